@@ -3,24 +3,28 @@
 Every answer comes from the archive or the index. A question first refreshes what it needs of them.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions, Filters, bound
-from opencode_introspect.model.records import Dialect, Source, Stored
-from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.opencode.sources import locate
 from opencode_introspect.storage import Storage
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.records import Dialect, Source, Stored
+    from opencode_introspect.model.session import Session, Transcript
 
 
 def dialect() -> Dialect:

@@ -10,7 +10,7 @@ import pytest
 
 from opencode_introspect import History
 from opencode_introspect.archive import packs
-from opencode_introspect.index.text import blocks, signing
+from opencode_introspect.index.text import blocks, layers, signing
 from opencode_introspect.opencode.sources import changes
 from opencode_introspect.render import as_json
 from opencode_introspect.render.terminal import Style
@@ -108,9 +108,10 @@ def test_search_equals_a_plain_scan_and_the_archive_equals_a_fresh_one(
 ):
     # Small sizes bring many packs, blocks and segments into a small store.
     monkeypatch.setattr(packs, "FULL_PACK_BYTES", 1500)
-    monkeypatch.setattr(blocks, "_FULL_BLOCK_BYTES", 600)
-    monkeypatch.setattr(signing, "_UNSIGNED_BYTES", 30_000)
-    monkeypatch.setattr(signing, "_SIGNATURE_BYTES", 400)
+    monkeypatch.setattr(layers, "FULL_BLOCK_BYTES", {layers.TALK: 200, layers.WORK: 600})
+    monkeypatch.setattr(signing, "_UNSIGNED_BYTES", 90_000)
+    monkeypatch.setattr(layers, "SIGNATURE_BYTES", dict.fromkeys(layers.LAYERS, 150))
+    monkeypatch.setattr(signing, "_SEGMENT_SIGNATURES", 11)
     rng = random.Random(seed)
     editor = Editor(writer, rng)
     editor.start()
@@ -212,7 +213,7 @@ def test_no_shape_of_record_stops_an_answer(home, store, seed):
 
 
 def test_a_match_across_the_windows_of_a_huge_text_that_folds_oddly(writer, monkeypatch):
-    monkeypatch.setattr(blocks, "_WINDOW_BYTES", 7)
+    monkeypatch.setattr(blocks, "WINDOW_BYTES", 7)
     monkeypatch.setattr(signing, "_UNSIGNED_BYTES", 0)
     session_id = writer.session()
     for shift in range(8):

@@ -19,7 +19,7 @@ from opencode_introspect.model.accounting import (
     tokens_in,
 )
 from opencode_introspect.model.filters import Filters
-from opencode_introspect.model.search import handle
+from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.model.times import millis
 from opencode_introspect.workspace import Workspace

@@ -13,7 +13,7 @@ from opencode_introspect.index.rollups import touches
 from opencode_introspect.index.rollups.touches import Touch
 from opencode_introspect.model.accounting import FileEvent
 from opencode_introspect.model.filters import Filters
-from opencode_introspect.model.search import handle
+from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.model.times import stored_moment
 from opencode_introspect.support import compression

@@ -1,15 +1,21 @@
-"""The archive file: what it holds, and the only code that writes to it."""
+"""The archive file: what it holds, and the only code that writes to it.
+
+Most commands only ask whether it is current, so what unpacks records is imported when first needed.
+"""
+
+from __future__ import annotations
 
 import time
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from opencode_introspect.archive import packs
 from opencode_introspect.archive.migrations import migrate
-from opencode_introspect.archive.packs import Pack, Packed
-from opencode_introspect.model.records import Copy, Record, Stored
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import CorruptError, Database, new_token
+
+if TYPE_CHECKING:
+    from opencode_introspect.archive.packs import Packed
+    from opencode_introspect.model.records import Copy, Record, Stored
 
 FILE_NAME = "archive.db"
 
@@ -97,6 +103,8 @@ class Archive:
         return {session_id for (session_id,) in self.db.rows("SELECT session FROM forgotten")}
 
     def copies(self, session_id: str) -> tuple[Copy, ...]:
+        from opencode_introspect.model.records import Copy
+
         rows = self.db.rows(
             """SELECT source, source = live_source, imported, vanished
             FROM copies JOIN sources ON name = source, state WHERE session = ?""",
@@ -105,6 +113,8 @@ class Archive:
         return tuple(Copy(name, bool(live), bool(given), gone) for name, live, given, gone in rows)
 
     def packed(self, session_id: str) -> Packed | None:
+        from opencode_introspect.archive.packs import Pack, Packed
+
         with self.db.reading():
             if (token := self.session_token(session_id)) is None:
                 return None
@@ -137,6 +147,8 @@ class Archive:
         return bool(self.db.value("SELECT 1 FROM forgotten WHERE session = ?", (session_id,)))
 
     def records(self, session_id: str, number: int) -> list[Record]:
+        from opencode_introspect.archive import packs
+
         sql = "SELECT data FROM packs WHERE session = ? AND number = ?"
         data = self.db.value(sql, (session_id, number))
         try:

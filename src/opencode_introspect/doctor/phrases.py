@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Collection, Sequence
 
-from opencode_introspect.model.session import short_id
+from opencode_introspect.model.names import short_id
 from opencode_introspect.render.words import count
 
 RECOVER = "ocin recover"

@@ -8,8 +8,8 @@ from opencode_introspect.doctor.checks import CHECKS
 from opencode_introspect.doctor.losses import Losses
 from opencode_introspect.doctor.phrases import RECOVER, restore_command
 from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.model.names import short_id
 from opencode_introspect.model.recovery import ArchiveState, Counts, Diagnosis, Problem
-from opencode_introspect.model.session import short_id
 from opencode_introspect.model.times import moment
 from opencode_introspect.opencode.health.others import database_store
 from opencode_introspect.opencode.health.rows import spoiled_projects

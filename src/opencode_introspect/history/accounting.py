@@ -1,5 +1,7 @@
 """Count cost, and follow files."""
 
+from __future__ import annotations
+
 import os
 from typing import TYPE_CHECKING, Unpack
 
@@ -19,7 +21,7 @@ FILES_LIMIT = 50
 class Accounting(Base):
     def usage(
         self, by: str = "day", *, limit: int = 0, **filters: Unpack[FilterOptions]
-    ) -> "UsageReport":
+    ) -> UsageReport:
         """Cost and tokens by day, week, month, project, model, agent, session or tool.
 
         The filters choose model calls, and `session` includes its subagents. A `limit` keeps the
@@ -31,7 +33,7 @@ class Accounting(Base):
         if by not in KEYS:
             raise InvalidInputError(f"There is no usage by {by!r}. Choose from: {', '.join(KEYS)}.")
 
-        def question(workspace: Workspace) -> "UsageReport":
+        def question(workspace: Workspace) -> UsageReport:
             chosen, most = workspace.filters(**filters), checked_limit(limit)
             workspace.refresh()
             return report(workspace, by, chosen, most)
@@ -40,11 +42,11 @@ class Accounting(Base):
 
     def context(
         self, name: str = "latest", *, limit: int = FILLERS_LIMIT, **filters: Unpack[FilterOptions]
-    ) -> "ContextReport":
+    ) -> ContextReport:
         """A session's usage, its context at each model call, and the `limit` largest fillers."""
         from opencode_introspect.accounting.context import report
 
-        def question(workspace: Workspace) -> "ContextReport":
+        def question(workspace: Workspace) -> ContextReport:
             chosen, most = workspace.filters(**filters), checked_limit(limit)
             session_id = chosen.session_id or workspace.resolve(name, chosen)
             workspace.refresh()
@@ -60,14 +62,14 @@ class Accounting(Base):
         diff: bool = False,
         limit: int = FILES_LIMIT,
         **filters: Unpack[FilterOptions],
-    ) -> "list[FileEvent]":
+    ) -> list[FileEvent]:
         """What sessions did to a file, to all in a folder, or to any file; newest first.
 
         `changed` leaves out reads, and `diff` fills in the changes. A `limit` of 0 means all.
         """
         from opencode_introspect.accounting.files import Question, events
 
-        def question(workspace: Workspace) -> "list[FileEvent]":
+        def question(workspace: Workspace) -> list[FileEvent]:
             chosen, most = workspace.filters(**filters), checked_limit(limit)
             workspace.refresh()
             named = None if path is None else os.fspath(path)

@@ -1,5 +1,7 @@
 """Serve agents: recaps, and setting up their hosts."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Unpack
 
@@ -15,27 +17,27 @@ if TYPE_CHECKING:
 class Assisting(Base):
     def recap(
         self, name: str = "latest", *, redact: bool = True, **filters: Unpack[FilterOptions]
-    ) -> "Recap":
+    ) -> Recap:
         """A session's goal, what was done, its files, its checks and what is open, all uncut.
 
         The filters say among which sessions `latest` is meant.
         """
         from opencode_introspect.recap import recap
 
-        def question(workspace: Workspace) -> "Recap":
+        def question(workspace: Workspace) -> Recap:
             session_id = workspace.resolve(name, workspace.filters(**filters))
             return recap(workspace.with_subagents(session_id), redact=redact)
 
         return self._ask(question)
 
-    def install(self, parts: str | Iterable[str] = (), *, apply: bool = False) -> "SetupReport":
+    def install(self, parts: str | Iterable[str] = (), *, apply: bool = False) -> SetupReport:
         """Set up `skill`, `mcp`, `plugin` and `timer`, or some of them. Without `apply`, plan."""
         from opencode_introspect.install.run import install
 
         self._require_own_archive("install")
         return install(parts, apply=apply)
 
-    def uninstall(self, parts: str | Iterable[str] = (), *, apply: bool = False) -> "SetupReport":
+    def uninstall(self, parts: str | Iterable[str] = (), *, apply: bool = False) -> SetupReport:
         """Take out what `install` put in. The archive stays."""
         from opencode_introspect.install.run import uninstall
 

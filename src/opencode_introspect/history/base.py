@@ -1,5 +1,7 @@
 """Opening a history, and putting one question to it."""
 
+from __future__ import annotations
+
 import os
 from _thread import RLock
 from collections.abc import Callable, Iterable

@@ -1,5 +1,7 @@
 """Fill the archive, and take things out of it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -7,16 +9,17 @@ from typing import TYPE_CHECKING
 from opencode_introspect.errors import InvalidInputError, NotFoundError, SourceError
 from opencode_introspect.history.base import AnyPath, Base, path_list
 from opencode_introspect.index import catalog
-from opencode_introspect.model.session import SHORT_ID_LENGTH, Session
+from opencode_introspect.model.names import SHORT_ID_LENGTH
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace import Workspace
 
 if TYPE_CHECKING:
     from opencode_introspect.model.keeping import SyncReport
+    from opencode_introspect.model.session import Session
 
 
 class Keeping(Base):
-    def sync(self, paths: AnyPath | Iterable[AnyPath] = (), *, deep: bool = False) -> "SyncReport":
+    def sync(self, paths: AnyPath | Iterable[AnyPath] = (), *, deep: bool = False) -> SyncReport:
         """Archive and index all that is new in OpenCode's data, and whatever is at `paths`.
 
         With `deep`, compare every record, to catch an outside edit that left no other trace.

@@ -1,5 +1,7 @@
 """List, read and search sessions."""
 
+from __future__ import annotations
+
 import builtins
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Unpack
@@ -9,11 +11,11 @@ from opencode_introspect.history.base import DEMO_FOLDER, Base
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.search import Hit, find_place
-from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.workspace import Workspace, dialect
 
 if TYPE_CHECKING:
     from opencode_introspect.model.outline import Window
+    from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.sharing.secrets.masking import Masker
 
 LIST_LIMIT = 20
@@ -72,7 +74,7 @@ class Reading(Base):
 
         return self._ask(question)
 
-    def window(self, name: str, start: int | None = None, count: int = 40) -> "Window":
+    def window(self, name: str, start: int | None = None, count: int = 40) -> Window:
         """`count` messages of a session from the place `start`, and an outline of all its turns.
 
         Without `start` they are the first, or given a hit's handle those around it. On a long
@@ -83,7 +85,7 @@ class Reading(Base):
 
         first, count = checked_limit(start or 0), checked_limit(count)
 
-        def question(workspace: Workspace) -> "Window":
+        def question(workspace: Workspace) -> Window:
             if ":" not in name:
                 session_id = self.session(name).id
                 index, archive = workspace.index, workspace.archive
@@ -117,7 +119,7 @@ class Reading(Base):
         tool: str | None = None,
         limit: int = SEARCH_LIMIT,
         exclude_session: str | None = None,
-        masker: "Masker | None" = None,
+        masker: Masker | None = None,
         **filters: Unpack[FilterOptions],
     ) -> builtins.list[Hit]:
         """One hit for each part that has the query, newest first. A `limit` of 0 means all.

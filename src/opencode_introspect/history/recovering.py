@@ -1,5 +1,7 @@
 """Diagnose lost sessions and bring them back."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from os import fspath
 from typing import TYPE_CHECKING, Unpack
@@ -18,7 +20,7 @@ def _path(path: AnyPath | None) -> str | None:
 class Recovering(Base):
     def doctor(
         self, name: str | None = None, *, deep: bool = False, opencode: AnyPath | None = None
-    ) -> "Diagnosis":
+    ) -> Diagnosis:
         """Why sessions are missing from OpenCode, or why the one with this name is.
 
         `deep` adds SQLite's integrity check. `opencode` is the program, if it is not on PATH.
@@ -28,7 +30,7 @@ class Recovering(Base):
         demo = DEMO_FOLDER in self._given
         return self._ask(lambda w: diagnose(w, name, _path(opencode), deep=deep, demo=demo))
 
-    def recover(self, *, apply: bool = False, opencode: AnyPath | None = None) -> "Repair":
+    def recover(self, *, apply: bool = False, opencode: AnyPath | None = None) -> Repair:
         """Plan every fix that needs no further information, and with `apply` carry it out."""
         from opencode_introspect.repair import requests
 
@@ -42,7 +44,7 @@ class Recovering(Base):
         apply: bool = False,
         opencode: AnyPath | None = None,
         **filters: Unpack[FilterOptions],
-    ) -> "Repair":
+    ) -> Repair:
         """Put sessions back in OpenCode with their subagents: those named, or those filtered."""
         from opencode_introspect.repair import requests
 
@@ -52,21 +54,21 @@ class Recovering(Base):
             lambda w: requests.restore(w, named, filters, _path(opencode), apply), writes=apply
         )
 
-    def move(self, old: AnyPath, new: AnyPath, *, apply: bool = False) -> "Repair":
+    def move(self, old: AnyPath, new: AnyPath, *, apply: bool = False) -> Repair:
         """Make the sessions of a folder that was moved or renamed appear in the new one."""
         from opencode_introspect.repair import requests
 
         self._require_own_archive("move")
         return self._ask(lambda w: requests.move(w, fspath(old), fspath(new), apply), writes=apply)
 
-    def undo(self, *, apply: bool = False) -> "Repair":
+    def undo(self, *, apply: bool = False) -> Repair:
         """Reverse the last applied plan. What OpenCode wrote since then stays."""
         from opencode_introspect.repair.undo import undo
 
         self._require_own_archive("undo")
         return self._ask(lambda workspace: undo(workspace, apply=apply), writes=apply)
 
-    def backup(self, folder: AnyPath | None = None, *, keep: int | None = None) -> "Backup":
+    def backup(self, folder: AnyPath | None = None, *, keep: int | None = None) -> Backup:
         """Copy the database, credentials included, and the archive to a new folder in `folder`.
 
         With `keep`, only that many of the newest backups there stay.

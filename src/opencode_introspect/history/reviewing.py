@@ -1,5 +1,7 @@
 """Review the work."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Unpack
 
@@ -18,9 +20,9 @@ class Reviewing(Base):
         self,
         name: str = "latest",
         *,
-        masker: "Masker | None" = None,
+        masker: Masker | None = None,
         **filters: Unpack[FilterOptions],
-    ) -> "Review":
+    ) -> Review:
         """Each turn of a session in brief, with its subagents' work, and the findings.
 
         The filters say among which sessions `latest` is meant. With a `masker`, secrets are
@@ -28,7 +30,7 @@ class Reviewing(Base):
         """
         from opencode_introspect.review.assess import assess
 
-        def question(workspace: Workspace) -> "Review":
+        def question(workspace: Workspace) -> Review:
             session_id = workspace.resolve(name, workspace.filters(**filters))
             read = workspace.with_subagents(session_id)
             transcript, *subagents = masker.mask(read) if masker else read
@@ -36,9 +38,7 @@ class Reviewing(Base):
 
         return self._ask(question)
 
-    def review_all(
-        self, *, limit: int = LIST_LIMIT, **filters: Unpack[FilterOptions]
-    ) -> "Overview":
+    def review_all(self, *, limit: int = LIST_LIMIT, **filters: Unpack[FilterOptions]) -> Overview:
         """The sessions that need a look, worst first, and the rates by model and by agent.
 
         A `limit` of 0 means all. The rates cover every session that passes the filters.
@@ -48,7 +48,7 @@ class Reviewing(Base):
         most = checked_limit(limit)
         return self._ask(lambda workspace: overview(workspace, workspace.filters(**filters), most))
 
-    def review_marks(self, session_ids: Iterable[str]) -> "dict[str, ReviewMark]":
+    def review_marks(self, session_ids: Iterable[str]) -> dict[str, ReviewMark]:
         """Of these whole ids, the sessions that need a look. No other session is read."""
         from opencode_introspect.review.overview import marks_of
 

@@ -1,5 +1,7 @@
 """Read sessions out of a damaged database."""
 
+from __future__ import annotations
+
 import os
 from typing import TYPE_CHECKING
 
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Salvaging(Base):
-    def salvage(self, path: AnyPath | None = None) -> "SalvageReport":
+    def salvage(self, path: AnyPath | None = None) -> SalvageReport:
         """Add to the archive what it lacks of all that is whole in a database's pages and WAL.
 
         `path` is a database or a data folder, by default the live one. It is only read.

@@ -1,5 +1,7 @@
 """Pass sessions on: exports, secrets and SQL."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -25,7 +27,7 @@ class Sharing(Base):
         redact: bool = True,
         subagents: bool = True,
         **filters: Unpack[FilterOptions],
-    ) -> "Export":
+    ) -> Export:
         """Export the named sessions, or with `names=()` all that pass the filters.
 
         The text goes `to` a file, a folder or a function, or else into the answer. Without a
@@ -59,7 +61,7 @@ class Sharing(Base):
         ids = tuple(session.id for family in families for session in family)
         return Export(kind, ids, exporter.masked, "".join(pieces), tuple(files))
 
-    def masker(self) -> "Masker":
+    def masker(self) -> Masker:
         """Masks the secrets in one answer, and counts them."""
         from opencode_introspect.sharing.secrets.masking import Masker
 
@@ -71,7 +73,7 @@ class Sharing(Base):
         kinds: str | Iterable[str] = (),
         tool: str | None = None,
         limit: int = 0,
-        masker: "Masker | None" = None,
+        masker: Masker | None = None,
         **filters: Unpack[FilterOptions],
     ) -> list[Hit]:
         """One masked hit for each secret in each part, newest first. A `masker` counts them."""
@@ -93,7 +95,7 @@ class Sharing(Base):
         query: str,
         values: Sequence[Any] | Mapping[str, Any] = (),
         **filters: Unpack[FilterOptions],
-    ) -> "Table":
+    ) -> Table:
         """Run one SELECT over the views. `values` fill its placeholders, `?` or `:name`.
 
         The filters choose the sessions that the views hold.

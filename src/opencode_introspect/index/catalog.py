@@ -1,17 +1,22 @@
 """The list of sessions: filter it, and find a session in it by name."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.errors import AmbiguousError, NotFoundError
 from opencode_introspect.index import schema
 from opencode_introspect.model import paths
 from opencode_introspect.model.filters import Filters
-from opencode_introspect.model.session import Session, short_id
+from opencode_introspect.model.names import short_id
 from opencode_introspect.model.times import millis, stored_moment
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.session import Session
 
 #: SQL for the id to print for the session `s`: the short one, unless another session shares it.
 SHOWN_ID = """iif(EXISTS (SELECT 1 FROM sessions o WHERE o.short = s.short AND o.id != s.id),
@@ -90,29 +95,33 @@ def during(filters: Filters, first: str, last: str) -> str:
     return since if filters.until is None else f"{since} AND {first} < {filters.until:d}"
 
 
-def _session(row: Any) -> Session:
-    *named, created, updated = row[:6]
-    state, shown, slug, model, agent, version, resumable, stand_in, *size, extra = row[6:]
-    return Session._make(
-        (
+def _sessions(rows: Iterable[Any]) -> list[Session]:
+    from opencode_introspect.model.session import Session
+
+    found = []
+    for row in rows:
+        *named, created, updated = row[:6]
+        state, shown, slug, model, agent, version, resumable, stand_in, *size, extra = row[6:]
+        fields = (
             *(*named, stored_moment(created), stored_moment(updated), state, shown, slug),
             *(model, agent, version, bool(resumable), bool(stand_in), *size),
             jsonio.loads(extra) if extra else None,
         )
-    )
+        found.append(Session._make(fields))
+    return found
 
 
 def select(index: Database, filters: Filters, limit: int = 0) -> list[Session]:
     """The sessions that pass the filters, last updated first."""
     where, values = conditions(filters)
     sql = f"{_SELECT} WHERE {where} AND {during(filters, 'updated', 'updated')} {_NEWEST_FIRST}"
-    return [_session(row) for row in index.rows(f"{sql} LIMIT ?", (*values, limit or -1))]
+    return _sessions(index.rows(f"{sql} LIMIT ?", (*values, limit or -1)))
 
 
 def by_ids(index: Database, ids: Iterable[str]) -> dict[str, Session]:
     sql = f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?))"
     rows = index.rows(sql, (jsonio.dumps(list(ids)).decode(),))
-    return {row[0]: _session(row) for row in rows}
+    return {session.id: session for session in _sessions(rows)}
 
 
 def problems(index: Database, ids: Iterable[str] | None = None) -> list[str]:
@@ -142,7 +151,7 @@ def resolve(index: Database, name: str, filters: Filters) -> str:
         if len(found) == 1:
             return str(found[0][0])
         if found:
-            shown = [_session(row) for row in found[:_MOST_CANDIDATES_SHOWN]]
+            shown = _sessions(found[:_MOST_CANDIDATES_SHOWN])
             lines = "".join(f"\n  {session.short_id}  {session.title[:60]}" for session in shown)
             raise AmbiguousError(
                 f"{name!r} is ambiguous: it fits {len(found)} sessions. Name one by its id:{lines}"

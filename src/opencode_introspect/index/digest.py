@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from opencode_introspect.archive import packs
 from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed
 from opencode_introspect.index import rollups
-from opencode_introspect.index.text import blocks
-from opencode_introspect.index.text.blocks import Block
+from opencode_introspect.index.text import building
+from opencode_introspect.index.text.building import Block
 from opencode_introspect.model import outline
 from opencode_introspect.model.records import Dialect, Stored
 from opencode_introspect.model.session import Message, Session, last_reply, tally
@@ -57,7 +57,7 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
         and (basis != job.basis or job.tokens.get(pack.number) != pack.token)
     ]
     jsonio.expect(sum(pack.size for pack in stale))
-    title = blocks.title_block(session)
+    title = building.title_block(session)
     changed = [
         _pack(session, head_pack or Pack(HEAD_PACK, 0, 0, b""), alone.messages, alone.problems)
     ]
@@ -86,7 +86,7 @@ def _pack(
         "problems": [(problem,) for problem in problems],
     }
     return PackDigest(
-        pack.number, rows | rollups.rows(session, delivered), list(blocks.build(messages))
+        pack.number, rows | rollups.rows(session, delivered), list(building.build(messages))
     )
 
 

@@ -5,7 +5,7 @@ from opencode_introspect.support.database import Database
 
 FILE_NAME = "index.db"
 #: Raise this whenever the tables change, or what goes into them.
-VERSION = 1
+VERSION = 2
 
 SESSION_COLUMNS = """
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, short TEXT NOT NULL,
@@ -34,7 +34,8 @@ _OTHER_TABLES = f"""
     CREATE INDEX sessions_tokens ON sessions (id, token);
     CREATE TABLE blocks (
         id INTEGER PRIMARY KEY, session INTEGER NOT NULL, pack INTEGER NOT NULL,
-        oldest INTEGER NOT NULL, newest INTEGER NOT NULL, size INTEGER NOT NULL, signature INTEGER
+        layer INTEGER NOT NULL, oldest INTEGER NOT NULL, newest INTEGER NOT NULL,
+        size INTEGER NOT NULL, signature INTEGER
     );
     CREATE INDEX blocks_by_pack ON blocks (session, pack);
     CREATE INDEX blocks_by_signature ON blocks (signature);
@@ -45,7 +46,9 @@ _OTHER_TABLES = f"""
     CREATE TRIGGER block_goes AFTER DELETE ON blocks
         BEGIN DELETE FROM block_data WHERE id = old.id; END;
     CREATE TABLE reviews (session INTEGER PRIMARY KEY, key TEXT NOT NULL, data BLOB NOT NULL);
-    CREATE TABLE segments (first INTEGER PRIMARY KEY, count INTEGER NOT NULL);
+    CREATE TABLE segments (
+        first INTEGER PRIMARY KEY, count INTEGER NOT NULL, layer INTEGER NOT NULL
+    );
     CREATE TABLE slices (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);
 """
 
@@ -53,7 +56,7 @@ _OTHER_TABLES = f"""
 def prepare(db: Database) -> None:
     if db.value("PRAGMA user_version") == VERSION:
         return
-    db.run("PRAGMA page_size = 4096")
+    db.run("PRAGMA page_size = 2048")  # Each block leaves a part of a page empty.
     with db.writing():
         if db.value("PRAGMA user_version") == VERSION:
             return
@@ -67,3 +70,5 @@ def prepare(db: Database) -> None:
             )
         db.run(rollups.INDEXES)
         db.run(f"PRAGMA user_version = {VERSION}")
+    if db.value("PRAGMA freelist_count"):
+        db.compact()  # Only that changes the size of the pages.

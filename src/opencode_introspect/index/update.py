@@ -98,7 +98,7 @@ def _store(index: Database, digest: Digest) -> None:
                 index.run_many(sql, [(number, changed.number, *row) for row in rows])
         for block in changed.blocks:
             index.run(
-                """INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, NULL);
+                """INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL);
                 INSERT INTO block_data VALUES (last_insert_rowid(), ?, ?, ?)""",
                 (number, changed.number, *block),
             )

@@ -13,8 +13,9 @@ from opencode_introspect.model.accounting import (
     UsageReport,
 )
 from opencode_introspect.model.filters import FilterOptions, When
+from opencode_introspect.model.names import short_id
 from opencode_introspect.model.search import Hit
-from opencode_introspect.model.session import Session, short_id
+from opencode_introspect.model.session import Session
 from opencode_introspect.render.context import context_lines
 from opencode_introspect.render.files import file_lines
 from opencode_introspect.render.hits import hit_lines

@@ -10,8 +10,9 @@ from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.mcp.call import STYLE, Call, joined, some_of
 from opencode_introspect.model import views
+from opencode_introspect.model.names import handle
 from opencode_introspect.model.outline import TurnMark
-from opencode_introspect.model.search import find_place, handle
+from opencode_introspect.model.search import find_place
 from opencode_introspect.model.session import STEP_FINISH, STEP_START, Message, Session, Turn
 from opencode_introspect.render import words
 from opencode_introspect.render.budget import head, tokens

@@ -1,11 +1,15 @@
 """What can be searched, and what a search finds."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from opencode_introspect.errors import NotFoundError
-from opencode_introspect.model.session import Message, Part, Transcript, short_id
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.session import Message, Part, Transcript
 
 Kind = Literal["prompt", "reply", "reasoning", "input", "output", "title"]
 KINDS: tuple[Kind, ...] = ("prompt", "reply", "reasoning", "input", "output", "title")
@@ -61,11 +65,6 @@ def _leaves(value: Any) -> Iterator[str]:
             pending.extend(reversed(item))
         elif type(item) in (int, float):
             yield str(item)
-
-
-def handle(session_short_id: str, place_id: str | None) -> str:
-    """Name a message or part so that `show` opens it."""
-    return f"{session_short_id}:{short_id(place_id)}" if place_id else session_short_id
 
 
 def find_place(transcript: Transcript, name: str) -> str:

@@ -11,19 +11,12 @@ State = Literal["live", "archived", "gone"]
 Role = Literal["user", "assistant", "system"]
 Action = Literal["read", "write", "edit", "delete"]
 
-SHORT_ID_LENGTH = 8
-
 #: The types of the parts that open and close one model call.
 STEP_START, STEP_FINISH = "step-start", "step-finish"
 #: The types of the parts that are no part of the conversation.
 BOOKKEEPING = (STEP_START, STEP_FINISH, "snapshot", "patch")
 #: The arguments of a tool call that its diff repeats.
 ARGUMENTS_IN_DIFF = ("content", "oldString", "newString", "patchText", "edits")
-
-
-def short_id(full_id: str) -> str:
-    """The end of an id, which is its random part."""
-    return full_id[-SHORT_ID_LENGTH:]
 
 
 class Tokens(NamedTuple):

@@ -5,19 +5,17 @@ import re
 from datetime import date, datetime
 from typing import Any
 
-from opencode_introspect.model.session import Message, Part, Transcript
-
 _PLAIN = frozenset((str, int, bool, type(None)))
 # A part or message has many fields, and most mean nothing for its type. These are always there.
 _ALWAYS = {
-    Message: frozenset(("id", "role", "kind", "created", "parts", "reverted")),
-    Part: frozenset(("id", "type")),
-    Transcript: frozenset(("session", "messages")),
+    "Message": frozenset(("id", "role", "kind", "created", "parts", "reverted")),
+    "Part": frozenset(("id", "type")),
+    "Transcript": frozenset(("session", "messages")),
 }
 _ALWAYS_BY_PART_TYPE = {
-    "tool": _ALWAYS[Part] | {"tool", "input", "output", "status", "exit_code"},
-    "text": _ALWAYS[Part] | {"text"},
-    "reasoning": _ALWAYS[Part] | {"text"},
+    "tool": _ALWAYS["Part"] | {"tool", "input", "output", "status", "exit_code"},
+    "text": _ALWAYS["Part"] | {"text"},
+    "reasoning": _ALWAYS["Part"] | {"text"},
 }
 # JSON escapes only the C0 controls. A terminal acts on these too, and UTF-8 has no surrogates.
 _STILL_UNSAFE = "[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -40,9 +38,9 @@ def plain(value: Any) -> Any:
         return iso(value) if isinstance(value, datetime) else value.isoformat()
     if (names := getattr(kind, "_fields", None)) is None:
         return list(map(plain, value)) if isinstance(value, list | tuple) else str(value)
-    if (always := _ALWAYS.get(kind)) is None:
+    if (always := _ALWAYS.get(kind.__name__)) is None:
         return dict(zip(names, map(plain, value), strict=True))
-    if kind is Part:
+    if kind.__name__ == "Part":
         always = _ALWAYS_BY_PART_TYPE.get(value.type, always)
     return {
         name: item if type(item) in _PLAIN else plain(item)

@@ -7,7 +7,8 @@ from math import ceil
 from opencode_introspect.model.accounting import ContextCall, ContextReport
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.render import words
-from opencode_introspect.render.terminal import Column, Style, clip, one_line, table
+from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.terminal import Style, clip, one_line
 from opencode_introspect.render.usage import usage_table
 
 _HEIGHT = 10

@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from opencode_introspect.model.session import ARGUMENTS_IN_DIFF, BOOKKEEPING, Part, short_id
+from opencode_introspect.model.names import short_id
+from opencode_introspect.model.session import ARGUMENTS_IN_DIFF, BOOKKEEPING, Part
 from opencode_introspect.render import words
 from opencode_introspect.render.markdown import markdown_lines, wrapped
 from opencode_introspect.render.terminal import Style, clip, one_line, safe

@@ -14,7 +14,8 @@ from opencode_introspect.model.review import (
     TurnReview,
 )
 from opencode_introspect.render import words
-from opencode_introspect.render.terminal import Column, Style, clip, one_line, table, width_of
+from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.terminal import Style, clip, one_line, width_of
 from opencode_introspect.support.folders import tilde
 
 _LOOKS = {"error": "bold red", "warning": "yellow", "info": "dim"}

@@ -2,7 +2,8 @@
 
 from opencode_introspect.model.salvage import SalvageReport
 from opencode_introspect.render import words
-from opencode_introspect.render.terminal import Column, Style, safe, table
+from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.terminal import Style, safe
 from opencode_introspect.support.folders import tilde
 
 _MOST_LISTED = 30

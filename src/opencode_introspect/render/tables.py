@@ -3,7 +3,8 @@
 from typing import Any
 
 from opencode_introspect.model.sharing import Table
-from opencode_introspect.render.terminal import Column, Style, one_line, table
+from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.terminal import Style, one_line
 
 _WIDEST_ON_A_TERMINAL, _WIDEST_IN_A_PIPE = 50, 200
 

@@ -1,7 +1,6 @@
-"""Text for a terminal: made harmless, coloured, measured and set in columns."""
+"""Text for a terminal: made harmless, coloured and measured."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
 _CODES = {"bold": 1, "dim": 2, "italic": 3, "red": 31, "green": 32, "yellow": 33, "blue": 34}
@@ -10,7 +9,6 @@ _CODES |= {"magenta": 35, "cyan": 36}
 _SEQUENCES = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\r(?=\n)"
 # Other controls, the marks that reorder text, and halves of surrogate pairs.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
-_GAP = "  "
 
 
 def safe(text: str) -> str:
@@ -60,43 +58,3 @@ class Style(NamedTuple):
         if not (self.colour and text and look):
             return text
         return f"\x1b[{';'.join(str(_CODES[name]) for name in look.split())}m{text}\x1b[0m"
-
-
-class Column(NamedTuple):
-    heading: str
-    right: bool = False
-    look: str = ""
-    #: It is left out, highest number first, while the table is too wide. 0 always stays.
-    optional: int = 0
-    widest: int = 200
-
-
-def table(style: Style, columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lines of a table without boxes. On a terminal the last column is cut to fit."""
-    cells = [
-        [clip(one_line(cell), column.widest) for column, cell in zip(columns, row, strict=True)]
-        for row in rows
-    ]
-    lines = [[column.heading for column in columns], *cells]
-    widths = {n: max(width_of(line[n]) for line in lines) for n in range(len(columns))}
-    last = len(columns) - 1
-
-    def room() -> int:
-        return style.width - sum(width + len(_GAP) for n, width in widths.items() if n != last)
-
-    for n in sorted(widths, key=lambda n: -columns[n].optional):
-        if style.terminal and columns[n].optional and room() < min(widths[last], 24):
-            del widths[n]
-    if style.terminal:
-        widths[last] = max(min(widths[last], room()), 10)
-
-    def set_line(line: Sequence[str], heading: bool) -> str:
-        pieces = []
-        for n, width in widths.items():
-            text = clip(line[n], width)
-            padding = " " * (width - width_of(text))
-            text = style(text, "dim" if heading else columns[n].look)
-            pieces.append(padding + text if columns[n].right else text + padding)
-        return _GAP.join(pieces).rstrip()
-
-    return [set_line(line, heading=n == 0) for n, line in enumerate(lines)]

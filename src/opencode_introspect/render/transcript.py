@@ -3,7 +3,8 @@
 import json
 from collections.abc import Iterator
 
-from opencode_introspect.model.session import Message, Session, Transcript, Turn, short_id
+from opencode_introspect.model.names import short_id
+from opencode_introspect.model.session import Message, Session, Transcript, Turn
 from opencode_introspect.render import words
 from opencode_introspect.render.parts import INDENT, part_lines
 from opencode_introspect.render.terminal import Style, one_line, safe

@@ -6,7 +6,8 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.accounting import ContextReport, UsageReport, UsageRow, context_size
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.render import words
-from opencode_introspect.render.terminal import Column, Style, table
+from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.terminal import Style
 from opencode_introspect.support.folders import tilde
 
 _BAR_WIDTH = 12

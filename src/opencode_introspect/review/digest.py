@@ -3,8 +3,8 @@
 from collections import defaultdict
 from typing import cast
 
+from opencode_introspect.model.names import handle
 from opencode_introspect.model.review import Check, CheckKind, FileChange, TurnReview
-from opencode_introspect.model.search import handle
 from opencode_introspect.model.session import Session
 from opencode_introspect.review import attempts, files
 from opencode_introspect.review.standing import check_key

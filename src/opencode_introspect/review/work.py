@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from opencode_introspect.model.names import handle
 from opencode_introspect.model.review import Ending, Finding, Severity
-from opencode_introspect.model.search import handle
 from opencode_introspect.model.session import FileAction, Message, Part, Session, Todo
 from opencode_introspect.review.commands.outcomes import Verdict
 from opencode_introspect.review.commands.programs import Call

@@ -1,9 +1,13 @@
 """What the index keeps of each pack for `usage` and `files`."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
 
-from opencode_introspect.model.session import Message, Session, Transcript
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.session import Message, Session, Transcript
+
 
 FIGURES = "cost, input, output, reasoning, cache_read, cache_write"
 _TYPED_FIGURES = "cost REAL, " + ", ".join(f"{name} INTEGER" for name in FIGURES.split(", ")[1:])

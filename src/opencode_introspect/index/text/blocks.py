@@ -1,20 +1,17 @@
 """A block: the searchable texts of some messages, end to end in UTF-8, compressed."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import accumulate, repeat
 from operator import add
 from typing import NamedTuple
 
-from opencode_introspect.model.search import Kind, searchable
-from opencode_introspect.model.session import Message, Session
-from opencode_introspect.model.times import millis
+from opencode_introspect.model.search import Kind
 from opencode_introspect.support import compression, jsonio
 
-_FULL_BLOCK_BYTES = 160 * 1024
-_WINDOW_BYTES = 1_000_000
+WINDOW_BYTES = 1_000_000
 # Between texts, so that `^` and `$` work across a whole block as they do in one text.
-_SEPARATOR = b"\n"
+SEPARATOR = b"\n"
 
 
 class Field(NamedTuple):
@@ -29,16 +26,6 @@ class Field(NamedTuple):
     time: int
     #: Lowering its ASCII letters is all that case folding does to it.
     simple: bool
-
-
-class Block(NamedTuple):
-    oldest: int
-    newest: int
-    size: int
-    #: All its fields are simple.
-    simple: bool
-    fields: bytes
-    text: bytes
 
 
 def encode(text: str) -> bytes:
@@ -61,57 +48,8 @@ def windows(text: bytes, field: Field, overlap: int) -> Iterator[tuple[int, byte
             position += 1
         return min(position, field.end)
 
-    for start in range(field.start, field.end, _WINDOW_BYTES):
-        yield boundary(start), text[boundary(start) : boundary(start + _WINDOW_BYTES + overlap)]
-
-
-class _Builder:
-    def __init__(self) -> None:
-        self.pieces: list[bytes] = []
-        self.fields: list[tuple[object, ...]] = []
-        self.times: list[int] = []
-        self.size = 0
-        self.simple = True
-
-    def add(self, text: str, place: tuple[object, ...], time: int) -> None:
-        data = encode(text)
-        simple = text.isascii() or _folds_simply(text)
-        self.fields.append((len(data), *place, time, simple))
-        self.pieces += (data, _SEPARATOR)
-        self.times.append(time)
-        self.size += len(data) + len(_SEPARATOR)
-        self.simple &= simple
-
-    def finish(self) -> Block:
-        fields = compression.compress([jsonio.dumps(list(zip(*self.fields, strict=True)))])
-        text = compression.compress(self.pieces)
-        return Block(min(self.times), max(self.times), self.size, self.simple, fields, text)
-
-
-def _folds_simply(text: str) -> bool:
-    pieces = (text[start : start + _WINDOW_BYTES] for start in range(0, len(text), _WINDOW_BYTES))
-    return all(encode(piece.casefold()) == encode(piece).lower() for piece in pieces)
-
-
-def build(messages: Iterable[Message]) -> Iterator[Block]:
-    """A part's texts stay in one block, so that it is found once."""
-    builder, last = _Builder(), None
-    for message in messages:
-        time = millis(message.created)
-        for part, kind, text in searchable(message):
-            if part is not last and builder.size and builder.size + len(text) > _FULL_BLOCK_BYTES:
-                yield builder.finish()
-                builder = _Builder()
-            builder.add(text, (message.id, part.id, kind, part.tool), time)
-            last = part
-    if builder.size:
-        yield builder.finish()
-
-
-def title_block(session: Session) -> Block:
-    builder = _Builder()
-    builder.add(session.title, (None, None, "title", None), millis(session.updated))
-    return builder.finish()
+    for start in range(field.start, field.end, WINDOW_BYTES):
+        yield boundary(start), text[boundary(start) : boundary(start + WINDOW_BYTES + overlap)]
 
 
 class Fields:
@@ -119,7 +57,7 @@ class Fields:
 
     def __init__(self, data: bytes) -> None:
         self._sizes, *self._others = jsonio.loads(compression.decompress(data))
-        spans = map(add, self._sizes, repeat(len(_SEPARATOR)))
+        spans = map(add, self._sizes, repeat(len(SEPARATOR)))
         self._starts = list(accumulate(spans, initial=0))
 
     def _field(self, n: int) -> Field:

@@ -1,58 +1,53 @@
 """Compute signatures. This is the only module that needs numpy."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opencode_introspect.index.text import blocks
-from opencode_introspect.index.text.signatures import (
-    GRAM_BYTES,
-    HASH_BITS,
-    MULTIPLIER,
-    SLICES_PER_ROW,
-)
+from opencode_introspect.index.text import blocks, signatures
+from opencode_introspect.index.text.layers import SIGNATURE_BITS
+from opencode_introspect.index.text.signatures import GRAM_BYTES
 from opencode_introspect.support import compression, parallel
 
 #: The blocks that share one signature, each as `simple, fields, text`.
 Stretch = list[tuple[bool, bytes, bytes]]
 
-_WINDOW_BYTES = 1 << 20
+_WINDOW_BYTES = 1 << 18
 
 
-def sliced(stretches: Iterable[Stretch], count: int) -> Iterator[bytes]:
+def sliced(stretches: Iterable[Stretch], count: int, layer: int) -> Iterator[bytes]:
     """The rows of a segment. Most slices are nearly all one bit, so they compress well."""
     remaining = iter(stretches)
     eights = iter(lambda: list(islice(remaining, 8)), [])
-    columns = np.empty(((count + 7) // 8, 1 << HASH_BITS), np.uint8)
-    for n, column in enumerate(parallel.in_threads(_eight_signatures, eights)):
+    columns = np.empty((signatures.slice_bytes(count), SIGNATURE_BITS[layer]), np.uint8)
+    for n, column in enumerate(parallel.in_threads(partial(_eight_signatures, layer), eights)):
         columns[n] = column
-    for start in range(0, 1 << HASH_BITS, SLICES_PER_ROW):
-        yield compression.compress(
-            [columns[:, start : start + SLICES_PER_ROW].T.tobytes()], level=1
-        )
+    step = signatures.slices_per_row(count)
+    for start in range(0, SIGNATURE_BITS[layer], step):
+        yield compression.compress([columns[:, start : start + step].T.tobytes()], level=1)
 
 
-def _eight_signatures(stretches: list[Stretch]) -> NDArray[np.uint8]:
+def _eight_signatures(layer: int, stretches: list[Stretch]) -> NDArray[np.uint8]:
     """For each hash, a byte with one bit for each stretch."""
-    column = np.zeros(1 << HASH_BITS, np.uint8)
-    for bit, stretch in enumerate(stretches):
-        present = np.zeros(1 << HASH_BITS, np.uint8)
-        for simple, fields, packed in stretch:
-            text = compression.decompress(packed)
-            for start in range(0, len(text), _WINDOW_BYTES):
-                _mark(present, text[start : start + _WINDOW_BYTES + GRAM_BYTES].lower(), 1 << bit)
-            for field in () if simple else blocks.Fields(fields).not_simple():
-                for _, window in blocks.windows(text, field, 3 * GRAM_BYTES):
-                    _mark(present, blocks.fold(window), 1 << bit)
+    column = np.zeros(SIGNATURE_BITS[layer], np.uint8)
+    for place, stretch in enumerate(stretches):
+        present = np.zeros(SIGNATURE_BITS[layer], np.uint8)
+        for folded in _folded(stretch):
+            if len(folded) >= GRAM_BYTES:
+                grams = np.ndarray((len(folded) - GRAM_BYTES + 1,), "<u4", folded, 0, (1,))
+                present[signatures.hashed(grams, layer).astype(np.intp)] = 1 << place
         column |= present
     return column
 
 
-def _mark(present: NDArray[np.uint8], folded: bytes, value: int) -> None:
-    if len(folded) >= GRAM_BYTES:
-        grams = np.ndarray((len(folded) - GRAM_BYTES + 1,), "<u4", folded, 0, (1,))
-        hashes = grams * np.uint32(MULTIPLIER)
-        hashes >>= 32 - HASH_BITS
-        present[hashes.astype(np.intp)] = value
+def _folded(stretch: Stretch) -> Iterator[bytes]:
+    for simple, fields, packed in stretch:
+        text = compression.decompress(packed)
+        for start in range(0, len(text), _WINDOW_BYTES):
+            yield text[start : start + _WINDOW_BYTES + GRAM_BYTES].lower()
+        for field in () if simple else blocks.Fields(fields).not_simple():
+            for _, window in blocks.windows(text, field, 3 * GRAM_BYTES):
+                yield blocks.fold(window)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from opencode_introspect.index import catalog
 from opencode_introspect.index.text.blocks import Field
-from opencode_introspect.model.search import Hit, handle
+from opencode_introspect.model.names import handle
+from opencode_introspect.model.search import Hit
 from opencode_introspect.model.times import stored_moment
 from opencode_introspect.support.database import Database
 

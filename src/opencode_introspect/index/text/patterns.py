@@ -11,7 +11,7 @@ import re2
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.index.text import blocks
 from opencode_introspect.index.text.matchers import Match, Opened
-from opencode_introspect.index.text.signatures import AnyOf, Requirement
+from opencode_introspect.index.text.signatures import Requirement
 
 # With these, what matches in one text may not match in the block around it.
 _TEXT_ANCHORS = r"\\[AzZ]|\(\?[a-zA-Z]*-[a-zA-Z]*m"
@@ -61,7 +61,7 @@ def _requirement(pattern: str) -> Requirement:
 
 
 def _required(nodes: Any) -> Requirement:
-    found: list[bytes | AnyOf] = []
+    found: list[bytes | list[Requirement]] = []
     run = ""
     for operator, argument in chain(nodes, [("END", nodes)]):
         name = str(operator)
@@ -74,5 +74,5 @@ def _required(nodes: Any) -> Requirement:
         if name == "SUBPATTERN" or (name in ("MAX_REPEAT", "MIN_REPEAT") and argument[0] > 0):
             found += _required(argument[-1])
         elif name == "BRANCH":
-            found.append(AnyOf(tuple(map(_required, argument[1]))))
+            found.append(list(map(_required, argument[1])))
     return tuple(found)

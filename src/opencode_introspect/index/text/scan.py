@@ -1,36 +1,48 @@
 """Go through the blocks that a query cannot rule out, newest first."""
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from itertools import islice
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from opencode_introspect.index import catalog
-from opencode_introspect.index.text import signatures
+from opencode_introspect.index.text import layers, signatures
 from opencode_introspect.index.text.blocks import Field
 from opencode_introspect.index.text.hits import Cut, excerpt
 from opencode_introspect.index.text.matchers import Opened
 from opencode_introspect.index.text.signatures import Requirement
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.search import Kind
-from opencode_introspect.support import compression, parallel
+from opencode_introspect.support import compression
 from opencode_introspect.support.database import CorruptError, Database
 
 Found = TypeVar("Found")
+#: A block's id, its session's number, its pack, and the time of its newest text.
+Place = tuple[int, int, int, int]
+#: With what `Opened` takes.
+_Loaded = tuple[Place, tuple[bool, bytes, bytes]]
 
-# Most searches end within these, before threads would repay their start.
-_BLOCKS_BEFORE_THREADS = 400
-_BLOCKS_PER_JOB = 16
+# Most searches end within this much compressed text, before threads would repay their start.
+_BYTES_BEFORE_THREADS = 3_000_000
+_BYTES_PER_JOB = 500_000
+# Opening a block this small is mostly Python's work, at which threads would only take turns.
+_SMALL_BLOCK_BYTES = 8000
+
+# Once glibc has freed something this large, it stops giving each block's memory back to the system
+# and faulting it in again for the next, which slows a search by a fifth.
+bytes(16_000_000)
 
 
-class Scope(NamedTuple):
-    """Which texts a search looks at."""
+class Scope:
+    """Which texts a search looks at. `cut` makes the snippet of a match."""
 
-    filters: Filters
-    kinds: frozenset[Kind] | None = None
-    tool: str | None = None
-    #: Makes the snippet of a match.
-    cut: Cut = excerpt
+    def __init__(
+        self,
+        filters: Filters,
+        kinds: frozenset[Kind] | None = None,
+        tool: str | None = None,
+        cut: Cut = excerpt,
+    ) -> None:
+        self.filters, self.kinds, self.tool, self.cut = filters, kinds, tool, cut
 
     def has(self, field: Field) -> bool:
         return (
@@ -40,57 +52,61 @@ class Scope(NamedTuple):
         )
 
 
-class Place(NamedTuple):
-    block: int
-    session: int
-    pack: int
-    newest: int
-
-
-def scan(
-    index: Database, requirement: Requirement, scope: Scope, look: Callable[[Opened], Found]
-) -> Generator[tuple[Place, Found], None, None]:
-    """What `look` finds in each block. Call it inside `index.reading()`."""
-    # Once glibc has freed something this large, it stops giving each block's memory back to the
-    # system and faulting it in again for the next, which slows a search by a fifth.
-    bytes(16_000_000)
+def places(
+    index: Database, requirement: Requirement, scope: Scope, among: Iterable[int] = layers.LAYERS
+) -> Generator[Place, None, None]:
+    """The blocks of some layers that may have a match. Call it inside `index.reading()`."""
+    wanted = [str(n) for n in among if not scope.kinds or scope.kinds & layers.KINDS[n]]
+    in_layers = f"layer IN ({', '.join(wanted)})"
     where, values = catalog.conditions(scope.filters)
-    tests = [catalog.during(scope.filters, "oldest", "newest")]
+    tests = [in_layers, catalog.during(scope.filters, "oldest", "newest")]
     if values:
         tests.append(f"session IN (SELECT number FROM sessions s WHERE {where})")
-    if scope.kinds == frozenset(["title"]):
-        tests.append("pack = 0")
     order = "newest"
-    if (passing := signatures.candidates(index, requirement)) is not None:
+    if (passing := signatures.candidates(index, requirement, in_layers)) is not None:
         tests.append("(signature IS NULL OR signature IN (SELECT value FROM json_each(?)))")
         values.append(str(passing))
         order = "+newest"  # Sorting the few is faster than walking all in order.
     sql = f"SELECT id, session, pack, newest FROM blocks WHERE {' AND '.join(tests)}"
+    yield from index.stream(f"{sql} ORDER BY {order} DESC", values)
 
-    def examine(rows: list[tuple[Place, tuple[bool, bytes, bytes]]]) -> list[tuple[Place, Found]]:
+
+def scan(
+    index: Database, blocks: Iterable[Place], look: Callable[[Opened], Found]
+) -> Generator[tuple[Place, Found], None, None]:
+    """What `look` finds in each block."""
+
+    def examine(job: list[_Loaded]) -> list[tuple[Place, Found]]:
         try:
-            return [(place, look(Opened(*data))) for place, data in rows]
+            return [(place, look(Opened(*data))) for place, data in job]
         except compression.DamagedError as error:
             raise CorruptError(index.path, error) from error
 
-    def load(
-        places: Iterator[tuple[int, int, int, int]],
-    ) -> Iterator[tuple[Place, tuple[bool, bytes, bytes]]]:
-        for place in places:
-            found = index.rows(
-                "SELECT simple, fields, text FROM block_data WHERE id = ?", place[:1]
-            )
-            if not found:
-                raise CorruptError(index.path, "a block is missing")
-            yield Place(*place), found[0]
+    loaded, read = (_load(index, place) for place in blocks), 0
+    for block in loaded:
+        yield from examine([block])
+        read += max(len(block[1][2]) - _SMALL_BLOCK_BYTES, 0)
+        if read > _BYTES_BEFORE_THREADS:
+            from opencode_introspect.support import parallel
 
-    with closing(index.stream(f"{sql} ORDER BY {order} DESC", values)) as places:
-        rows = load(places)
-        done = 0
-        for done, row in enumerate(islice(rows, _BLOCKS_BEFORE_THREADS), 1):  # noqa: B007
-            yield from examine([row])
-        if done == _BLOCKS_BEFORE_THREADS:
-            jobs = iter(lambda: list(islice(rows, _BLOCKS_PER_JOB)), [])
-            with closing(parallel.in_threads(examine, jobs)) as results:
+            with closing(parallel.in_threads(examine, _jobs(loaded))) as results:
                 for result in results:
                     yield from result
+
+
+def _load(index: Database, place: Place) -> _Loaded:
+    found = index.rows("SELECT simple, fields, text FROM block_data WHERE id = ?", place[:1])
+    if not found:
+        raise CorruptError(index.path, "a block is missing")
+    return place, found[0]
+
+
+def _jobs(loaded: Iterator[_Loaded]) -> Iterator[list[_Loaded]]:
+    job, size = [], 0
+    for block in loaded:
+        job.append(block)
+        size += len(block[1][2])
+        if size > _BYTES_PER_JOB:
+            yield job
+            job, size = [], 0
+    yield job

@@ -4,7 +4,7 @@ from contextlib import closing
 
 from opencode_introspect.index.text.hits import Excerpt, as_hits
 from opencode_introspect.index.text.matchers import Matcher, Opened
-from opencode_introspect.index.text.scan import Scope, scan
+from opencode_introspect.index.text.scan import Scope, places, scan
 from opencode_introspect.model.search import Hit
 from opencode_introspect.support.database import Database
 
@@ -18,15 +18,15 @@ def search(index: Database, matcher: Matcher, scope: Scope, limit: int) -> list[
 
     # Ties go by session id and place, so that the order is the same however the index was built.
     found: list[tuple[tuple[int, str, int, int, int], int, Excerpt]] = []
-    with index.reading(), closing(scan(index, matcher.requirement, scope, look)) as blocks:
-        for place, excerpts in blocks:
-            if limit and len(found) == limit and place.newest < found[-1][0][0]:
+    candidates = places(index, matcher.requirement, scope)
+    with index.reading(), closing(candidates), closing(scan(index, candidates, look)) as blocks:
+        for (block, session, pack, newest), excerpts in blocks:
+            if limit and len(found) == limit and newest < found[-1][0][0]:
                 break
             if excerpts:
-                id_ = index.value("SELECT id FROM sessions WHERE number = ?", (place.session,))
+                id_ = index.value("SELECT id FROM sessions WHERE number = ?", (session,))
                 found += [
-                    ((e.field.time, id_, place.pack, place.block, e.field.start), place.session, e)
-                    for e in excerpts
+                    ((e.field.time, id_, pack, block, e.field.start), session, e) for e in excerpts
                 ]
                 if limit and len(found) >= limit:
                     found = sorted(found, reverse=True)[:limit]

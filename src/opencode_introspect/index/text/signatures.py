@@ -1,77 +1,84 @@
-"""Signatures: for about 100 KB of text, one bit for each hash of the 4-byte pieces that it has.
+"""Signatures: for a stretch of text, one bit for each hash of the 4-byte pieces that it has.
 
 A signature can only rule text out, so it can make a search slow but never wrong. A segment holds
-the signatures of up to 2,048 stretches of text bit by bit: one slice says which of them have one
-hash. A query reads a few slices of each segment and needs only integers.
+the signatures of up to 2,048 stretches of one layer bit by bit: one slice says which of them have
+one hash. A query reads a few slices of each segment and needs only integers.
 """
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any
 
+from opencode_introspect.index.text.layers import SIGNATURE_BITS
 from opencode_introspect.support import compression
 from opencode_introspect.support.database import CorruptError, Database
 
 GRAM_BYTES = 4
-# With 16 bits one signature in a hundred would pass a short word by chance; now one in a thousand.
-HASH_BITS = 17
-MULTIPLIER = 0x9E3779B1
-SLICES_PER_ROW = 256
-ROWS_PER_SEGMENT = (1 << HASH_BITS) // SLICES_PER_ROW
+# A query decompresses a whole row for each slice that it reads.
+_ROW_BYTES = 16 * 1024
 _MOST_GRAMS = 24
 
-
-class AnyOf(NamedTuple):
-    """Holds if one of its requirements does."""
-
-    choices: tuple["Requirement", ...]
+#: What a text must have in order to match: all of these folded strings, and one of each list.
+Requirement = tuple["bytes | list[Requirement]", ...]
 
 
-#: What a text must have in order to match: all of these folded strings and choices.
-Requirement = tuple[bytes | AnyOf, ...]
+def slice_bytes(count: int) -> int:
+    return (count + 7) // 8
+
+
+def slices_per_row(count: int) -> int:
+    return _ROW_BYTES // slice_bytes(count)
 
 
 def row_id(first_signature: int, row: int) -> int:
-    return first_signature * ROWS_PER_SEGMENT + row
+    return first_signature * max(SIGNATURE_BITS.values()) + row
 
 
-def _hashes(literal: bytes) -> Iterable[int]:
+def hashed(grams: Any, layer: int) -> Any:
+    """The bit for a gram, or for each in an array of them."""
+    value = grams * 0x9E3779B1
+    value &= 0xFFFFFFFF
+    value >>= 12
+    value *= SIGNATURE_BITS[layer] >> 10
+    value >>= 10
+    return value
+
+
+def _hashes(literal: bytes, layer: int) -> set[int]:
     starts = range(len(literal) - GRAM_BYTES + 1)
     grams = (literal[n : n + GRAM_BYTES] for n in starts[:: len(starts) // _MOST_GRAMS + 1])
-    return {
-        (int.from_bytes(g, "little") * MULTIPLIER & 0xFFFFFFFF) >> 32 - HASH_BITS for g in grams
-    }
+    return {hashed(int.from_bytes(gram, "little"), layer) for gram in grams}
 
 
-def candidates(index: Database, requirement: Requirement) -> list[int] | None:
-    """The signatures whose text may match, or None if too few are ruled out to be worth listing."""
-    segments = [
-        (first, count, _passing(index, first, count, requirement))
-        for first, count in index.rows("SELECT first, count FROM segments")
-    ]
-    passed = sum(bits.bit_count() for _, _, bits in segments)
-    if passed > 0.9 * sum(count for _, count, _ in segments):
+def candidates(index: Database, requirement: Requirement, layers: str) -> list[int] | None:
+    """The signatures whose text may match, or None if too few are ruled out to be worth listing.
+
+    `layers` is SQL that holds for those that are wanted.
+    """
+    segments = index.rows(f"SELECT first, count, layer FROM segments WHERE {layers}")
+    passing = [_passing(index, segment, requirement) for segment in segments]
+    if sum(bits.bit_count() for bits in passing) > 0.9 * sum(segment[1] for segment in segments):
         return None
     found = []
-    for first, _, bits in segments:
+    for (first, _, _), bits in zip(segments, passing, strict=True):
         while bits:
             found.append(first + bits.bit_length() - 1)
             bits ^= 1 << bits.bit_length() - 1
     return found
 
 
-def _passing(index: Database, first: int, count: int, requirement: Requirement) -> int:
-    width, bits = (count + 7) // 8, (1 << count) - 1
+def _passing(index: Database, segment: tuple[int, int, int], requirement: Requirement) -> int:
+    first, count, layer = segment
+    width, bits = slice_bytes(count), (1 << count) - 1
     for needed in requirement:
-        if isinstance(needed, AnyOf):
+        if isinstance(needed, list):
             either = 0
-            for choice in needed.choices:
-                either |= _passing(index, first, count, choice)
+            for choice in needed:
+                either |= _passing(index, segment, choice)
             bits &= either
             continue
-        for hashed in _hashes(needed):
+        for bit in _hashes(needed, layer):
             if not bits:
                 return 0
-            row, place = divmod(hashed, SLICES_PER_ROW)
+            row, place = divmod(bit, slices_per_row(count))
             slices = index.value("SELECT bits FROM slices WHERE id = ?", (row_id(first, row),))
             try:
                 piece = compression.decompress(slices or b"")[place * width : (place + 1) * width]

@@ -1,7 +1,8 @@
 """A session's own record, in any of its shapes. The columns of its row are the common form."""
 
+from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Record
-from opencode_introspect.model.session import Session, short_id
+from opencode_introspect.model.session import Session
 from opencode_introspect.model.times import EPOCH, moment
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.values import Json, column_object, label, number, obj, parsed

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import SALVAGED, Copy, Record, Stored
 from opencode_introspect.model.salvage import SalvagedSession
-from opencode_introspect.model.session import short_id
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading.merge import merge
 from opencode_introspect.opencode.reading.sessions import UNTITLED

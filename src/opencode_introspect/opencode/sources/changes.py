@@ -49,7 +49,11 @@ def _queries(rows: Rows) -> Iterator[tuple[str, str]]:
         yield "aggregate_id", _SEQUENCE_SQL
 
 
-def survey(rows: Rows, known: Mapping[str, str], is_all_in_wal: Callable[[], bool]) -> Survey:
+def survey(
+    rows: Rows | None, known: Mapping[str, str], is_all_in_wal: Callable[[], bool]
+) -> Survey:
+    if rows is None:
+        return Survey({})
     try:
         found = _fingerprints_by_wal(rows, known) if is_all_in_wal() else None
         # A checkpoint may have come while the WAL was being read.

@@ -3,6 +3,8 @@
 Most commands only ask for its stamp, so what reads it is imported when it is first needed.
 """
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,12 +13,12 @@ from typing import TYPE_CHECKING
 import apsw
 
 from opencode_introspect.errors import SourceError
-from opencode_introspect.model.records import Reading, Survey
-from opencode_introspect.model.session import Session
 from opencode_introspect.opencode.sources.stamps import file_size, file_stamp
 from opencode_introspect.support.folders import tilde
 
 if TYPE_CHECKING:
+    from opencode_introspect.model.records import Reading, Survey
+    from opencode_introspect.model.session import Session
     from opencode_introspect.opencode.sources.rows import Rows
 
 # OpenCode checkpoints at 4 MB. Far above that, scanning the database is no slower than the WAL.
@@ -31,7 +33,7 @@ class DatabaseSource:
         self._rows: Rows | None = None
 
     @contextmanager
-    def rows(self) -> Iterator["Rows | None"]:
+    def rows(self) -> Iterator[Rows | None]:
         """One short read transaction, or None if there is no database."""
         from opencode_introspect.opencode.sources.connection import connect, explain
         from opencode_introspect.opencode.sources.rows import Rows
@@ -86,11 +88,7 @@ class DatabaseSource:
         from opencode_introspect.opencode.sources import changes
 
         with self.rows() as rows:
-            return (
-                changes.survey(rows, known, lambda: self.changed_little(since))
-                if rows
-                else Survey({})
-            )
+            return changes.survey(rows, known, lambda: self.changed_little(since))
 
     def fingerprint(self, session_id: str) -> str | None:
         from opencode_introspect.opencode.sources import changes
@@ -110,7 +108,7 @@ class DatabaseSource:
         with self.rows() as rows:
             return session_rows.read(rows, session_id, known, self.spill_folder) if rows else None
 
-    def portable(self, session_ids: list[str]) -> "DatabaseSource":
+    def portable(self, session_ids: list[str]) -> DatabaseSource:
         return DatabaseSource(self.name, self.path, self.spill_folder)
 
     def glance(self) -> Iterator[Session]:

@@ -1,14 +1,18 @@
 """Find the sources: in OpenCode's own data folder, or at a path that the user names."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.model.records import Source
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.values import label
 from opencode_introspect.support.folders import data_home, tilde
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.records import Source
 
 MAIN_DATABASE = "opencode.db"
 # Forks that keep the format name their databases after themselves.

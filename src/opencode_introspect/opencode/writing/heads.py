@@ -3,7 +3,7 @@
 import json
 import os
 
-from opencode_introspect.model.session import short_id
+from opencode_introspect.model.names import short_id
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.reading.copies import STAND_IN_SLUG, UNKNOWN_VERSION

@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.session import BOOKKEEPING, short_id
+from opencode_introspect.model.names import short_id
+from opencode_introspect.model.session import BOOKKEEPING
 from opencode_introspect.render import words
 from opencode_introspect.render.html import calls, code, diffs, prose
 from opencode_introspect.render.terminal import safe

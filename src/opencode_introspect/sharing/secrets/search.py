@@ -2,7 +2,7 @@
 
 from opencode_introspect.index.text.hits import Excerpt, as_hits
 from opencode_introspect.index.text.matchers import Opened
-from opencode_introspect.index.text.scan import Scope, scan
+from opencode_introspect.index.text.scan import Scope, places, scan
 from opencode_introspect.model.search import Hit
 from opencode_introspect.sharing.secrets import finding
 from opencode_introspect.sharing.secrets.masking import Masker
@@ -30,7 +30,7 @@ def search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hi
 
     with index.reading():
         # No block is ruled out by its signature: many rules have no literal of four bytes.
-        blocks = scan(index, (), scope, look)
-        hits = as_hits(index, [(place.session, e, None) for place, found in blocks for e in found])
+        blocks = scan(index, places(index, (), scope), look)
+        hits = as_hits(index, [(place[1], e, None) for place, found in blocks for e in found])
     hits.sort(key=lambda hit: (hit.time, hit.session_id, hit.part_id or ""), reverse=True)
     return masker.hits(hits[: limit or None])

@@ -1,0 +1,80 @@
+"""Put the searchable texts of some messages into blocks."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from opencode_introspect.index.text import layers
+from opencode_introspect.index.text.blocks import SEPARATOR, WINDOW_BYTES, encode
+from opencode_introspect.model.search import Kind, searchable
+from opencode_introspect.model.session import Message, Session
+from opencode_introspect.model.times import millis
+from opencode_introspect.support import compression, jsonio
+
+#: A text, and the fields of its `Field` from `message_id` to `time`.
+_Text = tuple[str, str | None, str | None, Kind, str | None, int]
+
+
+class Block(NamedTuple):
+    layer: int
+    oldest: int
+    newest: int
+    size: int
+    #: All its fields are simple.
+    simple: bool
+    fields: bytes
+    text: bytes
+
+
+def build(messages: Iterable[Message]) -> Iterator[Block]:
+    texts: dict[int, list[_Text]] = {layers.TALK: [], layers.WORK: []}
+    for message in messages:
+        time = millis(message.created)
+        for part, kind, text in searchable(message):
+            layer = layers.WORK if part.type in ("tool", "reasoning") else layers.TALK
+            texts[layer].append((text, message.id, part.id, kind, part.tool, time))
+    for layer, held in texts.items():
+        for share in _even_shares(held, layers.FULL_BLOCK_BYTES[layer]):
+            yield _block(layer, share)
+
+
+def title_block(session: Session) -> Block:
+    title: _Text = (session.title, None, None, "title", None, millis(session.updated))
+    return _block(layers.TITLE, [title])
+
+
+def _even_shares(texts: list[_Text], most: int) -> Iterator[list[_Text]]:
+    """A part's texts stay in one share, so that it is found once."""
+    sizes = [len(text[0]) for text in texts]
+    total = sum(sizes)
+    share = total / (total // most + 1)
+    start, filled = 0, 0.0
+    for n, size in enumerate(sizes):
+        if n > start and filled + size / 2 > share and texts[n][1:3] != texts[n - 1][1:3]:
+            yield texts[start:n]
+            start, filled = n, min(filled - share, 0)
+        filled += size
+    if texts:
+        yield texts[start:]
+
+
+def _block(layer: int, share: list[_Text]) -> Block:
+    texts, *places, times = zip(*share, strict=True)
+    encoded = list(map(encode, texts))
+    sizes = list(map(len, encoded))
+    simple = [text.isascii() or _folds_simply(text) for text in texts]
+    pieces = [SEPARATOR] * (2 * len(encoded))
+    pieces[::2] = encoded
+    return Block(
+        layer,
+        min(times),
+        max(times),
+        sum(sizes) + len(sizes) * len(SEPARATOR),
+        all(simple),
+        compression.compress([jsonio.dumps([sizes, *places, times, simple])], level=1),
+        compression.compress(pieces),
+    )
+
+
+def _folds_simply(text: str) -> bool:
+    pieces = (text[start : start + WINDOW_BYTES] for start in range(0, len(text), WINDOW_BYTES))
+    return all(encode(piece.casefold()) == encode(piece).lower() for piece in pieces)

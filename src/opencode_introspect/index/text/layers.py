@@ -1,0 +1,21 @@
+"""The layers of text. Each is kept in blocks and signatures of its own.
+
+Talk is prompts and replies. It is a twentieth of all text and most of what people look for, so its
+blocks are small and quick to open. Work is reasoning and tool calls, in blocks large enough to
+compress well. A title changes by itself, and has a block to itself.
+"""
+
+TITLE, TALK, WORK = LAYERS = 0, 1, 2
+
+FULL_BLOCK_BYTES = {TALK: 16 * 1024, WORK: 192 * 1024}
+#: Blocks share a signature until they come to this.
+SIGNATURE_BYTES = {TITLE: 200, TALK: 8 * 1024, WORK: 96 * 1024}
+#: A third fewer would save 1.5% of the archive and index, and let four times as many signatures
+#: pass a short word by chance.
+SIGNATURE_BITS = {TITLE: 2 * 1024, TALK: 24 * 1024, WORK: 96 * 1024}
+#: The kinds of text that each may have. A prompt can come with spilled output.
+KINDS = {
+    TITLE: {"title"},
+    TALK: {"prompt", "reply", "output"},
+    WORK: {"reasoning", "input", "output"},
+}
