@@ -1,6 +1,7 @@
 """Imports point one way, and a quick command loads nothing heavy."""
 
 import ast
+import os
 import re
 import subprocess
 import sys
@@ -92,6 +93,17 @@ def test_only_one_sqlite_is_in_the_process():
     assert [file for file, _, module in imports() if module.startswith("sqlite3")] == []
 
 
+def modules_after(home, *arguments):
+    program = f"""import sys
+from opencode_introspect.cli.main import main
+assert main({arguments}) == 0
+print(*sys.modules, file=sys.stderr)"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=home.env, capture_output=True, text=True, check=True
+    )
+    return done.stderr.splitlines()[-1].split()
+
+
 @pytest.mark.parametrize("json", [[], ["--json"]])
 @pytest.mark.parametrize(
     "command", [["list"], ["show", "latest"], ["search", "walnut"], ["usage"], ["files"]]
@@ -99,14 +111,7 @@ def test_only_one_sqlite_is_in_the_process():
 def test_a_quick_command_loads_nothing_heavy(home, command, json):
     home.unpack("1.2.27").run(*command)
     home.run("sync")
-    program = f"""import sys
-from opencode_introspect.cli.main import main
-assert main({command + json}) == 0
-print(*sys.modules, file=sys.stderr)"""
-    done = subprocess.run(
-        [sys.executable, "-c", program], env=home.env, capture_output=True, text=True, check=True
-    )
-    loaded = done.stderr.splitlines()[-1].split()
+    loaded = modules_after(home, *command, *json)
     assert "apsw" in loaded
     assert [name for name in HEAVY if name in loaded] == []
 
@@ -119,3 +124,13 @@ def test_type_checkers_see_the_same_public_names_as_python():
     assert declared == set(opencode_introspect.__all__)
     assert all(getattr(opencode_introspect, name).__name__ == name for name in declared)
     assert (PACKAGE / "py.typed").exists()
+
+
+def test_a_search_does_not_load_the_model_of_sessions(home):
+    home.unpack("1.2.27")
+    for file in home.data.iterdir():
+        os.utime(file, (0, 0))  # A file that has just changed is read again.
+    home.run("sync")
+    loaded = modules_after(home, "search", "walnut")
+    assert "opencode_introspect.model.search" in loaded
+    assert {"opencode_introspect.model.session", "locale"}.isdisjoint(loaded)

@@ -3,8 +3,6 @@
 Most commands only ask whether it is current, so what unpacks records is imported when first needed.
 """
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -102,7 +100,7 @@ class Archive:
     def forgotten(self) -> set[str]:
         return {session_id for (session_id,) in self.db.rows("SELECT session FROM forgotten")}
 
-    def copies(self, session_id: str) -> tuple[Copy, ...]:
+    def copies(self, session_id: str) -> "tuple[Copy, ...]":
         from opencode_introspect.model.records import Copy
 
         rows = self.db.rows(
@@ -112,7 +110,7 @@ class Archive:
         )
         return tuple(Copy(name, bool(live), bool(given), gone) for name, live, given, gone in rows)
 
-    def packed(self, session_id: str) -> Packed | None:
+    def packed(self, session_id: str) -> "Packed | None":
         from opencode_introspect.archive.packs import Pack, Packed
 
         with self.db.reading():
@@ -122,7 +120,7 @@ class Archive:
             held = [Pack(*row) for row in self.db.rows(sql, (session_id,))]
             return Packed(session_id, token, self.copies(session_id), held)
 
-    def stored(self, session_id: str) -> Stored | None:
+    def stored(self, session_id: str) -> "Stored | None":
         """Every version of every record of a session."""
         packed = self.packed(session_id)
         try:
@@ -146,7 +144,7 @@ class Archive:
     def is_forgotten(self, session_id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM forgotten WHERE session = ?", (session_id,)))
 
-    def records(self, session_id: str, number: int) -> list[Record]:
+    def records(self, session_id: str, number: int) -> "list[Record]":
         from opencode_introspect.archive import packs
 
         sql = "SELECT data FROM packs WHERE session = ? AND number = ?"

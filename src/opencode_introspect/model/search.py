@@ -1,7 +1,5 @@
 """What can be searched, and what a search finds."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
@@ -34,7 +32,7 @@ class Hit(NamedTuple):
     score: float | None = None
 
 
-def searchable(message: Message) -> Iterator[tuple[Part, Kind, str]]:
+def searchable(message: "Message") -> Iterator[tuple["Part", Kind, str]]:
     """Every text in a message that a search covers."""
     replied = message.role == "assistant" or message.kind == "compaction"
     for part in message.parts:
@@ -67,7 +65,7 @@ def _leaves(value: Any) -> Iterator[str]:
             yield str(item)
 
 
-def find_place(transcript: Transcript, name: str) -> str:
+def find_place(transcript: "Transcript", name: str) -> str:
     """The id of the part or message that the second half of a handle names."""
     messages = transcript.messages + transcript.queued
     ids = [part.id for message in messages for part in message.parts]

@@ -1,7 +1,5 @@
 """Find the sources: in OpenCode's own data folder, or at a path that the user names."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -24,7 +22,7 @@ _JSON_LAYOUTS = ("storage", "project")
 
 
 class Found(NamedTuple):
-    sources: list[Source]
+    sources: list["Source"]
     #: The name of the one that OpenCode uses now, or "".
     live: str
 
@@ -123,7 +121,7 @@ def _has_project_layout(folder: str) -> bool:
     return any(os.path.isdir(f"{folder}/{name}/storage/session") for name in projects)
 
 
-def _store(name: str, path: str, spill_folder: str, live: str) -> Source:
+def _store(name: str, path: str, spill_folder: str, live: str) -> "Source":
     layout = os.path.basename(path)
     if layout not in _JSON_LAYOUTS:
         return DatabaseSource(name, path, spill_folder)
@@ -141,7 +139,7 @@ def _written(path: str) -> float:
     return max((os.path.getmtime(p) for p in (path, f"{path}-wal") if os.path.exists(p)), default=0)
 
 
-def _in_folder(path: str) -> Iterator[Source]:
+def _in_folder(path: str) -> Iterator["Source"]:
     """A data folder, a home or other folder that has one, its `storage`, or else any exports."""
     for folder in (path, f"{path}/data", f"{path}/opencode", f"{path}/.local/share/opencode"):
         if stores := [os.path.normpath(os.path.join(folder, name)) for name in stores_in(folder)]:
@@ -168,7 +166,7 @@ def holds_credentials(path: str) -> bool:
     return os.path.basename(os.path.realpath(path)) in _CREDENTIAL_NAMES
 
 
-def _file(path: str) -> Source:
+def _file(path: str) -> "Source":
     if holds_credentials(path):
         raise InvalidInputError(f"{tilde(path)} holds credentials, and ocin never reads those.")
     if not os.path.isfile(path):
