@@ -1,43 +1,52 @@
-"""Zstandard, always with a checksum so that damage shows."""
+"""Zstandard, always with a checksum so that damage shows.
 
-import sys
-from collections import defaultdict
+Making a context takes longer than working on a few thousand bytes, so each thread keeps its own.
+`compression.zstd` cannot use a decompressor twice, which is why this is `zstandard`.
+"""
+
+from _thread import _local
 from collections.abc import Iterable
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+import zstandard
 
-DamagedError = zstd.ZstdError
-decompress = zstd.decompress
+DamagedError = zstandard.ZstdError
 
-# By level. Making a compressor takes longer than compressing a few thousand bytes.
-_idle: defaultdict[int, list[zstd.ZstdCompressor]] = defaultdict(list)
+# Up to this size data is handled in one piece. Above it, joining would double the memory that a
+# record takes, and the size that a frame claims may be damage.
+_ONE_PIECE_BYTES = 8_000_000
+
+
+class _Contexts(_local):
+    def __init__(self) -> None:
+        self.decompressor = zstandard.ZstdDecompressor()
+        self.compressors: dict[int, zstandard.ZstdCompressor] = {}
+
+
+_contexts = _Contexts()
 
 
 def compress(pieces: Iterable[bytes], level: int = 3) -> bytes:
     """Compress the pieces as one frame."""
     every = list(pieces)
     size = sum(map(len, every))
-    compressor = _take(level)
-    if size < 8_000_000:
-        frame = compressor.compress(b"".join(every), compressor.FLUSH_FRAME)
-        _idle[level].append(compressor)
-        return frame
-    # Joining would double the memory that a huge record takes.
-    compressor.set_pledged_input_size(size)
-    return b"".join([*map(compressor.compress, every), compressor.flush()])
-
-
-def _take(level: int) -> zstd.ZstdCompressor:
-    try:
-        return _idle[level].pop()
-    except IndexError:
-        return zstd.ZstdCompressor(
-            options={
-                zstd.CompressionParameter.compression_level: level,
-                zstd.CompressionParameter.min_match: 5,  # Both smaller and faster, on this text.
-                zstd.CompressionParameter.checksum_flag: 1,
-            }
+    if level not in _contexts.compressors:
+        # Matches of at least five bytes are both smaller and faster, on this text.
+        settings = zstandard.ZstdCompressionParameters(
+            compression_level=level, min_match=5, write_checksum=True
         )
+        _contexts.compressors[level] = zstandard.ZstdCompressor(compression_params=settings)
+    compressor = _contexts.compressors[level]
+    if size <= _ONE_PIECE_BYTES:
+        return compressor.compress(b"".join(every))
+    stream = compressor.compressobj(size)
+    return b"".join([*map(stream.compress, every), stream.flush()])
+
+
+def decompress(frame: bytes) -> bytes:
+    if 0 < zstandard.frame_content_size(frame) <= _ONE_PIECE_BYTES:
+        return _contexts.decompressor.decompress(frame)
+    stream = _contexts.decompressor.decompressobj()
+    data = stream.decompress(frame)
+    if not stream.eof:
+        raise DamagedError("the frame is cut short")
+    return data
