@@ -164,7 +164,10 @@ class Workspace:
     @contextmanager
     def fresh_catalog(self, filters: Filters | None = None) -> Iterator[Database]:
         """The index, with a current list of sessions. Few messages are read for it."""
-        seen = None if self._is_quick_to_update() else self._glance(filters or Filters())
+        filters = filters or Filters()
+        if filters.model or filters.agent:  # Only the messages tell.
+            self.refresh()
+        seen = None if self._is_quick_to_update() else self._glance(filters)
         if seen is None:
             self._update()
             yield self.index
@@ -230,8 +233,6 @@ class Workspace:
             self.sync_sessions([name])
             if self.archive.session_token(name) is not None:
                 return name
-        if filters.model or filters.agent:
-            self.refresh()
         try:
             with self.fresh_catalog(filters) as index:
                 return catalog.resolve(index, name, filters)

@@ -26,24 +26,43 @@ def at(writer, text):
     writer.now = int(datetime.fromisoformat(text).timestamp() * 1000)
 
 
-@pytest.mark.parametrize("zone", ["Asia/Kathmandu", "America/St_Johns", "Pacific/Kiritimati"])
-def test_days_weeks_and_months_are_local(home, writer, zone):
+def test_days_weeks_and_months_are_local_wherever_the_user_travels(home, writer):
     at(writer, "2026-10-30T00:00Z")
-    session, days = writer.session(), []
+    session, times = writer.session(), []
     with writer.db:
-        while len(days) < 600:  # Past the end of a month, a week, and summer time.
+        while len(times) < 600:  # Past the end of a month, a week, and summer time.
             writer.now += 9 * 60_000
             writer.reply(session)
-            days.append(datetime.fromtimestamp(writer.now / 1000, ZoneInfo(zone)).date())
-    for by, keys in {
-        "day": map(str, days),
-        "week": (str(day - timedelta(days=day.weekday())) for day in days),
-        "month": (f"{day:%Y-%m}" for day in days),
-    }.items():
-        rows = home.json("usage", "--by", by, env={"TZ": zone})["rows"]
-        assert [(row["key"], row["calls"]) for row in rows] == list(Counter(keys).items())
-    one = home.json("usage", "--since", "2026-11-01", "--until", "2026-11-01", env={"TZ": zone})
-    assert one["total"]["calls"] == list(map(str, days)).count("2026-11-01")
+            times.append(writer.now / 1000)
+    for zone in ("Asia/Kathmandu", "America/St_Johns", "Pacific/Kiritimati"):
+        days = [datetime.fromtimestamp(time, ZoneInfo(zone)).date() for time in times]
+        for by, keys in {
+            "day": map(str, days),
+            "week": (str(day - timedelta(days=day.weekday())) for day in days),
+            "month": (f"{day:%Y-%m}" for day in days),
+        }.items():
+            rows = home.json("usage", "--by", by, env={"TZ": zone})["rows"]
+            assert [(row["key"], row["calls"]) for row in rows] == list(Counter(keys).items())
+        one = home.json("usage", "--since", "2026-11-01", "--until", "2026-11-01", env={"TZ": zone})
+        assert one["total"]["calls"] == list(map(str, days)).count("2026-11-01")
+
+
+@pytest.mark.parametrize("seed", rounds(2))
+def test_kept_sums_follow_changes_to_any_month(writer, history, spent, fork, seed):
+    rng, start, sessions = random.Random(seed), writer.now, [writer.session()]
+    for _ in range(25):
+        writer.now = start + rng.randrange(200 * 86_400_000)
+        if rng.random() < 0.3:
+            sessions.append(fork(rng.choice(sessions)) if rng.random() < 0.5 else writer.session())
+        elif rng.random() < 0.2 and len(sessions) > 1:
+            history.forget(sessions.pop(rng.randrange(len(sessions))))
+        else:
+            model = rng.choice(["a/one", "anthropic/claude-sonnet-4-5"])
+            fields = spent(rng.choice([0, 0.25]), rng.randrange(1, 9) * 1000, model=model)
+            writer.reply(rng.choice(sessions), *[bash("ls")] * rng.randrange(3), **fields)
+        by = rng.choice(["day", "month", "model", "tool"])
+        # With a bound of time, the calls are added up anew.
+        assert history.usage(by) == history.usage(by, since="1990-01-01")
 
 
 @pytest.mark.parametrize("seed", rounds(2))

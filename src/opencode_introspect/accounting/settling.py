@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opencode_introspect.accounting import prices
-from opencode_introspect.index.rollups import FIGURES, UNESTIMATED
+from opencode_introspect.index.rollups import FIGURES, PERIOD, SPENDING_TABLES, UNESTIMATED
 from opencode_introspect.index.rollups.spending import QUARTER
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 
-SPENDING_TABLES = ("spending", "tool_spending")
 #: SQL for the sums of `FIGURES`. `total` cannot overflow, as `sum` can.
 TOTALS = ", ".join(f"total({name})" for name in FIGURES.split(", "))
 
@@ -35,12 +34,16 @@ _COUNT_ORPHANED_COPIES = f"""
         WHERE c.copied AND c.first = t.first AND c.model = t.model AND c.session = t.session
             AND c.counted)
 """
-_SUM_ALL_TIME = f"""
-    DELETE FROM all_time;
-    INSERT INTO all_time (model, agent, counted, estimate, calls, skipped, {FIGURES})
-    SELECT model, agent, 1, sum(estimate), sum(calls), sum(skipped), {TOTALS} FROM spending
-    WHERE counted GROUP BY model, agent, estimate = 0
-"""
+#: SQL for the arguments with which `date` and `strftime` take a column as local time.
+LOCAL = "{} / 1000, 'unixepoch', 'localtime'"
+# What each table is summed by, beside model and agent, and the sums of its own last columns.
+_SUMMED_BY = {
+    "spending": (f"date({LOCAL.format('first')})", "NULL"),
+    "tool_spending": ("tool", "tool, sum(failures), sum(characters)"),
+}
+# After a change of time zone, some sums may span two days.
+_IN_ANOTHER_ZONE = f"""EXISTS (SELECT 1 FROM spending_sums
+    WHERE date({LOCAL.format("first")}) != date({LOCAL.format("(first + span)")}))"""
 # Below this, a difference of costs comes from the order in which they were added.
 _ROUNDING = 1e-9
 
@@ -49,7 +52,8 @@ _ROUNDING = 1e-9
 def settled(index: Database, *, estimates: bool = True) -> Iterator[None]:
     """A transaction in which the rollups are settled."""
     stamp = prices.price_list_stamp() if estimates else None
-    test = "SELECT counts AND (?1 IS NULL OR estimates AND price_list = ?1) FROM settled"
+    test = f"""SELECT counts AND (?1 IS NULL OR estimates AND price_list = ?1
+        AND NOT {_IN_ANOTHER_ZONE}) FROM settled"""
     with index.reading():
         if index.value(test, (stamp,)):
             yield
@@ -88,10 +92,25 @@ def _estimate_all(index: Database, stamp: str) -> None:
         index.run("DELETE FROM prices")
         for table in SPENDING_TABLES:
             index.run(f"UPDATE {table} SET estimate = NULL WHERE estimate NOT NULL")
+    index.run(f"DELETE FROM spending_sums WHERE {_IN_ANOTHER_ZONE}")
     for table in SPENDING_TABLES:
         estimate(index, table)
-    index.run(_SUM_ALL_TIME)
+        _sum_up(index, table)
     index.run("UPDATE settled SET estimates = 1, price_list = ?", (stamp,))
+
+
+def _sum_up(index: Database, table: str) -> None:
+    """Sum the periods after the last that has sums."""
+    key, last_columns = _SUMMED_BY[table]
+    since = index.value(f"SELECT (max(first) / {PERIOD} + 1) * {PERIOD} FROM {table}_sums")
+    index.run(
+        f"""INSERT INTO {table}_sums
+        SELECT min(first), max(first) - min(first), model, agent, 0, 1, NULL, sum(estimate),
+            sum(calls), sum(skipped), {TOTALS}, {last_columns}
+        FROM {table} WHERE counted AND first >= ?
+        GROUP BY first / {PERIOD}, {key}, model, agent, estimate = 0""",
+        (since or 0,),
+    )
 
 
 def estimate(index: Database, table: str) -> None:

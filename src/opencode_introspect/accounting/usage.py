@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from opencode_introspect.accounting import scope, sums
-from opencode_introspect.accounting.settling import TOTALS, settled
+from opencode_introspect.accounting.settling import LOCAL, TOTALS, settled
 from opencode_introspect.index import catalog
 from opencode_introspect.model import paths
 from opencode_introspect.model.accounting import (
@@ -22,12 +22,12 @@ from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace
 
-_LOCAL = "first / 1000, 'unixepoch', 'localtime'"
+_LOCAL = LOCAL.format("first")
 _KEYS = {
     "day": f"date({_LOCAL})",
     "week": f"date({_LOCAL}, '-6 days', 'weekday 1')",
     "month": f"strftime('%Y-%m', {_LOCAL})",
-    "project": "session",
+    "project": "(SELECT directory FROM sessions WHERE number = session)",
 }
 _SUMS = f"""total(skipped), total(calls) FILTER (WHERE estimate = 0), total(calls),
     total(estimate), {TOTALS}"""
@@ -41,18 +41,17 @@ Figures = Sequence[float]
 def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> UsageReport:
     index = workspace.index
     table, figures = ("tool_spending", _TOOL_SUMS) if by == "tool" else ("spending", _SUMS)
-    if by in ("model", "agent") and filters._replace(model=None, agent=None) == Filters():
-        table = "all_time"
+    if by not in ("project", "session") and filters._replace(model=None, agent=None) == Filters():
+        table += "_sums"
     recounted = sums.recounts(workspace, table, filters)
     with settled(index):
         found = sums.sums(index, table, _KEYS.get(by, by), figures, filters, recounted)
         if by == "session":
             rows = _by_session(index, found, filters.session_id)
         else:
-            names = _projects(index) if by == "project" else {}
             groups = defaultdict(list)
             for key, *summed in found:
-                groups[names.get(key, key)].append(summed)
+                groups[_project(key) if by == "project" else key].append(summed)
             rows = [_row(key, _added(group)) for key, group in groups.items()]
         unitemized = _unitemized(index, filters)
     rows = [row for row in rows if row.calls]
@@ -88,11 +87,9 @@ def _row(key: str, figures: Figures) -> UsageRow:
     return row
 
 
-def _projects(index: Database) -> dict[int, str]:
-    """Each session's directory, in one spelling: versions differ in how they write Windows'."""
-    rows = index.rows("SELECT number, directory FROM sessions")
-    spelled = {d: paths.resolve(d, "") if d else UNKNOWN for d in {row[1] for row in rows}}
-    return {number: spelled[directory] for number, directory in rows}
+def _project(directory: str) -> str:
+    """A directory in one spelling: versions differ in how they write Windows'."""
+    return paths.resolve(directory, "") if directory else UNKNOWN
 
 
 def _by_session(index: Database, found: list[Any], top: str | None) -> list[UsageRow]:

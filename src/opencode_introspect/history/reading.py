@@ -38,13 +38,21 @@ class Reading(Base):
 
         def question(workspace: Workspace) -> list[Session]:
             chosen = workspace.filters(**filters)
-            if chosen.model or chosen.agent:  # Only the messages tell.
-                workspace.refresh()
             with workspace.fresh_catalog(chosen) as index:
                 listed = catalog.select(index, chosen, checked_limit(limit))
             listed = listed if workspace.is_fresh() else _with_sizes(workspace, listed)
             workspace.reporter.warn(*catalog.problems(workspace.index, (s.id for s in listed)))
             return listed
+
+        return self._ask(question)
+
+    def projects(self, **filters: Unpack[FilterOptions]) -> dict[str, int]:
+        """The directories of the sessions, last used first, each with how many it has."""
+
+        def question(workspace: Workspace) -> dict[str, int]:
+            chosen = workspace.filters(**filters)
+            with workspace.fresh_catalog(chosen) as index:
+                return catalog.directories(index, chosen)
 
         return self._ask(question)
 

@@ -111,11 +111,32 @@ def _sessions(rows: Iterable[Any]) -> list[Session]:
     return found
 
 
+def _listed(filters: Filters) -> tuple[str, list[Any]]:
+    where, values = conditions(filters)
+    return f"WHERE {where} AND {during(filters, 'updated', 'updated')}", values
+
+
 def select(index: Database, filters: Filters, limit: int = 0) -> list[Session]:
     """The sessions that pass the filters, last updated first."""
-    where, values = conditions(filters)
-    sql = f"{_SELECT} WHERE {where} AND {during(filters, 'updated', 'updated')} {_NEWEST_FIRST}"
-    return _sessions(index.rows(f"{sql} LIMIT ?", (*values, limit or -1)))
+    where, values = _listed(filters)
+    sql = f"{_SELECT} {where} {_NEWEST_FIRST} LIMIT ?"
+    return _sessions(index.rows(sql, (*values, limit or -1)))
+
+
+def ids(index: Database, filters: Filters) -> list[str]:
+    """The ids of what `select` gives."""
+    where, values = _listed(filters)
+    sql = f"SELECT id FROM sessions s {where} {_NEWEST_FIRST}"
+    return [id_ for (id_,) in index.rows(sql, values)]
+
+
+def directories(index: Database, filters: Filters) -> dict[str, int]:
+    """How many of those sessions each directory has, last updated first."""
+    where, values = _listed(filters)
+    sql = (
+        f"SELECT directory, count(*) FROM sessions s {where} GROUP BY 1 ORDER BY max(updated) DESC"
+    )
+    return dict(index.rows(sql, values))
 
 
 def by_ids(index: Database, ids: Iterable[str]) -> dict[str, Session]:

@@ -30,6 +30,8 @@ _OTHER_TABLES = f"""
     CREATE TABLE sessions ({SESSION_COLUMNS});
     CREATE INDEX sessions_by_time ON sessions (updated, id);
     CREATE INDEX sessions_by_short ON sessions (short);
+    CREATE INDEX sessions_by_directory ON sessions (directory, updated);
+    CREATE INDEX sessions_gone ON sessions (state) WHERE state = 'gone';
     CREATE INDEX sessions_by_parent ON sessions (parent_id);
     CREATE INDEX sessions_tokens ON sessions (id, token);
     CREATE TABLE blocks (

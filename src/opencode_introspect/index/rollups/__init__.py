@@ -36,15 +36,28 @@ INDEXES = f"""
     CREATE INDEX tool_spending_unestimated ON tool_spending (model) WHERE {UNESTIMATED};
     CREATE INDEX bills_unsettled ON bills (session) WHERE NOT settled;
     CREATE INDEX touches_by_time ON touches (newest, oldest, skipped);
-    CREATE TABLE all_time ({_SUMS});
     CREATE TABLE prices (model TEXT PRIMARY KEY, schedule BLOB NOT NULL);
     CREATE TABLE settled (counts INTEGER, estimates INTEGER, price_list TEXT);
     INSERT INTO settled VALUES (0, 0, NULL);
     CREATE TRIGGER pack_came AFTER INSERT ON packs
         BEGIN UPDATE settled SET counts = 0, estimates = 0 WHERE counts; END;
     CREATE TRIGGER pack_went AFTER DELETE ON packs
-        BEGIN UPDATE settled SET counts = 0, estimates = 0 WHERE counts; DELETE FROM all_time; END;
+        BEGIN UPDATE settled SET counts = 0, estimates = 0 WHERE counts; END;
 """
+SPENDING_TABLES = ("spending", "tool_spending")
+#: Each of those has a table of its sums, which are made a month or so at a time. A change deletes
+#: the sums from its own period on, so those that are there are always right.
+PERIOD = 30 * 86_400_000
+INDEXES += "".join(
+    f"""CREATE TABLE {table}_sums ({TABLES[table]});
+    CREATE INDEX {table}_sums_by_time ON {table}_sums (first);"""
+    + "".join(
+        f"""CREATE TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN
+            DELETE FROM {table}_sums WHERE first >= {row}.first / {PERIOD} * {PERIOD}; END;"""
+        for event, row in (("insert", "new"), ("update", "new"), ("delete", "old"))
+    )
+    for table in SPENDING_TABLES
+)
 
 
 def rows(session: Session, messages: Sequence[Message]) -> dict[str, list[tuple[Any, ...]]]:

@@ -11,7 +11,6 @@ from opencode_introspect.archive.packs import Packed
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import Filters
-from opencode_introspect.model.session import Session
 from opencode_introspect.sharing.sql import views
 from opencode_introspect.sharing.sql.views import FROM_TRANSCRIPTS, Row
 from opencode_introspect.support import jsonio
@@ -49,13 +48,9 @@ class Supply(ExitStack):
         self._indexes: dict[tuple[str, str | None, int], dict[object, list[Row]]] = {}
 
     @cached_property
-    def _sessions(self) -> list[Session]:
-        self._workspace.refresh()
-        return catalog.select(self._workspace.index, self._filters)
-
-    @cached_property
     def _numbers(self) -> dict[str, int]:
-        return {session.id: n for n, session in enumerate(self._sessions)}
+        self._workspace.refresh()
+        return {id_: n for n, id_ in enumerate(catalog.ids(self._workspace.index, self._filters))}
 
     def order(self, view: str) -> list[int]:
         """Which columns a row has after its id."""
@@ -103,7 +98,9 @@ class Supply(ExitStack):
 
     def _all(self, view: str) -> list[Row]:
         if view == "sessions":
-            return views.rows(view, self.order(view), self._sessions)
+            self._workspace.refresh()
+            listed = catalog.select(self._workspace.index, self._filters)
+            return views.rows(view, self.order(view), listed)
         if view == "usage":
             from opencode_introspect.sharing.sql.spending import spending
 

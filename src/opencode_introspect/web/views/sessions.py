@@ -20,24 +20,21 @@ Row = tuple[int, Session]
 
 def page(visit: Visit) -> Response:
     history, limit = visit.history, visit.number("limit", _AT_FIRST)
-    everywhere = visit.ask(history.list, limit=0, **visit.filters | {"project": None})
     groups: dict[str, list[Row]]
     if "look" in visit.given:
         overview = visit.ask(history.review_all, limit=limit, **visit.filters)
         total, listed = overview.flagged, [flagged.session for flagged in overview.sessions]
         groups = {"Worst first": [(0, session) for session in listed]} if listed else {}
     else:
-        chosen = everywhere
-        if "project" in visit.filters:
-            chosen = visit.ask(history.list, limit=0, **visit.filters)
-        total, listed = len(chosen), chosen[: limit or None]
+        listed = visit.ask(history.list, limit=limit, **visit.filters)
+        total = sum(visit.ask(history.projects, **visit.filters).values())
         groups = _by_day(listed)
     return visit.render(
         "sessions.html",
         groups=groups,
         total=total,
         shown=len(listed),
-        projects=Counter(session.directory for session in everywhere),
+        projects=Counter(visit.ask(history.projects, **visit.filters | {"project": None})),
     )
 
 
