@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from opencode_introspect.archive.migrations import APPLICATION_ID
 from opencode_introspect.archive.other import sources_in
 from opencode_introspect.archive.store import FILE_NAME
-from opencode_introspect.model.records import Source
+from opencode_introspect.model.sources import Source
 from opencode_introspect.opencode.reading.transcript import OPENCODE
 from opencode_introspect.opencode.sources import locate
 

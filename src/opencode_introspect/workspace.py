@@ -23,8 +23,9 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.records import Dialect, Source, Stored
+    from opencode_introspect.model.records import Dialect, Stored
     from opencode_introspect.model.session import Session, Transcript
+    from opencode_introspect.model.sources import Source
 
 
 def dialect() -> Dialect:

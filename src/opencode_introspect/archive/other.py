@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from opencode_introspect.archive import packs
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import SourceError, StorageError
-from opencode_introspect.model.records import Dialect, Reading, Stored, Survey
+from opencode_introspect.model.records import Dialect, Stored
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.sources import Reading, Survey
 from opencode_introspect.support.database import Database
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from opencode_introspect.archive import packs, versions
 from opencode_introspect.archive.store import Shelf
-from opencode_introspect.model.records import HEAD, Reading, Record
+from opencode_introspect.model.records import HEAD, Record
+from opencode_introspect.model.sources import Reading
 
 #: The stamp of a group that was read in part. It equals no real one, so the group is read again.
 UNSURE = "?"

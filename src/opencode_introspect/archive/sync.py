@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from opencode_introspect.archive.repack import UNSURE, Repacked, known_stamps, repack
 from opencode_introspect.archive.store import Archive, now
-from opencode_introspect.model.records import Source
+from opencode_introspect.model.sources import Source
 from opencode_introspect.support import jsonio, parallel
 from opencode_introspect.support.reporter import Reporter
 

@@ -7,7 +7,8 @@ from opencode_introspect.archive import versions
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.doctor.scene import Scene
-from opencode_introspect.model.records import SALVAGED, Copy, Source, Stored
+from opencode_introspect.model.records import SALVAGED, Copy, Stored
+from opencode_introspect.model.sources import Source
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.writing.content import Content

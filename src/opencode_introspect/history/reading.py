@@ -10,11 +10,11 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history.base import DEMO_FOLDER, Base
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.model.search import Hit, find_place
 from opencode_introspect.workspace import Workspace, dialect
 
 if TYPE_CHECKING:
     from opencode_introspect.model.outline import Window
+    from opencode_introspect.model.search import Hit
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.sharing.secrets.masking import Masker
 
@@ -77,8 +77,11 @@ class Reading(Base):
         def question(workspace: Workspace) -> Transcript:
             chosen = workspace.filters(**filters)
             transcript = workspace.transcript(workspace.resolve(name, chosen))
-            place = name.strip().partition(":")[2]
-            return transcript._replace(focus=find_place(transcript, place)) if place else transcript
+            if not (place := name.strip().partition(":")[2]):
+                return transcript
+            from opencode_introspect.model.search import find_place
+
+            return transcript._replace(focus=find_place(transcript, place))
 
         return self._ask(question)
 

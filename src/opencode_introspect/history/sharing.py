@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 from opencode_introspect.history.base import Answer, AnyPath, Base
 from opencode_introspect.history.reading import checked_limit
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.model.search import Hit
 from opencode_introspect.workspace import Workspace
 
 if TYPE_CHECKING:
+    from opencode_introspect.model.search import Hit
     from opencode_introspect.model.sharing import Export, Table
     from opencode_introspect.sharing.secrets.masking import Masker
 

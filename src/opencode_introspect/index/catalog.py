@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.errors import AmbiguousError, NotFoundError
-from opencode_introspect.index import schema
 from opencode_introspect.model import paths
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.names import short_id
@@ -56,9 +55,11 @@ def overlaid(index: Database, seen: Iterable[Session]) -> Iterator[None]:
 
     A temporary table of the same name hides the real one, so that the same queries serve both.
     """
+    from opencode_introspect.index.tables import SESSION_COLUMNS
+
     index.run(
         f"""PRAGMA temp_store = MEMORY;
-        CREATE TEMP TABLE sessions ({schema.SESSION_COLUMNS});
+        CREATE TEMP TABLE sessions ({SESSION_COLUMNS});
         CREATE INDEX temp.overlay_by_short ON sessions (short)"""
     )
     try:

@@ -26,7 +26,7 @@ class Job(NamedTuple):
 
 class PackDigest(NamedTuple):
     number: int
-    #: The rows for each of `schema.PACK_TABLES`, without their first two columns.
+    #: The rows for each of `tables.PACK_TABLES`, without their first two columns.
     rows: dict[str, list[Row]]
     blocks: list[Block]
 

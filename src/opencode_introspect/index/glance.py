@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.index import catalog
-from opencode_introspect.model.records import Source
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.sources import Source
 from opencode_introspect.support.database import Database
 
 

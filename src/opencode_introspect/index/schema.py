@@ -1,76 +1,24 @@
 """The index file. It has no migrations: one of another version is emptied and built anew."""
 
-from opencode_introspect.index import rollups
 from opencode_introspect.support.database import Database
 
 FILE_NAME = "index.db"
 #: Raise this whenever the tables change, or what goes into them.
 VERSION = 2
 
-SESSION_COLUMNS = """
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, short TEXT NOT NULL,
-    title TEXT NOT NULL, directory TEXT NOT NULL, parent_id TEXT, created INTEGER NOT NULL,
-    updated INTEGER NOT NULL, state TEXT NOT NULL, slug TEXT, model TEXT, agent TEXT, version TEXT,
-    resumable INTEGER NOT NULL, stand_in INTEGER NOT NULL, extra BLOB,
-    place TEXT NOT NULL, turns INTEGER, messages INTEGER, cost REAL, token INTEGER, basis TEXT
-"""
-
-#: Tables with rows for each pack. They start with `session, pack`, and go when the pack changes.
-PACK_TABLES = {
-    "packs": """token INTEGER NOT NULL, turns INTEGER NOT NULL, messages INTEGER NOT NULL,
-        cost REAL NOT NULL, replied INTEGER, model TEXT, agent TEXT""",
-    "voices": "model TEXT, agent TEXT",
-    "stretches": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
-    "problems": "message TEXT NOT NULL",
-} | rollups.TABLES
-
-_OTHER_TABLES = f"""
-    CREATE TABLE state (token INTEGER);
-    INSERT INTO state VALUES (NULL);
-    CREATE TABLE sessions ({SESSION_COLUMNS});
-    CREATE INDEX sessions_by_time ON sessions (updated, id);
-    CREATE INDEX sessions_by_short ON sessions (short);
-    CREATE INDEX sessions_by_directory ON sessions (directory, updated);
-    CREATE INDEX sessions_gone ON sessions (state) WHERE state = 'gone';
-    CREATE INDEX sessions_by_parent ON sessions (parent_id);
-    CREATE INDEX sessions_tokens ON sessions (id, token);
-    CREATE TABLE blocks (
-        id INTEGER PRIMARY KEY, session INTEGER NOT NULL, pack INTEGER NOT NULL,
-        layer INTEGER NOT NULL, oldest INTEGER NOT NULL, newest INTEGER NOT NULL,
-        size INTEGER NOT NULL, signature INTEGER
-    );
-    CREATE INDEX blocks_by_pack ON blocks (session, pack);
-    CREATE INDEX blocks_by_signature ON blocks (signature);
-    CREATE INDEX blocks_by_time ON blocks (newest);
-    CREATE TABLE block_data (
-        id INTEGER PRIMARY KEY, simple INTEGER NOT NULL, fields BLOB NOT NULL, text BLOB NOT NULL
-    );
-    CREATE TRIGGER block_goes AFTER DELETE ON blocks
-        BEGIN DELETE FROM block_data WHERE id = old.id; END;
-    CREATE TABLE reviews (session INTEGER PRIMARY KEY, key TEXT NOT NULL, data BLOB NOT NULL);
-    CREATE TABLE segments (
-        first INTEGER PRIMARY KEY, count INTEGER NOT NULL, layer INTEGER NOT NULL
-    );
-    CREATE TABLE slices (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);
-"""
-
 
 def prepare(db: Database) -> None:
     if db.value("PRAGMA user_version") == VERSION:
         return
+    from opencode_introspect.index import tables
+
     db.run("PRAGMA page_size = 2048")  # Each block leaves a part of a page empty.
     with db.writing():
         if db.value("PRAGMA user_version") == VERSION:
             return
         for (name,) in db.rows("SELECT name FROM sqlite_schema WHERE type = 'table'"):
             db.run(f'DROP TABLE IF EXISTS "{name}"')
-        db.run(_OTHER_TABLES)
-        for name, columns in PACK_TABLES.items():
-            db.run(
-                f"""CREATE TABLE {name} (session INTEGER, pack INTEGER, {columns});
-                CREATE INDEX {name}_by_pack ON {name} (session, pack)"""
-            )
-        db.run(rollups.INDEXES)
+        tables.create(db)
         db.run(f"PRAGMA user_version = {VERSION}")
     if db.value("PRAGMA freelist_count"):
         db.compact()  # Only that changes the size of the pages.

@@ -5,7 +5,7 @@ from functools import partial
 
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.store import Archive
-from opencode_introspect.index import catalog, schema
+from opencode_introspect.index import catalog, tables
 from opencode_introspect.index.digest import Digest, Job, digest_session
 from opencode_introspect.model.records import Dialect
 from opencode_introspect.support.database import Database
@@ -89,7 +89,7 @@ def _store(index: Database, digest: Digest) -> None:
     number = catalog.put(index, digest.session)
     held = {pack for (pack,) in index.rows("SELECT pack FROM packs WHERE session = ?", (number,))}
     for pack in held - ({*digest.numbers} - {changed.number for changed in digest.changed}):
-        for table in (*schema.PACK_TABLES, "blocks"):
+        for table in (*tables.PACK_TABLES, "blocks"):
             index.run(f"DELETE FROM {table} WHERE session = ? AND pack = ?", (number, pack))
     for changed in digest.changed:
         for table, rows in changed.rows.items():
@@ -120,7 +120,7 @@ def _store(index: Database, digest: Digest) -> None:
 def remove(index: Database, session_id: str) -> None:
     """Take a session out, inside `index.writing()`."""
     number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))
-    for table in (*schema.PACK_TABLES, "blocks"):
+    for table in (*tables.PACK_TABLES, "blocks"):
         index.run(f"DELETE FROM {table} WHERE session = ?", (number,))
     index.run("DELETE FROM reviews")  # That of a parent quotes its subagents.
     index.run("DELETE FROM sessions WHERE number = ?", (number,))

@@ -1,4 +1,4 @@
-"""Raw records, and the contract between a source and the archive.
+"""Raw records, as the archive holds them.
 
 The archive knows nothing of what a record means. It knows that a session's records fall into
 groups that change together: the head, which describes the session, and one for each message.
@@ -6,9 +6,9 @@ groups that change together: the head, which describes the session, and one for 
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import repeat
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from opencode_introspect.model.session import Session, Transcript
+from opencode_introspect.model.session import Transcript
 
 HEAD = ""
 #: The largest record that is read. SQLite's own limit is 1 GB; real rows have reached 461 MB.
@@ -47,63 +47,6 @@ def records_from(
     rows = map(dict, map(zip, repeat(tuple(columns)), cells))
     fields = (groups, repeat(kind), keys, rows, bodies, repeat(source), vanished, superseded)
     return map(tuple.__new__, repeat(Record), zip(*fields, strict=False))
-
-
-class Reading(NamedTuple):
-    """What a source holds of one session now."""
-
-    #: Every group, in order, with a stamp that changes whenever the group does.
-    stamps: dict[str, str]
-    #: The records of the head, and of each group whose stamp was not known.
-    records: list[Record]
-    #: What could not be read. With any, a missing record is not taken to have vanished.
-    problems: tuple[str, ...] = ()
-    #: When the whole session vanished, if the source is itself an archive. Else 0.
-    vanished: int = 0
-
-
-class Survey(NamedTuple):
-    #: Every session in a source, with a value that changes whenever the session does.
-    fingerprints: dict[str, str]
-    #: With any, a missing session is not taken to have vanished.
-    problems: tuple[str, ...] = ()
-
-
-class Source(Protocol):
-    """A place that holds sessions. Its methods raise `SourceError` when it is unreadable."""
-
-    @property
-    def name(self) -> str:
-        """What the archive calls it."""
-
-    @property
-    def path(self) -> str: ...
-
-    def stamp(self) -> str:
-        """A few `stat` calls' worth of state. If it equals an earlier one, nothing changed."""
-
-    def changed_little(self, since: str) -> bool:
-        """Whether all that changed after the stamp `since` is sure to be quick to read."""
-
-    def survey(self, known: Mapping[str, str], since: str) -> Survey:
-        """Fingerprint all sessions. `known` was true at the stamp `since`, and may be reused."""
-
-    def fingerprint(self, session_id: str) -> str | None:
-        """Fingerprint one session, if it is there."""
-
-    def size(self, session_id: str) -> int:
-        """About how many bytes reading the session would take."""
-
-    def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
-        """Read a session, if it is there, leaving out the groups whose stamp is `known`."""
-
-    def portable(self, session_ids: list[str]) -> "Source":
-        """A source that can be pickled, and can then read these sessions."""
-
-    def glance(self) -> Iterable[Session]:
-        """Describe all sessions without reading their messages."""
-
-    def close(self) -> None: ...
 
 
 class Copy(NamedTuple):

@@ -33,19 +33,18 @@ def plain(value: Any) -> Any:
     if kind is float:
         return value if value - value == 0 else None  # JSON has no infinity and no NaN.
     if isinstance(value, dict):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(k): v if type(v) in _PLAIN else plain(v) for k, v in value.items()}
     if isinstance(value, date):
         return iso(value) if isinstance(value, datetime) else value.isoformat()
     if (names := getattr(kind, "_fields", None)) is None:
         return list(map(plain, value)) if isinstance(value, list | tuple) else str(value)
-    if (always := _ALWAYS.get(kind.__name__)) is None:
-        return dict(zip(names, map(plain, value), strict=True))
+    always = _ALWAYS.get(kind.__name__)
     if kind.__name__ == "Part":
         always = _ALWAYS_BY_PART_TYPE.get(value.type, always)
     return {
         name: item if type(item) in _PLAIN else plain(item)
         for name, item in zip(names, value, strict=True)
-        if item or name in always
+        if item or always is None or name in always
     }
 
 

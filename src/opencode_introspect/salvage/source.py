@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 
-from opencode_introspect.model.records import SALVAGED, Reading, Record, Survey
+from opencode_introspect.model.records import SALVAGED, Record
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.sources import Reading, Survey
 
 # With a problem, the archive takes nothing to have vanished. So a poorer salvage loses no find.
 _PARTIAL = ("Salvage yields only what the archive lacks.",)

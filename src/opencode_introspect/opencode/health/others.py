@@ -3,9 +3,9 @@
 import os
 from typing import NamedTuple
 
-from opencode_introspect.model.records import Source
 from opencode_introspect.model.recovery import Counts, Store
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.sources import Source
 from opencode_introspect.opencode.health.inspection import Inspection
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.sources.json_files import JsonSource

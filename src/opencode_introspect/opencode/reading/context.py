@@ -1,6 +1,5 @@
 """What reading one message needs to know of its session."""
 
-from binascii import a2b_base64, b2a_base64
 from typing import NamedTuple
 
 from opencode_introspect.model import paths
@@ -46,6 +45,8 @@ class Context(NamedTuple):
         """A file that came with a prompt or a result. One that is text has its `text`."""
         kind, address, content = label(mime) or "", text(url) or "", None
         if address.startswith("media:") and (blob := self.files.get(address[6:])):
+            from binascii import b2a_base64
+
             address = f"data:{kind};base64,{b2a_base64(blob.body, newline=False).decode()}"
         if address.startswith("data:") and (
             kind.startswith("text/") or kind.endswith(_TEXT_MIME_ENDINGS)
@@ -60,6 +61,8 @@ def _data_url_text(url: str) -> str | None:
         from urllib.parse import unquote
 
         return unquote(payload)
+    from binascii import a2b_base64
+
     try:
         return a2b_base64(payload + "==").decode(errors="replace")
     except ValueError:

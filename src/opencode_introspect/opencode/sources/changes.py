@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from zlib import crc32
 
-from opencode_introspect.model.records import Survey
+from opencode_introspect.model.sources import Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.sources import wal
 from opencode_introspect.opencode.sources.rows import DAMAGE, Rows

@@ -17,8 +17,8 @@ from opencode_introspect.opencode.sources.stamps import file_size, file_stamp
 from opencode_introspect.support.folders import tilde
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.records import Reading, Survey
     from opencode_introspect.model.session import Session
+    from opencode_introspect.model.sources import Reading, Survey
     from opencode_introspect.opencode.sources.rows import Rows
 
 # OpenCode checkpoints at 4 MB. Far above that, scanning the database is no slower than the WAL.

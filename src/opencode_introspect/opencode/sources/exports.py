@@ -9,8 +9,9 @@ from functools import cached_property
 from typing import Any
 
 from opencode_introspect.errors import SourceError
-from opencode_introspect.model.records import HEAD, MAX_RECORD_BYTES, Reading, Record, Survey
+from opencode_introspect.model.records import HEAD, MAX_RECORD_BYTES, Record
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.sources import Reading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources.spill import too_large

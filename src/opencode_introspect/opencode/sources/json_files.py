@@ -11,8 +11,9 @@ from contextlib import contextmanager
 from functools import cached_property
 
 from opencode_introspect.errors import SourceError
-from opencode_introspect.model.records import HEAD, Reading, Record, Survey
+from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.sources import Reading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources.layouts import (

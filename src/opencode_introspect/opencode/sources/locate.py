@@ -10,7 +10,7 @@ from opencode_introspect.opencode.values import label
 from opencode_introspect.support.folders import data_home, tilde
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.records import Source
+    from opencode_introspect.model.sources import Source
 
 MAIN_DATABASE = "opencode.db"
 # Forks that keep the format name their databases after themselves.

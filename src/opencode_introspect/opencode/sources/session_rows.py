@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from opencode_introspect.model.records import HEAD, Reading, Record
+from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.sources import Reading
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources import changes

@@ -2,7 +2,6 @@
 
 import os
 import time
-from zlib import crc32
 
 from opencode_introspect.errors import SourceError
 from opencode_introspect.support.folders import tilde
@@ -34,5 +33,7 @@ def file_size(path: str) -> int:
 
 
 def digest(text: str) -> str:
+    from zlib import crc32
+
     data = text.encode(errors="surrogatepass")
     return f"{len(data):x}.{crc32(data):08x}"
