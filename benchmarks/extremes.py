@@ -20,7 +20,8 @@ from timing import Home, Writer, bash, command_ms, median_ms, own_bytes, run, sc
 from opencode_introspect.model.search import searchable
 
 CAP = 2_000_000_000
-NO_LITERAL = (r"\b[0-9]{3}-[0-9]{2}-[0-9]{4}\b", r"[a-z]{25}[0-9]")
+# The last has a literal of one byte, which helps `rg` and no signature.
+NO_LITERAL = (r"[a-z]{25}[0-9]", r"[0-9]{6}\s[a-z]{3}\s[0-9]", r"\b[0-9]{3}-[0-9]{2}-[0-9]{4}\b")
 Row = tuple[str, str]
 
 

@@ -65,14 +65,16 @@ def features(truth: dict) -> list[Feature]:
         searching("a rare word, every hit", needles["word"]["query"], 0),
         searching("a common word, 20 hits", "function", 20),
         searching("a regex, every hit", needles["regex"]["query"], 0, "regex"),
+        searching("a phrase of common words with few hits", "rate limit", 0),
         searching("ranked", "socket timeout", 20, "ranked"),
         Feature(
-            "usage",
+            "usage by model",
             ["usage", "--by", "model"],
             lambda h: h.usage("model"),
             ("usage", {"by": "model"}),
             "usage",
         ),
+        Feature("usage by day", ["usage"], History.usage, ("usage", {"by": "day"})),
         Feature("files", ["files"], History.files, ("files", {}), "files"),
         Feature(
             "review, one",

@@ -4,7 +4,7 @@
     benchmarks/run.py [--seed N] [--stores DIR] [--only NAME,...] [--quick]
 
 Use the Python of a venv that has the package and its test extra. It needs Linux, root, npm,
-ripgrep, Chromium, about 30 GB of disk and, without --quick, about an hour.
+ripgrep, Chromium, and without --quick about 30 GB of disk, 24 GB of memory and an hour.
 """
 
 import argparse
@@ -52,6 +52,7 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.only.split(",")) - set(NAMES):
         parser.error(f"there is no benchmark {min(unknown)!r}")
+    sizes = (20, 2000) if args.quick else (20, 2000, 20_000)
 
     with ExitStack() as stack:
         folder = args.stores or Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -65,10 +66,10 @@ def main() -> None:
             if name in ("peers", "viewer"):
                 subprocess.run([sys.executable, PEERS, "install"], stdout=sys.stderr, check=True)
             if name == "peers":
-                for sessions in (20, 2000):
-                    script(PEERS, "run", "--home", store(sessions), "--ocin", timing.OCIN)
+                for home in map(store, sizes):
+                    script(PEERS, "run", "--home", home, "--ocin", timing.OCIN, "--runs", 15)
             elif name == "features":
-                stores = [store(sessions) for sessions in (20, 2000, 20_000)[: 3 - args.quick]]
+                stores = list(map(store, sizes))
                 stores.append(
                     json_store.convert(store(JSON_SESSIONS), folder / f"{args.seed}-json")
                 )

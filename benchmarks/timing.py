@@ -31,9 +31,14 @@ SETTLING_SECONDS = 2.1
 
 class Run(NamedTuple):
     seconds: float
+    output: bytes
+
+
+class Weighed(NamedTuple):
+    seconds: float
+    output: bytes
     #: Of the largest process.
     peak_mb: float
-    output: bytes
 
 
 def run(home: Home, *arguments: object, program: str = OCIN, cap: int | None = None) -> Run:
@@ -41,27 +46,24 @@ def run(home: Home, *arguments: object, program: str = OCIN, cap: int | None = N
     limit = None if cap is None else lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
-        child = subprocess.Popen(
+        status = subprocess.call(
             [program, *map(str, arguments)],
             env=home.env,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=errors,
-            preexec_fn=limit,  # noqa: PLW1509
+            preexec_fn=limit,
         )
-        _, status, used = os.wait4(child.pid, 0)
         seconds = time.perf_counter() - started
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode not in (0, 1):
+        if status not in (0, 1):
             errors.seek(0)
             sys.exit(f"{arguments} failed: {errors.read().decode(errors='replace')[-500:]}")
         output.seek(0)
-        return Run(seconds, used.ru_maxrss / 1000, output.read(1 << 24))
+        return Run(seconds, output.read(1 << 24))
 
 
-def weighed(home: Home, *arguments: object, cap: int | None = None) -> Run:
-    """Like `run`, for a true `peak_mb`: a child starts out with its parent's peak, so a small
-    process stands between."""
+def weighed(home: Home, *arguments: object, cap: int | None = None) -> Weighed:
+    """A child starts out with its parent's peak of memory, so a small process stands between."""
     between = (
         "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss,"
@@ -70,7 +72,7 @@ def weighed(home: Home, *arguments: object, cap: int | None = None) -> Run:
     )
     peak = home.path / "peak"
     done = run(home, "-c", between, peak, OCIN, *arguments, program=sys.executable, cap=cap)
-    return done._replace(peak_mb=int(peak.read_text()) / 1000)
+    return Weighed(*done, int(peak.read_text()) / 1000)
 
 
 def median_ms(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:

@@ -22,6 +22,7 @@ import sys
 import tempfile
 import threading
 import time
+import timeit
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -39,6 +40,8 @@ TASKS = ("index", "list", "show", *NEEDLES, "common", "usage", "fresh")
 # Under root, SQLite sets the owner of each WAL that it opens, and agrep takes that for a change.
 AS_USER = ("unshare", "--map-user=1000", "--map-group=1000")
 COMMON_WORD, TIMEOUT_S, QUIET_S = "function", 900, 2.0
+# A task is not run again once it has taken this long in all: in three runs or more, and in fewer.
+ENOUGH_S, PLENTY_S = 4.0, 30.0
 
 
 @dataclass(frozen=True)
@@ -284,8 +287,11 @@ def measure(name: str, program: str, runs: int) -> list[Json]:
                 )
                 if task == "fresh":
                     settle()
+                spent = sum(sample["wall_s"] for sample in samples)
+                if spent > (ENOUGH_S if len(samples) >= 3 else PLENTY_S):
+                    break
             row = {
-                key: round(median(sample[key] for sample in samples), 3)
+                key: round(median(sample[key] for sample in samples), 4)
                 for key in ("wall_s", "cpu_s", "peak_mb")
             }
             worst = min(samples, key=lambda sample: (sample["right"], not sample["error"]))
@@ -325,6 +331,20 @@ def run_sealed(name: str, program: Path, home: Path, runs: int) -> list[Json]:
     return list(json.loads(done.stdout))
 
 
+def floor_s(runs: int) -> float:
+    """What this interpreter takes to do nothing."""
+    return round(
+        median(
+            timeit.repeat(
+                lambda: subprocess.run([sys.executable, "-c", "pass"], check=True),
+                number=1,
+                repeat=runs,
+            )
+        ),
+        4,
+    )
+
+
 def ratios(rows: list[Json]) -> Json:
     """For each task, ocin's wall time over that of the fastest right peer, or else the fastest that ran."""
     found = {}
@@ -345,7 +365,7 @@ def ratios(rows: list[Json]) -> Json:
 
 def print_table(report: Json) -> None:
     print(
-        f"{report['sessions']} sessions, median of {report['runs']}; skipped, no hits planted: {', '.join(report['skipped']) or 'none'}\n"
+        f"{report['sessions']} sessions, median of up to {report['runs']}; `python -c pass` {report['floor_s']} s; skipped, no hits planted: {', '.join(report['skipped']) or 'none'}\n"
     )
     print(
         f"{'task':12} {'tool':12} {'wall s':>8} {'CPU s':>8} {'peak MB':>8} {'right':>6}  ocin / fastest right peer"
@@ -357,7 +377,7 @@ def print_table(report: Json) -> None:
                 "" if ratio["peer_right"] else " (* no peer was right)"
             )
         print(
-            f"{row['task']:12} {row['tool']:12} {row['wall_s']:8.3f} {row['cpu_s']:8.3f} {row['peak_mb']:8.0f} {row['right']:6.0%}  {note}".rstrip()
+            f"{row['task']:12} {row['tool']:12} {row['wall_s']:8.4f} {row['cpu_s']:8.3f} {row['peak_mb']:8.0f} {row['right']:6.0%}  {note}".rstrip()
         )
 
 
@@ -379,7 +399,11 @@ def main() -> None:
         help="default: %(default)s; --ocin adds ocin",
     )
     parser.add_argument(
-        "--runs", type=int, metavar="N", default=5, help="runs of each task (default 5)"
+        "--runs",
+        type=int,
+        metavar="N",
+        default=5,
+        help="runs of each task, or fewer of a slow one (default 5)",
     )
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
@@ -415,6 +439,7 @@ def main() -> None:
     programs = ({"ocin": Path(ocin).absolute()} if ocin else {}) | {
         name: binary(name).resolve() for name in peers
     }
+    floor = floor_s(args.runs)
     rows = [
         row
         for name, program in programs.items()
@@ -426,6 +451,7 @@ def main() -> None:
     report = {
         "sessions": truth["session"],
         "runs": args.runs,
+        "floor_s": floor,
         "skipped": skipped,
         "results": rows,
         "ratios": ratios(rows),
