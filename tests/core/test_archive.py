@@ -4,11 +4,14 @@ import json
 import os
 import stat
 import time
+from contextlib import closing
 
 import apsw
 import pytest
 
 from opencode_introspect import History
+from opencode_introspect.index.text import signatures
+from opencode_introspect.support.database import Database
 from support.home import plain_contents
 from support.writer import bash, dumps, text
 
@@ -90,6 +93,25 @@ def test_a_new_message_rewrites_only_the_end_of_a_long_session(home, writer):
         assert len(old) > 10
         assert len(old - state(*question)) <= 2
     assert home.json("sync")["changed"] == 0
+
+
+def test_after_forget_no_signature_confirms_a_guess_at_the_text(home, writer):
+    secret = writer.session("Log in")
+    writer.prompt(secret, "The password is hunter2-qx7zk")
+    for _ in range(3):
+        writer.prompt(other := writer.session(), "word " * 5000)
+        writer.reply(other, bash("cat log", "hay " * 100_000))
+    home.run("sync")
+    writer.prompt(secret, "Go on")  # Its first block is replaced, and that one's signature stays.
+    home.run("sync")
+
+    def passes():
+        with closing(Database(str(home.index))) as index:
+            return signatures.candidates(index, (b"hunter2-qx7zk",), "1")
+
+    assert passes()
+    home.run("forget", secret, "--yes")
+    assert not passes()
 
 
 def test_forget_takes_a_session_and_its_subagents_out_of_both_files_for_good(home):

@@ -9,14 +9,9 @@ from opencode_introspect.support.database import Database
 
 def erase(index: Database, session_ids: Iterable[str]) -> None:
     with index.writing():
+        # A signature outlasts a block that was replaced, and then nothing tells whose text it had.
+        for first, count in index.rows("SELECT first, count FROM segments"):
+            drop_segment(index, first, count)
         for session_id in session_ids:
-            signed = index.rows(
-                """SELECT DISTINCT first, count FROM sessions s
-                JOIN blocks ON session = number
-                JOIN segments ON signature BETWEEN first AND first + count - 1 WHERE s.id = ?""",
-                (session_id,),
-            )
-            for first, count in signed:
-                drop_segment(index, first, count)
             remove(index, session_id)
     index.compact()
