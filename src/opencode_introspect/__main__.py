@@ -1,5 +1,6 @@
 """The `ocin` program."""
 
+import argparse
 import gc
 import os
 import sys
@@ -9,6 +10,9 @@ def run() -> None:
     # Collecting during imports, and tearing modules down at exit, take a tenth of a quick command.
     gc.set_threshold(100_000, 20, 20)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy is used for no linear algebra.
+
+    # ocin speaks English, and looking for translations takes a thirtieth of a quick command.
+    vars(argparse)["_"] = lambda message: message
 
     from opencode_introspect.cli.main import main
 

@@ -133,4 +133,4 @@ def test_a_search_does_not_load_the_model_of_sessions(home):
     home.run("sync")
     loaded = modules_after(home, "search", "walnut")
     assert "opencode_introspect.model.search" in loaded
-    assert {"opencode_introspect.model.session", "locale"}.isdisjoint(loaded)
+    assert "opencode_introspect.model.session" not in loaded

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 
+from opencode_introspect import History
 from support.home import OCIN
 from support.terminal import on_a_terminal
 from support.writer import bash, tool
@@ -137,6 +138,33 @@ def test_a_ranked_search_puts_the_session_about_the_words_first(home, writer):
     writer.prompt(half, "cache cache cache")
     ranked = [hit["session_id"] for hit in home.hits("--ranked", "stale", "CACHE")]
     assert list(dict.fromkeys(ranked)) == [about, passing, half]
+
+
+@pytest.mark.parametrize("narrowed", [[], ["--in", "output"]])
+def test_a_rare_word_outranks_a_common_one_also_where_only_tools_printed_them(
+    home, writer, narrowed
+):
+    with writer.db:
+        for _ in range(200):
+            writer.reply(writer.session(), *[bash("make", "warning: unused\n" * 9)] * 3)
+        writer.reply(rare := writer.session(), bash("curl", "ECONNRESET"))
+    assert home.hits("--ranked", "warning", "econnreset", *narrowed)[0]["session_id"] == rare
+
+
+def test_the_hits_in_one_message_come_last_first(home, writer):
+    thought = {"type": "reasoning", "text": "A needle?", "time": {"start": 1}}
+    writer.reply(writer.session(), thought, "The needle.", bash("grep needle", "ok"), "No needle.")
+    assert [hit["kind"] for hit in home.hits("needle")] == ["reply", "input", "reply", "reasoning"]
+    assert home.json("search", "needle", "--limit", "1")[0]["snippet"] == "No needle."
+
+
+def test_projects_counts_the_sessions_of_each_directory_last_used_first(writer):
+    for directory in ("/code/shop", "/code/feed", "/code/shop", "/code/blog"):
+        writer.prompt(writer.session("Work", directory), "Go on")
+    with History.open() as history:
+        counts = [("/code/blog", 1), ("/code/shop", 2), ("/code/feed", 1)]
+        assert list(history.projects().items()) == counts
+        assert history.projects(project="shop") == {"/code/shop": 2}
 
 
 def test_session_text_never_acts_on_the_terminal(home, writer):

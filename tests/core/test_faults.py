@@ -120,6 +120,15 @@ def test_a_deleted_or_corrupt_index_is_rebuilt(home, harm):
     assert home.hits("heron4") == hits
 
 
+def test_a_damaged_block_that_waits_for_its_signature_has_the_index_rebuilt(home, writer):
+    writer.reply(writer.session(), bash("cat log", "needle " + "hay " * 700_000))
+    home.run("usage")  # It builds the blocks, and leaves signing them to a search.
+    with home.connect(home.index) as db:
+        db.execute("UPDATE block_data SET text = substr(text, 1, length(text) - 2)")
+    found = home.run("search", "needle")
+    assert "needle" in found.stdout and "built anew" in found.stderr
+
+
 def test_an_archive_from_a_newer_release_is_refused_and_left_alone(home):
     home.unpack("1.19.6").run("sync")
     with home.connect(home.archive) as db:

@@ -41,8 +41,8 @@ _SUMMED_BY = {
     "spending": (f"date({LOCAL.format('first')})", "NULL"),
     "tool_spending": ("tool", "tool, sum(failures), sum(characters)"),
 }
-# After a change of time zone, some sums may span two days.
-_IN_ANOTHER_ZONE = f"""EXISTS (SELECT 1 FROM spending_sums
+#: SQL that holds if a change of time zone has left sums that span two days.
+IN_ANOTHER_ZONE = f"""EXISTS (SELECT 1 FROM spending_sums
     WHERE date({LOCAL.format("first")}) != date({LOCAL.format("(first + span)")}))"""
 # Below this, a difference of costs comes from the order in which they were added.
 _ROUNDING = 1e-9
@@ -52,8 +52,7 @@ _ROUNDING = 1e-9
 def settled(index: Database, *, estimates: bool = True) -> Iterator[None]:
     """A transaction in which the rollups are settled."""
     stamp = prices.price_list_stamp() if estimates else None
-    test = f"""SELECT counts AND (?1 IS NULL OR estimates AND price_list = ?1
-        AND NOT {_IN_ANOTHER_ZONE}) FROM settled"""
+    test = "SELECT counts AND (?1 IS NULL OR estimates AND price_list = ?1) FROM settled"
     with index.reading():
         if index.value(test, (stamp,)):
             yield
@@ -92,7 +91,7 @@ def _estimate_all(index: Database, stamp: str) -> None:
         index.run("DELETE FROM prices")
         for table in SPENDING_TABLES:
             index.run(f"UPDATE {table} SET estimate = NULL WHERE estimate NOT NULL")
-    index.run(f"DELETE FROM spending_sums WHERE {_IN_ANOTHER_ZONE}")
+    index.run(f"DELETE FROM spending_sums WHERE {IN_ANOTHER_ZONE}")
     for table in SPENDING_TABLES:
         estimate(index, table)
         _sum_up(index, table)

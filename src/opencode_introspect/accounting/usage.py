@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from opencode_introspect.accounting import scope, sums
-from opencode_introspect.accounting.settling import LOCAL, TOTALS, settled
+from opencode_introspect.accounting.settling import IN_ANOTHER_ZONE, LOCAL, TOTALS, settled
 from opencode_introspect.index import catalog
 from opencode_introspect.model import paths
 from opencode_introspect.model.accounting import (
@@ -41,10 +41,10 @@ Figures = Sequence[float]
 def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> UsageReport:
     index = workspace.index
     table, figures = ("tool_spending", _TOOL_SUMS) if by == "tool" else ("spending", _SUMS)
-    if by not in ("project", "session") and filters._replace(model=None, agent=None) == Filters():
-        table += "_sums"
     recounted = sums.recounts(workspace, table, filters)
     with settled(index):
+        if _has_sums(index, by, filters):
+            table += "_sums"
         found = sums.sums(index, table, _KEYS.get(by, by), figures, filters, recounted)
         if by == "session":
             rows = _by_session(index, found, filters.session_id)
@@ -64,6 +64,13 @@ def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> U
     return UsageReport(
         by, _row("total", total), tuple(rows), unitemized, int(total[1]), int(total[0])
     )
+
+
+def _has_sums(index: Database, by: str, filters: Filters) -> bool:
+    """Whether the kept sums can answer. They know no session, and no time finer than a day."""
+    if by in ("project", "session") or filters._replace(model=None, agent=None) != Filters():
+        return False
+    return by not in PERIODS or not index.value(f"SELECT {IN_ANOTHER_ZONE}")
 
 
 def _added(rows: Sequence[Figures]) -> Figures:

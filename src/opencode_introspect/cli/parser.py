@@ -23,10 +23,6 @@ Exit status: 0 done; 1 no match, or `doctor` found an error; 2 failure.
 `ocin COMMAND --help` explains a command."""
 
 
-# ocin speaks English, and argparse's search for translations takes a thirtieth of a quick command.
-vars(argparse)["_"] = lambda message: message
-
-
 class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str, **_: Any) -> None:
         # Left to find the width itself, argparse imports shutil and with it three compressors.

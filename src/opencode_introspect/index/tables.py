@@ -58,4 +58,4 @@ def create(db: Database) -> None:
             f"""CREATE TABLE {name} (session INTEGER, pack INTEGER, {columns});
             CREATE INDEX {name}_by_pack ON {name} (session, pack)"""
         )
-    db.run(rollups.INDEXES)
+    rollups.create(db)

@@ -44,9 +44,9 @@ def compress(pieces: Iterable[bytes], level: int = 3) -> bytes:
 
 def decompress(frame: bytes) -> bytes:
     if 0 < zstandard.frame_content_size(frame) <= _ONE_PIECE_BYTES:
-        return _contexts.decompressor.decompress(frame)
+        return _contexts.decompressor.decompress(frame, allow_extra_data=False)
     stream = _contexts.decompressor.decompressobj()
     data = stream.decompress(frame)
-    if not stream.eof:
-        raise DamagedError("the frame is cut short")
+    if not stream.eof or stream.unused_data:
+        raise DamagedError("the frame does not end where its data does")
     return data

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Message, Session, Transcript
+    from opencode_introspect.support.database import Database
 
 
 FIGURES = "cost, input, output, reasoning, cache_read, cache_write"
@@ -28,7 +29,7 @@ TABLES = {
         touches BLOB""",
 }
 UNESTIMATED = "largest NOT NULL AND estimate IS NULL"
-INDEXES = f"""
+_BESIDE_TABLES = f"""
     CREATE INDEX spending_by_time ON spending (first);
     CREATE INDEX spending_copies ON spending (first) WHERE copied;
     CREATE INDEX spending_unestimated ON spending (model) WHERE {UNESTIMATED};
@@ -45,19 +46,22 @@ INDEXES = f"""
         BEGIN UPDATE settled SET counts = 0, estimates = 0 WHERE counts; END;
 """
 SPENDING_TABLES = ("spending", "tool_spending")
-#: Each of those has a table of its sums, which are made a month or so at a time. A change deletes
-#: the sums from its own period on, so those that are there are always right.
+#: Each of those has a table of its sums, which are made for this long at a time.
 PERIOD = 30 * 86_400_000
-INDEXES += "".join(
-    f"""CREATE TABLE {table}_sums ({TABLES[table]});
-    CREATE INDEX {table}_sums_by_time ON {table}_sums (first);"""
-    + "".join(
-        f"""CREATE TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN
-            DELETE FROM {table}_sums WHERE first >= {row}.first / {PERIOD} * {PERIOD}; END;"""
-        for event, row in (("insert", "new"), ("update", "new"), ("delete", "old"))
-    )
-    for table in SPENDING_TABLES
-)
+
+
+def create(db: Database) -> None:
+    """Make all that goes with `TABLES`."""
+    db.run(_BESIDE_TABLES)
+    for table in SPENDING_TABLES:
+        db.run(f"CREATE TABLE {table}_sums ({TABLES[table]})")
+        db.run(f"CREATE INDEX {table}_sums_by_time ON {table}_sums (first)")
+        # A change deletes the sums from its own period on, so those that are there are right.
+        for event, row in (("insert", "new"), ("update", "new"), ("delete", "old")):
+            db.run(
+                f"""CREATE TRIGGER {table}_{event} AFTER {event} ON {table} BEGIN
+                DELETE FROM {table}_sums WHERE first >= {row}.first / {PERIOD} * {PERIOD}; END"""
+            )
 
 
 def rows(session: Session, messages: Sequence[Message]) -> dict[str, list[tuple[Any, ...]]]:

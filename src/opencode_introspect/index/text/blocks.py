@@ -24,6 +24,8 @@ class Field(NamedTuple):
     kind: Kind
     tool: str | None
     time: int
+    #: Its place among all the texts of its pack.
+    order: int
     #: Lowering its ASCII letters is all that case folding does to it.
     simple: bool
 
@@ -56,7 +58,8 @@ class Fields:
     """A block's fields. Most are never looked at, so each is made when it is asked for."""
 
     def __init__(self, data: bytes) -> None:
-        self._sizes, *self._others = jsonio.loads(compression.decompress(data))
+        self._sizes, *places, times, orders, simple = jsonio.loads(compression.decompress(data))
+        self._others = [*places, list(accumulate(times)), list(accumulate(orders)), simple]
         spans = map(add, self._sizes, repeat(len(SEPARATOR)))
         self._starts = list(accumulate(spans, initial=0))
 

@@ -1,17 +1,19 @@
 """Put the searchable texts of some messages into blocks."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
+from operator import sub
 from typing import NamedTuple
 
-from opencode_introspect.index.text import layers
-from opencode_introspect.index.text.blocks import SEPARATOR, WINDOW_BYTES, encode
+from opencode_introspect.index.text import blocks, layers
+from opencode_introspect.index.text.blocks import SEPARATOR, encode
 from opencode_introspect.model.search import Kind, searchable
 from opencode_introspect.model.session import Message, Session
 from opencode_introspect.model.times import millis
 from opencode_introspect.support import compression, jsonio
 
-#: A text, and the fields of its `Field` from `message_id` to `time`.
-_Text = tuple[str, str | None, str | None, Kind, str | None, int]
+#: A text, and the fields of its `Field` from `message_id` to `order`.
+_Text = tuple[str, str | None, str | None, Kind, str | None, int, int]
 
 
 class Block(NamedTuple):
@@ -27,18 +29,19 @@ class Block(NamedTuple):
 
 def build(messages: Iterable[Message]) -> Iterator[Block]:
     texts: dict[int, list[_Text]] = {layers.TALK: [], layers.WORK: []}
+    order = count()
     for message in messages:
         time = millis(message.created)
         for part, kind, text in searchable(message):
             layer = layers.WORK if part.type in ("tool", "reasoning") else layers.TALK
-            texts[layer].append((text, message.id, part.id, kind, part.tool, time))
+            texts[layer].append((text, message.id, part.id, kind, part.tool, time, next(order)))
     for layer, held in texts.items():
         for share in _even_shares(held, layers.FULL_BLOCK_BYTES[layer]):
             yield _block(layer, share)
 
 
 def title_block(session: Session) -> Block:
-    title: _Text = (session.title, None, None, "title", None, millis(session.updated))
+    title: _Text = (session.title, None, None, "title", None, millis(session.updated), 0)
     return _block(layers.TITLE, [title])
 
 
@@ -58,23 +61,30 @@ def _even_shares(texts: list[_Text], most: int) -> Iterator[list[_Text]]:
 
 
 def _block(layer: int, share: list[_Text]) -> Block:
-    texts, *places, times = zip(*share, strict=True)
+    texts, *places, times, orders = zip(*share, strict=True)
     encoded = list(map(encode, texts))
     sizes = list(map(len, encoded))
     simple = [text.isascii() or _folds_simply(text) for text in texts]
     pieces = [SEPARATOR] * (2 * len(encoded))
     pieces[::2] = encoded
+    columns = [sizes, *places, _steps(times), _steps(orders), simple]
     return Block(
         layer,
         min(times),
         max(times),
         sum(sizes) + len(sizes) * len(SEPARATOR),
         all(simple),
-        compression.compress([jsonio.dumps([sizes, *places, times, simple])], level=1),
+        compression.compress([jsonio.dumps(columns)], level=1),
         compression.compress(pieces),
     )
 
 
+def _steps(numbers: tuple[int, ...]) -> list[int]:
+    """Each less the one before, which compresses better."""
+    return list(map(sub, numbers, (0, *numbers)))
+
+
 def _folds_simply(text: str) -> bool:
-    pieces = (text[start : start + WINDOW_BYTES] for start in range(0, len(text), WINDOW_BYTES))
+    size = blocks.WINDOW_BYTES
+    pieces = (text[start : start + size] for start in range(0, len(text), size))
     return all(encode(piece.casefold()) == encode(piece).lower() for piece in pieces)

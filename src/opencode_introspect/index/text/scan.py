@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from opencode_introspect.index import catalog
 from opencode_introspect.index.text import layers, signatures
@@ -16,10 +16,6 @@ from opencode_introspect.support import compression
 from opencode_introspect.support.database import CorruptError, Database
 
 Found = TypeVar("Found")
-#: A block's id, its session's number, its pack, and the time of its newest text.
-Place = tuple[int, int, int, int]
-#: With what `Opened` takes.
-_Loaded = tuple[Place, tuple[bool, bytes, bytes]]
 
 # Most searches end within this much compressed text, before threads would repay their start.
 _BYTES_BEFORE_THREADS = 3_000_000
@@ -30,6 +26,17 @@ _SMALL_BLOCK_BYTES = 8000
 # Once glibc has freed something this large, it stops giving each block's memory back to the system
 # and faulting it in again for the next, which slows a search by a fifth.
 bytes(16_000_000)
+
+
+class Place(NamedTuple):
+    block: int
+    session: int
+    pack: int
+    newest: int
+
+
+#: A block's `simple`, `fields` and `text`, after its place.
+_Loaded = tuple[Place, bool, bytes, bytes]
 
 
 class Scope:
@@ -68,7 +75,8 @@ def places(
         values.append(str(passing))
         order = "+newest"  # Sorting the few is faster than walking all in order.
     sql = f"SELECT id, session, pack, newest FROM blocks WHERE {' AND '.join(tests)}"
-    yield from index.stream(f"{sql} ORDER BY {order} DESC", values)
+    with closing(index.stream(f"{sql} ORDER BY {order} DESC", values)) as rows:
+        yield from map(Place._make, rows)
 
 
 def scan(
@@ -78,14 +86,14 @@ def scan(
 
     def examine(job: list[_Loaded]) -> list[tuple[Place, Found]]:
         try:
-            return [(place, look(Opened(*data))) for place, data in job]
+            return [(at, look(Opened(simple, fields, text))) for at, simple, fields, text in job]
         except compression.DamagedError as error:
             raise CorruptError(index.path, error) from error
 
     loaded, read = (_load(index, place) for place in blocks), 0
     for block in loaded:
         yield from examine([block])
-        read += max(len(block[1][2]) - _SMALL_BLOCK_BYTES, 0)
+        read += max(_size(block) - _SMALL_BLOCK_BYTES, 0)
         if read > _BYTES_BEFORE_THREADS:
             from opencode_introspect.support import parallel
 
@@ -95,17 +103,21 @@ def scan(
 
 
 def _load(index: Database, place: Place) -> _Loaded:
-    found = index.rows("SELECT simple, fields, text FROM block_data WHERE id = ?", place[:1])
-    if not found:
-        raise CorruptError(index.path, "a block is missing")
-    return place, found[0]
+    sql = "SELECT simple, fields, text FROM block_data WHERE id = ?"
+    for simple, fields, text in index.rows(sql, (place.block,)):
+        return place, simple, fields, text
+    raise CorruptError(index.path, "a block is missing")
+
+
+def _size(block: _Loaded) -> int:
+    return len(block[-1])
 
 
 def _jobs(loaded: Iterator[_Loaded]) -> Iterator[list[_Loaded]]:
     job, size = [], 0
     for block in loaded:
         job.append(block)
-        size += len(block[1][2])
+        size += _size(block)
         if size > _BYTES_PER_JOB:
             yield job
             job, size = [], 0

@@ -13,21 +13,19 @@ def search(index: Database, matcher: Matcher, scope: Scope, limit: int) -> list[
     def look(block: Opened) -> list[Excerpt]:
         matches = [match for match in matcher.matches(block) if scope.has(match[0])]
         firsts = {(m[0].message_id, m[0].part_id): m for m in reversed(matches)}
-        newest = sorted(firsts.values(), key=lambda match: match[0].time, reverse=True)
+        newest = sorted(firsts.values(), key=lambda m: (m[0].time, m[0].order), reverse=True)
         return [scope.cut(block.text, *match) for match in newest[: limit or None]]
 
     # Ties go by session id and place, so that the order is the same however the index was built.
-    found: list[tuple[tuple[int, str, int, int, int], int, Excerpt]] = []
+    found: list[tuple[tuple[int, str, int, int], int, Excerpt]] = []
     candidates = places(index, matcher.requirement, scope)
     with index.reading(), closing(candidates), closing(scan(index, candidates, look)) as blocks:
-        for (block, session, pack, newest), excerpts in blocks:
+        for (_, session, pack, newest), excerpts in blocks:
             if limit and len(found) == limit and newest < found[-1][0][0]:
                 break
             if excerpts:
                 id_ = index.value("SELECT id FROM sessions WHERE number = ?", (session,))
-                found += [
-                    ((e.field.time, id_, pack, block, e.field.start), session, e) for e in excerpts
-                ]
+                found += [((e.field.time, id_, pack, e.field.order), session, e) for e in excerpts]
                 if limit and len(found) >= limit:
                     found = sorted(found, reverse=True)[:limit]
         found.sort(reverse=True)

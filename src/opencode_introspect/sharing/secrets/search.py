@@ -31,6 +31,6 @@ def search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hi
     with index.reading():
         # No block is ruled out by its signature: many rules have no literal of four bytes.
         blocks = scan(index, places(index, (), scope), look)
-        hits = as_hits(index, [(place[1], e, None) for place, found in blocks for e in found])
+        hits = as_hits(index, [(place.session, e, None) for place, found in blocks for e in found])
     hits.sort(key=lambda hit: (hit.time, hit.session_id, hit.part_id or ""), reverse=True)
     return masker.hits(hits[: limit or None])
