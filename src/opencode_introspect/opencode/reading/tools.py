@@ -7,7 +7,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.session import Action, FileAction, Part, Todo
 from opencode_introspect.opencode.values import Json, integer, label, number, obj, objects, text
 
-_SHELLS = ("bash", "shell")
+SHELLS = ("bash", "shell")
 _SUBAGENTS = ("task", "subagent")
 _PATCHERS = ("apply_patch", "patch")
 _FILE_TOOLS = ("read", "write", "edit", "multiedit", *_PATCHERS)
@@ -43,7 +43,7 @@ def tool_part(
     given = state.get("input")
     arguments = obj(given)
     status = label(state.get("status"))
-    command = text(arguments.get("command")) if tool in _SHELLS else None
+    command = text(arguments.get("command")) if tool in SHELLS else None
     files: tuple[FileAction, ...] = ()
     if command is None and status == "completed":
         files = tuple(_file_actions(tool, arguments, metadata, directory))

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import HEAD, MAX_RECORD_BYTES, Record
@@ -14,6 +14,7 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Reading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
+from opencode_introspect.opencode.sources import retyped
 from opencode_introspect.opencode.sources.spill import too_large
 from opencode_introspect.opencode.sources.stamps import digest, file_stamp
 from opencode_introspect.opencode.values import Json, label, obj, objects, parsed
@@ -28,24 +29,33 @@ class NotAnExportError(SourceError):
     """The file is readable, and is something else."""
 
 
+class _Exported(NamedTuple):
+    """What a file has of one session."""
+
+    #: By group, kind and key. The session's own record is the first.
+    records: dict[tuple[str, str, str], Record]
+    problems: list[str]
+
+
 class ExportSource:
     def __init__(self, name: str, path: str, *, optional: bool = False) -> None:
         """An `optional` file was found in a folder, and may be anything."""
         self.name, self.path, self.optional = name, path, optional
 
     @cached_property
-    def _sessions(self) -> dict[str, list[Record]]:
-        found: dict[str, dict[tuple[str, str, str], Record]] = {}
+    def _sessions(self) -> dict[str, _Exported]:
+        found: dict[str, _Exported] = {}
         try:
             for export in _exports(self.path):
                 session_id = str(label(export["info"]["id"]))
-                found.setdefault(session_id, {}).update(
-                    (r[:3], r) for r in _records(export, self.name)
-                )
+                records, problems = found.setdefault(session_id, _Exported({}, []))
+                records.update((r[:3], r) for r in _records(export, self.name))
+                where = f"{session_id} of {tilde(self.path)}"
+                problems += retyped.problems(export, where, is_v2=_is_v2(export))
         except NotAnExportError:
             if not self.optional:
                 raise
-        return {session_id: list(records.values()) for session_id, records in found.items()}
+        return found
 
     def close(self) -> None:
         self.__dict__.pop("_sessions", None)
@@ -66,9 +76,10 @@ class ExportSource:
         return 0  # It has been parsed by the time anyone asks.
 
     def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
-        records = self._sessions.get(session_id)
-        stamp = digest(file_stamp(self.path))
-        return Reading({record.group: stamp for record in records}, records) if records else None
+        if (exported := self._sessions.get(session_id)) is None:
+            return None
+        records, stamp = list(exported.records.values()), digest(file_stamp(self.path))
+        return Reading({r.group: stamp for r in records}, records, tuple(exported.problems))
 
     def portable(self, session_ids: list[str]) -> "ExportSource":
         copy = ExportSource(self.name, self.path)
@@ -76,7 +87,8 @@ class ExportSource:
         return copy
 
     def glance(self) -> Iterator[Session]:
-        for session_id, (head, *_) in self._sessions.items():
+        for session_id, exported in self._sessions.items():
+            head = next(iter(exported.records.values()))
             yield sessions.describe(session_id, sessions.info_as_row(parsed(head.body)), held=True)
 
 
@@ -122,9 +134,12 @@ def _exports(path: str) -> Iterator[Json]:
         )
 
 
+def _is_v2(export: Json) -> bool:
+    return "location" in export["info"] or any("type" in m for m in objects(export["messages"]))
+
+
 def _records(export: Json, source: str) -> Iterator[Record]:
-    info, messages = export["info"], export["messages"]
-    is_v2 = "location" in info or any("type" in message for message in objects(messages))
+    info, messages, is_v2 = export["info"], export["messages"], _is_v2(export)
     kind = kinds.SESSION_INFO_V2 if is_v2 else kinds.SESSION_INFO
     yield Record(HEAD, kind, str(label(info["id"])), {}, jsonio.dumps(info), source)
     for spill in objects(export.get("spilled")):  # `ocin export` adds these, and `subagents`.
