@@ -12,8 +12,8 @@ import json
 import threading
 from pathlib import Path
 
-from record_store import Model, Reply, Studio
 from record_store_v2 import ModelV2
+from recording import Model, Reply, Studio
 
 
 def main() -> None:

@@ -7,7 +7,8 @@ import struct
 import time
 import zlib
 
-from record_store import MODELS, PROVIDER, Client, Reply, bash, todos, use
+from record_store import Client, bash, todos
+from recording import MODELS, PROVIDER, Reply, use
 
 LARGE, SMALL = MODELS
 TESTS = "python3 -m unittest"

@@ -23,7 +23,8 @@ from pathlib import Path
 
 import apsw
 from demo_scenes import PROJECTS, SCENES
-from record_store import Json, Model, Reply, Studio, write_files
+from record_store import StudioV1
+from recording import Json, Model, Reply, write_files
 
 TOOLS = Path(__file__).resolve().parent
 DEMO = TOOLS.parent / "src" / "opencode_introspect" / "demo"
@@ -82,7 +83,7 @@ class PacedModel(Model):
         return serial, reply, usage
 
 
-class DemoStudio(Studio):
+class DemoStudio(StudioV1):
     def environment(self, folder: Path) -> dict[str, str]:
         # Offline, OpenCode need not wait for the packages that plugins might import.
         return super().environment(folder) | {"PATH": "/usr/bin:/bin", "npm_config_offline": "true"}
