@@ -1,9 +1,9 @@
 """`ocin review`, for one session and for all."""
 
-import os
 import random
 
 from opencode_introspect import History
+from support.home import rounds
 from support.stories import (
     ABORTED,
     edit,
@@ -19,7 +19,6 @@ from support.stories import (
 )
 from support.writer import bash, tool
 
-ROUNDS = int(os.environ.get("OCIN_TEST_ROUNDS", "1"))
 START = 1_790_000_000_000
 FAILED = "Tests  3 failed | 6 passed (9)"
 RED, GREEN = sh("npm test | tail", FAILED), sh("npm test", "Tests  9 passed (9)")
@@ -165,7 +164,7 @@ def test_any_command_line_gets_a_review_whose_findings_point_into_the_session(tm
         bash sed -i a.ts | || && ; & ( ) { } ' " ` \\ $? $x = > 2>&1 <<EOF EOF @' echo mvn clean
         mise exec -- npx timeout 5 docker -p --filter psql drop table tee @ . if""".split()
     outputs = ["", FAILED, "a.ts(1,1): error TS2322: no", "Tests  9 passed (9)", "EXIT=1"]
-    for seed in range(4 * ROUNDS):
+    for seed in rounds(4):
         rng, steps = random.Random(seed), []
         for _ in range(400):
             line = "".join(

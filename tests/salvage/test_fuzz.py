@@ -2,7 +2,6 @@
 
 import ctypes
 import json
-import os
 import random
 import shutil
 from contextlib import closing
@@ -18,10 +17,9 @@ from opencode_introspect.salvage.pages.image import Image
 from opencode_introspect.salvage.run import has_traces
 from opencode_introspect.salvage.scan import Scan
 from opencode_introspect.support.reporter import Reporter
-from support.home import TOOLS
+from support.home import TOOLS, rounds
 from support.writer import Writer, bash, dumps
 
-ROUNDS = int(os.environ.get("OCIN_TEST_ROUNDS", "1"))
 PAGE = 4096
 
 
@@ -79,7 +77,7 @@ def churn(path, rng, steps, *, keep_wal=False, setup="", reserved=0):
     return written
 
 
-@pytest.mark.parametrize("seed", range(12 * ROUNDS))
+@pytest.mark.parametrize("seed", rounds(12))
 def test_reused_pages_never_make_a_part_that_nobody_wrote(tmp_path, seed):
     path = tmp_path / "opencode.db"
     written = churn(path, random.Random(seed), 250, keep_wal=seed % 2)
@@ -122,7 +120,7 @@ def mutate(rng, content):
     return content[: rng.randrange(len(content) + 1)] if rng.random() < 0.2 else content
 
 
-@pytest.mark.parametrize("seed", range(3 * ROUNDS))
+@pytest.mark.parametrize("seed", rounds(3))
 def test_any_bytes_end_in_an_answer(tmp_path, seed):
     rng, path, wal = random.Random(seed), tmp_path / "opencode.db", tmp_path / "opencode.db-wal"
     churn(path, rng, 30, keep_wal=True)

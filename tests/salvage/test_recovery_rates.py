@@ -1,11 +1,11 @@
 """Each kind of damage, against what the damaged file still holds whole."""
 
-import os
-
 import pytest
 from measure_salvage import KINDS, TARGETS, TARGETS_WITHOUT_EVENTS, Original, measure
 
-SEEDS = range(1, 1 + int(os.environ.get("OCIN_TEST_ROUNDS", "1")))
+from support.home import rounds
+
+SEEDS = [n + 1 for n in rounds(1)]
 
 
 def check(home, store, kind, seed, target=0, **options):

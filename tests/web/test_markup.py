@@ -1,7 +1,6 @@
 """Properties of the HTML that the viewer and the export share."""
 
 import difflib
-import os
 import random
 from html.parser import HTMLParser
 
@@ -10,8 +9,8 @@ from opencode_introspect.model.session import FileAction
 from opencode_introspect.render.html import code, diffs, page, prose
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.web import charts
+from support.home import rounds
 
-ROUNDS = 300 * int(os.environ.get("OCIN_TEST_ROUNDS", "1"))
 PIECES = (
     *("<script>", "</b>", '"', "'", "&amp;", "&#106;", "[a](", "![a](", ")", "<", ">", "`", "```"),
     *("javascript:x", "JaVa\tScript:x", "https://a.invalid/", "//a.invalid", " onload=x", "\\"),
@@ -42,7 +41,7 @@ def noise(rng):
 
 def test_markdown_makes_only_harmless_tags_and_web_links():
     rng = random.Random(1)
-    for _ in range(ROUNDS * 5):
+    for _ in rounds(1500):
         for tag, attributes in Parsed(prose.markdown(noise(rng))).tags:
             assert tag in TAGS
             assert attributes.keys() <= {"class", "href", "title", "rel", "target", "tabindex"}
@@ -56,14 +55,14 @@ def test_markdown_loses_no_text_however_deep_or_long():
 
 def test_colouring_never_changes_the_text():
     rng = random.Random(2)
-    for _ in range(ROUNDS):
+    for _ in rounds(300):
         text, language = noise(rng), rng.choice(("py", "console", "html", "md", "raw", "??"))
         assert Parsed(code.coloured(text, language)).text == safe(text)
 
 
 def test_a_diff_row_is_the_line_that_its_number_names():
     rng = random.Random(3)
-    for _ in range(ROUNDS):
+    for _ in rounds(300):
         old = [f"value_{n} = '<{rng.randrange(9)}>'" for n in range(rng.randrange(30))]
         new = [line + " + 1" * (rng.random() < 0.2) for line in old if rng.random() < 0.9]
         lines = list(difflib.unified_diff(old, new, lineterm="", n=1))[2:]
@@ -77,7 +76,7 @@ def test_a_diff_row_is_the_line_that_its_number_names():
 
 def test_bars_stay_inside_their_chart_and_in_proportion():
     rng = random.Random(4)
-    for _ in range(ROUNDS):
+    for _ in rounds(300):
         size = 10 ** rng.uniform(-8, 12)
         values = [(rng.random() * size, rng.random() * size) for _ in range(rng.randrange(1, 40))]
         chart = charts.chart([charts.Column("", pair, "", None) for pair in values], repr)
