@@ -82,7 +82,7 @@ def _pack(
     rows: dict[str, list[Row]] = {
         "packs": [(pack.token, *tally(delivered), *last)],
         "voices": list({(m.model, m.agent): None for m in messages if m.role != "system"}),
-        "stretches": [_stretch(messages)] if messages else [],
+        "stretches": [_stretch(pack, messages)] if messages else [],
         "problems": [(problem,) for problem in problems],
     }
     return PackDigest(
@@ -90,9 +90,13 @@ def _pack(
     )
 
 
-def _stretch(messages: Sequence[Message]) -> Row:
+def _stretch(pack: Pack, messages: Sequence[Message]) -> Row:
     """When a pack's messages start and end, and their outline if they need no others to be read."""
     times = [message.created for message in messages]
     alone = not any(m.gone or m.reverted or m.stand_in or m.kind == "queued" for m in messages)
-    runs = compression.compress([jsonio.dumps(outline.runs(messages))]) if alone else None
+    # A session that has not filled its first pack is as quick to read whole.
+    is_short = pack.number == HEAD_PACK + 1 and not packs.is_full(pack.number, pack.size)
+    runs = None
+    if alone and not is_short:
+        runs = compression.compress([jsonio.dumps(outline.runs(messages))])
     return millis(min(times)), millis(max(times)), runs

@@ -19,12 +19,15 @@ _WINDOW_BYTES = 1 << 18
 
 
 def sliced(stretches: Iterable[Stretch], count: int, layer: int) -> Iterator[bytes]:
-    """The rows of a segment. Most slices are nearly all one bit, so they compress well."""
+    """The rows of a segment."""
     remaining = iter(stretches)
     eights = iter(lambda: list(islice(remaining, 8)), [])
-    columns = np.empty((signatures.slice_bytes(count), SIGNATURE_BITS[layer]), np.uint8)
+    columns = np.zeros((signatures.slice_bytes(count), SIGNATURE_BITS[layer]), np.uint8)
     for n, column in enumerate(parallel.in_threads(partial(_eight_signatures, layer), eights)):
         columns[n] = column
+    # With those that are mostly ones flipped, all slices are mostly zeros and compress alike.
+    is_dense = (columns[::4] == 255).sum(axis=0) > (columns[::4] == 0).sum(axis=0)
+    columns ^= is_dense * np.uint8(255)
     step = signatures.slices_per_row(count)
     for start in range(0, SIGNATURE_BITS[layer], step):
         yield compression.compress([columns[:, start : start + step].T.tobytes()], level=1)

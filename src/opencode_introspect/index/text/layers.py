@@ -7,11 +7,11 @@ compress well. A title changes by itself, and has a block to itself.
 
 TITLE, TALK, WORK = LAYERS = 0, 1, 2
 
-FULL_BLOCK_BYTES = {TALK: 16 * 1024, WORK: 192 * 1024}
+FULL_BLOCK_BYTES = {TALK: 16 * 1024, WORK: 224 * 1024}
 #: Blocks share a signature until they come to this.
 SIGNATURE_BYTES = {TITLE: 200, TALK: 8 * 1024, WORK: 96 * 1024}
-#: A third fewer would save 1.5% of the archive and index, and let four times as many signatures
-#: pass a short word by chance.
+#: More would let fewer signatures pass a short word by chance, but take the archive and the index
+#: past 40% of the store.
 SIGNATURE_BITS = {TITLE: 2 * 1024, TALK: 24 * 1024, WORK: 96 * 1024}
 #: The kinds of text that each may have. A prompt can come with spilled output.
 KINDS = {

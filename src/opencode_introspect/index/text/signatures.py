@@ -21,7 +21,8 @@ Requirement = tuple["bytes | list[Requirement]", ...]
 
 
 def slice_bytes(count: int) -> int:
-    return (count + 7) // 8
+    """A slice has a bit to spare, which is set if it is stored with all its bits flipped."""
+    return count // 8 + 1
 
 
 def slices_per_row(count: int) -> int:
@@ -84,5 +85,6 @@ def _passing(index: Database, segment: tuple[int, int, int], requirement: Requir
                 piece = compression.decompress(slices or b"")[place * width : (place + 1) * width]
             except compression.DamagedError as error:
                 raise CorruptError(index.path, error) from error
-            bits &= int.from_bytes(piece, "little") if piece else -1
+            stored = int.from_bytes(piece, "little")
+            bits &= ~stored if stored >> count or not piece else stored
     return bits
