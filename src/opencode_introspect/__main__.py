@@ -1,6 +1,5 @@
 """The `ocin` program."""
 
-import argparse
 import gc
 import os
 import sys
@@ -11,11 +10,12 @@ def run() -> None:
     gc.set_threshold(100_000, 20, 20)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy is used for no linear algebra.
 
-    # ocin speaks English, and looking for translations takes a thirtieth of a quick command.
-    vars(argparse)["_"] = lambda message: message
+    import argparse
 
     from opencode_introspect.cli.main import main
 
+    # ocin speaks English, and looking for translations takes a thirtieth of a quick command.
+    vars(argparse)["_"] = lambda message: message
     status = main(sys.argv[1:])
     try:
         sys.stdout.flush()

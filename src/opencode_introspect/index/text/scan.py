@@ -1,5 +1,6 @@
 """Go through the blocks that a query cannot rule out, newest first."""
 
+import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple, TypeVar
@@ -17,6 +18,8 @@ from opencode_introspect.support.database import CorruptError, Database
 
 Found = TypeVar("Found")
 
+# The share of all signatures up to which those that pass are listed.
+_FEW = 1 / 8
 # Most searches end within this much compressed text, before threads would repay their start.
 _BYTES_BEFORE_THREADS = 3_000_000
 _BYTES_PER_JOB = 500_000
@@ -69,14 +72,19 @@ def places(
     tests = [in_layers, catalog.during(scope.filters, "oldest", "newest")]
     if values:
         tests.append(f"session IN (SELECT number FROM sessions s WHERE {where})")
+    passing = signatures.candidates(index, requirement, in_layers)
+    flags = f"{passing:b}"[::-1]
     order = "newest"
-    if (passing := signatures.candidates(index, requirement, in_layers)) is not None:
+    # Sorting a few is faster than walking all in order. With many, a search often ends early.
+    if passing.bit_count() <= index.value("SELECT total(count) FROM segments") * _FEW:
         tests.append("(signature IS NULL OR signature IN (SELECT value FROM json_each(?)))")
-        values.append(str(passing))
-        order = "+newest"  # Sorting the few is faster than walking all in order.
-    sql = f"SELECT id, session, pack, newest FROM blocks WHERE {' AND '.join(tests)}"
+        values.append(str([found.start() for found in re.finditer("1", flags)]))
+        order = "+newest"
+    sql = f"SELECT id, session, pack, newest, signature FROM blocks WHERE {' AND '.join(tests)}"
     with closing(index.stream(f"{sql} ORDER BY {order} DESC", values)) as rows:
-        yield from map(Place._make, rows)
+        for *place, signature in rows:
+            if signature is None or flags.startswith("1", signature):
+                yield Place(*place)
 
 
 def scan(

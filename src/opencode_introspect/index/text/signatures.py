@@ -49,21 +49,10 @@ def _hashes(literal: bytes, layer: int) -> set[int]:
     return {hashed(int.from_bytes(gram, "little"), layer) for gram in grams}
 
 
-def candidates(index: Database, requirement: Requirement, layers: str) -> list[int] | None:
-    """The signatures whose text may match, or None if too few are ruled out to be worth listing.
-
-    `layers` is SQL that holds for those that are wanted.
-    """
+def candidates(index: Database, requirement: Requirement, layers: str) -> int:
+    """A bit for each signature, set if its text may match. `layers` is SQL for those wanted."""
     segments = index.rows(f"SELECT first, count, layer FROM segments WHERE {layers}")
-    passing = [_passing(index, segment, requirement) for segment in segments]
-    if sum(bits.bit_count() for bits in passing) > 0.9 * sum(segment[1] for segment in segments):
-        return None
-    found = []
-    for (first, _, _), bits in zip(segments, passing, strict=True):
-        while bits:
-            found.append(first + bits.bit_length() - 1)
-            bits ^= 1 << bits.bit_length() - 1
-    return found
+    return sum(_passing(index, segment, requirement) << segment[0] for segment in segments)
 
 
 def _passing(index: Database, segment: tuple[int, int, int], requirement: Requirement) -> int:
