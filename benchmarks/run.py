@@ -4,7 +4,7 @@
     benchmarks/run.py [--seed N] [--stores DIR] [--only NAME,...] [--quick]
 
 Use the Python of a venv that has the package and its test extra. It needs Linux, root, npm,
-ripgrep, Chromium, and without --quick about 30 GB of disk, 24 GB of memory and an hour.
+ripgrep, Chromium, and without --quick about 30 GB of disk, 24 GB of memory and 80 minutes.
 """
 
 import argparse
