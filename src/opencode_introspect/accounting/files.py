@@ -16,8 +16,7 @@ from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.model.times import stored_moment
-from opencode_introspect.support import compression
-from opencode_introspect.support.database import CorruptError, Database
+from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace
 
 #: A touch, and the number of its session in the index.
@@ -37,15 +36,12 @@ def events(workspace: Workspace, question: Question) -> list[FileEvent]:
     """Newest first."""
     index = workspace.index
     meanings = [None] if question.path is None else readings(question.path)
-    try:
-        with settled(index, estimates=False):
-            answers = (_newest(index, question, wanted) for wanted in meanings)
-            found = next(filter(None, answers), [])
-            listed = _described(index, found)
-            undoing = {number for (number,) in index.rows("SELECT session FROM undoing")}
-            _note_skipped(workspace, question.filters)
-    except compression.DamagedError as error:
-        raise CorruptError(index.path, error) from error
+    with index.unpacking(), settled(index, estimates=False):
+        answers = (_newest(index, question, wanted) for wanted in meanings)
+        found = next(filter(None, answers), [])
+        listed = _described(index, found)
+        undoing = {number for (number,) in index.rows("SELECT session FROM undoing")}
+        _note_skipped(workspace, question.filters)
 
     # Only a whole session has the diffs, and tells what was undone.
     to_read = defaultdict(list)

@@ -4,8 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from itertools import chain, islice
 
 from opencode_introspect.archive.store import Archive
-from opencode_introspect.support import compression, jsonio, parallel
-from opencode_introspect.support.database import CorruptError
+from opencode_introspect.support import jsonio, parallel
 from opencode_introspect.support.parallel import Job, Result
 
 _BATCH_BYTES = 3_000_000
@@ -22,29 +21,16 @@ def in_batches(
     Each job comes with the size of its packs, and `size` is that of all. Workers must be able to
     unpickle `work`: it is a module-level function, or a `partial` of one.
     """
-    batches = _batched(jobs)
+    sized = parallel.batched(jobs, lambda job: job[1] + _BYTES_PER_JOB, _BATCH_BYTES)
+    batches: Iterator[list[Job]] = ([job for job, _ in batch] for batch in sized)
     worth_it = size > _BYTES_WORTH_PROCESSES and parallel.cores() > 1
     first = list(islice(batches, 2 * worth_it))
     batches = chain(first, batches)
-    try:
+    with archive.db.unpacking():
         if len(first) > 1:
             yield from parallel.in_processes(_in_worker, ((work, b, size) for b in batches))
         else:
             yield from (list(map(work, batch)) for batch in batches)
-    except compression.DamagedError as error:
-        raise CorruptError(archive.db.path, error) from error
-
-
-def _batched(jobs: Iterable[tuple[Job, int]]) -> Iterator[list[Job]]:
-    batch, filled = [], 0
-    for job, size in jobs:
-        batch.append(job)
-        filled += size + _BYTES_PER_JOB
-        if filled > _BATCH_BYTES:
-            yield batch
-            batch, filled = [], 0
-    if batch:
-        yield batch
 
 
 def _in_worker(task: tuple[Callable[[Job], Result], list[Job], int]) -> list[Result]:

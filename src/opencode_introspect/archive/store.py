@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from opencode_introspect.archive.migrations import migrate
 from opencode_introspect.support import compression, jsonio
-from opencode_introspect.support.database import CorruptError, Database, new_token
+from opencode_introspect.support.database import Database, new_token
 
 if TYPE_CHECKING:
     from opencode_introspect.archive.packs import Packed
@@ -123,20 +123,16 @@ class Archive:
     def stored(self, session_id: str) -> "Stored | None":
         """Every version of every record of a session."""
         packed = self.packed(session_id)
-        try:
+        with self.db.unpacking():
             return packed.unpack() if packed else None
-        except compression.DamagedError as error:
-            raise CorruptError(self.db.path, error) from error
 
     def shelves(self, session_id: str) -> list[Shelf]:
         sql = "SELECT number, size, stamps FROM packs WHERE session = ? ORDER BY number"
-        try:
+        with self.db.unpacking():
             rows = self.db.rows(sql, (session_id,))
             return [
                 Shelf(n, size, jsonio.loads(compression.decompress(data))) for n, size, data in rows
             ]
-        except compression.DamagedError as error:
-            raise CorruptError(self.db.path, error) from error
 
     def has_packs(self, session_id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM packs WHERE session = ? LIMIT 1", (session_id,)))
@@ -149,10 +145,8 @@ class Archive:
 
         sql = "SELECT data FROM packs WHERE session = ? AND number = ?"
         data = self.db.value(sql, (session_id, number))
-        try:
+        with self.db.unpacking():
             return packs.decode(data) if data else []
-        except compression.DamagedError as error:
-            raise CorruptError(self.db.path, error) from error
 
     # The methods below are called inside `db.writing()`.
 

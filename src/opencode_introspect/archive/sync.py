@@ -6,7 +6,7 @@ leaves it stale, and the next one skips the sessions whose fingerprints already 
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from itertools import count
 from typing import NamedTuple
@@ -142,7 +142,8 @@ class _Copier:
         new = [id_ for id_ in self.pending if id_ not in held]
         shares = (new[n : n + _SESSIONS_PER_JOB] for n in range(0, len(new), _SESSIONS_PER_JOB))
         results = parallel.in_processes(_take_new, ((self.source.portable(s), s) for s in shares))
-        for batch in _batches(taken for result in results for taken in result):
+        every = (taken for result in results for taken in result)
+        for batch in parallel.batched(every, lambda taken: taken.size, _TRANSACTION_BYTES):
             with self.archive.db.writing():
                 for taken in batch:
                     id_ = taken.session_id
@@ -181,14 +182,3 @@ def _take_new(job: tuple[Source, list[str]]) -> list[_Taken]:
     finally:
         source.close()
     return taken
-
-
-def _batches(every: Iterable[_Taken]) -> Iterator[list[_Taken]]:
-    batch, size = [], 0
-    for taken in every:
-        batch.append(taken)
-        size += taken.size
-        if size >= _TRANSACTION_BYTES:
-            yield batch
-            batch, size = [], 0
-    yield batch

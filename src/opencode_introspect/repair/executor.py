@@ -29,6 +29,7 @@ from opencode_introspect.repair.bundler import Bundler, Refusal
 from opencode_introspect.repair.journal import Entry, Journal
 from opencode_introspect.repair.plans import Plan
 from opencode_introspect.support.folders import make_private
+from opencode_introspect.support.parallel import batched
 
 # Such a transaction takes a fraction of the 5 s that OpenCode waits for a lock.
 _BYTES_PER_TRANSACTION = 12_000_000
@@ -89,7 +90,7 @@ class Executor:
         return Program(installed.path, home)
 
     def _write(self, tasks: Iterable[_Task]) -> None:
-        for batch in _batches(tasks):
+        for batch in batched(tasks, _size, _BYTES_PER_TRANSACTION):
             with self.target.transaction():
                 done = [(entry, task) for task in batch if (entry := self._do(task))]
                 self.journal.add(self.number, (entry for entry, _ in done))
@@ -218,13 +219,5 @@ class Executor:
             self.notes.append(f"Not written: {counted(ids)} ({named(ids)}). {why}")
 
 
-def _batches(tasks: Iterable[_Task]) -> Iterator[list[_Task]]:
-    batch, size = [], 0
-    for task in tasks:
-        batch.append(task)
-        size += max(task.size, _BYTES_PER_SMALL_TASK)
-        if size >= _BYTES_PER_TRANSACTION:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+def _size(task: _Task) -> int:
+    return max(task.size, _BYTES_PER_SMALL_TASK)

@@ -13,6 +13,7 @@ from typing import Any
 import apsw
 
 from opencode_introspect.errors import StorageError
+from opencode_introspect.support.compression import DamagedError
 from opencode_introspect.support.folders import make_private, tilde
 
 _PATIENCE_SECONDS = 900
@@ -151,6 +152,14 @@ class Database:
     def reading(self) -> AbstractContextManager[None]:
         """A transaction in which all reads see one state."""
         return self._transaction("BEGIN")
+
+    @contextmanager
+    def unpacking(self) -> Iterator[None]:
+        """In here, compressed data that turns out damaged means that this file is."""
+        try:
+            yield
+        except DamagedError as error:
+            raise CorruptError(self.path, error) from error
 
     def compact(self) -> None:
         """Rewrite the file, so that no stale copy of a deleted row stays in a page's slack."""

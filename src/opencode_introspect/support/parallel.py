@@ -23,6 +23,21 @@ def cores() -> int:
     return min(usable or 1, _MOST_WORKERS)
 
 
+def batched(
+    jobs: Iterable[Job], size_of: Callable[[Job], int], full: int
+) -> Generator[list[Job], None, None]:
+    """The jobs in order, in lists that each end as soon as their sizes come to `full`."""
+    batch, size = [], 0
+    for job in jobs:
+        batch.append(job)
+        size += size_of(job)
+        if size >= full:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 def in_threads(
     work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 3
 ) -> Generator[Result, None, None]:

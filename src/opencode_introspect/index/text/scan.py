@@ -1,7 +1,7 @@
 """Go through the blocks that a query cannot rule out, newest first."""
 
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +13,6 @@ from opencode_introspect.index.text.matchers import Opened
 from opencode_introspect.index.text.signatures import Requirement
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.search import Kind
-from opencode_introspect.support import compression
 from opencode_introspect.support.database import CorruptError, Database
 
 Found = TypeVar("Found")
@@ -93,10 +92,8 @@ def scan(
     """What `look` finds in each block."""
 
     def examine(job: list[_Loaded]) -> list[tuple[Place, Found]]:
-        try:
+        with index.unpacking():
             return [(at, look(Opened(simple, fields, text))) for at, simple, fields, text in job]
-        except compression.DamagedError as error:
-            raise CorruptError(index.path, error) from error
 
     loaded, read = (_load(index, place) for place in blocks), 0
     for block in loaded:
@@ -105,7 +102,8 @@ def scan(
         if read > _BYTES_BEFORE_THREADS:
             from opencode_introspect.support import parallel
 
-            with closing(parallel.in_threads(examine, _jobs(loaded))) as results:
+            jobs = parallel.batched(loaded, _size, _BYTES_PER_JOB)
+            with closing(parallel.in_threads(examine, jobs)) as results:
                 for result in results:
                     yield from result
 
@@ -119,14 +117,3 @@ def _load(index: Database, place: Place) -> _Loaded:
 
 def _size(block: _Loaded) -> int:
     return len(block[-1])
-
-
-def _jobs(loaded: Iterator[_Loaded]) -> Iterator[list[_Loaded]]:
-    job, size = [], 0
-    for block in loaded:
-        job.append(block)
-        size += _size(block)
-        if size > _BYTES_PER_JOB:
-            yield job
-            job, size = [], 0
-    yield job

@@ -9,7 +9,7 @@ from typing import Any
 
 from opencode_introspect.index.text.layers import SIGNATURE_BITS
 from opencode_introspect.support import compression
-from opencode_introspect.support.database import CorruptError, Database
+from opencode_introspect.support.database import Database
 
 GRAM_BYTES = 4
 # A query decompresses a whole row for each slice that it reads.
@@ -70,10 +70,8 @@ def _passing(index: Database, segment: tuple[int, int, int], requirement: Requir
                 return 0
             row, place = divmod(bit, slices_per_row(count))
             slices = index.value("SELECT bits FROM slices WHERE id = ?", (row_id(first, row),))
-            try:
+            with index.unpacking():
                 piece = compression.decompress(slices or b"")[place * width : (place + 1) * width]
-            except compression.DamagedError as error:
-                raise CorruptError(index.path, error) from error
             stored = int.from_bytes(piece, "little")
             bits &= ~stored if stored >> count or not piece else stored
     return bits

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from opencode_introspect.index.text import layers, signatures
-from opencode_introspect.support import compression
-from opencode_introspect.support.database import CorruptError, Database
+from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 _UNSIGNED_BYTES = 2_000_000
@@ -90,10 +89,8 @@ def _sign(index: Database, layer: int, stretches: list[list[int]], reporter: Rep
             reporter.progress("Preparing search", done, len(stretches))
             yield [row for block in stretch for row in index.rows(sql, (block,))]
 
-    try:
+    with index.unpacking():
         rows = list(grams.sliced(contents(), len(stretches), layer))
-    except compression.DamagedError as error:
-        raise CorruptError(index.path, error) from error
     index.run_many(
         "INSERT INTO slices VALUES (?, ?)",
         ((signatures.row_id(first, n), bits) for n, bits in enumerate(rows)),

@@ -20,6 +20,7 @@ Row = tuple[int, Session]
 
 def page(visit: Visit) -> Response:
     history, limit = visit.history, visit.number("limit", _AT_FIRST)
+    everywhere = visit.ask(history.projects, **visit.filters | {"project": None})
     groups: dict[str, list[Row]]
     if "look" in visit.given:
         overview = visit.ask(history.review_all, limit=limit, **visit.filters)
@@ -27,14 +28,17 @@ def page(visit: Visit) -> Response:
         groups = {"Worst first": [(0, session) for session in listed]} if listed else {}
     else:
         listed = visit.ask(history.list, limit=limit, **visit.filters)
-        total = sum(visit.ask(history.projects, **visit.filters).values())
+        chosen = everywhere
+        if "project" in visit.filters:
+            chosen = visit.ask(history.projects, **visit.filters)
+        total = sum(chosen.values())
         groups = _by_day(listed)
     return visit.render(
         "sessions.html",
         groups=groups,
         total=total,
         shown=len(listed),
-        projects=Counter(visit.ask(history.projects, **visit.filters | {"project": None})),
+        projects=Counter(everywhere),
     )
 
 
