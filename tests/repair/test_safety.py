@@ -13,6 +13,7 @@ import pytest
 
 from opencode_introspect import History
 from opencode_introspect.errors import OcinError
+from opencode_introspect.opencode.writing import files
 from support.clinic import HISTORY, delete, empty, findings, garble, session_ids, tables
 from support.home import OCIN, TOOLS, Home, plain_contents, rounds
 from support.writer import Writer, bash
@@ -229,6 +230,26 @@ def test_killed_at_any_instant_the_next_run_finishes_the_work(home, wiped, seed)
         assert history.recover().actions == []
         history.undo(apply=True)
     assert home.database.read_bytes() == damaged if damaged else tables(home) == before
+
+
+def test_killed_with_the_old_database_gone_and_the_new_not_yet_there(home, wiped, monkeypatch):
+    original, whole = wiped
+    shutil.copytree(original.path, home.path, dirs_exist_ok=True)
+    damaged, move = garble(home, "event_aggregate_type_seq_idx"), files.move_database
+
+    def move_and_die(old, new):
+        move(old, new)
+        raise KeyboardInterrupt
+
+    with History.open() as history:
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(files, "move_database", move_and_die)
+            history.recover(apply=True)
+        assert not home.database.exists()
+        history.recover(apply=True)
+        assert tables(home, HISTORY) == whole
+        history.undo(apply=True)
+    assert home.database.read_bytes() == damaged
 
 
 def test_a_backup_is_whole_and_private_and_is_the_way_back(home, writer):

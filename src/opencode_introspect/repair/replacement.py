@@ -1,5 +1,6 @@
 """Make a new database as a draft, and put it in place only once it is whole."""
 
+import os
 from collections.abc import Iterable
 from contextlib import closing
 
@@ -51,6 +52,15 @@ def prepare(draft: str, scene: Scene, program: Program | None) -> None:
             "This release of ocin does not know the schema of the installed OpenCode: "
             f"{made.schema.unknown or made.damage}. Nothing was changed. Upgrade ocin."
         )
+
+
+def take_back_half_a_swap(journal: Journal) -> None:
+    """A kill between the two moves of `install` leaves no database, and so no schema to copy."""
+    last = journal.last()
+    if last and last.aside and not last.finished:
+        path = os.path.realpath(last.database)
+        if not files.exists(path):  # A WAL that is there may be another database's.
+            files.move_database(last.aside, path)
 
 
 def install(draft: str, scene: Scene, journal: Journal, plan: int) -> list[str]:

@@ -47,6 +47,7 @@ def repair(
         plan = planner(scene, Losses(scene))
         return Repair(False, plan.steps(scene), plan.notes + _requirements(scene, plan))
     with closing(Journal(workspace.storage.archive_path)) as journal, afresh(workspace) as current:
+        replacement.take_back_half_a_swap(journal)
         return _apply(Scene(current, opencode, deep), planner, journal)
 
 
