@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
+from opencode_introspect.model.escapes import shown
+
 _CODES = {"bold": 1, "dim": 2, "italic": 3, "red": 31, "green": 32, "yellow": 33, "blue": 34}
 _CODES |= {"magenta": 35, "cyan": 36}
-# Colour and cursor codes, which tools print and nobody wants to read.
-_SEQUENCES = r"\x1b\[[0-?]{0,40}[ -/]{0,4}[@-~]|\r(?=\n)"
-# Other controls, the marks that reorder text, and halves of surrogate pairs.
+# Control characters, the marks that reorder text, and halves of surrogate pairs.
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
@@ -15,9 +15,7 @@ def safe(text: str) -> str:
     """Session text in a form that a terminal shows and does not act on."""
     if text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable():
         return text
-    return re.sub(
-        _CONTROLS, lambda c: "\n" if c[0] == "\r" else "\ufffd", re.sub(_SEQUENCES, "", text)
-    )
+    return re.sub(_CONTROLS, lambda c: "\n" if c[0] == "\r" else "\ufffd", shown(text))
 
 
 def one_line(text: str) -> str:

@@ -5,15 +5,10 @@ from collections.abc import Iterator
 
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import Message, Session, Transcript, Turn
-from opencode_introspect.render import words
+from opencode_introspect.render import notes, words
 from opencode_introspect.render.parts import INDENT, part_lines
 from opencode_introspect.render.terminal import Style, one_line, safe
 from opencode_introspect.support.folders import tilde
-
-_STATES = {
-    "archived": "Archived in OpenCode.",
-    "gone": "Gone from OpenCode: only the archive has it.",
-}
 
 
 def transcript_lines(
@@ -28,9 +23,7 @@ def transcript_lines(
         yield from message_lines(style, turn, transcript.focus, full)
     for message in transcript.queued:
         yield ""
-        yield style(
-            "Cancelled before delivery" if message.gone else "Queued, not sent yet", "yellow"
-        )
+        yield style(notes.queued_heading(message), "yellow")
         yield from _parts(style, message, transcript.focus, full)
     if not (transcript.messages or transcript.queued):
         yield ""
@@ -44,12 +37,8 @@ def heading_lines(style: Style, session: Session, full: bool) -> Iterator[str]:
     yield style(one_line(" · ".join(filter(None, facts))), "dim")
     if session.parent_id:
         yield style(f"A subagent of: ocin show {one_line(short_id(session.parent_id))}", "dim")
-    if session.stand_in:
-        yield style(
-            "Partial: the session's own record is lost, and its title is made up.", "yellow"
-        )
-    if session.state in _STATES:
-        yield style(_STATES[session.state], "yellow")
+    for note in notes.session_notes(session):
+        yield style(f"{note.text}.", "yellow")
     if full and session.extra:
         yield style(safe(json.dumps(session.extra, ensure_ascii=False)), "dim")
 
@@ -79,9 +68,8 @@ def speaker_of(message: Message) -> str | None:
     name = "You" if message.role == "user" else (message.model or "Assistant").rpartition("/")[2]
     if message.role == "assistant" and message.agent:
         name += f" ({message.agent})"
-    if message.reverted:
-        return f"{name} · reverted"
-    return f"{name} · gone from OpenCode" if message.gone else name
+    note = notes.state_note(message)
+    return f"{name} · {note.text}" if note else name
 
 
 def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> Iterator[str]:
@@ -91,10 +79,8 @@ def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> It
             speaker = named
             look = "yellow" if message.kind == "compaction" or message.reverted else "green"
             yield style(one_line(named), f"bold {look}")
-        if message.stand_in:
-            yield INDENT + style("(gap: this message's own record is lost)", "yellow")
-        if message.gap:
-            yield INDENT + style(f"(gap: {message.gap})", "yellow")
+        for note in notes.gap_notes(message):
+            yield INDENT + style(f"({one_line(note.text)})", "yellow")
         if event := event_of(message, full):
             yield INDENT + style(one_line(event), "dim italic")
         yield from _parts(style, message, focus, full)
@@ -126,9 +112,7 @@ def _parts(style: Style, message: Message, focus: str | None, full: bool) -> Ite
         lines = list(
             part_lines(style, part, from_user=message.role == "user", full=full or focused)
         )
-        if lines and (part.reverted or part.gone):
-            lines[0] += style(
-                "  (reverted)" if part.reverted else "  (gone from OpenCode)", "yellow"
-            )
+        if lines and (note := notes.state_note(part)):
+            lines[0] += style(f"  ({note.text})", "yellow")
         for n, line in enumerate(lines):
             yield (margin if n == 0 else INDENT) + line if line else ""
