@@ -221,7 +221,15 @@ class Workspace:
             folder, project = os.path.realpath(os.path.expanduser(project)), None
         since = bound(options.get("since"), now, end=False)
         until = bound(options.get("until"), now, end=True)
-        filters = Filters(project, folder, since, until, options.get("model"), options.get("agent"))
+        filters = Filters(
+            project=project,
+            folder=folder,
+            directory=os.fspath(options.get("directory") or "") or None,
+            since=since,
+            until=until,
+            model=options.get("model"),
+            agent=options.get("agent"),
+        )
         if (name := options.get("session")) is not None:
             return filters._replace(session_id=self.resolve(name, filters))
         return filters

@@ -5,6 +5,7 @@ from contextlib import closing
 from heapq import heappush, heappushpop
 from typing import NamedTuple
 
+from opencode_introspect.accounting import scope
 from opencode_introspect.accounting.lookups import Lookups
 from opencode_introspect.accounting.settling import settled
 from opencode_introspect.accounting.wanted import Wanted, readings
@@ -12,7 +13,7 @@ from opencode_introspect.index import catalog
 from opencode_introspect.index.rollups import touches
 from opencode_introspect.index.rollups.touches import Touch
 from opencode_introspect.model.accounting import FileEvent
-from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.filters import UNKNOWN, Filters
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.model.times import stored_moment
@@ -59,20 +60,20 @@ def events(workspace: Workspace, question: Question) -> list[FileEvent]:
     return listed
 
 
-def _rows_in(filters: Filters) -> tuple[str, list[object]]:
-    where, values = catalog.conditions(filters)
-    within = catalog.during(filters, "oldest", "newest")
-    chosen = f" AND session IN (SELECT number FROM sessions s WHERE {where})" if values else ""
-    return within + chosen, list(values)
+def _rows_in(index: Database, filters: Filters) -> scope.Test:
+    where, values = scope.sessions(index, filters)
+    return f"{catalog.during(filters, 'oldest', 'newest')} AND {where}", values
 
 
 def _newest(index: Database, question: Question, wanted: Wanted | None) -> list[Found]:
-    where, values = _rows_in(question.filters)
+    where, values = _rows_in(index, question.filters)
     if wanted and wanted.last_name:
         where += " AND instr(names, ?)"
         values.append(touches.name_hash(wanted.last_name))
     sql = f"""SELECT session, oldest, newest, touches FROM touches
         WHERE {where} AND touches NOT NULL ORDER BY newest DESC"""
+    model = question.filters.model
+    models = catalog.models(index, model) if model else None
     best: list[Found] = []
     with closing(index.stream(sql, values)) as rows:
         for session, oldest, newest, data in rows:
@@ -81,7 +82,7 @@ def _newest(index: Database, question: Question, wanted: Wanted | None) -> list[
             for touch in touches.touches_in(oldest, data):
                 if wanted and not wanted.has(touch.path):
                     continue
-                if _passes(touch, question) and (
+                if _passes(touch, question, models) and (
                     not touch.copied or _counts(index, session, touch)
                 ):
                     keep = heappushpop if 0 < question.limit == len(best) else heappush
@@ -89,12 +90,12 @@ def _newest(index: Database, question: Question, wanted: Wanted | None) -> list[
     return sorted(best, reverse=True)
 
 
-def _passes(touch: Touch, question: Question) -> bool:
+def _passes(touch: Touch, question: Question, models: list[str] | None) -> bool:
     filters = question.filters
     return (
         not (question.changed and touch.action == "read")
         and filters.covers(touch.time)
-        and (not filters.model or filters.model.lower() in (touch.model or "").lower())
+        and (models is None or (touch.model or UNKNOWN) in models)
         and (not filters.agent or filters.agent.lower() == (touch.agent or "").lower())
     )
 
@@ -137,7 +138,7 @@ def _details(transcript: Transcript) -> dict[tuple[str, int], tuple[bool, str]]:
 
 
 def _note_skipped(workspace: Workspace, filters: Filters) -> None:
-    where, values = _rows_in(filters)
+    where, values = _rows_in(workspace.index, filters)
     if skipped := workspace.index.value(f"SELECT sum(skipped) FROM touches WHERE {where}", values):
         workspace.reporter.warn(
             f"Skipped {skipped:,} tool call{'s' * (skipped > 1)} whose path or patch is missing or "

@@ -7,10 +7,8 @@ from typing import Any
 from opencode_introspect.accounting import scope, sums
 from opencode_introspect.accounting.settling import IN_ANOTHER_ZONE, LOCAL, TOTALS, settled
 from opencode_introspect.index import catalog
-from opencode_introspect.model import paths
 from opencode_introspect.model.accounting import (
     PERIODS,
-    UNKNOWN,
     Unitemized,
     UsageReport,
     UsageRow,
@@ -18,6 +16,7 @@ from opencode_introspect.model.accounting import (
     tokens_in,
 )
 from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.matching import project_key
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace
@@ -51,7 +50,7 @@ def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> U
         else:
             groups = defaultdict(list)
             for key, *summed in found:
-                groups[_project(key) if by == "project" else key].append(summed)
+                groups[project_key(key) if by == "project" else key].append(summed)
             rows = [_row(key, _added(group)) for key, group in groups.items()]
         unitemized = _unitemized(index, filters)
     rows = [row for row in rows if row.calls]
@@ -94,11 +93,6 @@ def _row(key: str, figures: Figures) -> UsageRow:
     return row
 
 
-def _project(directory: str) -> str:
-    """A directory in one spelling: versions differ in how they write Windows'."""
-    return paths.resolve(directory, "") if directory else UNKNOWN
-
-
 def _by_session(index: Database, found: list[Any], top: str | None) -> list[UsageRow]:
     """Subagents roll up as far as their parents are known, but not past the session `top`."""
     where, values = scope.sessions(index, Filters(session_id=top))
@@ -136,7 +130,7 @@ def _unitemized(index: Database, filters: Filters) -> Unitemized | None:
     if filters.model or filters.agent:
         return None
     where, values = scope.sessions(index, filters)
-    if filters.since is not None or filters.until is not None:
+    if filters.has_span:
         began = catalog.during(filters, "created", "created")
         where += f" AND session IN (SELECT number FROM sessions WHERE {began})"
     sql = f"SELECT count(*), {TOTALS} FROM bills WHERE (cost OR input OR output) AND {where}"

@@ -21,8 +21,7 @@ class Wanted(NamedTuple):
 
     def has(self, path: str) -> bool:
         wanted, path = self.path, f"{path}/"
-        # The file systems of Windows and macOS ignore case.
-        if paths.is_windows(path) or path.startswith(("//", "/Users/", "/Volumes/")):
+        if paths.ignores_case(path):
             wanted, path = wanted.casefold(), path.casefold()
         return path.startswith(wanted) if self.anchored else wanted in f"/{path}"
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.errors import AmbiguousError, NotFoundError
-from opencode_introspect.model import paths
+from opencode_introspect.model import matching
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.times import millis, stored_moment
@@ -23,13 +23,17 @@ SHOWN_ID = """iif(EXISTS (SELECT 1 FROM sessions o WHERE o.short = s.short AND o
 
 _DESCRIBED = (
     "id, short, title, directory, parent_id, created, updated, state, slug, model, agent, "
-    "version, resumable, stand_in, extra, place"
+    "version, resumable, stand_in, extra"
 )
 _PLACES = ", ".join("?" * len(_DESCRIBED.split(",")))
 _SELECT = f"""SELECT id, title, directory, parent_id, created, updated, state, {SHOWN_ID}, slug,
     model, agent, version, resumable, stand_in, turns, messages, cost, extra FROM sessions s"""
 _NEWEST_FIRST = "ORDER BY updated DESC, id DESC"
 _MOST_CANDIDATES_SHOWN = 6
+# A prompt updates its session, but the replies may not. They follow within this many milliseconds.
+_LONGEST_RUN = 7 * 86_400_000
+#: SQL for a list of values, which come as one parameter that `listed` makes.
+LISTED = "(SELECT value FROM json_each(?))"
 
 
 def _described(s: Session) -> tuple[Any, ...]:
@@ -37,7 +41,6 @@ def _described(s: Session) -> tuple[Any, ...]:
         *(s.id, short_id(s.id), s.title, s.directory, s.parent_id),
         *(millis(s.created), millis(s.updated), s.state, s.slug, s.model, s.agent, s.version),
         *(s.resumable, s.stand_in, jsonio.dumps(s.extra) if s.extra else None),
-        paths.comparable(s.directory),
     )
 
 
@@ -71,23 +74,40 @@ def overlaid(index: Database, seen: Iterable[Session]) -> Iterator[None]:
         index.run("DROP TABLE temp.sessions")
 
 
-def conditions(filters: Filters) -> tuple[str, list[Any]]:
+def listed(values: Iterable[str | int]) -> str:
+    """The parameter for `LISTED`."""
+    return jsonio.dumps(list(values)).decode()
+
+
+def conditions(index: Database, filters: Filters) -> tuple[str, list[Any]]:
     """SQL that holds for the sessions `s` that pass all filters but those of time."""
     tests, values = ["1"], []
     voice = "EXISTS (SELECT 1 FROM voices v WHERE v.session = s.number AND {})"
-    folder = filters.folder and paths.comparable(filters.folder).rstrip("/") + "/"
     for value, test in (
         (filters.session_id, "s.id = ?"),
         (filters.excluded_id, "s.id != ?"),
-        (filters.project and paths.comparable(filters.project), "instr(s.place || '/', ?)"),
-        (folder, "instr(s.place || '/', ?) = 1"),
-        (filters.model, voice.format("instr(lower(v.model), lower(?))")),
+        (filters.has_place and listed(_directories(index, filters)), f"s.directory IN {LISTED}"),
+        (
+            filters.model and listed(models(index, filters.model)),
+            voice.format(f"v.model IN {LISTED}"),
+        ),
         (filters.agent, voice.format("lower(v.agent) = lower(?)")),
     ):
         if value:
             tests.append(test)
             values.append(value.encode(errors="replace").decode())
     return " AND ".join(tests), values
+
+
+def _directories(index: Database, filters: Filters) -> list[str]:
+    known = [name for (name,) in index.rows("SELECT DISTINCT directory FROM sessions")]
+    return matching.directories(filters, known)
+
+
+def models(index: Database, text: str) -> list[str]:
+    """The models that the text of a filter means."""
+    known = [name for (name,) in index.rows("SELECT DISTINCT model FROM voices")]
+    return matching.models(text, known)
 
 
 def during(filters: Filters, first: str, last: str) -> str:
@@ -112,37 +132,49 @@ def _sessions(rows: Iterable[Any]) -> list[Session]:
     return found
 
 
-def _listed(filters: Filters) -> tuple[str, list[Any]]:
-    where, values = conditions(filters)
+def _chosen(index: Database, filters: Filters) -> tuple[str, list[Any]]:
+    where, values = conditions(index, filters)
     return f"WHERE {where} AND {during(filters, 'updated', 'updated')}", values
 
 
 def select(index: Database, filters: Filters, limit: int = 0) -> list[Session]:
     """The sessions that pass the filters, last updated first."""
-    where, values = _listed(filters)
+    where, values = _chosen(index, filters)
     sql = f"{_SELECT} {where} {_NEWEST_FIRST} LIMIT ?"
     return _sessions(index.rows(sql, (*values, limit or -1)))
 
 
 def ids(index: Database, filters: Filters) -> list[str]:
     """The ids of what `select` gives."""
-    where, values = _listed(filters)
+    where, values = _chosen(index, filters)
     sql = f"SELECT id FROM sessions s {where} {_NEWEST_FIRST}"
     return [id_ for (id_,) in index.rows(sql, values)]
 
 
 def directories(index: Database, filters: Filters) -> dict[str, int]:
     """How many of those sessions each directory has, last updated first."""
-    where, values = _listed(filters)
+    where, values = _chosen(index, filters)
     sql = (
         f"SELECT directory, count(*) FROM sessions s {where} GROUP BY 1 ORDER BY max(updated) DESC"
     )
-    return dict(index.rows(sql, values))
+    spellings: dict[str, str] = {}
+    counts: dict[str, int] = {}
+    for directory, count in index.rows(sql, values):
+        latest_spelling = spellings.setdefault(matching.project_key(directory), directory)
+        counts[latest_spelling] = counts.get(latest_spelling, 0) + count
+    return counts
+
+
+def maybe_active(sessions: Iterable[Session], filters: Filters) -> list[str]:
+    """The ids of the sessions whose messages must be read to tell if they are in the span."""
+    if not filters.has_span:
+        return []
+    earliest = 0 if filters.since is None else filters.since - _LONGEST_RUN
+    return [session.id for session in sessions if millis(session.updated) >= earliest]
 
 
 def by_ids(index: Database, ids: Iterable[str]) -> dict[str, Session]:
-    sql = f"{_SELECT} WHERE id IN (SELECT value FROM json_each(?))"
-    rows = index.rows(sql, (jsonio.dumps(list(ids)).decode(),))
+    rows = index.rows(f"{_SELECT} WHERE id IN {LISTED}", (listed(ids),))
     return {session.id: session for session in _sessions(rows)}
 
 

@@ -9,6 +9,7 @@ from opencode_introspect.index import rollups
 from opencode_introspect.index.text import building
 from opencode_introspect.index.text.building import Block
 from opencode_introspect.model import outline
+from opencode_introspect.model.filters import UNKNOWN
 from opencode_introspect.model.records import Dialect, Stored
 from opencode_introspect.model.session import Message, Session, last_reply, tally
 from opencode_introspect.model.times import millis
@@ -81,13 +82,19 @@ def _pack(
     delivered = [message for message in messages if message.kind != "queued"]
     rows: dict[str, list[Row]] = {
         "packs": [(pack.token, *tally(delivered), *last)],
-        "voices": list({(m.model, m.agent): None for m in messages if m.role != "system"}),
+        "voices": _voices(messages),
         "stretches": [_stretch(pack, messages)] if messages else [],
         "problems": [(problem,) for problem in problems],
     }
     return PackDigest(
         pack.number, rows | rollups.rows(session, delivered), list(building.build(messages))
     )
+
+
+def _voices(messages: Sequence[Message]) -> list[Row]:
+    """Each pair of model and agent that was asked or that answered."""
+    spoken = (message for message in messages if message.role != "system" or message.calls)
+    return list(dict.fromkeys((m.model or UNKNOWN, m.agent or UNKNOWN) for m in spoken))
 
 
 def _stretch(pack: Pack, messages: Sequence[Message]) -> Row:

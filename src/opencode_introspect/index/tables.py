@@ -8,14 +8,14 @@ SESSION_COLUMNS = """
     title TEXT NOT NULL, directory TEXT NOT NULL, parent_id TEXT, created INTEGER NOT NULL,
     updated INTEGER NOT NULL, state TEXT NOT NULL, slug TEXT, model TEXT, agent TEXT, version TEXT,
     resumable INTEGER NOT NULL, stand_in INTEGER NOT NULL, extra BLOB,
-    place TEXT NOT NULL, turns INTEGER, messages INTEGER, cost REAL, token INTEGER, basis TEXT
+    turns INTEGER, messages INTEGER, cost REAL, token INTEGER, basis TEXT
 """
 
 #: Tables with rows for each pack. They start with `session, pack`, and go when the pack changes.
 PACK_TABLES = {
     "packs": """token INTEGER NOT NULL, turns INTEGER NOT NULL, messages INTEGER NOT NULL,
         cost REAL NOT NULL, replied INTEGER, model TEXT, agent TEXT""",
-    "voices": "model TEXT, agent TEXT",
+    "voices": "model TEXT NOT NULL, agent TEXT NOT NULL",
     "stretches": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
     "problems": "message TEXT NOT NULL",
 } | rollups.TABLES

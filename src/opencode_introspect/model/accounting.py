@@ -3,13 +3,12 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
+from opencode_introspect.model.filters import UNKNOWN as UNKNOWN
 from opencode_introspect.model.session import Action, Session, Tokens
 
 PERIODS = ("day", "week", "month")
 #: What usage can be broken down by.
 KEYS = (*PERIODS, "project", "model", "agent", "session", "tool")
-#: The key of calls that name no model, agent or directory.
-UNKNOWN = "(unknown)"
 #: The key of model calls that called no tool.
 NO_TOOL = "(no tool)"
 

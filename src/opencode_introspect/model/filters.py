@@ -9,6 +9,9 @@ from opencode_introspect.errors import InvalidInputError
 
 When = str | date | datetime | timedelta
 
+#: Stands for a model, agent or directory that was not recorded.
+UNKNOWN = "(unknown)"
+
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "mo": 2_592_000}
 _UNIT_SECONDS |= {"min": 60, "y": 31_536_000}
 _DAYS_BACK = {"today": 0, "yesterday": 1}
@@ -17,13 +20,16 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 class FilterOptions(TypedDict, total=False):
     """The filters as keyword arguments."""
 
-    #: Part of the directory, or `.` for the project around the working directory.
+    #: A folder with all below it, a project's name, or else a part of the directory. `.` is the
+    #: project around the working directory.
     project: str | os.PathLike[str] | None
+    #: One directory, without those below it: a key of usage by project.
+    directory: str | os.PathLike[str] | None
     #: A datetime, a date, an age, or text such as `2026-12-01`, `yesterday` or `3d`.
     since: When | None
     #: The same. A day counts up to its end.
     until: When | None
-    #: Part of `provider/model`.
+    #: A model's whole name, or else a part of `provider/model`.
     model: str | None
     agent: str | None
     session: str | None
@@ -43,6 +49,16 @@ class Filters(NamedTuple):
     session_id: str | None = None
     #: The id of a session to leave out.
     excluded_id: str | None = None
+    #: The very directory, and none below it.
+    directory: str | None = None
+
+    @property
+    def has_place(self) -> bool:
+        return bool(self.project or self.folder or self.directory)
+
+    @property
+    def has_span(self) -> bool:
+        return self.since is not None or self.until is not None
 
     def covers(self, millis: int) -> bool:
         after = self.since is None or millis >= self.since

@@ -34,6 +34,18 @@ def comparable(path: str) -> str:
     return path.replace("\\", "/").casefold()
 
 
+def is_inside(path: str, folder: str) -> bool:
+    """Whether a path is the folder or lies below it. Both are as `resolve` gives them."""
+    if ignores_case(path):
+        path, folder = path.casefold(), folder.casefold()
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def ignores_case(path: str) -> bool:
+    """Whether a path is from Windows or macOS, whose file systems ignore case."""
+    return is_windows(path) or path.startswith(("//", "/Users/", "/Volumes/"))
+
+
 def last_name(path: str) -> str:
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path
 

@@ -22,10 +22,7 @@ _ROWS_PER_TRANSACTION = 200
 def overview(workspace: Workspace, filters: Filters, limit: int) -> Overview:
     workspace.refresh()
     families = _Families(workspace)
-    where, values = catalog.conditions(filters)
-    sql = f"""SELECT id FROM sessions s WHERE {where}
-        AND {catalog.during(filters, "updated", "updated")} ORDER BY updated DESC, id DESC"""
-    chosen = (families.root(id_) for (id_,) in workspace.index.rows(sql, values))
+    chosen = map(families.root, catalog.ids(workspace.index, filters))
     summaries = _summaries(workspace, families, list(dict.fromkeys(chosen)))
     marks = _marks(summaries)
     ranked = sorted(

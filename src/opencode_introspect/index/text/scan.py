@@ -67,7 +67,7 @@ def places(
     """The blocks of some layers that may have a match. Call it inside `index.reading()`."""
     wanted = [str(n) for n in among if not scope.kinds or scope.kinds & layers.KINDS[n]]
     in_layers = f"layer IN ({', '.join(wanted)})"
-    where, values = catalog.conditions(scope.filters)
+    where, values = catalog.conditions(index, scope.filters)
     tests = [in_layers, catalog.during(scope.filters, "oldest", "newest")]
     if values:
         tests.append(f"session IN (SELECT number FROM sessions s WHERE {where})")
