@@ -12,10 +12,10 @@ import pytest
 from opencode_introspect.opencode.salvaging.shapes import SHARED
 from opencode_introspect.salvage.archive import rebuild
 from opencode_introspect.salvage.ledger import Ledger
-from opencode_introspect.salvage.pages.files import Files
-from opencode_introspect.salvage.pages.image import Image
 from opencode_introspect.salvage.run import has_traces
 from opencode_introspect.salvage.scan import Scan
+from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.support.reporter import Reporter
 from support.home import TOOLS, rounds
 from support.writer import Writer, bash, dumps

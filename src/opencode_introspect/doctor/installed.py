@@ -6,11 +6,11 @@ from functools import cached_property
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from opencode_introspect.doctor.notes import Notes
 from opencode_introspect.opencode import program
 from opencode_introspect.opencode.health.inspection import Inspection
 from opencode_introspect.opencode.program import Program, ProgramError, Version
 from opencode_introspect.opencode.sources.stamps import file_stamp
+from opencode_introspect.support.notes import Notes
 
 FIRST_WITH_DATABASE = (1, 2)
 

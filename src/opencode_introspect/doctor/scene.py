@@ -7,7 +7,6 @@ from opencode_introspect import __version__
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.doctor.installed import Installed
-from opencode_introspect.doctor.notes import Notes
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import SALVAGED, Stored
 from opencode_introspect.opencode import running
@@ -19,6 +18,7 @@ from opencode_introspect.opencode.shapes.records import is_beyond_shapes
 from opencode_introspect.opencode.sources import locate
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.values import number
+from opencode_introspect.support.notes import Notes
 from opencode_introspect.workspace import Workspace, no_data
 
 OWED = "lost.json"

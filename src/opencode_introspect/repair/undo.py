@@ -5,7 +5,6 @@ import time
 from contextlib import closing, suppress
 from itertools import islice
 
-from opencode_introspect.doctor.notes import Notes
 from opencode_introspect.doctor.phrases import named, sessions
 from opencode_introspect.doctor.scene import OWED
 from opencode_introspect.model.recovery import Repair, Step
@@ -18,6 +17,7 @@ from opencode_introspect.repair import preflight, replacement, run
 from opencode_introspect.repair.executor import PAUSE_SECONDS
 from opencode_introspect.repair.journal import Applied, Entry, Journal
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.notes import Notes
 from opencode_introspect.workspace import Workspace
 
 _SESSIONS_PER_TRANSACTION = 20

@@ -15,11 +15,11 @@ from opencode_introspect.archive import packs
 from opencode_introspect.archive.repack import UNSURE
 from opencode_introspect.archive.store import Archive, Shelf
 from opencode_introspect.model.records import SALVAGED, Record
-from opencode_introspect.salvage.pages import cells, rows, trees
-from opencode_introspect.salvage.pages.cells import Cell, Chains, Sought
-from opencode_introspect.salvage.pages.files import Files
-from opencode_introspect.salvage.pages.image import Image
-from opencode_introspect.salvage.pages.reach import Reach
+from opencode_introspect.sqlite_pages import cells, rows, trees
+from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
+from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.image import Image
+from opencode_introspect.sqlite_pages.reach import Reach
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
 

@@ -15,11 +15,11 @@ from opencode_introspect.opencode.salvaging.shapes import SHARED
 from opencode_introspect.opencode.sources.spill import read_spills
 from opencode_introspect.opencode.sources.stamps import file_stamp
 from opencode_introspect.salvage.ledger import Ledger
-from opencode_introspect.salvage.pages.files import Files
-from opencode_introspect.salvage.pages.image import Image
 from opencode_introspect.salvage.scan import Scan
 from opencode_introspect.salvage.source import Finds
 from opencode_introspect.salvage.traces import has_traces
+from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter

@@ -11,10 +11,10 @@ from opencode_introspect.opencode.salvaging.shapes import Recogniser, Row, Shape
 from opencode_introspect.opencode.salvaging.splices import is_dated, is_spliced
 from opencode_introspect.opencode.salvaging.versions import Versions, last_written
 from opencode_introspect.salvage.ledger import Ledger
-from opencode_introspect.salvage.pages import cells, rows, trees
-from opencode_introspect.salvage.pages.cells import Cell, Chains, Sought
-from opencode_introspect.salvage.pages.image import Image
-from opencode_introspect.salvage.pages.reach import Reach
+from opencode_introspect.sqlite_pages import cells, rows, trees
+from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
+from opencode_introspect.sqlite_pages.image import Image
+from opencode_introspect.sqlite_pages.reach import Reach
 from opencode_introspect.support.reporter import Reporter
 
 _PLACES_PER_REPORT = 512

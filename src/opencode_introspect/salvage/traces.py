@@ -5,10 +5,10 @@ from itertools import islice
 
 from opencode_introspect.errors import SourceError
 from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, SESSIONS
-from opencode_introspect.salvage.pages import cells, trees
-from opencode_introspect.salvage.pages.files import Files
-from opencode_introspect.salvage.pages.image import Image
 from opencode_introspect.salvage.scan import Finder
+from opencode_introspect.sqlite_pages import cells, trees
+from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.image import Image
 
 #: How many pages of each sort are looked at.
 _SAMPLE = 300

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import apsw
 
-from opencode_introspect.salvage.pages import cells, page, rows
-from opencode_introspect.salvage.pages.image import Image
+from opencode_introspect.sqlite_pages import cells, page, rows
+from opencode_introspect.sqlite_pages.image import Image
 
 _SCHEMA_ROOT = 1
 _LONGEST_STATEMENT = 20_000

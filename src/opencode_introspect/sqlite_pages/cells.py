@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from opencode_introspect.salvage.pages import page, rows
-from opencode_introspect.salvage.pages.image import FILE_ALONE, Image
-from opencode_introspect.salvage.pages.rows import Header
+from opencode_introspect.sqlite_pages import page, rows
+from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image
+from opencode_introspect.sqlite_pages.rows import Header
 
 _SECTOR_BYTES = 512
 # Numbers at the end of a record can be overwritten and still look right. This many bytes of them.

@@ -4,9 +4,9 @@ A *place* names one: 1 to `pages` are the file's own pages, and the WAL's frames
 A *view* is the range of frames that lie over the file at some moment.
 """
 
-from opencode_introspect.salvage.pages import page, wal
-from opencode_introspect.salvage.pages.files import Files
-from opencode_introspect.salvage.pages.geometry import measure
+from opencode_introspect.sqlite_pages import page, wal
+from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.geometry import measure
 
 FILE_ALONE = range(0)
 

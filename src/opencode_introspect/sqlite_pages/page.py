@@ -3,7 +3,7 @@
 import struct
 from typing import NamedTuple
 
-from opencode_introspect.salvage.pages.rows import Header, header_of, varint
+from opencode_introspect.sqlite_pages.rows import Header, header_of, varint
 
 INDEX_INTERIOR, TABLE_INTERIOR, INDEX_LEAF, TABLE_LEAF = 2, 5, 10, 13
 LEAVES = (INDEX_LEAF, TABLE_LEAF)

@@ -3,9 +3,9 @@
 from collections.abc import Container
 
 from opencode_introspect.model.salvage import Hold
-from opencode_introspect.salvage.pages import trees
-from opencode_introspect.salvage.pages.cells import Cell
-from opencode_introspect.salvage.pages.image import FILE_ALONE, Image
+from opencode_introspect.sqlite_pages import trees
+from opencode_introspect.sqlite_pages.cells import Cell
+from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image
 
 _HOLDS = tuple(Hold)
 
