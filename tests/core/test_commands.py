@@ -37,7 +37,8 @@ def test_filters_mean_the_same_to_list_and_search(home, writer):
     writer.prompt(windows, "needle")
 
     for options, expected in {
-        ("--project", "shop"): {shop, sibling},
+        ("--project", "shop"): {shop},
+        ("--project", "sho"): {shop, sibling},
         ("--project", "."): {shop},
         ("--project", "dev/ünï"): {windows},
         ("--since", "2026-12-02"): {sibling, windows},
@@ -53,7 +54,7 @@ def test_filters_mean_the_same_to_list_and_search(home, writer):
         here = home.path / "shop/src"
         assert home.sessions(*options, cwd=here).keys() == expected, options
         assert {hit["session_id"] for hit in home.hits("needle", *options, cwd=here)} == expected
-    assert home.json("--project", "shop", "show", "latest")["session"]["id"] == sibling
+    assert home.json("--project", "sho", "show", "latest")["session"]["id"] == sibling
     assert home.sessions("--until", "2026-11-30", env={"TZ": "Pacific/Honolulu"}).keys() == {shop}
 
 

@@ -83,14 +83,13 @@ def conditions(index: Database, filters: Filters) -> tuple[str, list[Any]]:
     """SQL that holds for the sessions `s` that pass all filters but those of time."""
     tests, values = ["1"], []
     voice = "EXISTS (SELECT 1 FROM voices v WHERE v.session = s.number AND {})"
+    wanted_directories = listed(_directories(index, filters)) if filters.has_place else None
+    wanted_models = listed(models(index, filters.model)) if filters.model else None
     for value, test in (
         (filters.session_id, "s.id = ?"),
         (filters.excluded_id, "s.id != ?"),
-        (filters.has_place and listed(_directories(index, filters)), f"s.directory IN {LISTED}"),
-        (
-            filters.model and listed(models(index, filters.model)),
-            voice.format(f"v.model IN {LISTED}"),
-        ),
+        (wanted_directories, f"s.directory IN {LISTED}"),
+        (wanted_models, voice.format(f"v.model IN {LISTED}")),
         (filters.agent, voice.format("lower(v.agent) = lower(?)")),
     ):
         if value:

@@ -18,9 +18,9 @@ SEQUENCE = (
 
 
 def shown(text: str) -> str:
-    """The text without escape sequences, and with a plain newline at the end of each line."""
+    """The text without escape sequences, and with a newline for every kind of line end."""
     if "\x1b" in text:
         text = re.sub(SEQUENCE, "", text)
     if "\r" in text:
-        text = text.replace("\r\n", "\n")
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     return text

@@ -50,12 +50,12 @@ def _by_name(text: str, known: Collection[str]) -> list[str]:
 
 
 def models(text: str, known: Collection[str]) -> list[str]:
-    """The `known` model with that whole name, with or without its provider, or else all with it."""
+    """The `known` models of that whole name, or else those whose name has the text."""
     if text in known:
         return [text]
     text = text.casefold()
     return (
         [model for model in known if model.casefold() == text]
         or [model for model in known if model.casefold().endswith(f"/{text}")]
-        or [model for model in known if text in model.casefold()]
+        or [model for model in known if text in model.casefold() and model != UNKNOWN]
     )

@@ -15,7 +15,7 @@ def safe(text: str) -> str:
     """Session text in a form that a terminal shows and does not act on."""
     if text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable():
         return text
-    return re.sub(_CONTROLS, lambda c: "\n" if c[0] == "\r" else "\ufffd", shown(text))
+    return re.sub(_CONTROLS, "\ufffd", shown(text))
 
 
 def one_line(text: str) -> str:
