@@ -87,15 +87,25 @@ class Console:
         import shlex
         import subprocess
 
+        from opencode_introspect.support import programs
+
         self._clear_bar()
         try:
             pager = os.environ.get("OCIN_PAGER", os.environ.get("PAGER", "less"))
-            command = pager if os.name == "nt" else shlex.split(pager)
-            if not (command and sys.stdin.isatty()):
+            if os.name == "nt":  # There a backslash is part of a path, and escapes nothing.
+                words = [word.strip('"') for word in shlex.split(pager, posix=False)]
+            else:
+                words = shlex.split(pager)
+            if not (words and sys.stdin.isatty()):
                 return False
             data = text.encode(sys.stdout.encoding, "ocin-plainer")
             options = f"{os.environ.get('LESS', '-FX')} -R"
-            subprocess.run(command, input=data, env=os.environ | {"LESS": options}, check=False)
+            subprocess.run(
+                [programs.require(words[0]), *words[1:]],
+                input=data,
+                env=programs.environment() | {"LESS": options},
+                check=False,
+            )
         except (OSError, ValueError):
             return False
         return True

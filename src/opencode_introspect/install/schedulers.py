@@ -3,7 +3,6 @@
 import os
 import plistlib
 import shlex
-import shutil
 import subprocess
 from typing import Protocol
 from xml.sax.saxutils import escape
@@ -11,6 +10,7 @@ from xml.sax.saxutils import escape
 from opencode_introspect.install import places
 from opencode_introspect.install.launcher import Launcher
 from opencode_introspect.install.places import NAME
+from opencode_introspect.support import programs
 
 _JOB = "ocin-sync"
 _PURPOSE = "Archive OpenCode sessions"
@@ -30,10 +30,10 @@ class RefusedError(Exception):
 def _run(*words: str, given: bytes = b"") -> bytes:
     try:
         done = subprocess.run(
-            words,
+            [programs.require(words[0]), *words[1:]],
             input=given,
             capture_output=True,
-            env=os.environ | {"LC_ALL": "C"},
+            env=programs.environment() | {"LC_ALL": "C"},
             timeout=_PATIENCE_SECONDS,
             check=False,
         )
@@ -203,10 +203,10 @@ SCHEDULERS: dict[str, Scheduler] = {
 
 def best() -> str | None:
     """The scheduler to use here. Containers and WSL often have systemctl and no user manager."""
-    if shutil.which("launchctl"):
+    if programs.find("launchctl"):
         return "launchd"
-    if shutil.which("schtasks"):
+    if programs.find("schtasks"):
         return "Task Scheduler"
-    if shutil.which("crontab") and not _succeeds("systemctl", "--user", "show-environment"):
+    if programs.find("crontab") and not _succeeds("systemctl", "--user", "show-environment"):
         return "cron"
-    return "systemd" if shutil.which("systemctl") else None
+    return "systemd" if programs.find("systemctl") else None
