@@ -9,11 +9,20 @@ Run it inside `sealed`. The script is a list of replies: a string is the model's
 
 import argparse
 import json
+import os
 import threading
 from pathlib import Path
 
 from record_store_v2 import ModelV2
 from recording import Model, Reply, Studio
+
+
+class InheritingStudio(Studio):
+    """Passes OpenCode's own variables on to it."""
+
+    def environment(self, folder: Path) -> dict[str, str]:
+        own = {name: value for name, value in os.environ.items() if name.startswith("OPENCODE_")}
+        return super().environment(folder) | own
 
 
 def main() -> None:
@@ -29,7 +38,7 @@ def main() -> None:
 
     with (ModelV2 if is_v2 else Model)(0) as model:
         threading.Thread(target=model.serve_forever, daemon=True).start()
-        studio = Studio(args.opencode, Path.home(), 0, model)
+        studio = InheritingStudio(args.opencode, Path.home(), 0, model)
         studio.configure()
         for step in args.script:
             called = () if isinstance(step, str) else ((step["tool"], step["input"]),)

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 import pytest
 
 from opencode_introspect.install.jsonc import Document
-from support.home import OCIN
+from support.home import OCIN, TOOLS
 from support.real import require
 
 CONFIG = ".config/opencode/opencode.json"
@@ -347,3 +347,29 @@ def test_a_timer_that_another_home_set_up_stays_on(home, scheduler):
     (state := scheduler("systemctl")).touch()
     home.run("uninstall", "--apply")
     assert state.exists()
+
+
+@pytest.mark.parametrize("value", ["1", "true", "yes"])
+def test_opencode_gets_its_own_skill_when_it_ignores_external_ones(home, value):
+    home.run("install", "skill", "--apply", env={"OPENCODE_DISABLE_EXTERNAL_SKILLS": value})
+    assert (home.path / ".config/opencode/skills/opencode-introspect/SKILL.md").exists()
+
+
+def test_without_channel_databases_opencode_db_is_the_one_in_use(home, scheduler):
+    switch = {"OPENCODE_DISABLE_CHANNEL_DB": "1"}
+    # A development build, which names its database as OpenCode does.
+    scheduler(
+        "opencode",
+        f"""test "$1" = --version && echo 0.0.0-local && exit
+        test "$OPENCODE_DISABLE_CHANNEL_DB" = 1 && name=opencode || name=opencode-local
+        mkdir opencode; cp {TOOLS}/empty/1.19.6.db opencode/$name.db""",
+    )
+    home.unpack("1.19.6").database.rename(home.data / "opencode-local.db")
+    for env, name in (({}, "opencode-local.db"), (switch, "opencode.db")):
+        found = home.json("doctor", env=env, status=None)
+        assert [s["path"] for s in found["stores"] if s["live"]] == [str(home.data / name)]
+    assert "other-database" in [finding["code"] for finding in found["findings"]]
+
+    table = scheduler("crontab")
+    home.run("install", "timer", "--apply", env=switch)
+    assert "OPENCODE_DISABLE_CHANNEL_DB=1 " in table.read_text()

@@ -20,7 +20,19 @@ def config(home):
     return path
 
 
-def test_the_model_loads_the_skill_and_searches_other_sessions(home, opencode, config):
+# The scripted model's settings stay in the usual folder, so OPENCODE_CONFIG names them.
+OWN_FOLDER = """export OPENCODE_CONFIG_DIR=~/settings OPENCODE_DISABLE_EXTERNAL_SKILLS=1
+export OPENCODE_CONFIG=~/.config/opencode/opencode.json
+"""
+
+
+@pytest.fixture(params=["usual folder", "own folder"])
+def variables(request):
+    """Shell lines that say where OpenCode's settings are."""
+    return OWN_FOLDER if request.param == "own folder" else ""
+
+
+def test_the_model_loads_the_skill_and_searches_other_sessions(home, opencode, config, variables):
     home.unpack(opencode.version)
     (config.parent / "opencode.json").unlink(missing_ok=True)
     expected = home.hits("walnut")[0]
@@ -35,7 +47,8 @@ def test_the_model_loads_the_skill_and_searches_other_sessions(home, opencode, c
     skill = {"tool": "skill", "input": {"name": "opencode-introspect", "id": "opencode-introspect"}}
     turn = opencode.conversation("code/shop", "Where was that walnut?", skill, *steps, "There.")
 
-    sealed(home, f"{OCIN} install --apply {PARTS}; {turn}; {OCIN} uninstall --apply {PARTS}")
+    sealed(home, f"{variables}{OCIN} install --apply {PARTS}; {turn}")
+    sealed(home, f"{OCIN} uninstall --apply {PARTS}")
 
     shown = home.json("show", "latest")
     loaded, *_, found = (p for m in shown["messages"] for p in m["parts"] if p["type"] == "tool")
@@ -44,15 +57,18 @@ def test_the_model_loads_the_skill_and_searches_other_sessions(home, opencode, c
     assert f"This session ({shown['session']['short_id']}) was not searched" in found["output"]
     assert "Where was that" not in found["output"]
     assert config.read_text() == CONFIG
+    for pattern in ("opencode.json", "plugins/*", "skills/*"):
+        assert not list(home.path.glob(f"settings/{pattern}"))
 
 
-def test_a_session_that_no_command_saw_outlives_the_database(home, opencode, config):
+def test_a_session_that_no_command_saw_outlives_the_database(home, opencode, config, variables):
     (home.path / "code").mkdir()
     turn = opencode.conversation("code", "Remember the pelican", "The pelican has landed.")
 
     sealed(
         home,
         f"""
+        {variables}
         {OCIN} install --apply {PARTS}
         {turn}
         while grep -qszx 'sy[n]c' /proc/[0-9]*/cmdline; do sleep 0.2; done

@@ -10,6 +10,7 @@ from opencode_introspect.opencode import program
 from opencode_introspect.opencode.health.inspection import Inspection
 from opencode_introspect.opencode.program import Program, ProgramError, Version
 from opencode_introspect.opencode.sources.stamps import file_stamp
+from opencode_introspect.opencode.switches import database_switches
 from opencode_introspect.support.notes import Notes
 
 FIRST_WITH_DATABASE = (1, 2)
@@ -28,8 +29,9 @@ class Installed:
             with TemporaryDirectory(prefix="ocin-", ignore_cleanup_errors=True) as home:
                 return ask(Program(path, home))
 
+        stamp = f"{path} {file_stamp(path)} {database_switches()}"
         try:
-            return self._cache.remembered(question, f"{path} {file_stamp(path)}", find_out)
+            return self._cache.remembered(question, stamp, find_out)
         except ProgramError:
             if self._given:
                 raise

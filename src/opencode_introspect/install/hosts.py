@@ -1,14 +1,13 @@
 """The skill and the OpenCode plugin: files that a host finds by their place alone."""
 
 import json
-import os
 
 from opencode_introspect.install import places
 from opencode_introspect.install.places import NAME
 from opencode_introspect.install.work import Work, read
+from opencode_introspect.opencode.switches import reads_claudes_skills
 
 _SKILL = ("skills", NAME, "SKILL.md")
-_HIDING_CLAUDES_SKILLS = ("OPENCODE_DISABLE_CLAUDE_CODE", "OPENCODE_DISABLE_CLAUDE_CODE_SKILLS")
 
 
 def has_claude_plugin() -> bool:
@@ -23,9 +22,8 @@ def has_claude_plugin() -> bool:
 def _skill_files() -> dict[str, bytes]:
     """OpenCode reads Claude Code's usual folder too, so one copy mostly serves both."""
     paths = [] if has_claude_plugin() else [places.in_claude(*_SKILL)]
-    hidden = any(os.environ.get(name) in ("1", "true") for name in _HIDING_CLAUDES_SKILLS)
-    if hidden or places.in_home(".claude", *_SKILL) not in paths:
-        paths.append(places.in_config("opencode", *_SKILL))
+    if not (reads_claudes_skills() and places.in_home(".claude", *_SKILL) in paths):
+        paths.append(places.in_opencode(*_SKILL))
     return dict.fromkeys(paths, places.shipped("plugin", *_SKILL).encode())
 
 

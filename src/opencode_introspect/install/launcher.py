@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.opencode.sources.locate import chosen_database
+from opencode_introspect.opencode.switches import database_switches
+from opencode_introspect.support import programs
 from opencode_introspect.support.folders import tilde
 
 
@@ -51,7 +53,7 @@ def _words() -> tuple[str, ...]:
         # Without -P, a project's own files could stand in for our modules.
         return sys.executable, "-P", "-m", "opencode_introspect"
     # A link such as ~/.local/bin/ocin outlives the environment that it points into today.
-    for folder in filter(os.path.isabs, os.get_exec_path()):
+    for folder in programs.folders():
         link = os.path.join(folder, name)
         if os.path.islink(link) and os.path.realpath(link) == os.path.realpath(own):
             return (link,)
@@ -75,4 +77,5 @@ def _environment() -> dict[str, str]:
     paths = {name: path for name in names if (path := os.environ.get(name))}
     if database := chosen_database():
         paths["OPENCODE_DB"] = database
-    return {name: os.path.abspath(os.path.expanduser(path)) for name, path in paths.items()}
+    absolute = {name: os.path.abspath(os.path.expanduser(path)) for name, path in paths.items()}
+    return absolute | database_switches()

@@ -19,17 +19,23 @@ def in_claude(*steps: str) -> str:
     return os.path.join(xdg("CLAUDE_CONFIG_DIR", ".claude"), *steps)
 
 
+def in_opencode(*steps: str) -> str:
+    """A path in OpenCode's config folder. Where one is chosen, 2.x reads no other."""
+    chosen = os.environ.get("OPENCODE_CONFIG_DIR")
+    return os.path.join(os.path.abspath(chosen) if chosen else in_config("opencode"), *steps)
+
+
 def claude_config() -> str:
     return os.path.join(xdg("CLAUDE_CONFIG_DIR"), ".claude.json")
 
 
 def opencode_configs() -> list[str]:
     """OpenCode merges these. A new entry goes into the first that exists."""
-    return [in_config("opencode", name) for name in ("opencode.json", "opencode.jsonc")]
+    return [in_opencode(name) for name in ("opencode.json", "opencode.jsonc")]
 
 
 def opencode_plugin() -> str:
-    return in_config("opencode", "plugins", f"{NAME}.js")
+    return in_opencode("plugins", f"{NAME}.js")
 
 
 def receipt() -> str:

@@ -5,12 +5,13 @@ Almost any of its commands creates and migrates a database, so it always gets a 
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opencode_introspect.errors import InvalidInputError, OcinError
+from opencode_introspect.opencode.switches import database_switches
+from opencode_introspect.support import programs
 from opencode_introspect.support.folders import tilde
 
 Version = tuple[int, ...]
@@ -37,23 +38,25 @@ def dotted(version: Version) -> str:
 
 def find(given: str | None) -> str | None:
     """The program that the user named, else the one on PATH, if any."""
-    found = shutil.which(os.path.expanduser(given or "opencode"))
+    found = programs.find(os.path.expanduser(given or "opencode"))
     if given and not found:
         raise InvalidInputError(
             f"{given} is not a program that can be run. Give --opencode the path of OpenCode's "
             "binary, or leave it out to use the one on PATH."
         )
-    return os.path.abspath(found) if found else None
+    return found
 
 
 class Program:
     def __init__(self, path: str, home: str) -> None:
         """`home` is a scratch folder that exists."""
         self.path, self.home = path, home
-        self.env = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        inherited = programs.environment()
+        self.env = {name: inherited[name] for name in _PASSED_ON if name in inherited}
         self.env |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home)
         self.env |= {f"XDG_{kind}_HOME": home for kind in ("DATA", "CACHE", "CONFIG", "STATE")}
         self.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in _SWITCHED_OFF}
+        self.env |= database_switches()
         # The scratch folder may lie in a repository, which OpenCode would mark as a project.
         self.env["GIT_CEILING_DIRECTORIES"] = os.path.dirname(home)
 
