@@ -7,9 +7,11 @@ Level = Literal["error", "warning", "info"]
 
 
 class Counts(NamedTuple):
-    sessions: int = 0
-    messages: int = 0
-    parts: int = 0
+    """A figure is None if it is unknown."""
+
+    sessions: int | None = 0
+    messages: int | None = 0
+    parts: int | None = 0
 
 
 class Store(NamedTuple):
@@ -18,7 +20,8 @@ class Store(NamedTuple):
     path: str
     #: `1.x`, `2.x`, `JSON`, `export`; or `missing`, `empty` or `corrupt`.
     generation: str
-    size: int
+    #: In bytes, or None if unknown.
+    size: int | None
     counts: Counts
     #: OpenCode uses this one now.
     live: bool
@@ -46,7 +49,7 @@ class Problem(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
-    #: Of the store that OpenCode uses now.
+    #: Of the store that OpenCode uses now, or else of all the stores.
     counts: Counts
     #: Errors first.
     findings: list[Problem]

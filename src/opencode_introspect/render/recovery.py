@@ -50,21 +50,27 @@ def plan(repair: Repair, style: Style) -> list[str]:
     return lines + [line for note in repair.notes for line in _entry("note", "dim", note, style)]
 
 
-def counts(held: Counts, *, zeros: bool = True) -> str:
-    """Without `zeros`, it leaves out what was not counted."""
-    things = zip(held, ("session", "message", "part"), strict=True)
-    return ", ".join(words.count(n, name) for n, name in things if n or zeros or name == "session")
+def counts(held: Counts) -> str:
+    """Such as "3 sessions, messages and parts unknown"."""
+    figures = list(zip(held, ("session", "message", "part"), strict=True))
+    facts = [words.count(number, thing) for number, thing in figures if number is not None]
+    if unknown := [f"{thing}s" for number, thing in figures if number is None]:
+        listed = ", ".join(unknown[:-1])
+        facts.append(f"{listed} and {unknown[-1]} unknown" if listed else f"{unknown[0]} unknown")
+    return ", ".join(facts)
+
+
+def store_facts(store: Store) -> str:
+    """A store's kind, size and counts."""
+    if store.generation in ("missing", "empty") and not store.size:
+        return store.generation
+    size = "size unknown" if store.size is None else words.file_size(store.size)
+    return f"{store.generation}, {size}, {counts(store.counts)}"
 
 
 def _store(store: Store, style: Style) -> list[str]:
-    facts = [store.generation, *[words.file_size(store.size)] * bool(store.size)]
-    if store.generation == "corrupt" and not store.counts.messages:
-        listed = counts(store.counts, zeros=False) if store.counts.sessions else "sessions"
-        facts.append(f"{listed}, messages and parts unreadable")
-    elif any(store.counts) or store.generation.endswith(".x"):
-        facts.append(counts(store.counts, zeros=store.live))
     lines = _entry("In use" if store.live else "Also", "bold", tilde(store.path), style)
-    return lines + _entry("", "", ", ".join(facts), style)
+    return lines + _entry("", "", store_facts(store), style)
 
 
 def _sessions(ids: Sequence[str], style: Style) -> list[str]:

@@ -74,12 +74,14 @@ def _listed(row: Json) -> Listed:
 
 class Inspection:
     def __init__(self, path: str) -> None:
-        self.path = os.path.realpath(path)
-        self.size, self.wal_size = file_size(self.path), file_size(f"{self.path}-wal")
+        """`path` is "" where the sources have no database."""
+        self.path = os.path.realpath(path) if path else ""
+        self.size = file_size(self.path)
+        self.wal_size = file_size(f"{self.path}-wal") if path else 0
         self.state: State = "sound" if self.size else "empty" if os.path.exists(path) else "missing"
         self.damage = ""
         self.schema = NO_SCHEMA
-        self.counts = Counts()
+        self.counts = Counts(None, None, None) if self.size or self.wal_size else Counts()
         self.sessions: dict[str, Listed] = {}
         #: The rows of the table that OpenCode lists, and of `project`, by id.
         self.session_rows: dict[str, Json] = {}
@@ -115,13 +117,13 @@ class Inspection:
         if not rows.execute("SELECT 1 FROM sqlite_schema LIMIT 1"):
             if rows.execute("PRAGMA freelist_count") != [(0,)]:
                 raise DamageError("all of its tables were dropped")
-            self.state = "empty"
+            self.state, self.counts = "empty", Counts()
         elif schema.missing_tables and not schema.unknown:
             raise DamageError(f"it has no table `{schema.missing_tables[0]}`")
         elif schema.session_table in rows.session_tables:
             self.session_rows = _by_id(rows, schema.session_table)
             self.sessions = {id_: _listed(row) for id_, row in self.session_rows.items()}
-            self.counts = Counts(len(self.sessions))
+            self.counts = Counts(len(self.sessions), None, None)
             if not (schema.missing_tables or (schema.unknown and not self._has_known_rows(rows))):
                 self._read_known(rows)
 
@@ -137,7 +139,7 @@ class Inspection:
         messages = _per_session(rows, schema.message_table)
         parts = messages if schema.generation == 2 else _per_session(rows, kinds.PART)
         # 2.x keeps parts inside messages, so only a scan can count them.
-        part_count = sum(parts.values()) * (schema.generation == 1)
+        part_count = sum(parts.values()) if schema.generation == 1 else None
         self.counts = Counts(len(present), sum(messages.values()), part_count)
         self.headless = messages.keys() - present
         self.hollow = present - (messages.keys() & parts.keys())

@@ -1,18 +1,24 @@
 """Describe any source: what kind of store it is, and which sessions it holds."""
 
 import os
+from collections.abc import Collection
 from typing import NamedTuple
 
+from opencode_introspect.model.records import Record
 from opencode_introspect.model.recovery import Counts, Store
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Source
+from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.health.inspection import Inspection
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.sources.json_files import JsonSource
 from opencode_introspect.opencode.sources.layouts import json_ids
 from opencode_introspect.opencode.sources.stamps import file_size
+from opencode_introspect.opencode.values import obj, objects, parsed
 
 JSON = "JSON"
+# Measuring takes a look at every file, which a large store that is no longer used is not worth.
+_MOST_MESSAGES_MEASURED = 2000
 
 
 class Holding(NamedTuple):
@@ -42,21 +48,46 @@ def holding(source: Source, *, live: bool) -> Holding:
         sessions = {session.id: session for session in held if session.state != "gone"}
         return Holding(database_store(database, live=live), sessions, {})
     sessions = {session.id: session for session in source.glance()}
-    store = Store(source.path, "export", file_size(source.path), Counts(len(sessions)), live)
-    return Holding(store, sessions, {})
+    readings = filter(None, (source.read(session_id, {}) for session_id in sessions))
+    records = [record for reading in readings for record in reading.records]
+    messages = sum(record.kind in (kinds.MESSAGE, kinds.SESSION_MESSAGE) for record in records)
+    counts = Counts(len(sessions), messages, sum(map(_parts_in, records)))
+    return Holding(Store(source.path, "export", file_size(source.path), counts, live), sessions, {})
+
+
+def total(holdings: Collection[Holding]) -> Counts:
+    """The counts of several stores. Where two hold one session, only the sessions are known."""
+    ids = {session_id for held in holdings for session_id in held.sessions}
+    figures = zip(Counts(), *(held.store.counts for held in holdings), strict=True)
+    summed = Counts(*(None if None in column else sum(column) for column in figures))
+    return summed if summed.sessions in (None, len(ids)) else Counts(len(ids), None, None)
+
+
+def _parts_in(record: Record) -> int:
+    if record.kind == kinds.SESSION_MESSAGE:
+        return len(objects(obj(parsed(record.body)).get("content")))
+    return 1 if record.kind == kinds.PART else 0
 
 
 def _json_holding(source: JsonSource, live: bool) -> Holding:
     places = source.layout.sessions()
-    sessions, messages, parts = {}, 0, 0
+    sessions = {}
+    part_folders: list[str] = []
     for session in source.glance():
         own = places[session.id]
         message_ids = json_ids(own.messages)
         # Deleting a session leaves its folder of messages behind, empty.
         if message_ids or not session.stand_in:
             sessions[session.id] = session
-            messages += len(message_ids)
-            if live:  # It takes a look into each message's folder.
-                parts += sum(len(json_ids(f"{own.parts}/{id_}")) for id_ in message_ids)
-    store = Store(source.path, JSON, 0, Counts(len(sessions), messages, parts), live)
+            part_folders += (f"{own.parts}/{id_}" for id_ in message_ids)
+    parts = size = None
+    if live or len(part_folders) <= _MOST_MESSAGES_MEASURED:
+        parts = sum(len(json_ids(folder)) for folder in part_folders)
+        size = _folder_size(source.path)
+    store = Store(source.path, JSON, size, Counts(len(sessions), len(part_folders), parts), live)
     return Holding(store, sessions, {id_: os.path.dirname(places[id_].info) for id_ in sessions})
+
+
+def _folder_size(root: str) -> int:
+    paths = (os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names)
+    return sum(map(file_size, paths))
