@@ -19,8 +19,7 @@ def database_at(typed: str | None) -> str:
             path = os.path.join(path, locate.MAIN_DATABASE)
         elif path.endswith(("-wal", "-shm")):
             path = path[: -len("-wal")]
-    if locate.holds_credentials(path):
-        raise InvalidInputError(f"{tilde(path)} holds credentials, and ocin never reads those.")
+    locate.refuse_credentials(path)
     if not (os.path.isfile(path) or os.path.isfile(f"{path}-wal")):
         fault = "is not a regular file" if os.path.exists(path) else "does not exist"
         raise InvalidInputError(

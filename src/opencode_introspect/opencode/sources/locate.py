@@ -1,11 +1,13 @@
 """Find the sources: in OpenCode's own data folder, or at a path that the user names."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from opencode_introspect.errors import InvalidInputError
+from opencode_introspect.errors import InvalidInputError, SourceError
 from opencode_introspect.opencode.sources.database import DatabaseSource
+from opencode_introspect.opencode.switches import database_switches
 from opencode_introspect.opencode.values import label
 from opencode_introspect.support.folders import data_home, tilde
 
@@ -16,15 +18,18 @@ MAIN_DATABASE = "opencode.db"
 # Forks that keep the format name their databases after themselves.
 _DATABASE_STEMS = ("opencode", "kilo", "mimocode")
 _EXPORT_ENDINGS = (".json", ".jsonl", ".txt", ".ndjson")
-_CREDENTIAL_NAMES = ("auth.json", "mcp-auth.json", "service.json")
+_DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _NOT_EXPORT_FOLDERS = ("node_modules", "share", "session_share", "storage", "snapshot")
 _JSON_LAYOUTS = ("storage", "project")
+_MOST_NAMED = 3
 
 
 class Found(NamedTuple):
     sources: list["Source"]
     #: The name of the one that OpenCode uses now, or "".
     live: str
+    #: The files in a given folder that were not opened, as they may hold credentials.
+    unopened: tuple[str, ...] = ()
 
 
 def data_folder() -> str:
@@ -52,6 +57,8 @@ def installed(watched: Iterable[str]) -> Found:
     if live in _JSON_LAYOUTS:  # An OpenCode that had a database does not go back to its old files.
         live = next((name for name in watched if name.startswith(_DATABASE_STEMS)), live)
         live = MAIN_DATABASE if MAIN_DATABASE in watched else live
+    if live.startswith("opencode-") and database_switches():
+        live = MAIN_DATABASE
     if chosen:
         live = _name(chosen).removeprefix(_name(folder) + os.sep)
         present += [live] if os.path.exists(chosen) else []
@@ -61,7 +68,10 @@ def installed(watched: Iterable[str]) -> Found:
 
 def given(paths: Iterable[str]) -> Found:
     """The sources at some paths: data folders, databases, export files or folders of exports."""
+    from opencode_introspect.opencode.sources.exports import ExportSource
+
     sources: dict[str, Source] = {}
+    unopened: list[str] = []
     live = ""
     for typed in paths:
         path = os.path.abspath(os.path.expanduser(typed))
@@ -70,25 +80,37 @@ def given(paths: Iterable[str]) -> Found:
                 f"{typed} does not exist. Name a data folder, a database, an export file or a "
                 "folder of exports."
             )
-        found = list(_in_folder(path)) if os.path.isdir(path) else [_file(path)]
+        found = list(_in_folder(path, unopened)) if os.path.isdir(path) else [_file(path)]
         if not found:
             raise InvalidInputError(
                 f"{tilde(path)} holds no OpenCode database, no `storage` folder and no export "
                 f"files. OpenCode's own data folder is usually {tilde(data_folder())}."
+                + (f" {_not_opened(unopened)}" if unopened else "")
             )
-        live = live or found[0].name * (not found[0].name.lower().endswith(_EXPORT_ENDINGS))
+        if not (live or isinstance(found[0], ExportSource)):
+            live = found[0].name
         sources |= {source.name: source for source in found}
-    return Found(list(sources.values()), live)
+    return Found(list(sources.values()), live, tuple(unopened))
 
 
 def hazards(found: Found) -> Iterator[str]:
-    """What the user should know at once, as the next start of OpenCode would make it worse."""
+    """What the user should know at once: files left out, and a WAL that OpenCode would delete."""
+    if found.unopened:
+        yield _not_opened(found.unopened)
     for source in found.sources:
         if isinstance(source, DatabaseSource) and source.is_empty_beside_wal():
             yield (
                 f"{tilde(source.path)} is empty or missing, and its WAL may hold sessions. Keep "
                 "OpenCode closed, as it would delete the WAL, and run `ocin salvage`."
             )
+
+
+def _not_opened(paths: Sequence[str]) -> str:
+    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
+    return (
+        f"Did not open what may hold credentials: {', '.join(map(tilde, paths[:_MOST_NAMED]))}"
+        f"{more}. To read an export among them, give its own path."
+    )
 
 
 def _name(path: str) -> str:
@@ -139,8 +161,11 @@ def _written(path: str) -> float:
     return max((os.path.getmtime(p) for p in (path, f"{path}-wal") if os.path.exists(p)), default=0)
 
 
-def _in_folder(path: str) -> Iterator["Source"]:
-    """A data folder, a home or other folder that has one, its `storage`, or else any exports."""
+def _in_folder(path: str, unopened: list[str]) -> Iterator["Source"]:
+    """A data folder, a home or other folder that has one, its `storage`, or else any exports.
+
+    The files that may hold credentials are added to `unopened`.
+    """
     for folder in (path, f"{path}/data", f"{path}/opencode", f"{path}/.local/share/opencode"):
         if stores := [os.path.normpath(os.path.join(folder, name)) for name in stores_in(folder)]:
             yield from (_store(_name(store), store, folder, _name(stores[0])) for store in stores)
@@ -150,40 +175,81 @@ def _in_folder(path: str) -> Iterator["Source"]:
         yield _store(_name(path), path, parent, _name(path))
         return
 
+    from opencode_introspect.opencode.sources.credentials import may_hold_credentials
     from opencode_introspect.opencode.sources.exports import ExportSource
 
-    for folder, folders, files in os.walk(path):
+    for file in _candidates(path):
+        if may_hold_credentials(file):
+            unopened.append(file)
+        elif not file.endswith(".db") or _starts_as_export(file):
+            yield ExportSource(_name(file), file, optional=True)
+        elif not _is_foreign(database := DatabaseSource(_name(file), file)):
+            yield database
+
+
+def _candidates(root: str) -> Iterator[str]:
+    """The regular files whose ending fits: databases in a folder, and exports in or below it."""
+    for folder, folders, files in os.walk(root):
         folders[:] = sorted(f for f in folders if f[0] != "." and f not in _NOT_EXPORT_FOLDERS)
         for name in sorted(files):
-            file = os.path.join(folder, name)
-            if name.endswith(".db") and folder == path:
-                yield DatabaseSource(_name(file), file)
-            elif name.lower().endswith(_EXPORT_ENDINGS) and not holds_credentials(file):
-                yield ExportSource(_name(file), file, optional=True)
+            fits = name.lower().endswith(_EXPORT_ENDINGS) or (
+                name.endswith(".db") and folder == root
+            )
+            if fits and os.path.isfile(file := os.path.join(folder, name)):
+                yield file
 
 
-def holds_credentials(path: str) -> bool:
-    return os.path.basename(os.path.realpath(path)) in _CREDENTIAL_NAMES
+def refuse_credentials(path: str) -> None:
+    from opencode_introspect.opencode.sources.credentials import holds_credentials
+
+    if holds_credentials(path):
+        raise InvalidInputError(f"{tilde(path)} holds credentials, and ocin never reads those.")
 
 
 def _file(path: str) -> "Source":
-    if holds_credentials(path):
-        raise InvalidInputError(f"{tilde(path)} holds credentials, and ocin never reads those.")
-    if not os.path.isfile(path):
-        raise InvalidInputError(f"{path} is not a regular file. Save it to one, and name that.")
-    if path.endswith((".db", ".sqlite", ".sqlite3")) or _starts_as_database(path):
-        database = DatabaseSource(_name(path), path)
-        database.require_sessions_table()
-        return database
-
+    """A database or an export. The content decides, unless it is too damaged to."""
     from opencode_introspect.opencode.sources.exports import ExportSource
 
-    return ExportSource(_name(path), path)
+    refuse_credentials(path)
+    if not os.path.isfile(path):
+        raise InvalidInputError(f"{path} is not a regular file. Save it to one, and name that.")
+    if path.endswith(_DATABASE_ENDINGS):
+        is_export = _starts_as_export(path)
+    else:
+        is_export = not _start(path).startswith(b"SQLite format 3\0")
+    if is_export:
+        return ExportSource(_name(path), path)
+    if _is_foreign(database := DatabaseSource(_name(path), path)):
+        raise SourceError(
+            f"{tilde(path)} is a SQLite database with none of OpenCode's tables. "
+            "If it once had them, run `ocin salvage` on it."
+        )
+    return database
 
 
-def _starts_as_database(path: str) -> bool:
+def _is_foreign(database: DatabaseSource) -> bool:
+    """Whether it is a sound database of another program."""
+    try:
+        with database.rows() as rows:
+            return rows is not None and not (rows.session_tables or rows.children)
+    except SourceError:
+        return False  # Reading it will say what is wrong, and `doctor` can examine it.
+    finally:
+        database.close()
+
+
+def _starts_as_export(path: str) -> bool:
+    """Whether a file with a database's name is an export."""
+    # Opening a database that is in use would drop this process's locks on it.
+    if os.path.exists(f"{os.path.realpath(path)}-shm") or not os.access(path, os.R_OK):
+        return False
+    start = _start(path).replace(b"\0", b"")  # UTF-16 has these between the letters.
+    return re.match(rb'[^{]{0,200}\{\s*"(?:info|messages)"', start) is not None
+
+
+def _start(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
-            return file.read(16) == b"SQLite format 3\0"
+            return file.read(512)
     except OSError as error:
         raise InvalidInputError(f"Cannot read {tilde(path)}: {error.strerror}.") from error
