@@ -3,15 +3,16 @@
 import errno
 import os
 import socket
+import subprocess
 import sys
 import threading
-import webbrowser
 from collections.abc import Sequence
 
 import uvicorn
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
+from opencode_introspect.support import programs
 from opencode_introspect.web.app import application
 from opencode_introspect.web.guard import Guard
 from opencode_introspect.web.visit import templates
@@ -53,7 +54,7 @@ class Viewer:
     def run(self, *, open_browser: bool) -> None:
         if open_browser and _has_screen():
             address = f"{self._origin}/{self._guard.ticket()}"
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            threading.Thread(target=_open_browser, args=(address,), daemon=True).start()
         config = uvicorn.Config(
             self._guard,
             ws="none",
@@ -65,6 +66,19 @@ class Viewer:
             timeout_graceful_shutdown=1,
         )
         uvicorn.Server(config).run([self._listener])
+
+
+def _open_browser(address: str) -> None:
+    """`webbrowser` looks for programs in the working folder too, so it runs in another."""
+    subprocess.run(
+        [sys.executable, "-I", "-m", "webbrowser", address],
+        cwd=os.path.dirname(sys.executable),
+        env=programs.environment(),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        start_new_session=True,  # Ctrl-C stops the viewer, and not the browser.
+        check=False,
+    )
 
 
 def _has_screen() -> bool:

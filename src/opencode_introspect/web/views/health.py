@@ -2,10 +2,10 @@
 
 from starlette.responses import Response
 
-from opencode_introspect.render.recovery import counts, verdict
+from opencode_introspect.render.recovery import store_facts, verdict
 from opencode_introspect.web.visit import Visit
 
 
 def page(visit: Visit) -> Response:
     found = visit.ask(visit.history.doctor)
-    return visit.render("health.html", found=found, verdict=verdict(found), counts=counts)
+    return visit.render("health.html", found=found, verdict=verdict(found), store_facts=store_facts)
