@@ -17,7 +17,7 @@ from pathlib import Path
 import timing
 from timing import Home, Writer, bash, command_ms, median_ms, own_bytes, run, scratch_home
 
-from opencode_introspect.model.search import searchable
+from opencode_introspect.model import searchable
 
 CAP = 2_000_000_000
 # The last has a literal of one byte, which helps `rg` and no signature.
@@ -117,7 +117,13 @@ def regex_beside_ripgrep(store: Path) -> Iterator[Row]:
         history.sync()
         (texts := home.path / "texts").mkdir()
         for session in history.list(limit=0):
-            found = (t for m in history.show(session.id).messages for _, _, t in searchable(m))
+            found = (
+                text
+                for message in history.show(session.id).messages
+                for part in message.parts
+                for _, text in searchable.of_part(session, message, part)
+                if text
+            )
             (texts / session.id).write_text("\n".join(found), encoding="utf-8")
         for pattern in NO_LITERAL if ripgrep else ():
             ours = command_ms(home, "search", "--regex", pattern, "--limit", "0", "--json")

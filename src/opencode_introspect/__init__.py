@@ -16,12 +16,14 @@ _EXPORTS = {
     "history": "History",
     "errors": """OcinError AmbiguousError InvalidInputError NoDataError NotFoundError SourceError
         StorageError""",
-    "model.session": "FileAction Message Part Session Todo Tokens Transcript Turn Usage",
+    "model.session": """Choice FileAction Message Part Question Session Todo Tokens Transcript Turn
+        Usage""",
     "model.search": "Hit",
     "model.filters": "FilterOptions",
     "model.outline": "TurnMark Window",
     "model.keeping": "SyncReport",
-    "model.review": "Check FileChange Finding Flagged Overview Rates Review ReviewMark TurnReview",
+    "model.review": """Answer Check FileChange Finding Flagged Overview Rates Review ReviewMark
+        TurnReview""",
     "model.accounting": """CacheMiss Compaction ContextCall ContextReport FileEvent Filler
         Unitemized UsageReport UsageRow""",
     "model.recovery": "ArchiveState Backup Counts Diagnosis Problem Repair Step Store",

@@ -29,6 +29,7 @@ from opencode_introspect.model.recovery import Problem as Problem
 from opencode_introspect.model.recovery import Repair as Repair
 from opencode_introspect.model.recovery import Step as Step
 from opencode_introspect.model.recovery import Store as Store
+from opencode_introspect.model.review import Answer as Answer
 from opencode_introspect.model.review import Check as Check
 from opencode_introspect.model.review import FileChange as FileChange
 from opencode_introspect.model.review import Finding as Finding
@@ -41,9 +42,11 @@ from opencode_introspect.model.review import TurnReview as TurnReview
 from opencode_introspect.model.salvage import SalvagedSession as SalvagedSession
 from opencode_introspect.model.salvage import SalvageReport as SalvageReport
 from opencode_introspect.model.search import Hit as Hit
+from opencode_introspect.model.session import Choice as Choice
 from opencode_introspect.model.session import FileAction as FileAction
 from opencode_introspect.model.session import Message as Message
 from opencode_introspect.model.session import Part as Part
+from opencode_introspect.model.session import Question as Question
 from opencode_introspect.model.session import Session as Session
 from opencode_introspect.model.session import Todo as Todo
 from opencode_introspect.model.session import Tokens as Tokens

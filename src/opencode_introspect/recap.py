@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from opencode_introspect.model.recap import Recap, RecapTurn
 from opencode_introspect.model.review import Check, FileChange, Review, TurnReview
 from opencode_introspect.model.session import Transcript, Turn
+from opencode_introspect.review.answers import answers
 from opencode_introspect.review.assess import assess
 from opencode_introspect.sharing.secrets.masking import Masker
 
@@ -36,7 +37,8 @@ def _told(turn: Turn) -> RecapTurn | None:
     kept = [message for message in turn.messages if not message.reverted]
     asked = next((message.text for message in kept if message.opens_turn), "")
     said = next((m.text for m in reversed(kept) if m.kind == "reply" and m.text.strip()), "")
-    return RecapTurn(turn.number, asked, said) if asked or said else None
+    answered = answers(part for message in kept for part in message.parts if not part.reverted)
+    return RecapTurn(turn.number, asked, said, answered) if asked or said or answered else None
 
 
 def _files(turns: Sequence[TurnReview]) -> tuple[FileChange, ...]:

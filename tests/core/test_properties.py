@@ -20,6 +20,7 @@ from support.writer import bash, dumps, text, tool
 
 WORDS = """rate Limit flushBufferPool STRASSE Straße İstanbul ΟΔΟΣ οδός ﬁle file 鳳凰協議 协议 Кэш
 🚀 a\\b "quoted" 100% x_y E1234 E-99 \ud83d \u212aelvin \x00 \x1b[31m""".split()
+RED = "\x1b[31m"
 PATTERNS = (r"E-?\d+", r"^rate", r"limit$", r"(?:buffer|鳳凰)\S+", r"str[a-z]sse|кэш", r"\Afile")
 
 
@@ -85,12 +86,14 @@ class Editor:
         self.parts |= {id_: (session, json.loads(data)) for id_, session, data in rows}
 
     def scan(self, matches):
-        found = {(id_, None) for id_, title in self.titles.items() if matches(title)}
+        found = {
+            (id_, None) for id_, title in self.titles.items() if matches(title.replace(RED, ""))
+        }
         for id_, (session, data) in self.parts.items():
             state = data.get("state", {})
             given = [v if isinstance(v, str) else v[0] for v in state.get("input", {}).values()]
             texts = [data.get("text"), state.get("output"), state.get("error"), *given]
-            if any(matches(content) for content in texts if content):
+            if any(matches(content.replace(RED, "")) for content in texts if content):
                 found.add((session, id_))
         return found
 
@@ -153,7 +156,7 @@ def test_search_equals_a_plain_scan_and_the_archive_equals_a_fresh_one(
             editor.edit()
             for file in home.data.iterdir():
                 age(file)
-            source = rng.choice([editor.prose(), rng.choice(WORDS)])
+            source = rng.choice([editor.prose(), rng.choice(WORDS)]).replace(RED, "") or "["
             start = rng.randrange(len(source))
             query = rng.choice([str.upper, str.lower, str])(
                 source[start : start + rng.randrange(1, 12)]

@@ -150,7 +150,7 @@ def test_2_x_keeps_prompts_media_and_exit_codes_in_odd_places(home):
     assert background["exit_code"] == 2
     moved = home.json("show", home.scenario("moved"))["messages"]
     assert [m["directory"][-4:] for m in moved if m["kind"] == "prompt"] == ["ther", "shop"]
-    assert [hit["kind"] for hit in home.hits("ship on friday")] == ["prompt"]
+    assert [hit["kind"] for hit in home.hits("ship on friday")] == ["attached"]
 
     reply = next(m["id"] for m in moved if m["kind"] == "reply")
     row = (reply, home.scenario("moved"), dumps(text("From session_part")))

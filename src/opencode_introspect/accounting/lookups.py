@@ -41,10 +41,12 @@ class Lookups:
 
     def _said(self, time: int, id_ending: str) -> str | None:
         for block, field in self._fields_at(time):
-            if field.kind == "prompt" and (field.part_id or "").endswith(id_ending):
+            if field.kind in ("prompt", "attached") and (field.part_id or "").endswith(id_ending):
                 text = compression.decompress(self._column(block, "text"))
                 start = text[field.start : min(field.end, field.start + _PROMPT_BYTES)]
-                return " ".join(start.decode(errors="ignore").split())[:_PROMPT_LENGTH]
+                words = " ".join(start.decode(errors="ignore").split())
+                is_cut = len(words) > _PROMPT_LENGTH or field.start + len(start) < field.end
+                return words[: _PROMPT_LENGTH - 1] + "…" if is_cut else words
         return None
 
     def _fields_at(self, time: int) -> Iterator[tuple[int, Field]]:

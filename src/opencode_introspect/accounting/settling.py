@@ -4,28 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opencode_introspect.accounting import prices
-from opencode_introspect.index.rollups import FIGURES, PERIOD, SPENDING_TABLES, UNESTIMATED
-from opencode_introspect.index.rollups.spending import QUARTER
+from opencode_introspect.index.rollups import (
+    COPY_COUNTS,
+    FIGURES,
+    PERIOD,
+    SPENDING_TABLES,
+    UNESTIMATED,
+)
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 
 #: SQL for the sums of `FIGURES`. `total` cannot overflow, as `sum` can.
 TOTALS = ", ".join(f"total({name})" for name in FIGURES.split(", "))
 
-# A copy has its original's model and millisecond. Where no session has the original any more, the
-# oldest fork that has a copy takes its place.
 _COUNT_ORPHANED_COPIES = f"""
     WITH verdicts AS MATERIALIZED (
-        SELECT c.rowid AS row, CASE WHEN EXISTS (
-            SELECT 1 FROM spending o
-            WHERE o.counted AND NOT o.copied AND o.model = c.model
-                AND o.first BETWEEN c.first - c.first % {QUARTER} AND c.first
-                AND instr(o.marks, c.marks)
-        ) THEN 0 ELSE c.session = (
-            SELECT o.session FROM spending o JOIN sessions s ON s.number = o.session
-            WHERE o.copied AND o.first = c.first AND o.model = c.model
-            ORDER BY s.created, s.id LIMIT 1
-        ) END AS counts FROM spending c WHERE c.copied)
+        SELECT c.rowid AS row, {COPY_COUNTS} AS counts FROM spending c WHERE c.copied)
     UPDATE spending SET counted = counts FROM verdicts
     WHERE spending.rowid = row AND counted != counts;
 

@@ -18,7 +18,7 @@ Recounts = dict[int, list[spending.Row]]
 def recounts(workspace: Workspace, table: str, filters: Filters) -> Recounts:
     """Read the sessions in which a bound of time cuts through a row. They are few, if any."""
     # The rows of `spending` end at every quarter of an hour, and so at every midnight.
-    step = spending.QUARTER if table == "spending" else None
+    step = rollups.QUARTER if table == "spending" else None
     bounds = [b for b in (filters.since, filters.until) if b and not (step and b % step == 0)]
     if not bounds:
         return {}

@@ -133,7 +133,31 @@ def _sessions(rows: Iterable[Any]) -> list[Session]:
 
 def _chosen(index: Database, filters: Filters) -> tuple[str, list[Any]]:
     where, values = conditions(index, filters)
-    return f"WHERE {where} AND {during(filters, 'updated', 'updated')}", values
+    if filters.has_span:
+        where += f" AND ({_active(filters)})"
+    return f"WHERE {where}", values
+
+
+def _active(filters: Filters) -> str:
+    """SQL that holds for the sessions `s` with a message in the span, as `usage` counts them.
+
+    A session with no message of its own goes by when it was created or updated. The messages are
+    looked up by session id, since an overlay has other numbers.
+    """
+    from opencode_introspect.index.rollups import COPY_COUNTS
+
+    def within(time: str) -> str:
+        return f"({during(filters, time, time)})"
+
+    working = f"""SELECT session FROM activity WHERE {during(filters, "first", "last")} AND (
+            {within("first")}
+            OR EXISTS (SELECT 1 FROM json_each(offsets) WHERE {within("first + value")}))
+        UNION SELECT session FROM spending c
+        WHERE c.copied AND {within("c.first")} AND {COPY_COUNTS}"""
+    is_empty = """NOT EXISTS (
+        SELECT 1 FROM main.sessions m JOIN activity ON session = m.number WHERE m.id = s.id)"""
+    return f"""s.id IN (SELECT id FROM main.sessions WHERE number IN ({working}))
+        OR (({within("s.created")} OR {within("s.updated")}) AND {is_empty})"""
 
 
 def select(index: Database, filters: Filters, limit: int = 0) -> list[Session]:

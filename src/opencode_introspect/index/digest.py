@@ -83,18 +83,29 @@ def _pack(
     rows: dict[str, list[Row]] = {
         "packs": [(pack.token, *tally(delivered), *last)],
         "voices": _voices(messages),
+        "activity": _activity(delivered),
         "stretches": [_stretch(pack, messages)] if messages else [],
         "problems": [(problem,) for problem in problems],
     }
     return PackDigest(
-        pack.number, rows | rollups.rows(session, delivered), list(building.build(messages))
+        pack.number,
+        rows | rollups.rows(session, delivered),
+        list(building.build(session, messages)),
     )
 
 
 def _voices(messages: Sequence[Message]) -> list[Row]:
     """Each pair of model and agent that was asked or that answered."""
-    spoken = (message for message in messages if message.role != "system" or message.calls)
+    spoken = (message for message in messages if message.is_work)
     return list(dict.fromkeys((m.model or UNKNOWN, m.agent or UNKNOWN) for m in spoken))
+
+
+def _activity(messages: Sequence[Message]) -> list[Row]:
+    times = [millis(m.created) for m in messages if m.is_work and not m.copied]
+    if not times:
+        return []
+    first = min(times)
+    return [(first, max(times), jsonio.dumps([time - first for time in times]).decode())]
 
 
 def _stretch(pack: Pack, messages: Sequence[Message]) -> Row:

@@ -16,6 +16,8 @@ PACK_TABLES = {
     "packs": """token INTEGER NOT NULL, turns INTEGER NOT NULL, messages INTEGER NOT NULL,
         cost REAL NOT NULL, replied INTEGER, model TEXT, agent TEXT""",
     "voices": "model TEXT NOT NULL, agent TEXT NOT NULL",
+    # When a session's own messages were made. `offsets` is JSON: each time less `first`.
+    "activity": "first INTEGER NOT NULL, last INTEGER NOT NULL, offsets TEXT NOT NULL",
     "stretches": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
     "problems": "message TEXT NOT NULL",
 } | rollups.TABLES
@@ -58,4 +60,5 @@ def create(db: Database) -> None:
             f"""CREATE TABLE {name} (session INTEGER, pack INTEGER, {columns});
             CREATE INDEX {name}_by_pack ON {name} (session, pack)"""
         )
+    db.run("CREATE INDEX activity_by_time ON activity (last)")
     rollups.create(db)

@@ -5,12 +5,12 @@ Search, the terminal, exports and the viewer all use this, so they agree on what
 
 import re
 
-#: The pattern of one escape sequence. A command string that is never closed stays as text, so
-#: that it cannot hide what follows it.
+#: The pattern of one escape sequence. Those that carry free text, such as a window title, are not
+#: among them: they are shown, so that they cannot hide a part of a command.
 SEQUENCE = (
     r"\x1b(?:"
     r"\[[0-?]{0,80}[ -/]{0,4}[@-~]"  # Colours, and moves of the cursor.
-    r"|[\]P^_X][^\x07\x1b\n]*(?:\x07|\x1b\\)"  # Command strings: links and window titles.
+    r"|\](?:8|133|633);[^\s\x07\x1b]*(?:\x07|\x1b\\)"  # Links, and a shell's marks.
     r"|[()*+#%][0-~]"  # Character sets.
     r"|[78=>DEHMc]"  # Save the cursor, scroll, reset.
     r")"

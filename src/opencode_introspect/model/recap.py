@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opencode_introspect.model.review import Check, Ending, FileChange
+from opencode_introspect.model.review import Answer, Check, Ending, FileChange
 from opencode_introspect.model.session import Session
 
 
@@ -11,6 +11,7 @@ class RecapTurn(NamedTuple):
     asked: str
     #: The last thing that the model said in it.
     said: str
+    answers: tuple[Answer, ...] = ()
 
 
 class Recap(NamedTuple):

@@ -65,6 +65,13 @@ class Check(NamedTuple):
     handle: str
 
 
+class Answer(NamedTuple):
+    """What the user answered when the model asked through a tool."""
+
+    question: str
+    answer: str
+
+
 class TurnReview(NamedTuple):
     """One turn with the work of the subagents that it started."""
 
@@ -98,6 +105,7 @@ class TurnReview(NamedTuple):
     #: The user undid it, or a fork copied it from another session. Such a turn has no findings.
     reverted: bool
     copied: bool
+    answers: tuple[Answer, ...] = ()
 
     @property
     def open_todos(self) -> tuple[Todo, ...]:

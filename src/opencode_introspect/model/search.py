@@ -1,21 +1,21 @@
 """What can be searched, and what a search finds."""
 
-from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 from opencode_introspect.errors import NotFoundError
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.session import Message, Part, Transcript
+    from opencode_introspect.model.session import Transcript
 
-Kind = Literal["prompt", "reply", "reasoning", "input", "output", "title"]
-KINDS: tuple[Kind, ...] = ("prompt", "reply", "reasoning", "input", "output", "title")
+#: `prompt` is what the user typed. `attached` is what else the model was given or the user shown.
+Kind = Literal["prompt", "reply", "reasoning", "input", "output", "title", "attached"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Hit(NamedTuple):
     session_id: str
-    #: These two are None for a title.
+    #: Both are None for a title. A message's own text, such as its error, has no part.
     message_id: str | None
     part_id: str | None
     kind: Kind
@@ -30,39 +30,6 @@ class Hit(NamedTuple):
     directory: str
     #: How well the session fits a ranked search.
     score: float | None = None
-
-
-def searchable(message: "Message") -> Iterator[tuple["Part", Kind, str]]:
-    """Every text in a message that a search covers."""
-    replied = message.role == "assistant" or message.kind == "compaction"
-    for part in message.parts:
-        if part.type == "tool":
-            if given := "\n".join(_leaves(part.input)):
-                yield part, "input", given
-            error = part.error if part.error != part.output else None
-            for text in (part.spilled, part.output, error):
-                if text:
-                    yield part, "output", text
-        elif part.text:
-            spoken: Kind = "reply" if replied else "prompt"
-            yield part, "reasoning" if part.type == "reasoning" else spoken, part.text
-            if part.spilled:
-                yield part, "output", part.spilled
-
-
-def _leaves(value: Any) -> Iterator[str]:
-    """The strings and numbers in a JSON value, unescaped."""
-    pending = [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, str):
-            yield item
-        elif isinstance(item, dict):
-            pending.extend(reversed(item.values()))
-        elif isinstance(item, list):
-            pending.extend(reversed(item))
-        elif type(item) in (int, float):
-            yield str(item)
 
 
 def find_place(transcript: "Transcript", name: str) -> str:

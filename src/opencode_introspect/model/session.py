@@ -64,6 +64,30 @@ class Todo(NamedTuple):
     status: str
 
 
+class Choice(NamedTuple):
+    label: str
+    description: str
+
+
+class Question(NamedTuple):
+    """A question that the model put to the user through a tool."""
+
+    text: str
+    choices: tuple[Choice, ...] = ()
+    #: What the user chose or typed. Empty if the user gave no answer.
+    answers: tuple[str, ...] = ()
+
+    @property
+    def in_full(self) -> str:
+        """The question, and a line for each choice."""
+        choices = (": ".join(filter(None, choice)) for choice in self.choices)
+        return "\n- ".join([self.text, *choices])
+
+    @property
+    def answer(self) -> str:
+        return ", ".join(self.answers)
+
+
 class Part(NamedTuple):
     """One piece of a message. `type` says which of the other fields have a meaning."""
 
@@ -71,7 +95,7 @@ class Part(NamedTuple):
     #: `text`, `reasoning`, `tool`, `file`, `compaction`, or whatever else the source calls it.
     type: str
     text: str | None = None
-    #: The program wrote this text, not the user or the model.
+    #: The program or a plugin wrote this text, not the user or the model.
     synthetic: bool = False
     tool: str | None = None
     input: Any = None
@@ -102,10 +126,17 @@ class Part(NamedTuple):
     files_unknown: bool = False
     #: Fields that this release does not know, as they were stored.
     extra: dict[str, Any] | None = None
+    #: What the call asked the user.
+    questions: tuple[Question, ...] = ()
 
     @property
     def failed(self) -> bool:
         return self.status == "error" or bool(self.exit_code)
+
+    @property
+    def is_spoken(self) -> bool:
+        """It is text that the user or the model wrote."""
+        return self.type == "text" and bool(self.text) and not self.synthetic
 
 
 class Message(NamedTuple):
@@ -138,12 +169,26 @@ class Message(NamedTuple):
     extra: dict[str, Any] | None = None
     #: What else is known to be lost at this message, in words.
     gap: str | None = None
+    #: The system text that was sent with this prompt.
+    system: str | None = None
 
     @property
     def text(self) -> str:
         """What the user or the model said, without the text that the program added."""
-        said = (p.text for p in self.parts if p.type == "text" and p.text and not p.synthetic)
-        return "\n\n".join(said)
+        return "\n\n".join(part.text or "" for part in self.parts if part.is_spoken)
+
+    @property
+    def is_work(self) -> bool:
+        """The user or a model made it. It is not only a record of an event."""
+        return self.role != "system" or bool(self.calls)
+
+    @property
+    def switched_to(self) -> str | None:
+        """The new model, agent or directory, if the message records a switch."""
+        if self.role != "system":
+            return None
+        targets = {"model": self.model, "agent": self.agent, "location": self.directory}
+        return targets.get(self.kind.removesuffix("-switched"))
 
     @property
     def opens_turn(self) -> bool:
@@ -221,7 +266,7 @@ class Tally(NamedTuple):
 
 
 def tally(messages: Iterable[Message]) -> Tally:
-    spoken = [message for message in messages if message.role != "system" or message.calls]
+    spoken = [message for message in messages if message.is_work]
     return Tally(
         sum(message.opens_turn for message in spoken),
         len(spoken),

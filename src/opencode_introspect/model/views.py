@@ -1,6 +1,8 @@
 """Choose a piece of a transcript."""
 
-from opencode_introspect.model.session import Message, Transcript, Turn
+from collections.abc import Iterator
+
+from opencode_introspect.model.session import Message, Part, Transcript, Turn
 
 
 def last_turns(turns: list[Turn], count: int) -> list[Turn]:
@@ -26,16 +28,46 @@ def has_place(message: Message, place_id: str | None) -> bool:
 
 def conversation(turns: list[Turn]) -> list[Turn]:
     """Only what the user and the model said to each other."""
+    said = (
+        Turn(turn.number, tuple(piece for message in turn.messages for piece in _said(message)))
+        for turn in turns
+    )
+    return [turn for turn in said if turn.messages]
 
-    def spoken(message: Message) -> Message:
-        parts = (p for p in message.parts if p.type == "text" and p.text and not p.synthetic)
-        return message._replace(parts=tuple(parts))
 
-    def kept(turn: Turn) -> tuple[Message, ...]:
-        said = (spoken(message) for message in turn.messages if message.kind in ("prompt", "reply"))
-        return tuple(message for message in said if message.parts or message.error)
+def _said(message: Message) -> Iterator[Message]:
+    """A message with only its words. The user's answers to a question split a reply in two."""
+    if message.kind not in ("prompt", "reply"):
+        return
+    parts: list[Part] = []
+    for part in message.parts:
+        if part.is_spoken:
+            parts.append(part)
+        for question in part.questions:
+            parts.append(_as_text(part, question.in_full))
+            if question.answers:
+                yield message._replace(parts=tuple(parts), error=None)
+                yield _answer(message, _as_text(part, question.answer))
+                parts = []
+    if parts or message.error:
+        yield message._replace(parts=tuple(parts))
 
-    return [Turn(turn.number, messages) for turn in turns if (messages := kept(turn))]
+
+def _as_text(call: Part, text: str) -> Part:
+    return Part(call.id, "text", text, reverted=call.reverted, gone=call.gone)
+
+
+def _answer(asking: Message, part: Part) -> Message:
+    return Message(
+        id=part.id,
+        role="user",
+        kind="prompt",
+        created=asking.completed or asking.created,
+        parts=(part,),
+        reverted=asking.reverted,
+        gone=asking.gone,
+        copied=asking.copied,
+    )
 
 
 def narrowed(transcript: Transcript, turns: list[Turn]) -> Transcript:

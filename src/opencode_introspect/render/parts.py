@@ -18,7 +18,9 @@ _FOLDED_BYTES = 200_000
 
 def part_lines(style: Style, part: Part, *, from_user: bool, full: bool) -> Iterator[str]:
     """With `full`, nothing is folded or left out."""
-    if part.type == "tool":
+    if part.questions and not full:
+        yield from _questions(style, part)
+    elif part.type == "tool":
         yield from _tool(style, part, full)
     elif part.type == "text" and not part.synthetic:
         if part.text and from_user:
@@ -33,6 +35,22 @@ def part_lines(style: Style, part: Part, *, from_user: bool, full: bool) -> Iter
         yield from _aside(style, part, full)
     if full and part.extra:
         yield style(safe(json.dumps(part.extra, ensure_ascii=False)), "dim")
+
+
+def system_lines(style: Style, text: str, *, full: bool) -> Iterator[str]:
+    """The system text that came with a prompt."""
+    return _aside(style, Part("", "system text", text), full)
+
+
+def _questions(style: Style, part: Part) -> Iterator[str]:
+    yield f"{style('▸ question', 'magenta')}  {outcome_of(part)}".rstrip()
+    for question in part.questions:
+        asked = wrapped(style, safe(question.in_full), 2 * len(INDENT))
+        answer = f"You: {question.answer}" if question.answers else "(not answered)"
+        yield from (INDENT + line for line in asked)
+        for line in wrapped(style, safe(answer), 2 * len(INDENT)):
+            yield INDENT + style(line, "bold")
+    yield from (INDENT + line for line in _folded(style, part.error or "", _FOLDED_FAILURE_LINES))
 
 
 def _aside(style: Style, part: Part, full: bool) -> Iterator[str]:

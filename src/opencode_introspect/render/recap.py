@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from opencode_introspect.model.recap import Recap
-from opencode_introspect.model.review import Check, FileChange
+from opencode_introspect.model.recap import Recap, RecapTurn
+from opencode_introspect.model.review import Answer, Check, FileChange
 from opencode_introspect.render import words
 from opencode_introspect.render.budget import fits
 from opencode_introspect.render.terminal import one_line
@@ -45,9 +45,16 @@ def _shortened(recap: Recap, detail: int) -> Recap:
     def some(share: int) -> int:
         return -(-detail // share)
 
+    def told(turn: RecapTurn, asked_weight: float, said_weight: float) -> RecapTurn:
+        answers = turn.answers[max(len(turn.answers) - some(15), 0) :]
+        return turn._replace(
+            asked=cut(turn.asked, asked_weight),
+            said=cut(turn.said, said_weight),
+            answers=tuple(Answer(cut(question), cut(answer)) for question, answer in answers),
+        )
+
     turns = recap.done[max(len(recap.done) - some(15), 0) :]
-    done = [turn._replace(asked=cut(turn.asked), said=cut(turn.said)) for turn in turns[:-1]]
-    done += [turn._replace(asked=cut(turn.asked, 2), said=cut(turn.said, 5)) for turn in turns[-1:]]
+    done = [told(turn, 1, 1) for turn in turns[:-1]] + [told(turn, 2, 5) for turn in turns[-1:]]
     session = recap.session
     short = recap._replace(
         session=session._replace(
@@ -89,7 +96,11 @@ def _lines(recap: Recap) -> Iterator[str]:
     for turn in recap.done:
         is_goal = turn is recap.done[0] and "done" not in left_out and turn.asked
         asked = "the goal" if is_goal else one_line(turn.asked)
-        done.append(f"Turn {turn.number}: {asked}\n  Said: {one_line(turn.said) or '(nothing)'}")
+        rows = [f"Turn {turn.number}: {asked}"]
+        for question, answer in turn.answers:
+            rows += [f"Question: {one_line(question)}", f"Answer: {one_line(answer)}"]
+        rows.append(f"Said: {one_line(turn.said) or '(nothing)'}")
+        done.append("\n  ".join(rows))
     yield from section("Done", "done", done, "Nothing yet.")
     yield from section("Files", "files", list(map(_file, recap.files)), "None changed.")
     yield from section("Checks", "checks", list(map(_check, recap.checks)), "None were run.")

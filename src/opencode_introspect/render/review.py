@@ -65,8 +65,13 @@ def turn_lines(style: Style, turn: TurnReview, *, full: bool = False) -> Iterato
     todos = [_fit(style, f"open: {todo.content}") for todo in turn.open_todos]
     if turn.todos:
         todos = [f"{len(turn.todos) - len(todos)} of {len(turn.todos)} closed", *some(todos)]
+    answered = [
+        "\n".join(_wrapped(style, f"{answer} (asked: {question})", 8 if full else _PROSE_LINES))
+        for question, answer in turn.answers
+    ]
     for label, rows in (
         ("Asked", _wrapped(style, turn.asked, 8 if full else _PROSE_LINES)),
+        ("Chose", [line for row in some(answered) for line in row.split("\n")]),
         ("Changed", changed),
         ("Checked", [line for row in checked for line in row.split("\n")]),
         ("Said", _wrapped(style, turn.said, 8 if full else _PROSE_LINES)),

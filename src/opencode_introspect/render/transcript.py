@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import Message, Session, Transcript, Turn
 from opencode_introspect.render import notes, words
-from opencode_introspect.render.parts import INDENT, part_lines
+from opencode_introspect.render.parts import INDENT, part_lines, system_lines
 from opencode_introspect.render.terminal import Style, one_line, safe
 from opencode_introspect.support.folders import tilde
 
@@ -84,11 +84,15 @@ def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> It
         if event := event_of(message, full):
             yield INDENT + style(one_line(event), "dim italic")
         yield from _parts(style, message, focus, full)
-        if message.error and message.error != error:
+        if message.error and (message.error != error or focus == message.id):
             error = message.error
             said = "Interrupted" if message.aborted else f"Error: {one_line(error)}"
             yield INDENT + style(f"✗ {said}", "yellow" if message.aborted else "bold red")
-        if full and message.extra:
+        unfolded = full or focus == message.id
+        if message.system:
+            lines = system_lines(style, message.system, full=unfolded)
+            yield from (INDENT + line for line in lines)
+        if unfolded and message.extra:
             yield INDENT + style(safe(json.dumps(message.extra, ensure_ascii=False)), "dim")
     replies = [message for message in turn.messages if message.kind == "reply"]
     if replies and not (replies[-1].completed or replies[-1].error or replies[-1].stand_in):
@@ -99,9 +103,8 @@ def event_of(message: Message, full: bool) -> str | None:
     """What a message that is neither said nor a tool call tells."""
     if message.role != "system" or message.kind in ("note", "compaction", "idle"):
         return None
-    switched = {"model": message.model, "agent": message.agent, "location": message.directory}
-    if target := switched.get(message.kind.removesuffix("-switched")):
-        return f"{message.kind.replace('-', ' ')} to {target}"
+    if message.switched_to:
+        return f"{message.kind.replace('-', ' ')} to {message.switched_to}"
     return message.kind if full or not message.extra else f"{message.kind} (see --full)"
 
 

@@ -4,9 +4,10 @@ from collections import defaultdict
 from typing import cast
 
 from opencode_introspect.model.names import handle
-from opencode_introspect.model.review import Check, CheckKind, FileChange, TurnReview
+from opencode_introspect.model.review import Answer, Check, CheckKind, FileChange, TurnReview
 from opencode_introspect.model.session import Session
 from opencode_introspect.review import attempts, files
+from opencode_introspect.review.answers import answers
 from opencode_introspect.review.standing import check_key
 from opencode_introspect.review.timeline import Stretch
 from opencode_introspect.review.work import Event, Run, Touch, Unseen, is_change, shortened
@@ -51,6 +52,10 @@ def digest(session: Session, stretch: Stretch) -> TurnReview:
         agent=last.agent,
         reverted=stretch.reverted,
         copied=stretch.copied,
+        answers=tuple(
+            Answer(shortened(question, _PROSE_LENGTH), shortened(answer, _PROSE_LENGTH))
+            for question, answer in answers(place.part for place in work.tool_calls)
+        ),
     )
 
 

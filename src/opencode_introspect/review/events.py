@@ -4,9 +4,9 @@ import re
 from collections.abc import Container, Iterator
 
 from opencode_introspect.model import paths
+from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.session import Action, FileAction, Message, Part, Session
 from opencode_introspect.review.commands import programs, runners
-from opencode_introspect.review.commands.marks import cleaned
 from opencode_introspect.review.commands.outcomes import Verdict, verdicts
 from opencode_introspect.review.commands.programs import Call
 from opencode_introspect.review.files import kind_of
@@ -100,7 +100,7 @@ def _command_events(place: Place, line: str, root: str) -> Iterator[Event]:
     part, folder = place.part, folder_of(place)
     calls = programs.calls(line, folder, paths.is_windows(folder))
     calls = tuple(call._replace(role="chore") if _is_editor(call) else call for call in calls)
-    output = cleaned(part.spilled or part.output or "")
+    output = shown(part.spilled or part.output or "")
     judged = verdicts(calls, output, part.exit_code)
     for n, call in enumerate(calls):
         if n in judged or not (call.is_check or call.role == "program"):

@@ -14,7 +14,7 @@ from opencode_introspect.support import jsonio
 from opencode_introspect.workspace import Workspace, dialect
 
 #: Raise this whenever a rule, a runner or a mark changes, so that kept results are made anew.
-RULES_VERSION = 6
+RULES_VERSION = 7
 
 _ROWS_PER_TRANSACTION = 200
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opencode_introspect.model.review import Ending
 from opencode_introspect.model.session import Message, Part, Session, Transcript, Turn
+from opencode_introspect.review.answers import consent
 from opencode_introspect.review.attempts import repeated
 from opencode_introspect.review.events import events_of
 from opencode_introspect.review.standing import Standing
@@ -128,13 +129,12 @@ def _work(
     calls = tuple(Place(s, m, part) for s, m in done for part in m.parts if part.type == "tool")
     own = [place.part for place in calls if place.session is session]
     prompt = next((message.text for message in turn.messages if message.opens_turn), "")
-    answers = [part.output or "" for part in own if part.tool == "question"]
     closing = list(_closing_words(session, replies))[::-1]
     last = replies[-1] if replies else None
     return Work(
         turn.number,
         prompt,
-        "\n".join([prompt, *answers]),
+        "\n".join([prompt, *consent(place.part for place in calls)]),
         "\n\n".join(place.part.text or "" for place in closing),
         closing[-1] if closing else last and Place(session, last, Part(last.id, "text")),
         _ending(turn, last, is_last=is_last),
@@ -177,4 +177,5 @@ def _ending(turn: Turn, last: Message | None, *, is_last: bool) -> Ending:
 def _agreed(before: Work | None, work: Work) -> list[str]:
     if before is None:
         return []
-    return [before.prompt, before.reply if len(work.prompt) <= _LONGEST_CONSENT else ""]
+    proposal = before.reply if len(work.prompt) <= _LONGEST_CONSENT else ""
+    return [before.prompt, *consent(place.part for place in before.tool_calls), proposal]

@@ -1,7 +1,7 @@
 """List sessions, last updated first.
 
 Subagents stand under their parent. A session marked `gone` is only in the
-archive. --since and --until go by when a session was last updated.
+archive. --since and --until keep the sessions with a message in that span.
 """
 
 from argparse import ArgumentParser, Namespace

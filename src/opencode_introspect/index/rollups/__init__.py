@@ -48,6 +48,21 @@ _BESIDE_TABLES = f"""
 SPENDING_TABLES = ("spending", "tool_spending")
 #: Each of those has a table of its sums, which are made for this long at a time.
 PERIOD = 30 * 86_400_000
+#: Midnight falls on a quarter of an hour in every time zone, so no row spans two local days.
+QUARTER = 15 * 60 * 1000
+#: SQL that holds if the row `c` of `spending`, which a fork copied, counts. A copy has its
+#: original's model and millisecond. Where no session has the original any more, the oldest fork
+#: that has a copy takes its place.
+COPY_COUNTS = f"""CASE WHEN EXISTS (
+        SELECT 1 FROM spending o
+        WHERE o.counted AND NOT o.copied AND o.model = c.model
+            AND o.first BETWEEN c.first - c.first % {QUARTER} AND c.first
+            AND instr(o.marks, c.marks)
+    ) THEN 0 ELSE c.session = (
+        SELECT o.session FROM spending o JOIN main.sessions fork ON fork.number = o.session
+        WHERE o.copied AND o.first = c.first AND o.model = c.model
+        ORDER BY fork.created, fork.id LIMIT 1
+    ) END"""
 
 
 def create(db: Database) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from operator import add, itemgetter
 from typing import Any
 
+from opencode_introspect.index.rollups import QUARTER
 from opencode_introspect.model.accounting import NO_TOOL, UNKNOWN, context_size
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import STEP_FINISH, Message, Part, Tokens, Usage
@@ -13,8 +14,6 @@ from opencode_introspect.model.times import millis
 
 Row = tuple[Any, ...]
 
-#: Midnight falls on a quarter of an hour in every time zone, so no row spans two local days.
-QUARTER = 15 * 60 * 1000
 #: Context sizes above which some model gets dearer.
 PRICE_STEPS = (32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
 _DAY = 96 * QUARTER

@@ -70,7 +70,7 @@ def rows(messages: Sequence[Message]) -> dict[str, list[tuple[Any, ...]]]:
     oldest, newest = millis(min(times)), millis(max(times))
     for message in messages:
         if message.opens_turn:
-            said = (p for p in message.parts if p.type == "text" and p.text and not p.synthetic)
+            said = (part for part in message.parts if part.is_spoken)
             prompts.append((millis(message.created) - oldest, next(said, message).id[-_ENDING:]))
             continue
         for part in message.parts:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from opencode_introspect.index.text import blocks, layers
 from opencode_introspect.index.text.blocks import SEPARATOR, encode
-from opencode_introspect.model.search import Kind, searchable
+from opencode_introspect.model import searchable
+from opencode_introspect.model.escapes import shown
+from opencode_introspect.model.search import Kind
 from opencode_introspect.model.session import Message, Session
 from opencode_introspect.model.times import millis
 from opencode_introspect.support import compression, jsonio
@@ -27,22 +29,33 @@ class Block(NamedTuple):
     text: bytes
 
 
-def build(messages: Iterable[Message]) -> Iterator[Block]:
+def build(session: Session, messages: Iterable[Message]) -> Iterator[Block]:
     texts: dict[int, list[_Text]] = {layers.TALK: [], layers.WORK: []}
     order = count()
     for message in messages:
         time = millis(message.created)
-        for part, kind, text in searchable(message):
-            layer = layers.WORK if part.type in ("tool", "reasoning") else layers.TALK
-            texts[layer].append((text, message.id, part.id, kind, part.tool, time, next(order)))
-    for layer, held in texts.items():
-        for share in _even_shares(held, layers.FULL_BLOCK_BYTES[layer]):
-            yield _block(layer, share)
+        for part in message.parts:
+            is_work = part.type in ("tool", "reasoning") and not part.questions
+            layer = texts[layers.WORK if is_work else layers.TALK]
+            for kind, text in searchable.of_part(session, message, part):
+                if text:
+                    layer.append((text, message.id, part.id, kind, part.tool, time, next(order)))
+        for kind, text in searchable.of_message(message):
+            if text:
+                texts[layers.TALK].append((text, message.id, None, kind, None, time, next(order)))
+    for number, held in texts.items():
+        for share in _even_shares(held, layers.FULL_BLOCK_BYTES[number]):
+            yield _block(number, share)
 
 
 def title_block(session: Session) -> Block:
-    title: _Text = (session.title, None, None, "title", None, millis(session.updated), 0)
-    return _block(layers.TITLE, [title])
+    time = millis(session.updated)
+    texts: list[_Text] = [
+        (text, None, None, kind, None, time, order)
+        for order, (kind, text) in enumerate(searchable.of_session(session))
+        if text
+    ]
+    return _block(layers.TITLE, texts)
 
 
 def _even_shares(texts: list[_Text], most: int) -> Iterator[list[_Text]]:
@@ -61,7 +74,8 @@ def _even_shares(texts: list[_Text], most: int) -> Iterator[list[_Text]]:
 
 
 def _block(layer: int, share: list[_Text]) -> Block:
-    texts, *places, times, orders = zip(*share, strict=True)
+    stored, *places, times, orders = zip(*share, strict=True)
+    texts = list(map(shown, stored))
     encoded = list(map(encode, texts))
     sizes = list(map(len, encoded))
     simple = [text.isascii() or _folds_simply(text) for text in texts]

@@ -18,6 +18,7 @@ _WEIGHTS: dict[Kind, float] = {
     "prompt": 3,
     "reply": 2,
     "reasoning": 1,
+    "attached": 1,
     "input": 0.5,
     "output": 0.2,
 }

@@ -59,7 +59,7 @@ def as_hits(index: Database, found: Iterable[tuple[int, Excerpt, float | None]])
                 field.kind,
                 snippet,
                 span,
-                handle(shown_id, field.part_id),
+                handle(shown_id, field.part_id or field.message_id),
                 stored_moment(field.time),
                 field.tool,
                 title,

@@ -13,9 +13,10 @@ SIGNATURE_BYTES = {TITLE: 200, TALK: 8 * 1024, WORK: 96 * 1024}
 #: More would let fewer signatures pass a short word by chance, but take the archive and the index
 #: past 40% of the store.
 SIGNATURE_BITS = {TITLE: 2 * 1024, TALK: 24 * 1024, WORK: 96 * 1024}
-#: The kinds of text that each may have. A prompt can come with spilled output.
+#: The kinds of text that each may have. Talk has spilled output that came with a prompt, and all
+#: of a tool call that asks the user a question.
 KINDS = {
-    TITLE: {"title"},
-    TALK: {"prompt", "reply", "output"},
-    WORK: {"reasoning", "input", "output"},
+    TITLE: {"title", "attached"},
+    TALK: {"prompt", "reply", "attached", "input", "output"},
+    WORK: {"reasoning", "input", "output", "attached"},
 }

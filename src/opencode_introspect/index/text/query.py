@@ -7,6 +7,7 @@ from opencode_introspect.index.text.hits import Cut, excerpt
 from opencode_introspect.index.text.matchers import Literal, Matcher
 from opencode_introspect.index.text.scan import Scope
 from opencode_introspect.index.text.search import search
+from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.search import KINDS, Hit, Kind
 from opencode_introspect.support.database import Database
@@ -23,6 +24,8 @@ class Query:
         tool: str | None,
         limit: int,
     ) -> None:
+        if not regex:
+            text = shown(text)  # It may be pasted with its colours.
         if not (text.strip() if ranked else text):
             raise InvalidInputError(
                 'The query is empty. Say what to find: ocin search "rate limit"'

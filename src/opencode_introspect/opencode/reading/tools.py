@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.session import Action, FileAction, Part, Todo
+from opencode_introspect.model.session import Action, FileAction, Part, Question, Todo
+from opencode_introspect.opencode.reading import questions
 from opencode_introspect.opencode.values import Json, integer, label, number, obj, objects, text
 
 SHELLS = ("bash", "shell")
@@ -52,6 +53,10 @@ def tool_part(
     if tool == "todowrite" and status != "error":
         listed = objects(arguments.get("todos"))
         todos = tuple(Todo(str(t.get("content", "")), str(t.get("status", ""))) for t in listed)
+    asked: tuple[Question, ...] = ()
+    if tool == questions.TOOL:
+        asked = questions.questions(arguments, metadata, output)
+        metadata = {name: value for name, value in metadata.items() if name != "answers"}
     if not metadata.keys() <= _KNOWN_METADATA:
         rest = {name: value for name, value in metadata.items() if name not in _KNOWN_METADATA}
         extra = (extra or {}) | {"metadata": rest}
@@ -76,6 +81,7 @@ def tool_part(
         label(child) if tool in _SUBAGENTS else None,
         files_unknown=status == "completed" and not files and tool in _FILE_TOOLS,
         extra=extra,
+        questions=asked,
     )
 
 

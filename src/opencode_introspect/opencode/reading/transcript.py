@@ -41,7 +41,7 @@ def basis(head: Stored) -> str:
     if not (merged.row.get("directory") and merged.row.get("time_created")):
         return ""
     order = [(s.copy.source, s.is_v2) for s in merged.standings]
-    fixed = [merged.row.get(name) for name in ("directory", "time_created", "version")]
+    fixed = [merged.row.get(name) for name in ("directory", "time_created", "version", "parent_id")]
     return ascii((order, fixed, [entry.id for entry in merged.entries]))
 
 

@@ -90,6 +90,7 @@ def message(entry: Entry, context: Context) -> Message:
         not data,
         extra or None,
         entry.gap,
+        system=text(data.get("system")) if role == "user" else None,
     )
 
 
@@ -142,7 +143,9 @@ def _part(part_id: str, body: Json, directory: str, context: Context) -> Part:
     content = text(body.get("text"))
     if content is None and kind in ("text", "reasoning"):
         content = "" if body.get("text") is None else json.dumps(body["text"], ensure_ascii=False)
-    return Part(part_id, kind, content, body.get("synthetic") is True, extra=extra)
+    # A plugin shows the user a notice as text that the model is told to ignore.
+    synthetic = body.get("synthetic") is True or body.get("ignored") is True
+    return Part(part_id, kind, content, synthetic, extra=extra)
 
 
 def _tool(part_id: str, body: Json, directory: str, context: Context, extra: Json | None) -> Part:

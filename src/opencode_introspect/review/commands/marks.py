@@ -4,7 +4,6 @@ The patterns are RE2, so one pass in linear time finds them all. `^` also matche
 that a workspace runner puts before each line, such as `web:test: ` or `[lint] `.
 """
 
-import re
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
@@ -148,7 +147,6 @@ _MARKS: dict[tuple[Sense, str], tuple[str, ...]] = {
     ),
 }
 _ROWS = [(sense, kind, p) for (sense, kind), patterns in _MARKS.items() for p in patterns]
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\(B)")
 _LONGEST_LINE = 300
 
 
@@ -158,13 +156,6 @@ class Mark(NamedTuple):
     #: The first line that has it.
     line: str
     position: int
-
-
-def cleaned(output: str) -> str:
-    """Output without colour, and with plain line ends."""
-    if "\x1b" in output:
-        output = _ESCAPES.sub("", output)
-    return output.replace("\r\n", "\n").replace("\r", "\n") if "\r" in output else output
 
 
 def _expanded(pattern: str) -> bytes:
@@ -190,7 +181,7 @@ def _one(row: int) -> Any:
 
 
 def marks(output: str) -> list[Mark]:
-    """The marks in cleaned output, in its order."""
+    """The marks in output as it is shown, in its order."""
     data, found = output.encode(errors="replace"), []
     for row in _all().Match(data) or ():
         start, end = _one(row).search(data).span()

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
+from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.review import Finding
-from opencode_introspect.review.commands.marks import cleaned
 from opencode_introspect.review.work import Attempt, Work, quoted
 
 # One retry is a fair test for a flaky command, and an edit earns one more.
@@ -39,7 +39,7 @@ def check(work: Work) -> Iterator[Finding]:
     how = (
         "with nothing changed in between" if loop[0].changes == last.changes else "despite changes"
     )
-    lines = cleaned(part.output or "").strip().split("\n")
+    lines = shown(part.output or "").strip().split("\n")
     errors = (line for line in lines if _ERROR.search(line))
     summaries = (run.verdict.summary for run in last.runs if run.verdict.outcome == "fail")
     evidence = next(summaries, "") or next(errors, lines[-1]) or f"exit code {part.exit_code}"
@@ -78,7 +78,7 @@ def _counts_as_failure(attempt: Attempt) -> bool:
 
 def _error(attempt: Attempt) -> frozenset[str]:
     """All that a failure said from its first error on, without order, timings and progress."""
-    output = cleaned(attempt.place.part.output or "")
+    output = shown(attempt.place.part.output or "")
     first = _ERROR.search(output)
     lines = output[output.rfind("\n", 0, first.start()) + 1 if first else 0 :].split("\n")
     return frozenset(_VARYING.sub("", line).strip() for line in lines if not _PROGRESS.match(line))
