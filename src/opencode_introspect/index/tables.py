@@ -20,6 +20,9 @@ PACK_TABLES = {
     "activity": "first INTEGER NOT NULL, last INTEGER NOT NULL, offsets TEXT NOT NULL",
     "stretches": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
     "problems": "message TEXT NOT NULL",
+    # The first answer that is masked fills these two: see sharing/secrets/known.py.
+    "secret_scans": "rules INTEGER NOT NULL",
+    "secrets": "value BLOB NOT NULL, rule TEXT NOT NULL, is_word INTEGER NOT NULL",
 } | rollups.TABLES
 
 _OTHER_TABLES = f"""
