@@ -2,18 +2,34 @@
 
 from typing import Any
 
-from opencode_introspect.support import jsonio
+from opencode_introspect.support import jsonio, nesting
 
 Json = dict[str, Any]
+#: The times that OpenCode can have written, in Unix milliseconds: from 2001 to 2286.
+RECENT_MILLIS = range(10**12, 10**13)
+#: A column of an export's session record. It describes a value in the file that cannot be read.
+MISREAD = "misread"
 
 
 def parsed(body: bytes) -> Json | None:
     """The JSON object in `body`, or None if it is not one."""
+    return parsed_and_cut(body)[0]
+
+
+def parsed_and_cut(body: bytes) -> tuple[Json | None, bool]:
+    """Like `parsed`, and whether values were left out because they are nested too deeply."""
     try:
-        value = jsonio.loads(body)
+        try:
+            value = jsonio.loads(body)
+            too_deep = type(value) is dict and nesting.is_too_deep(value, body)
+        except RecursionError:
+            too_deep = True
+        if too_deep:
+            shallow = nesting.cut(body.decode(errors="surrogatepass"))
+            value = jsonio.loads(shallow.encode(errors="surrogatepass"))
     except (ValueError, RecursionError, MemoryError):
-        return None
-    return value if type(value) is dict else None
+        return None, False
+    return (value, too_deep) if type(value) is dict else (None, False)
 
 
 def column_object(value: object) -> Json:
