@@ -10,8 +10,8 @@ from opencode_introspect.opencode.sources.exports import ExportSource
 from support.home import RECORDED
 
 V1, V2 = "1.19.6", "2.2.5"
-TIME = "a number of milliseconds since 1970 (13 digits, no quotes)"
-NUMBER, WHOLE = "a number (no quotes)", "a whole number (no quotes)"
+TIME = "a number of milliseconds since 1970 (13 digits)"
+NUMBER, WHOLE = "a number", "a whole number"
 
 
 def sample(home, store):
@@ -39,45 +39,74 @@ def problems(file):
     return [problem for reading in readings(file) for problem in reading.problems]
 
 
+def bodies(file):
+    [reading] = readings(file)
+    return [json.loads(record.body) for record in reading.records]
+
+
+@pytest.mark.parametrize(
+    ("store", "place", "written", "meant"),
+    [
+        (V1, ".info.time.created", "1798792734513", 1798792734513),
+        (V1, ".info.time.updated", 1798792734, 1798792734000),
+        (V1, ".info.time.updated", "1798792734", 1798792734000),
+        (V1, ".messages[0].info.time.created", "2027-01-01T08:38:54Z", 1798792734000),
+        (V1, ".messages[0].info.time.created", "2027-01-01 10:38:54.513+02:00", 1798792734513),
+        (V1, ".messages[0].info.time.created", "2027-01-01 08:38:54 UTC", 1798792734000),
+        (V1, ".messages[1].parts[2].state.time.end", 1798792734.513, 1798792734513),
+        (V1, ".messages[1].info.cost", "0.42", 0.42),
+        (V1, ".messages[1].parts[2].state.metadata.exit", "1", 1),
+        (V1, ".messages[0].parts[0].synthetic", "False", False),
+        (V1, ".messages[0].info.role", "User", "user"),
+        (V2, ".messages[1].time.completed", 1798792734513000, 1798792734513),
+        (V2, ".messages[1].time.streamed", 1798792734513000000, 1798792734513),
+        (V2, ".messages[1].content[1].time.ran", 1798792734, 1798792734000),
+        (V2, ".messages[1].tokens.input", "1274", 1274),
+        (V2, ".messages[1].content[1].state.metadata.exit", "0", 0),
+        (V2, ".messages[1].type", " assistant ", "assistant"),
+    ],
+)
+def test_a_value_with_one_meaning_is_read_rightly(home, store, place, written, meant):
+    export = sample(home, store)
+    put(export, place, meant)
+    expected = bodies(save(home, export))
+    put(export, place, written)
+    file = save(home, export)
+    assert (bodies(file), problems(file)) == (expected, [])
+
+
 @pytest.mark.parametrize(
     ("store", "place", "value", "wanted"),
     [
-        (V1, ".info.time.created", "1798792734513", TIME),
-        (V1, ".info.time.updated", 1798792734, TIME),
-        (V1, ".messages[0].info.time.created", "2027-01-01T08:40:03Z", TIME),
-        (V1, ".messages[1].parts[2].state.time.end", 1798792734.513, TIME),
-        (V1, ".messages[1].info.cost", "0.42", NUMBER),
-        (V1, ".messages[1].parts[3].tokens.cache.read", "1,234", NUMBER),
-        (V1, ".messages[1].parts[2].state.metadata.exit", "1", WHOLE),
-        (V1, ".messages[0].parts[0].synthetic", "false", "true or false (no quotes)"),
-        (V1, ".messages[0].info.role", "User", '"user"'),
+        (V1, ".info.time.created", "2027-01-01T08:40:03", TIME),
+        (V1, ".info.time.updated", "01/02/2027", TIME),
+        (V1, ".messages[0].info.time.created", 46388.36, TIME),
+        (V1, ".messages[1].parts[2].state.time.end", 179879273451, TIME),
+        (V1, ".messages[1].info.cost", "1,234", NUMBER),
+        (V1, ".messages[1].parts[3].tokens.cache.read", "1.000", WHOLE),
+        (V1, ".messages[0].parts[0].synthetic", "maybe", "true or false"),
         (V2, ".info.cost", float("nan"), NUMBER),
         (V2, ".messages[0].time", "2027-01-01", "an object of numbers"),
-        (V2, ".messages[1].time.completed", 1798792734513000, TIME),
-        (V2, ".messages[1].content[1].time.ran", 1798792734, TIME),
-        (V2, ".messages[1].tokens.input", "1274", NUMBER),
-        (V2, ".messages[1].content[1].state.metadata.exit", "0", WHOLE),
-        (V2, ".messages[1].type", " assistant ", '"assistant"'),
     ],
 )
-def test_the_place_the_value_and_the_fix_are_named(home, store, place, value, wanted):
+def test_of_any_other_the_place_the_value_and_the_fix_are_named(home, store, place, value, wanted):
     export = sample(home, store)
     put(export, place, value)
     [problem] = problems(save(home, export))
     assert problem.startswith(f"In {export['info']['id']} of ")
     assert problem.endswith(
         f"edited.json, {place} is {json.dumps(value)} where OpenCode writes {wanted}, "
-        "so it is misread. Correct the file, or export the session again."
+        "so it is not read. Correct the file, or export the session again."
     )
 
 
 @pytest.mark.parametrize("scenario", ["user_shell", "background_shell"])
-def test_an_exit_code_outside_a_tool_call_is_named(home, scenario):
+def test_an_exit_code_outside_a_tool_call_is_read(home, scenario):
     export = home.unpack(V2).exports()[home.scenario(scenario)]
+    expected = bodies(save(home, export))
     [holder] = [h for m in export["messages"] for h in (m, m.get("metadata", {})) if "exit" in h]
-    holder["exit"] = "2"
-    [problem] = problems(save(home, export))
-    assert f'.exit is "2" where OpenCode writes {WHOLE}' in problem
+    holder["exit"] = str(holder["exit"])
+    assert bodies(save(home, export)) == expected
 
 
 @pytest.mark.parametrize(
@@ -106,12 +135,12 @@ def test_values_of_a_kind_make_one_warning_and_hide_nothing(home):
     export = sample(home, V2)
     clean = home.json("show", "--source", save(home, export))
     for n in (1, 2):
-        put(export, f".messages[{n}].cost", "0.42")
+        put(export, f".messages[{n}].cost", "1,234")
     file = save(home, export)
 
     done = home.run("show", "--json", "--source", file)
     [warning] = done.stderr.splitlines()
-    assert '.messages[1].cost is "0.42"' in warning and "(1 more like it)" in warning
+    assert '.messages[1].cost is "1,234"' in warning and "(1 more like it)" in warning
     parts = [[m["parts"] for m in shown["messages"]] for shown in (json.loads(done.stdout), clean)]
     assert parts[0] == parts[1]
     assert warning in home.run("list", "--source", file).stderr
@@ -124,16 +153,16 @@ def test_sync_warns_at_once_and_takes_the_corrected_file(home):
     home.wipe_database()
     clean = home.json("show", "--source", save(home, export))
     edited = json.loads(json.dumps(export))
-    put(edited, ".info.time.created", "1798792734513")
-    put(edited, ".messages[1].parts[3].cost", "0.42")
+    put(edited, ".info.time.created", "2027-01-01")
+    put(edited, ".messages[1].parts[3].cost", "1,234")
     file = save(home, edited)
 
     for _ in range(2):
-        assert '.info.time.created is "1798792734513"' in home.run("sync", file).stderr
+        assert '.info.time.created is "2027-01-01"' in home.run("sync", file).stderr
     for command in ("sync", "list", "show", "usage"):
-        assert "misread" not in home.run(command).stderr
+        assert "not read" not in home.run(command).stderr
 
-    assert "misread" not in home.run("sync", save(home, export)).stderr
+    assert "not read" not in home.run("sync", save(home, export)).stderr
     shown = home.json("show")
     assert shown["messages"] == clean["messages"]
     assert all(shown["session"][name] == clean["session"][name] for name in ("created", "cost"))

@@ -3,10 +3,9 @@
 import json
 import os
 import re
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import HEAD, MAX_RECORD_BYTES, Record
@@ -14,15 +13,19 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Reading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
-from opencode_introspect.opencode.sources import retyped
-from opencode_introspect.opencode.sources.spill import too_large
+from opencode_introspect.opencode.sources import retyped, scrubbed
+from opencode_introspect.opencode.sources.spill import too_large, too_large_for_memory
 from opencode_introspect.opencode.sources.stamps import digest, file_stamp
-from opencode_introspect.opencode.values import Json, label, obj, objects, parsed
-from opencode_introspect.support import jsonio
+from opencode_introspect.opencode.values import MISREAD, Json, label, obj, objects, parsed
+from opencode_introspect.support import jsonio, nesting
 from opencode_introspect.support.folders import tilde
 
 # A JSON object that starts a line, or follows the banner with no line break between.
 _START = r'(?m)(?:^[ \t\ufeff]*|ses_\w+)(\[\s*)?(\{)\s*"'
+# A file that Python cannot parse for its depth is cut to this.
+_DEEPEST_KEPT = 500
+# Raise it when a file gives other records than before, so that the next sync reads it again.
+_READER_VERSION = 2
 
 
 class NotAnExportError(SourceError):
@@ -44,33 +47,30 @@ class ExportSource:
 
     @cached_property
     def _sessions(self) -> dict[str, _Exported]:
-        found: dict[str, _Exported] = {}
         try:
-            for export in _exports(self.path):
-                session_id = str(label(export["info"]["id"]))
-                records, problems = found.setdefault(session_id, _Exported({}, []))
-                records.update((r[:3], r) for r in _records(export, self.name))
-                where = f"{session_id} of {tilde(self.path)}"
-                problems += retyped.problems(export, where, is_v2=_is_v2(export))
+            return _sessions_in(self.path, self.name)
         except NotAnExportError:
             if not self.optional:
                 raise
-        return found
+            return {}
 
     def close(self) -> None:
         self.__dict__.pop("_sessions", None)
 
     def stamp(self) -> str:
-        return file_stamp(self.path, settled=True)
+        return f"{_READER_VERSION} {file_stamp(self.path, settled=True)}"
+
+    def _fingerprint(self) -> str:
+        return f"{_READER_VERSION} {file_stamp(self.path)}"
 
     def changed_little(self, since: str) -> bool:
         return True  # A glance would parse all of it too.
 
     def survey(self, known: Mapping[str, str], since: str) -> Survey:
-        return Survey(dict.fromkeys(self._sessions, file_stamp(self.path)))
+        return Survey(dict.fromkeys(self._sessions, self._fingerprint()))
 
     def fingerprint(self, session_id: str) -> str | None:
-        return file_stamp(self.path) if session_id in self._sessions else None
+        return self._fingerprint() if session_id in self._sessions else None
 
     def size(self, session_id: str) -> int:
         return 0  # It has been parsed by the time anyone asks.
@@ -78,7 +78,7 @@ class ExportSource:
     def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
         if (exported := self._sessions.get(session_id)) is None:
             return None
-        records, stamp = list(exported.records.values()), digest(file_stamp(self.path))
+        records, stamp = list(exported.records.values()), digest(self._fingerprint())
         return Reading({r.group: stamp for r in records}, records, tuple(exported.problems))
 
     def portable(self, session_ids: list[str]) -> "ExportSource":
@@ -92,15 +92,26 @@ class ExportSource:
             yield sessions.describe(session_id, sessions.info_as_row(parsed(head.body)), held=True)
 
 
-def _exports(path: str) -> Iterator[Json]:
-    """The exports in a file, between whatever else a shell put there."""
+def _sessions_in(path: str, source: str) -> dict[str, _Exported]:
+    name = tilde(path)
+    try:
+        content = _text_of(path)
+        try:
+            return _by_session(_exports(content, name), name, source)
+        except RecursionError:
+            return _by_session(_exports(nesting.cut(content, _DEEPEST_KEPT), name), name, source)
+    except MemoryError:
+        raise SourceError(too_large_for_memory(name, os.path.getsize(path))) from None
+
+
+def _text_of(path: str) -> str:
     name = tilde(path)
     try:
         if (size := os.path.getsize(path)) > MAX_RECORD_BYTES:
             raise SourceError(too_large(name, size))
         with open(path, "rb") as file:
             raw = file.read()
-        content = raw.decode(json.detect_encoding(raw), "surrogatepass")
+        return raw.decode(json.detect_encoding(raw), "surrogatepass")
     except OSError as error:
         raise SourceError(f"Cannot read {name}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
@@ -110,23 +121,24 @@ def _exports(path: str) -> Iterator[Json]:
             "save it as UTF-8 or export the session again."
         ) from error
 
+
+def _exports(content: str, name: str) -> Iterator[Json]:
+    """The exports in a file, between whatever else a shell put there."""
     start, position, found = re.compile(_START), 0, False
     while match := start.search(content, position):
         try:
             value, position = json.JSONDecoder().raw_decode(
-                content, match.start((match[1] and 1) or 2)
+                content, match.start(1 if match[1] else 2)
             )
-        except (ValueError, RecursionError) as error:
+        except ValueError as error:
             failure = SourceError if '"info"' in content[position:] else NotAnExportError
             raise failure(
                 f"{name} is cut off or is not valid JSON ({error}). Export the session again, "
                 "into a file and not a pipe: OpenCode can exit before a pipe drains."
             ) from error
-        outer = objects(value if isinstance(value, list) else [value])
-        for export in (e for one in outer for e in (one, *objects(one.get("subagents")))):
-            if label(obj(export.get("info")).get("id")) and type(export.get("messages")) is list:
-                found = True
-                yield export
+        for export in filter(_is_export, objects(value if isinstance(value, list) else [value])):
+            found = True
+            yield export
     if not found:
         raise NotAnExportError(
             f"{name} is neither an OpenCode database nor an export, which is a JSON object with "
@@ -134,21 +146,45 @@ def _exports(path: str) -> Iterator[Json]:
         )
 
 
+def _is_export(value: Json) -> bool:
+    return bool(label(obj(value.get("info")).get("id"))) and type(value.get("messages")) is list
+
+
 def _is_v2(export: Json) -> bool:
     return "location" in export["info"] or any("type" in m for m in objects(export["messages"]))
 
 
-def _records(export: Json, source: str) -> Iterator[Record]:
-    info, messages, is_v2 = export["info"], export["messages"], _is_v2(export)
+def _by_session(exports: Iterator[Json], name: str, source: str) -> dict[str, _Exported]:
+    found: dict[str, _Exported] = {}
+    for outer in exports:
+        # `ocin export` adds `subagents` and `spilled`.
+        for export in (outer, *filter(_is_export, objects(outer.get("subagents")))):
+            faults = retyped.convert(export, is_v2=_is_v2(export))
+            parent_id = None if export is outer else outer["info"]["id"]
+            scrubbed.replace_session_ids(export["info"], export["messages"], parent_id)
+            session_id = str(label(export["info"]["id"]))
+            misread = next((fault for fault in faults if fault.can_be_corrected), None)
+            columns = {MISREAD: str(misread)} if misread else {}
+            records, problems = found.setdefault(session_id, _Exported({}, []))
+            records.update((r[:3], r) for r in _records(export, session_id, columns, source))
+            problems += retyped.problems(faults, f"{session_id} of {name}")
+    return found
+
+
+def _records(export: Json, session_id: str, columns: Json, source: str) -> Iterator[Record]:
+    """`columns` are for the session's own record."""
+    messages, is_v2 = export["messages"], _is_v2(export)
     kind = kinds.SESSION_INFO_V2 if is_v2 else kinds.SESSION_INFO
-    yield Record(HEAD, kind, str(label(info["id"])), {}, jsonio.dumps(info), source)
-    for spill in objects(export.get("spilled")):  # `ocin export` adds these, and `subagents`.
+    yield Record(HEAD, kind, session_id, columns, jsonio.dumps(export["info"]), source)
+    for spill in objects(export.get("spilled")):
         group, name, content = (label(spill.get(field)) for field in ("messageID", "path", "text"))
         if group and name and content:
             yield Record(group, kinds.SPILL, name, {}, content.encode(), source)
 
     bodies = [m if is_v2 or "info" not in obj(m) else m["info"] for m in messages]
-    for position, (key, body) in enumerate(zip(_keys(bodies, "msg"), bodies, strict=True)):
+    keys = scrubbed.record_ids("msg", bodies, session_id)
+    scrubbed.replace_prompt_ids(bodies, keys)
+    for position, (key, body) in enumerate(zip(keys, bodies, strict=True)):
         place = {"position": position}
         if is_v2:
             group = HEAD if obj(body).get("type") == kinds.MOVED else key
@@ -157,25 +193,6 @@ def _records(export: Json, source: str) -> Iterator[Record]:
         yield Record(key, kinds.MESSAGE, key, place, jsonio.dumps(body), source)
         parts = obj(messages[position]).get("parts") if body is not messages[position] else None
         if isinstance(parts, list):
-            for n, (part_key, part) in enumerate(zip(_keys(parts, key), parts, strict=True)):
+            part_keys = scrubbed.record_ids("prt", parts, key)
+            for n, (part_key, part) in enumerate(zip(part_keys, parts, strict=True)):
                 yield Record(key, kinds.PART, part_key, {"position": n}, jsonio.dumps(part), source)
-
-
-def _keys(bodies: list[Any], scope: str) -> Iterator[str]:
-    """A key for each message or part: its id, unless a secret scrubber has overwritten that.
-
-    Then the key is made of what the same record has in another export of its session.
-    """
-    ids = [label(obj(body).get("id")) or "" for body in bodies]
-    counts, seen = Counter(ids), Counter[str]()
-    for id_, body in zip(ids, bodies, strict=True):
-        if (
-            counts[id_] == 1
-            and re.fullmatch(r"[a-z]{3}_\w+", id_)
-            and "redacted" not in id_.lower()
-        ):
-            yield id_
-        else:
-            mark = f"{scope} {obj(obj(body).get('time')).get('created') if scope == 'msg' else ''}"
-            seen[mark] += 1
-            yield f"{id_}~{digest(f'{mark} {seen[mark]}')[-8:]}"

@@ -59,3 +59,7 @@ def too_large(what: str, size: int) -> str:
         f"Skipped {what}: its {size / 1e6:.0f} MB are over the limit of "
         f"{MAX_RECORD_BYTES / 1e6:.0f} MB for one record."
     )
+
+
+def too_large_for_memory(what: str, size: int) -> str:
+    return f"Skipped {what}: its {size / 1e6:.0f} MB do not fit in the memory that is free."
