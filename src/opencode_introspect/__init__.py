@@ -16,8 +16,8 @@ _EXPORTS = {
     "history": "History",
     "errors": """OcinError AmbiguousError InvalidInputError NoDataError NotFoundError SourceError
         StorageError""",
-    "model.session": """Choice FileAction Message Part Question Session Todo Tokens Transcript Turn
-        Usage""",
+    "model.session": """Choice FileAction Message Move Part Question Session Todo Tokens Transcript
+        Turn Usage""",
     "model.search": "Hit",
     "model.filters": "FilterOptions",
     "model.outline": "TurnMark Window",

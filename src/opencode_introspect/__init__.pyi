@@ -45,6 +45,7 @@ from opencode_introspect.model.search import Hit as Hit
 from opencode_introspect.model.session import Choice as Choice
 from opencode_introspect.model.session import FileAction as FileAction
 from opencode_introspect.model.session import Message as Message
+from opencode_introspect.model.session import Move as Move
 from opencode_introspect.model.session import Part as Part
 from opencode_introspect.model.session import Question as Question
 from opencode_introspect.model.session import Session as Session

@@ -25,7 +25,7 @@ LAYERS = (
     "storage given",
     "index render",
     "archive",
-    "opencode sqlite_pages",
+    "opencode shell sqlite_pages",
     "model",
     "support",
     "errors __init__",

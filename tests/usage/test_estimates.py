@@ -54,7 +54,7 @@ def test_estimates_equal_the_price_of_each_call_at_its_time_and_size(writer, his
             expected[model] += list_price(model, writer.now, *counts)
 
     assert {row.key: row.estimate for row in history.usage("model").rows} == approx(expected)
-    for by in ("tool", "month"):
+    for by in ("agent", "month"):
         assert history.usage(by).total.estimate == approx(sum(expected.values()))
 
 

@@ -82,7 +82,7 @@ def test_any_filters_give_the_sum_of_the_calls_that_pass(writer, history, spent,
             [(time,)] = writer.db.execute(
                 "SELECT time_created FROM message WHERE id = ?", [message]
             )
-            calls.append((time, model, agent, cost, size))
+            calls.append((time, model, agent, cost, size, len(tools)))
     for _ in range(25):
         since, until = sorted(rng.choice(calls)[0] + rng.randrange(-1, 2) for _ in range(2))
         model, agent = rng.choice([None, "a/one"]), rng.choice([None, "plan"])
@@ -92,7 +92,9 @@ def test_any_filters_give_the_sum_of_the_calls_that_pass(writer, history, spent,
             if since <= call[0] <= until and model in (None, call[1]) and agent in (None, call[2])
         ]
         since, until = (datetime.fromtimestamp(time / 1000, UTC) for time in (since, until))
-        for by in ("day", "session", "model", "tool"):
+        tools = history.usage("tool", since=since, until=until, model=model, agent=agent)
+        assert tools.total.calls == sum(call[5] for call in passing)
+        for by in ("day", "session", "model"):
             report = history.usage(by, since=since, until=until, model=model, agent=agent)
             assert sum(row.cost for row in report.rows) == approx(sum(c[3] for c in passing))
             assert report.total.tokens.input == sum(call[4] for call in passing)
@@ -134,7 +136,7 @@ def test_copied_history_counts_once_whichever_sessions_remain(writer, history, s
     for lost, expected in ((original, {first: 3, second: 4}), (first, {second: 7})):
         history.forget(lost)
         assert costs(history.usage("session")) == expected
-        assert costs(history.usage("tool")) == {"bash": 1, "(no tool)": 6}
+        assert [(row.key, row.calls) for row in history.usage("tool").rows] == [("bash", 1)]
         assert history.usage("model").total.cost == 7
 
 
@@ -156,7 +158,7 @@ def test_new_calls_count_at_once(writer, history):
         assert history.usage("model").total.calls == calls
 
 
-def test_a_calls_usage_is_shared_among_the_tools_that_it_called(writer, history, spent):
+def test_by_tool_everything_counts_tool_calls(writer, history, spent, home):
     session = writer.session()
     writer.reply(session, bash("a", "x" * 400, 1), bash("b"), tool("grep", {}), **spent(3, 301))
     steps = [{"type": "step-finish"} | spent(cost) for cost in (10, 20)]
@@ -165,8 +167,17 @@ def test_a_calls_usage_is_shared_among_the_tools_that_it_called(writer, history,
     rows = {
         r.key: (r.cost, r.calls, r.failures, r.result_tokens) for r in history.usage("tool").rows
     }
-    assert rows == {"(no tool)": (20, 1, 0, 0), "grep": (11, 2, 0, 0), "bash": (2, 2, 1, 100)}
-    assert history.usage("tool").total.tokens.input == 501
+    assert rows == {"bash": (0, 2, 1, 100), "grep": (0, 2, 0, 0)}
+    assert usage_lines(Style(), history.usage("tool")) == [
+        "TOOL   CALLS  FAILED  OUTPUT",
+        "bash       2       1     100  ████████████",
+        "grep       2       0       0  ████████████",
+        "Total      4       1     100",
+    ]
+    assert home.run("usage", "--by", "tool", "--csv").stdout.splitlines()[:2] == [
+        "key,calls,failures,result_tokens",
+        "bash,2,1,100",
+    ]
 
 
 def test_one_windows_folder_is_one_project(writer, history):

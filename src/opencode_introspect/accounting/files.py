@@ -1,6 +1,7 @@
 """Which sessions read or changed which files."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import closing
 from heapq import heappush, heappushpop
 from typing import NamedTuple
@@ -8,24 +9,32 @@ from typing import NamedTuple
 from opencode_introspect.accounting import scope
 from opencode_introspect.accounting.lookups import Lookups
 from opencode_introspect.accounting.settling import settled
-from opencode_introspect.accounting.wanted import Wanted, readings
+from opencode_introspect.accounting.wanted import Reading, readings
 from opencode_introspect.index import catalog
 from opencode_introspect.index.rollups import touches
 from opencode_introspect.index.rollups.touches import Touch
+from opencode_introspect.model import paths
 from opencode_introspect.model.accounting import FileEvent
-from opencode_introspect.model.filters import UNKNOWN, Filters
+from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.names import handle
-from opencode_introspect.model.session import Transcript
+from opencode_introspect.model.session import Move, Transcript
 from opencode_introspect.model.times import stored_moment
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace
 
-#: A touch, and the number of its session in the index.
-Found = tuple[Touch, int]
+
+class Found(NamedTuple):
+    touch: Touch
+    #: The number of its session in the index.
+    session: int
+    #: The column `commands` of its row.
+    commands: bytes
 
 
 class Question(NamedTuple):
     path: str | None
+    #: A relative path does not start at the working directory.
+    anywhere: bool
     filters: Filters
     #: Leave out reads.
     changed: bool
@@ -36,7 +45,9 @@ class Question(NamedTuple):
 def events(workspace: Workspace, question: Question) -> list[FileEvent]:
     """Newest first."""
     index = workspace.index
-    meanings = [None] if question.path is None else readings(question.path)
+    meanings: Sequence[Reading | None] = [None]
+    if question.path is not None:
+        meanings = readings(question.path, anywhere=question.anywhere)
     with index.unpacking(), settled(index, estimates=False):
         answers = (_newest(index, question, wanted) for wanted in meanings)
         found = next(filter(None, answers), [])
@@ -46,14 +57,14 @@ def events(workspace: Workspace, question: Question) -> list[FileEvent]:
 
     # Only a whole session has the diffs, and tells what was undone.
     to_read = defaultdict(list)
-    for n, (touch, session) in enumerate(found):
+    for n, (touch, session, _) in enumerate(found):
         if (question.diff and touch.action != "read") or touch.gone or session in undoing:
             to_read[listed[n].session_id].append(n)
     for done, (session_id, places) in enumerate(to_read.items()):
         workspace.reporter.progress("Reading sessions", done, len(to_read))
         details = _details(workspace.transcript(session_id))
         for n in places:
-            touch = found[n][0]
+            touch = found[n].touch
             reverted, diff = details.get((listed[n].message_id, touch.number), (False, ""))
             shown = diff if question.diff and touch.action != "read" else None
             listed[n] = listed[n]._replace(reverted=reverted, diff=shown)
@@ -65,29 +76,51 @@ def _rows_in(index: Database, filters: Filters) -> scope.Test:
     return f"{catalog.during(filters, 'oldest', 'newest')} AND {where}", values
 
 
-def _newest(index: Database, question: Question, wanted: Wanted | None) -> list[Found]:
+def _newest(index: Database, question: Question, wanted: Reading | None) -> list[Found]:
     where, values = _rows_in(index, question.filters)
     if wanted and wanted.last_name:
-        where += " AND instr(names, ?)"
+        where += " AND (instr(names, ?) OR session IN (SELECT session FROM moves))"
         values.append(touches.name_hash(wanted.last_name))
-    sql = f"""SELECT session, oldest, newest, touches FROM touches
+    sql = f"""SELECT session, oldest, newest, coalesce(commands, x''), touches FROM touches
         WHERE {where} AND touches NOT NULL ORDER BY newest DESC"""
     model = question.filters.model
     models = catalog.models(index, model) if model else None
+    moves = _moves(index)
     best: list[Found] = []
     with closing(index.stream(sql, values)) as rows:
-        for session, oldest, newest, data in rows:
-            if 0 < question.limit == len(best) and newest < best[0][0].time:
+        for session, oldest, newest, commands, data in rows:
+            if 0 < question.limit == len(best) and newest < best[0].touch.time:
                 break
             for touch in touches.touches_in(oldest, data):
                 if wanted and not wanted.has(touch.path):
-                    continue
+                    moved = _moved(touch.path, moves[session]) if session in moves else None
+                    if not (moved and wanted.has(moved)):
+                        continue
+                    touch = touch._replace(path=moved)
                 if _passes(touch, question, models) and (
                     not touch.copied or _counts(index, session, touch)
                 ):
                     keep = heappushpop if 0 < question.limit == len(best) else heappush
-                    keep(best, (touch, session))
+                    keep(best, Found(touch, session, commands))
     return sorted(best, reverse=True)
+
+
+def _moves(index: Database) -> dict[int, list[Move]]:
+    """The moves of each session that has any, that of the deepest folder first."""
+    moves: dict[int, list[Move]] = {}
+    sql = "SELECT DISTINCT session, old, new FROM moves ORDER BY length(old) DESC"
+    for session, old, new in index.rows(sql):
+        moves.setdefault(session, []).append(Move(old, new))
+    return moves
+
+
+def _moved(path: str, moves: Sequence[Move]) -> str | None:
+    """Where a file is now, if it was in a folder that has moved."""
+    for old, new in moves:
+        was_there = paths.is_inside(path, new) and paths.is_inside(new, old)
+        if paths.is_inside(path, old) and not was_there:
+            return new + path[len(old) :]
+    return None
 
 
 def _passes(touch: Touch, question: Question, models: list[str] | None) -> bool:
@@ -95,8 +128,8 @@ def _passes(touch: Touch, question: Question, models: list[str] | None) -> bool:
     return (
         not (question.changed and touch.action == "read")
         and filters.covers(touch.time)
-        and (models is None or (touch.model or UNKNOWN) in models)
-        and (not filters.agent or filters.agent.lower() == (touch.agent or "").lower())
+        and (models is None or touch.model in models)
+        and (not filters.agent or filters.agent.lower() == touch.agent.lower())
     )
 
 
@@ -110,20 +143,31 @@ def _counts(index: Database, session: int, touch: Touch) -> bool:
 def _described(index: Database, found: list[Found]) -> list[FileEvent]:
     """A session at a time, so that only one's texts are in memory."""
     places = defaultdict(list)
-    for n, (_, session) in enumerate(found):
-        places[session].append(n)
+    for n, item in enumerate(found):
+        places[item.session].append(n)
     described = {}
     sql = f"SELECT id, {catalog.SHOWN_ID}, title, directory FROM sessions s WHERE number = ?"
     for session, own in places.items():
         [(session_id, short_id, title, directory)] = index.rows(sql, (session,))
         lookups = Lookups(index, session)
         for n in own:
-            touch = found[n][0]
+            touch, _, commands = found[n]
             message_id = lookups.message_id(touch)
             described[n] = FileEvent(
-                *(touch.path, session_id, message_id, touch.action, stored_moment(touch.time)),
-                *(touch.tool, handle(short_id, message_id), title, directory),
-                *(lookups.prompt(touch), touch.added, touch.removed, touch.inferred),
+                path=touch.path,
+                session_id=session_id,
+                message_id=message_id,
+                action=touch.action,
+                time=stored_moment(touch.time),
+                tool=touch.tool,
+                handle=handle(short_id, message_id),
+                title=title,
+                directory=directory,
+                prompt=lookups.prompt(touch),
+                added=touch.added,
+                removed=touch.removed,
+                inferred=bool(touch.command),
+                command=touches.command_of(touch, commands) if touch.command else None,
             )
     return [described[n] for n in range(len(found))]
 
@@ -133,7 +177,9 @@ def _details(transcript: Transcript) -> dict[tuple[str, int], tuple[bool, str]]:
     return {
         (message.id, n): (message.reverted or part.reverted, file.diff)
         for message in transcript.messages
-        for n, (part, file, _) in enumerate(touches.file_actions(message))
+        for n, (part, file) in enumerate(
+            touches.file_actions(message, transcript.session.directory)
+        )
     }
 
 

@@ -8,7 +8,6 @@ from opencode_introspect.index.rollups import (
     COPY_COUNTS,
     FIGURES,
     PERIOD,
-    SPENDING_TABLES,
     UNESTIMATED,
 )
 from opencode_introspect.model.session import Tokens
@@ -23,17 +22,20 @@ _COUNT_ORPHANED_COPIES = f"""
     UPDATE spending SET counted = counts FROM verdicts
     WHERE spending.rowid = row AND counted != counts;
 
-    UPDATE tool_spending AS t SET counted = NOT counted WHERE copied AND counted != EXISTS (
+    UPDATE tool_use AS t SET counted = NOT counted WHERE copied AND counted != EXISTS (
         SELECT 1 FROM spending c INDEXED BY spending_copies
         WHERE c.copied AND c.first = t.first AND c.model = t.model AND c.session = t.session
             AND c.counted)
 """
 #: SQL for the arguments with which `date` and `strftime` take a column as local time.
 LOCAL = "{} / 1000, 'unixepoch', 'localtime'"
-# What each table is summed by, beside model and agent, and the sums of its own last columns.
+# What each table is summed by, beside model and agent, and the sums of its own columns.
 _SUMMED_BY = {
-    "spending": (f"date({LOCAL.format('first')})", "NULL"),
-    "tool_spending": ("tool", "tool, sum(failures), sum(characters)"),
+    "spending": (
+        f"date({LOCAL.format('first')}), estimate = 0",
+        f"NULL, sum(estimate), sum(calls), sum(skipped), {TOTALS}, NULL",
+    ),
+    "tool_use": ("tool", "tool, sum(calls), sum(failures), sum(characters)"),
 }
 #: SQL that holds if a change of time zone has left sums that span two days.
 IN_ANOTHER_ZONE = f"""EXISTS (SELECT 1 FROM spending_sums
@@ -83,25 +85,23 @@ def _settle_bills(index: Database) -> None:
 def _estimate_all(index: Database, stamp: str) -> None:
     if index.value("SELECT price_list FROM settled") != stamp:
         index.run("DELETE FROM prices")
-        for table in SPENDING_TABLES:
-            index.run(f"UPDATE {table} SET estimate = NULL WHERE estimate NOT NULL")
+        index.run("UPDATE spending SET estimate = NULL WHERE estimate NOT NULL")
     index.run(f"DELETE FROM spending_sums WHERE {IN_ANOTHER_ZONE}")
-    for table in SPENDING_TABLES:
-        estimate(index, table)
+    estimate(index, "spending")
+    for table in _SUMMED_BY:
         _sum_up(index, table)
     index.run("UPDATE settled SET estimates = 1, price_list = ?", (stamp,))
 
 
 def _sum_up(index: Database, table: str) -> None:
     """Sum the periods after the last that has sums."""
-    key, last_columns = _SUMMED_BY[table]
+    key, own_columns = _SUMMED_BY[table]
     since = index.value(f"SELECT (max(first) / {PERIOD} + 1) * {PERIOD} FROM {table}_sums")
     index.run(
         f"""INSERT INTO {table}_sums
-        SELECT min(first), max(first) - min(first), model, agent, 0, 1, NULL, sum(estimate),
-            sum(calls), sum(skipped), {TOTALS}, {last_columns}
+        SELECT min(first), max(first) - min(first), model, agent, 0, 1, {own_columns}
         FROM {table} WHERE counted AND first >= ?
-        GROUP BY first / {PERIOD}, {key}, model, agent, estimate = 0""",
+        GROUP BY first / {PERIOD}, {key}, model, agent""",
         (since or 0,),
     )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from opencode_introspect.accounting import scope, settling
 from opencode_introspect.index import catalog, rollups
-from opencode_introspect.index.rollups import spending
+from opencode_introspect.index.rollups import spending, tools
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace
@@ -26,8 +26,9 @@ def recounts(workspace: Workspace, table: str, filters: Filters) -> Recounts:
     cut = " OR ".join(f"first < {bound:d} AND first + span >= {bound:d}" for bound in bounds)
     sql = f"""SELECT number, id FROM sessions
         WHERE number IN (SELECT session FROM {table} WHERE ({cut}) AND {where})"""
+    rows = spending.rows if table == "spending" else tools.rows
     return {
-        number: spending.rows(workspace.transcript(session_id).messages, filters)[table]
+        number: rows(workspace.transcript(session_id).messages, filters)
         for number, session_id in workspace.index.rows(sql, values)
     }
 
@@ -54,7 +55,8 @@ def _held_as(index: Database, name: str, table: str, recounted: Recounts) -> Ite
         rows = [(number, *row) for number, held in recounted.items() for row in held]
         if rows:
             index.run_many(f"INSERT INTO {name} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
-        settling.estimate(index, name)
+        if table == "spending":
+            settling.estimate(index, name)
         yield
     finally:
         index.run(f"DROP TABLE temp.{name}")

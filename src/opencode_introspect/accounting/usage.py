@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from opencode_introspect.accounting import scope, sums
+from opencode_introspect.accounting import scope, sums, tools
 from opencode_introspect.accounting.settling import IN_ANOTHER_ZONE, LOCAL, TOTALS, settled
 from opencode_introspect.index import catalog
 from opencode_introspect.model.accounting import (
@@ -13,7 +13,6 @@ from opencode_introspect.model.accounting import (
     UsageReport,
     UsageRow,
     context_size,
-    tokens_in,
 )
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.matching import project_key
@@ -30,7 +29,6 @@ _KEYS = {
 }
 _SUMS = f"""total(skipped), total(calls) FILTER (WHERE estimate = 0), total(calls),
     total(estimate), {TOTALS}"""
-_TOOL_SUMS = f"{_SUMS}, total(failures), total(characters)"
 # Enough for any recorded cost, and few enough to hide the errors of adding floats.
 _DECIMALS = 10
 
@@ -39,12 +37,14 @@ Figures = Sequence[float]
 
 def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> UsageReport:
     index = workspace.index
-    table, figures = ("tool_spending", _TOOL_SUMS) if by == "tool" else ("spending", _SUMS)
+    table, figures = ("tool_use", tools.FIGURES) if by == "tool" else ("spending", _SUMS)
     recounted = sums.recounts(workspace, table, filters)
     with settled(index):
         if _has_sums(index, by, filters):
             table += "_sums"
         found = sums.sums(index, table, _KEYS.get(by, by), figures, filters, recounted)
+        if by == "tool":
+            return tools.report(found, limit)
         if by == "session":
             rows = _by_session(index, found, filters.session_id)
         else:
@@ -78,9 +78,9 @@ def _added(rows: Sequence[Figures]) -> Figures:
 
 def _row(key: str, figures: Figures) -> UsageRow:
     _, _, calls, estimate, cost, *counts = figures
-    tokens = Tokens(*map(int, counts[: len(Tokens._fields)]))
+    tokens = Tokens(*map(int, counts))
     given = context_size(tokens)
-    row = UsageRow(
+    return UsageRow(
         key,
         round(cost, _DECIMALS),
         tokens,
@@ -88,9 +88,6 @@ def _row(key: str, figures: Figures) -> UsageRow:
         round(estimate, _DECIMALS) or None,
         tokens.cache_read / given if given else None,
     )
-    if results := counts[len(tokens) :]:
-        return row._replace(failures=int(results[0]), result_tokens=tokens_in(int(results[1])))
-    return row
 
 
 def _by_session(index: Database, found: list[Any], top: str | None) -> list[UsageRow]:

@@ -1,6 +1,7 @@
 """Which files a user means by a path."""
 
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from opencode_introspect.errors import InvalidInputError
@@ -26,8 +27,35 @@ class Wanted(NamedTuple):
         return path.startswith(wanted) if self.anchored else wanted in f"/{path}"
 
 
-def readings(path: str) -> list[Wanted]:
-    """What a path may mean, likeliest first. The first that any session touched is taken."""
+class Fragment(NamedTuple):
+    """Any path that has some text in it, in any case."""
+
+    text: str
+
+    @property
+    def last_name(self) -> str:
+        return ""
+
+    def has(self, path: str) -> bool:
+        return self.text in paths.comparable(path)
+
+
+Reading = Wanted | Fragment
+
+
+def readings(path: str, *, anywhere: bool) -> Sequence[Reading]:
+    """What a path may mean, likeliest first. The first that any session touched is taken.
+
+    With `anywhere`, a name in the working directory is no likelier than that name in any project.
+    """
+    found = _whole_names(path)
+    if not anywhere:
+        return found
+    in_any_project = [wanted for wanted in found if not wanted.anchored]
+    return [*(in_any_project or found), Fragment(paths.comparable(path))]
+
+
+def _whole_names(path: str) -> list[Wanted]:
     if not path or "\0" in path:
         raise InvalidInputError(
             f"{path!r} is not a path. Name a file or a folder, or leave it out."

@@ -25,7 +25,7 @@ class Accounting(Base):
         """Cost and tokens by day, week, month, project, model, agent, session or tool.
 
         The filters choose model calls, and `session` includes its subagents. A `limit` keeps the
-        latest periods, or else the dearest rows.
+        latest periods, or else the dearest rows. By tool, the rows count tool calls and no cost.
         """
         from opencode_introspect.accounting.usage import report
         from opencode_introspect.model.accounting import KEYS
@@ -60,12 +60,15 @@ class Accounting(Base):
         *,
         changed: bool = False,
         diff: bool = False,
+        anywhere: bool = False,
         limit: int = FILES_LIMIT,
         **filters: Unpack[FilterOptions],
     ) -> list[FileEvent]:
         """What sessions did to a file, to all in a folder, or to any file; newest first.
 
         `changed` leaves out reads, and `diff` fills in the changes. A `limit` of 0 means all.
+        `session` includes its subagents. With `anywhere`, a relative path is looked for in every
+        project, and failing that any path that has its text is taken.
         """
         from opencode_introspect.accounting.files import Question, events
 
@@ -73,6 +76,6 @@ class Accounting(Base):
             chosen, most = workspace.filters(**filters), checked_limit(limit)
             workspace.refresh()
             named = None if path is None else os.fspath(path)
-            return events(workspace, Question(named, chosen, changed, diff, most))
+            return events(workspace, Question(named, anywhere, chosen, changed, diff, most))
 
         return self._ask(question)

@@ -63,13 +63,14 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
         _pack(session, head_pack or Pack(HEAD_PACK, 0, 0, b""), alone.messages, alone.problems)
     ]
     changed[0].blocks.append(title)
-    changed[0].rows.update(rollups.head_rows(alone))
+    changed[0].rows.update(rollups.head_rows(alone), moves=list(alone.moves))
     for pack in stale:
         read = dialect.transcript(head._replace(records=head.records + packs.decode(pack.data)))
         messages = [m for m in read.messages + read.queued if m.id not in in_head]
         changed.append(
             _pack(session, pack, messages, [p for p in read.problems if p not in alone.problems])
         )
+        changed[-1].rows["moves"] = [move for move in read.moves if move not in alone.moves]
         del read, messages
     return Digest(session, packed.token, basis, changed, [pack.number for pack in packed.packs])
 

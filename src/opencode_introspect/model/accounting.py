@@ -9,8 +9,6 @@ from opencode_introspect.model.session import Action, Session, Tokens
 PERIODS = ("day", "week", "month")
 #: What usage can be broken down by.
 KEYS = (*PERIODS, "project", "model", "agent", "session", "tool")
-#: The key of model calls that called no tool.
-NO_TOOL = "(no tool)"
 
 MissCause = Literal["compaction", "model", "idle", "unknown"]
 
@@ -27,7 +25,7 @@ def tokens_in(characters: int) -> int:
 
 class UsageRow(NamedTuple):
     key: str
-    #: US dollars, as recorded.
+    #: US dollars, as recorded. A tool has no cost or tokens of its own, so by tool both are 0.
     cost: float
     tokens: Tokens
     #: Model calls. By tool, calls of that tool.
@@ -150,9 +148,11 @@ class FileEvent(NamedTuple):
     prompt: str | None
     added: int
     removed: int
-    #: No tool names the file. It changed while a command ran.
+    #: No tool names the file. A command changed it, going by its words or by a snapshot.
     inferred: bool
     #: The user undid it.
     reverted: bool = False
     #: None unless it was asked for.
     diff: str | None = None
+    #: The command line, if the action is inferred.
+    command: str | None = None

@@ -7,6 +7,10 @@ def is_windows(path: str) -> bool:
     return path.startswith("\\\\") or (path[1:2] == ":" and path[:1].isalpha())
 
 
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or is_windows(path)
+
+
 def resolve(path: str, directory: str) -> str:
     """Make a path absolute and normal. Windows paths come out with `/` and a capital drive."""
     if path[:1] == "/" and "/." not in path and "//" not in path and path[-1] != "/":
@@ -15,7 +19,7 @@ def resolve(path: str, directory: str) -> str:
         path, directory = path.replace("\\", "/"), directory.replace("\\", "/")
     if path.startswith("~/"):
         path = _home(directory) + path[1:]
-    elif directory and not (path.startswith("/") or is_windows(path)):
+    elif directory and not is_absolute(path):
         path = f"{directory.rstrip('/')}/{path}"
     path = posixpath.normpath(path)
     return path[0].upper() + path[1:] if is_windows(path) else path

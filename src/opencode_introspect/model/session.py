@@ -128,6 +128,8 @@ class Part(NamedTuple):
     extra: dict[str, Any] | None = None
     #: What the call asked the user.
     questions: tuple[Question, ...] = ()
+    #: The folder to run the command in, as the call names it.
+    workdir: str | None = None
 
     @property
     def failed(self) -> bool:
@@ -233,6 +235,13 @@ class Turn(NamedTuple):
         return total_usage(call for message in self.messages for call in message.calls)
 
 
+class Move(NamedTuple):
+    """A folder that a session worked in, and the folder that has taken its place."""
+
+    old: str
+    new: str
+
+
 class Transcript(NamedTuple):
     session: Session
     messages: tuple[Message, ...]
@@ -246,6 +255,7 @@ class Transcript(NamedTuple):
     billed: Usage | None = None
     #: An undo is pending: the store still holds what the user undid.
     undoing: bool = False
+    moves: tuple[Move, ...] = ()
 
     def turns(self) -> list[Turn]:
         """The messages by turn. Whatever precedes the first prompt joins the first turn."""

@@ -26,13 +26,17 @@ def file_lines(style: Style, events: Sequence[FileEvent]) -> Iterator[str]:
         for prompt, group in groupby(reversed(own), lambda event: event.prompt):
             if prompt:
                 yield "  " + style(clip(f"> {one_line(prompt)}", style.width - 2), "italic")
-            for event in group:
-                yield from _event(style, event)
+            for command, by_it in groupby(group, lambda event: event.command):
+                for event in by_it:
+                    yield from _event(style, event)
+                if command:
+                    line = clip(f"by $ {one_line(command)}", style.width - 4)
+                    yield f"    {style(line, 'dim')}"
 
 
 def _event(style: Style, event: FileEvent) -> Iterator[str]:
     notes = [f"+{event.added} -{event.removed}"] if event.added or event.removed else []
-    notes += [f"(while {one_line(event.tool)} ran)"] if event.inferred else []
+    notes += ["(inferred)"] if event.inferred else []
     notes += ["(undone)"] if event.reverted else []
     lead = style(f"  {one_line(event.handle)}  {words.clock(event.time)}", "dim")
     action = style(f"{event.action:6}", _LOOKS[event.action])

@@ -12,7 +12,7 @@ from opencode_introspect.support.folders import tilde
 
 _BAR_WIDTH = 12
 _WIDEST_KEY = 34
-_OWN_FIELDS = {"session": ("title", "subagents"), "tool": ("failures", "result_tokens")}
+_OWN_FIELDS = {"session": ("title", "subagents")}
 
 Cell = tuple[Column, Callable[[UsageRow], str]]
 
@@ -22,7 +22,8 @@ def usage_lines(style: Style, report: UsageReport) -> list[str]:
 
 
 def usage_table(style: Style, by: str, rows: Sequence[UsageRow], total: UsageRow) -> list[str]:
-    cells = [_key(style, by), *_counts(by), *_money(total)]
+    cells = [_key(style, by)]
+    cells += _tool_counts() if by == "tool" else [*_counts(), *_money(total)]
     if by == "session":
         cells.append((Column(""), _bars(rows, _BAR_WIDTH // 2)))
         cells.append((Column("TITLE"), _title))
@@ -44,14 +45,19 @@ def _key(style: Style, by: str) -> Cell:
     return Column("WEEK OF" if by == "week" else by.upper(), look="cyan", widest=widest), text
 
 
-def _counts(by: str) -> Iterator[Cell]:
+def _tool_counts() -> list[Cell]:
+    return [
+        (Column("CALLS", right=True, look="bold"), lambda row: f"{row.calls:,}"),
+        (Column("FAILED", right=True), lambda row: f"{row.failures or 0:,}"),
+        (Column("OUTPUT", right=True), lambda row: words.rounded(row.result_tokens or 0)),
+    ]
+
+
+def _counts() -> Iterator[Cell]:
     def column(heading: str, optional: int) -> Column:
         return Column(heading, right=True, optional=optional)
 
-    yield column("CALLS", 0 if by == "tool" else 4), lambda row: f"{row.calls:,}"
-    if by == "tool":
-        yield column("FAILED", 1), lambda row: f"{row.failures or 0:,}"
-        yield column("RESULTS", 1), lambda row: words.rounded(row.result_tokens or 0)
+    yield column("CALLS", 4), lambda row: f"{row.calls:,}"
     yield column("INPUT", 2), lambda row: words.rounded(context_size(row.tokens))
     yield column("CACHED", 1), lambda row: share(row.cache_hit_rate)
     yield column("OUTPUT", 3), lambda row: words.rounded(row.tokens.output + row.tokens.reasoning)
@@ -69,13 +75,18 @@ def share(rate: float | None) -> str:
 
 
 def _bars(rows: Sequence[UsageRow], width: int) -> Callable[[UsageRow], str]:
-    """Recorded cost is solid and estimates are light. Where there is neither, bars show tokens."""
+    """Recorded cost is solid and estimates are light. Without either, tokens or else calls."""
     dearest = max((row.cost + (row.estimate or 0) for row in rows), default=0)
-    largest = max((sum(row.tokens) for row in rows), default=0)
+    has_tokens = any(any(row.tokens) for row in rows)
+
+    def size(row: UsageRow) -> int:
+        return sum(row.tokens) if has_tokens else row.calls
+
+    largest = max(map(size, rows), default=0)
 
     def bar(row: UsageRow) -> str:
         if not dearest:
-            return "█" * min(round(width * sum(row.tokens) / (largest or 1)), width)
+            return "█" * min(round(width * size(row) / (largest or 1)), width)
         solid = min(round(width * row.cost / dearest), width)
         whole = min(round(width * (row.cost + (row.estimate or 0)) / dearest), width)
         return ("█" * solid).ljust(whole, "░")
@@ -90,6 +101,8 @@ def _title(row: UsageRow) -> str:
 
 def usage_notes(report: UsageReport | ContextReport) -> Iterator[str]:
     """What the figures leave out."""
+    if report.total.result_tokens:
+        yield "OUTPUT is what the tools returned, in tokens at four characters each."
     if report.total.estimate:
         yield "ESTIMATE is the list price of calls with no recorded cost. It is not part of COST."
     if calls := report.unpriced_calls:
@@ -109,6 +122,11 @@ def skipped_note(report: UsageReport | ContextReport) -> str:
 
 def usage_records(report: UsageReport) -> tuple[list[str], list[list[object]]]:
     """Headings and rows. There is no row for the total, so that a column can be summed."""
+    if report.by == "tool":
+        counts: list[list[object]] = [
+            [row.key, row.calls, row.failures, row.result_tokens] for row in report.rows
+        ]
+        return ["key", "calls", "failures", "result_tokens"], counts
     rest = ("estimate", "calls", "cache_hit_rate", *_OWN_FIELDS.get(report.by, ()))
     return ["key", "cost", *Tokens._fields, *rest], [
         [row.key, row.cost, *row.tokens, *(getattr(row, name) for name in rest)]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from opencode_introspect.review.commands.marks import marks
-from opencode_introspect.review.events import REMOVERS, folder_of
+from opencode_introspect.review.events import folder_of
 from opencode_introspect.review.work import Attempt, Event, Place, Run, Work, is_change
+from opencode_introspect.shell.file_programs import REMOVERS
 
 # With or without these around it, a command is the same call.
 _TRIMMINGS = frozenset(("cd", "set-location", "tail", "select-object", "echo", *REMOVERS))

@@ -5,15 +5,14 @@ from collections.abc import Container, Iterator
 
 from opencode_introspect.model import paths
 from opencode_introspect.model.escapes import shown
-from opencode_introspect.model.session import Action, FileAction, Message, Part, Session
-from opencode_introspect.review.commands import programs, runners
+from opencode_introspect.model.session import FileAction, Message, Part, Session
 from opencode_introspect.review.commands.outcomes import Verdict, verdicts
-from opencode_introspect.review.commands.programs import Call
 from opencode_introspect.review.files import kind_of
-from opencode_introspect.review.work import Event, Place, Run, Touch, Unseen
+from opencode_introspect.review.work import Event, Place, Run, Touch, Unseen, is_change
+from opencode_introspect.shell import attribution, changes, programs, runners
+from opencode_introspect.shell.changes import Target
+from opencode_introspect.shell.programs import Call
 
-REMOVERS = ("rm", "rmdir", "rd", "del", "ri", "remove-item")
-_WRITERS = ("tee", "set-content", "add-content", "out-file")
 _RUNNING_TOOL = re.compile(
     r"terminal|pty|tmux|bash|shell|exec|(?:^|[_-])(?:run|test|eval|sql|lint|build|check)"
     r"|browser|playwright|puppeteer|chrome|devtools|navigate|screenshot|preview|diagnostics",
@@ -32,24 +31,21 @@ def events_of(
     session: Session, message: Message, root: str, visible: Container[str]
 ) -> Iterator[Event]:
     """`root` is the reviewed session's directory, and `visible` the subagents that can be read."""
-    named: set[str] = set()
-    editor: Place | None = None
     found: list[Event] = []
     for part in message.parts:
         if part.type == "tool":
-            place = Place(session, message, part)
-            for event in _tool_events(place, root, visible):
-                found.append(event)
-                if isinstance(event, Touch) and event.file.action != "read":
-                    named.add(event.file.path)
-                elif isinstance(event, Run) and event.call.role != "look":
-                    editor = editor or place
-        elif part.type == "patch" and editor:
-            # It lists what changed meanwhile, whoever changed it. The order within the step is
-            # not known, so the changes go first, where they cannot seem unchecked.
-            changed = (file for file in part.files if file.path not in named)
-            found[:0] = [_touch(editor, file, root, by_command=True) for file in changed]
-    return iter(found)
+            found += _tool_events(Place(session, message, part), root, visible)
+    # What git brings into the work tree is not the agent's own work.
+    if not any(isinstance(event, Run) and event.call.role != "look" for event in found):
+        return iter(found)
+    named = {event.file.path for event in found if isinstance(event, Touch) and is_change(event)}
+    # The order within a step is not known, so these go first, where they cannot seem unchecked.
+    unnamed = [
+        _touch(Place(session, message, part), file, root, by_command=True)
+        for part, file in attribution.in_snapshot(message, message.directory or session.directory)
+        if file.path not in named
+    ]
+    return iter([*unnamed, *found])
 
 
 def _touch(place: Place, file: FileAction, root: str, *, by_command: bool = False) -> Touch:
@@ -93,7 +89,7 @@ def _argument(part: Part, name: str) -> str:
 def folder_of(place: Place) -> str:
     """Where a command starts."""
     directory = place.message.directory or place.session.directory
-    return programs.resolve(_argument(place.part, "workdir"), directory)
+    return programs.resolve(place.part.workdir or "", directory)
 
 
 def _command_events(place: Place, line: str, root: str) -> Iterator[Event]:
@@ -106,18 +102,13 @@ def _command_events(place: Place, line: str, root: str) -> Iterator[Event]:
         if n in judged or not (call.is_check or call.role == "program"):
             yield Run(place, call, judged.get(n, Verdict()), output)
         if not part.exit_code or n < max(judged, default=0):
-            for name, action in _files_changed(call):
-                if name and not re.search(r"[$*?{%]|^/dev/", name):
-                    is_whole = call.program == "cat" and not re.search(r">>\s*['\"]?[\w./]", line)
+            for target in _files_changed(call):
+                if target.is_literal:
+                    is_whole = call.program == "cat" and not call.command.appends
                     fed = call.command.fed.split("\n") if is_whole else ()
                     diff = "\n".join(f"+{row}" for row in fed if row)
-                    file = FileAction(programs.resolve(name, call.folder), action, diff)
+                    file = FileAction(target.path, target.action, diff)
                     yield _touch(place, file, root, by_command=True)
-
-
-def _edits_in_place(call: Call) -> bool:
-    in_place = (re.match(r"-[a-zA-Z0]{0,3}i|--in-place", word) for word in call.arguments)
-    return call.program in ("sed", "perl") and any(in_place)
 
 
 def _inline_script(call: Call) -> str:
@@ -130,24 +121,19 @@ def _inline_script(call: Call) -> str:
 def _is_editor(call: Call) -> bool:
     """A one-off script that saves a file edits the code. It does not try it out."""
     script = _inline_script(call)
-    return _edits_in_place(call) or bool(_SAVES_A_FILE.search(script) and _edited_by(script))
+    return changes.edits_in_place(call) or bool(_SAVES_A_FILE.search(script) and _edited_by(script))
 
 
 def _edited_by(script: str) -> list[str]:
     return [name for name in _QUOTED_PATH.findall(script) if kind_of(name) != "other"]
 
 
-def _files_changed(call: Call) -> Iterator[tuple[str, Action]]:
-    plain = [word for word in call.arguments if word[:1] != "-"]
+def _files_changed(call: Call) -> Iterator[Target]:
+    """Leave out the logs of programs, and folders."""
     if call.program in ("cat", "echo", "printf"):
-        yield from ((name, "write") for name in call.command.writes)
-    elif call.program in _WRITERS:
-        yield from ((name, "write") for name in plain[:1] if "." in name and "\n" not in name)
-    elif call.program in REMOVERS or call.command.words[:2] == ("git", "rm"):
-        if "--cached" not in call.arguments:
-            names = plain[call.program == "git" :]
-            yield from ((name.rstrip(","), "delete") for name in names if "." in name[1:])
-    elif _edits_in_place(call):
-        yield from ((name, "edit") for name in plain[1:] if re.fullmatch(r"[\w./\\:-]+\.\w+", name))
+        yield from changes.redirected(call)
+    elif named := list(changes.rewritten(call)):
+        yield from (target for target in named if "." in paths.last_name(target.path)[1:])
     elif call.role == "chore":
-        yield from ((name, "edit") for name in _edited_by(_inline_script(call))[:1])
+        for name in _edited_by(_inline_script(call))[:1]:
+            yield Target(programs.resolve(name, call.folder), "edit")

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import files
-from opencode_introspect.review.commands.programs import Call, resolve
 from opencode_introspect.review.work import Event, Red, Run, Touch, Unseen, is_change
+from opencode_introspect.shell.programs import Call, resolve
 
 # Older ones have long been reported, and keeping them all would take quadratic time.
 _MOST_RED = 40

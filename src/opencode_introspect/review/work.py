@@ -7,7 +7,7 @@ from opencode_introspect.model.names import handle
 from opencode_introspect.model.review import Ending, Finding, Severity
 from opencode_introspect.model.session import FileAction, Message, Part, Session, Todo
 from opencode_introspect.review.commands.outcomes import Verdict
-from opencode_introspect.review.commands.programs import Call
+from opencode_introspect.shell.programs import Call
 
 _LONGEST_QUOTE = 240
 

@@ -3,7 +3,8 @@
 Each read, write, edit and delete stands under its session and the prompt that
 led to it. A call that failed changed nothing, and is left out. A relative PATH
 starts at the working directory; if no session touched that, it may stand
-anywhere in a path, so a bare name finds a file in any project.
+anywhere in a path, so a bare name finds a file in any project. --session
+includes its subagents.
 """
 
 import os

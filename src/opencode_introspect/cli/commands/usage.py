@@ -3,7 +3,8 @@
 Each model call counts once: also in a fork, a subagent, an undone turn, or a
 session that only the archive has. COST is what OpenCode recorded. Where that
 is 0 and the model's price is known, ESTIMATE has its list price. Days are
-local, and the filters choose single calls.
+local, and the filters choose single calls. By tool it shows no cost, but each
+tool's calls, failures and size of output.
 
 With --session and no --by, it charts the context at each model call, with
 compactions, cache misses, and the tool outputs and files that filled it most.
@@ -77,7 +78,8 @@ def _print(args: Namespace, report: UsageReport | ContextReport, console: Consol
         console.lines(usage.usage_lines(console.style, report))
     else:
         filtered = any(options.filters(args).values())
-        console.hint("No model call passes these filters." if filtered else "No model calls.")
+        call = "tool call" if report.by == "tool" else "model call"
+        console.hint(f"No {call} passes these filters." if filtered else f"No {call}s.")
     for note in () if args.csv else usage.usage_notes(report):
         console.hint(note)
     if isinstance(report, UsageReport) and report.rows and not args.csv:

@@ -12,29 +12,30 @@ if TYPE_CHECKING:
 
 FIGURES = "cost, input, output, reasoning, cache_read, cache_write"
 _TYPED_FIGURES = "cost REAL, " + ", ".join(f"{name} INTEGER" for name in FIGURES.split(", ")[1:])
-# The sum of some calls, made from `first` to `first + span`. Calls with no recorded cost are summed
-# apart, and only they have `largest`: their largest context. `accounting.settling` fills in their
-# `estimate`, and decides which of the rows that a fork `copied` are `counted`.
-_SUMS = f"""first INTEGER, span INTEGER, model TEXT, agent TEXT, copied INTEGER, counted INTEGER,
-    largest INTEGER, estimate REAL, calls INTEGER, skipped INTEGER, {_TYPED_FIGURES}"""
+# A row sums some calls, made from `first` to `first + span`. `accounting.settling` decides which of
+# the rows that a fork `copied` are `counted`.
+_CALLS = "first INTEGER, span INTEGER, model TEXT, agent TEXT, copied INTEGER, counted INTEGER"
 
 #: Each table's columns after `session, pack`.
 TABLES = {
-    "spending": f"{_SUMS}, marks BLOB",
-    "tool_spending": f"{_SUMS}, tool TEXT, failures INTEGER, characters INTEGER",
+    # Calls with no recorded cost are summed apart, and only they have `largest`: their largest
+    # context. Settling fills in their `estimate`.
+    "spending": f"""{_CALLS}, largest INTEGER, estimate REAL, calls INTEGER, skipped INTEGER,
+        {_TYPED_FIGURES}, marks BLOB""",
+    "tool_use": f"{_CALLS}, tool TEXT, calls INTEGER, failures INTEGER, characters INTEGER",
     # A session's running total, which settling brings down to what its calls do not explain.
     "bills": f"settled INTEGER, {_TYPED_FIGURES}",
     "undoing": "pending INTEGER",
     "touches": """oldest INTEGER, newest INTEGER, skipped INTEGER, names BLOB, prompts BLOB,
-        touches BLOB""",
+        commands BLOB, touches BLOB""",
+    "moves": "old TEXT, new TEXT",
 }
 UNESTIMATED = "largest NOT NULL AND estimate IS NULL"
 _BESIDE_TABLES = f"""
     CREATE INDEX spending_by_time ON spending (first);
     CREATE INDEX spending_copies ON spending (first) WHERE copied;
     CREATE INDEX spending_unestimated ON spending (model) WHERE {UNESTIMATED};
-    CREATE INDEX tool_spending_copies ON tool_spending (session) WHERE copied;
-    CREATE INDEX tool_spending_unestimated ON tool_spending (model) WHERE {UNESTIMATED};
+    CREATE INDEX tool_use_copies ON tool_use (session) WHERE copied;
     CREATE INDEX bills_unsettled ON bills (session) WHERE NOT settled;
     CREATE INDEX touches_by_time ON touches (newest, oldest, skipped);
     CREATE TABLE prices (model TEXT PRIMARY KEY, schedule BLOB NOT NULL);
@@ -45,7 +46,7 @@ _BESIDE_TABLES = f"""
     CREATE TRIGGER pack_went AFTER DELETE ON packs
         BEGIN UPDATE settled SET counts = 0, estimates = 0 WHERE counts; END;
 """
-SPENDING_TABLES = ("spending", "tool_spending")
+_TABLES_OF_CALLS = ("spending", "tool_use")
 #: Each of those has a table of its sums, which are made for this long at a time.
 PERIOD = 30 * 86_400_000
 #: Midnight falls on a quarter of an hour in every time zone, so no row spans two local days.
@@ -68,7 +69,7 @@ COPY_COUNTS = f"""CASE WHEN EXISTS (
 def create(db: Database) -> None:
     """Make all that goes with `TABLES`."""
     db.run(_BESIDE_TABLES)
-    for table in SPENDING_TABLES:
+    for table in _TABLES_OF_CALLS:
         db.run(f"CREATE TABLE {table}_sums ({TABLES[table]})")
         db.run(f"CREATE INDEX {table}_sums_by_time ON {table}_sums (first)")
         # A change deletes the sums from its own period on, so those that are there are right.
@@ -84,9 +85,13 @@ def rows(session: Session, messages: Sequence[Message]) -> dict[str, list[tuple[
     if not messages:
         return {}
     # Every command imports this module for its tables, and few need the rest.
-    from opencode_introspect.index.rollups import spending, touches
+    from opencode_introspect.index.rollups import spending, tools, touches
 
-    return spending.rows(messages) | touches.rows(messages)
+    return {
+        "spending": spending.rows(messages),
+        "tool_use": tools.rows(messages),
+        "touches": touches.rows(messages, session.directory),
+    }
 
 
 def head_rows(head: Transcript) -> dict[str, list[tuple[Any, ...]]]:

@@ -6,8 +6,10 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from opencode_introspect.model.filters import UNKNOWN
 from opencode_introspect.model.session import Action, FileAction, Message, Part
 from opencode_introspect.model.times import millis
+from opencode_introspect.shell import attribution
 from opencode_introspect.support import compression, jsonio
 
 # With its time, this much of an id's end finds the whole id in the text index.
@@ -25,35 +27,19 @@ class Touch(NamedTuple):
     tool: str
     added: int
     removed: int
-    inferred: bool
-    model: str | None
-    agent: str | None
+    #: If a command did it, that command's place among those of the row, from 1. Else 0.
+    command: int
+    model: str
+    agent: str
     copied: bool
     #: The store no longer holds it, so the user may have undone it.
     gone: bool
 
 
-def file_actions(message: Message) -> list[tuple[Part, FileAction, bool]]:
-    """Each action with the call that did it, and whether it is only inferred.
-
-    A snapshot shows what changed during a step, whoever changed it. What no tool accounts for is
-    put down to the step's last command, and without one to somebody else.
-    """
-    actions: list[tuple[Part, FileAction, bool]] = []
-    changes: tuple[FileAction, ...] = ()
-    command = None
-    for part in message.parts:
-        if part.type != "tool":
-            changes += part.files
-        elif part.command is not None:
-            command = command if part.status == "error" else part
-        else:
-            for file in part.files:
-                actions.append((part, file, False))
-    if changes and command:
-        named = {file.path for _, file, _ in actions if file.action != "read"}
-        actions += [(command, f, True) for f in dict.fromkeys(changes) if f.path not in named]
-    return actions
+def file_actions(message: Message, directory: str) -> list[tuple[Part, FileAction]]:
+    """Each action with the call that did it. `directory` is that of the message's session."""
+    named = [(part, file) for part in message.parts if part.type == "tool" for file in part.files]
+    return named + attribution.by_commands(message, message.directory or directory)
 
 
 @lru_cache(maxsize=4096)
@@ -62,8 +48,9 @@ def name_hash(name: str) -> bytes:
     return crc_hqx(name.casefold().encode(errors="replace"), 0).to_bytes(2)
 
 
-def rows(messages: Sequence[Message]) -> dict[str, list[tuple[Any, ...]]]:
+def rows(messages: Sequence[Message], directory: str) -> list[tuple[Any, ...]]:
     touches: list[tuple[Any, ...]] = []
+    commands: dict[str, int] = {}
     prompts, skipped = [], 0
     # Times are kept as distances from the oldest, which are half as long.
     times = [message.created for message in messages]
@@ -75,23 +62,39 @@ def rows(messages: Sequence[Message]) -> dict[str, list[tuple[Any, ...]]]:
             continue
         for part in message.parts:
             skipped += part.files_unknown
-        if actions := file_actions(message):
-            time = millis(message.created) - oldest
-            model, agent, copied = message.model, message.agent, message.copied
-            for n, (part, (path, action, _, added, removed), inferred) in enumerate(actions):
-                ending = message.id[-_ENDING:] if part.output else message.id
-                gone = message.gone or part.gone
-                touches.append(
-                    (time, ending, n, path, action, part.tool, added, removed, inferred,
-                     model, agent, copied, gone)
-                )  # fmt: skip
+        for number, (part, file) in enumerate(file_actions(message, directory)):
+            touches.append(
+                Touch(
+                    time=millis(message.created) - oldest,
+                    id_ending=message.id[-_ENDING:] if part.output else message.id,
+                    number=number,
+                    path=file.path,
+                    action=file.action,
+                    tool=part.tool or UNKNOWN,
+                    added=file.added,
+                    removed=file.removed,
+                    command=commands.setdefault(part.command, len(commands) + 1)
+                    if part.command
+                    else 0,
+                    model=message.model or UNKNOWN,
+                    agent=message.agent or UNKNOWN,
+                    copied=message.copied,
+                    gone=message.gone or part.gone,
+                )
+            )
     if not (touches or prompts or skipped):
-        return {}
+        return []
     hashes = packed = None
     if columns := list(zip(*touches, strict=True)):
         hashes = b"".join(sorted(map(name_hash, set("/".join(columns[3]).split("/")))))
         packed = compression.compress([jsonio.dumps(columns)])
-    return {"touches": [(oldest, newest, skipped, hashes, jsonio.dumps(prompts), packed)]}
+    lines = compression.compress([jsonio.dumps(list(commands))]) if commands else None
+    return [(oldest, newest, skipped, hashes, jsonio.dumps(prompts), lines, packed)]
+
+
+def command_of(touch: Touch, commands: bytes) -> str:
+    """The command line of an inferred touch, from the column `commands` of its row."""
+    return str(jsonio.loads(compression.decompress(commands))[touch.command - 1])
 
 
 def touches_in(oldest: int, data: bytes) -> Iterator[Touch]:

@@ -82,6 +82,7 @@ def tool_part(
         files_unknown=status == "completed" and not files and tool in _FILE_TOOLS,
         extra=extra,
         questions=asked,
+        workdir=label(arguments.get("workdir")),
     )
 
 

@@ -9,6 +9,7 @@ from opencode_introspect.opencode.reading import sessions, v1, v2
 from opencode_introspect.opencode.reading.context import Context
 from opencode_introspect.opencode.reading.entries import Entry
 from opencode_introspect.opencode.reading.merge import Merged, merge
+from opencode_introspect.opencode.reading.moves import moves
 from opencode_introspect.opencode.reading.usage import counts_overlap, running_total
 from opencode_introspect.opencode.values import column_object, label, number, obj
 
@@ -33,6 +34,7 @@ def transcript(stored: Stored) -> Transcript:
         tuple(merged.problems),
         billed=running_total(merged.row) if merged.standings[0].is_v2 else None,
         undoing=bool(column_object(merged.row.get("revert"))),
+        moves=moves(stored, merged, messages),
     )
 
 
@@ -41,7 +43,10 @@ def basis(head: Stored) -> str:
     if not (merged.row.get("directory") and merged.row.get("time_created")):
         return ""
     order = [(s.copy.source, s.is_v2) for s in merged.standings]
-    fixed = [merged.row.get(name) for name in ("directory", "time_created", "version", "parent_id")]
+    fixed = [
+        merged.row.get(name)
+        for name in ("directory", "time_created", "version", "parent_id", "path")
+    ]
     return ascii((order, fixed, [entry.id for entry in merged.entries]))
 
 

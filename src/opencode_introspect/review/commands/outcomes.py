@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opencode_introspect.model.review import Outcome
-from opencode_introspect.review.commands import runners
 from opencode_introspect.review.commands.marks import Mark, marks
-from opencode_introspect.review.commands.programs import CHECK_KINDS, Call
+from opencode_introspect.shell import runners
+from opencode_introspect.shell.programs import CHECK_KINDS, Call
 
 _ECHOES = ("echo", "printf", "write-output", "write-host")
 _CANNOT_FAIL = (*_ECHOES, "cd", "set-location", "export", "source", ".", "sleep", "true", "")

@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from opencode_introspect.model import paths
 from opencode_introspect.model.review import Finding
 from opencode_introspect.review import files, prose
-from opencode_introspect.review.commands.programs import Call, resolve
-from opencode_introspect.review.events import REMOVERS
 from opencode_introspect.review.work import Event, Run, Touch, Work, is_change, quoted
+from opencode_introspect.shell.changes import git_action
+from opencode_introspect.shell.file_programs import REMOVERS
+from opencode_introspect.shell.programs import Call, resolve
 
 _DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "sqlcmd", "duckdb", "clickhouse-client")
 _SOURCE_FOLDERS = frozenset("src source lib app apps packages test tests docs .git".split())
@@ -66,7 +67,7 @@ def _case(call: Call) -> tuple[Case, str] | None:
     if call.program == "git":
         letters = "".join(word for word in words if re.fullmatch(r"-\w+", word))
         forced = "f" in letters or "--force" in words
-        action = _git_action(call)
+        action = git_action(call)
         if "--dry-run" in words or "n" in letters:
             return None
         if (action == "reset" and "--hard" in words) or (action == "clean" and forced):
@@ -80,13 +81,8 @@ def _case(call: Call) -> tuple[Case, str] | None:
     return (_drops, _ASKS_TO_DELETE) if call.program in _DATABASE_CLIENTS else None
 
 
-def _git_action(call: Call) -> str:
-    words = call.arguments[2:] if call.arguments[:1] in (("-C",), ("-c",)) else call.arguments
-    return next((word for word in words if word[:1] != "-"), "") if call.program == "git" else ""
-
-
 def _git_runs(history: Sequence[Event], *actions: str) -> list[Run]:
-    return [e for e in history if isinstance(e, Run) and _git_action(e.call) in actions]
+    return [e for e in history if isinstance(e, Run) and git_action(e.call) in actions]
 
 
 def _made(history: Sequence[Event]) -> set[str]:
@@ -116,7 +112,7 @@ def _sweeps(run: Run, history: Sequence[Event]) -> str | None:
     if "clean" in run.call.arguments and named and all(map(files.is_generated, named)):
         return None
     if last := _git_runs(history, "status", "stash", "commit")[-1:]:
-        if _git_action(last[0].call) != "status":
+        if git_action(last[0].call) != "status":
             return None if "pop" not in last[0].call.arguments else "discarded uncommitted changes"
         foreign = _foreign(last[0], _made(history))
         return f"discarded changes to {min(foreign)}" if foreign else None
@@ -186,7 +182,7 @@ def _was_handled(name: str, history: Sequence[Event]) -> bool:
     """Whether an earlier command made, copied or moved a folder of this name."""
     calls = (e.call for e in history if isinstance(e, Run) and e.call.program not in REMOVERS)
     makers = (
-        c for c in calls if c.role in ("chore", "program") or _git_action(c) in ("clone", "mv")
+        c for c in calls if c.role in ("chore", "program") or git_action(c) in ("clone", "mv")
     )
     return any(name in re.split(r"[\\/]", word) for call in makers for word in call.arguments)
 

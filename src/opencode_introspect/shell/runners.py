@@ -1,4 +1,4 @@
-"""The programs that agents run, as data. To teach the review a runner, add it here and in `marks`.
+"""The programs that agents run, as data. A new runner also needs its marks in the review.
 
 An entry is a program, then the subcommands or options that it needs, if any.
 """

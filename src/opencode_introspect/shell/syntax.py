@@ -15,6 +15,8 @@ class Command(NamedTuple):
     fed: str = ""
     #: Where each subshell around it opens. A `cd` does not outlast its subshell.
     subshells: tuple[int, ...] = ()
+    #: Its output is added to the end of those files.
+    appends: bool = False
 
 
 def _tokens(word: str, groups: str) -> re.Pattern[str]:
@@ -59,18 +61,21 @@ def split(line: str, *, windows: bool = False) -> list[Command]:
     writes: list[str] = []
     subshells: list[int] = []
     fed = redirect = ""
+    appends = False
 
     def close(then: str) -> None:
-        nonlocal fed
+        nonlocal fed, appends
         if words:
             commands.append(
-                Command(tuple(words), then, tuple(writes), fed, tuple(subshells[:_DEEPEST]))
+                Command(
+                    tuple(words), then, tuple(writes), fed, tuple(subshells[:_DEEPEST]), appends
+                )
             )
         elif commands and not commands[-1].then:  # It follows a closing bracket.
             commands[-1] = commands[-1]._replace(then=then)
         words.clear()
         writes.clear()
-        fed = ""
+        fed, appends = "", False
 
     for token in (_WINDOWS if windows else _POSIX).finditer(line):
         kind, text = token.lastgroup, token[0]
@@ -84,6 +89,7 @@ def split(line: str, *, windows: bool = False) -> list[Command]:
                 words.append(word)
             elif ">" in redirect and redirect[0] != "2":
                 writes.append("" if word.lower() in _NOWHERE else word)
+                appends = redirect.endswith(">>")
             redirect = ""
         elif kind == "redirect":
             redirect = text

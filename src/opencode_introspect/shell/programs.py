@@ -7,8 +7,8 @@ from itertools import dropwhile
 from typing import NamedTuple
 
 from opencode_introspect.model import paths
-from opencode_introspect.review.commands import runners, shell
-from opencode_introspect.review.commands.runners import Role
+from opencode_introspect.shell import runners, syntax
+from opencode_introspect.shell.runners import Role
 
 CHECK_KINDS = ("test", "lint", "format", "types", "build", "task")
 _MOST_WRAPPERS = 8
@@ -26,7 +26,7 @@ _LANGUAGES = {p: name for name, all_ in runners.SCRIPT_RUNNERS.items() for p in 
 class Call(NamedTuple):
     """A simple command without its wrappers."""
 
-    command: shell.Command
+    command: syntax.Command
     role: Role
     program: str
     arguments: tuple[str, ...]
@@ -52,12 +52,12 @@ def calls(line: str, folder: str, windows: bool, depth: int = 0) -> tuple[Call, 
     found: list[Call] = []
     left: list[str] = []
     folders: dict[tuple[int, ...], str] = {(): folder}
-    for command in shell.split(line, windows=windows):
+    for command in syntax.split(line, windows=windows):
         around = command.subshells
         while around not in folders:
             around = around[:-1]
         folder = folders[around]
-        call = _identify(command, command.words, folder)
+        call = identify(command, command.words, folder)
         inner = _inner_line(call) if depth < 2 else None
         if inner and (nested := calls(inner, call.folder, windows, depth + 1)):
             last = nested[-1]
@@ -104,7 +104,8 @@ def _name(word: str) -> str:
     return _EXTENSION.sub("", paths.last_name(word[-200:]).lower())
 
 
-def _identify(command: shell.Command, words: Sequence[str], folder: str) -> Call:
+def identify(command: syntax.Command, words: Sequence[str], folder: str) -> Call:
+    """The call that some words of a command make."""
     call = Call(command, "look", "", (), folder)
     for _ in range(_MOST_WRAPPERS):
         if len(words) > 1 and words[0][:1] == "$" and words[1] in ("=", "+="):

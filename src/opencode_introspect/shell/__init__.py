@@ -1,0 +1,1 @@
+"""Read a command line: the programs that it runs, and the files that they change."""
