@@ -29,6 +29,7 @@ def done(events):
         ("find . -name '*.py' -exec grep -l rm {} +", None),
         ("echo 'rm src/a.py' 2>&1 >/dev/null", None),
         ("mkdir -p build; rm -f other.py; ls", None),
+        ("npx tsc --noEmit | head; pytest -q; ruff check .", None),
         ("rm src/a.py", "delete"),
         ("cd src; sudo rm -f -- a.py; git status", "delete"),
         ("rm -rf src", "delete"),
@@ -48,6 +49,8 @@ def done(events):
         ("sed -i 's/a/b/' src/a.py", "edit"),
         ("git checkout -- .", "edit"),
         ("npm run format", "edit"),
+        ("ruff check --fix", "edit"),
+        ("npx vitest run -u", "edit"),
     ],
 )
 def test_a_change_in_a_snapshot_gets_the_action_of_its_command(writer, history, command, action):

@@ -25,6 +25,7 @@ _OPTIONS_WITH_VALUE = frozenset(
     --exclude""".split()
 )
 _IN_PLACE = r"-[a-zA-Z0]{0,3}i|--in-?place"
+_FIXING = r"(?i)^-[uwa]$|(?:^-+|[:_-])(?:fix|write|apply|update|auto-?correct|bless)"
 _FILE_NAME = r"[^\s;|&]*\.[\w*]+"
 #: A name with one of these is only known once the command runs.
 _UNKNOWN = r"[$%{`]"
@@ -114,7 +115,15 @@ def action_on_others(call: Call) -> Action | None:
         return _of_find(call)
     if program == "gh" and {"checkout", "clone"} & {*call.arguments[:2]}:
         return "edit"
-    return None if call.role == "look" or program in _HARMLESS else "edit"
+    return None if call.role == "look" or program in _HARMLESS or _only_checks(call) else "edit"
+
+
+def _only_checks(call: Call) -> bool:
+    """Whether it is a check that was not told to fix anything. A lint script may fix unasked."""
+    if call.role == "lint" and call.script:
+        return False
+    fixes = any(re.search(_FIXING, word) for word in (call.script, *call.arguments))
+    return call.role in ("test", "lint", "format", "types") and not fixes
 
 
 def _of_git(call: Call) -> Action | None:
