@@ -173,6 +173,8 @@ class Workspace:
             self._update()
             yield self.index
         else:
+            if recent := catalog.maybe_active(seen, filters):
+                self.refresh_sessions(recent)
             with catalog.overlaid(self.index, seen):
                 yield self.index
 
@@ -191,7 +193,7 @@ class Workspace:
                 self.archive,
                 self.index,
                 self.refresh_sessions,
-                needs_directory=bool(filters.project or filters.folder),
+                needs_directory=filters.has_place,
             )
         except SourceError:
             return None
