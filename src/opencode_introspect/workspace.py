@@ -136,10 +136,11 @@ class Workspace:
 
     def refresh(self) -> None:
         """Bring the archive and the index wholly up to date, and name what they could not read."""
-        self._update()
+        self.update()
         self.reporter.warn(*catalog.problems(self.index))
 
-    def _update(self) -> None:
+    def update(self) -> None:
+        """Refresh, but do not name the problems of sessions that the question may not be about."""
         self.sync()
         if not self._index_is_current():
             from opencode_introspect.index.update import update_all
@@ -170,7 +171,7 @@ class Workspace:
             self.refresh()
         seen = None if self._is_quick_to_update() else self._glance(filters)
         if seen is None:
-            self._update()
+            self.update()
             yield self.index
         else:
             if recent := catalog.maybe_active(seen, filters):
