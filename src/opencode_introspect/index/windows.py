@@ -1,11 +1,13 @@
 """Read a stretch of a long session from only the packs that hold it."""
 
+from bisect import bisect_right
+from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.index import catalog
-from opencode_introspect.model.outline import Window, turn_marks
+from opencode_introspect.model.outline import TurnMark, Window, turn_marks
 from opencode_introspect.model.records import Dialect, Stored
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
@@ -14,7 +16,7 @@ from opencode_introspect.support.database import Database
 def window(
     index: Database, archive: Archive, dialect: Dialect, session_id: str, start: int, count: int
 ) -> Window | None:
-    """None where only the whole session tells the order of its messages, or which were undone."""
+    """None where only the whole session tells its messages' order, or what is undone or lost."""
     with index.reading(), archive.db.reading():
         rows = index.rows(
             """SELECT pack, first, last, runs FROM sessions JOIN stretches ON session = number
@@ -26,19 +28,25 @@ def window(
             return None
         runs = [jsonio.loads(compression.decompress(row[3])) for row in rows]
         places = list(accumulate((sum(run[0] for run in held) for held in runs), initial=0))
+        turns = turn_marks(run for held in runs for run in held)
         needed = [
             n for n in range(len(rows)) if places[n] < start + count and places[n + 1] > start
         ]
+        skipped = start - places[needed[0]] if needed else 0
+        if needed and (earlier := _pack_of_prompt(turns, places, needed[0])) < needed[0]:
+            needed.insert(0, earlier)
+            skipped += places[earlier + 1] - places[earlier]
         packs = [HEAD_PACK, *(rows[n][0] for n in needed)]
         records = [record for pack in packs for record in archive.records(session_id, pack)]
         read = dialect.transcript(Stored(session_id, archive.copies(session_id), records))
         session = catalog.by_ids(index, [session_id])[session_id]
-    skipped = start - places[needed[0]] if needed else 0
-    messages = list(read.messages)
-    # What precedes the first prompt of a later pack has its prompt in a pack that was not read.
-    for n, message in enumerate(messages if needed and needed[0] else ()):
-        if message.opens_turn:
-            break
-        messages[n] = message._replace(gap=None)
-    shown = read._replace(session=session, messages=tuple(messages[skipped : skipped + count]))
-    return Window(shown, start, places[-1], turn_marks(run for held in runs for run in held))
+    messages = read.messages[skipped : skipped + count]
+    if any(message.gap for message in messages):  # What seems lost may be in another pack.
+        return None
+    return Window(read._replace(session=session, messages=messages), start, places[-1], turns)
+
+
+def _pack_of_prompt(turns: Sequence[TurnMark], places: Sequence[int], pack: int) -> int:
+    """Which pack opens the turn that `pack` starts in. Without it, its prompt would seem lost."""
+    opening = max(turn.start for turn in turns if turn.start <= places[pack])
+    return bisect_right(places, opening) - 1
