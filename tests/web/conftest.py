@@ -1,15 +1,12 @@
-import shutil
 import subprocess
 from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from support.browsers import launch
 from support.home import OCIN
-from support.real import require
 
-# Without these Chromium calls home.
-QUIET = ("--disable-background-networking", "--disable-component-update", "--disable-sync")
 PATIENCE_MS = 30_000
 
 
@@ -35,12 +32,11 @@ def demo(serve):
 
 # Not for the whole run: Playwright's event loop would keep other tests from starting their own.
 @pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    require(chromium, "needs chromium on PATH")
+def browser(request):
+    """Chromium, unless a test is marked `in_both_browsers`."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *QUIET])
+        yield launch(playwright, getattr(request, "param", "chromium"))
 
 
 @pytest.fixture
@@ -49,7 +45,7 @@ def page(browser, serve):
 
     It asks for `serve` so that it closes before the server does.
     """
-    context = browser.new_context(permissions=["clipboard-read", "clipboard-write"])
+    context = browser.new_context()
     context.set_default_timeout(PATIENCE_MS)
     tab, faults, places = context.new_page(), [], set()
     tab.on("console", lambda note: note.type == "error" and faults.append(note.text))

@@ -118,7 +118,7 @@ def test_a_session_of_5000_messages_scrolls_without_loading_whole(page, serve, w
         scroll_to(1, last + 1)
     assert places()[0] > 0
     page.wait_for_url("**?start=*")
-    read = page.locator(f"#{page.evaluate('history.state.id')}")
+    read = page.locator(f"#{page.evaluate('history.state.reading.id')}")
     page.get_by_role("link", name="Usage").click()
     page.go_back()
     expect(read).to_be_in_viewport()
@@ -128,6 +128,6 @@ def test_a_session_of_5000_messages_scrolls_without_loading_whole(page, serve, w
     expect(page.get_by_text("Answer 1990.")).to_be_attached()
     expect(page.get_by_text("Answer 2000.")).to_be_in_viewport()
     scroll_to(0, places()[0] - 1)
-    page.get_by_text("Go to the end").click()
+    page.get_by_label("Go to the end").click()
     expect(page.get_by_text("Answer 2500.")).to_be_in_viewport()
     assert places()[-1] == 4999

@@ -76,6 +76,7 @@ def test_bad_addresses_get_a_clear_message(demo):
     ):
         answer = get(demo + path)
         assert (answer.status, said in answer.text) == (status, True), (path, answer.text)
+        assert not re.search(r" --\w|ocin (list|search|show)", answer.text), path
 
 
 def test_a_busy_port_is_named(home):
@@ -87,8 +88,8 @@ def test_a_busy_port_is_named(home):
     assert "not a port" in home.run("serve", "--port", "70000", status=2).stderr
 
 
-def test_with_no_history_it_says_so_and_does_not_start(home):
-    assert "--demo" in home.run("serve", "--port", "0", status=2).stderr
+def test_a_source_that_is_no_history_is_named_and_nothing_starts(home):
+    assert "nowhere" in home.run("serve", "--source", "nowhere", "--port", "0", status=2).stderr
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script and SIGINT")

@@ -8,6 +8,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 RETRY, FALSE_CLAIM = "Retry when the feed hits its rate limit", "Round tax to the nearest cent"
+CLIPBOARD = ["clipboard-read", "clipboard-write"]
 
 
 def open_session(page, demo, title):
@@ -97,6 +98,7 @@ def test_a_transcript_has_diffs_failures_code_and_an_outline(page, demo):
 
 
 def test_the_resume_command_is_copied_and_an_export_is_saved(page, demo):
+    page.context.grant_permissions(CLIPBOARD)
     open_session(page, demo, RETRY)
     page.get_by_text("Copy resume command").click()
     expect(page.get_by_role("status")).to_have_text("Copied.")
@@ -148,6 +150,7 @@ def test_a_file_has_its_history_across_sessions(page, demo):
 
 
 def test_after_a_wipe_sessions_are_gone_and_health_has_the_command(page, home, serve):
+    page.context.grant_permissions(CLIPBOARD)
     home.unpack("1.19.6").run("sync")
     home.wipe_database()
     home.with_empty_database()

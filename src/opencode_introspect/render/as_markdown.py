@@ -3,30 +3,24 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from opencode_introspect.model.session import (
-    ARGUMENTS_IN_DIFF,
-    BOOKKEEPING,
-    Message,
-    Part,
-    Transcript,
-)
+from opencode_introspect.model.session import BOOKKEEPING, Part, Transcript
 from opencode_introspect.render import inert_markdown as inert
-from opencode_introspect.render import words
+from opencode_introspect.render import layout, notes, words
 from opencode_introspect.render.parts import TODO_MARKS, outcome_of
-from opencode_introspect.render.transcript import event_of, speaker_of
 
 _ASIDES = {"reasoning": "Thinking", "text": "Added by OpenCode", "file": "Attached"}
 _LONGEST_SUBJECT = 200
 
 
-def markdown(transcripts: Sequence[Transcript], masked: int) -> str:
-    """The first transcript is the session, and the rest are its subagents."""
-    blocks: list[str] = []
-    for n, transcript in enumerate(transcripts):
-        blocks += _heading(transcript, "Subagent: " * bool(n))
-        if masked and not n:
-            blocks.append(f"*{words.count(masked, 'secret')} masked.*")
-        blocks += _turns(transcript)
+def markdown(transcripts: Sequence[Transcript], masked: int | None) -> str:
+    """The first transcript is the session, and the rest are its subagents.
+
+    `masked` is how many secrets were masked in them, or None if none were looked for.
+    """
+    session, *subagents = transcripts
+    blocks = [*_heading(session, ""), f"*{layout.masking_note(masked)}*", *_turns(session)]
+    for subagent in subagents:
+        blocks += [*_heading(subagent, "Subagent: "), *_turns(subagent)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -38,40 +32,62 @@ def _heading(transcript: Transcript, label: str) -> Iterator[str]:
         "Subagent of": inert.code(session.parent_id or ""),
         "Folder": inert.code(session.directory),
         "Model": inert.code(session.model or ""),
-        "Started": words.clock(session.created),
+        "Started": f"{words.clock(session.created)} ({layout.time_zone(session.created)})",
         "Size": f"{words.count(session.turns or 0, 'turn')}, {words.money(session.cost or 0)}",
     }
     yield "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
+    for note in notes.session_notes(session):
+        yield f"**{inert.words(note.text)}.**"
+    for problem in transcript.problems:
+        yield f"**{inert.words(problem)}**"
 
 
 def _turns(transcript: Transcript) -> Iterator[str]:
-    for turn in transcript.turns():
-        yield f"## Turn {turn.number}"
-        yield f"*{words.clock(turn.messages[0].created)} · {words.money(turn.usage.cost)}*"
-        speaker = error = None
-        for message in turn.messages:
-            if (named := speaker_of(message)) and named != speaker:
-                speaker = named
-                yield f"### {inert.words(named)}"
-            yield from _message(message)
-            if message.error and message.error != error:
-                error = message.error
-                yield "**Interrupted**" if message.aborted else f"**Error:** {inert.words(error)}"
-    for message in transcript.queued:
-        yield "## Cancelled before delivery" if message.gone else "## Queued, not sent yet"
-        yield from _message(message)
+    window, last_error = layout.whole(transcript), None
+    for entry in layout.entries(window):
+        if turn := entry.turn:
+            last_error = None
+            yield f"## Turn {turn.number}"
+            yield f"*{words.clock(turn.created)} · {words.money(turn.cost)}*"
+        if entry.speaker:
+            yield f"### {inert.words(entry.speaker)}"
+        yield from _message(entry)
+        if (error := entry.message.error) and error != last_error:
+            last_error = error
+            yield "**Interrupted**" if entry.message.aborted else f"**Error:** {inert.words(error)}"
+        if entry.unfinished:
+            yield "*Unfinished: still running, or cut off.*"
+    for entry in layout.queued_entries(window):
+        yield f"## {entry.speaker}"
+        yield from _message(entry)
 
 
-def _message(message: Message) -> Iterator[str]:
-    if message.stand_in:
-        yield "*This message's own record is lost.*"
-    if event := event_of(message, True):
-        yield f"*{inert.words(event)}*"
-    for part in message.parts:
-        if part.type not in BOOKKEEPING:
-            if part.reverted:
-                yield "*Reverted:*"
-            yield from _tool(part) if part.type == "tool" else _said(part)
+def _message(entry: layout.Entry) -> Iterator[str]:
+    for gap in entry.gaps:
+        yield f"**{inert.words(gap)}**"
+    if entry.event:
+        yield f"*{inert.words(entry.event)}*"
+    for part in entry.message.parts:
+        if part.type in BOOKKEEPING:
+            continue
+        if note := notes.state_note(part):
+            yield f"*({note.text})*"
+        if part.questions:
+            yield from _questions(part)
+        elif part.type == "tool":
+            yield from _tool(part)
+        elif part.type == "unreadable":
+            yield "**A damaged record, which cannot be read.**"
+        else:
+            yield from _said(part)
+
+
+def _questions(part: Part) -> Iterator[str]:
+    for question in part.questions:
+        yield inert.prose(question.in_full)
+        yield f"**You:** {inert.words(question.answer)}" if question.answers else "*Not answered.*"
+    if part.error:
+        yield inert.fenced(part.error)
 
 
 def _said(part: Part) -> Iterator[str]:
@@ -94,7 +110,7 @@ def _tool(part: Part) -> Iterator[str]:
     yield " ".join(filter(None, (name, inert.code(subject), outcome and f"({outcome})")))
 
     diffs = [file for file in part.files if file.diff]
-    shown = (*ARGUMENTS_IN_DIFF * bool(diffs), *["todos"] * bool(part.todos))
+    shown = layout.arguments_shown_otherwise(part)
     given = part.input if isinstance(part.input, dict) else {"input": part.input}
     arguments = [
         f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cache
+from datetime import UTC, date, datetime
+from functools import cache, cached_property
 from typing import ParamSpec, TypeVar, cast
 from urllib.parse import quote, urlencode
 
@@ -14,6 +15,9 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render.html.environment import environment
+from opencode_introspect.render.layout import time_zone
+from opencode_introspect.web.projects import ProjectNames
+from opencode_introspect.web.spans import usual_spans
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
@@ -43,6 +47,8 @@ class Visit:
         chosen = {name: self.given.get(name, "").strip() for name in FilterOptions.__annotations__}
         self.filters = cast(FilterOptions, {name: text for name, text in chosen.items() if text})
         self.warnings: dict[str, None] = {}
+        self.time_zone = time_zone(datetime.now(UTC))
+        self.spans = usual_spans(date.today())
 
     def ask(
         self, method: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -52,6 +58,11 @@ class Visit:
             answer = method(*args, **kwargs)
             self.warnings |= dict.fromkeys(self.history.warnings)
         return answer
+
+    @cached_property
+    def project_name(self) -> ProjectNames:
+        """Gives a directory's short name, which is the same on every page."""
+        return ProjectNames(self.ask(self.history.projects))
 
     def every(self, name: str) -> list[str]:
         return self._query.getlist(name)
@@ -63,7 +74,8 @@ class Visit:
         return int(text)
 
     def url(self, path: str = "", /, **query: object) -> str:
-        asked = urlencode({n: v for n, v in query.items() if v not in (None, "")}, errors="replace")
+        filled = {name: value for name, value in query.items() if value not in (None, "")}
+        asked = urlencode(filled, doseq=True, errors="replace")
         return f"{self._root}/{quote(path, errors='replace')}" + (f"?{asked}" if asked else "")
 
     def again(self, **changes: object) -> str:

@@ -9,7 +9,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import suppress
 
 from opencode_introspect.cli.console import Console
-from opencode_introspect.errors import SourceError
+from opencode_introspect.errors import NoDataError, SourceError
 from opencode_introspect.history import History
 
 EXAMPLES = ("ocin serve", "ocin --demo serve", "ocin serve --port 8000 --no-open")
@@ -35,10 +35,10 @@ def run(args: Namespace, history: History, console: Console) -> int:
         viewer = Viewer(history, listener)
         try:
             viewer.prepare()
-        except SourceError as error:
+        except (NoDataError, SourceError) as error:
             if args.source:
                 raise
-            console.warn(str(error))  # The health page can still say what to do.
+            console.warn(str(error))  # The pages say what to do.
         with suppress(KeyboardInterrupt):
             console.write(f"{viewer.address}\n")
             console.hint("The viewer is at this address. Keep it to yourself. Ctrl-C stops it.")

@@ -6,10 +6,13 @@ from markupsafe import Markup
 
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.render.html.environment import environment, stylesheet
-from opencode_introspect.render.html.flow import Family
+from opencode_introspect.render.html.family import Family
 
 
-def page(transcripts: Sequence[Transcript]) -> str:
-    """One page that needs no other file and runs no script: a session, then its subagents."""
+def page(transcripts: Sequence[Transcript], masked: int | None = None) -> str:
+    """One page that needs no other file and runs no script: a session, then its subagents.
+
+    `masked` is how many secrets were masked in them, or None if none were looked for.
+    """
     template = environment().get_template("export.html")
-    return template.render(family=Family(transcripts), style=Markup(stylesheet()))
+    return template.render(family=Family(transcripts), masked=masked, style=Markup(stylesheet()))

@@ -4,7 +4,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from opencode_introspect.model.session import ARGUMENTS_IN_DIFF, FileAction, Part
+from opencode_introspect.model.session import FileAction, Part
+from opencode_introspect.render.layout import arguments_shown_otherwise
 
 _OPEN_DIFF_LINES, _OPEN_DIFF_LENGTH = 80, 12_000
 _HEADLINE_LENGTH = 200
@@ -42,7 +43,7 @@ def call(part: Part, everything: bool = False) -> Call:
     """With `everything`, also the arguments that a diff or a list of todos stands for."""
     changes = [file for file in part.files if file.action != "read"]
     given = part.input if isinstance(part.input, dict) else {"input": part.input}
-    told = [*ARGUMENTS_IN_DIFF * any(file.diff for file in changes), *["todos"] * bool(part.todos)]
+    told = arguments_shown_otherwise(part)
     arguments = [
         (name, value if isinstance(value, str) else as_json(value))
         for name, value in given.items()

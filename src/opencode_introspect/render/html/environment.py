@@ -10,7 +10,7 @@ from markupsafe import Markup
 from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import BOOKKEEPING
-from opencode_introspect.render import words
+from opencode_introspect.render import layout, notes, words
 from opencode_introspect.render.html import calls, code, diffs, prose
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.support.folders import tilde
@@ -62,6 +62,12 @@ def environment() -> Environment:
         "excerpt": calls.excerpt,
         "as_json": calls.as_json,
         "picture": calls.picture,
+        "entries": layout.entries,
+        "queued_entries": layout.queued_entries,
+        "masking_note": layout.masking_note,
+        "time_zone": layout.time_zone,
+        "session_notes": notes.session_notes,
+        "state_note": notes.state_note,
     }
     engine.globals["BOOKKEEPING"] = BOOKKEEPING
     engine.tests["short_diff"] = calls.is_short_diff

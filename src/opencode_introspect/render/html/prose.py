@@ -1,5 +1,6 @@
 """Markdown as HTML. Raw HTML stays text, nothing is fetched, and only web links are links."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -37,12 +38,13 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def markdown(text: str) -> Markup:
+def markdown(text: str, must_show: str | None = None) -> Markup:
+    """Render Markdown. It stays as written if rendering would hide the piece `must_show`."""
     text, parser = safe(text), _parser()
     tokens = parser.parse(text) if len(text) <= _LONGEST else []
     # The parser drops what is nested too deeply.
     if not tokens or max(token.level for token in tokens) >= parser.options["maxNesting"] - 1:
-        return Markup('<p class="verbatim">{}</p>').format(text)
+        return _verbatim(text)
     for token in tokens:
         if token.type.startswith("heading_"):
             token.tag = f"h{min(int(token.tag[1]) + _PAGE_HEADINGS, 6)}"
@@ -55,7 +57,18 @@ def markdown(text: str) -> Markup:
                 child.attrs.clear()
             elif child.type == "link_open":
                 child.attrs |= {"rel": "noreferrer noopener", "target": "_blank"}
-    return Markup(parser.renderer.render(tokens, parser.options, {}))
+    html = Markup(parser.renderer.render(tokens, parser.options, {}))
+    return _verbatim(text) if must_show and not _shows(html, must_show) else html
+
+
+def _verbatim(text: str) -> Markup:
+    return Markup('<p class="verbatim">{}</p>').format(text)
+
+
+def _shows(html: Markup, piece: str) -> bool:
+    """Whether a piece of the source is visible. Its letters are enough, if it has any."""
+    ignored = r"[\W_]+" if any(map(str.isalnum, piece)) else r"\s+"
+    return re.sub(ignored, "", piece) in re.sub(ignored, "", html.striptags())
 
 
 def sentence(text: str) -> Markup:

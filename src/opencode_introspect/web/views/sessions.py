@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date
+from typing import NamedTuple
 
 from starlette.responses import Response
 
+from opencode_introspect.model.matching import project_key
 from opencode_introspect.model.session import Session
 from opencode_introspect.render import words
 from opencode_introspect.render.sessions import nested
@@ -14,22 +16,30 @@ from opencode_introspect.web.visit import Visit
 _AT_FIRST = 50
 _DAY_NAMES = {0: "Today", 1: "Yesterday"}
 
-#: A session, and how many parents stand above it.
-Row = tuple[int, Session]
+
+class Row(NamedTuple):
+    session: Session
+    #: How many parents stand above it.
+    depth: int
+    #: When it was last at work, with the day if the heading above it does not tell that.
+    time: str
 
 
 def page(visit: Visit) -> Response:
     history, limit = visit.history, visit.number("limit", _AT_FIRST)
-    everywhere = visit.ask(history.projects, **visit.filters | {"project": None})
+    everywhere = visit.ask(history.projects, **visit.filters | {"project": None, "directory": None})
+    projects: Counter[str] = Counter()
+    for directory, count in everywhere.items():
+        projects[project_key(directory)] += count
     groups: dict[str, list[Row]]
     if "look" in visit.given:
         overview = visit.ask(history.review_all, limit=limit, **visit.filters)
         total, listed = overview.flagged, [flagged.session for flagged in overview.sessions]
-        groups = {"Worst first": [(0, session) for session in listed]} if listed else {}
+        groups = {"Worst first": [_row(session, 0, None) for session in listed]} if listed else {}
     else:
         listed = visit.ask(history.list, limit=limit, **visit.filters)
         chosen = everywhere
-        if "project" in visit.filters:
+        if visit.filters.keys() & {"project", "directory"}:
             chosen = visit.ask(history.projects, **visit.filters)
         total = sum(chosen.values())
         groups = _by_day(listed)
@@ -38,7 +48,7 @@ def page(visit: Visit) -> Response:
         groups=groups,
         total=total,
         shown=len(listed),
-        projects=Counter(everywhere),
+        projects=projects,
     )
 
 
@@ -50,7 +60,7 @@ def marks(visit: Visit) -> Response:
 
 def _by_day(sessions: Sequence[Session]) -> dict[str, list[Row]]:
     """A subagent stays with its parent, under the day on which either was last at work."""
-    families: list[list[Row]] = []
+    families: list[list[tuple[int, Session]]] = []
     for depth, session in nested(sessions):
         if not depth:
             families.append([])
@@ -59,5 +69,11 @@ def _by_day(sessions: Sequence[Session]) -> dict[str, list[Row]]:
     for family in families:
         day = words.local(max(session.updated for _, session in family)).date()
         name = _DAY_NAMES.get((date.today() - day).days, f"{day:%A}, {day.day} {day:%B %Y}")
-        days.setdefault(name, []).extend(family)
+        days.setdefault(name, []).extend(_row(session, depth, day) for depth, session in family)
     return days
+
+
+def _row(session: Session, depth: int, under_day: date | None) -> Row:
+    updated = words.local(session.updated)
+    is_that_day = updated.date() == under_day
+    return Row(session, depth, f"{updated:%H:%M}" if is_that_day else f"{updated.day} {updated:%b}")

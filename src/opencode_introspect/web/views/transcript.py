@@ -6,19 +6,15 @@ from urllib.parse import quote
 from starlette.responses import PlainTextResponse, Response
 
 from opencode_introspect.errors import NotFoundError
-from opencode_introspect.model.accounting import ContextCall, ContextReport
 from opencode_introspect.model.outline import Window
 from opencode_introspect.model.sharing import FORMATS
 from opencode_introspect.model.views import has_place
-from opencode_introspect.render import words
-from opencode_introspect.render.html.flow import entries
-from opencode_introspect.web import charts
+from opencode_introspect.render import layout
 from opencode_introspect.web.visit import Visit
 
 #: How many messages come at once, and the most that a page may ask for.
 _STRETCH, _LONGEST_STRETCH = 30, 1000
 _NEAR_TURNS = 30
-_MOST_BARS = 60
 
 
 def page(visit: Visit) -> Response:
@@ -26,17 +22,37 @@ def page(visit: Visit) -> Response:
     start = visit.number("start", 0) if "start" in visit.given else None
     values = _stretch(visit, name, start, _STRETCH)
     window = values["window"]
-    resume = visit.history.resume_command(window.transcript.session)
+    transcript = window.transcript
+    shown = transcript.messages + transcript.queued
+    holders = (message.id for message in shown if has_place(message, transcript.focus))
     # The rest of a long outline comes after the first screen.
     here = sum(turn.start <= values["start"] for turn in window.turns)
     turns = window.turns[max(here - _NEAR_TURNS, 0) : here + _NEAR_TURNS]
-    return visit.render("session.html", resume=resume, turns=turns, **values)
+    return visit.render(
+        "session.html",
+        resume=visit.history.resume_command(transcript.session),
+        turns=turns,
+        focus_message=next(holders, None),
+        **values,
+    )
 
 
 def messages(visit: Visit) -> Response:
     count = min(visit.number("count", _STRETCH), _LONGEST_STRETCH)
     values = _stretch(visit, visit.name, visit.number("start", 0), count)
-    return visit.render("messages.html", **values)
+    if "summary" not in visit.given:
+        return visit.render("stretch.html", **values)
+    resume = visit.history.resume_command(values["window"].transcript.session)
+    return visit.render("messages.html", resume=resume, **values)
+
+
+def subagent(visit: Visit) -> Response:
+    """What a subagent's fold holds: its first messages, or a note that the history lacks it."""
+    try:
+        values = _stretch(visit, visit.name, visit.number("start", 0), _STRETCH)
+    except NotFoundError:
+        return visit.render("subagent.html", window=None)
+    return visit.render("subagent.html", **values)
 
 
 def revision(visit: Visit) -> Response:
@@ -56,19 +72,14 @@ def part(visit: Visit) -> Response:
     raise NotFoundError("The session has changed since this page was loaded. Reload it.")
 
 
-def insights(visit: Visit) -> Response:
-    """What only the whole session tells, and so comes after its first screen."""
-    review = visit.ask(visit.history.review, visit.name)
-    context = visit.ask(visit.history.context, visit.name)
-    chart = _context_chart(visit, context)
-    return visit.render("insights.html", review=review, context=context, chart=chart)
-
-
 def export(visit: Visit) -> Response:
     made = visit.ask(visit.history.export, visit.name, format=visit.given.get("format"))
     name = quote(made.sessions[0] + FORMATS[made.format], safe="", errors="replace")
-    saving = {"Content-Disposition": f"attachment; filename*=UTF-8''{name}"}
-    return Response(made.text, 200, saving, "application/octet-stream")
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
+        "Export-Note": f"Saved. {layout.masking_note(made.masked)}",
+    }
+    return Response(made.text, 200, headers, "application/octet-stream")
 
 
 def _stretch(visit: Visit, name: str, start: int | None, count: int) -> dict[str, Any]:
@@ -81,7 +92,7 @@ def _stretch(visit: Visit, name: str, start: int | None, count: int) -> dict[str
     if window.start + lead >= window.total > 0 or any(has_place(m, focus) for m in queued):
         window = visit.ask(visit.history.window, name, max(window.total - count, 0), count)
         lead = 0
-    shown = list(entries(window))[lead:]
+    shown = list(layout.entries(window))[lead:]
     return {
         "window": window,
         "start": window.start + lead,
@@ -101,24 +112,14 @@ def _view(visit: Visit, window: Window) -> dict[str, Any]:
         page = visit.place(session_id, part_id)
         return {"page": page, "unfolded": unfolded, "whole": f"{unfolded}&whole=1"}
 
-    def subagent(child_id: str) -> dict[str, str]:
-        return {"page": visit.place(child_id), "messages": visit.url(f"messages/{child_id}")}
+    def subagent_address(child_id: str) -> dict[str, str]:
+        return {"page": visit.place(child_id), "fold": visit.url(f"subagent/{child_id}")}
 
-    focus = window.transcript.focus
-    return {"focus": focus, "unfold": None, "address": address, "subagent": subagent}
-
-
-def _context_chart(visit: Visit, report: ContextReport) -> charts.Chart:
-    """In a long session a bar stands for the largest of several calls."""
-
-    def column(calls: tuple[ContextCall, ...]) -> charts.Column:
-        call = max(calls, key=lambda call: (call.compaction, call.size))
-        cached = call.tokens.cache_read
-        values = (0, 0, call.size) if call.compaction else (cached, call.size - cached, 0)
-        title = f"Turn {call.turn}: {call.size:,} tokens, {cached:,} of them cached"
-        link = visit.place(report.session.id, call.message_id)
-        return charts.Column("", values, title + ", compaction" * call.compaction, link)
-
-    step = len(report.calls) // (_MOST_BARS + 1) + 1
-    columns = [column(report.calls[n : n + step]) for n in range(0, len(report.calls), step)]
-    return charts.chart(columns, words.rounded)
+    return {
+        # A running page asks for its messages again, and names the focus that it was opened with.
+        "focus": window.transcript.focus or visit.given.get("focus"),
+        "mark": visit.given.get("mark"),
+        "unfold": None,
+        "address": address,
+        "subagent": subagent_address,
+    }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.model.accounting import PERIODS, UNKNOWN, UsageReport, UsageRow
+from opencode_introspect.model.accounting import PERIODS, UsageReport, UsageRow
 from opencode_introspect.render import words
 from opencode_introspect.render.usage import skipped_note, usage_notes
 from opencode_introspect.web import charts
@@ -37,17 +37,19 @@ def page(visit: Visit) -> Response:
         span = (_first_day(timed.rows[-1]) - _first_day(timed.rows[0])).days
         by = next((p for p in PERIODS if span < _DAYS[p] * _COMFORTABLE_BARS), PERIODS[-1])
         timed = timed if by == timed.by else report(by)
+    notes = list(usage_notes(timed))
+    if timed.skipped:
+        notes.append(skipped_note(timed))
     periods = list(_periods(visit, timed))
     return visit.render(
         "usage.html",
         report=timed,
-        notes=[*usage_notes(timed), *[skipped_note(timed)] * bool(timed.skipped)],
+        notes=notes,
         periods=PERIODS,
         cost=_chart(periods, lambda row: (row.cost, row.estimate or 0), words.money),
         tokens=_chart(periods, _token_kinds, words.rounded),
         models=report("model"),
         projects=report("project"),
-        unknown=UNKNOWN,
     )
 
 

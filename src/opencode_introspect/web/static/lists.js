@@ -1,0 +1,106 @@
+// The pages that list things: search as you type, filters, what loads later, and the place on Back.
+
+import { attempt, box, giveFocus, load } from "./common.js";
+
+const MARKS_AT_ONCE = 10;
+export const search = document.getElementById("search");
+let shownPath = location.pathname;
+
+/** Show another page's content in this one, which keeps the search box and the scroll. */
+async function swap(address) {
+  document.body.classList.add("busy");
+  const page = await load(address, false).finally(() => document.body.classList.remove("busy"));
+  const isAnother = new URL(address, location).pathname !== location.pathname;
+  history[isAnother ? "pushState" : "replaceState"](null, "", address);
+  history.scrollRestoration = "auto"; // A session's page switches it off.
+  shownPath = location.pathname;
+  document.title = page.title;
+  for (const old of ["main", ".top nav"]) {
+    document.querySelector(old).replaceWith(page.querySelector(old));
+  }
+  if (isAnother) scrollTo(0, 0);
+  attempt(addMarks);
+}
+
+function addressOf(form) {
+  const filled = [...new FormData(form)].filter(([, value]) => value);
+  return form.action + (filled.length ? `?${new URLSearchParams(filled)}` : "");
+}
+
+// One search at a time, and then the latest text: fast typing builds no queue.
+let searching = null;
+let isSearchStale = false;
+export function searchNow() {
+  isSearchStale = true;
+  searching ??= attempt(async () => {
+    while (isSearchStale) {
+      isSearchStale = false;
+      await swap(addressOf(search));
+    }
+  }).finally(() => (searching = null));
+  return searching;
+}
+
+/** Fetch the badges that are too slow to come with their list. */
+async function addMarks() {
+  const slots = [...document.querySelectorAll("[data-mark]")];
+  while (slots[0]?.isConnected) {
+    const some = slots.splice(0, MARKS_AT_ONCE);
+    const ids = new URLSearchParams(some.map((slot) => ["id", slot.dataset.mark]));
+    const page = await load(`${some[0].closest("[data-marks]").dataset.marks}?${ids}`);
+    for (const mark of page.querySelectorAll("[data-for]")) {
+      some.find((slot) => slot.dataset.mark === mark.dataset.for)?.replaceWith(mark);
+    }
+  }
+}
+
+const linksTo = (href) => [...document.querySelectorAll("main a")].filter((a) => a.href === href);
+
+/** Note which row the user leaves by, so that Back can return to it. */
+function rememberRow(link) {
+  const row = { href: link.href, number: linksTo(link.href).indexOf(link), top: box(link).top };
+  history.replaceState({ row }, "");
+}
+
+function returnToRow() {
+  const row = history.state?.row;
+  if (!row) return;
+  history.replaceState(null, "");
+  const link = linksTo(row.href)[row.number];
+  if (!link) return;
+  scrollBy(0, box(link).top - row.top);
+  giveFocus(link);
+}
+
+addEventListener("click", (event) => {
+  const link = event.target.closest("main.page a[href]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  if (link.matches("[data-swap]")) {
+    event.preventDefault();
+    attempt(() => swap(link.href));
+  } else if (link.matches("[data-rest]")) {
+    event.preventDefault();
+    attempt(async () => link.parentElement.replaceWith((await load(link.dataset.rest)).body.firstChild));
+  } else if (link.closest("li, h2")) {
+    rememberRow(link);
+  }
+});
+
+addEventListener("submit", (event) => {
+  if (event.target === search) return;
+  event.preventDefault();
+  location.assign(addressOf(event.target));
+});
+
+addEventListener("change", ({ target }) => {
+  if (!target.matches("select, [type=checkbox]")) return;
+  if (target.form === search) searchNow().then(() => search.elements[target.name]?.focus());
+  else target.form?.requestSubmit();
+});
+
+addEventListener("popstate", () => location.pathname !== shownPath && location.reload());
+search.q.addEventListener("input", searchNow);
+
+returnToRow();
+// After the first paint.
+requestAnimationFrame(() => setTimeout(() => attempt(addMarks)));

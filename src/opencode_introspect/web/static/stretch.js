@@ -1,0 +1,177 @@
+// Fetch a session's messages as they near the screen, and drop those that are far away.
+
+import { attempt, box, load } from "./common.js";
+import { restoreFolds } from "./folds.js";
+import { flow, placeOf, steadily } from "./position.js";
+
+// Past this many messages, those that are screens away leave the page.
+const MOST_MESSAGES = 150;
+const FAR_SCREENS = 4;
+// A jump also fetches this many messages above its target.
+const LEAD = 5;
+
+const stretches = new WeakMap();
+/** Each message's HTML as it came, to tell later whether it changed. */
+const sources = new WeakMap();
+const openings = new WeakMap();
+
+/** The messages of one session that are on the page. A subagent opened in place has its own. */
+class Stretch {
+  constructor(root) {
+    stretches.set(root, this);
+    [this.earlier, this.list, this.later, this.ending] = root.children;
+    this.data = root.dataset;
+    this.size = Number(this.data.size);
+    this.queue = Promise.resolve();
+    for (const message of this.messages) sources.set(message, message.outerHTML);
+    this.near = new IntersectionObserver(
+      (seen) => {
+        for (const gap of seen) if (gap.isIntersecting) this.inTurn(() => this.extend(gap.target));
+      },
+      { rootMargin: "1200px" },
+    );
+    this.updateGaps(root);
+  }
+
+  get messages() {
+    return [...this.list.children];
+  }
+  get start() {
+    return this.list.firstElementChild ? placeOf(this.list.firstElementChild) : 0;
+  }
+  get end() {
+    return this.start + this.list.childElementCount;
+  }
+  get total() {
+    return Number(this.data.total);
+  }
+
+  at(place) {
+    return this.list.children[place - this.start];
+  }
+
+  /** Run work after all earlier work on this stretch. Every change of it goes through here. */
+  inTurn(work) {
+    this.queue = this.queue.then(() => attempt(work));
+    return this.queue;
+  }
+
+  /** Fetch messages, unfolded as the reader left them. An unchanged one is the page's own. */
+  async fetch(query) {
+    const address = new URL(this.data.messages, location);
+    for (const [name, value] of Object.entries(query)) address.searchParams.set(name, value);
+    const page = await load(address);
+    const root = document.adoptNode(page.querySelector(".stretch"));
+    const [, list, , ending] = root.children;
+    const shown = new Map(this.messages.map((message) => [sources.get(message), message]));
+    const messages = [...list.children].map((fresh) => {
+      sources.set(fresh, fresh.outerHTML);
+      return shown.get(sources.get(fresh)) ?? fresh;
+    });
+    const arrived = messages.filter((message) => message.parentElement === list);
+    await Promise.all([...arrived, ending].map((message) => this.reopen(message)));
+    return { page, root, messages, ending };
+  }
+
+  /** The fold on the page that a fetched subagent's fold is to replace, if it has loaded. */
+  twinOf(fold) {
+    const twin = this.list.querySelector(`[id="${CSS.escape(fold.id)}"]`);
+    return twin !== fold && openings.has(twin) ? twin : null;
+  }
+
+  async reopen(message) {
+    await restoreFolds(message);
+    const folds = [...message.querySelectorAll(".subagent[open]")];
+    await Promise.all(folds.filter((fold) => !this.twinOf(fold)).map(openSubagent));
+  }
+
+  /** Show fetched messages in place of the present ones. */
+  replace({ root, messages, ending }) {
+    for (const fresh of messages.filter((message) => message.parentElement !== this.list)) {
+      for (const fold of fresh.querySelectorAll(":scope > .body > .subagent")) {
+        if (this.twinOf(fold)) fold.replaceWith(this.twinOf(fold));
+      }
+    }
+    // A message that stays is not moved, which would lose its selection and focus.
+    for (const old of this.messages) if (!messages.includes(old)) old.remove();
+    messages.forEach((message, n) => {
+      if (this.list.children[n] !== message) this.list.insertBefore(message, this.list.children[n]);
+    });
+    this.ending.replaceChildren(...ending.childNodes);
+    this.updateGaps(root);
+  }
+
+  updateGaps(fetched) {
+    this.data.total = fetched.dataset.total;
+    this.earlier.hidden = !this.start;
+    this.later.hidden = this.end >= this.total;
+    this.earlier.search = `start=${Math.max(this.start - this.size, 0)}`;
+    this.later.search = `start=${this.end}`;
+    // Observing anew reports a gap that is still in view.
+    this.near.disconnect();
+    for (const gap of [this.earlier, this.later]) this.near.observe(gap);
+  }
+
+  /** Add the messages that the link `earlier` or `later` stands for. */
+  async extend(gap) {
+    if (gap.hidden || !gap.isConnected) return;
+    const isLater = gap === this.later;
+    const start = isLater ? this.end : Math.max(this.start - this.size, 0);
+    const count = isLater ? this.size : this.start - start;
+    const { root, messages } = await this.fetch({ start, count });
+    const isFar = (message) => (isLater ? -box(message).bottom : box(message).top) > FAR_SCREENS * innerHeight;
+    steadily(() => {
+      const added = messages.filter((message) => placeOf(message) >= start);
+      this.list[isLater ? "append" : "prepend"](...added);
+      const farthestFirst = isLater ? this.messages : this.messages.reverse();
+      for (const message of farthestFirst.slice(0, -MOST_MESSAGES).filter(isFar)) message.remove();
+      this.updateGaps(root);
+    });
+  }
+
+  /** Put the message at a place on the page, and call `scroll` until the screen is full. */
+  async goTo(place, scroll) {
+    if (!this.at(place) && this.total) {
+      const start = Math.max(Math.min(place - LEAD, this.total - this.size), 0);
+      this.replace(await this.fetch({ start, count: this.size }));
+      flow.dispatchEvent(new Event("changed"));
+    }
+    if (!flow.isConnected) return;
+    scroll();
+    for (const gap of [this.later, this.earlier]) {
+      while (gap.checkVisibility() && box(gap).bottom > 0 && box(gap).top < innerHeight) {
+        await this.extend(gap);
+        scroll();
+      }
+    }
+  }
+}
+
+async function loadSubagent(fold) {
+  // On Back, a long subagent opens where it was being read.
+  const start = history.state?.reading?.subagents[fold.id] ?? 0;
+  const { body } = await load(`${fold.dataset.subagent}?start=${start}`);
+  fold.querySelector(".details").replaceChildren(...body.children);
+  const root = fold.querySelector(".stretch");
+  if (!root) return; // The history does not have it, and a note says so.
+  const stretch = new Stretch(root);
+  await Promise.all(stretch.messages.map((message) => stretch.reopen(message)));
+}
+
+/** Fill a subagent's fold, once. */
+export function openSubagent(fold) {
+  if (!openings.has(fold)) {
+    openings.set(fold, loadSubagent(fold));
+    openings.get(fold).catch(() => openings.delete(fold));
+  }
+  return openings.get(fold);
+}
+
+/** The page's own session. */
+export const main = new Stretch(flow.querySelector(".stretch"));
+
+/** The page's session and its open subagents. */
+export function visibleStretches() {
+  const roots = [...flow.querySelectorAll(".stretch")].filter((root) => root.checkVisibility());
+  return roots.map((root) => stretches.get(root));
+}
