@@ -1,5 +1,6 @@
 import pytest
 
+from opencode_introspect.cli.masking import AGENT_VARIABLES
 from support.home import RECORDED, Home
 from support.real import VERSIONS, OpenCode
 from support.writer import Writer
@@ -12,6 +13,8 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     # Compiling the rules that find secrets takes seconds, so all homes share the result.
     scratch.env["KF_RULE_CACHE_DIR"] = str(tmp_path_factory.getbasetemp() / "secret-rules")
     for name in ("OCIN_HOME", "OPENCODE_DB", "OPENCODE_SESSION_ID", "NO_COLOR", "COLUMNS"):
+        monkeypatch.delenv(name, raising=False)
+    for name in AGENT_VARIABLES:  # An agent may be running the tests.
         monkeypatch.delenv(name, raising=False)
     for kind in ("DATA", "CACHE", "CONFIG", "STATE"):
         monkeypatch.delenv(f"XDG_{kind}_HOME", raising=False)

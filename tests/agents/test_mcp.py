@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from opencode_introspect import History
+from opencode_introspect.history.masked import MaskedHistory
 from opencode_introspect.mcp.call import Call
 from opencode_introspect.mcp.tools import TOOLS as SERVED
 from opencode_introspect.render.budget import head, tokens
@@ -287,12 +287,12 @@ def test_any_text_is_cut_into_heads_that_fit_and_lose_nothing():
 
 def test_every_recorded_session_fits_the_least_budget_in_every_view(recorded):
     """In this process, as the server does it, for speed."""
-    with History.open() as history:
+    with MaskedHistory.open() as history:
 
         def pages(tool, **arguments):
             while arguments is not None:
                 cursor = arguments.pop("cursor", "")
-                call = Call(history, redact=True, budget=400, cursor=cursor, caller=None)
+                call = Call(history, budget=400, cursor=cursor, caller=None)
                 yield (page := SERVED[tool].answer(call, **arguments))
                 assert onward(page) != {"cursor": cursor}
                 arguments = onward(page) and arguments | onward(page)

@@ -2,9 +2,10 @@
 
 import errno
 import os
-from collections.abc import Sequence
+from argparse import Namespace
+from collections.abc import Callable, Sequence
 
-from opencode_introspect.cli import commands, parser
+from opencode_introspect.cli import commands, masking, parser
 from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import InvalidInputError, OcinError
 
@@ -55,13 +56,44 @@ def _dispatch(arguments: list[str], console: Console) -> int:
     if name not in commands.NAMES:
         raise _unknown(name)
     args = parser.command_parser(name).parse_args(arguments)
+    run = _run_masked if masking.is_on(args) else _run
+    return run(name, args, console)
 
+
+def _run(name: str, args: Namespace, console: Console) -> int:
     from opencode_introspect.history import History
 
     with History.open(
-        args.source, demo=args.demo, on_warning=console.warn, on_progress=console.progress
+        args.source, demo=args.demo, on_warning=_once(console.warn), on_progress=console.progress
     ) as history:
         return int(parser.load(name).run(args, history, console))
+
+
+def _run_masked(name: str, args: Namespace, console: Console) -> int:
+    from opencode_introspect.history.masked import MaskedHistory
+
+    def warn(message: str) -> None:
+        console.warn(history.mask_message(message))
+
+    with MaskedHistory.open(
+        args.source, demo=args.demo, on_warning=_once(warn), on_progress=console.progress
+    ) as history:
+        status = int(parser.load(name).run(args, history, console))
+    if history.masked and args.redact is None:
+        console.hint("Secrets are masked, as an agent runs this command.")
+    return status
+
+
+def _once(warn: Callable[[str], None]) -> Callable[[str], None]:
+    """A command may ask the history several questions, and each may give the same warning."""
+    given = set()
+
+    def warn_once(message: str) -> None:
+        if message not in given:
+            given.add(message)
+            warn(message)
+
+    return warn_once
 
 
 def _take_command(arguments: list[str]) -> str | None:

@@ -6,7 +6,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from opencode_introspect import __version__
-from opencode_introspect.cli import commands
+from opencode_introspect.cli import commands, masking
 from opencode_introspect.cli.console import terminal_size
 from opencode_introspect.errors import InvalidInputError
 
@@ -63,16 +63,18 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
     add("--demo", action="store_true", help="read the sample history instead")
 
 
-def _fill(parser: argparse.ArgumentParser, module: ModuleType) -> None:
+def _fill(parser: argparse.ArgumentParser, name: str) -> None:
+    module = load(name)
     parser.description = module.__doc__
     parser.epilog = "examples:\n" + "\n".join(f"  {line}" for line in module.EXAMPLES)
     module.configure(parser)
+    masking.add_option(parser, name)
     _add_sources(parser)
 
 
 def command_parser(name: str) -> Parser:
     parser = Parser(prog=f"ocin {name}")
-    _fill(parser, load(name))
+    _fill(parser, name)
     return parser
 
 
@@ -98,5 +100,5 @@ def whole_parser() -> Parser:
     parser.usage = None
     subparsers = parser.add_subparsers(parser_class=Parser)
     for name in commands.NAMES:
-        _fill(subparsers.add_parser(name, help=summary(name)), load(name))
+        _fill(subparsers.add_parser(name, help=summary(name)), name)
     return parser

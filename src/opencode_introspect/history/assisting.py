@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Unpack
 
-from opencode_introspect.history.base import Base
+from opencode_introspect.history.sharing import Sharing
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.workspace import Workspace
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from opencode_introspect.model.setup import SetupReport
 
 
-class Assisting(Base):
+class Assisting(Sharing):
     def recap(
         self, name: str = "latest", *, redact: bool = True, **filters: Unpack[FilterOptions]
     ) -> Recap:
@@ -26,7 +26,13 @@ class Assisting(Base):
 
         def question(workspace: Workspace) -> Recap:
             session_id = workspace.resolve(name, workspace.filters(**filters))
-            return recap(workspace.with_subagents(session_id), redact=redact)
+            family = workspace.with_subagents(session_id)
+            if not redact:
+                return recap(family, redact=False)
+            # A review quotes only the start of a text, so masking must come before it.
+            masker = self.masker()
+            summary = recap(masker.mask(family), redact=False)
+            return summary._replace(masked=masker.count).recounted()
 
         return self._ask(question)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
+from opencode_introspect.errors import NoDataError, SourceError, StorageError
 from opencode_introspect.history.base import Answer, AnyPath, Base
 from opencode_introspect.history.reading import checked_limit
 from opencode_introspect.model.filters import FilterOptions
@@ -25,6 +26,7 @@ class Sharing(Base):
         to: AnyPath | Callable[[str], object] | None = None,
         overwrite: bool = False,
         redact: bool = True,
+        redact_data: bool = False,
         subagents: bool = True,
         **filters: Unpack[FilterOptions],
     ) -> Export:
@@ -32,10 +34,11 @@ class Sharing(Base):
 
         The text goes `to` a file, a folder or a function, or else into the answer. Without a
         `format` a file's ending tells, and else it is Markdown. That and HTML are masked.
+        The formats for moving data are masked only with `redact_data`.
         """
         from opencode_introspect.model.sharing import Export
         from opencode_introspect.sharing.exports import choosing
-        from opencode_introspect.sharing.exports.exporter import Exporter
+        from opencode_introspect.sharing.exports.exporter import FOR_READING, Exporter
 
         named = [names] if isinstance(names, str) else list(names)
         path = None if to is None or callable(to) else choosing.place(to, named=bool(named))
@@ -52,7 +55,8 @@ class Sharing(Base):
         families = ask(
             lambda w: choosing.families(w, named, w.filters(**filters), subagents=subagents)
         )
-        exporter = Exporter(ask, kind, redact=redact)
+        is_masked = redact if kind in FOR_READING else redact_data
+        exporter = Exporter(ask, kind, self.masker, redact=is_masked)
         if path is None:
             exporter.to_stream(families, to if callable(to) else pieces.append)
         else:
@@ -62,10 +66,17 @@ class Sharing(Base):
         return Export(kind, ids, exporter.masked, "".join(pieces), tuple(files))
 
     def masker(self) -> Masker:
-        """Masks the secrets in one answer, and counts them."""
+        """Masks the secrets in one answer, and counts them.
+
+        It knows every secret that the history holds now, and masks each wherever it stands.
+        """
+        from opencode_introspect.sharing.secrets.known import known_secrets
         from opencode_introspect.sharing.secrets.masking import Masker
 
-        return Masker()
+        try:
+            return Masker(self._ask(known_secrets))
+        except (NoDataError, SourceError, StorageError):  # `doctor` has an answer even then.
+            return Masker()
 
     def secrets(
         self,

@@ -1,6 +1,6 @@
 """Each tool's answer: ask the history, mask, render, and cut a page."""
 
-import string
+from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from opencode_introspect.history.accounting import FILLERS_LIMIT
@@ -27,7 +27,6 @@ from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.usage import skipped_note, usage_lines, usage_notes
 
 _USUAL_LIMIT = 20
-_OPENING = 180
 
 
 class _Scope(TypedDict, total=False):
@@ -43,7 +42,7 @@ def sessions(call: Call, limit: int = _USUAL_LIMIT, **filters: Unpack[FilterOpti
         found = call.history.list(limit=count, **filters)
         if any(session.id == call.caller for session in found):
             call.note(f"{short_id(call.caller or '')} is this session.")
-        return call.mask(found)
+        return found
 
     return call.item_page("sessions", limit, fetch, lambda found: session_table(STYLE, found))
 
@@ -52,7 +51,7 @@ def search(
     call: Call,
     query: str,
     mode: str = "literal",
-    kinds: str = "",
+    kinds: Sequence[str] = (),
     tool: str | None = None,
     limit: int = _USUAL_LIMIT,
     **filters: Unpack[FilterOptions],
@@ -69,7 +68,6 @@ def search(
             tool=tool,
             limit=count,
             exclude_session=excluded,
-            masker=call.masker,
             **filters,
         )
         if not hits and mode == "literal" and " " in query.strip():
@@ -86,8 +84,7 @@ def read(
 ) -> str:
     if view != "recap":
         return reader.read(call, session, view, turn, find)
-    recap = call.history.recap(call.other_than_caller(session), redact=call.masker is not None)
-    call.masked_elsewhere = recap.masked
+    recap = call.history.recap(call.other_than_caller(session), redact=bool(call.masking))
     call.note('This is a summary. view="conversation" has all that was said.')
     return call.close(some_of(recap_text(fitted(recap, call.room())), call.room()))
 
@@ -99,12 +96,12 @@ def review(
     **filters: Unpack[_Scope],
 ) -> str:
     if session is None:
-        overview = call.mask(call.history.review_all(limit=limit, **filters))
+        overview = call.history.review_all(limit=limit, **filters)
         call.note(f"{overview.flagged:,} of {overview.reviewed:,} sessions need a look.")
         if len(overview.sessions) < overview.flagged:
             call.note(f"These are the worst {limit:,}; limit=0 lists all.")
         return call.text_page(overview_lines(STYLE, overview))
-    review = call.history.review(call.other_than_caller(session, **filters), masker=call.masker)
+    review = call.history.review(call.other_than_caller(session, **filters))
     # Findings come first, as a long session's turns take several pages.
     lines = [f"{one_line(review.session.short_id)}  {one_line(review.session.title)}"]
     lines += finding_lines(STYLE, review.findings)
@@ -117,11 +114,9 @@ def usage(call: Call, by: str = "", limit: int = 0, **filters: Unpack[FilterOpti
     report: UsageReport | ContextReport
     if filters.get("session") and not by:
         report = call.history.context(limit=limit or FILLERS_LIMIT, **filters)
-        outputs = tuple(output._replace(name=_opening(output.name)) for output in report.outputs)
-        report = call.mask(report._replace(outputs=outputs))
         lines = list(context_lines(STYLE, report))
     else:
-        report = call.mask(call.history.usage(by or "day", limit=limit, **filters))
+        report = call.history.usage(by or "day", limit=limit, **filters)
         heading, *rows, total = usage_lines(STYLE, report)
         # The total and the latest period are what is asked for, so they are on the first page.
         lines = [heading, total, *(reversed(rows) if report.by in PERIODS else rows)]
@@ -138,19 +133,11 @@ def files(
     **filters: Unpack[FilterOptions],
 ) -> str:
     def fetch(count: int) -> list[FileEvent]:
-        events = call.history.files(path, changed=changed, diff=diff, limit=count, **filters)
-        return call.mask([event._replace(prompt=_opening(event.prompt or "")) for event in events])
+        return call.history.files(path, changed=changed, diff=diff, limit=count, **filters)
 
     return call.item_page("file actions", limit, fetch, lambda events: file_lines(STYLE, events))
 
 
 def doctor(call: Call, session: str | None = None) -> str:
-    found = call.mask(call.history.doctor(session))
+    found = call.history.doctor(session)
     return call.text_page([*diagnosis(found, STYLE), verdict(found)])
-
-
-def _opening(text: str) -> str:
-    """The first whole words of a text that may have been cut: no rule knows half a secret."""
-    if len(text) <= _OPENING:
-        return text
-    return text[:_OPENING].rstrip(string.ascii_letters + string.digits + string.punctuation) + "…"

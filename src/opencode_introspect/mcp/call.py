@@ -6,6 +6,7 @@ from typing import TypeVar, Unpack
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
+from opencode_introspect.history.masked import MaskedHistory
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render import words
 from opencode_introspect.render.budget import fits, head, tokens
@@ -27,19 +28,21 @@ def joined(lines: Iterable[str]) -> str:
 
 
 class Call:
-    def __init__(
-        self, history: History, *, redact: bool, budget: int, cursor: str, caller: str | None
-    ) -> None:
+    def __init__(self, history: History, *, budget: int, cursor: str, caller: str | None) -> None:
         """`caller` is the id of the session that is asking, where the host tells."""
         self.history, self.budget, self.cursor, self.caller = history, budget, cursor, caller
-        self.masker = history.masker() if redact else None
-        #: Secrets that were masked, but not by `masker`.
-        self.masked_elsewhere = 0
+        #: The history again, if it masks its answers.
+        self.masking = history if isinstance(history, MaskedHistory) else None
+        if self.masking:
+            self.masking.renew()
+        #: The secrets in text that an earlier call masked.
+        self.masked_earlier = 0
         self.warnings: dict[str, None] = {}
         self._notes: list[str] = []
 
-    def mask(self, value: Value) -> Value:
-        return self.masker.mask(value) if self.masker else value
+    @property
+    def masked(self) -> int:
+        return max(self.masked_earlier, self.masking.masked if self.masking else 0)
 
     def note(self, text: str) -> None:
         """Say something under the page. Call it before the page is made."""
@@ -68,7 +71,8 @@ class Call:
     def room(self) -> int:
         """The tokens that are left for the page. Ask once the history has answered."""
         if self.warnings:
-            count, first = len(self.warnings), self.mask(next(iter(self.warnings)))
+            count, first = len(self.warnings), next(iter(self.warnings))
+            first = self.masking.mask_message(first) if self.masking else first
             self.note(f"{words.count(count, 'warning')}; doctor tells more. The first: {first}")
             self.warnings.clear()
         return self.budget - _CLOSING_TOKENS - tokens(joined(self._notes)) - 2 * len(self._notes)
@@ -115,8 +119,7 @@ class Call:
     def close(self, page: str, left_out: str = "", onward: str = "") -> str:
         """`onward` is the arguments that get the next page, if there is one."""
         notes = list(self._notes)
-        known = self.masked_elsewhere + (self.masker.count if self.masker else 0)
-        if masked := min(known, page.count("[redacted ")):
+        if masked := min(self.masked, page.count("[redacted ")):
             notes.append(f"{words.count(masked, 'secret')} masked.")
         if onward:
             notes.append(f"Left out: {left_out}. Next page: the same call with {onward}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.history import History
+from opencode_introspect.history.masked import MaskedHistory
 from opencode_introspect.mcp.call import STYLE, Call, joined, some_of
 from opencode_introspect.model import views
 from opencode_introspect.model.names import handle
@@ -19,7 +20,7 @@ from opencode_introspect.render.budget import head, tokens
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.transcript import heading_lines, message_lines
 
-# Messages are read, masked and rendered this many at a time.
+# Messages are read and rendered this many at a time.
 _STRETCH = 24
 _LEAD_IN = 300
 
@@ -29,7 +30,6 @@ class _Request(NamedTuple):
     view: str
     #: The second half of a handle, or "".
     focus: str
-    redact: bool
 
 
 class _Stretch(NamedTuple):
@@ -38,16 +38,17 @@ class _Stretch(NamedTuple):
     total: int
     #: The text of each message. The session's last stretch ends with one for any queued prompts.
     texts: list[str]
-    masked: int
     problems: tuple[str, ...]
 
 
 def read(call: Call, session: str, view: str, turn: int, find: str) -> str:
     name, _, focus = call.other_than_caller(session).strip().partition(":")
-    request = _Request(name, view, focus, call.masker is not None)
+    request = _Request(name, view, focus)
     place, offset = call.position(2) if call.cursor else (_start(call, request, turn), 0)
     if offset:  # One huge output may take hundreds of pages, and is worth rendering only once.
-        stretch = _kept(call.history, request, place // _STRETCH, call.history.revision(name))
+        known_secrets = call.masking.masker().known if call.masking else None
+        state = (call.history.revision(name), known_secrets)
+        stretch, call.masked_earlier = _kept(call.history, request, place // _STRETCH, state)
     else:
         stretch = _stretch(call.history, request, place // _STRETCH)
     request = request._replace(name=stretch.session.id)
@@ -116,7 +117,6 @@ def _texts(
 ) -> Iterator[tuple[int, str]]:
     """Each message's place and text from some place on, read as they are needed."""
     while True:
-        call.masked_elsewhere += stretch.masked
         yield from enumerate(stretch.texts[place % _STRETCH :], place)
         place = (place // _STRETCH + 1) * _STRETCH
         if place > stretch.total:
@@ -126,8 +126,7 @@ def _texts(
 
 def _stretch(history: History, request: _Request, number: int) -> _Stretch:
     window = history.window(request.name, number * _STRETCH, _STRETCH)
-    masker = history.masker()
-    transcript = masker.mask(window.transcript) if request.redact else window.transcript
+    transcript = window.transcript
     focus = None
     with suppress(NotFoundError):
         focus = find_place(transcript, request.focus) if request.focus else None
@@ -138,14 +137,14 @@ def _stretch(history: History, request: _Request, number: int) -> _Stretch:
     ]
     if len(texts) < _STRETCH:
         texts.append(joined(_queued(session, transcript.queued, request.view, focus)))
-    return _Stretch(
-        session, window.turns, window.total, texts, masker.count, window.transcript.problems
-    )
+    return _Stretch(session, window.turns, window.total, texts, transcript.problems)
 
 
 @lru_cache(maxsize=1)
-def _kept(history: History, request: _Request, number: int, _revision: int) -> _Stretch:
-    return _stretch(history, request, number)
+def _kept(history: History, request: _Request, number: int, _state: object) -> tuple[_Stretch, int]:
+    """A stretch and how many secrets it has, kept for as long as `_state` is the same."""
+    stretch = _stretch(history, request, number)
+    return stretch, history.masked if isinstance(history, MaskedHistory) else 0
 
 
 def _lines(

@@ -17,7 +17,8 @@ from mcp.server.stdio import stdio_server
 from opencode_introspect import __version__
 from opencode_introspect.errors import InvalidInputError, OcinError
 from opencode_introspect.history import History
-from opencode_introspect.mcp import arguments
+from opencode_introspect.history.masked import MaskedHistory
+from opencode_introspect.mcp import arguments, errors
 from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, Call
 from opencode_introspect.mcp.tools import INSTRUCTIONS, TOOLS
 from opencode_introspect.render.budget import head
@@ -39,16 +40,16 @@ class _Desk:
     """Answers calls one after another in a thread, so that the server stays responsive."""
 
     def __init__(self, sources: Sequence[str], *, demo: bool, redact: bool) -> None:
-        self._history = History.open(
+        self._history = (MaskedHistory if redact else History).open(
             sources, demo=demo, on_warning=self._warn, on_progress=self._advance
         )
-        self._redact, self._is_closing = redact, False
+        self._is_closing = False
         self._worker = ThreadPoolExecutor(1)
         self._call: Call | None = None
         #: What is being done now, in words.
         self.progress = "Working"
         if redact:
-            threading.Thread(target=self._history.masker().warm, daemon=True).start()
+            threading.Thread(target=MaskedHistory.warm, daemon=True).start()
 
     def submit(self, name: str, given: dict[str, Any], caller: Any) -> Future[types.CallToolResult]:
         return self._worker.submit(self._answer, name, given, caller)
@@ -71,12 +72,13 @@ class _Desk:
         try:
             return _result(self._run(name, given, caller))
         except (OcinError, OSError) as error:
-            message = str(error)
+            message = errors.reworded(str(error))
         except Exception as error:
             message = f"A bug in ocin stopped this call ({type(error).__name__}: {error})."
         finally:
             self._call, self.progress = None, "Working"
-        message = self._history.masker().mask(message) if self._redact else message
+        if isinstance(self._history, MaskedHistory):
+            message = self._history.mask_message(message)
         return _result(head(safe(message), LEAST_BUDGET), is_error=True)
 
     def _run(self, name: str, given: dict[str, Any], caller: Any) -> str:
@@ -85,7 +87,6 @@ class _Desk:
         chosen = arguments.checked(TOOLS[name].parameters, given)
         self._call = Call(
             self._history,
-            redact=self._redact,
             budget=chosen.pop("budget", BUDGET),
             cursor=chosen.pop("cursor", ""),
             caller=caller if isinstance(caller, str) else None,

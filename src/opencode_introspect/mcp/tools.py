@@ -51,7 +51,7 @@ TOOLS = {
             "mode": Parameter(
                 str, "ranked: words in any order, best first", ("literal", "ranked", "regex")
             ),
-            "kinds": Parameter(str, f"Some of {','.join(KINDS)}"),
+            "kinds": Parameter(list, choices=KINDS),
             "tool": _TEXT,
             "session": _TEXT,
             **_FILTERS,

@@ -1,15 +1,16 @@
 """Write sessions out, with their subagents and spilled output.
 
 Markdown and HTML are for passing on, so their secrets are masked. JSONL and
-OpenCode's own format are for moving data, and stay whole. `opencode` is the
-format of the generation that has the session; `opencode-1` and `opencode-2`
-convert it. With no session it exports the latest, or all that pass the filters.
+OpenCode's own format are for moving data. They stay whole, unless you add
+--redact or an agent has them printed. `opencode` is the format of the
+generation that has the session; `opencode-1` and `opencode-2` convert it. With
+no session it exports the latest, or all that pass the filters.
 """
 
 import sys
 from argparse import ArgumentParser, Namespace
 
-from opencode_introspect.cli import options
+from opencode_introspect.cli import masking, options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
@@ -32,7 +33,6 @@ def configure(parser: ArgumentParser) -> None:
     add("-f", "--format", help=f"{', '.join(FORMATS)} (default: as PATH ends, else markdown)")
     add("-o", "--output", metavar="PATH", help="a file, or a folder for one file a session")
     add("--force", action="store_true", help="overwrite files that exist")
-    add("--no-redact", action="store_true", help="do not mask secrets in Markdown and HTML")
     add("--no-subagents", action="store_true", help="leave subagents' sessions out")
     options.add_json(parser)
     options.add_filters(parser)
@@ -42,13 +42,16 @@ def run(args: Namespace, history: History, console: Console) -> int:
     filters = options.filters(args)
     if args.all and args.names:
         raise InvalidInputError("Name sessions or give --all, not both.")
+    is_printed = args.output in (None, "-")
     standard_output = None if args.json else _print
     done = history.export(
         args.names or (() if args.all or any(filters.values()) else "latest"),
         format=args.format,
-        to=standard_output if args.output in (None, "-") else args.output,
+        to=standard_output if is_printed else args.output,
         overwrite=args.force,
-        redact=not args.no_redact,
+        redact=args.redact is not False,
+        # An agent sees what is printed. A file for moving data stays whole unless told otherwise.
+        redact_data=masking.is_on(args) if is_printed else bool(args.redact),
         subagents=not args.no_subagents,
         **filters,
     )

@@ -17,9 +17,7 @@ _USUAL_WAIT = 25
 
 
 def configure(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--no-redact", action="store_true", help="do not mask secrets")
-    add(
+    parser.add_argument(
         "--wait",
         type=options.count,
         default=_USUAL_WAIT,
@@ -38,5 +36,5 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if sys.stdin.isatty():
         console.hint("This waits for an MCP client; Ctrl-D ends it. To set one up: ocin install")
     # The server opens a history of its own, whose warnings and progress go to the client.
-    serve(args.source, demo=args.demo, redact=not args.no_redact, patience=args.wait)
+    serve(args.source, demo=args.demo, redact=args.redact is not False, patience=args.wait)
     return 0

@@ -50,7 +50,6 @@ def configure(parser: ArgumentParser) -> None:
         metavar="TOKENS",
         help=f"the most that a recap takes; 0 for no limit (default {_USUAL_BUDGET})",
     )
-    add("--no-redact", action="store_true", help="do not mask secrets in a recap")
     options.add_json(parser)
     options.add_filters(parser)
 
@@ -105,7 +104,7 @@ def _recap(
     budget = _USUAL_BUDGET if args.budget is None else args.budget
     if 0 < budget < (least := _LEAST_BUDGET * (2 if args.json else 1)):
         raise InvalidInputError(f"{budget} tokens hold no recap. Give {least} or more.")
-    recap = history.recap(name, redact=not args.no_redact, **filters)
+    recap = history.recap(name, redact=args.redact is not False, **filters)
     if budget:
         recap = fitted(recap, budget, as_json.dumps if args.json else recap_text)
     if args.json:

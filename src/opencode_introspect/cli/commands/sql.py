@@ -3,7 +3,7 @@
 The views are sessions, messages, parts, tool_calls and usage, the same for every
 OpenCode generation. With no query it lists their columns. The dialect is
 SQLite's. A query can only read. The filters choose the sessions that the views
-hold, and make a query over their messages quicker. Secrets are not masked.
+hold, and make a query over their messages quicker.
 """
 
 import sys

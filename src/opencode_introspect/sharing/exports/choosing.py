@@ -45,9 +45,7 @@ def families(
 ) -> list[Family]:
     """The named sessions, or without names all that pass the filters. None is there twice."""
     ids = [workspace.resolve(name, filters) for name in names]
-    if not names and (filters.model or filters.agent):
-        workspace.refresh()
-    with workspace.fresh_catalog() as index:
+    with workspace.fresh_catalog(None if names else filters) as index:
         ids = ids or [session.id for session in reversed(catalog.select(index, filters))]
         members = {id_: catalog.family(index, id_) if subagents else [id_] for id_ in ids}
         sessions = catalog.by_ids(index, {id_ for family in members.values() for id_ in family})

@@ -1,7 +1,11 @@
 """Turn families of sessions into text, and send that where the user wants it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING, TypeVar
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.session import Transcript
@@ -11,21 +15,31 @@ from opencode_introspect.sharing.exports import files
 from opencode_introspect.sharing.exports.choosing import Family
 from opencode_introspect.workspace import Workspace
 
+if TYPE_CHECKING:
+    from opencode_introspect.sharing.secrets.masking import Masker
+
+Value = TypeVar("Value")
 #: Puts one question to the history. Each family is one, so that a retry repeats no output.
 Ask = Callable[[Callable[[Workspace], str]], str]
 
 
+#: The formats that people read. The others are for moving data.
+FOR_READING = ("markdown", "html")
+
+
 class Exporter:
-    def __init__(self, ask: Ask, kind: str, *, redact: bool) -> None:
+    def __init__(self, ask: Ask, kind: str, masker: Callable[[], Masker], *, redact: bool) -> None:
+        """`masker` makes one that knows the history's secrets. It is called only if needed."""
         self._ask, self.kind = ask, kind
         self._is_opencode = kind.startswith("opencode")
         self._can_join = kind in ("markdown", "jsonl")
-        self._redact = redact and kind in ("markdown", "html")
-        self._masked: dict[str, int] = {}
+        self._masker, self._redact = cache(masker), redact
+        self._masked: set[bytes] = set()
 
     @property
     def masked(self) -> int | None:
-        return sum(self._masked.values()) if self._redact else None
+        """How many different secrets were masked, or None if none were looked for."""
+        return len(self._masked) if self._redact else None
 
     def to_stream(self, families: list[Family], write: Callable[[str], object]) -> None:
         if len(families) > 1 and not self._can_join:
@@ -52,10 +66,8 @@ class Exporter:
         return list(plan)
 
     def _names(self, families: list[Family]) -> dict[str, Family]:
-        from opencode_introspect.sharing.secrets.masking import Masker
-
         # A file's name is seen by more people than its content, so it is always masked.
-        titles = Masker().mask([family[0].title for family in families])
+        titles = self._masker().mask([family[0].title for family in families])
         stems = files.distinct(map(files.stem, (family[0] for family in families), titles))
         named = {}
         for stem, family in zip(stems, families, strict=True):
@@ -77,25 +89,31 @@ class Exporter:
         first = document(workspace.stored(ids[0]), wanted)
         documents = [first, *(document(workspace.stored(id_), first.generation) for id_ in ids[1:])]
         workspace.reporter.warn(*(note for found in documents for note in found.notes))
-        return dumps(nested(documents)) + "\n"
+        exported, _ = self._mask(nested(documents))
+        return dumps(exported) + "\n"
 
     def _from_transcripts(self, workspace: Workspace, ids: list[str]) -> str:
-        transcripts = [workspace.transcript(id_) for id_ in ids]
-        if self._redact:
-            from opencode_introspect.sharing.secrets.masking import Masker
-
-            masker = Masker()
-            transcripts = masker.mask(transcripts)
-            self._masked[ids[0]] = masker.count
+        transcripts, count = self._mask([workspace.transcript(id_) for id_ in ids])
         if self.kind == "html":
             from opencode_introspect.render.html import page
 
-            return page(transcripts)
+            return page(transcripts, count)
         if self.kind == "markdown":
             from opencode_introspect.render.as_markdown import markdown
 
-            return markdown(transcripts, self._masked.get(ids[0], 0))
+            return markdown(transcripts, count)
         return "".join(map(_json_lines, transcripts))
+
+    def _mask(self, value: Value) -> tuple[Value, int | None]:
+        """One family's content, masked, and how many secrets it had. None means it is not masked."""
+        if not self._redact:
+            return value, None
+        from opencode_introspect.sharing.secrets.masking import Masker
+
+        masker = Masker(self._masker().known)
+        value = masker.mask(value)
+        self._masked |= masker.masked
+        return value, masker.count
 
 
 def _json_lines(transcript: Transcript) -> str:

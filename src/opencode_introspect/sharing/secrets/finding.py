@@ -5,58 +5,87 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
 
-import re2
-
+from opencode_introspect.model import escapes
 from opencode_introspect.model.sharing import Secret
-from opencode_introspect.sharing.secrets import own_rules, private_keys, rule_set, values
-
-#: Secrets, each with the name of its rule.
-Known = dict[bytes, str]
+from opencode_introspect.sharing.secrets import own_rules, private_keys, rule_set
+from opencode_introspect.sharing.secrets.repeats import Known
 
 LABEL = "[redacted "
-_COLOUR = re.compile(rb"(\x1b\[[0-?]{0,40}[@-~])")
-_SHORTEST_ECHO, _LONGEST_ECHO, _ECHOES_PER_PASS = 8, 300, 5000
+_COLOUR = re.compile(f"({escapes.SEQUENCE})".encode())
+_QUOTE_ESCAPE = re.compile(rb"""(\\\\{0,6})(?=["'])""")
+# Each is replaced by as many bytes, so that no position moves.
+_ESCAPED_SPACES = {rb"\n": b"\r\n", rb"\r": b"\r\r", rb"\t": b"\t\t"}
+
+
+class _Without:
+    """A text without the matches of a pattern, which can tell where a place in it came from."""
+
+    def __init__(self, pattern: re.Pattern[bytes], data: bytes) -> None:
+        self._pieces = pattern.split(data)
+        self.text = b"".join(self._pieces[0::2])
+
+    def in_original(self, secrets: list[Secret]) -> list[Secret]:
+        if not secrets:
+            return []
+        ends = list(accumulate(map(len, self._pieces[0::2])))
+        removed = list(accumulate(map(len, self._pieces[1::2]), initial=0))
+        return [
+            Secret(
+                start + removed[bisect_right(ends, start)],
+                end + removed[bisect_left(ends, end)],
+                rule,
+            )
+            for start, end, rule in secrets
+        ]
 
 
 def find(data: bytes) -> list[Secret]:
-    """The secrets in some UTF-8, in order and apart."""
+    """The secrets that the rules find in some UTF-8, in order and apart."""
     # A colour code, as from grep, can stand inside a key, and is not seen where the key is shown.
-    pieces = _COLOUR.split(data) if b"\x1b" in data else [data]
-    seen = b"".join(pieces[0::2]).replace(b"\0", b"\n")
-    found = _merged([*private_keys.find(seen), *own_rules.find(seen), *rule_set.find(seen)])
-    ends = list(accumulate(map(len, pieces[0::2])))
-    hidden = list(accumulate(map(len, pieces[1::2]), initial=0))
-    return [
-        Secret(
-            start + hidden[bisect_right(ends, start)], end + hidden[bisect_left(ends, end)], rule
-        )
-        for start, end, rule in found
-    ]
+    shown = _Without(_COLOUR, data)
+    text = shown.text.replace(b"\0", b"\n")
+    found = [*private_keys.find(text), *_by_own_rules(text), *rule_set.find(text)]
+    return shown.in_original(_merged(found))
 
 
-def known(data: bytes, secrets: Iterable[Secret]) -> Known:
+def _by_own_rules(text: bytes) -> list[Secret]:
+    """The rules see a text that stands inside JSON as if it stood alone."""
+    for escape, space in _ESCAPED_SPACES.items():
+        text = text.replace(escape, space)
+    unescaped = _Without(_QUOTE_ESCAPE, text)
+    return unescaped.in_original(list(own_rules.find(unescaped.text)))
+
+
+def with_repeats(data: bytes, secrets: list[Secret], *known: Known) -> list[Secret]:
+    """Add known secrets where no rule would see them, as when the model repeats a password."""
+    if not any(known):
+        return secrets
+    shown = _Without(_COLOUR, data)
+    repeats = [repeat for values in known for repeat in values.find(shown.text)]
+    return _merged([*secrets, *shown.in_original(repeats)])
+
+
+def values_of(data: bytes, secrets: Iterable[Secret]) -> dict[bytes, str]:
+    """The values to look for elsewhere, each with the name of its rule."""
     found = {}
     for start, end, rule in secrets:
-        secret = data[start:end]
-        # A private key is the same one with line numbers or a diff's signs.
-        found[re.sub(rb"[^A-Za-z]+", b"", secret) if rule == private_keys.RULE else secret] = rule
+        value = _COLOUR.sub(b"", data[start:end])
+        if rule == private_keys.RULE:
+            found.update(dict.fromkeys(private_keys.lines(value), rule))
+        else:
+            found[value] = rule
     return found
 
 
-def with_echoes(data: bytes, secrets: list[Secret], seen: Known) -> list[Secret]:
-    """Add known secrets where no rule would see them, as when the model repeats a password."""
-    telling = [
-        secret
-        for secret in sorted(seen, key=len, reverse=True)
-        if _SHORTEST_ECHO <= len(secret) <= _LONGEST_ECHO
-        and (values.is_mixed(secret) or values.is_random(secret))
-    ]
-    echoes = []
-    for first in range(0, len(telling), _ECHOES_PER_PASS):
-        any_of = b"|".join(map(re2.escape, telling[first : first + _ECHOES_PER_PASS]))
-        for match in re2.compile(any_of, own_rules.options()).finditer(data):
-            echoes.append(Secret(match.start(), match.end(), seen[match.group()]))
-    return _merged([*secrets, *echoes])
+def identities(data: bytes, secrets: Iterable[Secret]) -> set[bytes]:
+    """One value for each different secret, to count them by."""
+    # A private key is the same one with line numbers or a diff's signs.
+    return {
+        re.sub(rb"[^A-Za-z]+", b"", data[start:end])
+        if rule == private_keys.RULE
+        else data[start:end]
+        for start, end, rule in secrets
+    }
 
 
 def _merged(secrets: Iterable[Secret]) -> list[Secret]:

@@ -40,3 +40,8 @@ def _bodies(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
         joins = bodies and line.start() - bodies[-1][1] <= _LINE_GAP
         bodies.append((bodies.pop()[0] if joins else line.start(), line.end()))
     return bodies
+
+
+def lines(key: bytes) -> list[bytes]:
+    """The base64 lines of a key that `find` found."""
+    return _LINE.findall(key.replace(rb"\n", b"\n"))

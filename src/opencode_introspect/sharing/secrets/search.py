@@ -17,7 +17,8 @@ def search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hi
 
     def look(block: Opened) -> list[Excerpt]:
         by_part: dict[tuple[str | None, str | None], dict[bytes, Excerpt]] = {}
-        for start, end, _ in finding.find(block.text):
+        found = finding.with_repeats(block.text, finding.find(block.text), masker.known)
+        for start, end, _ in found:
             field = block.fields.at(start)
             seen = by_part.setdefault((field.message_id, field.part_id), {})
             secret = block.text[start:end]

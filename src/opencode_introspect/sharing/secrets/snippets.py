@@ -5,6 +5,7 @@ from typing import NamedTuple
 from opencode_introspect.index.text.blocks import Field
 from opencode_introspect.index.text.hits import Excerpt, excerpt
 from opencode_introspect.sharing.secrets import finding
+from opencode_introspect.sharing.secrets.repeats import Known
 
 # How far from a match a secret that touches its snippet may start: the size of a long private key.
 _REACH = 8000
@@ -13,16 +14,16 @@ _IN_SIGHT = 100
 
 class Snippet(NamedTuple):
     excerpt: Excerpt
-    masked: finding.Known
+    masked: set[bytes]
 
 
-def snippet(text: bytes, field: Field, start: int, end: int) -> Snippet:
+def snippet(text: bytes, field: Field, start: int, end: int, known: Known) -> Snippet:
     """A match that touches a secret takes in its whole label."""
     first = max(field.start, start - _REACH)
     near = text[first : min(field.end, start + 2 * _REACH)]
-    if not (secrets := finding.find(near)):
-        return Snippet(excerpt(text, field, start, end), {})
-    secrets = finding.with_echoes(near, secrets, finding.known(near, secrets))
+    secrets = finding.with_repeats(near, finding.find(near), known)
+    if not secrets:
+        return Snippet(excerpt(text, field, start, end), set())
     start, end = start - first, min(end - first, len(near))
     for secret in secrets:
         if secret.start < end and secret.end > start:
@@ -35,4 +36,4 @@ def snippet(text: bytes, field: Field, start: int, end: int) -> Snippet:
     whole = field._replace(start=0, end=len(masked))
     cut = excerpt(masked, whole, len(before), len(before) + len(match))
     shown = (s for s in secrets if s.start < end + _IN_SIGHT and s.end > start - _IN_SIGHT)
-    return Snippet(cut._replace(field=field), finding.known(near, shown))
+    return Snippet(cut._replace(field=field), finding.identities(near, shown))

@@ -1,0 +1,74 @@
+"""A history whose every answer has its secrets masked, for when an agent is asking."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from opencode_introspect.errors import AmbiguousError, NotFoundError
+from opencode_introspect.history import History
+from opencode_introspect.history.base import Answer
+from opencode_introspect.workspace import Workspace
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.review import Review
+    from opencode_introspect.model.search import Hit
+    from opencode_introspect.sharing.secrets.masking import Masker
+
+
+class MaskedHistory(History):
+    """Each method's answer is masked on its way out, so a new method is masked too.
+
+    A method that shortens text is overridden, as no rule knows half a secret.
+    """
+
+    _masker: Masker | None = None
+
+    @staticmethod
+    def warm() -> None:
+        """Load the rules now, so that the first answer need not wait for them."""
+        from opencode_introspect.sharing.secrets.masking import Masker
+
+        Masker.warm()
+
+    def masker(self) -> Masker:
+        """The masker that all answers share until `renew`."""
+        if self._masker is None:
+            self._masker = super().masker()
+        return self._masker
+
+    def renew(self) -> None:
+        """Start a new count, and take in the secrets that the history has gained."""
+        self._masker = None
+
+    @property
+    def masked(self) -> int:
+        """How many different secrets were masked since `renew`."""
+        return self._masker.count if self._masker else 0
+
+    def mask_message(self, message: str) -> str:
+        """Mask a warning. This reads no history, as the warning comes in the midst of that."""
+        from opencode_introspect.sharing.secrets.masking import Masker
+
+        return (self._masker or Masker()).mask(message)
+
+    def _ask(self, question: Callable[[Workspace], Answer], **options: Any) -> Answer:
+        with self._lock:
+            if self._workspace:  # Part of another question, whose answer is masked.
+                return super()._ask(question, **options)
+            try:
+                answer = super()._ask(question, **options)
+            except (AmbiguousError, NotFoundError) as error:  # These may list sessions' titles.
+                raise type(error)(self.masker().mask(str(error))) from None
+            # A bare string is an id, a path, or an export, which is masked before it is rendered.
+            has_text = isinstance(answer, tuple | builtins.list | dict)
+            return self.masker().mask(answer) if has_text else answer
+
+    def search(self, *arguments: Any, **options: Any) -> builtins.list[Hit]:
+        options["masker"] = self.masker()
+        return super().search(*arguments, **options)
+
+    def review(self, *arguments: Any, **options: Any) -> Review:
+        options["masker"] = self.masker()
+        return super().review(*arguments, **options)
