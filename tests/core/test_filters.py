@@ -1,5 +1,7 @@
 """`--project` and `--model` choose what they name, and no more, in every command."""
 
+from datetime import UTC, datetime
+
 import pytest
 
 from opencode_introspect import History
@@ -115,3 +117,71 @@ def test_export_and_restore_leave_a_project_with_a_longer_name_alone(writer, hom
     plan = home.run("restore", "--project", "/code/shop", "--json").stdout
     assert shop in plan
     assert secret not in plan
+
+
+def on(writer, day, hour=12):
+    writer.now = round(datetime(2026, 12, day, hour, tzinfo=UTC).timestamp() * 1000)
+
+
+def worked_on_several_days(writer):
+    """Sessions by the days of December on which they have messages."""
+    on(writer, 1)
+    long, early = writer.session("Days 1, 3 and 5"), writer.session("Day 1, renamed on day 3")
+    writer.prompt(early, "Go.")
+    for day in (1, 3, 5):
+        on(writer, day)
+        writer.prompt(long, "Go.")
+        writer.reply(long)
+    on(writer, 3)
+    writer.db.execute("UPDATE session SET time_updated = ? WHERE id = ?", (writer.now, early))
+    on(writer, 2, 23)
+    late = writer.session("Asked on day 2, answered on day 3")
+    writer.prompt(late, "Go.")
+    on(writer, 3, 1)
+    writer.reply(late)
+    on(writer, 4)
+    empty = writer.session("Made on day 4, and never used")
+    return {1: {long, early}, 2: {late}, 3: {long, late}, 4: {empty}, 5: {long}, 6: set()}
+
+
+def only_on(day):
+    return "--since", f"2026-12-0{day}", "--until", f"2026-12-0{day}"
+
+
+@pytest.mark.parametrize("is_first_run", [True, False])
+def test_a_span_keeps_the_sessions_that_worked_in_it(writer, home, is_first_run):
+    for day, expected in worked_on_several_days(writer).items():
+        if is_first_run:
+            home.index.unlink(missing_ok=True)
+            home.archive.unlink(missing_ok=True)
+        else:
+            home.run("sync")
+        assert home.sessions(*only_on(day)).keys() == expected, day
+
+
+@pytest.mark.parametrize("command", ["export", "restore", "sql"])
+def test_every_command_reads_a_span_alike_with_no_index(writer, home, command):
+    days = worked_on_several_days(writer)
+    home.run("sync")
+    writer.db.execute("DELETE FROM session")
+    home.index.unlink()
+    more = {"export": ["-o", "out"], "restore": [], "sql": ["SELECT id FROM sessions"]}
+    printed = home.run(command, *more[command], *only_on(3), "--json").stdout
+    assert {id_ for ids in days.values() for id_ in ids if id_ in printed} == days[3]
+
+
+def test_a_span_counts_a_forks_copies_only_where_usage_does(writer, history):
+    on(writer, 1)
+    original = writer.session()
+    writer.reply(original)
+    on(writer, 3)
+    fork = writer.session()
+    [(created, data)] = writer.db.execute("SELECT time_created, data FROM message")
+    writer.insert(
+        "message", id=writer.new_id("msg"), session_id=fork, time_created=created, data=data
+    )
+
+    for expected in (original, fork):
+        assert [session.id for session in history.list(until="2026-12-02")] == [expected]
+        assert [row.key for row in history.usage("session", until="2026-12-02").rows] == [expected]
+        history.forget(expected)
