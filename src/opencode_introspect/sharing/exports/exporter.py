@@ -105,7 +105,7 @@ class Exporter:
         return "".join(map(_json_lines, transcripts))
 
     def _mask(self, value: Value) -> tuple[Value, int | None]:
-        """One family's content, masked, and how many secrets it had. None means it is not masked."""
+        """One family's content, and how many secrets were masked in it, if any were sought."""
         if not self._redact:
             return value, None
         from opencode_introspect.sharing.secrets.masking import Masker

@@ -20,7 +20,7 @@ _SHORTEST_INSIDE_WORDS = 8
 _BYTES_PER_PATTERN = 200_000
 # A label is matched first, so that no value is found inside it.
 _LABEL = rb"\[redacted [\w-]+\]"
-_ELLIPSIS = re2.compile(rb'[^\s.](?:\.\.\.|\xe2\x80\xa6)(?:["\n]|$)', syntax.options())
+_ELLIPSIS = re2.compile(rb'[^\s.](?:\.\.\.|\xe2\x80\xa6)(?:["`\n]|$)', syntax.options())
 _WORD_START = re.compile(rb"(?<![A-Za-z0-9])\S")
 _SHORTEST_CUT, _LONGEST_CUT = 4, 300
 
