@@ -92,7 +92,7 @@ def test_what_cannot_be_counted_is_not_shown_as_none(home):
 
     shown = said(home.run("doctor", status=1))
 
-    assert "messages and parts unreadable" in shown
+    assert "messages and parts unknown" in shown
     assert " 0 messages" not in shown
 
 

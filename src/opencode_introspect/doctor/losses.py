@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from opencode_introspect.archive.store import now
 from opencode_introspect.doctor.scene import Scene
-from opencode_introspect.doctor.shortened import rebuilt_in_part, shortened
+from opencode_introspect.doctor.shortened import Shortening, rebuilt_in_part, shortened
 from opencode_introspect.model.records import SALVAGED, Stored
 from opencode_introspect.model.session import Session
-from opencode_introspect.opencode.health import others, past
+from opencode_introspect.model.times import millis
+from opencode_introspect.opencode.health import older_copy, others, past
 from opencode_introspect.opencode.reading.copies import has_stand_in_row
 from opencode_introspect.opencode.writing.content import Content
 
@@ -34,6 +36,10 @@ class Losses:
         #: Those that `recover` brings back, and those that may have been deleted on purpose.
         self.lost: dict[str, str] = {}
         self.doubtful: dict[str, str] = {}
+        #: Of all those, the ones that an older copy of the database and a deletion both explain.
+        self.ambiguous: set[str] = set()
+        #: The doubtful ones of which the database's pages show that they were deleted from it.
+        self.deleted: set[str] = set()
         self._heads: dict[str, Stored | None] = {}
         #: When a sync saw that 2.x's tables alone were emptied, or 0 if none has yet.
         self._wiped_at: int | None = None
@@ -45,6 +51,7 @@ class Losses:
 
         if scene.uses_database and not self.database.schema.unknown:
             self._from_notes()
+            self._from_an_intact_table()
             self._from_remnants()
             self._from_the_archived_database()
             self._from_other_stores()
@@ -81,9 +88,42 @@ class Losses:
 
     def _from_notes(self) -> None:
         elsewhere = {id_ for held in self.scene.holdings.values() for id_ in held.sessions}
-        for session_id, code in self.scene.owed.entries.get(self.scene.path, {}).items():
+        for session_id, code in self.scene.verdicts.lost.items():
             if session_id in self.archived or session_id in elsewhere:
                 self._judge([session_id], code, lost=True)
+        held = self._copies[self.scene.name]
+        for session_id, noted_at in self.scene.verdicts.deleted.items():
+            was_back_since = session_id in held and not 0 < held[session_id] <= noted_at
+            if session_id in self.archived and not was_back_since:
+                self._judge([session_id], GONE, lost=False)
+
+    def _judge_deleted(self, ids: set[str]) -> None:
+        self.deleted |= ids - self._settled
+        self._judge(ids, GONE, lost=False)
+
+    def _from_an_intact_table(self) -> None:
+        """A corrupt database whose table of sessions is intact still tells what was deleted."""
+        if self.database.state != "corrupt" or not self.scene.listing.tables:
+            return
+        listed, *of_v1 = self.scene.listing.tables.values()
+        held, traces = self._copies[self.scene.name], self.scene.listing.traces
+        absent = {*held, *self._copies[SALVAGED], *traces} - listed.keys() - self._settled
+        absent -= {id_ for id_, vanished in held.items() if vanished}  # Those have their own story.
+        for table in of_v1:  # 2.x may never have imported these.
+            absent -= {id_ for id_ in table if not self._was_in_v2(id_)}
+        lost, stayed = absent, set(listed)
+        if self.scene.was_archived_whole:
+            lost, stayed = absent & held.keys(), stayed & held.keys()
+        if not stayed or (_nearly_all(len(lost), len(stayed)) and self._are_many(lost)):
+            return
+        # The table may be older than a session, as when the WAL is lost.
+        newest = max(listed[id_] for id_ in stayed)
+        older = {s.id for s in self._described(absent) if millis(s.created) < newest}
+        self._judge_deleted(older | (absent & traces))
+
+    def _was_in_v2(self, session_id: str) -> bool:
+        head = self._head(session_id)
+        return head is not None and past.is_of_v2(head)
 
     def _from_remnants(self) -> None:
         """Sessions of which the database still has messages, or 1.x rows."""
@@ -129,7 +169,54 @@ class Losses:
                 heads = filter(None, map(self._head, ids))
                 deleted = [head.id for head in heads if past.was_deleted_in_v2(head, name)]
                 self._judge(deleted, GONE, lost=False)
+            elif self.database.usable:
+                self._from_an_older_copy(when, ids)
             self._judge(ids, GONE, lost=wiped)
+
+    def _from_an_older_copy(self, when: int, ids: set[str]) -> None:
+        """Judge those of some sessions that vanished together which an older copy would lack."""
+        if ids <= self._settled:
+            return
+        held = self._copies[self.scene.name]
+        others = {id_: listed.created for id_, listed in self.present.items() if id_ in held}
+        stayed = len(others)
+        if when:
+            stayed = self._vanishings.get((self.scene.name, when), (0, stayed))[1]
+            gone_since = (i for i, vanished in held.items() if not 0 < vanished <= when)
+            others |= {id_: self._began[id_] for id_ in gone_since if id_ in self._began}
+        newest = older_copy.begun_after_the_copy(self._described(ids), self._writes, stayed, others)
+        if not newest:
+            return
+        if not newest.isdisjoint(self.scene.listing.traces):
+            self._judge_deleted(newest)
+            return
+        times = (time for found in self._shortened.values() for time in found.times)
+        if any(abs(time - (when or now())) < _SAME_SYNC_MILLIS for time in times):
+            self._judge(newest, GONE, lost=True)  # Other sessions went back along with them.
+            return
+        self.ambiguous |= newest - self._settled
+        self._judge(newest, GONE, lost=self._are_many(newest) or self._freed_no_space(newest))
+
+    def _freed_no_space(self, ids: set[str]) -> bool:
+        """A deletion frees space, which only later writes use up."""
+        last_seen = max(millis(session.updated) for session in self._described(ids))
+        if self.scene.archive is None or any(s.updated > last_seen for s in self.present.values()):
+            return False
+        return self.database.free_bytes * 2 < self.scene.archive.size(ids)
+
+    @cached_property
+    def _writes(self) -> list[float]:
+        return older_copy.write_times(self.database)
+
+    @cached_property
+    def _began(self) -> dict[str, float]:
+        """When each session was created that the database had and now lacks."""
+        absent = self._copies[self.scene.name].keys() - self.present.keys()
+        return {session.id: millis(session.created) for session in self._described(absent)}
+
+    @cached_property
+    def _shortened(self) -> dict[str, Shortening]:
+        return shortened(self.scene)
 
     @cached_property
     def _vanishings(self) -> dict[tuple[str, int], tuple[int, int]]:
@@ -211,7 +298,7 @@ class Losses:
 
     def _in_copies_from_before_a_rebuild(self) -> Iterator[str]:
         """The database that lacks these never had them, so nobody deleted them from it."""
-        made = max(self.database.schema.born, self.scene.rebuilt_at)
+        made = max(self.database.schema.born, self.scene.verdicts.rebuilt_at)
         for source, held in self._copies.items():
             if source == SALVAGED or not (absent := held.keys() - self._settled):
                 continue
@@ -240,8 +327,8 @@ class Losses:
         if not self.database.usable:
             return
         archive, schema = self.scene.archive, self.database.schema
-        for session_id, newer_elsewhere in sorted(shortened(self.scene).items()):
-            self.lost[session_id] = OTHER_DATABASE if newer_elsewhere else GONE
+        for session_id, found in sorted(self._shortened.items()):
+            self.lost[session_id] = OTHER_DATABASE if found.newer_in else GONE
         for session_id in sorted(self.database.hollow & self.archived):
             stored = archive.stored(session_id) if archive and archive.size([session_id]) else None
             if stored and Content(stored).has_parts(schema.generation):

@@ -9,9 +9,9 @@ from opencode_introspect.doctor.losses import Losses
 from opencode_introspect.doctor.phrases import RECOVER, restore_command
 from opencode_introspect.doctor.scene import Scene
 from opencode_introspect.model.names import short_id
-from opencode_introspect.model.recovery import ArchiveState, Counts, Diagnosis, Problem
+from opencode_introspect.model.recovery import ArchiveState, Diagnosis, Problem
 from opencode_introspect.model.times import moment
-from opencode_introspect.opencode.health.others import database_store
+from opencode_introspect.opencode.health.others import database_store, total
 from opencode_introspect.opencode.health.rows import spoiled_projects
 from opencode_introspect.opencode.resume import resume_command
 from opencode_introspect.workspace import Workspace
@@ -36,7 +36,8 @@ def diagnose(
         found = [f._replace(fix=None) for f in found if f.code not in _OF_FOLDERS]
     stores = [database_store(scene.database, live=True)] * scene.uses_database
     stores += [held.store for held in scene.holdings.values()]
-    counts = next((store.counts for store in stores if store.live), Counts())
+    in_use = [store for store in stores if store.live]
+    counts = in_use[0].counts if in_use else total(scene.holdings.values())
     archive = _archive_state(scene)
     session_id = None if name is None else workspace.resolve(name)
     if session_id:

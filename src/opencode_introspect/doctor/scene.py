@@ -2,11 +2,13 @@
 
 import os
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from opencode_introspect import __version__
 from opencode_introspect.archive.packs import HEAD_PACK
-from opencode_introspect.archive.store import Archive, now
+from opencode_introspect.archive.store import Archive
 from opencode_introspect.doctor.installed import Installed
+from opencode_introspect.doctor.verdicts import Verdicts
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import SALVAGED, Stored
 from opencode_introspect.opencode import running
@@ -17,11 +19,11 @@ from opencode_introspect.opencode.projects import Folders
 from opencode_introspect.opencode.shapes.records import is_beyond_shapes
 from opencode_introspect.opencode.sources import locate
 from opencode_introspect.opencode.sources.database import DatabaseSource
-from opencode_introspect.opencode.values import number
 from opencode_introspect.support.notes import Notes
 from opencode_introspect.workspace import Workspace, no_data
 
-OWED = "lost.json"
+if TYPE_CHECKING:
+    from opencode_introspect.salvage.listing import Listing
 
 
 class Scene:
@@ -151,23 +153,23 @@ class Scene:
         """The rows that stop OpenCode from opening or continuing each session."""
         if not self.is_examinable:
             return {}
-        return rows.refused(self.database, self.scan, self.open_ended)
+        return rows.refused(self.database, self.scan, self.refused_projects, self.open_ended)
 
     @cached_property
-    def owed(self) -> Notes:
-        """For each database, the sessions that were found lost and are not back yet.
+    def refused_projects(self) -> list[str]:
+        """The projects with a path that OpenCode refuses. One fails its list of projects."""
+        return rows.refused_projects(self.database) if self.is_examinable else []
 
-        Half a recovery, or an undone one, would otherwise look like deletions by the user.
-        """
-        return Notes(self.workspace.storage.archive_path, OWED)
+    @cached_property
+    def verdicts(self) -> Verdicts:
+        return Verdicts(self.workspace.storage.archive_path, self.path)
 
-    @property
-    def rebuilt_at(self) -> float:
-        """When a repair last made the database anew, or 0. A borrowed schema does not tell."""
-        return number(self.owed.entries.get(f"rebuilt {self.path}"))
+    @cached_property
+    def listing(self) -> "Listing":
+        """The sessions in the database's pages, which needs no file that SQLite can open."""
+        from opencode_introspect.salvage.listing import listing
 
-    def note_rebuilding(self) -> None:
-        self.owed.put(f"rebuilt {self.path}", now())
+        return listing(self.path)
 
     @property
     def command(self) -> str:

@@ -31,6 +31,6 @@ def must_be_salvaged(scene: Scene, losses: Losses) -> bool:
     if not database.usable:
         return database.state == "corrupt" or bool(database.wal_size)
     if wiped := losses.with_code(GONE):
-        seen_to = scene.owed.entries.get(scene.path, {})  # By an earlier repair.
+        seen_to = scene.verdicts.lost  # By an earlier repair.
         return not seen_to.keys() >= {*wiped} and _has_traces(scene)
     return were_emptied(scene, losses)

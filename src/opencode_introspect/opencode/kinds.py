@@ -13,6 +13,8 @@ TODO_LIST = "todo_list"
 SEQUENCE = "event_sequence"
 #: Says that the database is 2.x and has 1.x tables too. Holds the import's marker, if any.
 IMPORT = "import"
+#: Which time the session's event log covers, and what it lists as removed.
+EVENT_LOG = "event_log"
 
 # In a message's group. A file or an export has the ids in the body, and a row in its columns.
 MESSAGE = "message"
@@ -29,6 +31,10 @@ SPILL = "spill"
 #: found with the content destroyed.
 REMOVAL = "removal"
 LOSS = "loss"
+
+#: The tables that list the folders in which OpenCode has met a project.
+PROJECT_FOLDERS = ("worktree", "project_directory")
+SESSION_ID_PREFIX = "ses_"
 
 SESSIONS = (SESSION_V2, SESSION, SESSION_INFO_V2, SESSION_INFO)
 #: A `session_message` of this type goes in the head: it bears on how all messages read.

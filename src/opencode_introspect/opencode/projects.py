@@ -8,6 +8,8 @@ from hashlib import sha1
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from opencode_introspect.support import programs
+
 GLOBAL = "global"
 _GIT_PATIENCE_SECONDS = 30
 
@@ -114,10 +116,10 @@ def _hashed(text: str) -> str:
 
 def _git(folder: str, *arguments: str) -> str | None:
     # Under a git hook these would point at another repository.
-    env = {n: v for n, v in os.environ.items() if n not in ("GIT_DIR", "GIT_WORK_TREE")}
+    env = {n: v for n, v in programs.environment().items() if n not in ("GIT_DIR", "GIT_WORK_TREE")}
     try:
         done = subprocess.run(
-            ["git", "-C", folder, *arguments],
+            [programs.require("git"), "-C", folder, *arguments],
             env=env,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -9,6 +9,7 @@ from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import Packed
 from opencode_introspect.archive.repack import UNSURE
 from opencode_introspect.archive.store import Archive
+from opencode_introspect.model.records import Stored
 from opencode_introspect.opencode.health.schema import Schema
 from opencode_introspect.opencode.writing.bundles import Bundle, UnfitSessionError, bundle
 from opencode_introspect.opencode.writing.content import Content
@@ -22,29 +23,41 @@ class Refusal(NamedTuple):
 
 
 class _Job(NamedTuple):
-    packed: Packed
+    session: Packed | Stored
     read_whole: bool
+    with_undone: bool
     #: What 2.x made of it.
     converted: Converted | None
 
 
 def _make(schema: Schema, open_ended: bool, job: _Job) -> Bundle | Refusal:
     try:
-        content = Content(job.packed.unpack(), read_whole=job.read_whole)
+        stored = job.session if isinstance(job.session, Stored) else job.session.unpack()
+        content = Content(stored, read_whole=job.read_whole, with_undone=job.with_undone)
         return bundle(content, schema, open_ended, job.converted)
     except UnfitSessionError as error:
-        return Refusal(job.packed.id, str(error))
+        return Refusal(job.session.id, str(error))
     except compression.DamagedError:  # One damaged session must not keep the others out.
-        return Refusal(job.packed.id, "its copy in the archive is damaged")
+        return Refusal(job.session.id, "its copy in the archive is damaged")
 
 
 class Bundler:
-    def __init__(self, archive: Archive, schema: Schema, open_ended: bool) -> None:
+    def __init__(
+        self,
+        archive: Archive,
+        schema: Schema,
+        unarchived: dict[str, Stored],
+        *,
+        open_ended: bool,
+        with_undone: bool,
+    ) -> None:
+        """`unarchived` has the records of sessions that the archive must not hold."""
+        self._unarchived, self._with_undone = unarchived, with_undone
         self._archive, self._make = archive, partial(_make, schema, open_ended)
         self._read_in_part = {id_ for id_, _, found, _ in archive.every_copy() if found == UNSURE}
 
     def bundles(self, ids: Collection[str]) -> Iterator[Bundle | Refusal]:
-        held = self._archive.session_tokens()
+        held = self._archive.session_tokens().keys() | self._unarchived.keys()
         yield from (
             Refusal(id_, "no readable copy of it is known") for id_ in ids if id_ not in held
         )
@@ -56,9 +69,14 @@ class Bundler:
     def _made(
         self, ids: list[str], converted: Converted | None = None
     ) -> Iterator[Bundle | Refusal]:
+        for stored in filter(None, map(self._unarchived.get, ids)):
+            yield self._make(_Job(stored, read_whole=True, with_undone=False, converted=converted))
         jsonio.expect(size := self._archive.size(ids))
         jobs = (
-            (_Job(packed, packed.id not in self._read_in_part, converted), packed.size)
+            (
+                _Job(packed, packed.id not in self._read_in_part, self._with_undone, converted),
+                packed.size,
+            )
             for packed in filter(None, map(self._archive.packed, ids))
         )
-        return chain.from_iterable(in_batches(self._archive, self._make, jobs, size))
+        yield from chain.from_iterable(in_batches(self._archive, self._make, jobs, size))

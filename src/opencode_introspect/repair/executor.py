@@ -18,15 +18,16 @@ from opencode_introspect.opencode.program import Program, ProgramError
 from opencode_introspect.opencode.projects import Folders
 from opencode_introspect.opencode.sources import locate
 from opencode_introspect.opencode.sources.database import DatabaseSource
-from opencode_introspect.opencode.writing import files, sessions
+from opencode_introspect.opencode.writing import files, projects, sessions
 from opencode_introspect.opencode.writing.bundles import Bundle, UnfitSessionError
 from opencode_introspect.opencode.writing.content import Content
 from opencode_introspect.opencode.writing.conversion import Conversion
 from opencode_introspect.opencode.writing.mends import Mends
 from opencode_introspect.opencode.writing.target import Target
+from opencode_introspect.render.words import count
 from opencode_introspect.repair import preflight, replacement
 from opencode_introspect.repair.bundler import Bundler, Refusal
-from opencode_introspect.repair.journal import Entry, Journal
+from opencode_introspect.repair.journal import NO_SESSION, Entry, Journal
 from opencode_introspect.repair.plans import Plan
 from opencode_introspect.support.folders import make_private
 from opencode_introspect.support.parallel import batched
@@ -52,6 +53,8 @@ class Executor:
         self.notes: list[str] = []
         #: The sessions that could not be written, and why.
         self.left: dict[str, str] = {}
+        #: Those that were written without some of their messages, and how many.
+        self.incomplete: dict[str, int] = {}
         self._mended = self._dropped = self._done = 0
         self._partial: list[str] = []
         self._empty: list[str] = []
@@ -72,7 +75,7 @@ class Executor:
                 self.number = self.journal.begin(plan.command, scene.path)
                 self._write(self._restoring())
                 self._write(self._editing())
-            if self.left and self.left.keys() == plan.restore.keys():
+            if self.left and self.left.keys() == {*plan.restore, *plan.carry}:
                 plan.replace = False  # An empty database would only be in the way.
             if plan.replace:
                 self.notes += replacement.install(path, scene, self.journal, self.number)
@@ -121,9 +124,16 @@ class Executor:
         return Entry(task.session, target.log, fingerprint, spills, self.lost.get(task.session))
 
     def _restoring(self) -> Iterator[_Task]:
-        bundler = Bundler(self.scene.workspace.archive, self.target.schema, self.scene.open_ended)
+        carried = self._carried()
+        bundler = Bundler(
+            self.scene.workspace.archive,
+            self.target.schema,
+            carried,
+            open_ended=self.scene.open_ended,
+            with_undone=self.plan.with_undone,
+        )
         waiting = []
-        for made in bundler.bundles(self.plan.restore):
+        for made in bundler.bundles([*self.plan.restore, *carried]):
             if not (isinstance(made, Bundle) and made.unconverted):
                 yield from self._putting(made)
             elif conversion := self._conversion:
@@ -141,6 +151,21 @@ class Executor:
                 for made in bundler.converted(session_id, conversion.result(session_id)):
                     yield from self._putting(made)
 
+    def _carried(self) -> dict[str, Stored]:
+        """The forgotten sessions, from the pages of the file that is being replaced."""
+        if not self.plan.carry:
+            return {}
+        from opencode_introspect.salvage.run import read_unarchived
+
+        found = read_unarchived(self.scene.path, self.plan.carry, self.scene.workspace.reporter)
+        if unread := [id_ for id_ in self.plan.carry if id_ not in found]:
+            self.notes.append(
+                f"Nothing can be read of {counted(unread)} that you told ocin to forget "
+                f"({named(unread)})."
+            )
+        self.plan.carry = list(found)
+        return found
+
     @cached_property
     def _conversion(self) -> Conversion | None:
         version = self.scene.installed.version
@@ -152,6 +177,8 @@ class Executor:
         if isinstance(made, Refusal):
             self.left[made.id] = made.reason
             return
+        if made.omitted:
+            self.incomplete[made.id] = made.omitted
         self._mended += made.mended
         self._dropped += made.dropped
         if made.empty or made.partial:
@@ -178,6 +205,8 @@ class Executor:
             if plan.moved and not where[1]:  # The subfolder did not come along.
                 where = directory, self.folders.project(plan.moved[1])
             yield _Task(session_id, partial(sessions.refile, target, session_id, *where))
+        for project_id in plan.retire:
+            yield _Task(NO_SESSION, partial(projects.retire, target, project_id))
         for session_id in plan.unarchive:
             yield _Task(session_id, partial(sessions.unarchive, target, session_id))
 
@@ -212,6 +241,13 @@ class Executor:
             self.notes.append(
                 f"Of the records put back, {self._mended:,} had to be completed and "
                 f"{self._dropped:,} left out for OpenCode to accept them. The archive has them all."
+            )
+        self.incomplete = {id_: n for id_, n in self.incomplete.items() if id_ not in self.left}
+        if ids := list(self.incomplete):
+            self.notes.append(
+                f"Incomplete: {counted(ids)} ({named(ids)}). OpenCode cannot hold "
+                f"{count(sum(self.incomplete.values()), 'message')} that the archive has. "
+                "`ocin show` prints all."
             )
         for reason in dict.fromkeys(self.left.values()):
             ids = [id_ for id_, why in self.left.items() if why == reason]

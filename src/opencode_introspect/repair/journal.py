@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 FILE_NAME = "undo.db"
 #: Holds a scratch home for OpenCode while a plan is applied.
 SCRATCH_NAME = "scratch"
+#: The session of an entry that concerns none.
+NO_SESSION = ""
 _PLANS_KEPT = 20
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS plans (
@@ -99,7 +101,9 @@ class Journal:
             self.db.run_many("INSERT INTO entries VALUES (?, ?, ?)", rows)
 
     def note_replacement(self, plan: int, aside: str) -> None:
-        self.db.run("UPDATE plans SET aside = ? WHERE number = ?", (aside, plan))
+        """Call it just before files are renamed. The plan is unfinished until they all are."""
+        sql = "UPDATE plans SET aside = ?, time = ?, finished = 0 WHERE number = ?"
+        self.db.run(sql, (aside, now(), plan))
 
     def finish(self, plan: int) -> None:
         self.db.run("UPDATE plans SET finished = 1 WHERE number = ?", (plan,))

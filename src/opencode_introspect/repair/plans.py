@@ -16,8 +16,11 @@ from opencode_introspect.model.recovery import Step
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.health.filing import inside
 from opencode_introspect.opencode.health.rows import Refused
+from opencode_introspect.opencode.stored_paths import accepted_form
 from opencode_introspect.opencode.writing.content import Content
 from opencode_introspect.opencode.writing.target import WriteError
+from opencode_introspect.render.words import count
+from opencode_introspect.repair import advice
 from opencode_introspect.support.folders import tilde
 
 _ORIGINS = {
@@ -38,7 +41,13 @@ class Plan:
     replace: bool = False
     #: Sessions to write, each with the code that says where it is.
     restore: dict[str, str] = field(default_factory=dict)
+    #: Write the turns that count as undone too.
+    with_undone: bool = False
+    #: Forgotten sessions that OpenCode has. They go from the old file to the new one directly.
+    carry: list[str] = field(default_factory=list)
     mend: Refused = field(default_factory=dict)
+    #: Projects with no session, and with a path that OpenCode refuses.
+    retire: list[str] = field(default_factory=list)
     #: Sessions to file anew, each with its folder.
     refile: dict[str, str] = field(default_factory=dict)
     unarchive: list[str] = field(default_factory=list)
@@ -66,6 +75,14 @@ class Plan:
         for code, origin in _ORIGINS.items():
             ids = (id_ for id_, found in self.restore.items() if found == code)
             add("restore", f"Put back {{}} from {origin}.", ids)
+        add(
+            "restore",
+            "Carry over {} that you told ocin to forget. Nothing of that enters the archive.",
+            self.carry,
+        )
+        if self.retire:
+            projects = count(len(self.retire), "project")
+            steps.append(Step("mend", f"Mend or remove {projects} that OpenCode refuses."))
         add(
             "mend",
             "Mend the records of {} that OpenCode refuses. The archive keeps the originals.",
@@ -95,7 +112,10 @@ def recovery(scene: Scene, losses: Losses) -> Plan:
     _require_known_schema(scene)
     plan = Plan("recover", traces.must_be_salvaged(scene, losses), restore=dict(losses.lost))
     plan.replace = not scene.database.usable and (plan.salvage or bool(plan.restore))
+    plan.carry = _forgotten_but_kept(scene) if plan.replace and plan.salvage else []
     plan.mend = scene.refused
+    in_use = {listed.project_id for listed in losses.present.values()}
+    plan.retire = [id_ for id_ in scene.refused_projects if id_ not in in_use]
     for session_id in (*scene.filing.mismatched, *scene.filing.misspelled):
         plan.refile[session_id] = scene.database.sessions[session_id].directory
     if doubtful := list(losses.doubtful):
@@ -114,29 +134,48 @@ def recovery(scene: Scene, losses: Losses) -> Plan:
     return plan
 
 
+def _forgotten_but_kept(scene: Scene) -> list[str]:
+    """The forgotten sessions that the damaged database has, or had at the last sync."""
+    if not (scene.forgotten and scene.archive):
+        return []
+    for listed in scene.listing.tables.values():
+        return sorted(scene.forgotten & listed.keys())
+    return sorted(scene.forgotten & scene.archive.fingerprints(scene.name).keys())
+
+
 def restoration(
-    scene: Scene, losses: Losses, chosen: Collection[str], singled_out: Collection[str]
+    scene: Scene,
+    losses: Losses,
+    chosen: Collection[str],
+    singled_out: Collection[str],
+    *,
+    with_undone: bool,
 ) -> Plan:
     """`chosen` includes subagents. Only those `singled_out` by name are also unarchived."""
     _require_known_schema(scene)
     _require_a_database(scene, "missing", "empty")
-    plan, present = Plan("restore"), losses.present
+    plan, present = Plan("restore", with_undone=with_undone), losses.present
     for session_id in chosen:
-        if session_id not in present or _has_gaps(scene, losses, session_id):
+        is_lost = session_id not in present or session_id in losses.lost
+        if is_lost or _has_gaps(scene, session_id, with_undone=with_undone):
             plan.restore[session_id] = (losses.lost | losses.doubtful).get(session_id, GONE)
     plan.unarchive = [id_ for id_ in singled_out if id_ in present and present[id_].archived]
     if plan.restore and not scene.database.usable:
         plan.replace, plan.salvage = True, traces.must_be_salvaged(scene, losses)
+        plan.carry = _forgotten_but_kept(scene) if plan.salvage else []
         # OpenCode imports JSON files only where there is no database yet.
         plan.restore |= dict.fromkeys(losses.with_code(JSON_ONLY), JSON_ONLY)
+    plan.notes += advice.on_missing_folders(scene, [i for i in plan.restore if i not in present])
+    if not with_undone:
+        plan.notes += advice.on_undone_turns(scene, singled_out)
     return plan
 
 
-def _has_gaps(scene: Scene, losses: Losses, session_id: str) -> bool:
-    if session_id in losses.lost:
-        return True
+def _has_gaps(scene: Scene, session_id: str, *, with_undone: bool) -> bool:
     stored = scene.archive.stored(session_id) if scene.archive else None
-    return stored is not None and Content(stored).has_gaps(scene.database.schema.generation)
+    if stored is None:
+        return False
+    return Content(stored, with_undone=with_undone).has_gaps(scene.database.schema.generation)
 
 
 def _require_a_database(scene: Scene, *also: str) -> None:
@@ -166,7 +205,8 @@ def relocation(scene: Scene, old: str, new: str) -> Plan:
     if not (paths.is_windows(old) or old.startswith("/")):
         old = os.path.abspath(os.path.expanduser(old))
     plan, arrived = Plan("move", moved=(old, destination)), {}
-    spellings = dict.fromkeys((old, os.path.realpath(old)))
+    as_stored = accepted_form(old, scene.database.schema.generation) or old
+    spellings = dict.fromkeys((old, as_stored, os.path.realpath(old)))
     goes_deeper = inside(destination, old) is not None
     for session_id, listed in scene.database.sessions.items():
         directory = listed.directory

@@ -1,8 +1,8 @@
 """Make a new database as a draft, and put it in place only once it is whole."""
 
 import os
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 
 import apsw
 
@@ -39,6 +39,7 @@ def prepare(draft: str, scene: Scene, program: Program | None) -> None:
             program.new_database(scene.installed.version, f"{program.home}/new.db")
         ) as rows:
             files.copy_database(rows.connection, draft)
+        files.remove_projects(draft)
     elif not (scene.database.state == "corrupt" and files.copy_schema(scene.path, draft)):
         instead = " Or start OpenCode once and close it, then run the command again."
         if scene.database.state == "corrupt":
@@ -55,12 +56,27 @@ def prepare(draft: str, scene: Scene, program: Program | None) -> None:
 
 
 def take_back_half_a_swap(journal: Journal) -> None:
-    """A kill between the two moves of `install` leaves no database, and so no schema to copy."""
+    """A kill between two renames leaves no database in place. Put the old one back."""
     last = journal.last()
     if last and last.aside and not last.finished:
         path = os.path.realpath(last.database)
-        if not files.exists(path):  # A WAL that is there may be another database's.
-            files.move_database(last.aside, path)
+        if files.can_move_back(last.aside, path, last.time):
+            with renaming(path):
+                files.move_back(last.aside, path)
+            journal.drop(last.number)
+
+
+@contextmanager
+def renaming(path: str) -> Iterator[None]:
+    """Explain a rename that fails."""
+    try:
+        yield
+    except OSError as error:
+        name = tilde(error.filename or path)
+        raise WriteError(
+            f"Cannot rename {name} ({error.strerror}). Another program, such as a virus scanner, "
+            "may hold it. No file was deleted. Run the command again in a moment."
+        ) from error
 
 
 def install(draft: str, scene: Scene, journal: Journal, plan: int) -> list[str]:
@@ -77,9 +93,16 @@ def install(draft: str, scene: Scene, journal: Journal, plan: int) -> list[str]:
         )
     aside = files.aside_name(old.path, "corrupt" if old.state == "corrupt" else "replaced")
     journal.note_replacement(plan, aside)
-    scene.note_rebuilding()
-    files.move_database(old.path, aside)
-    files.move_database(draft, old.path)
+    scene.verdicts.note_rebuilding()
+    with renaming(old.path):
+        try:
+            files.move_database(old.path, aside)
+            files.move_database(draft, old.path)
+        except OSError:
+            if not files.exists(aside) and os.path.lexists(draft):
+                journal.drop(plan)  # Nothing was replaced, so there is nothing to undo.
+            take_back_half_a_swap(journal)
+            raise
     notes = ["The new database has no logins, so providers may ask for one."]
     if old.size or old.wal_size:
         notes.append(

@@ -20,6 +20,7 @@ def restore(
     options: FilterOptions,
     opencode: str | None,
     apply: bool,
+    undone: bool = False,
 ) -> Repair:
     if not (names or any(options.values())):
         raise InvalidInputError(
@@ -39,7 +40,7 @@ def restore(
     named += filter(None, [filters.session_id])
     return repair(
         workspace,
-        lambda scene, losses: plans.restoration(scene, losses, chosen, named),
+        lambda scene, losses: plans.restoration(scene, losses, chosen, named, with_undone=undone),
         opencode=opencode,
         deep=False,
         apply=apply,

@@ -18,9 +18,6 @@ from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace import Workspace
 
-#: A fingerprint that equals no real one.
-_NOT_YET_READ = "restored"
-
 Planner = Callable[[Scene, Losses], Plan]
 
 
@@ -87,37 +84,25 @@ def _apply(scene: Scene, planner: Planner, journal: Journal) -> Repair:
         with afresh(workspace, quiet=True) as quiet:
             quiet.sync_sessions(list(plan.mend), deep=True)
 
-    scene.owed.put(scene.path, losses.lost)
+    scene.verdicts.set_lost(losses.lost)
     executor = Executor(scene, plan, journal, losses.lost)
     executor.run()
     _verify(scene, plan, executor.left)
+    # Otherwise a wipe before the next sync would bring back the state before the repair.
+    sync(workspace, damaged=not (scene.database.usable or plan.replace))
     back = plan.restore.keys() - executor.left.keys()
-    if back:
-        _tell_the_archive(scene, back)
-    scene.owed.put(scene.path, {id_: code for id_, code in losses.lost.items() if id_ not in back})
+    scene.verdicts.add_deleted(losses.deleted - back)
+    scene.verdicts.set_lost({id_: code for id_, code in losses.lost.items() if id_ not in back})
     plan.restore = {id_: code for id_, code in plan.restore.items() if id_ in back}
-    steps = plan.steps(scene)
-    return Repair(bool(steps), steps, executor.notes + plan.notes, tuple(executor.left))
-
-
-def _tell_the_archive(scene: Scene, back: set[str]) -> None:
-    """Only once the archive has seen a session back can it tell that the user deleted it."""
-    with afresh(scene.workspace) as workspace:
-        archive = workspace.archive
-        # It has the records of those that were there before, so reading them can wait.
-        held = {id_ for id_, source, _, _ in archive.every_copy() if source == scene.name}
-        returned = (back & held) - scene.database.v1.stranded - {*scene.database.v1.continued}
-        with archive.db.writing():
-            for session_id in returned:
-                archive.put_copy(session_id, scene.name, _NOT_YET_READ)
-            archive.touch(returned)
-        workspace.sync_sessions(sorted(back - returned))
+    plan.carry = [id_ for id_ in plan.carry if id_ not in executor.left]
+    steps, left = plan.steps(scene), (*executor.left, *executor.incomplete)
+    return Repair(bool(steps), steps, executor.notes + plan.notes, left)
 
 
 def _verify(scene: Scene, plan: Plan, left: dict[str, str]) -> None:
     """Read the committed file anew. Each session's rows were counted before their commit."""
     now = Inspection(scene.path)
-    missing = plan.restore.keys() - left.keys() - (now.sessions.keys() - now.behind)
+    missing = {*plan.restore, *plan.carry} - left.keys() - (now.sessions.keys() - now.behind)
     if missing or (plan.replace and not now.usable):
         raise WriteError(
             f"The plan was carried out, but {tilde(scene.path)} does not read back as it should "

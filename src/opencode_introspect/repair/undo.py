@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from opencode_introspect.doctor.phrases import named, sessions
-from opencode_introspect.doctor.scene import OWED
+from opencode_introspect.doctor.verdicts import Verdicts
 from opencode_introspect.model.recovery import Repair, Step
 from opencode_introspect.opencode import running
 from opencode_introspect.opencode.health.inspection import Inspection
@@ -15,9 +15,8 @@ from opencode_introspect.opencode.writing.target import Target, WriteError
 from opencode_introspect.repair import journal as journals
 from opencode_introspect.repair import preflight, replacement, run
 from opencode_introspect.repair.executor import PAUSE_SECONDS
-from opencode_introspect.repair.journal import Applied, Entry, Journal
+from opencode_introspect.repair.journal import NO_SESSION, Applied, Entry, Journal
 from opencode_introspect.support.folders import tilde
-from opencode_introspect.support.notes import Notes
 from opencode_introspect.workspace import Workspace
 
 _SESSIONS_PER_TRANSACTION = 20
@@ -30,8 +29,10 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
         if (last := journal.last()) is None:
             return Repair(False, [], [])
         losses = {entry.session: entry.loss for entry in journal.entries(last.number)}
+        losses.pop(NO_SESSION, None)
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last.time / 1000))
-        message = f"Reverse what `{last.command}` did to {sessions(losses)} on {when}."
+        whom = f" to {sessions(losses)}" if losses else ""
+        message = f"Reverse what `{last.command}` did{whom} on {when}."
         steps = [Step("undo", message, tuple(losses))]
         if last.aside:
             message = "Set the new database aside, and put back what was in its place."
@@ -39,13 +40,12 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
         if not apply:
             return Repair(False, steps, ["What OpenCode wrote since then stays."])
 
-        notes = _reverse(workspace, journal, last, {i: code for i, code in losses.items() if code})
-        journal.drop(last.number)
+        notes = _reverse(workspace, journal, last, losses)
         return Repair(True, steps, notes)
 
 
 def _reverse(
-    workspace: Workspace, journal: Journal, last: Applied, lost: dict[str, str]
+    workspace: Workspace, journal: Journal, last: Applied, losses: dict[str, str | None]
 ) -> list[str]:
     workspace.close()
     preflight.require_none_adrift(last.database)
@@ -60,8 +60,8 @@ def _reverse(
             "`ocin doctor`."
         )
     run.sync(workspace, damaged=not database.usable)
-    owed, name = Notes(workspace.storage.archive_path, OWED), last.database
-    owed.put(name, owed.entries.get(name, {}) | lost)
+    verdicts = Verdicts(workspace.storage.archive_path, last.database)
+    verdicts.set_lost(verdicts.lost | {id_: code for id_, code in losses.items() if code})
 
     kept: dict[str, None] = {}
     if database.usable:
@@ -71,8 +71,17 @@ def _reverse(
                 with target.undoing():
                     kept |= {e.session: None for e in batch if not _reverse_one(target, e)}
                 time.sleep(PAUSE_SECONDS * is_running)
-    owed.put(name, {id_: code for id_, code in owed.entries[name].items() if id_ not in kept})
-    notes = _put_back(last.database, last.aside) if last.aside else []
+    kept.pop(NO_SESSION, None)
+    verdicts.set_lost({id_: code for id_, code in verdicts.lost.items() if id_ not in kept})
+    notes = _put_back(journal, last, last.aside) if last.aside else []
+    journal.drop(last.number)
+
+    after = Inspection(last.database)
+    run.sync(workspace, damaged=not after.usable)
+    removed = database.sessions.keys() - after.sessions.keys()
+    verdicts.add_deleted(
+        id_ for id_ in removed if id_ in losses and not (losses[id_] or last.aside)
+    )
     if kept:
         notes.append(
             f"OpenCode has written to {sessions(kept)} since ({named(list(kept))}). That stays, "
@@ -91,17 +100,21 @@ def _reverse_one(target: Target, entry: Entry) -> bool:
     return whole
 
 
-def _put_back(path: str, aside: str) -> list[str]:
+def _put_back(journal: Journal, last: Applied, aside: str) -> list[str]:
     """An empty database would block OpenCode's own import of JSON files, so it does not stay."""
-    database, notes = Inspection(path), []
+    database, notes = Inspection(last.database), []
     if database.usable and database.sessions:
         old = f" The old one is still at {tilde(aside)}." * files.exists(aside)
         return [f"The new database stays, as OpenCode has used it.{old}"]
-    if database.usable:
-        preflight.require_closed(path, replacement.WHILE_OPEN)
-        unused = files.aside_name(database.path, "undone")
-        files.move_database(database.path, unused)
-        notes.append(f"The emptied database is at {tilde(unused)}, in case you logged in since.")
-    if not files.exists(database.path):
-        files.move_database(aside, database.path)
+    with replacement.renaming(database.path):
+        if database.usable:
+            preflight.require_closed(last.database, replacement.WHILE_OPEN)
+            journal.note_replacement(last.number, aside)
+            unused = files.aside_name(database.path, "undone")
+            files.move_database(database.path, unused)
+            notes.append(
+                f"The emptied database is at {tilde(unused)}, in case you logged in since."
+            )
+        if files.can_move_back(aside, database.path, last.time):
+            files.move_back(aside, database.path)
     return notes

@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.errors import NoDataError, SourceError
-from opencode_introspect.model.records import Record
+from opencode_introspect.model.records import SALVAGED, Copy, Record, Stored
 from opencode_introspect.model.salvage import SalvagedSession, SalvageReport
 from opencode_introspect.opencode.salvaging.additions import Additions, Context
 from opencode_introspect.opencode.salvaging.held import Held
@@ -25,7 +25,7 @@ from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace import Workspace
 
-__all__ = ["has_traces", "salvage_into"]
+__all__ = ["has_traces", "read_unarchived", "salvage_into"]
 
 _BATCH_BYTES = 24_000_000
 # Fewer than make the archive start worker processes, which would only copy the records around.
@@ -50,6 +50,25 @@ def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
         f"{tilde(path)} keeps changing, and each write can destroy what is left in it. All that "
         "was found so far is archived. Quit OpenCode, then run `ocin salvage` again."
     )
+
+
+def read_unarchived(path: str, session_ids: list[str], reporter: Reporter) -> dict[str, Stored]:
+    """All that a database's pages hold of some sessions. Nothing of it is kept anywhere."""
+    found = {}
+    with Files(path, hold_wal=True) as files, closing(Ledger()) as ledger:
+        scan, nothing = Scan(Image(files), ledger, reporter), Held(())
+        context = _context(scan)
+        for session_id in session_ids:
+            versions = scan.versions(session_id.encode(), nothing.has_settled)
+            if records := list(Additions(versions, nothing, context).records()):
+                copy = Copy(SALVAGED, live=False, imported=True, vanished=0)
+                found[session_id] = Stored(session_id, (copy,), records)
+    return found
+
+
+def _context(scan: Scan) -> Context:
+    shared = scan.versions(SHARED, Held(()).has_settled).newest()
+    return Context(shared, scan.row, scan.reach.is_intact, now())
 
 
 def _sync_quietly(workspace: Workspace) -> None:
@@ -77,8 +96,7 @@ class _Salvage:
         image = Image(self.files)
         with closing(Ledger()) as ledger:
             scan = Scan(image, ledger, self.reporter)
-            shared = scan.versions(SHARED, Held(()).has_settled).newest()
-            context = Context(shared, scan.row, scan.reach.is_intact, now())
+            context = _context(scan)
             owners = [owner for owner in ledger.owners() if owner != SHARED]
             for done, owner in enumerate(owners):
                 self.reporter.progress("Salvaging", done, len(owners))

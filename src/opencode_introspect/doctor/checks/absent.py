@@ -72,10 +72,7 @@ def database_corrupt(scene: Scene, losses: Losses) -> Iterator[Problem]:
 
 def sessions_gone(scene: Scene, losses: Losses) -> Iterator[Problem]:
     if (lost := losses.with_code(GONE)) and scene.database.usable:
-        message = (
-            "The database was emptied, made anew or set back to an older copy, and lost "
-            f"{sessions(lost)} in whole or in part. They can be put back."
-        )
+        message = _how_lost(lost, losses)
         yield Problem(GONE, "error", message, lost, RECOVER)
     elif traces.were_emptied(scene, losses):
         message = (
@@ -89,12 +86,39 @@ def sessions_gone(scene: Scene, losses: Losses) -> Iterator[Problem]:
             f"If you miss any, `ocin salvage` copies them to the archive. {_KEEP_CLOSED}"
         )
         yield Problem(GONE, "warning", message, (), "ocin salvage")
-    if deleted := losses.with_code(GONE, lost=False):
+    doubtful = losses.with_code(GONE, lost=False)
+    if newest := tuple(id_ for id_ in doubtful if id_ in losses.ambiguous):
+        message = (
+            f"OpenCode does not have {sessions(newest)} that ocin can still read. Two causes fit. "
+            "After a deletion nothing needs doing, so `recover` leaves it so. If an older copy of "
+            "the database was put in place, run the command below."
+        )
+        yield Problem(GONE, "info", message, newest, restore_command(newest))
+    if deleted := tuple(id_ for id_ in doubtful if id_ not in losses.ambiguous):
         message = (
             f"OpenCode does not have {sessions(deleted)} that ocin can still read. That looks "
             "intended, as after a deletion, so `recover` leaves it so."
         )
         yield Problem(GONE, "info", message, deleted, restore_command(deleted))
+
+
+def _how_lost(lost: tuple[str, ...], losses: Losses) -> str:
+    newest = [id_ for id_ in lost if id_ in losses.ambiguous]
+    certain = [id_ for id_ in lost if id_ not in losses.ambiguous]
+    sentences = []
+    if certain:
+        sentences.append(
+            "The database was emptied, made anew or set back to an older copy, and lost "
+            f"{sessions(certain)} in whole or in part. They can be put back."
+        )
+    if newest:
+        sentences.append(
+            f"The database lost the newest {sessions(newest)} that it had, and shows no trace of a "
+            "deletion. Two causes fit. If an older copy was put in place, run `ocin recover`. If "
+            "you did delete a session, `ocin forget SESSION` keeps it out and erases it from the "
+            "archive."
+        )
+    return " ".join(sentences)
 
 
 def json_not_imported(scene: Scene, losses: Losses) -> Iterator[Problem]:

@@ -8,6 +8,8 @@ from opencode_introspect.doctor.scene import Scene
 from opencode_introspect.model.recovery import Problem
 from opencode_introspect.opencode.health import rows
 from opencode_introspect.opencode.program import dotted, version_of
+from opencode_introspect.opencode.stored_paths import is_absolute, is_accepted
+from opencode_introspect.render.words import count
 
 
 def unreadable_record(scene: Scene, _: Losses) -> Iterator[Problem]:
@@ -18,7 +20,21 @@ def unreadable_record(scene: Scene, _: Losses) -> Iterator[Problem]:
             "One is enough to keep a session from opening or continuing, or a whole project "
             "from being listed."
         )
+        if path := _foreign_folder(scene):
+            message += f" One cause is the folder {path}, which is no path on this platform."
         yield Problem("unreadable-record", "error", message, tuple(scene.refused), RECOVER)
+    elif scene.refused_projects:
+        message = (
+            f"OpenCode refuses a path of {count(len(scene.refused_projects), 'project')}, and one "
+            "is enough to keep it from listing any project."
+        )
+        yield Problem("unreadable-record", "error", message, (), RECOVER)
+
+
+def _foreign_folder(scene: Scene) -> str | None:
+    generation = scene.database.schema.generation
+    folders = (scene.database.sessions[id_].directory for id_ in scene.refused)
+    return next((f for f in folders if is_absolute(f) and not is_accepted(f, generation)), None)
 
 
 def unfinished_tool_call(scene: Scene, losses: Losses) -> Iterator[Problem]:

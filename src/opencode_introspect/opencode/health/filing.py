@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opencode_introspect.opencode.health.inspection import Inspection
 from opencode_introspect.opencode.projects import GLOBAL, Folders, Project
-from opencode_introspect.opencode.shapes.records import is_absolute
+from opencode_introspect.opencode.stored_paths import is_absolute
 from opencode_introspect.opencode.values import Json
 
 _MOST_NEIGHBOURS = 40

@@ -4,6 +4,7 @@ from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.health.inspection import Inspection, reading
 from opencode_introspect.opencode.health.scan import Scan
 from opencode_introspect.opencode.shapes import records
+from opencode_introspect.opencode.stored_paths import is_accepted
 from opencode_introspect.opencode.values import Json
 
 #: For each session, the table and the key of each row.
@@ -14,9 +15,9 @@ ID_WRAP = 26 * 2**36
 LAST_TO_ORDER_BY_ID = (1, 18, 14)
 
 
-def refused(database: Inspection, scan: Scan, open_ended: bool) -> Refused:
-    table = database.schema.session_table
-    broken = {id_ for id_, row in database.projects.items() if not records.project_fits(row)}
+def refused(database: Inspection, scan: Scan, projects: list[str], open_ended: bool) -> Refused:
+    """`projects` are those that `refused_projects` gives."""
+    table, broken = database.schema.session_table, set(projects)
     found = {}
     for session_id, row in database.session_rows.items():
         rows = [(name, key) for name, key in scan.refused.get(session_id, ())]
@@ -29,6 +30,17 @@ def refused(database: Inspection, scan: Scan, open_ended: bool) -> Refused:
         if rows:
             found[session_id] = rows
     return found
+
+
+def refused_projects(database: Inspection) -> list[str]:
+    generation = database.schema.generation
+    found = {i for i, row in database.projects.items() if not records.project_fits(row, generation)}
+    with reading(database.path) as rows:
+        for table in kinds.PROJECT_FOLDERS:
+            if "directory" in rows.columns.get(table, ()):
+                folders = rows.until_error(f"SELECT project_id, directory FROM {table}")
+                found |= {str(id_) for id_, path in folders if not is_accepted(path, generation)}
+    return sorted(found)
 
 
 def spoiled_projects(database: Inspection, refused: Refused) -> set[str | None]:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from opencode_introspect.model.records import Record, Stored
 from opencode_introspect.opencode import kinds
-from opencode_introspect.opencode.reading import copies, gaps, order, sessions
+from opencode_introspect.opencode.reading import copies, gaps, order, sessions, undone
 from opencode_introspect.opencode.reading.choose import Chooser
 from opencode_introspect.opencode.reading.copies import Standing
 from opencode_introspect.opencode.reading.entries import Entry, Piece
+from opencode_introspect.opencode.reading.evidence import Evidence
 from opencode_introspect.opencode.values import Json, column_object, integer
 from opencode_introspect.support import jsonio
 
@@ -31,6 +32,9 @@ class Merged(NamedTuple):
     #: Spill files and blobs by key.
     files: dict[str, Record]
     problems: list[str]
+    evidence: Evidence
+    #: The gone messages of which it is proven that no undo deleted them.
+    proven_lost: set[str]
 
 
 def merge(stored: Stored) -> Merged:
@@ -74,12 +78,16 @@ def merge(stored: Stored) -> Merged:
         # 1.15 logs switches beside ordinary messages, which name their agent and model anyway.
         every = [entry for entry in every if entry.v1 or entry.parts or not entry.v2]
     ordered = order.arrange(every, standings)
-    order.mark_reverted(ordered, standings, column_object(row.get("revert")))
+    evidence = Evidence(stored.records, primary, ordered)
+    proven_lost = undone.mark_deleted(ordered, standings, evidence)
+    undone.mark_pending(ordered, column_object(row.get("revert")))
     if removed:
-        order.mark_removed(ordered, primary, removed)
+        undone.mark_removed(ordered, primary, removed)
     gaps.mark(ordered, [record for record in lost if record.key not in removed])
     waiting = [piece for piece in queued if piece.record.key not in entries]
-    return Merged(stored.id, standings, row, ordered, waiting, files, chooser.problems)
+    return Merged(
+        stored.id, standings, row, ordered, waiting, files, chooser.problems, evidence, proven_lost
+    )
 
 
 def _as_delivered(piece: Piece) -> Piece | None:

@@ -3,10 +3,10 @@
 from functools import cache
 from typing import Any
 
-from opencode_introspect.model import paths
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.shapes import v1, v2
 from opencode_introspect.opencode.shapes.language import Check, Shape, checker
+from opencode_introspect.opencode.stored_paths import is_accepted
 from opencode_introspect.opencode.values import Json, parsed
 from opencode_introspect.support import jsonio
 
@@ -55,14 +55,22 @@ def _column_value(value: Any) -> Any:
         return value
 
 
-def is_absolute(directory: object) -> bool:
-    return type(directory) is str and (directory[:1] in ("/", "\\") or paths.is_windows(directory))
-
-
 def session_fits(table: str, row: Json, open_ended: bool = False) -> bool:
-    return is_absolute(row.get("directory")) and check_for(table, open_ended)(session_fields(row))
+    has_folder = is_accepted(row.get("directory"), generation_of(table))
+    return has_folder and check_for(table, open_ended)(session_fields(row))
 
 
-def project_fits(row: Json) -> bool:
-    sandboxes = _column_value(row.get("sandboxes", []))
-    return type(sandboxes) is list and all(map(is_absolute, [row.get("worktree"), *sandboxes]))
+def generation_of(session_table: str) -> int:
+    return 2 if session_table == kinds.SESSION_V2 else 1
+
+
+def sandboxes(project: Json) -> list[object] | None:
+    """A project's further folders, or None if that column is damaged."""
+    found = _column_value(project.get("sandboxes", []))
+    return found if type(found) is list else None
+
+
+def project_fits(row: Json, generation: int) -> bool:
+    if (further := sandboxes(row)) is None:
+        return False
+    return all(is_accepted(path, generation) for path in (row.get("worktree"), *further))

@@ -12,9 +12,7 @@ from typing import TYPE_CHECKING
 
 import apsw
 
-from opencode_introspect.errors import SourceError
 from opencode_introspect.opencode.sources.stamps import file_size, file_stamp
-from opencode_introspect.support.folders import tilde
 
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Session
@@ -117,11 +115,3 @@ class DatabaseSource:
         with self.rows() as rows:
             found = list(session_rows.glance(rows)) if rows else []
         return iter(found)
-
-    def require_sessions_table(self) -> None:
-        with self.rows() as rows:
-            if rows and not (rows.session_tables or rows.children):
-                raise SourceError(
-                    f"{tilde(self.path)} is a SQLite database with none of OpenCode's tables. "
-                    "If it once had them, run `ocin salvage` on it."
-                )

@@ -7,7 +7,7 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Reading
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
-from opencode_introspect.opencode.sources import changes
+from opencode_introspect.opencode.sources import changes, event_log
 from opencode_introspect.opencode.sources.rows import DAMAGE, Rows
 from opencode_introspect.opencode.sources.spill import read_spills
 from opencode_introspect.opencode.values import Json
@@ -36,6 +36,7 @@ def _head(rows: Rows, session_id: str, problems: list[str]) -> list[Record]:
     for project_id in dict.fromkeys(str(record.columns.get("project_id")) for record in head):
         head += rows.whole_rows(kinds.PROJECT, "id", project_id, problems)
     head += rows.whole_rows(kinds.SEQUENCE, "aggregate_id", session_id, problems)
+    head += event_log.summary(rows, session_id)
     return [*head, rows.import_record] if rows.import_record else head
 
 

@@ -38,7 +38,8 @@ IMPORT_MARKER_KEY = "migration.v1-v2"
 ALLOWED = (
     *(table.name for table in CHILDREN),
     *(*SESSIONS, kinds.PROJECT, kinds.SEQUENCE, kinds.BLOB, "kv"),
-    *("migration", "__drizzle_migrations", "worktree", "event"),
+    *("migration", "__drizzle_migrations", "event", "instruction_state"),
+    *kinds.PROJECT_FOLDERS,
 )
 
 

@@ -12,6 +12,7 @@ from opencode_introspect.opencode.reading import v0
 from opencode_introspect.opencode.reading.entries import Entry, Piece
 from opencode_introspect.opencode.shapes import records
 from opencode_introspect.opencode.shapes.mending import UNKNOWN, BeyondMendingError, mend
+from opencode_introspect.opencode.stored_paths import is_absolute
 from opencode_introspect.opencode.values import Json, number, obj, text
 from opencode_introspect.opencode.writing.content import Content, has_parts_of_a_reply
 from opencode_introspect.support import jsonio
@@ -107,7 +108,7 @@ class Bodies:
     def directory(self) -> str | None:
         """Where the messages say that the session ran."""
         said = (_said(entry).get("cwd") for entry in reversed(self.content.merged.entries))
-        return next(filter(records.is_absolute, said), None)
+        return next(filter(is_absolute, said), None)
 
 
 def _said(entry: Entry) -> Json:

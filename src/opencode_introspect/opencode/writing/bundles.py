@@ -24,6 +24,14 @@ class Batch(NamedTuple):
     #: A value of `data` is bytes.
     rows: list[tuple[Any, ...]]
 
+    @property
+    def message_ids(self) -> list[str]:
+        """The ids of its rows, if they are messages."""
+        if self.table not in (kinds.MESSAGE, kinds.SESSION_MESSAGE):
+            return []
+        place = self.columns.index("id")
+        return [row[place] for row in self.rows]
+
 
 class Bundle(NamedTuple):
     id: str
@@ -38,6 +46,8 @@ class Bundle(NamedTuple):
     #: How many records were changed to fit, and how many left out.
     mended: int
     dropped: int
+    #: How many of the messages that belong in OpenCode are not among the rows.
+    omitted: int
     #: Some of it is known to be lost; it has no messages.
     partial: bool
     empty: bool
@@ -86,19 +96,22 @@ def bundle(
     if foreign and column_object(row.get("revert")).get("messageID") not in written:
         row["revert"] = None
     batches = [b for name, rows in tables.items() for b in _batches(name, rows, columns)]
+    held = {id_ for batch in batches for id_ in batch.message_ids}
+    expected = (e for e in content.entries if schema.generation == 1 or v2.has_row(e, content))
     return Bundle(
-        content.id,
-        heads.session_row(row, table, bodies, open_ended=open_ended),
-        heads.project_row(content),
-        batches,
-        _counter(content.stored.records),
-        content.spills(),
-        sum(len(r.get("data", "")) + 200 for rows in tables.values() for r in rows),
-        bodies.mended,
-        bodies.dropped,
-        content.is_partial,
-        not content.entries,
-        unconverted,
+        id=content.id,
+        session=heads.session_row(row, table, bodies, open_ended=open_ended),
+        project=heads.project_row(content),
+        batches=batches,
+        counter=_counter(content.stored.records),
+        spills=content.spills(),
+        size=sum(len(r.get("data", "")) + 200 for rows in tables.values() for r in rows),
+        mended=bodies.mended,
+        dropped=bodies.dropped,
+        omitted=sum(entry.id not in held for entry in expected),
+        partial=content.is_partial,
+        empty=not content.entries,
+        unconverted=unconverted,
     )
 
 

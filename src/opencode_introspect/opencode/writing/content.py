@@ -33,8 +33,11 @@ def _updated(record: Record) -> float:
 
 
 class Content:
-    def __init__(self, stored: Stored, *, read_whole: bool = True) -> None:
+    def __init__(
+        self, stored: Stored, *, read_whole: bool = True, with_undone: bool = False
+    ) -> None:
         """`read_whole`: no damage got in the way when its best copy was last archived."""
+        self._with_undone = with_undone
         self.stored, self.merged, self._read_whole = stored, merge(stored), read_whole
         if not self.merged.standings[0].is_v2 and _has(stored, kinds.SESSION_V2, kinds.IMPORT):
             # 2.x had it and lost it. Only a counter left behind makes it pass for one of 1.x.
@@ -50,13 +53,21 @@ class Content:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        """The messages in order, without what an undo deleted."""
+        """The messages to write, in order."""
+        kept = list(self.merged.entries) if self._with_undone else self._without_undone()
+        for entry in kept if len(self.stored.copies) > 1 and self.primary.held else ():
+            entry.v1 = entry.v1 and self._latest(entry.v1, None)
+            entry.v2 = entry.v2 and self._latest(entry.v2, entry.v2_type)
+            entry.parts = [self._latest(part, None) for part in entry.parts]
+        return kept
+
+    def _without_undone(self) -> list[Entry]:
         kept: list[Entry] = []
         runs = [list(run) for _, run in groupby(self.merged.entries, lambda entry: entry.gone)]
         for run, following in zip(runs, [*runs[1:], []], strict=False):
             if not run[0].gone:
                 kept += run
-            elif not self._is_left_by_undo(run, following):
+            elif run[0].id in self.merged.proven_lost or not self._is_left_by_undo(run, following):
                 kept += [entry for entry in run if not entry.reverted]
         if removed := {r.key for r in self.stored.records if r.kind == kinds.REMOVAL}:
             kept = [entry for entry in kept if not (entry.reverted and entry.id in removed)]
@@ -66,14 +77,19 @@ class Content:
                     for p in entry.parts
                     if p.record.key not in removed or (p.own and self.primary.held)
                 ]
+        evidence = self.merged.evidence
+        for entry in kept if evidence.removed else ():
+            entry.parts = [p for p in entry.parts if p.own or p.record.key not in evidence.removed]
         for entry, after in pairwise(kept):
-            if after.is_prompt:
+            if after.is_prompt and not evidence.was_logged(after):
                 _drop_undone_parts(entry, copies.as_new(self.merged.standings))
-        for entry in kept if len(self.stored.copies) > 1 and self.primary.held else ():
-            entry.v1 = entry.v1 and self._latest(entry.v1, None)
-            entry.v2 = entry.v2 and self._latest(entry.v2, entry.v2_type)
-            entry.parts = [self._latest(part, None) for part in entry.parts]
         return kept
+
+    @property
+    def undone(self) -> list[Entry]:
+        """The messages that are left out, as an undo deleted them."""
+        kept = {entry.id for entry in self.entries}
+        return [entry for entry in self.merged.entries if entry.id not in kept]
 
     def _latest(self, piece: Piece, kind: object) -> Piece:
         """A later state of the same row in another copy counts as a record that this one lacks."""

@@ -7,9 +7,11 @@ from contextlib import closing, suppress
 
 import apsw
 
+from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.health import inspection, schema
 from opencode_introspect.opencode.health.inspection import DamageError
 from opencode_introspect.opencode.sources.spill import spill_key
+from opencode_introspect.opencode.sources.stamps import file_size
 from opencode_introspect.opencode.writing.cells import Cells
 
 # The database goes first: a WAL that is left alone gets salvaged, but a database that has lost its
@@ -57,6 +59,16 @@ def copy_database(source: apsw.Connection, path: str) -> None:
         copy.execute("PRAGMA journal_mode = DELETE").fetchall()
 
 
+def remove_projects(path: str) -> None:
+    """Take out of a new database the project that OpenCode made for the folder it was run in."""
+    with closing(apsw.Connection(path)) as database:
+        database.execute("PRAGMA foreign_keys = ON")
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_schema")}
+        for table in tables & {kinds.PROJECT, kinds.SEQUENCE}:
+            database.execute(f"DELETE FROM {table}")
+        database.execute("VACUUM")
+
+
 def copy_schema(damaged: str, path: str) -> bool:
     """Give an empty file the tables and the journal of a damaged database, if those are whole."""
     try:
@@ -98,10 +110,33 @@ def exists(database: str) -> bool:
 
 
 def move_database(old: str, new: str) -> None:
-    for ending in _ENDINGS:
-        with suppress(FileNotFoundError):
-            os.rename(old + ending, new + ending)
+    """Rename a database with its WAL. If one rename fails, the others are taken back."""
+    try:
+        for ending in _ENDINGS:
+            with suppress(FileNotFoundError):
+                os.rename(old + ending, new + ending)
+    except OSError:
+        move_back(new, old)
+        raise
     flush(os.path.dirname(new))
+
+
+def move_back(aside: str, path: str) -> None:
+    """Return the files that were set aside. The database goes last, so it never lacks its WAL."""
+    for ending in reversed(_ENDINGS):
+        with suppress(FileNotFoundError):
+            os.replace(aside + ending, path + ending)
+    flush(os.path.dirname(path))
+
+
+def can_move_back(aside: str, path: str, moved_at: int) -> bool:
+    """Whether no other database has come to `path` since `moved_at`, in Unix milliseconds."""
+    if os.path.lexists(path):
+        return False
+    wal = f"{path}-wal"
+    if not file_size(wal):  # Any reader leaves an empty one.
+        return True
+    return not os.path.lexists(f"{aside}-wal") and os.path.getmtime(wal) * 1000 <= moved_at + 1
 
 
 def remove_database(path: str) -> None:

@@ -10,6 +10,7 @@ from opencode_introspect.opencode.reading.copies import STAND_IN_SLUG, UNKNOWN_V
 from opencode_introspect.opencode.shapes import records
 from opencode_introspect.opencode.shapes.language import checker, fields
 from opencode_introspect.opencode.shapes.mending import mend
+from opencode_introspect.opencode.stored_paths import accepted_form, is_absolute
 from opencode_introspect.opencode.values import Json, label, number, obj, parsed, text
 from opencode_introspect.opencode.writing.bodies import Bodies
 from opencode_introspect.opencode.writing.content import Content
@@ -24,6 +25,8 @@ _TITLE_LENGTH = 60
 def session_row(row: Json, table: str, bodies: Bodies, *, open_ended: bool) -> Json:
     """`row` with each value that OpenCode would refuse replaced, and its JSON columns as text."""
     content = bodies.content
+    if folder := accepted_form(row.get("directory"), records.generation_of(table)):
+        row = row | {"directory": folder}
     if not records.session_fits(table, row, open_ended):
         before = records.session_fields(row)
         after = _mended(before, table, bodies)
@@ -48,14 +51,15 @@ def _mended(row: Json, table: str, bodies: Bodies) -> Json:
     earlier = [records.session_fields(sessions.row_of(record) or {}) for record in heads]
     row = dict(row)
     for name, inner, required in fields(shape):
-        fits = records.is_absolute if name == "directory" else checker(inner)
+        fits = is_absolute if name == "directory" else checker(inner)
         if (required or name in row) and not fits(row.get(name)):
             if sound := [other[name] for other in earlier if fits(other.get(name))]:
                 row[name] = sound[0]
             elif name in kinds.JSON_COLUMNS and any(name not in other for other in earlier):
                 del row[name]
-    if not records.is_absolute(row.get("directory")):
-        row["directory"] = bodies.directory() or _guessed_directory(row, content)
+    if not is_absolute(row.get("directory")):
+        row["directory"] = bodies.directory() or _guessed_directory(content)
+    row["directory"] = accepted_form(row["directory"], records.generation_of(table))
     if type(rules := row.get("permission")) is dict:  # As the config file writes them.
         row["permission"] = [
             {"permission": tool, "pattern": pattern, "action": action}
@@ -71,9 +75,9 @@ def _mended(row: Json, table: str, bodies: Bodies) -> Json:
     return mended
 
 
-def _guessed_directory(row: Json, content: Content) -> str:
+def _guessed_directory(content: Content) -> str:
     worktree = project_row(content).get("worktree")
-    known = records.is_absolute(worktree) and worktree != "/"
+    known = is_absolute(worktree) and worktree != "/"
     return str(worktree) if known else os.path.expanduser("~")
 
 
@@ -115,7 +119,7 @@ def project_row(content: Content) -> Json:
     for record in reversed(content.stored.records):
         if record.kind in (kinds.PROJECT, kinds.PROJECT_INFO):
             row = record.columns if record.kind == kinds.PROJECT else _info_as_row(record.body)
-            if row.get("id") == wanted and records.project_fits(row):
+            if row.get("id") == wanted and is_absolute(row.get("worktree")):
                 return {name: _cell(name, value) for name, value in row.items()}
     return {}
 

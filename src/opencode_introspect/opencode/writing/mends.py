@@ -5,7 +5,7 @@ from opencode_introspect.opencode.projects import Folders
 from opencode_introspect.opencode.reading.entries import Entry, Piece
 from opencode_introspect.opencode.shapes import records
 from opencode_introspect.opencode.values import Json
-from opencode_introspect.opencode.writing import heads, sessions
+from opencode_introspect.opencode.writing import heads, projects, sessions
 from opencode_introspect.opencode.writing.bodies import Bodies
 from opencode_introspect.opencode.writing.content import Content
 from opencode_introspect.opencode.writing.target import Target
@@ -54,17 +54,9 @@ class Mends:
                 sessions.refile(self.target, self.content.id, *where)
 
     def _project(self, key: Json) -> None:
-        row = self.target.cells.get(kinds.PROJECT, key, ("worktree", "sandboxes"))
-        if row and not records.project_fits(row):
-            known = heads.project_row(self.content)
-            found = (
-                row["worktree"],
-                known.get("worktree"),
-                self.content.merged.row.get("directory"),
-            )
-            worktree = next(filter(records.is_absolute, found), "/")
-            sound = {"worktree": worktree, "sandboxes": known.get("sandboxes", "[]")}
-            self.target.update(kinds.PROJECT, key, sound)
+        archived = heads.project_row(self.content).get("worktree")
+        fallbacks = (archived, self.content.merged.row.get("directory"))
+        projects.mend(self.target, key["id"], fallbacks)
 
     def _body(self, table: str, key: Json) -> None:
         name = (table, *map(str, key.values()))

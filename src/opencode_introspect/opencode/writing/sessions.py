@@ -8,11 +8,12 @@ from opencode_introspect.opencode.projects import GLOBAL, Folders, Project
 from opencode_introspect.opencode.reading.choose import WHOLE, richness
 from opencode_introspect.opencode.reading.copies import has_stand_in_row
 from opencode_introspect.opencode.values import Json, column_object, integer, number
-from opencode_introspect.opencode.writing import heads
+from opencode_introspect.opencode.writing import heads, numbering, projects
 from opencode_introspect.opencode.writing.bundles import Batch, Bundle, UnfitSessionError
 from opencode_introspect.opencode.writing.cells import insert_sql
 from opencode_introspect.opencode.writing.target import Change, Target
 
+_IDS_TAKEN = "another session already has records with the same ids"
 _KEYS = {
     kinds.SESSION_PART: ("message_id", "ordinal"),
     kinds.TODO: ("session_id", "position"),
@@ -45,7 +46,11 @@ def _filed(target: Target, row: Json, directory: str, project: Project | None, k
         known = {}
     times = {n: integer(known.get(n)) or now for n in ("time_created", "time_updated")}
     known = {name: value for name, value in known.items() if value is not None}
-    target.insert(kinds.PROJECT, {"id": columns["project_id"]}, made | known | times)
+    if project and known and not os.path.isdir(known["worktree"]):
+        known["worktree"] = project.root
+    new = made | known | times
+    new |= projects.accepted_paths(new, target.schema.generation, [directory])
+    target.insert(kinds.PROJECT, {"id": columns["project_id"]}, new)
     return columns
 
 
@@ -53,6 +58,7 @@ def refile(target: Target, session_id: str, directory: str, project: Project | N
     table, key = target.schema.session_table, {"id": session_id}
     if row := target.cells.get(table, key, ("directory", "project_id")):
         target.update(table, key, _filed(target, row, directory, project, {}))
+        projects.retire(target, str(row["project_id"]))
     if project and project.is_git:
         known = target.cells.get(kinds.PROJECT, {"id": project.id}, ["worktree"])
         if known and not os.path.isdir(str(known["worktree"])):
@@ -75,27 +81,37 @@ def put(target: Target, bundle: Bundle, directory: str, project: Project | None)
             columns["path"] = row.get("path")
             columns |= _filed(target, row, directory, project, bundle.project)
         target.update(table, key, columns)
+    numbers = {} if is_new else numbering.make_room(target, bundle)
     for batch in bundle.batches:
         if is_new and batch.table != kinds.BLOB:
             _add_all(target, bundle.id, batch)
         elif batch.table != kinds.TODO or not target.cells.exists(
             kinds.TODO, {"session_id": bundle.id}
         ):
-            _add_missing(target, bundle.id, batch)
+            _add_missing(target, batch, numbers)
+    _require_all_messages(target, bundle)
     # 1.x numbers its events, which are not put back, and 2.x its messages.
     target.raise_counter(bundle.id, bundle.counter if target.schema.generation == 2 else -1)
+
+
+def _require_all_messages(target: Target, bundle: Bundle) -> None:
+    for batch in bundle.batches:
+        if wanted := batch.message_ids:
+            sql = f"SELECT id FROM {batch.table} WHERE session_id = ?"
+            if not {id_ for (id_,) in target.rows.execute(sql, (bundle.id,))}.issuperset(wanted):
+                raise UnfitSessionError(_IDS_TAKEN)
 
 
 def _add_all(target: Target, session_id: str, batch: Batch) -> None:
     before = target.connection.total_changes()
     target.connection.executemany(insert_sql(batch.table, batch.columns), batch.rows)
     if target.connection.total_changes() - before != len(batch.rows):
-        raise UnfitSessionError("another session already has records with the same ids")
+        raise UnfitSessionError(_IDS_TAKEN)
     change = Change("insert", batch.table, {"session_id": session_id})
     target.log += [change] * (change not in target.log)
 
 
-def _add_missing(target: Target, session_id: str, batch: Batch) -> None:
+def _add_missing(target: Target, batch: Batch, numbers: dict[str, int]) -> None:
     sql = insert_sql(batch.table, batch.columns)
     for values in batch.rows:
         row = dict(zip(batch.columns, values, strict=True))
@@ -104,7 +120,7 @@ def _add_missing(target: Target, session_id: str, batch: Batch) -> None:
             _bring_up_to_date(target, batch.table, key, row)
             continue
         if batch.table == kinds.SESSION_MESSAGE and "seq" in row:
-            row["seq"] = _free_number(target, session_id, row["seq"])
+            row["seq"] = numbers[row["id"]]
         target.connection.execute(sql, list(row.values()))
         target.log.append(Change("insert", batch.table, key))
 
@@ -129,11 +145,3 @@ def _is_early(table: str, held: Json) -> bool:
     """Whether a row is unfinished, or a message as first written. Any other row stays."""
     never_updated = table != kinds.PART and held["time_updated"] == held["time_created"]
     return never_updated or richness(column_object(held["data"])) < WHOLE
-
-
-def _free_number(target: Target, session_id: str, wanted: int) -> int:
-    """A message's own number if it is free, else the next one after all the session's."""
-    if not target.cells.exists(kinds.SESSION_MESSAGE, {"session_id": session_id, "seq": wanted}):
-        return wanted
-    sql = "SELECT max(seq) + 1 FROM session_message WHERE session_id = ?"
-    return int(target.rows.execute(sql, (session_id,))[0][0])

@@ -21,6 +21,8 @@ _SETTINGS = ("foreign_keys = ON", "cache_size = -64000", "temp_store = MEMORY")
 _DRAFT_SETTINGS = ("journal_mode = MEMORY", "synchronous = OFF")
 # Several sessions use these rows.
 _SHARED = (kinds.PROJECT, kinds.BLOB)
+# What OpenCode wrote after a plan rests on the numbers that the plan left in these columns.
+_EVENT_NUMBERS = frozenset(("seq", "epoch_start", "through_seq"))
 
 
 class WriteError(OcinError):
@@ -137,7 +139,7 @@ class Target:
             if table not in self.schema.columns:
                 whole = False
             elif kind == "insert" and table in _SHARED:
-                if not self._is_used(table, key):
+                if not self.is_used(table, key):
                     self.cells.delete(table, key)
             elif kind == "insert" and untouched:
                 self.cells.delete(table, key)
@@ -145,20 +147,25 @@ class Target:
                 whole &= not self.cells.exists(table, key)
             elif kind == "update" and before and after:
                 now = self.cells.get(table, key, after)
-                if now == after and (untouched or table != kinds.SEQUENCE):
+                if now == after and (untouched or _EVENT_NUMBERS.isdisjoint(after)):
                     self.cells.update(table, key, before)
                 else:
                     whole &= now in (None, before)
-            elif before and self._has_owner(session_id, before):
+            elif before and self._has_owner(session_id, table, before):
                 self.cells.insert(table, before)
         return whole
 
-    def _has_owner(self, session_id: str, row: Json) -> bool:
+    def _has_owner(self, session_id: str, table: str, row: Json) -> bool:
+        if table == kinds.PROJECT:
+            return True
+        if table in kinds.PROJECT_FOLDERS:
+            return self.cells.exists(kinds.PROJECT, {"id": row["project_id"]})
         if "message_id" in row and self.schema.generation == 1:
             return self.cells.exists(kinds.MESSAGE, {"id": row["message_id"]})
         return self.cells.exists(self.schema.session_table, {"id": session_id})
 
-    def _is_used(self, table: str, key: Json) -> bool:
+    def is_used(self, table: str, key: Json) -> bool:
+        """Whether a row of any other table refers to a row."""
         [value] = key.values()
         users = self.rows.execute(
             """SELECT t.name, f."from" FROM sqlite_schema t, pragma_foreign_key_list(t.name) f

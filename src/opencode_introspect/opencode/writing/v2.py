@@ -37,6 +37,12 @@ def _is_unconverted(entry: Entry, content: Content) -> bool:
     return entry.created >= (content.primary.imported_at or float("inf")) and not entry.is_summary
 
 
+def has_row(entry: Entry, content: Content) -> bool:
+    """Whether 2.x should have a row for a message. It folds a summary into its request."""
+    is_converted = _is_unconverted(entry, content) and not entry.is_summary
+    return bool(entry.v2 or entry.items) or is_converted
+
+
 def needs_conversion(content: Content) -> bool:
     return any(_is_unconverted(entry, content) for entry in content.entries)
 
