@@ -29,9 +29,7 @@ def restore(
         )
     filters = workspace.filters(**options)
     named = [workspace.resolve(name, filters) for name in names]
-    if filters.model or filters.agent:
-        workspace.refresh()
-    with workspace.fresh_catalog() as index:
+    with workspace.fresh_catalog(None if named else filters) as index:
         roots = named or [session.id for session in catalog.select(index, filters)]
         chosen = list(dict.fromkeys(id_ for root in roots for id_ in catalog.family(index, root)))
     if not chosen:
