@@ -4,7 +4,8 @@ from opencode_introspect.model.records import SALVAGED, Record
 from opencode_introspect.opencode.reading import copies
 from opencode_introspect.opencode.reading.copies import Standing
 from opencode_introspect.opencode.reading.entries import Piece
-from opencode_introspect.opencode.values import Json, obj, objects, parsed
+from opencode_introspect.opencode.values import Json, obj, objects, parsed, parsed_and_cut
+from opencode_introspect.support import nesting
 from opencode_introspect.support.folders import tilde
 
 _HUGE_BYTES = 100_000_000
@@ -30,7 +31,7 @@ class Chooser:
         if len(versions) == 1:
             record = versions[0]
             held = record.vanished in self.held_until.get(record.source, ())
-            only = parsed(record.body) or self._unreadable(record)
+            only = self._read(record) or self._unreadable(record)
             return Piece(record, only, record if held else None)
 
         versions = versions[::-1]  # The archive lists a record's newest version last.
@@ -40,7 +41,7 @@ class Chooser:
         own = first if held else None
         chosen = None
         for record in versions:
-            if not (data := parsed(record.body)):
+            if not (data := self._read(record)):
                 continue
             if chosen is None or richness(data) > richness(chosen.data):
                 chosen = Piece(record, data, own)
@@ -51,6 +52,15 @@ class Chooser:
         if chosen.record is not first and parsed(first.body) is None:
             self.complain(first, mended=True)
         return chosen
+
+    def _read(self, record: Record) -> Json | None:
+        data, was_cut = parsed_and_cut(record.body)
+        if was_cut:
+            self.problems.append(
+                f"The {record.kind} record {record.key} of {self.session_id} is nested more than "
+                f"{nesting.DEEPEST} levels deep. What lies deeper is skipped."
+            )
+        return data
 
     def _unreadable(self, record: Record) -> Json:
         """What is left of a record that has no sound version."""

@@ -5,11 +5,12 @@ from typing import NamedTuple
 from opencode_introspect.model.records import HEAD, SALVAGED, Copy, Record, Stored
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
-from opencode_introspect.opencode.values import Json, number
+from opencode_introspect.opencode.values import MISREAD, RECENT_MILLIS, Json, integer, number, text
 
 #: `opencode export --sanitize` puts this in place of all text.
 REDACTED = "[redacted:"
 STAND_IN_SLUG, UNKNOWN_VERSION = "recovered-", "0.0.0"
+_INFOS = (kinds.SESSION_INFO, kinds.SESSION_INFO_V2)
 
 
 class Standing(NamedTuple):
@@ -35,6 +36,17 @@ class Standing(NamedTuple):
     @property
     def is_sanitized(self) -> bool:
         return str(self.row.get("title")).startswith(REDACTED)
+
+    @property
+    def misread(self) -> str | None:
+        """For an export with a value that cannot be read, which value that is."""
+        if not (self.record and self.copy.imported and self.record.kind in _INFOS):
+            return None
+        created = self.row.get("time_created")
+        # Version 0.2 archived such an export as it was, with no note.
+        if created is not None and (integer(created) or 0) not in RECENT_MILLIS:
+            return text(self.record.columns.get(MISREAD)) or f".info.time.created is {created}"
+        return text(self.record.columns.get(MISREAD))
 
     @property
     def updated(self) -> float:
@@ -65,6 +77,7 @@ def _precedence(standing: Standing) -> tuple[object, ...]:
     return (
         record is not None and not standing.is_sanitized,
         copy.live and standing.held,
+        not standing.misread,
         standing.updated,
         not copy.imported,
         record is not None and record.kind in (kinds.SESSION, kinds.SESSION_V2),

@@ -45,7 +45,9 @@ def merge(stored: Stored) -> Merged:
 
     slots: defaultdict[tuple[str, str, str], list[Record]] = defaultdict(list)
     for record in stored.records:
-        slots[record[:3]].append(record)
+        # Version 0.2 put a `~` in the ids that it made up. Reading the export again replaced them.
+        if not (record.vanished and "~" in record.key):
+            slots[record[:3]].append(record)
     entries: dict[str, Entry] = {}
     queued, files, removed, lost = [], {}, set(), []
     for (group, kind, key), versions in slots.items():

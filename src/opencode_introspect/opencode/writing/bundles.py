@@ -12,6 +12,7 @@ from opencode_introspect.opencode.values import Json, column_object, integer
 from opencode_introspect.opencode.writing import heads, v1, v2
 from opencode_introspect.opencode.writing.bodies import Bodies
 from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.support.folders import tilde
 
 
 class UnfitSessionError(Exception):
@@ -68,6 +69,7 @@ def bundle(
         raise UnfitSessionError("the id is not one of OpenCode's")
     if content.primary.is_sanitized:
         raise UnfitSessionError("the only copy is a sanitized export, which has no text")
+    _refuse_misread(content)
     row = dict(content.row)
     open_ended = open_ended or is_beyond_shapes(version_of(row.get("version")))
     bodies = Bodies(content, open_ended=open_ended)
@@ -113,6 +115,21 @@ def bundle(
         empty=not content.entries,
         unconverted=unconverted,
     )
+
+
+def _refuse_misread(content: Content) -> None:
+    """A wrong time or cost that reached OpenCode would stay there after the file is corrected."""
+    doubtful = [standing for standing in content.merged.standings if standing.misread]
+    if not doubtful:
+        return
+    pieces = (p for entry in content.entries for p in (entry.v1, entry.v2, *entry.parts) if p)
+    used = {content.primary.copy.source, *(piece.record.source for piece in pieces)}
+    for standing in doubtful:
+        if standing.copy.source in used:
+            raise UnfitSessionError(
+                f"in {tilde(standing.copy.source)}, {standing.misread}. Correct the file, and "
+                "give it to `ocin sync` again"
+            )
 
 
 def _batches(table: str, rows: list[Json], columns: dict[str, list[str]]) -> list[Batch]:
