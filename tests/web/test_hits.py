@@ -89,7 +89,8 @@ def test_a_finding_opens_with_its_reason_in_view_also_in_a_subagent(page, serve,
     writer.reply(session, "Done.")
     writer.prompt(session, "Now fix the rest.")
     writer.prompt(child, "Fix the rest.")
-    writer.reply(child, tool("edit", edit), bash("pytest tests", failure, exit=1))
+    # Only the parent's review minds that nothing was run after a subagent's edit.
+    writer.reply(child, tool("edit", edit))
     writer.reply(child, "Changed it.")
     writer.reply(session, tool("task", {"description": "Fix"}, "Changed it.", sessionId=child))
     writer.reply(session, "Done.")
@@ -102,9 +103,13 @@ def test_a_finding_opens_with_its_reason_in_view_also_in_a_subagent(page, serve,
     for n in range(links.count()):
         page.goto(address)
         reason = links.nth(n).get_attribute("title").replace("`", "")
+        href = links.nth(n).get_attribute("href")
         links.nth(n).click()
         expect(page.locator(".finding", has_text=reason).first).to_be_in_viewport(ratio=1)
         expect(page.locator("#review")).not_to_contain_text("no findings")
+        page.evaluate("scrollBy(0, 3000)")
+        page.locator(f".findings a[href='{href}']").click()
+        expect(page.locator(".finding", has_text=reason).first).to_be_in_viewport(ratio=1)
 
 
 def test_hits_outside_the_ordinary_parts_are_shown_and_marked(page, serve, writer):

@@ -89,5 +89,5 @@ def test_bars_stay_inside_their_chart_and_in_proportion():
 def test_an_exported_page_holds_each_message_of_each_session_once(recorded):
     with History.open() as history:
         transcripts = [history.show(session.id) for session in history.list(limit=0)]
-    shown = [found["id"] for tag, found in Parsed(page(transcripts)).tags if tag == "article"]
+    shown = [found["id"] for tag, found in Parsed(page(transcripts, None)).tags if tag == "article"]
     assert sorted(shown) == sorted(m.id for t in transcripts for m in t.messages + t.queued)

@@ -9,7 +9,7 @@ from opencode_introspect.render.html.environment import environment, stylesheet
 from opencode_introspect.render.html.family import Family
 
 
-def page(transcripts: Sequence[Transcript], masked: int | None = None) -> str:
+def page(transcripts: Sequence[Transcript], masked: int | None) -> str:
     """One page that needs no other file and runs no script: a session, then its subagents.
 
     `masked` is how many secrets were masked in them, or None if none were looked for.

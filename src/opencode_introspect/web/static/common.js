@@ -34,8 +34,8 @@ export function request(address) {
 export async function parse(response, strict = true) {
   const text = await response.text();
   const page = new DOMParser().parseFromString(`<!doctype html><body>${text}`, "text/html");
-  const failure = page.getElementById("failure");
-  if (!response.ok && (strict || !failure)) throw new Error((failure ?? page.body).textContent);
+  const failure = page.querySelector("main #failure");
+  if (failure ? strict : !response.ok) throw new Error((failure ?? page.body).textContent);
   return page;
 }
 

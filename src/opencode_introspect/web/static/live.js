@@ -18,7 +18,7 @@ function showSummary(page) {
   document.title = page.title;
   for (const selector of ["#summary", "#resume", ".outline"]) {
     const [old, fresh] = [document, page].map((root) => root.querySelector(selector));
-    if (old.textContent !== fresh.textContent) old.replaceWith(fresh);
+    if (!old.isEqualNode(fresh)) old.replaceWith(fresh);
   }
 }
 

@@ -21,6 +21,7 @@ const reader = flow.parentElement;
 const controls = flow.querySelector(".actions");
 const hideTools = document.getElementById("talk");
 const query = new URLSearchParams(location.search);
+const targetIds = [flow.dataset.focus, flow.dataset.message, location.hash.slice(1)].filter(Boolean);
 const announceChange = () => flow.dispatchEvent(new Event("changed"));
 
 // The element in which the hit is marked, and the match. A running message replaces the element.
@@ -60,6 +61,9 @@ reader.addEventListener("click", (event) => {
   } else if (link.closest(".outline")) {
     history.pushState(null, "", link.search + link.hash);
     main.inTurn(() => turns.goToTurn(link));
+  } else if (link.href === location.href && findTarget()) {
+    // The browser would reload, and that returns to the reader's position.
+    main.inTurn(goToTarget);
   } else {
     return;
   }
@@ -101,10 +105,17 @@ function measureControls() {
   document.documentElement.style.setProperty("--controls", `${controls.offsetHeight}px`);
 }
 
-/** Scroll to the finding, match, part or message that the address names. */
+/** The part or message that the address named. A part that is not shown gives its message. */
+function findTarget() {
+  const found = targetIds.map((id) => document.getElementById(id));
+  return found.find((element) => element?.closest(".message"));
+}
+
+/** Scroll to a part or message, or to the finding or the match that the address named in it. */
 function showTarget(target) {
   const findings = [...target.closest(".message").querySelectorAll(".finding")];
-  const finding = findings.find(({ dataset }) => dataset.code === query.get("finding") && dataset.at === flow.dataset.focus);
+  const isNamed = ({ dataset }) => dataset.code === query.get("finding") && dataset.at === flow.dataset.focus;
+  const finding = findings.find(isNamed);
   if (finding) return finding.scrollIntoView();
   const isSmall = target.matches(".focus") && target.offsetHeight < innerHeight / 2;
   target.scrollIntoView({ block: isSmall ? "center" : "start" });
@@ -114,20 +125,21 @@ function showTarget(target) {
   if (box(marked.match).bottom > innerHeight * 0.8) scrollBy(0, box(marked.match).top - innerHeight / 2);
 }
 
+function goToTarget() {
+  const target = findTarget();
+  const place = Math.min(placeOf(target.closest(".message")), main.total - 1);
+  return main.goTo(place, () => showTarget(target));
+}
+
 async function arrive() {
   const reading = history.state?.reading;
-  const named = [flow.dataset.focus, flow.dataset.message, location.hash.slice(1)];
-  const target = named.filter(Boolean).map((id) => document.getElementById(id)).find((found) => found?.closest(".message"));
+  const target = findTarget();
   if (target?.matches(".part") && !reading) rememberWhole(target);
   await Promise.all(main.messages.map((message) => main.reopen(message)));
   announceChange();
   if (query.has("finding")) await attempt(loadInsights);
-  if (reading) {
-    await turns.returnTo(reading);
-  } else if (target) {
-    const place = Math.min(placeOf(target.closest(".message")), main.total - 1);
-    await main.goTo(place, () => showTarget(target));
-  }
+  if (reading) await turns.returnTo(reading);
+  else if (target) await goToTarget();
   turns.markTurn();
 }
 
