@@ -4,7 +4,17 @@ import shutil
 
 import pytest
 
-from support.clinic import HISTORY, SHOP, Clinic, delete, findings, ids_of, session_ids, tables
+from support.clinic import (
+    HISTORY,
+    SHOP,
+    Clinic,
+    delete,
+    findings,
+    ids_of,
+    session_ids,
+    session_table,
+    tables,
+)
 from support.real import OpenCode, sealed
 from support.writer import Writer
 
@@ -197,3 +207,20 @@ def test_opencodes_own_deletion_of_its_newest_sessions_is_no_loss_and_an_older_c
     assert clinic.findings()["sessions-gone"]["severity"] == "error"
     clinic.recover()
     assert newest <= clinic.listed()
+
+
+@pytest.mark.parametrize("store", ["1.2.27", "1.15.13", "1.19.6", "upgraded", "2.2.5"])
+def test_any_version_of_the_database_that_ends_seven_sessions_early_has_lost_them(home, store):
+    home.unpack(store).run("sync")
+    ids, table = session_ids(home), session_table(home)
+    newest = f"SELECT id FROM {table} ORDER BY time_created DESC LIMIT 7"
+    home.sql(f"DELETE FROM {table} WHERE id IN ({newest})")
+    if store != "1.2.27":
+        home.sql(f"DELETE FROM event_sequence WHERE aggregate_id NOT IN (SELECT id FROM {table})")
+    keep_a_copy(home)  # It has none of the free space that would show the deletion.
+    put_the_copy_in_place(home)
+    home.run("sync")
+
+    found = findings(home)["sessions-gone"]
+
+    assert (found["severity"], set(found["sessions"])) == ("error", ids - session_ids(home))

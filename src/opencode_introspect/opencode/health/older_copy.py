@@ -9,13 +9,11 @@ from collections.abc import Collection, Mapping
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.times import millis
 from opencode_introspect.opencode.health.inspection import Inspection
-from opencode_introspect.opencode.values import number
 
 
 def write_times(database: Inspection) -> list[float]:
     """Moments at which the database is known to have been written to."""
-    rows = (*database.session_rows.values(), *database.projects.values())
-    return [number(row.get(n)) for row in rows for n in ("time_created", "time_updated")]
+    return [time for s in database.sessions.values() for time in (s.created, s.updated)]
 
 
 def begun_after_the_copy(
