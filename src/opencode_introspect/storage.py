@@ -1,48 +1,120 @@
 """Open the archive and the index, and get by when one of them fails."""
 
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING
 
-from opencode_introspect.archive import store
+from opencode_introspect.archive import machine_file, machines
+from opencode_introspect.archive import schema as archive_schema
+from opencode_introspect.archive.file import OlderFormatError, create_archive, open_archive
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import StorageError
-from opencode_introspect.index import schema
+from opencode_introspect.index import schema as index_schema
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import CorruptError, Database, UnwritableError
 from opencode_introspect.support.reporter import Reporter
+
+if TYPE_CHECKING:
+    from opencode_introspect.archive.rebuild import Known
 
 
 class Storage:
     def __init__(self, *, scratch: bool) -> None:
         """With `scratch`, both start empty, last until `close`, and leave no trace."""
-        self.archive_path = (
-            "" if scratch else os.path.join(folders.archive_folder(), store.FILE_NAME)
-        )
-        self.index_path = "" if scratch else os.path.join(folders.index_folder(), schema.FILE_NAME)
+        self.archive_path = self.index_path = ""
+        if not scratch:
+            self.archive_path = os.path.join(folders.archive_folder(), archive_schema.FILE_NAME)
+            self.index_path = os.path.join(folders.index_folder(), index_schema.FILE_NAME)
         self._archive: Archive | None = None
         self._index: Database | None = None
-        #: Of the file that was opened last.
-        self.archive_inode = 0
+        #: Of the archive file that was opened last, or 0 if there was none.
+        self._archive_inode = 0
+        #: The archive was just rebuilt, and has not yet been filled from the apps' own copies.
+        self.needs_healing = False
+        #: For each other archive that a scratch one shows: its file's stamp, and its live source.
+        self.shown_archives: dict[str, tuple[str, str]] = {}
 
     def has_archive(self) -> bool:
-        return self._archive is not None or os.path.exists(self.archive_path)
+        """Whether there is an archive, or was one that is now to be rebuilt."""
+        is_there = self._archive is not None or os.path.exists(self.archive_path)
+        return is_there or self._left_traces()
+
+    def _left_traces(self) -> bool:
+        """Whether other files show that there was an archive."""
+        if not self.archive_path:
+            return False
+        has_machine_file = os.path.exists(machine_file.path_beside(self.archive_path))
+        return has_machine_file or bool(self._indexed_weights())
 
     def archive(self) -> Archive:
         if self._archive is None:
-            self.archive_inode = os.stat(self.archive_path).st_ino if self.has_archive() else 0
-            db = Database(self.archive_path)
-            try:
-                self._archive = Archive(db)
-            except BaseException:
-                db.close()
-                raise
+            if self.archive_path:
+                self._archive = self._open_archive()
+                self._check_identity(self._archive)
+            else:
+                self._archive = create_archive("", machines.Machine("scratch", name=""))
         return self._archive
+
+    def _open_archive(self) -> Archive:
+        path = self.archive_path
+        self._archive_inode = folders.inode_of(path)
+        if not self._archive_inode:
+            from opencode_introspect.archive.replace import create
+
+            if self._left_traces():
+                raise CorruptError(path, "it was deleted")
+            create(path, self._new_machine())
+            self._archive_inode = folders.inode_of(path)
+        return open_archive(path)
+
+    def _check_identity(self, archive: Archive) -> None:
+        """Make a cloned home a machine of its own, and take the name that the user chose."""
+        folder, machine = os.path.dirname(self.archive_path), archive.machines.own()
+        name = machines.chosen_name()
+        if machine.host == machines.host_mark(folder) and name in ("", machine.name):
+            return
+        with archive.db.writing():
+            if archive.machines.own().host != machines.host_mark(folder):
+                archive.machines.become(machines.new_machine(folder))
+            elif name:
+                archive.machines.set_name(machine.id, name)
+            if (renamed := archive.machines.own()).name != machine.name:
+                archive.touch_machine(renamed.id)
+
+    def _known(self) -> "Known":
+        """What is known of the archive from the files around it."""
+        from opencode_introspect.archive.rebuild import Known
+
+        noted = machine_file.MachineFile(self.archive_path)
+        return Known(noted.machine or self._new_machine(), self._indexed_weights(), noted.forgotten)
+
+    def _new_machine(self) -> machines.Machine:
+        folder = os.path.dirname(self.archive_path)
+        with suppress(OSError):  # Writing the archive will say what is wrong.
+            folders.make_private(folder)
+        return machines.new_machine(folder)
+
+    def _indexed_weights(self) -> dict[str, int] | None:
+        """The sessions that the index saw in the archive, or None if it cannot tell."""
+        if not os.path.exists(self.index_path):
+            return None
+        with suppress(StorageError), closing(Database(self.index_path, read_only=True)) as index:
+            if index_schema.is_current(index, self._archive_from_index):
+                return dict(index.rows("SELECT id, weight FROM sessions"))
+        return None
+
+    @property
+    def _archive_from_index(self) -> str:
+        """Tells which archive an index is of, and stays the same when the home folder moves."""
+        with suppress(ValueError):  # On Windows, they may be on two drives.
+            return ascii(os.path.relpath(self.archive_path, os.path.dirname(self.index_path)))
+        return ascii(self.archive_path)
 
     def index(self) -> Database:
         if self._index is None:
             self._index = Database(self.index_path)
             self._index.run("PRAGMA synchronous = NORMAL")
-        schema.prepare(self._index)
+        index_schema.prepare(self._index, self._archive_from_index)
         return self._index
 
     def release(self) -> None:
@@ -53,27 +125,62 @@ class Storage:
     def close(self) -> None:
         self._close_archive()
         self._close_index()
-
-    def is_damaged_archive(self, error: StorageError) -> bool:
-        return isinstance(error, CorruptError) and error.path == self.archive_path != ""
+        self.shown_archives = {}
 
     def work_around(self, error: StorageError, reporter: Reporter, *, stand_ins: bool) -> None:
         """Do what lets a question be answered despite `error`, or else raise it."""
-        if isinstance(error, CorruptError) and error.path and error.path == self.index_path:
+        path = getattr(error, "path", "")
+        if not path:
+            raise error
+        if isinstance(error, CorruptError | OlderFormatError) and path == self.archive_path:
+            try:
+                self._replace_archive(error, reporter)
+            except UnwritableError as failure:
+                if isinstance(error, CorruptError):
+                    reporter.warn(str(error))
+                self.work_around(failure, reporter, stand_ins=stand_ins)
+        elif isinstance(error, CorruptError) and path == self.index_path:
             self._delete_index()
             reporter.warn(f"{error} It holds nothing of its own, and is being built anew.")
-        elif isinstance(error, UnwritableError) and error.path and stand_ins:
+        elif isinstance(error, UnwritableError) and stand_ins:
             self._close_index()
             # An index of a stand-in archive must not outlast it.
             self._index = self._index_stand_in()
-            if error.path == self.archive_path:
+            if path == self.archive_path:
                 self._close_archive()
-                self._archive = Archive(Database.scratch_copy(self.archive_path))
+                self._archive = self._archive_stand_in(reporter)
                 reporter.warn(f"{error} The answer is complete, but nothing new was archived.")
             else:
                 reporter.warn(f"{error} Until then answers are complete, but slower.")
         else:
             raise error
+
+    def _replace_archive(self, error: StorageError, reporter: Reporter) -> None:
+        from opencode_introspect.archive.replace import replace
+
+        self.close()
+        had_content = self._archive_inode and os.path.getsize(self.archive_path) > 0
+        aside = replace(self.archive_path, self._archive_inode, self._known(), reporter, keep=True)
+        self.needs_healing = bool(aside) or isinstance(error, CorruptError)
+        archive = folders.tilde(self.archive_path)
+        if aside:
+            cause = str(error) if isinstance(error, CorruptError) else f"{archive} is damaged."
+            reporter.warn(
+                f"{cause} A new archive has all that was intact in it. The damaged file is kept "
+                f"as {folders.tilde(aside)}."
+            )
+        elif not had_content:
+            reporter.warn(f"{archive} was emptied or deleted. A new archive takes its place.")
+
+    def _archive_stand_in(self, reporter: Reporter) -> Archive:
+        from opencode_introspect.archive.rebuild import open_or_rebuild, rebuild, writable_copy
+
+        path, known = self.archive_path, self._known()
+        if os.access(path, os.R_OK) and os.path.isfile(path):
+            return Archive(writable_copy(open_or_rebuild(path, known, reporter).archive))
+        if not os.path.exists(path) and self._left_traces():
+            return rebuild(path, "", known, reporter).archive
+        return create_archive("", known.machine)
 
     def _delete_index(self) -> None:
         self._close_index()
@@ -86,7 +193,7 @@ class Storage:
 
     def _close_archive(self) -> None:
         if self._archive:
-            self._archive.db.close()
+            self._archive.close()
             self._archive = None
 
     def _close_index(self) -> None:
@@ -95,7 +202,6 @@ class Storage:
             self._index = None
 
     def _index_stand_in(self) -> Database:
-        try:
-            return Database.scratch_copy(self.index_path)
-        except StorageError:
-            return Database("")
+        with suppress(StorageError), closing(Database(self.index_path, read_only=True)) as index:
+            return index.copy_to(Database(""))
+        return Database("")

@@ -7,15 +7,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
-from opencode_introspect.archive.store import Archive
+from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
+from opencode_introspect.archive.store import Archive, Origin
 from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions, Filters, bound
+from opencode_introspect.opencode import APP
 from opencode_introspect.opencode.sources import locate
 from opencode_introspect.storage import Storage
 from opencode_introspect.support import folders
@@ -44,12 +46,19 @@ class Workspace:
         for source in self.__dict__.get("found", locate.Found([], "")).sources:
             source.close()
 
+    def look_again(self) -> None:
+        """Forget which sources there are and which have changed, and find that out anew."""
+        self.close()
+        self._unreadable.clear()
+        for name in ("found", "archive", "_stale"):
+            self.__dict__.pop(name, None)
+
     @cached_property
     def found(self) -> locate.Found:
         if self.given:
-            from opencode_introspect.given import sources_at
+            from opencode_introspect.given import show_in
 
-            return sources_at(self.given)
+            return show_in(self.storage, self.given, self.reporter)
         known = self.storage.archive().sources() if self.storage.has_archive() else {}
         return locate.installed(name for name, state in known.items() if not state.imported)
 
@@ -63,9 +72,10 @@ class Workspace:
         known = archive.sources()
         new = [s.name for s in self.found.sources if s.name not in known or known[s.name].imported]
         if new or archive.live_source() != self.found.live:
+            origin = Origin(APP, "" if self.given else archive.machines.own().id)
             with archive.db.writing():
                 for name in new:
-                    archive.add_source(name, imported=False)
+                    archive.add_source(name, origin, imported=False)
                 archive.set_live_source(self.found.live)
         return archive
 
@@ -122,14 +132,58 @@ class Workspace:
     def add(self, source: Source, *, deep: bool = False) -> None:
         """Archive a source that is not OpenCode's own, once."""
         from opencode_introspect.archive.sync import sync_source
+        from opencode_introspect.model.records import SALVAGED
 
         archive = self.storage.archive()
+        origin = Origin(APP, archive.machines.own().id if source.name == SALVAGED else "")
         try:
             with archive.db.writing():
-                archive.add_source(source.name, imported=True)
+                archive.add_source(source.name, origin, imported=True)
             sync_source(archive, source, self.reporter, deep=deep)
         finally:
             source.close()
+
+    def heal(self) -> None:
+        """Read again from OpenCode what damage took from the archive, and name what is left."""
+        if not self.storage.has_archive():
+            return
+        damaged = self.storage.archive().damage.entries()
+        with suppress(SourceError):  # The question that follows will name it.
+            if UNKNOWN_SESSIONS in damaged or self.storage.needs_healing:
+                self.sync()
+            elif damaged:
+                self.sync_sessions(sorted(damaged))
+        if damaged:
+            self.look_again()
+        if self.storage.needs_healing:
+            self.storage.needs_healing = False
+            self.warn_of_damage()
+
+    def warn_of_damage(self) -> None:
+        reported = self.storage.archive().damage.reported()
+        if reported:
+            known = len(reported.keys() - {UNKNOWN_SESSIONS})
+            extent = f"{known:,} of the sessions" if known else "perhaps some sessions"
+            self.reporter.warn(
+                f"The archive no longer has {extent} that it had, in whole or in part. "
+                "`ocin doctor` tells more, and `ocin sync BACKUP` brings them back."
+            )
+
+    def dismiss_damage(self) -> int:
+        """Stop reporting what damage took, and return how many sessions that concerns."""
+        self.heal()
+        archive = self.archive
+        with archive.db.writing():
+            ids = list(archive.damage.reported())
+            archive.damage.dismiss(ids)
+            archive.damage.remove(UNKNOWN_SESSIONS)
+            archive.touch(filter(archive.has_packs, ids))
+        return len(set(ids) - {UNKNOWN_SESSIONS})
+
+    def lost_to_damage(self, name: str) -> str | None:
+        """The id of the one damaged session that has `name` in it."""
+        meant = [id_ for id_ in self.archive.damage.entries() if name and name in id_]
+        return meant[0] if len(meant) == 1 else None
 
     def _index_is_current(self) -> bool:
         return bool(self.index.value("SELECT token FROM state") == self.archive.token())
@@ -181,6 +235,8 @@ class Workspace:
 
     def _is_quick_to_update(self) -> bool:
         known = self.archive.sources()
+        if self.storage.shown_archives:  # Only the archive can describe their sessions.
+            return True
         little = all(s.changed_little(known[s.name].stamp) for s in self._readable_stale())
         return little and (bool(self.given) or self._index_is_current())
 
@@ -195,6 +251,7 @@ class Workspace:
                 self.index,
                 self.refresh_sessions,
                 needs_directory=filters.has_place,
+                machine=self.archive.machines.own().name or None,
             )
         except SourceError:
             return None
@@ -232,6 +289,7 @@ class Workspace:
             until=until,
             model=options.get("model"),
             agent=options.get("agent"),
+            machine=options.get("machine"),
         )
         if (name := options.get("session")) is not None:
             return filters._replace(session_id=self.resolve(name, filters))
@@ -253,6 +311,11 @@ class Workspace:
                 raise NotFoundError(
                     f"Session {forgotten} was forgotten. If OpenCode still has it, this brings it "
                     f"back: ocin forget --revoke {forgotten}"
+                ) from None
+            if lost := self.lost_to_damage(name):
+                raise NotFoundError(
+                    f"All of session {lost} was lost to damage in the archive. If you have a "
+                    "backup, this brings it back: ocin sync BACKUP"
                 ) from None
             raise
 

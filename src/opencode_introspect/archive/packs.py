@@ -5,10 +5,11 @@ by column, in runs of records that have the same source, kind and column names: 
 smaller than by row, and is taken apart without a loop in Python.
 """
 
+from collections.abc import Mapping
 from itertools import accumulate, groupby, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from opencode_introspect.model.records import Copy, Record, Stored, records_from
+from opencode_introspect.model.records import Copy, Loss, Record, Stored, records_from
 from opencode_introspect.support import compression, jsonio
 
 HEAD_PACK = 0
@@ -29,8 +30,10 @@ class Packed(NamedTuple):
 
     id: str
     token: int
+    weight: int
     copies: tuple[Copy, ...]
     packs: list[Pack]
+    loss: Loss | None
 
     @property
     def size(self) -> int:
@@ -38,7 +41,8 @@ class Packed(NamedTuple):
 
     def unpack(self) -> Stored:
         jsonio.expect(self.size)
-        return Stored(self.id, self.copies, [r for pack in self.packs for r in decode(pack.data)])
+        records = [record for pack in self.packs for record in decode(pack.data)]
+        return Stored(self.id, self.copies, records, self.loss)
 
 
 def is_full(number: int, size: int) -> bool:
@@ -46,14 +50,20 @@ def is_full(number: int, size: int) -> bool:
     return size >= FULL_PACK_BYTES / (3 if number == HEAD_PACK + 1 else 1)
 
 
-def encode(session_id: str, number: int, records: list[Record]) -> bytes:
+def encode(
+    session_id: str, number: int, records: list[Record], origins: Mapping[str, tuple[str, str]]
+) -> bytes:
+    """Make a pack. `origins` has the app and the machine's id of each record's source."""
     runs, bodies = [], []
     for (source, kind, *names), run in groupby(records, lambda r: (r.source, r.kind, *r.columns)):
         groups, _, keys, columns, own_bodies, _, vanished, superseded = zip(*run, strict=True)
         cells = zip(*map(dict.values, columns), strict=True)
+        app, machine = origins[source]
         runs.append(
             {
                 "source": source,
+                "app": app,
+                "machine": machine,
                 "kind": kind,
                 "groups": groups,
                 "keys": keys,
@@ -69,10 +79,16 @@ def encode(session_id: str, number: int, records: list[Record]) -> bytes:
 
 
 def decode(data: bytes) -> list[Record]:
+    return decode_with_listing(data)[1]
+
+
+def decode_with_listing(data: bytes) -> tuple[dict[str, Any], list[Record]]:
+    """A pack's line of JSON, which names its session and its origins, and its records."""
     plain = compression.decompress(data)
     end = plain.index(b"\n") + 1
     records: list[Record] = []
-    for run in jsonio.loads(plain[:end])["runs"]:
+    listing = jsonio.loads(plain[:end])
+    for run in listing["runs"]:
         ends = list(accumulate(run["sizes"], initial=end))
         end = ends[-1]
         records += records_from(
@@ -85,4 +101,4 @@ def decode(data: bytes) -> list[Record]:
             run["vanished"],
             run["superseded"],
         )
-    return records
+    return listing, records

@@ -1,13 +1,16 @@
-"""The archive file: what it holds, and the only code that writes to it.
+"""The archive's tables: what they hold, and the code that writes to them.
 
 Most commands only ask whether it is current, so what unpacks records is imported when first needed.
 """
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from opencode_introspect.archive.migrations import migrate
+from opencode_introspect.archive import inventory, schema
+from opencode_introspect.archive.damage import DamageLog
+from opencode_introspect.archive.inventory import Inventory
+from opencode_introspect.archive.machines import Machines
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database, new_token
 
@@ -15,18 +18,40 @@ if TYPE_CHECKING:
     from opencode_introspect.archive.packs import Packed
     from opencode_introspect.model.records import Copy, Record, Stored
 
-FILE_NAME = "archive.db"
-
 #: For each source, the stamp of each of its groups in a pack. A vanished group has "".
 Stamps = dict[str, dict[str, str]]
 
+#: A fingerprint that equals no real one, so the next sync reads the session again.
+READ_AGAIN = "read again"
+
+
+class Origin(NamedTuple):
+    """Where the copies in a source come from."""
+
+    app: str
+    #: The machine's id. A lone database or export has "".
+    machine: str
+
 
 class SourceState(NamedTuple):
+    app: str
+    machine: str
+    #: It was read once, and is not watched for changes.
     imported: bool
     #: The source's stamp when all of it was last archived, or "".
     stamp: str
     #: When that was, in Unix milliseconds.
     synced: int | None
+
+
+class CopyState(NamedTuple):
+    """What the archive knows of a session in one source."""
+
+    fingerprint: str
+    #: When the session vanished from the source, or 0.
+    vanished: int
+    #: When the copy last changed, by its own machine's clock. It never goes back.
+    changed: int
 
 
 class Shelf(NamedTuple):
@@ -35,6 +60,10 @@ class Shelf(NamedTuple):
     number: int
     size: int
     stamps: Stamps
+
+    def groups(self) -> list[str]:
+        """The pack's groups, in the order in which their sources gave them."""
+        return list({group: None for held in self.stamps.values() for group in held})
 
 
 def now() -> int:
@@ -46,9 +75,14 @@ def _packed_stamps(shelf: Shelf) -> bytes:
 
 
 class Archive:
-    def __init__(self, db: Database) -> None:
-        self.db = db
-        migrate(db)
+    def __init__(self, db: Database, clock: Callable[[], int] = now) -> None:
+        """`db` has the current format: see `file.open_archive`. `clock` dates changes to copies."""
+        self.db, self._clock = db, clock
+        self.damage = DamageLog(db)
+        self.machines = Machines(db)
+
+    def close(self) -> None:
+        self.db.close()
 
     def token(self) -> int:
         """Changes whenever any session does."""
@@ -61,26 +95,35 @@ class Archive:
         token: int | None = self.db.value("SELECT token FROM sessions WHERE id = ?", (session_id,))
         return token
 
+    def weight(self, session_id: str) -> int:
+        """How much a session holds: see `inventory`."""
+        return self.db.value("SELECT weight FROM sessions WHERE id = ?", (session_id,)) or 0
+
     def size(self, session_ids: Iterable[str]) -> int:
         """How many bytes the records of some sessions have before compression."""
         sql = "SELECT total(size) FROM packs WHERE session IN (SELECT value FROM json_each(?))"
         return int(self.db.value(sql, (jsonio.dumps(list(session_ids)).decode(),)))
 
     def sources(self) -> dict[str, SourceState]:
-        rows = self.db.rows("SELECT name, imported, stamp, synced FROM sources")
-        return {name: SourceState(bool(imported), *rest) for name, imported, *rest in rows}
+        rows = self.db.rows("SELECT name, app, machine, imported, stamp, synced FROM sources")
+        return {row[0]: SourceState(*row[1:]) for row in rows}
 
     def source(self, name: str) -> SourceState:
-        sql = "SELECT imported, stamp, synced FROM sources WHERE name = ?"
-        [(imported, *rest)] = self.db.rows(sql, (name,))
-        return SourceState(bool(imported), *rest)
+        sql = "SELECT app, machine, imported, stamp, synced FROM sources WHERE name = ?"
+        [row] = self.db.rows(sql, (name,))
+        return SourceState(*row)
+
+    def origins(self, session_id: str, *more_sources: str) -> dict[str, Origin]:
+        """The origin of each source that has a session, and of some more."""
+        states = {name: self.source(name) for name in (*self.states(session_id), *more_sources)}
+        return {name: Origin(state.app, state.machine) for name, state in states.items()}
 
     def live_source(self) -> str:
         return str(self.db.value("SELECT live_source FROM state"))
 
     def fingerprints(self, source: str) -> dict[str, str]:
         """The sessions that were in a source when it was last read."""
-        sql = "SELECT session, fingerprint FROM copies WHERE source = ? AND NOT vanished"
+        sql = "SELECT session, fingerprint FROM copies WHERE source = ? AND vanished = 0"
         return dict(self.db.rows(sql, (source,)))
 
     def fingerprint(self, source: str, session_id: str) -> str | None:
@@ -90,25 +133,40 @@ class Archive:
 
     def every_copy(self) -> list[tuple[str, str, str, int]]:
         """Each copy's session, source and fingerprint, and when it vanished."""
-        return self.db.rows("SELECT copies.* FROM copies JOIN sessions ON id = session")
+        return self.db.rows(
+            """SELECT session, source, fingerprint, vanished
+            FROM copies JOIN sessions ON id = session"""
+        )
+
+    def states(self, session_id: str) -> dict[str, CopyState]:
+        """A session's state in each source that has or had it."""
+        sql = "SELECT source, fingerprint, vanished, changed FROM copies WHERE session = ?"
+        return {row[0]: CopyState(*row[1:]) for row in self.db.rows(sql, (session_id,))}
 
     def vanishings(self) -> dict[tuple[str, int], tuple[int, int]]:
         """By source and time: how many sessions vanished at once, and how many stayed."""
         rows = self.db.rows("SELECT source, time, lost, stayed FROM vanishings")
         return {(source, time): (lost, stayed) for source, time, lost, stayed in rows}
 
-    def forgotten(self) -> set[str]:
-        return {session_id for (session_id,) in self.db.rows("SELECT session FROM forgotten")}
+    def forgotten(self) -> dict[str, str | None]:
+        """Each forgotten session, with the one that the user named when it was forgotten."""
+        return dict(self.db.rows("SELECT session, named FROM forgotten"))
 
     def copies(self, session_id: str) -> "tuple[Copy, ...]":
         from opencode_introspect.model.records import Copy
 
         rows = self.db.rows(
-            """SELECT source, source = live_source, imported, vanished
-            FROM copies JOIN sources ON name = source, state WHERE session = ?""",
+            """SELECT source, source = live_source, imported, vanished,
+                imported AND sources.machine != state.machine, nullif(machines.name, '')
+            FROM copies JOIN sources ON sources.name = source
+                LEFT JOIN machines ON machines.id = sources.machine, state
+            WHERE session = ?""",
             (session_id,),
         )
-        return tuple(Copy(name, bool(live), bool(given), gone) for name, live, given, gone in rows)
+        return tuple(
+            Copy(source, bool(live), bool(imported), vanished, bool(elsewhere), machine)
+            for source, live, imported, vanished, elsewhere, machine in rows
+        )
 
     def packed(self, session_id: str) -> "Packed | None":
         from opencode_introspect.archive.packs import Pack, Packed
@@ -117,8 +175,14 @@ class Archive:
             if (token := self.session_token(session_id)) is None:
                 return None
             sql = "SELECT number, token, size, data FROM packs WHERE session = ? ORDER BY number"
-            held = [Pack(*row) for row in self.db.rows(sql, (session_id,))]
-            return Packed(session_id, token, self.copies(session_id), held)
+            return Packed(
+                id=session_id,
+                token=token,
+                weight=self.weight(session_id),
+                copies=self.copies(session_id),
+                packs=[Pack(*row) for row in self.db.rows(sql, (session_id,))],
+                loss=self.damage.loss(session_id),
+            )
 
     def stored(self, session_id: str) -> "Stored | None":
         """Every version of every record of a session."""
@@ -150,44 +214,82 @@ class Archive:
 
     # The methods below are called inside `db.writing()`.
 
-    def put_pack(self, session_id: str, shelf: Shelf, data: bytes) -> None:
+    def put_pack(
+        self, session_id: str, shelf: Shelf, data: bytes, weights: Inventory, token: int = 0
+    ) -> None:
+        """Store a pack and its inventory. It gets a new token unless one is given."""
+        key = (session_id, shelf.number)
         self.db.run(
-            "INSERT OR REPLACE INTO packs VALUES (?, ?, ?, ?, ?, ?)",
-            (session_id, shelf.number, new_token(), shelf.size, _packed_stamps(shelf), data),
+            """INSERT OR REPLACE INTO packs (session, number, token, size, stamps, data)
+            VALUES (?, ?, ?, ?, ?, ?)""",
+            (*key, token or new_token(), shelf.size, _packed_stamps(shelf), data),
+        )
+        self.db.run(
+            """INSERT OR REPLACE INTO inventories (session, number, weight, data)
+            VALUES (?, ?, ?, ?)""",
+            (*key, sum(weights.values()), inventory.encode(*key, weights)),
         )
 
     def put_stamps(self, session_id: str, shelf: Shelf) -> None:
         sql = "UPDATE packs SET stamps = ? WHERE session = ? AND number = ?"
         self.db.run(sql, (_packed_stamps(shelf), session_id, shelf.number))
 
+    def put_state(self, session_id: str, source: str, state: CopyState) -> None:
+        self.db.run(schema.insert("copies", on_conflict="REPLACE"), (session_id, source, *state))
+
     def put_copy(self, session_id: str, source: str, fingerprint: str) -> None:
-        sql = "INSERT OR REPLACE INTO copies VALUES (?, ?, ?, 0)"
-        self.db.run(sql, (session_id, source, fingerprint))
+        """Note that a source has a session now."""
+        earlier = self.states(session_id).get(source)
+        changed = max(self._clock(), earlier.changed + 1 if earlier else 0)
+        self.put_state(session_id, source, CopyState(fingerprint, vanished=0, changed=changed))
 
     def mark_vanished(self, session_id: str, source: str, when: int) -> None:
-        sql = "UPDATE copies SET vanished = ? WHERE session = ? AND source = ? AND NOT vanished"
-        self.db.run(sql, (when, session_id, source))
+        self.db.run(
+            """UPDATE copies SET vanished = ?, changed = max(?, changed + 1)
+            WHERE session = ? AND source = ? AND NOT vanished""",
+            (when, self._clock(), session_id, source),
+        )
 
-    def put_vanishings(self, source: str, events: Iterable[tuple[int, int, int]]) -> None:
-        rows = ((source, *event) for event in events)
-        self.db.run_many("INSERT OR REPLACE INTO vanishings VALUES (?, ?, ?, ?)", rows)
+    def put_vanishing(self, source: str, when: int, *, lost: int, stayed: int) -> None:
+        self.db.run(schema.insert("vanishings", on_conflict="IGNORE"), (source, when, lost, stayed))
 
     def touch(self, session_ids: Iterable[str]) -> None:
-        """Note that sessions changed."""
-        token = new_token()
-        rows = ((session_id, token) for session_id in session_ids)
-        self.db.run_many("INSERT OR REPLACE INTO sessions VALUES (?, ?)", rows)
+        """Note that sessions changed, which may have healed them."""
+        token, ids = new_token(), list(session_ids)
+        self.db.run_many(
+            """INSERT INTO sessions (id, token, weight)
+            SELECT ?1, ?2, coalesce(sum(weight), 0) FROM inventories WHERE session = ?1
+            ON CONFLICT DO UPDATE SET token = excluded.token, weight = excluded.weight""",
+            ((session_id, token) for session_id in ids),
+        )
         self.db.run("UPDATE state SET token = ?", (token,))
+        self.damage.remove_healed(ids)
 
-    def add_source(self, name: str, *, imported: bool) -> None:
+    def touch_machine(self, machine_id: str) -> None:
+        """Note that all sessions of a machine changed, as they do with its name."""
+        rows = self.db.rows(
+            """SELECT DISTINCT id FROM sessions JOIN copies ON session = id
+            JOIN sources ON name = source WHERE machine = ?""",
+            (machine_id,),
+        )
+        self.touch(session_id for (session_id,) in rows)
+
+    def add_source(self, name: str, origin: Origin, *, imported: bool) -> None:
+        """Add a source. One that was only imported before can become a watched one."""
         self.db.run(
-            """INSERT INTO sources VALUES (?, ?, '', NULL)
-            ON CONFLICT DO UPDATE SET imported = imported AND excluded.imported""",
-            (name, imported),
+            f"""{schema.insert("sources")} ON CONFLICT DO UPDATE
+            SET imported = 0, machine = excluded.machine
+            WHERE imported AND NOT excluded.imported""",
+            (name, *origin, imported, "", None),
         )
 
     def put_stamp(self, name: str, stamp: str) -> None:
+        """Note that all of a source was archived just now."""
         self.db.run("UPDATE sources SET stamp = ?, synced = ? WHERE name = ?", (stamp, now(), name))
+
+    def clear_stamp(self, name: str) -> None:
+        """Have the next sync look through a source, even if it has not changed."""
+        self.db.run("UPDATE sources SET stamp = '' WHERE name = ?", (name,))
 
     def set_live_source(self, name: str) -> None:
         """Say which store the program uses now. That decides which copy of a session wins."""
@@ -204,8 +306,9 @@ class Archive:
 
         `named` is the session that the user named, if this one goes along with that.
         """
-        self.db.run("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", (session_id, named))
-        self.db.run("DELETE FROM packs WHERE session = ?", (session_id,))
+        self.db.run(schema.insert("forgotten", on_conflict="IGNORE"), (session_id, named))
+        for table in ("packs", "inventories", "damage"):
+            self.db.run(f"DELETE FROM {table} WHERE session = ?", (session_id,))
         self.db.run("DELETE FROM sessions WHERE id = ?", (session_id,))
         self.touch(())
 

@@ -12,7 +12,7 @@ from itertools import count
 from typing import NamedTuple
 
 from opencode_introspect.archive.repack import UNSURE, Repacked, known_stamps, repack
-from opencode_introspect.archive.store import Archive, now
+from opencode_introspect.archive.store import Archive, Origin, now
 from opencode_introspect.model.sources import Source
 from opencode_introspect.support import jsonio, parallel
 from opencode_introspect.support.reporter import Reporter
@@ -31,7 +31,6 @@ class _Taken(NamedTuple):
     session_id: str
     packs: list[Repacked]
     problems: tuple[str, ...] = ()
-    vanished: int = 0
 
     @property
     def size(self) -> int:
@@ -91,7 +90,7 @@ def _mark_vanished(archive: Archive, source: Source, known: Changes, found: Chan
             archive.mark_vanished(session_id, name, when)
         if kept := [session_id for session_id in lost if archive.has_packs(session_id)]:
             stayed = len(known) - len(missing) if archive.source(name).synced else len(found)
-            archive.put_vanishings(name, [(when, len(kept), stayed)])
+            archive.put_vanishing(name, when, lost=len(kept), stayed=stayed)
             archive.touch(kept)
 
 
@@ -131,17 +130,20 @@ class _Copier:
                 self.complete = False
                 return 0
             held_in = partial(archive.records, session_id)
-            packs = repack(session_id, name, reading, shelves, held_in, now())
-            taken = _Taken(session_id, list(packs), reading.problems, reading.vanished)
+            origins = archive.origins(session_id, name)
+            packs = repack(session_id, name, reading, shelves, held_in, origins, now())
+            taken = _Taken(session_id, list(packs), reading.problems)
         self._store(taken)
         return taken.size
 
     def copy_new_in_parallel(self) -> None:
         """Have other processes read the sessions of which the archive has nothing to merge."""
-        held = self.archive.session_tokens().keys() | self.archive.forgotten()
+        held = self.archive.session_tokens().keys() | self.archive.forgotten().keys()
         new = [id_ for id_ in self.pending if id_ not in held]
         shares = (new[n : n + _SESSIONS_PER_JOB] for n in range(0, len(new), _SESSIONS_PER_JOB))
-        results = parallel.in_processes(_take_new, ((self.source.portable(s), s) for s in shares))
+        state = self.archive.source(self.source.name)
+        work = partial(_take_new, Origin(state.app, state.machine))
+        results = parallel.in_processes(work, ((self.source.portable(s), s) for s in shares))
         every = (taken for result in results for taken in result)
         for batch in parallel.batched(every, lambda taken: taken.size, _TRANSACTION_BYTES):
             with self.archive.db.writing():
@@ -155,14 +157,9 @@ class _Copier:
         fingerprint = self.pending.pop(session_id)
         changed = archive.fingerprint(name, session_id) is None
         archive.put_copy(session_id, name, UNSURE if taken.problems else fingerprint)
-        if taken.vanished:
-            archive.mark_vanished(session_id, name, taken.vanished)
-        for shelf, data in taken.packs:
-            if data is None:
-                archive.put_stamps(session_id, shelf)
-            else:
-                archive.put_pack(session_id, shelf, data)
-                changed = True
+        for pack in taken.packs:
+            pack.store(archive, session_id)
+            changed = changed or pack.data is not None
         if changed and archive.has_packs(session_id):
             archive.touch([session_id])
         self.complete &= not taken.problems
@@ -170,15 +167,17 @@ class _Copier:
         self.reporter.progress("Archiving", self.total - len(self.pending), self.total)
 
 
-def _take_new(job: tuple[Source, list[str]]) -> list[_Taken]:
+def _take_new(origin: Origin, job: tuple[Source, list[str]]) -> list[_Taken]:
     source, session_ids = job
     jsonio.expect(_TRANSACTION_BYTES)
     taken = []
     try:
         for id_ in session_ids:
             if reading := source.read(id_, {}):
-                packs = repack(id_, source.name, reading, [], lambda _: [], now())
-                taken.append(_Taken(id_, list(packs), reading.problems, reading.vanished))
+                packs = repack(
+                    id_, source.name, reading, [], lambda _: [], {source.name: origin}, now()
+                )
+                taken.append(_Taken(id_, list(packs), reading.problems))
     finally:
         source.close()
     return taken

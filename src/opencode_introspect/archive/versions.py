@@ -1,6 +1,6 @@
-"""Fold what a source holds now into what the archive held, losing nothing."""
+"""Combine versions of records, losing nothing."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from operator import attrgetter
 from typing import Any
 
@@ -21,13 +21,12 @@ def fold(
     """
     if not held:
         return sorted(read, key=_run)
-    unseen = {(*record[:3], record.superseded): record for record in read}
+    unseen = {record[:3]: record for record in read}
     kept = []
     for old in held:
-        new = unseen.pop((*old[:3], old.superseded), None) if old.source == source else None
         if old.source != source or old.superseded:
             kept.append(old)
-        elif new is None:
+        elif (new := unseen.pop(old[:3], None)) is None:
             vanishes = old.group in whole_groups and not old.vanished
             kept.append(old._replace(vanished=now) if vanishes else old)
         else:
@@ -35,6 +34,50 @@ def fold(
                 kept.append(old._replace(superseded=now))
             kept.append(new)
     return sorted([*kept, *unseen.values()], key=_run)
+
+
+def unite(
+    held: list[Record], incoming: list[Record], *, newer_sources: Container[str], now: int
+) -> tuple[list[Record], set[tuple[str, str]]]:
+    """The union of two archives' records, and each source and group that it changes.
+
+    Where both have a record, the newer side says which version is current and whether it has
+    vanished. That is `incoming` for the `newer_sources`. The other side adds earlier versions.
+    """
+    united, changed = _by_source_and_key(held), set()
+    for key, theirs in _by_source_and_key(incoming).items():
+        ours, (source, group, _, _) = united.get(key, []), key
+        newer, older = (theirs, ours) if source in newer_sources else (ours, theirs)
+        earlier = [r._replace(superseded=r.superseded or now) for r in older if not has(newer, r)]
+        result = sorted([*earlier, *newer], key=_age) if newer else older
+        if result != ours:
+            united[key] = result
+            changed.add((source, group))
+    return sorted((r for versions in united.values() for r in versions), key=_run), changed
+
+
+def has(versions: Iterable[Record], record: Record) -> bool:
+    """Whether some versions of a record have all that this one has.
+
+    A version that was kept beside a later one is evidence of a change, so only its equal counts.
+    """
+    return any(
+        (version.columns, version.body) == (record.columns, record.body)
+        or (not record.superseded and _outgrows(version, record))
+        for version in versions
+    )
+
+
+def _by_source_and_key(records: list[Record]) -> dict[tuple[str, str, str, str], list[Record]]:
+    found: dict[tuple[str, str, str, str], list[Record]] = {}
+    for record in records:
+        found.setdefault((record.source, record.group, record.kind, record.key), []).append(record)
+    return found
+
+
+def _age(record: Record) -> tuple[bool, int]:
+    """Sorts a record's versions with the current one last."""
+    return not record.superseded, record.superseded
 
 
 def _outgrows(new: Record, old: Record) -> bool:

@@ -27,6 +27,7 @@ def add_filters(parser: ArgumentParser) -> None:
     add("--until", metavar="WHEN", help="up to this time; a day counts to its end")
     add("--model", metavar="TEXT", help="part of provider/model")
     add("--agent", metavar="NAME", help="an agent, such as build or plan")
+    add("--machine", metavar="NAME", help="the machine that a session is from")
     add("--session", metavar="SESSION", help="an id, a unique piece of one, a slug, or latest")
 
 
@@ -37,6 +38,7 @@ def filters(args: Namespace) -> FilterOptions:
         until=args.until,
         model=args.model,
         agent=args.agent,
+        machine=args.machine,
         session=args.session,
     )
 

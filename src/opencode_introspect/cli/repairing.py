@@ -39,5 +39,5 @@ def report(
                 done if repair.applied else "Nothing was changed. To do this, add --apply."
             )
     if repair.left:
-        raise OcinError("Not all of it is back in OpenCode; the notes say why. Nothing is lost.")
+        raise OcinError("Not all of it is back in OpenCode. The notes say why.")
     return 0

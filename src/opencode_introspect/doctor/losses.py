@@ -1,7 +1,7 @@
 """Tell the sessions that were lost from those that the user deleted."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from functools import cached_property
 
 from opencode_introspect.archive.store import now
@@ -18,6 +18,7 @@ GONE, JSON_ONLY, OTHER_DATABASE, V1_ONLY = (
     *("sessions-gone", "json-not-imported"),
     *("other-database", "v1-not-imported"),
 )
+ELSEWHERE = "sessions-elsewhere"
 # Deleting one's only session or two is an everyday thing, so their vanishing proves no wipe.
 _FEWEST_IN_A_WIPE = 3
 _SAME_SYNC_MILLIS = 30_000
@@ -40,6 +41,9 @@ class Losses:
         self.ambiguous: set[str] = set()
         #: The doubtful ones of which the database's pages show that they were deleted from it.
         self.deleted: set[str] = set()
+        #: Sessions that OpenCode has, and that have later turns on another machine.
+        self.continued_elsewhere: list[str] = []
+        self._foreign = scene.origins.foreign_sessions
         self._heads: dict[str, Stored | None] = {}
         #: When a sync saw that 2.x's tables alone were emptied, or 0 if none has yet.
         self._wiped_at: int | None = None
@@ -56,6 +60,7 @@ class Losses:
             self._from_the_archived_database()
             self._from_other_stores()
             self._from_the_rest_of_the_archive()
+            self._from_elsewhere()
             self._from_within_sessions()
         elif not scene.uses_database:
             self._settled |= {id_ for held in scene.holdings.values() for id_ in held.sessions}
@@ -71,7 +76,8 @@ class Losses:
     def _judge(self, ids: Collection[str], code: str, *, lost: bool) -> None:
         """The first judgement of a session stands."""
         for session_id in sorted({*ids} - self._settled):
-            (self.lost if lost else self.doubtful)[session_id] = code
+            is_foreign = code == GONE and session_id in self._foreign
+            (self.lost if lost else self.doubtful)[session_id] = ELSEWHERE if is_foreign else code
             self._settled.add(session_id)
 
     def _head(self, session_id: str) -> Stored | None:
@@ -90,7 +96,8 @@ class Losses:
         elsewhere = {id_ for held in self.scene.holdings.values() for id_ in held.sessions}
         for session_id, code in self.scene.verdicts.lost.items():
             if session_id in self.archived or session_id in elsewhere:
-                self._judge([session_id], code, lost=True)
+                # One from elsewhere that a repair has written since is this machine's now.
+                self._judge([session_id], GONE if code == ELSEWHERE else code, lost=True)
         held = self._copies[self.scene.name]
         for session_id, noted_at in self.scene.verdicts.deleted.items():
             was_back_since = session_id in held and not 0 < held[session_id] <= noted_at
@@ -276,7 +283,7 @@ class Losses:
                 self._judge(held.sessions, OTHER_DATABASE, lost=True)
 
     def _from_the_rest_of_the_archive(self) -> None:
-        """Sessions known only from a salvage, a backup, an export, or a store that is no more."""
+        """Sessions that were deleted from another store, or that only a salvage found."""
         wiped = not self.present or GONE in self.lost.values()
         for source, held in self._copies.items():
             at_once = defaultdict(set)
@@ -290,21 +297,39 @@ class Losses:
                     self._judge(ids, GONE, lost=False)
         salvaged = {*self._copies[SALVAGED]}
         self._judge(self._missed_by_a_sync(salvaged - self._settled), GONE, lost=False)
-        self._judge([*self._in_copies_from_before_a_rebuild()], GONE, lost=True)
-        self._judge(
-            salvaged, GONE, lost=wiped or self._replaced_by_present(salvaged - self._settled)
-        )
-        self._judge(self.archived, GONE, lost=wiped)
+        is_replaced = wiped or self._replaced_by_present(salvaged - self._settled)
+        self._judge(salvaged, GONE, lost=is_replaced)
+        self._judge(self.archived - self._foreign.keys(), GONE, lost=wiped)
 
-    def _in_copies_from_before_a_rebuild(self) -> Iterator[str]:
-        """The database that lacks these never had them, so nobody deleted them from it."""
-        made = max(self.database.schema.born, self.scene.verdicts.rebuilt_at)
-        for source, held in self._copies.items():
-            if source == SALVAGED or not (absent := held.keys() - self._settled):
-                continue
-            if all(s.updated.timestamp() * 1000 < made for s in self._described(held)):
-                heads = filter(None, map(self._head, absent))
-                yield from (h.id for h in heads if past.is_from_a_database(h, source))
+    def _from_elsewhere(self) -> None:
+        """Sessions that were never in OpenCode here. `recover` offers them in two cases only."""
+        own = self.archived - self._foreign.keys()
+        is_corrupt = self.database.state == "corrupt"
+        if not (self.present or (is_corrupt and own)):  # As on a new computer.
+            self._judge(self._foreign, ELSEWHERE, lost=True)
+        elif is_corrupt or self.scene.verdicts.rebuilt_at or GONE in self.lost.values():
+            for source in self.scene.origins.foreign_sources:
+                if self._is_an_earlier_state(source, own):
+                    self._judge(self._copies[source], GONE, lost=True)
+        self._judge(self._foreign, ELSEWHERE, lost=False)
+
+    def _is_an_earlier_state(self, source: str, own: set[str]) -> bool:
+        """Whether a source is a copy of this very database, from before it was lost or rebuilt.
+
+        Then it is older than the loss, and has most of this machine's sessions from its time.
+        """
+        held = self._copies[source].keys()
+        if held <= self._settled or held.isdisjoint(own):
+            return False
+        heads = filter(None, map(self._head, held))
+        if not any(past.is_from_a_database(head, source) for head in heads):
+            return False
+        last = max(session.updated for session in self._described(held))
+        lost_at = max(self.database.schema.born, self.scene.verdicts.rebuilt_at)
+        if self.database.usable and millis(last) >= lost_at:
+            return False
+        of_its_time = {session.id for session in self._described(own) if session.created <= last}
+        return len(of_its_time & held) * 2 > len(of_its_time)
 
     def _missed_by_a_sync(self, ids: set[str]) -> list[str]:
         """Those that were already gone when the whole database was archived before its loss."""
@@ -328,7 +353,10 @@ class Losses:
             return
         archive, schema = self.scene.archive, self.database.schema
         for session_id, found in sorted(self._shortened.items()):
-            self.lost[session_id] = OTHER_DATABASE if found.newer_in else GONE
+            if found.is_continued_elsewhere:
+                self.continued_elsewhere.append(session_id)
+            else:
+                self.lost[session_id] = OTHER_DATABASE if found.newer_in else GONE
         for session_id in sorted(self.database.hollow & self.archived):
             stored = archive.stored(session_id) if archive and archive.size([session_id]) else None
             if stored and Content(stored).has_parts(schema.generation):

@@ -3,7 +3,7 @@
 import os
 import shlex
 
-from opencode_introspect.archive.store import FILE_NAME as ARCHIVE_NAME
+from opencode_introspect.archive.schema import FILE_NAME as ARCHIVE_NAME
 from opencode_introspect.doctor.checks import CHECKS
 from opencode_introspect.doctor.losses import Losses
 from opencode_introspect.doctor.phrases import RECOVER, restore_command

@@ -8,6 +8,7 @@ from opencode_introspect import __version__
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.doctor.installed import Installed
+from opencode_introspect.doctor.origins import Origins
 from opencode_introspect.doctor.verdicts import Verdicts
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import SALVAGED, Stored
@@ -129,7 +130,11 @@ class Scene:
 
     @cached_property
     def forgotten(self) -> set[str]:
-        return self.archive.forgotten() if self.archive else set()
+        return set(self.archive.forgotten()) if self.archive else set()
+
+    @cached_property
+    def origins(self) -> Origins:
+        return Origins(self.archive)
 
     @cached_property
     def was_salvaged(self) -> bool:

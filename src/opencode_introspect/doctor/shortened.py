@@ -8,7 +8,7 @@ from opencode_introspect.archive import versions
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.doctor.scene import Scene
-from opencode_introspect.model.records import HEAD, SALVAGED, Copy, Stored
+from opencode_introspect.model.records import HEAD, Copy, Stored
 from opencode_introspect.model.sources import Source
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.sources.database import DatabaseSource
@@ -21,6 +21,23 @@ class Shortening(NamedTuple):
     newer_in: list[str]
     #: When its messages vanished from the database.
     times: set[int]
+    #: Nothing was lost here. It has only gone on somewhere else.
+    is_continued_elsewhere: bool = False
+
+
+class _Archived(NamedTuple):
+    """What the archive says of a session's past."""
+
+    #: Its latest update in any version: on this machine, and anywhere else.
+    latest: float
+    latest_elsewhere: float
+    #: A sync saw it go back to an earlier state.
+    went_back: bool
+    #: See `_has_proof`.
+    has_proof: bool
+
+
+_NOT_ARCHIVED = _Archived(0, 0, went_back=False, has_proof=False)
 
 
 def shortened(scene: Scene) -> dict[str, Shortening]:
@@ -38,10 +55,11 @@ def shortened(scene: Scene) -> dict[str, Shortening]:
                 if session_id in held.sessions
                 and round(held.sessions[session_id].updated.timestamp() * 1000) > listed.updated
             ]
-            latest, went_back, has_proof = archived.get(session_id, (0, False, False))
+            latest, latest_elsewhere, went_back, has_proof = archived.get(session_id, _NOT_ARCHIVED)
             is_older = bool(newer) or latest > listed.updated
             is_unsynced = 0 < latest < listed.updated
-            is_suspect = is_older or went_back or has_proof
+            is_continued = latest_elsewhere > listed.updated
+            is_suspect = is_older or is_continued or went_back or has_proof
             if not (is_suspect or (is_unsynced and _lost_messages(scene, source, session_id))):
                 continue
             # The later change may have been a new title, or be put back already.
@@ -53,30 +71,41 @@ def shortened(scene: Scene) -> dict[str, Shortening]:
             if is_older or (went_back and lacks_prompt) or _has_proof(content, scene.name):
                 times = {r.vanished for r in content.stored.records if r.source == scene.name}
                 found[session_id] = Shortening(newer, times - {0})
+            elif is_continued:
+                found[session_id] = Shortening([], set(), is_continued_elsewhere=True)
     return found
 
 
 def rebuilt_in_part(scene: Scene) -> list[str]:
-    """The sessions that a rebuild put back with less than a backup has of them."""
-    if not (scene.verdicts.rebuilt_at and (archive := scene.archive)):
+    """The sessions that a repair put back with less than a backup has given the archive since."""
+    verdicts, archive = scene.verdicts, scene.archive
+    if archive is None:
         return []
-    sources = archive.sources().items()
-    backups = {name: state.stamp for name, state in sources if state.imported and name != SALVAGED}
 
-    def has_gaps(session_id: str) -> bool:
-        content = session_id in scene.database.sessions and _content(scene, session_id, [])
-        return bool(content and content.has_gaps(scene.database.schema.generation))
+    def has_gaps(session_id: str, before: float) -> bool:
+        is_listed = session_id in scene.database.sessions and session_id not in scene.forgotten
+        content = _content(scene, session_id, []) if is_listed else None
+        if not (content and content.has_gaps(scene.database.schema.generation)):
+            return False
+        # Turns that another machine added afterwards were never lost here.
+        later = [entry for entry in content.entries if entry.gone and entry.created > before]
+        return not later or any(e.gone and e.created <= before for e in content.entries)
 
     def find_out() -> list[str]:
-        held = {id_ for id_, source, _, _ in archive.every_copy() if source in backups}
-        return sorted(filter(has_gaps, held))
+        held = {id_ for id_, source, _, _ in archive.every_copy() if source in foreign}
+        return sorted(id_ for id_ in held if has_gaps(id_, verdicts.rebuilt_at))
 
-    stamp = f"{__version__} {scene.verdicts.rebuilt_at} {sorted(backups.items())}"
-    found = scene.cache.remembered("rebuilt", stamp, find_out)
-    return [id_ for id_ in found if id_ not in scene.forgotten and has_gaps(id_)]
+    suspects = verdicts.partial
+    if verdicts.rebuilt_at:
+        foreign = scene.origins.foreign_sources
+        stamps = sorted((name, archive.source(name).stamp) for name in foreign)
+        stamp = f"{__version__} {verdicts.rebuilt_at} {stamps}"
+        found = scene.cache.remembered("rebuilt", stamp, find_out)
+        suspects = dict.fromkeys(found, verdicts.rebuilt_at) | suspects
+    return [id_ for id_, written_at in suspects.items() if has_gaps(id_, written_at)]
 
 
-def _archived(scene: Scene) -> dict[str, tuple[float, bool, bool]]:
+def _archived(scene: Scene) -> dict[str, _Archived]:
     """For each session, what `_examine` finds. It is kept until the session changes."""
     if (archive := scene.archive) is None:
         return {}
@@ -90,20 +119,21 @@ def _archived(scene: Scene) -> dict[str, tuple[float, bool, bool]]:
     if after != before:
         with suppress(OSError):  # Then it is only slower the next time.
             scene.cache.put(key, after)
-    return {id_: (entry[1], entry[2], entry[3]) for id_, entry in after.items()}
+    return {id_: _Archived(*entry[1:]) for id_, entry in after.items()}
 
 
-def _examine(scene: Scene, archive: Archive, session_id: str) -> tuple[float, bool, bool]:
-    """Its latest update in any version, whether a sync saw it go back, and `_has_proof`."""
-    latest = past.last_updated(archive.records(session_id, HEAD_PACK))
+def _examine(scene: Scene, archive: Archive, session_id: str) -> _Archived:
+    head, foreign = archive.records(session_id, HEAD_PACK), scene.origins.foreign_sources
+    latest = past.last_updated([record for record in head if record.source not in foreign])
+    latest_elsewhere = past.last_updated([record for record in head if record.source in foreign])
     stamps = _stamps(archive, session_id, scene.name)
     stored = archive.stored(session_id) if "" in stamps.values() else None
     if stored is None:
-        return latest, False, False
+        return _Archived(latest, latest_elsewhere, went_back=False, has_proof=False)
     # Messages that vanished just as the row went back still show that after a new prompt.
     times = past.setbacks(stored, scene.name)
     went_back = any(record.vanished in times for record in stored.records if record.group != HEAD)
-    return latest, went_back, _has_proof(Content(stored), scene.name)
+    return _Archived(latest, latest_elsewhere, went_back, _has_proof(Content(stored), scene.name))
 
 
 def _stamps(archive: Archive, session_id: str, source: str) -> dict[str, str]:

@@ -35,6 +35,17 @@ class Verdicts:
             self._notes.put(f"deleted {self._database}", self.deleted | added)
 
     @property
+    def partial(self) -> dict[str, float]:
+        """The sessions that were put back with known gaps, each with when that was."""
+        return obj(self._notes.entries.get(f"partial {self._database}"))
+
+    def update_partial(self, *, written: Iterable[str], partial: Iterable[str]) -> None:
+        """Note which of the sessions that were just written still have gaps."""
+        still = {id_: self.partial[id_] for id_ in self.partial.keys() - set(written)}
+        if (now_partial := still | dict.fromkeys(partial, now())) != self.partial:
+            self._notes.put(f"partial {self._database}", now_partial)
+
+    @property
     def rebuilt_at(self) -> float:
         """When a repair last made the database anew, or 0. A borrowed schema does not tell."""
         return number(self._notes.entries.get(f"rebuilt {self._database}"))

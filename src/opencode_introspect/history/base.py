@@ -75,28 +75,20 @@ class Base:
                 while True:
                     self._workspace = Workspace(self._storage, self._given, reporter)
                     try:
+                        if self._storage.needs_healing:
+                            self._workspace.heal()
                         return question(self._workspace)
                     except StorageError as error:
                         retries += 1
                         if retries > _MOST_RETRIES:
                             raise
-                        self._get_past(error, reporter, stand_ins=not writes)
+                        self._storage.work_around(error, reporter, stand_ins=not writes)
                     finally:
                         self._workspace.close()
             finally:
                 self._workspace = None
                 self.warnings = tuple(reporter.warnings)
                 self._storage.release()
-
-    def _get_past(self, error: StorageError, reporter: Reporter, *, stand_ins: bool) -> None:
-        storage = self._storage
-        if not storage.is_damaged_archive(error):
-            storage.work_around(error, reporter, stand_ins=stand_ins)
-            return
-        from opencode_introspect.salvage.replace import replace_damaged
-
-        storage.close()
-        reporter.warn(f"{error} {replace_damaged(storage.archive_path, storage.archive_inode)}")
 
     def _require_own_archive(self, command: str) -> None:
         if self._given:

@@ -56,6 +56,15 @@ class Reading(Base):
 
         return self._ask(question)
 
+    def machines(self) -> builtins.list[str]:
+        """The names of the machines that sessions are from, as the filter `machine` takes them."""
+
+        def question(workspace: Workspace) -> list[str]:
+            with workspace.fresh_catalog() as index:
+                return catalog.machines(index)
+
+        return self._ask(question)
+
     def session(self, name: str) -> Session:
         """The session that an id, a unique piece of one, a slug or `latest` names."""
 
@@ -159,10 +168,10 @@ class Reading(Base):
         session = self.session(session) if isinstance(session, str) else session
         if self._given in ([], [DEMO_FOLDER]):
             return resume_command(session)
-        from opencode_introspect.given import BACKUP_PREFIX
+        from opencode_introspect.archive import backups
 
         live = self._ask(lambda workspace: workspace.found.live)
-        if BACKUP_PREFIX in live:  # New work must not go into a backup.
+        if self._storage.shown_archives or backups.PREFIX in live:  # No work may go into a backup.
             return None
         return resume_command(session, live if live.endswith(".db") else None)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from opencode_introspect.history.base import DEMO_FOLDER, AnyPath, Base
 from opencode_introspect.model.filters import FilterOptions
+from opencode_introspect.workspace import Workspace
 
 if TYPE_CHECKING:
     from opencode_introspect.model.recovery import Backup, Diagnosis, Repair
@@ -23,12 +24,21 @@ class Recovering(Base):
     ) -> Diagnosis:
         """Why sessions are missing from OpenCode, or why the one with this name is.
 
-        `deep` adds SQLite's integrity check. `opencode` is the program, if it is not on PATH.
+        `deep` checks every page of the archive, and runs SQLite's integrity check on the database.
+        `opencode` is the program, if it is not on PATH.
         """
+        from opencode_introspect.archive.verify import verify_all
         from opencode_introspect.doctor.run import diagnose
 
         demo = DEMO_FOLDER in self._given
-        return self._ask(lambda w: diagnose(w, name, _path(opencode), deep=deep, demo=demo))
+
+        def question(workspace: Workspace) -> Diagnosis:
+            if deep and workspace.storage.has_archive():
+                verify_all(workspace.storage.archive(), workspace.reporter)
+            workspace.heal()
+            return diagnose(workspace, name, _path(opencode), deep=deep, demo=demo)
+
+        return self._ask(question)
 
     def recover(self, *, apply: bool = False, opencode: AnyPath | None = None) -> Repair:
         """Plan every fix that needs no further information, and with `apply` carry it out."""
@@ -43,15 +53,20 @@ class Recovering(Base):
         *,
         apply: bool = False,
         opencode: AnyPath | None = None,
+        undone: bool = False,
         **filters: Unpack[FilterOptions],
     ) -> Repair:
-        """Put sessions back in OpenCode with their subagents: those named, or those filtered."""
+        """Put sessions back in OpenCode with their subagents: those named, or those filtered.
+
+        With `undone`, the turns that count as undone go back too.
+        """
         from opencode_introspect.repair import requests
 
         self._require_own_archive("restore")
         named = [names] if isinstance(names, str) else list(names)
         return self._ask(
-            lambda w: requests.restore(w, named, filters, _path(opencode), apply), writes=apply
+            lambda w: requests.restore(w, named, filters, _path(opencode), apply, undone),
+            writes=apply,
         )
 
     def move(self, old: AnyPath, new: AnyPath, *, apply: bool = False) -> Repair:
@@ -69,11 +84,12 @@ class Recovering(Base):
         return self._ask(lambda workspace: undo(workspace, apply=apply), writes=apply)
 
     def backup(self, folder: AnyPath | None = None, *, keep: int | None = None) -> Backup:
-        """Copy the database, credentials included, and the archive to a new folder in `folder`.
+        """Copy the archive and the database, without credentials, to a new folder in `folder`.
 
-        With `keep`, only that many of the newest backups there stay.
+        With `keep`, this machine's older backups there are deleted, but for the newest that many,
+        and for any that has a record which those lack.
         """
-        from opencode_introspect.repair.backup import back_up
+        from opencode_introspect.keeping.backup import back_up
 
         self._require_own_archive("backup")
         return self._ask(lambda workspace: back_up(workspace, _path(folder), keep), writes=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.errors import AmbiguousError, NotFoundError
 from opencode_introspect.model import matching
-from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.times import millis, stored_moment
 from opencode_introspect.support import jsonio
@@ -23,11 +23,12 @@ SHOWN_ID = """iif(EXISTS (SELECT 1 FROM sessions o WHERE o.short = s.short AND o
 
 _DESCRIBED = (
     "id, short, title, directory, parent_id, created, updated, state, slug, model, agent, "
-    "version, resumable, stand_in, extra"
+    "version, resumable, stand_in, extra, app, machine"
 )
 _PLACES = ", ".join("?" * len(_DESCRIBED.split(",")))
 _SELECT = f"""SELECT id, title, directory, parent_id, created, updated, state, {SHOWN_ID}, slug,
-    model, agent, version, resumable, stand_in, turns, messages, cost, extra FROM sessions s"""
+    model, agent, version, resumable, stand_in, turns, messages, cost, extra, app, machine
+    FROM sessions s"""
 _NEWEST_FIRST = "ORDER BY updated DESC, id DESC"
 _MOST_CANDIDATES_SHOWN = 6
 # A prompt updates its session, but the replies may not. They follow within this many milliseconds.
@@ -41,6 +42,8 @@ def _described(s: Session) -> tuple[Any, ...]:
         *(s.id, short_id(s.id), s.title, s.directory, s.parent_id),
         *(millis(s.created), millis(s.updated), s.state, s.slug, s.model, s.agent, s.version),
         *(s.resumable, s.stand_in, jsonio.dumps(s.extra) if s.extra else None),
+        s.app,
+        s.machine,
     )
 
 
@@ -91,6 +94,7 @@ def conditions(index: Database, filters: Filters) -> tuple[str, list[Any]]:
         (wanted_directories, f"s.directory IN {LISTED}"),
         (wanted_models, voice.format(f"v.model IN {LISTED}")),
         (filters.agent, voice.format("lower(v.agent) = lower(?)")),
+        (filters.machine, f"lower(coalesce(s.machine, '{UNKNOWN_MACHINE}')) = lower(?)"),
     ):
         if value:
             tests.append(test)
@@ -121,11 +125,14 @@ def _sessions(rows: Iterable[Any]) -> list[Session]:
     found = []
     for row in rows:
         *named, created, updated = row[:6]
-        state, shown, slug, model, agent, version, resumable, stand_in, *size, extra = row[6:]
+        state, shown, slug, model, agent, version, resumable, stand_in, *size = row[6:-3]
+        extra, app, machine = row[-3:]
         fields = (
             *(*named, stored_moment(created), stored_moment(updated), state, shown, slug),
             *(model, agent, version, bool(resumable), bool(stand_in), *size),
             jsonio.loads(extra) if extra else None,
+            app,
+            machine,
         )
         found.append(Session._make(fields))
     return found
@@ -194,6 +201,11 @@ def maybe_active(sessions: Iterable[Session], filters: Filters) -> list[str]:
         return []
     earliest = 0 if filters.since is None else filters.since - _LONGEST_RUN
     return [session.id for session in sessions if millis(session.updated) >= earliest]
+
+
+def machines(index: Database) -> list[str]:
+    sql = f"SELECT DISTINCT coalesce(machine, '{UNKNOWN_MACHINE}') FROM sessions ORDER BY 1"
+    return [name for (name,) in index.rows(sql)]
 
 
 def by_ids(index: Database, ids: Iterable[str]) -> dict[str, Session]:

@@ -35,6 +35,8 @@ class PackDigest(NamedTuple):
 class Digest(NamedTuple):
     session: Session
     token: int
+    #: With it, the index can tell what an archive held that is later emptied.
+    weight: int
     basis: str
     #: The packs that the index lacks or has an older state of.
     changed: list[PackDigest]
@@ -47,7 +49,7 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
     head_pack = next((pack for pack in packed.packs if pack.number == HEAD_PACK), None)
     head = Stored(packed.id, packed.copies, packs.decode(head_pack.data) if head_pack else [])
     basis = dialect.basis(head)
-    alone = dialect.transcript(head)
+    alone = dialect.transcript(head._replace(loss=packed.loss))
     session = alone.session if basis else dialect.transcript(packed.unpack()).session
     in_head = {message.id for message in alone.messages}
 
@@ -72,7 +74,8 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
         )
         changed[-1].rows["moves"] = [move for move in read.moves if move not in alone.moves]
         del read, messages
-    return Digest(session, packed.token, basis, changed, [pack.number for pack in packed.packs])
+    numbers = [pack.number for pack in packed.packs]
+    return Digest(session, packed.token, packed.weight, basis, changed, numbers)
 
 
 def _pack(

@@ -20,13 +20,18 @@ def sessions(
     refresh: Callable[[list[str]], None],
     *,
     needs_directory: bool,
+    machine: str | None,
 ) -> list[Session]:
-    """`refresh` archives and indexes the few sessions that a glance cannot describe."""
+    """`refresh` archives and indexes the few sessions that a glance cannot describe.
+
+    `machine` is the name of the machine that the sources belong to.
+    """
     live = archive.live_source()
     in_use: dict[str, Session] = {}
     others: dict[str, Session] = {}
     for source in sources:
-        for session in source.glance():
+        for glanced in source.glance():
+            session = glanced._replace(machine=machine)
             if source.name == live and session.state != "gone":
                 in_use[session.id] = session
             elif session.id not in others or session.updated > others[session.id].updated:
@@ -44,13 +49,15 @@ def sessions(
         refresh(list(dict.fromkeys(outdated + vague)))
 
     for id_, held in catalog.by_ids(index, lacking).items():
-        glanced = seen.get(id_)
-        if glanced is None or held.updated >= glanced.updated:
+        current = seen.get(id_)
+        if current is None and held.state == "elsewhere":
+            seen[id_] = held
+        elif current is None or held.updated >= current.updated:
             # The glance tells whether a source has it now, and the archive all the rest.
-            state = glanced.state if glanced else "gone"
-            if "gone" not in (state, held.state):
+            state = current.state if current else "gone"
+            if state != "gone" and held.state in ("live", "archived"):
                 state = held.state
-            seen[id_] = held._replace(state=state, resumable=False)
+            seen[id_] = held._replace(state=state, resumable=False, machine=machine)
     seen |= catalog.by_ids(index, vague)
     forgotten = archive.forgotten()
     return [session for id_, session in seen.items() if id_ not in forgotten]

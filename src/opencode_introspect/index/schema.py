@@ -7,18 +7,25 @@ FILE_NAME = "index.db"
 VERSION = 3
 
 
-def prepare(db: Database) -> None:
-    if db.value("PRAGMA user_version") == VERSION:
+def is_current(db: Database, archive: str) -> bool:
+    """Whether the index has this version, and was made from the archive with that name."""
+    has_version = db.value("PRAGMA user_version") == VERSION
+    return bool(has_version and db.value("SELECT archive FROM state") == archive)
+
+
+def prepare(db: Database, archive: str) -> None:
+    if is_current(db, archive):
         return
     from opencode_introspect.index import tables
 
     db.run("PRAGMA page_size = 2048")  # Each block leaves a part of a page empty.
     with db.writing():
-        if db.value("PRAGMA user_version") == VERSION:
+        if is_current(db, archive):
             return
         for (name,) in db.rows("SELECT name FROM sqlite_schema WHERE type = 'table'"):
             db.run(f'DROP TABLE IF EXISTS "{name}"')
         tables.create(db)
+        db.run("INSERT INTO state (archive) VALUES (?)", (archive,))
         db.run(f"PRAGMA user_version = {VERSION}")
     if db.value("PRAGMA freelist_count"):
         db.compact()  # Only that changes the size of the pages.

@@ -7,7 +7,8 @@ SESSION_COLUMNS = """
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, short TEXT NOT NULL,
     title TEXT NOT NULL, directory TEXT NOT NULL, parent_id TEXT, created INTEGER NOT NULL,
     updated INTEGER NOT NULL, state TEXT NOT NULL, slug TEXT, model TEXT, agent TEXT, version TEXT,
-    resumable INTEGER NOT NULL, stand_in INTEGER NOT NULL, extra BLOB,
+    resumable INTEGER NOT NULL, stand_in INTEGER NOT NULL, extra BLOB, app TEXT NOT NULL,
+    machine TEXT, weight INTEGER,
     turns INTEGER, messages INTEGER, cost REAL, token INTEGER, basis TEXT
 """
 
@@ -26,13 +27,12 @@ PACK_TABLES = {
 } | rollups.TABLES
 
 _OTHER_TABLES = f"""
-    CREATE TABLE state (token INTEGER);
-    INSERT INTO state VALUES (NULL);
+    CREATE TABLE state (archive TEXT, token INTEGER, next_to_verify INTEGER DEFAULT 1);
     CREATE TABLE sessions ({SESSION_COLUMNS});
     CREATE INDEX sessions_by_time ON sessions (updated, id);
     CREATE INDEX sessions_by_short ON sessions (short);
     CREATE INDEX sessions_by_directory ON sessions (directory, updated);
-    CREATE INDEX sessions_gone ON sessions (state) WHERE state = 'gone';
+    CREATE INDEX sessions_by_state ON sessions (state);
     CREATE INDEX sessions_by_parent ON sessions (parent_id);
     CREATE INDEX sessions_tokens ON sessions (id, token);
     CREATE TABLE blocks (

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import partial
 
 from opencode_introspect.archive.batches import in_batches
-from opencode_introspect.archive.store import Archive
+from opencode_introspect.archive.damage import Damage
+from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.index import catalog, tables
 from opencode_introspect.index.digest import Digest, Job, digest_session
 from opencode_introspect.model.records import Dialect
@@ -20,16 +21,27 @@ def update_all(index: Database, archive: Archive, dialect: Dialect, reporter: Re
     held = dict(index.rows("SELECT id, token FROM sessions"))
     stale = [id_ for id_, session_token in wanted.items() if held.get(id_) != session_token]
     _update(index, archive, dialect, stale, reporter)
+    missing = [i for i in held.keys() - wanted.keys() if archive.session_token(i) is None]
+    _log_as_lost(index, archive, missing, reporter)
     with index.writing():
-        missing = [i for i in held.keys() - wanted.keys() if archive.session_token(i) is None]
-        if lost := set(missing) - archive.forgotten():
-            reporter.warn(
-                f"The archive no longer has {len(lost):,} of the sessions that it had: it was "
-                "deleted, emptied or replaced. If you have a copy of it: ocin sync PATH"
-            )
         for session_id in missing:
             remove(index, session_id)
         index.run("UPDATE state SET token = ?", (token,))
+
+
+def _log_as_lost(index: Database, archive: Archive, ids: list[str], reporter: Reporter) -> None:
+    """Note the sessions that left the archive with no word, as when an older copy replaced it."""
+    lost = [i for i in ids if not (archive.is_forgotten(i) or archive.damage.entry(i))]
+    if not lost:
+        return
+    with archive.db.writing():
+        for session_id in lost:
+            weight = index.value("SELECT weight FROM sessions WHERE id = ?", (session_id,))
+            archive.damage.add(session_id, Damage(now(), weight or 1), {})
+    reporter.warn(
+        f"The archive no longer has {len(lost):,} of the sessions that it had: another file has "
+        "replaced it. Run `ocin doctor`."
+    )
 
 
 def update_sessions(
@@ -103,7 +115,7 @@ def _store(index: Database, digest: Digest) -> None:
                 (number, changed.number, *block),
             )
     index.run(
-        """UPDATE sessions SET token = ?2, basis = ?3,
+        """UPDATE sessions SET token = ?2, basis = ?3, weight = ?4,
             (turns, messages, cost) = (
                 SELECT sum(turns), sum(messages), sum(cost) FROM packs WHERE session = ?1),
             (model, agent) = (
@@ -113,7 +125,7 @@ def _store(index: Database, digest: Digest) -> None:
                     UNION ALL SELECT sessions.model, sessions.agent, -1, 0)
                 ORDER BY replied DESC, pack DESC LIMIT 1)
         WHERE number = ?1""",
-        (number, digest.token, digest.basis),
+        (number, digest.token, digest.basis, digest.weight),
     )
 
 

@@ -11,6 +11,8 @@ When = str | date | datetime | timedelta
 
 #: Stands for a model, agent or directory that was not recorded.
 UNKNOWN = "(unknown)"
+#: What `--machine` calls the origin of a lone database or export.
+UNKNOWN_MACHINE = "unknown"
 
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "mo": 2_592_000}
 _UNIT_SECONDS |= {"min": 60, "y": 31_536_000}
@@ -32,6 +34,8 @@ class FilterOptions(TypedDict, total=False):
     #: A model's whole name, or else a part of `provider/model`.
     model: str | None
     agent: str | None
+    #: A machine's name, or `unknown` for the sessions of lone databases and exports.
+    machine: str | None
     session: str | None
 
 
@@ -51,6 +55,7 @@ class Filters(NamedTuple):
     excluded_id: str | None = None
     #: The very directory, and none below it.
     directory: str | None = None
+    machine: str | None = None
 
     @property
     def has_place(self) -> bool:

@@ -6,8 +6,12 @@ from typing import NamedTuple
 class SyncReport(NamedTuple):
     #: How many sessions were new, had changed or had vanished.
     changed: int
-    #: How many the archive holds, and how many of those nothing else does.
+    #: How many the archive holds, and how many of those OpenCode has lost or deleted.
     sessions: int
     gone: int
     archive: str
     archive_bytes: int
+    #: How many came from other machines, databases or exports, and were never in OpenCode here.
+    elsewhere: int = 0
+    #: How many lack something that damage took from the archive.
+    damaged: int = 0

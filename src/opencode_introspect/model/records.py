@@ -17,6 +17,11 @@ MAX_RECORD_BYTES = 600_000_000
 SALVAGED = "salvage:pages"
 
 
+def is_salvaged(source: str) -> bool:
+    """Whether a source holds what salvage found, on this machine or on another."""
+    return source.startswith(SALVAGED)
+
+
 class Record(NamedTuple):
     """A row or a file, as its source held it."""
 
@@ -59,6 +64,21 @@ class Copy(NamedTuple):
     imported: bool
     #: When the whole session vanished from the source, or 0.
     vanished: int
+    #: The source is not of this machine: it is another's, or a lone database or export.
+    elsewhere: bool = False
+    #: The name of the source's machine, if that is known.
+    machine: str | None = None
+
+
+class Loss(NamedTuple):
+    """What damage to the archive took from a session, as far as that is known."""
+
+    #: The groups that the session had, in order.
+    groups: tuple[str, ...]
+    #: Those that are now missing, in whole or in part.
+    incomplete: frozenset[str]
+    #: The user has accepted the loss.
+    dismissed: bool
 
 
 class Stored(NamedTuple):
@@ -67,6 +87,7 @@ class Stored(NamedTuple):
     id: str
     copies: tuple[Copy, ...]
     records: list[Record]
+    loss: Loss | None = None
 
 
 class Dialect(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-State = Literal["live", "archived", "gone"]
+State = Literal["live", "archived", "gone", "elsewhere"]
 Role = Literal["user", "assistant", "system"]
 Action = Literal["read", "write", "edit", "delete"]
 
@@ -222,6 +222,11 @@ class Session(NamedTuple):
     messages: int | None = None
     cost: float | None = None
     extra: dict[str, Any] | None = None
+    #: The program that it ran in.
+    app: str = ""
+    #: This machine's name if its app has or had the session, else that of the machine that it came
+    #: from. None for a lone database or export.
+    machine: str | None = None
 
 
 class Turn(NamedTuple):

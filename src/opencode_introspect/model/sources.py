@@ -16,8 +16,6 @@ class Reading(NamedTuple):
     records: list[Record]
     #: What could not be read. With any, a missing record is not taken to have vanished.
     problems: tuple[str, ...] = ()
-    #: When the whole session vanished, if the source is itself an archive. Else 0.
-    vanished: int = 0
 
 
 class Survey(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from opencode_introspect.model.session import Message, Part, Session
 
-NoteKind = Literal["gap", "stand-in", "undone", "gone", "archived"]
+NoteKind = Literal["gap", "stand-in", "undone", "gone", "archived", "elsewhere"]
 
 
 class Note(NamedTuple):
@@ -30,6 +30,9 @@ def session_notes(session: Session) -> list[Note]:
         notes.append(Note("archived", "Archived in OpenCode"))
     if session.state == "gone":
         notes.append(Note("gone", "Gone from OpenCode: only the archive has it"))
+    if session.state == "elsewhere":
+        origin = f"the machine {session.machine}" if session.machine else "a database or an export"
+        notes.append(Note("elsewhere", f"From {origin}: OpenCode here never had it"))
     return notes
 
 

@@ -51,6 +51,8 @@ def session_table(style: Style, sessions: Sequence[Session]) -> list[str]:
     rows = []
     for depth, session in nested(sessions):
         marks: list[str] = [session.state] if session.state != "live" else []
+        if session.state == "elsewhere" and session.machine:
+            marks = [f"on {session.machine}"]
         marks += ["subagent"] if session.parent_id and not depth else []
         branch = "│" * (depth - 1) + "└ " if depth else ""
         place = tilde(session.directory)

@@ -56,7 +56,8 @@ class Executor:
         #: Those that were written without some of their messages, and how many.
         self.incomplete: dict[str, int] = {}
         self._mended = self._dropped = self._done = 0
-        self._partial: list[str] = []
+        #: Those that are known to lack something which the archive lacks too.
+        self.partial: list[str] = []
         self._empty: list[str] = []
         self._cleanup = ExitStack()
 
@@ -181,8 +182,10 @@ class Executor:
             self.incomplete[made.id] = made.omitted
         self._mended += made.mended
         self._dropped += made.dropped
-        if made.empty or made.partial:
-            (self._empty if made.empty else self._partial).append(made.id)
+        if made.partial and (made.is_damaged or not made.empty):
+            self.partial.append(made.id)
+        elif made.empty:
+            self._empty.append(made.id)
         # Asking git takes a while, so it is not done under the lock.
         where = sessions.place(self.folders, *made.filed)
         spills = {
@@ -220,7 +223,7 @@ class Executor:
 
     def _note_what_is_missing(self) -> None:
         partial, empty = (
-            [id_ for id_ in ids if id_ not in self.left] for ids in (self._partial, self._empty)
+            [id_ for id_ in ids if id_ not in self.left] for ids in (self.partial, self._empty)
         )
         # With an archive from before the damage, a session without messages never had any.
         unarchived = self.plan.salvage and not self.scene.was_archived_whole

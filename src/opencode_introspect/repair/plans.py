@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from opencode_introspect.doctor import traces
-from opencode_introspect.doctor.losses import GONE, JSON_ONLY, OTHER_DATABASE, V1_ONLY, Losses
+from opencode_introspect.doctor.losses import (
+    ELSEWHERE,
+    GONE,
+    JSON_ONLY,
+    OTHER_DATABASE,
+    V1_ONLY,
+    Losses,
+)
 from opencode_introspect.doctor.phrases import named, restore_command, sessions
 from opencode_introspect.doctor.run import findings
 from opencode_introspect.doctor.scene import Scene
@@ -75,6 +82,9 @@ class Plan:
         for code, origin in _ORIGINS.items():
             ids = (id_ for id_, found in self.restore.items() if found == code)
             add("restore", f"Put back {{}} from {origin}.", ids)
+        if foreign := [id_ for id_, code in self.restore.items() if code == ELSEWHERE]:
+            message = f"Bring in {scene.origins.describe(foreign)}."
+            steps.append(Step("restore", message, tuple(foreign)))
         add(
             "restore",
             "Carry over {} that you told ocin to forget. Nothing of that enters the archive.",
@@ -118,7 +128,12 @@ def recovery(scene: Scene, losses: Losses) -> Plan:
     plan.retire = [id_ for id_ in scene.refused_projects if id_ not in in_use]
     for session_id in (*scene.filing.mismatched, *scene.filing.misspelled):
         plan.refile[session_id] = scene.database.sessions[session_id].directory
-    if doubtful := list(losses.doubtful):
+    if foreign := losses.with_code(ELSEWHERE, lost=False):
+        plan.notes.append(
+            f"It leaves out {scene.origins.describe(foreign)}. To bring one in: "
+            f"{restore_command(foreign)}"
+        )
+    if doubtful := [id_ for id_, code in losses.doubtful.items() if code != ELSEWHERE]:
         plan.notes.append(
             f"It leaves out {sessions(doubtful)} that may have been deleted on purpose: "
             f"{named(doubtful, _MOST_NAMED)}. To put one back: "

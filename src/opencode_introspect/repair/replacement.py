@@ -14,7 +14,7 @@ from opencode_introspect.opencode.writing import files
 from opencode_introspect.opencode.writing.target import WriteError
 from opencode_introspect.repair import preflight
 from opencode_introspect.repair.journal import Journal
-from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.folders import flush, tilde
 
 WHILE_OPEN = "replacing the file under it would corrupt that"
 
@@ -84,7 +84,7 @@ def install(draft: str, scene: Scene, journal: Journal, plan: int) -> list[str]:
     old = scene.database
     with closing(apsw.Connection(draft)) as connection:
         connection.execute("PRAGMA journal_mode = WAL").fetchall()
-    files.flush(draft)
+    flush(draft)
     preflight.require_closed(scene.path, WHILE_OPEN)
     if (now := Inspection(scene.path)).usable and old.state != "corrupt":
         raise WriteError(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from opencode_introspect.doctor.losses import V1_ONLY, Losses
+from opencode_introspect.doctor.origins import Origins
 from opencode_introspect.doctor.phrases import adrift
 from opencode_introspect.doctor.scene import Scene
 from opencode_introspect.errors import NoDataError, SourceError
@@ -78,6 +79,7 @@ def _apply(scene: Scene, planner: Planner, journal: Journal) -> Repair:
     sync(workspace, damaged=not scene.database.usable)
     if plan.salvage:
         scene.archive, replace = workspace.storage.archive(), plan.replace
+        scene.origins = Origins(scene.archive)
         plan = planner(scene, losses := Losses(scene))
         plan.salvage, plan.replace = True, replace
     if plan.mend:
@@ -93,9 +95,11 @@ def _apply(scene: Scene, planner: Planner, journal: Journal) -> Repair:
     back = plan.restore.keys() - executor.left.keys()
     scene.verdicts.add_deleted(losses.deleted - back)
     scene.verdicts.set_lost({id_: code for id_, code in losses.lost.items() if id_ not in back})
+    scene.verdicts.update_partial(written=back, partial=back & {*executor.partial})
     plan.restore = {id_: code for id_, code in plan.restore.items() if id_ in back}
     plan.carry = [id_ for id_ in plan.carry if id_ not in executor.left]
-    steps, left = plan.steps(scene), (*executor.left, *executor.incomplete)
+    damaged = back & workspace.storage.archive().damage.reported().keys()
+    steps, left = plan.steps(scene), tuple(sorted({*executor.left, *executor.incomplete, *damaged}))
     return Repair(bool(steps), steps, executor.notes + plan.notes, left)
 
 

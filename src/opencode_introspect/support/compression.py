@@ -42,6 +42,12 @@ def compress(pieces: Iterable[bytes], level: int = 3) -> bytes:
     return b"".join([*map(stream.compress, every), stream.flush()])
 
 
+def verify(frame: bytes) -> None:
+    """Raise `DamagedError` unless a frame matches its checksum. It takes little memory."""
+    for _ in _contexts.decompressor.read_to_iter(frame):
+        pass
+
+
 def decompress(frame: bytes) -> bytes:
     if 0 < zstandard.frame_content_size(frame) <= _ONE_PIECE_BYTES:
         return _contexts.decompressor.decompress(frame, allow_extra_data=False)

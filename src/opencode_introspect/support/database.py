@@ -13,6 +13,7 @@ from typing import Any
 import apsw
 
 from opencode_introspect.errors import StorageError
+from opencode_introspect.support import page_checksums
 from opencode_introspect.support.compression import DamagedError
 from opencode_introspect.support.folders import make_private, tilde
 
@@ -30,7 +31,7 @@ class UnwritableError(StorageError):
             f"Cannot write {tilde(path) or 'a temporary file'}: {cause}. "
             "Make room or make it writable, or set OCIN_HOME to another folder."
         )
-        self.path = path
+        self.path, self.cause = path, cause
 
 
 class CorruptError(StorageError):
@@ -39,31 +40,55 @@ class CorruptError(StorageError):
         self.path = path
 
 
-def _keep_waiting(tries: int) -> bool:
+def keep_waiting(tries: int) -> bool:
+    """Pause before another try at a lock, and return whether one is still worthwhile."""
     # Short, even naps catch the gaps between another process's transactions.
     time.sleep(_POLL_SECONDS)
     return tries * _POLL_SECONDS < _PATIENCE_SECONDS
 
 
+def translated(path: str, error: Exception) -> Exception:
+    """An error of SQLite's as one that names the file and the cause."""
+    if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
+        return CorruptError(path, error)
+    if isinstance(error, apsw.FullError):
+        return UnwritableError(path, "the disk is full")
+    if isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError | apsw.PermissionsError):
+        return UnwritableError(path, "it is read-only, or permission is denied")
+    if isinstance(error, apsw.IOError):
+        return UnwritableError(path, "disk I/O error; the disk may be full")
+    if isinstance(error, apsw.BusyError):
+        return StorageError(f"Another process holds {tilde(path)}. End it and try again.")
+    return error
+
+
 class Database:
     """A connection whose errors say which file failed, and how."""
 
-    def __init__(self, path: str, *, read_only: bool = False) -> None:
-        """Open or create the private file `path`, or with "" one that leaves no trace."""
-        self.path = path
+    def __init__(self, path: str, *, read_only: bool = False, checksums: bool = False) -> None:
+        """Open or create the private file `path`, or with "" one that leaves no trace.
+
+        With `checksums`, every page that is read is checked: see `page_checksums`.
+        """
+        self.path, self.checksums = path, checksums
+        vfs = page_checksums.vfs().name if checksums else None
+        is_new = bool(path) and not os.path.exists(path)
         flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_CREATE
         if read_only:
             flags = apsw.SQLITE_OPEN_READONLY
         try:
-            if path and not os.path.exists(path):
+            if is_new and not read_only:
                 make_private(os.path.dirname(path))
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            self.connection = apsw.Connection(path or self._scratch_name(), flags)
+            self.connection = apsw.Connection(path or self._scratch_name(), flags, vfs)
         except OSError as error:
             raise UnwritableError(path, (error.strerror or str(error)).lower()) from error
         except apsw.Error as error:
-            raise self._translated(error) from error
-        self.connection.set_busy_handler(_keep_waiting)
+            raise translated(self.path, error) from error
+        self.connection.set_busy_handler(keep_waiting)
+        if checksums and is_new:
+            self.run(f"PRAGMA page_size = {page_checksums.PAGE_BYTES}")
+            self.connection.reserve_bytes(reserve=page_checksums.RESERVED_BYTES)
         self.run("PRAGMA secure_delete = ON")
 
     @staticmethod
@@ -77,46 +102,29 @@ class Database:
                 return "" if shutil.disk_usage(folder).free > 2_000_000_000 else ":memory:"
         return ":memory:"
 
-    @classmethod
-    def scratch_copy(cls, path: str) -> "Database":
-        """A writable stand-in for a file that cannot be written."""
-        copy = cls("")
-        if os.access(path, os.R_OK) and os.path.isfile(path):
-            original = cls(path)
-            try:
-                copy.run(f"PRAGMA page_size = {original.value('PRAGMA page_size')}")
-                with copy.connection.backup("main", original.connection, "main") as backup:
-                    backup.step()
-            except apsw.Error as error:
-                raise original._translated(error) from error
-            finally:
-                original.close()
+    def copy_to(self, copy: "Database") -> "Database":
+        """Fill an empty database with this one's pages, and return it."""
+        copy.run(f"PRAGMA page_size = {self.value('PRAGMA page_size')}")
+        try:
+            with copy.connection.backup("main", self.connection, "main") as backup:
+                backup.step()
+        except apsw.Error as error:
+            copy.close()
+            is_ours = isinstance(error, apsw.CorruptError | apsw.NotADBError)
+            raise translated(self.path if is_ours else copy.path, error) from error
         return copy
-
-    def _translated(self, error: Exception) -> Exception:
-        if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
-            return CorruptError(self.path, error)
-        if isinstance(error, apsw.FullError):
-            return UnwritableError(self.path, "the disk is full")
-        if isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError | apsw.PermissionsError):
-            return UnwritableError(self.path, "it is read-only, or permission is denied")
-        if isinstance(error, apsw.IOError):
-            return UnwritableError(self.path, "disk I/O error; the disk may be full")
-        if isinstance(error, apsw.BusyError):
-            return StorageError(f"Another process holds {tilde(self.path)}. End it and try again.")
-        return error
 
     def rows(self, sql: str, values: Values = ()) -> list[Any]:
         try:
             return self.connection.execute(sql, values).fetchall()
         except (apsw.Error, UnicodeDecodeError) as error:
-            raise self._translated(error) from None
+            raise translated(self.path, error) from None
 
     def stream(self, sql: str, values: Values = ()) -> Generator[Any, None, None]:
         try:
             yield from self.connection.execute(sql, values)
         except (apsw.Error, UnicodeDecodeError) as error:
-            raise self._translated(error) from None
+            raise translated(self.path, error) from None
 
     def value(self, sql: str, values: Values = ()) -> Any:
         """The first column of the first row, or None."""
@@ -130,7 +138,7 @@ class Database:
         try:
             self.connection.executemany(sql, rows)
         except apsw.Error as error:
-            raise self._translated(error) from None
+            raise translated(self.path, error) from None
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:

@@ -50,3 +50,21 @@ def tilde(path: str) -> str:
     home = os.path.expanduser("~").rstrip(os.sep)
     inside = home and (path == home or path.startswith(home + os.sep))
     return "~" + path[len(home) :] if inside else path
+
+
+def inode_of(path: str) -> int:
+    """The number that tells a file from one that replaces it, or 0 if there is no such file."""
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return 0
+
+
+def flush(path: str) -> None:
+    """Have a file, or the names in a folder, reach the disk."""
+    if os.name == "posix" or os.path.isfile(path):
+        descriptor = os.open(path, os.O_RDWR if os.path.isfile(path) else os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,9 +1,9 @@
 """Make a verified copy of OpenCode's database and the archive.
 
-OpenCode may be running. The copy is of the whole database, so it includes the
-tables that hold your credentials. This is the one command that copies them; it
-does not read them. Keep backups as private as your keys. `--source` and `sync`
-open a backup.
+OpenCode may be running. A backup has no credentials and no forgotten sessions.
+Several machines can share one folder. `--source` and `sync` open a backup, or
+the newest of each machine in a folder. `--keep` deletes only this machine's
+backups, and none that has a record which the newer ones lack.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -10,19 +10,30 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options, repairing
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
-from opencode_introspect.render import recovery
+from opencode_introspect.render import recovery, words
 
 EXAMPLES = ("ocin doctor", "ocin doctor 6Rvg0ky4", "ocin doctor --deep")
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", nargs="?", metavar="SESSION", help="ask about this one only")
-    parser.add_argument("--deep", action="store_true", help="add SQLite's integrity check")
+    parser.add_argument(
+        "--deep", action="store_true", help="check every page of the archive and the database"
+    )
+    parser.add_argument(
+        "--dismiss",
+        choices=["archive-damaged"],
+        metavar="CODE",
+        help="accept the loss that the finding archive-damaged reports",
+    )
     repairing.add_opencode(parser)
     options.add_json(parser)
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
+    if args.dismiss:
+        dismissed = words.count(history.dismiss_damage(), "session")
+        console.hint(f"Dismissed the damage to {dismissed}. `show` still marks the gaps.")
     found = history.doctor(args.name, deep=args.deep, opencode=args.opencode)
     if args.json:
         console.json(found)

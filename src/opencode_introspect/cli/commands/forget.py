@@ -1,8 +1,8 @@
 """Remove a session and its subagents from the archive and the index.
 
-Their text leaves both files, and they are never archived, listed or searched
-again. OpenCode's own copy is not touched, and neither are backups, a fork of
-the session, or a subagent that it starts later.
+Their text leaves both files, and the backups in ocin's own folder. They are
+never archived, listed or searched again. OpenCode's own copy is not touched.
+Nor are other backups, forks and databases that were set aside, which it names.
 For a session that is `gone`, this cannot be undone.
 """
 
@@ -39,7 +39,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
     what = words.count(len(sessions), "session")
     if sessions and not args.yes:
         for session in sessions:
-            only = " (no other copy is known)" if session.state == "gone" else ""
+            only = " (OpenCode no longer has it)" if session.state == "gone" else ""
             console.hint(f"{session.short_id}  {one_line(session.title)}{only}")
         if not console.confirm(f"Remove {what} from the archive for good?", "--yes"):
             console.hint("Nothing was changed.")

@@ -1,7 +1,8 @@
 """List sessions, last updated first.
 
 Subagents stand under their parent. A session marked `gone` is only in the
-archive. --since and --until keep the sessions with a message in that span.
+archive, and one marked `elsewhere` or `on NAME` is not from this machine.
+--since and --until keep the sessions with a message in that span.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -19,6 +19,9 @@ EXAMPLES = (
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="SESSION", help="the sessions to put back")
+    parser.add_argument(
+        "--undone", action="store_true", help="also put back the turns that count as undone"
+    )
     repairing.add_opencode(parser)
     repairing.add_apply(parser)
     options.add_filters(parser)
@@ -26,5 +29,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, history: History, console: Console) -> int:
     filters = options.filters(args)
-    repair = history.restore(args.names, apply=args.apply, opencode=args.opencode, **filters)
-    return repairing.report(args, console, repair, "OpenCode has all of that already.")
+    repair = history.restore(
+        args.names, apply=args.apply, opencode=args.opencode, undone=args.undone, **filters
+    )
+    idle = "Nothing to put back." if repair.notes else "OpenCode has all of that already."
+    return repairing.report(args, console, repair, idle)

@@ -2,11 +2,17 @@
 
 from collections.abc import Callable, Iterator
 
-from opencode_introspect.doctor.checks import absent, unlisted, unusable, upkeep
+from opencode_introspect.doctor.checks import absent, archive, unlisted, unusable, upkeep
 from opencode_introspect.doctor.losses import Losses
 from opencode_introspect.doctor.scene import Scene
 from opencode_introspect.model.recovery import Problem
 
 Check = Callable[[Scene, Losses], Iterator[Problem]]
 
-CHECKS: tuple[Check, ...] = (*absent.CHECKS, *unusable.CHECKS, *unlisted.CHECKS, *upkeep.CHECKS)
+CHECKS: tuple[Check, ...] = (
+    *archive.CHECKS,
+    *absent.CHECKS,
+    *unusable.CHECKS,
+    *unlisted.CHECKS,
+    *upkeep.CHECKS,
+)

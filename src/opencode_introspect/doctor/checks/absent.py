@@ -4,7 +4,14 @@ import shlex
 from collections.abc import Iterator
 
 from opencode_introspect.doctor import traces
-from opencode_introspect.doctor.losses import GONE, JSON_ONLY, OTHER_DATABASE, V1_ONLY, Losses
+from opencode_introspect.doctor.losses import (
+    ELSEWHERE,
+    GONE,
+    JSON_ONLY,
+    OTHER_DATABASE,
+    V1_ONLY,
+    Losses,
+)
 from opencode_introspect.doctor.phrases import (
     RECOVER,
     adrift,
@@ -121,6 +128,30 @@ def _how_lost(lost: tuple[str, ...], losses: Losses) -> str:
     return " ".join(sentences)
 
 
+def sessions_elsewhere(scene: Scene, losses: Losses) -> Iterator[Problem]:
+    if offered := losses.with_code(ELSEWHERE):
+        message = (
+            f"OpenCode here does not have the archive's {scene.origins.describe(offered)}. "
+            "`recover` brings them in, as this is a new or rebuilt database."
+        )
+        yield Problem(ELSEWHERE, "warning", message, offered, RECOVER)
+    if others := losses.with_code(ELSEWHERE, lost=False):
+        message = (
+            f"The archive has {scene.origins.describe(others)}. OpenCode here never had them, so "
+            "nothing is missing. `restore` brings any of them in."
+        )
+        fix = restore_command(others)
+        if len(others) > 1 and (machine := scene.origins.machine_of(others)):
+            fix = shlex.join(["ocin", "restore", "--machine", machine])
+        yield Problem(ELSEWHERE, "info", message, others, fix)
+    if continued := tuple(i for i in losses.continued_elsewhere if i not in losses.lost):
+        message = (
+            f"Another machine or database has later turns of {sessions(continued)}. `restore` "
+            "adds them here."
+        )
+        yield Problem(ELSEWHERE, "info", message, continued, restore_command(continued))
+
+
 def json_not_imported(scene: Scene, losses: Losses) -> Iterator[Problem]:
     if lost := losses.with_code(JSON_ONLY):
         message = (
@@ -167,5 +198,5 @@ def v1_not_imported(scene: Scene, losses: Losses) -> Iterator[Problem]:
 
 CHECKS = (
     *(deleted_while_open, database_missing, database_corrupt, sessions_gone),
-    *(json_not_imported, other_database, v1_not_imported),
+    *(sessions_elsewhere, json_not_imported, other_database, v1_not_imported),
 )

@@ -1,6 +1,6 @@
 """Of all the versions and copies of one record, pick the one to read."""
 
-from opencode_introspect.model.records import SALVAGED, Record
+from opencode_introspect.model.records import Record, is_salvaged
 from opencode_introspect.opencode.reading import copies
 from opencode_introspect.opencode.reading.copies import Standing
 from opencode_introspect.opencode.reading.entries import Piece
@@ -19,7 +19,7 @@ class Chooser:
         self.session_id = session_id
         self.problems: list[str] = []
         # Salvage only completes the next best copy, so the two win together.
-        winners = standings[1::-1] if standings[0].copy.source == SALVAGED else standings[:1]
+        winners = standings[1::-1] if is_salvaged(standings[0].copy.source) else standings[:1]
         ranked = winners + standings[len(winners) :]
         self.ranks = {standing.copy.source: n for n, standing in enumerate(ranked)}
         # Rows that vanished along with their session were there to its end.

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opencode_introspect.model.records import HEAD, SALVAGED, Copy, Record, Stored
+from opencode_introspect.model.records import HEAD, Copy, Record, Stored, is_salvaged
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.values import MISREAD, RECENT_MILLIS, Json, integer, number, text
@@ -62,7 +62,8 @@ def as_new(standings: list[Standing]) -> set[str]:
     """The sources of which the winner has merely lost, or never had, whatever it lacks."""
     primary, *others = standings
     since = 0 if has_stand_in_row(primary.row) else primary.updated
-    return {s.copy.source for s in others if s.updated >= since} | {SALVAGED}
+    salvaged = {s.copy.source for s in standings if is_salvaged(s.copy.source)}
+    return {s.copy.source for s in others if s.updated >= since} | salvaged
 
 
 def ranked(stored: Stored) -> list[Standing]:

@@ -4,7 +4,7 @@ from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.times import EPOCH, moment
-from opencode_introspect.opencode import kinds
+from opencode_introspect.opencode import APP, kinds
 from opencode_introspect.opencode.values import Json, column_object, label, number, obj, parsed
 
 UNTITLED = "Untitled session"
@@ -91,6 +91,7 @@ def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> 
         label(get("version")),
         held and usable,
         extra=extra or None,
+        app=APP,
     )
 
 

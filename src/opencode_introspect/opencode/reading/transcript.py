@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from opencode_introspect.model.origin import with_archive_facts
 from opencode_introspect.model.records import Dialect, Stored
 from opencode_introspect.model.session import Message, Session, Transcript, last_reply, tally
 from opencode_introspect.opencode import kinds
@@ -27,7 +28,7 @@ def transcript(stored: Stored) -> Transcript:
     )
     messages = tuple(_messages(merged, context))
     queued = tuple(filter(None, (v2.queued(piece, context) for piece in merged.queued)))
-    return Transcript(
+    read = Transcript(
         _session(merged, messages),
         messages,
         queued,
@@ -36,6 +37,7 @@ def transcript(stored: Stored) -> Transcript:
         undoing=bool(column_object(merged.row.get("revert"))),
         moves=moves(stored, merged, messages),
     )
+    return with_archive_facts(read, stored)
 
 
 def basis(head: Stored) -> str:

@@ -25,6 +25,13 @@ def _key(name: str) -> str:
     return "/".join(filter(None, name.replace("\\", "/").split("/")))
 
 
+def keys_named_in(body: bytes) -> list[str]:
+    """The keys of the spill files that a record names."""
+    if not any(mark in body for mark in _MARKS.values()):
+        return []
+    return [_key(name.decode()) for name in re.findall(_REFERENCE.encode(), body)]
+
+
 def read_spills(folder: str, records: list[Record], problems: list[str]) -> list[Record]:
     """The spill files in a data folder that the records name."""
     marks = [mark for name, mark in _MARKS.items() if os.path.isdir(os.path.join(folder, name))]

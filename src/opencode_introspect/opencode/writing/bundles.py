@@ -52,6 +52,8 @@ class Bundle(NamedTuple):
     #: Some of it is known to be lost; it has no messages.
     partial: bool
     empty: bool
+    #: Damage to the archive took some of it.
+    is_damaged: bool
     #: It has messages that 2.x has yet to convert. The rows are then those of 1.x.
     unconverted: bool = False
 
@@ -111,7 +113,8 @@ def bundle(
         mended=bodies.mended,
         dropped=bodies.dropped,
         omitted=sum(entry.id not in held for entry in expected),
-        partial=content.is_partial,
+        partial=content.is_partial or bool(content.stored.loss),
+        is_damaged=bool(content.stored.loss),
         empty=not content.entries,
         unconverted=unconverted,
     )

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import groupby, pairwise
 
-from opencode_introspect.model.records import SALVAGED, Record, Stored
+from opencode_introspect.model.records import Record, Stored, is_salvaged
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.reading import copies
@@ -25,7 +25,7 @@ def _has(stored: Stored, *wanted: str) -> bool:
 
 
 def _is_salvaged(piece: Piece | None) -> bool:
-    return piece is not None and piece.record.source == SALVAGED
+    return piece is not None and is_salvaged(piece.record.source)
 
 
 def _updated(record: Record) -> float:
@@ -96,7 +96,11 @@ class Content:
         if not (piece.own and (since := _updated(piece.own))):
             return piece
         latest = max(self.versions(piece.record), key=_updated)
-        if _updated(latest) <= since or latest.source in (piece.own.source, SALVAGED):
+        if (
+            _updated(latest) <= since
+            or latest.source == piece.own.source
+            or is_salvaged(latest.source)
+        ):
             return piece
         data = parsed(latest.body) or {}
         fits = check_for(latest.kind)(data | {"type": kind} if kind else data)

@@ -13,6 +13,7 @@ from opencode_introspect.opencode.health.inspection import DamageError
 from opencode_introspect.opencode.sources.spill import spill_key
 from opencode_introspect.opencode.sources.stamps import file_size
 from opencode_introspect.opencode.writing.cells import Cells
+from opencode_introspect.support.folders import flush
 
 # The database goes first: a WAL that is left alone gets salvaged, but a database that has lost its
 # WAL would pass for sound.
@@ -29,16 +30,6 @@ def _make_folders(folder: str) -> None:
 def create_private(path: str) -> None:
     _make_folders(os.path.dirname(path))
     os.close(os.open(path, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
-
-
-def flush(path: str) -> None:
-    """Have a file, or the names in a folder, reach the disk."""
-    if os.name == "posix" or os.path.isfile(path):
-        descriptor = os.open(path, os.O_RDWR if os.path.isfile(path) else os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def new_draft(database: str) -> str:

@@ -62,7 +62,8 @@ _IN_MESSAGE = [
 ]
 VIEWS = {
     "sessions": _columns("", TEXT="id short_id title directory parent_id", TIME="created updated")
-    + _columns("", TEXT="state slug model agent version", INTEGER="turns messages", REAL="cost"),
+    + _columns("", TEXT="state slug model agent version", INTEGER="turns messages", REAL="cost")
+    + _columns("", TEXT="app machine"),
     "messages": [
         *_columns("message.", TEXT="id"),
         *_IN_SESSION,

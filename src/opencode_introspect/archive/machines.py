@@ -1,0 +1,98 @@
+"""The machine that an archive belongs to, and the names of all machines that it has met."""
+
+import os
+import sys
+from contextlib import suppress
+from typing import NamedTuple
+
+from opencode_introspect.archive import schema
+from opencode_introspect.support.database import Database
+from opencode_introspect.support.folders import inode_of
+
+_ID_BYTES = 6
+
+
+class Machine(NamedTuple):
+    id: str
+    name: str
+    #: Tells the folder that the archive was made in from a copy of it: see `host_mark`.
+    host: str = ""
+
+
+#: The machine of an archive that does not say whose it is, such as a backup of format 1.
+UNKNOWN = Machine("unknown", "")
+
+
+def _host_name() -> str:
+    name = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    return name.encode(errors="replace").decode().partition(".")[0]
+
+
+def chosen_name() -> str:
+    """The name that the user gave this machine, or ""."""
+    return os.environ.get("OCIN_MACHINE", "").encode(errors="replace").decode().strip()
+
+
+def host_mark(folder: str) -> str:
+    """A value that stays the same when a folder is moved, and changes when it is cloned.
+
+    A copy of the files has another inode. A copy of the whole disk has another host name or system
+    id. A Mac's host name follows the network that it is on, so it is left out there.
+    """
+    system_id = ""
+    with suppress(OSError), open("/etc/machine-id", "rb") as file:
+        system_id = str(int.from_bytes(file.read()) % 1_000_003)  # The id itself is confidential.
+    host_name = "" if sys.platform == "darwin" else _host_name()
+    return f"{inode_of(folder)} {system_id} {host_name}"
+
+
+def new_machine(folder: str) -> Machine:
+    """A new identity for the archive in a folder."""
+    name = chosen_name() or _host_name() or "local"
+    return Machine(os.urandom(_ID_BYTES).hex(), name, host_mark(folder))
+
+
+def shared_name(source: str, machine_id: str) -> str:
+    """What a machine's source is called in the archives of all other machines."""
+    return f"{own_name(source, machine_id)}@{machine_id}"
+
+
+def own_name(source: str, machine_id: str) -> str:
+    """What a machine's source is called in its own archive."""
+    return source.removesuffix(f"@{machine_id}")
+
+
+class Machines:
+    """The archive's table of machines. Its methods that write are called inside `db.writing()`."""
+
+    def __init__(self, db: Database) -> None:
+        self.db = db
+
+    def own(self) -> Machine:
+        [row] = self.db.rows("SELECT id, name, host FROM state JOIN machines ON id = machine")
+        return Machine(*row)
+
+    def names(self) -> dict[str, str]:
+        """Each machine's name by its id."""
+        return dict(self.db.rows("SELECT id, name FROM machines"))
+
+    def set_name(self, machine_id: str, name: str) -> bool:
+        """Name a machine, and return whether that changed anything.
+
+        Two homes on one host have the same name, so the later one gets the start of its id added.
+        """
+        names = self.names()
+        current = names.pop(machine_id, None)
+        if name and name.casefold() in map(str.casefold, names.values()):
+            name = f"{name}-{machine_id[:4]}"
+        if name != current:
+            self.db.run(schema.insert("machines", on_conflict="REPLACE"), (machine_id, name))
+        return name != current
+
+    def become(self, machine: Machine) -> None:
+        """Give the archive a new identity. What its own apps held stays its own."""
+        old = self.own()
+        self.db.run("DELETE FROM machines WHERE id = ?", (old.id,))
+        self.db.run("UPDATE sources SET machine = ? WHERE machine = ?", (machine.id, old.id))
+        self.db.run("UPDATE state SET machine = ?, host = ?", (machine.id, machine.host))
+        self.set_name(machine.id, machine.name)

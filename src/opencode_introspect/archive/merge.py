@@ -1,0 +1,206 @@
+"""Add another archive to this one: a backup, or the archive of another machine.
+
+A copy keeps its origin, so the records of one machine's store always land in the same source,
+however many backups they went through. Merging is a union, and merging again adds nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from opencode_introspect.archive import machines, packs, versions
+from opencode_introspect.archive.batches import in_batches
+from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
+from opencode_introspect.archive.packs import Packed
+from opencode_introspect.archive.repack import Repacked, place, repacked, stamps_to_read_again
+from opencode_introspect.archive.store import READ_AGAIN, Archive, Origin, Shelf, now
+from opencode_introspect.model.records import SALVAGED, Record
+from opencode_introspect.support import parallel
+from opencode_introspect.support.reporter import Reporter
+
+_BATCHES_PER_TRANSACTION = 16
+
+
+class _Job(NamedTuple):
+    theirs: Packed
+    #: The groups of `theirs`, in order.
+    groups: list[str]
+    ours: Packed | None
+    shelves: list[Shelf]
+    #: Our name for each of their sources.
+    names: dict[str, str]
+    #: The sources, by our name, in which their copy is later than ours.
+    newer: set[str]
+    origins: dict[str, Origin]
+
+
+class _Merged(NamedTuple):
+    session_id: str
+    #: The token that our session had when it was read, or None if we did not have it.
+    token: int | None
+    packs: list[Repacked]
+    #: The sources whose records changed.
+    sources: set[str]
+
+
+class Merge:
+    def __init__(self, archive: Archive, other: Archive, *, is_own: bool, as_seen: bool) -> None:
+        """Learn the other archive's machines and sources.
+
+        `is_own` says that this machine wrote it. With `as_seen`, its sessions keep the state that
+        they have there, which is for looking into a backup.
+        """
+        self.archive, self.other = archive, other
+        #: Our name for each of their sources, and which of those are stores of this machine.
+        self.names: dict[str, str] = {}
+        self.watched: set[str] = set()
+        own_ids = {archive.machines.own().id}
+        self._their_id = other.machines.own().id
+        if is_own:
+            own_ids.add(self._their_id)
+        with archive.db.writing():
+            self._add_machines(own_ids)
+            self._add_sources(own_ids, as_seen)
+
+    def _add_machines(self, own_ids: set[str]) -> None:
+        known = self.archive.machines.names()
+        for machine_id, name in self.other.machines.names().items():
+            # Only a machine's own archive is sure to have its current name.
+            is_news = machine_id == self._their_id or machine_id not in known
+            if machine_id in own_ids or not is_news:
+                continue
+            if self.archive.machines.set_name(machine_id, name):
+                self.archive.touch_machine(machine_id)
+
+    def _add_sources(self, own_ids: set[str], as_seen: bool) -> None:
+        for their_name, state in self.other.sources().items():
+            name, origin, imported = their_name, Origin(state.app, state.machine), True
+            if state.machine in own_ids:
+                name = machines.own_name(their_name, state.machine)
+                origin = origin._replace(machine=self.archive.machines.own().id)
+                imported = name == SALVAGED
+            elif state.machine:
+                name = machines.shared_name(their_name, state.machine)
+                imported = state.imported or not as_seen
+            self.archive.add_source(name, origin, imported=imported)
+            self.names[their_name] = name
+            if state.machine in own_ids and not imported:
+                self.watched.add(name)
+        for (source, when), (lost, stayed) in self.other.vanishings().items():
+            if source in self.names:
+                self.archive.put_vanishing(self.names[source], when, lost=lost, stayed=stayed)
+
+    def run(self, reporter: Reporter, *, deep: bool = False) -> None:
+        """Merge all sessions. With `deep`, compare the records also of those that seem the same."""
+        archive, forgotten = self.archive, self.archive.forgotten()
+        waiting = [
+            session_id
+            for session_id in self.other.session_tokens()
+            if session_id not in forgotten and (deep or not self._is_the_same(session_id))
+        ]
+        gained_in: set[str] = set()
+        done, total = 0, len(waiting)
+        while waiting:
+            ids, waiting = waiting, []
+            batches = in_batches(self.other, _merge, self._jobs(ids), self.other.size(ids))
+            for some in parallel.batched(batches, lambda _: 1, _BATCHES_PER_TRANSACTION):
+                with archive.db.writing():
+                    for merged in (merged for batch in some for merged in batch):
+                        if archive.session_token(merged.session_id) != merged.token:
+                            waiting.append(merged.session_id)  # Another process changed it.
+                        elif not archive.is_forgotten(merged.session_id):
+                            self._store(merged)
+                            gained_in |= merged.sources
+                        done += 1
+                reporter.progress("Archiving", done, total)
+        self._add_damage()
+        with archive.db.writing():
+            for name in gained_in - self.watched - {SALVAGED}:
+                archive.put_stamp(name, str(self.other.token()))
+
+    def _is_the_same(self, session_id: str) -> bool:
+        if self.archive.weight(session_id) < self.other.weight(session_id):
+            return False
+        ours = self.archive.states(session_id)
+        return all(
+            self.names[source] in ours and ours[self.names[source]].changed == state.changed
+            for source, state in self.other.states(session_id).items()
+        )
+
+    def _jobs(self, session_ids: list[str]) -> Iterator[tuple[_Job, int]]:
+        archive, other = self.archive, self.other
+        for session_id in session_ids:
+            if (theirs := other.packed(session_id)) is None:
+                continue
+            with archive.db.reading():
+                ours, shelves = archive.packed(session_id), archive.shelves(session_id)
+                our_states = archive.states(session_id)
+            names, newer = {}, set()
+            for source, state in other.states(session_id).items():
+                name = names[source] = self.names[source]
+                if name not in our_states or state.changed > our_states[name].changed:
+                    newer.add(name)
+            groups = [group for shelf in other.shelves(session_id) for group in shelf.groups()]
+            origins = archive.origins(session_id, *names.values())
+            size = theirs.size + (ours.size if ours else 0)
+            yield _Job(theirs, groups, ours, shelves, names, newer, origins), size
+
+    def _store(self, merged: _Merged) -> None:
+        archive, session_id = self.archive, merged.session_id
+        for pack in merged.packs:
+            pack.store(archive, session_id)
+        ours, has_changed = archive.states(session_id), bool(merged.packs)
+        for source, theirs in self.other.states(session_id).items():
+            name = self.names[source]
+            held = ours.get(name)
+            state = theirs if held is None or theirs.changed > held.changed else held
+            if name in self.watched and (state is theirs or name in merged.sources):
+                # Only the store itself can tell which of these records it still has.
+                state = state._replace(fingerprint=READ_AGAIN)
+                archive.clear_stamp(name)
+            if state != held:
+                archive.put_state(session_id, name, state)
+                has_changed = has_changed or held is None or state.vanished != held.vanished
+        if has_changed:
+            archive.touch([session_id])
+
+    def _add_damage(self) -> None:
+        """Take over what the other archive has lost, unless this one has it."""
+        archive, log = self.archive, self.other.damage
+        with archive.db.writing():
+            for session_id, damage in log.entries().items():
+                if session_id == UNKNOWN_SESSIONS or archive.is_forgotten(session_id):
+                    continue
+                was_damaged = archive.damage.entry(session_id) is not None
+                archive.damage.add(session_id, damage, log.before_damage(session_id))
+                archive.damage.remove_healed([session_id])
+                is_damaged = archive.damage.entry(session_id) is not None
+                if is_damaged and not was_damaged and archive.has_packs(session_id):
+                    archive.touch([session_id])
+
+
+def _merge(job: _Job) -> _Merged:
+    session_id = job.theirs.id
+    incoming: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in job.theirs.unpack().records:
+        incoming[record.group].append(record._replace(source=job.names[record.source]))
+    groups = [group for group in dict.fromkeys([*job.groups, *incoming]) if group in incoming]
+    our_packs = {pack.number: pack.data for pack in job.ours.packs} if job.ours else {}
+    our_stamps = {shelf.number: shelf.stamps for shelf in job.shelves}
+
+    changed_packs = []
+    changed_sources: set[str] = set()
+    for number, placed in place(groups, incoming, job.shelves).items():
+        held = packs.decode(our_packs[number]) if number in our_packs else []
+        theirs = [record for group in placed for record in incoming[group]]
+        records, changed = versions.unite(held, theirs, newer_sources=job.newer, now=now())
+        if not changed:
+            continue
+        stamps = {source: dict(held) for source, held in our_stamps.get(number, {}).items()}
+        unread = stamps_to_read_again(r for r in records if (r.source, r.group) in changed)
+        for source, new_stamps in unread.items():
+            in_order = {group: new_stamps[group] for group in placed if group in new_stamps}
+            stamps.setdefault(source, {}).update(in_order)
+        changed_packs.append(repacked(session_id, number, records, stamps, job.origins))
+        changed_sources.update(unread)
+    return _Merged(session_id, job.ours and job.ours.token, changed_packs, changed_sources)

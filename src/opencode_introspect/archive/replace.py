@@ -1,0 +1,126 @@
+"""Put a new archive file in place: the first one, a migrated one, or a rescued one.
+
+The new file is written under another name and verified. One rename then puts it in place, so a kill
+at any instant leaves the old archive or the new one.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
+
+import apsw
+
+from opencode_introspect.archive.file import create_archive, open_archive, raw_file
+from opencode_introspect.archive.machines import Machine
+from opencode_introspect.archive.verify import verify_pages
+from opencode_introspect.support import folders
+from opencode_introspect.support.database import UnwritableError, keep_waiting, translated
+from opencode_introspect.support.reporter import Reporter
+
+if TYPE_CHECKING:
+    from opencode_introspect.archive.rebuild import Known
+
+#: What follows the archive's name in that of a damaged file that was set aside.
+DAMAGED = ".damaged-"
+_DRAFT = ".new-"
+
+
+def create(path: str, machine: Machine) -> None:
+    """Make an empty archive, unless another process is quicker."""
+    with _draft_of(path) as draft:
+        create_archive(draft, machine).close()
+        _add_name(draft, path)
+
+
+def replace(path: str, inode: int, known: "Known", reporter: Reporter, *, keep: bool) -> str | None:
+    """Replace an archive with all that is intact in it, unless it is no longer the file `inode`.
+
+    With `keep`, a damaged file is set aside, and its new name is returned.
+    """
+    from opencode_introspect.archive.rebuild import rebuild
+
+    with _draft_of(path) as draft:
+        with _write_lock(path):
+            if folders.inode_of(path) != inode:
+                return None
+            for leftover in set(drafts(path)) - {draft}:
+                _remove(leftover)
+            rebuilt = rebuild(path, draft, known, reporter)
+            rebuilt.archive.close()
+            with closing(open_archive(draft)) as new:
+                verify_pages(new)
+        # Windows cannot rename a file that is open, so the lock is given up first.
+        if folders.inode_of(path) != inode:
+            return None
+        aside = None
+        if keep and inode and os.path.getsize(path) and not rebuilt.is_sound:
+            aside = f"{path}{DAMAGED}{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
+            _add_name(path, aside)
+        _remove(f"{path}-journal")  # SQLite has applied it. It must not be applied to the new file.
+        os.replace(draft, path)
+        folders.flush(os.path.dirname(path))
+    return aside
+
+
+def _siblings(path: str, mark: str) -> list[str]:
+    folder, name = os.path.split(path)
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return sorted(os.path.join(folder, other) for other in names if other.startswith(name + mark))
+
+
+def set_aside(path: str) -> list[str]:
+    """The damaged files that an archive has replaced, oldest first."""
+    return [other for other in _siblings(path, DAMAGED) if not other.endswith("-journal")]
+
+
+def drafts(path: str) -> list[str]:
+    """The new files that are being written for an archive, or that a killed command left."""
+    return _siblings(path, _DRAFT) + _siblings(path, ".rebuilt-")
+
+
+@contextmanager
+def _draft_of(path: str) -> Iterator[str]:
+    draft = f"{path}{_DRAFT}{os.urandom(4).hex()}"
+    try:
+        yield draft
+    except UnwritableError as error:
+        raise UnwritableError(path, error.cause) from error
+    finally:
+        _remove(draft)
+
+
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        os.remove(path)
+
+
+def _add_name(path: str, name: str) -> None:
+    """Give a file a second name, unless that is taken. Without hard links, it is renamed."""
+    try:
+        os.link(path, name)
+    except OSError:
+        if not os.path.exists(name):
+            os.rename(path, name)
+
+
+@contextmanager
+def _write_lock(path: str) -> Iterator[None]:
+    """Hold SQLite's write lock on a file that may be too damaged to open as a database."""
+    if not os.path.exists(path):
+        yield
+        return
+    with raw_file(path, writable=True) as file:
+        tries = 0
+        while True:
+            try:
+                file.xLock(apsw.SQLITE_LOCK_SHARED)
+                file.xLock(apsw.SQLITE_LOCK_RESERVED)
+                break
+            except apsw.Error as error:
+                file.xUnlock(apsw.SQLITE_LOCK_NONE)
+                tries += 1
+                if not (isinstance(error, apsw.BusyError) and keep_waiting(tries)):
+                    raise translated(path, error) from error
+        yield

@@ -1,0 +1,1 @@
+"""The commands that keep the archive: `sync`, `backup` and `forget`."""
