@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from opencode_introspect.support import jsonio, nesting
+from opencode_introspect.support import jsonio, memory, nesting
 
 Json = dict[str, Any]
 #: The times that OpenCode can have written, in Unix milliseconds: from 2001 to 2286.
@@ -18,6 +18,8 @@ def parsed(body: bytes) -> Json | None:
 
 def parsed_and_cut(body: bytes) -> tuple[Json | None, bool]:
     """Like `parsed`, and whether values were left out because they are nested too deeply."""
+    if not memory.has_room(len(body)):
+        return None, False
     try:
         try:
             value = jsonio.loads(body)

@@ -11,6 +11,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
+from opencode_introspect.support import memory
+
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
@@ -19,6 +21,8 @@ _MOST_WORKERS = 6
 
 
 def cores() -> int:
+    if memory.is_short():
+        return 1
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(usable or 1, _MOST_WORKERS)
 

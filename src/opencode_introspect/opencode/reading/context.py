@@ -5,11 +5,10 @@ from typing import NamedTuple
 from opencode_introspect.model import paths
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import FileAction, Part
-from opencode_introspect.opencode.sources.spill import spill_key
+from opencode_introspect.opencode.sources.spill import paths_noted_in, spill_key
 from opencode_introspect.opencode.values import label, text
 
 _TEXT_MIME_ENDINGS = ("json", "xml", "yaml", "javascript", "x-sh", "toml", "x-directory")
-_SPILL_NOTE = "ull output saved to"
 
 
 class Context(NamedTuple):
@@ -34,9 +33,7 @@ class Context(NamedTuple):
         """The spill file that a call names in its metadata, or else in a note in its output."""
         if not self.files:
             return None
-        if output and _SPILL_NOTE in output:
-            notes = (output.partition(_SPILL_NOTE)[2], output.rpartition(_SPILL_NOTE)[2])
-            named = [*named, *(note[:2000].partition("\n")[0] for note in notes)]
+        named = [*named, *paths_noted_in(output or "")]
         keys = dict.fromkeys(spill_key(path) for path in named if isinstance(path, str))
         found = [self.files[key].body for key in keys if key and key in self.files]
         return b"\n".join(found).decode(errors="replace") if found else None

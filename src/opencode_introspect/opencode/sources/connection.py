@@ -46,8 +46,10 @@ def _opened(path: str, options: str) -> apsw.Connection:
     return connection
 
 
-def explain(path: str, error: Exception) -> SourceError:
+def explain(path: str, error: Exception) -> Exception:
     """Why a database cannot be read, in the user's words."""
+    if isinstance(error, apsw.NoMemError):
+        return MemoryError()  # It is no fault of the database.
     if isinstance(error, apsw.BusyError | apsw.LockedError):
         cause = "another program has locked it. Try again once that program is done"
     elif isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):

@@ -8,10 +8,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import apsw
 
+from opencode_introspect.opencode.sources.background import OutputFiles, without_files
 from opencode_introspect.opencode.sources.stamps import file_size, file_stamp
 
 if TYPE_CHECKING:
@@ -29,6 +31,11 @@ class DatabaseSource:
         self.path = os.path.realpath(path)  # SQLite keeps the WAL beside a link's target.
         self.spill_folder = spill_folder or os.path.dirname(path)
         self._rows: Rows | None = None
+
+    @cached_property
+    def _outputs(self) -> OutputFiles:
+        """As they were when the stamp was last taken."""
+        return OutputFiles(self.spill_folder)
 
     @contextmanager
     def rows(self) -> Iterator[Rows | None]:
@@ -64,7 +71,9 @@ class DatabaseSource:
         # A reader leaves an empty WAL behind, which is the same as none.
         wal = f"{self.path}-wal"
         wal_stamp = file_stamp(wal, settled=True) if file_size(wal) else "-"
-        return f"{file_stamp(self.path, settled=True)} {self._wal_salts()} {wal_stamp}"
+        self._outputs = OutputFiles(self.spill_folder)
+        own = f"{file_stamp(self.path, settled=True)} {self._wal_salts()} {wal_stamp}"
+        return own + self._outputs.stamp()
 
     def _wal_salts(self) -> str:
         """They stay the same for as long as the WAL only grows."""
@@ -86,13 +95,19 @@ class DatabaseSource:
         from opencode_introspect.opencode.sources import changes
 
         with self.rows() as rows:
-            return changes.survey(rows, known, lambda: self.changed_little(since))
+            found = changes.survey(rows, without_files(known), lambda: self.changed_little(since))
+            if rows is None:
+                return found
+            with_files = self._outputs.fingerprints(rows, found.fingerprints, known, since)
+            return found._replace(fingerprints=with_files)
 
     def fingerprint(self, session_id: str) -> str | None:
         from opencode_introspect.opencode.sources import changes
 
         with self.rows() as rows:
-            return changes.fingerprint(rows, session_id) if rows else None
+            if rows and (found := changes.fingerprint(rows, session_id)):
+                return self._outputs.fingerprint(rows, session_id, found)
+            return None
 
     def size(self, session_id: str) -> int:
         from opencode_introspect.opencode.sources import changes
@@ -104,7 +119,7 @@ class DatabaseSource:
         from opencode_introspect.opencode.sources import session_rows
 
         with self.rows() as rows:
-            return session_rows.read(rows, session_id, known, self.spill_folder) if rows else None
+            return session_rows.read(rows, session_id, known, self._outputs) if rows else None
 
     def portable(self, session_ids: list[str]) -> DatabaseSource:
         return DatabaseSource(self.name, self.path, self.spill_folder)

@@ -8,13 +8,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from opencode_introspect.errors import SourceError
-from opencode_introspect.model.records import HEAD, MAX_RECORD_BYTES, Record
+from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Reading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources import retyped, scrubbed
-from opencode_introspect.opencode.sources.spill import too_large, too_large_for_memory
+from opencode_introspect.opencode.sources.bodies import out_of_memory, too_large
 from opencode_introspect.opencode.sources.stamps import digest, file_stamp
 from opencode_introspect.opencode.values import MISREAD, Json, label, obj, objects, parsed
 from opencode_introspect.support import jsonio, nesting
@@ -101,14 +101,14 @@ def _sessions_in(path: str, source: str) -> dict[str, _Exported]:
         except RecursionError:
             return _by_session(_exports(nesting.cut(content, _DEEPEST_KEPT), name), name, source)
     except MemoryError:
-        raise SourceError(too_large_for_memory(name, os.path.getsize(path))) from None
+        raise SourceError(out_of_memory(name, os.path.getsize(path))) from None
 
 
 def _text_of(path: str) -> str:
     name = tilde(path)
     try:
-        if (size := os.path.getsize(path)) > MAX_RECORD_BYTES:
-            raise SourceError(too_large(name, size))
+        if problem := too_large(name, os.path.getsize(path)):
+            raise SourceError(problem)
         with open(path, "rb") as file:
             raw = file.read()
         return raw.decode(json.detect_encoding(raw), "surrogatepass")

@@ -16,11 +16,11 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Reading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
+from opencode_introspect.opencode.sources.bodies import contents
 from opencode_introspect.opencode.sources.layouts import (
     Places,
     ProjectLayout,
     SharedLayout,
-    contents,
     json_ids,
     names,
 )

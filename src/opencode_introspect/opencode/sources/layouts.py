@@ -1,12 +1,7 @@
-"""Where the two layouts of JSON files keep a session's records, and reading one file."""
+"""Where the two layouts of JSON files keep a session's records."""
 
 import os
-import stat
 from typing import NamedTuple
-
-from opencode_introspect.model.records import MAX_RECORD_BYTES
-from opencode_introspect.opencode.sources.spill import too_large
-from opencode_introspect.support.folders import tilde
 
 
 class Places(NamedTuple):
@@ -30,23 +25,6 @@ def names(folder: str) -> list[str]:
 
 def json_ids(folder: str) -> list[str]:
     return [name[:-5] for name in names(folder) if name.endswith(".json")]
-
-
-def contents(path: str, problems: list[str]) -> bytes | None:
-    try:
-        found = os.lstat(path)
-        if not stat.S_ISREG(found.st_mode):
-            return None  # A link could lead to credentials.
-        if found.st_size > MAX_RECORD_BYTES:
-            problems.append(too_large(tilde(path), found.st_size))
-            return None
-        with open(path, "rb", buffering=0) as file:
-            return file.read()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        problems.append(f"Cannot read {tilde(path)}: {error.strerror}.")
-        return None
 
 
 class SharedLayout:

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from opencode_introspect.opencode.sources.layouts import Places, contents, json_ids, names
+from opencode_introspect.opencode.sources.bodies import contents
+from opencode_introspect.opencode.sources.layouts import Places, json_ids, names
 from opencode_introspect.opencode.values import Json, label, parsed
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import apsw
 
-from opencode_introspect.model.records import HEAD, MAX_RECORD_BYTES, Record, records_from
+from opencode_introspect.model.records import HEAD, Record, records_from
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.sources import tables
-from opencode_introspect.opencode.sources.spill import too_large
+from opencode_introspect.opencode.sources.bodies import too_large
 from opencode_introspect.opencode.sources.stamps import digest
 from opencode_introspect.opencode.sources.tables import Table, quoted
 from opencode_introspect.opencode.values import label
@@ -124,8 +124,8 @@ class Rows:
             return body
         sql = f"SELECT coalesce(octet_length({table.body}), 0) FROM {table.name} WHERE rowid = ?"
         [(size,)] = self.execute(sql, (body,))
-        if size > MAX_RECORD_BYTES:
-            problems.append(too_large(f"`{table.name}` row {key} of {owner}", size))
+        if problem := too_large(f"`{table.name}` row {key} of {owner}", size):
+            problems.append(problem)
             return None
         if not size:
             return b""

@@ -8,6 +8,7 @@ from opencode_introspect.model.sources import Reading
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources import changes, event_log
+from opencode_introspect.opencode.sources.background import OutputFiles
 from opencode_introspect.opencode.sources.rows import DAMAGE, Rows
 from opencode_introspect.opencode.sources.spill import read_spills
 from opencode_introspect.opencode.values import Json
@@ -20,14 +21,14 @@ _GLANCE_COLUMNS = (
 
 
 def read(
-    rows: Rows, session_id: str, known: Mapping[str, str], spill_folder: str
+    rows: Rows, session_id: str, known: Mapping[str, str], outputs: OutputFiles
 ) -> Reading | None:
     problems: list[str] = []
-    stamps, records = _children(rows, session_id, known, problems)
+    stamps, records = _children(rows, session_id, known, outputs, problems)
     head = _head(rows, session_id, problems)
     if not (stamps or problems or any(record.kind in kinds.SESSIONS for record in head)):
         return None
-    records += read_spills(spill_folder, records, problems)
+    records += read_spills(outputs.folder, records, problems)
     return Reading(stamps, head + records, tuple(problems))
 
 
@@ -41,7 +42,7 @@ def _head(rows: Rows, session_id: str, problems: list[str]) -> list[Record]:
 
 
 def _children(
-    rows: Rows, session_id: str, known: Mapping[str, str], problems: list[str]
+    rows: Rows, session_id: str, known: Mapping[str, str], outputs: OutputFiles, problems: list[str]
 ) -> tuple[dict[str, str], list[Record]]:
     """The stamps of a session's groups, and the rows of those that changed."""
     stamps: dict[str, str] = {}
@@ -55,6 +56,8 @@ def _children(
             filled.append(table)
         for group, stamp in found:
             stamps[str(group)] = stamps.get(str(group), "") + stamp
+    for group, sizes in outputs.by_message(rows, session_id).items():
+        stamps[group] = stamps.get(group, "") + sizes
 
     changed = [HEAD, *(group for group, stamp in stamps.items() if known.get(group) != stamp)]
     records: list[Record] = []

@@ -2,17 +2,24 @@
 
 import os
 import re
-import stat
+from collections.abc import Iterable
 
-from opencode_introspect.model.records import MAX_RECORD_BYTES, Record
+from opencode_introspect.model.records import Record
 from opencode_introspect.opencode import kinds
+from opencode_introspect.opencode.sources.bodies import contents
 
 # A path in a session is untrusted and may be from another machine. Only these plain names are taken
 # from it, and they are looked up in the store's own folder.
 _NAME = r"(?:tool-output[/\\]+tool_\w+|shell[/\\]+\w+[/\\]+sh_\w+\.out)"
-_REFERENCE = rf'(?:"outputPaths?":[\s\[]*"|ull output saved to:? )[^"\n]{{0,1000}}?[/\\]({_NAME})'
-# For each folder of spill files, what is in any record that names one of them.
-_MARKS = {"tool-output": b"tool-output", "shell": b"output saved to"}
+# OpenCode spells the first letter in both ways.
+_SAVED_NOTE = "ull output saved to"
+#: A background command's output is only in the file.
+STREAMING_NOTE = "Output is streaming to"
+_IN_BACKGROUND = "Command moved to the background"
+_LEAD = rf'(?:"outputPaths?":[\s\[]*"|(?:{_SAVED_NOTE}|{STREAMING_NOTE}):? )'
+_REFERENCE = rf'{_LEAD}[^"\n]{{0,1000}}?[/\\]({_NAME})'
+# For each folder of spill files, one of these is in any record that names such a file.
+_MARKS = {"tool-output": [b"tool-output"], "shell": [_SAVED_NOTE.encode(), STREAMING_NOTE.encode()]}
 
 
 def spill_key(path: str) -> str | None:
@@ -25,48 +32,33 @@ def _key(name: str) -> str:
     return "/".join(filter(None, name.replace("\\", "/").split("/")))
 
 
-def keys_named_in(body: bytes) -> list[str]:
-    """The keys of the spill files that a record names."""
-    if not any(mark in body for mark in _MARKS.values()):
+def keys_named_in(body: bytes, folders: Iterable[str] = _MARKS) -> list[str]:
+    """The keys of the spill files that a record names, if it may name any in these folders."""
+    if not any(mark in body for folder in folders for mark in _MARKS[folder]):
         return []
     return [_key(name.decode()) for name in re.findall(_REFERENCE.encode(), body)]
 
 
+def paths_noted_in(output: str) -> list[str]:
+    """The text after each note in a tool's output that says where all of it is."""
+    notes = []
+    if output.startswith(_IN_BACKGROUND):
+        notes.append(output.partition(STREAMING_NOTE)[2])
+    if _SAVED_NOTE in output:
+        notes += [output.partition(_SAVED_NOTE)[2], output.rpartition(_SAVED_NOTE)[2]]
+    return [note[:2000].partition("\n")[0] for note in notes]
+
+
 def read_spills(folder: str, records: list[Record], problems: list[str]) -> list[Record]:
     """The spill files in a data folder that the records name."""
-    marks = [mark for name, mark in _MARKS.items() if os.path.isdir(os.path.join(folder, name))]
+    present = [name for name in _MARKS if os.path.isdir(os.path.join(folder, name))]
     wanted = {
-        (record.group, record.source, _key(name.decode())): None
-        for mark in marks
-        for record in records
-        if mark in record.body
-        for name in re.findall(_REFERENCE.encode(), record.body)
+        (record.group, record.source, key): None
+        for record in (records if present else ())
+        for key in keys_named_in(record.body, present)
     }
-    spills = []
-    for group, source, key in wanted:
-        path = os.path.join(folder, key)
-        try:
-            found = os.lstat(path)
-            if not stat.S_ISREG(found.st_mode):
-                continue  # A link could lead to credentials.
-            if found.st_size > MAX_RECORD_BYTES:
-                problems.append(too_large(path, found.st_size))
-                continue
-            with open(path, "rb") as file:
-                spills.append(Record(group, kinds.SPILL, key, {}, file.read(), source))
-        except (FileNotFoundError, NotADirectoryError):
-            pass  # OpenCode deletes them after a week.
-        except OSError as error:
-            problems.append(f"Cannot read {path}: {error.strerror}.")
-    return spills
-
-
-def too_large(what: str, size: int) -> str:
-    return (
-        f"Skipped {what}: its {size / 1e6:.0f} MB are over the limit of "
-        f"{MAX_RECORD_BYTES / 1e6:.0f} MB for one record."
-    )
-
-
-def too_large_for_memory(what: str, size: int) -> str:
-    return f"Skipped {what}: its {size / 1e6:.0f} MB do not fit in the memory that is free."
+    return [
+        Record(group, kinds.SPILL, key, {}, body, source)
+        for group, source, key in wanted
+        if (body := contents(os.path.join(folder, key), problems)) is not None
+    ]
