@@ -1,16 +1,18 @@
 """Find OpenCode's rows in all the pages of a database, and read them by session."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from opencode_introspect.model.records import MAX_RECORD_BYTES
 from opencode_introspect.model.salvage import Hold
 from opencode_introspect.opencode.salvaging import shapes
-from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, LAYOUTS
+from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, LAYOUTS, SESSIONS
 from opencode_introspect.opencode.salvaging.shapes import Recogniser, Row, Shape
-from opencode_introspect.opencode.salvaging.splices import is_dated, is_spliced
+from opencode_introspect.opencode.salvaging.splices import is_dated, is_prompt, is_spliced
 from opencode_introspect.opencode.salvaging.versions import Versions, last_written
+from opencode_introspect.opencode.values import Json
 from opencode_introspect.salvage.ledger import Ledger
+from opencode_introspect.salvage.reuse import Sighting, Writes
 from opencode_introspect.sqlite_pages import cells, rows, trees
 from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
 from opencode_introspect.sqlite_pages.image import Image
@@ -47,6 +49,7 @@ class Scan:
         self._chains = Chains(image)
         self._page = lru_cache(maxsize=4)(image.read)
         self._list_all(reporter)
+        self._writes = Writes([o for o in ledger.owners() if o != shapes.SHARED], self._sightings)
         #: The cells whose overflow pages belong, or may belong, to another.
         self._ousted = {address for rivals in ledger.contests() for address in self._losers(rivals)}
 
@@ -124,18 +127,31 @@ class Scan:
         known = cell and self._finder.shape(cell.header, cell.local)
         return self._proven(cell, known[0], self.reach.hold(cell)) if cell and known else None
 
-    def versions(self, owner: bytes, is_settled: Callable[[str, bytes, bytes], bool]) -> Versions:
-        """The rows of a session, but for those that `is_settled` by table, key and first bytes."""
-        found, undated = Versions(), []
-        # For each row that overflows, when its last whole and its last broken version were written.
-        whole: dict[bytes, int] = {}
-        broken: dict[bytes, int] = {}
+    def _cells_of(self, owner: bytes) -> Iterator[tuple[Cell, Shape]]:
         for address in self.ledger.addresses(owner):
             cell = self._cell(address)
             known = cell and self._finder.shape(cell.header, cell.local)
-            if not (cell and known and known[1] == owner):
-                continue
-            shape, header, head = known[0], cell.header, cell.local
+            if cell and known and known[1] == owner:
+                yield cell, known[0]
+
+    def _sightings(self, owner: bytes) -> Iterator[Sighting]:
+        for cell, shape in self._cells_of(owner):
+            if columns := shape.columns(rows.values_of(cell.header, cell.local)):
+                prompted = columns.get("time_created", 0) if is_prompt(columns, cell.local) else 0
+                yield Sighting(shape.table, last_written(columns), prompted, self.reach.hold(cell))
+
+    def versions(self, owner: bytes, is_settled: Callable[[str, bytes, bytes], bool]) -> Versions:
+        """The rows of a session, but for those that `is_settled` by table, key and first bytes."""
+        found = Versions()
+        # The freed rows whose end has no time that shows it to be theirs.
+        undated: list[tuple[Cell, Shape, Json]] = []
+        # For each row that overflows, when its last whole and its last broken version were written.
+        whole: dict[bytes, int] = {}
+        broken: dict[bytes, int] = {}
+        has_listed_head = False
+        for cell, shape in self._cells_of(owner):
+            header, head = cell.header, cell.local
+            has_listed_head |= shape.table in SESSIONS and cell.listed
             if is_settled(shape.table, key := head[: header.bounds[1]], head):
                 continue
             hold = self.reach.hold(cell)
@@ -144,22 +160,46 @@ class Scan:
             if columns and (row or cell.overflow):
                 last = whole if row else broken
                 last[key] = max(last_written(columns), last.get(key, 0))
-            if row and cell.overflow and self._may_be_freed(cell, hold) and not is_dated(row):
-                undated.append((shape.table, row.columns, address))
+            is_freed = bool(cell.overflow) and self._may_be_freed(cell, hold)
+            if row and is_freed and not is_dated(row):
+                undated.append((cell, shape, row.columns))
             elif row:
-                found.add(row, hold, address)
+                found.add(row, hold, cell.address)
             elif columns:
-                found.add_torn(shape.table, columns, head, hold)
+                start = _body_start(cell, shape) if is_freed else b""
+                found.add_torn(shape.table, columns, head, hold, start)
 
         # Once some pages of a session were reused, a chain that merely fits proves nothing.
         saw_reuse = any(written > whole.get(key, -1) for key, written in broken.items())
-        for table, columns, address in undated:
-            if row := None if saw_reuse else self.row(address):
-                found.add(row, Hold.LOOSE, address)
+        for cell, shape, columns in undated:
+            # Such a row was in use until its whole table was freed, and nothing came after that.
+            fell_with_table = (
+                cell.listed and has_listed_head and self._writes.is_all_freed(shape.table)
+            )
+            is_proven = not saw_reuse and (
+                fell_with_table or not self._writes.may_have_reused(owner, last_written(columns))
+            )
+            if is_proven and (row := self._parsed(cell, shape)):
+                found.add(row, Hold.LOOSE, cell.address)
             else:
-                found.add_torn(table, columns, b"", Hold.LOOSE)
+                start = _body_start(cell, shape)
+                found.add_torn(shape.table, columns, cell.local, Hold.LOOSE, start)
         return found
 
     def _may_be_freed(self, cell: Cell, hold: Hold) -> bool:
-        """In a damaged table, a page that nothing reaches has more likely lost its parent."""
-        return hold == Hold.LOOSE and (self.reach.is_intact or not cell.listed)
+        """In a damaged table, a page that nothing reaches or frees has lost its parent."""
+        if hold != Hold.LOOSE:
+            return False
+        return self.reach.is_intact or not cell.listed or cell.place in self._free_places
+
+    @cached_property
+    def _free_places(self) -> set[int]:
+        return set(self.image.free_places(len(self.image.places)))
+
+
+def _body_start(cell: Cell, shape: Shape) -> bytes:
+    """As much of a row's body as lies in its own page."""
+    if shape.body is None:
+        return b""
+    column = shape.names.index(shape.body)
+    return cell.local[slice(*cell.header.bounds[column : column + 2])]

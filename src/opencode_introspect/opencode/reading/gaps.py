@@ -3,11 +3,35 @@
 from bisect import bisect_left
 
 from opencode_introspect.model.records import Record
+from opencode_introspect.opencode import kinds
+from opencode_introspect.opencode.reading.choose import WHOLE, richness
 from opencode_introspect.opencode.reading.entries import Entry
-from opencode_introspect.opencode.values import label, number
+from opencode_introspect.opencode.values import label, number, parsed
 
 _PARTS = "some of this message is lost"
 _PROMPT = "the prompt that this answers is lost"
+_END = "only the start of a long record in this message is left"
+#: A column of a note of loss whose body is the proven start of a row. It has the row's kind.
+START_OF = "start_of"
+
+
+def with_proven_starts(records: list[Record]) -> list[Record]:
+    """The records, and what salvage proved of each row that has no finished version."""
+    starts = [
+        record._replace(kind=record.columns[START_OF], columns=_row_columns(record))
+        for record in records
+        if record.kind == kinds.LOSS and record.body
+    ]
+    if not starts:
+        return records
+    slots = {start[:3] for start in starts}
+    rivals = (record for record in records if record[:3] in slots)
+    finished = {r[:3] for r in rivals if richness(parsed(r.body) or {}) == WHOLE}
+    return records + [start for start in starts if start[:3] not in finished]
+
+
+def _row_columns(loss: Record) -> dict[str, object]:
+    return {name: value for name, value in loss.columns.items() if name != START_OF}
 
 
 def mark(ordered: list[Entry], losses: list[Record]) -> None:
@@ -31,7 +55,10 @@ def mark(ordered: list[Entry], losses: list[Record]) -> None:
     times = [entry.created for entry in ordered] if losses else []
     for loss in losses:
         if owner := by_id.get(loss.group):
-            if loss.key != owner.id and all(p.record.key != loss.key for p in owner.parts):
+            pieces = filter(None, (owner.v1, owner.v2, *owner.parts))
+            if loss.body and any(piece.record.body == loss.body for piece in pieces):
+                owner.gap = _END
+            elif loss.key != owner.id and all(p.record.key != loss.key for p in owner.parts):
                 owner.gap = owner.gap or _PARTS
         elif ordered and (created := number(loss.columns.get("time_created"))):
             after = bisect_left(times, created)

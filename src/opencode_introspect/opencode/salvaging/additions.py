@@ -6,11 +6,13 @@ from typing import NamedTuple
 from opencode_introspect.model.records import HEAD, SALVAGED, Record
 from opencode_introspect.model.salvage import Hold
 from opencode_introspect.opencode import kinds
+from opencode_introspect.opencode.reading.choose import WHOLE
+from opencode_introspect.opencode.reading.gaps import START_OF
 from opencode_introspect.opencode.salvaging import events
 from opencode_introspect.opencode.salvaging.held import Held
 from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, EVENT, KV, QUEUES, SESSIONS
 from opencode_introspect.opencode.salvaging.shapes import Row
-from opencode_introspect.opencode.salvaging.versions import Slot, Version, Versions
+from opencode_introspect.opencode.salvaging.versions import Slot, Torn, Version, Versions
 from opencode_introspect.opencode.sources.tables import IMPORT_MARKER_KEY
 from opencode_introspect.opencode.values import Json, obj
 
@@ -90,12 +92,25 @@ class Additions:
         return ((slot, shared[place]) for slot, place in references.items() if place in shared)
 
     def _losses(self, known: set[Slot]) -> Iterator[tuple[Slot, Version]]:
-        """A note for each row that was seen, and of which no useful version is left."""
-        parts = {slot: (v.hold, 0) for slot, v in self._newest.items() if slot[1] == kinds.PART}
-        for slot, (hold, created) in (parts | self._found.torn).items():
-            if slot not in known and hold >= self._hold:
-                note = Row(kinds.LOSS, {"time_created": created}, b"", {})
-                yield (slot[0], kinds.LOSS, slot[2]), Version((), hold, 0, note.columns, 0, note)
+        """A note for each row that was seen, and of which no useful version is left.
+
+        The note holds the row's proven start, if there is one.
+        """
+        parts = {slot: Torn(v.hold) for slot, v in self._newest.items() if slot[1] == kinds.PART}
+        for slot, torn in (parts | self._found.torn).items():
+            if torn.hold >= self._hold and (slot not in known or self._adds_to_draft(slot, torn)):
+                columns: Json = {"time_created": torn.created}
+                if torn.start:
+                    columns |= {START_OF: slot[1], **obj(torn.columns)}
+                note = Row(kinds.LOSS, columns, torn.start, {})
+                yield (slot[0], kinds.LOSS, slot[2]), Version((), torn.hold, 0, columns, 0, note)
+
+    def _adds_to_draft(self, slot: Slot, torn: Torn) -> bool:
+        """Whether a row's start is later than the unfinished version that is left of it."""
+        draft = self._newest.get(slot)
+        if not torn.start or (draft and draft.updated >= torn.updated):
+            return False
+        return max(self._held.richness.get(slot, 0), draft.richness if draft else 0) < WHOLE
 
     def records(self) -> Iterator[Record]:
         """A group at a time, so that a session need not fit in memory."""

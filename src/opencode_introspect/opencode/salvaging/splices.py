@@ -8,7 +8,7 @@ import re
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.salvaging.layouts import EVENT
 from opencode_introspect.opencode.salvaging.shapes import Row
-from opencode_introspect.opencode.values import obj
+from opencode_introspect.opencode.values import Json, obj
 
 _TIME = re.compile(rb'"(?:time|start|end|created|ran|completed|compacted)":(\d{13})[,}]')
 # No more than the last overflow page is sure to hold.
@@ -21,8 +21,18 @@ _LEEWAY_MILLIS = 1000
 
 
 def is_dated(row: Row) -> bool:
-    """Whether the row's end can show that it belongs to its start."""
-    return bool(_TIME.search(row.body, max(len(row.body) - _TAIL_BYTES, 0)))
+    """Whether the row's end has a time from the row's own life, and so belongs to its start.
+
+    An earlier time proves nothing: a fork's copy of an old row has one too.
+    """
+    times = _TIME.findall(row.body[-_TAIL_BYTES:])
+    created = row.columns.get("time_created") or 0
+    return bool(times) and int(times[-1]) >= created - _LEEWAY_MILLIS
+
+
+def is_prompt(columns: Json, head: bytes) -> bool:
+    """Whether a row that starts with `head` is a prompt's message."""
+    return columns.get("type") == "user" or b'"role":"user"' in head
 
 
 def is_spliced(row: Row, *, contested: bool) -> bool:

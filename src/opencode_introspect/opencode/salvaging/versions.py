@@ -13,6 +13,7 @@ from opencode_introspect.opencode.reading.choose import richness
 from opencode_introspect.opencode.salvaging import events
 from opencode_introspect.opencode.salvaging.layouts import EVENT, KV, QUEUES, SESSIONS
 from opencode_introspect.opencode.salvaging.shapes import Row
+from opencode_introspect.opencode.salvaging.starts import completed
 from opencode_introspect.opencode.values import Json, label
 
 #: A record's group, kind and key.
@@ -49,6 +50,17 @@ class Version(NamedTuple):
         return last_written(self.columns)
 
 
+class Torn(NamedTuple):
+    """A version of a row that cannot be read whole."""
+
+    hold: Hold
+    updated: int = 0
+    created: int = 0
+    #: What is proven of its body, made valid, and the columns that go with it.
+    start: bytes = b""
+    columns: Json | None = None
+
+
 def slot_of(table: str, columns: Json) -> Slot:
     key = str(columns[_KEYS.get(table, "id")])
     if table in _OWN_GROUP:
@@ -65,8 +77,8 @@ class Versions:
         self._kept_bytes = 0
         #: The firmest hold on any version of each row.
         self.holds: dict[Slot, Hold] = {}
-        #: The rows of which some version was found destroyed, each with its hold and its time.
-        self.torn: dict[Slot, tuple[Hold, int]] = {}
+        #: The rows of which some version was found destroyed, or with an end that is unproven.
+        self.torn: dict[Slot, Torn] = {}
 
     def add(self, row: Row, hold: Hold, address: int) -> None:
         size, kept = len(row.body), self._rows
@@ -90,15 +102,16 @@ class Versions:
             whole = row if self._kept_bytes < _MOST_KEPT_BYTES or not size else None
             kept[slot] = Version(age, hold, address, row.columns, rich, whole)
 
-    def add_torn(self, table: str, columns: Json, head: bytes, hold: Hold) -> None:
-        """Note a row whose start is sound, and whose body is not."""
+    def add_torn(self, table: str, columns: Json, head: bytes, hold: Hold, start: bytes) -> None:
+        """Note a row whose start is sound, and whose body is not. `start` is some of its body."""
         if table == EVENT:
-            table, columns = kinds.PART, events.torn_part(head) or {}
+            table, columns, start = kinds.PART, events.torn_part(head) or {}, b""
         elif "time_updated" not in columns:
             return
         if columns and table in (kinds.PART, kinds.MESSAGE, kinds.SESSION_MESSAGE):
-            slot, seen = slot_of(table, columns), (hold, columns.get("time_created", 0))
-            self.torn[slot] = max(seen, self.torn.get(slot, seen))
+            slot, created = slot_of(table, columns), columns.get("time_created", 0)
+            seen = Torn(hold, last_written(columns), created, completed(start) or b"", columns)
+            self.torn[slot] = max(seen, self.torn.get(slot, seen), key=lambda torn: torn[:4])
 
     def newest(self) -> dict[Slot, Version]:
         newest = dict(self._rows)
