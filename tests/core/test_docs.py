@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from opencode_introspect.cli import commands, parser
 from opencode_introspect.history.base import DEMO_FOLDER
 from support.home import ROOT
 from support.terminal import on_a_terminal
+from support.writer import Writer
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -26,7 +28,13 @@ AGO = r"just now|yesterday|\d+ (?:min|h|days) ago|\d{4}-\d\d-\d\d"
 
 @pytest.fixture
 def with_history(home):
+    """The demo's sessions, and one of today in the folder where the examples are run."""
     shutil.copytree(DEMO_FOLDER, home.data)
+    with home.connect() as db:
+        writer = Writer(db, now=round((time.time() - 3600) * 1000))
+        session_id = writer.session("Look around", str(home.path))
+        writer.prompt(session_id, "Push it. The password is in DB_PASSWORD=kY7vq2Lm9xTz41")
+        writer.reply(session_id, "That needs --force.")
     return home
 
 
@@ -54,10 +62,7 @@ def test_every_example_command_parses_and_those_that_read_run(with_history, page
         )
         if name in RUNNABLE and not (args.source or has_placeholder):
             done = with_history.run(*words, status=None)
-            assert done.returncode in (0, 1) or "No session passes" in done.stderr, (
-                words,
-                done.stderr,
-            )
+            assert done.returncode == 0, (words, done.stderr)  # A search with no match gives 1.
 
 
 def essence(line):

@@ -6,13 +6,16 @@ from measure_salvage import KINDS, TARGETS, TARGETS_WITHOUT_EVENTS, Original, me
 from support.home import rounds
 
 SEEDS = [n + 1 for n in rounds(1)]
+# Three points behind would let nothing at all pass where little is left.
+LEAST_OF_BOUND = 0.9
 
 
 def check(home, store, kind, seed, target=0, **options):
     original = Original(home.unpack(store).database)
     shares = measure(home.unpack(store).path, original, kind, seed, **options)
     assert shares.wrong == []
-    assert shares.salvage >= max(target, shares.bound - 3)
+    assert shares.bound > 0, "the damage left nothing to find"
+    assert shares.salvage >= max(target, shares.bound - 3, shares.bound * LEAST_OF_BOUND)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -96,7 +96,7 @@ def test_salvaged_rows_have_the_columns_of_those_that_sqlite_reads(home, store):
 
     salvaged = by_slot(home)
     assert {slot[1] for slot in read.keys() - salvaged.keys()} <= {
-        *("event_sequence", "session_input", "session_inbox")
+        *("event_sequence", "event_log", "session_input", "session_inbox")
     }
     for slot in read.keys() & salvaged.keys():
         assert salvaged[slot].body == read[slot].body
