@@ -8,7 +8,7 @@ from opencode_introspect.model.salvage import Hold
 from opencode_introspect.opencode.salvaging import shapes
 from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, LAYOUTS, SESSIONS
 from opencode_introspect.opencode.salvaging.shapes import Recogniser, Row, Shape
-from opencode_introspect.opencode.salvaging.splices import is_dated, is_prompt, is_spliced
+from opencode_introspect.opencode.salvaging.splices import is_dated, is_spliced, prompt_time
 from opencode_introspect.opencode.salvaging.versions import Versions, last_written
 from opencode_introspect.opencode.values import Json
 from opencode_introspect.salvage.ledger import Ledger
@@ -137,7 +137,7 @@ class Scan:
     def _sightings(self, owner: bytes) -> Iterator[Sighting]:
         for cell, shape in self._cells_of(owner):
             if columns := shape.columns(rows.values_of(cell.header, cell.local)):
-                prompted = columns.get("time_created", 0) if is_prompt(columns, cell.local) else 0
+                prompted = prompt_time(columns, cell.local)
                 yield Sighting(shape.table, last_written(columns), prompted, self.reach.hold(cell))
 
     def versions(self, owner: bytes, is_settled: Callable[[str, bytes, bytes], bool]) -> Versions:

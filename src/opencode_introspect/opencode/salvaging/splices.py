@@ -30,9 +30,10 @@ def is_dated(row: Row) -> bool:
     return bool(times) and int(times[-1]) >= created - _LEEWAY_MILLIS
 
 
-def is_prompt(columns: Json, head: bytes) -> bool:
-    """Whether a row that starts with `head` is a prompt's message."""
-    return columns.get("type") == "user" or b'"role":"user"' in head
+def prompt_time(columns: Json, head: bytes) -> int:
+    """When the row that starts with `head` was made, if it is a prompt's message. Else 0."""
+    is_prompt = columns.get("type") == "user" or b'"role":"user"' in head
+    return int(columns.get("time_created") or 0) if is_prompt else 0
 
 
 def is_spliced(row: Row, *, contested: bool) -> bool:
