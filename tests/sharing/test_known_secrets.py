@@ -84,11 +84,13 @@ def test_a_running_server_learns_of_a_new_secret(home, writer):
 def test_it_is_masked_in_another_spelling(writer):
     key = planted()["rsa key"]
     writer.prompt(writer.session(), f"postgres://app:p%40ss-w0rd@db\n{key.text}")
+    writer.prompt(writer.session(), planted()["github"].text)
     with History.open() as history:
         masker = history.masker()
     assert masker.mask("Try p@ss-w0rd now") == "Try [redacted url-password] now"
     assert masker.mask("Try p@s\x1b[1ms-w0rd") == "Try [redacted url-password]"
     assert masker.mask("Shortened: p@ss-…") == "Shortened: [redacted url-password]…"
+    assert masker.mask("Starts with ghp_...") == "Starts with ghp_..."
     assert not leaks(key.secret, masker.mask(key.secret.split("\n")[2]))
 
 

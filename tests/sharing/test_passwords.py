@@ -115,6 +115,7 @@ def test_what_only_stands_near_a_password_is_left_alone(line):
         "mysql ",
         "mysql -p",
         " -u a -p ",
+        "mysql -u a -P b ",
         "password: a ",
         "password=(",
         "password is ",

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import HEAD_PACK, Packed
-from opencode_introspect.sharing.secrets import finding, repeats, texts
+from opencode_introspect.sharing.secrets import finding, texts
 from opencode_introspect.sharing.secrets.ordinary_words import is_ordinary_word
 from opencode_introspect.sharing.secrets.repeats import Known
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace, dialect
 
 #: Raise this whenever a rule changes, so that every pack is scanned anew.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 _PACKS_PER_TRANSACTION = 500
 
@@ -57,6 +57,13 @@ def known_secrets(workspace: Workspace) -> Known:
     _keep(index, ready)
     kept = index.rows("SELECT DISTINCT value, rule, is_word FROM secrets")
     return _known(frozenset(new.union(kept)))
+
+
+def packs_without_secrets(index: Database) -> set[tuple[int, int]]:
+    """The session and the number of each pack that was scanned, and in which no rule matched."""
+    sql = """SELECT session, pack FROM secret_scans WHERE rules = ?
+        EXCEPT SELECT session, pack FROM secrets"""
+    return set(index.rows(sql, (RULES_VERSION,)))
 
 
 @lru_cache(maxsize=1)
@@ -100,9 +107,7 @@ def _scan_session(job: tuple[Packed, list[_Pack]]) -> list[_Scanned]:
         needed = [held for held in packed.packs if held.number in (HEAD_PACK, pack.number)]
         transcript = dialect().transcript(packed._replace(packs=needed).unpack())
         data = texts.joined(texts.collect(transcript)).data
-        found = finding.values_of(data, finding.find(data))
-        secrets = {value: rule for value, rule in found.items() if repeats.is_worth_finding(value)}
-        scanned.append((pack, secrets))
+        scanned.append((pack, finding.values_of(data, finding.find(data))))
     return scanned
 
 

@@ -11,6 +11,7 @@ from opencode_introspect.index.text.search import search
 from opencode_introspect.index.text.signing import sign_if_due
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.search import Hit
+from opencode_introspect.sharing.secrets.repeats import is_worth_finding
 from opencode_introspect.workspace import Workspace
 
 _LIKE_A_WORD = re.compile(rb"[A-Za-z][a-z0-9]{,6}|[A-Za-z][a-z_ -]{,24}")
@@ -18,7 +19,7 @@ _SAMPLE, _ENOUGH_USES = 200, 3
 
 
 def is_ordinary_word(workspace: Workspace, value: bytes) -> bool:
-    if not _LIKE_A_WORD.fullmatch(value):
+    if not (is_worth_finding(value) and _LIKE_A_WORD.fullmatch(value)):
         return False
     index, word = workspace.index, value.decode()
     if index.value("SELECT 1 FROM sessions WHERE instr(directory, ?)", (word,)):

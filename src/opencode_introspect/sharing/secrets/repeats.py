@@ -69,8 +69,7 @@ class Known:
                 piece = data[word.start() : end]
                 place = bisect_left(self._sorted, piece)
                 whole = self._sorted[place] if place < len(self._sorted) else b""
-                is_telling = len(piece) >= _SHORTEST_CUT and not values.is_common_word(piece)
-                if is_telling and whole.startswith(piece):
+                if whole.startswith(piece) and _is_telling(piece):
                     yield Secret(word.start(), end, self._rules[whole])
                     break
             previous = ellipsis.end()
@@ -97,6 +96,12 @@ def _spellings(value: bytes) -> set[bytes]:
     in_urls = {quote_from_bytes(text, safe="").encode() for text in plain}
     in_json = {json.dumps(text.decode(errors="replace"))[1:-1].encode() for text in plain}
     return plain | in_urls | in_json
+
+
+def _is_telling(piece: bytes) -> bool:
+    """It is more than a word, or than the prefix that all keys of a kind share, as in `ghp_...`."""
+    is_key_prefix = re.fullmatch(rb"[a-z]{2,4}[_-](?:[a-z]{2,4}[_-])?", piece)
+    return len(piece) >= _SHORTEST_CUT and not (is_key_prefix or values.is_common_word(piece))
 
 
 def _is_chance(data: bytes, start: int, end: int) -> bool:

@@ -141,7 +141,8 @@ RULES = (
     ),
     # Any program, given a user and then -p. For MySQL an empty secret matches first.
     Rule(
-        rf"\b(?:mysql|mariadb){_ARGUMENTS} -p ()| (?:-[uUl]|--user(?:name)?) {_WORD} -[pP] {VALUE}",
+        rf"\b(?:mysql|mariadb){_ARGUMENTS} -[pP] ()"
+        rf"| (?:-[uUl]|--user(?:name)?) {_WORD} -[pP] {VALUE}",
         _follows_user,
     ),
     # `mysql -p X` takes X for a database, but people write it for a password all the same.

@@ -36,7 +36,8 @@ _IS_API_LOGIN = r'"type": ?"(?:api|api[_-]?key|wellknown)"'
 
 RULES = (
     *(Rule(f"{_EDGE}({pattern})", bool, name) for name, pattern in _PREFIXED.items()),
-    Rule(_EDGE + r"(sk-[\w-]{20,})", is_random, "api-key"),
+    # SSH has types of key whose names start alike. For those an empty secret matches first.
+    Rule(_EDGE + r"(?:sk-(?:ecdsa|ssh)-()|(sk-[\w-]{20,}))", is_random, "api-key"),
     Rule(r"(?i)\bbearer[ \t]+([\w.~+/-]{12,}=*)", is_token, "authorization"),
     Rule(
         r"""(?i)authorization["']?\]?[ \t]*(?:[:=,]|=>)[ \t]*["']?(?:basic|token|apikey) """
