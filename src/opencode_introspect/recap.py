@@ -7,17 +7,14 @@ from opencode_introspect.model.review import Check, FileChange, Review, TurnRevi
 from opencode_introspect.model.session import Transcript, Turn
 from opencode_introspect.review.answers import answers
 from opencode_introspect.review.assess import assess
-from opencode_introspect.sharing.secrets.masking import Masker
 
 # The state of the checks tells these better.
 _ABOUT_CHECKS = ("left-failing", "unverified-edit")
 
 
-def recap(family: list[Transcript], *, redact: bool) -> Recap:
+def recap(family: list[Transcript]) -> Recap:
     """`family` is the session, then its subagents."""
-    masker = Masker()
-    # A review quotes only the start of a text, so masking must come before it.
-    transcript, *subagents = masker.mask(family) if redact else family
+    transcript, *subagents = family
     review = assess(transcript, subagents)
     turns = [turn for turn in review.turns if not turn.reverted]
     done = tuple(told for turn in transcript.turns() if (told := _told(turn)))
@@ -29,8 +26,7 @@ def recap(family: list[Transcript], *, redact: bool) -> Recap:
         _checks(turns),
         turns[-1].ended if turns else None,
         tuple(_open(transcript, review, turns)),
-        masker.count,
-    ).recounted()
+    )
 
 
 def _told(turn: Turn) -> RecapTurn | None:

@@ -76,6 +76,18 @@ def test_a_file_for_moving_data_stays_whole_unless_told_otherwise(home, session)
     assert home.json("show", "--source", "masked.json")["session"]["id"] == session
 
 
+def test_a_query_cannot_cut_a_secret_in_half(home, session):
+    query = """SELECT substr(output, 1, 18) AS output, input ->> 'command' AS command,
+        substr(title, 1, 13) AS title FROM tool_calls JOIN sessions s ON s.id = session_id
+        WHERE tool = 'bash'"""
+    [row] = home.json("sql", query, env=AGENT)
+    assert row == {
+        "output": "1 failed [redacted",
+        "command": "pytest [redacted password]",
+        "title": "Try [redacted",
+    }
+
+
 def test_errors_and_questions_mask_titles(home, session):
     ambiguous = home.run("show", "e", status=2, env=AGENT)
     forgetting = home.run("forget", session, input="y\n", env=AGENT)

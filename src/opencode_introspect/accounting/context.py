@@ -28,6 +28,7 @@ from opencode_introspect.workspace import Workspace
 _CACHE_LIFE = timedelta(minutes=5)
 # Caches work in blocks, so even a hit leaves out the end of what came before.
 _LARGEST_REMNANT = 4096
+_NAME_LENGTH = 200
 
 
 def report(workspace: Workspace, filters: Filters, session_id: str, limit: int) -> ContextReport:
@@ -115,9 +116,10 @@ def _outputs(transcript: Transcript) -> Iterator[Filler]:
     for _, part in transcript.tool_calls():
         if part.output:
             opens = handle(transcript.session.short_id, part.id)
-            yield Filler(
-                (part.subject or "")[:200], tokens_in(len(part.output)), 1, part.tool, opens
-            )
+            name = part.subject or ""
+            if len(name) > _NAME_LENGTH:  # By the mark, masking knows the start of a cut secret.
+                name = f"{name[: _NAME_LENGTH - 1]}…"
+            yield Filler(name, tokens_in(len(part.output)), 1, part.tool, opens)
 
 
 def _files(transcript: Transcript) -> Iterator[Filler]:

@@ -28,10 +28,10 @@ class Assisting(Sharing):
             session_id = workspace.resolve(name, workspace.filters(**filters))
             family = workspace.with_subagents(session_id)
             if not redact:
-                return recap(family, redact=False)
+                return recap(family)
             # A review quotes only the start of a text, so masking must come before it.
             masker = self.masker()
-            summary = recap(masker.mask(family), redact=False)
+            summary = recap(masker.mask(family))
             return summary._replace(masked=masker.count).recounted()
 
         return self._ask(question)

@@ -14,6 +14,7 @@ from opencode_introspect.workspace import Workspace
 if TYPE_CHECKING:
     from opencode_introspect.model.review import Review
     from opencode_introspect.model.search import Hit
+    from opencode_introspect.model.sharing import Table
     from opencode_introspect.sharing.secrets.masking import Masker
 
 
@@ -72,3 +73,7 @@ class MaskedHistory(History):
     def review(self, *arguments: Any, **options: Any) -> Review:
         options["masker"] = self.masker()
         return super().review(*arguments, **options)
+
+    def sql(self, *arguments: Any, **options: Any) -> Table:
+        options["masker"] = self.masker()
+        return super().sql(*arguments, **options)

@@ -105,12 +105,15 @@ class Sharing(Base):
         self,
         query: str,
         values: Sequence[Any] | Mapping[str, Any] = (),
+        *,
+        masker: Masker | None = None,
         **filters: Unpack[FilterOptions],
     ) -> Table:
         """Run one SELECT over the views. `values` fill its placeholders, `?` or `:name`.
 
-        The filters choose the sessions that the views hold.
+        The filters choose the sessions that the views hold. With a `masker`, the query sees masked
+        text.
         """
         from opencode_introspect.sharing.sql.query import run
 
-        return self._ask(lambda w: run(w, w.filters(**filters), query, values))
+        return self._ask(lambda w: run(w, w.filters(**filters), query, values, masker))

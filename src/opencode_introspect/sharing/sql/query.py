@@ -1,7 +1,9 @@
 """Run one query, which can only read."""
 
+from __future__ import annotations
+
 from contextlib import closing
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import apsw
 
@@ -13,6 +15,9 @@ from opencode_introspect.sharing.sql.tables import Module
 from opencode_introspect.sharing.sql.views import VIEWS
 from opencode_introspect.workspace import Workspace
 
+if TYPE_CHECKING:
+    from opencode_introspect.sharing.secrets.masking import Masker
+
 MOST_CELLS, MOST_CHARACTERS = 20_000_000, 2_000_000_000
 _READING = (apsw.SQLITE_SELECT, apsw.SQLITE_READ, apsw.SQLITE_FUNCTION, apsw.SQLITE_RECURSIVE)
 _DESCRIBING = ("table_info", "table_xinfo", "table_list")
@@ -20,8 +25,10 @@ _UNSAFE_FUNCTIONS = ("load_extension", "fts3_tokenizer")
 _READ_ONLY = "A query can only read, and can attach nothing. Nothing was changed. Use SELECT."
 
 
-def run(workspace: Workspace, filters: Filters, sql: str, values: Any) -> Table:
-    with Supply(workspace, filters) as supply, closing(_connect(supply)) as connection:
+def run(
+    workspace: Workspace, filters: Filters, sql: str, values: Any, masker: Masker | None
+) -> Table:
+    with Supply(workspace, filters, masker) as supply, closing(_connect(supply)) as connection:
         try:
             columns = _columns(connection, sql, values)
             return Table(columns, _fetch(connection.execute(sql, values), len(columns)))

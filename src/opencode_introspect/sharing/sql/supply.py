@@ -1,10 +1,13 @@
 """The rows of the views, for the length of one query. Only what the query asks for is read."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from functools import cached_property, partial
 from itertools import chain
+from typing import TYPE_CHECKING
 
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import Packed
@@ -16,6 +19,9 @@ from opencode_introspect.sharing.sql.views import FROM_TRANSCRIPTS, Row
 from opencode_introspect.support import jsonio
 from opencode_introspect.workspace import Workspace, dialect
 
+if TYPE_CHECKING:
+    from opencode_introspect.sharing.secrets.masking import Masker
+
 #: One session's rows in each view that the query uses.
 SessionRows = dict[str, list[Row]]
 
@@ -26,9 +32,13 @@ _SESSIONS_BEFORE_WORKERS = 20
 Job = tuple[int, Packed]
 
 
-def session_rows(used: dict[str, list[int]], job: Job) -> tuple[str, SessionRows]:
+def session_rows(
+    used: dict[str, list[int]], masker: Masker | None, job: Job
+) -> tuple[str, SessionRows]:
     number, packed = job
     transcript = dialect().transcript(packed.unpack())
+    if masker:
+        transcript = masker.mask(transcript)
     return packed.id, {
         view: views.rows(view, columns, list(views.places(view, transcript)), number << 32)
         for view, columns in used.items()
@@ -36,9 +46,10 @@ def session_rows(used: dict[str, list[int]], job: Job) -> tuple[str, SessionRows
 
 
 class Supply(ExitStack):
-    def __init__(self, workspace: Workspace, filters: Filters) -> None:
+    def __init__(self, workspace: Workspace, filters: Filters, masker: Masker | None) -> None:
+        """A `masker` works before the query does, which could cut a secret in half."""
         super().__init__()
-        self._workspace, self._filters = workspace, filters
+        self._workspace, self._filters, self._masker = workspace, filters, masker
         #: The columns of each view that the query uses. The planner tells before any row is read.
         self.used: defaultdict[str, set[int]] = defaultdict(set)
         self._kept: dict[str, SessionRows] = {}
@@ -100,6 +111,7 @@ class Supply(ExitStack):
         if view == "sessions":
             self._workspace.refresh()
             listed = catalog.select(self._workspace.index, self._filters)
+            listed = self._masker.mask(listed) if self._masker else listed
             return views.rows(view, self.order(view), listed)
         if view == "usage":
             from opencode_introspect.sharing.sql.spending import spending
@@ -116,7 +128,8 @@ class Supply(ExitStack):
         archive, done = self._workspace.archive, 0
         first, rest = session_ids[:_SESSIONS_BEFORE_WORKERS], session_ids[_SESSIONS_BEFORE_WORKERS:]
         used = {view: self.order(view) for view in FROM_TRANSCRIPTS if view in self.used}
-        work = partial(session_rows, used)
+        names = {views.VIEWS[view][n].name for view, columns in used.items() for n in columns}
+        work = partial(session_rows, used, self._masker if names & views.FREE_TEXT else None)
         for ids in (*([id_] for id_ in first), rest):
             jsonio.expect(size := archive.size(ids))
             with closing(in_batches(archive, work, map(self._job, ids), size)) as batches:

@@ -91,6 +91,8 @@ VIEWS = {
 }
 #: Their rows come from the archive, session by session. The index has those of the others.
 FROM_TRANSCRIPTS = ("messages", "parts", "tool_calls")
+#: The columns of those views that may hold a secret.
+FREE_TEXT = frozenset(("text", "name", "subject", "command", "input", "output", "error"))
 _NO_PART = Part("", "")
 
 
