@@ -13,7 +13,7 @@ from opencode_introspect.opencode.shapes.language import Tagged
 from opencode_introspect.opencode.shapes.screen import condition
 from opencode_introspect.opencode.sources.rows import Rows
 from opencode_introspect.opencode.values import Json, obj, objects
-from opencode_introspect.support import parallel
+from opencode_introspect.support import memory, parallel
 from opencode_introspect.support.reporter import Reporter
 
 _ROWS_PER_JOB = 25_000
@@ -91,10 +91,12 @@ def _screen(
     plain = condition(_finished(records.SHAPES[table]), "data", tag=tag)
     items = "total(iif(json_valid(data), json_array_length(data, '$.content'), 0))"
     suspect = f"iif(typeof(data) = 'text' AND json_valid(data) AND {plain}, 0, 1)"
+    # Reading the session names the rows that this leaves out.
+    small = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""
     [(count, suspects)] = rows.execute(
         f"""SELECT {items if is_v2_message else "count(*)" if "ordinal" in KEYS[table] else 0},
             group_concat(rowid) FILTER (WHERE {suspect})
-        FROM {table} WHERE rowid BETWEEN ? AND ?""",
+        FROM {table} WHERE rowid BETWEEN ? AND ? {small}""",
         (first, last),
     )
     sql = f"""SELECT session_id, {tag or "NULL"}, typeof(data) = 'text', CAST(data AS BLOB),

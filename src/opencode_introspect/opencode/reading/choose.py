@@ -5,7 +5,7 @@ from opencode_introspect.opencode.reading import copies
 from opencode_introspect.opencode.reading.copies import Standing
 from opencode_introspect.opencode.reading.entries import Piece
 from opencode_introspect.opencode.values import Json, obj, objects, parsed, parsed_and_cut
-from opencode_introspect.support import nesting
+from opencode_introspect.support import memory, nesting
 from opencode_introspect.support.folders import tilde
 
 _HUGE_BYTES = 100_000_000
@@ -64,8 +64,7 @@ class Chooser:
 
     def _unreadable(self, record: Record) -> Json:
         """What is left of a record that has no sound version."""
-        is_huge = len(record.body) > _HUGE_BYTES
-        data = None if is_huge else parsed(record.body.decode(errors="replace").encode())
+        data = None if _is_huge(record) else parsed(record.body.decode(errors="replace").encode())
         if data is None:
             self.complain(record, mended=False)
         return data or {}
@@ -73,7 +72,7 @@ class Chooser:
     def complain(self, record: Record, *, mended: bool) -> None:
         if not (mended and record.vanished):
             fault = "is empty" if not (record.body or record.columns) else "is not valid JSON"
-            if len(record.body) > _HUGE_BYTES:
+            if _is_huge(record):
                 fault = (
                     f"has {len(record.body) // 10**6} MB, and is damaged or does not fit in memory"
                 )
@@ -82,6 +81,10 @@ class Chooser:
                 f"in {tilde(record.source)} {fault}. "
                 + ("An earlier copy stands in for it." if mended else "Its bytes are archived.")
             )
+
+
+def _is_huge(record: Record) -> bool:
+    return len(record.body) > _HUGE_BYTES or not memory.has_room(len(record.body))
 
 
 def richness(data: Json) -> int:

@@ -44,7 +44,7 @@ def merge(stored: Stored) -> Merged:
     chooser = Chooser(stored.id, standings)
 
     slots: defaultdict[tuple[str, str, str], list[Record]] = defaultdict(list)
-    for record in stored.records:
+    for record in gaps.with_proven_starts(stored.records):
         # Version 0.2 put a `~` in the ids that it made up. Reading the export again replaced them.
         if not (record.vanished and "~" in record.key):
             slots[record[:3]].append(record)

@@ -147,7 +147,7 @@ class Content:
 
     def versions(self, record: Record) -> list[Record]:
         """All versions of a record in all copies, newest first."""
-        return self._slots[record[:3]][::-1]
+        return self._slots.get(record[:3], [record])[::-1]
 
     @cached_property
     def _slots(self) -> dict[tuple[str, str, str], list[Record]]:
