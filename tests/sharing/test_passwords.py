@@ -43,6 +43,11 @@ def test_a_password_is_masked_in_every_everyday_form(view):
     [
         ('{"password": "§", "user": "bob"}', "correct horse battery"),
         ('{"password": "§", "user": "bob"}', r"ab\"cd"),
+        ('password = "§"', "my secret pass"),
+        ('password = "§"', "secret"),
+        ("password: §\nport: 5432", "supersecretpassword"),
+        ("password: §\nport: 5432", "correct.horse"),
+        ("machine shop.test login bob password §", "abc"),
         ("password: §\nport: 5432", "ab&tail"),
         ("password: §\nport: 5432", "correct horse battery"),
         ("postgres://u:§@host/shop", "a/b"),
@@ -58,6 +63,15 @@ def test_a_password_is_masked_in_every_everyday_form(view):
 def test_the_whole_password_is_masked_and_nothing_else(form, password):
     masked = mask(form.replace("§", password)).replace("url-password", "password")
     assert masked == form.replace("§", "[redacted password]")
+
+
+def test_a_tools_arguments_are_known_by_their_names():
+    given = {"env": [{"name": "DB_PASSWORD", "value": "mapleotter"}], "key": KEY, "access": "read"}
+    assert mask(given) == {
+        "env": [{"name": "DB_PASSWORD", "value": "[redacted password]"}],
+        "key": "[redacted token]",
+        "access": "read",
+    }
 
 
 def test_every_row_of_an_insert_is_masked():
@@ -90,6 +104,9 @@ def test_every_row_of_an_insert_is_masked():
     autocomplete="current-password" type="password" name="password"
     password: hashedPassword,
     password = user_input
+    password = settings.password
+    password: password of the account
+    "password": "Mot de passe",
     password: string;
     password = config['password']
     connect(user=user, password=secret)

@@ -17,7 +17,7 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace, dialect
 
 #: Raise this whenever a rule changes, so that every pack is scanned anew.
-RULES_VERSION = 2
+RULES_VERSION = 3
 
 _PACKS_PER_TRANSACTION = 500
 

@@ -34,7 +34,7 @@ class Joined(NamedTuple):
 def joined(texts: list[Named]) -> Joined:
     pieces: list[bytes] = []
     for text, name in texts:
-        pieces += (encode(f'"\n{name}="') if name else b'"\n', encode(text))
+        pieces += (encode(f'"\n"{name}": "') if name else b'"\n', encode(text))
     bounds = list(accumulate(map(len, pieces)))
     return Joined(b"".join([*pieces, b'"']), bounds[0::2], bounds[1::2])
 
@@ -62,7 +62,7 @@ def changed(value: Any, change: Callable[[Named], str], name: str = "", depth: i
         return change((value, name)) if value else value
     if isinstance(value, dict):
         return {
-            changed(key, change): changed(item, change, _if_secret(key), depth + 1)
+            changed(key, change): changed(item, change, _secret_name(value, key), depth + 1)
             for key, item in value.items()
         }
     if not (isinstance(value, list | tuple) and value):
@@ -88,6 +88,8 @@ def _free_places(fields: tuple[str, ...]) -> list[int]:
     ]
 
 
-@lru_cache(maxsize=4096)
-def _if_secret(key: object) -> str:
+def _secret_name(fields: dict[Any, Any], key: object) -> str:
+    """The name of one of some fields, if that marks it as a secret."""
+    if key == "value":  # As in {"name": "DB_PASSWORD", "value": "x"}.
+        key = fields.get("name") or fields.get("key")
     return key if isinstance(key, str) and is_secret_name(key) else ""

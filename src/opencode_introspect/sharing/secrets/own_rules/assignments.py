@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from opencode_introspect.model.sharing import Secret
@@ -20,7 +21,7 @@ _ASSIGNMENT = (
     rf"""(?:({PASSWORD_NAME})|{_TOKEN_NAME})(?:["'`]\]?|\*\*)?{_TYPE}"""
     rf"([ \t]*(?:{_SIGN})(?:\*\* )?[ \t]*)(?:(?:!!str|&[\w-]+) )?"
 )
-_SECRET_NAME = rf"(?:{PASSWORD_NAME}|{_TOKEN_NAME}|(?i:authorization))\z"
+_SECRET_NAME = rf"(?:{PASSWORD_NAME}|{_TOKEN_NAME}|(?i:authorization)|^(?:access|key|refresh))\z"
 
 _LONGEST_NAME, _LONGEST_PASSWORD = 40, 200
 _NAME_START = re.compile(rb"[\w.-]*\Z")
@@ -49,8 +50,10 @@ _VARIABLE = re.compile(
     rb"[&*@:]?_*(?:[a-z]+(?:[A-Z][a-z]+)+|[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+"
     rb"|(?:[A-Z][a-z]+){2,})\??"
 )
+_TWO_WORDS = re.compile(rb"(?!args|config|opts|self|this)[A-Za-z0-9]{4,}\.[A-Za-z0-9]{4,}!?")
 _NAME_IN_CODE = re.compile(
-    rb"[&*]?(?:[A-Za-z_]*(?:[Pp]ass(?:word)?|pwd|[Hh]ash)\d?|\w*(?:Hasher|Str|String|Bytes|Field|Key|Token|Types?)\d?"
+    rb"[&*]?(?:(?:(?:\w*_)?pass|\w*Pass)(?:word)?\d?|[A-Za-z_]*(?:pwd|[Hh]ash)\d?"
+    rb"|\w*(?:Hasher|Str|String|Bytes|Field|Key|Token|Types?)\d?"
     rb"|(?i:any|await|bool|boolean|bytes|char|data|files|function|int|new|number|object|prompt|self"
     rb"|str|this|unknown|val|varchar|[iuf]\d\d))\??"
 )
@@ -69,6 +72,7 @@ class _Assignment(NamedTuple):
         return self.name.isupper() and self.sign == b"="
 
 
+@lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Whether a tool's argument of this name may hold a secret."""
     ending = name[-_LONGEST_NAME:].encode(errors="replace")
@@ -136,7 +140,9 @@ def _is_password(data: bytes, assigned: _Assignment) -> bool:
     if is_quoted:
         may_be_prose = b":" in sign and (b" " in value or data[start - 1 : start] == b"`")
         return not (is_ambiguous and may_be_prose) or _follows_user(data, start)
-    if values.is_expression(value):
+    # `config.secret` is an expression, but `correct.horse` need not be one.
+    is_two_words = _TWO_WORDS.fullmatch(value) and not values.has_naming_word(value)
+    if values.is_sentence(value) or (values.is_expression(value) and not is_two_words):
         return False
     if assigned.is_environment_variable:
         return True

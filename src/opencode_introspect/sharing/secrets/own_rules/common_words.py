@@ -4,8 +4,8 @@ COMMON_WORDS = frozenset(
     b"""
     a abc123 abcdef about access account address admin administrator after again also an and any
     anything application are argument arguments as at auth authenticate authentication backend based
-    be because before below but by can cannot change changed changeit changes check checks client
-    code column command config configuration confirm confirmation container correct created
+    be because before below but by can cannot change changed changeit changeme changes check checks
+    client code column command config configuration confirm confirmation container correct created
     credentials data database default demo description developer development directly docker does
     dummy elastic email empty enabled encryption entry environment error errors example exists
     expired expiry failed fake field fields file first flag flags flow foobar for form format from

@@ -65,6 +65,7 @@ RULES = (
     Rule(r"""\w:([^\s"'`:]+)@(?:tcp|unix)\(""", name=_URL),
     Rule(r"""(?:jdbc:oracle:\w+:|\b(?i:conn(?:ect)?) )\w+/([^\s"'`]+)@""", name=_URL),
     # .netrc and .pgpass
+    Rule(rf"\bmachine \S+{GAP}login \S+{GAP}password {VALUE}"),
     Rule(rf"\b(?:machine|login) \S+(?:{NEXT_LINE}|[ \t]+)password[ \t]+{VALUE}", _is_setting),
     Rule(rf"{LINE_START}[\w.*-]+:(?:[56]\d\d\d|\*):[A-Za-z_*][\w*-]*:[A-Za-z_*][\w.-]*:{BARE}"),
     Rule(rf"{LINE_START}(?:{_DIRECTIVES})[ \t]+{VALUE}", _is_setting),

@@ -13,7 +13,7 @@ _PLACEHOLDER = re.compile(
     rb"|.*(?:\$\{|\{\{)|#\{|%\(|%[sv](?:$|\W)|%\w+%$|\[redacted|[xX\W_]+$|\xe2\x80[\xa2\xa6]"
     rb"|(?:~|\.\.?)/|/[a-z]+/|/[a-z/-]+$|/Users/|[A-Z]:[\\\r\t]|\w+://|(?:ENC|arn|env|file|vault)[(:\[]"
     rb"|(?i:your|(?:true|false|null|none|nil|undefined|string|required|optional|redacted|example"
-    rb"|yes|off|change_?me|placeholder|hidden|masked|empty|secret|token)$)"
+    rb"|yes|off|placeholder|hidden|masked|empty|token)$)"
 )
 _EXPRESSION = re.compile(
     rb"[&*!@]?[A-Za-z_][\w.]*(?:\(.*[),(]|\[.*\]|<.*>|[(\[<]|\([\w(\[\]]+|[(\[<][A-Za-z_.]+|(?:::|->).*)$"
@@ -32,9 +32,13 @@ _NAMING_WORDS = frozenset(
 )
 # Several words with one of these among them are a message or a description.
 _MESSAGE_WORDS = frozenset(
-    b"""and are be cannot characters confirm de enter error failed for from if incorrect invalid
-    least match missing must not of optional or passed passphrase password passwords passwort please
-    required secret should string tests that the to used when will with wrong your""".split()
+    b"""cannot characters confirm enter error failed incorrect invalid least match missing must
+    optional passed please required should string tests used wrong your""".split()
+)
+# These stand in sentences, but also in a quoted passphrase such as "my secret pass".
+_SENTENCE_WORDS = frozenset(
+    b"""and are be de for from if not of or passphrase password passwords passwort secret that the
+    to when will with""".split()
 )
 _SHORTEST_PASSWORD, _SHORTEST_KEY, _SHORTEST_TOKEN = 3, 12, 16
 _MOST_WORDS = 8
@@ -59,10 +63,16 @@ def is_password(value: bytes) -> bool:
     if b" " in value:
         is_fragment = value != value.strip() or value.endswith((b":", b"?", b"."))
         is_message = value.count(b" ") >= _MOST_WORDS or not _MESSAGE_WORDS.isdisjoint(parts)
-        return not (is_fragment or is_message)
+        starts_like_a_label = value[:1].isupper() or value.startswith((b"a ", b"the ", b"passw"))
+        is_label = starts_like_a_label and is_sentence(value) and not is_mixed(value)
+        return not (is_fragment or is_message or is_label)
     is_name = re.fullmatch(rb"[#.:@]?[A-Za-z_.-]+[:?]?", value) and _NAMING_WORDS.issuperset(parts)
-    # These two are the passwords of many default accounts.
-    return not is_name or value in (b"admin", b"root")
+    # These are the passwords of many default accounts.
+    return not is_name or value in (b"admin", b"root", b"secret")
+
+
+def is_sentence(value: bytes) -> bool:
+    return b" " in value and not _SENTENCE_WORDS.isdisjoint(words(value))
 
 
 def is_unusual_password(value: bytes) -> bool:
@@ -85,7 +95,7 @@ def is_token(value: bytes) -> bool:
 def is_opaque(value: bytes) -> bool:
     """It is random, and unlike a hash, an id or a path."""
     has_both_cases = value not in (value.lower(), value.upper())
-    is_one_word = re.fullmatch(rb"[\w+=-]{20,}", value)
+    is_one_word = re.fullmatch(rb"[\w+=.-]{20,}", value)
     return bool(is_one_word) and has_both_cases and is_mixed(value) and is_random(value)
 
 
