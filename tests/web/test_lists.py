@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from support.home import ROOT
-from support.writer import tool
+from support.home import ROOT, Home
+from support.writer import Writer, tool
 
 DAY_MS = 86_400_000
 PRICED = {"providerID": "openai", "modelID": "gpt-5"}
@@ -71,6 +71,29 @@ def test_a_row_of_another_day_than_its_heading_names_its_day(page, serve, writer
     page.goto(serve())
     expect(page.locator(".day")).to_have_text("Wednesday, 23 September 2026")
     expect(page.locator(".session > :last-child")).to_have_text(["14:13", "21 Sep"])
+
+
+def test_sessions_from_elsewhere_are_marked_and_machines_can_be_chosen(page, serve, home, writer):
+    spend(writer, "/work/shop", "Made here")
+    home.env["OCIN_MACHINE"] = "desktop"
+    address = serve()
+    page.goto(address)
+    expect(page.get_by_label("Machine")).to_have_count(0)
+
+    laptop = Home(home.path.parent / "laptop").with_empty_database()
+    with laptop.connect() as db:
+        spend(Writer(db, seed=1), "/work/shop", "Made there")
+    laptop.run("backup", laptop.path / "backups", env={"OCIN_MACHINE": "laptop"})
+    home.run("sync", laptop.path / "backups")
+    for path, rows in (("search?q=Done", ".found"), ("", ".session")):
+        page.goto(address + path)
+        expect(page.locator(rows)).to_have_count(2)
+        page.get_by_label("Machine").select_option("laptop")
+        expect(page.locator(rows)).to_have_text([re.compile("Made there")])
+    expect(page.locator(".session .badge")).to_have_text("on laptop")
+    page.locator(".session").click()
+    expect(page.locator(".heading .notice")).to_contain_text("From the machine laptop")
+    expect(page.locator(".heading")).not_to_contain_text("gone", ignore_case=True)
 
 
 def test_last_month_is_one_click_away(page, serve, writer):

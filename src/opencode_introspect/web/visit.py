@@ -11,7 +11,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
-from opencode_introspect.errors import InvalidInputError
+from opencode_introspect.errors import InvalidInputError, OcinError
 from opencode_introspect.history import History
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render.html.environment import environment
@@ -63,6 +63,17 @@ class Visit:
     def project_name(self) -> ProjectNames:
         """Gives a directory's short name, which is the same on every page."""
         return ProjectNames(self.ask(self.history.projects))
+
+    @cached_property
+    def machines(self) -> list[str]:
+        """The choices of the machine filter: none, unless there are several or one is chosen."""
+        try:
+            names = self.ask(self.history.machines)
+        except OcinError:  # The page that tells of this error has the filters too.
+            names = []
+        if chosen := self.filters.get("machine"):
+            return list(dict.fromkeys([*names, chosen]))
+        return names if len(names) > 1 else []
 
     def every(self, name: str) -> list[str]:
         return self._query.getlist(name)

@@ -24,15 +24,15 @@ export function attempt(work) {
   });
 }
 
-export function request(address) {
-  return fetch(address).catch(() => {
-    throw new Error("The viewer has stopped. Start it again with `ocin serve`.");
-  });
+function stopped() {
+  throw new Error("The viewer has stopped. Start it again with `ocin serve`.");
 }
+
+export const request = (address) => fetch(address).catch(stopped);
 
 /** Parse a response as HTML. With `strict`, a page that tells of a failure is thrown. */
 export async function parse(response, strict = true) {
-  const text = await response.text();
+  const text = await response.text().catch(stopped);
   const page = new DOMParser().parseFromString(`<!doctype html><body>${text}`, "text/html");
   const failure = page.querySelector("main #failure");
   if (failure ? strict : !response.ok) throw new Error((failure ?? page.body).textContent);
