@@ -128,12 +128,20 @@ def test_mcp_takes_kinds_as_a_list_or_as_text(home, session):
         assert "no kind 'talk'" in agent.call("search", query="a", kinds=["talk"], fails=True)
 
 
+def test_mcp_filters_by_machine(home, session):
+    shown = home.json("show", session)["session"]
+    with connect(home) as agent:
+        assert shown["short_id"] in agent.call("list", machine=shown["machine"])
+        assert shown["short_id"] not in agent.call("list", machine="unknown")
+
+
 def test_mcp_errors_name_tools_and_no_flags(home, session):
     with connect(home) as agent:
         assert 'give mode="literal"' in agent.call("search", query="(", mode="regex", fails=True)
         assert "the list tool or the search tool" in agent.call("read", session="zzz", fails=True)
-    home.wipe_database()
-    home.archive.unlink()
+
+
+def test_mcp_names_no_flag_where_there_is_no_data(home):
     with connect(home) as agent:
         answer = agent.call("list", fails=True)
     assert "Found no OpenCode data" in answer

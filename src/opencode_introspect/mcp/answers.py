@@ -35,6 +35,7 @@ class _Scope(TypedDict, total=False):
     until: When | None
     model: str | None
     agent: str | None
+    machine: str | None
 
 
 def sessions(call: Call, limit: int = _USUAL_LIMIT, **filters: Unpack[FilterOptions]) -> str:

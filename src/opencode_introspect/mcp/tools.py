@@ -26,7 +26,7 @@ class Tool(NamedTuple):
 
 
 _TEXT, _COUNT, _SWITCH = Parameter(str), Parameter(int), Parameter(bool)
-_FILTERS = dict.fromkeys(("project", "since", "until", "model", "agent"), _TEXT)
+_FILTERS = dict.fromkeys(("project", "since", "until", "model", "agent", "machine"), _TEXT)
 _PAGING = {"cursor": _TEXT, "budget": Parameter(int, least=LEAST_BUDGET, most=MOST_BUDGET)}
 
 TOOLS = {
