@@ -5,7 +5,7 @@ import shlex
 
 from opencode_introspect.archive.schema import FILE_NAME as ARCHIVE_NAME
 from opencode_introspect.doctor.checks import CHECKS
-from opencode_introspect.doctor.losses import Losses
+from opencode_introspect.doctor.losses import Losses, find_losses
 from opencode_introspect.doctor.phrases import RECOVER, restore_command
 from opencode_introspect.doctor.scene import Scene
 from opencode_introspect.model.names import short_id
@@ -30,7 +30,7 @@ def diagnose(
     workspace: Workspace, name: str | None, opencode: str | None, *, deep: bool, demo: bool
 ) -> Diagnosis:
     scene = Scene(workspace, opencode, deep)
-    losses = Losses(scene)
+    losses = find_losses(scene)
     found = findings(scene, losses)
     if demo:  # Its folders are on no machine, and nothing may write to it.
         found = [f._replace(fix=None) for f in found if f.code not in _OF_FOLDERS]

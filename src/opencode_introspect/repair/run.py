@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from opencode_introspect.doctor.losses import V1_ONLY, Losses
+from opencode_introspect.doctor.losses import V1_ONLY, Losses, find_losses
 from opencode_introspect.doctor.origins import Origins
 from opencode_introspect.doctor.phrases import adrift
 from opencode_introspect.doctor.scene import Scene
@@ -42,7 +42,7 @@ def repair(
 ) -> Repair:
     if not apply:
         scene = Scene(workspace, opencode, deep)
-        plan = planner(scene, Losses(scene))
+        plan = planner(scene, find_losses(scene))
         return Repair(False, plan.steps(scene), plan.notes + _requirements(scene, plan))
     with closing(Journal(workspace.storage.archive_path)) as journal, afresh(workspace) as current:
         replacement.take_back_half_a_swap(journal)
@@ -64,7 +64,7 @@ def _requirements(scene: Scene, plan: Plan) -> list[str]:
 
 def _apply(scene: Scene, planner: Planner, journal: Journal) -> Repair:
     preflight.require_none_adrift(scene.path)
-    workspace, losses = scene.workspace, Losses(scene)
+    workspace, losses = scene.workspace, find_losses(scene)
     plan = planner(scene, losses)
     if not plan.steps(scene):
         return Repair(False, [], plan.notes)
@@ -80,7 +80,7 @@ def _apply(scene: Scene, planner: Planner, journal: Journal) -> Repair:
     if plan.salvage:
         scene.archive, replace = workspace.storage.archive(), plan.replace
         scene.origins = Origins(scene.archive)
-        plan = planner(scene, losses := Losses(scene))
+        plan = planner(scene, losses := find_losses(scene))
         plan.salvage, plan.replace = True, replace
     if plan.mend:
         with afresh(workspace, quiet=True) as quiet:
