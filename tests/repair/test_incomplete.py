@@ -1,7 +1,6 @@
 """`restore` says "Done" only if OpenCode has every message afterwards."""
 
 from support.clinic import delete
-from support.stories import export, save
 
 
 def restore(home, session_id):
@@ -11,12 +10,15 @@ def restore(home, session_id):
     return said
 
 
-def test_a_message_that_opencode_cannot_hold_is_counted(home):
-    story = export("Done.", directory=str(home.path))
-    story["messages"][1]["info"]["id"] = "not-an-id"
-    home.with_empty_database().run("sync", save(home.path / "exports", story))
+def test_a_message_that_opencode_cannot_hold_is_counted(home, writer):
+    session_id = writer.session()
+    writer.prompt(session_id, "First")
+    writer.reply(session_id)
+    home.sql("UPDATE message SET id = 'not-an-id' WHERE data ->> 'role' = 'assistant'")
+    home.run("sync")
+    delete(home, session_id)
 
-    assert "cannot hold 1 message" in restore(home, story["info"]["id"])
+    assert "cannot hold 1 message" in restore(home, session_id)
     assert home.sql("SELECT count(*) FROM message") == [(1,)]
 
 
