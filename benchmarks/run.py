@@ -22,6 +22,7 @@ HERE = Path(__file__).resolve().parent
 PEERS = timing.ROOT / "tools/peers.py"
 ON_ONE_STORE = (
     "extremes",
+    "keeping",
     "recovery",
     "salvage",
     "review",
