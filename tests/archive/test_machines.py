@@ -55,6 +55,16 @@ def test_what_comes_from_elsewhere_was_never_lost_here(home, writer, laptop, kin
     assert origins(home)[theirs[0]] == ("live", "desktop")
 
 
+def test_what_salvage_finds_in_another_machines_file_is_from_elsewhere(home, writer, laptop):
+    talk(writer, 1)
+    theirs = talk(laptop.writer, 12)
+
+    home.run("salvage", laptop.database)
+
+    assert home.sessions("--machine", "unknown").keys() == set(theirs)
+    assert "sessions-gone" not in findings(home)
+
+
 def test_a_new_computer_is_offered_everything_and_told_where_it_is_from(home, laptop):
     *kept, deleted = talk(laptop.writer)
     laptop.run("sync")

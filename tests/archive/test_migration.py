@@ -39,9 +39,9 @@ def test_every_record_and_mark_survives_and_the_packs_name_their_origin(old):
     with old.connect(old.archive) as db:
         copies = db.execute("SELECT session, source, vanished FROM copies").fetchall()
 
-    listed = old.run("list")
+    said = old.run("doctor").stderr
 
-    assert "warning" not in listed.stderr
+    assert "damaged" not in said
     assert records_in(old) == before
     with old.connect(old.archive) as db:
         assert db.execute("PRAGMA user_version").get == 2
@@ -75,7 +75,7 @@ def test_a_migration_that_is_killed_loses_nothing(old, seed):
         child.kill()
         child.wait()
         formats.add(old.archive.read_bytes() == original)
-        assert "warning" not in old.run("list").stderr
+        assert "damaged" not in old.run("doctor").stderr
         assert records_in(old) == before
         assert not list(old.archive.parent.glob("archive.db.*"))
     assert True in formats

@@ -19,7 +19,15 @@ from opencode_introspect.archive.machines import Machine
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.remains import Remains, remains_of
 from opencode_introspect.archive.repack import stamps_to_read_again
-from opencode_introspect.archive.store import READ_AGAIN, Archive, CopyState, Origin, Shelf, now
+from opencode_introspect.archive.store import (
+    READ_AGAIN,
+    TIME_UNKNOWN,
+    Archive,
+    CopyState,
+    Origin,
+    Shelf,
+    now,
+)
 from opencode_introspect.archive.verify import verify_pages
 from opencode_introspect.errors import StorageError
 from opencode_introspect.model.records import SALVAGED
@@ -152,9 +160,9 @@ class _Builder:
         states = {(row[0], row[1]): CopyState(*row[2:]) for row in self.remains.rows["copies"]}
         for session_id, sources in self.sources.items():
             for source in sources:
-                states.setdefault((session_id, source), CopyState(READ_AGAIN, 0, 0))
+                states.setdefault((session_id, source), CopyState(READ_AGAIN, 0, TIME_UNKNOWN))
         for (session_id, source), state in states.items():
-            if session_id in damaged:
+            if session_id in damaged and state.changed != TIME_UNKNOWN:
                 # With a later time, no backup is mistaken for the same as this copy.
                 state = state._replace(fingerprint=READ_AGAIN, changed=state.changed + 1)
             if source in known_sources:

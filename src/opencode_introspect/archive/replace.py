@@ -7,7 +7,7 @@ at any instant leaves the old archive or the new one.
 import os
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import apsw
@@ -16,7 +16,7 @@ from opencode_introspect.archive.file import create_archive, open_archive, raw_f
 from opencode_introspect.archive.machines import Machine
 from opencode_introspect.archive.verify import verify_pages
 from opencode_introspect.support import folders
-from opencode_introspect.support.database import UnwritableError, keep_waiting, translated
+from opencode_introspect.support.database import Database, UnwritableError, keep_waiting, translated
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
@@ -41,21 +41,22 @@ def replace(path: str, inode: int, known: "Known", reporter: Reporter, *, keep: 
     """
     from opencode_introspect.archive.rebuild import rebuild
 
-    with _draft_of(path) as draft:
-        with _write_lock(path):
-            if folders.inode_of(path) != inode:
-                return None
-            for leftover in set(drafts(path)) - {draft}:
-                _remove(leftover)
-            rebuilt = rebuild(path, draft, known, reporter)
-            rebuilt.archive.close()
-            with closing(open_archive(draft)) as new:
-                verify_pages(new)
-        # Windows cannot rename a file that is open, so the lock is given up first.
-        if folders.inode_of(path) != inode:
+    with _draft_of(path) as draft, ExitStack() as lock:
+        if not inode:  # A lock needs a file.
+            Database(path).close()
+        lock.enter_context(_write_lock(path))
+        if os.path.getsize(path) and folders.inode_of(path) != inode:
             return None
+        for leftover in drafts(path):
+            _remove(leftover)
+        rebuilt = rebuild(path, draft, known, reporter)
+        rebuilt.archive.close()
+        with closing(open_archive(draft)) as new:
+            verify_pages(new)
+        if os.name == "nt":  # It cannot rename a file that is open.
+            lock.close()
         aside = None
-        if keep and inode and os.path.getsize(path) and not rebuilt.is_sound:
+        if keep and os.path.getsize(path) and not rebuilt.is_sound:
             aside = f"{path}{DAMAGED}{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
             _add_name(path, aside)
         _remove(f"{path}-journal")  # SQLite has applied it. It must not be applied to the new file.
@@ -108,9 +109,6 @@ def _add_name(path: str, name: str) -> None:
 @contextmanager
 def _write_lock(path: str) -> Iterator[None]:
     """Hold SQLite's write lock on a file that may be too damaged to open as a database."""
-    if not os.path.exists(path):
-        yield
-        return
     with raw_file(path, writable=True) as file:
         tries = 0
         while True:

@@ -23,6 +23,8 @@ Stamps = dict[str, dict[str, str]]
 
 #: A fingerprint that equals no real one, so the next sync reads the session again.
 READ_AGAIN = "read again"
+#: The `changed` of a copy whose row was lost to damage. Any backup knows better.
+TIME_UNKNOWN = -1
 
 
 class Origin(NamedTuple):
@@ -244,11 +246,13 @@ class Archive:
         self.put_state(session_id, source, CopyState(fingerprint, vanished=0, changed=changed))
 
     def mark_vanished(self, session_id: str, source: str, when: int) -> None:
-        self.db.run(
-            """UPDATE copies SET vanished = ?, changed = max(?, changed + 1)
-            WHERE session = ? AND source = ? AND NOT vanished""",
-            (when, self._clock(), session_id, source),
-        )
+        earlier = self.states(session_id).get(source)
+        if earlier is None or earlier.vanished:
+            return
+        state = earlier._replace(vanished=when)
+        if earlier.changed != TIME_UNKNOWN:  # Otherwise it may have vanished long ago.
+            state = state._replace(changed=max(self._clock(), earlier.changed + 1))
+        self.put_state(session_id, source, state)
 
     def put_vanishing(self, source: str, when: int, *, lost: int, stayed: int) -> None:
         self.db.run(schema.insert("vanishings", on_conflict="IGNORE"), (source, when, lost, stayed))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.doctor.phrases import sessions
+from opencode_introspect.model.records import is_salvaged
 from opencode_introspect.support.folders import tilde
 
 _MOST_NAMED = 3
@@ -25,6 +26,8 @@ class Origins:
                 if name := names.get(state.machine):
                     self._machines[source] = name
                     self.foreign_sources[source] = f"the machine {name}"
+                elif is_salvaged(source):
+                    self.foreign_sources[source] = "a salvaged file"
                 else:
                     self.foreign_sources[source] = "a backup" if state.machine else tilde(source)
         copies = archive.every_copy()

@@ -15,6 +15,8 @@ HEAD = ""
 MAX_RECORD_BYTES = 600_000_000
 #: The source of all that was read from damaged pages. It has only what the other sources lacked.
 SALVAGED = "salvage:pages"
+#: The same, for a database that is not known to be of this machine.
+SALVAGED_ELSEWHERE = f"{SALVAGED}:elsewhere"
 
 
 def is_salvaged(source: str) -> bool:

@@ -6,12 +6,13 @@ from contextlib import closing, suppress
 
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.errors import NoDataError, SourceError
-from opencode_introspect.model.records import SALVAGED, Copy, Record, Stored
+from opencode_introspect.model.records import SALVAGED, SALVAGED_ELSEWHERE, Copy, Record, Stored
 from opencode_introspect.model.salvage import SalvagedSession, SalvageReport
 from opencode_introspect.opencode.salvaging.additions import Additions, Context
 from opencode_introspect.opencode.salvaging.held import Held
 from opencode_introspect.opencode.salvaging.outcome import Outcome
 from opencode_introspect.opencode.salvaging.shapes import SHARED
+from opencode_introspect.opencode.sources import locate
 from opencode_introspect.opencode.sources.spill import read_spills
 from opencode_introspect.opencode.sources.stamps import file_stamp
 from opencode_introspect.salvage.ledger import Ledger
@@ -71,6 +72,15 @@ def _context(scan: Scan) -> Context:
     return Context(shared, scan.row, scan.reach.is_intact, now())
 
 
+def _source_name(path: str) -> str:
+    """Only a file in OpenCode's own folder is known to be from this machine."""
+    database = locate.chosen_database() or os.path.join(locate.data_folder(), locate.MAIN_DATABASE)
+    is_in_folder = os.path.dirname(path) == os.path.realpath(locate.data_folder())
+    # A file that a repair set aside has the database's name with an ending.
+    is_own = is_in_folder or path.startswith(os.path.realpath(database))
+    return SALVAGED if is_own else SALVAGED_ELSEWHERE
+
+
 def _sync_quietly(workspace: Workspace) -> None:
     """What SQLite can still read needs no salvage. That it cannot read the rest is no news."""
     quiet = Workspace(
@@ -85,7 +95,7 @@ class _Salvage:
         self.files, self.reporter = files, workspace.reporter
         self.archive: Archive = workspace.storage.archive()
         self.add = Workspace(workspace.storage, workspace.given, Reporter()).add
-        self.finds = Finds(files.path)
+        self.finds = Finds(_source_name(files.path), files.path)
         self.stamp = ""
         #: The sessions whose records are stored, and those whose records are still in `finds`.
         self.outcomes: dict[str, SalvagedSession] = {}

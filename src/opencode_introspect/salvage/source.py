@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from opencode_introspect.model.records import SALVAGED, Record
+from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Reading, Survey
 
@@ -14,15 +14,13 @@ _ALWAYS_NEW = "new"
 class Finds:
     """Some records that the archive lacks, held in memory."""
 
-    name = SALVAGED
-
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, name: str, path: str) -> None:
+        self.name, self.path = name, path
         self.records: dict[str, list[Record]] = {}
         self.bytes = 0
 
     def add(self, session_id: str, record: Record) -> None:
-        self.records.setdefault(session_id, []).append(record)
+        self.records.setdefault(session_id, []).append(record._replace(source=self.name))
         self.bytes += len(record.body)
 
     def stamp(self) -> str:
@@ -45,7 +43,7 @@ class Finds:
         return Reading({record.group: _ALWAYS_NEW for record in records}, records, _PARTIAL)
 
     def portable(self, session_ids: list[str]) -> "Finds":
-        share = Finds(self.path)
+        share = Finds(self.name, self.path)
         share.records = {session_id: self.records[session_id] for session_id in session_ids}
         return share
 
