@@ -327,7 +327,7 @@ class Workspace:
     def stored(self, session_id: str) -> Stored:
         """Every archived record of a session, after refreshing it."""
         self.sync_sessions([session_id])
-        stored = self.archive.stored(session_id)
+        stored = self.archive.stored(session_id, to_show=True)
         if stored is None:
             raise NotFoundError(
                 f"Session {session_id} cannot be read. Run `ocin doctor` to see why."

@@ -46,7 +46,17 @@ def test_messages_lost_to_an_older_backup_are_gone_and_not_reverted(home, writer
     assert (last["id"], last["gone"], last["reverted"]) == (lost, True, False)
 
 
-@pytest.mark.parametrize("damage", ["", "{}", '{"type":"text","te', dumps(text("")), b"\xff\x00"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "",
+        "{}",
+        '{"type":"text","te',
+        dumps(text("")),
+        b"\xff\x00",
+        dumps(text("The only copy")) + "x",
+    ],
+)
 def test_a_damaged_or_emptied_record_never_replaces_a_sound_one(home, writer, damage):
     writer.prompt(writer.session(), "The only copy")
     home.run("sync")

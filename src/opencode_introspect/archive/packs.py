@@ -5,12 +5,13 @@ by column, in runs of records that have the same source, kind and column names: 
 smaller than by row, and is taken apart without a loop in Python.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from io import BufferedReader
 from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
 
-from opencode_introspect.model.records import Copy, Loss, Record, Stored, records_from
-from opencode_introspect.support import compression, jsonio
+from opencode_introspect.model.records import UNREAD, Copy, Loss, Record, Stored, records_from
+from opencode_introspect.support import compression, jsonio, memory
 
 HEAD_PACK = 0
 #: A pack takes no more groups once it holds this much. A change rewrites only its own pack.
@@ -39,9 +40,11 @@ class Packed(NamedTuple):
     def size(self) -> int:
         return sum(pack.size for pack in self.packs)
 
-    def unpack(self) -> Stored:
+    def unpack(self, *, to_show: bool = False) -> Stored:
+        """With `to_show`, see `decode_to_show`."""
         jsonio.expect(self.size)
-        records = [record for pack in self.packs for record in decode(pack.data)]
+        read = decode_to_show if to_show else decode
+        records = [record for pack in self.packs for record in read(pack.data)]
         return Stored(self.id, self.copies, records, self.loss)
 
 
@@ -82,6 +85,26 @@ def decode(data: bytes) -> list[Record]:
     return decode_with_listing(data)[1]
 
 
+def decode_to_show(data: bytes) -> list[Record]:
+    """Like `decode`, but when memory is short a large body is `UNREAD`. Never store the result."""
+    if not memory.is_short():
+        return decode(data)
+    stream = compression.reader(data)
+    records: list[Record] = []
+    for run in jsonio.loads(stream.readline())["runs"]:
+        records += _records_of(run, [_small_body(stream, size) for size in run["sizes"]])
+    stream.read()  # The checksum is at the end.
+    return records
+
+
+def _small_body(stream: BufferedReader, size: int) -> bytes:
+    if size <= memory.SMALL_BYTES:
+        return stream.read(size)
+    for start in range(0, size, memory.SMALL_BYTES):
+        stream.read(min(memory.SMALL_BYTES, size - start))
+    return UNREAD
+
+
 def decode_with_listing(data: bytes) -> tuple[dict[str, Any], list[Record]]:
     """A pack's line of JSON, which names its session and its origins, and its records."""
     plain = compression.decompress(data)
@@ -91,14 +114,18 @@ def decode_with_listing(data: bytes) -> tuple[dict[str, Any], list[Record]]:
     for run in listing["runs"]:
         ends = list(accumulate(run["sizes"], initial=end))
         end = ends[-1]
-        records += records_from(
-            run["groups"],
-            run["kind"],
-            run["keys"],
-            run["columns"],
-            [plain[start:stop] for start, stop in pairwise(ends)],
-            run["source"],
-            run["vanished"],
-            run["superseded"],
-        )
+        records += _records_of(run, [plain[start:stop] for start, stop in pairwise(ends)])
     return listing, records
+
+
+def _records_of(run: dict[str, Any], bodies: list[bytes]) -> Iterator[Record]:
+    return records_from(
+        run["groups"],
+        run["kind"],
+        run["keys"],
+        run["columns"],
+        bodies,
+        run["source"],
+        run["vanished"],
+        run["superseded"],
+    )

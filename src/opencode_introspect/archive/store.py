@@ -186,11 +186,11 @@ class Archive:
                 loss=self.damage.loss(session_id),
             )
 
-    def stored(self, session_id: str) -> "Stored | None":
+    def stored(self, session_id: str, *, to_show: bool = False) -> "Stored | None":
         """Every version of every record of a session."""
         packed = self.packed(session_id)
         with self.db.unpacking():
-            return packed.unpack() if packed else None
+            return packed.unpack(to_show=to_show) if packed else None
 
     def shelves(self, session_id: str) -> list[Shelf]:
         sql = "SELECT number, size, stamps FROM packs WHERE session = ? ORDER BY number"
@@ -206,13 +206,14 @@ class Archive:
     def is_forgotten(self, session_id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM forgotten WHERE session = ?", (session_id,)))
 
-    def records(self, session_id: str, number: int) -> "list[Record]":
+    def records(self, session_id: str, number: int, *, to_show: bool = False) -> "list[Record]":
         from opencode_introspect.archive import packs
 
         sql = "SELECT data FROM packs WHERE session = ? AND number = ?"
         data = self.db.value(sql, (session_id, number))
         with self.db.unpacking():
-            return packs.decode(data) if data else []
+            read = packs.decode_to_show if to_show else packs.decode
+            return read(data) if data else []
 
     # The methods below are called inside `db.writing()`.
 

@@ -83,8 +83,14 @@ def _age(record: Record) -> tuple[bool, int]:
 def _outgrows(new: Record, old: Record) -> bool:
     if not _covers(new.columns, old.columns):
         return False
+    if new.body == old.body:
+        return True
     try:
-        return new.body == old.body or _covers(jsonio.loads(new.body), jsonio.loads(old.body))
+        old_value = jsonio.loads(old.body)
+    except (ValueError, RecursionError):
+        return bool(old.body) and new.body.startswith(old.body)  # A command's output only grows.
+    try:
+        return _covers(jsonio.loads(new.body), old_value)
     except (ValueError, RecursionError):
         return False
 

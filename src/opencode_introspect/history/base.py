@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 from _thread import RLock
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Self, TypeVar
 
 from opencode_introspect.errors import InvalidInputError, StorageError
 from opencode_introspect.storage import Storage
+from opencode_introspect.support import memory
 from opencode_introspect.support.reporter import OnProgress, OnWarning, Reporter
 from opencode_introspect.workspace import Workspace
 
@@ -71,13 +73,19 @@ class Base:
             if self._workspace:
                 return question(self._workspace)
             reporter, retries = Reporter(self._on_warning, self._on_progress), 0
+            ran_out = False
             try:
                 while True:
                     self._workspace = Workspace(self._storage, self._given, reporter)
                     try:
-                        if self._storage.needs_healing:
-                            self._workspace.heal()
-                        return question(self._workspace)
+                        with memory.shortage() if ran_out else nullcontext():
+                            if self._storage.needs_healing:
+                                self._workspace.heal()
+                            return question(self._workspace)
+                    except MemoryError:
+                        if ran_out:
+                            raise
+                        ran_out = True  # The next try names and skips the large records.
                     except StorageError as error:
                         retries += 1
                         if retries > _MOST_RETRIES:

@@ -50,7 +50,7 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
     head = Stored(packed.id, packed.copies, packs.decode(head_pack.data) if head_pack else [])
     basis = dialect.basis(head)
     alone = dialect.transcript(head._replace(loss=packed.loss))
-    session = alone.session if basis else dialect.transcript(packed.unpack()).session
+    session = alone.session if basis else dialect.transcript(packed.unpack(to_show=True)).session
     in_head = {message.id for message in alone.messages}
 
     stale = [
@@ -67,7 +67,9 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
     changed[0].blocks.append(title)
     changed[0].rows.update(rollups.head_rows(alone), moves=list(alone.moves))
     for pack in stale:
-        read = dialect.transcript(head._replace(records=head.records + packs.decode(pack.data)))
+        read = dialect.transcript(
+            head._replace(records=head.records + packs.decode_to_show(pack.data))
+        )
         messages = [m for m in read.messages + read.queued if m.id not in in_head]
         changed.append(
             _pack(session, pack, messages, [p for p in read.problems if p not in alone.problems])

@@ -37,7 +37,9 @@ def window(
             needed.insert(0, earlier)
             skipped += places[earlier + 1] - places[earlier]
         packs = [HEAD_PACK, *(rows[n][0] for n in needed)]
-        records = [record for pack in packs for record in archive.records(session_id, pack)]
+        records = [
+            record for pack in packs for record in archive.records(session_id, pack, to_show=True)
+        ]
         read = dialect.transcript(Stored(session_id, archive.copies(session_id), records))
         session = catalog.by_ids(index, [session_id])[session_id]
     messages = read.messages[skipped : skipped + count]

@@ -13,6 +13,8 @@ from opencode_introspect.model.session import Transcript
 HEAD = ""
 #: The largest record that is read. SQLite's own limit is 1 GB; real rows have reached 461 MB.
 MAX_RECORD_BYTES = 600_000_000
+#: Stands in for a body that does not fit in memory, where records are read only to be shown.
+UNREAD = b"(too large for the memory that is free)"
 #: The source of all that was read from damaged pages. It has only what the other sources lacked.
 SALVAGED = "salvage:pages"
 #: The same, for a database that is not known to be of this machine.

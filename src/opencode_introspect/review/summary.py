@@ -21,7 +21,7 @@ _COUNTS = ("sessions", "flagged", "turns", "findings", "tool_calls", "tool_error
 
 def summarize(dialect: Dialect, family: list[Packed]) -> tuple[str, bytes]:
     """Review a session with its subagents. It touches no file."""
-    first, *subagents = (dialect.transcript(packed.unpack()) for packed in family)
+    first, *subagents = (dialect.transcript(packed.unpack(to_show=True)) for packed in family)
     return family[0].id, jsonio.dumps(_summary(first, subagents))
 
 

@@ -6,6 +6,7 @@ Making a context takes longer than working on a few thousand bytes, so each thre
 
 from _thread import _local
 from collections.abc import Iterable
+from io import BufferedReader
 
 import zstandard
 
@@ -46,6 +47,11 @@ def verify(frame: bytes) -> None:
     """Raise `DamagedError` unless a frame matches its checksum. It takes little memory."""
     for _ in _contexts.decompressor.read_to_iter(frame):
         pass
+
+
+def reader(frame: bytes) -> BufferedReader:
+    """Decompress a frame a piece at a time."""
+    return BufferedReader(zstandard.ZstdDecompressor().stream_reader(frame))
 
 
 def decompress(frame: bytes) -> bytes:

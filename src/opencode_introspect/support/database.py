@@ -51,6 +51,8 @@ def translated(path: str, error: Exception) -> Exception:
     """An error of SQLite's as one that names the file and the cause."""
     if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
         return CorruptError(path, error)
+    if isinstance(error, apsw.NoMemError):
+        return MemoryError()
     if isinstance(error, apsw.FullError):
         return UnwritableError(path, "the disk is full")
     if isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError | apsw.PermissionsError):

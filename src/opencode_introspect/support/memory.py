@@ -15,7 +15,10 @@ def shortage() -> Iterator[None]:
 
     What a record takes depends on its text and on what is done with it, so no estimate is sure.
     """
+    import gc
+
     global _is_short
+    gc.collect()  # The failed try may still hold the large record.
     was_short, _is_short = _is_short, True
     try:
         yield

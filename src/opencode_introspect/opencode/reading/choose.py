@@ -1,6 +1,6 @@
 """Of all the versions and copies of one record, pick the one to read."""
 
-from opencode_introspect.model.records import Record, is_salvaged
+from opencode_introspect.model.records import UNREAD, Record, is_salvaged
 from opencode_introspect.opencode.reading import copies
 from opencode_introspect.opencode.reading.copies import Standing
 from opencode_introspect.opencode.reading.entries import Piece
@@ -64,7 +64,8 @@ class Chooser:
 
     def _unreadable(self, record: Record) -> Json:
         """What is left of a record that has no sound version."""
-        data = None if _is_huge(record) else parsed(record.body.decode(errors="replace").encode())
+        is_huge = len(record.body) > _HUGE_BYTES or not memory.has_room(len(record.body))
+        data = None if is_huge else parsed(record.body.decode(errors="replace").encode())
         if data is None:
             self.complain(record, mended=False)
         return data or {}
@@ -72,7 +73,9 @@ class Chooser:
     def complain(self, record: Record, *, mended: bool) -> None:
         if not (mended and record.vanished):
             fault = "is empty" if not (record.body or record.columns) else "is not valid JSON"
-            if _is_huge(record):
+            if record.body == UNREAD:
+                fault = "needs more memory than is free"
+            elif len(record.body) > memory.SMALL_BYTES:
                 fault = (
                     f"has {len(record.body) // 10**6} MB, and is damaged or does not fit in memory"
                 )
@@ -81,10 +84,6 @@ class Chooser:
                 f"in {tilde(record.source)} {fault}. "
                 + ("An earlier copy stands in for it." if mended else "Its bytes are archived.")
             )
-
-
-def _is_huge(record: Record) -> bool:
-    return len(record.body) > _HUGE_BYTES or not memory.has_room(len(record.body))
 
 
 def richness(data: Json) -> int:

@@ -105,7 +105,7 @@ def _scan_session(job: tuple[Packed, list[_Pack]]) -> list[_Scanned]:
     scanned = []
     for pack in packs:
         needed = [held for held in packed.packs if held.number in (HEAD_PACK, pack.number)]
-        transcript = dialect().transcript(packed._replace(packs=needed).unpack())
+        transcript = dialect().transcript(packed._replace(packs=needed).unpack(to_show=True))
         data = texts.joined(texts.collect(transcript)).data
         scanned.append((pack, finding.values_of(data, finding.find(data))))
     return scanned

@@ -36,7 +36,7 @@ def session_rows(
     used: dict[str, list[int]], masker: Masker | None, job: Job
 ) -> tuple[str, SessionRows]:
     number, packed = job
-    transcript = dialect().transcript(packed.unpack())
+    transcript = dialect().transcript(packed.unpack(to_show=True))
     if masker:
         transcript = masker.mask(transcript)
     return packed.id, {
