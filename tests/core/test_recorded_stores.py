@@ -111,7 +111,7 @@ def test_reading_changes_no_byte_of_opencodes_data(recorded):
     assert recorded.checksums() == before
 
 
-@pytest.mark.parametrize("released", ["archive-format-1"])
+@pytest.mark.parametrize("released", ["archive-format-1", "archive-format-2"])
 def test_an_archive_of_each_released_format_opens_whole(home, released):
     """Each was made by one `ocin sync` of this store. Never make one anew: add the next."""
     exports = home.unpack("v1-then-v2").exports()
