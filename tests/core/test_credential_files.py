@@ -59,7 +59,7 @@ def test_credentials_beside_exports_stay_closed(home, exports, command):
     opened, said, _ = audited(home, *command, exports)
     assert not opened & secret
     assert {str(file) for file in exports.glob("ses_*.json")} <= opened
-    assert "corrupt" not in said
+    assert "corrupt" not in said and "may hold credentials" in said
 
 
 @pytest.mark.parametrize("folder", [".claude", ".aws", ".config", ".config/gcloud", "AppData", ""])

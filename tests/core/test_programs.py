@@ -39,6 +39,14 @@ def test_doctor_and_install_run_nothing_from_the_working_folder(home, ran):
     assert not ran.exists()
 
 
+def test_git_is_the_installed_one(home, ran, tmp_path):
+    asked = tmp_path / "asked"
+    script(tmp_path / "installed/git", f"echo git >> {asked}; exit 1")
+    (home.unpack("1.19.6").path / "moved/.git").mkdir(parents=True)
+    home.run("move", "/home/dev/code/shop", "moved", "--apply")
+    assert asked.exists() and not ran.exists()
+
+
 def test_the_pager_is_the_installed_one(home, ran, tmp_path):
     script(tmp_path / "installed/less", f'/bin/cat > {tmp_path}/paged; git; echo "$PATH" > path')
     ours, theirs = pty.openpty()

@@ -14,6 +14,7 @@ from opencode_introspect.model.times import moment
 from opencode_introspect.opencode.health.others import database_store, total
 from opencode_introspect.opencode.health.rows import spoiled_projects
 from opencode_introspect.opencode.resume import resume_command
+from opencode_introspect.opencode.sources.locate import not_opened
 from opencode_introspect.workspace import Workspace
 
 _LEVELS = ("error", "warning", "info")
@@ -30,6 +31,8 @@ def diagnose(
     workspace: Workspace, name: str | None, opencode: str | None, *, deep: bool, demo: bool
 ) -> Diagnosis:
     scene = Scene(workspace, opencode, deep)
+    if workspace.found.unopened:
+        workspace.reporter.warn(not_opened(workspace.found.unopened))
     losses = find_losses(scene)
     found = findings(scene, losses)
     if demo:  # Its folders are on no machine, and nothing may write to it.

@@ -46,7 +46,7 @@ def merge(stored: Stored) -> Merged:
     slots: defaultdict[tuple[str, str, str], list[Record]] = defaultdict(list)
     for record in gaps.with_proven_starts(stored.records):
         # Version 0.2 put a `~` in the ids that it made up. Reading the export again replaced them.
-        if not (record.vanished and "~" in record.key):
+        if not (record.vanished and "~" in record.group + record.key):
             slots[record[:3]].append(record)
     entries: dict[str, Entry] = {}
     queued, files, removed, lost = [], {}, set(), []

@@ -6,6 +6,7 @@ Whatever reused them was written later, and its end says when.
 import re
 
 from opencode_introspect.opencode import kinds
+from opencode_introspect.opencode.ids import ID_PERIOD, made_at
 from opencode_introspect.opencode.salvaging.layouts import EVENT
 from opencode_introspect.opencode.salvaging.shapes import Row
 from opencode_introspect.opencode.values import Json, obj
@@ -13,9 +14,6 @@ from opencode_introspect.opencode.values import Json, obj
 _TIME = re.compile(rb'"(?:time|start|end|created|ran|completed|compacted)":(\d{13})[,}]')
 # No more than the last overflow page is sure to hold.
 _TAIL_BYTES = 3500
-#: An id holds the low 36 bits of the millisecond in which it was made.
-_ID_PERIOD = 2**36
-_ID_TIME = re.compile(r"evt_([0-9a-f]{9})")
 # A row's own times may come from another clock reading than its `time_updated`.
 _LEEWAY_MILLIS = 1000
 
@@ -47,7 +45,7 @@ def is_spliced(row: Row, *, contested: bool) -> bool:
         return False
     last = int(times[-1])
     if row.table == EVENT:
-        made = _ID_TIME.match(row.columns["id"])
-        return bool(made and 0 < (last - int(made[1], 16)) % _ID_PERIOD < _ID_PERIOD // 2)
+        made = made_at(row.columns["id"], not_before=last - ID_PERIOD // 2)
+        return made is not None and made < last
     written = row.columns.get("time_updated") or row.columns["time_created"]
     return bool(last > written + _LEEWAY_MILLIS * (not contested))

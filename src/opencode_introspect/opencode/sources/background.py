@@ -5,7 +5,6 @@ files' sizes are part of the stamps of the source, the session and the message.
 """
 
 import os
-import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -14,6 +13,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from opencode_introspect.opencode import kinds
+from opencode_introspect.opencode.ids import ID_PERIOD, made_at
 from opencode_introspect.opencode.sources.stamps import digest
 
 if TYPE_CHECKING:
@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 
 #: Comes between a stamp and each file that is added to it.
 _SEPARATOR = "|"
-# An id holds the low 36 bits of the millisecond in which it was made.
-_ID_PERIOD = 2**36
-_ID_TIME = re.compile(r"/sh_([0-9a-f]{9})")
 _CLOCK_LEEWAY_MILLIS = 86_400_000
 _LARGEST_SEARCHED_BYTES = 4_000_000
 
@@ -87,10 +84,9 @@ class OutputFiles:
     @cached_property
     def _earliest(self) -> int:
         """A time before the oldest file was started, in Unix milliseconds."""
-        soon = time.time_ns() // 1_000_000 + _CLOCK_LEEWAY_MILLIS
-        starts = (int(found[1], 16) for found in map(_ID_TIME.search, self.sizes) if found)
-        age = max(((soon - start) % _ID_PERIOD for start in starts), default=soon)
-        return soon - age - _CLOCK_LEEWAY_MILLIS
+        long_ago = time.time_ns() // 1_000_000 + _CLOCK_LEEWAY_MILLIS - ID_PERIOD
+        starts = (made_at(key.rpartition("/")[2], not_before=long_ago) for key in self.sizes)
+        return min(filter(None, starts), default=0) - _CLOCK_LEEWAY_MILLIS
 
 
 def without_files(fingerprints: Mapping[str, str]) -> dict[str, str]:

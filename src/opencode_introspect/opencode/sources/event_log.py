@@ -4,17 +4,13 @@
 The log itself can be 100 GB, so only its index and a few small rows are read.
 """
 
-import re
-
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.opencode import kinds
+from opencode_introspect.opencode.ids import made_at
 from opencode_introspect.opencode.sources.rows import DAMAGE, Rows
 from opencode_introspect.support import jsonio
 
 _NEEDED_COLUMNS = {"id", "aggregate_id", "seq", "type", "data"}
-# An id starts with the time of its making. That wraps round after this many milliseconds.
-_ID_PERIOD = 2**36
-_ID_TIME = re.compile(r"evt_([0-9a-f]{9})")
 
 _FIRST_MESSAGE = """
     SELECT id, iif(json_valid(data), data ->> '$.info.time.created', NULL) FROM event
@@ -39,10 +35,9 @@ def summary(rows: Rows, session_id: str) -> list[Record]:
     except DAMAGE:
         return []
     first_id, start = first[0]
-    last_time = _ID_TIME.match(str(last[0][0])) if last else None
+    end = made_at(str(last[0][0]), not_before=start) if last and type(start) is int else None
     is_readable = all(type(seq) is int and type(id_) is str for seq, id_ in removals)
-    if not (type(start) is int and last_time and is_readable):
+    if end is None or not is_readable:
         return []
-    end = start + (int(last_time[1], 16) - start) % _ID_PERIOD
     body = {"start": start, "end": end, "removed": [id_ for _, id_ in sorted(removals)]}
     return [Record(HEAD, kinds.EVENT_LOG, str(first_id), {}, jsonio.dumps(body), rows.source)]

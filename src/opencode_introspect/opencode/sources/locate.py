@@ -85,7 +85,7 @@ def given(paths: Iterable[str]) -> Found:
             raise InvalidInputError(
                 f"{tilde(path)} holds no OpenCode database, no `storage` folder and no export "
                 f"files. OpenCode's own data folder is usually {tilde(data_folder())}."
-                + (f" {_not_opened(unopened)}" if unopened else "")
+                + (f" {not_opened(unopened)}" if unopened else "")
             )
         if not (live or isinstance(found[0], ExportSource)):
             live = found[0].name
@@ -96,7 +96,7 @@ def given(paths: Iterable[str]) -> Found:
 def hazards(found: Found) -> Iterator[str]:
     """What the user should know at once: files left out, and a WAL that OpenCode would delete."""
     if found.unopened:
-        yield _not_opened(found.unopened)
+        yield not_opened(found.unopened)
     for source in found.sources:
         if isinstance(source, DatabaseSource) and source.is_empty_beside_wal():
             yield (
@@ -105,7 +105,7 @@ def hazards(found: Found) -> Iterator[str]:
             )
 
 
-def _not_opened(paths: Sequence[str]) -> str:
+def not_opened(paths: Sequence[str]) -> str:
     more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
     return (
         f"Did not open what may hold credentials: {', '.join(map(tilde, paths[:_MOST_NAMED]))}"
