@@ -9,8 +9,8 @@ from contextlib import closing
 import apsw
 import pytest
 
+from opencode_introspect.archive.rebuild import Known, rebuild
 from opencode_introspect.opencode.salvaging.shapes import SHARED
-from opencode_introspect.salvage.archive import rebuild
 from opencode_introspect.salvage.ledger import Ledger
 from opencode_introspect.salvage.run import has_traces
 from opencode_introspect.salvage.scan import Scan
@@ -131,7 +131,7 @@ def test_any_bytes_end_in_an_answer(tmp_path, seed):
             file.write_bytes(mutate(rng, content))
         answers.append(parts_in(path))
         has_traces(str(path))
-        rebuild(str(path), str(tmp_path / "archive.db"))
+        rebuild(str(path), "", Known(), Reporter()).archive.db.close()
 
     assert any(answers)
     assert all("type" in json.loads(body) for found in answers for _, body in found)
