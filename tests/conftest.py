@@ -1,5 +1,6 @@
 import pytest
 
+from opencode_introspect import History
 from opencode_introspect.cli.masking import AGENT_VARIABLES
 from support.home import RECORDED, Home
 from support.real import VERSIONS, OpenCode
@@ -41,3 +42,9 @@ def writer(home):
 def opencode(request):
     """The real binary of each generation."""
     return OpenCode(request.param)
+
+
+@pytest.fixture
+def history():
+    with History.open() as opened:
+        yield opened

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 
 import pytest
 
-from opencode_introspect import History
 from support.writer import tool
 
 PLACES = ("/code/shop", "/code/shop/api", "/code/shop-secret", "/work/shop", "/code/workshop")
@@ -30,12 +29,6 @@ def titles(history, **filters):
     assert sorted(t for (t,) in history.sql("SELECT title FROM sessions", **filters).rows) == listed
     assert history.review_all(**filters).reviewed == len(listed)
     return listed
-
-
-@pytest.fixture
-def history():
-    with History.open() as opened:
-        yield opened
 
 
 @pytest.mark.parametrize(
@@ -157,6 +150,17 @@ def test_a_span_keeps_the_sessions_that_worked_in_it(writer, home, is_first_run)
         else:
             home.run("sync")
         assert home.sessions(*only_on(day)).keys() == expected, day
+
+
+def test_a_first_listing_finds_a_reply_that_came_weeks_after_the_last_update(writer, home):
+    on(writer, 1)
+    session = writer.session()
+    writer.prompt(session, "Go.")
+    asked = writer.now
+    on(writer, 20)
+    writer.reply(session)
+    writer.db.execute("UPDATE session SET time_updated = ?", (asked,))
+    assert home.sessions("--since", "2026-12-19").keys() == {session}
 
 
 @pytest.mark.parametrize("command", ["export", "restore", "sql"])

@@ -18,12 +18,6 @@ LABELS = re.compile(
 )
 
 
-@pytest.fixture
-def history():
-    with History.open() as opened:
-        yield opened
-
-
 def marked(value, numbers):
     """Every text gets a mark of its own, and every record a field that no release knows."""
     if isinstance(value, str):

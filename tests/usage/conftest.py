@@ -2,14 +2,6 @@ import json
 
 import pytest
 
-from opencode_introspect import History
-
-
-@pytest.fixture
-def history():
-    with History.open() as opened:
-        yield opened
-
 
 @pytest.fixture
 def spent():

@@ -31,8 +31,6 @@ _SELECT = f"""SELECT id, title, directory, parent_id, created, updated, state, {
     FROM sessions s"""
 _NEWEST_FIRST = "ORDER BY updated DESC, id DESC"
 _MOST_CANDIDATES_SHOWN = 6
-# A prompt updates its session, but the replies may not. They follow within this many milliseconds.
-_LONGEST_RUN = 7 * 86_400_000
 #: SQL for a list of values, which come as one parameter that `listed` makes.
 LISTED = "(SELECT value FROM json_each(?))"
 
@@ -196,11 +194,11 @@ def directories(index: Database, filters: Filters) -> dict[str, int]:
 
 
 def maybe_active(sessions: Iterable[Session], filters: Filters) -> list[str]:
-    """The ids of the sessions whose messages must be read to tell if they are in the span."""
-    if not filters.has_span:
-        return []
-    earliest = 0 if filters.since is None else filters.since - _LONGEST_RUN
-    return [session.id for session in sessions if millis(session.updated) >= earliest]
+    """The ids of the sessions whose messages must be read to tell if they are in the span.
+
+    A session's own times rule none out: a reply need not update it, and may come at any time.
+    """
+    return [session.id for session in sessions] if filters.has_span else []
 
 
 def machines(index: Database) -> list[str]:
