@@ -13,9 +13,9 @@ from opencode_introspect.accounting.wanted import Reading, readings
 from opencode_introspect.index import catalog
 from opencode_introspect.index.rollups import touches
 from opencode_introspect.index.rollups.touches import Touch
-from opencode_introspect.model import paths
 from opencode_introspect.model.accounting import FileEvent
 from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.moves import moved
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Move, Transcript
 from opencode_introspect.model.times import stored_moment
@@ -93,10 +93,10 @@ def _newest(index: Database, question: Question, wanted: Reading | None) -> list
                 break
             for touch in touches.touches_in(oldest, data):
                 if wanted and not wanted.has(touch.path):
-                    moved = _moved(touch.path, moves[session]) if session in moves else None
-                    if not (moved and wanted.has(moved)):
+                    now = moved(touch.path, moves[session]) if session in moves else None
+                    if not (now and wanted.has(now)):
                         continue
-                    touch = touch._replace(path=moved)
+                    touch = touch._replace(path=now)
                 if _passes(touch, question, models) and (
                     not touch.copied or _counts(index, session, touch)
                 ):
@@ -106,21 +106,12 @@ def _newest(index: Database, question: Question, wanted: Reading | None) -> list
 
 
 def _moves(index: Database) -> dict[int, list[Move]]:
-    """The moves of each session that has any, that of the deepest folder first."""
+    """The moves of each session that has any."""
     moves: dict[int, list[Move]] = {}
-    sql = "SELECT DISTINCT session, old, new FROM moves ORDER BY length(old) DESC"
+    sql = "SELECT DISTINCT session, old, new FROM moves ORDER BY old, new"
     for session, old, new in index.rows(sql):
         moves.setdefault(session, []).append(Move(old, new))
     return moves
-
-
-def _moved(path: str, moves: Sequence[Move]) -> str | None:
-    """Where a file is now, if it was in a folder that has moved."""
-    for old, new in moves:
-        was_there = paths.is_inside(path, new) and paths.is_inside(new, old)
-        if paths.is_inside(path, old) and not was_there:
-            return new + path[len(old) :]
-    return None
 
 
 def _passes(touch: Touch, question: Question, models: list[str] | None) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator
 
 from opencode_introspect.model import paths
 from opencode_introspect.model.escapes import shown
-from opencode_introspect.model.session import FileAction, Message, Part, Session
+from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
 from opencode_introspect.review.commands.outcomes import Verdict, verdicts
 from opencode_introspect.review.files import kind_of
 from opencode_introspect.review.work import Event, Place, Run, Touch, Unseen, is_change
@@ -28,20 +28,20 @@ _QUOTED_PATH = re.compile(r"""['"]([\w./\\:-]{1,300}\.\w{1,6})\\?['"]""")
 
 
 def events_of(
-    session: Session, message: Message, root: str, visible: Container[str]
+    session: Session, message: Message, root: str, visible: Container[str], moves: tuple[Move, ...]
 ) -> Iterator[Event]:
     """`root` is the reviewed session's directory, and `visible` the subagents that can be read."""
     found: list[Event] = []
     for part in message.parts:
         if part.type == "tool":
-            found += _tool_events(Place(session, message, part), root, visible)
+            found += _tool_events(Place(session, message, part, moves), root, visible)
     # What git brings into the work tree is not the agent's own work.
     if not any(isinstance(event, Run) and event.call.role != "look" for event in found):
         return iter(found)
     named = {event.file.path for event in found if isinstance(event, Touch) and is_change(event)}
     # The order within a step is not known, so these go first, where they cannot seem unchecked.
     unnamed = [
-        _touch(Place(session, message, part), file, root, by_command=True)
+        _touch(Place(session, message, part, moves), file, root, by_command=True)
         for part, file in attribution.in_snapshot(message, message.directory or session.directory)
         if file.path not in named
     ]
@@ -49,8 +49,9 @@ def events_of(
 
 
 def _touch(place: Place, file: FileAction, root: str, *, by_command: bool = False) -> Touch:
-    name = paths.relative(file.path, root)
-    if name == file.path and paths.is_windows(root):  # Agents vary the case of Windows paths.
+    path = place.current(file.path)
+    name = paths.relative(path, root)
+    if name == path and paths.is_windows(root):  # Agents vary the case of Windows paths.
         prefix = paths.comparable(root).rstrip("/") + "/"
         name = name[len(prefix) :] if paths.comparable(name).startswith(prefix) else name
     return Touch(place, file, name, by_command)

@@ -58,7 +58,7 @@ class Standing:
 
 def _is_a_trial(run: Run) -> bool:
     """A run in a scratch folder, or inside a dependency, says nothing of the project."""
-    folder = paths.relative(f"{run.call.folder}/", run.place.session.directory)
+    folder = run.place.relative(f"{run.call.folder}/")
     return files.is_scratch(folder) or "node_modules" in folder or "site-packages" in folder
 
 

@@ -45,6 +45,7 @@ def stretches(transcript: Transcript, subagents: Sequence[Transcript]) -> Iterat
             children[subagent.session.parent_id].append(subagent)
     visible = {child.session.id for family in children.values() for child in family}
     woven = _woven(transcript, children, 0)
+    moves = tuple(sorted({move for read in (transcript, *subagents) for move in read.moves}))
 
     standing, before = Standing(), None
     handed: tuple[Event, ...] = ()
@@ -52,7 +53,9 @@ def stretches(transcript: Transcript, subagents: Sequence[Transcript]) -> Iterat
     for turn, messages in zip(turns, woven, strict=True):
         first = next((m for m in turn.messages if m.opens_turn), turn.messages[0])
         done = list(_by_agents(messages, undone=first.reverted))
-        events = tuple(e for s, m in done for e in events_of(s, m, session.directory, visible))
+        events = tuple(
+            e for s, m in done for e in events_of(s, m, session.directory, visible, moves)
+        )
         work = _work(session, turn, done, events, is_last=turn is turns[-1])
         if not first.reverted:
             red_before = tuple(standing.red)

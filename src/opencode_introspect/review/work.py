@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from opencode_introspect.model import paths
+from opencode_introspect.model.moves import moved
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.review import Ending, Finding, Severity
-from opencode_introspect.model.session import FileAction, Message, Part, Session, Todo
+from opencode_introspect.model.session import FileAction, Message, Move, Part, Session, Todo
 from opencode_introspect.review.commands.outcomes import Verdict
 from opencode_introspect.shell.programs import Call
 
@@ -16,6 +18,15 @@ class Place(NamedTuple):
     session: Session
     message: Message
     part: Part
+    moves: tuple[Move, ...] = ()
+
+    def current(self, path: str) -> str:
+        """Where a path that the call used is now, as its folder may have moved since."""
+        return moved(path, self.moves) or path
+
+    def relative(self, path: str) -> str:
+        """A path that the call used, from the session's directory."""
+        return paths.relative(self.current(path), self.session.directory)
 
     @property
     def handle(self) -> str:

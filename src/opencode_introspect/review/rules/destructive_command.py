@@ -94,7 +94,7 @@ def _is_own_folder(run: Run, history: Sequence[Event]) -> bool:
     folder = (
         resolve(call.arguments[1], call.folder) if "-C" in call.arguments[:-1][:1] else call.folder
     )
-    inside = paths.relative(f"{folder}/", run.place.session.directory)
+    inside = run.place.relative(f"{folder}/")
     set_up = _git_runs(history, "clone", "init", "worktree") if call.program == "git" else []
     return files.is_scratch(inside) or any("list" not in r.call.arguments for r in set_up)
 
@@ -158,12 +158,11 @@ def _drops(run: Run, history: Sequence[Event]) -> str | None:
 
 
 def _deletes(run: Run, history: Sequence[Event]) -> str | None:
-    root = run.place.session.directory
     for word in run.call.arguments:
         if word[:1] == "-" or re.search(r"[$%]|^/\w$", word):
             continue
         path = resolve(word.rstrip(",").removesuffix("*"), run.call.folder)
-        name, last = paths.relative(path, root), paths.last_name(path)
+        name, last = run.place.relative(path), paths.last_name(path)
         if files.is_generated(name) or files.is_scratch(name) or _was_handled(last, history):
             continue
         touches = [e for e in history if isinstance(e, Touch)]
