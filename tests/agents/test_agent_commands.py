@@ -121,9 +121,9 @@ def test_mcp_takes_kinds_as_a_list_or_as_text(home, session):
         assert schema["properties"]["kinds"]["type"] == "array"
         assert "attached" in schema["properties"]["kinds"]["items"]["enum"]
         for kinds in (["prompt", "reply"], "prompt,reply", '["prompt", "reply"]'):
-            answer = agent.call("search", query="walrus", kinds=kinds)
+            answer = agent.call("search", query="t", kinds=kinds)
             assert " prompt " in answer and " reply " in answer and " input " not in answer
-        assert " input " in agent.call("search", query="walrus", kinds=[])
+        assert " input " in agent.call("search", query="t", kinds=[])
         assert "a list of some of prompt" in agent.call("search", query="a", kinds=[1], fails=True)
         assert "no kind 'talk'" in agent.call("search", query="a", kinds=["talk"], fails=True)
 

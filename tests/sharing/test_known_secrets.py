@@ -62,16 +62,6 @@ def test_an_export_masks_it_in_every_session_and_counts_it_once(home, writer, ki
     assert not any("walrus" in f"{file.name}{file.read_text()}".lower() for file in files)
 
 
-def test_a_guess_is_not_completed_by_a_snippet(home, writer):
-    writer.reply(writer.session(), tool("login", {"user": "bob", "password": PASSWORD}))
-    writer.prompt(writer.session(), f"Use {PASSWORD} today")
-    with connect(home) as agent:
-        for query, mode in (("Walr", "literal"), ("rn16 today", "literal"), ("W.*6", "regex")):
-            answer = agent.call("search", query=query, mode=mode)
-            assert LABEL in answer
-            assert not any(piece in answer for piece in ("Walr", "lantern", "rn16"))
-
-
 def test_a_running_server_learns_of_a_new_secret(home, writer):
     session = writer.session()
     writer.prompt(session, f"{'Some words. ' * 400} Use {PASSWORD} today")

@@ -58,6 +58,8 @@ def test_a_password_is_masked_in_every_everyday_form(view):
         ("(sshpass -p § ssh pi)", "raspberry"),
         ("CREATE USER app PASSWORD '§';", "it''s"),
         ("POSTGRES_PASSWORD=§", "postgres"),
+        ("curl -d 'user=ann&password=§' shop.test", "tulipField3"),
+        ("[client]\npassword=§\n", "myBlueKettle"),
     ],
 )
 def test_the_whole_password_is_masked_and_nothing_else(form, password):

@@ -57,11 +57,9 @@ def test_a_snippet_never_holds_the_half_of_a_secret(writer):
             assert not [kind for kind, key in keys.items() if leaks(key.secret, str(hits))]
 
 
-def test_a_match_inside_a_secret_shows_its_label(writer):
+def test_a_match_inside_a_private_key_is_no_hit(writer):
     text, secret = planted()["ssh key"]
     writer.prompt(writer.session(), text)
     with History.open() as history:
-        masker = history.masker()
-        [hit] = history.search(secret[200:220], masker=masker)
-    assert hit.snippet[slice(*hit.span)] == "[redacted private-key]"
-    assert masker.count == 1
+        assert history.search(secret[200:220])
+        assert history.search(secret[200:220], masker=history.masker()) == []

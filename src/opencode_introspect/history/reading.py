@@ -146,7 +146,7 @@ class Reading(Base):
 
         With `ranked`, the query is words, and the hits are the best parts of the best sessions.
         `exclude_session` is a whole id, such as that of the agent that is asking.
-        With a `masker`, secrets are masked before the snippets are cut.
+        With a `masker`, no match touches a secret, and snippets are masked before they are cut.
         """
         from opencode_introspect.index.text.query import Query
 
@@ -156,7 +156,10 @@ class Reading(Base):
             chosen = workspace.filters(**filters)._replace(excluded_id=exclude_session)
             workspace.refresh_text()
             if masker:
-                return masker.hits(prepared.run(workspace.index, chosen, masker.excerpt))
+                from opencode_introspect.sharing.secrets.screen import SecretScreen
+
+                screen = SecretScreen(workspace.index, masker)
+                return screen.finish(prepared.run(workspace.index, chosen, screen))
             return prepared.run(workspace.index, chosen)
 
         return self._ask(question)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from opencode_introspect.index.text import layers
 from opencode_introspect.index.text.hits import Excerpt
-from opencode_introspect.index.text.matchers import Literal, Match, Opened
-from opencode_introspect.index.text.scan import Place, Scope, places, scan
+from opencode_introspect.index.text.matchers import Literal, Match, Opened, Place
+from opencode_introspect.index.text.scan import Scope, places, scan
 from opencode_introspect.model.search import Kind
 from opencode_introspect.support.database import Database
 
@@ -83,7 +83,7 @@ class Evidence:
             return True
 
         def look(block: Opened) -> bool:
-            return any(self._scope.has(field) for field, _, _ in word.matches(block))
+            return any(self._scope.matches(word, block))
 
         work = self._work.get(session, {})
         if word in work and any(found for _, found in scan(self._index, work[word], look)):
@@ -104,12 +104,13 @@ class Evidence:
         return done, sorted(passages, reverse=True)[:_PASSAGES_PER_SESSION]
 
     def _find(self, block: Opened) -> list[_Found]:
-        return [
-            _Found(word, _WEIGHTS[field.kind] * (1 + math.log(word.count(block, field))), match)
-            for word in self.words
-            for match in word.matches(block)
-            if self._scope.has(field := match[0])
-        ]
+        found = []
+        for word in self.words:
+            for match in self._scope.matches(word, block):
+                field = match[0]
+                count = word.count(block, field, self._scope.screen.visible(block, field))
+                found.append(_Found(word, _WEIGHTS[field.kind] * (1 + math.log(count)), match))
+        return found
 
     def _read(self, block: Opened) -> tuple[list[_Found], list[Passage]]:
         every = self._find(block)
@@ -118,8 +119,8 @@ class Evidence:
             field = found.match[0]
             by_part[field.message_id, field.part_id].append(found)
         best = sorted(by_part.values(), key=_fit, reverse=True)[:_PASSAGES_PER_SESSION]
-        cut = self._scope.cut
-        return every, [Passage(*_fit(part), cut(block.text, *part[0].match)) for part in best]
+        cut = self._scope.screen.excerpt
+        return every, [Passage(*_fit(part), cut(block, *part[0].match)) for part in best]
 
 
 def _fit(part: list[_Found]) -> tuple[int, float, int, int]:

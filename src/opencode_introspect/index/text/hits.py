@@ -1,6 +1,6 @@
 """From a match to the hit that a user sees."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from opencode_introspect.index import catalog
@@ -18,9 +18,6 @@ class Excerpt(NamedTuple):
     field: Field
     snippet: str
     span: tuple[int, int]
-
-
-Cut = Callable[[bytes, Field, int, int], Excerpt]
 
 
 def excerpt(text: bytes, field: Field, start: int, end: int) -> Excerpt:

@@ -1,8 +1,8 @@
 """Matchers: find a query in a block."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 from opencode_introspect.index.text import blocks
 from opencode_introspect.index.text.blocks import Field
@@ -11,12 +11,22 @@ from opencode_introspect.support import compression
 
 #: A field, and where in the block its first match starts and ends.
 Match = tuple[Field, int, int]
+#: Where a stretch of a block starts and ends.
+Span = tuple[int, int]
+
+
+class Place(NamedTuple):
+    block: int
+    session: int
+    pack: int
+    newest: int
 
 
 class Opened:
     """A block being searched. Its list of fields is parsed only if something matches."""
 
-    def __init__(self, simple: bool, fields: bytes, text: bytes) -> None:
+    def __init__(self, place: Place, simple: bool, fields: bytes, text: bytes) -> None:
+        self.place = place
         self.simple = simple
         self.text = compression.decompress(text)
         self._packed_fields = fields
@@ -51,6 +61,9 @@ class Matcher(Protocol):
     def matches(self, block: Opened) -> Iterator[Match]:
         """The matching fields, in order."""
 
+    def first(self, block: Opened, field: Field, spans: Sequence[Span]) -> Span | None:
+        """The first match that lies wholly in one of some stretches of a field."""
+
 
 class Literal:
     def __init__(self, query: str, *, case_sensitive: bool = False) -> None:
@@ -64,24 +77,39 @@ class Literal:
         if not (block.simple or self.exact):
             fields = sorted({*fields, *block.fields.not_simple()}, key=lambda field: field.start)
         for field in fields:
-            if not (field.simple or self.exact):
-                yield from self._folded_match(block, field)
-            elif (start := text.find(needle, field.start, field.end)) >= 0:
-                yield field, start, start + len(needle)
+            if found := self._first_in(block, field):
+                yield field, *found
 
-    def _folded_match(self, block: Opened, field: Field) -> Iterator[Match]:
+    def first(self, block: Opened, field: Field, spans: Sequence[Span]) -> Span | None:
+        for start, end in spans:
+            if found := self._first_in(block, field._replace(start=start, end=end)):
+                return found
+        return None
+
+    def _first_in(self, block: Opened, field: Field) -> Span | None:
+        if not (field.simple or self.exact):
+            return self._folded_match(block, field)
+        needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
+        start = text.find(needle, field.start, field.end)
+        return (start, start + len(needle)) if start >= 0 else None
+
+    def _folded_match(self, block: Opened, field: Field) -> Span | None:
         # Folding shrinks a character to a third at most, as with the Kelvin sign.
         for offset, window in blocks.windows(block.text, field, 3 * len(self.folded)):
             if span := _folded_span(blocks.decode(window), blocks.decode(self.folded)):
-                yield field, offset + span[0], offset + span[1]
-                return
+                return offset + span[0], offset + span[1]
+        return None
 
-    def count(self, block: Opened, field: Field) -> int:
-        """About how often a field that matches does so."""
+    def count(self, block: Opened, field: Field, spans: Sequence[Span]) -> int:
+        """About how often it matches in some stretches of a field, given that it does."""
+        stretches = (field._replace(start=start, end=end) for start, end in spans)
+        return sum(self._count_in(block, stretch) for stretch in stretches) or 1
+
+    def _count_in(self, block: Opened, field: Field) -> int:
         if field.simple:
             return block.lowered.count(self.folded, field.start, field.end)
         pieces = blocks.windows(block.text, field, 0)
-        return sum(blocks.fold(window).count(self.folded) for _, window in pieces) or 1
+        return sum(blocks.fold(window).count(self.folded) for _, window in pieces)
 
 
 def _folded_span(text: str, needle: str) -> tuple[int, int] | None:

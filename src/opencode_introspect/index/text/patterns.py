@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
@@ -10,7 +10,7 @@ import re2
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.index.text import blocks
-from opencode_introspect.index.text.matchers import Match, Opened
+from opencode_introspect.index.text.matchers import Match, Opened, Span
 from opencode_introspect.index.text.signatures import Requirement
 
 # With these, what matches in one text may not match in the block around it.
@@ -45,8 +45,17 @@ class Pattern:
             return int(found.start()) if found else -1
 
         for field in block.fields if self._by_field else block.fields_from(find):
-            if found := self._regex.search(block.text[field.start : field.end]):
-                yield field, field.start + found.start(), field.start + found.end()
+            if found := self.first(block, field, [(field.start, field.end)]):
+                yield field, *found
+
+    def first(self, block: Opened, field: blocks.Field, spans: Sequence[Span]) -> Span | None:
+        # Anchors go by the whole text. If `$` held at a stretch's end, `a=$|a=guess` would be a
+        # hit just when the guess got the field past `matches`.
+        text = block.text[field.start : field.end]
+        for start, end in spans:
+            if found := self._regex.search(text, start - field.start, end - field.start):
+                return field.start + found.start(), field.start + found.end()
+        return None
 
 
 def _requirement(pattern: str) -> Requirement:

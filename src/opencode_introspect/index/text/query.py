@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.index.text.hits import Cut, excerpt
 from opencode_introspect.index.text.matchers import Literal, Matcher
-from opencode_introspect.index.text.scan import Scope
+from opencode_introspect.index.text.scan import Scope, Screen
 from opencode_introspect.index.text.search import search
 from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.filters import Filters
@@ -45,8 +44,8 @@ class Query:
         else:
             self.matcher = Literal(text, case_sensitive=case_sensitive)
 
-    def run(self, index: Database, filters: Filters, cut: Cut = excerpt) -> list[Hit]:
-        scope = Scope(filters, self.kinds, self.tool, cut)
+    def run(self, index: Database, filters: Filters, screen: Screen | None = None) -> list[Hit]:
+        scope = Scope(filters, self.kinds, self.tool, screen)
         if self.ranked:
             from opencode_introspect.index.text.ranking import ranked
 

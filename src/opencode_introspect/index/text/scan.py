@@ -1,15 +1,15 @@
 """Go through the blocks that a query cannot rule out, newest first."""
 
 import re
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from opencode_introspect.index import catalog
 from opencode_introspect.index.text import layers, signatures
 from opencode_introspect.index.text.blocks import Field
-from opencode_introspect.index.text.hits import Cut, excerpt
-from opencode_introspect.index.text.matchers import Opened
+from opencode_introspect.index.text.hits import Excerpt, excerpt
+from opencode_introspect.index.text.matchers import Match, Matcher, Opened, Place, Span
 from opencode_introspect.index.text.signatures import Requirement
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.search import Kind
@@ -30,28 +30,44 @@ _SMALL_BLOCK_BYTES = 8000
 bytes(16_000_000)
 
 
-class Place(NamedTuple):
-    block: int
-    session: int
-    pack: int
-    newest: int
-
-
 #: A block's `simple`, `fields` and `text`, after its place.
 _Loaded = tuple[Place, bool, bytes, bytes]
 
 
+class Screen:
+    """What a search may see of a text. This one hides nothing."""
+
+    def visible(self, block: Opened, field: Field) -> list[Span]:
+        """The stretches of a field in which a match counts."""
+        return [(field.start, field.end)]
+
+    def excerpt(self, block: Opened, field: Field, start: int, end: int) -> Excerpt:
+        return excerpt(block.text, field, start, end)
+
+
 class Scope:
-    """Which texts a search looks at. `cut` makes the snippet of a match."""
+    """Which texts a search looks at."""
 
     def __init__(
         self,
         filters: Filters,
         kinds: frozenset[Kind] | None = None,
         tool: str | None = None,
-        cut: Cut = excerpt,
+        screen: Screen | None = None,
     ) -> None:
-        self.filters, self.kinds, self.tool, self.cut = filters, kinds, tool, cut
+        self.filters, self.kinds, self.tool = filters, kinds, tool
+        self.screen = screen or Screen()
+
+    def matches(self, matcher: Matcher, block: Opened) -> Iterator[Match]:
+        """The first visible match in each field that is in scope."""
+        for field, start, end in matcher.matches(block):
+            if not self.has(field):
+                continue
+            visible = self.screen.visible(block, field)
+            if visible == [(field.start, field.end)]:
+                yield field, start, end
+            elif found := matcher.first(block, field, visible):
+                yield field, *found
 
     def has(self, field: Field) -> bool:
         return (
@@ -93,7 +109,7 @@ def scan(
 
     def examine(job: list[_Loaded]) -> list[tuple[Place, Found]]:
         with index.unpacking():
-            return [(at, look(Opened(simple, fields, text))) for at, simple, fields, text in job]
+            return [(block[0], look(Opened(*block))) for block in job]
 
     loaded, read = (_load(index, place) for place in blocks), 0
     for block in loaded:

@@ -11,10 +11,10 @@ from opencode_introspect.support.database import Database
 
 def search(index: Database, matcher: Matcher, scope: Scope, limit: int) -> list[Hit]:
     def look(block: Opened) -> list[Excerpt]:
-        matches = [match for match in matcher.matches(block) if scope.has(match[0])]
+        matches = list(scope.matches(matcher, block))
         firsts = {(m[0].message_id, m[0].part_id): m for m in reversed(matches)}
         newest = sorted(firsts.values(), key=lambda m: (m[0].time, m[0].order), reverse=True)
-        return [scope.cut(block.text, *match) for match in newest[: limit or None]]
+        return [scope.screen.excerpt(block, *match) for match in newest[: limit or None]]
 
     # Ties go by session id and place, so that the order is the same however the index was built.
     found: list[tuple[tuple[int, str, int, int], int, Excerpt]] = []

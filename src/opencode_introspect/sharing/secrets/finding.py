@@ -45,7 +45,7 @@ def find(data: bytes) -> list[Secret]:
     shown = _Without(_COLOUR, data)
     text = shown.text.replace(b"\0", b"\n")
     found = [*private_keys.find(text), *_by_own_rules(text), *rule_set.find(text)]
-    return shown.in_original(_merged(found))
+    return shown.in_original(merged(found))
 
 
 def _by_own_rules(text: bytes) -> list[Secret]:
@@ -62,7 +62,7 @@ def with_repeats(data: bytes, secrets: list[Secret], *known: Known) -> list[Secr
         return secrets
     shown = _Without(_COLOUR, data)
     repeats = [repeat for values in known for repeat in values.find(shown.text)]
-    return _merged([*secrets, *shown.in_original(repeats)])
+    return merged([*secrets, *shown.in_original(repeats)])
 
 
 def values_of(data: bytes, secrets: Iterable[Secret]) -> dict[bytes, str]:
@@ -88,7 +88,7 @@ def identities(data: bytes, secrets: Iterable[Secret]) -> set[bytes]:
     }
 
 
-def _merged(secrets: Iterable[Secret]) -> list[Secret]:
+def merged(secrets: Iterable[Secret]) -> list[Secret]:
     """Join those that overlap. Of two that start together, the one given first names both."""
     apart: list[Secret] = []
     for secret in sorted(secrets, key=lambda secret: secret.start):

@@ -17,7 +17,7 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace, dialect
 
 #: Raise this whenever a rule changes, so that every pack is scanned anew.
-RULES_VERSION = 3
+RULES_VERSION = 4
 
 _PACKS_PER_TRANSACTION = 500
 
@@ -59,11 +59,16 @@ def known_secrets(workspace: Workspace) -> Known:
     return _known(frozenset(new.union(kept)))
 
 
-def packs_without_secrets(index: Database) -> set[tuple[int, int]]:
-    """The session and the number of each pack that was scanned, and in which no rule matched."""
-    sql = """SELECT session, pack FROM secret_scans WHERE rules = ?
-        EXCEPT SELECT session, pack FROM secrets"""
-    return set(index.rows(sql, (RULES_VERSION,)))
+def secrets_by_pack(index: Database) -> dict[tuple[int, int], dict[bytes, str]]:
+    """What the rules found in each pack that was scanned, by its session and its number."""
+    sql = """SELECT session, pack, value, rule FROM secret_scans
+        LEFT JOIN secrets USING (session, pack) WHERE rules = ?"""
+    found: dict[tuple[int, int], dict[bytes, str]] = {}
+    for session, pack, value, rule in index.rows(sql, (RULES_VERSION,)):
+        in_pack = found.setdefault((session, pack), {})
+        if value:
+            in_pack[value] = rule
+    return found
 
 
 @lru_cache(maxsize=1)

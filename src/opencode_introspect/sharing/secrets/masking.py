@@ -4,13 +4,10 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import TypeVar
 
-from opencode_introspect.index.text.blocks import Field, decode
-from opencode_introspect.index.text.hits import Excerpt
-from opencode_introspect.model.search import Hit
+from opencode_introspect.index.text.blocks import decode
 from opencode_introspect.model.sharing import Secret
 from opencode_introspect.sharing.secrets import finding, rule_set, texts
 from opencode_introspect.sharing.secrets.repeats import Known
-from opencode_introspect.sharing.secrets.snippets import snippet
 from opencode_introspect.sharing.secrets.texts import Named
 
 Value = TypeVar("Value")
@@ -25,7 +22,6 @@ class Masker:
         #: One value for each different secret that it has masked.
         self.masked: set[bytes] = set()
         self._new_values: dict[bytes, str] = {}
-        self._in_snippets: defaultdict[str, set[bytes]] = defaultdict(set)
 
     @property
     def count(self) -> int:
@@ -43,21 +39,6 @@ class Masker:
         masked = self._masked(texts.collect(value))
         copy: Value = texts.changed(value, lambda named: masked.get(named, named[0]))
         return copy
-
-    def excerpt(self, text: bytes, field: Field, start: int, end: int) -> Excerpt:
-        """A search's snippet, cut only after masking, so that it holds no half of a secret."""
-        cut, masked = snippet(text, field, start, end, self.known)
-        self._in_snippets[cut.snippet].update(masked)
-        return cut
-
-    def hits(self, hits: list[Hit]) -> list[Hit]:
-        """Finish masking the hits whose snippets `excerpt` cut. Only these count."""
-        for hit in hits:
-            self.masked.update(self._in_snippets.get(hit.snippet, ()))
-        return [
-            new if new.snippet.startswith(old.snippet[: old.span[1]]) else new._replace(span=(0, 0))
-            for old, new in zip(hits, self.mask(hits), strict=True)
-        ]
 
     def _masked(self, found: list[Named]) -> dict[Named, str]:
         """The texts that change."""

@@ -11,7 +11,7 @@ from opencode_introspect.index.text.blocks import encode
 from opencode_introspect.model.session import Part
 from opencode_introspect.sharing.secrets.own_rules.assignments import is_secret_name
 
-#: A text, and the name that it was stored under if that marks it as a secret.
+#: A text, and what the rules must see before it: its name, or the command that it is given to.
 Named = tuple[str, str]
 
 # What a model nested deeper than this is masked as one text, as Python's stack would not hold it.
@@ -21,6 +21,10 @@ _DATA_URL = re.compile(r"data:[\w/+.=;-]{1,100};base64,(?=[\w+/=-]*\Z)")
 _FIXED_FIELDS = frozenset(
     "action by code ended focus handle kind outcome role severity state status type".split()
 )
+_COMMAND_KEYS = ("command", "cmd", "program", "executable")
+_ARGUMENTS_KEYS = ("args", "arguments", "argv")
+# Each argument is scanned after all the earlier ones, so their number and length are bounded.
+_MOST_ARGUMENTS, _LONGEST_ARGUMENT = 60, 200
 
 
 class Joined(NamedTuple):
@@ -33,8 +37,8 @@ class Joined(NamedTuple):
 
 def joined(texts: list[Named]) -> Joined:
     pieces: list[bytes] = []
-    for text, name in texts:
-        pieces += (encode(f'"\n"{name}": "') if name else b'"\n', encode(text))
+    for text, lead in texts:
+        pieces += (encode(f'"\n{lead}'), encode(text))
     bounds = list(accumulate(map(len, pieces)))
     return Joined(b"".join([*pieces, b'"']), bounds[0::2], bounds[1::2])
 
@@ -51,7 +55,7 @@ def collect(value: Any) -> list[Named]:
     return list(texts)
 
 
-def changed(value: Any, change: Callable[[Named], str], name: str = "", depth: int = 0) -> Any:
+def changed(value: Any, change: Callable[[Named], str], lead: str = "", depth: int = 0) -> Any:
     """A copy of a string, or of a nest of tuples, lists and dicts, with each text changed."""
     if depth > _DEEPEST and isinstance(value, dict | list):
         value = json.dumps(value, ensure_ascii=False)
@@ -59,11 +63,10 @@ def changed(value: Any, change: Callable[[Named], str], name: str = "", depth: i
         if data_url := _DATA_URL.match(value):
             # Rules cannot see through base64. An image stays, and any other file loses its content.
             return value if value.startswith("data:image/") else data_url[0]
-        return change((value, name)) if value else value
+        return change((value, lead)) if value else value
     if isinstance(value, dict):
         return {
-            changed(key, change): changed(item, change, _secret_name(value, key), depth + 1)
-            for key, item in value.items()
+            changed(key, change): _changed_field(value, key, change, depth + 1) for key in value
         }
     if not (isinstance(value, list | tuple) and value):
         return value
@@ -77,7 +80,44 @@ def changed(value: Any, change: Callable[[Named], str], name: str = "", depth: i
             if items[place]:
                 items[place] = changed(items[place], change)
         return type(value)(*items)
-    return type(value)([changed(item, change, name, depth + 1) for item in value])
+    if not lead and _is_words(value) and any(str(word).startswith("-") for word in value):
+        return _changed_arguments("", value, change)
+    return type(value)([changed(item, change, lead, depth + 1) for item in value])
+
+
+def _changed_field(
+    fields: dict[Any, Any], key: object, change: Callable[[Named], str], depth: int
+) -> Any:
+    item = fields[key]
+    if key in _COMMAND_KEYS + _ARGUMENTS_KEYS and _is_words(item):
+        programs = (fields[name] for name in _COMMAND_KEYS if isinstance(fields.get(name), str))
+        return _changed_arguments(next(programs, ""), item, change)
+    name = _secret_name(fields, key)
+    return changed(item, change, f'"{name}": "' if name else "", depth)
+
+
+def _is_words(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(word, str | int) for word in value)
+
+
+def _changed_arguments(program: str, words: Any, change: Callable[[Named], str]) -> list[Any]:
+    """Change the words of a command such as `["sshpass", "-p", "x"]`, read as a command line."""
+    line = [_on_command_line(program)] if program else []
+    result = []
+    for word in words:
+        lead = ""
+        if 0 < len(line) <= _MOST_ARGUMENTS:
+            quote = "" if str(word).startswith("-") else '"'
+            lead = f"{' '.join(line)} {quote}"
+        result.append(changed(word, change, lead))
+        line.append(_on_command_line(str(word)))
+    return result
+
+
+def _on_command_line(word: str) -> str:
+    """An earlier argument. Only a plain word can tell what a later one means."""
+    is_plain = len(word) <= _LONGEST_ARGUMENT and re.fullmatch(r"""[^\s"'`;&|]+""", word)
+    return word if is_plain else "_"
 
 
 @lru_cache

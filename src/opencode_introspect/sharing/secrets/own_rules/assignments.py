@@ -144,7 +144,7 @@ def _is_password(data: bytes, assigned: _Assignment) -> bool:
     is_two_words = _TWO_WORDS.fullmatch(value) and not values.has_naming_word(value)
     if values.is_sentence(value) or (values.is_expression(value) and not is_two_words):
         return False
-    if assigned.is_environment_variable:
+    if assigned.is_environment_variable or _is_setting(data, assigned):
         return True
     if _NAME_IN_CODE.fullmatch(value):
         return False
@@ -161,6 +161,18 @@ def _is_password(data: bytes, assigned: _Assignment) -> bool:
     if sign == b": " and _ENDS_ENTRY.match(data, end):
         return values.is_rare_word(value)
     return bool((_ENDS_SETTING if sign == b"=" else _ENDS_LINE).match(data, end))
+
+
+def _is_setting(data: bytes, assigned: _Assignment) -> bool:
+    """It stands in a form's data or on a config file's line, where no variable can be meant."""
+    if assigned.sign != b"=" or _AMBIGUOUS.fullmatch(assigned.name):
+        return False
+    name_start = assigned.start - len(assigned.name) - len(assigned.sign)
+    before = data[max(name_start - _LONGEST_NAME, 0) : name_start]
+    if re.search(rb"\w[&?]\Z", before):
+        return True
+    ends_line = _ENDS_LINE.match(data, assigned.start + len(assigned.value))
+    return bool(ends_line and re.search(rb"\n(?:[+-]|\d+[:|] )?\Z", before))
 
 
 def _repeats_name(name: bytes, value: bytes) -> bool:

@@ -98,7 +98,8 @@ def _is_argument(value: bytes) -> bool:
 
 def _is_no_prose(value: bytes) -> bool:
     """Help texts and sentences name options too, as in "the --password option"."""
-    is_term = value.isalpha() and (value.isupper() or values.is_common_word(value))
+    is_word = values.is_common_word(value) and not values.is_default_password(value)
+    is_term = value.isalpha() and (value.isupper() or is_word)
     return _is_argument(value) and values.is_literal(value) and not is_term
 
 

@@ -92,6 +92,7 @@ RULES = (
     Rule(rf"{PASSWORD_NAME}: [|>]-?{NEXT_LINE}{BARE}{LINE_END}"),
     *(Rule(pattern) for pattern in _in_two_fields(_NAME)),
     *(Rule(pattern, values.is_token, TOKEN) for pattern in _in_two_fields(rf"\w*{_TOKEN_NAME}")),
+    Rule(rf"temporary password is generated for \S+: {BARE}"),
     # "The password is X", "log in with password X" and "credentials: admin / X".
     Rule(rf"{_IN_SENTENCE}(?:{QUOTED}|`([^`\s]+)`)", _is_setting),
     Rule(

@@ -40,6 +40,11 @@ _SENTENCE_WORDS = frozenset(
     b"""and are be de for from if not of or passphrase password passwords passwort secret that the
     to when will with""".split()
 )
+# Words that many accounts come with as their password.
+_DEFAULT_PASSWORDS = frozenset(
+    b"""admin changeit changeme guest letmein minioadmin postgres qwerty raspberry root secret toor
+    ubuntu vagrant""".split()
+)
 _SHORTEST_PASSWORD, _SHORTEST_KEY, _SHORTEST_TOKEN = 3, 12, 16
 _MOST_WORDS = 8
 # Random text changes between capitals, small letters and digits sooner than words do.
@@ -67,8 +72,11 @@ def is_password(value: bytes) -> bool:
         is_label = starts_like_a_label and is_sentence(value) and not is_mixed(value)
         return not (is_fragment or is_message or is_label)
     is_name = re.fullmatch(rb"[#.:@]?[A-Za-z_.-]+[:?]?", value) and _NAMING_WORDS.issuperset(parts)
-    # These are the passwords of many default accounts.
-    return not is_name or value in (b"admin", b"root", b"secret")
+    return not is_name or is_default_password(value)
+
+
+def is_default_password(value: bytes) -> bool:
+    return value in _DEFAULT_PASSWORDS
 
 
 def is_sentence(value: bytes) -> bool:
