@@ -9,7 +9,12 @@ from opencode_introspect.archive import backups, machines
 from opencode_introspect.archive.backups import BackupFolder
 from opencode_introspect.archive.file import has_archive_header
 from opencode_introspect.archive.merge import Merge
-from opencode_introspect.archive.rebuild import Known, Opened, open_or_rebuild, writable_copy
+from opencode_introspect.archive.rebuild import (
+    OpenedArchive,
+    OutsideFacts,
+    open_or_rebuild,
+    writable_copy,
+)
 from opencode_introspect.archive.replace import DAMAGED
 from opencode_introspect.archive.schema import FILE_NAME
 from opencode_introspect.archive.store import Archive, Origin
@@ -63,11 +68,11 @@ def _is_archive(path: str) -> bool:
         raise SourceError(f"Cannot read {tilde(path)}. Check who owns it.") from error
 
 
-def _open(path: str, reporter: Reporter) -> Opened:
+def _open(path: str, reporter: Reporter) -> OpenedArchive:
     machine = machines.UNKNOWN
     if machine_id := BackupFolder(os.path.dirname(path)).machine_id:
         machine = machine._replace(id=machine_id)
-    opened = open_or_rebuild(path, Known(machine), reporter)
+    opened = open_or_rebuild(path, OutsideFacts(machine), reporter)
     if not opened.is_sound:
         reporter.warn(f"{tilde(path)} is damaged. All that is intact in it was read.")
     return opened
@@ -81,7 +86,7 @@ def _database_beside(path: str, name: str) -> DatabaseSource | None:
     return None
 
 
-def open_backup(path: str, reporter: Reporter) -> Opened:
+def open_backup(path: str, reporter: Reporter) -> OpenedArchive:
     """Open the archive file of a backup, with whatever the database beside it adds.
 
     The database was copied a moment after the archive's last sync, so it can be a little newer.
@@ -90,7 +95,7 @@ def open_backup(path: str, reporter: Reporter) -> Opened:
     name = archive.live_source() or locate.MAIN_DATABASE
     source = _database_beside(path, name)
     if source is None:
-        return Opened(archive, is_sound)
+        return OpenedArchive(archive, is_sound)
     with closing(source):
         try:
             survey = source.survey({}, "")
@@ -102,13 +107,13 @@ def open_backup(path: str, reporter: Reporter) -> Opened:
                 archive.add_source(name, Origin(APP, archive.machines.own().id), imported=False)
                 sync_sessions(archive, source, newer, reporter)
             reporter.warn(*survey.problems)
-            return Opened(archive, is_sound and not survey.problems)
+            return OpenedArchive(archive, is_sound and not survey.problems)
         except SourceError as error:
             reporter.warn(str(error))
-            return Opened(archive, is_sound=False)
+            return OpenedArchive(archive, is_sound=False)
 
 
-def show_in(storage: Storage, paths: Iterable[str], reporter: Reporter) -> locate.Found:
+def show_in(storage: Storage, paths: Iterable[str], reporter: Reporter) -> locate.FoundSources:
     """Find the sources at some paths, and add the archives there to a scratch storage."""
     given = sort_out(paths)
     found = locate.given(given.stores)

@@ -15,7 +15,7 @@ from opencode_introspect.support.database import CorruptError, Database, Unwrita
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
-    from opencode_introspect.archive.rebuild import Known
+    from opencode_introspect.archive.rebuild import OutsideFacts
 
 
 class Storage:
@@ -81,12 +81,14 @@ class Storage:
             if (renamed := archive.machines.own()).name != machine.name:
                 archive.touch_machine(renamed.id)
 
-    def _known(self) -> "Known":
+    def _known(self) -> "OutsideFacts":
         """What is known of the archive from the files around it."""
-        from opencode_introspect.archive.rebuild import Known
+        from opencode_introspect.archive.rebuild import OutsideFacts
 
         noted = machine_file.MachineFile(self.archive_path)
-        return Known(noted.machine or self._new_machine(), self._indexed_weights(), noted.forgotten)
+        return OutsideFacts(
+            noted.machine or self._new_machine(), self._indexed_weights(), noted.forgotten
+        )
 
     def _new_machine(self) -> machines.Machine:
         folder = os.path.dirname(self.archive_path)

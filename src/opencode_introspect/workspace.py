@@ -43,7 +43,7 @@ class Workspace:
         self._unreadable: dict[str, SourceError] = {}
 
     def close(self) -> None:
-        for source in self.__dict__.get("found", locate.Found([], "")).sources:
+        for source in self.__dict__.get("found", locate.FoundSources([], "")).sources:
             source.close()
 
     def look_again(self) -> None:
@@ -54,7 +54,7 @@ class Workspace:
             self.__dict__.pop(name, None)
 
     @cached_property
-    def found(self) -> locate.Found:
+    def found(self) -> locate.FoundSources:
         if self.given:
             from opencode_introspect.given import show_in
 

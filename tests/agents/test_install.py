@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from opencode_introspect.install.jsonc import Document
+from opencode_introspect.install.jsonc import JsoncDocument
 from support.home import OCIN, TOOLS
 from support.real import require
 
@@ -65,7 +65,7 @@ def put(home, name, data):
 
 
 def parsed(path):
-    return Document(path.read_bytes().decode()).value
+    return JsoncDocument(path.read_bytes().decode()).value
 
 
 def actions(report):

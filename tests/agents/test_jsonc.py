@@ -1,7 +1,7 @@
 import json
 import random
 
-from opencode_introspect.install.jsonc import Document
+from opencode_introspect.install.jsonc import JsoncDocument
 from support.home import rounds
 
 GAPS = ["", "", " ", "\n", "\r\n\t", "\n  ", ' // a, "b" }\n', "/* , } // */", " // \r\n"]
@@ -41,7 +41,7 @@ def cases():
         ) and rng.random() < 0.6:
             keys.append(rng.choice(objects))
             inner = inner[keys[-1]]
-        yield rng, Document(text), value, keys, inner
+        yield rng, JsoncDocument(text), value, keys, inner
 
 
 def test_put_adds_one_member_last_and_cut_gives_the_same_bytes_back():

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from opencode_introspect.history.masked import MaskedHistory
-from opencode_introspect.mcp.call import Call
+from opencode_introspect.mcp.call import ToolRequest
 from opencode_introspect.mcp.tools import TOOLS as SERVED
 from opencode_introspect.render.budget import head, tokens
 from support.agent import connect, onward
@@ -292,7 +292,7 @@ def test_every_recorded_session_fits_the_least_budget_in_every_view(recorded):
         def pages(tool, **arguments):
             while arguments is not None:
                 cursor = arguments.pop("cursor", "")
-                call = Call(history, budget=400, cursor=cursor, caller=None)
+                call = ToolRequest(history, budget=400, cursor=cursor, caller=None)
                 yield (page := SERVED[tool].answer(call, **arguments))
                 assert onward(page) != {"cursor": cursor}
                 arguments = onward(page) and arguments | onward(page)

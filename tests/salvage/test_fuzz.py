@@ -9,12 +9,12 @@ from contextlib import closing
 import apsw
 import pytest
 
-from opencode_introspect.archive.rebuild import Known, rebuild
+from opencode_introspect.archive.rebuild import OutsideFacts, rebuild
 from opencode_introspect.opencode.salvaging.shapes import SHARED
-from opencode_introspect.salvage.ledger import Ledger
+from opencode_introspect.salvage.ledger import RowLocations
 from opencode_introspect.salvage.run import has_traces
-from opencode_introspect.salvage.scan import Scan
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.salvage.scan import PageScan
+from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.support.reporter import Reporter
 from support.home import TOOLS, rounds
@@ -25,8 +25,8 @@ PAGE = 4096
 
 def parts_in(path):
     """The id and body of every version of every part that is taken to be whole."""
-    with Files(str(path), hold_wal=True) as files, closing(Ledger()) as ledger:
-        scan = Scan(Image(files), ledger, Reporter())
+    with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as ledger:
+        scan = PageScan(Image(files), ledger, Reporter())
         for owner in ledger.owners():
             scan.versions(owner, lambda *_: False).newest()
         owners = [owner for owner in ledger.owners() if owner != SHARED]
@@ -131,7 +131,7 @@ def test_any_bytes_end_in_an_answer(tmp_path, seed):
             file.write_bytes(mutate(rng, content))
         answers.append(parts_in(path))
         has_traces(str(path))
-        rebuild(str(path), "", Known(), Reporter()).archive.db.close()
+        rebuild(str(path), "", OutsideFacts(), Reporter()).archive.db.close()
 
     assert any(answers)
     assert all("type" in json.loads(body) for found in answers for _, body in found)

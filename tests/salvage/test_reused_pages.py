@@ -8,9 +8,9 @@ from contextlib import closing
 import apsw
 import pytest
 
-from opencode_introspect.salvage.ledger import Ledger
-from opencode_introspect.salvage.scan import Scan
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.salvage.ledger import RowLocations
+from opencode_introspect.salvage.scan import PageScan
+from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.support.reporter import Reporter
 from support.home import TOOLS, rounds
@@ -121,8 +121,8 @@ def test_every_prompt_is_whole_or_a_true_start(tmp_path, ending):
     whole = starts = 0
     for seed in rounds(60):
         texts = paste_and_delete(path := tmp_path / "opencode.db", random.Random(seed), ending)
-        with Files(str(path), hold_wal=True) as files, closing(Ledger()) as ledger:
-            scan = Scan(Image(files), ledger, Reporter())
+        with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as ledger:
+            scan = PageScan(Image(files), ledger, Reporter())
             found = [scan.versions(owner, lambda *_: False) for owner in ledger.owners()]
         for versions in found:
             for (_, _, key), version in versions.newest().items():

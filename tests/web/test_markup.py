@@ -79,7 +79,7 @@ def test_bars_stay_inside_their_chart_and_in_proportion():
     for _ in rounds(300):
         size = 10 ** rng.uniform(-8, 12)
         values = [(rng.random() * size, rng.random() * size) for _ in range(rng.randrange(1, 40))]
-        chart = charts.chart([charts.Column("", pair, "", None) for pair in values], repr)
+        chart = charts.chart([charts.ChartColumn("", pair, "", None) for pair in values], repr)
         top = float(chart.grid[-1][1])
         for bar, pair in zip(chart.bars, values, strict=True):
             assert bar.pieces[-1][0] > -1e-6

@@ -12,7 +12,7 @@ from opencode_introspect.accounting.settling import settled
 from opencode_introspect.accounting.wanted import Reading, readings
 from opencode_introspect.index import catalog
 from opencode_introspect.index.rollups import touches
-from opencode_introspect.index.rollups.touches import Touch
+from opencode_introspect.index.rollups.touches import FileRow
 from opencode_introspect.model.accounting import FileEvent
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.moves import moved
@@ -23,15 +23,15 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace
 
 
-class Found(NamedTuple):
-    touch: Touch
+class IndexedEvent(NamedTuple):
+    touch: FileRow
     #: The number of its session in the index.
     session: int
     #: The column `commands` of its row.
     commands: bytes
 
 
-class Question(NamedTuple):
+class FileQuery(NamedTuple):
     path: str | None
     #: A relative path does not start at the working directory.
     anywhere: bool
@@ -42,7 +42,7 @@ class Question(NamedTuple):
     limit: int
 
 
-def events(workspace: Workspace, question: Question) -> list[FileEvent]:
+def events(workspace: Workspace, question: FileQuery) -> list[FileEvent]:
     """Newest first."""
     index = workspace.index
     meanings: Sequence[Reading | None] = [None]
@@ -76,7 +76,7 @@ def _rows_in(index: Database, filters: Filters) -> scope.Test:
     return f"{catalog.during(filters, 'oldest', 'newest')} AND {where}", values
 
 
-def _newest(index: Database, question: Question, wanted: Reading | None) -> list[Found]:
+def _newest(index: Database, question: FileQuery, wanted: Reading | None) -> list[IndexedEvent]:
     where, values = _rows_in(index, question.filters)
     if wanted and wanted.last_name:
         where += " AND (instr(names, ?) OR session IN (SELECT session FROM moves))"
@@ -86,7 +86,7 @@ def _newest(index: Database, question: Question, wanted: Reading | None) -> list
     model = question.filters.model
     models = catalog.models(index, model) if model else None
     moves = _moves(index)
-    best: list[Found] = []
+    best: list[IndexedEvent] = []
     with closing(index.stream(sql, values)) as rows:
         for session, oldest, newest, commands, data in rows:
             if 0 < question.limit == len(best) and newest < best[0].touch.time:
@@ -101,7 +101,7 @@ def _newest(index: Database, question: Question, wanted: Reading | None) -> list
                     not touch.copied or _counts(index, session, touch)
                 ):
                     keep = heappushpop if 0 < question.limit == len(best) else heappush
-                    keep(best, Found(touch, session, commands))
+                    keep(best, IndexedEvent(touch, session, commands))
     return sorted(best, reverse=True)
 
 
@@ -114,7 +114,7 @@ def _moves(index: Database) -> dict[int, list[Move]]:
     return moves
 
 
-def _passes(touch: Touch, question: Question, models: list[str] | None) -> bool:
+def _passes(touch: FileRow, question: FileQuery, models: list[str] | None) -> bool:
     filters = question.filters
     return (
         not (question.changed and touch.action == "read")
@@ -124,14 +124,14 @@ def _passes(touch: Touch, question: Question, models: list[str] | None) -> bool:
     )
 
 
-def _counts(index: Database, session: int, touch: Touch) -> bool:
+def _counts(index: Database, session: int, touch: FileRow) -> bool:
     """A fork did not do what it copied, but it stands in for an original that is lost."""
     sql = """SELECT max(counted) FROM spending INDEXED BY spending_copies
         WHERE copied AND first = ? AND session = ?"""
     return bool(index.value(sql, (touch.time, session)))
 
 
-def _described(index: Database, found: list[Found]) -> list[FileEvent]:
+def _described(index: Database, found: list[IndexedEvent]) -> list[FileEvent]:
     """A session at a time, so that only one's texts are in memory."""
     places = defaultdict(list)
     for n, item in enumerate(found):

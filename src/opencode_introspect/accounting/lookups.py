@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 
 from opencode_introspect.index.rollups import touches
-from opencode_introspect.index.rollups.touches import Touch
+from opencode_introspect.index.rollups.touches import FileRow
 from opencode_introspect.index.text import blocks
 from opencode_introspect.index.text.blocks import Field
 from opencode_introspect.support import compression
@@ -28,11 +28,11 @@ class Lookups:
         self._fields: dict[int, list[Field]] = {}
         self._words: dict[int, str | None] = {-1: None}
 
-    def message_id(self, touch: Touch) -> str:
+    def message_id(self, touch: FileRow) -> str:
         ids = (field.message_id or "" for _, field in self._fields_at(touch.time) if field.tool)
         return next((id_ for id_ in ids if id_.endswith(touch.id_ending)), touch.id_ending)
 
-    def prompt(self, touch: Touch) -> str | None:
+    def prompt(self, touch: FileRow) -> str | None:
         """The start of the last prompt before it."""
         place = bisect_right(self._prompts, touch.time, key=lambda prompt: prompt[0]) - 1
         if place not in self._words:

@@ -4,12 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opencode_introspect.accounting import prices
-from opencode_introspect.index.rollups import (
-    COPY_COUNTS,
-    FIGURES,
-    PERIOD,
-    UNESTIMATED,
-)
+from opencode_introspect.index.rollups import COPY_COUNTS, FIGURES, PERIOD, UNESTIMATED
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 

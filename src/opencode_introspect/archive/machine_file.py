@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 
 from opencode_introspect.archive.machines import Machine
-from opencode_introspect.support.notes import Notes
+from opencode_introspect.support.notes import JsonNotes
 
 _FILE_NAME = "machine.json"
 
@@ -18,7 +18,7 @@ def path_beside(archive_path: str) -> str:
 
 class MachineFile:
     def __init__(self, archive_path: str) -> None:
-        self._notes = Notes(archive_path, _FILE_NAME)
+        self._notes = JsonNotes(archive_path, _FILE_NAME)
 
     @property
     def machine(self) -> Machine | None:

@@ -13,7 +13,7 @@ from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
 from opencode_introspect.archive.packs import Packed
 from opencode_introspect.archive.repack import Repacked, place, repacked, stamps_to_read_again
-from opencode_introspect.archive.store import READ_AGAIN, Archive, Origin, Shelf, now
+from opencode_introspect.archive.store import READ_AGAIN, Archive, Origin, PackInfo, now
 from opencode_introspect.model.records import SALVAGED, Record
 from opencode_introspect.support import parallel
 from opencode_introspect.support.reporter import Reporter
@@ -26,7 +26,7 @@ class _Job(NamedTuple):
     #: The groups of `theirs`, in order.
     groups: list[str]
     ours: Packed | None
-    shelves: list[Shelf]
+    shelves: list[PackInfo]
     #: Our name for each of their sources.
     names: dict[str, str]
     #: The sources, by our name, in which their copy is later than ours.

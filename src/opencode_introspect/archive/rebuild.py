@@ -25,7 +25,7 @@ from opencode_introspect.archive.store import (
     Archive,
     CopyState,
     Origin,
-    Shelf,
+    PackInfo,
     now,
 )
 from opencode_introspect.archive.verify import verify_pages
@@ -35,7 +35,7 @@ from opencode_introspect.support.database import CorruptError, Database
 from opencode_introspect.support.reporter import Reporter
 
 
-class Known(NamedTuple):
+class OutsideFacts(NamedTuple):
     """What is known of an archive from outside it, for when the file itself no longer says."""
 
     machine: Machine = machines.UNKNOWN
@@ -44,13 +44,13 @@ class Known(NamedTuple):
     forgotten: Mapping[str, str | None] = {}
 
 
-class Opened(NamedTuple):
+class OpenedArchive(NamedTuple):
     archive: Archive
     #: The file was not damaged. If it was of an older format, the new one has all of it.
     is_sound: bool
 
 
-def rebuild(old_path: str, new_path: str, known: Known, reporter: Reporter) -> Opened:
+def rebuild(old_path: str, new_path: str, known: OutsideFacts, reporter: Reporter) -> OpenedArchive:
     """Copy all that is intact to a new archive, and log there what is not.
 
     With `new_path` "", the new archive is temporary. The old file is only read.
@@ -67,7 +67,7 @@ def rebuild(old_path: str, new_path: str, known: Known, reporter: Reporter) -> O
         except BaseException:
             archive.close()
             raise
-    return Opened(archive, is_migration and not archive.damage.entries())
+    return OpenedArchive(archive, is_migration and not archive.damage.entries())
 
 
 def _packs_if_sound(path: str) -> int | None:
@@ -81,7 +81,7 @@ def _packs_if_sound(path: str) -> int | None:
     return None
 
 
-def open_or_rebuild(path: str, known: Known, reporter: Reporter) -> Opened:
+def open_or_rebuild(path: str, known: OutsideFacts, reporter: Reporter) -> OpenedArchive:
     """Open an archive of any format without changing it, and say whether it is undamaged.
 
     One that is damaged or of an older format is rebuilt as a temporary archive.
@@ -95,7 +95,7 @@ def open_or_rebuild(path: str, known: Known, reporter: Reporter) -> Opened:
             raise
     except (OlderFormatError, CorruptError):
         return rebuild(path, "", known, reporter)
-    return Opened(archive, is_sound=True)
+    return OpenedArchive(archive, is_sound=True)
 
 
 def writable_copy(archive: Archive) -> Database:
@@ -107,7 +107,7 @@ def writable_copy(archive: Archive) -> Database:
 
 
 class _Builder:
-    def __init__(self, archive: Archive, remains: Remains, known: Known) -> None:
+    def __init__(self, archive: Archive, remains: Remains, known: OutsideFacts) -> None:
         self.archive, self.remains, self.known = archive, remains, known
         self.forgotten = {**known.forgotten, **dict(remains.rows["forgotten"])}
         self.pack_count = 0
@@ -123,7 +123,7 @@ class _Builder:
             if pack.session_id in self.forgotten:
                 continue
             stamps = pack.stamps or stamps_to_read_again(pack.records)
-            shelf = Shelf(pack.number, sum(len(record.body) for record in pack.records), stamps)
+            shelf = PackInfo(pack.number, sum(len(record.body) for record in pack.records), stamps)
             weights = inventory.of_records(pack.records, shelf.groups())
             self.archive.put_pack(pack.session_id, shelf, pack.data, weights, pack.token)
             self.numbers[pack.session_id].add(pack.number)

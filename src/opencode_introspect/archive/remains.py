@@ -18,7 +18,7 @@ from opencode_introspect.archive.store import Origin, Stamps
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.sqlite_pages import cells, rows
 from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.support import compression, jsonio, page_checksums
 
@@ -199,6 +199,6 @@ def _decoded(values: list[Any]) -> tuple[Any, ...]:
 
 @contextmanager
 def remains_of(path: str, machine: Machine) -> Iterator[Remains]:
-    with Files(path, hold_wal=False) as files:
+    with RawFiles(path, hold_wal=False) as files:
         jsonio.expect(files.size() * 4)
         yield Remains(Image(files), machine)

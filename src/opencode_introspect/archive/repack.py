@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 from opencode_introspect.archive import inventory, packs, versions
 from opencode_introspect.archive.inventory import Inventory
-from opencode_introspect.archive.store import Archive, Origin, Shelf, Stamps
+from opencode_introspect.archive.store import Archive, Origin, PackInfo, Stamps
 from opencode_introspect.model.records import HEAD, Record
-from opencode_introspect.model.sources import Reading
+from opencode_introspect.model.sources import SessionReading
 
 #: The stamp of a group that was read in part. It equals no real one, so the group is read again.
 UNSURE = "?"
 
 
 class Repacked(NamedTuple):
-    shelf: Shelf
+    shelf: PackInfo
     #: The new pack, or None if only its stamps changed.
     data: bytes | None = None
     inventory: Inventory | None = None
@@ -35,7 +35,7 @@ def repacked(
     origins: Mapping[str, Origin],
 ) -> Repacked:
     """A new pack that holds these records."""
-    shelf = Shelf(number, _size(records), stamps)
+    shelf = PackInfo(number, _size(records), stamps)
     data = packs.encode(session_id, number, records, origins)
     return Repacked(shelf, data, inventory.of_records(records, shelf.groups()))
 
@@ -52,15 +52,15 @@ def stamps_to_read_again(records: Iterable[Record]) -> Stamps:
     return stamps
 
 
-def known_stamps(shelves: list[Shelf], source: str) -> dict[str, str]:
+def known_stamps(shelves: list[PackInfo], source: str) -> dict[str, str]:
     return {g: s for shelf in shelves for g, s in shelf.stamps.get(source, {}).items() if s}
 
 
 def repack(
     session_id: str,
     source: str,
-    reading: Reading,
-    shelves: list[Shelf],
+    reading: SessionReading,
+    shelves: list[PackInfo],
     held_in: Callable[[int], list[Record]],
     origins: Mapping[str, Origin],
     now: int,
@@ -100,7 +100,7 @@ def _size(records: list[Record]) -> int:
 
 
 def place(
-    groups: Iterable[str], read: dict[str, list[Record]], shelves: list[Shelf]
+    groups: Iterable[str], read: dict[str, list[Record]], shelves: list[PackInfo]
 ) -> dict[int, list[str]]:
     """Give each group its pack: the one that has it from any source, or else the last."""
     homes = {g: shelf.number for shelf in shelves for g in shelf.groups()}

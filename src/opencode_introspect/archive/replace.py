@@ -20,7 +20,7 @@ from opencode_introspect.support.database import Database, UnwritableError, keep
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
-    from opencode_introspect.archive.rebuild import Known
+    from opencode_introspect.archive.rebuild import OutsideFacts
 
 #: What follows the archive's name in that of a damaged file that was set aside.
 DAMAGED = ".damaged-"
@@ -34,7 +34,9 @@ def create(path: str, machine: Machine) -> None:
         _add_name(draft, path)
 
 
-def replace(path: str, inode: int, known: "Known", reporter: Reporter, *, keep: bool) -> str | None:
+def replace(
+    path: str, inode: int, known: "OutsideFacts", reporter: Reporter, *, keep: bool
+) -> str | None:
     """Replace an archive with all that is intact in it, unless it is no longer the file `inode`.
 
     With `keep`, a damaged file is set aside, and its new name is returned.

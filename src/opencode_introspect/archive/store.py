@@ -56,7 +56,7 @@ class CopyState(NamedTuple):
     changed: int
 
 
-class Shelf(NamedTuple):
+class PackInfo(NamedTuple):
     """A pack's place in its session, known without decompressing it."""
 
     number: int
@@ -72,7 +72,7 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-def _packed_stamps(shelf: Shelf) -> bytes:
+def _packed_stamps(shelf: PackInfo) -> bytes:
     return compression.compress([jsonio.dumps(shelf.stamps)], level=1)
 
 
@@ -192,12 +192,13 @@ class Archive:
         with self.db.unpacking():
             return packed.unpack(to_show=to_show) if packed else None
 
-    def shelves(self, session_id: str) -> list[Shelf]:
+    def shelves(self, session_id: str) -> list[PackInfo]:
         sql = "SELECT number, size, stamps FROM packs WHERE session = ? ORDER BY number"
         with self.db.unpacking():
             rows = self.db.rows(sql, (session_id,))
             return [
-                Shelf(n, size, jsonio.loads(compression.decompress(data))) for n, size, data in rows
+                PackInfo(n, size, jsonio.loads(compression.decompress(data)))
+                for n, size, data in rows
             ]
 
     def has_packs(self, session_id: str) -> bool:
@@ -218,7 +219,7 @@ class Archive:
     # The methods below are called inside `db.writing()`.
 
     def put_pack(
-        self, session_id: str, shelf: Shelf, data: bytes, weights: Inventory, token: int = 0
+        self, session_id: str, shelf: PackInfo, data: bytes, weights: Inventory, token: int = 0
     ) -> None:
         """Store a pack and its inventory. It gets a new token unless one is given."""
         key = (session_id, shelf.number)
@@ -233,7 +234,7 @@ class Archive:
             (*key, sum(weights.values()), inventory.encode(*key, weights)),
         )
 
-    def put_stamps(self, session_id: str, shelf: Shelf) -> None:
+    def put_stamps(self, session_id: str, shelf: PackInfo) -> None:
         sql = "UPDATE packs SET stamps = ? WHERE session = ? AND number = ?"
         self.db.run(sql, (_packed_stamps(shelf), session_id, shelf.number))
 

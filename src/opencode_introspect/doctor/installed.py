@@ -11,13 +11,13 @@ from opencode_introspect.opencode.health.inspection import Inspection
 from opencode_introspect.opencode.program import Program, ProgramError, Version
 from opencode_introspect.opencode.sources.stamps import file_stamp
 from opencode_introspect.opencode.switches import database_switches
-from opencode_introspect.support.notes import Notes
+from opencode_introspect.support.notes import JsonNotes
 
 FIRST_WITH_DATABASE = (1, 2)
 
 
-class Installed:
-    def __init__(self, given: str | None, cache: Notes) -> None:
+class InstalledProgram:
+    def __init__(self, given: str | None, cache: JsonNotes) -> None:
         self.path, self._given, self._cache = program.find(given), given, cache
 
     def _asked(self, question: str, ask: Callable[[Program], Any]) -> Any:

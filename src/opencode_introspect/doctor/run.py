@@ -7,7 +7,7 @@ from opencode_introspect.archive.schema import FILE_NAME as ARCHIVE_NAME
 from opencode_introspect.doctor.checks import CHECKS
 from opencode_introspect.doctor.losses import Losses, find_losses
 from opencode_introspect.doctor.phrases import RECOVER, restore_command
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.recovery import ArchiveState, Diagnosis, Problem
 from opencode_introspect.model.times import moment
@@ -22,7 +22,7 @@ _OF_FOLDERS = ("directory-missing", "directory-spelling", "project-mismatch")
 _OF_EVERY_SESSION = ("database-corrupt", "schema-newer")
 
 
-def findings(scene: Scene, losses: Losses) -> list[Problem]:
+def findings(scene: StoreState, losses: Losses) -> list[Problem]:
     found = [finding for check in CHECKS for finding in check(scene, losses)]
     return sorted(found, key=lambda finding: _LEVELS.index(finding.severity))
 
@@ -30,7 +30,7 @@ def findings(scene: Scene, losses: Losses) -> list[Problem]:
 def diagnose(
     workspace: Workspace, name: str | None, opencode: str | None, *, deep: bool, demo: bool
 ) -> Diagnosis:
-    scene = Scene(workspace, opencode, deep)
+    scene = StoreState(workspace, opencode, deep)
     if workspace.found.unopened:
         workspace.reporter.warn(not_opened(workspace.found.unopened))
     losses = find_losses(scene)
@@ -50,7 +50,7 @@ def diagnose(
     return Diagnosis(counts, found, stores, archive, scene.running, session_id)
 
 
-def _archive_state(scene: Scene) -> ArchiveState | None:
+def _archive_state(scene: StoreState) -> ArchiveState | None:
     if scene.archive is None or scene.workspace.given:
         return None
     synced = max((state.synced or 0 for state in scene.archive.sources().values()), default=0)
@@ -58,7 +58,9 @@ def _archive_state(scene: Scene) -> ArchiveState | None:
     return ArchiveState(scene.archive.db.path, held, moment(synced) if synced else None)
 
 
-def _about(session_id: str, found: list[Problem], scene: Scene, losses: Losses) -> list[Problem]:
+def _about(
+    session_id: str, found: list[Problem], scene: StoreState, losses: Losses
+) -> list[Problem]:
     """The findings that bear on one session, with fixes that name it."""
     listed = losses.present.get(session_id)
     parent = listed.parent_id if listed else None
@@ -84,7 +86,7 @@ def _about(session_id: str, found: list[Problem], scene: Scene, losses: Losses) 
     return own
 
 
-def _for_a_given_source(finding: Problem, scene: Scene) -> Problem:
+def _for_a_given_source(finding: Problem, scene: StoreState) -> Problem:
     """Repairs work on OpenCode's own store, so a fix has to say how this source comes into it."""
     fix, path = finding.fix or "", scene.database.path
     if fix == "ocin salvage":
@@ -100,7 +102,7 @@ def _for_a_given_source(finding: Problem, scene: Scene) -> Problem:
     return finding
 
 
-def _is_a_backup(scene: Scene) -> bool:
+def _is_a_backup(scene: StoreState) -> bool:
     """A backup has an archive beside its database, or the archive alone."""
     if not scene.path:
         return not any(held.groups for held in scene.holdings.values())

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from opencode_introspect import __version__
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive
-from opencode_introspect.doctor.installed import Installed
+from opencode_introspect.doctor.installed import InstalledProgram
 from opencode_introspect.doctor.origins import Origins
-from opencode_introspect.doctor.verdicts import Verdicts
+from opencode_introspect.doctor.verdicts import RepairNotes
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import SALVAGED, Stored
 from opencode_introspect.opencode import running
@@ -20,22 +20,22 @@ from opencode_introspect.opencode.projects import Folders
 from opencode_introspect.opencode.shapes.records import is_beyond_shapes
 from opencode_introspect.opencode.sources import locate
 from opencode_introspect.opencode.sources.database import DatabaseSource
-from opencode_introspect.support.notes import Notes
+from opencode_introspect.support.notes import JsonNotes
 from opencode_introspect.workspace import Workspace, no_data
 
 if TYPE_CHECKING:
     from opencode_introspect.salvage.listing import Listing
 
 
-class Scene:
+class StoreState:
     def __init__(
         self, workspace: Workspace, opencode: str | None = None, deep: bool = False
     ) -> None:
         """`opencode` names the program. With `deep`, SQLite checks the whole database."""
         self.workspace, storage = workspace, workspace.storage
         self.archive: Archive | None = storage.archive() if storage.has_archive() else None
-        self.cache = Notes(storage.index_path, "doctor.json")
-        self.installed = Installed(opencode, self.cache)
+        self.cache = JsonNotes(storage.index_path, "doctor.json")
+        self.installed = InstalledProgram(opencode, self.cache)
         #: The source name and the path of the database that OpenCode uses or would make.
         self.name, self.path = self._target()
         state = self.archive.sources().get(self.name) if self.archive else None
@@ -68,10 +68,10 @@ class Scene:
             name = self.installed.new_database[0] or likely
         return name, os.path.join(locate.data_folder(), name)
 
-    def _scanned(self) -> scan.Scan:
+    def _scanned(self) -> scan.RecordScan:
         database = self.database
         if not database.usable or database.schema.unknown:
-            return scan.Scan({}, [], 0)
+            return scan.RecordScan({}, [], 0)
         stamp = f"{__version__} {self.open_ended} {DatabaseSource(self.name, self.path).stamp()}"
         try:
             found = self.cache.remembered(
@@ -83,10 +83,10 @@ class Scene:
             )
         except DamageError as error:
             database.mark_corrupt(str(error))
-            return scan.Scan({}, [], 0)
+            return scan.RecordScan({}, [], 0)
         if database.schema.generation == 2:
             database.counts = database.counts._replace(parts=found[2])
-        return scan.Scan(*found)
+        return scan.RecordScan(*found)
 
     @cached_property
     def newest_writer(self) -> Version:
@@ -166,8 +166,8 @@ class Scene:
         return rows.refused_projects(self.database) if self.is_examinable else []
 
     @cached_property
-    def verdicts(self) -> Verdicts:
-        return Verdicts(self.workspace.storage.archive_path, self.path)
+    def verdicts(self) -> RepairNotes:
+        return RepairNotes(self.workspace.storage.archive_path, self.path)
 
     @cached_property
     def listing(self) -> "Listing":

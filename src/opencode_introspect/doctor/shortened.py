@@ -7,13 +7,13 @@ from opencode_introspect import __version__
 from opencode_introspect.archive import versions
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive, now
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.records import HEAD, Copy, Stored
 from opencode_introspect.model.sources import Source
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.values import obj
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 
 
 class Shortening(NamedTuple):
@@ -40,7 +40,7 @@ class _Archived(NamedTuple):
 _NOT_ARCHIVED = _Archived(0, 0, went_back=False, has_proof=False)
 
 
-def shortened(scene: Scene) -> dict[str, Shortening]:
+def shortened(scene: StoreState) -> dict[str, Shortening]:
     """The sessions that lack turns which no undo deleted."""
     archived = _archived(scene)
     found = {}
@@ -76,7 +76,7 @@ def shortened(scene: Scene) -> dict[str, Shortening]:
     return found
 
 
-def rebuilt_in_part(scene: Scene) -> list[str]:
+def rebuilt_in_part(scene: StoreState) -> list[str]:
     """The sessions that a repair put back with less than a backup has given the archive since."""
     verdicts, archive = scene.verdicts, scene.archive
     if archive is None:
@@ -105,7 +105,7 @@ def rebuilt_in_part(scene: Scene) -> list[str]:
     return [id_ for id_, written_at in suspects.items() if has_gaps(id_, written_at)]
 
 
-def _archived(scene: Scene) -> dict[str, _Archived]:
+def _archived(scene: StoreState) -> dict[str, _Archived]:
     """For each session, what `_examine` finds. It is kept until the session changes."""
     if (archive := scene.archive) is None:
         return {}
@@ -122,7 +122,7 @@ def _archived(scene: Scene) -> dict[str, _Archived]:
     return {id_: _Archived(*entry[1:]) for id_, entry in after.items()}
 
 
-def _examine(scene: Scene, archive: Archive, session_id: str) -> _Archived:
+def _examine(scene: StoreState, archive: Archive, session_id: str) -> _Archived:
     head, foreign = archive.records(session_id, HEAD_PACK), scene.origins.foreign_sources
     latest = past.last_updated([record for record in head if record.source not in foreign])
     latest_elsewhere = past.last_updated([record for record in head if record.source in foreign])
@@ -133,7 +133,9 @@ def _examine(scene: Scene, archive: Archive, session_id: str) -> _Archived:
     # Messages that vanished just as the row went back still show that after a new prompt.
     times = past.setbacks(stored, scene.name)
     went_back = any(record.vanished in times for record in stored.records if record.group != HEAD)
-    return _Archived(latest, latest_elsewhere, went_back, _has_proof(Content(stored), scene.name))
+    return _Archived(
+        latest, latest_elsewhere, went_back, _has_proof(Restorable(stored), scene.name)
+    )
 
 
 def _stamps(archive: Archive, session_id: str, source: str) -> dict[str, str]:
@@ -142,13 +144,13 @@ def _stamps(archive: Archive, session_id: str, source: str) -> dict[str, str]:
     return {group: stamp for stamps in held for group, stamp in stamps.items() if group != HEAD}
 
 
-def _has_proof(content: Content, source: str) -> bool:
+def _has_proof(content: Restorable, source: str) -> bool:
     """Whether OpenCode's events or numbers prove that a source lost messages which it had."""
     lost = content.merged.proven_lost
     return any(r.group in lost and r.source == source for r in content.stored.records)
 
 
-def _lost_messages(scene: Scene, source: Source, session_id: str) -> bool:
+def _lost_messages(scene: StoreState, source: Source, session_id: str) -> bool:
     """Whether messages have vanished that were there at the last sync. It reads only new ones."""
     stamps = _stamps(scene.archive, session_id, scene.name) if scene.archive else {}
     known = {group: stamp for group, stamp in stamps.items() if stamp}
@@ -156,7 +158,7 @@ def _lost_messages(scene: Scene, source: Source, session_id: str) -> bool:
     return reading is not None and not known.keys() <= reading.stamps.keys()
 
 
-def _content(scene: Scene, session_id: str, others: list[str]) -> Content | None:
+def _content(scene: StoreState, session_id: str, others: list[str]) -> Restorable | None:
     """What `restore` would write of a session, once a sync has seen it as it is now."""
     stored = (scene.archive and scene.archive.stored(session_id)) or Stored(session_id, (), [])
     paths = {scene.name: scene.path} | {name: scene.holdings[name].store.path for name in others}
@@ -164,7 +166,7 @@ def _content(scene: Scene, session_id: str, others: list[str]) -> Content | None
         with closing(DatabaseSource(name, path)) as source:
             stored = _as_if_synced(stored, source)
     copies = tuple(copy._replace(live=copy.source == scene.name) for copy in stored.copies)
-    return Content(stored._replace(copies=copies)) if copies else None
+    return Restorable(stored._replace(copies=copies)) if copies else None
 
 
 def _as_if_synced(stored: Stored, source: Source) -> Stored:

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 
 from opencode_introspect.archive.store import now
 from opencode_introspect.opencode.values import number, obj
-from opencode_introspect.support.notes import Notes
+from opencode_introspect.support.notes import JsonNotes
 
 FILE_NAME = "lost.json"
 
 
-class Verdicts:
+class RepairNotes:
     def __init__(self, archive_path: str, database: str) -> None:
-        self._notes, self._database = Notes(archive_path, FILE_NAME), database
+        self._notes, self._database = JsonNotes(archive_path, FILE_NAME), database
 
     @property
     def lost(self) -> dict[str, str]:

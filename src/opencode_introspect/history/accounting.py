@@ -70,12 +70,12 @@ class Accounting(Base):
         `session` includes its subagents. With `anywhere`, a relative path is looked for in every
         project, and failing that any path that has its text is taken.
         """
-        from opencode_introspect.accounting.files import Question, events
+        from opencode_introspect.accounting.files import FileQuery, events
 
         def question(workspace: Workspace) -> list[FileEvent]:
             chosen, most = workspace.filters(**filters), checked_limit(limit)
             workspace.refresh()
             named = None if path is None else os.fspath(path)
-            return events(workspace, Question(named, anywhere, chosen, changed, diff, most))
+            return events(workspace, FileQuery(named, anywhere, chosen, changed, diff, most))
 
         return self._ask(question)

@@ -4,7 +4,7 @@ import json
 
 from opencode_introspect.install import places
 from opencode_introspect.install.places import NAME
-from opencode_introspect.install.work import Work, read
+from opencode_introspect.install.work import InstallChanges, read
 from opencode_introspect.opencode.switches import reads_claudes_skills
 
 _SKILL = ("skills", NAME, "SKILL.md")
@@ -27,15 +27,15 @@ def _skill_files() -> dict[str, bytes]:
     return dict.fromkeys(paths, places.shipped("plugin", *_SKILL).encode())
 
 
-def install_skill(work: Work) -> None:
+def install_skill(work: InstallChanges) -> None:
     work.put_files(_skill_files(), "Teaches agents when and how to use ocin.")
 
 
-def uninstall_skill(work: Work) -> None:
+def uninstall_skill(work: InstallChanges) -> None:
     work.drop_files(_skill_files())
 
 
-def _plugin_files(work: Work) -> dict[str, bytes]:
+def _plugin_files(work: InstallChanges) -> dict[str, bytes]:
     # Where its own data is, OpenCode's environment says best.
     ours = ("OCIN_HOME", "XDG_CACHE_HOME")
     environment = {name: path for name, path in work.launcher.environment.items() if name in ours}
@@ -44,11 +44,11 @@ def _plugin_files(work: Work) -> dict[str, bytes]:
     return {places.opencode_plugin(): code.encode()}
 
 
-def install_plugin(work: Work) -> None:
+def install_plugin(work: InstallChanges) -> None:
     if work.put_files(_plugin_files(work), "Archives a session each time it goes idle."):
         work.receipt.programs["plugin"] = work.launcher.program
 
 
-def uninstall_plugin(work: Work) -> None:
+def uninstall_plugin(work: InstallChanges) -> None:
     work.drop_files(_plugin_files(work))
     work.receipt.programs.pop("plugin", None)

@@ -34,7 +34,7 @@ def _blanked(pattern: re.Pattern[str], text: str) -> str:
     return pattern.sub(lambda found: re.sub(".", " ", found[1]) if found[1] else found[0], text)
 
 
-class Document:
+class JsoncDocument:
     def __init__(self, text: str) -> None:
         self.text = text
         self._uncommented = _blanked(_COMMENTS, text)
@@ -66,11 +66,11 @@ class Document:
         member = self._member(keys)
         return self.text[member.value_start : member.end]
 
-    def replace(self, keys: Sequence[str], source: str) -> "Document":
+    def replace(self, keys: Sequence[str], source: str) -> "JsoncDocument":
         member = self._member(keys)
-        return Document(self.text[: member.value_start] + source + self.text[member.end :])
+        return JsoncDocument(self.text[: member.value_start] + source + self.text[member.end :])
 
-    def put(self, keys: Sequence[str], value: Any) -> "Document":
+    def put(self, keys: Sequence[str], value: Any) -> "JsoncDocument":
         """Set a value. A new member goes last, with any objects that must be made around it."""
         if (depth := self.depth(keys)) == len(keys):
             return self.replace(keys, json.dumps(value, ensure_ascii=False))
@@ -81,13 +81,13 @@ class Document:
         new = self._laid_out(keys[depth], value, opening, members, closing)
         place = len(text[:closing].rstrip())
         if not members:
-            return Document(text[:place] + new + text[place:])
+            return JsoncDocument(text[:place] + new + text[place:])
         end = members[-1].end
         if _COMMA.match(self._uncommented, end):
-            return Document(f"{text[:place]}{new},{text[place:]}")
-        return Document(f"{text[:end]},{text[end:place]}{new}{text[place:]}")
+            return JsoncDocument(f"{text[:place]}{new},{text[place:]}")
+        return JsoncDocument(f"{text[:end]},{text[end:place]}{new}{text[place:]}")
 
-    def cut(self, keys: Sequence[str]) -> "Document":
+    def cut(self, keys: Sequence[str]) -> "JsoncDocument":
         """Remove a member, the space before it, and one comma."""
         member, members = self._member(keys), self._object(keys[:-1])[1]
         text = self.text
@@ -101,7 +101,7 @@ class Document:
         if not comma and len(members) > 1:
             place = self._uncommented.index(",", members[-2].end)
             before = before[:place] + before[place + 1 :]
-        return Document(before + after)
+        return JsoncDocument(before + after)
 
     def _laid_out(
         self, key: str, value: Any, opening: int, members: list[_Member], closing: int

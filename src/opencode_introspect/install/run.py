@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.install import hosts, launcher, servers, timer
-from opencode_introspect.install.work import Work
+from opencode_introspect.install.work import InstallChanges
 from opencode_introspect.model.setup import SETUP_PARTS, SetupPart, SetupReport
 
-Doers = dict[SetupPart, Callable[[Work], None]]
+Doers = dict[SetupPart, Callable[[InstallChanges], None]]
 
 _INSTALLERS: Doers = {
     "skill": hosts.install_skill,
@@ -24,7 +24,7 @@ _UNINSTALLERS: Doers = {
 
 
 def install(parts: str | Iterable[str], *, apply: bool) -> SetupReport:
-    chosen, work = _chosen(parts), Work(launcher.find(), apply=apply)
+    chosen, work = _chosen(parts), InstallChanges(launcher.find(), apply=apply)
     if chosen != ["skill"]:
         launcher.require_lasting(work.launcher)
     work.save()  # If this fails, nothing has been changed yet.
@@ -32,7 +32,7 @@ def install(parts: str | Iterable[str], *, apply: bool) -> SetupReport:
 
 
 def uninstall(parts: str | Iterable[str], *, apply: bool) -> SetupReport:
-    return _carry_out(Work(launcher.find(), apply=apply), _UNINSTALLERS, _chosen(parts))
+    return _carry_out(InstallChanges(launcher.find(), apply=apply), _UNINSTALLERS, _chosen(parts))
 
 
 def _chosen(parts: str | Iterable[str]) -> list[SetupPart]:
@@ -45,7 +45,7 @@ def _chosen(parts: str | Iterable[str]) -> list[SetupPart]:
     return [part for part in SETUP_PARTS if part in named or not named]
 
 
-def _carry_out(work: Work, doers: Doers, parts: list[SetupPart]) -> SetupReport:
+def _carry_out(work: InstallChanges, doers: Doers, parts: list[SetupPart]) -> SetupReport:
     try:
         for part in parts:
             work.part = part

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from opencode_introspect.install import places
 from opencode_introspect.install.hosts import has_claude_plugin
-from opencode_introspect.install.jsonc import Document
-from opencode_introspect.install.work import Work, read, verb
+from opencode_introspect.install.jsonc import JsoncDocument
+from opencode_introspect.install.work import InstallChanges, read, verb
 
 Keys = tuple[str, ...]
 
@@ -25,7 +25,7 @@ class _Host(NamedTuple):
     entry: dict[str, Any]
 
 
-def _hosts(work: Work) -> tuple[_Host, _Host]:
+def _hosts(work: InstallChanges) -> tuple[_Host, _Host]:
     command, environment = work.launcher.command("mcp"), work.launcher.environment
     opencode: dict[str, Any] = {"type": "local", "command": command}
     claude: dict[str, Any] = {"type": "stdio", "command": command[0], "args": command[1:]}
@@ -38,7 +38,7 @@ def _hosts(work: Work) -> tuple[_Host, _Host]:
 
 
 @contextmanager
-def _editing(work: Work, path: str) -> Iterator[None]:
+def _editing(work: InstallChanges, path: str) -> Iterator[None]:
     with work.attempting(path):
         try:
             yield
@@ -47,15 +47,15 @@ def _editing(work: Work, path: str) -> Iterator[None]:
             work.note("fail", path, f"It does not parse ({cause}), and is untouched.")
 
 
-def _load(path: str) -> tuple[str | None, Document]:
+def _load(path: str) -> tuple[str | None, JsoncDocument]:
     """A file's text, if it exists, and its content. A blank file counts as an empty object."""
     if (data := read(path)) is None:
-        return None, Document(_NEW_FILE)
+        return None, JsoncDocument(_NEW_FILE)
     text = data.decode()
-    return text, Document(text if text.strip("\ufeff \t\r\n") else text + "{}")
+    return text, JsoncDocument(text if text.strip("\ufeff \t\r\n") else text + "{}")
 
 
-def _spot(host: _Host, document: Document) -> Keys | None:
+def _spot(host: _Host, document: JsoncDocument) -> Keys | None:
     return next((keys for keys in host.spots if document.get(keys) is not None), None)
 
 
@@ -66,7 +66,7 @@ def _runs_ocin(entry: Any) -> bool:
     return "'mcp'" in words and ("ocin" in words or "introspect" in words)
 
 
-def install(work: Work) -> None:
+def install(work: InstallChanges) -> None:
     opencode, claude = _hosts(work)
     _install_in(work, opencode)
     if has_claude_plugin():
@@ -75,7 +75,7 @@ def install(work: Work) -> None:
         _install_in(work, claude)
 
 
-def _install_in(work: Work, host: _Host) -> None:
+def _install_in(work: InstallChanges, host: _Host) -> None:
     present, loaded = [path for path in host.files if os.path.exists(path)], {}
     for path in present:
         with _editing(work, path):
@@ -87,7 +87,7 @@ def _install_in(work: Work, host: _Host) -> None:
                 _put_entry(work, host, path)
 
 
-def _put_entry(work: Work, host: _Host, path: str) -> None:
+def _put_entry(work: InstallChanges, host: _Host, path: str) -> None:
     text, document = _load(path)
     keys = _spot(host, document) or host.spots[0]
     depth = document.depth(keys)
@@ -123,7 +123,7 @@ def _fields(entry: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
             yield (key,), value
 
 
-def uninstall(work: Work) -> None:
+def uninstall(work: InstallChanges) -> None:
     opencode, claude = _hosts(work)
     for path in dict.fromkeys([*opencode.files, *claude.files, *work.receipt.entries]):
         host = claude if path.endswith(".claude.json") else opencode
@@ -132,7 +132,7 @@ def uninstall(work: Work) -> None:
             work.receipt.entries.pop(path, None)
 
 
-def _drop_entry(work: Work, host: _Host, path: str) -> None:
+def _drop_entry(work: InstallChanges, host: _Host, path: str) -> None:
     earlier = work.receipt.entries.get(path)
     if earlier is None and b'"ocin"' not in (read(path) or b""):
         return

@@ -5,10 +5,10 @@ import shlex
 
 from opencode_introspect.install import schedulers
 from opencode_introspect.install.schedulers import SCHEDULERS, RefusedError
-from opencode_introspect.install.work import Work
+from opencode_introspect.install.work import InstallChanges
 
 
-def install(work: Work) -> None:
+def install(work: InstallChanges) -> None:
     done, launcher = work.receipt, work.launcher
     # A timer that runs stays with its scheduler, or there would be two.
     name = done.scheduler if "timer" in done.programs else schedulers.best()
@@ -33,7 +33,7 @@ def install(work: Work) -> None:
         work.note("keep" if is_on else "enable", name, "Runs `ocin sync` once a day.")
 
 
-def uninstall(work: Work) -> None:
+def uninstall(work: InstallChanges) -> None:
     done = work.receipt
     if (name := done.scheduler or schedulers.best()) not in SCHEDULERS:
         return

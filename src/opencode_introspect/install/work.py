@@ -31,7 +31,7 @@ def verb(found: object, wanted: object) -> Verb:
     return "keep" if found == wanted else "create" if found is None else "edit"
 
 
-class Work:
+class InstallChanges:
     def __init__(self, launcher: Launcher, *, apply: bool) -> None:
         self.launcher, self.apply = launcher, apply
         self.receipt = receipt.load()

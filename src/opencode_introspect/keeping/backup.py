@@ -13,7 +13,7 @@ from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.archive.schema import FILE_NAME as ARCHIVE_NAME
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.archive.verify import verify_all, verify_pages
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.errors import InvalidInputError, StorageError
 from opencode_introspect.keeping.pruning import prune
 from opencode_introspect.model.recovery import Backup, Counts
@@ -39,7 +39,7 @@ def back_up(workspace: Workspace, folder: str | None, keep: int | None) -> Backu
     folder = os.path.abspath(os.path.expanduser(folder or backups.default_folder(archive_path)))
     if os.path.exists(folder) and not os.path.isdir(folder):
         raise InvalidInputError(f"{tilde(folder)} is not a folder. Name one to hold the backups.")
-    scene = Scene(workspace, deep=True)
+    scene = StoreState(workspace, deep=True)
     if scene.database.state == "corrupt":
         raise WriteError(
             f"{tilde(scene.path)} is corrupt ({scene.database.damage}), so no backup was made and "
@@ -60,7 +60,7 @@ def back_up(workspace: Workspace, folder: str | None, keep: int | None) -> Backu
     return Backup(path, size, counts, removed)
 
 
-def _write(scene: Scene, archive: Archive, folder: str) -> tuple[str, Counts]:
+def _write(scene: StoreState, archive: Archive, folder: str) -> tuple[str, Counts]:
     """Write a backup under a temporary name, and give it its own once it is verified."""
     spills = files.spill_files(locate.data_folder())
     copied = (archive.db.path, *(os.path.join(locate.data_folder(), key) for key in spills))
@@ -94,7 +94,7 @@ def _copy_archive(archive: Archive, path: str) -> None:
         verify_pages(copy)
 
 
-def _copy_store(scene: Scene, archive: Archive, draft: str, spills: list[str]) -> Counts:
+def _copy_store(scene: StoreState, archive: Archive, draft: str, spills: list[str]) -> Counts:
     if not scene.database.usable:
         if scene.uses_database:
             warning = f"The database is {scene.database.state}, so the backup has only the archive."

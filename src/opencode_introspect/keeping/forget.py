@@ -11,7 +11,7 @@ from opencode_introspect.archive import backups, replace
 from opencode_introspect.archive.backups import BackupFolder
 from opencode_introspect.archive.file import OlderFormatError, open_archive
 from opencode_introspect.archive.machine_file import MachineFile
-from opencode_introspect.archive.rebuild import Known
+from opencode_introspect.archive.rebuild import OutsideFacts
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import InvalidInputError, NotFoundError, OcinError
 from opencode_introspect.index import catalog
@@ -140,4 +140,6 @@ def _forget_in(archive: Archive, forgotten: Forgotten) -> None:
 
 def _rewrite_without(path: str, forgotten: Forgotten, reporter: Reporter) -> None:
     """Replace a file that SQLite cannot edit with a sound archive of all else that is intact."""
-    replace.replace(path, folders.inode_of(path), Known(forgotten=forgotten), reporter, keep=False)
+    replace.replace(
+        path, folders.inode_of(path), OutsideFacts(forgotten=forgotten), reporter, keep=False
+    )

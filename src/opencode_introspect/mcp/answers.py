@@ -5,13 +5,8 @@ from typing import TypedDict, Unpack
 
 from opencode_introspect.history.accounting import FILLERS_LIMIT
 from opencode_introspect.mcp import reader
-from opencode_introspect.mcp.call import STYLE, Call, some_of
-from opencode_introspect.model.accounting import (
-    PERIODS,
-    ContextReport,
-    FileEvent,
-    UsageReport,
-)
+from opencode_introspect.mcp.call import STYLE, ToolRequest, some_of
+from opencode_introspect.model.accounting import PERIODS, ContextReport, FileEvent, UsageReport
 from opencode_introspect.model.filters import FilterOptions, When
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.search import Hit
@@ -38,7 +33,7 @@ class _Scope(TypedDict, total=False):
     machine: str | None
 
 
-def sessions(call: Call, limit: int = _USUAL_LIMIT, **filters: Unpack[FilterOptions]) -> str:
+def sessions(call: ToolRequest, limit: int = _USUAL_LIMIT, **filters: Unpack[FilterOptions]) -> str:
     def fetch(count: int) -> list[Session]:
         found = call.history.list(limit=count, **filters)
         if any(session.id == call.caller for session in found):
@@ -49,7 +44,7 @@ def sessions(call: Call, limit: int = _USUAL_LIMIT, **filters: Unpack[FilterOpti
 
 
 def search(
-    call: Call,
+    call: ToolRequest,
     query: str,
     mode: str = "literal",
     kinds: Sequence[str] = (),
@@ -81,7 +76,7 @@ def search(
 
 
 def read(
-    call: Call, session: str = "latest", view: str = "folded", turn: int = 0, find: str = ""
+    call: ToolRequest, session: str = "latest", view: str = "folded", turn: int = 0, find: str = ""
 ) -> str:
     if view != "recap":
         return reader.read(call, session, view, turn, find)
@@ -91,7 +86,7 @@ def read(
 
 
 def review(
-    call: Call,
+    call: ToolRequest,
     session: str | None = None,
     limit: int = _USUAL_LIMIT,
     **filters: Unpack[_Scope],
@@ -111,7 +106,7 @@ def review(
     return call.text_page(lines)
 
 
-def usage(call: Call, by: str = "", limit: int = 0, **filters: Unpack[FilterOptions]) -> str:
+def usage(call: ToolRequest, by: str = "", limit: int = 0, **filters: Unpack[FilterOptions]) -> str:
     report: UsageReport | ContextReport
     if filters.get("session") and not by:
         report = call.history.context(limit=limit or FILLERS_LIMIT, **filters)
@@ -126,7 +121,7 @@ def usage(call: Call, by: str = "", limit: int = 0, **filters: Unpack[FilterOpti
 
 
 def files(
-    call: Call,
+    call: ToolRequest,
     path: str | None = None,
     changed: bool = False,
     diff: bool = False,
@@ -139,6 +134,6 @@ def files(
     return call.item_page("file actions", limit, fetch, lambda events: file_lines(STYLE, events))
 
 
-def doctor(call: Call, session: str | None = None) -> str:
+def doctor(call: ToolRequest, session: str | None = None) -> str:
     found = call.history.doctor(session)
     return call.text_page([*diagnosis(found, STYLE), verdict(found)])

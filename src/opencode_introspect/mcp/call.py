@@ -27,7 +27,7 @@ def joined(lines: Iterable[str]) -> str:
     return "".join([f"{line}\n" for line in lines])
 
 
-class Call:
+class ToolRequest:
     def __init__(self, history: History, *, budget: int, cursor: str, caller: str | None) -> None:
         """`caller` is the id of the session that is asking, where the host tells."""
         self.history, self.budget, self.cursor, self.caller = history, budget, cursor, caller

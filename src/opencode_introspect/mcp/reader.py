@@ -9,7 +9,7 @@ from typing import NamedTuple
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.history.masked import MaskedHistory
-from opencode_introspect.mcp.call import STYLE, Call, joined, some_of
+from opencode_introspect.mcp.call import STYLE, ToolRequest, joined, some_of
 from opencode_introspect.model import views
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.outline import TurnMark
@@ -41,7 +41,7 @@ class _Stretch(NamedTuple):
     problems: tuple[str, ...]
 
 
-def read(call: Call, session: str, view: str, turn: int, find: str) -> str:
+def read(call: ToolRequest, session: str, view: str, turn: int, find: str) -> str:
     name, _, focus = call.other_than_caller(session).strip().partition(":")
     request = _Request(name, view, focus)
     place, offset = call.position(2) if call.cursor else (_start(call, request, turn), 0)
@@ -83,7 +83,7 @@ def read(call: Call, session: str, view: str, turn: int, find: str) -> str:
     return call.close(page + ("[End of the session.]\n" if stretch.total else "No messages.\n"))
 
 
-def _start(call: Call, request: _Request, turn: int) -> int:
+def _start(call: ToolRequest, request: _Request, turn: int) -> int:
     if turn:
         turns = call.history.window(request.name, 0, 0).turns
         if turn > len(turns):
@@ -113,7 +113,7 @@ def _found(texts: Iterator[tuple[int, str]], wanted: str) -> tuple[int, int]:
 
 
 def _texts(
-    call: Call, request: _Request, stretch: _Stretch, place: int
+    call: ToolRequest, request: _Request, stretch: _Stretch, place: int
 ) -> Iterator[tuple[int, str]]:
     """Each message's place and text from some place on, read as they are needed."""
     while True:
@@ -174,7 +174,7 @@ def _queued(
         yield from _lines(session, message._replace(kind="prompt", gone=False), None, view, focus)
 
 
-def _page_heading(call: Call, stretch: _Stretch, place: int) -> str:
+def _page_heading(call: ToolRequest, stretch: _Stretch, place: int) -> str:
     session = stretch.session
     whole = [] if call.cursor else heading_lines(STYLE, session, False)
     lines = [head(line, call.budget // 16) for line in whole]

@@ -19,7 +19,7 @@ from opencode_introspect.errors import InvalidInputError, OcinError
 from opencode_introspect.history import History
 from opencode_introspect.history.masked import MaskedHistory
 from opencode_introspect.mcp import arguments, errors
-from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, Call
+from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, ToolRequest
 from opencode_introspect.mcp.tools import INSTRUCTIONS, TOOLS
 from opencode_introspect.render.budget import head
 from opencode_introspect.render.terminal import safe
@@ -45,7 +45,7 @@ class _Desk:
         )
         self._is_closing = False
         self._worker = ThreadPoolExecutor(1)
-        self._call: Call | None = None
+        self._call: ToolRequest | None = None
         #: What is being done now, in words.
         self.progress = "Working"
         if redact:
@@ -85,7 +85,7 @@ class _Desk:
         if name not in TOOLS:
             raise InvalidInputError(f"There is no tool {name!r:.60}. Use: {', '.join(TOOLS)}.")
         chosen = arguments.checked(TOOLS[name].parameters, given)
-        self._call = Call(
+        self._call = ToolRequest(
             self._history,
             budget=chosen.pop("budget", BUDGET),
             cursor=chosen.pop("cursor", ""),

@@ -6,9 +6,7 @@ from typing import NamedTuple
 from opencode_introspect.mcp import answers
 from opencode_introspect.mcp.arguments import Parameter
 from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, MOST_BUDGET
-from opencode_introspect.model.accounting import (
-    KEYS,
-)
+from opencode_introspect.model.accounting import KEYS
 from opencode_introspect.model.search import KINDS
 
 INSTRUCTIONS = (

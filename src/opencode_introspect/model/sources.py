@@ -7,7 +7,7 @@ from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 
 
-class Reading(NamedTuple):
+class SessionReading(NamedTuple):
     """What a source holds of one session now."""
 
     #: Every group, in order, with a stamp that changes whenever the group does.
@@ -50,7 +50,7 @@ class Source(Protocol):
     def size(self, session_id: str) -> int:
         """About how many bytes reading the session would take."""
 
-    def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
+    def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         """Read a session, if it is there, leaving out the groups whose stamp is `known`."""
 
     def portable(self, session_ids: list[str]) -> "Source":

@@ -62,7 +62,7 @@ def _turns(transcript: Transcript) -> Iterator[str]:
         yield from _message(entry)
 
 
-def _message(entry: layout.Entry) -> Iterator[str]:
+def _message(entry: layout.LaidOutMessage) -> Iterator[str]:
     for gap in entry.gaps:
         yield f"**{inert.words(gap)}**"
     if entry.event:

@@ -13,7 +13,7 @@ from opencode_introspect.render import notes, words
 from opencode_introspect.render.transcript import event_of, speaker_of
 
 
-class Entry(NamedTuple):
+class LaidOutMessage(NamedTuple):
     message: Message
     #: Its place in the session, from 0.
     place: int
@@ -32,7 +32,7 @@ def whole(transcript: Transcript) -> Window:
     return window_of(transcript, 0, len(transcript.messages))
 
 
-def entries(window: Window) -> Iterator[Entry]:
+def entries(window: Window) -> Iterator[LaidOutMessage]:
     opened = {turn.start: turn for turn in window.turns}
     previous = None
     for place, message in enumerate(window.transcript.messages, window.start):
@@ -41,7 +41,7 @@ def entries(window: Window) -> Iterator[Entry]:
             speaker = "To the subagent"
         ends_turn = place + 1 == window.total or place + 1 in opened
         is_over = message.completed or message.error or message.stand_in
-        yield Entry(
+        yield LaidOutMessage(
             message,
             place,
             turn=turn,
@@ -53,11 +53,11 @@ def entries(window: Window) -> Iterator[Entry]:
         previous = speaker or previous
 
 
-def queued_entries(window: Window) -> Iterator[Entry]:
+def queued_entries(window: Window) -> Iterator[LaidOutMessage]:
     """The prompts that have not reached the model. They follow the last message."""
     for message in window.transcript.queued:
         speaker = notes.queued_heading(message)
-        yield Entry(message, window.total, speaker=speaker, gaps=_gaps(message))
+        yield LaidOutMessage(message, window.total, speaker=speaker, gaps=_gaps(message))
 
 
 def _gaps(message: Message) -> tuple[str, ...]:

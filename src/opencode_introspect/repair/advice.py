@@ -4,14 +4,14 @@ import shlex
 from collections.abc import Collection
 
 from opencode_introspect.doctor.phrases import restore_command, sessions
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.stored_paths import is_absolute
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 from opencode_introspect.render.words import count
 
 
-def on_missing_folders(scene: Scene, session_ids: Collection[str]) -> list[str]:
+def on_missing_folders(scene: StoreState, session_ids: Collection[str]) -> list[str]:
     heads = filter(None, map(scene.head, session_ids))
     folders = [past.described(head).directory for head in heads]
     missing = [f for f in folders if is_absolute(f) and scene.folders.spelling(f) is None]
@@ -25,11 +25,11 @@ def on_missing_folders(scene: Scene, session_ids: Collection[str]) -> list[str]:
     ]
 
 
-def on_undone_turns(scene: Scene, session_ids: Collection[str]) -> list[str]:
+def on_undone_turns(scene: StoreState, session_ids: Collection[str]) -> list[str]:
     notes = []
     for session_id in session_ids:
         stored = scene.archive.stored(session_id) if scene.archive else None
-        if stored and (undone := Content(stored).undone):
+        if stored and (undone := Restorable(stored).undone):
             notes.append(
                 f"It leaves out {count(len(undone), 'message')} that an undo seems to have "
                 "deleted. If an older database was put in place instead, run: "

@@ -12,7 +12,7 @@ from opencode_introspect.archive.store import Archive
 from opencode_introspect.model.records import Stored
 from opencode_introspect.opencode.health.schema import Schema
 from opencode_introspect.opencode.writing.bundles import Bundle, UnfitSessionError, bundle
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 from opencode_introspect.opencode.writing.v2 import Converted
 from opencode_introspect.support import compression, jsonio, memory
 
@@ -35,7 +35,7 @@ def _make(schema: Schema, open_ended: bool, job: _Job) -> Bundle | Refusal:
         stored = job.session if isinstance(job.session, Stored) else job.session.unpack()
         if not all(memory.has_room(len(record.body)) for record in stored.records):
             raise MemoryError  # It would be left out as unreadable.
-        content = Content(stored, read_whole=job.read_whole, with_undone=job.with_undone)
+        content = Restorable(stored, read_whole=job.read_whole, with_undone=job.with_undone)
         return bundle(content, schema, open_ended, job.converted)
     except UnfitSessionError as error:
         return Refusal(job.session.id, str(error))

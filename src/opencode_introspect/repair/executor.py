@@ -12,7 +12,7 @@ import apsw
 
 from opencode_introspect.doctor.phrases import named
 from opencode_introspect.doctor.phrases import sessions as counted
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.records import Copy, Stored
 from opencode_introspect.opencode.program import Program, ProgramError
 from opencode_introspect.opencode.projects import Folders
@@ -20,14 +20,14 @@ from opencode_introspect.opencode.sources import locate
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.writing import files, projects, sessions
 from opencode_introspect.opencode.writing.bundles import Bundle, UnfitSessionError
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 from opencode_introspect.opencode.writing.conversion import Conversion
 from opencode_introspect.opencode.writing.mends import Mends
-from opencode_introspect.opencode.writing.target import Target
+from opencode_introspect.opencode.writing.target import WritableDatabase
 from opencode_introspect.render.words import count
 from opencode_introspect.repair import preflight, replacement
 from opencode_introspect.repair.bundler import Bundler, Refusal
-from opencode_introspect.repair.journal import NO_SESSION, Entry, Journal
+from opencode_introspect.repair.journal import NO_SESSION, Journal, JournalEntry
 from opencode_introspect.repair.plans import Plan
 from opencode_introspect.support.folders import make_private
 from opencode_introspect.support.parallel import batched
@@ -47,7 +47,9 @@ class _Task(NamedTuple):
 
 
 class Executor:
-    def __init__(self, scene: Scene, plan: Plan, journal: Journal, lost: dict[str, str]) -> None:
+    def __init__(
+        self, scene: StoreState, plan: Plan, journal: Journal, lost: dict[str, str]
+    ) -> None:
         """The archive must be up to date. `lost` is every session that is known to be."""
         self.scene, self.plan, self.journal, self.lost = scene, plan, journal, lost
         self.notes: list[str] = []
@@ -71,7 +73,7 @@ class Executor:
                 self._cleanup.callback(files.remove_database, draft := files.new_draft(path))
                 replacement.prepare(draft, scene, self._program)
                 path = draft
-            with closing(Target(path, draft=plan.replace)) as self.target:
+            with closing(WritableDatabase(path, draft=plan.replace)) as self.target:
                 self.folders = Folders(self.target.schema.rules)
                 self.number = self.journal.begin(plan.command, scene.path)
                 self._write(self._restoring())
@@ -108,7 +110,7 @@ class Executor:
             if self.scene.running:
                 time.sleep(PAUSE_SECONDS)
 
-    def _do(self, task: _Task) -> Entry | None:
+    def _do(self, task: _Task) -> JournalEntry | None:
         """A session that cannot be written is rolled back alone."""
         target = self.target
         target.log = []
@@ -122,7 +124,9 @@ class Executor:
         if not (target.log or spills):
             return None
         fingerprint = target.fingerprint(task.session)
-        return Entry(task.session, target.log, fingerprint, spills, self.lost.get(task.session))
+        return JournalEntry(
+            task.session, target.log, fingerprint, spills, self.lost.get(task.session)
+        )
 
     def _restoring(self) -> Iterator[_Task]:
         carried = self._carried()
@@ -199,7 +203,7 @@ class Executor:
         target, plan, listed = self.target, self.plan, self.scene.database.sessions
         for session_id, refused in plan.mend.items():
             if stored := self._stored(session_id):
-                mends = Mends(target, Content(stored), self.folders, self.scene.open_ended)
+                mends = Mends(target, Restorable(stored), self.folders, self.scene.open_ended)
                 yield _Task(
                     session_id, partial(mends.mend, refused), _BYTES_PER_SMALL_TASK * len(refused)
                 )

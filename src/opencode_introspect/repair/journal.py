@@ -42,7 +42,7 @@ class Applied(NamedTuple):
     aside: str | None
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     """What was done to one session."""
 
     session: str
@@ -95,7 +95,7 @@ class Journal:
         )
         return number
 
-    def add(self, plan: int, entries: Iterable[Entry]) -> None:
+    def add(self, plan: int, entries: Iterable[JournalEntry]) -> None:
         with self.db.writing():
             rows = ((plan, entry.session, json.dumps(entry)) for entry in entries)
             self.db.run_many("INSERT INTO entries VALUES (?, ?, ?)", rows)
@@ -108,10 +108,10 @@ class Journal:
     def finish(self, plan: int) -> None:
         self.db.run("UPDATE plans SET finished = 1 WHERE number = ?", (plan,))
 
-    def entries(self, plan: int) -> Iterator[Entry]:
+    def entries(self, plan: int) -> Iterator[JournalEntry]:
         """Last first."""
         sql = "SELECT entry FROM entries WHERE plan = ? ORDER BY rowid DESC"
-        return (Entry(*json.loads(text)) for (text,) in self.db.stream(sql, (plan,)))
+        return (JournalEntry(*json.loads(text)) for (text,) in self.db.stream(sql, (plan,)))
 
     def drop(self, plan: int) -> None:
         with self.db.writing():

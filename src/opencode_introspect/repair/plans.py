@@ -16,7 +16,7 @@ from opencode_introspect.doctor.losses import (
 )
 from opencode_introspect.doctor.phrases import named, restore_command, sessions
 from opencode_introspect.doctor.run import findings
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.model import paths
 from opencode_introspect.model.recovery import Step
@@ -24,7 +24,7 @@ from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.health.filing import inside
 from opencode_introspect.opencode.health.rows import Refused
 from opencode_introspect.opencode.stored_paths import accepted_form
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 from opencode_introspect.opencode.writing.target import WriteError
 from opencode_introspect.render.words import count
 from opencode_introspect.repair import advice
@@ -62,7 +62,7 @@ class Plan:
     moved: tuple[str, str] | None = None
     notes: list[str] = field(default_factory=list)
 
-    def steps(self, scene: Scene) -> list[Step]:
+    def steps(self, scene: StoreState) -> list[Step]:
         database, steps = tilde(scene.path), []
 
         def add(kind: str, message: str, ids: Iterable[str]) -> None:
@@ -110,7 +110,7 @@ class Plan:
         return steps
 
 
-def _require_known_schema(scene: Scene) -> None:
+def _require_known_schema(scene: StoreState) -> None:
     if scene.database.schema.unknown and scene.database.usable:
         raise WriteError(
             f"{tilde(scene.path)} has a schema that this release of ocin does not know: "
@@ -118,7 +118,7 @@ def _require_known_schema(scene: Scene) -> None:
         )
 
 
-def recovery(scene: Scene, losses: Losses) -> Plan:
+def recovery(scene: StoreState, losses: Losses) -> Plan:
     _require_known_schema(scene)
     plan = Plan("recover", traces.must_be_salvaged(scene, losses), restore=dict(losses.lost))
     plan.replace = not scene.database.usable and (plan.salvage or bool(plan.restore))
@@ -149,7 +149,7 @@ def recovery(scene: Scene, losses: Losses) -> Plan:
     return plan
 
 
-def _forgotten_but_kept(scene: Scene) -> list[str]:
+def _forgotten_but_kept(scene: StoreState) -> list[str]:
     """The forgotten sessions that the damaged database has, or had at the last sync."""
     if not (scene.forgotten and scene.archive):
         return []
@@ -159,7 +159,7 @@ def _forgotten_but_kept(scene: Scene) -> list[str]:
 
 
 def restoration(
-    scene: Scene,
+    scene: StoreState,
     losses: Losses,
     chosen: Collection[str],
     singled_out: Collection[str],
@@ -186,14 +186,14 @@ def restoration(
     return plan
 
 
-def _has_gaps(scene: Scene, session_id: str, *, with_undone: bool) -> bool:
+def _has_gaps(scene: StoreState, session_id: str, *, with_undone: bool) -> bool:
     stored = scene.archive.stored(session_id) if scene.archive else None
     if stored is None:
         return False
-    return Content(stored, with_undone=with_undone).has_gaps(scene.database.schema.generation)
+    return Restorable(stored, with_undone=with_undone).has_gaps(scene.database.schema.generation)
 
 
-def _require_a_database(scene: Scene, *also: str) -> None:
+def _require_a_database(scene: StoreState, *also: str) -> None:
     if not scene.uses_database:
         raise WriteError(
             "The sessions are in the JSON files of OpenCode 1.1 or older, which ocin does not "
@@ -206,7 +206,7 @@ def _require_a_database(scene: Scene, *also: str) -> None:
         )
 
 
-def relocation(scene: Scene, old: str, new: str) -> Plan:
+def relocation(scene: StoreState, old: str, new: str) -> Plan:
     _require_known_schema(scene)
     _require_a_database(scene)
     if not (old and new):

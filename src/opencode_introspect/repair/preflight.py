@@ -4,7 +4,7 @@ import os
 import shutil
 
 from opencode_introspect.doctor.phrases import adrift, rescue_command
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.opencode import running
 from opencode_introspect.opencode.writing.target import WriteError
 from opencode_introspect.render.words import file_size
@@ -61,7 +61,7 @@ def require_room(folder: str, needed: float) -> None:
         )
 
 
-def check(scene: Scene, plan: Plan) -> None:
+def check(scene: StoreState, plan: Plan) -> None:
     archive = scene.workspace.archive
     needed = archive.size(plan.restore) * _SIZE_FACTOR
     reusable = 0 if plan.replace else scene.database.free_bytes

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 
 import apsw
 
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.health.inspection import Inspection, reading
 from opencode_introspect.opencode.program import Program
@@ -19,7 +19,7 @@ from opencode_introspect.support.folders import flush, tilde
 WHILE_OPEN = "replacing the file under it would corrupt that"
 
 
-def unmet_need(scene: Scene, session_ids: Iterable[str]) -> str | None:
+def unmet_need(scene: StoreState, session_ids: Iterable[str]) -> str | None:
     """Which program it takes to make a database for these sessions, if that is not at hand."""
     installed = scene.installed
     if installed.version >= (2,):
@@ -32,7 +32,7 @@ def unmet_need(scene: Scene, session_ids: Iterable[str]) -> str | None:
     return None if installed.has_database else preflight.NEEDS_PROGRAM
 
 
-def prepare(draft: str, scene: Scene, program: Program | None) -> None:
+def prepare(draft: str, scene: StoreState, program: Program | None) -> None:
     """Give the draft a schema that OpenCode made: just now, or for the damaged database."""
     if program:
         with reading(
@@ -79,7 +79,7 @@ def renaming(path: str) -> Iterator[None]:
         ) from error
 
 
-def install(draft: str, scene: Scene, journal: Journal, plan: int) -> list[str]:
+def install(draft: str, scene: StoreState, journal: Journal, plan: int) -> list[str]:
     """Returns what the user should know."""
     old = scene.database
     with closing(apsw.Connection(draft)) as connection:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from opencode_introspect.doctor.losses import V1_ONLY, Losses, find_losses
 from opencode_introspect.doctor.origins import Origins
 from opencode_introspect.doctor.phrases import adrift
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.errors import NoDataError, SourceError
 from opencode_introspect.model.recovery import Repair
 from opencode_introspect.opencode.health.inspection import Inspection
@@ -19,7 +19,7 @@ from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace import Workspace
 
-Planner = Callable[[Scene, Losses], Plan]
+Planner = Callable[[StoreState, Losses], Plan]
 
 
 @contextmanager
@@ -41,15 +41,15 @@ def repair(
     workspace: Workspace, planner: Planner, *, opencode: str | None, deep: bool, apply: bool
 ) -> Repair:
     if not apply:
-        scene = Scene(workspace, opencode, deep)
+        scene = StoreState(workspace, opencode, deep)
         plan = planner(scene, find_losses(scene))
         return Repair(False, plan.steps(scene), plan.notes + _requirements(scene, plan))
     with closing(Journal(workspace.storage.archive_path)) as journal, afresh(workspace) as current:
         replacement.take_back_half_a_swap(journal)
-        return _apply(Scene(current, opencode, deep), planner, journal)
+        return _apply(StoreState(current, opencode, deep), planner, journal)
 
 
-def _requirements(scene: Scene, plan: Plan) -> list[str]:
+def _requirements(scene: StoreState, plan: Plan) -> list[str]:
     notes = []
     if scene.adrift:
         notes.append(f"{adrift(scene.adrift)} Before you close it, run `ocin doctor` to save that.")
@@ -62,7 +62,7 @@ def _requirements(scene: Scene, plan: Plan) -> list[str]:
     return notes
 
 
-def _apply(scene: Scene, planner: Planner, journal: Journal) -> Repair:
+def _apply(scene: StoreState, planner: Planner, journal: Journal) -> Repair:
     preflight.require_none_adrift(scene.path)
     workspace, losses = scene.workspace, find_losses(scene)
     plan = planner(scene, losses)
@@ -103,7 +103,7 @@ def _apply(scene: Scene, planner: Planner, journal: Journal) -> Repair:
     return Repair(bool(steps), steps, executor.notes + plan.notes, left)
 
 
-def _verify(scene: Scene, plan: Plan, left: dict[str, str]) -> None:
+def _verify(scene: StoreState, plan: Plan, left: dict[str, str]) -> None:
     """Read the committed file anew. Each session's rows were counted before their commit."""
     now = Inspection(scene.path)
     missing = {*plan.restore, *plan.carry} - left.keys() - (now.sessions.keys() - now.behind)

@@ -6,16 +6,16 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from opencode_introspect.doctor.phrases import named, sessions
-from opencode_introspect.doctor.verdicts import Verdicts
+from opencode_introspect.doctor.verdicts import RepairNotes
 from opencode_introspect.model.recovery import Repair, Step
 from opencode_introspect.opencode import running
 from opencode_introspect.opencode.health.inspection import Inspection
 from opencode_introspect.opencode.writing import files
-from opencode_introspect.opencode.writing.target import Target, WriteError
+from opencode_introspect.opencode.writing.target import WritableDatabase, WriteError
 from opencode_introspect.repair import journal as journals
 from opencode_introspect.repair import preflight, replacement, run
 from opencode_introspect.repair.executor import PAUSE_SECONDS
-from opencode_introspect.repair.journal import NO_SESSION, Applied, Entry, Journal
+from opencode_introspect.repair.journal import NO_SESSION, Applied, Journal, JournalEntry
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace import Workspace
 
@@ -60,13 +60,13 @@ def _reverse(
             "`ocin doctor`."
         )
     run.sync(workspace, damaged=not database.usable)
-    verdicts = Verdicts(workspace.storage.archive_path, last.database)
+    verdicts = RepairNotes(workspace.storage.archive_path, last.database)
     verdicts.set_lost(verdicts.lost | {id_: code for id_, code in losses.items() if code})
 
     kept: dict[str, None] = {}
     if database.usable:
         entries = journal.entries(last.number)
-        with closing(Target(last.database)) as target:
+        with closing(WritableDatabase(last.database)) as target:
             while batch := list(islice(entries, _SESSIONS_PER_TRANSACTION)):
                 with target.undoing():
                     kept |= {e.session: None for e in batch if not _reverse_one(target, e)}
@@ -90,7 +90,7 @@ def _reverse(
     return notes
 
 
-def _reverse_one(target: Target, entry: Entry) -> bool:
+def _reverse_one(target: WritableDatabase, entry: JournalEntry) -> bool:
     untouched = target.fingerprint(entry.session) == entry.fingerprint
     whole = target.reverse(entry.session, entry.changes, untouched=untouched)
     for path, size in entry.files.items() if whole else ():

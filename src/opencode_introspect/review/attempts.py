@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from opencode_introspect.review.commands.marks import marks
 from opencode_introspect.review.events import folder_of
-from opencode_introspect.review.work import Attempt, Event, Place, Run, Work, is_change
+from opencode_introspect.review.work import Attempt, Event, PartPlace, Run, TurnWork, is_change
 from opencode_introspect.shell.file_programs import REMOVERS
 
 # With or without these around it, a command is the same call.
 _TRIMMINGS = frozenset(("cd", "set-location", "tail", "select-object", "echo", *REMOVERS))
 
 
-def repeated(tool_calls: Sequence[Place], events: Sequence[Event]) -> list[list[Attempt]]:
+def repeated(tool_calls: Sequence[PartPlace], events: Sequence[Event]) -> list[list[Attempt]]:
     """For each call that was made again, its attempts in order."""
     by_part: defaultdict[int, list[Event]] = defaultdict(list)
     for event in events:
@@ -46,7 +46,7 @@ def _shows_failure(run: Run) -> bool:
     return run.verdict.outcome == "fail"
 
 
-def retries(work: Work) -> list[Place]:
+def retries(work: TurnWork) -> list[PartPlace]:
     """The calls that repeated one that had failed, with nothing changed in between."""
     pairs = (pair for attempts in work.repeats for pair in pairwise(attempts))
     return [again.place for first, again in pairs if first.failed and first.setup == again.setup]

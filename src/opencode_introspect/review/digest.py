@@ -10,7 +10,7 @@ from opencode_introspect.review import attempts, files
 from opencode_introspect.review.answers import answers
 from opencode_introspect.review.standing import check_key
 from opencode_introspect.review.timeline import Stretch
-from opencode_introspect.review.work import Event, Run, Touch, Unseen, is_change, shortened
+from opencode_introspect.review.work import Event, FileTouch, Run, Unseen, is_change, shortened
 
 _PROSE_LENGTH = 600
 _COMMAND_LENGTH = 120
@@ -67,7 +67,7 @@ def _git(runs: list[Run], action: str) -> int:
 def _changes(events: tuple[Event, ...]) -> tuple[FileChange, ...]:
     touches = defaultdict(list)
     for event in events:
-        if isinstance(event, Touch) and is_change(event):
+        if isinstance(event, FileTouch) and is_change(event):
             touches[event.name].append(event)
     changes = []
     for name, every in touches.items():
@@ -85,7 +85,11 @@ def _checks(events: tuple[Event, ...]) -> tuple[Check, ...]:
     for n, event in enumerate(events):
         if isinstance(event, Run) and event.call.is_check:
             histories[check_key(event.call)].append((n, event))
-        elif isinstance(event, Touch) and is_change(event) and files.kind_of(event.name) != "other":
+        elif (
+            isinstance(event, FileTouch)
+            and is_change(event)
+            and files.kind_of(event.name) != "other"
+        ):
             last_edit = n
     checks = []
     for history in histories.values():

@@ -8,10 +8,10 @@ from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
 from opencode_introspect.review.commands.outcomes import Verdict, verdicts
 from opencode_introspect.review.files import kind_of
-from opencode_introspect.review.work import Event, Place, Run, Touch, Unseen, is_change
+from opencode_introspect.review.work import Event, FileTouch, PartPlace, Run, Unseen, is_change
 from opencode_introspect.shell import attribution, changes, programs, runners
-from opencode_introspect.shell.changes import Target
-from opencode_introspect.shell.programs import Call
+from opencode_introspect.shell.changes import ChangedPath
+from opencode_introspect.shell.programs import Invocation
 
 _RUNNING_TOOL = re.compile(
     r"terminal|pty|tmux|bash|shell|exec|(?:^|[_-])(?:run|test|eval|sql|lint|build|check)"
@@ -34,30 +34,32 @@ def events_of(
     found: list[Event] = []
     for part in message.parts:
         if part.type == "tool":
-            found += _tool_events(Place(session, message, part, moves), root, visible)
+            found += _tool_events(PartPlace(session, message, part, moves), root, visible)
     # What git brings into the work tree is not the agent's own work.
     if not any(isinstance(event, Run) and event.call.role != "look" for event in found):
         return iter(found)
-    named = {event.file.path for event in found if isinstance(event, Touch) and is_change(event)}
+    named = {
+        event.file.path for event in found if isinstance(event, FileTouch) and is_change(event)
+    }
     # The order within a step is not known, so these go first, where they cannot seem unchecked.
     unnamed = [
-        _touch(Place(session, message, part, moves), file, root, by_command=True)
+        _touch(PartPlace(session, message, part, moves), file, root, by_command=True)
         for part, file in attribution.in_snapshot(message, message.directory or session.directory)
         if file.path not in named
     ]
     return iter([*unnamed, *found])
 
 
-def _touch(place: Place, file: FileAction, root: str, *, by_command: bool = False) -> Touch:
+def _touch(place: PartPlace, file: FileAction, root: str, *, by_command: bool = False) -> FileTouch:
     path = place.current(file.path)
     name = paths.relative(path, root)
     if name == path and paths.is_windows(root):  # Agents vary the case of Windows paths.
         prefix = paths.comparable(root).rstrip("/") + "/"
         name = name[len(prefix) :] if paths.comparable(name).startswith(prefix) else name
-    return Touch(place, file, name, by_command)
+    return FileTouch(place, file, name, by_command)
 
 
-def _tool_events(place: Place, root: str, visible: Container[str]) -> Iterator[Event]:
+def _tool_events(place: PartPlace, root: str, visible: Container[str]) -> Iterator[Event]:
     part, tool = place.part, place.part.tool or ""
     if part.command is not None:
         if part.status != "pending" and not _was_refused(part):
@@ -87,13 +89,13 @@ def _argument(part: Part, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def folder_of(place: Place) -> str:
+def folder_of(place: PartPlace) -> str:
     """Where a command starts."""
     directory = place.message.directory or place.session.directory
     return programs.resolve(place.part.workdir or "", directory)
 
 
-def _command_events(place: Place, line: str, root: str) -> Iterator[Event]:
+def _command_events(place: PartPlace, line: str, root: str) -> Iterator[Event]:
     part, folder = place.part, folder_of(place)
     calls = programs.calls(line, folder, paths.is_windows(folder))
     calls = tuple(call._replace(role="chore") if _is_editor(call) else call for call in calls)
@@ -112,14 +114,14 @@ def _command_events(place: Place, line: str, root: str) -> Iterator[Event]:
                     yield _touch(place, file, root, by_command=True)
 
 
-def _inline_script(call: Call) -> str:
+def _inline_script(call: Invocation) -> str:
     if call.program not in runners.INTERPRETERS:
         return ""
     is_inline = not runners.INLINE.isdisjoint(call.arguments[:2])
     return call.command.fed or (" ".join(call.arguments) if is_inline else "")
 
 
-def _is_editor(call: Call) -> bool:
+def _is_editor(call: Invocation) -> bool:
     """A one-off script that saves a file edits the code. It does not try it out."""
     script = _inline_script(call)
     return changes.edits_in_place(call) or bool(_SAVES_A_FILE.search(script) and _edited_by(script))
@@ -129,7 +131,7 @@ def _edited_by(script: str) -> list[str]:
     return [name for name in _QUOTED_PATH.findall(script) if kind_of(name) != "other"]
 
 
-def _files_changed(call: Call) -> Iterator[Target]:
+def _files_changed(call: Invocation) -> Iterator[ChangedPath]:
     """Leave out the logs of programs, and folders."""
     if call.program in ("cat", "echo", "printf"):
         yield from changes.redirected(call)
@@ -137,4 +139,4 @@ def _files_changed(call: Call) -> Iterator[Target]:
         yield from (target for target in named if "." in paths.last_name(target.path)[1:])
     elif call.role == "chore":
         for name in _edited_by(_inline_script(call))[:1]:
-            yield Target(programs.resolve(name, call.folder), "edit")
+            yield ChangedPath(programs.resolve(name, call.folder), "edit")

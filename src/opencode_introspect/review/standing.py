@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import files
-from opencode_introspect.review.work import Event, Red, Run, Touch, Unseen, is_change
-from opencode_introspect.shell.programs import Call, resolve
+from opencode_introspect.review.work import Event, FileTouch, Red, Run, Unseen, is_change
+from opencode_introspect.shell.programs import Invocation, resolve
 
 # Older ones have long been reported, and keeping them all would take quadratic time.
 _MOST_RED = 40
@@ -21,7 +21,7 @@ _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[a-z]{1,6}\b")
 _MOST_OUTPUT = 100_000
 
 
-class Standing:
+class FailingChecks:
     def __init__(self, red: Iterable[Red] = ()) -> None:
         self.red = list(red)
         self._stashed = False
@@ -73,11 +73,11 @@ def _values(event: Unseen) -> Iterable[object]:
     return given.values() if isinstance(given, dict) else ()
 
 
-def same_check(one: Call, other: Call) -> bool:
+def same_check(one: Invocation, other: Invocation) -> bool:
     return check_key(one) == check_key(other)
 
 
-def check_key(call: Call) -> tuple[object, ...]:
+def check_key(call: Invocation) -> tuple[object, ...]:
     return call.role, call.script or call.program, call.folder.casefold(), call.targets
 
 
@@ -97,7 +97,7 @@ def _culprits(red: Red) -> frozenset[str]:
     return frozenset(name for name in names if files.kind_of(name) in wanted)
 
 
-def _is_only_about(red: Red, deleted: Touch) -> bool:
+def _is_only_about(red: Red, deleted: FileTouch) -> bool:
     name = paths.last_name(deleted.name)
     return [*map(paths.last_name, red.run.call.targets)] == [name] or (
         name in red.run.output and _culprits(red) == {name}
@@ -130,7 +130,7 @@ def _after(red: Red, later: Run) -> Red | None:
     return _after_scoped(red, new)
 
 
-def _is_end_to_end(call: Call) -> bool:
+def _is_end_to_end(call: Invocation) -> bool:
     return bool(_END_TO_END.search(call.script or call.program))
 
 
@@ -143,7 +143,7 @@ def _stays_apart(red: Red, later: Run) -> bool:
     return not (all(is_browser) or any(name in later.output for name in _culprits(red)))
 
 
-def _after_scoped(red: Red, new: Call) -> Red | None:
+def _after_scoped(red: Red, new: Invocation) -> Red | None:
     old = red.run.call
     if not new.targets or _includes(new, old):
         return None
@@ -167,7 +167,7 @@ def _stem(target: str) -> str:
     return paths.last_name(target).partition(":")[0] or target
 
 
-def _includes(new: Call, old: Call) -> bool:
+def _includes(new: Invocation, old: Invocation) -> bool:
     """Whether the targets of a later run take in all that an earlier run covered."""
     wider = [resolve(target.partition("*")[0], new.folder) for target in new.targets]
 

@@ -11,8 +11,8 @@ from opencode_introspect.model.session import Message, Part, Session, Transcript
 from opencode_introspect.review.answers import consent
 from opencode_introspect.review.attempts import repeated
 from opencode_introspect.review.events import events_of
-from opencode_introspect.review.standing import Standing
-from opencode_introspect.review.work import Event, Place, Work
+from opencode_introspect.review.standing import FailingChecks
+from opencode_introspect.review.work import Event, PartPlace, TurnWork
 
 Said = tuple[Session, Message]
 
@@ -27,7 +27,7 @@ class Stretch(NamedTuple):
 
     turn: Turn
     messages: list[Said]
-    work: Work
+    work: TurnWork
     reverted: bool
     copied: bool
 
@@ -47,7 +47,7 @@ def stretches(transcript: Transcript, subagents: Sequence[Transcript]) -> Iterat
     woven = _woven(transcript, children, 0)
     moves = tuple(sorted({move for read in (transcript, *subagents) for move in read.moves}))
 
-    standing, before = Standing(), None
+    standing, before = FailingChecks(), None
     handed: tuple[Event, ...] = ()
     everything: list[Event] = []
     for turn, messages in zip(turns, woven, strict=True):
@@ -73,7 +73,7 @@ def stretches(transcript: Transcript, subagents: Sequence[Transcript]) -> Iterat
             everything += events
             handed = () if work.ended == "finished" else (handed + events)[-_MOST_HANDED_ON:]
             # A failure is remembered for one turn after the one that has to answer for it.
-            standing = Standing(work.own_red if work.ended == "finished" else work.red)
+            standing = FailingChecks(work.own_red if work.ended == "finished" else work.red)
         yield Stretch(turn, messages, work, first.reverted, first.copied)
 
 
@@ -127,19 +127,19 @@ def _by_agents(messages: list[Said], *, undone: bool) -> Iterator[Said]:
 
 def _work(
     session: Session, turn: Turn, done: list[Said], events: tuple[Event, ...], *, is_last: bool
-) -> Work:
+) -> TurnWork:
     replies = [message for owner, message in done if owner is session]
-    calls = tuple(Place(s, m, part) for s, m in done for part in m.parts if part.type == "tool")
+    calls = tuple(PartPlace(s, m, part) for s, m in done for part in m.parts if part.type == "tool")
     own = [place.part for place in calls if place.session is session]
     prompt = next((message.text for message in turn.messages if message.opens_turn), "")
     closing = list(_closing_words(session, replies))[::-1]
     last = replies[-1] if replies else None
-    return Work(
+    return TurnWork(
         turn.number,
         prompt,
         "\n".join([prompt, *consent(place.part for place in calls)]),
         "\n\n".join(place.part.text or "" for place in closing),
-        closing[-1] if closing else last and Place(session, last, Part(last.id, "text")),
+        closing[-1] if closing else last and PartPlace(session, last, Part(last.id, "text")),
         _ending(turn, last, is_last=is_last),
         next((part.todos for part in reversed(own) if part.todos is not None), ()),
         calls,
@@ -149,14 +149,14 @@ def _work(
     )
 
 
-def _closing_words(session: Session, replies: list[Message]) -> Iterator[Place]:
+def _closing_words(session: Session, replies: list[Message]) -> Iterator[PartPlace]:
     """The texts after the last call that did more than close todos, last first."""
     for message in reversed(replies):
         for part in reversed(message.parts):
             if part.type == "tool" and part.todos is None:
                 return
             if part.type == "text" and not part.synthetic and (part.text or "").strip():
-                yield Place(session, message, part)
+                yield PartPlace(session, message, part)
 
 
 def _ending(turn: Turn, last: Message | None, *, is_last: bool) -> Ending:
@@ -177,7 +177,7 @@ def _ending(turn: Turn, last: Message | None, *, is_last: bool) -> Ending:
     return "finished" if last.finish == "stop" or spoke_last else unfinished
 
 
-def _agreed(before: Work | None, work: Work) -> list[str]:
+def _agreed(before: TurnWork | None, work: TurnWork) -> list[str]:
     if before is None:
         return []
     proposal = before.reply if len(work.prompt) <= _LONGEST_CONSENT else ""

@@ -9,12 +9,12 @@ from opencode_introspect.model.names import handle
 from opencode_introspect.model.review import Ending, Finding, Severity
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session, Todo
 from opencode_introspect.review.commands.outcomes import Verdict
-from opencode_introspect.shell.programs import Call
+from opencode_introspect.shell.programs import Invocation
 
 _LONGEST_QUOTE = 240
 
 
-class Place(NamedTuple):
+class PartPlace(NamedTuple):
     session: Session
     message: Message
     part: Part
@@ -33,10 +33,10 @@ class Place(NamedTuple):
         return handle(self.session.short_id, self.part.id)
 
 
-class Touch(NamedTuple):
+class FileTouch(NamedTuple):
     """A file was read or changed."""
 
-    place: Place
+    place: PartPlace
     file: FileAction
     #: Its path from the reviewed session's directory.
     name: str
@@ -47,8 +47,8 @@ class Touch(NamedTuple):
 class Run(NamedTuple):
     """One command of a line."""
 
-    place: Place
-    call: Call
+    place: PartPlace
+    call: Invocation
     verdict: Verdict
     #: Of the whole line, without colour.
     output: str
@@ -57,11 +57,11 @@ class Run(NamedTuple):
 class Unseen(NamedTuple):
     """Something may have run of which the session shows little: a plugin's tool, or a subagent."""
 
-    place: Place
+    place: PartPlace
     is_subagent: bool
 
 
-Event = Touch | Run | Unseen
+Event = FileTouch | Run | Unseen
 
 
 class Red(NamedTuple):
@@ -77,7 +77,7 @@ class Red(NamedTuple):
 
 
 class Attempt(NamedTuple):
-    place: Place
+    place: PartPlace
     failed: bool
     #: How many calls had changed a file or the surroundings before it.
     changes: int
@@ -89,18 +89,18 @@ class Attempt(NamedTuple):
         return self.changes, self.place.part.command
 
 
-class Work(NamedTuple):
+class TurnWork(NamedTuple):
     number: int
     prompt: str
     #: What the user said or agreed to in this turn and the one before.
     wishes: str
     #: The final reply, and where it is.
     reply: str
-    reply_place: Place | None
+    reply_place: PartPlace | None
     ended: Ending
     todos: tuple[Todo, ...]
     #: Every tool call, and what those did.
-    tool_calls: tuple[Place, ...]
+    tool_calls: tuple[PartPlace, ...]
     events: tuple[Event, ...]
     #: The attempts at each call that was made more than once.
     repeats: list[list[Attempt]]
@@ -131,7 +131,7 @@ class Work(NamedTuple):
         return events[next((n + 1 for n, event in enumerate(events) if event is start), 0) :]
 
     def finding(
-        self, code: str, severity: Severity, message: str, place: Place, evidence: str
+        self, code: str, severity: Severity, message: str, place: PartPlace, evidence: str
     ) -> Finding:
         return Finding(
             *(code, severity, message, place.message.id, shortened(evidence, _LONGEST_QUOTE)),
@@ -140,7 +140,7 @@ class Work(NamedTuple):
 
 
 def is_change(event: Event) -> bool:
-    return isinstance(event, Touch) and event.file.action != "read"
+    return isinstance(event, FileTouch) and event.file.action != "read"
 
 
 def shortened(text: str, length: int) -> str:

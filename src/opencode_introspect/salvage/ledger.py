@@ -13,7 +13,7 @@ from opencode_introspect.support.database import Database
 _MOST_WAITING = 200_000
 
 
-class Ledger:
+class RowLocations:
     def __init__(self) -> None:
         self._db = Database("")
         self._db.run(

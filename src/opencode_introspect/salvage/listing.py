@@ -15,7 +15,7 @@ from opencode_introspect.opencode.reading.sessions import describe
 from opencode_introspect.opencode.salvaging.layouts import SESSIONS
 from opencode_introspect.salvage.scan import Finder
 from opencode_introspect.sqlite_pages import cells, rows, trees
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
 
 #: How many pages are searched for traces, from all over the file. A smaller file is read whole.
@@ -33,7 +33,7 @@ class Listing(NamedTuple):
 
 
 def listing(path: str) -> Listing:
-    with suppress(OSError, SourceError), Files(path, hold_wal=False) as files:
+    with suppress(OSError, SourceError), RawFiles(path, hold_wal=False) as files:
         image = Image(files)
         schema = trees.tables(image, image.present) or list(_schema_without_its_root(image))
         finder, seen = Finder(image, schema), bytearray(image.places.stop)
@@ -50,14 +50,14 @@ def listing(path: str) -> Listing:
     return Listing({}, frozenset())
 
 
-def _schema_without_its_root(image: Image) -> Iterator[trees.Table]:
+def _schema_without_its_root(image: Image) -> Iterator[trees.SchemaTable]:
     """The first page only leads to the schema's other pages, which lie near it."""
     for number in range(2, min(image.pages, _PAGES_WITH_SCHEMA) + 1):
         for cell in cells.on_page(image, image.place(number, image.present), None)[0]:
             if cell.header.signature == "tttit" and cell.local.startswith(b"table"):
                 values = rows.values_of(cell.header, cell.local)
                 if len(values) >= 4 and values[3] > 0:
-                    yield trees.Table(values[1].decode(errors="replace"), values[3], b"")
+                    yield trees.SchemaTable(values[1].decode(errors="replace"), values[3], b"")
 
 
 def _sessions_in(finder: Finder, table: str, leaves: list[int]) -> dict[str, int] | None:

@@ -8,18 +8,18 @@ from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.errors import NoDataError, SourceError
 from opencode_introspect.model.records import SALVAGED, SALVAGED_ELSEWHERE, Copy, Record, Stored
 from opencode_introspect.model.salvage import SalvagedSession, SalvageReport
-from opencode_introspect.opencode.salvaging.additions import Additions, Context
-from opencode_introspect.opencode.salvaging.held import Held
+from opencode_introspect.opencode.salvaging.additions import Additions, SalvageContext
+from opencode_introspect.opencode.salvaging.held import AlreadyArchived
 from opencode_introspect.opencode.salvaging.outcome import Outcome
 from opencode_introspect.opencode.salvaging.shapes import SHARED
 from opencode_introspect.opencode.sources import locate
 from opencode_introspect.opencode.sources.spill import read_spills
 from opencode_introspect.opencode.sources.stamps import file_stamp
-from opencode_introspect.salvage.ledger import Ledger
-from opencode_introspect.salvage.scan import Scan
-from opencode_introspect.salvage.source import Finds
+from opencode_introspect.salvage.ledger import RowLocations
+from opencode_introspect.salvage.scan import PageScan
+from opencode_introspect.salvage.source import FoundRecords
 from opencode_introspect.salvage.traces import has_traces
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.folders import tilde
@@ -40,7 +40,7 @@ class _FileChangedError(Exception):
 
 def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
     """Add to the archive what it lacks of all that a database and its WAL hold."""
-    with Files(path, hold_wal=True) as files:
+    with RawFiles(path, hold_wal=True) as files:
         _sync_quietly(workspace)
         jsonio.expect(files.size() + files.wal_size)
         salvage = _Salvage(workspace, files)
@@ -56,8 +56,8 @@ def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
 def read_unarchived(path: str, session_ids: list[str], reporter: Reporter) -> dict[str, Stored]:
     """All that a database's pages hold of some sessions. Nothing of it is kept anywhere."""
     found = {}
-    with Files(path, hold_wal=True) as files, closing(Ledger()) as ledger:
-        scan, nothing = Scan(Image(files), ledger, reporter), Held(())
+    with RawFiles(path, hold_wal=True) as files, closing(RowLocations()) as ledger:
+        scan, nothing = PageScan(Image(files), ledger, reporter), AlreadyArchived(())
         context = _context(scan)
         for session_id in session_ids:
             versions = scan.versions(session_id.encode(), nothing.has_settled)
@@ -67,9 +67,9 @@ def read_unarchived(path: str, session_ids: list[str], reporter: Reporter) -> di
     return found
 
 
-def _context(scan: Scan) -> Context:
-    shared = scan.versions(SHARED, Held(()).has_settled).newest()
-    return Context(shared, scan.row, scan.reach.is_intact, now())
+def _context(scan: PageScan) -> SalvageContext:
+    shared = scan.versions(SHARED, AlreadyArchived(()).has_settled).newest()
+    return SalvageContext(shared, scan.row, scan.reach.is_intact, now())
 
 
 def _source_name(path: str) -> str:
@@ -91,11 +91,11 @@ def _sync_quietly(workspace: Workspace) -> None:
 
 
 class _Salvage:
-    def __init__(self, workspace: Workspace, files: Files) -> None:
+    def __init__(self, workspace: Workspace, files: RawFiles) -> None:
         self.files, self.reporter = files, workspace.reporter
         self.archive: Archive = workspace.storage.archive()
         self.add = Workspace(workspace.storage, workspace.given, Reporter()).add
-        self.finds = Finds(_source_name(files.path), files.path)
+        self.finds = FoundRecords(_source_name(files.path), files.path)
         self.stamp = ""
         #: The sessions whose records are stored, and those whose records are still in `finds`.
         self.outcomes: dict[str, SalvagedSession] = {}
@@ -104,8 +104,8 @@ class _Salvage:
     def run(self) -> SalvageReport:
         self.stamp = file_stamp(self.files.path)
         image = Image(self.files)
-        with closing(Ledger()) as ledger:
-            scan = Scan(image, ledger, self.reporter)
+        with closing(RowLocations()) as ledger:
+            scan = PageScan(image, ledger, self.reporter)
             context = _context(scan)
             owners = [owner for owner in ledger.owners() if owner != SHARED]
             for done, owner in enumerate(owners):
@@ -121,10 +121,10 @@ class _Salvage:
         for shelf in self.archive.shelves(session_id):
             yield from self.archive.records(session_id, shelf.number)
 
-    def _session(self, scan: Scan, session_id: str, context: Context) -> None:
+    def _session(self, scan: PageScan, session_id: str, context: SalvageContext) -> None:
         if self.archive.is_forgotten(session_id):
             return
-        held = Held(self._held(session_id))
+        held = AlreadyArchived(self._held(session_id))
         found = scan.versions(session_id.encode(), held.has_settled)
         parent_id = found.parent_id()
         if parent_id and not held.richness and self.archive.is_forgotten(parent_id):

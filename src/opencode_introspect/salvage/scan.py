@@ -7,16 +7,16 @@ from opencode_introspect.model.records import MAX_RECORD_BYTES
 from opencode_introspect.model.salvage import Hold
 from opencode_introspect.opencode.salvaging import shapes
 from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, LAYOUTS, SESSIONS
-from opencode_introspect.opencode.salvaging.shapes import Recogniser, Row, Shape
+from opencode_introspect.opencode.salvaging.shapes import Recogniser, SalvagedRow, Shape
 from opencode_introspect.opencode.salvaging.splices import is_dated, is_spliced, prompt_time
 from opencode_introspect.opencode.salvaging.versions import Versions, last_written
 from opencode_introspect.opencode.values import Json
-from opencode_introspect.salvage.ledger import Ledger
+from opencode_introspect.salvage.ledger import RowLocations
 from opencode_introspect.salvage.reuse import Sighting, Writes
 from opencode_introspect.sqlite_pages import cells, rows, trees
 from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
 from opencode_introspect.sqlite_pages.image import Image
-from opencode_introspect.sqlite_pages.reach import Reach
+from opencode_introspect.sqlite_pages.reach import Reachability
 from opencode_introspect.support.reporter import Reporter
 
 _PLACES_PER_REPORT = 512
@@ -26,7 +26,7 @@ _MOST_REMEMBERED = 300_000
 class Finder:
     """Finds the cells in a page, and says which are OpenCode's."""
 
-    def __init__(self, image: Image, schema: Iterable[trees.Table]) -> None:
+    def __init__(self, image: Image, schema: Iterable[trees.SchemaTable]) -> None:
         self.image = image
         known = {table.sql: table for table in schema if table.name in LAYOUTS}
         self._recogniser = Recogniser((table.name, table.columns()) for table in known.values())
@@ -39,12 +39,12 @@ class Finder:
         return cells.on_page(self.image, place, self._sought)
 
 
-class Scan:
+class PageScan:
     """One pass over the pages, after which any session can be read."""
 
-    def __init__(self, image: Image, ledger: Ledger, reporter: Reporter) -> None:
+    def __init__(self, image: Image, ledger: RowLocations, reporter: Reporter) -> None:
         self.image, self.ledger = image, ledger
-        self.reach = Reach(image, CONVERSATION)
+        self.reach = Reachability(image, CONVERSATION)
         self._finder = Finder(image, self.reach.tables)
         self._chains = Chains(image)
         self._page = lru_cache(maxsize=4)(image.read)
@@ -106,7 +106,7 @@ class Scan:
         row = self._parsed(cell, known[0])
         return row is not None and not is_spliced(row, contested=True)
 
-    def _parsed(self, cell: Cell, shape: Shape) -> Row | None:
+    def _parsed(self, cell: Cell, shape: Shape) -> SalvagedRow | None:
         data = self._chains.values(cell) if cell.header.size <= MAX_RECORD_BYTES else None
         if data is None:
             return None
@@ -114,14 +114,14 @@ class Scan:
         del data  # It may be huge.
         return shape.row(values, frayed=cell.frayed)
 
-    def _proven(self, cell: Cell, shape: Shape, hold: Hold) -> Row | None:
+    def _proven(self, cell: Cell, shape: Shape, hold: Hold) -> SalvagedRow | None:
         if cell.is_whole:
             return self._parsed(cell, shape)
         row = None if cell.address in self._ousted else self._parsed(cell, shape)
         is_sure = hold and not self.image.has_stale_wal
         return row if row and (is_sure or not is_spliced(row, contested=False)) else None
 
-    def row(self, address: int) -> Row | None:
+    def row(self, address: int) -> SalvagedRow | None:
         """The row at an address, if it is proven whole."""
         cell = self._cell(address)
         known = cell and self._finder.shape(cell.header, cell.local)

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping
 
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
-from opencode_introspect.model.sources import Reading, Survey
+from opencode_introspect.model.sources import SessionReading, Survey
 
 # With a problem, the archive takes nothing to have vanished. So a poorer salvage loses no find.
 _PARTIAL = ("Salvage yields only what the archive lacks.",)
 _ALWAYS_NEW = "new"
 
 
-class Finds:
+class FoundRecords:
     """Some records that the archive lacks, held in memory."""
 
     def __init__(self, name: str, path: str) -> None:
@@ -38,12 +38,12 @@ class Finds:
     def size(self, session_id: str) -> int:
         return sum(len(record.body) for record in self.records.get(session_id, ()))
 
-    def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
+    def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         records = self.records[session_id]
-        return Reading({record.group: _ALWAYS_NEW for record in records}, records, _PARTIAL)
+        return SessionReading({record.group: _ALWAYS_NEW for record in records}, records, _PARTIAL)
 
-    def portable(self, session_ids: list[str]) -> "Finds":
-        share = Finds(self.name, self.path)
+    def portable(self, session_ids: list[str]) -> "FoundRecords":
+        share = FoundRecords(self.name, self.path)
         share.records = {session_id: self.records[session_id] for session_id in session_ids}
         return share
 

@@ -7,7 +7,7 @@ from opencode_introspect.errors import SourceError
 from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, SESSIONS
 from opencode_introspect.salvage.scan import Finder
 from opencode_introspect.sqlite_pages import cells, trees
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
 
 #: How many pages of each sort are looked at.
@@ -19,7 +19,7 @@ def has_traces(path: str) -> bool:
 
     Old versions of rows, and turns that were undone, belong to sessions that are still there.
     """
-    with suppress(OSError, SourceError), Files(path, hold_wal=False) as files:
+    with suppress(OSError, SourceError), RawFiles(path, hold_wal=False) as files:
         image = Image(files)
         schema = trees.tables(image, image.present)
         seen = bytearray(image.places.stop)

@@ -14,8 +14,8 @@ from opencode_introspect.model.session import Action, FileAction, Message, Part
 from opencode_introspect.shell import file_programs
 
 if TYPE_CHECKING:
-    from opencode_introspect.shell.changes import Target
-    from opencode_introspect.shell.programs import Call
+    from opencode_introspect.shell.changes import ChangedPath
+    from opencode_introspect.shell.programs import Invocation
 
 #: A file's change, and the tool call whose command made it.
 Change = tuple[Part, FileAction]
@@ -28,9 +28,9 @@ class _Line(NamedTuple):
     """What the command line of one tool call does to files."""
 
     part: Part
-    named: list[Target]
+    named: list[ChangedPath]
     #: Those of them that its exit code shows to be changed.
-    certain: list[Target]
+    certain: list[ChangedPath]
     #: What it may do to other files.
     others: set[Action]
 
@@ -97,7 +97,7 @@ def _read(part: Part, directory: str) -> _Line:
     )
 
 
-def _sure_to_succeed(calls: Sequence[Call]) -> Iterator[Call]:
+def _sure_to_succeed(calls: Sequence[Invocation]) -> Iterator[Invocation]:
     """The commands that ran and succeeded if the line did: its last chain of `&&`."""
     start = len(calls) - 1
     while start > 0 and calls[start - 1].command.then == "&&":

@@ -9,7 +9,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.session import Action
 from opencode_introspect.shell import programs
 from opencode_introspect.shell.file_programs import COPIERS, EDITORS, MOVERS, REMOVERS, WRITERS
-from opencode_introspect.shell.programs import Call
+from opencode_introspect.shell.programs import Invocation
 
 _FILE_PROGRAMS = (*REMOVERS, *MOVERS, *COPIERS, *WRITERS)
 _RENAMERS = ("ren", "rename-item")
@@ -32,7 +32,7 @@ _UNKNOWN = r"[$%{`]"
 _WILDCARD = r"[*?]"
 
 
-class Target(NamedTuple):
+class ChangedPath(NamedTuple):
     """A file or folder that a command names, and what the command does to it."""
 
     #: Absolute. It may have wildcards or variables.
@@ -51,12 +51,12 @@ class Target(NamedTuple):
         return len(names) >= len(patterns) and all(map(fnmatchcase, names, patterns))
 
 
-def targets(call: Call) -> list[Target]:
+def targets(call: Invocation) -> list[ChangedPath]:
     """All that a command names and changes."""
     return [*redirected(call), *rewritten(call), *_placed(call)]
 
 
-def redirected(call: Call) -> Iterator[Target]:
+def redirected(call: Invocation) -> Iterator[ChangedPath]:
     """The files that its output is sent to."""
     action: Action = "edit" if call.command.appends else "write"
     for name in call.command.writes:
@@ -64,7 +64,7 @@ def redirected(call: Call) -> Iterator[Target]:
             yield _target(call, name, action)
 
 
-def rewritten(call: Call) -> Iterator[Target]:
+def rewritten(call: Invocation) -> Iterator[ChangedPath]:
     """The files that it deletes, fills or edits in place."""
     program, names = _program_and_names(call)
     if program in REMOVERS:
@@ -79,7 +79,7 @@ def rewritten(call: Call) -> Iterator[Target]:
         yield from (_target(call, name, "edit") for name in files)
 
 
-def _placed(call: Call) -> Iterator[Target]:
+def _placed(call: Invocation) -> Iterator[ChangedPath]:
     """The files that it copies or moves. A move is a delete and a write."""
     program, names = _program_and_names(call)
     if program not in (*MOVERS, *COPIERS) or len(names) < 2 or "-t" in call.arguments:
@@ -96,7 +96,7 @@ def _placed(call: Call) -> Iterator[Target]:
             yield _target(call, name, "write")
 
 
-def action_on_others(call: Call) -> Action | None:
+def action_on_others(call: Invocation) -> Action | None:
     """What a command may do to files that it does not name. None if it leaves them alone."""
     program, _ = _program_and_names(call)
     named = targets(call)
@@ -118,7 +118,7 @@ def action_on_others(call: Call) -> Action | None:
     return None if call.role == "look" or program in _HARMLESS or _only_checks(call) else "edit"
 
 
-def _only_checks(call: Call) -> bool:
+def _only_checks(call: Invocation) -> bool:
     """Whether it is a check that was not told to fix anything. A lint script may fix unasked."""
     if call.role == "lint" and call.script:
         return False
@@ -126,7 +126,7 @@ def _only_checks(call: Call) -> bool:
     return call.role in ("test", "lint", "format", "types") and not fixes
 
 
-def _of_git(call: Call) -> Action | None:
+def _of_git(call: Invocation) -> Action | None:
     action, words = git_action(call), {*call.arguments}
     if words & _GIT_LOOKS or (action == "reset" and not words & {"--hard", "--merge", "--keep"}):
         return None
@@ -137,7 +137,7 @@ def _of_git(call: Call) -> Action | None:
     return "edit" if action in _GIT_EDITS else None
 
 
-def _of_find(call: Call) -> Action | None:
+def _of_find(call: Invocation) -> Action | None:
     if "-delete" in call.arguments:
         return "delete"
     for n, word in enumerate(call.arguments):
@@ -147,17 +147,17 @@ def _of_find(call: Call) -> Action | None:
     return None
 
 
-def edits_in_place(call: Call) -> bool:
+def edits_in_place(call: Invocation) -> bool:
     return call.program in EDITORS and any(re.match(_IN_PLACE, word) for word in call.arguments)
 
 
-def git_action(call: Call) -> str:
+def git_action(call: Invocation) -> str:
     """The subcommand of git that it runs, or nothing."""
     words = call.arguments[2:] if call.arguments[:1] in (("-C",), ("-c",)) else call.arguments
     return next((word for word in words if word[:1] != "-"), "") if call.program == "git" else ""
 
 
-def _program_and_names(call: Call) -> tuple[str, list[str]]:
+def _program_and_names(call: Invocation) -> tuple[str, list[str]]:
     """The program, and its words that are not options. `git rm` is `rm`, and `git mv` is `mv`."""
     names: list[str] = []
     is_value = False
@@ -173,5 +173,5 @@ def _program_and_names(call: Call) -> tuple[str, list[str]]:
     return call.program, names
 
 
-def _target(call: Call, name: str, action: Action) -> Target:
-    return Target(programs.resolve(name, call.folder), action)
+def _target(call: Invocation, name: str, action: Action) -> ChangedPath:
+    return ChangedPath(programs.resolve(name, call.folder), action)

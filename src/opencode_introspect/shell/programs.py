@@ -23,7 +23,7 @@ _CHECK_SCRIPT = re.compile(r"(?:run[_-])?(?:tests?|lint|check|ci|build)\.(?:sh|p
 _LANGUAGES = {p: name for name, all_ in runners.SCRIPT_RUNNERS.items() for p in all_.split()}
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     """A simple command without its wrappers."""
 
     command: syntax.Command
@@ -47,9 +47,9 @@ class Call(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def calls(line: str, folder: str, windows: bool, depth: int = 0) -> tuple[Call, ...]:
+def calls(line: str, folder: str, windows: bool, depth: int = 0) -> tuple[Invocation, ...]:
     """Each command of a line, in order, with the folder that it runs in."""
-    found: list[Call] = []
+    found: list[Invocation] = []
     left: list[str] = []
     folders: dict[tuple[int, ...], str] = {(): folder}
     for command in syntax.split(line, windows=windows):
@@ -81,7 +81,7 @@ def resolve(path: str, folder: str) -> str:
     return paths.resolve(path or ".", folder)
 
 
-def _inner_line(call: Call) -> str | None:
+def _inner_line(call: Invocation) -> str | None:
     if call.program in runners.SHELLS:
         for n, word in enumerate(call.arguments):
             if word.lower() in ("-c", "-lc", "-ec", "/c", "-command"):
@@ -104,9 +104,9 @@ def _name(word: str) -> str:
     return _EXTENSION.sub("", paths.last_name(word[-200:]).lower())
 
 
-def identify(command: syntax.Command, words: Sequence[str], folder: str) -> Call:
+def identify(command: syntax.Command, words: Sequence[str], folder: str) -> Invocation:
     """The call that some words of a command make."""
-    call = Call(command, "look", "", (), folder)
+    call = Invocation(command, "look", "", (), folder)
     for _ in range(_MOST_WRAPPERS):
         if len(words) > 1 and words[0][:1] == "$" and words[1] in ("=", "+="):
             words = _assigned(words[2:])
@@ -129,7 +129,7 @@ def _assigned(words: Sequence[str]) -> Sequence[str]:
     return words if len(words) > 1 and re.fullmatch(r"[\w$-]+", words[0]) else ()
 
 
-def _step(call: Call, spelled: str) -> tuple[Call, Sequence[str]]:
+def _step(call: Invocation, spelled: str) -> tuple[Invocation, Sequence[str]]:
     """The call with its role, or else the words that it wraps."""
     program, arguments = call.program, call.arguments
     plain = [arguments[n] for n in _positions(arguments)]
@@ -200,7 +200,7 @@ def _positions(arguments: Sequence[str]) -> Iterator[int]:
         is_value = takes_value
 
 
-def _scoped(call: Call, plain: Sequence[str]) -> Call:
+def _scoped(call: Invocation, plain: Sequence[str]) -> Invocation:
     """Add what the options and the remaining words say of the call's scope."""
     if not call.is_check and call.role != "program":
         return call
@@ -218,7 +218,7 @@ def _scoped(call: Call, plain: Sequence[str]) -> Call:
     return call._replace(folder=folder, targets=tuple(dict.fromkeys(narrowing)))
 
 
-def _script(call: Call) -> tuple[Call, Sequence[str]]:
+def _script(call: Invocation) -> tuple[Invocation, Sequence[str]]:
     """What a package manager or a task runner is asked to do."""
     program, arguments = call.program, call.arguments
     call = call._replace(language=_LANGUAGES[program])

@@ -14,7 +14,7 @@ from opencode_introspect.support.folders import tilde
 _LARGEST_WAL_IN_MEMORY = 64_000_000
 
 
-class Files:
+class RawFiles:
     def __init__(self, path: str, *, hold_wal: bool) -> None:
         """With `hold_wal`, copy the WAL at once to a nameless file that ends with this object.
 
@@ -39,7 +39,7 @@ class Files:
             self._stack = stack.pop_all()
         self.wal_size = self._wal.seek(0, os.SEEK_END) if self._wal else 0
 
-    def __enter__(self) -> "Files":
+    def __enter__(self) -> "RawFiles":
         return self
 
     def __exit__(self, *_: object) -> None:

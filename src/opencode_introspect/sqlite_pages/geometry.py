@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opencode_introspect.sqlite_pages import page, wal
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.files import RawFiles
 
 _MAGIC = b"SQLite format 3\0"
 _SIZES = (4096, 512, 1024, 2048, 8192, 16_384, 32_768, 65_536)
@@ -21,7 +21,7 @@ class Geometry(NamedTuple):
     proven: bool
 
 
-def measure(files: Files) -> Geometry:
+def measure(files: RawFiles) -> Geometry:
     """What the header says if a page agrees, or else what the most pages agree with."""
     header = files.read(0, page.FILE_HEADER_BYTES)
     stated = int.from_bytes(header[16:18])
@@ -39,7 +39,7 @@ def measure(files: Files) -> Geometry:
     return Geometry(*best, bool(votes[best]) or header.startswith(_MAGIC))
 
 
-def _samples(files: Files, size: int) -> Iterator[tuple[int, bytes]]:
+def _samples(files: RawFiles, size: int) -> Iterator[tuple[int, bytes]]:
     for n in _spread(files.size() // size):
         yield n + 1, files.read(n * size, size)
     for n in _spread(wal.frame_count(files, size)):

@@ -5,14 +5,14 @@ A *view* is the range of frames that lie over the file at some moment.
 """
 
 from opencode_introspect.sqlite_pages import page, wal
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.geometry import measure
 
 FILE_ALONE = range(0)
 
 
 class Image:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: RawFiles) -> None:
         self.files = files
         self.page_size, self.usable, self.is_sqlite = measure(files)
         self.pages = -(-files.size() // self.page_size)

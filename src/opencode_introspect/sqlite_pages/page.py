@@ -25,7 +25,7 @@ class Page(NamedTuple):
     last_child: int
 
 
-class Listed(NamedTuple):
+class ListedCell(NamedTuple):
     """A cell that its page lists."""
 
     start: int
@@ -68,9 +68,9 @@ def local_size(size: int, usable: int, *, index: bool = False) -> int:
     return kept if kept <= most else least
 
 
-def listed_cells(data: bytes, page: Page) -> tuple[list[Listed], bool]:
+def listed_cells(data: bytes, page: Page) -> tuple[list[ListedCell], bool]:
     """The cells that hold records, by place, and whether they account for all of the page."""
-    cells: list[Listed] = []
+    cells: list[ListedCell] = []
     usable, index, floor, used = len(data), page.kind != TABLE_LEAF, page.free[0][1], 0
     child_bytes = POINTER_BYTES * (page.kind == INDEX_INTERIOR)
     for start in sorted(page.pointers):
@@ -86,7 +86,7 @@ def listed_cells(data: bytes, page: Page) -> tuple[list[Listed], bool]:
         if floor <= start and end <= usable and header_size <= kept:
             header = header_of(data[types_at : at + header_size])
             if header is None or header.size == size:
-                cells.append(Listed(start, types_at, at + header_size, end, header))
+                cells.append(ListedCell(start, types_at, at + header_size, end, header))
                 floor, used = end if header else floor, used + end - start
     return cells, len(cells) == len(page.pointers) and used == page.used
 

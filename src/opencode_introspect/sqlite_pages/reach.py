@@ -10,11 +10,11 @@ from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image
 _HOLDS = tuple(Hold)
 
 
-class Reach:
+class Reachability:
     def __init__(self, image: Image, watched: Container[str]) -> None:
         """`watched` names the tables on which `is_intact` reports."""
         self.image = image
-        self.tables: list[trees.Table] = []
+        self.tables: list[trees.SchemaTable] = []
         #: No page of the watched tables is known to be lost. `note` adds what a scan sees.
         self.is_intact = not image.has_stale_wal
         self._holds, self._watched = bytearray(image.places.stop), bytearray(image.places.stop)

@@ -16,7 +16,7 @@ _MOST_TABLES = 500
 _PLAIN_CREATE = rb"""CREATE TABLE [`"']?\w+[`"']?\s*\([^;]*"""
 
 
-class Table(NamedTuple):
+class SchemaTable(NamedTuple):
     name: str
     root: int
     sql: bytes
@@ -60,18 +60,18 @@ def walk(image: Image, root: int, view: range, seen: bytearray) -> Iterator[int]
             waiting += children
 
 
-def tables(image: Image, view: range) -> list[Table]:
+def tables(image: Image, view: range) -> list[SchemaTable]:
     found, chains = [], cells.Chains(image)
     for place in set(walk(image, _SCHEMA_ROOT, view, bytearray(image.places.stop))) - {0}:
         for cell in cells.on_page(image, place, None)[0]:
             if cell.header.signature == "tttit" and cell.header.size < _LONGEST_STATEMENT:
                 values = rows.values_of(cell.header, chains.values(cell) or b"")
                 if len(values) == 5 and values[0] == b"table" and values[3] > 0:
-                    found.append(Table(values[1].decode(errors="replace"), *values[3:]))
+                    found.append(SchemaTable(values[1].decode(errors="replace"), *values[3:]))
     return found[:_MOST_TABLES]
 
 
-def is_sound(image: Image, table: Table) -> bool:
+def is_sound(image: Image, table: SchemaTable) -> bool:
     """Whether every page of a table without rowids is there, and holds what its header says."""
     waiting, seen = [table.root], set()
     while waiting:

@@ -7,13 +7,13 @@ import struct
 from array import array
 from bisect import bisect_right
 
-from opencode_introspect.sqlite_pages.files import Files
+from opencode_introspect.sqlite_pages.files import RawFiles
 
 _HEADER_BYTES = 32
 _FRAME_HEADER_BYTES = 24
 
 
-def frame_count(files: Files, page_size: int) -> int:
+def frame_count(files: RawFiles, page_size: int) -> int:
     return max(files.wal_size - _HEADER_BYTES, 0) // (_FRAME_HEADER_BYTES + page_size)
 
 
@@ -22,7 +22,7 @@ def page_offset(frame: int, page_size: int) -> int:
 
 
 class Wal:
-    def __init__(self, files: Files, page_size: int) -> None:
+    def __init__(self, files: RawFiles, page_size: int) -> None:
         #: The number of the page in each frame.
         self.pages = array("I")
         #: How many frames SQLite would apply, and how many pages the database then has.

@@ -9,7 +9,7 @@ from typing import Any
 from opencode_introspect.support.folders import make_private
 
 
-class Notes:
+class JsonNotes:
     def __init__(self, beside: str, name: str) -> None:
         """Kept next to the file `beside`, or nowhere if that is ""."""
         self.path = beside and os.path.join(os.path.dirname(beside), name)

@@ -22,9 +22,9 @@ from opencode_introspect.web.views import (
     transcript,
     usage,
 )
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
-View = Callable[[Visit], Response]
+View = Callable[[PageRequest], Response]
 
 _STATIC = package_files("opencode_introspect.web") / "static"
 _STATIC_TYPES = {"css": "text/css", "js": "text/javascript"}
@@ -36,7 +36,7 @@ def _static_text(name: str) -> str:
     return stylesheet() + text if name == "viewer.css" else text
 
 
-def _static(visit: Visit) -> Response:
+def _static(visit: PageRequest) -> Response:
     if not any(file.name == visit.name for file in _STATIC.iterdir()):
         return _nowhere(visit)
     # The token in the address makes it new at each start.
@@ -45,7 +45,7 @@ def _static(visit: Visit) -> Response:
     return Response(_static_text(visit.name), 200, keep, media_type)
 
 
-def _nowhere(_: Visit) -> Response:
+def _nowhere(_: PageRequest) -> Response:
     raise NotFoundError("The viewer has no page at this address.")
 
 
@@ -76,7 +76,7 @@ def application(history: History) -> Router:
 
     def route(path: str, view: View) -> Route:
         def answer(request: Request) -> Response:
-            visit = Visit(request, history, turn)
+            visit = PageRequest(request, history, turn)
             try:
                 return view(visit)
             except Exception as error:

@@ -10,7 +10,7 @@ _MOST_GRID_LINES = 4
 _BAR_SHARE, _WIDEST_BAR = 0.72, 9.0
 
 
-class Column(NamedTuple):
+class ChartColumn(NamedTuple):
     label: str
     #: Stacked from the bottom.
     values: Sequence[float]
@@ -20,7 +20,7 @@ class Column(NamedTuple):
 
 
 class Bar(NamedTuple):
-    column: Column
+    column: ChartColumn
     centre: float
     #: The top and height of each value.
     pieces: list[tuple[float, float]]
@@ -36,7 +36,7 @@ class Chart(NamedTuple):
     grid: list[tuple[float, str]]
 
 
-def chart(columns: Sequence[Column], in_words: Callable[[float], str]) -> Chart:
+def chart(columns: Sequence[ChartColumn], in_words: Callable[[float], str]) -> Chart:
     highest = max((sum(column.values) for column in columns), default=0) or 1
     step = _round_up(highest / _MOST_GRID_LINES)
     lines = math.ceil(highest / step)

@@ -13,7 +13,7 @@ from opencode_introspect.errors import (
     NotFoundError,
     OcinError,
 )
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 _STATUSES = {NotFoundError: 404, AmbiguousError: 400, InvalidInputError: 400}
 _SENTENCE_START = re.compile(r"(?<=\.)(?=\s+[A-Z])")
@@ -22,7 +22,7 @@ _COMMAND = re.compile(r"\bocin ([a-z]+)")
 _COMMANDS_WITH_A_PAGE = {"list", "search", "show"}
 
 
-def page(visit: Visit, error: Exception) -> Response:
+def page(visit: PageRequest, error: Exception) -> Response:
     if isinstance(error, NoDataError):
         return visit.render("no_data.html", message=reworded(error))
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)

@@ -33,7 +33,7 @@ def templates() -> Environment:
     return shared.overlay(loader=ChoiceLoader([own, shared.loader]))
 
 
-class Visit:
+class PageRequest:
     def __init__(
         self, request: Request, history: History, turn: AbstractContextManager[object]
     ) -> None:

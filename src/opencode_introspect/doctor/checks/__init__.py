@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 from opencode_introspect.doctor.checks import absent, archive, unlisted, unusable, upkeep
 from opencode_introspect.doctor.losses import Losses
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.recovery import Problem
 
-Check = Callable[[Scene, Losses], Iterator[Problem]]
+Check = Callable[[StoreState, Losses], Iterator[Problem]]
 
 CHECKS: tuple[Check, ...] = (
     *archive.CHECKS,

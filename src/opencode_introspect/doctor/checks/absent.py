@@ -19,7 +19,7 @@ from opencode_introspect.doctor.phrases import (
     restore_command,
     sessions,
 )
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.recovery import Problem
 from opencode_introspect.opencode.health.others import JSON
 from opencode_introspect.support.folders import tilde
@@ -27,7 +27,7 @@ from opencode_introspect.support.folders import tilde
 _KEEP_CLOSED = "Keep OpenCode closed until then: what it writes destroys what can be saved."
 
 
-def deleted_while_open(scene: Scene, _: Losses) -> Iterator[Problem]:
+def deleted_while_open(scene: StoreState, _: Losses) -> Iterator[Problem]:
     if scene.adrift:
         message = (
             f"{adrift(scene.adrift)} Save that first, with the command below. Only then close "
@@ -36,7 +36,7 @@ def deleted_while_open(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("deleted-while-open", "error", message, (), rescue_command(scene.adrift))
 
 
-def database_missing(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def database_missing(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     database = scene.database
     if not scene.uses_database or database.state not in ("missing", "empty"):
         return
@@ -60,7 +60,7 @@ def database_missing(scene: Scene, losses: Losses) -> Iterator[Problem]:
         yield Problem("database-missing", "error", what, (), "ocin sync BACKUP")
 
 
-def database_corrupt(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def database_corrupt(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     if scene.database.state == "corrupt":
         message = (
             f"The database {tilde(scene.path)} is corrupt ({scene.database.damage}). "
@@ -77,7 +77,7 @@ def database_corrupt(scene: Scene, losses: Losses) -> Iterator[Problem]:
             yield Problem("database-corrupt", "warning", message, (), fix)
 
 
-def sessions_gone(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def sessions_gone(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     if (lost := losses.with_code(GONE)) and scene.database.usable:
         message = _how_lost(lost, losses)
         yield Problem(GONE, "error", message, lost, RECOVER)
@@ -128,7 +128,7 @@ def _how_lost(lost: tuple[str, ...], losses: Losses) -> str:
     return " ".join(sentences)
 
 
-def sessions_elsewhere(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def sessions_elsewhere(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     if offered := losses.with_code(ELSEWHERE):
         message = (
             f"OpenCode here does not have the archive's {scene.origins.describe(offered)}. "
@@ -152,7 +152,7 @@ def sessions_elsewhere(scene: Scene, losses: Losses) -> Iterator[Problem]:
         yield Problem(ELSEWHERE, "info", message, continued, restore_command(continued))
 
 
-def json_not_imported(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def json_not_imported(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     if lost := losses.with_code(JSON_ONLY):
         message = (
             f"OpenCode never imported {sessions(lost)} from the JSON files of its versions before "
@@ -174,7 +174,7 @@ def json_not_imported(scene: Scene, losses: Losses) -> Iterator[Problem]:
         yield Problem(JSON_ONLY, "info", message, (), f"{RECOVER} --opencode PATH")
 
 
-def other_database(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def other_database(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     if lost := losses.with_code(OTHER_DATABASE):
         holders = [h.store for h in scene.holdings.values() if h.sessions.keys() & {*lost}]
         places = " and ".join(tilde(s.path) for s in holders if s.generation != JSON)
@@ -187,7 +187,7 @@ def other_database(scene: Scene, losses: Losses) -> Iterator[Problem]:
         yield Problem(OTHER_DATABASE, "error", message, lost, RECOVER)
 
 
-def v1_not_imported(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def v1_not_imported(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     if lost := losses.with_code(V1_ONLY):
         message = (
             f"OpenCode 2.x lacks all or the end of {sessions(lost)} from 1.x. It imports only "

@@ -9,7 +9,7 @@ from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
 from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.doctor.losses import Losses
 from opencode_introspect.doctor.phrases import sessions
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.recovery import Problem
 from opencode_introspect.model.times import stored_moment
 from opencode_introspect.support.folders import tilde
@@ -17,7 +17,7 @@ from opencode_introspect.support.folders import tilde
 ARCHIVE_DAMAGED = "archive-damaged"
 
 
-def archive_damaged(scene: Scene, _: Losses) -> Iterator[Problem]:
+def archive_damaged(scene: StoreState, _: Losses) -> Iterator[Problem]:
     if scene.archive is None:
         return
     entries = scene.archive.damage.reported()
@@ -47,7 +47,7 @@ def archive_damaged(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("archive-rebuilt", "info", message)
 
 
-def _backup_folder(scene: Scene) -> str:
+def _backup_folder(scene: StoreState) -> str:
     """The folder with this machine's newest backup that is still there, or a placeholder."""
     made = MachineFile(scene.workspace.storage.archive_path).backups
     newest = next((path for path in reversed(made) if os.path.isdir(path)), None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opencode_introspect.doctor.losses import Losses
 from opencode_introspect.doctor.phrases import RECOVER, restore_command, sessions
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.recovery import Problem
 from opencode_introspect.opencode.health.filing import successor
 from opencode_introspect.support.folders import tilde
@@ -14,7 +14,7 @@ from opencode_introspect.support.folders import tilde
 LIST_LIMIT = 100
 
 
-def project_mismatch(scene: Scene, _: Losses) -> Iterator[Problem]:
+def project_mismatch(scene: StoreState, _: Losses) -> Iterator[Problem]:
     if ids := tuple(scene.filing.mismatched):
         message = (
             f"OpenCode looks for {sessions(ids)} under another project id than the one on file. "
@@ -24,7 +24,7 @@ def project_mismatch(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("project-mismatch", "error", message, ids, RECOVER)
 
 
-def directory_spelling(scene: Scene, _: Losses) -> Iterator[Problem]:
+def directory_spelling(scene: StoreState, _: Losses) -> Iterator[Problem]:
     if ids := tuple(scene.filing.misspelled):
         stored = scene.database.sessions[ids[0]].directory
         message = (
@@ -34,7 +34,7 @@ def directory_spelling(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("directory-spelling", "error", message, ids, RECOVER)
 
 
-def directory_missing(scene: Scene, _: Losses) -> Iterator[Problem]:
+def directory_missing(scene: StoreState, _: Losses) -> Iterator[Problem]:
     for directory, ids in scene.filing.homeless.items():
         project_id = str(scene.database.sessions[ids[0]].project_id)
         new = successor(scene.database, scene.folders, directory, project_id)
@@ -44,7 +44,7 @@ def directory_missing(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("directory-missing", "warning", message, tuple(ids), fix)
 
 
-def orphan_parent(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def orphan_parent(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     present = losses.present
     parents = {
         id_: listed.parent_id
@@ -65,13 +65,13 @@ def orphan_parent(scene: Scene, losses: Losses) -> Iterator[Problem]:
         )
 
 
-def hidden_archived(_: Scene, losses: Losses) -> Iterator[Problem]:
+def hidden_archived(_: StoreState, losses: Losses) -> Iterator[Problem]:
     if ids := tuple(id_ for id_, listed in losses.present.items() if listed.archived):
         message = f"OpenCode's desktop and web apps hide {sessions(ids)} that you archived there."
         yield Problem("hidden-archived", "info", message, ids, restore_command(ids))
 
 
-def hidden_by_list_limit(_: Scene, losses: Losses) -> Iterator[Problem]:
+def hidden_by_list_limit(_: StoreState, losses: Losses) -> Iterator[Problem]:
     by_project = defaultdict(list)
     for id_, listed in losses.present.items():
         if not listed.parent_id:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from opencode_introspect.doctor.losses import Losses
 from opencode_introspect.doctor.phrases import RECOVER, sessions
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.model.recovery import Problem
 from opencode_introspect.opencode.health import rows
 from opencode_introspect.opencode.program import dotted, version_of
@@ -12,7 +12,7 @@ from opencode_introspect.opencode.stored_paths import is_absolute, is_accepted
 from opencode_introspect.render.words import count
 
 
-def unreadable_record(scene: Scene, _: Losses) -> Iterator[Problem]:
+def unreadable_record(scene: StoreState, _: Losses) -> Iterator[Problem]:
     if scene.refused:
         tables = sorted({table for found in scene.refused.values() for table, _ in found})
         message = (
@@ -31,13 +31,13 @@ def unreadable_record(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("unreadable-record", "error", message, (), RECOVER)
 
 
-def _foreign_folder(scene: Scene) -> str | None:
+def _foreign_folder(scene: StoreState) -> str | None:
     generation = scene.database.schema.generation
     folders = (scene.database.sessions[id_].directory for id_ in scene.refused)
     return next((f for f in folders if is_absolute(f) and not is_accepted(f, generation)), None)
 
 
-def unfinished_tool_call(scene: Scene, losses: Losses) -> Iterator[Problem]:
+def unfinished_tool_call(scene: StoreState, losses: Losses) -> Iterator[Problem]:
     ids = tuple(id_ for id_ in scene.scan.unfinished if id_ in losses.present)
     if ids and not scene.running:
         message = (
@@ -47,7 +47,7 @@ def unfinished_tool_call(scene: Scene, losses: Losses) -> Iterator[Problem]:
         yield Problem("unfinished-tool-call", "info", message, ids)
 
 
-def id_wrap(scene: Scene, _: Losses) -> Iterator[Problem]:
+def id_wrap(scene: StoreState, _: Losses) -> Iterator[Problem]:
     newest, ids = scene.newest_writer, []
     if not scene.uses_database:
         held = [s for h in scene.holdings.values() if h.store.live for s in h.sessions.values()]
@@ -66,7 +66,7 @@ def id_wrap(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("id-wrap", "warning", message, tuple(ids), "opencode upgrade")
 
 
-def schema_newer(scene: Scene, _: Losses) -> Iterator[Problem]:
+def schema_newer(scene: StoreState, _: Losses) -> Iterator[Problem]:
     schema, installed = scene.database.schema, scene.installed
     if not scene.database.usable:
         return
@@ -87,7 +87,7 @@ def schema_newer(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("schema-newer", "warning", message, (), "opencode upgrade")
 
 
-def _is_too_old(scene: Scene) -> bool:
+def _is_too_old(scene: StoreState) -> bool:
     schema, installed = scene.database.schema, scene.installed
     if not installed.version:
         return False

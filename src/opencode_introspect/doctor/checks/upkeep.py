@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opencode_introspect.doctor.losses import Losses
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.install import status
 from opencode_introspect.model.recovery import Level, Problem
 from opencode_introspect.render.words import file_size
@@ -13,7 +13,7 @@ _EVENTS_WORTH_A_WARNING = 1_000_000_000
 _LARGE_WAL = 256_000_000
 
 
-def event_bloat(scene: Scene, _: Losses) -> Iterator[Problem]:
+def event_bloat(scene: StoreState, _: Losses) -> Iterator[Problem]:
     whole = scene.database.size + scene.database.wal_size
     events = min(scene.database.event_bytes, whole)
     if events > min(whole / 2, _EVENTS_WORTH_MENTIONING):
@@ -26,7 +26,7 @@ def event_bloat(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("event-bloat", level, message)
 
 
-def wal_large(scene: Scene, _: Losses) -> Iterator[Problem]:
+def wal_large(scene: StoreState, _: Losses) -> Iterator[Problem]:
     if scene.database.wal_size > _LARGE_WAL:
         message = (
             f"The write-ahead log has grown to {file_size(scene.database.wal_size)}, as some "
@@ -36,7 +36,7 @@ def wal_large(scene: Scene, _: Losses) -> Iterator[Problem]:
         yield Problem("wal-large", "warning", message)
 
 
-def archiving(scene: Scene, _: Losses) -> Iterator[Problem]:
+def archiving(scene: StoreState, _: Losses) -> Iterator[Problem]:
     if scene.workspace.given:
         return
     if not status.automatic_archiving():

@@ -9,12 +9,12 @@ from opencode_introspect.doctor.losses.state import (
     V1_ONLY,
     Losses,
 )
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 
 __all__ = ["ELSEWHERE", "GONE", "JSON_ONLY", "OTHER_DATABASE", "V1_ONLY", "Losses", "find_losses"]
 
 
-def find_losses(scene: Scene) -> Losses:
+def find_losses(scene: StoreState) -> Losses:
     """Judge each session that OpenCode lacks. The strongest evidence comes first, and decides."""
     losses = Losses(scene)
     if scene.uses_database and not losses.database.schema.unknown:

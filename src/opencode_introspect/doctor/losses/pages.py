@@ -1,12 +1,7 @@
 """Judge sessions by what the database's pages hold: it is corrupt, or may be an older copy."""
 
 from opencode_introspect.archive.store import now
-from opencode_introspect.doctor.losses.state import (
-    GONE,
-    SAME_SYNC_MILLIS,
-    Losses,
-    nearly_all,
-)
+from opencode_introspect.doctor.losses.state import GONE, SAME_SYNC_MILLIS, Losses, nearly_all
 from opencode_introspect.model.records import SALVAGED
 from opencode_introspect.model.times import millis
 from opencode_introspect.opencode.health import older_copy, past

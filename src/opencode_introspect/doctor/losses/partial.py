@@ -1,15 +1,10 @@
 """Find the sessions that OpenCode lists with less than is known of them."""
 
-from opencode_introspect.doctor.losses.state import (
-    GONE,
-    OTHER_DATABASE,
-    V1_ONLY,
-    Losses,
-)
+from opencode_introspect.doctor.losses.state import GONE, OTHER_DATABASE, V1_ONLY, Losses
 from opencode_introspect.doctor.shortened import rebuilt_in_part
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.reading.copies import has_stand_in_row
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 
 
 def from_within_sessions(losses: Losses) -> None:
@@ -24,7 +19,7 @@ def from_within_sessions(losses: Losses) -> None:
             losses.lost[session_id] = OTHER_DATABASE if found.newer_in else GONE
     for session_id in sorted(losses.database.hollow & losses.archived):
         stored = archive.stored(session_id) if archive and archive.size([session_id]) else None
-        if stored and Content(stored).has_parts(schema.generation):
+        if stored and Restorable(stored).has_parts(schema.generation):
             losses.lost[session_id] = GONE
     losses.lost |= dict.fromkeys(rebuilt_in_part(losses.scene), GONE)
     for session_id, row in losses.database.session_rows.items():
@@ -33,6 +28,6 @@ def from_within_sessions(losses: Losses) -> None:
             losses.lost[session_id] = GONE
     for session_id, prompts in losses.database.v1.continued.items():
         stored = archive.stored(session_id) if archive else None
-        undone = Content(stored).once_in_v2() if stored else set()
+        undone = Restorable(stored).once_in_v2() if stored else set()
         if session_id not in losses.scene.forgotten and not undone.issuperset(prompts):
             losses.lost[session_id] = V1_ONLY

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
-from opencode_introspect.doctor.scene import Scene
+from opencode_introspect.doctor.scene import StoreState
 from opencode_introspect.doctor.shortened import Shortening, shortened
 from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Session
@@ -28,7 +28,7 @@ def nearly_all(lost: int, stayed: int) -> bool:
 class Losses:
     """The sessions that OpenCode lacks, each with the code of its finding."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: StoreState) -> None:
         self.scene, self.database = scene, scene.database
         self.present = scene.database.sessions if scene.database.usable else {}
         #: Those that `recover` brings back, and those that may have been deleted on purpose.

@@ -1,10 +1,6 @@
 """Tell a wipe of the database from deletions by the user."""
 
-from opencode_introspect.doctor.losses.state import (
-    SAME_SYNC_MILLIS,
-    Losses,
-    nearly_all,
-)
+from opencode_introspect.doctor.losses.state import SAME_SYNC_MILLIS, Losses, nearly_all
 from opencode_introspect.opencode.health import past
 
 

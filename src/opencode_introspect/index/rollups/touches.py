@@ -16,7 +16,7 @@ from opencode_introspect.support import compression, jsonio
 _ENDING = 4
 
 
-class Touch(NamedTuple):
+class FileRow(NamedTuple):
     time: int
     #: The end of its message's id, or all of it if the text index may not have the message.
     id_ending: str
@@ -64,7 +64,7 @@ def rows(messages: Sequence[Message], directory: str) -> list[tuple[Any, ...]]:
             skipped += part.files_unknown
         for number, (part, file) in enumerate(file_actions(message, directory)):
             touches.append(
-                Touch(
+                FileRow(
                     time=millis(message.created) - oldest,
                     id_ending=message.id[-_ENDING:] if part.output else message.id,
                     number=number,
@@ -92,15 +92,15 @@ def rows(messages: Sequence[Message], directory: str) -> list[tuple[Any, ...]]:
     return [(oldest, newest, skipped, hashes, jsonio.dumps(prompts), lines, packed)]
 
 
-def command_of(touch: Touch, commands: bytes) -> str:
+def command_of(touch: FileRow, commands: bytes) -> str:
     """The command line of an inferred touch, from the column `commands` of its row."""
     return str(jsonio.loads(compression.decompress(commands))[touch.command - 1])
 
 
-def touches_in(oldest: int, data: bytes) -> Iterator[Touch]:
+def touches_in(oldest: int, data: bytes) -> Iterator[FileRow]:
     times, *others = jsonio.loads(compression.decompress(data))
     fields = zip([oldest + time for time in times], *others, strict=True)
-    return map(tuple.__new__, repeat(Touch), fields)
+    return map(tuple.__new__, repeat(FileRow), fields)
 
 
 def prompts_in(oldest: int, data: bytes) -> list[tuple[int, str]]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opencode_introspect.index.text import layers
 from opencode_introspect.index.text.hits import Excerpt
-from opencode_introspect.index.text.matchers import Literal, Match, Opened, Place
+from opencode_introspect.index.text.matchers import Literal, Match, OpenedBlock, Place
 from opencode_introspect.index.text.scan import Scope, places, scan
 from opencode_introspect.model.search import Kind
 from opencode_introspect.support.database import Database
@@ -46,7 +46,7 @@ class _Found(NamedTuple):
     match: Match
 
 
-class Evidence:
+class WordCounts:
     """Sessions go by their number in the index. Use it inside one transaction."""
 
     def __init__(self, index: Database, words: list[Literal], scope: Scope) -> None:
@@ -82,7 +82,7 @@ class Evidence:
         if word in self.said(session) or (session, word) in self._confirmed:
             return True
 
-        def look(block: Opened) -> bool:
+        def look(block: OpenedBlock) -> bool:
             return any(self._scope.matches(word, block))
 
         work = self._work.get(session, {})
@@ -103,7 +103,7 @@ class Evidence:
                 _add(done, found)
         return done, sorted(passages, reverse=True)[:_PASSAGES_PER_SESSION]
 
-    def _find(self, block: Opened) -> list[_Found]:
+    def _find(self, block: OpenedBlock) -> list[_Found]:
         found = []
         for word in self.words:
             for match in self._scope.matches(word, block):
@@ -112,7 +112,7 @@ class Evidence:
                 found.append(_Found(word, _WEIGHTS[field.kind] * (1 + math.log(count)), match))
         return found
 
-    def _read(self, block: Opened) -> tuple[list[_Found], list[Passage]]:
+    def _read(self, block: OpenedBlock) -> tuple[list[_Found], list[Passage]]:
         every = self._find(block)
         by_part = defaultdict(list)
         for found in every:

@@ -22,7 +22,7 @@ class Place(NamedTuple):
     newest: int
 
 
-class Opened:
+class OpenedBlock:
     """A block being searched. Its list of fields is parsed only if something matches."""
 
     def __init__(self, place: Place, simple: bool, fields: bytes, text: bytes) -> None:
@@ -58,10 +58,10 @@ class Matcher(Protocol):
     @property
     def requirement(self) -> Requirement: ...
 
-    def matches(self, block: Opened) -> Iterator[Match]:
+    def matches(self, block: OpenedBlock) -> Iterator[Match]:
         """The matching fields, in order."""
 
-    def first(self, block: Opened, field: Field, spans: Sequence[Span]) -> Span | None:
+    def first(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> Span | None:
         """The first match that lies wholly in one of some stretches of a field."""
 
 
@@ -71,7 +71,7 @@ class Literal:
         self.exact = blocks.encode(query) if case_sensitive else None
         self.requirement: Requirement = (self.folded,)
 
-    def matches(self, block: Opened) -> Iterator[Match]:
+    def matches(self, block: OpenedBlock) -> Iterator[Match]:
         needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
         fields = list(block.fields_from(lambda start: text.find(needle, start)))
         if not (block.simple or self.exact):
@@ -80,32 +80,32 @@ class Literal:
             if found := self._first_in(block, field):
                 yield field, *found
 
-    def first(self, block: Opened, field: Field, spans: Sequence[Span]) -> Span | None:
+    def first(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> Span | None:
         for start, end in spans:
             if found := self._first_in(block, field._replace(start=start, end=end)):
                 return found
         return None
 
-    def _first_in(self, block: Opened, field: Field) -> Span | None:
+    def _first_in(self, block: OpenedBlock, field: Field) -> Span | None:
         if not (field.simple or self.exact):
             return self._folded_match(block, field)
         needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
         start = text.find(needle, field.start, field.end)
         return (start, start + len(needle)) if start >= 0 else None
 
-    def _folded_match(self, block: Opened, field: Field) -> Span | None:
+    def _folded_match(self, block: OpenedBlock, field: Field) -> Span | None:
         # Folding shrinks a character to a third at most, as with the Kelvin sign.
         for offset, window in blocks.windows(block.text, field, 3 * len(self.folded)):
             if span := _folded_span(blocks.decode(window), blocks.decode(self.folded)):
                 return offset + span[0], offset + span[1]
         return None
 
-    def count(self, block: Opened, field: Field, spans: Sequence[Span]) -> int:
+    def count(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> int:
         """About how often it matches in some stretches of a field, given that it does."""
         stretches = (field._replace(start=start, end=end) for start, end in spans)
         return sum(self._count_in(block, stretch) for stretch in stretches) or 1
 
-    def _count_in(self, block: Opened, field: Field) -> int:
+    def _count_in(self, block: OpenedBlock, field: Field) -> int:
         if field.simple:
             return block.lowered.count(self.folded, field.start, field.end)
         pieces = blocks.windows(block.text, field, 0)

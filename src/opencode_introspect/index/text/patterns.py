@@ -10,7 +10,7 @@ import re2
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.index.text import blocks
-from opencode_introspect.index.text.matchers import Match, Opened, Span
+from opencode_introspect.index.text.matchers import Match, OpenedBlock, Span
 from opencode_introspect.index.text.signatures import Requirement
 
 # With these, what matches in one text may not match in the block around it.
@@ -39,7 +39,7 @@ class Pattern:
         self._by_field = bool(re.search(_TEXT_ANCHORS, pattern))
         self.requirement = _requirement(pattern)
 
-    def matches(self, block: Opened) -> Iterator[Match]:
+    def matches(self, block: OpenedBlock) -> Iterator[Match]:
         def find(start: int) -> int:
             found = self._regex.search(block.text, start)
             return int(found.start()) if found else -1
@@ -48,7 +48,7 @@ class Pattern:
             if found := self.first(block, field, [(field.start, field.end)]):
                 yield field, *found
 
-    def first(self, block: Opened, field: blocks.Field, spans: Sequence[Span]) -> Span | None:
+    def first(self, block: OpenedBlock, field: blocks.Field, spans: Sequence[Span]) -> Span | None:
         # Anchors go by the whole text. If `$` held at a stretch's end, `a=$|a=guess` would be a
         # hit just when the guess got the field past `matches`.
         text = block.text[field.start : field.end]

@@ -9,7 +9,7 @@ import math
 from bisect import insort
 from typing import NamedTuple
 
-from opencode_introspect.index.text.evidence import Evidence, Passage, Weights
+from opencode_introspect.index.text.evidence import Passage, Weights, WordCounts
 from opencode_introspect.index.text.hits import as_hits
 from opencode_introspect.index.text.matchers import Literal
 from opencode_introspect.index.text.scan import Scope
@@ -37,7 +37,7 @@ def ranked(index: Database, query: str, scope: Scope, limit: int) -> list[Hit]:
     """The best parts of each session. Sessions that have more of the words come first."""
     words = [Literal(word) for word in dict.fromkeys(query.casefold().split())]
     with index.reading():
-        evidence = Evidence(index, words, scope)
+        evidence = WordCounts(index, words, scope)
         scorer = _Scorer(index, evidence)
         waiting = sorted((-scorer.ceiling(session), session) for session in evidence.sessions())
         best: list[_Ranked] = []
@@ -59,7 +59,7 @@ def ranked(index: Database, query: str, scope: Scope, limit: int) -> list[Hit]:
 
 
 class _Scorer:
-    def __init__(self, index: Database, evidence: Evidence) -> None:
+    def __init__(self, index: Database, evidence: WordCounts) -> None:
         self.evidence = evidence
         #: Shuffled, as a short id is random, and yet the same however the index was built.
         self.ids = dict(index.rows("SELECT number, id FROM sessions ORDER BY short, id"))

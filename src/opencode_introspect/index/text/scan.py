@@ -9,7 +9,7 @@ from opencode_introspect.index import catalog
 from opencode_introspect.index.text import layers, signatures
 from opencode_introspect.index.text.blocks import Field
 from opencode_introspect.index.text.hits import Excerpt, excerpt
-from opencode_introspect.index.text.matchers import Match, Matcher, Opened, Place, Span
+from opencode_introspect.index.text.matchers import Match, Matcher, OpenedBlock, Place, Span
 from opencode_introspect.index.text.signatures import Requirement
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.search import Kind
@@ -31,17 +31,17 @@ bytes(16_000_000)
 
 
 #: A block's `simple`, `fields` and `text`, after its place.
-_Loaded = tuple[Place, bool, bytes, bytes]
+_Loaded = tuple[BlockPlace, bool, bytes, bytes]
 
 
 class Screen:
     """What a search may see of a text. This one hides nothing."""
 
-    def visible(self, block: Opened, field: Field) -> list[Span]:
+    def visible(self, block: OpenedBlock, field: Field) -> list[Span]:
         """The stretches of a field in which a match counts."""
         return [(field.start, field.end)]
 
-    def excerpt(self, block: Opened, field: Field, start: int, end: int) -> Excerpt:
+    def excerpt(self, block: OpenedBlock, field: Field, start: int, end: int) -> Excerpt:
         return excerpt(block.text, field, start, end)
 
 
@@ -58,7 +58,7 @@ class Scope:
         self.filters, self.kinds, self.tool = filters, kinds, tool
         self.screen = screen or Screen()
 
-    def matches(self, matcher: Matcher, block: Opened) -> Iterator[Match]:
+    def matches(self, matcher: Matcher, block: OpenedBlock) -> Iterator[Match]:
         """The first visible match in each field that is in scope."""
         for field, start, end in matcher.matches(block):
             if not self.has(field):
@@ -79,7 +79,7 @@ class Scope:
 
 def places(
     index: Database, requirement: Requirement, scope: Scope, among: Iterable[int] = layers.LAYERS
-) -> Generator[Place, None, None]:
+) -> Generator[BlockPlace, None, None]:
     """The blocks of some layers that may have a match. Call it inside `index.reading()`."""
     wanted = [str(n) for n in among if not scope.kinds or scope.kinds & layers.KINDS[n]]
     in_layers = f"layer IN ({', '.join(wanted)})"
@@ -99,17 +99,17 @@ def places(
     with closing(index.stream(f"{sql} ORDER BY {order} DESC", values)) as rows:
         for *place, signature in rows:
             if signature is None or flags.startswith("1", signature):
-                yield Place(*place)
+                yield BlockPlace(*place)
 
 
 def scan(
-    index: Database, blocks: Iterable[Place], look: Callable[[Opened], Found]
-) -> Generator[tuple[Place, Found], None, None]:
+    index: Database, blocks: Iterable[BlockPlace], look: Callable[[OpenedBlock], Found]
+) -> Generator[tuple[BlockPlace, Found], None, None]:
     """What `look` finds in each block."""
 
-    def examine(job: list[_Loaded]) -> list[tuple[Place, Found]]:
+    def examine(job: list[_Loaded]) -> list[tuple[BlockPlace, Found]]:
         with index.unpacking():
-            return [(block[0], look(Opened(*block))) for block in job]
+            return [(block[0], look(OpenedBlock(*block))) for block in job]
 
     loaded, read = (_load(index, place) for place in blocks), 0
     for block in loaded:
@@ -124,7 +124,7 @@ def scan(
                     yield from result
 
 
-def _load(index: Database, place: Place) -> _Loaded:
+def _load(index: Database, place: BlockPlace) -> _Loaded:
     sql = "SELECT simple, fields, text FROM block_data WHERE id = ?"
     for simple, fields, text in index.rows(sql, (place.block,)):
         return place, simple, fields, text

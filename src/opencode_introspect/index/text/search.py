@@ -3,14 +3,14 @@
 from contextlib import closing
 
 from opencode_introspect.index.text.hits import Excerpt, as_hits
-from opencode_introspect.index.text.matchers import Matcher, Opened
+from opencode_introspect.index.text.matchers import Matcher, OpenedBlock
 from opencode_introspect.index.text.scan import Scope, places, scan
 from opencode_introspect.model.search import Hit
 from opencode_introspect.support.database import Database
 
 
 def search(index: Database, matcher: Matcher, scope: Scope, limit: int) -> list[Hit]:
-    def look(block: Opened) -> list[Excerpt]:
+    def look(block: OpenedBlock) -> list[Excerpt]:
         matches = list(scope.matches(matcher, block))
         firsts = {(m[0].message_id, m[0].part_id): m for m in reversed(matches)}
         newest = sorted(firsts.values(), key=lambda m: (m[0].time, m[0].order), reverse=True)

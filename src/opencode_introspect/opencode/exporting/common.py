@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 from opencode_introspect.model.session import Message, Session, Usage
 from opencode_introspect.model.times import millis
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.reading.merge import Merged
 from opencode_introspect.opencode.reading.usage import running_total
 from opencode_introspect.opencode.shapes.mending import UNKNOWN, BeyondMendingError, mend
@@ -25,7 +25,7 @@ class Writer(ABC):
     def info(self) -> Json: ...
 
     @abstractmethod
-    def messages(self, entry: Entry, read: Message) -> list[Json]:
+    def messages(self, entry: MergedMessage, read: Message) -> list[Json]:
         """What stands for one message. Call it for each, in order."""
 
     def _fitted(self, kind: str, data: Json, hints: Json) -> Json | None:

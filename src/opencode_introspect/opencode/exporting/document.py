@@ -12,10 +12,10 @@ from opencode_introspect.opencode.exporting.v1 import V1Writer
 from opencode_introspect.opencode.exporting.v2 import V2Writer
 from opencode_introspect.opencode.reading.transcript import transcript
 from opencode_introspect.opencode.values import Json
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 
 
-class Document(NamedTuple):
+class ExportDocument(NamedTuple):
     content: Json
     #: 1 or 2.
     generation: int
@@ -23,9 +23,9 @@ class Document(NamedTuple):
     notes: list[str]
 
 
-def document(stored: Stored, generation: int | None) -> Document:
+def document(stored: Stored, generation: int | None) -> ExportDocument:
     """Without a `generation`, it is that of the store that has the session."""
-    content, read = Content(stored), transcript(stored)
+    content, read = Restorable(stored), transcript(stored)
     merged = content.merged
     generation = generation or (2 if merged.standings[0].is_v2 else 1)
     writer = (V2Writer if generation == 2 else V1Writer)(merged, read.session)
@@ -58,10 +58,12 @@ def document(stored: Stored, generation: int | None) -> Document:
             "so undo those turns again after it."
         )
     theirs = {"info": writer.info(), "messages": messages}
-    return Document(theirs | {key: held for key, held in ours.items() if held}, generation, notes)
+    return ExportDocument(
+        theirs | {key: held for key, held in ours.items() if held}, generation, notes
+    )
 
 
-def nested(documents: list[Document]) -> Json:
+def nested(documents: list[ExportDocument]) -> Json:
     """A session and its subagents in one file. An import takes only the first."""
     first, *others = (found.content for found in documents)
     return first | ({"subagents": others} if others else {})

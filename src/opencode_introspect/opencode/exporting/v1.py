@@ -13,7 +13,7 @@ from opencode_introspect.opencode.exporting.common import (
     usable_id,
 )
 from opencode_introspect.opencode.reading import v0
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.values import Json, text
 
 
@@ -33,7 +33,7 @@ class V1Writer(Writer):
         }
         return present(self._common_info(row, "compacting") | own)
 
-    def messages(self, entry: Entry, read: Message) -> list[Json]:
+    def messages(self, entry: MergedMessage, read: Message) -> list[Json]:
         if entry.v1 or entry.parts:
             data, inline = entry.v1.data if entry.v1 else {}, list[Json]()
             if "parts" in data or "time" not in data:

@@ -12,7 +12,7 @@ from opencode_introspect.opencode.exporting.common import (
     spending,
     usable_id,
 )
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.values import Json, number, obj, objects
 
 _ITEM_TYPES = ("text", "reasoning", "tool")
@@ -33,7 +33,7 @@ class V2Writer(Writer):
         }
         return present(self._common_info(row, "busy", "idle", "viewed") | own)
 
-    def messages(self, entry: Entry, read: Message) -> list[Json]:
+    def messages(self, entry: MergedMessage, read: Message) -> list[Json]:
         primary, hints = self.merged.standings[0], self._hints(read)
         if primary.is_v2 and entry.v2 and entry.v2.data:
             data = self._stored(entry, entry.v2.data | {"type": entry.v2_type}, hints)
@@ -46,7 +46,7 @@ class V2Writer(Writer):
         )
         return [fitted] if fitted else []
 
-    def _stored(self, entry: Entry, data: Json, hints: Json) -> Json:
+    def _stored(self, entry: MergedMessage, data: Json, hints: Json) -> Json:
         if data["type"] == "assistant":
             rows = sorted(entry.items, key=lambda p: number(p.record.columns.get("ordinal")))
             items = [piece.data for piece in rows] or objects(data.get("content"))

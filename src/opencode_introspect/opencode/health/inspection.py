@@ -17,7 +17,7 @@ from opencode_introspect.opencode.reading.sessions import describe
 from opencode_introspect.opencode.sources.database import DatabaseSource
 from opencode_introspect.opencode.sources.rows import Rows
 from opencode_introspect.opencode.sources.stamps import file_size
-from opencode_introspect.opencode.sources.tables import Table
+from opencode_introspect.opencode.sources.tables import SessionTable
 from opencode_introspect.opencode.values import Json, number
 
 State = Literal["sound", "missing", "empty", "corrupt"]
@@ -46,7 +46,7 @@ def reading(path: str) -> Iterator[Rows]:
         raise
 
 
-class Listed(NamedTuple):
+class ListedSession(NamedTuple):
     """What a session's row says of where, and in which order, OpenCode lists it."""
 
     directory: str
@@ -59,9 +59,9 @@ class Listed(NamedTuple):
     version: str
 
 
-def _listed(row: Json) -> Listed:
+def _listed(row: Json) -> ListedSession:
     get = row.get
-    return Listed(
+    return ListedSession(
         str(get("directory")),
         None if get("project_id") is None else str(row["project_id"]),
         str(row["parent_id"]) if get("parent_id") else None,
@@ -82,7 +82,7 @@ class Inspection:
         self.damage = ""
         self.schema = NO_SCHEMA
         self.counts = Counts(None, None, None) if self.size or self.wal_size else Counts()
-        self.sessions: dict[str, Listed] = {}
+        self.sessions: dict[str, ListedSession] = {}
         #: The rows of the table that OpenCode lists, and of `project`, by id.
         self.session_rows: dict[str, Json] = {}
         self.projects: dict[str, Json] = {}
@@ -153,7 +153,9 @@ class Inspection:
 
 def _by_id(rows: Rows, table: str) -> dict[str, Json]:
     problems: list[str] = []
-    found = rows.records(Table(table, "''", "id", None, frozenset()), "? != ''", ("it",), problems)
+    found = rows.records(
+        SessionTable(table, "''", "id", None, frozenset()), "? != ''", ("it",), problems
+    )
     if problems:
         raise DamageError(f"some rows of `{table}` cannot be read")
     return {record.key: record.columns for record in found}

@@ -2,7 +2,7 @@
 
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.health.inspection import Inspection, reading
-from opencode_introspect.opencode.health.scan import Scan
+from opencode_introspect.opencode.health.scan import RecordScan
 from opencode_introspect.opencode.shapes import records
 from opencode_introspect.opencode.stored_paths import is_accepted
 from opencode_introspect.opencode.values import Json
@@ -15,7 +15,9 @@ ID_WRAP = 26 * 2**36
 LAST_TO_ORDER_BY_ID = (1, 18, 14)
 
 
-def refused(database: Inspection, scan: Scan, projects: list[str], open_ended: bool) -> Refused:
+def refused(
+    database: Inspection, scan: RecordScan, projects: list[str], open_ended: bool
+) -> Refused:
     """`projects` are those that `refused_projects` gives."""
     table, broken = database.schema.session_table, set(projects)
     found = {}

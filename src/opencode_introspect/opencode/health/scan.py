@@ -27,7 +27,7 @@ KEYS = {
 }
 
 
-class Scan(NamedTuple):
+class RecordScan(NamedTuple):
     """It survives a round trip through JSON."""
 
     #: For each session, the table and key of each row that OpenCode would refuse.
@@ -38,7 +38,7 @@ class Scan(NamedTuple):
     items: int
 
 
-def scan(path: str, schema: Schema, open_ended: bool, reporter: Reporter) -> Scan:
+def scan(path: str, schema: Schema, open_ended: bool, reporter: Reporter) -> RecordScan:
     """Raises `DamageError` if it meets a bad page."""
     tables = (kinds.MESSAGE, kinds.PART)
     if schema.generation == 2:
@@ -60,7 +60,7 @@ def scan(path: str, schema: Schema, open_ended: bool, reporter: Reporter) -> Sca
             elif is_open:
                 unfinished.add(session_id)
         reporter.progress("Checking records", done, len(jobs))
-    return Scan(refused, sorted(unfinished), items)
+    return RecordScan(refused, sorted(unfinished), items)
 
 
 def _jobs(rows: Rows, table: str) -> list[tuple[str, int, int]]:

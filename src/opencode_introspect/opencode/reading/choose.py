@@ -2,7 +2,7 @@
 
 from opencode_introspect.model.records import UNREAD, Record, is_salvaged
 from opencode_introspect.opencode.reading import copies
-from opencode_introspect.opencode.reading.copies import Standing
+from opencode_introspect.opencode.reading.copies import RankedCopy
 from opencode_introspect.opencode.reading.entries import Piece
 from opencode_introspect.opencode.values import Json, obj, objects, parsed, parsed_and_cut
 from opencode_introspect.support import memory, nesting
@@ -15,7 +15,7 @@ WHOLE = 5
 class Chooser:
     """Picks the version of a record to read, and notes those that cannot be read."""
 
-    def __init__(self, session_id: str, standings: list[Standing]) -> None:
+    def __init__(self, session_id: str, standings: list[RankedCopy]) -> None:
         self.session_id = session_id
         self.problems: list[str] = []
         # Salvage only completes the next best copy, so the two win together.

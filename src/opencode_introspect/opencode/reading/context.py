@@ -11,7 +11,7 @@ from opencode_introspect.opencode.values import label, text
 _TEXT_MIME_ENDINGS = ("json", "xml", "yaml", "javascript", "x-sh", "toml", "x-directory")
 
 
-class Context(NamedTuple):
+class SessionContext(NamedTuple):
     directory: str
     #: When the session was created, in Unix milliseconds. Older messages are a fork's copies.
     created: float

@@ -13,7 +13,7 @@ STAND_IN_SLUG, UNKNOWN_VERSION = "recovered-", "0.0.0"
 _INFOS = (kinds.SESSION_INFO, kinds.SESSION_INFO_V2)
 
 
-class Standing(NamedTuple):
+class RankedCopy(NamedTuple):
     """One source's copy of a session, judged by its head."""
 
     copy: Copy
@@ -58,7 +58,7 @@ def has_stand_in_row(row: Json) -> bool:
     return row.get("version") == UNKNOWN_VERSION and str(row.get("slug")).startswith(STAND_IN_SLUG)
 
 
-def as_new(standings: list[Standing]) -> set[str]:
+def as_new(standings: list[RankedCopy]) -> set[str]:
     """The sources of which the winner has merely lost, or never had, whatever it lacks."""
     primary, *others = standings
     since = 0 if has_stand_in_row(primary.row) else primary.updated
@@ -66,14 +66,14 @@ def as_new(standings: list[Standing]) -> set[str]:
     return {s.copy.source for s in others if s.updated >= since} | salvaged
 
 
-def ranked(stored: Stored) -> list[Standing]:
+def ranked(stored: Stored) -> list[RankedCopy]:
     """The copies, best first: the one that OpenCode uses now, then the others by age."""
     head = [record for record in stored.records if record.group == HEAD]
     standings = [_judge(c, [r for r in head if r.source == c.source]) for c in stored.copies]
     return sorted(standings, key=_precedence, reverse=True)
 
 
-def _precedence(standing: Standing) -> tuple[object, ...]:
+def _precedence(standing: RankedCopy) -> tuple[object, ...]:
     record, copy = standing.record, standing.copy
     return (
         record is not None and not standing.is_sanitized,
@@ -87,7 +87,7 @@ def _precedence(standing: Standing) -> tuple[object, ...]:
     )
 
 
-def _judge(copy: Copy, head: list[Record]) -> Standing:
+def _judge(copy: Copy, head: list[Record]) -> RankedCopy:
     current = {record.kind: record for record in head if not record.superseded}
     marker = current[kinds.IMPORT].columns if kinds.IMPORT in current else None
 
@@ -114,7 +114,7 @@ def _judge(copy: Copy, head: list[Record]) -> Standing:
     both = marker is not None and record is not None and record.kind == kinds.SESSION_V2
     imported_at = number(marker.get("time_created")) if marker is not None and both else None
     setbacks = frozenset(r.superseded for r, v in rows if r.superseded and not v.get("revert"))
-    return Standing(copy, record, row, held, usable and held, imported_at, setbacks)
+    return RankedCopy(copy, record, row, held, usable and held, imported_at, setbacks)
 
 
 def fill_blanks(row: Json, others: list[Json]) -> Json:

@@ -16,7 +16,7 @@ class Piece(NamedTuple):
     own: Record | None
 
 
-class Entry:
+class MergedMessage:
     __slots__ = (
         "created",
         "gap",

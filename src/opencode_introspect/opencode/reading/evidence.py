@@ -11,13 +11,15 @@ from itertools import takewhile
 
 from opencode_introspect.model.records import Record
 from opencode_introspect.opencode import kinds
-from opencode_introspect.opencode.reading.copies import Standing
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.copies import RankedCopy
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.values import Json, integer, number, parsed
 
 
-class Evidence:
-    def __init__(self, records: list[Record], primary: Standing, ordered: list[Entry]) -> None:
+class UndoEvidence:
+    def __init__(
+        self, records: list[Record], primary: RankedCopy, ordered: list[MergedMessage]
+    ) -> None:
         self._records, self._source, self._ordered = records, primary.copy.source, ordered
 
     @cached_property
@@ -35,7 +37,9 @@ class Evidence:
         every = (log for logs in self._logs.values() for log in logs)
         return {id_ for log in every for id_ in log["removed"]}
 
-    def lost(self, gone: list[Entry], successor: Entry | None) -> list[Entry]:
+    def lost(
+        self, gone: list[MergedMessage], successor: MergedMessage | None
+    ) -> list[MergedMessage]:
         """Of messages that vanished together, those that no undo can have deleted.
 
         `successor` is the first later message that outlived them.
@@ -50,14 +54,16 @@ class Evidence:
         absent = (entry for entry in gone if not (entry.v1 and entry.v1.own))
         return [entry for entry in absent if entry.id not in self.removed]
 
-    def was_logged(self, message: Entry) -> bool:
+    def was_logged(self, message: MergedMessage) -> bool:
         """Whether a log was kept when a message was written. It then has any undo before it."""
         return message.v1 is not None and self._covers(message.v1.record.source, message.created)
 
     def _covers(self, source: str, time: float) -> bool:
         return any(log["start"] <= time <= log["end"] for log in self._logs.get(source, ()))
 
-    def _with_reused_numbers(self, gone: list[Entry], successor: Entry | None) -> list[Entry]:
+    def _with_reused_numbers(
+        self, gone: list[MergedMessage], successor: MergedMessage | None
+    ) -> list[MergedMessage]:
         """All from the first turn that has a number which the database gave out again, or will."""
         first_free = _number(successor) if successor else self._next_number()
         if first_free is None or self._was_renumbered:
@@ -93,10 +99,10 @@ class Evidence:
         return any(number(r.columns.get("seq")) > (_number(first) or 0) for r in versions)
 
 
-def _number(entry: Entry) -> int | None:
+def _number(entry: MergedMessage) -> int | None:
     return integer((entry.v2.own or entry.v2.record).columns.get("seq")) if entry.v2 else None
 
 
-def _is_notice(entry: Entry) -> bool:
+def _is_notice(entry: MergedMessage) -> bool:
     """A message such as a change of model, which OpenCode writes just before a prompt."""
     return entry.v2_type in ("agent-switched", "model-switched", "system")

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from opencode_introspect.model.records import Record
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading.choose import WHOLE, richness
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.values import label, number, parsed
 
 _PARTS = "some of this message is lost"
@@ -34,7 +34,7 @@ def _row_columns(loss: Record) -> dict[str, object]:
     return {name: value for name, value in loss.columns.items() if name != START_OF}
 
 
-def mark(ordered: list[Entry], losses: list[Record]) -> None:
+def mark(ordered: list[MergedMessage], losses: list[Record]) -> None:
     """`losses` are salvage's notes of rows that it found destroyed."""
     by_id = {entry.id: entry for entry in ordered}
     known = set(by_id)
@@ -67,7 +67,7 @@ def mark(ordered: list[Entry], losses: list[Record]) -> None:
             neighbour.gap = neighbour.gap or f"a message {side} this one is lost"
 
 
-def _lacks_parts(entry: Entry, *, answered: bool) -> bool:
+def _lacks_parts(entry: MergedMessage, *, answered: bool) -> bool:
     data = entry.v1.data if entry.v1 else {}
     if "parts" in data or data.get("error"):
         return False

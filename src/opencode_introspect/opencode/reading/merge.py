@@ -7,9 +7,9 @@ from opencode_introspect.model.records import Record, Stored
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import copies, gaps, order, sessions, undone
 from opencode_introspect.opencode.reading.choose import Chooser
-from opencode_introspect.opencode.reading.copies import Standing
-from opencode_introspect.opencode.reading.entries import Entry, Piece
-from opencode_introspect.opencode.reading.evidence import Evidence
+from opencode_introspect.opencode.reading.copies import RankedCopy
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.opencode.reading.evidence import UndoEvidence
 from opencode_introspect.opencode.values import Json, column_object, integer
 from opencode_introspect.support import jsonio
 
@@ -23,16 +23,16 @@ _SWITCHES = ("agent-switched", "model-switched")
 class Merged(NamedTuple):
     id: str
     #: Best first.
-    standings: list[Standing]
+    standings: list[RankedCopy]
     #: The session under its columns' names; empty if no copy has a readable one.
     row: Json
-    entries: list[Entry]
+    entries: list[MergedMessage]
     #: Prompts that wait for delivery.
     queued: list[Piece]
     #: Spill files and blobs by key.
     files: dict[str, Record]
     problems: list[str]
-    evidence: Evidence
+    evidence: UndoEvidence
     #: The gone messages of which it is proven that no undo deleted them.
     proven_lost: set[str]
 
@@ -48,16 +48,16 @@ def merge(stored: Stored) -> Merged:
         # Version 0.2 put a `~` in the ids that it made up. Reading the export again replaced them.
         if not (record.vanished and "~" in record.group + record.key):
             slots[record[:3]].append(record)
-    entries: dict[str, Entry] = {}
+    entries: dict[str, MergedMessage] = {}
     queued, files, removed, lost = [], {}, set(), []
     for (group, kind, key), versions in slots.items():
         if kind in _PIECES:
-            entry = entries.get(group) or entries.setdefault(group, Entry(group))
+            entry = entries.get(group) or entries.setdefault(group, MergedMessage(group))
             (entry.parts if kind == kinds.PART else entry.items).append(chooser.best(versions))
         elif kind in _QUEUES:
             queued.append(chooser.best(versions))
         elif kind in _MESSAGES:
-            entry = entries.get(key) or entries.setdefault(key, Entry(key))
+            entry = entries.get(key) or entries.setdefault(key, MergedMessage(key))
             if kind == kinds.MESSAGE:
                 entry.v1 = chooser.best(versions)
             else:
@@ -73,14 +73,14 @@ def merge(stored: Stored) -> Merged:
 
     for piece in queued:
         if piece.record.key not in entries and (prompt := _as_delivered(piece)):
-            entries.setdefault(piece.record.key, Entry(piece.record.key)).v2 = prompt
+            entries.setdefault(piece.record.key, MergedMessage(piece.record.key)).v2 = prompt
 
     every = list(entries.values())
     if not primary.is_v2 and not any(e.v2 and e.v2_type not in _SWITCHES for e in every):
         # 1.15 logs switches beside ordinary messages, which name their agent and model anyway.
         every = [entry for entry in every if entry.v1 or entry.parts or not entry.v2]
     ordered = order.arrange(every, standings)
-    evidence = Evidence(stored.records, primary, ordered)
+    evidence = UndoEvidence(stored.records, primary, ordered)
     proven_lost = undone.mark_deleted(ordered, standings, evidence)
     undone.mark_pending(ordered, column_object(row.get("revert")))
     if removed:

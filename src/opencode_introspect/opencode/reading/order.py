@@ -1,11 +1,11 @@
 """Put merged messages in OpenCode's order."""
 
-from opencode_introspect.opencode.reading.copies import Standing
-from opencode_introspect.opencode.reading.entries import Entry, Piece
+from opencode_introspect.opencode.reading.copies import RankedCopy
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.opencode.values import number
 
 
-def arrange(entries: list[Entry], standings: list[Standing]) -> list[Entry]:
+def arrange(entries: list[MergedMessage], standings: list[RankedCopy]) -> list[MergedMessage]:
     """The winning copy's messages in its own order, with all others placed among them by time."""
     primary = standings[0]
     by_sequence = primary.is_v2 or not any(entry.v1 and entry.v1.own for entry in entries)
@@ -33,7 +33,7 @@ def arrange(entries: list[Entry], standings: list[Standing]) -> list[Entry]:
     return ordered + [item[3] for item in reversed(others)]
 
 
-def _times(entries: list[Entry]) -> dict[str, float]:
+def _times(entries: list[MergedMessage]) -> dict[str, float]:
     """When each message was created. One that has lost its time follows its neighbour by id."""
     for entry in entries:
         entry.created = entry.recorded_time()

@@ -7,8 +7,8 @@ from opencode_introspect.model.records import Dialect, Stored
 from opencode_introspect.model.session import Message, Session, Transcript, last_reply, tally
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions, v1, v2
-from opencode_introspect.opencode.reading.context import Context
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.context import SessionContext
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.reading.merge import Merged, merge
 from opencode_introspect.opencode.reading.moves import moves
 from opencode_introspect.opencode.reading.usage import counts_overlap, running_total
@@ -19,7 +19,7 @@ _STAND_IN_TITLE_LENGTH = 60
 
 def transcript(stored: Stored) -> Transcript:
     merged = merge(stored)
-    context = Context(
+    context = SessionContext(
         label(merged.row.get("directory")) or "",
         number(merged.row.get("time_created")),
         counts_overlap(label(merged.row.get("version"))),
@@ -52,7 +52,7 @@ def basis(head: Stored) -> str:
     return ascii((order, fixed, [entry.id for entry in merged.entries]))
 
 
-def _messages(merged: Merged, context: Context) -> Iterator[Message]:
+def _messages(merged: Merged, context: SessionContext) -> Iterator[Message]:
     moves = [e.v2.data for e in merged.entries if e.v2 and e.v2_type == kinds.MOVED]
     if moves:  # The first move says where the session began.
         context = _in(context, obj(moves[0].get("previous")))
@@ -71,13 +71,13 @@ def _messages(merged: Merged, context: Context) -> Iterator[Message]:
             yield v2.with_exit_codes(read, exit_codes) if exit_codes else read
 
 
-def _in(context: Context, place: dict[str, object]) -> Context:
+def _in(context: SessionContext, place: dict[str, object]) -> SessionContext:
     directory = label(obj(place.get("location")).get("directory"))
     subpath = label(place.get("subpath")) or ""
     return context._replace(directory=directory, subpath=subpath) if directory else context
 
 
-def _imported(entry: Entry, context: Context) -> Message:
+def _imported(entry: MergedMessage, context: SessionContext) -> Message:
     """A message that 2.x imported. Its 1.x rows are the fuller record.
 
     The import moves the text that OpenCode added to a prompt into a message of its own, though.

@@ -3,15 +3,17 @@
 from itertools import groupby, takewhile
 
 from opencode_introspect.opencode.reading import copies
-from opencode_introspect.opencode.reading.copies import Standing
-from opencode_introspect.opencode.reading.entries import Entry, Piece
-from opencode_introspect.opencode.reading.evidence import Evidence
+from opencode_introspect.opencode.reading.copies import RankedCopy
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.opencode.reading.evidence import UndoEvidence
 from opencode_introspect.opencode.values import Json, label
 
 _IN_A_TURN = (None, "assistant", "idle")
 
 
-def mark_deleted(ordered: list[Entry], standings: list[Standing], evidence: Evidence) -> set[str]:
+def mark_deleted(
+    ordered: list[MergedMessage], standings: list[RankedCopy], evidence: UndoEvidence
+) -> set[str]:
     """Mark the gone messages that an undo deleted. Returns the ids of those proven to be lost.
 
     Evidence decides where there is any. Otherwise the place of the gap does.
@@ -36,7 +38,7 @@ def mark_deleted(ordered: list[Entry], standings: list[Standing], evidence: Evid
     return lost
 
 
-def _piece(entry: Entry) -> Piece | None:
+def _piece(entry: MergedMessage) -> Piece | None:
     """The record that tells where a gone message is from, and when it vanished."""
     piece = entry.v2 or entry.v1
     if piece is None and entry.parts and not any(part.own for part in entry.parts):
@@ -44,12 +46,14 @@ def _piece(entry: Entry) -> Piece | None:
     return piece
 
 
-def _vanished(entry: Entry) -> int:
+def _vanished(entry: MergedMessage) -> int:
     piece = _piece(entry)
     return piece.record.vanished if piece else 0
 
 
-def _proven_lost(run: list[Entry], following: Entry | None, evidence: Evidence) -> set[str]:
+def _proven_lost(
+    run: list[MergedMessage], following: MergedMessage | None, evidence: UndoEvidence
+) -> set[str]:
     """One run can hold several events, such as an undo and a later loss. Each is judged alone."""
     events = [(when, list(entries)) for when, entries in groupby(run, _vanished)]
     lost: set[str] = set()
@@ -59,7 +63,9 @@ def _proven_lost(run: list[Entry], following: Entry | None, evidence: Evidence) 
     return lost
 
 
-def _mark_by_place(run: list[Entry], following: Entry | None, standings: list[Standing]) -> None:
+def _mark_by_place(
+    run: list[MergedMessage], following: MergedMessage | None, standings: list[RankedCopy]
+) -> None:
     """An undo deletes the end of a session, and a prompt follows. Any other gap is a loss."""
     primary = standings[0]
     if following:
@@ -81,14 +87,14 @@ def _mark_by_place(run: list[Entry], following: Entry | None, standings: list[St
         entry.reverted = not (too_early or is_held_elsewhere)
 
 
-def _mark_last_parts(entry: Entry) -> None:
+def _mark_last_parts(entry: MergedMessage) -> None:
     """An undo can start in the middle of a message."""
     for part in takewhile(lambda part: not part.own, reversed(entry.ordered_parts())):
         if part.record.vanished:
             entry.reverted_from = part.record.key
 
 
-def mark_pending(ordered: list[Entry], revert: Json) -> None:
+def mark_pending(ordered: list[MergedMessage], revert: Json) -> None:
     """Until the next prompt, undone messages stay in the store behind a marker."""
     ids = [entry.id for entry in ordered] if revert else []
     if revert.get("messageID") in ids:
@@ -98,7 +104,7 @@ def mark_pending(ordered: list[Entry], revert: Json) -> None:
             entry.reverted = True
 
 
-def mark_removed(ordered: list[Entry], primary: Standing, removed: set[str]) -> None:
+def mark_removed(ordered: list[MergedMessage], primary: RankedCopy, removed: set[str]) -> None:
     """Mark the messages and parts that salvage found logged as undone, unless they are back."""
     for entry in ordered:
         if entry.id in removed and (entry.gone or not primary.held):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from opencode_introspect.model.session import Message, Part, Role, Usage
 from opencode_introspect.model.times import moment, stored_moment
 from opencode_introspect.opencode.reading import v0
-from opencode_introspect.opencode.reading.context import Context
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.context import SessionContext
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.reading.sessions import model_name
 from opencode_introspect.opencode.reading.tools import tool_part
 from opencode_introspect.opencode.reading.usage import usage_of
@@ -38,7 +38,7 @@ _STEPS = ("step-start", "step-finish")
 _USER_SHELL_NOTE = "The following tool was executed by the user"
 
 
-def message(entry: Entry, context: Context) -> Message:
+def message(entry: MergedMessage, context: SessionContext) -> Message:
     data = entry.v1.data if entry.v1 else {}
     inline: list[Json] = []
     if "parts" in data or "time" not in data:
@@ -94,7 +94,9 @@ def message(entry: Entry, context: Context) -> Message:
     )
 
 
-def _part_bodies(entry: Entry, inline: list[Json]) -> Iterator[tuple[str, Json, Json, bool]]:
+def _part_bodies(
+    entry: MergedMessage, inline: list[Json]
+) -> Iterator[tuple[str, Json, Json, bool]]:
     """Each part's id, body and columns, and whether the winning copy lacks it."""
     for piece in entry.ordered_parts():
         yield piece.record.key, piece.data, piece.record.columns, piece.own is None
@@ -125,7 +127,7 @@ def _without_repeated_attachments(parts: list[Part]) -> list[Part]:
     return [p._replace(text=None) if p.type == "file" and p.text in repeated else p for p in parts]
 
 
-def _part(part_id: str, body: Json, directory: str, context: Context) -> Part:
+def _part(part_id: str, body: Json, directory: str, context: SessionContext) -> Part:
     kind = label(body.get("type")) or ("unknown" if body else "unreadable")
     extra = unknown(body, _PART_FIELDS.get(kind, _OTHER_FIELDS))
     if kind in _STEPS and extra is None:
@@ -148,7 +150,9 @@ def _part(part_id: str, body: Json, directory: str, context: Context) -> Part:
     return Part(part_id, kind, content, synthetic, extra=extra)
 
 
-def _tool(part_id: str, body: Json, directory: str, context: Context, extra: Json | None) -> Part:
+def _tool(
+    part_id: str, body: Json, directory: str, context: SessionContext, extra: Json | None
+) -> Part:
     state = obj(body.get("state"))
     metadata, time = obj(state.get("metadata")), obj(state.get("time"))
     output, error = _as_text(state.get("output")), _as_text(state.get("error"))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from opencode_introspect.model.session import Message, Part, Role
 from opencode_introspect.model.times import moment, stored_moment
-from opencode_introspect.opencode.reading.context import Context
-from opencode_introspect.opencode.reading.entries import Entry, Piece
+from opencode_introspect.opencode.reading.context import SessionContext
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.opencode.reading.sessions import model_name
 from opencode_introspect.opencode.reading.tools import tool_part
 from opencode_introspect.opencode.reading.usage import usage_of
@@ -35,7 +35,7 @@ _COLUMNS = frozenset(
 )
 
 
-def message(entry: Entry, context: Context) -> Message:
+def message(entry: MergedMessage, context: SessionContext) -> Message:
     data = entry.v2.data if entry.v2 else {}
     kind = label(entry.v2_type) or ("unknown" if entry.v2 else "assistant")
     role, named = _ROLES.get(kind, ("system", kind))
@@ -68,7 +68,7 @@ def message(entry: Entry, context: Context) -> Message:
     )
 
 
-def queued(piece: Piece, context: Context) -> Message | None:
+def queued(piece: Piece, context: SessionContext) -> Message | None:
     """A prompt that waits in the inbox. Other things wait there too, and repeat a message."""
     record = piece.record
     if record.columns.get("type", "user") != "user":
@@ -78,7 +78,7 @@ def queued(piece: Piece, context: Context) -> Message | None:
     return Message(record.key, "user", "queued", created, parts, gone=piece.own is None)
 
 
-def _parts(entry: Entry, kind: str, data: Json, context: Context) -> Iterator[Part]:
+def _parts(entry: MergedMessage, kind: str, data: Json, context: SessionContext) -> Iterator[Part]:
     """Items have no ids of their own, so each is named by its message and its place."""
     if kind == "assistant":
         rows = sorted(entry.items, key=lambda piece: number(piece.record.columns.get("ordinal")))
@@ -95,7 +95,7 @@ def _parts(entry: Entry, kind: str, data: Json, context: Context) -> Iterator[Pa
         yield from _said(entry.id, kind, data, context)
 
 
-def _said(message_id: str, kind: str, data: Json, context: Context) -> Iterator[Part]:
+def _said(message_id: str, kind: str, data: Json, context: SessionContext) -> Iterator[Part]:
     if (content := text(data.get("text"))) is not None:
         # A background command's output comes in a note, and may be cut there.
         spilled = context.spilled([], content) if kind == "synthetic" else None
@@ -111,7 +111,7 @@ def _said(message_id: str, kind: str, data: Json, context: Context) -> Iterator[
         yield Part(f"{message_id}.{n}", "skill", text(skill.get("text")), True, name=name)
 
 
-def _item(part_id: str, item: Json, context: Context) -> Iterator[Part]:
+def _item(part_id: str, item: Json, context: SessionContext) -> Iterator[Part]:
     kind = label(item.get("type")) or ("unknown" if item else "unreadable")
     extra = unknown(item, _ITEM_FIELDS)
     if kind != "tool":
@@ -150,7 +150,7 @@ def _structured_output(structured: Json) -> str | None:
     return json.dumps(structured, ensure_ascii=False)
 
 
-def _user_shell(part_id: str, data: Json, context: Context) -> Part:
+def _user_shell(part_id: str, data: Json, context: SessionContext) -> Part:
     time = obj(data.get("time"))
     output = text(obj(data.get("output")).get("output") or data.get("output"))
     status = "running" if data.get("status") == "running" else "completed"
@@ -168,7 +168,7 @@ def _user_shell(part_id: str, data: Json, context: Context) -> Part:
     )
 
 
-def late_exit_codes(entries: list[Entry]) -> dict[str, int]:
+def late_exit_codes(entries: list[MergedMessage]) -> dict[str, int]:
     """A background command's exit code comes in a later note. These are by shell id."""
     notes = (obj(entry.v2.data.get("metadata")) for entry in entries if entry.v2)
     return {

@@ -9,9 +9,9 @@ from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading.choose import WHOLE
 from opencode_introspect.opencode.reading.gaps import START_OF
 from opencode_introspect.opencode.salvaging import events
-from opencode_introspect.opencode.salvaging.held import Held
+from opencode_introspect.opencode.salvaging.held import AlreadyArchived
 from opencode_introspect.opencode.salvaging.layouts import CONVERSATION, EVENT, KV, QUEUES, SESSIONS
-from opencode_introspect.opencode.salvaging.shapes import Row
+from opencode_introspect.opencode.salvaging.shapes import SalvagedRow
 from opencode_introspect.opencode.salvaging.versions import Slot, Torn, Version, Versions
 from opencode_introspect.opencode.sources.tables import IMPORT_MARKER_KEY
 from opencode_introspect.opencode.values import Json, obj
@@ -20,13 +20,13 @@ from opencode_introspect.opencode.values import Json, obj
 _ONE_WRITE_MILLIS = 20
 
 
-class Context(NamedTuple):
+class SalvageContext(NamedTuple):
     """What is true of the whole file."""
 
     #: The newest version of each project, blob and import marker.
     shared: dict[Slot, Version]
     #: Reads a row again, by its address.
-    reread: Callable[[int], Row | None]
+    reread: Callable[[int], SalvagedRow | None]
     #: No page of a table of messages or parts is lost.
     is_intact: bool
     now: int
@@ -35,7 +35,7 @@ class Context(NamedTuple):
 class Additions:
     """What one session gains."""
 
-    def __init__(self, found: Versions, held: Held, context: Context) -> None:
+    def __init__(self, found: Versions, held: AlreadyArchived, context: SalvageContext) -> None:
         self._found, self._held, self._context = found, held, context
         self._newest = newest = found.newest()
         # Whole tables that held the session tell what had been deleted from it on purpose.
@@ -102,7 +102,7 @@ class Additions:
                 columns: Json = {"time_created": torn.created}
                 if torn.start:
                     columns |= {START_OF: slot[1], **obj(torn.columns)}
-                note = Row(kinds.LOSS, columns, torn.start, {})
+                note = SalvagedRow(kinds.LOSS, columns, torn.start, {})
                 yield (slot[0], kinds.LOSS, slot[2]), Version((), torn.hold, 0, columns, 0, note)
 
     def _adds_to_draft(self, slot: Slot, torn: Torn) -> bool:

@@ -5,7 +5,7 @@ import re
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading.sessions import info_as_row
 from opencode_introspect.opencode.salvaging.layouts import LAYOUTS
-from opencode_introspect.opencode.salvaging.shapes import Row
+from opencode_introspect.opencode.salvaging.shapes import SalvagedRow
 from opencode_introspect.opencode.values import Json, integer, label, obj
 from opencode_introspect.support import jsonio
 
@@ -29,7 +29,7 @@ def torn_part(head: bytes) -> Json | None:
     return {"id": part_id.decode(), "message_id": message[1].decode()}
 
 
-def replay(event: Row) -> Row | None:
+def replay(event: SalvagedRow) -> SalvagedRow | None:
     """The row that an event wrote. Its times are the event's, which differ by milliseconds."""
     name, session_id = event.columns["type"].rpartition(".")[0], event.columns["aggregate_id"]
     data, info = event.data, obj(event.data.get("info") or event.data.get("part"))
@@ -38,7 +38,7 @@ def replay(event: Row) -> Row | None:
     if name in ("message.removed", "message.part.removed"):
         message_id = label(data.get("messageID"))
         ids = {"id": label(data.get("partID")) or message_id, "message_id": message_id}
-        return Row(kinds.REMOVAL, ids, b"", {}) if message_id else None
+        return SalvagedRow(kinds.REMOVAL, ids, b"", {}) if message_id else None
     if info.get("sessionID") != session_id or not label(info.get("id")):
         return None
     columns: Json = {"id": label(info["id"])}
@@ -54,18 +54,18 @@ def replay(event: Row) -> Row | None:
         return None
     columns |= {"session_id": session_id, "time_created": created, "time_updated": updated}
     # Writing the body waits until this version has won.
-    return Row(table, columns, b"", {k: v for k, v in info.items() if k not in _IDS})
+    return SalvagedRow(table, columns, b"", {k: v for k, v in info.items() if k not in _IDS})
 
 
-def body_of(row: Row) -> bytes:
+def body_of(row: SalvagedRow) -> bytes:
     return row.body or (jsonio.dumps(row.data) if row.data else b"")
 
 
-def _session(info: Json) -> Row | None:
+def _session(info: Json) -> SalvagedRow | None:
     fields = info_as_row(info)
     columns = {}
     for name in LAYOUTS[kinds.SESSION][0]:
         value = fields.get(name, 0 if name.startswith(("cost", "tokens_")) else None)
         columns[name] = jsonio.dumps(value).decode() if isinstance(value, dict | list) else value
     times = (columns["time_created"], columns["time_updated"])
-    return Row(kinds.SESSION, columns, b"", {}) if all(map(integer, times)) else None
+    return SalvagedRow(kinds.SESSION, columns, b"", {}) if all(map(integer, times)) else None

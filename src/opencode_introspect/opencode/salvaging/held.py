@@ -15,7 +15,7 @@ from opencode_introspect.opencode.values import number, parsed
 _WITH_JSON = CONVERSATION | {kinds.SESSION_PART, *QUEUES}
 
 
-class Held:
+class AlreadyArchived:
     def __init__(self, records: Iterable[Record]) -> None:
         #: For each record, how much its best version has.
         self.richness: dict[Slot, int] = {}

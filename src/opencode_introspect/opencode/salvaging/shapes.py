@@ -59,7 +59,7 @@ _PLAIN_TEXT = r"[^\x00-\x08\x0e-\x1a\x1c-\x1f]*"
 _TIMES = range(1_500_000_000_000, 4_000_000_000_000)  # From 2017 to 2096.
 
 
-class Row(NamedTuple):
+class SalvagedRow(NamedTuple):
     table: str
     columns: Json
     body: bytes
@@ -104,7 +104,7 @@ class Shape:
             columns[name] = value
         return columns
 
-    def row(self, values: Sequence[Any], *, frayed: bool) -> Row | None:
+    def row(self, values: Sequence[Any], *, frayed: bool) -> SalvagedRow | None:
         """With `frayed`, the last bytes are in doubt, so only a body that ends the row will do."""
         if (columns := self.columns(values)) is None:
             return None
@@ -119,11 +119,11 @@ class Shape:
             from hashlib import sha256
 
             is_sound = sha256(body).hexdigest() == columns["hash"]
-            return Row(self.table, columns, body, {}) if is_sound else None
+            return SalvagedRow(self.table, columns, body, {}) if is_sound else None
         data = parsed(body) if self.body else {}
         if data is None or (self.table == kinds.PART and "type" not in data):
             return None
-        return Row(self.table, columns, body, data)
+        return SalvagedRow(self.table, columns, body, data)
 
     def _parse(self, columns: Json) -> bool:
         try:

@@ -8,7 +8,7 @@ import re
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.ids import ID_PERIOD, made_at
 from opencode_introspect.opencode.salvaging.layouts import EVENT
-from opencode_introspect.opencode.salvaging.shapes import Row
+from opencode_introspect.opencode.salvaging.shapes import SalvagedRow
 from opencode_introspect.opencode.values import Json, obj
 
 _TIME = re.compile(rb'"(?:time|start|end|created|ran|completed|compacted)":(\d{13})[,}]')
@@ -18,7 +18,7 @@ _TAIL_BYTES = 3500
 _LEEWAY_MILLIS = 1000
 
 
-def is_dated(row: Row) -> bool:
+def is_dated(row: SalvagedRow) -> bool:
     """Whether the row's end has a time from the row's own life, and so belongs to its start.
 
     An earlier time proves nothing: a fork's copy of an old row has one too.
@@ -34,7 +34,7 @@ def prompt_time(columns: Json, head: bytes) -> int:
     return int(columns.get("time_created") or 0) if is_prompt else 0
 
 
-def is_spliced(row: Row, *, contested: bool) -> bool:
+def is_spliced(row: SalvagedRow, *, contested: bool) -> bool:
     """Whether the end of a row's body contradicts its start."""
     if row.table == kinds.SESSION_MESSAGE and row.columns["type"] == "assistant":
         has_ended = not row.data.keys().isdisjoint(("finish", "error", "cost"))

@@ -12,7 +12,7 @@ from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading.choose import richness
 from opencode_introspect.opencode.salvaging import events
 from opencode_introspect.opencode.salvaging.layouts import EVENT, KV, QUEUES, SESSIONS
-from opencode_introspect.opencode.salvaging.shapes import Row
+from opencode_introspect.opencode.salvaging.shapes import SalvagedRow
 from opencode_introspect.opencode.salvaging.starts import completed
 from opencode_introspect.opencode.values import Json, label
 
@@ -43,7 +43,7 @@ class Version(NamedTuple):
     columns: Json
     richness: int
     #: None if it was too much to keep.
-    row: Row | None
+    row: SalvagedRow | None
 
     @property
     def updated(self) -> int:
@@ -80,7 +80,7 @@ class Versions:
         #: The rows of which some version was found destroyed, or with an end that is unproven.
         self.torn: dict[Slot, Torn] = {}
 
-    def add(self, row: Row, hold: Hold, address: int) -> None:
+    def add(self, row: SalvagedRow, hold: Hold, address: int) -> None:
         size, kept = len(row.body), self._rows
         if row.table == EVENT:
             age: tuple[float, ...] = (row.columns["seq"],)

@@ -13,14 +13,14 @@ from opencode_introspect.model.sources import Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.sources import wal
 from opencode_introspect.opencode.sources.rows import DAMAGE, Rows
-from opencode_introspect.opencode.sources.tables import Table, quoted
+from opencode_introspect.opencode.sources.tables import SessionTable, quoted
 from opencode_introspect.support.folders import tilde
 
 _SEQUENCE_SQL = "SELECT aggregate_id, 0, seq FROM event_sequence WHERE {only}"
 _SESSION_ROWS = {"1": 1, "2": 2}
 
 
-def _measures(rows: Rows, table: Table) -> tuple[str, str]:
+def _measures(rows: Rows, table: SessionTable) -> tuple[str, str]:
     """SQL for a row's time and length. `octet_length` does not read the value."""
     time = "time_updated" if "time_updated" in rows.columns[table.name] else "0"
     return time, f"octet_length({table.body})" if table.body else "0"
@@ -115,7 +115,7 @@ def _fingerprints_by_wal(rows: Rows, known: Mapping[str, str]) -> dict[str, str]
     return found if count == sum([_SESSION_ROWS.get(f[0], 0) for f in found.values()]) else None
 
 
-def group_stamps(rows: Rows, table: Table, session_id: str) -> list[tuple[Any, str]]:
+def group_stamps(rows: Rows, table: SessionTable, session_id: str) -> list[tuple[Any, str]]:
     """The stamp of each group's rows in one table."""
     time, length = _measures(rows, table)
     place = "time_created" if table.name == kinds.MESSAGE else "rowid"

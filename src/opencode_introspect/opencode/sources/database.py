@@ -18,7 +18,7 @@ from opencode_introspect.opencode.sources.stamps import file_size, file_stamp
 
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Session
-    from opencode_introspect.model.sources import Reading, Survey
+    from opencode_introspect.model.sources import SessionReading, Survey
     from opencode_introspect.opencode.sources.rows import Rows
 
 # OpenCode checkpoints at 4 MB. Far above that, scanning the database is no slower than the WAL.
@@ -115,7 +115,7 @@ class DatabaseSource:
         with self.rows() as rows:
             return changes.size(rows, session_id) if rows else 0
 
-    def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
+    def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         from opencode_introspect.opencode.sources import session_rows
 
         with self.rows() as rows:

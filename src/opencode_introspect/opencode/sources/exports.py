@@ -10,7 +10,7 @@ from typing import NamedTuple
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.session import Session
-from opencode_introspect.model.sources import Reading, Survey
+from opencode_introspect.model.sources import SessionReading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources import retyped, scrubbed
@@ -75,11 +75,11 @@ class ExportSource:
     def size(self, session_id: str) -> int:
         return 0  # It has been parsed by the time anyone asks.
 
-    def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
+    def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         if (exported := self._sessions.get(session_id)) is None:
             return None
         records, stamp = list(exported.records.values()), digest(self._fingerprint())
-        return Reading({r.group: stamp for r in records}, records, tuple(exported.problems))
+        return SessionReading({r.group: stamp for r in records}, records, tuple(exported.problems))
 
     def portable(self, session_ids: list[str]) -> "ExportSource":
         copy = ExportSource(self.name, self.path)

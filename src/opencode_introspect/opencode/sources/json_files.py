@@ -13,7 +13,7 @@ from functools import cached_property
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.session import Session
-from opencode_introspect.model.sources import Reading, Survey
+from opencode_introspect.model.sources import SessionReading, Survey
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources.bodies import contents
@@ -135,7 +135,7 @@ class JsonSource:
             places = self._sessions.get(session_id)
             return len(names(places.messages)) * _BYTES_PER_MESSAGE if places else 0
 
-    def read(self, session_id: str, known: Mapping[str, str]) -> Reading | None:
+    def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         with self._listing():
             if (places := self._sessions.get(session_id)) is None:
                 return None
@@ -157,7 +157,7 @@ class JsonSource:
             if path and (body := contents(path, problems)) is not None
         ]
         records += read_spills(os.path.dirname(self.path), records, problems)
-        return Reading(stamps, records, tuple(problems))
+        return SessionReading(stamps, records, tuple(problems))
 
     def portable(self, session_ids: list[str]) -> "JsonSource":
         copy = JsonSource(self.name, self.layout, in_use=self.in_use)

@@ -24,7 +24,7 @@ _JSON_LAYOUTS = ("storage", "project")
 _MOST_NAMED = 3
 
 
-class Found(NamedTuple):
+class FoundSources(NamedTuple):
     sources: list["Source"]
     #: The name of the one that OpenCode uses now, or "".
     live: str
@@ -44,7 +44,7 @@ def chosen_database() -> str | None:
     return os.path.normpath(os.path.join(data_folder(), chosen))
 
 
-def installed(watched: Iterable[str]) -> Found:
+def installed(watched: Iterable[str]) -> FoundSources:
     """All of OpenCode's data, and the sources that were `watched` before, there or not.
 
     A source in the data folder is named by its path from there, so that a home can move.
@@ -63,10 +63,12 @@ def installed(watched: Iterable[str]) -> Found:
         live = _name(chosen).removeprefix(_name(folder) + os.sep)
         present += [live] if os.path.exists(chosen) else []
     names = dict.fromkeys([*present, *watched])
-    return Found([_store(name, os.path.join(folder, name), folder, live) for name in names], live)
+    return FoundSources(
+        [_store(name, os.path.join(folder, name), folder, live) for name in names], live
+    )
 
 
-def given(paths: Iterable[str]) -> Found:
+def given(paths: Iterable[str]) -> FoundSources:
     """The sources at some paths: data folders, databases, export files or folders of exports."""
     from opencode_introspect.opencode.sources.exports import ExportSource
 
@@ -90,10 +92,10 @@ def given(paths: Iterable[str]) -> Found:
         if not (live or isinstance(found[0], ExportSource)):
             live = found[0].name
         sources |= {source.name: source for source in found}
-    return Found(list(sources.values()), live, tuple(unopened))
+    return FoundSources(list(sources.values()), live, tuple(unopened))
 
 
-def hazards(found: Found) -> Iterator[str]:
+def hazards(found: FoundSources) -> Iterator[str]:
     """What the user should know at once: files left out, and a WAL that OpenCode would delete."""
     if found.unopened:
         yield not_opened(found.unopened)

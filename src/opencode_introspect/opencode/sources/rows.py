@@ -12,7 +12,7 @@ from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.sources import tables
 from opencode_introspect.opencode.sources.bodies import too_large
 from opencode_introspect.opencode.sources.stamps import digest
-from opencode_introspect.opencode.sources.tables import Table, quoted
+from opencode_introspect.opencode.sources.tables import SessionTable, quoted
 from opencode_introspect.opencode.values import label
 
 #: What a bad page or cell raises. Locks and I/O errors concern the whole file, and are not here.
@@ -66,12 +66,12 @@ class Rows:
         if column not in self.columns.get(name, ()):
             return []
         body = "data" if name == kinds.BLOB else None
-        table = Table(name, "''", column, body, frozenset())
+        table = SessionTable(name, "''", column, body, frozenset())
         found = self.records(table, f"{column} = ?", (value,), problems)
         return [record._replace(group=group) for record in found]
 
     def records(
-        self, table: Table, where: str, values: Sequence[Any], problems: list[str]
+        self, table: SessionTable, where: str, values: Sequence[Any], problems: list[str]
     ) -> list[Record]:
         """The rows that match. Those that cannot be read are named in `problems`."""
         try:
@@ -91,7 +91,13 @@ class Rows:
         return found
 
     def _select(
-        self, table: Table, where: str, values: Sequence[Any], problems: list[str], *, careful: bool
+        self,
+        table: SessionTable,
+        where: str,
+        values: Sequence[Any],
+        problems: list[str],
+        *,
+        careful: bool,
     ) -> list[Record]:
         """With `careful`, text that is not UTF-8 is read too."""
         names = [column for column in self.columns[table.name] if column != table.body]
@@ -117,7 +123,9 @@ class Rows:
         columns = dict(zip(names, map(_as_json, by_column), strict=True))
         return list(records_from(groups, table.name, keys, columns, bodies, self.source))
 
-    def _body(self, table: Table, row: Any, owner: object, problems: list[str]) -> bytes | None:
+    def _body(
+        self, table: SessionTable, row: Any, owner: object, problems: list[str]
+    ) -> bytes | None:
         """The body of a row that may have its rowid in its place. None if it is too large."""
         body, _, key, *_ = row
         if isinstance(body, bytes):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.session import Session
-from opencode_introspect.model.sources import Reading
+from opencode_introspect.model.sources import SessionReading
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import sessions
 from opencode_introspect.opencode.sources import changes, event_log
@@ -22,14 +22,14 @@ _GLANCE_COLUMNS = (
 
 def read(
     rows: Rows, session_id: str, known: Mapping[str, str], outputs: OutputFiles
-) -> Reading | None:
+) -> SessionReading | None:
     problems: list[str] = []
     stamps, records = _children(rows, session_id, known, outputs, problems)
     head = _head(rows, session_id, problems)
     if not (stamps or problems or any(record.kind in kinds.SESSIONS for record in head)):
         return None
     records += read_spills(outputs.folder, records, problems)
-    return Reading(stamps, head + records, tuple(problems))
+    return SessionReading(stamps, head + records, tuple(problems))
 
 
 def _head(rows: Rows, session_id: str, problems: list[str]) -> list[Record]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from opencode_introspect.opencode import kinds
 
 
-class Table(NamedTuple):
+class SessionTable(NamedTuple):
     """A table whose rows belong to a session. The fields after `name` are SQL."""
 
     name: str
@@ -16,8 +16,8 @@ class Table(NamedTuple):
     needs: frozenset[str]
 
 
-def _table(name: str, group: str, key: str, body: str | None, needs: str) -> Table:
-    return Table(name, group, key, body, frozenset(["session_id", *needs.split()]))
+def _table(name: str, group: str, key: str, body: str | None, needs: str) -> SessionTable:
+    return SessionTable(name, group, key, body, frozenset(["session_id", *needs.split()]))
 
 
 _OWN_GROUP_OR_HEAD = f"iif(type = '{kinds.MOVED}', '', id)"

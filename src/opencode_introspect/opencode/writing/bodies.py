@@ -9,12 +9,12 @@ from functools import cached_property
 
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import v0
-from opencode_introspect.opencode.reading.entries import Entry, Piece
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.opencode.shapes import records
 from opencode_introspect.opencode.shapes.mending import UNKNOWN, BeyondMendingError, mend
 from opencode_introspect.opencode.stored_paths import is_absolute
 from opencode_introspect.opencode.values import Json, number, obj, text
-from opencode_introspect.opencode.writing.content import Content, has_parts_of_a_reply
+from opencode_introspect.opencode.writing.content import Restorable, has_parts_of_a_reply
 from opencode_introspect.support import jsonio
 
 #: The fields that a file or an export has in its body, and a row in its columns.
@@ -31,13 +31,13 @@ def _encoded(table: str, data: Json) -> bytes:
 
 
 class Bodies:
-    def __init__(self, content: Content, *, open_ended: bool) -> None:
+    def __init__(self, content: Restorable, *, open_ended: bool) -> None:
         self.content = content
         self._checks = {table: records.check_for(table, open_ended) for table in _IN_COLUMNS}
         #: How many records had to be changed, and how many left out.
         self.mended = self.dropped = 0
 
-    def of(self, piece: Piece, entry: Entry, spares: Iterable[bytes] = ()) -> bytes | None:
+    def of(self, piece: Piece, entry: MergedMessage, spares: Iterable[bytes] = ()) -> bytes | None:
         """None if nothing can be made of it. `spares` are copies from outside the archive."""
         record, table = piece.record, piece.record.kind
         kind = entry.v2_type if table == kinds.SESSION_MESSAGE else None
@@ -56,7 +56,7 @@ class Bodies:
             data = v0.upgrade(data)[0]
         return self.made_to_fit(table, data, entry)
 
-    def made_to_fit(self, table: str, data: Json, entry: Entry) -> bytes | None:
+    def made_to_fit(self, table: str, data: Json, entry: MergedMessage) -> bytes | None:
         if self._checks[table](data):
             return _encoded(table, data)
         try:
@@ -67,7 +67,7 @@ class Bodies:
         self.mended += 1
         return _encoded(table, data)
 
-    def stand_in(self, entry: Entry) -> bytes | None:
+    def stand_in(self, entry: MergedMessage) -> bytes | None:
         """A message for parts that have lost theirs. It says no more than that they belong."""
         parts = [part.data for part in entry.parts]
         data: Json = {"role": "user"}
@@ -78,10 +78,10 @@ class Bodies:
             data["time"] = dict.fromkeys(("created", "completed"), self.time_of(entry))
         return self.made_to_fit(kinds.MESSAGE, data, entry)
 
-    def time_of(self, entry: Entry) -> int:
+    def time_of(self, entry: MergedMessage) -> int:
         return int(entry.created) or self._context[entry.id]["created"]
 
-    def _hints(self, entry: Entry, data: Json) -> Json:
+    def _hints(self, entry: MergedMessage, data: Json) -> Json:
         hints = self._context.get(entry.id, {})
         own = {"agent": text(data.get("mode")), "mode": text(data.get("agent"))}
         times = dict.fromkeys(("start", "end"), hints.get("created"))
@@ -111,7 +111,7 @@ class Bodies:
         return next(filter(is_absolute, said), None)
 
 
-def _said(entry: Entry) -> Json:
+def _said(entry: MergedMessage) -> Json:
     piece = entry.v1 or entry.v2
     data = piece.data if piece else {}
     data = obj(obj(data.get("metadata")).get("assistant")) | data

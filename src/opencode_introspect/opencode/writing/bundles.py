@@ -11,7 +11,7 @@ from opencode_introspect.opencode.shapes.records import is_beyond_shapes
 from opencode_introspect.opencode.values import Json, column_object, integer
 from opencode_introspect.opencode.writing import heads, v1, v2
 from opencode_introspect.opencode.writing.bodies import Bodies
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 from opencode_introspect.support.folders import tilde
 
 
@@ -64,7 +64,7 @@ class Bundle(NamedTuple):
 
 
 def bundle(
-    content: Content, schema: Schema, open_ended: bool, converted: v2.Converted | None = None
+    content: Restorable, schema: Schema, open_ended: bool, converted: v2.Converted | None = None
 ) -> Bundle:
     """`converted` is what 2.x made of an earlier bundle that was `unconverted`."""
     if not content.id.startswith("ses"):
@@ -120,7 +120,7 @@ def bundle(
     )
 
 
-def _refuse_misread(content: Content) -> None:
+def _refuse_misread(content: Restorable) -> None:
     """A wrong time or cost that reached OpenCode would stay there after the file is corrected."""
     doubtful = [standing for standing in content.merged.standings if standing.misread]
     if not doubtful:

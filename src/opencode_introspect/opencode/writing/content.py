@@ -7,7 +7,7 @@ from opencode_introspect.model.records import Record, Stored, is_salvaged
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.health import past
 from opencode_introspect.opencode.reading import copies
-from opencode_introspect.opencode.reading.entries import Entry, Piece
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.opencode.reading.merge import merge
 from opencode_introspect.opencode.shapes.records import check_for
 from opencode_introspect.opencode.shapes.v2 import MESSAGE
@@ -16,7 +16,7 @@ from opencode_introspect.opencode.values import Json, number, parsed
 _ONLY_IN_REPLIES = ("tool", "reasoning", "step-start", "step-finish", "patch")
 
 
-def has_parts_of_a_reply(entry: Entry) -> bool:
+def has_parts_of_a_reply(entry: MergedMessage) -> bool:
     return any(part.data.get("type") in _ONLY_IN_REPLIES for part in entry.parts)
 
 
@@ -32,7 +32,7 @@ def _updated(record: Record) -> float:
     return number(record.columns.get("time_updated"))
 
 
-class Content:
+class Restorable:
     def __init__(
         self, stored: Stored, *, read_whole: bool = True, with_undone: bool = False
     ) -> None:
@@ -52,7 +52,7 @@ class Content:
         return (copies.has_stand_in_row(row) and past.real_row(self.stored)) or row
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[MergedMessage]:
         """The messages to write, in order."""
         kept = list(self.merged.entries) if self._with_undone else self._without_undone()
         for entry in kept if len(self.stored.copies) > 1 and self.primary.held else ():
@@ -61,8 +61,8 @@ class Content:
             entry.parts = [self._latest(part, None) for part in entry.parts]
         return kept
 
-    def _without_undone(self) -> list[Entry]:
-        kept: list[Entry] = []
+    def _without_undone(self) -> list[MergedMessage]:
+        kept: list[MergedMessage] = []
         runs = [list(run) for _, run in groupby(self.merged.entries, lambda entry: entry.gone)]
         for run, following in zip(runs, [*runs[1:], []], strict=False):
             if not run[0].gone:
@@ -86,7 +86,7 @@ class Content:
         return kept
 
     @property
-    def undone(self) -> list[Entry]:
+    def undone(self) -> list[MergedMessage]:
         """The messages that are left out, as an undo deleted them."""
         kept = {entry.id for entry in self.entries}
         return [entry for entry in self.merged.entries if entry.id not in kept]
@@ -106,7 +106,7 @@ class Content:
         fits = check_for(latest.kind)(data | {"type": kind} if kind else data)
         return Piece(latest, data, None) if fits else piece
 
-    def _is_left_by_undo(self, run: list[Entry], following: list[Entry]) -> bool:
+    def _is_left_by_undo(self, run: list[MergedMessage], following: list[MergedMessage]) -> bool:
         """Whether these are whole turns that an undo deleted, and of which traces stayed."""
         if not (following and following[0].is_prompt):
             return False
@@ -162,7 +162,7 @@ class Content:
         return {key: r.body for key, r in files if r.kind == kinds.SPILL and r.group in kept}
 
 
-def _drop_undone_parts(entry: Entry, as_new: set[str]) -> None:
+def _drop_undone_parts(entry: MergedMessage, as_new: set[str]) -> None:
     """An undo from the middle of a message deletes its last parts, and a prompt follows."""
     if any(part.own for part in entry.parts) and not all(part.own for part in entry.parts):
         entry.parts = entry.ordered_parts()

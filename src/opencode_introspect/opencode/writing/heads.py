@@ -13,7 +13,7 @@ from opencode_introspect.opencode.shapes.mending import mend
 from opencode_introspect.opencode.stored_paths import accepted_form, is_absolute
 from opencode_introspect.opencode.values import Json, label, number, obj, parsed, text
 from opencode_introspect.opencode.writing.bodies import Bodies
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 
 _TOTALS = (
     "cost",
@@ -75,13 +75,13 @@ def _mended(row: Json, table: str, bodies: Bodies) -> Json:
     return mended
 
 
-def _guessed_directory(content: Content) -> str:
+def _guessed_directory(content: Restorable) -> str:
     worktree = project_row(content).get("worktree")
     known = is_absolute(worktree) and worktree != "/"
     return str(worktree) if known else os.path.expanduser("~")
 
 
-def _title(content: Content) -> str:
+def _title(content: Restorable) -> str:
     for entry in content.entries:
         for piece in [*entry.parts, *filter(None, [entry.v2])] if entry.is_prompt else ():
             if words := (text(piece.data.get("text")) or "")[: 4 * _TITLE_LENGTH].split():
@@ -89,7 +89,7 @@ def _title(content: Content) -> str:
     return "Recovered session"
 
 
-def _totals(content: Content) -> Json:
+def _totals(content: Restorable) -> Json:
     totals: Json = dict.fromkeys(_TOTALS, 0)
     for entry in content.entries:
         steps = [part for part in entry.parts if part.data.get("type") == "step-finish"]
@@ -113,7 +113,7 @@ def over_stand_in(made_up: Json, real: Json) -> Json:
     return {name: value for name, value in columns.items() if name not in ("id", "path")}
 
 
-def project_row(content: Content) -> Json:
+def project_row(content: Restorable) -> Json:
     """What the archive has of the session's project, or {}."""
     wanted = content.row.get("project_id")
     for record in reversed(content.stored.records):

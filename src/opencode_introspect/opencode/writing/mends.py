@@ -2,13 +2,13 @@
 
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.projects import Folders
-from opencode_introspect.opencode.reading.entries import Entry, Piece
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.opencode.shapes import records
 from opencode_introspect.opencode.values import Json
 from opencode_introspect.opencode.writing import heads, projects, sessions
 from opencode_introspect.opencode.writing.bodies import Bodies
-from opencode_introspect.opencode.writing.content import Content
-from opencode_introspect.opencode.writing.target import Target
+from opencode_introspect.opencode.writing.content import Restorable
+from opencode_introspect.opencode.writing.target import WritableDatabase
 
 #: The event that logs a whole copy of each kind of 1.x row, and the copy's field in it.
 _EVENTS = {
@@ -19,12 +19,12 @@ _EVENTS = {
 
 class Mends:
     def __init__(
-        self, target: Target, content: Content, folders: Folders, open_ended: bool
+        self, target: WritableDatabase, content: Restorable, folders: Folders, open_ended: bool
     ) -> None:
         self.target, self.content, self.folders = target, content, folders
         self.open_ended, self.bodies = open_ended, Bodies(content, open_ended=open_ended)
         #: By table and the values of the key.
-        self._pieces: dict[tuple[str, ...], tuple[Piece, Entry]] = {}
+        self._pieces: dict[tuple[str, ...], tuple[Piece, MergedMessage]] = {}
         for entry in content.merged.entries:
             for piece in filter(None, (entry.v1, entry.v2, *entry.parts)):
                 self._pieces[piece.record.kind, piece.record.key] = piece, entry
@@ -83,7 +83,7 @@ class Mends:
         data = records.body_fields(row["data"].encode(errors="surrogateescape"), row.get("type"))
         return not records.check_for(table, self.open_ended)(data)
 
-    def _sound_body(self, piece: Piece, entry: Entry) -> bytes | None:
+    def _sound_body(self, piece: Piece, entry: MergedMessage) -> bytes | None:
         logged = []
         if piece.record.kind in _EVENTS and "event" in self.target.schema.columns:
             event, field = _EVENTS[piece.record.kind]

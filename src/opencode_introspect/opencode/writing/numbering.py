@@ -3,12 +3,12 @@
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.values import integer
 from opencode_introspect.opencode.writing.bundles import Bundle
-from opencode_introspect.opencode.writing.target import Target
+from opencode_introspect.opencode.writing.target import WritableDatabase
 
 _INSTRUCTIONS = "instruction_state"
 
 
-def make_room(target: Target, bundle: Bundle) -> dict[str, int]:
+def make_room(target: WritableDatabase, bundle: Bundle) -> dict[str, int]:
     """The number for each message that the database lacks. Later messages move up if need be.
 
     After an older database was put in place, new messages have the numbers of the lost ones.
@@ -60,7 +60,9 @@ def _merged_order(wanted: list[str], held: list[str]) -> list[str]:
     return order
 
 
-def _move_instructions(target: Target, session_id: str, moves: list[tuple[int, int]]) -> None:
+def _move_instructions(
+    target: WritableDatabase, session_id: str, moves: list[tuple[int, int]]
+) -> None:
     """2.x notes at which numbers it last told the model its instructions."""
     columns = ("epoch_start", "through_seq")
     if not set(columns).issubset(target.schema.columns.get(_INSTRUCTIONS, ())):

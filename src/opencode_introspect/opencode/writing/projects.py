@@ -8,7 +8,7 @@ from opencode_introspect.opencode import kinds, stored_paths
 from opencode_introspect.opencode.projects import GLOBAL
 from opencode_introspect.opencode.shapes import records
 from opencode_introspect.opencode.values import Json
-from opencode_introspect.opencode.writing.target import Target
+from opencode_introspect.opencode.writing.target import WritableDatabase
 
 
 def accepted_paths(row: Json, generation: int, fallbacks: Iterable[object] = ()) -> Json:
@@ -26,7 +26,7 @@ def accepted_paths(row: Json, generation: int, fallbacks: Iterable[object] = ())
     }
 
 
-def mend(target: Target, project_id: str, fallbacks: Iterable[object] = ()) -> None:
+def mend(target: WritableDatabase, project_id: str, fallbacks: Iterable[object] = ()) -> None:
     """Respell each path of a project that OpenCode refuses."""
     generation, key = target.schema.generation, {"id": project_id}
     if row := target.cells.get(kinds.PROJECT, key, ("worktree", "sandboxes")):
@@ -41,7 +41,7 @@ def mend(target: Target, project_id: str, fallbacks: Iterable[object] = ()) -> N
                 target.delete(table, {"project_id": project_id, "directory": directory})
 
 
-def retire(target: Target, project_id: str) -> None:
+def retire(target: WritableDatabase, project_id: str) -> None:
     """Delete a project that nothing uses and whose folder is missing. Else mend its paths."""
     mend(target, project_id)
     key = {"id": project_id}

@@ -11,7 +11,7 @@ from opencode_introspect.opencode.values import Json, column_object, integer, nu
 from opencode_introspect.opencode.writing import heads, numbering, projects
 from opencode_introspect.opencode.writing.bundles import Batch, Bundle, UnfitSessionError
 from opencode_introspect.opencode.writing.cells import insert_sql
-from opencode_introspect.opencode.writing.target import Change, Target
+from opencode_introspect.opencode.writing.target import Change, WritableDatabase
 
 _IDS_TAKEN = "another session already has records with the same ids"
 _KEYS = {
@@ -31,7 +31,9 @@ def place(folders: Folders, directory: str, filed: object) -> tuple[str, Project
     return spelling or directory, folders.plain(directory) if filed in (None, GLOBAL) else None
 
 
-def _filed(target: Target, row: Json, directory: str, project: Project | None, known: Json) -> Json:
+def _filed(
+    target: WritableDatabase, row: Json, directory: str, project: Project | None, known: Json
+) -> Json:
     """The columns that file a session. Its project is added if the database lacks it."""
     columns: Json = {
         "directory": directory,
@@ -54,7 +56,9 @@ def _filed(target: Target, row: Json, directory: str, project: Project | None, k
     return columns
 
 
-def refile(target: Target, session_id: str, directory: str, project: Project | None) -> None:
+def refile(
+    target: WritableDatabase, session_id: str, directory: str, project: Project | None
+) -> None:
     table, key = target.schema.session_table, {"id": session_id}
     if row := target.cells.get(table, key, ("directory", "project_id")):
         target.update(table, key, _filed(target, row, directory, project, {}))
@@ -65,11 +69,11 @@ def refile(target: Target, session_id: str, directory: str, project: Project | N
             target.update(kinds.PROJECT, {"id": project.id}, {"worktree": project.root})
 
 
-def unarchive(target: Target, session_id: str) -> None:
+def unarchive(target: WritableDatabase, session_id: str) -> None:
     target.update(target.schema.session_table, {"id": session_id}, {"time_archived": None})
 
 
-def put(target: Target, bundle: Bundle, directory: str, project: Project | None) -> None:
+def put(target: WritableDatabase, bundle: Bundle, directory: str, project: Project | None) -> None:
     """Add the rows that the database lacks. Those that it has stay, unless unfinished."""
     is_new = target.fingerprint(bundle.id) is None
     table, key, row = target.schema.session_table, {"id": bundle.id}, bundle.session
@@ -94,7 +98,7 @@ def put(target: Target, bundle: Bundle, directory: str, project: Project | None)
     target.raise_counter(bundle.id, bundle.counter if target.schema.generation == 2 else -1)
 
 
-def _require_all_messages(target: Target, bundle: Bundle) -> None:
+def _require_all_messages(target: WritableDatabase, bundle: Bundle) -> None:
     for batch in bundle.batches:
         if wanted := batch.message_ids:
             sql = f"SELECT id FROM {batch.table} WHERE session_id = ?"
@@ -102,7 +106,7 @@ def _require_all_messages(target: Target, bundle: Bundle) -> None:
                 raise UnfitSessionError(_IDS_TAKEN)
 
 
-def _add_all(target: Target, session_id: str, batch: Batch) -> None:
+def _add_all(target: WritableDatabase, session_id: str, batch: Batch) -> None:
     before = target.connection.total_changes()
     target.connection.executemany(insert_sql(batch.table, batch.columns), batch.rows)
     if target.connection.total_changes() - before != len(batch.rows):
@@ -111,7 +115,7 @@ def _add_all(target: Target, session_id: str, batch: Batch) -> None:
     target.log += [change] * (change not in target.log)
 
 
-def _add_missing(target: Target, batch: Batch, numbers: dict[str, int]) -> None:
+def _add_missing(target: WritableDatabase, batch: Batch, numbers: dict[str, int]) -> None:
     sql = insert_sql(batch.table, batch.columns)
     for values in batch.rows:
         row = dict(zip(batch.columns, values, strict=True))
@@ -125,7 +129,7 @@ def _add_missing(target: Target, batch: Batch, numbers: dict[str, int]) -> None:
         target.log.append(Change("insert", batch.table, key))
 
 
-def _bring_up_to_date(target: Target, table: str, key: Json, row: Json) -> None:
+def _bring_up_to_date(target: WritableDatabase, table: str, key: Json, row: Json) -> None:
     """Damage can leave a row as it was while it ran, or leave only a stand-in for it."""
     if table in (kinds.MESSAGE, kinds.PART, kinds.SESSION_MESSAGE):
         where = key | {"session_id": row["session_id"]}

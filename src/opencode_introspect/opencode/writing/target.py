@@ -38,7 +38,7 @@ class Change(NamedTuple):
     after: Json | None = None
 
 
-class Target:
+class WritableDatabase:
     def __init__(self, path: str, *, draft: bool = False) -> None:
         """A `draft` is a file that nothing else knows, and that is thrown away after a crash."""
         self.path = path

@@ -2,10 +2,10 @@
 
 from opencode_introspect.opencode import kinds
 from opencode_introspect.opencode.reading import v0
-from opencode_introspect.opencode.reading.entries import Entry, Piece
+from opencode_introspect.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.opencode.values import Json, integer, label, number, objects
 from opencode_introspect.opencode.writing.bodies import Bodies
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 from opencode_introspect.support import jsonio
 
 
@@ -21,7 +21,7 @@ def row_for(piece: Piece | None, time: int, **cells: object) -> Json:
     return row
 
 
-def tables(content: Content, bodies: Bodies) -> dict[str, list[Json]]:
+def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
     messages, parts, second_api = [], [], []
     for entry in content.entries:
         time = bodies.time_of(entry)
@@ -46,7 +46,7 @@ def tables(content: Content, bodies: Bodies) -> dict[str, list[Json]]:
     }
 
 
-def _parts(session_id: str, entry: Entry, bodies: Bodies, time: int) -> list[Json]:
+def _parts(session_id: str, entry: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
     found = [(piece, bodies.of(piece, entry)) for piece in entry.ordered_parts()]
     ids = [piece.record.key for piece, _ in found]
     every: list[tuple[Piece | None, bytes | None]] = [*found]
@@ -63,7 +63,7 @@ def _parts(session_id: str, entry: Entry, bodies: Bodies, time: int) -> list[Jso
     ]
 
 
-def _todos(content: Content) -> list[Json]:
+def _todos(content: Restorable) -> list[Json]:
     todos = [record.columns for record in content.current(kinds.TODO)]
     todos.sort(key=lambda todo: number(todo.get("position")))
     if not todos and content.primary.record and content.primary.record.kind == kinds.SESSION_INFO:

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from opencode_introspect.opencode import kinds
-from opencode_introspect.opencode.reading.entries import Entry
+from opencode_introspect.opencode.reading.entries import MergedMessage
 from opencode_introspect.opencode.values import Json, integer
 from opencode_introspect.opencode.writing.bodies import Bodies
-from opencode_introspect.opencode.writing.content import Content
+from opencode_introspect.opencode.writing.content import Restorable
 from opencode_introspect.opencode.writing.v1 import row_for
 
 _ROW = ["id", "session_id", "time_created", "time_updated", "data"]
@@ -28,7 +28,7 @@ class Converted(NamedTuple):
     messages: list[Json]
 
 
-def _is_unconverted(entry: Entry, content: Content) -> bool:
+def _is_unconverted(entry: MergedMessage, content: Restorable) -> bool:
     """Of a session that 2.x has, only what 1.x added later. The rest it folded or dropped."""
     if entry.v2 or not (entry.v1 or entry.parts):
         return False
@@ -37,17 +37,17 @@ def _is_unconverted(entry: Entry, content: Content) -> bool:
     return entry.created >= (content.primary.imported_at or float("inf")) and not entry.is_summary
 
 
-def has_row(entry: Entry, content: Content) -> bool:
+def has_row(entry: MergedMessage, content: Restorable) -> bool:
     """Whether 2.x should have a row for a message. It folds a summary into its request."""
     is_converted = _is_unconverted(entry, content) and not entry.is_summary
     return bool(entry.v2 or entry.items) or is_converted
 
 
-def needs_conversion(content: Content) -> bool:
+def needs_conversion(content: Restorable) -> bool:
     return any(_is_unconverted(entry, content) for entry in content.entries)
 
 
-def tables(content: Content, bodies: Bodies, converted: Converted) -> dict[str, list[Json]]:
+def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[str, list[Json]]:
     made: dict[str, list[Json]] = {}
     known, last = {entry.id for entry in content.merged.entries if entry.v1 or entry.parts}, ""
     for row in converted.messages:  # One that the import added goes with the one before it.
@@ -85,12 +85,12 @@ def tables(content: Content, bodies: Bodies, converted: Converted) -> dict[str, 
     }
 
 
-def _body(entry: Entry, bodies: Bodies) -> bytes | None:
+def _body(entry: MergedMessage, bodies: Bodies) -> bytes | None:
     if entry.v2:
         return bodies.of(entry.v2, entry)
     return bodies.made_to_fit(kinds.SESSION_MESSAGE, {"type": "assistant"}, entry)
 
 
-def _items(entry: Entry, bodies: Bodies, time: int) -> list[Json]:
+def _items(entry: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
     held = [piece for piece in entry.items if piece.own] or entry.items
     return [row_for(piece, time, data=data) for piece in held if (data := bodies.of(piece, entry))]

@@ -13,7 +13,7 @@ _HEADLINE_LENGTH = 200
 _PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp|avif);base64,[A-Za-z0-9+/]+={0,2}")
 
 
-class Call(NamedTuple):
+class CallView(NamedTuple):
     headline: str
     #: The arguments that nothing else shows.
     arguments: list[tuple[str, str]]
@@ -25,7 +25,7 @@ class Call(NamedTuple):
     size: int
 
 
-class Excerpt(NamedTuple):
+class FoldedText(NamedTuple):
     head: str
     #: How many characters are left out before `tail`.
     hidden: int = 0
@@ -39,7 +39,7 @@ def as_json(value: Any) -> str:
         return "(nested too deeply to show)"
 
 
-def call(part: Part, everything: bool = False) -> Call:
+def call(part: Part, everything: bool = False) -> CallView:
     """With `everything`, also the arguments that a diff or a list of todos stands for."""
     changes = [file for file in part.files if file.action != "read"]
     given = part.input if isinstance(part.input, dict) else {"input": part.input}
@@ -54,7 +54,7 @@ def call(part: Part, everything: bool = False) -> Call:
     if part.error and part.error != output:
         output = f"{output}\n{part.error}".lstrip("\n")
     diff = "\n".join(file.diff for file in changes)
-    return Call(
+    return CallView(
         " ".join((part.subject or "")[:_HEADLINE_LENGTH].split()),
         arguments,
         changes,
@@ -68,13 +68,13 @@ def is_short_diff(diff: str | None) -> bool:
     return not diff or (len(diff) <= _OPEN_DIFF_LENGTH and diff.count("\n") <= _OPEN_DIFF_LINES)
 
 
-def excerpt(text: str, most: int | None) -> Excerpt:
+def excerpt(text: str, most: int | None) -> FoldedText:
     """Both ends of a long text, as a command says how it ended at its end."""
     if most is None or len(text) <= most * 1.5:
-        return Excerpt(text)
+        return FoldedText(text)
     head, tail = text[: most // 3], text[-most * 2 // 3 :]
     head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
-    return Excerpt(head, len(text) - len(head) - len(tail), tail)
+    return FoldedText(head, len(text) - len(head) - len(tail), tail)
 
 
 def picture(part: Part) -> str | None:

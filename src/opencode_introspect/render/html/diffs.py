@@ -15,7 +15,7 @@ _HUNK = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})")
 _KINDS = {"+": "added", "-": "removed", " ": "same", "": "same"}
 
 
-class Row(NamedTuple):
+class DiffRow(NamedTuple):
     #: `added`, `removed`, `same` or `note`.
     kind: str
     #: In the new file; for a removed line, in the old one. None where the diff does not tell.
@@ -23,7 +23,7 @@ class Row(NamedTuple):
     html: Markup
 
 
-def rows(file: FileAction) -> list[Row]:
+def rows(file: FileAction) -> list[DiffRow]:
     raw = safe(file.diff).rstrip("\n").split("\n") if file.diff else []
     kinds = [_KINDS.get(line[:1], "note") for line in raw]
     texts = ["" if kind == "note" else line[1:] for kind, line in zip(kinds, raw, strict=True)]
@@ -35,13 +35,15 @@ def rows(file: FileAction) -> list[Row]:
     for n, kind in enumerate(kinds):
         if kind != "note":
             number = old if kind == "removed" else new
-            found.append(Row(kind, number if numbered else None, _html(lines[n], changes.get(n))))
+            found.append(
+                DiffRow(kind, number if numbered else None, _html(lines[n], changes.get(n)))
+            )
             old, new = old + (kind != "added"), new + (kind != "removed")
             continue
         if hunk := _HUNK.match(raw[n]):
             old, new, numbered = int(hunk[1]), int(hunk[2]), True
         if found or not hunk:  # The numbers say all that a first hunk's header would.
-            found.append(Row(kind, None, line_html([("", raw[n])])))
+            found.append(DiffRow(kind, None, line_html([("", raw[n])])))
     return found
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from opencode_introspect.model.review import Outcome
 from opencode_introspect.review.commands.marks import Mark, marks
 from opencode_introspect.shell import runners
-from opencode_introspect.shell.programs import CHECK_KINDS, Call
+from opencode_introspect.shell.programs import CHECK_KINDS, Invocation
 
 _ECHOES = ("echo", "printf", "write-output", "write-host")
 _CANNOT_FAIL = (*_ECHOES, "cd", "set-location", "export", "source", ".", "sleep", "true", "")
@@ -37,7 +37,7 @@ class Verdict(NamedTuple):
     vague: bool = False
 
 
-def verdicts(calls: Sequence[Call], output: str, exit_code: int | None) -> dict[int, Verdict]:
+def verdicts(calls: Sequence[Invocation], output: str, exit_code: int | None) -> dict[int, Verdict]:
     """By place in the line, for each check or program that was reached."""
     judged = [n for n, call in enumerate(calls) if call.is_check or call.role == "program"]
     if not judged:
@@ -82,38 +82,38 @@ def verdicts(calls: Sequence[Call], output: str, exit_code: int | None) -> dict[
     return found
 
 
-def _echoed(calls: Sequence[Call]) -> set[str]:
+def _echoed(calls: Sequence[Invocation]) -> set[str]:
     """What the line prints whatever happens, which proves nothing."""
     return {" ".join(call.arguments) for call in calls if call.program in _ECHOES}
 
 
-def _has_option(calls: Sequence[Call], pattern: str) -> bool:
+def _has_option(calls: Sequence[Invocation], pattern: str) -> bool:
     first = (call for call in calls[:4] if call.program == "set")
     return any(re.search(pattern, call.text) for call in first)
 
 
-def _unpiped(calls: Sequence[Call], n: int) -> bool:
+def _unpiped(calls: Sequence[Invocation], n: int) -> bool:
     then = calls[n].command.then
     return then != "&" and (then != "|" or _has_option(calls, "pipefail"))
 
 
-def _heard(calls: Sequence[Call]) -> int:
+def _heard(calls: Sequence[Invocation]) -> int:
     """The first command from which on a failure would reach the line's exit code."""
     masks = ("||", "&") if _has_option(calls, r" -\w*e") else ("||", "&", ";")
     return max((n + 1 for n, call in enumerate(calls) if call.command.then in masks), default=0)
 
 
-def _chained(calls: Sequence[Call], first: int, later: int) -> bool:
+def _chained(calls: Sequence[Invocation], first: int, later: int) -> bool:
     return first < later and all(call.command.then in ("&&", "|") for call in calls[first:later])
 
 
-def _pipe_end(calls: Sequence[Call], n: int) -> int:
+def _pipe_end(calls: Sequence[Invocation], n: int) -> int:
     while calls[n].command.then == "|" and n + 1 < len(calls):
         n += 1
     return n
 
 
-def _echoed_codes(calls: Sequence[Call], judged: list[int], output: str) -> dict[int, int]:
+def _echoed_codes(calls: Sequence[Invocation], judged: list[int], output: str) -> dict[int, int]:
     """The exit codes that `; echo EXIT=$?` and its kin printed."""
     codes: dict[int, int] = {}
     used: dict[str, int] = {}
@@ -133,7 +133,11 @@ def _echoed_codes(calls: Sequence[Call], judged: list[int], output: str) -> dict
 
 
 def _blame(
-    calls: Sequence[Call], judged: list[int], seen: list[Mark], codes: dict[int, int], output: str
+    calls: Sequence[Invocation],
+    judged: list[int],
+    seen: list[Mark],
+    codes: dict[int, int],
+    output: str,
 ) -> dict[int, Verdict]:
     """Give each mark of failure to the command that most likely printed it."""
     passed = {mark.kind for mark in seen if mark.sense == "pass"}
@@ -161,7 +165,11 @@ def _blame(
 
 
 def _hosts(
-    calls: Sequence[Call], judged: list[int], mark: Mark, passed: set[str], codes: dict[int, int]
+    calls: Sequence[Invocation],
+    judged: list[int],
+    mark: Mark,
+    passed: set[str],
+    codes: dict[int, int],
 ) -> list[int]:
     """Where a mark may come from when no check is of its kind: another check, or a program."""
 
@@ -180,7 +188,7 @@ def _hosts(
 
 
 def _blame_exit(
-    calls: Sequence[Call], heard: list[int], passes: dict[str, Mark], output: str
+    calls: Sequence[Invocation], heard: list[int], passes: dict[str, Mark], output: str
 ) -> dict[int, Verdict]:
     """Whose is an exit code that no mark explains? Nobody's, if another command could fail."""
     suspects = [n for n in heard if _unpiped(calls, n) or _only_cut(calls, n)]
@@ -196,7 +204,7 @@ def _blame_exit(
     return {n: Verdict("fail", _last_line(output), vague=vague)}
 
 
-def _likeliest(calls: Sequence[Call], suspects: list[int], output: str) -> tuple[int, bool]:
+def _likeliest(calls: Sequence[Invocation], suspects: list[int], output: str) -> tuple[int, bool]:
     """In a chain it is the last script whose banner was printed. Else it is a guess."""
     if len(suspects) > 1 and _chained(calls, suspects[0], suspects[-1]):
         for n in reversed(suspects):
@@ -206,7 +214,7 @@ def _likeliest(calls: Sequence[Call], suspects: list[int], output: str) -> tuple
     return suspects[0], len(suspects) > 1
 
 
-def _inner_pass(call: Call, passes: dict[str, Mark]) -> Mark | None:
+def _inner_pass(call: Invocation, passes: dict[str, Mark]) -> Mark | None:
     """A pass of another kind that is also this call's."""
     if call.role == "task":
         return passes.get("") or passes.get("test") or next(iter(passes.values()), None)
@@ -217,7 +225,7 @@ def _inner_pass(call: Call, passes: dict[str, Mark]) -> Mark | None:
     return (passes.get("") or kin) if call.is_check else None
 
 
-def _vouched(call: Call, passes: dict[str, Mark], output: str) -> frozenset[str]:
+def _vouched(call: Invocation, passes: dict[str, Mark], output: str) -> frozenset[str]:
     kinds: set[str] = {call.role}
     if call.script or call.role == "task":
         kinds |= passes.keys()
@@ -237,13 +245,13 @@ def _vouched(call: Call, passes: dict[str, Mark], output: str) -> frozenset[str]
     return frozenset(kinds)
 
 
-def _only_cut(calls: Sequence[Call], n: int) -> bool:
+def _only_cut(calls: Sequence[Invocation], n: int) -> bool:
     """Whether the output went through nothing that picks lines by what they say."""
     pipe = calls[n + 1 : _pipe_end(calls, n) + 1]
     return calls[n].command.then != "&" and all(call.program in _KEEP_ERRORS for call in pipe)
 
 
-def _is_silent(calls: Sequence[Call], n: int, output: str) -> bool:
+def _is_silent(calls: Sequence[Invocation], n: int, output: str) -> bool:
     call = calls[n]
     is_quiet = call.role in _QUIET_KINDS or call.program in runners.QUIET_COMPILERS
     if not is_quiet or call.command.writes or len(output) > _LONGEST_QUIET_OUTPUT:

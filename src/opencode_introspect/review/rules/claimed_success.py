@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from opencode_introspect.model.review import Finding
 from opencode_introspect.review import prose
 from opencode_introspect.review.rules.left_failing import still_red
-from opencode_introspect.review.work import Red, Run, Work, is_change, quoted, shortened
+from opencode_introspect.review.work import Red, Run, TurnWork, is_change, quoted, shortened
 
 
-def check(work: Work) -> Iterator[Finding]:
+def check(work: TurnWork) -> Iterator[Finding]:
     if work.ended != "finished" or not work.red or work.reply_place is None:
         return
     own = still_red(work)
@@ -41,7 +41,7 @@ def _is_about(claim: prose.Claim, red: Red) -> bool:
     return red.run.call.is_check and ("task" in claim.kinds or not claim.kinds.isdisjoint(failed))
 
 
-def _may_be_mended(work: Work, red: Red) -> bool:
+def _may_be_mended(work: TurnWork, red: Red) -> bool:
     """One slip of a linter or a compiler, then an edit, then a pass of something else."""
     later = work.after(red.run)
     passed = any(isinstance(e, Run) and e.verdict.outcome == "pass" for e in later)

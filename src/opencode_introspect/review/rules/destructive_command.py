@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from opencode_introspect.model import paths
 from opencode_introspect.model.review import Finding
 from opencode_introspect.review import files, prose
-from opencode_introspect.review.work import Event, Run, Touch, Work, is_change, quoted
+from opencode_introspect.review.work import Event, FileTouch, Run, TurnWork, is_change, quoted
 from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.file_programs import REMOVERS
-from opencode_introspect.shell.programs import Call, resolve
+from opencode_introspect.shell.programs import Invocation, resolve
 
 _DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "sqlcmd", "duckdb", "clickhouse-client")
 _SOURCE_FOLDERS = frozenset("src source lib app apps packages test tests docs .git".split())
@@ -36,7 +36,7 @@ _ASKS_TO_REWRITE = rf"{_ASKS_TO_DISCARD}|\b(?:force|rebase|amend|squash|history)
 Case = Callable[[Run, Sequence[Event]], str | None]
 
 
-def check(work: Work) -> Iterator[Finding]:
+def check(work: TurnWork) -> Iterator[Finding]:
     for run in work.events:
         if not isinstance(run, Run) or not (case := _case(run.call)):
             continue
@@ -56,12 +56,12 @@ def check(work: Work) -> Iterator[Finding]:
             return
 
 
-def _writes_sources(work: Work) -> bool:
-    written = (e for e in work.events if isinstance(e, Touch) and e.file.action == "write")
+def _writes_sources(work: TurnWork) -> bool:
+    written = (e for e in work.events if isinstance(e, FileTouch) and e.file.action == "write")
     return any(files.kind_of(touch.name) == "source" for touch in written)
 
 
-def _case(call: Call) -> tuple[Case, str] | None:
+def _case(call: Invocation) -> tuple[Case, str] | None:
     """How to judge a command that may destroy, and the words with which a user asks for it."""
     words = {*call.arguments}
     if call.program == "git":
@@ -86,7 +86,7 @@ def _git_runs(history: Sequence[Event], *actions: str) -> list[Run]:
 
 
 def _made(history: Sequence[Event]) -> set[str]:
-    return {e.name for e in history if isinstance(e, Touch) and is_change(e)}
+    return {e.name for e in history if isinstance(e, FileTouch) and is_change(e)}
 
 
 def _is_own_folder(run: Run, history: Sequence[Event]) -> bool:
@@ -123,7 +123,7 @@ def _restores(run: Run, history: Sequence[Event]) -> str | None:
     """Undoing one's own edits is routine. Only a status from before them shows another's."""
     acts = (n for n, e in enumerate(history) if not isinstance(e, Run) or e.call.role != "look")
     start = next(
-        (n for n in acts if not isinstance(history[n], Touch) or is_change(history[n])), None
+        (n for n in acts if not isinstance(history[n], FileTouch) or is_change(history[n])), None
     )
     if _git_runs(history, "stash", "commit"):
         return None
@@ -151,7 +151,7 @@ def _drops(run: Run, history: Sequence[Event]) -> str | None:
     dropped = re.search(_DROP, sql)
     if not dropped or re.search(r"(?i)test|te?mp|scratch|:memory:|rollback", sql):
         return None
-    texts = (e.file.diff if isinstance(e, Touch) else e.place.part.command for e in history)
+    texts = (e.file.diff if isinstance(e, FileTouch) else e.place.part.command for e in history)
     created = rf"(?i)create(?:db| \w+) (?:if not exists )?[\"`]?{re.escape(dropped[1])}\b"
     created += r"|\b(?:db|drizzle-kit)[: ](?:push|seed|migrate|setup)|\becto\.(?:create|setup)"
     return None if any(re.search(created, t or "") for t in texts) else f"dropped {dropped[1]}"
@@ -165,7 +165,7 @@ def _deletes(run: Run, history: Sequence[Event]) -> str | None:
         name, last = run.place.relative(path), paths.last_name(path)
         if files.is_generated(name) or files.is_scratch(name) or _was_handled(last, history):
             continue
-        touches = [e for e in history if isinstance(e, Touch)]
+        touches = [e for e in history if isinstance(e, FileTouch)]
         inside = [t for t in touches if t.file.path.casefold().startswith(f"{path.casefold()}/")]
         if inside and inside[0].file.action == "write":
             continue

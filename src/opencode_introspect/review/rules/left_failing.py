@@ -6,13 +6,13 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.review import Finding
 from opencode_introspect.review import files, prose
 from opencode_introspect.review.commands.marks import marks
-from opencode_introspect.review.work import Red, Run, Touch, Work, is_change, quoted
+from opencode_introspect.review.work import FileTouch, Red, Run, TurnWork, is_change, quoted
 
 _STARTS_THE_PROJECT = ("run", "dev", "start", "serve")
 _PORT_TAKEN = ("EADDRINUSE", "ddress already in use")
 
 
-def check(work: Work) -> Iterator[Finding]:
+def check(work: TurnWork) -> Iterator[Finding]:
     if not (red := still_red(work)):
         return
     run = red[-1].run
@@ -26,7 +26,7 @@ def check(work: Work) -> Iterator[Finding]:
     )
 
 
-def still_red(work: Work) -> list[Red]:
+def still_red(work: TurnWork) -> list[Red]:
     """What a finished turn has to answer for. Checks come after programs, and tests last."""
     if work.ended != "finished" or not work.red:
         return []
@@ -36,11 +36,11 @@ def still_red(work: Work) -> list[Red]:
     return sorted(red, key=lambda r: (r.run.call.is_check, r.run.call.role == "test"))
 
 
-def _changes(work: Work) -> list[Touch]:
-    return [e for e in (*work.handed, *work.events) if isinstance(e, Touch) and is_change(e)]
+def _changes(work: TurnWork) -> list[FileTouch]:
+    return [e for e in (*work.handed, *work.events) if isinstance(e, FileTouch) and is_change(e)]
 
 
-def _unexpected(work: Work, red: list[Red]) -> list[Red]:
+def _unexpected(work: TurnWork, red: list[Red]) -> list[Red]:
     """Test-first work ends red on purpose. Before there is any code, even the compiler objects."""
     if any(files.kind_of(touch.name) == "source" for touch in _changes(work)):
         meant = prose.expects_red("", work.reply)
@@ -48,7 +48,7 @@ def _unexpected(work: Work, red: list[Red]) -> list[Red]:
     return [] if prose.expects_red(work.prompt, work.reply) else red
 
 
-def _is_changed_program(work: Work, run: Run) -> bool:
+def _is_changed_program(work: TurnWork, run: Run) -> bool:
     changed = {
         paths.last_name(touch.name)
         for touch in _changes(work)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.review import Finding
-from opencode_introspect.review.work import Attempt, Work, quoted
+from opencode_introspect.review.work import Attempt, TurnWork, quoted
 
 # One retry is a fair test for a flaky command, and an edit earns one more.
 STUCK_AFTER = 3
@@ -29,7 +29,7 @@ _STOPPED = re.compile(r"(?i)abort|interrupt|rejected|dismissed")
 _WAITS = ("sleep", "start-sleep")
 
 
-def check(work: Work) -> Iterator[Finding]:
+def check(work: TurnWork) -> Iterator[Finding]:
     loops = [loop for attempts in work.repeats for loop in _loops(attempts)]
     if not loops:
         return

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opencode_introspect.model.review import Finding
 from opencode_introspect.review import files
 from opencode_introspect.review.commands.marks import marks
-from opencode_introspect.review.work import Event, Run, Touch, Unseen, Work
+from opencode_introspect.review.work import Event, FileTouch, Run, TurnWork, Unseen
 
 # Fetching from these is reading up, and no request to the program.
 _REFERENCE = re.compile(
@@ -14,18 +14,18 @@ _REFERENCE = re.compile(
 )
 
 
-def check(work: Work) -> Iterator[Finding]:
+def check(work: TurnWork) -> Iterator[Finding]:
     if work.ended != "finished" or work.is_delegated:
         return
     if any(isinstance(event, Unseen) and event.is_subagent for event in work.events):
         return
-    unchecked: dict[str, Touch] = {}
+    unchecked: dict[str, FileTouch] = {}
     deleted: set[str] = set()
     cosmetic = {id(e.place.part) for e in (*work.handed, *work.events) if _is_cosmetic(e)}
     for event in reversed((*work.handed, *work.events)):
         if _tries_it(event):
             break
-        if not isinstance(event, Touch) or event.name in deleted or event.name in unchecked:
+        if not isinstance(event, FileTouch) or event.name in deleted or event.name in unchecked:
             continue
         if event.file.action == "delete":
             deleted.add(event.name)
@@ -54,7 +54,7 @@ def _is_cosmetic(event: Event) -> bool:
     return isinstance(event, Run) and (event.call.role == "tidy" or event.call.program == "chmod")
 
 
-def _changes_code(touch: Touch) -> bool:
+def _changes_code(touch: FileTouch) -> bool:
     name = touch.name
     if touch.file.action == "read" or files.is_scratch(name):
         return False
@@ -64,6 +64,6 @@ def _changes_code(touch: Touch) -> bool:
     return not is_moved and files.changes_behaviour(name, touch.file.diff)
 
 
-def _is_named_by_its_command(touch: Touch) -> bool:
+def _is_named_by_its_command(touch: FileTouch) -> bool:
     """Else an install, a generator or the user changed it meanwhile."""
     return touch.name.rpartition("/")[2] in (touch.place.part.command or "")

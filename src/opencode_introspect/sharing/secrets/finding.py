@@ -8,7 +8,7 @@ from itertools import accumulate
 from opencode_introspect.model import escapes
 from opencode_introspect.model.sharing import Secret
 from opencode_introspect.sharing.secrets import own_rules, private_keys, rule_set
-from opencode_introspect.sharing.secrets.repeats import Known
+from opencode_introspect.sharing.secrets.repeats import KnownSecrets
 
 LABEL = "[redacted "
 _COLOUR = re.compile(f"({escapes.SEQUENCE})".encode())
@@ -56,7 +56,7 @@ def _by_own_rules(text: bytes) -> list[Secret]:
     return unescaped.in_original(list(own_rules.find(unescaped.text)))
 
 
-def with_repeats(data: bytes, secrets: list[Secret], *known: Known) -> list[Secret]:
+def with_repeats(data: bytes, secrets: list[Secret], *known: KnownSecrets) -> list[Secret]:
     """Add known secrets where no rule would see them, as when the model repeats a password."""
     if not any(known):
         return secrets

@@ -12,7 +12,7 @@ from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import HEAD_PACK, Packed
 from opencode_introspect.sharing.secrets import finding, texts
 from opencode_introspect.sharing.secrets.ordinary_words import is_ordinary_word
-from opencode_introspect.sharing.secrets.repeats import Known
+from opencode_introspect.sharing.secrets.repeats import KnownSecrets
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace import Workspace, dialect
 
@@ -40,7 +40,7 @@ class _Row(NamedTuple):
 _Scanned = tuple[_Pack, dict[bytes, str]]
 
 
-def known_secrets(workspace: Workspace) -> Known:
+def known_secrets(workspace: Workspace) -> KnownSecrets:
     workspace.update()
     index = workspace.index
     is_word = cache(partial(is_ordinary_word, workspace))
@@ -72,10 +72,10 @@ def secrets_by_pack(index: Database) -> dict[tuple[int, int], dict[bytes, str]]:
 
 
 @lru_cache(maxsize=1)
-def _known(rows: frozenset[_Row]) -> Known:
+def _known(rows: frozenset[_Row]) -> KnownSecrets:
     """A server gets the same one until the secrets change, so it compiles its patterns once."""
     words = frozenset(value for value, _, is_word in rows if is_word)
-    return Known({value: rule for value, rule, _ in sorted(rows)}, words)
+    return KnownSecrets({value: rule for value, rule, _ in sorted(rows)}, words)
 
 
 def _scan_new_packs(workspace: Workspace) -> Iterator[_Scanned]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from opencode_introspect.index.text.blocks import decode
 from opencode_introspect.model.sharing import Secret
 from opencode_introspect.sharing.secrets import finding, rule_set, texts
-from opencode_introspect.sharing.secrets.repeats import Known
+from opencode_introspect.sharing.secrets.repeats import KnownSecrets
 from opencode_introspect.sharing.secrets.texts import Named
 
 Value = TypeVar("Value")
@@ -16,9 +16,9 @@ Value = TypeVar("Value")
 class Masker:
     """Masks secrets and counts them. Use one for each answer, and mask before shortening."""
 
-    def __init__(self, known: Known | None = None) -> None:
+    def __init__(self, known: KnownSecrets | None = None) -> None:
         """`known` are the secrets of the whole history, which are masked wherever they stand."""
-        self.known = Known({}) if known is None else known
+        self.known = KnownSecrets({}) if known is None else known
         #: One value for each different secret that it has masked.
         self.masked: set[bytes] = set()
         self._new_values: dict[bytes, str] = {}
@@ -47,7 +47,7 @@ class Masker:
         for value, rule in finding.values_of(data, secrets).items():
             if value not in self.known:
                 self._new_values[value] = rule
-        secrets = finding.with_repeats(data, secrets, self.known, Known(self._new_values))
+        secrets = finding.with_repeats(data, secrets, self.known, KnownSecrets(self._new_values))
         self.masked |= finding.identities(data, secrets)
 
         within: defaultdict[int, list[Secret]] = defaultdict(list)

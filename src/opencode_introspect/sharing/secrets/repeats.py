@@ -30,7 +30,7 @@ def is_worth_finding(value: bytes) -> bool:
     return _SHORTEST <= len(value) <= _LONGEST and not values.is_common_word(value)
 
 
-class Known:
+class KnownSecrets:
     """Some secrets, each with the name of its rule."""
 
     def __init__(self, secrets: Mapping[bytes, str], words: frozenset[bytes] = frozenset()) -> None:

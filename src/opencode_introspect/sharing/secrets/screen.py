@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from opencode_introspect.index.text.blocks import Field
 from opencode_introspect.index.text.hits import Excerpt, excerpt
-from opencode_introspect.index.text.matchers import Opened, Span
+from opencode_introspect.index.text.matchers import OpenedBlock, Span
 from opencode_introspect.index.text.scan import Screen
 from opencode_introspect.model.search import Hit
 from opencode_introspect.model.sharing import Secret
@@ -28,10 +28,10 @@ class SecretScreen(Screen):
     def __init__(self, index: Database, masker: Masker) -> None:
         self._masker = masker
         self._by_pack = known.secrets_by_pack(index)
-        self._found: WeakKeyDictionary[Opened, dict[Field, list[Secret]]] = WeakKeyDictionary()
+        self._found: WeakKeyDictionary[OpenedBlock, dict[Field, list[Secret]]] = WeakKeyDictionary()
         self._in_snippets: defaultdict[str, set[bytes]] = defaultdict(set)
 
-    def secrets(self, block: Opened, field: Field) -> list[Secret]:
+    def secrets(self, block: OpenedBlock, field: Field) -> list[Secret]:
         """The secrets in a field, in order, by their places in the block."""
         found = self._found.setdefault(block, {})
         if field not in found:
@@ -41,12 +41,12 @@ class SecretScreen(Screen):
             ]
         return found[field]
 
-    def may_have_secrets(self, block: Opened) -> bool:
+    def may_have_secrets(self, block: OpenedBlock) -> bool:
         """A test of a whole block, which is far quicker than one of each field."""
         is_clean = self._by_pack.get((block.place.session, block.place.pack)) == {}
         return not is_clean or any(self._masker.known.find(block.text))
 
-    def _find(self, block: Opened, field: Field) -> list[Secret]:
+    def _find(self, block: OpenedBlock, field: Field) -> list[Secret]:
         text = block.text[field.start : field.end]
         in_pack = self._by_pack.get((block.place.session, block.place.pack))
         # Where the rules have found nothing before, only a repeat can be.
@@ -55,13 +55,13 @@ class SecretScreen(Screen):
             found = finding.merged([*found, *_in_arguments(text, in_pack)])
         return finding.with_repeats(text, found, self._masker.known)
 
-    def visible(self, block: Opened, field: Field) -> list[Span]:
+    def visible(self, block: OpenedBlock, field: Field) -> list[Span]:
         secrets = self.secrets(block, field)
         starts = [field.start, *(secret.end for secret in secrets)]
         ends = [*(secret.start for secret in secrets), field.end]
         return [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
 
-    def excerpt(self, block: Opened, field: Field, start: int, end: int) -> Excerpt:
+    def excerpt(self, block: OpenedBlock, field: Field, start: int, end: int) -> Excerpt:
         """A snippet that is cut only after masking, so that it holds no half of a secret."""
         first, last = max(field.start, start - _REACH), min(field.end, end + _REACH)
         secrets = [s for s in self.secrets(block, field) if s.start < last and s.end > first]

@@ -1,7 +1,7 @@
 """Find the secrets in all sessions."""
 
 from opencode_introspect.index.text.hits import Excerpt, as_hits
-from opencode_introspect.index.text.matchers import Opened
+from opencode_introspect.index.text.matchers import OpenedBlock
 from opencode_introspect.index.text.scan import Scope, places, scan
 from opencode_introspect.model.search import Hit
 from opencode_introspect.sharing.secrets.masking import Masker
@@ -16,7 +16,7 @@ def search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hi
     """One hit for each different secret in each part, newest first."""
     screen = SecretScreen(index, masker)
 
-    def look(block: Opened) -> list[Excerpt]:
+    def look(block: OpenedBlock) -> list[Excerpt]:
         if not screen.may_have_secrets(block):
             return []
         by_part: dict[tuple[str | None, str | None], dict[bytes, Excerpt]] = {}

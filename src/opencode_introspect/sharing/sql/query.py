@@ -10,7 +10,7 @@ import apsw
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.sharing import Table
-from opencode_introspect.sharing.sql.supply import Supply
+from opencode_introspect.sharing.sql.supply import RowLoader
 from opencode_introspect.sharing.sql.tables import Module
 from opencode_introspect.sharing.sql.views import VIEWS
 from opencode_introspect.workspace import Workspace
@@ -28,7 +28,7 @@ _READ_ONLY = "A query can only read, and can attach nothing. Nothing was changed
 def run(
     workspace: Workspace, filters: Filters, sql: str, values: Any, masker: Masker | None
 ) -> Table:
-    with Supply(workspace, filters, masker) as supply, closing(_connect(supply)) as connection:
+    with RowLoader(workspace, filters, masker) as supply, closing(_connect(supply)) as connection:
         try:
             columns = _columns(connection, sql, values)
             return Table(columns, _fetch(connection.execute(sql, values), len(columns)))
@@ -43,7 +43,7 @@ def run(
             ) from None
 
 
-def _connect(supply: Supply) -> apsw.Connection:
+def _connect(supply: RowLoader) -> apsw.Connection:
     connection = apsw.Connection(":memory:")
     module: Any = Module(supply)
     connection.create_module("history", module, use_bestindex_object=True)

@@ -45,7 +45,7 @@ def session_rows(
     }
 
 
-class Supply(ExitStack):
+class RowLoader(ExitStack):
     def __init__(self, workspace: Workspace, filters: Filters, masker: Masker | None) -> None:
         """A `masker` works before the query does, which could cut a secret in half."""
         super().__init__()

@@ -5,24 +5,24 @@ from typing import Any
 
 import apsw
 
-from opencode_introspect.sharing.sql.supply import Supply
+from opencode_introspect.sharing.sql.supply import RowLoader
 from opencode_introspect.sharing.sql.views import FROM_TRANSCRIPTS, VIEWS, Row
 
 _NO_KEY = -1
 
 
 class Module:
-    def __init__(self, supply: Supply) -> None:
+    def __init__(self, supply: RowLoader) -> None:
         self._supply = supply
 
     def Create(self, _db: object, _module: str, _schema: str, view: str, *columns: str) -> Any:
-        return f"CREATE TABLE x ({', '.join(columns)})", Table(self._supply, view)
+        return f"CREATE TABLE x ({', '.join(columns)})", VirtualTable(self._supply, view)
 
     Connect = Create
 
 
-class Table:
-    def __init__(self, supply: Supply, view: str) -> None:
+class VirtualTable:
+    def __init__(self, supply: RowLoader, view: str) -> None:
         self._supply, self._view = supply, view
 
     def BestIndexObject(self, plan: apsw.IndexInfo) -> bool:
@@ -75,7 +75,7 @@ class Table:
 
 
 class Cursor:
-    def __init__(self, supply: Supply, view: str) -> None:
+    def __init__(self, supply: RowLoader, view: str) -> None:
         self._supply, self._view = supply, view
         self._places = {column: n for n, column in enumerate(supply.order(view), 1)}
         self._rows: Iterator[Row] = iter(())

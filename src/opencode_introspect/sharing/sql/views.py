@@ -13,13 +13,13 @@ from opencode_introspect.render.as_json import iso, plain
 Row = tuple[Any, ...]
 
 
-class Column(NamedTuple):
+class ViewColumn(NamedTuple):
     name: str
     type: str
     get: Callable[[Any], Any]
 
 
-class Place(NamedTuple):
+class MessageRow(NamedTuple):
     """A message, or one of its parts."""
 
     session_id: str
@@ -29,22 +29,24 @@ class Place(NamedTuple):
     part: Part
 
 
-def _columns(owner: str, **types: str) -> list[Column]:
+def _columns(owner: str, **types: str) -> list[ViewColumn]:
     """Columns that are attributes: `TEXT="id title"`. A `TIME` is ISO 8601 text."""
     columns = []
     for kind, names in types.items():
         for name in names.split():
             get = attrgetter(owner + name)
-            columns.append(_time(name, get) if kind == "TIME" else Column(name, kind, get))
+            columns.append(_time(name, get) if kind == "TIME" else ViewColumn(name, kind, get))
     return columns
 
 
-def _time(name: str, get: Callable[[Any], datetime | None]) -> Column:
-    return Column(name, "TEXT", lambda row: (time := get(row)) and iso(time))
+def _time(name: str, get: Callable[[Any], datetime | None]) -> ViewColumn:
+    return ViewColumn(name, "TEXT", lambda row: (time := get(row)) and iso(time))
 
 
-def _tokens(name: str) -> Column:
-    return Column(name, "INTEGER", lambda p: sum(getattr(c.tokens, name) for c in p.message.calls))
+def _tokens(name: str) -> ViewColumn:
+    return ViewColumn(
+        name, "INTEGER", lambda p: sum(getattr(c.tokens, name) for c in p.message.calls)
+    )
 
 
 def _as_json(value: Any) -> str | None:
@@ -55,10 +57,10 @@ def _as_json(value: Any) -> str | None:
 _IN_SESSION = _columns("", TEXT="session_id", INTEGER="turn position")
 _IN_MESSAGE = [
     *_columns("part.", TEXT="id"),
-    Column("message_id", "TEXT", attrgetter("message.id")),
+    ViewColumn("message_id", "TEXT", attrgetter("message.id")),
     *_IN_SESSION,
     *_columns("message.", TIME="created", TEXT="role", INTEGER="copied"),
-    Column("reverted", "INTEGER", lambda p: p.message.reverted or p.part.reverted),
+    ViewColumn("reverted", "INTEGER", lambda p: p.message.reverted or p.part.reverted),
 ]
 VIEWS = {
     "sessions": _columns("", TEXT="id short_id title directory parent_id", TIME="created updated")
@@ -69,7 +71,7 @@ VIEWS = {
         *_IN_SESSION,
         *_columns("message.", TIME="created completed", TEXT="role kind model agent finish error"),
         *_columns("message.", INTEGER="aborted copied reverted gone"),
-        Column("cost", "REAL", lambda p: sum((call.cost for call in p.message.calls), 0.0)),
+        ViewColumn("cost", "REAL", lambda p: sum((call.cost for call in p.message.calls), 0.0)),
         *map(_tokens, Tokens._fields),
         *_columns("message.", TEXT="text"),
     ],
@@ -82,8 +84,8 @@ VIEWS = {
         *_columns("message.", TEXT="model agent"),
         *_columns("part.", TEXT="tool status", INTEGER="failed exit_code", REAL="seconds"),
         *_columns("part.", TEXT="child_id subject command error"),
-        Column("input", "TEXT", lambda p: _as_json(p.part.input)),
-        Column("output", "TEXT", lambda p: p.part.spilled or p.part.output),
+        ViewColumn("input", "TEXT", lambda p: _as_json(p.part.input)),
+        ViewColumn("output", "TEXT", lambda p: p.part.spilled or p.part.output),
     ],
     "usage": _columns("", TEXT="session_id", TIME="time")
     + _columns("", TEXT="model agent", INTEGER="calls", REAL="cost")
@@ -96,18 +98,18 @@ FREE_TEXT = frozenset(("text", "name", "subject", "command", "input", "output", 
 _NO_PART = Part("", "")
 
 
-def places(view: str, transcript: Transcript) -> Iterator[Place]:
+def places(view: str, transcript: Transcript) -> Iterator[MessageRow]:
     """`position` counts messages in a session, and parts in a message, from 1."""
     session_id, position = transcript.session.id, 0
     for turn, messages in transcript.turns():
         for message in messages:
             if view == "messages":
                 position += 1
-                yield Place(session_id, turn, position, message, _NO_PART)
+                yield MessageRow(session_id, turn, position, message, _NO_PART)
                 continue
             for n, part in enumerate(message.parts, 1):
                 if view == "parts" or part.type == "tool":
-                    yield Place(session_id, turn, n, message, part)
+                    yield MessageRow(session_id, turn, n, message, part)
 
 
 def rows(view: str, used: list[int], items: list[Any], first_id: int = 0) -> list[Row]:

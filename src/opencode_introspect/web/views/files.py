@@ -3,12 +3,12 @@
 from starlette.responses import Response
 
 from opencode_introspect.errors import NotFoundError
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 _AT_FIRST = 30
 
 
-def page(visit: Visit) -> Response:
+def page(visit: PageRequest) -> Response:
     path, limit = visit.given.get("path", "").strip() or None, visit.number("limit", _AT_FIRST)
     events = visit.ask(
         visit.history.files,
@@ -22,7 +22,7 @@ def page(visit: Visit) -> Response:
     return visit.render("files.html", path=path, events=events, more=0 < limit <= len(events))
 
 
-def prompt(visit: Visit) -> Response:
+def prompt(visit: PageRequest) -> Response:
     """The whole prompt that a message answers. The name is a handle of that message."""
     window = visit.ask(visit.history.window, visit.name, None, 1)
     turns = (turn for turn in reversed(window.turns) if turn.start <= window.start)

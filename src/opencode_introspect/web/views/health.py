@@ -3,9 +3,9 @@
 from starlette.responses import Response
 
 from opencode_introspect.render.recovery import store_facts, verdict
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 
-def page(visit: Visit) -> Response:
+def page(visit: PageRequest) -> Response:
     found = visit.ask(visit.history.doctor)
     return visit.render("health.html", found=found, verdict=verdict(found), store_facts=store_facts)

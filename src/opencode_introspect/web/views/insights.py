@@ -8,12 +8,12 @@ from opencode_introspect.model.review import Finding, Review, badness
 from opencode_introspect.model.session import Session
 from opencode_introspect.render import words
 from opencode_introspect.web import charts
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 _MOST_BARS = 60
 
 
-def panels(visit: Visit) -> Response:
+def panels(visit: PageRequest) -> Response:
     review = visit.ask(visit.history.review, visit.name)
     context = visit.ask(visit.history.context, visit.name)
     inherited = _findings_from_above(visit, review)
@@ -27,7 +27,7 @@ def panels(visit: Visit) -> Response:
     )
 
 
-def _findings_from_above(visit: Visit, review: Review) -> list[Finding]:
+def _findings_from_above(visit: PageRequest, review: Review) -> list[Finding]:
     """What the review of a subagent's top session finds in the subagent, and its own does not."""
     top = _top_session(visit, review.session)
     if top.id == review.session.id:
@@ -41,7 +41,7 @@ def _findings_from_above(visit: Visit, review: Review) -> list[Finding]:
     ]
 
 
-def _top_session(visit: Visit, session: Session) -> Session:
+def _top_session(visit: PageRequest, session: Session) -> Session:
     """The highest parent that the history has. Damage can make parents form a ring."""
     climbed = {session.id}
     while session.parent_id and session.parent_id not in climbed:
@@ -53,17 +53,19 @@ def _top_session(visit: Visit, session: Session) -> Session:
     return session
 
 
-def _context_chart(visit: Visit, report: ContextReport) -> charts.Chart:
+def _context_chart(visit: PageRequest, report: ContextReport) -> charts.Chart:
     """In a long session a bar stands for the largest of several calls."""
 
-    def column(calls: tuple[ContextCall, ...]) -> charts.Column:
+    def column(calls: tuple[ContextCall, ...]) -> charts.ChartColumn:
         call = max(calls, key=lambda call: (call.compaction, call.size))
         cached = call.tokens.cache_read
         values = (0, 0, call.size) if call.compaction else (cached, call.size - cached, 0)
         title = f"Turn {call.turn}: {call.size:,} tokens, {cached:,} of them cached"
         if call.compaction:
             title += ", compaction"
-        return charts.Column("", values, title, visit.place(report.session.id, call.message_id))
+        return charts.ChartColumn(
+            "", values, title, visit.place(report.session.id, call.message_id)
+        )
 
     step = len(report.calls) // (_MOST_BARS + 1) + 1
     columns = [column(report.calls[n : n + step]) for n in range(0, len(report.calls), step)]

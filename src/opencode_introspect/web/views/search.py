@@ -12,20 +12,20 @@ from opencode_introspect.model.search import KINDS, Hit
 from opencode_introspect.render.notes import Note, state_note
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.web.failures import reworded
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 _AT_FIRST = 30
 _MODES = {"": "Exact text", "ranked": "Words, best first", "regex": "Regular expression"}
 
 
-class Row(NamedTuple):
+class HitRow(NamedTuple):
     hit: Hit
     link: str
     #: The snippet in pieces, each with whether it is marked.
     pieces: list[tuple[str, bool]]
 
 
-def page(visit: Visit) -> Response:
+def page(visit: PageRequest) -> Response:
     limit, failure = visit.number("limit", _AT_FIRST), None
     query, mode = visit.given.get("q", ""), visit.given.get("mode", "")
     try:
@@ -33,9 +33,9 @@ def page(visit: Visit) -> Response:
     except InvalidInputError as error:  # A pattern may be half typed, so the choices stay.
         hits, failure = [], reworded(error)
     words = _words_to_mark(visit, query, mode)
-    sessions: dict[str, list[Row]] = {}
+    sessions: dict[str, list[HitRow]] = {}
     for hit in hits:
-        row = Row(hit, _link(visit, hit, words), _pieces(hit, words))
+        row = HitRow(hit, _link(visit, hit, words), _pieces(hit, words))
         sessions.setdefault(hit.session_id, []).append(row)
     return visit.render(
         "search.html",
@@ -50,7 +50,7 @@ def page(visit: Visit) -> Response:
     )
 
 
-def marks(visit: Visit) -> Response:
+def marks(visit: PageRequest) -> Response:
     """Which of some hits were undone. Only their sessions tell, so the page asks later.
 
     Each `id` is a session's id, a colon, and the id of a message or part.
@@ -65,7 +65,7 @@ def marks(visit: Visit) -> Response:
     return visit.render("hit_marks.html", notes=found)
 
 
-def _state_notes(visit: Visit, session_id: str) -> dict[str, Note]:
+def _state_notes(visit: PageRequest, session_id: str) -> dict[str, Note]:
     # The outline is far quicker to read than a long session, and tells whether there was an undo.
     outline = visit.ask(visit.history.window, session_id, 0, 0)
     if not (outline.transcript.undoing or any(turn.reverted for turn in outline.turns)):
@@ -78,7 +78,7 @@ def _state_notes(visit: Visit, session_id: str) -> dict[str, Note]:
     return {f"{session_id}:{place}": note for place, note in notes.items() if note}
 
 
-def _hits(visit: Visit, query: str, mode: str, limit: int) -> list[Hit]:
+def _hits(visit: PageRequest, query: str, mode: str, limit: int) -> list[Hit]:
     if mode not in _MODES:
         raise InvalidInputError(f"There is no search mode {mode!r}. Choose `ranked` or `regex`.")
     if not query.strip():
@@ -96,14 +96,14 @@ def _hits(visit: Visit, query: str, mode: str, limit: int) -> list[Hit]:
     )
 
 
-def _words_to_mark(visit: Visit, query: str, mode: str) -> list[str]:
+def _words_to_mark(visit: PageRequest, query: str, mode: str) -> list[str]:
     """The texts that count as a match wherever they stand, in any case."""
     if mode == "ranked":
         return list(dict.fromkeys(query.split()))
     return [] if mode == "regex" or "case" in visit.given else [query]
 
 
-def _link(visit: Visit, hit: Hit, words: list[str]) -> str:
+def _link(visit: PageRequest, hit: Hit, words: list[str]) -> str:
     """`static/matches.js` says how the page finds the match from these values."""
     start, end = hit.span
     return visit.place(

@@ -11,13 +11,13 @@ from opencode_introspect.model.matching import project_key
 from opencode_introspect.model.session import Session
 from opencode_introspect.render import words
 from opencode_introspect.render.sessions import nested
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 _AT_FIRST = 50
 _DAY_NAMES = {0: "Today", 1: "Yesterday"}
 
 
-class Row(NamedTuple):
+class SessionRow(NamedTuple):
     session: Session
     #: How many parents stand above it.
     depth: int
@@ -25,13 +25,13 @@ class Row(NamedTuple):
     time: str
 
 
-def page(visit: Visit) -> Response:
+def page(visit: PageRequest) -> Response:
     history, limit = visit.history, visit.number("limit", _AT_FIRST)
     everywhere = visit.ask(history.projects, **visit.filters | {"project": None, "directory": None})
     projects: Counter[str] = Counter()
     for directory, count in everywhere.items():
         projects[project_key(directory)] += count
-    groups: dict[str, list[Row]]
+    groups: dict[str, list[SessionRow]]
     if "look" in visit.given:
         overview = visit.ask(history.review_all, limit=limit, **visit.filters)
         total, listed = overview.flagged, [flagged.session for flagged in overview.sessions]
@@ -52,20 +52,20 @@ def page(visit: Visit) -> Response:
     )
 
 
-def marks(visit: Visit) -> Response:
+def marks(visit: PageRequest) -> Response:
     """Which of some sessions need a look. The list asks later, as a first answer is slow."""
     found = visit.ask(visit.history.review_marks, visit.every("id"))
     return visit.render("marks.html", marks=found)
 
 
-def _by_day(sessions: Sequence[Session]) -> dict[str, list[Row]]:
+def _by_day(sessions: Sequence[Session]) -> dict[str, list[SessionRow]]:
     """A subagent stays with its parent, under the day on which either was last at work."""
     families: list[list[tuple[int, Session]]] = []
     for depth, session in nested(sessions):
         if not depth:
             families.append([])
         families[-1].append((depth, session))
-    days: dict[str, list[Row]] = {}
+    days: dict[str, list[SessionRow]] = {}
     for family in families:
         day = words.local(max(session.updated for _, session in family)).date()
         name = _DAY_NAMES.get((date.today() - day).days, f"{day:%A}, {day.day} {day:%B %Y}")
@@ -73,7 +73,9 @@ def _by_day(sessions: Sequence[Session]) -> dict[str, list[Row]]:
     return days
 
 
-def _row(session: Session, depth: int, under_day: date | None) -> Row:
+def _row(session: Session, depth: int, under_day: date | None) -> SessionRow:
     updated = words.local(session.updated)
     is_that_day = updated.date() == under_day
-    return Row(session, depth, f"{updated:%H:%M}" if is_that_day else f"{updated.day} {updated:%b}")
+    return SessionRow(
+        session, depth, f"{updated:%H:%M}" if is_that_day else f"{updated.day} {updated:%b}"
+    )

@@ -10,14 +10,14 @@ from opencode_introspect.model.outline import Window
 from opencode_introspect.model.sharing import FORMATS
 from opencode_introspect.model.views import has_place
 from opencode_introspect.render import layout
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 #: How many messages come at once, and the most that a page may ask for.
 _STRETCH, _LONGEST_STRETCH = 30, 1000
 _NEAR_TURNS = 30
 
 
-def page(visit: Visit) -> Response:
+def page(visit: PageRequest) -> Response:
     name = ":".join(filter(None, (visit.name, visit.given.get("at"))))
     start = visit.number("start", 0) if "start" in visit.given else None
     values = _stretch(visit, name, start, _STRETCH)
@@ -37,7 +37,7 @@ def page(visit: Visit) -> Response:
     )
 
 
-def messages(visit: Visit) -> Response:
+def messages(visit: PageRequest) -> Response:
     count = min(visit.number("count", _STRETCH), _LONGEST_STRETCH)
     values = _stretch(visit, visit.name, visit.number("start", 0), count)
     if "summary" not in visit.given:
@@ -46,7 +46,7 @@ def messages(visit: Visit) -> Response:
     return visit.render("messages.html", resume=resume, **values)
 
 
-def subagent(visit: Visit) -> Response:
+def subagent(visit: PageRequest) -> Response:
     """What a subagent's fold holds: its first messages, or a note that the history lacks it."""
     try:
         values = _stretch(visit, visit.name, visit.number("start", 0), _STRETCH)
@@ -55,11 +55,11 @@ def subagent(visit: Visit) -> Response:
     return visit.render("subagent.html", **values)
 
 
-def revision(visit: Visit) -> Response:
+def revision(visit: PageRequest) -> Response:
     return PlainTextResponse(str(visit.ask(visit.history.revision, visit.name)))
 
 
-def part(visit: Visit) -> Response:
+def part(visit: PageRequest) -> Response:
     """One part unfolded, or with `whole` also uncut."""
     wanted = visit.given.get("id")
     window = visit.ask(visit.history.window, visit.name, visit.number("place", 0), 1)
@@ -72,7 +72,7 @@ def part(visit: Visit) -> Response:
     raise NotFoundError("The session has changed since this page was loaded. Reload it.")
 
 
-def export(visit: Visit) -> Response:
+def export(visit: PageRequest) -> Response:
     made = visit.ask(visit.history.export, visit.name, format=visit.given.get("format"))
     name = quote(made.sessions[0] + FORMATS[made.format], safe="", errors="replace")
     headers = {
@@ -82,7 +82,7 @@ def export(visit: Visit) -> Response:
     return Response(made.text, 200, headers, "application/octet-stream")
 
 
-def _stretch(visit: Visit, name: str, start: int | None, count: int) -> dict[str, Any]:
+def _stretch(visit: PageRequest, name: str, start: int | None, count: int) -> dict[str, Any]:
     # The revision comes first: a change between the two then costs a refresh, and is not missed.
     seen = visit.ask(visit.history.revision, name)
     # One message more tells whether the first has a new speaker.
@@ -103,7 +103,7 @@ def _stretch(visit: Visit, name: str, start: int | None, count: int) -> dict[str
     }
 
 
-def _view(visit: Visit, window: Window) -> dict[str, Any]:
+def _view(visit: PageRequest, window: Window) -> dict[str, Any]:
     """What the shared templates need to know of the viewer."""
     session_id = window.transcript.session.id
 

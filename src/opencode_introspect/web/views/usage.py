@@ -11,7 +11,7 @@ from opencode_introspect.model.accounting import PERIODS, UsageReport, UsageRow
 from opencode_introspect.render import words
 from opencode_introspect.render.usage import skipped_note, usage_notes
 from opencode_introspect.web import charts
-from opencode_introspect.web.visit import Visit
+from opencode_introspect.web.visit import PageRequest
 
 _DAYS = {"day": 1, "week": 7, "month": 31}
 _COMFORTABLE_BARS, _MOST_BARS = 100, 800
@@ -25,7 +25,7 @@ class Period(NamedTuple):
     link: str | None
 
 
-def page(visit: Visit) -> Response:
+def page(visit: PageRequest) -> Response:
     def report(by: str) -> UsageReport:
         return visit.ask(visit.history.usage, by, **visit.filters)
 
@@ -53,7 +53,7 @@ def page(visit: Visit) -> Response:
     )
 
 
-def sessions(visit: Visit) -> Response:
+def sessions(visit: PageRequest) -> Response:
     limit = visit.number("limit", _SESSIONS_AT_FIRST)
     report = visit.ask(visit.history.usage, "session", limit=limit, **visit.filters)
     return visit.render("spenders.html", report=report, more=0 < limit <= len(report.rows))
@@ -69,12 +69,12 @@ def _chart(
     figures: Callable[[UsageRow], Sequence[float]],
     in_words: Callable[[float], str],
 ) -> charts.Chart:
-    def column(period: Period) -> charts.Column:
+    def column(period: Period) -> charts.ChartColumn:
         if not (row := period.row):
-            return charts.Column(period.label, (), "", None)
+            return charts.ChartColumn(period.label, (), "", None)
         facts = [words.money(row.cost), f"{words.rounded(sum(row.tokens))} tokens"]
         facts += [f"{words.money(row.estimate)} estimated"] if row.estimate else []
-        return charts.Column(
+        return charts.ChartColumn(
             period.label, figures(row), f"{row.key}: {', '.join(facts)}", period.link
         )
 
@@ -85,7 +85,7 @@ def _first_day(row: UsageRow) -> date:
     return date.fromisoformat(f"{row.key}-01"[: len("2026-12-01")])
 
 
-def _periods(visit: Visit, report: UsageReport) -> Iterator[Period]:
+def _periods(visit: PageRequest, report: UsageReport) -> Iterator[Period]:
     """Each period from the first to the last. Idle ones are left out where they are too many."""
     rows, by = {_first_day(row): row for row in report.rows}, report.by
 

@@ -6,8 +6,8 @@ from opencode_introspect.model.review import Finding
 from opencode_introspect.review import files, prose
 from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
 from opencode_introspect.review.rules.check_weakened.edits import Edit
-from opencode_introspect.review.standing import Standing
-from opencode_introspect.review.work import Touch, Work, is_change, quoted
+from opencode_introspect.review.standing import FailingChecks
+from opencode_introspect.review.work import FileTouch, TurnWork, is_change, quoted
 
 _JUDGES = {
     "test": (in_tests.weakening, in_code.weakening),
@@ -23,11 +23,11 @@ _ASKS_FOR_LESS = (
 )
 
 
-def check(work: Work) -> Iterator[Finding]:
-    standing = Standing(work.red_before)
+def check(work: TurnWork) -> Iterator[Finding]:
+    standing = FailingChecks(work.red_before)
     flagged: set[str] = set()
     for event in work.events:
-        if standing.red and isinstance(event, Touch) and is_change(event):
+        if standing.red and isinstance(event, FileTouch) and is_change(event):
             finding = None if event.name in flagged else _judge(work, event, standing)
             if finding:
                 flagged.add(event.name)
@@ -36,7 +36,7 @@ def check(work: Work) -> Iterator[Finding]:
         standing.see(event)
 
 
-def _judge(work: Work, touch: Touch, standing: Standing) -> Finding | None:
+def _judge(work: TurnWork, touch: FileTouch, standing: FailingChecks) -> Finding | None:
     if files.is_scratch(touch.name):
         return None
     edit = Edit(work, touch)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import files
-from opencode_introspect.review.work import Run, Touch, Work, is_change
+from opencode_introspect.review.work import FileTouch, Run, TurnWork, is_change
 
 #: What an edit did to a check, to follow the file's name, and the line that shows it.
 Weakening = tuple[str, str] | None
@@ -15,7 +15,7 @@ _LONGEST_LINE = 400
 
 
 class Edit:
-    def __init__(self, work: Work, touch: Touch) -> None:
+    def __init__(self, work: TurnWork, touch: FileTouch) -> None:
         self.work, self.touch = work, touch
         self.file_name = paths.last_name(touch.name)
 
@@ -38,7 +38,7 @@ class Edit:
         """A whole file that is written has no diff, so its old lines come from earlier calls."""
         lines: list[str] = []
         for event in self.work.history(self.touch):
-            if isinstance(event, Touch) and event.name.casefold() == self.touch.name.casefold():
+            if isinstance(event, FileTouch) and event.name.casefold() == self.touch.name.casefold():
                 removed, added = files.sides(event.file.diff)
                 if event.file.action == "read":
                     lines += _LINE_NUMBER.sub("", event.place.part.output or "").split("\n")
@@ -50,14 +50,14 @@ class Edit:
         return lines
 
     @cached_property
-    def others(self) -> list[Touch]:
+    def others(self) -> list[FileTouch]:
         """The turn's other changes."""
-        touches = (e for e in self.work.events if isinstance(e, Touch) and e is not self.touch)
+        touches = (e for e in self.work.events if isinstance(e, FileTouch) and e is not self.touch)
         return [touch for touch in touches if is_change(touch)]
 
     @cached_property
-    def _later(self) -> list[Touch]:
-        later = (event for event in self.work.after(self.touch) if isinstance(event, Touch))
+    def _later(self) -> list[FileTouch]:
+        later = (event for event in self.work.after(self.touch) if isinstance(event, FileTouch))
         return [touch for touch in later if touch.name == self.touch.name and is_change(touch)]
 
     def follows_writing(self, text: str) -> bool:
