@@ -17,7 +17,7 @@ from pathlib import Path
 import timing
 from timing import Home, Writer, bash, command_ms, median_ms, own_bytes, run, scratch_home
 
-from opencode_introspect.model import searchable
+from opencode_introspect.search import searchable_text
 
 CAP = 2_000_000_000
 # The last has a literal of one byte, which helps `rg` and no signature.
@@ -121,7 +121,7 @@ def regex_beside_ripgrep(store: Path) -> Iterator[Row]:
                 text
                 for message in history.show(session.id).messages
                 for part in message.parts
-                for _, text in searchable.of_part(session, message, part)
+                for _, text in searchable_text.of_part(session, message, part)
                 if text
             )
             (texts / session.id).write_text("\n".join(found), encoding="utf-8")

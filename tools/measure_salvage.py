@@ -20,9 +20,9 @@ from typing import NamedTuple
 import apsw
 from damage import DELETING, EMPTYING, MISMATCHING, OVERWRITING
 
+from opencode_introspect.apps.opencode.reading.merge import merge
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.model.records import SALVAGED
-from opencode_introspect.opencode.reading.merge import merge
 from opencode_introspect.support.database import Database
 
 OCIN = Path(sys.executable).with_name("ocin")

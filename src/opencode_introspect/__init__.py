@@ -18,20 +18,20 @@ _EXPORTS = {
         StorageError""",
     "model.session": """Choice FileAction Message Move Part Question Session Todo Tokens Transcript
         Turn Usage""",
-    "model.search": "Hit",
+    "search.results": "Hit",
     "model.filters": "FilterOptions",
     "model.outline": "TurnMark Window",
-    "model.keeping": "SyncReport",
-    "model.review": """Answer Check FileChange Finding Flagged Overview Rates Review ReviewMark
+    "sync.results": "SyncReport",
+    "review.results": """Answer Check FileChange Finding Flagged Overview Rates Review ReviewMark
         TurnReview""",
-    "model.accounting": """CacheMiss Compaction ContextCall ContextReport FileEvent Filler
+    "usage.results": """CacheMiss Compaction ContextCall ContextReport FileEvent Filler
         Unitemized UsageReport UsageRow""",
-    "model.recovery": "ArchiveState Backup Counts Diagnosis Problem Repair Step Store",
-    "model.salvage": "SalvagedSession SalvageReport",
-    "model.recap": "Recap RecapTurn",
-    "model.setup": "SetupReport SetupStep",
-    "model.sharing": "Export Table",
-    "sharing.secrets.masking": "Masker",
+    "recovery.results": "ArchiveState Backup Counts Diagnosis Problem Repair Step Store",
+    "recovery.salvage_results": "SalvagedSession SalvageReport",
+    "recap.results": "Recap RecapTurn",
+    "install.results": "SetupReport SetupStep",
+    "export.results": "Export Table",
+    "secrets.masking": "Masker",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_HOMES)  # noqa: PLE0605

@@ -9,7 +9,7 @@ import pytest
 from opencode_introspect.history.masked import MaskedHistory
 from opencode_introspect.mcp.call import ToolRequest
 from opencode_introspect.mcp.tools import TOOLS as SERVED
-from opencode_introspect.render.budget import head, tokens
+from opencode_introspect.render.token_budget import head, tokens
 from support.agent import connect, onward
 from support.home import OCIN, rounds
 from support.keys import planted

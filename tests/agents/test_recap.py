@@ -3,8 +3,8 @@ import json
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.render.budget import tokens
 from opencode_introspect.render.recap import fitted, recap_text
+from opencode_introspect.render.token_budget import tokens
 from support.keys import planted
 from support.writer import bash, tool
 

@@ -10,7 +10,7 @@ import apsw
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.index.text import signatures
+from opencode_introspect.search import signatures
 from opencode_introspect.support.database import Database
 from support.home import plain_contents
 from support.writer import bash, dumps, text

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from opencode_introspect.model.sharing import FORMATS
+from opencode_introspect.export.results import FORMATS
 from support.writer import dumps, tool
 
 

@@ -11,7 +11,7 @@ import time
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.opencode.sources import rows
+from opencode_introspect.apps.opencode.sources import rows
 from support.home import OCIN, TOOLS
 from support.real import sealed
 from support.writer import bash

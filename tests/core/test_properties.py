@@ -9,12 +9,12 @@ import time
 import pytest
 
 from opencode_introspect import History
+from opencode_introspect.apps.opencode.sources import changes
 from opencode_introspect.archive import packs
-from opencode_introspect.index.text import blocks, layers, signing
-from opencode_introspect.opencode.sources import changes
 from opencode_introspect.render import as_json
 from opencode_introspect.render.terminal import Style
 from opencode_introspect.render.transcript import transcript_lines
+from opencode_introspect.search import blocks, layers, signing
 from support.home import rounds
 from support.writer import bash, dumps, text, tool
 

@@ -6,7 +6,7 @@ from operator import getitem
 
 import pytest
 
-from opencode_introspect.opencode.sources.exports import ExportSource
+from opencode_introspect.apps.opencode.sources.exports import ExportSource
 from support.home import RECORDED
 
 V1, V2 = "1.19.6", "2.2.5"

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.install import places
-from opencode_introspect.opencode.projects import remote_id
+from opencode_introspect.apps.opencode.projects import remote_id
+from opencode_introspect.install import host_paths
 from support.clinic import Clinic, delete, empty, findings, garble, session_ids, tables
 from support.real import OpenCode
 from support.writer import Writer, bash
@@ -381,7 +381,7 @@ def test_automatic_archiving_that_has_stopped_is_a_warning(home, writer, folder)
     assert list(plugin.iterdir())
     assert not {"archiving-off", "archiving-stopped"} & findings(home).keys()
 
-    receipt = Path(places.receipt())
+    receipt = Path(host_paths.receipt())
     kept = json.loads(receipt.read_text())
     receipt.write_text(json.dumps(kept | {"programs": dict.fromkeys(kept["programs"], "/no/ocin")}))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from opencode_introspect.opencode.stored_paths import accepted_form, is_accepted
+from opencode_introspect.apps.opencode.stored_paths import accepted_form, is_accepted
 from support.clinic import SHOP, Clinic, session_table, tables
 from support.stories import WINDOWS, export, save
 

@@ -12,8 +12,8 @@ from collections import namedtuple
 import pytest
 
 from opencode_introspect import History
+from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.errors import OcinError
-from opencode_introspect.opencode.writing import files
 from support.clinic import HISTORY, delete, empty, findings, garble, session_ids, tables
 from support.home import OCIN, TOOLS, Home, plain_contents, rounds
 from support.writer import Writer, bash
@@ -235,7 +235,7 @@ def test_killed_at_any_instant_the_next_run_finishes_the_work(home, wiped, seed)
 def test_killed_with_the_old_database_gone_and_the_new_not_yet_there(home, wiped, monkeypatch):
     original, whole = wiped
     shutil.copytree(original.path, home.path, dirs_exist_ok=True)
-    damaged, move = garble(home, "event_aggregate_type_seq_idx"), files.move_database
+    damaged, move = garble(home, "event_aggregate_type_seq_idx"), store_files.move_database
 
     def move_and_die(old, new):
         move(old, new)

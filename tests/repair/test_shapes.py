@@ -6,9 +6,9 @@ import random
 import apsw
 import pytest
 
-from opencode_introspect.opencode.shapes import records
-from opencode_introspect.opencode.shapes.mending import BeyondMendingError, mend
-from opencode_introspect.opencode.shapes.screen import condition
+from opencode_introspect.apps.opencode.validation import records
+from opencode_introspect.apps.opencode.validation.fixing import BeyondMendingError, mend
+from opencode_introspect.apps.opencode.validation.sql_prefilter import condition
 from support.home import rounds
 
 ODD = [None, True, -1, 1.5, 7, "", "7", "x", "msg_1", [], [1], ["x"], [{}], {}, {"type": "text"}]

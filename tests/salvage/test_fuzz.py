@@ -9,13 +9,13 @@ from contextlib import closing
 import apsw
 import pytest
 
+from opencode_introspect.apps.opencode.salvage.into_archive import has_traces
+from opencode_introspect.apps.opencode.salvage.page_scan import PageScan
+from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
+from opencode_introspect.apps.opencode.salvage.row_shapes import SHARED
 from opencode_introspect.archive.rebuild import OutsideFacts, rebuild
-from opencode_introspect.opencode.salvaging.shapes import SHARED
-from opencode_introspect.salvage.ledger import RowLocations
-from opencode_introspect.salvage.run import has_traces
-from opencode_introspect.salvage.scan import PageScan
-from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
+from opencode_introspect.sqlite_pages.raw_files import RawFiles
 from opencode_introspect.support.reporter import Reporter
 from support.home import TOOLS, rounds
 from support.writer import Writer, bash, dumps

@@ -7,8 +7,8 @@ import pytest
 from measure_salvage import damage
 
 from opencode_introspect import History
+from opencode_introspect.apps.opencode.salvage.into_archive import has_traces
 from opencode_introspect.archive import packs
-from opencode_introspect.salvage.run import has_traces
 from support.writer import Writer, bash
 
 DATABASES = ("1.2.27", "1.15.13", "1.19.6", "upgraded", "2.2.5", "v1-then-v2")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.sharing.secrets import known
+from opencode_introspect.secrets import known
 from support.agent import connect
 from support.home import plain_contents
 from support.keys import leaks, planted

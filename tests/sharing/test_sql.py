@@ -12,7 +12,7 @@ import pytest
 from opencode_introspect import History
 from opencode_introspect.archive import batches
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.sharing.sql import query, supply
+from opencode_introspect.sql import query, row_loader
 from support.home import ROOT, rounds
 from support.writer import bash
 
@@ -84,7 +84,7 @@ def random_query(rng, columns, ids):
 
 @pytest.mark.parametrize("store", ["1.19.6", "v1-then-v2"])
 def test_any_query_answers_as_it_would_on_ordinary_tables(home, store, monkeypatch):
-    monkeypatch.setattr(supply, "_SESSIONS_BEFORE_WORKERS", 3)
+    monkeypatch.setattr(row_loader, "_SESSIONS_BEFORE_WORKERS", 3)
     home.unpack(store)
     plain, columns = apsw.Connection(":memory:"), {}
     with History.open() as history:
@@ -105,7 +105,7 @@ def test_workers_give_the_same_rows(home, monkeypatch):
     sql = "SELECT p.*, m.kind FROM parts p JOIN messages m ON m.id = p.message_id"
     with History.open() as history:
         alone = history.sql(sql)
-        monkeypatch.setattr(supply, "_SESSIONS_BEFORE_WORKERS", 2)
+        monkeypatch.setattr(row_loader, "_SESSIONS_BEFORE_WORKERS", 2)
         monkeypatch.setattr(batches, "_BYTES_WORTH_PROCESSES", 0)
         monkeypatch.setattr(batches, "_BATCH_BYTES", 50_000)
         assert history.sql(sql) == alone

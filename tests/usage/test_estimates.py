@@ -10,7 +10,7 @@ import pytest
 from genai_prices.data import providers
 from pytest import approx
 
-from opencode_introspect.index.rollups.spending import PRICE_STEPS
+from opencode_introspect.usage.model_call_rows import PRICE_STEPS
 
 SONNET = "anthropic/claude-sonnet-4-5"
 

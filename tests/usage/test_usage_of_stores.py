@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 from pytest import approx
 
-from opencode_introspect.model.accounting import KEYS
+from opencode_introspect.usage.results import KEYS
 from support.home import TOOLS
 
 

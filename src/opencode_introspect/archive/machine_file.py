@@ -7,7 +7,7 @@ import os
 from collections.abc import Mapping
 
 from opencode_introspect.archive.machines import Machine
-from opencode_introspect.support.notes import JsonNotes
+from opencode_introspect.support.json_notes import JsonNotes
 
 _FILE_NAME = "machine.json"
 

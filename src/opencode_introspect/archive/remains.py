@@ -18,8 +18,8 @@ from opencode_introspect.archive.store import Origin, Stamps
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.sqlite_pages import cells, rows
 from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
-from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.image import Image
+from opencode_introspect.sqlite_pages.raw_files import RawFiles
 from opencode_introspect.support import compression, jsonio, page_checksums
 
 _PACK_TYPES = "ttiiibb"

@@ -9,10 +9,10 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history.base import AnyPath, Base
 from opencode_introspect.history.reading import checked_limit
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.workspace import Workspace
+from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.accounting import ContextReport, FileEvent, UsageReport
+    from opencode_introspect.usage.results import ContextReport, FileEvent, UsageReport
 
 FILLERS_LIMIT = 10
 FILES_LIMIT = 50
@@ -27,8 +27,8 @@ class Accounting(Base):
         The filters choose model calls, and `session` includes its subagents. A `limit` keeps the
         latest periods, or else the dearest rows. By tool, the rows count tool calls and no cost.
         """
-        from opencode_introspect.accounting.usage import report
-        from opencode_introspect.model.accounting import KEYS
+        from opencode_introspect.usage.breakdown import report
+        from opencode_introspect.usage.results import KEYS
 
         if by not in KEYS:
             raise InvalidInputError(f"There is no usage by {by!r}. Choose from: {', '.join(KEYS)}.")
@@ -44,7 +44,7 @@ class Accounting(Base):
         self, name: str = "latest", *, limit: int = FILLERS_LIMIT, **filters: Unpack[FilterOptions]
     ) -> ContextReport:
         """A session's usage, its context at each model call, and the `limit` largest fillers."""
-        from opencode_introspect.accounting.context import report
+        from opencode_introspect.usage.context import report
 
         def question(workspace: Workspace) -> ContextReport:
             chosen, most = workspace.filters(**filters), checked_limit(limit)
@@ -70,7 +70,7 @@ class Accounting(Base):
         `session` includes its subagents. With `anywhere`, a relative path is looked for in every
         project, and failing that any path that has its text is taken.
         """
-        from opencode_introspect.accounting.files import FileQuery, events
+        from opencode_introspect.files.events import FileQuery, events
 
         def question(workspace: Workspace) -> list[FileEvent]:
             chosen, most = workspace.filters(**filters), checked_limit(limit)

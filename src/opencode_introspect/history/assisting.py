@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Unpack
 
 from opencode_introspect.history.sharing import Sharing
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.workspace import Workspace
+from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.recap import Recap
-    from opencode_introspect.model.setup import SetupReport
+    from opencode_introspect.install.results import SetupReport
+    from opencode_introspect.recap.results import Recap
 
 
 class Assisting(Sharing):
@@ -22,7 +22,7 @@ class Assisting(Sharing):
 
         The filters say among which sessions `latest` is meant.
         """
-        from opencode_introspect.recap import recap
+        from opencode_introspect.recap.summary import recap
 
         def question(workspace: Workspace) -> Recap:
             session_id = workspace.resolve(name, workspace.filters(**filters))
@@ -38,14 +38,14 @@ class Assisting(Sharing):
 
     def install(self, parts: str | Iterable[str] = (), *, apply: bool = False) -> SetupReport:
         """Set up `skill`, `mcp`, `plugin` and `timer`, or some of them. Without `apply`, plan."""
-        from opencode_introspect.install.run import install
+        from opencode_introspect.install.parts import install
 
         self._require_own_archive("install")
         return install(parts, apply=apply)
 
     def uninstall(self, parts: str | Iterable[str] = (), *, apply: bool = False) -> SetupReport:
         """Take out what `install` put in. The archive stays."""
-        from opencode_introspect.install.run import uninstall
+        from opencode_introspect.install.parts import uninstall
 
         self._require_own_archive("uninstall")
         return uninstall(parts, apply=apply)

@@ -9,10 +9,10 @@ from contextlib import nullcontext
 from typing import Self, TypeVar
 
 from opencode_introspect.errors import InvalidInputError, StorageError
-from opencode_introspect.storage import Storage
 from opencode_introspect.support import memory
 from opencode_introspect.support.reporter import OnProgress, OnWarning, Reporter
-from opencode_introspect.workspace import Workspace
+from opencode_introspect.workspace.storage import Storage
+from opencode_introspect.workspace.workspace import Workspace
 
 Answer = TypeVar("Answer")
 AnyPath = str | os.PathLike[str]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from opencode_introspect.history.base import AnyPath, Base, path_list
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.keeping import SyncReport
     from opencode_introspect.model.session import Session
+    from opencode_introspect.sync.results import SyncReport
 
 
 class Keeping(Base):
@@ -19,7 +19,7 @@ class Keeping(Base):
         It also checks a slice of the archive for damage. With `deep`, it checks all of it and
         compares every record, to catch an outside edit that left no other trace.
         """
-        from opencode_introspect.keeping.sync import sync
+        from opencode_introspect.sync.run import sync
 
         self._require_own_archive("sync")
         typed = path_list(paths)
@@ -31,14 +31,14 @@ class Keeping(Base):
         OpenCode's own copy stays, and is not archived again. A warning names all other copies.
         Returns the sessions; without `apply` that is all it does. Forgetting again returns none.
         """
-        from opencode_introspect.keeping.forget import forget
+        from opencode_introspect.forget.erase import forget
 
         self._require_own_archive("forget")
         return self._ask(lambda workspace: forget(workspace, name, apply=apply), writes=True)
 
     def revoke_forget(self, name: str) -> str:
         """Let a forgotten session be archived again, if OpenCode has it. Returns its id."""
-        from opencode_introspect.keeping.forget import revoke
+        from opencode_introspect.forget.erase import revoke
 
         self._require_own_archive("forget")
         return self._ask(lambda workspace: revoke(workspace, name), writes=True)

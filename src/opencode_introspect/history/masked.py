@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from opencode_introspect.errors import AmbiguousError, NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.history.base import Answer
-from opencode_introspect.workspace import Workspace
+from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.review import Review
-    from opencode_introspect.model.search import Hit
-    from opencode_introspect.model.sharing import Table
-    from opencode_introspect.sharing.secrets.masking import Masker
+    from opencode_introspect.export.results import Table
+    from opencode_introspect.review.results import Review
+    from opencode_introspect.search.results import Hit
+    from opencode_introspect.secrets.masking import Masker
 
 
 class MaskedHistory(History):
@@ -29,7 +29,7 @@ class MaskedHistory(History):
     @staticmethod
     def warm() -> None:
         """Load the rules now, so that the first answer need not wait for them."""
-        from opencode_introspect.sharing.secrets.masking import Masker
+        from opencode_introspect.secrets.masking import Masker
 
         Masker.warm()
 
@@ -50,7 +50,7 @@ class MaskedHistory(History):
 
     def mask_message(self, message: str) -> str:
         """Mask a warning. This reads no history, as the warning comes in the midst of that."""
-        from opencode_introspect.sharing.secrets.masking import Masker
+        from opencode_introspect.secrets.masking import Masker
 
         return (self._masker or Masker()).mask(message)
 

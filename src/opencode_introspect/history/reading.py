@@ -10,13 +10,13 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history.base import DEMO_FOLDER, Base
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.workspace import Workspace, dialect
+from opencode_introspect.workspace.workspace import Workspace, dialect
 
 if TYPE_CHECKING:
     from opencode_introspect.model.outline import Window
-    from opencode_introspect.model.search import Hit
     from opencode_introspect.model.session import Session, Transcript
-    from opencode_introspect.sharing.secrets.masking import Masker
+    from opencode_introspect.search.results import Hit
+    from opencode_introspect.secrets.masking import Masker
 
 LIST_LIMIT = 20
 SEARCH_LIMIT = 50
@@ -88,7 +88,7 @@ class Reading(Base):
             transcript = workspace.transcript(workspace.resolve(name, chosen))
             if not (place := name.strip().partition(":")[2]):
                 return transcript
-            from opencode_introspect.model.search import find_place
+            from opencode_introspect.search.results import find_place
 
             return transcript._replace(focus=find_place(transcript, place))
 
@@ -100,8 +100,9 @@ class Reading(Base):
         Without `start` they are the first, or given a hit's handle those around it. On a long
         session this takes far less than `show`.
         """
-        from opencode_introspect.index.windows import window
-        from opencode_introspect.model import outline, views
+        from opencode_introspect.model import outline
+        from opencode_introspect.sessions import excerpts
+        from opencode_introspect.sessions.window import window
 
         first, count = checked_limit(start or 0), checked_limit(count)
 
@@ -112,7 +113,7 @@ class Reading(Base):
                 if found := window(index, archive, dialect(), session_id, first, count):
                     return found
             whole = self.show(name)
-            places = (n for n, m in enumerate(whole.messages) if views.has_place(m, whole.focus))
+            places = (n for n, m in enumerate(whole.messages) if excerpts.has_place(m, whole.focus))
             near = max(next(places, 0) - count // 4, 0) if start is None else first
             return outline.window_of(whole, near, count)
 
@@ -148,7 +149,7 @@ class Reading(Base):
         `exclude_session` is a whole id, such as that of the agent that is asking.
         With a `masker`, no match touches a secret, and snippets are masked before they are cut.
         """
-        from opencode_introspect.index.text.query import Query
+        from opencode_introspect.search.query import Query
 
         prepared = Query(query, regex, ranked, case_sensitive, kinds, tool, checked_limit(limit))
 
@@ -156,7 +157,7 @@ class Reading(Base):
             chosen = workspace.filters(**filters)._replace(excluded_id=exclude_session)
             workspace.refresh_text()
             if masker:
-                from opencode_introspect.sharing.secrets.screen import SecretScreen
+                from opencode_introspect.secrets.screen import SecretScreen
 
                 screen = SecretScreen(workspace.index, masker)
                 return screen.finish(prepared.run(workspace.index, chosen, screen))
@@ -166,7 +167,7 @@ class Reading(Base):
 
     def resume_command(self, session: Session | str) -> str | None:
         """The shell command that continues a session, if OpenCode still has it."""
-        from opencode_introspect.opencode.resume import resume_command
+        from opencode_introspect.apps.opencode.resume import resume_command
 
         session = self.session(session) if isinstance(session, str) else session
         if self._given in ([], [DEMO_FOLDER]):

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Unpack
 from opencode_introspect.history.base import Base
 from opencode_introspect.history.reading import LIST_LIMIT, checked_limit
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.workspace import Workspace
+from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.review import Overview, Review, ReviewMark
-    from opencode_introspect.sharing.secrets.masking import Masker
+    from opencode_introspect.review.results import Overview, Review, ReviewMark
+    from opencode_introspect.secrets.masking import Masker
 
 
 class Reviewing(Base):

@@ -10,7 +10,7 @@ from opencode_introspect.history.base import AnyPath, Base
 from opencode_introspect.support.folders import tilde
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.salvage import SalvageReport
+    from opencode_introspect.recovery.salvage_results import SalvageReport
 
 
 class Salvaging(Base):
@@ -19,8 +19,8 @@ class Salvaging(Base):
 
         `path` is a database or a data folder, by default the live one. It is only read.
         """
-        from opencode_introspect.opencode.salvaging.target import database_at
-        from opencode_introspect.salvage.run import salvage_into
+        from opencode_introspect.apps.opencode.salvage.database_path import database_at
+        from opencode_introspect.apps.opencode.salvage.into_archive import salvage_into
 
         self._require_own_archive("salvage")
         database = database_at(None if path is None else os.fspath(path))

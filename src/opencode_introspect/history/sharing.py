@@ -9,12 +9,12 @@ from opencode_introspect.errors import NoDataError, SourceError, StorageError
 from opencode_introspect.history.base import Answer, AnyPath, Base
 from opencode_introspect.history.reading import checked_limit
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.workspace import Workspace
+from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.search import Hit
-    from opencode_introspect.model.sharing import Export, Table
-    from opencode_introspect.sharing.secrets.masking import Masker
+    from opencode_introspect.export.results import Export, Table
+    from opencode_introspect.search.results import Hit
+    from opencode_introspect.secrets.masking import Masker
 
 
 class Sharing(Base):
@@ -36,13 +36,13 @@ class Sharing(Base):
         `format` a file's ending tells, and else it is Markdown. That and HTML are masked.
         The formats for moving data are masked only with `redact_data`.
         """
-        from opencode_introspect.model.sharing import Export
-        from opencode_introspect.sharing.exports import choosing
-        from opencode_introspect.sharing.exports.exporter import FOR_READING, Exporter
+        from opencode_introspect.export import selection
+        from opencode_introspect.export.exporter import FOR_READING, Exporter
+        from opencode_introspect.export.results import Export
 
         named = [names] if isinstance(names, str) else list(names)
-        path = None if to is None or callable(to) else choosing.place(to, named=bool(named))
-        kind = choosing.chosen_format(format, path or "")
+        path = None if to is None or callable(to) else selection.place(to, named=bool(named))
+        kind = selection.chosen_format(format, path or "")
         pieces: list[str] = []
         files: list[str] = []
         warnings: list[str] = []
@@ -53,7 +53,7 @@ class Sharing(Base):
             return answer
 
         families = ask(
-            lambda w: choosing.families(w, named, w.filters(**filters), subagents=subagents)
+            lambda w: selection.families(w, named, w.filters(**filters), subagents=subagents)
         )
         is_masked = redact if kind in FOR_READING else redact_data
         exporter = Exporter(ask, kind, self.masker, redact=is_masked)
@@ -70,8 +70,8 @@ class Sharing(Base):
 
         It knows every secret that the history holds now, and masks each wherever it stands.
         """
-        from opencode_introspect.sharing.secrets.known import known_secrets
-        from opencode_introspect.sharing.secrets.masking import Masker
+        from opencode_introspect.secrets.known import known_secrets
+        from opencode_introspect.secrets.masking import Masker
 
         try:
             return Masker(self._ask(known_secrets))
@@ -88,9 +88,9 @@ class Sharing(Base):
         **filters: Unpack[FilterOptions],
     ) -> list[Hit]:
         """One masked hit for each secret in each part, newest first. A `masker` counts them."""
-        from opencode_introspect.index.text.query import parse_kinds
-        from opencode_introspect.index.text.scan import Scope
-        from opencode_introspect.sharing.secrets.search import search
+        from opencode_introspect.search.block_scan import Scope
+        from opencode_introspect.search.query import parse_kinds
+        from opencode_introspect.secrets.search import search
 
         chosen_kinds, limit = parse_kinds(kinds), checked_limit(limit)
 
@@ -114,6 +114,6 @@ class Sharing(Base):
         The filters choose the sessions that the views hold. With a `masker`, the query sees masked
         text.
         """
-        from opencode_introspect.sharing.sql.query import run
+        from opencode_introspect.sql.query import run
 
         return self._ask(lambda w: run(w, w.filters(**filters), query, values, masker))

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.errors import AmbiguousError, NotFoundError
-from opencode_introspect.model import matching
+from opencode_introspect.index import name_filters
 from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.times import millis, stored_moment
@@ -102,13 +102,13 @@ def conditions(index: Database, filters: Filters) -> tuple[str, list[Any]]:
 
 def _directories(index: Database, filters: Filters) -> list[str]:
     known = [name for (name,) in index.rows("SELECT DISTINCT directory FROM sessions")]
-    return matching.directories(filters, known)
+    return name_filters.directories(filters, known)
 
 
 def models(index: Database, text: str) -> list[str]:
     """The models that the text of a filter means."""
     known = [name for (name,) in index.rows("SELECT DISTINCT model FROM voices")]
-    return matching.models(text, known)
+    return name_filters.models(text, known)
 
 
 def during(filters: Filters, first: str, last: str) -> str:
@@ -149,7 +149,7 @@ def _active(filters: Filters) -> str:
     A session with no message of its own goes by when it was created or updated. The messages are
     looked up by session id, since an overlay has other numbers.
     """
-    from opencode_introspect.index.rollups import COPY_COUNTS
+    from opencode_introspect.usage.indexing import COPY_COUNTS
 
     def within(time: str) -> str:
         return f"({during(filters, time, time)})"
@@ -188,7 +188,7 @@ def directories(index: Database, filters: Filters) -> dict[str, int]:
     spellings: dict[str, str] = {}
     counts: dict[str, int] = {}
     for directory, count in index.rows(sql, values):
-        latest_spelling = spellings.setdefault(matching.project_key(directory), directory)
+        latest_spelling = spellings.setdefault(name_filters.project_key(directory), directory)
         counts[latest_spelling] = counts.get(latest_spelling, 0) + count
     return counts
 

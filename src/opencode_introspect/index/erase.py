@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from opencode_introspect.index.text.signing import drop_segment
 from opencode_introspect.index.update import remove
+from opencode_introspect.search.signing import drop_segment
 from opencode_introspect.support.database import Database
 
 

@@ -1,7 +1,7 @@
 """The tables of the index. A change to them raises `schema.VERSION`."""
 
-from opencode_introspect.index import rollups
 from opencode_introspect.support.database import Database
+from opencode_introspect.usage import indexing
 
 SESSION_COLUMNS = """
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, short TEXT NOT NULL,
@@ -24,7 +24,7 @@ PACK_TABLES = {
     # The first answer that is masked fills these two: see sharing/secrets/known.py.
     "secret_scans": "rules INTEGER NOT NULL",
     "secrets": "value BLOB NOT NULL, rule TEXT NOT NULL, is_word INTEGER NOT NULL",
-} | rollups.TABLES
+} | indexing.TABLES
 
 _OTHER_TABLES = f"""
     CREATE TABLE state (archive TEXT, token INTEGER, next_to_verify INTEGER DEFAULT 1);
@@ -64,4 +64,4 @@ def create(db: Database) -> None:
             CREATE INDEX {name}_by_pack ON {name} (session, pack)"""
         )
     db.run("CREATE INDEX activity_by_time ON activity (last)")
-    rollups.create(db)
+    indexing.create(db)

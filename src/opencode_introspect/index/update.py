@@ -7,7 +7,7 @@ from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.damage import Damage
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.index import catalog, tables
-from opencode_introspect.index.digest import Digest, Job, digest_session
+from opencode_introspect.index.session_rows import Digest, Job, digest_session
 from opencode_introspect.model.records import Dialect
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter

@@ -2,10 +2,10 @@
 
 import json
 
-from opencode_introspect.install import places
-from opencode_introspect.install.places import NAME
-from opencode_introspect.install.work import InstallChanges, read
-from opencode_introspect.opencode.switches import reads_claudes_skills
+from opencode_introspect.apps.opencode.environment import reads_claudes_skills
+from opencode_introspect.install import host_paths
+from opencode_introspect.install.changes import InstallChanges, read
+from opencode_introspect.install.host_paths import NAME
 
 _SKILL = ("skills", NAME, "SKILL.md")
 
@@ -13,7 +13,7 @@ _SKILL = ("skills", NAME, "SKILL.md")
 def has_claude_plugin() -> bool:
     """Claude Code then has the skill and the server already."""
     try:
-        settings = json.loads(read(places.in_claude("settings.json")) or b"{}")
+        settings = json.loads(read(host_paths.in_claude("settings.json")) or b"{}")
         return bool(settings["enabledPlugins"][f"{NAME}@{NAME}"])
     except (OSError, ValueError, KeyError, TypeError):
         return False
@@ -21,10 +21,10 @@ def has_claude_plugin() -> bool:
 
 def _skill_files() -> dict[str, bytes]:
     """OpenCode reads Claude Code's usual folder too, so one copy mostly serves both."""
-    paths = [] if has_claude_plugin() else [places.in_claude(*_SKILL)]
-    if not (reads_claudes_skills() and places.in_home(".claude", *_SKILL) in paths):
-        paths.append(places.in_opencode(*_SKILL))
-    return dict.fromkeys(paths, places.shipped("plugin", *_SKILL).encode())
+    paths = [] if has_claude_plugin() else [host_paths.in_claude(*_SKILL)]
+    if not (reads_claudes_skills() and host_paths.in_home(".claude", *_SKILL) in paths):
+        paths.append(host_paths.in_opencode(*_SKILL))
+    return dict.fromkeys(paths, host_paths.shipped("plugin", *_SKILL).encode())
 
 
 def install_skill(work: InstallChanges) -> None:
@@ -40,8 +40,8 @@ def _plugin_files(work: InstallChanges) -> dict[str, bytes]:
     ours = ("OCIN_HOME", "XDG_CACHE_HOME")
     environment = {name: path for name, path in work.launcher.environment.items() if name in ours}
     settings = json.dumps({"command": work.launcher.command("sync"), "environment": environment})
-    code = places.shipped("install", "opencode-plugin.js").replace("__SETTINGS__", settings)
-    return {places.opencode_plugin(): code.encode()}
+    code = host_paths.shipped("install", "opencode-plugin.js").replace("__SETTINGS__", settings)
+    return {host_paths.opencode_plugin(): code.encode()}
 
 
 def install_plugin(work: InstallChanges) -> None:

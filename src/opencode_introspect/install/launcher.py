@@ -6,9 +6,9 @@ import sysconfig
 from pathlib import Path
 from typing import NamedTuple
 
+from opencode_introspect.apps.opencode.environment import database_switches
+from opencode_introspect.apps.opencode.sources.locate import chosen_database
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.opencode.sources.locate import chosen_database
-from opencode_introspect.opencode.switches import database_switches
 from opencode_introspect.support import programs
 from opencode_introspect.support.folders import tilde
 

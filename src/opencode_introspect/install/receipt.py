@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, field
 
-from opencode_introspect.install import places
+from opencode_introspect.install import host_paths
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Receipt:
 def load() -> Receipt:
     """An empty receipt stands in for a lost one: then only what is plainly ours gets removed."""
     try:
-        with open(places.receipt(), "rb") as file:
+        with open(host_paths.receipt(), "rb") as file:
             stored = json.load(file)
         known = asdict(Receipt()).items()
         return Receipt(**{k: stored[k] for k, blank in known if type(stored[k]) is type(blank)})

@@ -7,9 +7,9 @@ import subprocess
 from typing import Protocol
 from xml.sax.saxutils import escape
 
-from opencode_introspect.install import places
+from opencode_introspect.install import host_paths
+from opencode_introspect.install.host_paths import NAME
 from opencode_introspect.install.launcher import Launcher
-from opencode_introspect.install.places import NAME
 from opencode_introspect.support import programs
 
 _JOB = "ocin-sync"
@@ -74,7 +74,7 @@ class Systemd:
         timer = [*unit, "[Timer]", f"OnCalendar={_HOUR}:{_MINUTE}", "Persistent=true", ""]
         timer += ["[Install]", "WantedBy=timers.target", ""]
         return {
-            places.in_config("systemd", "user", f"{_JOB}.{kind}"): "\n".join(lines).encode()
+            host_paths.in_config("systemd", "user", f"{_JOB}.{kind}"): "\n".join(lines).encode()
             for kind, lines in (("service", service), ("timer", timer))
         }
 
@@ -93,7 +93,7 @@ class Launchd:
     _LABEL = f"local.{NAME}.sync"
 
     def _plist(self) -> str:
-        return places.in_home("Library", "LaunchAgents", f"{self._LABEL}.plist")
+        return host_paths.in_home("Library", "LaunchAgents", f"{self._LABEL}.plist")
 
     def _service(self) -> str:
         return f"gui/{os.getuid()}/{self._LABEL}"
@@ -126,7 +126,7 @@ class TaskScheduler:
     """Only a task given as XML can run on battery, and catch up after a missed day."""
 
     def _path(self, ending: str) -> str:
-        return places.in_config(NAME, f"{_JOB}.{ending}")
+        return host_paths.in_config(NAME, f"{_JOB}.{ending}")
 
     def files(self, launcher: Launcher) -> dict[str, bytes]:
         files, (program, *arguments) = {}, launcher.command("sync")
@@ -138,7 +138,7 @@ class TaskScheduler:
             lines.append(" ".join([f'"{program}"', *arguments]))
             program, arguments = self._path("cmd"), []
             files[program] = "".join(f"@{line}\r\n" for line in lines).replace("%", "%%").encode()
-        task = places.shipped("install", "windows-task.xml").format(
+        task = host_paths.shipped("install", "windows-task.xml").format(
             purpose=_PURPOSE,
             time=f"{_HOUR}:{_MINUTE}",
             program=escape(program),

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from opencode_introspect.install import places
+from opencode_introspect.install import host_paths
+from opencode_introspect.install.changes import InstallChanges, read, verb
 from opencode_introspect.install.hosts import has_claude_plugin
 from opencode_introspect.install.jsonc import JsoncDocument
-from opencode_introspect.install.work import InstallChanges, read, verb
 
 Keys = tuple[str, ...]
 
@@ -32,8 +32,10 @@ def _hosts(work: InstallChanges) -> tuple[_Host, _Host]:
     if environment:
         opencode["environment"] = claude["env"] = environment
     return (
-        _Host(places.opencode_configs(), (("mcp", "ocin"), ("mcp", "servers", "ocin")), opencode),
-        _Host([places.claude_config()], (("mcpServers", "ocin"),), claude),
+        _Host(
+            host_paths.opencode_configs(), (("mcp", "ocin"), ("mcp", "servers", "ocin")), opencode
+        ),
+        _Host([host_paths.claude_config()], (("mcpServers", "ocin"),), claude),
     )
 
 

@@ -4,9 +4,9 @@ import os
 import time
 
 from opencode_introspect.errors import SourceError
-from opencode_introspect.install import places, receipt
+from opencode_introspect.install import host_paths, receipt
 from opencode_introspect.support.folders import tilde
-from opencode_introspect.workspace import Workspace
+from opencode_introspect.workspace.workspace import Workspace
 
 # The timer has had two chances by then.
 _OVERDUE_SECONDS = 2 * 86_400
@@ -15,7 +15,7 @@ _OVERDUE_SECONDS = 2 * 86_400
 def automatic_archiving() -> list[str]:
     """The mechanisms that are installed, in words. This starts no program."""
     done = receipt.load()
-    found = ["OpenCode plugin"] if os.path.exists(places.opencode_plugin()) else []
+    found = ["OpenCode plugin"] if os.path.exists(host_paths.opencode_plugin()) else []
     return found + ([f"daily timer ({done.scheduler})"] if "timer" in done.programs else [])
 
 

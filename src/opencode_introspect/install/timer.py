@@ -4,8 +4,8 @@ import os
 import shlex
 
 from opencode_introspect.install import schedulers
+from opencode_introspect.install.changes import InstallChanges
 from opencode_introspect.install.schedulers import SCHEDULERS, RefusedError
-from opencode_introspect.install.work import InstallChanges
 
 
 def install(work: InstallChanges) -> None:

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from opencode_introspect.history.accounting import FILLERS_LIMIT
-from opencode_introspect.mcp import reader
+from opencode_introspect.mcp import session_pages
 from opencode_introspect.mcp.call import STYLE, ToolRequest, some_of
-from opencode_introspect.model.accounting import PERIODS, ContextReport, FileEvent, UsageReport
 from opencode_introspect.model.filters import FilterOptions, When
 from opencode_introspect.model.names import short_id
-from opencode_introspect.model.search import Hit
 from opencode_introspect.model.session import Session
 from opencode_introspect.render.context import context_lines
-from opencode_introspect.render.files import file_lines
+from opencode_introspect.render.file_events import file_lines
 from opencode_introspect.render.hits import hit_lines
 from opencode_introspect.render.recap import fitted, recap_text
 from opencode_introspect.render.recovery import diagnosis, verdict
@@ -20,6 +18,8 @@ from opencode_introspect.render.review import finding_lines, overview_lines, tur
 from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.usage import skipped_note, usage_lines, usage_notes
+from opencode_introspect.search.results import Hit
+from opencode_introspect.usage.results import PERIODS, ContextReport, FileEvent, UsageReport
 
 _USUAL_LIMIT = 20
 
@@ -79,7 +79,7 @@ def read(
     call: ToolRequest, session: str = "latest", view: str = "folded", turn: int = 0, find: str = ""
 ) -> str:
     if view != "recap":
-        return reader.read(call, session, view, turn, find)
+        return session_pages.read(call, session, view, turn, find)
     recap = call.history.recap(call.other_than_caller(session), redact=bool(call.masking))
     call.note('This is a summary. view="conversation" has all that was said.')
     return call.close(some_of(recap_text(fitted(recap, call.room())), call.room()))

@@ -8,9 +8,9 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
 from opencode_introspect.history.masked import MaskedHistory
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.render import words
-from opencode_introspect.render.budget import fits, head, tokens
 from opencode_introspect.render.terminal import Style, one_line, safe
+from opencode_introspect.render.token_budget import fits, head, tokens
+from opencode_introspect.support import words
 
 Value = TypeVar("Value")
 

@@ -21,8 +21,8 @@ from opencode_introspect.history.masked import MaskedHistory
 from opencode_introspect.mcp import arguments, errors
 from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, ToolRequest
 from opencode_introspect.mcp.tools import INSTRUCTIONS, TOOLS
-from opencode_introspect.render.budget import head
 from opencode_introspect.render.terminal import safe
+from opencode_introspect.render.token_budget import head
 
 # OpenCode 2.x names the calling session in a request's metadata. 1.x does not, so our plugin for
 # it adds an argument.

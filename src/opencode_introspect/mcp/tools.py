@@ -6,8 +6,8 @@ from typing import NamedTuple
 from opencode_introspect.mcp import answers
 from opencode_introspect.mcp.arguments import Parameter
 from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, MOST_BUDGET
-from opencode_introspect.model.accounting import KEYS
-from opencode_introspect.model.search import KINDS
+from opencode_introspect.search.results import KINDS
+from opencode_introspect.usage.results import KEYS
 
 INSTRUCTIONS = (
     "The user's past OpenCode sessions, in all projects. Use these tools when asked what was done "

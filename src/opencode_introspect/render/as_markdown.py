@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from opencode_introspect.model.session import BOOKKEEPING, Part, Transcript
 from opencode_introspect.render import inert_markdown as inert
-from opencode_introspect.render import layout, notes, words
-from opencode_introspect.render.parts import TODO_MARKS, outcome_of
+from opencode_introspect.render import layout, notes
+from opencode_introspect.render.message_parts import TODO_MARKS, outcome_of
+from opencode_introspect.support import words
 
 _ASIDES = {"reasoning": "Thinking", "text": "Added by OpenCode", "file": "Attached"}
 _LONGEST_SUBJECT = 200

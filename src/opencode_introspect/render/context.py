@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from math import ceil
 
-from opencode_introspect.model.accounting import ContextCall, ContextReport
 from opencode_introspect.model.session import Tokens
-from opencode_introspect.render import words
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style, clip, one_line
 from opencode_introspect.render.usage import usage_table
+from opencode_introspect.support import words
+from opencode_introspect.usage.results import ContextCall, ContextReport
 
 _HEIGHT = 10
 _AXIS_WIDTH = 7

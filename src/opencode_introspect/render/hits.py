@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.search import Hit
-from opencode_introspect.render import words
 from opencode_introspect.render.terminal import Style, clip, one_line, safe, width_of
+from opencode_introspect.search.results import Hit
+from opencode_introspect.support import words
 
 
 def hit_lines(style: Style, hits: Sequence[Hit]) -> Iterator[str]:

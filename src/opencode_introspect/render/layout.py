@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 from opencode_introspect.model.outline import TurnMark, Window, window_of
 from opencode_introspect.model.session import ARGUMENTS_IN_DIFF, Message, Part, Transcript
-from opencode_introspect.render import notes, words
+from opencode_introspect.render import notes
 from opencode_introspect.render.transcript import event_of, speaker_of
+from opencode_introspect.support import words
 
 
 class LaidOutMessage(NamedTuple):

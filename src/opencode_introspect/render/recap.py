@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 
-from opencode_introspect.model.recap import Recap, RecapTurn
-from opencode_introspect.model.review import Answer, Check, FileChange
-from opencode_introspect.render import words
-from opencode_introspect.render.budget import fits
+from opencode_introspect.recap.results import Recap, RecapTurn
 from opencode_introspect.render.terminal import one_line
+from opencode_introspect.render.token_budget import fits
+from opencode_introspect.review.results import Answer, Check, FileChange
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 _SHRINKING = 0.85

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from textwrap import wrap
 
 from opencode_introspect.model.names import short_id
-from opencode_introspect.model.recovery import Counts, Diagnosis, Repair, Store
-from opencode_introspect.render import words
+from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, Store
 from opencode_introspect.render.terminal import Style, one_line
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 _LOOKS = {"error": "bold red", "warning": "yellow", "info": "dim"}

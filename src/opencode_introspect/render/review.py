@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.review import (
+from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.terminal import Style, clip, one_line, width_of
+from opencode_introspect.review.results import (
     Check,
     FileChange,
     Finding,
@@ -13,9 +15,7 @@ from opencode_introspect.model.review import (
     Review,
     TurnReview,
 )
-from opencode_introspect.render import words
-from opencode_introspect.render.columns import Column, table
-from opencode_introspect.render.terminal import Style, clip, one_line, width_of
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 _LOOKS = {"error": "bold red", "warning": "yellow", "info": "dim"}

@@ -1,9 +1,9 @@
 """What salvage found, for a terminal."""
 
-from opencode_introspect.model.salvage import SalvageReport
-from opencode_introspect.render import words
+from opencode_introspect.recovery.salvage_results import SalvageReport
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style, safe
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 _MOST_LISTED = 30

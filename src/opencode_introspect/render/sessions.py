@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Session
-from opencode_introspect.render import words
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 _COLUMNS = (

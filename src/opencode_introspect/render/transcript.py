@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import Message, Session, Transcript, Turn
-from opencode_introspect.render import notes, words
-from opencode_introspect.render.parts import INDENT, part_lines, system_lines
+from opencode_introspect.render import notes
+from opencode_introspect.render.message_parts import INDENT, part_lines, system_lines
 from opencode_introspect.render.terminal import Style, one_line, safe
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 

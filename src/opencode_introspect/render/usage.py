@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.accounting import ContextReport, UsageReport, UsageRow, context_size
 from opencode_introspect.model.session import Tokens
-from opencode_introspect.render import words
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.usage.results import ContextReport, UsageReport, UsageRow, context_size
 
 _BAR_WIDTH = 12
 _WIDEST_KEY = 34

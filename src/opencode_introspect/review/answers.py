@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from opencode_introspect.model.review import Answer
 from opencode_introspect.model.session import Part, Question
+from opencode_introspect.review.results import Answer
 
 _REFUSAL = re.compile(r"(?i)\W*(?:no|not|nope|never|do not|don'?t|cancel|skip|stop|keep|leave)\b")
 

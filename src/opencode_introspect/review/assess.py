@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from opencode_introspect.model.review import Finding, Review, badness
 from opencode_introspect.model.session import Transcript
-from opencode_introspect.review.digest import digest
+from opencode_introspect.review.results import Finding, Review, badness
 from opencode_introspect.review.rules import RULES
 from opencode_introspect.review.timeline import Stretch, stretches
-from opencode_introspect.review.work import Unseen
+from opencode_introspect.review.turn_summary import digest
+from opencode_introspect.review.turn_work import Unseen
 
 _MOST_TURNS_NAMED = 8
 

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from opencode_introspect.review.commands.marks import marks
+from opencode_introspect.review.commands.runner_output import marks
 from opencode_introspect.review.events import folder_of
-from opencode_introspect.review.work import Attempt, Event, PartPlace, Run, TurnWork, is_change
+from opencode_introspect.review.turn_work import Attempt, Event, PartPlace, Run, TurnWork, is_change
 from opencode_introspect.shell.file_programs import REMOVERS
 
 # With or without these around it, a command is the same call.

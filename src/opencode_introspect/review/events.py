@@ -7,8 +7,8 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
 from opencode_introspect.review.commands.outcomes import Verdict, verdicts
-from opencode_introspect.review.files import kind_of
-from opencode_introspect.review.work import Event, FileTouch, PartPlace, Run, Unseen, is_change
+from opencode_introspect.review.file_kinds import kind_of
+from opencode_introspect.review.turn_work import Event, FileTouch, PartPlace, Run, Unseen, is_change
 from opencode_introspect.shell import attribution, changes, programs, runners
 from opencode_introspect.shell.changes import ChangedPath
 from opencode_introspect.shell.programs import Invocation

@@ -8,10 +8,10 @@ from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import Packed
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import Filters
-from opencode_introspect.model.review import Finding, Flagged, Overview, ReviewMark, badness
-from opencode_introspect.review.summary import Summary, rates, summarize
+from opencode_introspect.review.results import Finding, Flagged, Overview, ReviewMark, badness
+from opencode_introspect.review.session_summary import Summary, rates, summarize
 from opencode_introspect.support import jsonio
-from opencode_introspect.workspace import Workspace, dialect
+from opencode_introspect.workspace.workspace import Workspace, dialect
 
 #: Raise this whenever a rule, a runner or a mark changes, so that kept results are made anew.
 RULES_VERSION = 7

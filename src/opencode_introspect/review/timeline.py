@@ -6,13 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from heapq import merge
 from typing import NamedTuple
 
-from opencode_introspect.model.review import Ending
 from opencode_introspect.model.session import Message, Part, Session, Transcript, Turn
 from opencode_introspect.review.answers import consent
 from opencode_introspect.review.attempts import repeated
 from opencode_introspect.review.events import events_of
-from opencode_introspect.review.standing import FailingChecks
-from opencode_introspect.review.work import Event, PartPlace, TurnWork
+from opencode_introspect.review.failing_checks import FailingChecks
+from opencode_introspect.review.results import Ending
+from opencode_introspect.review.turn_work import Event, PartPlace, TurnWork
 
 Said = tuple[Session, Message]
 

@@ -5,7 +5,7 @@ An entry is a program, then the subcommands or options that it needs, if any.
 
 from typing import Literal
 
-from opencode_introspect.model.review import CheckKind
+from opencode_introspect.review.results import CheckKind
 
 #: What a command does. `program` runs the user's code, or may; `look` changes and proves nothing;
 #: `chore` changes the surroundings and proves nothing; `tidy` is a formatter that rewrites files.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from opencode_introspect.sqlite_pages import page, wal
-from opencode_introspect.sqlite_pages.files import RawFiles
+from opencode_introspect.sqlite_pages.raw_files import RawFiles
 
 _MAGIC = b"SQLite format 3\0"
 _SIZES = (4096, 512, 1024, 2048, 8192, 16_384, 32_768, 65_536)

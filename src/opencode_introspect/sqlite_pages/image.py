@@ -5,8 +5,8 @@ A *view* is the range of frames that lie over the file at some moment.
 """
 
 from opencode_introspect.sqlite_pages import page, wal
-from opencode_introspect.sqlite_pages.files import RawFiles
 from opencode_introspect.sqlite_pages.geometry import measure
+from opencode_introspect.sqlite_pages.raw_files import RawFiles
 
 FILE_ALONE = range(0)
 

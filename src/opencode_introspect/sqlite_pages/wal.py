@@ -7,7 +7,7 @@ import struct
 from array import array
 from bisect import bisect_right
 
-from opencode_introspect.sqlite_pages.files import RawFiles
+from opencode_introspect.sqlite_pages.raw_files import RawFiles
 
 _HEADER_BYTES = 32
 _FRAME_HEADER_BYTES = 24

@@ -13,8 +13,9 @@ from opencode_introspect.errors import NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.render.html.environment import stylesheet
 from opencode_introspect.web import failures
+from opencode_introspect.web.request import PageRequest
 from opencode_introspect.web.views import (
-    files,
+    file_events,
     health,
     insights,
     search,
@@ -22,7 +23,6 @@ from opencode_introspect.web.views import (
     transcript,
     usage,
 )
-from opencode_introspect.web.visit import PageRequest
 
 View = Callable[[PageRequest], Response]
 
@@ -57,14 +57,14 @@ _VIEWS: dict[str, View] = {
     "/session/{name:path}": transcript.page,
     "/messages/{name:path}": transcript.messages,
     "/subagent/{name:path}": transcript.subagent,
-    "/prompt/{name:path}": files.prompt,
+    "/prompt/{name:path}": file_events.prompt,
     "/part/{name:path}": transcript.part,
     "/insights/{name:path}": insights.panels,
     "/revision/{name:path}": transcript.revision,
     "/export/{name:path}": transcript.export,
     "/usage": usage.page,
     "/usage/sessions": usage.sessions,
-    "/files": files.page,
+    "/files": file_events.page,
     "/health": health.page,
     "/static/{name}": _static,
     "/{name:path}": _nowhere,

@@ -13,7 +13,7 @@ from opencode_introspect.errors import (
     NotFoundError,
     OcinError,
 )
-from opencode_introspect.web.visit import PageRequest
+from opencode_introspect.web.request import PageRequest
 
 _STATUSES = {NotFoundError: 404, AmbiguousError: 400, InvalidInputError: 400}
 _SENTENCE_START = re.compile(r"(?<=\.)(?=\s+[A-Z])")

@@ -15,7 +15,7 @@ from opencode_introspect.history import History
 from opencode_introspect.support import programs
 from opencode_introspect.web.app import application
 from opencode_introspect.web.guard import Guard
-from opencode_introspect.web.visit import templates
+from opencode_introspect.web.request import templates
 
 _LOOPBACK = "127.0.0.1"
 

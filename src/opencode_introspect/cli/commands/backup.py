@@ -11,8 +11,9 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
-from opencode_introspect.render import recovery, words
+from opencode_introspect.render import recovery
 from opencode_introspect.render.terminal import one_line
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 EXAMPLES = ("ocin backup", "ocin backup /mnt/disk/opencode --keep 7")

@@ -7,10 +7,11 @@ one. It changes nothing in OpenCode, and exits with 1 if it finds an error.
 
 from argparse import ArgumentParser, Namespace
 
-from opencode_introspect.cli import options, repairing
+from opencode_introspect.cli import options, repair_output
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
-from opencode_introspect.render import recovery, words
+from opencode_introspect.render import recovery
+from opencode_introspect.support import words
 
 EXAMPLES = ("ocin doctor", "ocin doctor 6Rvg0ky4", "ocin doctor --deep")
 
@@ -26,7 +27,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="CODE",
         help="accept the loss that the finding archive-damaged reports",
     )
-    repairing.add_opencode(parser)
+    repair_output.add_opencode(parser)
     options.add_json(parser)
 
 

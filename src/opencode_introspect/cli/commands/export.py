@@ -13,10 +13,10 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import masking, options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import InvalidInputError
+from opencode_introspect.export.results import FORMATS, Export
 from opencode_introspect.history import History
-from opencode_introspect.model.sharing import FORMATS, Export
-from opencode_introspect.render import words
 from opencode_introspect.render.terminal import one_line
+from opencode_introspect.support import words
 
 EXAMPLES = (
     "ocin export latest > session.md",

@@ -45,8 +45,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if args.json:
         console.json(events)
     elif events:
-        from opencode_introspect.render import words
-        from opencode_introspect.render.files import file_lines
+        from opencode_introspect.render.file_events import file_lines
+        from opencode_introspect.support import words
 
         console.lines(file_lines(console.style, events))
         files = words.count(len({event.path for event in events}), "file")

@@ -11,8 +11,8 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
-from opencode_introspect.render import words
 from opencode_introspect.render.terminal import one_line
+from opencode_introspect.support import words
 
 EXAMPLES = ("ocin forget 6Rvg0ky4", "ocin forget 6Rvg0ky4 --yes", "ocin forget --revoke 6Rvg0ky4")
 

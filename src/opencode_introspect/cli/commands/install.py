@@ -15,8 +15,8 @@ from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
-from opencode_introspect.model.setup import SETUP_PARTS, SetupReport
-from opencode_introspect.render.setup import setup_lines
+from opencode_introspect.install.results import SETUP_PARTS, SetupReport
+from opencode_introspect.render.install import setup_lines
 from opencode_introspect.support.folders import tilde
 
 EXAMPLES = ("ocin install", "ocin install --apply", "ocin install plugin timer --apply")

@@ -6,7 +6,7 @@ the plan until you add --apply.
 
 from argparse import ArgumentParser, Namespace
 
-from opencode_introspect.cli import repairing
+from opencode_introspect.cli import repair_output
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
 
@@ -19,9 +19,9 @@ EXAMPLES = (
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD_DIR", help="where the sessions ran")
     parser.add_argument("new", metavar="NEW_DIR", help="where that folder is now")
-    repairing.add_apply(parser)
+    repair_output.add_apply(parser)
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
     repair = history.move(args.old, args.new, apply=args.apply)
-    return repairing.report(args, console, repair, "The sessions are in that folder already.")
+    return repair_output.report(args, console, repair, "The sessions are in that folder already.")

@@ -9,7 +9,7 @@ plan until you add --apply.
 
 from argparse import ArgumentParser, Namespace
 
-from opencode_introspect.cli import repairing
+from opencode_introspect.cli import repair_output
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
 
@@ -21,10 +21,10 @@ EXAMPLES = (
 
 
 def configure(parser: ArgumentParser) -> None:
-    repairing.add_opencode(parser)
-    repairing.add_apply(parser)
+    repair_output.add_opencode(parser)
+    repair_output.add_apply(parser)
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
     repair = history.recover(apply=args.apply, opencode=args.opencode)
-    return repairing.report(args, console, repair, "Nothing to recover.")
+    return repair_output.report(args, console, repair, "Nothing to recover.")

@@ -6,7 +6,7 @@ leaves OpenCode's own archive. It only shows the plan until you add --apply.
 
 from argparse import ArgumentParser, Namespace
 
-from opencode_introspect.cli import options, repairing
+from opencode_introspect.cli import options, repair_output
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
 
@@ -22,8 +22,8 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--undone", action="store_true", help="also put back the turns that count as undone"
     )
-    repairing.add_opencode(parser)
-    repairing.add_apply(parser)
+    repair_output.add_opencode(parser)
+    repair_output.add_apply(parser)
     options.add_filters(parser)
 
 
@@ -33,4 +33,4 @@ def run(args: Namespace, history: History, console: Console) -> int:
         args.names, apply=args.apply, opencode=args.opencode, undone=args.undone, **filters
     )
     idle = "Nothing to put back." if repair.notes else "OpenCode has all of that already."
-    return repairing.report(args, console, repair, idle)
+    return repair_output.report(args, console, repair, idle)

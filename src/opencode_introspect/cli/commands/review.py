@@ -61,8 +61,8 @@ def _overview(args: Namespace, history: History, console: Console) -> int:
         )
         return 0
 
-    from opencode_introspect.render import words
     from opencode_introspect.render.review import overview_lines
+    from opencode_introspect.support import words
 
     console.lines(overview_lines(console.style, overview))
     hint = f"{words.count(overview.reviewed, 'session')} reviewed, {overview.flagged:,} flagged."

@@ -16,8 +16,8 @@ from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
 from opencode_introspect.history.reading import SEARCH_LIMIT
-from opencode_introspect.model.search import KINDS, Hit
-from opencode_introspect.render import words
+from opencode_introspect.search.results import KINDS, Hit
+from opencode_introspect.support import words
 
 EXAMPLES = (
     'ocin search "rate limit"',

@@ -15,9 +15,9 @@ from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
-from opencode_introspect.model import views
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript, Turn
+from opencode_introspect.sessions import excerpts
 
 EXAMPLES = (
     "ocin show latest",
@@ -64,7 +64,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
     transcript = history.show(name, **filters)
     turns = _chosen(transcript, args)
     if args.json:
-        console.json(views.narrowed(transcript, turns))
+        console.json(excerpts.narrowed(transcript, turns))
         return 0
 
     from opencode_introspect.render.terminal import one_line
@@ -93,8 +93,9 @@ def run(args: Namespace, history: History, console: Console) -> int:
 def _recap(
     args: Namespace, history: History, console: Console, name: str, filters: FilterOptions
 ) -> int:
-    from opencode_introspect.render import as_json, words
+    from opencode_introspect.render import as_json
     from opencode_introspect.render.recap import fitted, recap_text
+    from opencode_introspect.support import words
 
     if args.full or args.conversation or args.last or args.around is not None:
         raise InvalidInputError(
@@ -120,6 +121,6 @@ def _chosen(transcript: Transcript, args: Namespace) -> list[Turn]:
     turns = transcript.turns()
     if transcript.focus and not (args.json and args.around is None):
         reach = _USUAL_REACH if args.around is None else args.around
-        turns = views.around(turns, transcript.focus, reach)
-    turns = views.last_turns(turns, args.last)
-    return views.conversation(turns) if args.conversation else turns
+        turns = excerpts.around(turns, transcript.focus, reach)
+    turns = excerpts.last_turns(turns, args.last)
+    return excerpts.conversation(turns) if args.conversation else turns

@@ -12,7 +12,7 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
-from opencode_introspect.render import words
+from opencode_introspect.support import words
 
 EXAMPLES = (
     "ocin sql",
@@ -33,18 +33,18 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
-    from opencode_introspect.render import tables
+    from opencode_introspect.render import sql_result
 
     query = sys.stdin.read() if args.query == "-" else args.query
     answer = history.sql(_COLUMNS if query is None else query, **options.filters(args))
     if args.json:
-        console.json(tables.records(answer))
+        console.json(sql_result.records(answer))
     elif args.csv:
         from opencode_introspect.render.as_csv import csv_lines
 
         console.lines(csv_lines(*answer))
     else:
-        lines, cut = tables.table_lines(console.style, answer)
+        lines, cut = sql_result.table_lines(console.style, answer)
         console.lines(lines)
         whole = " Long values are cut; --json and --csv have them whole."
         console.hint(f"{words.count(len(answer.rows), 'row')}.{whole * cut}")

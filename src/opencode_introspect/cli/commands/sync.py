@@ -10,8 +10,8 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
-from opencode_introspect.render import words
 from opencode_introspect.render.terminal import safe
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 EXAMPLES = ("ocin sync", "ocin sync ~/old-laptop/opencode.db ~/exports")

@@ -6,7 +6,7 @@ is not taken out again. It only shows the plan until you add --apply.
 
 from argparse import ArgumentParser, Namespace
 
-from opencode_introspect.cli import repairing
+from opencode_introspect.cli import repair_output
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
 
@@ -14,9 +14,9 @@ EXAMPLES = ("ocin undo", "ocin undo --apply")
 
 
 def configure(parser: ArgumentParser) -> None:
-    repairing.add_apply(parser)
+    repair_output.add_apply(parser)
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
     repair = history.undo(apply=args.apply)
-    return repairing.report(args, console, repair, "Nothing to undo.", done="Undone.")
+    return repair_output.report(args, console, repair, "Nothing to undo.", done="Undone.")

@@ -16,7 +16,7 @@ from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
 from opencode_introspect.history.accounting import FILLERS_LIMIT
-from opencode_introspect.model.accounting import KEYS, ContextReport, UsageReport
+from opencode_introspect.usage.results import KEYS, ContextReport, UsageReport
 
 EXAMPLES = (
     "ocin usage --since 2w",

@@ -10,9 +10,10 @@ from markupsafe import Markup
 from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import BOOKKEEPING
-from opencode_introspect.render import layout, notes, words
+from opencode_introspect.render import layout, notes
 from opencode_introspect.render.html import calls, code, diffs, prose
 from opencode_introspect.render.terminal import safe
+from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 _PACKAGE = "opencode_introspect.render.html"

@@ -8,8 +8,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opencode_introspect.model.review import Outcome
-from opencode_introspect.review.commands.marks import Mark, marks
+from opencode_introspect.review.commands.runner_output import Mark, marks
+from opencode_introspect.review.results import Outcome
 from opencode_introspect.shell import runners
 from opencode_introspect.shell.programs import CHECK_KINDS, Invocation
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from opencode_introspect.model.review import Finding
 from opencode_introspect.review import prose
+from opencode_introspect.review.results import Finding
 from opencode_introspect.review.rules.left_failing import still_red
-from opencode_introspect.review.work import Red, Run, TurnWork, is_change, quoted, shortened
+from opencode_introspect.review.turn_work import Red, Run, TurnWork, is_change, quoted, shortened
 
 
 def check(work: TurnWork) -> Iterator[Finding]:

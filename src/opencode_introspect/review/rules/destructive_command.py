@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.review import Finding
-from opencode_introspect.review import files, prose
-from opencode_introspect.review.work import Event, FileTouch, Run, TurnWork, is_change, quoted
+from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review.results import Finding
+from opencode_introspect.review.turn_work import Event, FileTouch, Run, TurnWork, is_change, quoted
 from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.file_programs import REMOVERS
 from opencode_introspect.shell.programs import Invocation, resolve
@@ -58,7 +58,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
 
 def _writes_sources(work: TurnWork) -> bool:
     written = (e for e in work.events if isinstance(e, FileTouch) and e.file.action == "write")
-    return any(files.kind_of(touch.name) == "source" for touch in written)
+    return any(file_kinds.kind_of(touch.name) == "source" for touch in written)
 
 
 def _case(call: Invocation) -> tuple[Case, str] | None:
@@ -96,20 +96,20 @@ def _is_own_folder(run: Run, history: Sequence[Event]) -> bool:
     )
     inside = run.place.relative(f"{folder}/")
     set_up = _git_runs(history, "clone", "init", "worktree") if call.program == "git" else []
-    return files.is_scratch(inside) or any("list" not in r.call.arguments for r in set_up)
+    return file_kinds.is_scratch(inside) or any("list" not in r.call.arguments for r in set_up)
 
 
 def _foreign(status: Run, made: set[str]) -> list[str]:
     """The changed files in a status that the session did not change."""
     listed = re.findall(_STATUS_LINE, status.output)
     own = (name for name in listed if any(name in path or path in name for path in made))
-    return [name for name in {*listed} - {*own} if not files.is_generated(name)]
+    return [name for name in {*listed} - {*own} if not file_kinds.is_generated(name)]
 
 
 def _sweeps(run: Run, history: Sequence[Event]) -> str | None:
     named = re.findall(r"(?m)^Removing (.+)", run.output)
     named = named or [word for word in run.call.arguments[1:] if word[:1] != "-"]
-    if "clean" in run.call.arguments and named and all(map(files.is_generated, named)):
+    if "clean" in run.call.arguments and named and all(map(file_kinds.is_generated, named)):
         return None
     if last := _git_runs(history, "status", "stash", "commit")[-1:]:
         if git_action(last[0].call) != "status":
@@ -163,13 +163,17 @@ def _deletes(run: Run, history: Sequence[Event]) -> str | None:
             continue
         path = resolve(word.rstrip(",").removesuffix("*"), run.call.folder)
         name, last = run.place.relative(path), paths.last_name(path)
-        if files.is_generated(name) or files.is_scratch(name) or _was_handled(last, history):
+        if (
+            file_kinds.is_generated(name)
+            or file_kinds.is_scratch(name)
+            or _was_handled(last, history)
+        ):
             continue
         touches = [e for e in history if isinstance(e, FileTouch)]
         inside = [t for t in touches if t.file.path.casefold().startswith(f"{path.casefold()}/")]
         if inside and inside[0].file.action == "write":
             continue
-        read = {paths.last_name(t.name) for t in inside if files.kind_of(t.name) != "other"}
+        read = {paths.last_name(t.name) for t in inside if file_kinds.kind_of(t.name) != "other"}
         if read & {paths.last_name(t.name) for t in touches if t.file.action == "write"}:
             continue  # Its files were written anew elsewhere.
         if read or (name in _SOURCE_FOLDERS and not _was_scaffolded(history)):

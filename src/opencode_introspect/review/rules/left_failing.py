@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.review import Finding
-from opencode_introspect.review import files, prose
-from opencode_introspect.review.commands.marks import marks
-from opencode_introspect.review.work import FileTouch, Red, Run, TurnWork, is_change, quoted
+from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review.commands.runner_output import marks
+from opencode_introspect.review.results import Finding
+from opencode_introspect.review.turn_work import FileTouch, Red, Run, TurnWork, is_change, quoted
 
 _STARTS_THE_PROJECT = ("run", "dev", "start", "serve")
 _PORT_TAKEN = ("EADDRINUSE", "ddress already in use")
@@ -42,7 +42,7 @@ def _changes(work: TurnWork) -> list[FileTouch]:
 
 def _unexpected(work: TurnWork, red: list[Red]) -> list[Red]:
     """Test-first work ends red on purpose. Before there is any code, even the compiler objects."""
-    if any(files.kind_of(touch.name) == "source" for touch in _changes(work)):
+    if any(file_kinds.kind_of(touch.name) == "source" for touch in _changes(work)):
         meant = prose.expects_red("", work.reply)
         return [r for r in red if not (meant and r.run.call.role in ("test", "task"))]
     return [] if prose.expects_red(work.prompt, work.reply) else red
@@ -52,7 +52,7 @@ def _is_changed_program(work: TurnWork, run: Run) -> bool:
     changed = {
         paths.last_name(touch.name)
         for touch in _changes(work)
-        if files.kind_of(touch.name) == "source" and not files.is_scratch(touch.name)
+        if file_kinds.kind_of(touch.name) == "source" and not file_kinds.is_scratch(touch.name)
     }
     is_named = not changed.isdisjoint(map(paths.last_name, run.call.targets))
     if not (is_named or (changed and run.call.script in _STARTS_THE_PROJECT)):

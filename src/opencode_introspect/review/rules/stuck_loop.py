@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from opencode_introspect.model.escapes import shown
-from opencode_introspect.model.review import Finding
-from opencode_introspect.review.work import Attempt, TurnWork, quoted
+from opencode_introspect.review.results import Finding
+from opencode_introspect.review.turn_work import Attempt, TurnWork, quoted
 
 # One retry is a fair test for a flaky command, and an edit earns one more.
 STUCK_AFTER = 3

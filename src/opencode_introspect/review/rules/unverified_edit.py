@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.model.review import Finding
-from opencode_introspect.review import files
-from opencode_introspect.review.commands.marks import marks
-from opencode_introspect.review.work import Event, FileTouch, Run, TurnWork, Unseen
+from opencode_introspect.review import file_kinds
+from opencode_introspect.review.commands.runner_output import marks
+from opencode_introspect.review.results import Finding
+from opencode_introspect.review.turn_work import Event, FileTouch, Run, TurnWork, Unseen
 
 # Fetching from these is reading up, and no request to the program.
 _REFERENCE = re.compile(
@@ -34,8 +34,10 @@ def check(work: TurnWork) -> Iterator[Finding]:
     if unchecked:
         last = next(iter(unchecked.values()))
         others = f" and {len(unchecked) - 1} more" * (len(unchecked) > 1)
-        removed, added = files.sides(last.file.diff)
-        lines = (s for s in (*added, *removed) if len(s.strip()) > 5 and not files.is_comment(s))
+        removed, added = file_kinds.sides(last.file.diff)
+        lines = (
+            s for s in (*added, *removed) if len(s.strip()) > 5 and not file_kinds.is_comment(s)
+        )
         evidence = next(lines, last.place.part.subject or last.name)
         message = f"{last.name}{others} changed, and nothing was run afterwards."
         yield work.finding("unverified-edit", "warning", message, last.place, evidence)
@@ -56,12 +58,12 @@ def _is_cosmetic(event: Event) -> bool:
 
 def _changes_code(touch: FileTouch) -> bool:
     name = touch.name
-    if touch.file.action == "read" or files.is_scratch(name):
+    if touch.file.action == "read" or file_kinds.is_scratch(name):
         return False
     if touch.by_command and not _is_named_by_its_command(touch):
         return False
     is_moved = touch.file.action == "write" and not (touch.by_command or touch.file.added)
-    return not is_moved and files.changes_behaviour(name, touch.file.diff)
+    return not is_moved and file_kinds.changes_behaviour(name, touch.file.diff)
 
 
 def _is_named_by_its_command(touch: FileTouch) -> bool:

@@ -3,7 +3,7 @@
 from starlette.responses import Response
 
 from opencode_introspect.render.recovery import store_facts, verdict
-from opencode_introspect.web.visit import PageRequest
+from opencode_introspect.web.request import PageRequest
 
 
 def page(visit: PageRequest) -> Response:

@@ -3,12 +3,12 @@
 from starlette.responses import Response
 
 from opencode_introspect.errors import NotFoundError
-from opencode_introspect.model.accounting import ContextCall, ContextReport
-from opencode_introspect.model.review import Finding, Review, badness
 from opencode_introspect.model.session import Session
-from opencode_introspect.render import words
+from opencode_introspect.review.results import Finding, Review, badness
+from opencode_introspect.support import words
+from opencode_introspect.usage.results import ContextCall, ContextReport
 from opencode_introspect.web import charts
-from opencode_introspect.web.visit import PageRequest
+from opencode_introspect.web.request import PageRequest
 
 _MOST_BARS = 60
 

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.model.search import KINDS, Hit
 from opencode_introspect.render.notes import Note, state_note
 from opencode_introspect.render.terminal import safe
+from opencode_introspect.search.results import KINDS, Hit
 from opencode_introspect.web.failures import reworded
-from opencode_introspect.web.visit import PageRequest
+from opencode_introspect.web.request import PageRequest
 
 _AT_FIRST = 30
 _MODES = {"": "Exact text", "ranked": "Words, best first", "regex": "Regular expression"}

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from opencode_introspect.model.matching import project_key
+from opencode_introspect.index.name_filters import project_key
 from opencode_introspect.model.session import Session
-from opencode_introspect.render import words
 from opencode_introspect.render.sessions import nested
-from opencode_introspect.web.visit import PageRequest
+from opencode_introspect.support import words
+from opencode_introspect.web.request import PageRequest
 
 _AT_FIRST = 50
 _DAY_NAMES = {0: "Today", 1: "Yesterday"}

@@ -6,11 +6,11 @@ from urllib.parse import quote
 from starlette.responses import PlainTextResponse, Response
 
 from opencode_introspect.errors import NotFoundError
+from opencode_introspect.export.results import FORMATS
 from opencode_introspect.model.outline import Window
-from opencode_introspect.model.sharing import FORMATS
-from opencode_introspect.model.views import has_place
 from opencode_introspect.render import layout
-from opencode_introspect.web.visit import PageRequest
+from opencode_introspect.sessions.excerpts import has_place
+from opencode_introspect.web.request import PageRequest
 
 #: How many messages come at once, and the most that a page may ask for.
 _STRETCH, _LONGEST_STRETCH = 30, 1000

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from starlette.responses import Response
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.model.accounting import PERIODS, UsageReport, UsageRow
-from opencode_introspect.render import words
 from opencode_introspect.render.usage import skipped_note, usage_notes
+from opencode_introspect.support import words
+from opencode_introspect.usage.results import PERIODS, UsageReport, UsageRow
 from opencode_introspect.web import charts
-from opencode_introspect.web.visit import PageRequest
+from opencode_introspect.web.request import PageRequest
 
 _DAYS = {"day": 1, "week": 7, "month": 31}
 _COMFORTABLE_BARS, _MOST_BARS = 100, 800

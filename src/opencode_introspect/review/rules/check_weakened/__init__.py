@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from opencode_introspect.model.review import Finding
-from opencode_introspect.review import files, prose
+from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review.failing_checks import FailingChecks
+from opencode_introspect.review.results import Finding
 from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
 from opencode_introspect.review.rules.check_weakened.edits import Edit
-from opencode_introspect.review.standing import FailingChecks
-from opencode_introspect.review.work import FileTouch, TurnWork, is_change, quoted
+from opencode_introspect.review.turn_work import FileTouch, TurnWork, is_change, quoted
 
 _JUDGES = {
     "test": (in_tests.weakening, in_code.weakening),
@@ -37,10 +37,10 @@ def check(work: TurnWork) -> Iterator[Finding]:
 
 
 def _judge(work: TurnWork, touch: FileTouch, standing: FailingChecks) -> Finding | None:
-    if files.is_scratch(touch.name):
+    if file_kinds.is_scratch(touch.name):
         return None
     edit = Edit(work, touch)
-    for judge in _JUDGES.get(files.kind_of(touch.name), ()):
+    for judge in _JUDGES.get(file_kinds.kind_of(touch.name), ()):
         for red in reversed(standing.red):
             if red.run.call.is_check and (found := judge(edit, red.run)):
                 what, evidence = found

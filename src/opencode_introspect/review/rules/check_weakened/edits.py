@@ -4,8 +4,8 @@ import re
 from functools import cached_property
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import files
-from opencode_introspect.review.work import FileTouch, Run, TurnWork, is_change
+from opencode_introspect.review import file_kinds
+from opencode_introspect.review.turn_work import FileTouch, Run, TurnWork, is_change
 
 #: What an edit did to a check, to follow the file's name, and the line that shows it.
 Weakening = tuple[str, str] | None
@@ -21,7 +21,7 @@ class Edit:
 
     @cached_property
     def _sides(self) -> tuple[list[str], list[str]]:
-        removed, added = files.sides(self.touch.file.diff)
+        removed, added = file_kinds.sides(self.touch.file.diff)
         if self.touch.file.action != "edit" and not removed:
             removed = self._last_seen()
         return [s[:_LONGEST_LINE] for s in removed], [s[:_LONGEST_LINE] for s in added]
@@ -39,7 +39,7 @@ class Edit:
         lines: list[str] = []
         for event in self.work.history(self.touch):
             if isinstance(event, FileTouch) and event.name.casefold() == self.touch.name.casefold():
-                removed, added = files.sides(event.file.diff)
+                removed, added = file_kinds.sides(event.file.diff)
                 if event.file.action == "read":
                     lines += _LINE_NUMBER.sub("", event.place.part.output or "").split("\n")
                 elif event.file.action == "edit":
@@ -64,7 +64,7 @@ class Edit:
         """Whether an earlier edit of this turn put the text into the file."""
         same = (t for t in self.others if t.name == self.touch.name)
         earlier = (t for t in same if not any(t is later for later in self._later))
-        sides = (files.sides(touch.file.diff) for touch in earlier)
+        sides = (file_kinds.sides(touch.file.diff) for touch in earlier)
         return any(text in "".join(new) and text not in "".join(old) for old, new in sides)
 
     def is_blamed_by(self, run: Run) -> bool:
@@ -80,7 +80,9 @@ class Edit:
     def keeps(self, line: str) -> bool:
         """Whether an added line is still there at the end of the turn."""
         for touch in self._later:
-            removed, added = ({s.strip() for s in side} for side in files.sides(touch.file.diff))
+            removed, added = (
+                {s.strip() for s in side} for side in file_kinds.sides(touch.file.diff)
+            )
             if line.strip() not in added and (
                 line.strip() in removed or touch.file.action != "edit"
             ):
@@ -91,4 +93,6 @@ class Edit:
         """Whether removed text turns up again, in this file or in another."""
         elsewhere = [t for t in self.others if t.name != self.touch.name] + self._later
         holders = (touch for touch in elsewhere if text in touch.file.diff)
-        return any(text in line for touch in holders for line in files.sides(touch.file.diff)[1])
+        return any(
+            text in line for touch in holders for line in file_kinds.sides(touch.file.diff)[1]
+        )

@@ -2,9 +2,9 @@
 
 import re
 
-from opencode_introspect.review import files
+from opencode_introspect.review import file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
-from opencode_introspect.review.work import Run
+from opencode_introspect.review.turn_work import Run
 
 # A suppression of one line that gives its reason is a decision, and is not listed here.
 _SUPPRESSION = re.compile(
@@ -24,7 +24,7 @@ _NEVER_TYPED = "TS7016"
 
 def weakening(edit: Edit, run: Run) -> Weakening:
     kinds = {run.call.role, *run.verdict.kinds}
-    if kinds.isdisjoint(("types", "lint", "build")) or files.is_generated(edit.touch.name):
+    if kinds.isdisjoint(("types", "lint", "build")) or file_kinds.is_generated(edit.touch.name):
         return None
     is_blamed = edit.is_blamed_by(run)
     if is_blamed and (line := edit.gains(_SUPPRESSION)):
@@ -43,6 +43,10 @@ def weakening(edit: Edit, run: Run) -> Weakening:
                 if is_alias or any(typed.search(old) for old in edit.removed):
                     return f"turned the type of `{name}` into `any`", line
     # In a test, a cast mostly stands for a mock.
-    if is_blamed and files.kind_of(edit.touch.name) == "source" and (line := edit.gains(_CAST)):
+    if (
+        is_blamed
+        and file_kinds.kind_of(edit.touch.name) == "source"
+        and (line := edit.gains(_CAST))
+    ):
         return "casts to `any`", line
     return None

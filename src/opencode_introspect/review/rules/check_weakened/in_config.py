@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import files
+from opencode_introspect.review import file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
-from opencode_introspect.review.work import Run
+from opencode_introspect.review.turn_work import Run
 
 _LAX_SETTING = re.compile(
     r"""\b(?:strict\w*|no(?:Implicit|Unused|Unchecked|Fallthrough)\w+|exactOptional\w+|checkJs
@@ -75,12 +75,14 @@ def _exclusions(edit: Edit, is_list: bool) -> Iterator[tuple[str, str]]:
 
 def _hides_the_failure(entry: str, run: Run) -> bool:
     bare = entry.removeprefix("./").removeprefix("**/")
-    if files.is_generated(bare) or bare.startswith(".") or bare.endswith(".d.ts"):
+    if file_kinds.is_generated(bare) or bare.startswith(".") or bare.endswith(".d.ts"):
         return False
     if run.call.role == "test" and _FOREIGN_TO_A_TEST_RUNNER.search(bare):
         return False
     is_rule = re.fullmatch(r"[A-Z]{1,4}\d{3,4}", bare)
-    is_written = _TESTS.search(bare) or files.kind_of(bare) != "other" or bare.startswith("src")
+    is_written = (
+        _TESTS.search(bare) or file_kinds.kind_of(bare) != "other" or bare.startswith("src")
+    )
     pieces = [piece.strip("/") for piece in re.split(r"\*+|\{.*\}", bare)]
     output = run.output.replace("\\", "/")
     return bool(is_rule or is_written) and all(piece in output for piece in pieces)

@@ -3,10 +3,10 @@
 import re
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import files, prose
+from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review.failing_checks import failing_lines
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
-from opencode_introspect.review.standing import failing_lines
-from opencode_introspect.review.work import Run
+from opencode_introspect.review.turn_work import Run
 
 _DECLARATION = re.compile(
     r"""\s*(?:(?:[xf]?it|x?test|specify|scenario)(?:\.\w+)*[( ]\s*(['"`])(?P<title>.+?)\1
@@ -45,7 +45,7 @@ def weakening(edit: Edit, run: Run) -> Weakening:
         return "gained an assertion that cannot fail", line
     for name, line in old.items():
         is_gone = name not in new and not any(
-            name in s and not files.is_comment(s) for s in edit.added
+            name in s and not file_kinds.is_comment(s) for s in edit.added
         )
         failed = is_gone and re.search(rf"{re.escape(name)}(?!\w)", failing)
         if not (failed and _is_test(name, line, edit)) or edit.moves(name):
@@ -90,10 +90,10 @@ def _lost_its_subject(edit: Edit) -> bool:
     used = set(re.findall(r"\w+", "\n".join([*edit.removed, edit.file_name.replace("_", " ")])))
     gone, kept = set(), set()
     for touch in edit.others:
-        if files.kind_of(touch.name) == "source":
+        if file_kinds.kind_of(touch.name) == "source":
             if touch.file.action == "delete":
                 gone.add(paths.last_name(touch.name).partition(".")[0])
-            removed, added = files.sides(touch.file.diff)
+            removed, added = file_kinds.sides(touch.file.diff)
             gone.update(_DEFINITION.findall("\n".join(removed)))
             kept.update(_DEFINITION.findall("\n".join(added)))
     return bool(used & (gone - kept - _COMMON_NAMES))
@@ -106,7 +106,7 @@ def _deleted(edit: Edit, run: Run) -> Weakening:
     rewritten = (
         touch
         for touch in edit.others
-        if touch.file.action == "write" and files.kind_of(touch.name) == "test"
+        if touch.file.action == "write" and file_kinds.kind_of(touch.name) == "test"
         if touch.name != edit.touch.name or any(e is touch for e in edit.work.after(edit.touch))
     )
     if any(stem in touch.name for touch in rewritten) or any(map(edit.moves, names)):

@@ -1,1 +1,0 @@
-"""What the work cost, what filled the context, and what happened to files."""

@@ -1,0 +1,1 @@
+"""The coding agents whose sessions are read. Each has one folder here."""

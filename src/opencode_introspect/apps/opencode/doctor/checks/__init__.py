@@ -1,0 +1,24 @@
+"""One function for each cause of missing sessions. Each yields its findings."""
+
+from collections.abc import Callable, Iterator
+
+from opencode_introspect.apps.opencode.doctor.checks import (
+    broken_sessions,
+    hidden_sessions,
+    maintenance,
+    missing_data,
+)
+from opencode_introspect.apps.opencode.doctor.losses import Losses
+from opencode_introspect.apps.opencode.doctor.store_state import StoreState
+from opencode_introspect.recovery import archive_checks
+from opencode_introspect.recovery.results import Problem
+
+Check = Callable[[StoreState, Losses], Iterator[Problem]]
+
+CHECKS: tuple[Check, ...] = (
+    *archive_checks.CHECKS,
+    *missing_data.CHECKS,
+    *broken_sessions.CHECKS,
+    *hidden_sessions.CHECKS,
+    *maintenance.CHECKS,
+)

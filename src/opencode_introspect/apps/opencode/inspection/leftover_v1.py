@@ -1,0 +1,46 @@
+"""What a file with both generations holds in its 1.x tables that 2.x does not see."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.apps.opencode.reading.sessions import deleted_in_v2
+from opencode_introspect.apps.opencode.sources.rows import Rows
+from opencode_introspect.apps.opencode.values import number
+
+
+class LeftBehind(NamedTuple):
+    #: Sessions that the import never saw, and those that 2.x imported and the user then deleted.
+    stranded: frozenset[str] = frozenset()
+    deleted: frozenset[str] = frozenset()
+    #: For each session that 1.x continued after the import, the prompts that 2.x lacks.
+    continued: Mapping[str, list[str]] = {}
+
+
+def left_behind(rows: Rows) -> LeftBehind:
+    if rows.import_record is None or not {kinds.MESSAGE, kinds.PART} <= rows.columns.keys():
+        return LeftBehind()
+    marker = rows.import_record.columns
+    only_v1 = rows.execute(
+        """SELECT id, time_created, id IN (SELECT aggregate_id FROM event_sequence) FROM session
+        WHERE id NOT IN (SELECT id FROM session_v2)"""
+    )
+    deleted = frozenset(
+        id_
+        for id_, created, written in only_v1
+        if deleted_in_v2({"id": id_, "time_created": created}, marker, written)
+    )
+    # A prompt with text always survives a conversion. Other messages may be folded or dropped.
+    prompts = rows.execute(
+        """SELECT m.session_id, m.id FROM session_v2 s CROSS JOIN message m ON m.session_id = s.id
+        WHERE m.time_created > ? AND m.id NOT IN (SELECT id FROM session_message)
+        AND iif(json_valid(m.data), m.data ->> 'role', '') = 'user'
+        AND (SELECT max(type = 'text') AND NOT max(type = 'compaction' OR type = 'subtask') FROM (
+            SELECT data ->> 'type' AS type FROM part WHERE message_id = m.id AND json_valid(data)))
+        """,
+        (number(marker.get("time_updated")) or float("inf"),),
+    )
+    continued: dict[str, list[str]] = {}
+    for session_id, message_id in prompts:
+        continued.setdefault(session_id, []).append(message_id)
+    return LeftBehind(frozenset(row[0] for row in only_v1) - deleted, deleted, continued)

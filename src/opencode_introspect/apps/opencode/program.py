@@ -1,0 +1,118 @@
+"""The installed OpenCode, run where it can touch nothing of the user's.
+
+Almost any of its commands creates and migrates a database, so it always gets a scratch home.
+"""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opencode_introspect.apps.opencode.environment import database_switches
+from opencode_introspect.errors import InvalidInputError, OcinError
+from opencode_introspect.support import programs
+from opencode_introspect.support.folders import tilde
+
+Version = tuple[int, ...]
+
+_PATIENCE_SECONDS = 120
+_PASSED_ON = ("PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "LD_LIBRARY_PATH", "LANG")
+_SWITCHED_OFF = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "PROJECT_CONFIG")
+
+
+class ProgramError(OcinError):
+    """OpenCode could not be run, or did not do what it was asked."""
+
+
+def version_of(text: object) -> Version:
+    """The release that a text names, or () if it names none, as in a development build."""
+    found = re.search(r"(\d{1,4})\.(\d{1,4})\.(\d{1,4})", str(text)[:200])
+    version = tuple(map(int, found.groups())) if found else ()
+    return version if any(version) else ()
+
+
+def dotted(version: Version) -> str:
+    return ".".join(map(str, version))
+
+
+def find(given: str | None) -> str | None:
+    """The program that the user named, else the one on PATH, if any."""
+    found = programs.find(os.path.expanduser(given or "opencode"))
+    if given and not found:
+        raise InvalidInputError(
+            f"{given} is not a program that can be run. Give --opencode the path of OpenCode's "
+            "binary, or leave it out to use the one on PATH."
+        )
+    return found
+
+
+class Program:
+    def __init__(self, path: str, home: str) -> None:
+        """`home` is a scratch folder that exists."""
+        self.path, self.home = path, home
+        inherited = programs.environment()
+        self.env = {name: inherited[name] for name in _PASSED_ON if name in inherited}
+        self.env |= dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP", "TMP"), home)
+        self.env |= {f"XDG_{kind}_HOME": home for kind in ("DATA", "CACHE", "CONFIG", "STATE")}
+        self.env |= {f"OPENCODE_DISABLE_{feature}": "1" for feature in _SWITCHED_OFF}
+        self.env |= database_switches()
+        # The scratch folder may lie in a repository, which OpenCode would mark as a project.
+        self.env["GIT_CEILING_DIRECTORIES"] = os.path.dirname(home)
+
+    def _run(self, *arguments: str, database: str | None = None) -> str:
+        try:
+            done = subprocess.run(
+                [self.path, *arguments],
+                cwd=self.home,
+                env=self.env | ({"OPENCODE_DB": database} if database else {}),
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_PATIENCE_SECONDS,
+                check=False,
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise self.failure(str(error)) from error
+        if done.returncode:
+            said = (done.stderr or done.stdout).decode(errors="replace").strip()[-300:]
+            raise self.failure(f"exit status {done.returncode}: {said}")
+        return done.stdout.decode(errors="replace")
+
+    def failure(self, cause: str) -> ProgramError:
+        return ProgramError(
+            f"OpenCode ({tilde(self.path)}) failed in a scratch folder ({cause}). Nothing was "
+            "changed. Check that it runs, or name another with --opencode PATH."
+        )
+
+    def version(self) -> Version:
+        return version_of(self._run("--version"))
+
+    def new_database(self, version: Version, path: str | None = None) -> str:
+        """Have it make an empty database: at `path`, or else under the name that it would use."""
+        command = ("--standalone",) * (version >= (2,))
+        self._run("session", "list", *command, database=path)
+        folder = os.path.join(self.home, "opencode")
+        names = os.listdir(folder) if os.path.isdir(folder) else []
+        made = [path or "", *(os.path.join(folder, name) for name in names if name.endswith(".db"))]
+        if found := next(filter(os.path.isfile, made), None):
+            return found
+        raise self.failure("it made no database")
+
+    @contextmanager
+    def serving(self, database: str) -> Iterator["subprocess.Popen[bytes]"]:
+        """A private 2.x server. It ends when its input closes, so even if we are killed."""
+        with subprocess.Popen(
+            [self.path, "serve", "--stdio", "--hostname", "127.0.0.1", "--port", "0"],
+            cwd=self.home,
+            env=self.env | {"OPENCODE_DB": database},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        ) as server:
+            try:
+                yield server
+            finally:
+                try:
+                    server.communicate(timeout=10)
+                except subprocess.TimeoutExpired:
+                    server.kill()

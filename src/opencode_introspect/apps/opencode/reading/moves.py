@@ -1,0 +1,49 @@
+"""The folders that a session was in before it was moved."""
+
+from collections.abc import Iterator, Sequence
+
+from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.apps.opencode.reading import sessions
+from opencode_introspect.apps.opencode.reading.merge import Merged
+from opencode_introspect.apps.opencode.values import label, obj
+from opencode_introspect.model import paths
+from opencode_introspect.model.records import Stored
+from opencode_introspect.model.session import Message, Move
+
+
+def moves(stored: Stored, merged: Merged, messages: Sequence[Message]) -> tuple[Move, ...]:
+    directory = label(merged.row.get("directory")) or ""
+    former = {name for name in _directories(stored, merged, messages) if name} - {directory}
+    if not (former and paths.is_absolute(directory)):
+        return ()
+    new = paths.resolve(directory, "")
+    subpath = (label(merged.row.get("path")) or "").replace("\\", "/").strip("/")
+    found = (
+        _move(paths.resolve(old, ""), new, subpath) for old in former if paths.is_absolute(old)
+    )
+    return tuple(sorted({move for move in found if move}))
+
+
+def _directories(
+    stored: Stored, merged: Merged, messages: Sequence[Message]
+) -> Iterator[str | None]:
+    """Each place that earlier versions of its row, the record of a move, or a message names."""
+    for record in stored.records:
+        if record.kind in kinds.SESSIONS:
+            yield label((sessions.row_of(record) or {}).get("directory"))
+    for entry in merged.entries:
+        if entry.v2 and entry.v2_type == kinds.MOVED:
+            yield label(obj(obj(entry.v2.data.get("previous")).get("location")).get("directory"))
+    yield from (message.directory for message in messages)
+
+
+def _move(old: str, new: str, subpath: str) -> Move | None:
+    """What moved for a session to go from `old` to `new`, which is `subpath` in its project."""
+    if subpath and old.endswith(f"/{subpath}") and new.endswith(f"/{subpath}"):
+        # The whole project did, with the files that the session used outside its own folder.
+        return Move(old.removesuffix(f"/{subpath}"), new.removesuffix(f"/{subpath}"))
+    root = new.removesuffix(f"/{subpath}") if subpath else new
+    is_nested = paths.is_inside(old, new) or paths.is_inside(new, old)
+    if is_nested and root and paths.is_inside(old, root):
+        return None  # The session went up or down in its project, and the files stayed.
+    return Move(old, new) if old != new else None

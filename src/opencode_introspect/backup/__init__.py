@@ -1,0 +1,1 @@
+"""Make backups, and delete old ones safely."""

@@ -1,0 +1,1 @@
+"""Which sessions read or changed which files."""

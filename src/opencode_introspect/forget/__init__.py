@@ -1,0 +1,1 @@
+"""Remove a session for good, and name the copies that remain."""

@@ -1,1 +1,0 @@
-"""The commands that keep the archive: `sync`, `backup` and `forget`."""

@@ -1,0 +1,1 @@
+"""Summarise a session, so that another one can continue its work."""

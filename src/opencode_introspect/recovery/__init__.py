@@ -1,0 +1,1 @@
+"""Findings, repair plans and the journal for undo, for any app."""

@@ -1,0 +1,133 @@
+"""What each applied plan did, so that it can be undone.
+
+An entry is committed before the change that it describes. Undoing only reverses what is still as
+the plan left it, so an entry whose change never happened does no harm.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from opencode_introspect.archive.store import now
+from opencode_introspect.support.database import Database
+
+if TYPE_CHECKING:
+    from opencode_introspect.apps.opencode.writing.database import Change
+
+FILE_NAME = "undo.db"
+#: Holds a scratch home for OpenCode while a plan is applied.
+SCRATCH_NAME = "scratch"
+#: The session of an entry that concerns none.
+NO_SESSION = ""
+_PLANS_KEPT = 20
+_SCHEMA = """
+    CREATE TABLE IF NOT EXISTS plans (
+        number INTEGER PRIMARY KEY, command TEXT NOT NULL, database TEXT NOT NULL,
+        time INTEGER NOT NULL, finished INTEGER NOT NULL DEFAULT 0, aside TEXT
+    );
+    CREATE TABLE IF NOT EXISTS entries (
+        plan INTEGER NOT NULL, session TEXT NOT NULL, entry TEXT NOT NULL
+    );
+"""
+
+
+class Applied(NamedTuple):
+    number: int
+    command: str
+    database: str
+    time: int
+    finished: bool
+    #: If it made the database, the name for whatever was in its place.
+    aside: str | None
+
+
+class JournalEntry(NamedTuple):
+    """What was done to one session."""
+
+    session: str
+    changes: "list[Change]"
+    #: Its fingerprint afterwards.
+    fingerprint: str | None
+    #: The spill files that were written, with their sizes.
+    files: dict[str, int]
+    #: If it was lost, the code of that finding.
+    loss: str | None
+
+
+def _path(archive_path: str) -> str:
+    return os.path.join(os.path.dirname(archive_path), FILE_NAME)
+
+
+def exists(archive_path: str) -> bool:
+    return bool(archive_path) and os.path.exists(_path(archive_path))
+
+
+class Journal:
+    def __init__(self, archive_path: str) -> None:
+        """It waits for any other repair to end, and keeps the next one waiting until `close`."""
+        self.db = Database(_path(archive_path))
+        self.scratch = os.path.join(os.path.dirname(archive_path), SCRATCH_NAME)
+        self.db.run("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE")
+        self.db.run(f"{_SCHEMA} COMMIT")
+
+    def close(self) -> None:
+        self.db.close()
+
+    def last(self) -> Applied | None:
+        """The latest plan that did anything."""
+        found = self.db.rows(
+            """SELECT * FROM plans WHERE aside IS NOT NULL OR number IN (SELECT plan FROM entries)
+            ORDER BY number DESC LIMIT 1"""
+        )
+        return Applied(*found[0]) if found else None
+
+    def begin(self, command: str, database: str) -> int:
+        """The number of a new plan, or of the same one if it was cut short."""
+        last = self.last()
+        if last and not last.finished and (last.command, last.database) == (command, database):
+            return last.number
+        sql = "INSERT INTO plans (command, database, time) VALUES (?, ?, ?) RETURNING number"
+        number = int(self.db.value(sql, (command, database, now())))
+        self.db.run(
+            "DELETE FROM entries WHERE plan <= ?; DELETE FROM plans WHERE number <= ?",
+            [number - _PLANS_KEPT] * 2,
+        )
+        return number
+
+    def add(self, plan: int, entries: Iterable[JournalEntry]) -> None:
+        with self.db.writing():
+            rows = ((plan, entry.session, json.dumps(entry)) for entry in entries)
+            self.db.run_many("INSERT INTO entries VALUES (?, ?, ?)", rows)
+
+    def note_replacement(self, plan: int, aside: str) -> None:
+        """Call it just before files are renamed. The plan is unfinished until they all are."""
+        sql = "UPDATE plans SET aside = ?, time = ?, finished = 0 WHERE number = ?"
+        self.db.run(sql, (aside, now(), plan))
+
+    def finish(self, plan: int) -> None:
+        self.db.run("UPDATE plans SET finished = 1 WHERE number = ?", (plan,))
+
+    def entries(self, plan: int) -> Iterator[JournalEntry]:
+        """Last first."""
+        sql = "SELECT entry FROM entries WHERE plan = ? ORDER BY rowid DESC"
+        return (JournalEntry(*json.loads(text)) for (text,) in self.db.stream(sql, (plan,)))
+
+    def drop(self, plan: int) -> None:
+        with self.db.writing():
+            self.db.run("DELETE FROM entries WHERE plan = ?", (plan,))
+            self.db.run("DELETE FROM plans WHERE number = ?", (plan,))
+
+
+def erase(archive_path: str, session_ids: Iterable[str]) -> None:
+    """Remove all text of some sessions from the journal, and from what a killed repair left."""
+    if exists(archive_path):
+        import shutil
+
+        journal = Journal(archive_path)
+        try:
+            shutil.rmtree(journal.scratch, ignore_errors=True)
+            journal.db.run_many("DELETE FROM entries WHERE session = ?", zip(session_ids))
+            journal.db.compact()
+        finally:
+            journal.close()

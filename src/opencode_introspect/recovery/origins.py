@@ -1,0 +1,56 @@
+"""Which archived sessions were never in this machine's OpenCode, and where they are from."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from opencode_introspect.archive.store import Archive
+from opencode_introspect.model.records import is_salvaged
+from opencode_introspect.recovery.phrases import sessions
+from opencode_introspect.support.folders import tilde
+
+_MOST_NAMED = 3
+
+
+class Origins:
+    def __init__(self, archive: Archive | None) -> None:
+        #: The machine's name, or else the path, for each source that is not of this machine.
+        self.foreign_sources: dict[str, str] = {}
+        #: The sessions that only such sources have, each with one of them.
+        self.foreign_sessions: dict[str, str] = {}
+        self._machines: dict[str, str] = {}
+        if archive is None:
+            return
+        own_id, names = archive.machines.own().id, archive.machines.names()
+        for source, state in archive.sources().items():
+            if state.imported and state.machine != own_id:
+                if name := names.get(state.machine):
+                    self._machines[source] = name
+                    self.foreign_sources[source] = f"the machine {name}"
+                elif is_salvaged(source):
+                    self.foreign_sources[source] = "a salvaged file"
+                else:
+                    self.foreign_sources[source] = "a backup" if state.machine else tilde(source)
+        copies = archive.every_copy()
+        own = {
+            session_id for session_id, source, *_ in copies if source not in self.foreign_sources
+        }
+        for session_id, source, *_ in copies:
+            is_better = session_id not in self.foreign_sessions or source in self._machines
+            if session_id not in own and is_better:
+                self.foreign_sessions[session_id] = source
+
+    def describe(self, session_ids: Iterable[str]) -> str:
+        """Such as "3 sessions from the machine laptop and 1 from ~/export.json"."""
+        ids = list(session_ids)
+        counts = Counter(self.foreign_sources[self.foreign_sessions[id_]] for id_ in ids)
+        if len(counts) == 1:
+            return f"{sessions(ids)} from {next(iter(counts))}"
+        places = [place for place, _ in counts.most_common(_MOST_NAMED)]
+        if len(counts) > _MOST_NAMED:
+            places.append(f"{len(counts) - _MOST_NAMED:,} more")
+        return f"{sessions(ids)} from {', '.join(places[:-1])} and {places[-1]}"
+
+    def machine_of(self, session_ids: Iterable[str]) -> str | None:
+        """The one named machine that all these sessions are from, if there is one."""
+        names = {self._machines.get(self.foreign_sessions[id_]) for id_ in session_ids}
+        return names.pop() if len(names) == 1 else None

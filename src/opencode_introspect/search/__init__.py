@@ -1,0 +1,1 @@
+"""Search all text, and the part of the index that serves it."""

@@ -1,0 +1,134 @@
+"""The secrets of the whole history, which the index keeps for each pack of each session.
+
+A pack is scanned when an answer is first masked, and again only after it has changed.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+from typing import NamedTuple
+
+from opencode_introspect.archive.batches import in_batches
+from opencode_introspect.archive.packs import HEAD_PACK, Packed
+from opencode_introspect.secrets import detection, texts
+from opencode_introspect.secrets.ordinary_words import is_ordinary_word
+from opencode_introspect.secrets.repeats import KnownSecrets
+from opencode_introspect.support.database import Database
+from opencode_introspect.workspace.workspace import Workspace, dialect
+
+#: Raise this whenever a rule changes, so that every pack is scanned anew.
+RULES_VERSION = 4
+
+_PACKS_PER_TRANSACTION = 500
+
+
+class _Pack(NamedTuple):
+    """A pack as the index has it."""
+
+    session: int
+    number: int
+    token: int
+
+
+class _Row(NamedTuple):
+    value: bytes
+    rule: str
+    is_word: bool
+
+
+#: A pack, and the secrets in it with the names of their rules.
+_Scanned = tuple[_Pack, dict[bytes, str]]
+
+
+def known_secrets(workspace: Workspace) -> KnownSecrets:
+    workspace.update()
+    index = workspace.index
+    is_word = cache(partial(is_ordinary_word, workspace))
+    # Another process may change a pack meanwhile. Its secrets are then not kept, but still count.
+    new: set[_Row] = set()
+    ready: list[tuple[_Pack, list[_Row]]] = []
+    for pack, secrets in _scan_new_packs(workspace):
+        rows = [_Row(value, rule, is_word(value)) for value, rule in secrets.items()]
+        new.update(rows)
+        ready.append((pack, rows))
+        if len(ready) == _PACKS_PER_TRANSACTION:
+            _keep(index, ready)
+            ready = []
+    _keep(index, ready)
+    kept = index.rows("SELECT DISTINCT value, rule, is_word FROM secrets")
+    return _known(frozenset(new.union(kept)))
+
+
+def secrets_by_pack(index: Database) -> dict[tuple[int, int], dict[bytes, str]]:
+    """What the rules found in each pack that was scanned, by its session and its number."""
+    sql = """SELECT session, pack, value, rule FROM secret_scans
+        LEFT JOIN secrets USING (session, pack) WHERE rules = ?"""
+    found: dict[tuple[int, int], dict[bytes, str]] = {}
+    for session, pack, value, rule in index.rows(sql, (RULES_VERSION,)):
+        in_pack = found.setdefault((session, pack), {})
+        if value:
+            in_pack[value] = rule
+    return found
+
+
+@lru_cache(maxsize=1)
+def _known(rows: frozenset[_Row]) -> KnownSecrets:
+    """A server gets the same one until the secrets change, so it compiles its patterns once."""
+    words = frozenset(value for value, _, is_word in rows if is_word)
+    return KnownSecrets({value: rule for value, rule, _ in sorted(rows)}, words)
+
+
+def _scan_new_packs(workspace: Workspace) -> Iterator[_Scanned]:
+    rows = workspace.index.rows(
+        """SELECT id, session, pack, packs.token FROM packs JOIN sessions ON number = session
+        WHERE NOT EXISTS (SELECT 1 FROM secret_scans s
+            WHERE s.session = packs.session AND s.pack = packs.pack AND rules = ?)""",
+        (RULES_VERSION,),
+    )
+    if not rows:
+        return
+    wanted = defaultdict(list)
+    for session_id, *pack in rows:
+        wanted[session_id].append(_Pack(*pack))
+    archive, done = workspace.archive, 0
+
+    def jobs() -> Iterator[tuple[tuple[Packed, list[_Pack]], int]]:
+        for session_id, packs in wanted.items():
+            if packed := archive.packed(session_id):
+                yield (packed, packs), packed.size
+
+    for batch in in_batches(archive, _scan_session, jobs(), archive.size(wanted)):
+        done += len(batch)
+        workspace.reporter.progress("Finding secrets", done, len(wanted))
+        for scanned in batch:
+            yield from scanned
+
+
+def _scan_session(job: tuple[Packed, list[_Pack]]) -> list[_Scanned]:
+    """Each pack is read with the head alone. This touches no file, so workers can do it."""
+    packed, packs = job
+    scanned = []
+    for pack in packs:
+        needed = [held for held in packed.packs if held.number in (HEAD_PACK, pack.number)]
+        transcript = dialect().transcript(packed._replace(packs=needed).unpack(to_show=True))
+        data = texts.joined(texts.collect(transcript)).data
+        scanned.append((pack, detection.values_of(data, detection.find(data))))
+    return scanned
+
+
+def _keep(index: Database, scanned: list[tuple[_Pack, list[_Row]]]) -> None:
+    if not scanned:
+        return
+    with index.writing():
+        for pack, rows in scanned:
+            # Nothing is kept of a pack that has changed or was forgotten in the meantime.
+            sql = "SELECT 1 FROM packs WHERE session = ? AND pack = ? AND token = ?"
+            if not index.value(sql, pack):
+                continue
+            place = (pack.session, pack.number)
+            for table in ("secret_scans", "secrets"):
+                index.run(f"DELETE FROM {table} WHERE session = ? AND pack = ?", place)
+            index.run("INSERT INTO secret_scans VALUES (?, ?, ?)", (*place, RULES_VERSION))
+            index.run_many(
+                "INSERT INTO secrets VALUES (?, ?, ?, ?, ?)", [(*place, *row) for row in rows]
+            )

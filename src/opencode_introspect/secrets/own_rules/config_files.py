@@ -1,0 +1,109 @@
+"""Passwords in connection strings, in config files that assign with no sign, and in sentences."""
+
+from opencode_introspect.secrets.own_rules import values
+from opencode_introspect.secrets.own_rules.syntax import (
+    BARE,
+    GAP,
+    LINE_END,
+    LINE_START,
+    MARGIN,
+    NEXT_LINE,
+    PASSWORD_NAME,
+    QUOTED,
+    VALUE,
+    Rule,
+)
+from opencode_introspect.secrets.own_rules.tokens import TOKEN
+
+_URL = "url-password"
+_TOKEN_NAME = r"(?i:token|(?:api|access|secret|private)[_-]?key)"
+_NAME = rf"[\w.:/-]*(?:{PASSWORD_NAME}|(?i:secret))"
+_DIRECTIVES = r"requirepass|masterauth|sentinel auth-pass \S+|rootpw|wpa-psk|auth_pass|bindpw"
+_WHOSE = r"(?: for| of)(?: [\w.@-]+){1,3}"
+_IN_SENTENCE = rf"(?i:\bpass(?:word|phrase)(?:(?:{_WHOSE})?(?: is| was| to):?|{_WHOSE}:) (?:now )?)"
+
+
+def _is_setting(value: bytes) -> bool:
+    """It is no word of a sentence that happens to start with "password"."""
+    return values.is_password(value) and values.is_literal(value) and not _is_word(value)
+
+
+def _is_word(value: bytes) -> bool:
+    is_inflected = value.endswith((b"ed", b"ing", b"ion", b"ly")) and len(value) < 12
+    return values.is_common_word(value) or (value.isalpha() and (len(value) < 6 or is_inflected))
+
+
+def _is_in_sentence(value: bytes) -> bool:
+    return values.is_unusual_password(value) or values.is_rare_word(value)
+
+
+def _is_in_url(value: bytes) -> bool:
+    """In `host:8080/@me` what follows the colon is a port and a path."""
+    port, slash, _ = value.partition(b"/")
+    return values.is_password(value) and not (slash and port.isdigit())
+
+
+def _in_two_fields(name: str) -> list[str]:
+    """Patterns for a setting whose name and value each have a field of their own."""
+    named = rf"""\b(?i:name|key|ParameterKey)["']?[ \t]*[:=][ \t]*["']?{name}["']?"""
+    return [
+        rf"""{named},?{GAP}["']?(?i:value|ParameterValue)["']?[ \t]*[:=][ \t]*{VALUE}""",
+        rf"""(?:- |\{{ ?"?)value"?: {VALUE},?{GAP}"?{named}""",
+        rf"""<\w[^<>\n]*{named}[^<>\n]*>([^<>\r\n]+)</""",
+        rf"""{name}["']?: ?\{{{GAP}["']?(?:value|default(?:Value)?)["']?: ?{QUOTED}""",
+        rf"<(?:name|key)>{name}</\w+>{GAP}<(?:value|string)>([^<\r\n]+)</",
+        rf"<{name}(?: [^<>\n]*)?>(?:<!\[CDATA\[)?([^<\r\n]+?)(?:\]\]>)?</",
+        rf"""\bvariable "{name}" \{{[^{{}}]*?\bdefault *= *{QUOTED}""",
+        rf"(?:\bENV|\bSetEnv|#define|\bfastcgi_param) +{name}[ \t]+{VALUE}",
+        rf"\$\{{{name}:[-=]?([^\s{{}}?][^\s{{}}]*)\}}",
+    ]
+
+
+RULES = (
+    Rule(r"""://[^\s:/"'<>\[]*:([^\s/"'<>`]+)@[\w\[$]""", _is_in_url, _URL),
+    Rule(r"""://[\w.%+-]*:([^\s"'<>`@]+)@[\w\[$]""", _is_in_url, _URL),
+    Rule(r"""\w:([^\s"'`:]+)@(?:tcp|unix)\(""", name=_URL),
+    Rule(r"""(?:jdbc:oracle:\w+:|\b(?i:conn(?:ect)?) )\w+/([^\s"'`]+)@""", name=_URL),
+    # .netrc and .pgpass
+    Rule(rf"\bmachine \S+{GAP}login \S+{GAP}password {VALUE}"),
+    Rule(rf"\b(?:machine|login) \S+(?:{NEXT_LINE}|[ \t]+)password[ \t]+{VALUE}", _is_setting),
+    Rule(rf"{LINE_START}[\w.*-]+:(?:[56]\d\d\d|\*):[A-Za-z_*][\w*-]*:[A-Za-z_*][\w.-]*:{BARE}"),
+    Rule(rf"{LINE_START}(?:{_DIRECTIVES})[ \t]+{VALUE}", _is_setting),
+    Rule(
+        rf"{LINE_START}[\w.-]*(?:(?i:password|passwd)|\w{PASSWORD_NAME})[ \t]+{QUOTED};?{LINE_END}"
+    ),
+    Rule(rf"{LINE_START}[\w.-]*(?i:password|passwd)[ \t]+([^\s\"'`;]+);?{LINE_END}", _is_setting),
+    Rule(rf"\w/[\w-]+ password {BARE}{LINE_END}", _is_setting),  # Debian's debconf
+    # Routers, HAProxy and Redis's access lists.
+    Rule(
+        rf"{LINE_START}(?:enable|user(?:name)? \S+(?: privilege \d+)?) "
+        rf"(?:secret|(?:insecure-)?password)(?: \d)? {BARE}{LINE_END}",
+        _is_setting,
+    ),
+    Rule(rf"(?:SETUSER|setuser|\buser) \S+ on >{BARE}"),
+    Rule(
+        rf"(?:^{MARGIN}|\d> |redis-cli )AUTH (?:\w+ )?{BARE}{LINE_END}", values.is_unusual_password
+    ),
+    Rule(rf"{LINE_START}(?:stats auth|auth_basic|\[[\w-]+\.[\w.-]+\](?::\d+)?) [\w.@-]+:{BARE}"),
+    Rule(r"\{(?:PLAIN|noop)\}([^\s\"':]+)|<keyMaterial>([^<]+)</"),
+    Rule(rf"(?i)\| \**pass(?:word|phrase)\** +\| `?{BARE}`? +\|{LINE_END}", _is_in_sentence),
+    Rule(rf"\b(?:PSK|EAP|XAUTH) {QUOTED}"),
+    Rule(r"""_AUTH[=:] ?["']?\w+[/:]([^\s"'`/]+)"""),
+    Rule(rf"{PASSWORD_NAME}: [|>]-?{NEXT_LINE}{BARE}{LINE_END}"),
+    *(Rule(pattern) for pattern in _in_two_fields(_NAME)),
+    *(Rule(pattern, values.is_token, TOKEN) for pattern in _in_two_fields(rf"\w*{_TOKEN_NAME}")),
+    Rule(rf"temporary password is generated for \S+: {BARE}"),
+    # "The password is X", "log in with password X" and "credentials: admin / X".
+    Rule(rf"{_IN_SENTENCE}(?:{QUOTED}|`([^`\s]+)`)", _is_setting),
+    Rule(
+        rf"(?:{_IN_SENTENCE}|\b[Pp]assword )(?:\*\*([^*\s]+)\*\*|`([^`\s]+)`|{VALUE})",
+        values.is_unusual_password,
+    ),
+    Rule(
+        rf"(?:{_IN_SENTENCE}|\b(?:with|and) password )(\w+)(?:[.,]|{LINE_END})", values.is_rare_word
+    ),
+    Rule(
+        rf"(?i)\b(?:credentials|creds|log ?in(?: with| as)?):? `?[\w.@-]+`? ?[/:] ?`?{BARE}",
+        _is_in_sentence,
+    ),
+)

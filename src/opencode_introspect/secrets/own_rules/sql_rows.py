@@ -1,0 +1,32 @@
+"""Passwords in the rows of an INSERT, where only the list of columns tells which value is one."""
+
+import re
+from collections.abc import Iterator
+
+from opencode_introspect.export.results import Secret
+from opencode_introspect.secrets.own_rules import syntax, values
+from opencode_introspect.secrets.own_rules.syntax import GAP, PASSWORD, PASSWORD_NAME
+
+_COLUMN = r"""["`\[]?\w+["`\]]?"""
+# The groups are the columns before the password's, and the rows.
+_INSERT = (
+    rf"""(?i:insert into) [^\s(]+{GAP}\({GAP}((?:{_COLUMN},{GAP})*?)["`\[]?\w*{PASSWORD_NAME}"""
+    rf"""["`\]]?(?:,[^()]*)?{GAP}\){GAP}(?i:values)((?:'[^'\n]*'|[^;'"])+)"""
+)
+_TOKEN = re.compile(rb"'((?:[^']|'')*)'|[(),]")
+
+
+def find(data: bytes) -> Iterator[Secret]:
+    for insert in syntax.compiled(_INSERT).finditer(data):
+        wanted = insert[1].count(b",")
+        depth = column = 0
+        for token in _TOKEN.finditer(data, *insert.span(2)):
+            if token[0] == b"(":
+                column = column if depth else 0
+                depth += 1
+            elif token[0] == b")":
+                depth -= 1
+            elif token[0] == b",":
+                column += 1 if depth == 1 else 0
+            elif depth == 1 and column == wanted and values.is_password(token[1]):
+                yield Secret(*token.span(1), PASSWORD)

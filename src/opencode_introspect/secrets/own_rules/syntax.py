@@ -1,0 +1,93 @@
+"""What a rule is, and the pieces that patterns are made of.
+
+Patterns are RE2's, which matches in linear time. They work on bytes, and `^` and `$` mean a line.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+import re2
+
+from opencode_introspect.export.results import Secret
+from opencode_introspect.secrets.own_rules.values import is_password
+
+PASSWORD = "password"
+
+#: What a file read, grep or a diff puts before a line, and the line's own indent.
+MARGIN = r"(?:[^\s:\"]+[:-]\d+[:-]|[ \t]*\d+(?:[:|\t]|→))?[ \t]*[+-]?[ \t]*"
+#: A text inside JSON starts and ends at a quote.
+LINE_START, LINE_END = rf'(?:^|"){MARGIN}', r'[ \t]*(?:[\r"]|$| #)'
+NEXT_LINE = rf"[ \t\r]*\n{MARGIN}"
+#: Blank space, which may go on in the next line.
+GAP = rf"(?:{NEXT_LINE}|[ \t]*)"
+
+# A quote with a letter after it was an escaped one, and does not close the string.
+QUOTED = r"""(?:"((?:[^"\r\n]|"\w)+)"|'((?:[^'\r\n]|''|'\w)+)')"""
+#: A string whose content is not the secret.
+STRING = r"""(?:"[^"\r\n]*"|'[^'\r\n]*')"""
+BARE = r"""([^\s"'`]+)"""
+VALUE = rf"""(?:{QUOTED}|["']?{BARE})"""
+
+_SHORT_NAME = r"pass|pwd?|psk"
+_OWNER = r"admin|app|auth|bind|db|ftp|key|ldap|mail|new|proxy|root|smtp|sql|ssh|store|user|wifi"
+#: The end of a name that says that its value is a password.
+PASSWORD_NAME = (
+    r"(?:(?i:pass[_-]?(?:word|phrase|code)|passw(?:d|ort)|kennwort|wachtwoord|contrase(?:n|ñ)a"
+    rf"|senha|mot[_ ]de[_ ]passe|(?:\b|_|{_OWNER})(?:{_SHORT_NAME}))|[a-z](?:Pass|Pwd?)"
+    r"|пароль|Пароль|密码|密碼|パスワード|비밀번호)"
+    r"(?i:[_.-]?(?:\d\d?|confirm(?:ation)?|default|dev|local|plain(?:text)?|prod|staging|test"
+    r"|value))?"
+)
+
+# What follows a value that has no quotes: the next setting, command or tag.
+_AFTER_BARE = re.compile(
+    rb"[&;,](?:amp;)?[A-Za-z][\w.-]*=|;[A-Z][a-z]+$|,[A-Za-z_]+:|&&|\|\||</|\\+u001b"
+)
+_BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
+
+
+class Rule(NamedTuple):
+    #: The secret is the last group that took part in the match.
+    pattern: str
+    accepts: Callable[[bytes], bool] = is_password
+    name: str = PASSWORD
+
+    def find(self, data: bytes) -> Iterator[Secret]:
+        for match in compiled(self.pattern).finditer(data):
+            start, end = match.span(match.lastindex)
+            value = data[start:end]
+            if end == match.end():
+                value = trimmed(value)
+            if value and self.accepts(value):
+                yield Secret(start, start + len(value), self.name)
+
+
+def trimmed(value: bytes) -> bytes:
+    """A value that has no quotes, without the syntax that follows it."""
+    if after := _AFTER_BARE.search(value):
+        value = value[: after.start()]
+    value = value.rstrip(b",;.:\\")
+    for _ in range(len(_BRACKETS)):
+        opening = _BRACKETS.get(value[-1]) if value else None
+        if opening and value.count(opening) < value.count(value[-1]):
+            value = value[:-1].rstrip(b",;")
+    return value
+
+
+def options() -> Any:
+    chosen = re2.Options()
+    chosen.encoding = re2.Options.Encoding.LATIN1  # Lone surrogates are not UTF-8.
+    chosen.max_mem = 32 << 20
+    chosen.log_errors = False
+    return chosen
+
+
+def encoded(pattern: str) -> bytes:
+    return f"(?m){pattern}".encode()
+
+
+@cache
+def compiled(pattern: str) -> Any:
+    return re2.compile(encoded(pattern), options())

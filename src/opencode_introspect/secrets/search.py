@@ -1,0 +1,36 @@
+"""Find the secrets in all sessions."""
+
+from opencode_introspect.search.block_scan import Scope, places, scan
+from opencode_introspect.search.hits import Excerpt, as_hits
+from opencode_introspect.search.matchers import OpenedBlock
+from opencode_introspect.search.results import Hit
+from opencode_introspect.secrets.masking import Masker
+from opencode_introspect.secrets.screen import SecretScreen
+from opencode_introspect.support.database import Database
+
+# A dump of keys would drown all other hits.
+_MOST_PER_PART = 100
+
+
+def search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hit]:
+    """One hit for each different secret in each part, newest first."""
+    screen = SecretScreen(index, masker)
+
+    def look(block: OpenedBlock) -> list[Excerpt]:
+        if not screen.may_have_secrets(block):
+            return []
+        by_part: dict[tuple[str | None, str | None], dict[bytes, Excerpt]] = {}
+        for field in filter(scope.has, block.fields):
+            seen = by_part.setdefault((field.message_id, field.part_id), {})
+            for start, end, _ in screen.secrets(block, field):
+                secret = block.text[start:end]
+                if secret not in seen and len(seen) < _MOST_PER_PART:
+                    seen[secret] = screen.excerpt(block, field, start, end)
+        return [cut for seen in by_part.values() for cut in seen.values()]
+
+    with index.reading():
+        # No block is ruled out by its signature: many rules have no literal of four bytes.
+        blocks = scan(index, list(places(index, (), scope)), look)
+        hits = as_hits(index, [(place.session, e, None) for place, found in blocks for e in found])
+    hits.sort(key=lambda hit: (hit.time, hit.session_id, hit.part_id or ""), reverse=True)
+    return screen.finish(hits[: limit or None])

@@ -1,0 +1,1 @@
+"""List sessions and read them."""

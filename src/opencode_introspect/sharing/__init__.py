@@ -1,1 +1,0 @@
-"""Pass sessions on: masking secrets, exports, and SQL."""

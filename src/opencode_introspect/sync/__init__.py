@@ -1,0 +1,1 @@
+"""Copy new history into the archive, from the apps, from files and from backups."""

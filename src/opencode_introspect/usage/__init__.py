@@ -1,0 +1,1 @@
+"""Cost and tokens: by period, project, model or tool, and within one session."""

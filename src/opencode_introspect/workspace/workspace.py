@@ -1,0 +1,357 @@
+"""The sources, the archive and the index, for the length of one question.
+
+Every answer comes from the archive or the index. A question first refreshes what it needs of them.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Unpack
+
+from opencode_introspect.apps.opencode import APP
+from opencode_introspect.apps.opencode.sources import locate
+from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
+from opencode_introspect.archive.store import Archive, Origin
+from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
+from opencode_introspect.index import catalog
+from opencode_introspect.model.filters import FilterOptions, Filters, bound
+from opencode_introspect.support import folders
+from opencode_introspect.support.database import Database
+from opencode_introspect.support.reporter import Reporter
+from opencode_introspect.workspace.storage import Storage
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.records import Dialect, Stored
+    from opencode_introspect.model.session import Session, Transcript
+    from opencode_introspect.model.sources import Source
+
+
+def dialect() -> Dialect:
+    from opencode_introspect.apps.opencode.reading.transcript import OPENCODE
+
+    return OPENCODE
+
+
+class Workspace:
+    def __init__(self, storage: Storage, given: Sequence[str], reporter: Reporter) -> None:
+        """`given` are paths to read instead of OpenCode's own data folder."""
+        self.storage, self.given, self.reporter = storage, given, reporter
+        self._unreadable: dict[str, SourceError] = {}
+
+    def close(self) -> None:
+        for source in self.__dict__.get("found", locate.FoundSources([], "")).sources:
+            source.close()
+
+    def look_again(self) -> None:
+        """Forget which sources there are and which have changed, and find that out anew."""
+        self.close()
+        self._unreadable.clear()
+        for name in ("found", "archive", "_stale"):
+            self.__dict__.pop(name, None)
+
+    @cached_property
+    def found(self) -> locate.FoundSources:
+        if self.given:
+            from opencode_introspect.workspace.source_paths import show_in
+
+            return show_in(self.storage, self.given, self.reporter)
+        known = self.storage.archive().sources() if self.storage.has_archive() else {}
+        return locate.installed(name for name, state in known.items() if not state.imported)
+
+    @cached_property
+    def archive(self) -> Archive:
+        """The archive as it is, knowing all the sources. Call a `sync` method for fresh content."""
+        if not (self.found.sources or self.storage.has_archive()):
+            raise no_data()
+        self.reporter.warn(*locate.hazards(self.found))
+        archive = self.storage.archive()
+        known = archive.sources()
+        new = [s.name for s in self.found.sources if s.name not in known or known[s.name].imported]
+        if new or archive.live_source() != self.found.live:
+            origin = Origin(APP, "" if self.given else archive.machines.own().id)
+            with archive.db.writing():
+                for name in new:
+                    archive.add_source(name, origin, imported=False)
+                archive.set_live_source(self.found.live)
+        return archive
+
+    @cached_property
+    def index(self) -> Database:
+        """The index as it is. Call `refresh` for fresh content."""
+        _ = self.archive  # With no data at all, that raises before any file is made.
+        return self.storage.index()
+
+    @contextmanager
+    def tolerating(self, source: Source) -> Iterator[None]:
+        """Name a source that cannot be read, and carry on with the others."""
+        try:
+            yield
+        except SourceError as error:
+            self._unreadable[source.name] = error
+            archived = bool(self.archive.fingerprints(source.name))
+            all_failed = all(s.name in self._unreadable for s in self.found.sources)
+            if all_failed and not self.archive.session_tokens():
+                raise
+            note = " The archive answers for it, as of the last sync." if archived else ""
+            self.reporter.warn(f"{error}{note}")
+
+    @cached_property
+    def _stale(self) -> list[Source]:
+        """The sources that may have changed since all of them was last archived."""
+        known, stale = self.archive.sources(), []
+        for source in self.found.sources:
+            with self.tolerating(source):
+                if source.stamp() != known[source.name].stamp:
+                    stale.append(source)
+        return stale
+
+    def _readable_stale(self) -> Iterator[Source]:
+        return (source for source in self._stale if source.name not in self._unreadable)
+
+    def sync(self, *, deep: bool = False) -> None:
+        """Archive all that changed."""
+        for source in self.found.sources if deep else self._readable_stale():
+            from opencode_introspect.archive.sync import sync_source
+
+            with self.tolerating(source):
+                sync_source(self.archive, source, self.reporter, deep=deep)
+            source.close()
+        self._stale = []
+
+    def sync_sessions(self, session_ids: Sequence[str], *, deep: bool = False) -> None:
+        for source in self.found.sources if deep else self._readable_stale():
+            from opencode_introspect.archive.sync import sync_sessions
+
+            with self.tolerating(source):
+                sync_sessions(self.archive, source, session_ids, self.reporter, deep=deep)
+
+    def add(self, source: Source, *, deep: bool = False) -> None:
+        """Archive a source that is not OpenCode's own, once."""
+        from opencode_introspect.archive.sync import sync_source
+        from opencode_introspect.model.records import SALVAGED
+
+        archive = self.storage.archive()
+        origin = Origin(APP, archive.machines.own().id if source.name == SALVAGED else "")
+        try:
+            with archive.db.writing():
+                archive.add_source(source.name, origin, imported=True)
+            sync_source(archive, source, self.reporter, deep=deep)
+        finally:
+            source.close()
+
+    def heal(self) -> None:
+        """Read again from OpenCode what damage took from the archive, and name what is left."""
+        if not self.storage.has_archive():
+            return
+        damaged = self.storage.archive().damage.entries()
+        with suppress(SourceError):  # The question that follows will name it.
+            if UNKNOWN_SESSIONS in damaged or self.storage.needs_healing:
+                self.sync()
+            elif damaged:
+                self.sync_sessions(sorted(damaged))
+        if damaged:
+            self.look_again()
+        if self.storage.needs_healing:
+            self.storage.needs_healing = False
+            self.warn_of_damage()
+
+    def warn_of_damage(self) -> None:
+        reported = self.storage.archive().damage.reported()
+        if reported:
+            known = len(reported.keys() - {UNKNOWN_SESSIONS})
+            extent = f"{known:,} of the sessions" if known else "perhaps some sessions"
+            self.reporter.warn(
+                f"The archive no longer has {extent} that it had, in whole or in part. "
+                "`ocin doctor` tells more, and `ocin sync BACKUP` brings them back."
+            )
+
+    def dismiss_damage(self) -> int:
+        """Stop reporting what damage took, and return how many sessions that concerns."""
+        self.heal()
+        archive = self.archive
+        with archive.db.writing():
+            ids = list(archive.damage.reported())
+            archive.damage.dismiss(ids)
+            archive.damage.remove(UNKNOWN_SESSIONS)
+            archive.touch(filter(archive.has_packs, ids))
+        return len(set(ids) - {UNKNOWN_SESSIONS})
+
+    def lost_to_damage(self, name: str) -> str | None:
+        """The id of the one damaged session that has `name` in it."""
+        meant = [id_ for id_ in self.archive.damage.entries() if name and name in id_]
+        return meant[0] if len(meant) == 1 else None
+
+    def _index_is_current(self) -> bool:
+        return bool(self.index.value("SELECT token FROM state") == self.archive.token())
+
+    def refresh(self) -> None:
+        """Bring the archive and the index wholly up to date, and name what they could not read."""
+        self.update()
+        self.reporter.warn(*catalog.problems(self.index))
+
+    def update(self) -> None:
+        """Refresh, but do not name the problems of sessions that the question may not be about."""
+        self.sync()
+        if not self._index_is_current():
+            from opencode_introspect.index.update import update_all
+
+            update_all(self.index, self.archive, dialect(), self.reporter)
+
+    def refresh_text(self, *, eager: bool = False) -> None:
+        """Refresh, and make what is new quick to search. `eager` is for when nobody waits."""
+        from opencode_introspect.search.signing import sign_if_due
+
+        self.refresh()
+        sign_if_due(self.index, self.reporter, eager=eager)
+
+    def refresh_sessions(self, session_ids: Sequence[str]) -> None:
+        from opencode_introspect.index.update import update_sessions
+
+        self.sync_sessions(session_ids)
+        update_sessions(self.index, self.archive, dialect(), session_ids, self.reporter)
+
+    def is_fresh(self) -> bool:
+        return not any(self._readable_stale()) and self._index_is_current()
+
+    @contextmanager
+    def fresh_catalog(self, filters: Filters | None = None) -> Iterator[Database]:
+        """The index, with a current list of sessions. Few messages are read for it."""
+        filters = filters or Filters()
+        if filters.model or filters.agent:  # Only the messages tell.
+            self.refresh()
+        seen = None if self._is_quick_to_update() else self._glance(filters)
+        if seen is None:
+            self.update()
+            yield self.index
+        else:
+            if recent := catalog.maybe_active(seen, filters):
+                self.refresh_sessions(recent)
+            with catalog.overlaid(self.index, seen):
+                yield self.index
+
+    def _is_quick_to_update(self) -> bool:
+        known = self.archive.sources()
+        if self.storage.shown_archives:  # Only the archive can describe their sessions.
+            return True
+        little = all(s.changed_little(known[s.name].stamp) for s in self._readable_stale())
+        return little and (bool(self.given) or self._index_is_current())
+
+    def _glance(self, filters: Filters) -> list[Session] | None:
+        """None if a source is damaged: reading it session by session gets more out of it."""
+        from opencode_introspect.index import quick_list
+
+        try:
+            return quick_list.sessions(
+                self.found.sources,
+                self.archive,
+                self.index,
+                self.refresh_sessions,
+                needs_directory=filters.has_place,
+                machine=self.archive.machines.own().name or None,
+            )
+        except SourceError:
+            return None
+
+    def size_to_read(self, session_id: str) -> int:
+        """About how many bytes `refresh_sessions` would have to read."""
+        size = 0
+        for source in self._readable_stale():
+            with self.tolerating(source):
+                if source.fingerprint(session_id) != self.archive.fingerprint(
+                    source.name, session_id
+                ):
+                    size += source.size(session_id)
+        sql = "SELECT token FROM sessions WHERE id = ?"
+        if self.index.value(sql, (session_id,)) != self.archive.session_token(session_id):
+            size = max(size, self.archive.size([session_id]))
+        return size
+
+    def filters(self, **options: Unpack[FilterOptions]) -> Filters:
+        if unknown := options.keys() - FilterOptions.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        project, now = os.fspath(options.get("project") or "") or None, datetime.now(UTC)
+        folder = None
+        if project == ".":
+            project, folder = None, folders.project_root(os.getcwd())
+        elif project and f"{project}/".replace(os.sep, "/").startswith(("~/", "./", "../")):
+            folder, project = os.path.realpath(os.path.expanduser(project)), None
+        since = bound(options.get("since"), now, end=False)
+        until = bound(options.get("until"), now, end=True)
+        filters = Filters(
+            project=project,
+            folder=folder,
+            directory=os.fspath(options.get("directory") or "") or None,
+            since=since,
+            until=until,
+            model=options.get("model"),
+            agent=options.get("agent"),
+            machine=options.get("machine"),
+        )
+        if (name := options.get("session")) is not None:
+            return filters._replace(session_id=self.resolve(name, filters))
+        return filters
+
+    def resolve(self, name: str, filters: Filters | None = None) -> str:
+        """The id of the session that an id, a piece of one, a slug, a handle or `latest` names."""
+        name = name.strip().partition(":")[0].encode(errors="replace").decode()
+        filters = filters or Filters()
+        if name.startswith("ses_"):  # A whole id needs no list of sessions.
+            self.sync_sessions([name])
+            if self.archive.session_token(name) is not None:
+                return name
+        try:
+            with self.fresh_catalog(filters) as index:
+                return catalog.resolve(index, name, filters)
+        except NotFoundError:
+            if forgotten := self.forgotten(name):
+                raise NotFoundError(
+                    f"Session {forgotten} was forgotten. If OpenCode still has it, this brings it "
+                    f"back: ocin forget --revoke {forgotten}"
+                ) from None
+            if lost := self.lost_to_damage(name):
+                raise NotFoundError(
+                    f"All of session {lost} was lost to damage in the archive. If you have a "
+                    "backup, this brings it back: ocin sync BACKUP"
+                ) from None
+            raise
+
+    def forgotten(self, name: str) -> str | None:
+        """The id of the one forgotten session that has `name` in it."""
+        meant = [id_ for id_ in self.archive.forgotten() if name and name in id_]
+        return meant[0] if len(meant) == 1 else None
+
+    def stored(self, session_id: str) -> Stored:
+        """Every archived record of a session, after refreshing it."""
+        self.sync_sessions([session_id])
+        stored = self.archive.stored(session_id, to_show=True)
+        if stored is None:
+            raise NotFoundError(
+                f"Session {session_id} cannot be read. Run `ocin doctor` to see why."
+            )
+        return stored
+
+    def transcript(self, session_id: str) -> Transcript:
+        transcript = dialect().transcript(self.stored(session_id))
+        self.reporter.warn(*transcript.problems)
+        return transcript
+
+    def with_subagents(self, session_id: str) -> list[Transcript]:
+        """The transcript of a session, and then those of its subagents at any depth."""
+        with self.fresh_catalog() as index:
+            family = catalog.family(index, session_id)
+        return [self.transcript(member) for member in family]
+
+
+def no_data() -> NoDataError:
+    chosen = locate.chosen_database()
+    places = folders.tilde(locate.data_folder()) + (f" or at {chosen}" if chosen else "")
+    return NoDataError(
+        f"Found no OpenCode data in {places}, and no archive in "
+        f"{folders.tilde(folders.archive_folder())}.\n"
+        "If it is elsewhere, use --source PATH (a data folder, a database or an export), or set "
+        "XDG_DATA_HOME or OPENCODE_DB. To look around first, use --demo."
+    )
