@@ -24,13 +24,16 @@ _EXPORTS = {
     "sync.results": "SyncReport",
     "review.results": """Answer Check FileChange Finding Flagged Overview Rates Review ReviewMark
         TurnReview""",
-    "usage.results": """CacheMiss Compaction ContextCall ContextReport FileEvent Filler
+    "usage.results": """CacheMiss Compaction ContextCall ContextReport Filler
         Unitemized UsageReport UsageRow""",
-    "recovery.results": "ArchiveState Backup Counts Diagnosis Problem Repair Step Store",
-    "recovery.salvage_results": "SalvagedSession SalvageReport",
+    "recovery.results": """ArchiveState Counts Diagnosis Problem Repair SalvagedSession
+        SalvageReport Step Store""",
+    "backup.results": "Backup",
+    "files.results": "FileEvent",
+    "sql.results": "Table",
     "recap.results": "Recap RecapTurn",
     "install.results": "SetupReport SetupStep",
-    "export.results": "Export Table",
+    "export.results": "Export",
     "secrets.masking": "Masker",
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -1,3 +1,4 @@
+from opencode_introspect.backup.results import Backup as Backup
 from opencode_introspect.errors import AmbiguousError as AmbiguousError
 from opencode_introspect.errors import InvalidInputError as InvalidInputError
 from opencode_introspect.errors import NoDataError as NoDataError
@@ -6,7 +7,7 @@ from opencode_introspect.errors import OcinError as OcinError
 from opencode_introspect.errors import SourceError as SourceError
 from opencode_introspect.errors import StorageError as StorageError
 from opencode_introspect.export.results import Export as Export
-from opencode_introspect.export.results import Table as Table
+from opencode_introspect.files.results import FileEvent as FileEvent
 from opencode_introspect.history import History as History
 from opencode_introspect.install.results import SetupReport as SetupReport
 from opencode_introspect.install.results import SetupStep as SetupStep
@@ -28,15 +29,14 @@ from opencode_introspect.model.session import Usage as Usage
 from opencode_introspect.recap.results import Recap as Recap
 from opencode_introspect.recap.results import RecapTurn as RecapTurn
 from opencode_introspect.recovery.results import ArchiveState as ArchiveState
-from opencode_introspect.recovery.results import Backup as Backup
 from opencode_introspect.recovery.results import Counts as Counts
 from opencode_introspect.recovery.results import Diagnosis as Diagnosis
 from opencode_introspect.recovery.results import Problem as Problem
 from opencode_introspect.recovery.results import Repair as Repair
+from opencode_introspect.recovery.results import SalvagedSession as SalvagedSession
+from opencode_introspect.recovery.results import SalvageReport as SalvageReport
 from opencode_introspect.recovery.results import Step as Step
 from opencode_introspect.recovery.results import Store as Store
-from opencode_introspect.recovery.salvage_results import SalvagedSession as SalvagedSession
-from opencode_introspect.recovery.salvage_results import SalvageReport as SalvageReport
 from opencode_introspect.review.results import Answer as Answer
 from opencode_introspect.review.results import Check as Check
 from opencode_introspect.review.results import FileChange as FileChange
@@ -49,12 +49,12 @@ from opencode_introspect.review.results import ReviewMark as ReviewMark
 from opencode_introspect.review.results import TurnReview as TurnReview
 from opencode_introspect.search.results import Hit as Hit
 from opencode_introspect.secrets.masking import Masker as Masker
+from opencode_introspect.sql.results import Table as Table
 from opencode_introspect.sync.results import SyncReport as SyncReport
 from opencode_introspect.usage.results import CacheMiss as CacheMiss
 from opencode_introspect.usage.results import Compaction as Compaction
 from opencode_introspect.usage.results import ContextCall as ContextCall
 from opencode_introspect.usage.results import ContextReport as ContextReport
-from opencode_introspect.usage.results import FileEvent as FileEvent
 from opencode_introspect.usage.results import Filler as Filler
 from opencode_introspect.usage.results import Unitemized as Unitemized
 from opencode_introspect.usage.results import UsageReport as UsageReport

@@ -27,3 +27,7 @@ class SourceError(OcinError):
 
 class StorageError(OcinError):
     """The archive or the index cannot be used."""
+
+
+class WriteError(OcinError):
+    """An app's store, or a backup, cannot be written now."""

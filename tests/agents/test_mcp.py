@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from opencode_introspect.history.masked import MaskedHistory
+from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.mcp.call import ToolRequest
 from opencode_introspect.mcp.tools import TOOLS as SERVED
 from opencode_introspect.render.token_budget import head, tokens

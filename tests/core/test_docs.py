@@ -12,7 +12,7 @@ import pytest
 import write_reference
 
 from opencode_introspect.cli import commands, parser
-from opencode_introspect.history.base import DEMO_FOLDER
+from opencode_introspect.workspace.workspace import DEMO_FOLDER
 from support.home import ROOT
 from support.terminal import on_a_terminal
 from support.writer import Writer

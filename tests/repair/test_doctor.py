@@ -207,7 +207,7 @@ def test_a_sound_copy_comes_before_mending(home, sound_copy):
     assert json.loads(mended) == json.loads(original)
     with History.open() as history:
         [(session_id,)] = home.sql("SELECT session_id FROM part WHERE id = ?", part_id)
-        stored = history._ask(lambda workspace: workspace.stored(session_id))
+        stored = history._run(lambda workspace: workspace.stored(session_id))
     assert any(b'"tixt":' in record.body for record in stored.records)
 
 

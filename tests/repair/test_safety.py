@@ -243,7 +243,7 @@ def test_killed_with_the_old_database_gone_and_the_new_not_yet_there(home, wiped
 
     with History.open() as history:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(files, "move_database", move_and_die)
+            patch.setattr(store_files, "move_database", move_and_die)
             history.recover(apply=True)
         assert not home.database.exists()
         history.recover(apply=True)

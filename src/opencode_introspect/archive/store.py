@@ -133,11 +133,13 @@ class Archive:
         fingerprint: str | None = self.db.value(sql, (session_id, source))
         return fingerprint
 
-    def every_copy(self) -> list[tuple[str, str, str, int]]:
-        """Each copy's session, source and fingerprint, and when it vanished."""
+    def every_copy(self, app: str) -> list[tuple[str, str, str, int]]:
+        """List an app's copies: the session, the source, the fingerprint, and when it vanished."""
         return self.db.rows(
             """SELECT session, source, fingerprint, vanished
-            FROM copies JOIN sessions ON id = session"""
+            FROM copies JOIN sessions ON id = session JOIN sources ON name = source
+            WHERE app = ?""",
+            (app,),
         )
 
     def states(self, session_id: str) -> dict[str, CopyState]:
@@ -159,15 +161,15 @@ class Archive:
 
         rows = self.db.rows(
             """SELECT source, source = live_source, imported, vanished,
-                imported AND sources.machine != state.machine, nullif(machines.name, '')
+                imported AND sources.machine != state.machine, nullif(machines.name, ''), app
             FROM copies JOIN sources ON sources.name = source
                 LEFT JOIN machines ON machines.id = sources.machine, state
             WHERE session = ?""",
             (session_id,),
         )
         return tuple(
-            Copy(source, bool(live), bool(imported), vanished, bool(elsewhere), machine)
-            for source, live, imported, vanished, elsewhere, machine in rows
+            Copy(source, bool(live), bool(imported), vanished, bool(elsewhere), machine, app)
+            for source, live, imported, vanished, elsewhere, machine, app in rows
         )
 
     def packed(self, session_id: str) -> "Packed | None":

@@ -70,7 +70,7 @@ def _run(name: str, args: Namespace, console: Console) -> int:
 
 
 def _run_masked(name: str, args: Namespace, console: Console) -> int:
-    from opencode_introspect.history.masked import MaskedHistory
+    from opencode_introspect.masked_history import MaskedHistory
 
     def warn(message: str) -> None:
         console.warn(history.mask_message(message))

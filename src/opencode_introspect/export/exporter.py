@@ -7,31 +7,67 @@ from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
+from opencode_introspect import apps
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.export import output_files
-from opencode_introspect.export.results import FORMATS
+from opencode_introspect.export import output_files, selection
+from opencode_introspect.export.results import FORMATS, Export
 from opencode_introspect.export.selection import Family
+from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.render.as_json import dumps, plain
+from opencode_introspect.workspace.runner import Runner
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from opencode_introspect.apps.protocol import App
     from opencode_introspect.secrets.masking import Masker
 
 Value = TypeVar("Value")
-#: Puts one question to the history. Each family is one, so that a retry repeats no output.
-Ask = Callable[[Callable[[Workspace], str]], str]
-
-
 #: The formats that people read. The others are for moving data.
 FOR_READING = ("markdown", "html")
 
 
+def export(
+    runner: Runner,
+    names: list[str],
+    options: FilterOptions,
+    *,
+    format: str | None,
+    to: str | os.PathLike[str] | Callable[[str], object] | None,
+    overwrite: bool,
+    redact: bool,
+    redact_data: bool,
+    subagents: bool,
+    get_masker: Callable[[], Masker],
+) -> Export:
+    path = None if to is None or callable(to) else selection.place(to, named=bool(names))
+    kind = selection.chosen_format(format, path or "")
+    is_masked = redact if kind in FOR_READING else redact_data
+    exporter = Exporter(runner, kind, get_masker, redact=is_masked)
+    pieces: list[str] = []
+    files: list[str] = []
+    with runner.one_call():
+        families = runner.run(
+            lambda workspace: selection.families(
+                workspace, names, workspace.filters(**options), subagents=subagents
+            )
+        )
+        if path is None:
+            exporter.to_stream(families, to if callable(to) else pieces.append)
+        else:
+            files = exporter.to_path(families, path, overwrite=overwrite)
+    ids = tuple(session.id for family in families for session in family)
+    return Export(kind, ids, exporter.masked, "".join(pieces), tuple(files))
+
+
 class Exporter:
-    def __init__(self, ask: Ask, kind: str, masker: Callable[[], Masker], *, redact: bool) -> None:
+    def __init__(
+        self, runner: Runner, kind: str, masker: Callable[[], Masker], *, redact: bool
+    ) -> None:
         """`masker` makes one that knows the history's secrets. It is called only if needed."""
-        self._ask, self.kind = ask, kind
-        self._is_opencode = kind.startswith("opencode")
+        self._runner, self.kind = runner, kind
+        #: The app whose own format this is, if it is one.
+        self._app = next((app for app in apps.every() if kind in app.export_formats), None)
         self._can_join = kind in ("markdown", "jsonl")
         self._masker, self._redact = cache(masker), redact
         self._masked: set[bytes] = set()
@@ -51,7 +87,7 @@ class Exporter:
             write("\n" * (n > 0 and self.kind == "markdown") + self._text(family))
 
     def to_path(self, families: list[Family], path: str, *, overwrite: bool) -> list[str]:
-        several = len(families) > 1 or (self._is_opencode and len(families[0]) > 1)
+        several = len(families) > 1 or (self._app is not None and len(families[0]) > 1)
         named_as_folder = path.endswith(("/", os.sep)) or os.path.isdir(path)
         if named_as_folder or (several and not os.path.splitext(path)[1]):
             plan = {
@@ -73,7 +109,7 @@ class Exporter:
         )
         named = {}
         for stem, family in zip(stems, families, strict=True):
-            if self._is_opencode:  # An import takes one session from a file.
+            if self._app:  # An import takes one session from a file.
                 named[stem] = family[:1]
                 named |= {
                     output_files.subagent_stem(stem, n): [s] for n, s in enumerate(family[1:], 1)
@@ -83,18 +119,16 @@ class Exporter:
         return {stem + FORMATS[self.kind]: family for stem, family in named.items()}
 
     def _text(self, family: Family) -> str:
-        make = self._as_opencode if self._is_opencode else self._from_transcripts
-        return self._ask(lambda workspace: make(workspace, [session.id for session in family]))
+        """Export one family. Each is a task of its own, so that a retry repeats no output."""
+        ids = [session.id for session in family]
+        if app := self._app:
+            return self._runner.run(lambda workspace: self._in_apps_format(workspace, app, ids))
+        return self._runner.run(lambda workspace: self._from_transcripts(workspace, ids))
 
-    def _as_opencode(self, workspace: Workspace, ids: list[str]) -> str:
-        from opencode_introspect.apps.opencode.export.document import document, nested
-
-        wanted = int(self.kind.partition("-")[2] or 0) or None
-        first = document(workspace.stored(ids[0]), wanted)
-        documents = [first, *(document(workspace.stored(id_), first.generation) for id_ in ids[1:])]
-        workspace.reporter.warn(*(note for found in documents for note in found.notes))
-        exported, _ = self._mask(nested(documents))
-        return dumps(exported) + "\n"
+    def _in_apps_format(self, workspace: Workspace, app: App, ids: list[str]) -> str:
+        document, warnings = app.export(self.kind, [workspace.stored(id_) for id_ in ids])
+        workspace.reporter.warn(*warnings)
+        return dumps(self._mask(document)[0]) + "\n"
 
     def _from_transcripts(self, workspace: Workspace, ids: list[str]) -> str:
         transcripts, count = self._mask([workspace.transcript(id_) for id_ in ids])

@@ -1,18 +1,12 @@
-"""What exports, searches for secrets and SQL queries give back."""
+"""The formats of an export, and what `export` returns."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from opencode_introspect import apps
 
 #: The formats of an export, and their files' endings. `opencode` is the session's own generation.
 FORMATS = {"markdown": ".md", "html": ".html", "jsonl": ".jsonl"}
-FORMATS |= dict.fromkeys(("opencode", "opencode-1", "opencode-2"), ".json")
-
-
-class Secret(NamedTuple):
-    """Where a secret starts and ends in some UTF-8, and the name of the rule that found it."""
-
-    start: int
-    end: int
-    rule: str
+FORMATS |= {name: ".json" for app in apps.every() for name in app.export_formats}
 
 
 class Export(NamedTuple):
@@ -25,10 +19,3 @@ class Export(NamedTuple):
     text: str = ""
     #: The files that were written, in the order in which to import them.
     files: tuple[str, ...] = ()
-
-
-class Table(NamedTuple):
-    """The answer to an SQL query."""
-
-    columns: tuple[str, ...]
-    rows: list[tuple[Any, ...]]

@@ -10,8 +10,9 @@ from opencode_introspect.files import indexing
 from opencode_introspect.files.event_details import Lookups
 from opencode_introspect.files.indexing import FileRow
 from opencode_introspect.files.path_filter import Reading, readings
+from opencode_introspect.files.results import FileEvent
 from opencode_introspect.index import catalog
-from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.moves import moved
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Move, Transcript
@@ -19,7 +20,6 @@ from opencode_introspect.model.times import stored_moment
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import sql_filters
 from opencode_introspect.usage.reconcile import settled
-from opencode_introspect.usage.results import FileEvent
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -42,8 +42,26 @@ class FileQuery(NamedTuple):
     limit: int
 
 
-def events(workspace: Workspace, question: FileQuery) -> list[FileEvent]:
-    """Newest first."""
+def file_events(
+    workspace: Workspace,
+    path: str | None,
+    options: FilterOptions,
+    *,
+    changed: bool,
+    diff: bool,
+    anywhere: bool,
+    limit: int,
+) -> list[FileEvent]:
+    """List what sessions did to the files at a path, the newest first."""
+    question = FileQuery(
+        path=path,
+        anywhere=anywhere,
+        filters=workspace.filters(**options),
+        changed=changed,
+        diff=diff,
+        limit=checked_limit(limit),
+    )
+    workspace.refresh()
     index = workspace.index
     meanings: Sequence[Reading | None] = [None]
     if question.path is not None:
@@ -65,8 +83,8 @@ def events(workspace: Workspace, question: FileQuery) -> list[FileEvent]:
         details = _details(workspace.transcript(session_id))
         for n in places:
             touch = found[n].touch
-            reverted, diff = details.get((listed[n].message_id, touch.number), (False, ""))
-            shown = diff if question.diff and touch.action != "read" else None
+            reverted, change = details.get((listed[n].message_id, touch.number), (False, ""))
+            shown = change if question.diff and touch.action != "read" else None
             listed[n] = listed[n]._replace(reverted=reverted, diff=shown)
     return listed
 

@@ -7,8 +7,7 @@ from contextlib import closing, suppress
 
 import apsw
 
-from opencode_introspect.apps.opencode.sources import locate
-from opencode_introspect.apps.opencode.writing import backup_copy, store_files
+from opencode_introspect import apps
 from opencode_introspect.archive import backups, replace
 from opencode_introspect.archive.backups import BackupFolder
 from opencode_introspect.archive.file import OlderFormatError, open_archive
@@ -113,19 +112,9 @@ def _clean_backup(path: str, forgotten: Forgotten, reporter: Reporter) -> None:
         except (OlderFormatError, CorruptError) as error:
             is_format_1 = isinstance(error, OlderFormatError)
             _rewrite_without(backup.archive_path, forgotten, reporter)
-    database = os.path.join(backup.path, locate.MAIN_DATABASE)
-    if not os.path.exists(database):
-        return
-    # A backup of format 1 has the free pages too, which can hold a deleted session.
-    if is_format_1 or backup_copy.has_any_of(database, forgotten):
-        backup_copy.copy_history(database, draft := f"{database}.new", without=forgotten)
-        os.replace(draft, database)
-        for ending in ("-wal", "-shm"):
-            with suppress(FileNotFoundError):
-                os.remove(database + ending)
-    spills = store_files.spill_files(backup.path)
-    for key in set(spills) - set(backup_copy.spills_in_use(database, spills)):
-        os.remove(os.path.join(backup.path, key))
+    for app in apps.every():
+        # A backup of format 1 has the store's free pages too, which can hold a deleted session.
+        app.clean_backup(path, without=forgotten, rewrite=is_format_1)
 
 
 def _forget_in(archive: Archive, forgotten: Forgotten) -> None:

@@ -6,8 +6,7 @@ from contextlib import closing
 
 import apsw
 
-from opencode_introspect.apps.opencode.sources import locate
-from opencode_introspect.apps.opencode.writing import backup_copy
+from opencode_introspect import apps
 from opencode_introspect.archive import backups, machines
 from opencode_introspect.archive.file import open_database
 from opencode_introspect.archive.machine_file import MachineFile
@@ -25,7 +24,7 @@ def other_copies(workspace: Workspace, session_ids: list[str]) -> list[str]:
     if not session_ids:
         return []
     archive = workspace.archive
-    set_aside = backup_copy.set_aside_databases()
+    set_aside = [path for app in apps.every() for path in app.set_aside_stores()]
     found = [
         *_sources(archive, session_ids),
         *(f"{tilde(path)}, a database that was set aside" for path in set_aside),
@@ -36,7 +35,7 @@ def other_copies(workspace: Workspace, session_ids: list[str]) -> list[str]:
 
 
 def _sources(archive: Archive, session_ids: list[str]) -> Iterator[str]:
-    """The stores that have it, but for the one that OpenCode uses, which `forget` tells of."""
+    """The stores that have it, but for the one in use, which `forget` tells of."""
     own_id, names = archive.machines.own().id, archive.machines.names()
     for session_id in session_ids:
         for source, copy in archive.states(session_id).items():
@@ -45,7 +44,7 @@ def _sources(archive: Archive, session_ids: list[str]) -> Iterator[str]:
                 name = names.get(machine_id) or machines.UNKNOWN.id
                 yield f"the archive of the machine {name}"
             elif not (copy.vanished or is_salvaged(source) or source == archive.live_source()):
-                yield tilde(os.path.join(locate.data_folder(), source))
+                yield tilde(apps.named(archive.source(source).app).source_path(source))
 
 
 def _backups(archive: Archive, session_ids: list[str]) -> Iterator[str]:

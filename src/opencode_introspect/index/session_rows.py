@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from opencode_introspect import apps
 from opencode_introspect.archive import packs
 from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed
 from opencode_introspect.model import outline
 from opencode_introspect.model.filters import UNKNOWN
-from opencode_introspect.model.records import Dialect, Stored
+from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Session, last_reply, tally
 from opencode_introspect.model.times import millis
 from opencode_introspect.search import block_building
@@ -20,8 +21,8 @@ Row = tuple[Any, ...]
 
 class Job(NamedTuple):
     packed: Packed
-    #: What the index has: the session's basis, and the token of each pack.
-    basis: str | None
+    #: What the index has: the session's head_key, and the token of each pack.
+    head_key: str | None
     tokens: dict[int, int]
 
 
@@ -37,27 +38,27 @@ class Digest(NamedTuple):
     token: int
     #: With it, the index can tell what an archive held that is later emptied.
     weight: int
-    basis: str
+    head_key: str
     #: The packs that the index lacks or has an older state of.
     changed: list[PackDigest]
     numbers: list[int]
 
 
-def digest_session(dialect: Dialect, job: Job) -> Digest:
+def digest_session(job: Job) -> Digest:
     """Each pack is read with the head alone, so that a new message costs one pack's work."""
     packed = job.packed
     head_pack = next((pack for pack in packed.packs if pack.number == HEAD_PACK), None)
     head = Stored(packed.id, packed.copies, packs.decode(head_pack.data) if head_pack else [])
-    basis = dialect.basis(head)
-    alone = dialect.transcript(head._replace(loss=packed.loss))
-    session = alone.session if basis else dialect.transcript(packed.unpack(to_show=True)).session
+    head_key = apps.named(head.app).head_key(head)
+    alone = apps.transcript(head._replace(loss=packed.loss))
+    session = alone.session if head_key else apps.transcript(packed.unpack(to_show=True)).session
     in_head = {message.id for message in alone.messages}
 
     stale = [
         pack
         for pack in packed.packs
         if pack is not head_pack
-        and (basis != job.basis or job.tokens.get(pack.number) != pack.token)
+        and (head_key != job.head_key or job.tokens.get(pack.number) != pack.token)
     ]
     jsonio.expect(sum(pack.size for pack in stale))
     title = block_building.title_block(session)
@@ -67,7 +68,7 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
     changed[0].blocks.append(title)
     changed[0].rows.update(indexing.head_rows(alone), moves=list(alone.moves))
     for pack in stale:
-        read = dialect.transcript(
+        read = apps.transcript(
             head._replace(records=head.records + packs.decode_to_show(pack.data))
         )
         messages = [m for m in read.messages + read.queued if m.id not in in_head]
@@ -77,7 +78,7 @@ def digest_session(dialect: Dialect, job: Job) -> Digest:
         changed[-1].rows["moves"] = [move for move in read.moves if move not in alone.moves]
         del read, messages
     numbers = [pack.number for pack in packed.packs]
-    return Digest(session, packed.token, packed.weight, basis, changed, numbers)
+    return Digest(session, packed.token, packed.weight, head_key, changed, numbers)
 
 
 def _pack(

@@ -9,7 +9,7 @@ SESSION_COLUMNS = """
     updated INTEGER NOT NULL, state TEXT NOT NULL, slug TEXT, model TEXT, agent TEXT, version TEXT,
     resumable INTEGER NOT NULL, stand_in INTEGER NOT NULL, extra BLOB, app TEXT NOT NULL,
     machine TEXT, weight INTEGER,
-    turns INTEGER, messages INTEGER, cost REAL, token INTEGER, basis TEXT
+    turns INTEGER, messages INTEGER, cost REAL, token INTEGER, head_key TEXT
 """
 
 #: Tables with rows for each pack. They start with `session, pack`, and go when the pack changes.

@@ -1,26 +1,24 @@
 """Bring the index up to date with the archive."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import partial
 
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.damage import Damage
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.index import catalog, tables
 from opencode_introspect.index.session_rows import Digest, Job, digest_session
-from opencode_introspect.model.records import Dialect
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 _BATCHES_PER_TRANSACTION = 16
 
 
-def update_all(index: Database, archive: Archive, dialect: Dialect, reporter: Reporter) -> None:
+def update_all(index: Database, archive: Archive, reporter: Reporter) -> None:
     with archive.db.reading():
         token, wanted = archive.token(), archive.session_tokens()
     held = dict(index.rows("SELECT id, token FROM sessions"))
     stale = [id_ for id_, session_token in wanted.items() if held.get(id_) != session_token]
-    _update(index, archive, dialect, stale, reporter)
+    _update(index, archive, stale, reporter)
     missing = [i for i in held.keys() - wanted.keys() if archive.session_token(i) is None]
     _log_as_lost(index, archive, missing, reporter)
     with index.writing():
@@ -45,19 +43,17 @@ def _log_as_lost(index: Database, archive: Archive, ids: list[str], reporter: Re
 
 
 def update_sessions(
-    index: Database, archive: Archive, dialect: Dialect, ids: Iterable[str], reporter: Reporter
+    index: Database, archive: Archive, ids: Iterable[str], reporter: Reporter
 ) -> None:
     sql = "SELECT token FROM sessions WHERE id = ?"
     stale = [
         id_ for id_ in ids if archive.session_token(id_) not in (None, index.value(sql, (id_,)))
     ]
-    _update(index, archive, dialect, stale, reporter)
+    _update(index, archive, stale, reporter)
 
 
-def _update(
-    index: Database, archive: Archive, dialect: Dialect, ids: Collection[str], reporter: Reporter
-) -> None:
-    work, jobs = partial(digest_session, dialect), _jobs(index, archive, ids)
+def _update(index: Database, archive: Archive, ids: Collection[str], reporter: Reporter) -> None:
+    work, jobs = digest_session, _jobs(index, archive, ids)
     done, outdated = 0, []
     ready: list[Digest] = []
     for count, digests in enumerate(in_batches(archive, work, jobs, archive.size(ids)), 1):
@@ -69,14 +65,14 @@ def _update(
             ready = []
     outdated += _store_all(index, archive, ready)
     if outdated:
-        update_sessions(index, archive, dialect, outdated, reporter)
+        update_sessions(index, archive, outdated, reporter)
 
 
 def _jobs(index: Database, archive: Archive, ids: Iterable[str]) -> Iterator[tuple[Job, int]]:
     for session_id in ids:
         if packed := archive.packed(session_id):
             rows = index.rows(
-                """SELECT basis, pack, packs.token FROM sessions JOIN packs ON session = number
+                """SELECT head_key, pack, packs.token FROM sessions JOIN packs ON session = number
                 WHERE id = ?""",
                 (session_id,),
             )
@@ -115,7 +111,7 @@ def _store(index: Database, digest: Digest) -> None:
                 (number, changed.number, *block),
             )
     index.run(
-        """UPDATE sessions SET token = ?2, basis = ?3, weight = ?4,
+        """UPDATE sessions SET token = ?2, head_key = ?3, weight = ?4,
             (turns, messages, cost) = (
                 SELECT sum(turns), sum(messages), sum(cost) FROM packs WHERE session = ?1),
             (model, agent) = (
@@ -125,7 +121,7 @@ def _store(index: Database, digest: Digest) -> None:
                     UNION ALL SELECT sessions.model, sessions.agent, -1, 0)
                 ORDER BY replied DESC, pack DESC LIMIT 1)
         WHERE number = ?1""",
-        (number, digest.token, digest.basis, digest.weight),
+        (number, digest.token, digest.head_key, digest.weight),
     )
 
 

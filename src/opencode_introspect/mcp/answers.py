@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
-from opencode_introspect.history.accounting import FILLERS_LIMIT
+from opencode_introspect.files.results import FileEvent
+from opencode_introspect.history import FILLERS_LIMIT
 from opencode_introspect.mcp import session_pages
 from opencode_introspect.mcp.call import STYLE, ToolRequest, some_of
 from opencode_introspect.model.filters import FilterOptions, When
@@ -19,7 +20,7 @@ from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.usage import skipped_note, usage_lines, usage_notes
 from opencode_introspect.search.results import Hit
-from opencode_introspect.usage.results import PERIODS, ContextReport, FileEvent, UsageReport
+from opencode_introspect.usage.results import PERIODS, ContextReport, UsageReport
 
 _USUAL_LIMIT = 20
 

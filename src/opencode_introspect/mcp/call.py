@@ -6,7 +6,7 @@ from typing import TypeVar, Unpack
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
-from opencode_introspect.history.masked import MaskedHistory
+from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render.terminal import Style, one_line, safe
 from opencode_introspect.render.token_budget import fits, head, tokens

@@ -17,7 +17,7 @@ from mcp.server.stdio import stdio_server
 from opencode_introspect import __version__
 from opencode_introspect.errors import InvalidInputError, OcinError
 from opencode_introspect.history import History
-from opencode_introspect.history.masked import MaskedHistory
+from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.mcp import arguments, errors
 from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, ToolRequest
 from opencode_introspect.mcp.tools import INSTRUCTIONS, TOOLS

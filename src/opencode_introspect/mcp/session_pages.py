@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.history import History
-from opencode_introspect.history.masked import MaskedHistory
+from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.mcp.call import STYLE, ToolRequest, joined, some_of
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.outline import TurnMark
@@ -16,8 +16,8 @@ from opencode_introspect.model.session import STEP_FINISH, STEP_START, Message, 
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.token_budget import head, tokens
 from opencode_introspect.render.transcript import heading_lines, message_lines
-from opencode_introspect.search.results import find_place
 from opencode_introspect.sessions import excerpts
+from opencode_introspect.sessions.excerpts import find_place
 from opencode_introspect.support import words
 
 # Messages are read and rendered this many at a time.

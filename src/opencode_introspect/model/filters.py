@@ -96,3 +96,10 @@ def _parse(text: str, now: datetime) -> date | datetime:
         return now - timedelta(seconds=int(age[1]) * _UNIT_SECONDS[age[2]])
     whole_day = len(text) <= len("2026-12-01")
     return date.fromisoformat(text) if whole_day else datetime.fromisoformat(text)
+
+
+def checked_limit(limit: int) -> int:
+    """Return a limit that SQLite can take, or raise if it is negative."""
+    if limit < 0:
+        raise InvalidInputError(f"The limit cannot be {limit}. Give a count, or 0 for all.")
+    return min(limit, 2**62)

@@ -4,11 +4,9 @@ The archive knows nothing of what a record means. It knows that a session's reco
 groups that change together: the head, which describes the session, and one for each message.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, NamedTuple
-
-from opencode_introspect.model.session import Transcript
 
 HEAD = ""
 #: The largest record that is read. SQLite's own limit is 1 GB; real rows have reached 461 MB.
@@ -72,6 +70,7 @@ class Copy(NamedTuple):
     elsewhere: bool = False
     #: The name of the source's machine, if that is known.
     machine: str | None = None
+    app: str = ""
 
 
 class Loss(NamedTuple):
@@ -93,11 +92,6 @@ class Stored(NamedTuple):
     records: list[Record]
     loss: Loss | None = None
 
-
-class Dialect(NamedTuple):
-    """How one program's records turn into the model."""
-
-    transcript: Callable[[Stored], Transcript]
-    #: From a head alone: all in it that bears on how the groups read. Empty if the head is too
-    #: poor to describe the session without its messages.
-    basis: Callable[[Stored], str]
+    @property
+    def app(self) -> str:
+        return self.copies[0].app

@@ -1,10 +1,13 @@
 """The contract between a source and the archive."""
 
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple, Protocol
+from __future__ import annotations
 
-from opencode_introspect.model.records import Record
-from opencode_introspect.model.session import Session
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from opencode_introspect.model.records import Record
+    from opencode_introspect.model.session import Session
 
 
 class SessionReading(NamedTuple):
@@ -27,6 +30,9 @@ class Survey(NamedTuple):
 
 class Source(Protocol):
     """A place that holds sessions. Its methods raise `SourceError` when it is unreadable."""
+
+    #: The name of the app that wrote it.
+    app: str
 
     @property
     def name(self) -> str:
@@ -53,10 +59,18 @@ class Source(Protocol):
     def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         """Read a session, if it is there, leaving out the groups whose stamp is `known`."""
 
-    def portable(self, session_ids: list[str]) -> "Source":
+    def portable(self, session_ids: list[str]) -> Source:
         """A source that can be pickled, and can then read these sessions."""
 
     def glance(self) -> Iterable[Session]:
         """Describe all sessions without reading their messages."""
 
     def close(self) -> None: ...
+
+
+class FoundSources(NamedTuple):
+    sources: list[Source]
+    #: The name of the one that its app uses now, or "".
+    live: str
+    #: What the user should know at once, such as files that were not opened.
+    warnings: tuple[str, ...] = ()

@@ -1,15 +1,31 @@
 """Sum a session up from its transcript and its review."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript, Turn
 from opencode_introspect.recap.results import Recap, RecapTurn
 from opencode_introspect.review.answers import answers
 from opencode_introspect.review.assess import assess
 from opencode_introspect.review.results import Check, FileChange, Review, TurnReview
+from opencode_introspect.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from opencode_introspect.secrets.masking import Masker
 
 # The state of the checks tells these better.
 _ABOUT_CHECKS = ("left-failing", "unverified-edit")
+
+
+def recap_session(
+    workspace: Workspace, name: str, options: FilterOptions, *, masker: "Masker | None"
+) -> Recap:
+    family = workspace.with_subagents(workspace.resolve(name, workspace.filters(**options)))
+    if masker is None:
+        return recap(family)
+    # A recap quotes only the start of a text, so masking must come first.
+    return recap(masker.mask(family))._replace(masked=masker.count).recounted()
 
 
 def recap(family: list[Transcript]) -> Recap:

@@ -7,13 +7,10 @@ the plan left it, so an entry whose change never happened does no harm.
 import json
 import os
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 from opencode_introspect.archive.store import now
 from opencode_introspect.support.database import Database
-
-if TYPE_CHECKING:
-    from opencode_introspect.apps.opencode.writing.database import Change
 
 FILE_NAME = "undo.db"
 #: Holds a scratch home for OpenCode while a plan is applied.
@@ -46,7 +43,8 @@ class JournalEntry(NamedTuple):
     """What was done to one session."""
 
     session: str
-    changes: "list[Change]"
+    #: In a form that only the app knows.
+    changes: list[Any]
     #: Its fingerprint afterwards.
     fingerprint: str | None
     #: The spill files that were written, with their sizes.

@@ -12,7 +12,7 @@ _MOST_NAMED = 3
 
 
 class Origins:
-    def __init__(self, archive: Archive | None) -> None:
+    def __init__(self, archive: Archive | None, app: str) -> None:
         #: The machine's name, or else the path, for each source that is not of this machine.
         self.foreign_sources: dict[str, str] = {}
         #: The sessions that only such sources have, each with one of them.
@@ -30,7 +30,7 @@ class Origins:
                     self.foreign_sources[source] = "a salvaged file"
                 else:
                     self.foreign_sources[source] = "a backup" if state.machine else tilde(source)
-        copies = archive.every_copy()
+        copies = archive.every_copy(app)
         own = {
             session_id for session_id, source, *_ in copies if source not in self.foreign_sources
         }

@@ -1,55 +1,76 @@
-"""What each command asks of a planner."""
+"""Pass each repair command on to the apps, and combine their plans."""
 
-from opencode_introspect.apps.opencode.repair import plans
-from opencode_introspect.apps.opencode.repair.applying import repair
+from collections import defaultdict
+from collections.abc import Iterable
+
+from opencode_introspect import apps
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.recovery.results import Repair
+from opencode_introspect.recovery.results import Repair, SalvageReport
 from opencode_introspect.workspace.workspace import Workspace
 
 
-def recover(workspace: Workspace, opencode: str | None, apply: bool) -> Repair:
-    # Damage that only the integrity check finds is also for this command to fix.
-    return repair(workspace, plans.recovery, opencode=opencode, deep=True, apply=apply)
+def recover(workspace: Workspace, *, program: str | None, apply: bool) -> Repair:
+    return _combined(app.recover(workspace, program=program, apply=apply) for app in apps.every())
 
 
 def restore(
     workspace: Workspace,
     names: list[str],
     options: FilterOptions,
-    opencode: str | None,
+    *,
+    program: str | None,
+    undone: bool,
     apply: bool,
-    undone: bool = False,
 ) -> Repair:
     if not (names or any(options.values())):
         raise InvalidInputError(
             "Name the sessions to restore, or choose them with a filter such as --project. "
-            "`ocin list` marks those that OpenCode lacks as gone."
+            f"`ocin list` marks those that {apps.titles()} lacks as gone."
         )
     filters = workspace.filters(**options)
-    named = [workspace.resolve(name, filters) for name in names]
-    with workspace.fresh_catalog(None if named else filters) as index:
-        roots = named or [session.id for session in catalog.select(index, filters)]
+    named_ids = [workspace.resolve(name, filters) for name in names]
+    with workspace.fresh_catalog(None if named_ids else filters) as index:
+        roots = named_ids or [session.id for session in catalog.select(index, filters)]
         chosen = list(dict.fromkeys(id_ for root in roots for id_ in catalog.family(index, root)))
+        described = catalog.by_ids(index, chosen)
     if not chosen:
         raise NotFoundError("No session passes these filters. See what there is: ocin list")
     workspace.sync_sessions(chosen)
-    named += filter(None, [filters.session_id])
-    return repair(
-        workspace,
-        lambda scene, losses: plans.restoration(scene, losses, chosen, named, with_undone=undone),
-        opencode=opencode,
-        deep=False,
-        apply=apply,
+    if filters.session_id:
+        named_ids.append(filters.session_id)
+
+    ids_by_app = defaultdict(list)
+    for session_id in chosen:
+        session = described.get(session_id) or workspace.transcript(session_id).session
+        ids_by_app[session.app].append(session_id)
+    return _combined(
+        apps.named(name).restore(
+            workspace, ids, named_ids=named_ids, program=program, undone=undone, apply=apply
+        )
+        for name, ids in ids_by_app.items()
     )
 
 
-def move(workspace: Workspace, old: str, new: str, apply: bool) -> Repair:
-    return repair(
-        workspace,
-        lambda scene, _: plans.relocation(scene, old, new),
-        opencode=None,
-        deep=False,
-        apply=apply,
+def move(workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
+    return _combined(app.move(workspace, old, new, apply=apply) for app in apps.every())
+
+
+def undo(workspace: Workspace, *, apply: bool) -> Repair:
+    return _combined(app.undo(workspace, apply=apply) for app in apps.every())
+
+
+def salvage(workspace: Workspace, path: str | None) -> SalvageReport:
+    """Salvage with the first app, which is the one that keeps its sessions in a database."""
+    return apps.every()[0].salvage(workspace, path)
+
+
+def _combined(repairs: Iterable[Repair]) -> Repair:
+    every = list(repairs)
+    return Repair(
+        applied=any(repair.applied for repair in every),
+        actions=[step for repair in every for step in repair.actions],
+        notes=[note for repair in every for note in repair.notes],
+        left=tuple(session_id for repair in every for session_id in repair.left),
     )

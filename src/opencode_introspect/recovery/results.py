@@ -85,10 +85,27 @@ class Repair(NamedTuple):
     left: tuple[str, ...] = ()
 
 
-class Backup(NamedTuple):
-    #: The new folder.
+class SalvagedSession(NamedTuple):
+    id: str
+    short_id: str
+    title: str
+    #: How many were added to the archive.
+    messages: int
+    parts: int
+    #: Some of it is known to be lost still.
+    partial: bool
+    #: All that it gained are turns which the user undid.
+    undone: bool
+    #: OpenCode lacks the session, or something of it that `restore` would put back.
+    restorable: bool
+
+
+class SalvageReport(NamedTuple):
+    #: How many sessions gained anything, and how many messages and parts they gained.
+    sessions: int
+    messages: int
+    parts: int
     path: str
-    size: int
-    counts: Counts
-    #: Older backups that `keep` deleted.
-    removed: list[str]
+    found: tuple[SalvagedSession, ...]
+    #: False if the file is missing or empty, or nothing in it looks like SQLite.
+    recognised: bool

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from opencode_introspect.files.results import FileEvent
 from opencode_introspect.model import paths
 from opencode_introspect.render.terminal import Style, clip, one_line
 from opencode_introspect.support import words
-from opencode_introspect.usage.results import FileEvent
 
 _LOOKS = {"read": "dim", "write": "green", "edit": "yellow", "delete": "red"}
 

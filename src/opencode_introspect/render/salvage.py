@@ -1,6 +1,6 @@
 """What salvage found, for a terminal."""
 
-from opencode_introspect.recovery.salvage_results import SalvageReport
+from opencode_introspect.recovery.results import SalvageReport
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style, safe
 from opencode_introspect.support import words

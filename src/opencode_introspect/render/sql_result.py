@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from opencode_introspect.export.results import Table
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style, one_line
+from opencode_introspect.sql.results import Table
 
 _WIDEST_ON_A_TERMINAL, _WIDEST_IN_A_PIPE = 50, 200
 

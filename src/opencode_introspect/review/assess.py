@@ -1,15 +1,30 @@
-"""Review one session. This is a pure function of its transcript and those of its subagents."""
+"""Review one session. The result depends only on its transcript and those of its subagents."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
+from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.review.results import Finding, Review, badness
 from opencode_introspect.review.rules import RULES
 from opencode_introspect.review.timeline import Stretch, stretches
 from opencode_introspect.review.turn_summary import digest
 from opencode_introspect.review.turn_work import Unseen
+from opencode_introspect.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from opencode_introspect.secrets.masking import Masker
 
 _MOST_TURNS_NAMED = 8
+
+
+def review_session(
+    workspace: Workspace, name: str, options: FilterOptions, *, masker: "Masker | None"
+) -> Review:
+    family = workspace.with_subagents(workspace.resolve(name, workspace.filters(**options)))
+    # A review quotes only the start of a text, so masking must come first.
+    transcript, *subagents = masker.mask(family) if masker else family
+    return assess(transcript, subagents)
 
 
 def assess(transcript: Transcript, subagents: Sequence[Transcript] = ()) -> Review:

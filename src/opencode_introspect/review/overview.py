@@ -2,16 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import Packed
 from opencode_introspect.index import catalog
-from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.filters import FilterOptions, checked_limit
 from opencode_introspect.review.results import Finding, Flagged, Overview, ReviewMark, badness
 from opencode_introspect.review.session_summary import Summary, rates, summarize
 from opencode_introspect.support import jsonio
-from opencode_introspect.workspace.workspace import Workspace, dialect
+from opencode_introspect.workspace.workspace import Workspace
 
 #: Raise this whenever a rule, a runner or a mark changes, so that kept results are made anew.
 RULES_VERSION = 7
@@ -19,7 +18,8 @@ RULES_VERSION = 7
 _ROWS_PER_TRANSACTION = 200
 
 
-def overview(workspace: Workspace, filters: Filters, limit: int) -> Overview:
+def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overview:
+    filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
     families = _Families(workspace)
     chosen = map(families.root, catalog.ids(workspace.index, filters))
@@ -119,7 +119,7 @@ def _review_anew(
             if family and family[0].id == id_:
                 yield family, sum(packed.size for packed in family)
 
-    for results in in_batches(archive, partial(summarize, dialect()), jobs(), size):
+    for results in in_batches(archive, summarize, jobs(), size):
         yield from results
 
 

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any, Literal
 
+from opencode_introspect import apps
 from opencode_introspect.archive.packs import Packed
-from opencode_introspect.model.records import Dialect
 from opencode_introspect.model.session import Message, Transcript
 from opencode_introspect.review.results import Rates
 from opencode_introspect.support import jsonio
@@ -19,9 +19,9 @@ _VOICES: tuple[Voice, ...] = ("model", "agent")
 _COUNTS = ("sessions", "flagged", "turns", "findings", "tool_calls", "tool_errors", "retries")
 
 
-def summarize(dialect: Dialect, family: list[Packed]) -> tuple[str, bytes]:
+def summarize(family: list[Packed]) -> tuple[str, bytes]:
     """Review a session with its subagents. It touches no file."""
-    first, *subagents = (dialect.transcript(packed.unpack(to_show=True)) for packed in family)
+    first, *subagents = (apps.transcript(packed.unpack(to_show=True)) for packed in family)
     return family[0].id, jsonio.dumps(_summary(first, subagents))
 
 

@@ -9,7 +9,7 @@ from opencode_introspect.search.results import Hit
 from opencode_introspect.support.database import Database
 
 
-def search(index: Database, matcher: Matcher, scope: Scope, limit: int) -> list[Hit]:
+def find_matches(index: Database, matcher: Matcher, scope: Scope, limit: int) -> list[Hit]:
     def look(block: OpenedBlock) -> list[Excerpt]:
         matches = list(scope.matches(matcher, block))
         firsts = {(m[0].message_id, m[0].part_id): m for m in reversed(matches)}

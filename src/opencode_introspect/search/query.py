@@ -1,15 +1,21 @@
 """A search as the user asks for it, checked before any work is done."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.escapes import shown
-from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.search.block_scan import Scope, Screen
-from opencode_introspect.search.exact import search
+from opencode_introspect.search.exact import find_matches
 from opencode_introspect.search.matchers import Literal, Matcher
 from opencode_introspect.search.results import KINDS, Hit, Kind
+from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.support.database import Database
+from opencode_introspect.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from opencode_introspect.secrets.masking import Masker
 
 
 class Query:
@@ -34,7 +40,7 @@ class Query:
                 "A ranked search takes plain words, without case. Leave out --ranked, or else "
                 "--regex and --case-sensitive."
             )
-        self.text, self.ranked, self.tool, self.limit = text, ranked, tool, limit
+        self.text, self.ranked, self.tool, self.limit = text, ranked, tool, checked_limit(limit)
         self.kinds = parse_kinds(kinds)
         self.matcher: Matcher
         if regex:
@@ -50,7 +56,26 @@ class Query:
             from opencode_introspect.search.ranking import ranked
 
             return ranked(index, self.text, scope, self.limit)
-        return search(index, self.matcher, scope, self.limit)
+        return find_matches(index, self.matcher, scope, self.limit)
+
+
+def search(
+    workspace: Workspace,
+    query: Query,
+    options: FilterOptions,
+    *,
+    exclude_session: str | None,
+    masker: "Masker | None",
+) -> list[Hit]:
+    filters = workspace.filters(**options)._replace(excluded_id=exclude_session)
+    workspace.refresh()
+    sign_if_due(workspace.index, workspace.reporter, eager=False)
+    if masker:
+        from opencode_introspect.secrets.screen import SecretScreen
+
+        screen = SecretScreen(workspace.index, masker)
+        return screen.finish(query.run(workspace.index, filters, screen))
+    return query.run(workspace.index, filters)
 
 
 def parse_kinds(given: str | Iterable[str]) -> frozenset[Kind] | None:

@@ -3,10 +3,8 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-from opencode_introspect.errors import NotFoundError
-
 if TYPE_CHECKING:
-    from opencode_introspect.model.session import Transcript
+    pass
 
 #: `prompt` is what the user typed. `attached` is what else the model was given or the user shown.
 Kind = Literal["prompt", "reply", "reasoning", "input", "output", "title", "attached"]
@@ -30,19 +28,3 @@ class Hit(NamedTuple):
     directory: str
     #: How well the session fits a ranked search.
     score: float | None = None
-
-
-def find_place(transcript: "Transcript", name: str) -> str:
-    """The id of the part or message that the second half of a handle names."""
-    messages = transcript.messages + transcript.queued
-    ids = [part.id for message in messages for part in message.parts]
-    ids += [message.id for message in messages]
-    if name in ids:
-        return name
-    for place_id in ids:
-        if place_id.endswith(name):
-            return place_id
-    session = transcript.session.short_id
-    raise NotFoundError(
-        f"Session {session} has no message or part {name!r}. Read it whole: ocin show {session}"
-    )

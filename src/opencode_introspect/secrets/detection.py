@@ -5,10 +5,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.model import escapes
 from opencode_introspect.secrets import own_rules, private_keys, rule_set
 from opencode_introspect.secrets.repeats import KnownSecrets
+from opencode_introspect.secrets.results import Secret
 
 LABEL = "[redacted "
 _COLOUR = re.compile(f"({escapes.SEQUENCE})".encode())

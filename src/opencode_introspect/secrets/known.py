@@ -8,13 +8,17 @@ from collections.abc import Iterator
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
+from opencode_introspect import apps
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import HEAD_PACK, Packed
+from opencode_introspect.errors import NoDataError, SourceError, StorageError
 from opencode_introspect.secrets import detection, texts
+from opencode_introspect.secrets.masking import Masker
 from opencode_introspect.secrets.ordinary_words import is_ordinary_word
 from opencode_introspect.secrets.repeats import KnownSecrets
 from opencode_introspect.support.database import Database
-from opencode_introspect.workspace.workspace import Workspace, dialect
+from opencode_introspect.workspace.runner import Runner
+from opencode_introspect.workspace.workspace import Workspace
 
 #: Raise this whenever a rule changes, so that every pack is scanned anew.
 RULES_VERSION = 4
@@ -38,6 +42,14 @@ class _Row(NamedTuple):
 
 #: A pack, and the secrets in it with the names of their rules.
 _Scanned = tuple[_Pack, dict[bytes, str]]
+
+
+def history_masker(runner: Runner) -> Masker:
+    """Make a masker that knows the history's secrets, or only the rules if it cannot be read."""
+    try:
+        return Masker(runner.run(known_secrets))
+    except (NoDataError, SourceError, StorageError):  # `doctor` has an answer even then.
+        return Masker()
 
 
 def known_secrets(workspace: Workspace) -> KnownSecrets:
@@ -110,7 +122,7 @@ def _scan_session(job: tuple[Packed, list[_Pack]]) -> list[_Scanned]:
     scanned = []
     for pack in packs:
         needed = [held for held in packed.packs if held.number in (HEAD_PACK, pack.number)]
-        transcript = dialect().transcript(packed._replace(packs=needed).unpack(to_show=True))
+        transcript = apps.transcript(packed._replace(packs=needed).unpack(to_show=True))
         data = texts.joined(texts.collect(transcript)).data
         scanned.append((pack, detection.values_of(data, detection.find(data))))
     return scanned

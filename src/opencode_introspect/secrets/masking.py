@@ -4,10 +4,10 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import TypeVar
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.search.blocks import decode
 from opencode_introspect.secrets import detection, rule_set, texts
 from opencode_introspect.secrets.repeats import KnownSecrets
+from opencode_introspect.secrets.results import Secret
 from opencode_introspect.secrets.texts import Named
 
 Value = TypeVar("Value")

@@ -7,7 +7,7 @@ import re
 
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.search.block_scan import Scope
-from opencode_introspect.search.exact import search
+from opencode_introspect.search.exact import find_matches as search
 from opencode_introspect.search.matchers import Literal
 from opencode_introspect.search.results import Hit
 from opencode_introspect.search.signing import sign_if_due

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from opencode_introspect.export.results import Secret
+from opencode_introspect.secrets.results import Secret
 
 RULE = "private-key"
 _MARKER = re.compile(rb"PRIVATE KEY(?: BLOCK)? ?-----?")

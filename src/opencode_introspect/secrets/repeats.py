@@ -10,8 +10,8 @@ from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import re2
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.secrets.own_rules import syntax, values
+from opencode_introspect.secrets.results import Secret
 from opencode_introspect.support.parallel import batched
 
 _SHORTEST, _LONGEST = 6, 4000

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import re2
 
-from opencode_introspect.export.results import Secret
+from opencode_introspect.secrets.results import Secret
 from opencode_introspect.support import folders
 
 if TYPE_CHECKING:

@@ -4,7 +4,6 @@ import re
 from collections import defaultdict
 from weakref import WeakKeyDictionary
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.search.block_scan import Screen
 from opencode_introspect.search.blocks import Field
 from opencode_introspect.search.hits import Excerpt, excerpt
@@ -12,6 +11,7 @@ from opencode_introspect.search.matchers import OpenedBlock, Span
 from opencode_introspect.search.results import Hit
 from opencode_introspect.secrets import detection, known
 from opencode_introspect.secrets.masking import Masker
+from opencode_introspect.secrets.results import Secret
 from opencode_introspect.support.database import Database
 
 # A snippet shows no text that is further than this from its match.

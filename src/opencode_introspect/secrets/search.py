@@ -1,18 +1,37 @@
 """Find the secrets in all sessions."""
 
+from collections.abc import Iterable
+
+from opencode_introspect.model.filters import FilterOptions, checked_limit
 from opencode_introspect.search.block_scan import Scope, places, scan
 from opencode_introspect.search.hits import Excerpt, as_hits
 from opencode_introspect.search.matchers import OpenedBlock
+from opencode_introspect.search.query import parse_kinds
 from opencode_introspect.search.results import Hit
 from opencode_introspect.secrets.masking import Masker
 from opencode_introspect.secrets.screen import SecretScreen
 from opencode_introspect.support.database import Database
+from opencode_introspect.workspace.workspace import Workspace
 
 # A dump of keys would drown all other hits.
 _MOST_PER_PART = 100
 
 
-def search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hit]:
+def find_secrets(
+    workspace: Workspace,
+    options: FilterOptions,
+    *,
+    kinds: str | Iterable[str],
+    tool: str | None,
+    limit: int,
+    masker: Masker,
+) -> list[Hit]:
+    scope = Scope(workspace.filters(**options), parse_kinds(kinds), tool)
+    workspace.refresh()
+    return _search(workspace.index, scope, checked_limit(limit), masker)
+
+
+def _search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hit]:
     """One hit for each different secret in each part, newest first."""
     screen = SecretScreen(index, masker)
 

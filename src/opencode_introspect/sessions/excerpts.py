@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from opencode_introspect.errors import NotFoundError
 from opencode_introspect.model.session import Message, Part, Transcript, Turn
 
 
@@ -72,3 +73,19 @@ def _answer(asking: Message, part: Part) -> Message:
 
 def narrowed(transcript: Transcript, turns: list[Turn]) -> Transcript:
     return transcript._replace(messages=tuple(m for turn in turns for m in turn.messages))
+
+
+def find_place(transcript: Transcript, name: str) -> str:
+    """Find the id of the part or message that the second half of a handle names."""
+    messages = transcript.messages + transcript.queued
+    ids = [part.id for message in messages for part in message.parts]
+    ids += [message.id for message in messages]
+    if name in ids:
+        return name
+    for place_id in ids:
+        if place_id.endswith(name):
+            return place_id
+    session = transcript.session.short_id
+    raise NotFoundError(
+        f"Session {session} has no message or part {name!r}. Read it whole: ocin show {session}"
+    )

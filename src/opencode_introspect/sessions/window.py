@@ -4,23 +4,45 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
+from opencode_introspect import apps
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.index import catalog
-from opencode_introspect.model.outline import TurnMark, Window, turn_marks
-from opencode_introspect.model.records import Dialect, Stored
+from opencode_introspect.model.filters import checked_limit
+from opencode_introspect.model.outline import TurnMark, Window, turn_marks, window_of
+from opencode_introspect.model.records import Stored
+from opencode_introspect.sessions.excerpts import has_place
+from opencode_introspect.sessions.reading import find_session, read_session
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
+from opencode_introspect.workspace.workspace import Workspace
 
 
-def window(
-    index: Database, archive: Archive, dialect: Dialect, session_id: str, start: int, count: int
+def read_window(workspace: Workspace, name: str, start: int | None, count: int) -> Window:
+    first, count = checked_limit(start or 0), checked_limit(count)
+    if ":" not in name:
+        session_id = find_session(workspace, name).id
+        if window := _from_packs(workspace.index, workspace.archive, session_id, first, count):
+            return window
+    transcript = read_session(workspace, name, {})
+    if start is None:  # Start a little before the place that a handle names.
+        messages = enumerate(transcript.messages)
+        focus = next((n for n, message in messages if has_place(message, transcript.focus)), 0)
+        first = max(focus - count // 4, 0)
+    return window_of(transcript, first, count)
+
+
+def _from_packs(
+    index: Database, archive: Archive, session_id: str, start: int, count: int
 ) -> Window | None:
-    """None where only the whole session tells its messages' order, or what is undone or lost."""
+    """Read a window from only the packs that hold it.
+
+    Returns None if only the whole session tells its messages' order, or what is undone or lost.
+    """
     with index.reading(), archive.db.reading():
         rows = index.rows(
             """SELECT pack, first, last, runs FROM sessions JOIN stretches ON session = number
-            WHERE id = ? AND token = ? AND basis != '' ORDER BY pack""",
+            WHERE id = ? AND token = ? AND head_key != '' ORDER BY pack""",
             (session_id, archive.session_token(session_id)),
         )
         in_order = all(before[2] < after[1] for before, after in pairwise(rows))
@@ -40,7 +62,7 @@ def window(
         records = [
             record for pack in packs for record in archive.records(session_id, pack, to_show=True)
         ]
-        read = dialect.transcript(Stored(session_id, archive.copies(session_id), records))
+        read = apps.transcript(Stored(session_id, archive.copies(session_id), records))
         session = catalog.by_ids(index, [session_id])[session_id]
     messages = read.messages[skipped : skipped + count]
     if any(message.gap for message in messages):  # What seems lost may be in another pack.

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import apsw
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.export.results import Table
 from opencode_introspect.model.filters import Filters
+from opencode_introspect.sql.results import Table
 from opencode_introspect.sql.row_loader import RowLoader
 from opencode_introspect.sql.views import VIEWS
 from opencode_introspect.sql.virtual_tables import Module

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from opencode_introspect import apps
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import Packed
 from opencode_introspect.errors import NotFoundError
@@ -17,7 +18,7 @@ from opencode_introspect.model.filters import Filters
 from opencode_introspect.sql import views
 from opencode_introspect.sql.views import FROM_TRANSCRIPTS, Row
 from opencode_introspect.support import jsonio
-from opencode_introspect.workspace.workspace import Workspace, dialect
+from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from opencode_introspect.secrets.masking import Masker
@@ -36,7 +37,7 @@ def session_rows(
     used: dict[str, list[int]], masker: Masker | None, job: Job
 ) -> tuple[str, SessionRows]:
     number, packed = job
-    transcript = dialect().transcript(packed.unpack(to_show=True))
+    transcript = apps.transcript(packed.unpack(to_show=True))
     if masker:
         transcript = masker.mask(transcript)
     return packed.id, {

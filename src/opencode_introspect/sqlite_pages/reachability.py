@@ -1,11 +1,23 @@
 """Which rows a database holds now, and which it held at some moment that can still be seen."""
 
 from collections.abc import Container
+from enum import IntEnum
 
-from opencode_introspect.recovery.salvage_results import Hold
 from opencode_introspect.sqlite_pages import trees
 from opencode_introspect.sqlite_pages.cells import Cell
 from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image
+
+
+class Hold(IntEnum):
+    """How a database holds a row that was found in its pages."""
+
+    #: It lies in free space, or in a page that no table reaches.
+    LOOSE = 0
+    #: It was in its table at the last checkpoint, or at a commit since.
+    FIRM = 1
+    #: It is in its table now.
+    LIVE = 2
+
 
 _HOLDS = tuple(Hold)
 

@@ -1,4 +1,4 @@
-"""What the commands that keep the archive report."""
+"""What `sync` returns."""
 
 from typing import NamedTuple
 

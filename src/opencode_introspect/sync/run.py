@@ -1,13 +1,15 @@
-"""Archive all that is new in OpenCode's data, and add other stores and backups."""
+"""Archive all that is new in the apps' data, and add other stores and backups."""
 
 import os
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+from opencode_introspect import apps
 from opencode_introspect.archive import verify
 from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
 from opencode_introspect.errors import SourceError, StorageError
+from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.sync.results import SyncReport
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -20,7 +22,8 @@ def sync(workspace: Workspace, paths: list[str], *, deep: bool) -> SyncReport:
     if paths:
         _Import(workspace, deep=deep).run(paths)
     workspace.sync(deep=deep)
-    workspace.refresh_text(eager=True)
+    workspace.refresh()
+    sign_if_due(workspace.index, workspace.reporter, eager=True)
     archive, index = workspace.archive, workspace.index
     if not deep:
         first = index.value("SELECT next_to_verify FROM state")
@@ -50,13 +53,12 @@ class _Import:
         self.met_damage = False
 
     def run(self, paths: list[str]) -> None:
-        from opencode_introspect.apps.opencode.sources import locate
         from opencode_introspect.workspace import source_paths
 
         workspace = self.workspace
         sorted_out = source_paths.sort_out(paths)
-        found = locate.given(sorted_out.stores)
-        self.reporter.warn(*locate.hazards(found))
+        found = apps.find_at(sorted_out.stores)
+        self.reporter.warn(*found.warnings)
         own = {os.path.realpath(source.path) for source in workspace.found.sources}
         own.add(os.path.realpath(workspace.storage.archive_path))
         tasks: list[Callable[[], None]] = []
@@ -115,5 +117,5 @@ class _Import:
                 archive.damage.remove(UNKNOWN_SESSIONS)
             self.reporter.warn(
                 "The archive has all that this backup has again. Nothing tells whether it also "
-                "had sessions that are newer than the backup and that OpenCode no longer has."
+                "had sessions that are newer than the backup and that the app no longer has."
             )

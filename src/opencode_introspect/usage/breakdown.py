@@ -4,14 +4,16 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.index import catalog
 from opencode_introspect.index.name_filters import project_key
-from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import sql_filters, tool_report, totals
 from opencode_introspect.usage.reconcile import IN_ANOTHER_ZONE, LOCAL, TOTALS, settled
 from opencode_introspect.usage.results import (
+    KEYS,
     PERIODS,
     Unitemized,
     UsageReport,
@@ -33,6 +35,14 @@ _SUMS = f"""total(skipped), total(calls) FILTER (WHERE estimate = 0), total(call
 _DECIMALS = 10
 
 Figures = Sequence[float]
+
+
+def usage_report(workspace: Workspace, by: str, options: FilterOptions, limit: int) -> UsageReport:
+    if by not in KEYS:
+        raise InvalidInputError(f"There is no usage by {by!r}. Choose from: {', '.join(KEYS)}.")
+    filters, limit = workspace.filters(**options), checked_limit(limit)
+    workspace.refresh()
+    return report(workspace, by, filters, limit)
 
 
 def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> UsageReport:

@@ -7,7 +7,7 @@ from heapq import nlargest
 
 from opencode_introspect.index import catalog
 from opencode_introspect.model import paths
-from opencode_introspect.model.filters import Filters
+from opencode_introspect.model.filters import FilterOptions, checked_limit
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.model.times import millis
@@ -31,8 +31,14 @@ _LARGEST_REMNANT = 4096
 _NAME_LENGTH = 200
 
 
-def report(workspace: Workspace, filters: Filters, session_id: str, limit: int) -> ContextReport:
-    """`limit` is how many outputs and files to name, or 0 for all."""
+def context_report(
+    workspace: Workspace, name: str, options: FilterOptions, limit: int
+) -> ContextReport:
+    """Report on one session's context. `limit` is how many outputs and files to name."""
+    filters, limit = workspace.filters(**options), checked_limit(limit)
+    session_id = filters.session_id or workspace.resolve(name, filters)
+    filters = filters._replace(session_id=session_id)
+    workspace.refresh()
     transcript = workspace.transcript(session_id)
     session = catalog.by_ids(workspace.index, [session_id]).get(session_id, transcript.session)
     transcript = transcript._replace(session=session)

@@ -1,10 +1,10 @@
-"""What work cost, what filled a session's context, and what happened to files."""
+"""What work cost, and what filled a session's context."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from opencode_introspect.model.filters import UNKNOWN as UNKNOWN
-from opencode_introspect.model.session import Action, Session, Tokens
+from opencode_introspect.model.session import Session, Tokens
 
 PERIODS = ("day", "week", "month")
 #: What usage can be broken down by.
@@ -131,28 +131,3 @@ class ContextReport(NamedTuple):
     outputs: tuple[Filler, ...]
     files: tuple[Filler, ...]
     subagents: tuple[UsageRow, ...]
-
-
-class FileEvent(NamedTuple):
-    path: str
-    session_id: str
-    message_id: str
-    action: Action
-    time: datetime
-    tool: str
-    #: Opens the message with `show`.
-    handle: str
-    title: str
-    directory: str
-    #: The start of the prompt that the agent was working on.
-    prompt: str | None
-    added: int
-    removed: int
-    #: No tool names the file. A command changed it, going by its words or by a snapshot.
-    inferred: bool
-    #: The user undid it.
-    reverted: bool = False
-    #: None unless it was asked for.
-    diff: str | None = None
-    #: The command line, if the action is inferred.
-    command: str | None = None

@@ -1,13 +1,11 @@
-"""What is at the paths that the user names: OpenCode's own stores, backups and other archives."""
+"""What is at the paths that the user names: the apps' stores, backups and other archives."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode import APP
-from opencode_introspect.apps.opencode.sources import locate
-from opencode_introspect.apps.opencode.sources.database import DatabaseSource
+from opencode_introspect import apps
 from opencode_introspect.archive import backups, machines
 from opencode_introspect.archive.backups import BackupFolder
 from opencode_introspect.archive.file import has_archive_header
@@ -23,10 +21,11 @@ from opencode_introspect.archive.schema import FILE_NAME
 from opencode_introspect.archive.store import Archive, Origin
 from opencode_introspect.archive.sync import sync_sessions
 from opencode_introspect.errors import SourceError, StorageError
+from opencode_introspect.model.sources import FoundSources, Source
 from opencode_introspect.support.file_stamps import file_stamp
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
-from opencode_introspect.workspace.storage import Storage
+from opencode_introspect.workspace.storage import ShownArchive, Storage
 
 
 class Given(NamedTuple):
@@ -46,9 +45,9 @@ def sort_out(paths: Iterable[str]) -> Given:
         in_folder = [b for b in backups.backups_in(path) if os.path.isfile(b.archive_path)]
         if _is_archive(archive):
             given.archives.append(archive)
-            if set(locate.stores_in(path)) - {locate.MAIN_DATABASE}:  # It is a data folder too.
+            if any(set(app.stores_in(path)) - {app.backup_name} for app in apps.every()):
                 given.stores.append(typed)
-        elif in_folder and not locate.stores_in(path):
+        elif in_folder and not any(app.stores_in(path) for app in apps.every()):
             newest = backups.newest_of_each_machine(in_folder)
             given.archives.extend(backup.archive_path for backup in newest)
             given.older_archives.extend(b.archive_path for b in in_folder if b not in newest)
@@ -78,12 +77,18 @@ def _open(path: str, reporter: Reporter) -> OpenedArchive:
     return opened
 
 
-def _database_beside(path: str, name: str) -> DatabaseSource | None:
-    """A backup's copy of OpenCode's database, as the source `name`."""
-    database = os.path.join(os.path.dirname(path), locate.MAIN_DATABASE)
-    if os.path.basename(path) == FILE_NAME and os.path.isfile(database):
-        return DatabaseSource(name, database)
-    return None
+def _stores_beside(path: str, live_source: str, machine_id: str = "") -> Iterator[Source]:
+    """Open a backup's copies of the apps' stores, under the names that they have in an archive.
+
+    With `machine_id`, those are the names in another machine's archive.
+    """
+    for app in apps.every():
+        store = os.path.join(os.path.dirname(path), app.backup_name)
+        if os.path.basename(path) == FILE_NAME and os.path.isfile(store):
+            name = live_source or app.backup_name
+            yield app.open_store(
+                machines.shared_name(name, machine_id) if machine_id else name, store
+            )
 
 
 def open_backup(path: str, reporter: Reporter) -> OpenedArchive:
@@ -92,43 +97,49 @@ def open_backup(path: str, reporter: Reporter) -> OpenedArchive:
     The database was copied a moment after the archive's last sync, so it can be a little newer.
     """
     archive, is_sound = _open(path, reporter)
-    name = archive.live_source() or locate.MAIN_DATABASE
-    source = _database_beside(path, name)
-    if source is None:
-        return OpenedArchive(archive, is_sound)
-    with closing(source):
+    for source in _stores_beside(path, archive.live_source()):
         try:
-            survey = source.survey({}, "")
-            known, forgotten = archive.fingerprints(name), archive.forgotten()
-            found = survey.fingerprints.items()
-            if newer := [i for i, now in found if known.get(i) != now and i not in forgotten]:
-                # Its changes date from when the backup was made, not from now.
-                archive = Archive(writable_copy(archive), clock=lambda: 0)
-                archive.add_source(name, Origin(APP, archive.machines.own().id), imported=False)
-                sync_sessions(archive, source, newer, reporter)
-            reporter.warn(*survey.problems)
-            return OpenedArchive(archive, is_sound and not survey.problems)
+            with closing(source):
+                survey = source.survey({}, "")
+                reporter.warn(*survey.problems)
+                is_sound = is_sound and not survey.problems
+                if newer := _newer_in(source, survey.fingerprints, archive):
+                    # These changes date from when the backup was made, not from now.
+                    archive = Archive(writable_copy(archive), clock=lambda: 0)
+                    origin = Origin(source.app, archive.machines.own().id)
+                    archive.add_source(source.name, origin, imported=False)
+                    sync_sessions(archive, source, newer, reporter)
         except SourceError as error:
             reporter.warn(str(error))
-            return OpenedArchive(archive, is_sound=False)
+            is_sound = False
+    return OpenedArchive(archive, is_sound)
 
 
-def show_in(storage: Storage, paths: Iterable[str], reporter: Reporter) -> locate.FoundSources:
+def _newer_in(source: Source, fingerprints: dict[str, str], archive: Archive) -> list[str]:
+    """List the sessions that a source has in another state than an archive has them."""
+    known, forgotten = archive.fingerprints(source.name), archive.forgotten()
+    return [
+        session_id
+        for session_id, fingerprint in fingerprints.items()
+        if known.get(session_id) != fingerprint and session_id not in forgotten
+    ]
+
+
+def show_in(storage: Storage, paths: Iterable[str], reporter: Reporter) -> FoundSources:
     """Find the sources at some paths, and add the archives there to a scratch storage."""
     given = sort_out(paths)
-    found = locate.given(given.stores)
+    found = apps.find_at(given.stores)
     for path in given.archives:
-        stamp, name = storage.shown_archives.get(path, ("", ""))
-        if stamp != file_stamp(path):
-            stamp = file_stamp(path)
+        stamp = file_stamp(path)
+        if path not in storage.shown_archives or storage.shown_archives[path].stamp != stamp:
             with closing(_open(path, reporter).archive) as other:
                 Merge(storage.archive(), other, is_own=False, as_seen=True).run(reporter)
                 adopt_forgotten(storage.archive(), other.forgotten())
-                live = other.live_source() or locate.MAIN_DATABASE
-                name = machines.shared_name(live, other.machines.own().id)
-            storage.shown_archives[path] = stamp, name
-        if database := _database_beside(path, name):
-            found = found._replace(sources=[*found.sources, database], live=found.live or name)
+                shown = ShownArchive(stamp, other.live_source(), other.machines.own().id)
+            storage.shown_archives[path] = shown
+        shown = storage.shown_archives[path]
+        for store in _stores_beside(path, shown.live_source, shown.machine_id):
+            found = found._replace(sources=[*found.sources, store], live=found.live or store.name)
     return found
 
 

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import closing, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from opencode_introspect.archive import machine_file, machines
 from opencode_introspect.archive import schema as archive_schema
@@ -18,6 +18,15 @@ if TYPE_CHECKING:
     from opencode_introspect.archive.rebuild import OutsideFacts
 
 
+class ShownArchive(NamedTuple):
+    """Another archive that was merged into a scratch one, to look into it."""
+
+    #: Of its file.
+    stamp: str
+    live_source: str
+    machine_id: str
+
+
 class Storage:
     def __init__(self, *, scratch: bool) -> None:
         """With `scratch`, both start empty, last until `close`, and leave no trace."""
@@ -31,8 +40,8 @@ class Storage:
         self._archive_inode = 0
         #: The archive was just rebuilt, and has not yet been filled from the apps' own copies.
         self.needs_healing = False
-        #: For each other archive that a scratch one shows: its file's stamp, and its live source.
-        self.shown_archives: dict[str, tuple[str, str]] = {}
+        #: By path.
+        self.shown_archives: dict[str, ShownArchive] = {}
 
     def has_archive(self) -> bool:
         """Whether there is an archive, or was one that is now to be rebuilt."""

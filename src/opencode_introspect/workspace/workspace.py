@@ -7,33 +7,29 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
-from opencode_introspect.apps.opencode import APP
-from opencode_introspect.apps.opencode.sources import locate
-from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
+from opencode_introspect import apps
 from opencode_introspect.archive.store import Archive, Origin
 from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions, Filters, bound
+from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace.storage import Storage
 
 if TYPE_CHECKING:
-    from opencode_introspect.model.records import Dialect, Stored
+    from opencode_introspect.model.records import Stored
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import Source
 
 
-def dialect() -> Dialect:
-    from opencode_introspect.apps.opencode.reading.transcript import OPENCODE
-
-    return OPENCODE
+DEMO_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
 
 
 class Workspace:
@@ -43,8 +39,13 @@ class Workspace:
         self._unreadable: dict[str, SourceError] = {}
 
     def close(self) -> None:
-        for source in self.__dict__.get("found", locate.FoundSources([], "")).sources:
-            source.close()
+        if "found" in self.__dict__:
+            for source in self.found.sources:
+                source.close()
+
+    @property
+    def is_demo(self) -> bool:
+        return DEMO_FOLDER in self.given
 
     def look_again(self) -> None:
         """Forget which sources there are and which have changed, and find that out anew."""
@@ -54,28 +55,32 @@ class Workspace:
             self.__dict__.pop(name, None)
 
     @cached_property
-    def found(self) -> locate.FoundSources:
+    def found(self) -> FoundSources:
         if self.given:
             from opencode_introspect.workspace.source_paths import show_in
 
             return show_in(self.storage, self.given, self.reporter)
         known = self.storage.archive().sources() if self.storage.has_archive() else {}
-        return locate.installed(name for name, state in known.items() if not state.imported)
+        watched: dict[str, list[str]] = {}
+        for name, state in known.items():
+            if not state.imported:
+                watched.setdefault(state.app, []).append(name)
+        return apps.find_installed(watched)
 
     @cached_property
     def archive(self) -> Archive:
         """The archive as it is, knowing all the sources. Call a `sync` method for fresh content."""
         if not (self.found.sources or self.storage.has_archive()):
             raise no_data()
-        self.reporter.warn(*locate.hazards(self.found))
+        self.reporter.warn(*self.found.warnings)
         archive = self.storage.archive()
         known = archive.sources()
-        new = [s.name for s in self.found.sources if s.name not in known or known[s.name].imported]
+        new = [s for s in self.found.sources if s.name not in known or known[s.name].imported]
         if new or archive.live_source() != self.found.live:
-            origin = Origin(APP, "" if self.given else archive.machines.own().id)
+            machine_id = "" if self.given else archive.machines.own().id
             with archive.db.writing():
-                for name in new:
-                    archive.add_source(name, origin, imported=False)
+                for source in new:
+                    archive.add_source(source.name, Origin(source.app, machine_id), imported=False)
                 archive.set_live_source(self.found.live)
         return archive
 
@@ -135,50 +140,13 @@ class Workspace:
         from opencode_introspect.model.records import SALVAGED
 
         archive = self.storage.archive()
-        origin = Origin(APP, archive.machines.own().id if source.name == SALVAGED else "")
+        origin = Origin(source.app, archive.machines.own().id if source.name == SALVAGED else "")
         try:
             with archive.db.writing():
                 archive.add_source(source.name, origin, imported=True)
             sync_source(archive, source, self.reporter, deep=deep)
         finally:
             source.close()
-
-    def heal(self) -> None:
-        """Read again from OpenCode what damage took from the archive, and name what is left."""
-        if not self.storage.has_archive():
-            return
-        damaged = self.storage.archive().damage.entries()
-        with suppress(SourceError):  # The question that follows will name it.
-            if UNKNOWN_SESSIONS in damaged or self.storage.needs_healing:
-                self.sync()
-            elif damaged:
-                self.sync_sessions(sorted(damaged))
-        if damaged:
-            self.look_again()
-        if self.storage.needs_healing:
-            self.storage.needs_healing = False
-            self.warn_of_damage()
-
-    def warn_of_damage(self) -> None:
-        reported = self.storage.archive().damage.reported()
-        if reported:
-            known = len(reported.keys() - {UNKNOWN_SESSIONS})
-            extent = f"{known:,} of the sessions" if known else "perhaps some sessions"
-            self.reporter.warn(
-                f"The archive no longer has {extent} that it had, in whole or in part. "
-                "`ocin doctor` tells more, and `ocin sync BACKUP` brings them back."
-            )
-
-    def dismiss_damage(self) -> int:
-        """Stop reporting what damage took, and return how many sessions that concerns."""
-        self.heal()
-        archive = self.archive
-        with archive.db.writing():
-            ids = list(archive.damage.reported())
-            archive.damage.dismiss(ids)
-            archive.damage.remove(UNKNOWN_SESSIONS)
-            archive.touch(filter(archive.has_packs, ids))
-        return len(set(ids) - {UNKNOWN_SESSIONS})
 
     def lost_to_damage(self, name: str) -> str | None:
         """The id of the one damaged session that has `name` in it."""
@@ -199,20 +167,13 @@ class Workspace:
         if not self._index_is_current():
             from opencode_introspect.index.update import update_all
 
-            update_all(self.index, self.archive, dialect(), self.reporter)
-
-    def refresh_text(self, *, eager: bool = False) -> None:
-        """Refresh, and make what is new quick to search. `eager` is for when nobody waits."""
-        from opencode_introspect.search.signing import sign_if_due
-
-        self.refresh()
-        sign_if_due(self.index, self.reporter, eager=eager)
+            update_all(self.index, self.archive, self.reporter)
 
     def refresh_sessions(self, session_ids: Sequence[str]) -> None:
         from opencode_introspect.index.update import update_sessions
 
         self.sync_sessions(session_ids)
-        update_sessions(self.index, self.archive, dialect(), session_ids, self.reporter)
+        update_sessions(self.index, self.archive, session_ids, self.reporter)
 
     def is_fresh(self) -> bool:
         return not any(self._readable_stale()) and self._index_is_current()
@@ -299,7 +260,7 @@ class Workspace:
         """The id of the session that an id, a piece of one, a slug, a handle or `latest` names."""
         name = name.strip().partition(":")[0].encode(errors="replace").decode()
         filters = filters or Filters()
-        if name.startswith("ses_"):  # A whole id needs no list of sessions.
+        if any(app.is_session_id(name) for app in apps.every()):  # It needs no list of sessions.
             self.sync_sessions([name])
             if self.archive.session_token(name) is not None:
                 return name
@@ -309,7 +270,7 @@ class Workspace:
         except NotFoundError:
             if forgotten := self.forgotten(name):
                 raise NotFoundError(
-                    f"Session {forgotten} was forgotten. If OpenCode still has it, this brings it "
+                    f"Session {forgotten} was forgotten. If its app still has it, this brings it "
                     f"back: ocin forget --revoke {forgotten}"
                 ) from None
             if lost := self.lost_to_damage(name):
@@ -335,7 +296,7 @@ class Workspace:
         return stored
 
     def transcript(self, session_id: str) -> Transcript:
-        transcript = dialect().transcript(self.stored(session_id))
+        transcript = apps.transcript(self.stored(session_id))
         self.reporter.warn(*transcript.problems)
         return transcript
 
@@ -347,11 +308,15 @@ class Workspace:
 
 
 def no_data() -> NoDataError:
-    chosen = locate.chosen_database()
-    places = folders.tilde(locate.data_folder()) + (f" or at {chosen}" if chosen else "")
+    """Make the error that says where ocin looked for history."""
+    searched, variables = [], []
+    for app in apps.every():
+        places, settings = app.where_it_looks()
+        searched.append(f"no {app.title} data in {places}")
+        variables.append(settings)
     return NoDataError(
-        f"Found no OpenCode data in {places}, and no archive in "
+        f"Found {', '.join(searched)}, and no archive in "
         f"{folders.tilde(folders.archive_folder())}.\n"
         "If it is elsewhere, use --source PATH (a data folder, a database or an export), or set "
-        "XDG_DATA_HOME or OPENCODE_DB. To look around first, use --demo."
+        f"{', '.join(variables)}. To look around first, use --demo."
     )

@@ -12,8 +12,7 @@ from argparse import ArgumentParser, Namespace
 
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
-from opencode_introspect.history import History
-from opencode_introspect.history.accounting import FILES_LIMIT
+from opencode_introspect.history import FILES_LIMIT, History
 from opencode_introspect.support.folders import tilde
 
 EXAMPLES = (

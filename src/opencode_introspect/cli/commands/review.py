@@ -9,8 +9,7 @@ from argparse import ArgumentParser, Namespace
 
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
-from opencode_introspect.history import History
-from opencode_introspect.history.reading import LIST_LIMIT
+from opencode_introspect.history import LIST_LIMIT, History
 
 EXAMPLES = (
     "ocin review latest",

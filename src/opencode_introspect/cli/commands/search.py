@@ -14,8 +14,7 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.history import History
-from opencode_introspect.history.reading import SEARCH_LIMIT
+from opencode_introspect.history import SEARCH_LIMIT, History
 from opencode_introspect.search.results import KINDS, Hit
 from opencode_introspect.support import words
 

@@ -14,8 +14,7 @@ from argparse import ArgumentParser, Namespace
 
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
-from opencode_introspect.history import History
-from opencode_introspect.history.accounting import FILLERS_LIMIT
+from opencode_introspect.history import FILLERS_LIMIT, History
 from opencode_introspect.usage.results import KEYS, ContextReport, UsageReport
 
 EXAMPLES = (

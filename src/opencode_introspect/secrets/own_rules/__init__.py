@@ -10,7 +10,6 @@ from typing import Any
 
 import re2
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.secrets.own_rules import (
     assignments,
     code,
@@ -20,6 +19,7 @@ from opencode_introspect.secrets.own_rules import (
     syntax,
     tokens,
 )
+from opencode_introspect.secrets.results import Secret
 
 # Of two rules that find the same secret, the earlier one names it. Each group is matched by
 # itself, as one automaton for all has too many states to be quick.

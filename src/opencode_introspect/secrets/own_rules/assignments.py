@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.secrets.own_rules import syntax, values
 from opencode_introspect.secrets.own_rules.syntax import PASSWORD, PASSWORD_NAME
 from opencode_introspect.secrets.own_rules.tokens import TOKEN
+from opencode_introspect.secrets.results import Secret
 
 _KIND = r"access|account|api|app|auth|encryption|license|master|preshared|private|secret|signing"
 _TOKEN_NAME = (

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.secrets.own_rules import syntax, values
 from opencode_introspect.secrets.own_rules.syntax import GAP, PASSWORD, PASSWORD_NAME
+from opencode_introspect.secrets.results import Secret
 
 _COLUMN = r"""["`\[]?\w+["`\]]?"""
 # The groups are the columns before the password's, and the rows.

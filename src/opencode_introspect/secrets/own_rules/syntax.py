@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import re2
 
-from opencode_introspect.export.results import Secret
 from opencode_introspect.secrets.own_rules.values import is_password
+from opencode_introspect.secrets.results import Secret
 
 PASSWORD = "password"
 

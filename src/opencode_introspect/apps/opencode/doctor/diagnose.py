@@ -9,12 +9,10 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.other_stores import database_store, total
 from opencode_introspect.apps.opencode.inspection.refused_rows import spoiled_projects
 from opencode_introspect.apps.opencode.resume import resume_command
-from opencode_introspect.apps.opencode.sources.locate import not_opened
 from opencode_introspect.archive.schema import FILE_NAME as ARCHIVE_NAME
 from opencode_introspect.model.names import short_id
-from opencode_introspect.model.times import moment
 from opencode_introspect.recovery.phrases import RECOVER, restore_command
-from opencode_introspect.recovery.results import ArchiveState, Diagnosis, Problem
+from opencode_introspect.recovery.results import Diagnosis, Problem
 from opencode_introspect.workspace.workspace import Workspace
 
 _LEVELS = ("error", "warning", "info")
@@ -28,34 +26,25 @@ def findings(scene: StoreState, losses: Losses) -> list[Problem]:
 
 
 def diagnose(
-    workspace: Workspace, name: str | None, opencode: str | None, *, deep: bool, demo: bool
+    workspace: Workspace, name: str | None, opencode: str | None, *, deep: bool
 ) -> Diagnosis:
     scene = StoreState(workspace, opencode, deep)
-    if workspace.found.unopened:
-        workspace.reporter.warn(not_opened(workspace.found.unopened))
+    if workspace.given:
+        workspace.reporter.warn(*workspace.found.warnings)
     losses = find_losses(scene)
     found = findings(scene, losses)
-    if demo:  # Its folders are on no machine, and nothing may write to it.
+    if workspace.is_demo:  # Its folders are on no machine, and nothing may write to it.
         found = [f._replace(fix=None) for f in found if f.code not in _OF_FOLDERS]
     stores = [database_store(scene.database, live=True)] * scene.uses_database
     stores += [held.store for held in scene.holdings.values()]
     in_use = [store for store in stores if store.live]
     counts = in_use[0].counts if in_use else total(scene.holdings.values())
-    archive = _archive_state(scene)
     session_id = None if name is None else workspace.resolve(name)
     if session_id:
         found = _about(session_id, found, scene, losses)
     if workspace.given:
         found = [_for_a_given_source(finding, scene) for finding in found]
-    return Diagnosis(counts, found, stores, archive, scene.running, session_id)
-
-
-def _archive_state(scene: StoreState) -> ArchiveState | None:
-    if scene.archive is None or scene.workspace.given:
-        return None
-    synced = max((state.synced or 0 for state in scene.archive.sources().values()), default=0)
-    held = len(scene.archive.session_tokens())
-    return ArchiveState(scene.archive.db.path, held, moment(synced) if synced else None)
+    return Diagnosis(counts, found, stores, archive=None, running=scene.running, session=session_id)
 
 
 def _about(

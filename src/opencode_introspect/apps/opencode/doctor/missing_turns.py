@@ -4,6 +4,7 @@ from contextlib import closing, suppress
 from typing import Any, NamedTuple
 
 from opencode_introspect import __version__
+from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
@@ -92,7 +93,7 @@ def rebuilt_in_part(scene: StoreState) -> list[str]:
         return not later or any(e.gone and e.created <= before for e in content.entries)
 
     def find_out() -> list[str]:
-        held = {id_ for id_, source, _, _ in archive.every_copy() if source in foreign}
+        held = {id_ for id_, source, _, _ in archive.every_copy(NAME) if source in foreign}
         return sorted(id_ for id_ in held if has_gaps(id_, verdicts.rebuilt_at))
 
     suspects = verdicts.partial
@@ -112,7 +113,9 @@ def _archived(scene: StoreState) -> dict[str, _Archived]:
     key = f"sessions in {scene.name}"
     before = obj(scene.cache.entries.get(key))
     after: dict[str, Any] = {}
-    for session_id, token in archive.session_tokens().items():
+    tokens = archive.session_tokens()
+    for session_id in {copy[0] for copy in archive.every_copy(NAME)} & tokens.keys():
+        token = tokens[session_id]
         stamp, entry = f"{__version__} {token}", before.get(session_id)
         is_current = type(entry) is list and entry[:1] == [stamp]
         after[session_id] = entry if is_current else [stamp, *_examine(scene, archive, session_id)]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from opencode_introspect import __version__
-from opencode_introspect.apps.opencode import processes
+from opencode_introspect.apps.opencode import NAME, processes
 from opencode_introspect.apps.opencode.doctor.installed_program import InstalledProgram
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.inspection import (
@@ -140,7 +140,7 @@ class StoreState:
 
     @cached_property
     def origins(self) -> Origins:
-        return Origins(self.archive)
+        return Origins(self.archive, NAME)
 
     @cached_property
     def was_salvaged(self) -> bool:

@@ -4,6 +4,7 @@ OpenCode's import ignores keys beside `info` and `messages`. So what its format 
 its import would refuse, goes under keys of our own, and the file still holds everything.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
@@ -67,3 +68,10 @@ def nested(documents: list[ExportDocument]) -> Json:
     """A session and its subagents in one file. An import takes only the first."""
     first, *others = (found.content for found in documents)
     return first | ({"subagents": others} if others else {})
+
+
+def export_family(family: Sequence[Stored], generation: int | None) -> tuple[Json, list[str]]:
+    """Export a session with its subagents inside it, and list what could not be converted."""
+    first = document(family[0], generation)
+    documents = [first, *(document(stored, first.generation) for stored in family[1:])]
+    return nested(documents), [note for found in documents for note in found.notes]

@@ -1,6 +1,6 @@
 """A session's own record, in any of its shapes. The columns of its row are the common form."""
 
-from opencode_introspect.apps.opencode import APP, kinds
+from opencode_introspect.apps.opencode import NAME, kinds
 from opencode_introspect.apps.opencode.values import Json, column_object, label, number, obj, parsed
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Record
@@ -91,7 +91,7 @@ def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> 
         label(get("version")),
         held and usable,
         extra=extra or None,
-        app=APP,
+        app=NAME,
     )
 
 

@@ -10,8 +10,7 @@ from opencode_introspect.apps.opencode.reading.merge import Merged, merge
 from opencode_introspect.apps.opencode.reading.moves import moves
 from opencode_introspect.apps.opencode.reading.usage import counts_overlap, running_total
 from opencode_introspect.apps.opencode.values import column_object, label, number, obj
-from opencode_introspect.model.archive_facts import with_archive_facts
-from opencode_introspect.model.records import Dialect, Stored
+from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Session, Transcript, last_reply, tally
 
 _STAND_IN_TITLE_LENGTH = 60
@@ -28,7 +27,7 @@ def transcript(stored: Stored) -> Transcript:
     )
     messages = tuple(_messages(merged, context))
     queued = tuple(filter(None, (v2.queued(piece, context) for piece in merged.queued)))
-    read = Transcript(
+    return Transcript(
         _session(merged, messages),
         messages,
         queued,
@@ -37,10 +36,9 @@ def transcript(stored: Stored) -> Transcript:
         undoing=bool(column_object(merged.row.get("revert"))),
         moves=moves(stored, merged, messages),
     )
-    return with_archive_facts(read, stored)
 
 
-def basis(head: Stored) -> str:
+def head_key(head: Stored) -> str:
     merged = merge(head)
     if not (merged.row.get("directory") and merged.row.get("time_created")):
         return ""
@@ -129,6 +127,3 @@ def _session(merged: Merged, messages: tuple[Message, ...]) -> Session:
     if reply := last_reply(messages):
         session = session._replace(model=reply.model, agent=reply.agent)
     return session._replace(**tally(messages)._asdict())
-
-
-OPENCODE = Dialect(transcript, basis)

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
+from opencode_introspect.apps.opencode import NAME
+from opencode_introspect.apps.opencode.doctor.deleted_while_open import adrift
 from opencode_introspect.apps.opencode.doctor.losses import V1_ONLY, Losses, find_losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.database_facts import Inspection
 from opencode_introspect.apps.opencode.repair import new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import Executor
 from opencode_introspect.apps.opencode.repair.plans import Plan
-from opencode_introspect.apps.opencode.writing.database import WriteError
-from opencode_introspect.errors import NoDataError, SourceError
+from opencode_introspect.errors import NoDataError, SourceError, WriteError
 from opencode_introspect.recovery.journal import Journal
 from opencode_introspect.recovery.origins import Origins
-from opencode_introspect.recovery.phrases import adrift
 from opencode_introspect.recovery.results import Repair
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
@@ -79,7 +79,7 @@ def _apply(scene: StoreState, planner: Planner, journal: Journal) -> Repair:
     sync(workspace, damaged=not scene.database.usable)
     if plan.salvage:
         scene.archive, replace = workspace.storage.archive(), plan.replace
-        scene.origins = Origins(scene.archive)
+        scene.origins = Origins(scene.archive, NAME)
         plan = planner(scene, losses := find_losses(scene))
         plan.salvage, plan.replace = True, replace
     if plan.mend:

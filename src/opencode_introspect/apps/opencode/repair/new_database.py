@@ -12,7 +12,7 @@ from opencode_introspect.apps.opencode.inspection.database_facts import Inspecti
 from opencode_introspect.apps.opencode.program import Program
 from opencode_introspect.apps.opencode.repair import preflight
 from opencode_introspect.apps.opencode.writing import store_files
-from opencode_introspect.apps.opencode.writing.database import WriteError
+from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery.journal import Journal
 from opencode_introspect.support.folders import flush, tilde
 

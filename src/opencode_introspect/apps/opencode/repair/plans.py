@@ -21,9 +21,8 @@ from opencode_introspect.apps.opencode.inspection.misfiled import inside
 from opencode_introspect.apps.opencode.inspection.refused_rows import Refused
 from opencode_introspect.apps.opencode.repair import advice
 from opencode_introspect.apps.opencode.stored_paths import accepted_form
-from opencode_introspect.apps.opencode.writing.database import WriteError
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
-from opencode_introspect.errors import InvalidInputError, NotFoundError
+from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.model import paths
 from opencode_introspect.recovery.phrases import named, restore_command, sessions
 from opencode_introspect.recovery.results import Step

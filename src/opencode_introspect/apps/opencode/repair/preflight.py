@@ -1,19 +1,16 @@
 """What must hold before the first write."""
 
 import os
-import shutil
 
 from opencode_introspect.apps.opencode import processes
+from opencode_introspect.apps.opencode.doctor.deleted_while_open import adrift, rescue_command
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.repair.plans import Plan
-from opencode_introspect.apps.opencode.writing.database import WriteError
-from opencode_introspect.recovery.phrases import adrift, rescue_command
-from opencode_introspect.support.folders import tilde
-from opencode_introspect.support.words import file_size
+from opencode_introspect.errors import WriteError
+from opencode_introspect.recovery.disk_space import require_room
 
 # Ids and indexes come on top of the records, and a transaction is in the WAL before the database.
 _SIZE_FACTOR = 1.5
-_SPARE_BYTES = 2_000_000
 # OpenCode waits 5 s for a lock, and a session is written in one transaction.
 _LARGEST_BESIDE_OPENCODE = 100_000_000
 
@@ -47,17 +44,6 @@ def require_closed(database: str, why: str) -> None:
         raise WriteError(
             f"OpenCode{who} has the database open, and {why}. Nothing was changed.\n"
             "Close OpenCode (for 2.x also: opencode service stop), then run the command again."
-        )
-
-
-def require_room(folder: str, needed: float) -> None:
-    while not os.path.isdir(folder):
-        folder = os.path.dirname(folder)
-    if (free := shutil.disk_usage(folder).free) < needed + _SPARE_BYTES:
-        raise WriteError(
-            f"There is too little disk space at {tilde(folder)}: this needs about "
-            f"{file_size(needed + _SPARE_BYTES)}, and {file_size(free)} is free. Nothing was "
-            "changed. Make room, then run the command again."
         )
 
 

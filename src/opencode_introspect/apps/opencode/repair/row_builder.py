@@ -5,6 +5,7 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.inspection.schema import Schema
 from opencode_introspect.apps.opencode.writing.bundles import Bundle, UnfitSessionError, bundle
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
@@ -58,7 +59,9 @@ class Bundler:
         """`unarchived` has the records of sessions that the archive must not hold."""
         self._unarchived, self._with_undone = unarchived, with_undone
         self._archive, self._make = archive, partial(_make, schema, open_ended)
-        self._read_in_part = {id_ for id_, _, found, _ in archive.every_copy() if found == UNSURE}
+        self._read_in_part = {
+            id_ for id_, _, found, _ in archive.every_copy(NAME) if found == UNSURE
+        }
 
     def bundles(self, ids: Collection[str]) -> Iterator[Bundle | Refusal]:
         held = self._archive.session_tokens().keys() | self._unarchived.keys()

@@ -11,7 +11,8 @@ from opencode_introspect.apps.opencode.inspection.database_facts import Inspecti
 from opencode_introspect.apps.opencode.repair import applying, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import PAUSE_SECONDS
 from opencode_introspect.apps.opencode.writing import store_files
-from opencode_introspect.apps.opencode.writing.database import WritableDatabase, WriteError
+from opencode_introspect.apps.opencode.writing.database import WritableDatabase
+from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery import journal as journals
 from opencode_introspect.recovery.journal import NO_SESSION, Applied, Journal, JournalEntry
 from opencode_introspect.recovery.phrases import named, sessions

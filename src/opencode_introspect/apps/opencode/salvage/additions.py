@@ -20,7 +20,7 @@ from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow
 from opencode_introspect.apps.opencode.sources.tables import IMPORT_MARKER_KEY
 from opencode_introspect.apps.opencode.values import Json, obj
 from opencode_introspect.model.records import HEAD, SALVAGED, Record
-from opencode_introspect.recovery.salvage_results import Hold
+from opencode_introspect.sqlite_pages.reachability import Hold
 
 # A list of todos is written in one go, and each row reads the clock.
 _ONE_WRITE_MILLIS = 20

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
+from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import SessionReading, Survey
@@ -13,6 +14,8 @@ _ALWAYS_NEW = "new"
 
 class FoundRecords:
     """Some records that the archive lacks, held in memory."""
+
+    app = NAME
 
     def __init__(self, name: str, path: str) -> None:
         self.name, self.path = name, path

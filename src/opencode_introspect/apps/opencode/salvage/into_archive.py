@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 
 from opencode_introspect.apps.opencode.salvage.additions import Additions, SalvageContext
 from opencode_introspect.apps.opencode.salvage.already_archived import AlreadyArchived
+from opencode_introspect.apps.opencode.salvage.database_path import database_at
 from opencode_introspect.apps.opencode.salvage.found_records import FoundRecords
 from opencode_introspect.apps.opencode.salvage.outcome import Outcome
 from opencode_introspect.apps.opencode.salvage.page_scan import PageScan
@@ -17,7 +18,7 @@ from opencode_introspect.apps.opencode.sources.spill import read_spills
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.errors import NoDataError, SourceError
 from opencode_introspect.model.records import SALVAGED, SALVAGED_ELSEWHERE, Copy, Record, Stored
-from opencode_introspect.recovery.salvage_results import SalvagedSession, SalvageReport
+from opencode_introspect.recovery.results import SalvagedSession, SalvageReport
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
 from opencode_introspect.support import jsonio
@@ -36,6 +37,19 @@ _MOST_TRIES = 3
 
 class _FileChangedError(Exception):
     """A checkpoint rewrote pages between two reads of them."""
+
+
+def salvage_path(workspace: Workspace, path: str | None) -> SalvageReport:
+    """Salvage the database that a path stands for, by default the one in use."""
+    database = database_at(path)
+    report = salvage_into(workspace, database)
+    if not report.recognised:
+        raise SourceError(
+            f"{tilde(database)} is empty or is not a SQLite database, and no WAL beside it holds "
+            "any page. The file is as it was. If you have a copy of the database or of its WAL, "
+            "name that: ocin salvage PATH"
+        )
+    return report
 
 
 def salvage_into(workspace: Workspace, path: str) -> SalvageReport:

@@ -14,7 +14,7 @@ from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow
 from opencode_introspect.apps.opencode.salvage.starts import completed
 from opencode_introspect.apps.opencode.values import Json, label
 from opencode_introspect.model.records import HEAD
-from opencode_introspect.recovery.salvage_results import Hold
+from opencode_introspect.sqlite_pages.reachability import Hold
 
 #: A record's group, kind and key.
 Slot = tuple[str, str, str]

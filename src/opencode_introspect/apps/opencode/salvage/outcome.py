@@ -8,7 +8,7 @@ from opencode_introspect.apps.opencode.reading.sessions import UNTITLED
 from opencode_introspect.apps.opencode.values import label, objects, parsed
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import SALVAGED, Copy, Record, Stored
-from opencode_introspect.recovery.salvage_results import SalvagedSession
+from opencode_introspect.recovery.results import SalvagedSession
 
 _LONGEST_PART_KEPT = 2000
 # Gaps do not depend on what a long part says, and a session can be larger than memory.

@@ -12,11 +12,10 @@ from opencode_introspect.apps.opencode.salvage.row_shapes import Recogniser, Sal
 from opencode_introspect.apps.opencode.salvage.splices import is_dated, is_spliced, prompt_time
 from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.model.records import MAX_RECORD_BYTES
-from opencode_introspect.recovery.salvage_results import Hold
 from opencode_introspect.sqlite_pages import cells, rows, trees
 from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
 from opencode_introspect.sqlite_pages.image import Image
-from opencode_introspect.sqlite_pages.reachability import Reachability
+from opencode_introspect.sqlite_pages.reachability import Hold, Reachability
 from opencode_introspect.support.reporter import Reporter
 
 _PLACES_PER_REPORT = 512

@@ -7,7 +7,7 @@ can fit an earlier row's start exactly.
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from opencode_introspect.recovery.salvage_results import Hold
+from opencode_introspect.sqlite_pages.reachability import Hold
 
 
 class Sighting(NamedTuple):

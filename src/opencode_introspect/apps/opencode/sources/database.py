@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 import apsw
 
+from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.sources.background import OutputFiles, without_files
 from opencode_introspect.support.file_stamps import file_size, file_stamp
 
@@ -26,6 +27,8 @@ _SHORT_WAL_BYTES = 48_000_000
 
 
 class DatabaseSource:
+    app = NAME
+
     def __init__(self, name: str, path: str, spill_folder: str | None = None) -> None:
         self.name = name
         self.path = os.path.realpath(path)  # SQLite keeps the WAL beside a link's target.

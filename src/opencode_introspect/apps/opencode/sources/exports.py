@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.apps.opencode import NAME, kinds
 from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.sources import retyped, scrubbed
 from opencode_introspect.apps.opencode.sources.bodies import out_of_memory, too_large
@@ -41,6 +41,8 @@ class _Exported(NamedTuple):
 
 
 class ExportSource:
+    app = NAME
+
     def __init__(self, name: str, path: str, *, optional: bool = False) -> None:
         """An `optional` file was found in a folder, and may be anything."""
         self.name, self.path, self.optional = name, path, optional

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 
-from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.apps.opencode import NAME, kinds
 from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.sources.bodies import contents
 from opencode_introspect.apps.opencode.sources.layouts import (
@@ -36,6 +36,8 @@ _BYTES_PER_MESSAGE = 12_000
 
 
 class JsonSource:
+    app = NAME
+
     def __init__(self, name: str, layout: SharedLayout | ProjectLayout, *, in_use: bool) -> None:
         """`in_use` is false beside a database: then only the folders are watched."""
         self.name, self.layout, self.in_use = name, layout, in_use

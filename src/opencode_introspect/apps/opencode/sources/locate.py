@@ -3,12 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from opencode_introspect.apps.opencode.environment import database_switches
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.values import label
 from opencode_introspect.errors import InvalidInputError, SourceError
+from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support.folders import data_home, tilde
 
 if TYPE_CHECKING:
@@ -22,14 +23,6 @@ _DATABASE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _NOT_EXPORT_FOLDERS = ("node_modules", "share", "session_share", "storage", "snapshot")
 _JSON_LAYOUTS = ("storage", "project")
 _MOST_NAMED = 3
-
-
-class FoundSources(NamedTuple):
-    sources: list["Source"]
-    #: The name of the one that OpenCode uses now, or "".
-    live: str
-    #: The files in a given folder that were not opened, as they may hold credentials.
-    unopened: tuple[str, ...] = ()
 
 
 def data_folder() -> str:
@@ -63,9 +56,8 @@ def installed(watched: Iterable[str]) -> FoundSources:
         live = _name(chosen).removeprefix(_name(folder) + os.sep)
         present += [live] if os.path.exists(chosen) else []
     names = dict.fromkeys([*present, *watched])
-    return FoundSources(
-        [_store(name, os.path.join(folder, name), folder, live) for name in names], live
-    )
+    sources = [_store(name, os.path.join(folder, name), folder, live) for name in names]
+    return FoundSources(sources, live, tuple(_warnings(sources, unopened=[])))
 
 
 def given(paths: Iterable[str]) -> FoundSources:
@@ -87,19 +79,19 @@ def given(paths: Iterable[str]) -> FoundSources:
             raise InvalidInputError(
                 f"{tilde(path)} holds no OpenCode database, no `storage` folder and no export "
                 f"files. OpenCode's own data folder is usually {tilde(data_folder())}."
-                + (f" {not_opened(unopened)}" if unopened else "")
+                + (f" {_not_opened(unopened)}" if unopened else "")
             )
         if not (live or isinstance(found[0], ExportSource)):
             live = found[0].name
         sources |= {source.name: source for source in found}
-    return FoundSources(list(sources.values()), live, tuple(unopened))
+    return FoundSources(list(sources.values()), live, tuple(_warnings(sources.values(), unopened)))
 
 
-def hazards(found: FoundSources) -> Iterator[str]:
+def _warnings(sources: Iterable["Source"], unopened: Sequence[str]) -> Iterator[str]:
     """What the user should know at once: files left out, and a WAL that OpenCode would delete."""
-    if found.unopened:
-        yield not_opened(found.unopened)
-    for source in found.sources:
+    if unopened:
+        yield _not_opened(unopened)
+    for source in sources:
         if isinstance(source, DatabaseSource) and source.is_empty_beside_wal():
             yield (
                 f"{tilde(source.path)} is empty or missing, and its WAL may hold sessions. Keep "
@@ -107,7 +99,7 @@ def hazards(found: FoundSources) -> Iterator[str]:
             )
 
 
-def not_opened(paths: Sequence[str]) -> str:
+def _not_opened(paths: Sequence[str]) -> str:
     more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
     return (
         f"Did not open what may hold credentials: {', '.join(map(tilde, paths[:_MOST_NAMED]))}"

@@ -13,7 +13,7 @@ import apsw
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection import database_facts
-from opencode_introspect.apps.opencode.sources import locate, spill, tables
+from opencode_introspect.apps.opencode.sources import spill, tables
 from opencode_introspect.apps.opencode.sources.connection import connect
 from opencode_introspect.apps.opencode.sources.tables import quoted
 from opencode_introspect.apps.opencode.writing import store_files
@@ -107,17 +107,6 @@ def has_any_of(path: str, session_ids: Collection[str]) -> bool:
                 if connection.execute(f"{sql} LIMIT 1", ids).fetchall():
                     return True
     return False
-
-
-def set_aside_databases() -> list[str]:
-    """The copies of a database that repairs, OpenCode or the user have left beside it."""
-    places = {locate.data_folder(), os.path.dirname(locate.chosen_database() or "")}
-    return sorted(
-        os.path.join(folder, name)
-        for folder in filter(os.path.isdir, places)
-        for name in os.listdir(folder)
-        if ".db." in name and not name.endswith(("-wal", "-shm", "-journal"))
-    )
 
 
 def spills_in_use(path: str, keys: list[str]) -> list[str]:

@@ -13,7 +13,7 @@ from opencode_introspect.apps.opencode.sources import changes
 from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing.row_sql import Cells
-from opencode_introspect.errors import OcinError
+from opencode_introspect.errors import WriteError
 from opencode_introspect.support.folders import tilde
 
 _LOCK_PATIENCE_MILLIS = 5000
@@ -23,10 +23,6 @@ _DRAFT_SETTINGS = ("journal_mode = MEMORY", "synchronous = OFF")
 _SHARED = (kinds.PROJECT, kinds.BLOB)
 # What OpenCode wrote after a plan rests on the numbers that the plan left in these columns.
 _EVENT_NUMBERS = frozenset(("seq", "epoch_start", "through_seq"))
-
-
-class WriteError(OcinError):
-    """OpenCode's database cannot be written now."""
 
 
 class Change(NamedTuple):

@@ -10,13 +10,11 @@ from opencode_introspect.apps.opencode.doctor.checks import (
 )
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
-from opencode_introspect.recovery import archive_checks
 from opencode_introspect.recovery.results import Problem
 
 Check = Callable[[StoreState, Losses], Iterator[Problem]]
 
 CHECKS: tuple[Check, ...] = (
-    *archive_checks.CHECKS,
     *missing_data.CHECKS,
     *broken_sessions.CHECKS,
     *hidden_sessions.CHECKS,

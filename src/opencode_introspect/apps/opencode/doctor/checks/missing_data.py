@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.doctor import salvage_need
+from opencode_introspect.apps.opencode.doctor.deleted_while_open import adrift, rescue_command
 from opencode_introspect.apps.opencode.doctor.losses import (
     ELSEWHERE,
     GONE,
@@ -14,13 +15,7 @@ from opencode_introspect.apps.opencode.doctor.losses import (
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.other_stores import JSON
-from opencode_introspect.recovery.phrases import (
-    RECOVER,
-    adrift,
-    rescue_command,
-    restore_command,
-    sessions,
-)
+from opencode_introspect.recovery.phrases import RECOVER, restore_command, sessions
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
 

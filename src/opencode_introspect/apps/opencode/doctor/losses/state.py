@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
+from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.doctor.missing_turns import Shortening, shortened
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection import older_copy, row_history
@@ -47,7 +48,9 @@ class Losses:
         self.settled = {*self.present, *scene.forgotten}
         #: For each source, its archived sessions and when each vanished from it, or 0.
         self.copies: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        for session_id, source, _, vanished in scene.archive.every_copy() if scene.archive else ():
+        for session_id, source, _, vanished in (
+            scene.archive.every_copy(NAME) if scene.archive else ()
+        ):
             self.copies[source][session_id] = vanished
 
     def with_code(self, code: str, *, lost: bool = True) -> tuple[str, ...]:

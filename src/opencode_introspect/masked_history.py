@@ -7,15 +7,14 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.errors import AmbiguousError, NotFoundError
-from opencode_introspect.history import History
-from opencode_introspect.history.base import Answer
+from opencode_introspect.history import History, Result
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.export.results import Table
     from opencode_introspect.review.results import Review
     from opencode_introspect.search.results import Hit
     from opencode_introspect.secrets.masking import Masker
+    from opencode_introspect.sql.results import Table
 
 
 class MaskedHistory(History):
@@ -54,12 +53,12 @@ class MaskedHistory(History):
 
         return (self._masker or Masker()).mask(message)
 
-    def _ask(self, question: Callable[[Workspace], Answer], **options: Any) -> Answer:
-        with self._lock:
-            if self._workspace:  # Part of another question, whose answer is masked.
-                return super()._ask(question, **options)
+    def _run(self, task: Callable[[Workspace], Result], **options: Any) -> Result:
+        with self._runner.lock:
+            if self._runner.is_running:  # Part of another task, whose answer is masked.
+                return super()._run(task, **options)
             try:
-                answer = super()._ask(question, **options)
+                answer = super()._run(task, **options)
             except (AmbiguousError, NotFoundError) as error:  # These may list sessions' titles.
                 raise type(error)(self.masker().mask(str(error))) from None
             # A bare string is an id, a path, or an export, which is masked before it is rendered.

@@ -1,0 +1,146 @@
+"""OpenCode as an `App`. Each method imports what it needs, so that quick commands stay quick."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from opencode_introspect.apps.opencode import NAME
+from opencode_introspect.apps.opencode.sources import locate
+from opencode_introspect.apps.opencode.sources.database import DatabaseSource
+from opencode_introspect.support.folders import tilde
+
+if TYPE_CHECKING:
+    from opencode_introspect.apps.protocol import App
+    from opencode_introspect.model.records import Stored
+    from opencode_introspect.model.session import Session, Transcript
+    from opencode_introspect.model.sources import FoundSources, Source
+    from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+    from opencode_introspect.workspace.workspace import Workspace
+
+
+class OpenCode:
+    name = NAME
+    title = "OpenCode"
+    export_formats: tuple[str, ...] = ("opencode", "opencode-1", "opencode-2")
+    backup_name = locate.MAIN_DATABASE
+
+    def find_installed(self, watched: Sequence[str]) -> FoundSources:
+        return locate.installed(watched)
+
+    def find_at(self, paths: Sequence[str]) -> FoundSources:
+        return locate.given(paths)
+
+    def stores_in(self, folder: str) -> list[str]:
+        return locate.stores_in(folder)
+
+    def open_store(self, name: str, path: str) -> Source:
+        return DatabaseSource(name, path)
+
+    def source_path(self, name: str) -> str:
+        return os.path.join(locate.data_folder(), name)
+
+    def where_it_looks(self) -> tuple[str, str]:
+        places = tilde(locate.data_folder())
+        if chosen := locate.chosen_database():
+            places += f" or at {chosen}"
+        return places, "XDG_DATA_HOME or OPENCODE_DB"
+
+    def is_session_id(self, text: str) -> bool:
+        return text.startswith("ses_")
+
+    def transcript(self, stored: Stored) -> Transcript:
+        from opencode_introspect.apps.opencode.reading.transcript import transcript
+
+        return transcript(stored)
+
+    def head_key(self, head: Stored) -> str:
+        from opencode_introspect.apps.opencode.reading.transcript import head_key
+
+        return head_key(head)
+
+    def resume_command(self, session: Session, *, store: str | None) -> str | None:
+        from opencode_introspect.apps.opencode.resume import resume_command
+
+        return resume_command(session, store if store and store.endswith(".db") else None)
+
+    def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
+        from opencode_introspect.apps.opencode.export.document import export_family
+
+        generation = format.partition("-")[2]
+        return export_family(family, int(generation) if generation else None)
+
+    def diagnose(
+        self, workspace: Workspace, name: str | None, *, program: str | None, deep: bool
+    ) -> Diagnosis:
+        from opencode_introspect.apps.opencode.doctor.diagnose import diagnose
+
+        return diagnose(workspace, name, program, deep=deep)
+
+    def recover(self, workspace: Workspace, *, program: str | None, apply: bool) -> Repair:
+        from opencode_introspect.apps.opencode.repair import applying, plans
+
+        # It must also fix damage that only SQLite's integrity check finds.
+        return applying.repair(workspace, plans.recovery, opencode=program, deep=True, apply=apply)
+
+    def restore(
+        self,
+        workspace: Workspace,
+        session_ids: Sequence[str],
+        *,
+        named_ids: Collection[str],
+        program: str | None,
+        undone: bool,
+        apply: bool,
+    ) -> Repair:
+        from opencode_introspect.apps.opencode.repair import applying, plans
+
+        return applying.repair(
+            workspace,
+            lambda state, losses: plans.restoration(
+                state, losses, session_ids, named_ids, with_undone=undone
+            ),
+            opencode=program,
+            deep=False,
+            apply=apply,
+        )
+
+    def move(self, workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
+        from opencode_introspect.apps.opencode.repair import applying, plans
+
+        return applying.repair(
+            workspace,
+            lambda state, _: plans.relocation(state, old, new),
+            opencode=None,
+            deep=False,
+            apply=apply,
+        )
+
+    def undo(self, workspace: Workspace, *, apply: bool) -> Repair:
+        from opencode_introspect.apps.opencode.repair.undo import undo
+
+        return undo(workspace, apply=apply)
+
+    def salvage(self, workspace: Workspace, path: str | None) -> SalvageReport:
+        from opencode_introspect.apps.opencode.salvage.into_archive import salvage_path
+
+        return salvage_path(workspace, path)
+
+    def back_up(self, workspace: Workspace, folder: str, *, without: Collection[str]) -> Counts:
+        from opencode_introspect.apps.opencode.backup import back_up
+
+        return back_up(workspace, folder, without=without)
+
+    def clean_backup(self, folder: str, *, without: Collection[str], rewrite: bool) -> None:
+        from opencode_introspect.apps.opencode.backup import clean_backup
+
+        clean_backup(folder, without=without, rewrite=rewrite)
+
+    def set_aside_stores(self) -> list[str]:
+        from opencode_introspect.apps.opencode.backup import set_aside_databases
+
+        return set_aside_databases()
+
+
+APP: App = OpenCode()

@@ -1,0 +1,106 @@
+"""What ocin needs from an app."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from opencode_introspect.model.records import Stored
+from opencode_introspect.model.session import Session, Transcript
+from opencode_introspect.model.sources import FoundSources, Source
+from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+from opencode_introspect.workspace.workspace import Workspace
+
+
+class App(Protocol):
+    """One program that keeps sessions. Methods that take a workspace see only its own sessions."""
+
+    #: As the archive and every result give it.
+    name: str
+    #: As users know it.
+    title: str
+    #: The names of its own export formats.
+    export_formats: tuple[str, ...]
+    #: The file name of its store in a backup.
+    backup_name: str
+
+    # Finding its data
+
+    def find_installed(self, watched: Sequence[str]) -> FoundSources:
+        """Find its own stores, and those that were `watched` before, even if they are gone."""
+
+    def find_at(self, paths: Sequence[str]) -> FoundSources:
+        """Find its stores and exports at some paths."""
+
+    def stores_in(self, folder: str) -> list[str]:
+        """Name the stores in a folder, if that is a data folder."""
+
+    def open_store(self, name: str, path: str) -> Source:
+        """Open a backup's copy of its store, as the source `name`."""
+
+    def source_path(self, name: str) -> str:
+        """Return the path of a source."""
+
+    def where_it_looks(self) -> tuple[str, str]:
+        """Say where its data should be, and which variables move it. This is for an error."""
+
+    def is_session_id(self, text: str) -> bool:
+        """Tell whether a text looks like the whole id of one of its sessions."""
+
+    # Reading a session
+
+    def transcript(self, stored: Stored) -> Transcript:
+        """Turn archived records into a transcript. They may be only the head and some groups."""
+
+    def head_key(self, head: Stored) -> str:
+        """Summarise all in a session's head that changes how its messages are read.
+
+        When the result changes, the index reads every message again. It is "" if the head alone
+        cannot describe the session.
+        """
+
+    def resume_command(self, session: Session, *, store: str | None) -> str | None:
+        """Return the command that continues a session, in `store` if that is not the usual one."""
+
+    def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
+        """Export a session and its subagents as a JSON value, and list what was left out."""
+
+    # Recovery. `program` is the path of the app's executable, if the user gave one.
+
+    def diagnose(
+        self, workspace: Workspace, name: str | None, *, program: str | None, deep: bool
+    ) -> Diagnosis:
+        """Check its stores. With the `name` of a session, keep the findings about that one."""
+
+    def recover(self, workspace: Workspace, *, program: str | None, apply: bool) -> Repair:
+        """Plan every fix that needs no more information. With `apply`, carry the plan out."""
+
+    def restore(
+        self,
+        workspace: Workspace,
+        session_ids: Sequence[str],
+        *,
+        named_ids: Collection[str],
+        program: str | None,
+        undone: bool,
+        apply: bool,
+    ) -> Repair:
+        """Put sessions back. `named_ids` are those that the user chose one by one."""
+
+    def move(self, workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
+        """File the sessions of one folder under another."""
+
+    def undo(self, workspace: Workspace, *, apply: bool) -> Repair:
+        """Reverse the last plan in the journal."""
+
+    def salvage(self, workspace: Workspace, path: str | None) -> SalvageReport:
+        """Archive what is intact in a damaged store, by default the one in use."""
+
+    # Backups
+
+    def back_up(self, workspace: Workspace, folder: str, *, without: Collection[str]) -> Counts:
+        """Copy its store to a new backup, with no credentials and `without` some sessions."""
+
+    def clean_backup(self, folder: str, *, without: Collection[str], rewrite: bool) -> None:
+        """Remove sessions from a backup's store. With `rewrite`, copy it even if it has none."""
+
+    def set_aside_stores(self) -> list[str]:
+        """List the old copies of its store that lie beside it."""

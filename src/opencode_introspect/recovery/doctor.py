@@ -1,0 +1,98 @@
+"""Check the archive, have each app check its own stores, and combine the findings."""
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from opencode_introspect import apps
+from opencode_introspect.archive import replace
+from opencode_introspect.archive.damage import UNKNOWN_SESSIONS, Damage
+from opencode_introspect.archive.machine_file import MachineFile
+from opencode_introspect.archive.store import Archive
+from opencode_introspect.archive.verify import verify_all
+from opencode_introspect.model.times import moment, stored_moment
+from opencode_introspect.recovery.phrases import sessions
+from opencode_introspect.recovery.results import ArchiveState, Diagnosis, Problem
+from opencode_introspect.support.folders import tilde
+from opencode_introspect.workspace.healing import heal
+from opencode_introspect.workspace.workspace import Workspace
+
+_ARCHIVE_DAMAGED = "archive-damaged"
+_WORST_FIRST = ("error", "warning", "info")
+
+
+def diagnose(
+    workspace: Workspace, name: str | None, *, program: str | None, deep: bool
+) -> Diagnosis:
+    storage = workspace.storage
+    if deep and storage.has_archive():
+        verify_all(storage.archive(), workspace.reporter)
+    heal(workspace)
+    # Resolving a name syncs, so the archive is described first.
+    has_own_archive = storage.has_archive() and not workspace.given
+    archive_state = _describe(storage.archive()) if has_own_archive else None
+    by_app = [app.diagnose(workspace, name, program=program, deep=deep) for app in apps.every()]
+    session_id = by_app[0].session
+
+    findings: list[Problem] = []
+    if storage.has_archive():
+        findings += _archive_findings(storage.archive(), storage.archive_path)
+    if session_id:
+        findings = [
+            f._replace(sessions=(session_id,)) for f in findings if session_id in f.sessions
+        ]
+    findings += [finding for diagnosis in by_app for finding in diagnosis.findings]
+    return Diagnosis(
+        counts=by_app[0].counts,
+        findings=sorted(findings, key=lambda finding: _WORST_FIRST.index(finding.severity)),
+        stores=[store for diagnosis in by_app for store in diagnosis.stores],
+        archive=archive_state,
+        running=[pid for diagnosis in by_app for pid in diagnosis.running],
+        session=session_id,
+    )
+
+
+def _describe(archive: Archive) -> ArchiveState:
+    synced = max((source.synced or 0 for source in archive.sources().values()), default=0)
+    return ArchiveState(
+        path=archive.db.path,
+        sessions=len(archive.session_tokens()),
+        synced=moment(synced) if synced else None,
+    )
+
+
+def _archive_findings(archive: Archive, path: str) -> Iterator[Problem]:
+    if reported := archive.damage.reported():
+        yield _damage_finding(archive, path, reported)
+    elif set_aside := replace.set_aside(path):
+        message = (
+            "The archive was damaged, and ocin has rebuilt it. If that happens again, the disk may "
+            f"be failing. You can delete the damaged file: {' '.join(map(tilde, set_aside))}"
+        )
+        yield Problem("archive-rebuilt", "info", message)
+
+
+def _damage_finding(archive: Archive, path: str, reported: dict[str, Damage]) -> Problem:
+    ids = tuple(sorted(reported.keys() - {UNKNOWN_SESSIONS}))
+    wholly = [session_id for session_id in ids if archive.session_token(session_id) is None]
+    lost = []
+    if wholly:
+        lost.append(f"all of {sessions(wholly)}")
+    if partly := set(ids) - set(wholly):
+        lost.append(f"part of {sessions(partly)}")
+    if UNKNOWN_SESSIONS in reported:
+        lost.append("possibly sessions that left no trace")
+    noticed = stored_moment(min(damage.noticed for damage in reported.values())).astimezone()
+    message = (
+        f"On {noticed:%Y-%m-%d} the archive was found damaged, emptied or replaced. It lost "
+        f"{', and '.join(lost)}. {apps.titles()} does not have that, but a backup may. With no "
+        f"backup, `ocin doctor --dismiss {_ARCHIVE_DAMAGED}` accepts the loss."
+    )
+    return Problem(_ARCHIVE_DAMAGED, "error", message, ids, f"ocin sync {_backup_folder(path)}")
+
+
+def _backup_folder(archive_path: str) -> str:
+    """Name the folder of this machine's newest backup that is still there, or a placeholder."""
+    made = MachineFile(archive_path).backups
+    newest = next((path for path in reversed(made) if os.path.isdir(path)), None)
+    return shlex.quote(os.path.dirname(newest)) if newest else "BACKUP"

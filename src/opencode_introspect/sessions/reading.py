@@ -1,0 +1,44 @@
+"""Find and read one session."""
+
+from opencode_introspect import apps
+from opencode_introspect.index import catalog
+from opencode_introspect.model.filters import FilterOptions
+from opencode_introspect.model.session import Session, Transcript
+from opencode_introspect.sessions.excerpts import find_place
+from opencode_introspect.workspace.workspace import Workspace
+
+
+def find_session(workspace: Workspace, name: str) -> Session:
+    session_id = workspace.resolve(name)
+    if not workspace.is_fresh():
+        workspace.refresh_sessions([session_id])
+    found = catalog.by_ids(workspace.index, [session_id])
+    return found.get(session_id) or workspace.transcript(session_id).session
+
+
+def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Transcript:
+    """Read the session that a name or a handle means. A handle's place becomes the `focus`."""
+    transcript = workspace.transcript(workspace.resolve(name, workspace.filters(**options)))
+    if place := name.strip().partition(":")[2]:
+        return transcript._replace(focus=find_place(transcript, place))
+    return transcript
+
+
+def revision(workspace: Workspace, name: str) -> int:
+    session_id = workspace.resolve(name)
+    workspace.sync_sessions([session_id])
+    return workspace.archive.session_token(session_id) or 0
+
+
+def resume_command(workspace: Workspace, session: Session | str) -> str | None:
+    if isinstance(session, str):
+        session = find_session(workspace, session)
+    app = apps.named(session.app)
+    if not workspace.given or workspace.is_demo:
+        return app.resume_command(session, store=None)
+    from opencode_introspect.archive import backups
+
+    store = workspace.found.live
+    if workspace.storage.shown_archives or backups.PREFIX in store:
+        return None  # New work must not go into a backup.
+    return app.resume_command(session, store=store)
