@@ -147,3 +147,68 @@ def test_what_opencode_wrote_while_the_backup_was_made_is_read_and_kept(home, wr
     new = Home(tmp_path / "new")
     new.run("sync", path)
     assert len(new.hits("only in the database")) == 1
+
+
+def test_another_machines_forget_does_not_give_up_what_damage_took_here(home, writer, laptop):
+    writer.prompt(session_id := writer.session(), "The only copy")
+    home.run("sync")
+    writer.db.execute("DELETE FROM session")
+    good = home.json("backup", "safe")["path"]
+    laptop.run("sync", good)
+    laptop.run("forget", session_id, "--yes")
+    home.archive.write_bytes(b"")
+
+    home.run("sync", laptop.json("backup")["path"])
+
+    assert home.json("backup", "safe", "--keep", "1")["removed"] == []
+    home.run("sync", good)
+    assert len(home.hits("only copy")) == 1
+
+
+def test_what_one_backup_in_a_folder_has_forgotten_is_read_from_none(
+    home, writer, laptop, tmp_path
+):
+    writer.prompt(secret := writer.session(), "A secret")
+    writer.session()
+    laptop.run("sync", home.json("backup")["path"])
+    laptop.run("backup", shared := tmp_path / "shared")
+    home.run("forget", secret, "--yes")
+    home.run("backup", shared)
+    new = Home(tmp_path / "new")
+
+    assert "forgotten" in new.run("sync", shared).stderr
+
+    assert len(new.sessions()) == 1
+
+
+def test_a_forget_outlasts_the_loss_of_the_whole_folder_through_a_backup(home, writer):
+    home.run("forget", secret := writer.session(), "--yes")
+    home.run("backup", "safe")
+    for file in (home.archive, home.index):
+        shutil.rmtree(file.parent)
+    home.run("sync", "safe")
+    assert secret not in home.sessions()
+
+
+def test_each_machines_older_backup_stands_in_for_its_damaged_newest(
+    home, writer, laptop, tmp_path
+):
+    writer.prompt(writer.session(), "The only copy")
+    laptop.run("backup", shared := tmp_path / "shared")
+    home.run("sync")
+    writer.db.execute("DELETE FROM session")
+    home.run("backup", shared)
+    Path(home.json("backup", shared)["path"], "archive.db").write_bytes(b"")
+    new = Home(tmp_path / "new")
+
+    new.run("sync", shared)
+
+    assert len(new.hits("only copy")) == 1
+
+
+def test_a_backup_counts_what_it_holds(home):
+    session_id = home.unpack("1.19.6").scenario("fix_test")
+    before = home.json("backup")["counts"]
+    parts = home.sql("SELECT count(*) FROM part WHERE session_id = ?", session_id)[0][0]
+    home.run("forget", session_id, "--yes")
+    assert home.json("backup")["counts"]["parts"] == before["parts"] - parts

@@ -263,3 +263,23 @@ def test_a_backup_completes_a_session_that_was_restored_with_a_gap(home, only_ar
     home.run("recover", "--apply")
 
     assert home.sql("SELECT count(*) FROM message WHERE session_id = ?", only_archived) == [(2,)]
+
+
+@pytest.mark.parametrize("format", ["opencode-1", "opencode-2", "jsonl", "markdown", "html"])
+def test_an_export_of_a_damaged_session_says_so(home, only_archived, format):
+    flip_in_pack(home, only_archived)
+    home.run("sync")
+    assert "damage" in home.run("export", only_archived, "--format", format).stderr
+
+
+def test_a_backup_replaces_the_stand_in_for_a_lost_head(home, only_archived):
+    home.run("backup", "safe")
+    flip_in_pack(home, only_archived, number=0)
+    home.run("restore", only_archived, "--apply", status=2)
+    home.run("sync", "safe")
+
+    assert "An earlier repair" in findings(home)["sessions-gone"]["message"]
+    home.run("recover", "--apply")
+
+    assert home.sql("SELECT title FROM session WHERE id = ?", only_archived) == [("Deleted",)]
+    assert "sessions-gone" not in findings(home)

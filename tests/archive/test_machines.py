@@ -103,7 +103,9 @@ def test_machines_that_exchange_backups_do_not_grow(home, writer, laptop, tmp_pa
 
     assert len(set(counts)) == 1 and changed == [0, 0]
     assert len(list((tmp_path / "shared").iterdir())) == 2
-    assert len(Home(tmp_path / "third").sessions("--source", tmp_path / "shared")) == 8
+    third, source = Home(tmp_path / "third"), ("--source", tmp_path / "shared")
+    assert [session["state"] for session in third.sessions(*source).values()] == ["live"] * 8
+    assert third.json("doctor", *source)["findings"] == []
 
 
 def test_backups_give_the_latest_state_in_whatever_order_they_are_read(home, laptop, tmp_path):
@@ -181,6 +183,8 @@ def test_a_session_that_went_on_elsewhere_was_not_cut_short_here(home, writer, l
 
     found = findings(home)
 
+    later = home.json("show", session_id)["messages"][-1]
+    assert later["elsewhere"] and "gone" not in later
     assert "sessions-gone" not in found
     assert found["sessions-elsewhere"]["severity"] == "info"
     home.run(*found["sessions-elsewhere"]["fix"].split()[1:], "--apply")

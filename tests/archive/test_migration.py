@@ -18,6 +18,7 @@ from support.archives import PAGE, contents, flip, flip_in_pack
 from support.clinic import findings
 from support.home import OCIN, Home, plain_contents, rounds
 from support.real import sealed
+from support.writer import Writer
 
 
 @pytest.fixture
@@ -52,7 +53,11 @@ def test_every_record_and_mark_survives_and_the_packs_name_their_origin(old):
         ]
     origins = {(run["app"], run["machine"]) for listing in listings for run in listing["runs"]}
     assert origins == {("opencode", machine), ("opencode", "")}
-    assert sorted(file.name for file in old.archive.parent.iterdir()) == ["archive.db", "backups"]
+    assert sorted(file.name for file in old.archive.parent.iterdir()) == [
+        "archive.db",
+        "backups",
+        "machine.json",
+    ]
 
     states = [session["state"] for session in old.sessions().values()]
     assert (states.count("gone"), states.count("elsewhere")) == (1, 1)
@@ -157,3 +162,20 @@ def test_forget_cleans_an_old_backup_in_its_own_folder(old, tmp_path):
     new = Home(tmp_path / "new")
     new.run("sync", old.backup)
     assert new.sessions().keys() == old.sessions().keys()
+
+
+def test_what_the_old_release_forgot_stays_out_of_an_archive_that_was_emptied(old):
+    old.run("doctor")
+    old.archive.write_bytes(b"")
+    assert old.scenario("renamed") not in old.sessions()
+
+
+def test_the_old_backup_of_a_clone_that_went_its_own_way_is_another_machines(old):
+    shared = shutil.move(old.backup.parent, old.path / "shared")
+    with old.connect(shared / old.backup.name / "opencode.db") as db:
+        only_there = Writer(db).session("Only on the clone")
+
+    old.run("sync", shared)
+
+    assert old.sessions()[only_there]["state"] == "elsewhere"
+    assert old.json("backup", shared, "--keep", "1")["removed"] == []

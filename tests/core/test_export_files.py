@@ -84,7 +84,7 @@ def test_scrubbed_ids_keep_every_record_in_file_order(home, tmp_path, word):
     )
     assert content(shown) == content(clean)
     assert shown["session"]["cost"] == clean["session"]["cost"]
-    assert not any(message["reverted"] or message.get("elsewhere") for message in shown["messages"])
+    assert not any(message["reverted"] or message.get("gone") for message in shown["messages"])
 
 
 def test_a_sanitized_export_never_replaces_the_real_text(home, tmp_path):
@@ -109,5 +109,5 @@ def test_sync_adds_an_export_to_the_archive_for_good(home, exported, tmp_path):
     home.run("sync", moved)
     moved.unlink()
     [session] = home.json("list")
-    assert (session["id"], session["state"]) == (exported.stem, "gone")
+    assert (session["id"], session["state"]) == (exported.stem, "elsewhere")
     assert home.hits("КРЕМ-брюле")

@@ -55,20 +55,19 @@ def backups_in(folder: str) -> list[BackupFolder]:
 
 
 def newest_of_each_machine(backups: list[BackupFolder]) -> list[BackupFolder]:
-    """Choose among backups that are sorted newest first."""
+    """Choose among backups that are sorted newest first.
+
+    A backup of format 1 does not say whose it is, so each of those may be some machine's newest.
+    """
     newest: list[BackupFolder] = []
     for backup in backups:
-        if backup.machine_id:
-            is_older = any(backup.machine_id == other.machine_id for other in newest)
-        else:
-            is_older = any(have_one_origin(backup.archive_path, o.archive_path) for o in newest)
-        if not is_older:
+        if not backup.machine_id or all(backup.machine_id != other.machine_id for other in newest):
             newest.append(backup)
     return newest
 
 
 def have_one_origin(first_path: str, second_path: str) -> bool:
-    """Whether two files are states of one archive. It is the only way to tell for format 1.
+    """Whether two archive files come from one: they are states of it, or of its clones.
 
     Each pack has a random token, which it keeps until it changes, also through a migration.
     """

@@ -23,6 +23,9 @@ class Damage(NamedTuple):
     weight: int
     #: The user has accepted the loss, so it is no longer reported.
     dismissed: bool = False
+    #: The session was restored with made-up records in its gaps. Those weigh as much as the real
+    #: ones, so from then on only a backup can heal it.
+    restored: bool = False
 
 
 class DamageLog:
@@ -32,15 +35,15 @@ class DamageLog:
         self.db = db
 
     def entries(self) -> dict[str, Damage]:
-        rows = self.db.rows("SELECT session, noticed, weight, dismissed FROM damage")
-        return {row[0]: Damage(row[1], row[2], bool(row[3])) for row in rows}
+        rows = self.db.rows("SELECT session, noticed, weight, dismissed, restored FROM damage")
+        return {row[0]: Damage(*row[1:]) for row in rows}
 
     def reported(self) -> dict[str, Damage]:
         """The entries that the user has not dismissed."""
         return {id_: damage for id_, damage in self.entries().items() if not damage.dismissed}
 
     def entry(self, session_id: str) -> Damage | None:
-        sql = "SELECT noticed, weight, dismissed FROM damage WHERE session = ?"
+        sql = "SELECT noticed, weight, dismissed, restored FROM damage WHERE session = ?"
         rows = self.db.rows(sql, (session_id,))
         return Damage(*rows[0]) if rows else None
 
@@ -80,10 +83,15 @@ class DamageLog:
             (session_id, BEFORE_DAMAGE, inventory.encode(session_id, BEFORE_DAMAGE, before)),
         )
 
-    def remove_healed(self, session_ids: Iterable[str]) -> None:
+    def remove_healed(self, session_ids: Iterable[str], *, by_backup: bool = False) -> None:
+        """Remove the entries of those sessions that have all their weights again."""
         for session_id in session_ids:
-            if self.entry(session_id) and self.loss(session_id) is None:
+            damage = self.entry(session_id)
+            if damage and (by_backup or not damage.restored) and self.loss(session_id) is None:
                 self.remove(session_id)
+
+    def mark_restored(self, session_ids: Iterable[str]) -> None:
+        self.db.run_many("UPDATE damage SET restored = 1 WHERE session = ?", zip(session_ids))
 
     def remove(self, session_id: str) -> None:
         self.db.run("DELETE FROM damage WHERE session = ?", (session_id,))

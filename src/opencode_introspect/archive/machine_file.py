@@ -41,7 +41,8 @@ class MachineFile:
         return list(self._notes.entries.get("backups read", []))
 
     def set_forgotten(self, forgotten: Mapping[str, str | None]) -> None:
-        self._notes.put("forgotten", dict(forgotten))
+        if forgotten != self.forgotten:
+            self._notes.put("forgotten", dict(forgotten))
 
     def set_backups(self, machine: Machine, paths: list[str]) -> None:
         self._notes.entries["machine"] = machine

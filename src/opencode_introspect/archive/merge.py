@@ -163,6 +163,8 @@ class Merge:
                 has_changed = has_changed or held is None or state.vanished != held.vanished
         if has_changed:
             archive.touch([session_id])
+        if not self.other.damage.entry(session_id):
+            archive.damage.remove_healed([session_id], by_backup=True)
 
     def _add_damage(self) -> None:
         """Take over what the other archive has lost, unless this one has it."""

@@ -21,7 +21,7 @@ SMALL_TABLES = {
     "copies": (2, "session TEXT, source TEXT, fingerprint TEXT, vanished INT, changed INT"),
     "vanishings": (2, "source TEXT, time INT, lost INT, stayed INT"),
     "forgotten": (1, "session TEXT, named TEXT"),
-    "damage": (1, "session TEXT, noticed INT, weight INT, dismissed INT"),
+    "damage": (1, "session TEXT, noticed INT, weight INT, dismissed INT, restored INT"),
 }
 
 _OTHER_OBJECTS = """

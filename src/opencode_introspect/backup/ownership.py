@@ -8,36 +8,52 @@ from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.archive.store import Archive
 
 
-def belongs_to(archive: Archive, backup: BackupFolder) -> bool:
-    """Whether a backup is this machine's alone, so that `--keep` may delete it."""
-    if backup.machine_id == archive.machines.own().id:
-        return True
-    if backup.machine_id:
-        return _is_in_own_folder(archive, backup.archive_path) and _is_listed(archive, backup)
-    return not os.listdir(backup.path) or _is_own_format_1(archive, backup.archive_path)
-
-
-def was_made_here(archive: Archive, path: str, machine_id: str) -> bool:
-    """Whether the archive file at `path` is an earlier state of this one.
+def was_made_here(archive: Archive, other: Archive, path: str) -> bool:
+    """Whether `other`, which was read from `path`, is an earlier state of this machine's archive.
 
     That includes the time before this home was cloned, when it had another id.
     """
-    if machine_id == machines.UNKNOWN.id:
-        return _is_own_format_1(archive, path)
-    is_beside = os.path.dirname(path) == os.path.dirname(archive.db.path)
+    machine_id = other.machines.own().id
+    if machine_id == machines.UNKNOWN.id:  # A backup of format 1.
+        if _is_in_own_folder(archive, path):
+            return True
+        return backups.have_one_origin(path, archive.db.path) and _has_no_other_work(archive, other)
+    is_set_aside = os.path.dirname(path) == os.path.dirname(archive.db.path)
     is_listed = _is_listed(archive, BackupFolder(os.path.dirname(path)))
-    return machine_id == archive.machines.own().id or is_listed or is_beside
+    return machine_id == archive.machines.own().id or is_listed or is_set_aside
+
+
+def has_own_id(archive: Archive, backup: BackupFolder) -> bool:
+    """Whether a backup's name shows that it is this machine's alone, so `--keep` may delete it."""
+    if backup.machine_id == archive.machines.own().id:
+        return True
+    return _is_in_own_folder(archive, backup.archive_path) and _is_listed(archive, backup)
+
+
+def _has_no_other_work(archive: Archive, other: Archive) -> bool:
+    """Whether this machine's own stores had every message that the other archive's stores had.
+
+    If not, the other one is from a clone of this home, which has gone its own way.
+    """
+    watched = {name for name, source in other.sources().items() if not source.imported}
+    for session_id in other.session_tokens():
+        if archive.is_forgotten(session_id) or archive.damage.entry(session_id):
+            continue
+        if not _groups(other, session_id, watched) <= _groups(archive, session_id, watched):
+            return False
+    return True
+
+
+def _groups(archive: Archive, session_id: str, sources: set[str]) -> set[str]:
+    packs = archive.shelves(session_id)
+    return {group for pack in packs for source in sources for group in pack.stamps.get(source, ())}
 
 
 def _is_listed(archive: Archive, backup: BackupFolder) -> bool:
     return backup.name in map(os.path.basename, MachineFile(archive.db.path).backups)
 
 
-def _is_own_format_1(archive: Archive, path: str) -> bool:
-    return _is_in_own_folder(archive, path) or backups.have_one_origin(path, archive.db.path)
-
-
 def _is_in_own_folder(archive: Archive, path: str) -> bool:
-    """A link does not count, as it may lead to a folder that machines share."""
+    """Whether a path is in the archive's folder. A link to a shared folder does not count."""
     own_folder = os.path.realpath(os.path.dirname(archive.db.path))
     return os.path.realpath(path).startswith(own_folder + os.sep)

@@ -9,7 +9,7 @@ from opencode_introspect.archive import backups, versions
 from opencode_introspect.archive.backups import BackupFolder
 from opencode_introspect.archive.repack import UNSURE
 from opencode_introspect.archive.store import Archive
-from opencode_introspect.backup.ownership import belongs_to
+from opencode_introspect.backup.ownership import has_own_id, was_made_here
 from opencode_introspect.errors import SourceError, StorageError
 from opencode_introspect.model.records import Record
 from opencode_introspect.support.folders import tilde
@@ -25,7 +25,7 @@ def prune(archive: Archive, new_path: str, keep: int, reporter: Reporter) -> lis
         if backup.path != new_path
         and backup.has_own_name
         and not os.path.islink(backup.path)
-        and belongs_to(archive, backup)
+        and _is_own(archive, backup)
     ]
     removed = []
     with ExitStack() as stack:
@@ -38,6 +38,18 @@ def prune(archive: Archive, new_path: str, keep: int, reporter: Reporter) -> lis
                 shutil.rmtree(backup.path)
                 removed.append(backup.path)
     return sorted(removed)
+
+
+def _is_own(archive: Archive, backup: BackupFolder) -> bool:
+    if backup.machine_id:
+        return has_own_id(archive, backup)
+    if not os.listdir(backup.path):
+        return True
+    try:  # Only the content of a backup of format 1 can tell.
+        with closing(open_backup(backup.archive_path, Reporter()).archive) as other:
+            return was_made_here(archive, other, backup.archive_path)
+    except (SourceError, StorageError):
+        return False
 
 
 def _reason_to_keep(backup: BackupFolder, kept: "_Kept", archive: Archive) -> str | None:

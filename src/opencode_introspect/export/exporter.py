@@ -126,7 +126,11 @@ class Exporter:
         return self._runner.run(lambda workspace: self._from_transcripts(workspace, ids))
 
     def _in_apps_format(self, workspace: Workspace, app: App, ids: list[str]) -> str:
-        document, warnings = app.export(self.kind, [workspace.stored(id_) for id_ in ids])
+        family = [workspace.stored(session_id) for session_id in ids]
+        document, warnings = app.export(self.kind, family)
+        for stored in family:
+            if stored.loss:  # An app's format has no way to mark a gap.
+                warnings.append(f"The export of {stored.id} lacks what damage to the archive took.")
         workspace.reporter.warn(*warnings)
         return dumps(self._mask(document)[0]) + "\n"
 

@@ -10,6 +10,7 @@ from opencode_introspect.errors import AmbiguousError, NotFoundError
 from opencode_introspect.index import name_filters
 from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.model.names import short_id
+from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.times import millis, stored_moment
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
@@ -188,7 +189,7 @@ def directories(index: Database, filters: Filters) -> dict[str, int]:
     spellings: dict[str, str] = {}
     counts: dict[str, int] = {}
     for directory, count in index.rows(sql, values):
-        latest_spelling = spellings.setdefault(name_filters.project_key(directory), directory)
+        latest_spelling = spellings.setdefault(project_key(directory), directory)
         counts[latest_spelling] = counts.get(latest_spelling, 0) + count
     return counts
 

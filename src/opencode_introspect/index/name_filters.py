@@ -8,11 +8,7 @@ from collections.abc import Collection
 
 from opencode_introspect.model import paths
 from opencode_introspect.model.filters import UNKNOWN, Filters
-
-
-def project_key(directory: str) -> str:
-    """A directory in one spelling. Versions differ in how they write those of Windows."""
-    return paths.resolve(directory, "") if directory else UNKNOWN
+from opencode_introspect.model.paths import project_key
 
 
 def directories(filters: Filters, known: Collection[str]) -> list[str]:

@@ -118,7 +118,9 @@ def _activity(messages: Sequence[Message]) -> list[Row]:
 def _stretch(pack: Pack, messages: Sequence[Message]) -> Row:
     """When a pack's messages start and end, and their outline if they need no others to be read."""
     times = [message.created for message in messages]
-    alone = not any(m.gone or m.reverted or m.stand_in or m.kind == "queued" for m in messages)
+    alone = not any(
+        m.gone or m.elsewhere or m.reverted or m.stand_in or m.kind == "queued" for m in messages
+    )
     # A session that has not filled its first pack is as quick to read whole.
     is_short = pack.number == HEAD_PACK + 1 and not packs.is_full(pack.number, pack.size)
     runs = None

@@ -10,6 +10,8 @@ _CAUSE = "lost to damage in the archive"
 
 def with_archive_facts(transcript: Transcript, stored: Stored) -> Transcript:
     transcript = transcript._replace(session=_with_origin(transcript.session, stored))
+    if any(copy.elsewhere for copy in stored.copies):
+        transcript = _with_work_from_elsewhere(transcript, stored)
     return _with_gaps(transcript, stored.loss) if stored.loss else transcript
 
 
@@ -20,6 +22,21 @@ def _with_origin(session: Session, stored: Stored) -> Session:
     if all(copy.elsewhere for copy in copies):
         return session._replace(machine=machine, state="elsewhere")
     return session._replace(machine=machine)
+
+
+def _with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcript:
+    """Mark the messages that only other machines have. They are not gone from here."""
+    foreign = {copy.source for copy in stored.copies if copy.elsewhere}
+    ever_here = {record.group for record in stored.records if record.source not in foreign}
+    kept_there = {r.group for r in stored.records if r.source in foreign and not r.vanished}
+    only_there = kept_there - ever_here
+    messages = []
+    for message in transcript.messages:
+        if message.gone and message.id in only_there:
+            parts = tuple(part._replace(gone=False) for part in message.parts)
+            message = message._replace(gone=False, elsewhere=bool(ever_here), parts=parts)
+        messages.append(message)
+    return transcript._replace(messages=tuple(messages))
 
 
 def _with_gaps(transcript: Transcript, loss: Loss) -> Transcript:

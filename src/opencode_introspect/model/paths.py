@@ -2,6 +2,8 @@
 
 import posixpath
 
+from opencode_introspect.model.filters import UNKNOWN
+
 
 def is_windows(path: str) -> bool:
     return path.startswith("\\\\") or (path[1:2] == ":" and path[:1].isalpha())
@@ -57,3 +59,8 @@ def last_name(path: str) -> str:
 def relative(path: str, directory: str) -> str:
     """The path from `directory` if it lies inside, else the path itself."""
     return path.removeprefix(resolve(directory, "").rstrip("/") + "/") if directory else path
+
+
+def project_key(directory: str) -> str:
+    """A directory in one spelling. Versions differ in how they write those of Windows."""
+    return resolve(directory, "") if directory else UNKNOWN

@@ -173,6 +173,8 @@ class Message(NamedTuple):
     gap: str | None = None
     #: The system text that was sent with this prompt.
     system: str | None = None
+    #: It was added on another machine, and the app here never had it.
+    elsewhere: bool = False
 
     @property
     def text(self) -> str:

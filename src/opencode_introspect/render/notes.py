@@ -50,6 +50,8 @@ def state_note(item: Message | Part) -> Note | None:
     """Whether a message or part was undone or is gone. It stands beside the speaker or part."""
     if item.reverted:
         return _UNDONE
+    if isinstance(item, Message) and item.elsewhere:
+        return Note("elsewhere", "from elsewhere")
     return _GONE if item.gone else None
 
 

@@ -10,7 +10,7 @@ from opencode_introspect.model.filters import Filters
 from opencode_introspect.search import layers, signatures
 from opencode_introspect.search.blocks import Field
 from opencode_introspect.search.hits import Excerpt, excerpt
-from opencode_introspect.search.matchers import Match, Matcher, OpenedBlock, Span
+from opencode_introspect.search.matchers import BlockPlace, Match, Matcher, OpenedBlock, Span
 from opencode_introspect.search.results import Kind
 from opencode_introspect.search.signatures import Requirement
 from opencode_introspect.support.database import CorruptError, Database

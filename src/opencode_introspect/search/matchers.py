@@ -15,7 +15,7 @@ Match = tuple[Field, int, int]
 Span = tuple[int, int]
 
 
-class Place(NamedTuple):
+class BlockPlace(NamedTuple):
     block: int
     session: int
     pack: int
@@ -25,7 +25,7 @@ class Place(NamedTuple):
 class OpenedBlock:
     """A block being searched. Its list of fields is parsed only if something matches."""
 
-    def __init__(self, place: Place, simple: bool, fields: bytes, text: bytes) -> None:
+    def __init__(self, place: BlockPlace, simple: bool, fields: bytes, text: bytes) -> None:
         self.place = place
         self.simple = simple
         self.text = compression.decompress(text)

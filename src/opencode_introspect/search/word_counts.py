@@ -8,7 +8,7 @@ from typing import NamedTuple
 from opencode_introspect.search import layers
 from opencode_introspect.search.block_scan import Scope, places, scan
 from opencode_introspect.search.hits import Excerpt
-from opencode_introspect.search.matchers import Literal, Match, OpenedBlock, Place
+from opencode_introspect.search.matchers import BlockPlace, Literal, Match, OpenedBlock
 from opencode_introspect.search.results import Kind
 from opencode_introspect.support.database import Database
 
@@ -52,7 +52,7 @@ class WordCounts:
     def __init__(self, index: Database, words: list[Literal], scope: Scope) -> None:
         self._index, self.words, self._scope = index, words, scope
         self._said: dict[int, Weights] = {}
-        self._talk: defaultdict[int, list[Place]] = defaultdict(list)
+        self._talk: defaultdict[int, list[BlockPlace]] = defaultdict(list)
         any_word = ([word.requirement for word in words],)
         talk = places(index, any_word, scope, [layers.TITLE, layers.TALK])
         for place, found in scan(index, talk, self._find):
@@ -60,7 +60,7 @@ class WordCounts:
                 self._talk[place.session].append(place)
                 _add(self._said.setdefault(place.session, {}), found)
         #: For each session and word, the blocks of work that may have it.
-        self._work: dict[int, dict[Literal, list[Place]]] = {}
+        self._work: dict[int, dict[Literal, list[BlockPlace]]] = {}
         for word in words:
             for place in places(index, word.requirement, scope, [layers.WORK]):
                 self._work.setdefault(place.session, {}).setdefault(word, []).append(place)

@@ -6,8 +6,8 @@ from typing import Any
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.index import catalog
-from opencode_introspect.index.name_filters import project_key
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
+from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import sql_filters, tool_report, totals

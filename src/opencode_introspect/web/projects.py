@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from opencode_introspect.index.name_filters import project_key
+from opencode_introspect.model.paths import project_key
 
 
 class ProjectNames:

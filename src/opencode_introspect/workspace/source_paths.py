@@ -1,7 +1,7 @@
 """What is at the paths that the user names: the apps' stores, backups and other archives."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import NamedTuple
 
@@ -129,23 +129,36 @@ def show_in(storage: Storage, paths: Iterable[str], reporter: Reporter) -> Found
     """Find the sources at some paths, and add the archives there to a scratch storage."""
     given = sort_out(paths)
     found = apps.find_at(given.stores)
+    # A store is examined as the one in use, which makes sense only for a single backup.
+    is_single = len(given.archives) == 1
     for path in given.archives:
         stamp = file_stamp(path)
         if path not in storage.shown_archives or storage.shown_archives[path].stamp != stamp:
-            with closing(_open(path, reporter).archive) as other:
-                Merge(storage.archive(), other, is_own=False, as_seen=True).run(reporter)
+            opened = _open(path, reporter) if is_single else open_backup(path, reporter)
+            with closing(opened.archive) as other:
                 adopt_forgotten(storage.archive(), other.forgotten())
+                Merge(storage.archive(), other, is_own=False, as_seen=True).run(reporter)
                 shown = ShownArchive(stamp, other.live_source(), other.machines.own().id)
             storage.shown_archives[path] = shown
-        shown = storage.shown_archives[path]
-        for store in _stores_beside(path, shown.live_source, shown.machine_id):
-            found = found._replace(sources=[*found.sources, store], live=found.live or store.name)
+        if is_single:
+            shown = storage.shown_archives[path]
+            for store in _stores_beside(path, shown.live_source, shown.machine_id):
+                sources = [*found.sources, store]
+                found = found._replace(sources=sources, live=found.live or store.name)
     return found
 
 
-def adopt_forgotten(archive: Archive, forgotten: dict[str, str | None]) -> None:
-    """Keep out the sessions that another archive has forgotten. That never removes any."""
+def adopt_forgotten(archive: Archive, forgotten: Mapping[str, str | None]) -> int:
+    """Keep out the sessions that another archive has forgotten, and return how many are new.
+
+    That never removes a session which this archive has, nor gives up on one that damage took.
+    """
     with archive.db.writing():
-        for session_id in forgotten.keys() - archive.forgotten().keys():
-            if not archive.has_packs(session_id):
-                archive.forget(session_id, forgotten[session_id])
+        new = [
+            session_id
+            for session_id in forgotten.keys() - archive.forgotten().keys()
+            if not (archive.has_packs(session_id) or archive.damage.entry(session_id))
+        ]
+        for session_id in new:
+            archive.forget(session_id, forgotten[session_id])
+    return len(new)

@@ -172,6 +172,8 @@ class Storage:
         self.close()
         had_content = self._archive_inode and os.path.getsize(self.archive_path) > 0
         aside = replace(self.archive_path, self._archive_inode, self._known(), reporter, keep=True)
+        with closing(open_archive(self.archive_path)) as new:  # Format 1 had no such file.
+            machine_file.MachineFile(self.archive_path).set_forgotten(new.forgotten())
         self.needs_healing = bool(aside) or isinstance(error, CorruptError)
         archive = folders.tilde(self.archive_path)
         if aside:

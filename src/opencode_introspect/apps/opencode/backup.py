@@ -41,7 +41,11 @@ def back_up(workspace: Workspace, folder: str, *, without: Collection[str]) -> C
     for key in spills:
         store_files.copy_spill(data_folder, folder, key)
     counts = Inspection(copy).counts
-    return counts._replace(parts=counts.parts or database.counts.parts)
+    if (
+        database.schema.generation == 2
+    ):  # Its parts are inside messages, and only a scan counts them.
+        return counts._replace(parts=None if without else database.counts.parts)
+    return counts
 
 
 def clean_backup(folder: str, *, without: Collection[str], rewrite: bool) -> None:

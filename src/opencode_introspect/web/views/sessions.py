@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from opencode_introspect.index.name_filters import project_key
+from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Session
 from opencode_introspect.render.sessions import nested
 from opencode_introspect.support import words

@@ -39,6 +39,7 @@ class StoreState:
     ) -> None:
         """`opencode` names the program. With `deep`, SQLite checks the whole database."""
         self.workspace, storage = workspace, workspace.storage
+        found = workspace.found  # Finding a backup's sources loads its archive.
         self.archive: Archive | None = storage.archive() if storage.has_archive() else None
         self.cache = JsonNotes(storage.index_path, "doctor.json")
         self.installed = InstalledProgram(opencode, self.cache)
@@ -53,7 +54,7 @@ class StoreState:
         self.running = sorted({*processes.holders(real), *self.adrift})
         self.database = Inspection(self.path)
         has_remains = self.database.wal_size or self.adrift or os.path.isdir(locate.data_folder())
-        if not (workspace.found.sources or self.archive or has_remains):
+        if not (found.sources or self.archive or has_remains):
             raise no_data()
         self.scan = self._scanned()
         if deep and self.database.usable and (fault := database_facts.integrity_fault(self.path)):

@@ -105,7 +105,7 @@ def _judge(copy: Copy, head: list[Record]) -> RankedCopy:
         key=lambda r: (r.kind not in surviving, kinds.SESSIONS.index(r.kind)),
     )
     rows = [(record, row) for record in versions if (row := sessions.row_of(record))]
-    rows.sort(key=lambda pair: str(pair[1].get("title")).startswith(REDACTED))
+    rows.sort(key=lambda pair: _is_placeholder(pair[1]))
     record, row = rows[0] if rows else (None, {})
     row = fill_blanks(row, [earlier for _, earlier in rows[1:]])
 
@@ -122,6 +122,11 @@ def _judge(copy: Copy, head: list[Record]) -> RankedCopy:
     imported_at = number(marker.get("time_created")) if marker is not None and both else None
     setbacks = frozenset(r.superseded for r, v in rows if r.superseded and not v.get("revert"))
     return RankedCopy(copy, record, row, held, usable and held, imported_at, setbacks)
+
+
+def _is_placeholder(row: Json) -> bool:
+    """Whether a row was sanitized or made up, so that any real version of it is better."""
+    return str(row.get("title")).startswith(REDACTED) or has_stand_in_row(row)
 
 
 def fill_blanks(row: Json, others: list[Json]) -> Json:

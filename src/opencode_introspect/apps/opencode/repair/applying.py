@@ -87,6 +87,9 @@ def _apply(scene: StoreState, planner: Planner, journal: Journal) -> Repair:
             quiet.sync_sessions(list(plan.mend), deep=True)
 
     scene.verdicts.set_lost(losses.lost)
+    archive = workspace.storage.archive()
+    with archive.db.writing():
+        archive.damage.mark_restored(plan.restore)
     executor = Executor(scene, plan, journal, losses.lost)
     executor.run()
     _verify(scene, plan, executor.left)

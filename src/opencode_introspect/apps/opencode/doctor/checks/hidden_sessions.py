@@ -65,8 +65,9 @@ def orphan_parent(scene: StoreState, losses: Losses) -> Iterator[Problem]:
         )
 
 
-def hidden_archived(_: StoreState, losses: Losses) -> Iterator[Problem]:
-    if ids := tuple(id_ for id_, listed in losses.present.items() if listed.archived):
+def hidden_archived(scene: StoreState, losses: Losses) -> Iterator[Problem]:
+    archived = (id_ for id_, listed in losses.present.items() if listed.archived)
+    if ids := tuple(id_ for id_ in archived if id_ not in scene.forgotten):
         message = f"OpenCode's desktop and web apps hide {sessions(ids)} that you archived there."
         yield Problem("hidden-archived", "info", message, ids, restore_command(ids))
 

@@ -106,8 +106,14 @@ def sessions_gone(scene: StoreState, losses: Losses) -> Iterator[Problem]:
 
 def _how_lost(lost: tuple[str, ...], losses: Losses) -> str:
     newest = [id_ for id_ in lost if id_ in losses.ambiguous]
-    certain = [id_ for id_ in lost if id_ not in losses.ambiguous]
+    incomplete = [id_ for id_ in lost if id_ in losses.scene.verdicts.partial]
+    certain = [id_ for id_ in lost if id_ not in losses.ambiguous and id_ not in incomplete]
     sentences = []
+    if incomplete:
+        sentences.append(
+            f"An earlier repair put back only part of {sessions(incomplete)}. The archive now has "
+            "more."
+        )
     if certain:
         sentences.append(
             "The database was emptied, made anew or set back to an older copy, and lost "

@@ -1,5 +1,6 @@
 """Tell the sessions that were lost from those that the user deleted."""
 
+from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.doctor.losses import (
     other_sources,
     own_database,
@@ -33,5 +34,8 @@ def find_losses(scene: StoreState) -> Losses:
         partial.from_within_sessions(losses)
     elif not scene.uses_database:
         losses.settled |= {id_ for held in scene.holdings.values() for id_ in held.sessions}
+        if scene.workspace.given and scene.archive:  # In a backup, these were not missing.
+            copies = scene.archive.every_copy(NAME)
+            losses.settled |= {session_id for session_id, *_, vanished in copies if not vanished}
         losses.judge(losses.archived, GONE, lost=False)
     return losses
