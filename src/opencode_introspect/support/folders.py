@@ -35,6 +35,20 @@ def make_private(folder: str) -> None:
         os.chmod(folder, 0o700)  # A sticky folder such as /tmp is everyone's, and stays so.
 
 
+def make_missing_folders(folder: str) -> list[str]:
+    """Create a folder and its missing parents, all private. Return them, outermost first.
+
+    Folders that exist keep their mode. `os.makedirs` would make only the last one private.
+    """
+    folder = os.path.abspath(folder)
+    parent = os.path.dirname(folder)
+    if os.path.lexists(folder) or parent == folder:
+        return []
+    created = make_missing_folders(parent)
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    return [*created, folder]
+
+
 def project_root(folder: str) -> str:
     """The git work tree around a folder, or else the folder."""
     current = folder = os.path.realpath(folder)

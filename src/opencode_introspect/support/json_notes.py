@@ -1,4 +1,4 @@
-"""Small JSON files: what is dear to find out again, and which sessions are known to be lost."""
+"""A small dictionary that is saved as a JSON file, such as a cache of slow results."""
 
 import json
 import os
@@ -6,34 +6,35 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from opencode_introspect.support.atomic_write import atomic_write
 from opencode_introspect.support.folders import make_private
 
 
 class JsonNotes:
     def __init__(self, beside: str, name: str) -> None:
-        """Kept next to the file `beside`, or nowhere if that is ""."""
-        self.path = beside and os.path.join(os.path.dirname(beside), name)
+        """Load the file `name` from the folder of the file `beside`.
+
+        A missing or damaged file counts as empty. If `beside` is "", nothing is saved.
+        """
+        self.path = os.path.join(os.path.dirname(beside), name) if beside else ""
         self.entries: dict[str, Any] = {}
         with suppress(OSError, ValueError, TypeError), open(self.path, "rb") as file:
             self.entries = dict(json.load(file))
 
     def put(self, key: str, value: Any) -> None:
+        """Set one entry and save the file."""
         self.entries[key] = value
         if self.path:
             make_private(os.path.dirname(self.path))
-            draft = f"{self.path}.{os.getpid()}"
-            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w") as file:
-                json.dump(self.entries, file)
-                file.flush()
-                os.fsync(file.fileno())
-            os.replace(draft, self.path)
+            with atomic_write(self.path) as file:
+                file.write(json.dumps(self.entries).encode())
 
-    def remembered(self, key: str, stamp: str, find_out: Callable[[], Any]) -> Any:
-        """What `find_out` gave when `stamp` was the same."""
+    def remembered(self, key: str, stamp: str, compute: Callable[[], Any]) -> Any:
+        """Return the cached result of `compute`. Call it again only if `stamp` has changed."""
         entry = self.entries.get(key)
         if type(entry) is list and entry[:1] == [stamp]:
             return entry[-1]
-        value = find_out()
-        with suppress(OSError, TypeError):  # Then it is only slower the next time.
+        value = compute()
+        with suppress(OSError, TypeError):  # If it cannot be saved, the next call is only slower.
             self.put(key, [stamp, value])
         return value
