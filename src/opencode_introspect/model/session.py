@@ -10,6 +10,22 @@ from typing import Any, Literal, NamedTuple
 State = Literal["live", "archived", "gone", "elsewhere"]
 Role = Literal["user", "assistant", "system"]
 Action = Literal["read", "write", "edit", "delete"]
+#: What a tool does, whatever the app calls it. `edit` covers writing and deleting files too.
+ToolKind = Literal["shell", "read", "edit", "question", "subagent", "todo", "other"]
+#: What a part records if it is not conversation: the start or the end of one model call, or the
+#: state of the project's files.
+Bookkeeping = Literal["call-start", "call-end", "snapshot"]
+#: Why the model stopped: its answer was finished, it waits for the results of its tool calls, it
+#: reached the output limit, or the provider failed or refused.
+StopReason = Literal["finished", "tools", "length", "failed"]
+#: A setting that the user can change in the middle of a session.
+Switch = Literal["model", "agent", "directory"]
+
+#: By class, the fields that only translate other fields for the code. JSON output omits them.
+INTERNAL_FIELDS = {
+    "Part": frozenset(("tool_kind", "folder", "repeated_arguments", "bookkeeping")),
+    "Message": frozenset(("stop_reason", "switch", "cost_unknown")),
+}
 
 #: The types of the parts that open and close one model call.
 STEP_START, STEP_FINISH = "step-start", "step-finish"
@@ -128,8 +144,18 @@ class Part(NamedTuple):
     extra: dict[str, Any] | None = None
     #: What the call asked the user.
     questions: tuple[Question, ...] = ()
-    #: The folder to run the command in, as the call names it.
-    workdir: str | None = None
+    #: Set on every tool call.
+    tool_kind: ToolKind | None = None
+    #: The working folder that the call asks for. It may be relative to the message's directory.
+    folder: str | None = None
+    #: The keys of `input` whose values the diffs in `files`, or `todos`, already show.
+    repeated_arguments: tuple[str, ...] = ()
+    #: Set if the part is the app's own record keeping, which a reader need not see.
+    bookkeeping: Bookkeeping | None = None
+
+    @property
+    def workdir(self) -> str | None:
+        return self.folder
 
     @property
     def failed(self) -> bool:
@@ -175,6 +201,12 @@ class Message(NamedTuple):
     system: str | None = None
     #: It was added on another machine, and the app here never had it.
     elsewhere: bool = False
+    #: `finish` in terms that every app shares. None if the app recorded no known reason.
+    stop_reason: StopReason | None = None
+    #: The setting that changed, if the message only records that change.
+    switch: Switch | None = None
+    #: The app stored no cost for one of its model calls. That call counts as 0, but was not free.
+    cost_unknown: bool = False
 
     @property
     def text(self) -> str:
@@ -189,10 +221,9 @@ class Message(NamedTuple):
     @property
     def switched_to(self) -> str | None:
         """The new model, agent or directory, if the message records a switch."""
-        if self.role != "system":
+        if self.switch is None:
             return None
-        targets = {"model": self.model, "agent": self.agent, "location": self.directory}
-        return targets.get(self.kind.removesuffix("-switched"))
+        return {"model": self.model, "agent": self.agent, "directory": self.directory}[self.switch]
 
     @property
     def opens_turn(self) -> bool:

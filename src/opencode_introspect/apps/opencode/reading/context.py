@@ -27,7 +27,7 @@ class SessionContext(NamedTuple):
         root = paths.resolve("../" * len(steps) or ".", self.directory)
         listed = map(label, names) if isinstance(names, list) else ()
         files = (FileAction(paths.resolve(name, root), "edit") for name in listed if name)
-        return Part(part_id, "patch", files=tuple(files))
+        return Part(part_id, "patch", files=tuple(files), bookkeeping="snapshot")
 
     def spilled(self, named: list[object], output: str | None) -> str | None:
         """The spill file that a call names in its metadata, or else in a note in its output."""

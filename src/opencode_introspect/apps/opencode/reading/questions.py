@@ -3,8 +3,6 @@
 from opencode_introspect.apps.opencode.values import Json, objects, text
 from opencode_introspect.model.session import Choice, Question
 
-TOOL = "question"
-
 _UNANSWERED = "Unanswered"
 _CLOSING = '". You can now continue'
 

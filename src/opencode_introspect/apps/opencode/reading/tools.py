@@ -14,12 +14,25 @@ from opencode_introspect.apps.opencode.values import (
     text,
 )
 from opencode_introspect.model import paths
-from opencode_introspect.model.session import Action, FileAction, Part, Question, Todo
+from opencode_introspect.model.session import Action, FileAction, Part, Question, Todo, ToolKind
 
+_TOOL_KINDS: dict[str, ToolKind] = {
+    "bash": "shell",
+    "shell": "shell",
+    "read": "read",
+    "write": "edit",
+    "edit": "edit",
+    "multiedit": "edit",
+    "apply_patch": "edit",
+    "patch": "edit",
+    "question": "question",
+    "task": "subagent",
+    "subagent": "subagent",
+    "todowrite": "todo",
+}
 SHELLS = ("bash", "shell")
-_SUBAGENTS = ("task", "subagent")
 _PATCHERS = ("apply_patch", "patch")
-_FILE_TOOLS = ("read", "write", "edit", "multiedit", *_PATCHERS)
+_ARGUMENTS_IN_DIFF = ("content", "oldString", "newString", "patchText", "edits")
 _SUBJECTS = ("pattern", "url", "query", "description", "name", "id", "path", "filePath", "code")
 _PATCH_HEADERS: dict[str, Action] = {
     "*** Add File:": "write",
@@ -52,17 +65,18 @@ def tool_part(
     given = state.get("input")
     arguments = obj(given)
     status = label(state.get("status"))
-    command = text(arguments.get("command")) if tool in SHELLS else None
+    kind = _TOOL_KINDS.get(tool, "other")
+    command = text(arguments.get("command")) if kind == "shell" else None
     files: tuple[FileAction, ...] = ()
-    if command is None and status == "completed":
+    if kind in ("read", "edit") and status == "completed":
         files = tuple(_file_actions(tool, arguments, metadata, directory))
     start, end = number(span[0]), number(span[1])
     todos = None
-    if tool == "todowrite" and status != "error":
+    if kind == "todo" and status != "error":
         listed = objects(arguments.get("todos"))
         todos = tuple(Todo(str(t.get("content", "")), str(t.get("status", ""))) for t in listed)
     asked: tuple[Question, ...] = ()
-    if tool == questions.TOOL:
+    if kind == "question":
         asked = questions.questions(arguments, metadata, output)
         metadata = {name: value for name, value in metadata.items() if name != "answers"}
     if not metadata.keys() <= _KNOWN_METADATA:
@@ -86,12 +100,25 @@ def tool_part(
         (end - start) / 1000 if end >= start > 0 else None,
         files,
         todos,
-        label(child) if tool in _SUBAGENTS else None,
-        files_unknown=status == "completed" and not files and tool in _FILE_TOOLS,
+        label(child) if kind == "subagent" else None,
+        files_unknown=status == "completed" and not files and kind in ("read", "edit"),
         extra=extra,
         questions=asked,
-        workdir=label(arguments.get("workdir")),
+        tool_kind=kind,
+        folder=label(arguments.get("workdir")),
+        repeated_arguments=_repeated_arguments(arguments, files, todos),
     )
+
+
+def _repeated_arguments(
+    arguments: Json, files: tuple[FileAction, ...], todos: tuple[Todo, ...] | None
+) -> tuple[str, ...]:
+    """Return the names of the arguments that the call's diffs or todo list already show."""
+    if todos:
+        return ("todos",)
+    if any(file.diff for file in files):
+        return tuple(name for name in _ARGUMENTS_IN_DIFF if name in arguments)
+    return ()
 
 
 def _subject(arguments: Json, files: tuple[FileAction, ...], directory: str) -> str | None:
@@ -110,7 +137,7 @@ def _file_actions(
         yield from _patched(text(arguments.get("patchText")) or "", metadata, directory)
         return
     named = label(arguments.get("filePath") or arguments.get("path") or arguments.get("file_path"))
-    if not named or tool not in _FILE_TOOLS:
+    if not named:
         return
     path = paths.resolve(named, directory)
     if tool == "read":

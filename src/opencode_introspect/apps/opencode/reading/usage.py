@@ -44,3 +44,9 @@ def usage_of(data: Json, *, overlap: bool = False) -> Usage:
         ):
             output = max(0, output - reasoning)
     return Usage(float(cost), Tokens(prompt, output, reasoning, read, write), skipped)
+
+
+def lacks_cost(data: Json) -> bool:
+    """Return whether a model call's record has no valid cost."""
+    cost = data.get("cost")
+    return not (isinstance(cost, int | float) and 0 <= cost < _LARGEST_FIGURE) or type(cost) is bool

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.context import SessionContext
 from opencode_introspect.apps.opencode.reading.entries import MergedMessage
+from opencode_introspect.apps.opencode.reading.neutral_terms import BOOKKEEPING, STOP_REASONS
 from opencode_introspect.apps.opencode.reading.sessions import model_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
-from opencode_introspect.apps.opencode.reading.usage import usage_of
+from opencode_introspect.apps.opencode.reading.usage import lacks_cost, usage_of
 from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text, unknown
 from opencode_introspect.model.session import Message, Part, Role, Usage
 from opencode_introspect.model.times import moment, stored_moment
@@ -48,11 +49,12 @@ def message(entry: MergedMessage, context: SessionContext) -> Message:
 
     parts: list[Part] = []
     calls: list[Usage] = []
-    undone = False
+    undone = cost_unknown = False
     for part_id, body, columns, gone in _part_bodies(entry, inline):
         read = _part(part_id, body, directory, context)
         if read.type == "step-finish":
             calls.append(usage_of(body, overlap=context.overlap))
+            cost_unknown = cost_unknown or lacks_cost(body)
         if not columns.keys() <= _PART_COLUMNS:
             read = read._replace(extra=(read.extra or {}) | (unknown(columns, _PART_COLUMNS) or {}))
         undone = undone or part_id == entry.reverted_from
@@ -67,6 +69,8 @@ def message(entry: MergedMessage, context: SessionContext) -> Message:
     elif not calls and ("cost" in data or "tokens" in data):
         own = usage_of(data, overlap=context.overlap)
         calls = [own] if own != Usage() else []
+    if role == "assistant" and not any(part.bookkeeping == "call-end" for part in parts):
+        cost_unknown = lacks_cost(data)
     created, error = entry.created, obj(data.get("error"))
     columns = entry.v1.record.columns if entry.v1 else {}
     extra = (unknown(data, _MESSAGE_FIELDS) or {}) | (unknown(columns, _MESSAGE_COLUMNS) or {})
@@ -91,6 +95,8 @@ def message(entry: MergedMessage, context: SessionContext) -> Message:
         extra or None,
         entry.gap,
         system=text(data.get("system")) if role == "user" else None,
+        stop_reason=STOP_REASONS.get(label(data.get("finish"))),
+        cost_unknown=cost_unknown,
     )
 
 
@@ -131,7 +137,7 @@ def _part(part_id: str, body: Json, directory: str, context: SessionContext) -> 
     kind = label(body.get("type")) or ("unknown" if body else "unreadable")
     extra = unknown(body, _PART_FIELDS.get(kind, _OTHER_FIELDS))
     if kind in _STEPS and extra is None:
-        return Part(part_id, kind)
+        return Part(part_id, kind, bookkeeping=BOOKKEEPING[kind])
     if kind == "tool":
         return _tool(part_id, body, directory, context, extra)
     if kind == "file":
@@ -147,7 +153,7 @@ def _part(part_id: str, body: Json, directory: str, context: SessionContext) -> 
         content = "" if body.get("text") is None else json.dumps(body["text"], ensure_ascii=False)
     # A plugin shows the user a notice as text that the model is told to ignore.
     synthetic = body.get("synthetic") is True or body.get("ignored") is True
-    return Part(part_id, kind, content, synthetic, extra=extra)
+    return Part(part_id, kind, content, synthetic, extra=extra, bookkeeping=BOOKKEEPING.get(kind))
 
 
 def _tool(

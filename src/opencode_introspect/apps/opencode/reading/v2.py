@@ -5,9 +5,14 @@ from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.reading.context import SessionContext
 from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.neutral_terms import (
+    BOOKKEEPING,
+    STOP_REASONS,
+    SWITCHES,
+)
 from opencode_introspect.apps.opencode.reading.sessions import model_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
-from opencode_introspect.apps.opencode.reading.usage import usage_of
+from opencode_introspect.apps.opencode.reading.usage import lacks_cost, usage_of
 from opencode_introspect.apps.opencode.values import (
     Json,
     label,
@@ -73,6 +78,9 @@ def message(entry: MergedMessage, context: SessionContext) -> Message:
         not data,
         extra or None,
         entry.gap,
+        stop_reason=STOP_REASONS.get(label(data.get("finish") or data.get("outcome"))),
+        switch=SWITCHES.get(kind),
+        cost_unknown=(role == "assistant" or "tokens" in data) and lacks_cost(data),
     )
 
 
@@ -123,7 +131,9 @@ def _item(part_id: str, item: Json, context: SessionContext) -> Iterator[Part]:
     kind = label(item.get("type")) or ("unknown" if item else "unreadable")
     extra = unknown(item, _ITEM_FIELDS)
     if kind != "tool":
-        yield Part(part_id, kind, text(item.get("text")), extra=extra)
+        yield Part(
+            part_id, kind, text(item.get("text")), extra=extra, bookkeeping=BOOKKEEPING.get(kind)
+        )
         return
     state, time = obj(item.get("state")), obj(item.get("time"))
     content, structured = objects(state.get("content")), obj(state.get("structured"))

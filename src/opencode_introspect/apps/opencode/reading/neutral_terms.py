@@ -1,0 +1,26 @@
+"""OpenCode's names for part types, stop reasons and events, mapped to the model's terms."""
+
+from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.model.session import Bookkeeping, StopReason, Switch
+
+#: By a part's `type`.
+BOOKKEEPING: dict[str, Bookkeeping] = {
+    "step-start": "call-start",
+    "step-finish": "call-end",
+    "snapshot": "snapshot",
+    "patch": "snapshot",
+}
+#: By a message's `finish`.
+STOP_REASONS: dict[str | None, StopReason] = {
+    "stop": "finished",
+    "tool-calls": "tools",
+    "length": "length",
+    "error": "failed",
+    "content-filter": "failed",
+}
+#: By the `type` of a 2.x message.
+SWITCHES: dict[str, Switch] = {
+    "model-switched": "model",
+    "agent-switched": "agent",
+    kinds.MOVED: "directory",
+}
