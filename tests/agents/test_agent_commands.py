@@ -65,7 +65,7 @@ def test_every_command_masks_for_an_agent_and_not_for_a_person(home, session, co
 def test_one_option_turns_it_off_and_on(home, session, variables, option, is_masked):
     done = home.run("show", *option, env=variables)
     assert (PASSWORD not in done.stdout) == is_masked
-    assert ("as an agent runs" in done.stderr) == (is_masked and not option)
+    assert ("because an agent runs" in done.stderr) == (is_masked and not option)
 
 
 def test_a_file_for_moving_data_stays_whole_unless_told_otherwise(home, session):

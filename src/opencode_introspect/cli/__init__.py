@@ -1,1 +1,1 @@
-"""The command line. It parses, calls `History`, and prints what `render` makes of the answer."""
+"""The command line: parse the arguments, call `History`, and print the rendered result."""

@@ -1,4 +1,4 @@
-"""Standard output and error: results on one, and everything else on the other."""
+"""Print results to standard output, and hints, warnings and progress to standard error."""
 
 import io
 import os
@@ -10,52 +10,68 @@ from typing import Any, TextIO
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.render.terminal import Style, safe
 
-_MOST_WARNINGS = 8
+_MAX_WARNINGS = 8
 # Work that ends sooner than this needs no bar.
 _QUIET_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1
 _BAR_WIDTH = 24
-# Encoding a huge answer whole would double the memory that it takes.
+# Encoding a huge result in one piece would double the memory that it takes.
 _WRITE_CHARACTERS = 1 << 20
-# What stands in for our own ornaments where the terminal's encoding lacks them.
-_PLAINER = {"…": "...", "·": "-", "─": "-", "│": "|", "└": "`", "▸": ">", "▶": ">", "✗": "x"}
-_PLAINER |= {"█": "#", "░": ".", "✓": "v"}
+# Replacements for ocin's own symbols, where the terminal's encoding lacks them.
+_ASCII_FALLBACKS = {
+    "…": "...",
+    "·": "-",
+    "─": "-",
+    "│": "|",
+    "└": "`",
+    "▸": ">",
+    "▶": ">",
+    "✗": "x",
+}
+_ASCII_FALLBACKS |= {"█": "#", "░": ".", "✓": "v"}
 
 
-def _plainer(error: UnicodeError) -> tuple[str, int]:
+def _replace_with_ascii(error: UnicodeError) -> tuple[str, int]:
+    """Replace characters that the output's encoding lacks. This is a codec error handler."""
     assert isinstance(error, UnicodeEncodeError)
     missing = error.object[error.start : error.end]
-    return "".join(_PLAINER.get(character, "?") for character in missing), error.end
+    return "".join(_ASCII_FALLBACKS.get(character, "?") for character in missing), error.end
 
 
 def _style_of(stream: TextIO) -> Style:
+    """Find out whether a stream is a terminal, how wide it is, and whether to use colour."""
     if not stream.isatty():
         return Style()
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     if colour and os.name == "nt":
         os.system("")  # This switches a Windows console to ANSI codes.
-    return Style(colour, terminal_size(stream)[0], terminal=True)
+    return Style(colour=colour, width=terminal_size(stream)[0], terminal=True)
 
 
 def terminal_size(stream: TextIO) -> tuple[int, int]:
+    """Return a terminal's columns and lines. `$COLUMNS` overrides the width."""
     try:
         columns, lines = os.get_terminal_size(stream.fileno())
     except (OSError, ValueError):
         columns = lines = 0
-    chosen = os.environ.get("COLUMNS", "")
-    return (int(chosen) if chosen.isdecimal() else 0) or columns or 80, lines or 24
+    override = os.environ.get("COLUMNS", "")
+    if override.isdecimal() and int(override):
+        columns = int(override)
+    return columns or 80, lines or 24
 
 
 class Console:
+    """The output and input of one command."""
+
     def __init__(self) -> None:
         import codecs
 
-        codecs.register_error("ocin-plainer", _plainer)
+        codecs.register_error("ocin-ascii", _replace_with_ascii)
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
                 # On Windows a pipe would get the ANSI code page, which lacks most scripts.
                 is_ansi = os.name == "nt" and not os.environ.get("PYTHONIOENCODING")
-                stream.reconfigure(encoding="utf-8" if is_ansi else None, errors="ocin-plainer")
+                stream.reconfigure(encoding="utf-8" if is_ansi else None, errors="ocin-ascii")
         self.style = _style_of(sys.stdout)
         self._error_style = _style_of(sys.stderr)
         self._warnings = 0
@@ -78,12 +94,14 @@ class Console:
             self.write(text)
 
     def json(self, value: Any) -> None:
+        """Print a result as JSON, indented if it goes to a terminal."""
         from opencode_introspect.render.as_json import dumps
 
         is_utf8 = (sys.stdout.encoding or "").lower().replace("-", "") == "utf8"
         self.write(dumps(value, indent=self.style.terminal, ascii_only=not is_utf8), "\n")
 
     def _page(self, text: str) -> bool:
+        """Show text in the user's pager. Return False if no pager could be run."""
         import shlex
         import subprocess
 
@@ -98,7 +116,7 @@ class Console:
                 words = shlex.split(pager)
             if not (words and sys.stdin.isatty()):
                 return False
-            data = text.encode(sys.stdout.encoding, "ocin-plainer")
+            data = text.encode(sys.stdout.encoding, "ocin-ascii")
             options = f"{os.environ.get('LESS', '-FX')} -R"
             subprocess.run(
                 [programs.require(words[0]), *words[1:]],
@@ -110,36 +128,37 @@ class Console:
             return False
         return True
 
-    def _say(self, label: str, look: str, message: str) -> None:
+    def _print_message(self, label: str, look: str, message: str) -> None:
         self._clear_bar()
         style = self._error_style
         line = style(label, look) + safe(message) if label else style(safe(message), look)
         print(line, file=sys.stderr, flush=True)
 
     def hint(self, message: str) -> None:
-        self._say("", "dim", message)
+        self._print_message("", "dim", message)
 
     def warn(self, message: str) -> None:
         self._warnings += 1
-        if self._warnings <= _MOST_WARNINGS:
-            self._say("warning: ", "yellow", message)
+        if self._warnings <= _MAX_WARNINGS:
+            self._print_message("warning: ", "yellow", message)
 
     def error(self, message: str) -> None:
-        self._say("error: ", "bold red", message)
+        self._print_message("error: ", "bold red", message)
 
     def confirm(self, question: str, option: str) -> bool:
-        """Ask for a yes. `option` is how to give it beforehand."""
+        """Ask a yes-or-no question. `option` is the command-line option that skips it."""
         self._clear_bar()
         print(f"{safe(question)} [y/N] ", end="", file=sys.stderr, flush=True)
         answer = sys.stdin.readline() if sys.stdin else ""
         if not answer:
             print(file=sys.stderr)
             raise InvalidInputError(
-                f"Nobody answered, so nothing was changed. To agree, add {option}."
+                f"There was no answer, so nothing was changed. To confirm, add {option}."
             )
         return answer.strip().lower() in ("y", "yes")
 
     def progress(self, task: str, done: int, total: int) -> None:
+        """Draw a progress bar, if the work is slow and standard error is a terminal."""
         self._next_draw = self._next_draw or time.monotonic() + _QUIET_SECONDS
         if self._error_style.terminal and time.monotonic() >= self._next_draw:
             self._next_draw = time.monotonic() + _REDRAW_SECONDS
@@ -154,6 +173,9 @@ class Console:
             print("\r" + " " * (_BAR_WIDTH + 30) + "\r", end="", file=sys.stderr, flush=True)
 
     def close(self) -> None:
+        """Remove the progress bar, and say how many warnings were not printed."""
         self._clear_bar()
-        if self._warnings > _MOST_WARNINGS:
-            self._say("warning: ", "yellow", f"{self._warnings - _MOST_WARNINGS} more like these.")
+        if self._warnings > _MAX_WARNINGS:
+            self._print_message(
+                "warning: ", "yellow", f"{self._warnings - _MAX_WARNINGS} more like these."
+            )

@@ -1,4 +1,4 @@
-"""Whether a command masks secrets. When an agent runs it, what it prints goes to a model."""
+"""Decide whether a command masks secrets. When an agent runs it, the output goes to a model."""
 
 import os
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
@@ -10,17 +10,19 @@ _WITHOUT_SESSION_TEXT = ("serve", "sync", "backup", "install", "uninstall", "com
 
 
 def add_option(parser: ArgumentParser, command: str) -> None:
+    """Add `--redact` and `--no-redact`, if the command can print a session's text."""
     if command in _WITHOUT_SESSION_TEXT:
         parser.set_defaults(redact=False)
         return
     parser.add_argument(
         "--redact",
         action=BooleanOptionalAction,
-        help="mask secrets, or do not; they are masked when an agent runs the command",
+        help="mask secrets in the output (default: only when an agent runs the command)",
     )
 
 
 def is_on(args: Namespace) -> bool:
+    """Return whether to mask: as the option says, or else if an agent runs the command."""
     if args.redact is not None:
         return bool(args.redact)
     return any(os.environ.get(name, "") not in ("", "0", "false") for name in AGENT_VARIABLES)

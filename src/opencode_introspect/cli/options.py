@@ -6,6 +6,7 @@ from opencode_introspect.model.filters import FilterOptions
 
 
 def count(text: str) -> int:
+    """Parse an argument that must be a whole number, 0 or more."""
     if not text.isdecimal():
         raise ArgumentTypeError(f"{text!r} is not a count; give 0 or more")
     return int(text)
@@ -22,16 +23,21 @@ def add_limit(parser: ArgumentParser, default: int, things: str) -> None:
 
 def add_filters(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("filters").add_argument
-    add("--project", metavar="TEXT", help="part of the directory, or . for the project around here")
-    add("--since", metavar="WHEN", help="from this time on: 2026-12-01, yesterday, 3d, 12h")
-    add("--until", metavar="WHEN", help="up to this time; a day counts to its end")
-    add("--model", metavar="TEXT", help="part of provider/model")
+    add(
+        "--project",
+        metavar="TEXT",
+        help="a folder, a project's name or part of its path; . for the current project",
+    )
+    add("--since", metavar="WHEN", help="from this time on, such as 2026-12-01, yesterday, 3d, 12h")
+    add("--until", metavar="WHEN", help="up to this time; a date includes that whole day")
+    add("--model", metavar="TEXT", help="a model's name, or part of provider/model")
     add("--agent", metavar="NAME", help="an agent, such as build or plan")
     add("--machine", metavar="NAME", help="the machine that a session is from")
-    add("--session", metavar="SESSION", help="an id, a unique piece of one, a slug, or latest")
+    add("--session", metavar="SESSION", help="an id, a unique part of an id, a slug, or latest")
 
 
 def filters(args: Namespace) -> FilterOptions:
+    """Collect the filter options, to pass to a `History` method."""
     return FilterOptions(
         project=args.project,
         since=args.since,
@@ -43,11 +49,13 @@ def filters(args: Namespace) -> FilterOptions:
     )
 
 
-def again(args: Namespace) -> str:
-    """How to start another command that reads the same history."""
-    if not args.source:
-        return "ocin --demo" if args.demo else "ocin"
+def command_prefix(args: Namespace) -> str:
+    """Return `ocin` with this run's `--source` and `--demo`, to start a command in a hint."""
     import shlex
 
-    sources = [word for path in args.source for word in ("--source", path)]
-    return shlex.join(["ocin", *sources, *["--demo"] * args.demo])
+    words = ["ocin"]
+    for path in args.source:
+        words += ["--source", path]
+    if args.demo:
+        words.append("--demo")
+    return shlex.join(words)

@@ -11,14 +11,14 @@ from opencode_introspect.cli.console import terminal_size
 from opencode_introspect.errors import InvalidInputError
 
 _ABOUT = "Read, search, assess and recover your OpenCode sessions."
-_ENDING = """\
+_EPILOG = """\
 examples:
   ocin list
   ocin show latest
   ocin search "rate limit"
   ocin --demo search "rate limit"
 
-A session is named by its id, a unique piece of it, its slug, or `latest`.
+To name a session, give its id, a unique part of the id, its slug, or `latest`.
 Exit status: 0 done; 1 no match, or `doctor` found an error; 2 failure.
 `ocin COMMAND --help` explains a command."""
 
@@ -30,24 +30,23 @@ class _Formatter(argparse.RawDescriptionHelpFormatter):
 
 
 class Parser(argparse.ArgumentParser):
+    """An argument parser that raises `InvalidInputError`, with advice for common mistakes."""
+
     def __init__(self, **settings: Any) -> None:
         super().__init__(formatter_class=_Formatter, allow_abbrev=False, **settings)
 
     def error(self, message: str) -> NoReturn:
-        if (
-            "--project" in self._option_string_actions
-            and message.startswith("unrecognized arguments: ")
-            and " -" not in message
-        ):
+        is_unrecognized = message.startswith("unrecognized arguments: ")
+        has_filters = "--project" in self._option_string_actions
+        if is_unrecognized and has_filters and " -" not in message:
             message += ". To choose sessions, use --project TEXT or --session ID"
-        elif "QUERY" in message or (
-            self.prog == "ocin search" and message.startswith("unrecognized")
-        ):
+        elif "QUERY" in message or (is_unrecognized and self.prog == "ocin search"):
             message += ". Put -- before a query that starts with a dash"
         raise InvalidInputError(f"{message}. See `{self.prog} --help`.")
 
 
 def load(name: str) -> ModuleType:
+    """Import a command's module."""
     return __import__(f"{commands.__name__}.{name}", fromlist=["run"])
 
 
@@ -58,12 +57,13 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="read this data folder, database, export or folder of exports instead; repeatable",
+        help="read this data folder, database, export or folder of exports; can be repeated",
     )
-    add("--demo", action="store_true", help="read the sample history instead")
+    add("--demo", action="store_true", help="read the built-in sample history")
 
 
-def _fill(parser: argparse.ArgumentParser, name: str) -> None:
+def _configure_command(parser: argparse.ArgumentParser, name: str) -> None:
+    """Give a parser the help text and the arguments of one command."""
     module = load(name)
     parser.description = module.__doc__
     parser.epilog = "examples:\n" + "\n".join(f"  {line}" for line in module.EXAMPLES)
@@ -74,31 +74,33 @@ def _fill(parser: argparse.ArgumentParser, name: str) -> None:
 
 def command_parser(name: str) -> Parser:
     parser = Parser(prog=f"ocin {name}")
-    _fill(parser, name)
+    _configure_command(parser, name)
     return parser
 
 
 def summary(name: str) -> str:
+    """Return the first line of a command's help."""
     return (load(name).__doc__ or "").partition("\n")[0]
 
 
 def top_parser() -> Parser:
-    """The parser for a command line that names no command."""
+    """Build the parser for a command line that names no command."""
     listing = [_ABOUT]
     for question, names in commands.GROUPS.items():
         listing += ["", question, *(f"  {name:12}{summary(name)}" for name in names)]
     parser = Parser(
-        prog="ocin", usage="ocin COMMAND [OPTIONS]", description="\n".join(listing), epilog=_ENDING
+        prog="ocin", usage="ocin COMMAND [OPTIONS]", description="\n".join(listing), epilog=_EPILOG
     )
     parser.add_argument("--version", action="version", version=f"ocin {__version__}")
     _add_sources(parser)
     return parser
 
 
-def whole_parser() -> Parser:
+def full_parser() -> Parser:
+    """Build a parser with every command in it, for shell completion."""
     parser = top_parser()
     parser.usage = None
     subparsers = parser.add_subparsers(parser_class=Parser)
     for name in commands.NAMES:
-        _fill(subparsers.add_parser(name, help=summary(name)), name)
+        _configure_command(subparsers.add_parser(name, help=summary(name)), name)
     return parser

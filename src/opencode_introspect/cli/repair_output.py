@@ -1,4 +1,4 @@
-"""What the commands that write to OpenCode share."""
+"""The options and the output that `recover`, `restore`, `move` and `undo` share."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -11,12 +11,14 @@ from opencode_introspect.render import recovery
 
 def add_opencode(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--opencode", metavar="PATH", help="OpenCode's program, if it is not the one on PATH"
+        "--opencode", metavar="PATH", help="the OpenCode program to use (default: the one on PATH)"
     )
 
 
 def add_apply(parser: ArgumentParser) -> None:
-    parser.add_argument("--apply", action="store_true", help="carry the plan out")
+    parser.add_argument(
+        "--apply", action="store_true", help="make the changes; without this, only show the plan"
+    )
     options.add_json(parser)
 
 
@@ -24,20 +26,23 @@ def report(
     args: Namespace,
     console: Console,
     repair: Repair,
-    idle: str,
+    nothing_to_do: str,
     done: str = "Done. To reverse it: ocin undo",
 ) -> int:
-    """Print a plan or its outcome. `idle` says that there is nothing to do, `done` what is next."""
+    """Print a repair's plan or outcome, and return the exit status.
+
+    `nothing_to_do` is the message for an empty plan, and `done` the hint after `--apply`.
+    """
     if args.json:
         console.json(repair)
     else:
-        console.lines(
-            [idle] * (not (repair.actions or repair.left)) + recovery.plan(repair, console.style)
-        )
+        lines = recovery.plan_lines(console.style, repair)
+        if not (repair.actions or repair.left):
+            lines.insert(0, nothing_to_do)
+        console.lines(lines)
         if repair.actions and not repair.left:
-            console.hint(
-                done if repair.applied else "Nothing was changed. To do this, add --apply."
-            )
+            planned = "Nothing was changed. To do this, add --apply."
+            console.hint(done if repair.applied else planned)
     if repair.left:
         raise OcinError("Not all of it is back in OpenCode. The notes say why.")
     return 0

@@ -14,7 +14,7 @@ from opencode_introspect.render.context import context_lines
 from opencode_introspect.render.file_events import file_lines
 from opencode_introspect.render.hits import hit_lines
 from opencode_introspect.render.recap import fitted, recap_text
-from opencode_introspect.render.recovery import diagnosis, verdict
+from opencode_introspect.render.recovery import diagnosis_lines, verdict
 from opencode_introspect.render.review import finding_lines, overview_lines, turn_lines
 from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import one_line
@@ -136,5 +136,5 @@ def files(
 
 
 def doctor(call: ToolRequest, session: str | None = None) -> str:
-    found = call.history.doctor(session)
-    return call.text_page([*diagnosis(found, STYLE), verdict(found)])
+    diagnosis = call.history.doctor(session)
+    return call.text_page([*diagnosis_lines(STYLE, diagnosis), verdict(diagnosis)])

@@ -100,7 +100,7 @@ def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
     return types.CallToolResult(content=[content], is_error=is_error)
 
 
-def _server(desk: _Desk, patience: float) -> Server[Any]:
+def _server(desk: _Desk, wait_seconds: float) -> Server[Any]:
     read_only = types.ToolAnnotations(read_only_hint=True)
     listed = [
         types.Tool(
@@ -127,7 +127,7 @@ def _server(desk: _Desk, patience: float) -> Server[Any]:
             desk.submit(request.name, given, caller)
         )
         # A client that asks for progress mostly restarts its clock on each report.
-        started, longest = time.monotonic(), patience * (2 if "progress_token" in meta else 1)
+        started, longest = time.monotonic(), wait_seconds * (2 if "progress_token" in meta else 1)
         while not (await asyncio.wait([work], timeout=min(_PROGRESS_SECONDS, longest)))[0]:
             waited = time.monotonic() - started
             await context.session.report_progress(waited, message=desk.progress)
@@ -156,12 +156,12 @@ async def _listen(server: Server[Any]) -> None:
         await server.run(reading, writing, server.create_initialization_options())
 
 
-def serve(sources: Sequence[str], *, demo: bool, redact: bool, patience: float) -> None:
+def serve(sources: Sequence[str], *, demo: bool, redact: bool, wait_seconds: float) -> None:
     """Serve until the client closes standard input."""
     desk = _Desk(sources, demo=demo, redact=redact)
     gc.freeze()  # Or each full collection would walk all of the SDK's objects.
     try:
         with suppress(BrokenPipeError):
-            asyncio.run(_listen(_server(desk, patience)))
+            asyncio.run(_listen(_server(desk, wait_seconds)))
     finally:
         desk.close()

@@ -1,6 +1,6 @@
 """One module for each command, imported only when that command runs.
 
-A module's docstring is its help, and `EXAMPLES` ends it. `configure(parser)` adds its arguments,
+A module's docstring is its help, and `EXAMPLES` follows it. `configure(parser)` adds its arguments,
 and `run(args, history, console)` returns its exit status.
 """
 
@@ -9,10 +9,15 @@ GROUPS = {
     "What did we do, and where was that?": ("list", "show", "search", "files", "serve"),
     "Was the work any good, and what did it cost?": ("review", "usage"),
     "Where did my sessions go? Can I have them back?": (
-        *("doctor", "recover", "restore", "move", "salvage", "undo"),
+        "doctor",
+        "recover",
+        "restore",
+        "move",
+        "salvage",
+        "undo",
     ),
-    "Keep the archive": ("sync", "backup", "forget"),
-    "Pass the history on": ("export", "sql", "mcp"),
+    "Manage the archive": ("sync", "backup", "forget"),
+    "Use the history in other programs": ("export", "sql", "mcp"),
     "Set up": ("install", "uninstall", "completion"),
 }
 NAMES = tuple(name for names in GROUPS.values() for name in names)

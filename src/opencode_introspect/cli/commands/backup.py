@@ -1,9 +1,13 @@
 """Make a verified copy of OpenCode's database and the archive.
 
-OpenCode may be running. A backup has no credentials and no forgotten sessions.
-Several machines can share one folder. `--source` and `sync` open a backup, or
-the newest of each machine in a folder. `--keep` deletes only this machine's
-backups, and none that has a record which the newer ones lack.
+OpenCode can keep running. A backup holds no credentials and no forgotten
+sessions. Several machines can share one backup folder.
+
+To read a backup, give it to `--source` or to `ocin sync`. If you give the
+folder, they read each machine's newest backup.
+
+--keep deletes only this machine's backups. It never deletes a backup that has
+a record which the newer ones lack.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -21,10 +25,10 @@ EXAMPLES = ("ocin backup", "ocin backup /mnt/disk/opencode --keep 7")
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "folder", nargs="?", metavar="DIR", help="where backups go (default: beside the archive)"
+        "folder", nargs="?", metavar="DIR", help="the backup folder (default: next to the archive)"
     )
     parser.add_argument(
-        "--keep", type=options.count, metavar="N", help="then delete all but the newest N there"
+        "--keep", type=options.count, metavar="N", help="keep only the newest N backups"
     )
     options.add_json(parser)
 
@@ -34,9 +38,9 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if args.json:
         console.json(backup)
         return 0
-    held = f"{recovery.counts(backup.counts)} and " * any(backup.counts)
+    contents = f"{recovery.counts_text(backup.counts)} and " if any(backup.counts) else ""
     place = f"{one_line(tilde(backup.path))} ({words.file_size(backup.size)})"
-    console.lines([f"Backed up {held}the archive to {place}."])
+    console.lines([f"Backed up {contents}the archive to {place}."])
     if backup.removed:
         console.hint(f"Deleted {words.count(len(backup.removed), 'older backup')}.")
     return 0

@@ -1,4 +1,4 @@
-"""Print the script that completes commands and options in a shell."""
+"""Print a shell's tab-completion script."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -21,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, history: History, console: Console) -> int:
     import shtab
 
-    from opencode_introspect.cli.parser import whole_parser
+    from opencode_introspect.cli.parser import full_parser
 
-    console.write(shtab.complete(whole_parser(), args.shell) + "\n")
+    console.write(shtab.complete(full_parser(), args.shell) + "\n")
     return 0

@@ -1,8 +1,10 @@
-"""Find out why sessions are missing, and what brings them back.
+"""Find out why sessions are missing, and how to get them back.
 
-It shows OpenCode's stores and the archive, and checks every known cause. Each
-finding names its fix. Given a session, it says why OpenCode does not show that
-one. It changes nothing in OpenCode, and exits with 1 if it finds an error.
+Shows OpenCode's stores and the archive, and checks every known cause. Each
+finding names the command that fixes it. If you name a session, doctor says why
+OpenCode does not show that one.
+
+It changes nothing in OpenCode. The exit status is 1 if it finds an error.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -17,7 +19,7 @@ EXAMPLES = ("ocin doctor", "ocin doctor 6Rvg0ky4", "ocin doctor --deep")
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", metavar="SESSION", help="ask about this one only")
+    parser.add_argument("name", nargs="?", metavar="SESSION", help="check only this session")
     parser.add_argument(
         "--deep", action="store_true", help="check every page of the archive and the database"
     )
@@ -35,10 +37,10 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if args.dismiss:
         dismissed = words.count(history.dismiss_damage(), "session")
         console.hint(f"Dismissed the damage to {dismissed}. `show` still marks the gaps.")
-    found = history.doctor(args.name, deep=args.deep, opencode=args.opencode)
+    diagnosis = history.doctor(args.name, deep=args.deep, opencode=args.opencode)
     if args.json:
-        console.json(found)
+        console.json(diagnosis)
     else:
-        console.lines(recovery.diagnosis(found, console.style))
-        console.hint(recovery.verdict(found))
-    return int(found.has_errors)
+        console.lines(recovery.diagnosis_lines(console.style, diagnosis))
+        console.hint(recovery.verdict(diagnosis))
+    return 1 if diagnosis.has_errors else 0

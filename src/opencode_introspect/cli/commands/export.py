@@ -1,10 +1,14 @@
-"""Write sessions out, with their subagents and spilled output.
+"""Export sessions, with their subagents and full tool output.
 
-Markdown and HTML are for passing on, so their secrets are masked. JSONL and
-OpenCode's own format are for moving data. They stay whole, unless you add
---redact or an agent has them printed. `opencode` is the format of the
-generation that has the session; `opencode-1` and `opencode-2` convert it. With
-no session it exports the latest, or all that pass the filters.
+With no session, exports the latest one. With filters or --all, exports every
+session that passes the filters.
+
+Markdown and HTML are for sharing, so secrets in them are masked. JSONL and
+OpenCode's format are for moving data, so they are not masked. They are masked
+only if you add --redact, or if an agent prints them.
+
+The format `opencode` matches the OpenCode generation (1.x or 2.x) that has the
+session. `opencode-1` and `opencode-2` convert it to that generation.
 """
 
 import sys
@@ -30,8 +34,10 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("names", nargs="*", metavar="SESSION", help="the sessions to export (default: latest)")
     add("--all", action="store_true", help="every session that passes the filters")
-    add("-f", "--format", help=f"{', '.join(FORMATS)} (default: as PATH ends, else markdown)")
-    add("-o", "--output", metavar="PATH", help="a file, or a folder for one file a session")
+    add(
+        "-f", "--format", help=f"{', '.join(FORMATS)} (default: from PATH's extension, or markdown)"
+    )
+    add("-o", "--output", metavar="PATH", help="a file, or a folder to get one file per session")
     add("--force", action="store_true", help="overwrite files that exist")
     add("--no-subagents", action="store_true", help="leave subagents' sessions out")
     options.add_json(parser)
@@ -44,39 +50,41 @@ def run(args: Namespace, history: History, console: Console) -> int:
         raise InvalidInputError("Name sessions or give --all, not both.")
     is_printed = args.output in (None, "-")
     standard_output = None if args.json else _print
-    done = history.export(
-        args.names or (() if args.all or any(filters.values()) else "latest"),
+    exports_all = args.all or any(filters.values())
+    default_names = () if exports_all else "latest"
+    result = history.export(
+        args.names or default_names,
         format=args.format,
         to=standard_output if is_printed else args.output,
         overwrite=args.force,
         redact=args.redact is not False,
-        # An agent sees what is printed. A file for moving data stays whole unless told otherwise.
+        # An agent sees what is printed. A data file is masked only with --redact.
         redact_data=masking.is_on(args) if is_printed else bool(args.redact),
         subagents=not args.no_subagents,
         **filters,
     )
     if args.json:
-        console.json(done)
-    elif done.files:
-        console.lines(map(one_line, done.files))
-    console.hint(_summary(done))
+        console.json(result)
+    elif result.files:
+        console.lines(map(one_line, result.files))
+    console.hint(_summary(result))
     return 0
 
 
 def _print(text: str) -> None:
-    """An export is UTF-8 with LF, whatever the locale and the platform."""
+    """Write to standard output as UTF-8 with LF, whatever the locale and the platform."""
     sys.stdout.buffer.write(text.encode())
     sys.stdout.buffer.flush()
 
 
-def _summary(done: Export) -> str:
-    summary = f"Exported {words.count(len(done.sessions), 'session')}. "
-    if done.masked is None:
-        summary += "Secrets are not masked: this export is whole, with any keys in it."
-    elif done.masked:
-        summary += f"Masked {words.count(done.masked, 'secret')}; --no-redact keeps them."
+def _summary(result: Export) -> str:
+    summary = f"Exported {words.count(len(result.sessions), 'session')}. "
+    if result.masked is None:
+        summary += "Secrets are not masked: this export includes any keys that the sessions hold."
+    elif result.masked:
+        summary += f"Masked {words.count(result.masked, 'secret')}; --no-redact keeps them."
     else:
         summary += "Masked 0 secrets."
-    if done.format.startswith("opencode") and len(done.sessions) > max(len(done.files), 1):
+    if result.format.startswith("opencode") and len(result.sessions) > max(len(result.files), 1):
         summary += "\nOpenCode imports only a file's first session. For the subagents: -o FOLDER/"
     return summary

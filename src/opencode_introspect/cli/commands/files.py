@@ -1,10 +1,11 @@
 """Show which sessions read or changed a file or folder.
 
-Each read, write, edit and delete stands under its session and the prompt that
-led to it. A call that failed changed nothing, and is left out. A relative PATH
-starts at the working directory; if no session touched that, it may stand
-anywhere in a path, so a bare name finds a file in any project. --session
-includes its subagents.
+Lists each read, write, edit and delete under its session and prompt. Failed
+tool calls are left out, because they changed nothing.
+
+A relative PATH starts at the working directory. If no session touched that
+path, it can match anywhere in a path. So `README.md` finds that file in every
+project. --session includes the session's subagents.
 """
 
 import os
@@ -24,11 +25,12 @@ EXAMPLES = (
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("path", nargs="?", metavar="PATH", help="a file or folder, which need not exist any more")
+    add("path", nargs="?", metavar="PATH", help="a file or folder, even one that was deleted")
     add("--diff", action="store_true", help="show each change")
     add("--changed", action="store_true", help="leave out reads")
     add(
-        *("-n", "--limit"),
+        "-n",
+        "--limit",
         type=options.count,
         metavar="N",
         help=f"the latest N; 0 for all (default {FILES_LIMIT}, or all with --session)",
@@ -38,7 +40,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
-    limit = args.limit if args.limit is not None else 0 if args.session else FILES_LIMIT
+    default_limit = 0 if args.session else FILES_LIMIT
+    limit = default_limit if args.limit is None else args.limit
     filters = options.filters(args)
     events = history.files(args.path, changed=args.changed, diff=args.diff, limit=limit, **filters)
     if args.json:
@@ -50,9 +53,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
         console.lines(file_lines(console.style, events))
         files = words.count(len({event.path for event in events}), "file")
         sessions = words.count(len({event.session_id for event in events}), "session")
-        console.hint(
-            f"{files} in {sessions}. Read the latest: {options.again(args)} show {events[0].handle}"
-        )
+        command = f"{options.command_prefix(args)} show {events[0].handle}"
+        console.hint(f"{files} in {sessions}. Read the latest: {command}")
     else:
         touched = "changed" if args.changed else "read or changed"
         within = " within these filters" if any(filters.values()) else ""

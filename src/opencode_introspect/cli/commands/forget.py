@@ -1,9 +1,11 @@
 """Remove a session and its subagents from the archive and the index.
 
-Their text leaves both files, and the backups in ocin's own folder. They are
-never archived, listed or searched again. OpenCode's own copy is not touched.
-Nor are other backups, forks and databases that were set aside, which it names.
-For a session that is `gone`, this cannot be undone.
+Also removes them from the backups in ocin's own folder. They are never
+archived, listed or searched again. For a session that is `gone`, this cannot
+be undone.
+
+OpenCode's own copy stays. So do other backups, forks, and databases that were
+set aside. The command names those.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -19,7 +21,7 @@ EXAMPLES = ("ocin forget 6Rvg0ky4", "ocin forget 6Rvg0ky4 --yes", "ocin forget -
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="SESSION", help="the session to forget")
-    parser.add_argument("-y", "--yes", action="store_true", help="do not ask first")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask for confirmation")
     parser.add_argument(
         "--revoke", action="store_true", help="archive it again, if OpenCode still has it"
     )
@@ -39,8 +41,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
     what = words.count(len(sessions), "session")
     if sessions and not args.yes:
         for session in sessions:
-            only = " (OpenCode no longer has it)" if session.state == "gone" else ""
-            console.hint(f"{session.short_id}  {one_line(session.title)}{only}")
+            warning = " (OpenCode no longer has it)" if session.state == "gone" else ""
+            console.hint(f"{session.short_id}  {one_line(session.title)}{warning}")
         if not console.confirm(f"Remove {what} from the archive for good?", "--yes"):
             console.hint("Nothing was changed.")
             return 0
@@ -48,8 +50,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if args.json:
         console.json({"forgotten": [session.id for session in sessions]})
     else:
-        named = [one_line(f"Forgot {session.short_id}: {session.title}") for session in sessions]
-        console.lines(named or ["It was forgotten already."])
+        lines = [one_line(f"Forgot {session.short_id}: {session.title}") for session in sessions]
+        console.lines(lines or ["It was forgotten already."])
     if sessions and sessions[0].resumable:
         console.hint(
             f"OpenCode still has it. To delete that: opencode session delete {sessions[0].id}"

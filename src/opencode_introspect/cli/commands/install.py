@@ -1,12 +1,12 @@
-"""Give agents the history, and fill the archive automatically.
+"""Set up agent access and automatic archiving.
 
   skill   teaches Claude Code and OpenCode when and how to use ocin
   mcp     adds `ocin mcp` to their config files, keeping comments and order
-  plugin  has OpenCode archive a session each time it goes idle
+  plugin  makes OpenCode archive a session each time it goes idle
   timer   archives once a day, with systemd, cron, launchd or Task Scheduler
 
-It shows the plan, and acts only with --apply. Running it again is safe, and
-brings everything up to date after ocin has moved or been upgraded.
+Only shows the plan until you add --apply. It is safe to run again. Do that
+after you move or upgrade ocin.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -25,29 +25,29 @@ EXAMPLES = ("ocin install", "ocin install --apply", "ocin install plugin timer -
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(SETUP_PARTS)} (default: all)")
-    add("--apply", action="store_true", help="carry the plan out")
+    add("--apply", action="store_true", help="make the changes; without this, only show the plan")
     options.add_json(parser)
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
     report = history.install(args.parts, apply=args.apply)
-    after = "Restart OpenCode and Claude Code. To archive what is there now: ocin sync"
-    return present(report, args, console, after)
+    next_step = "Restart OpenCode and Claude Code. To archive what is there now: ocin sync"
+    return print_report(report, args, console, next_step)
 
 
-def present(report: SetupReport, args: Namespace, console: Console, after: str) -> int:
-    """`after` is what to say once something has changed."""
+def print_report(report: SetupReport, args: Namespace, console: Console, next_step: str) -> int:
+    """Print the steps and return the exit status. `next_step` is the hint after a change."""
     if args.json:
         console.json(report)
     else:
         console.lines(setup_lines(console.style, report))
         if any(step.changes for step in report.actions):
-            console.hint(after if report.applied else "This is the plan. To act, add --apply.")
+            console.hint(next_step if report.applied else "This is the plan. To act, add --apply.")
         else:
             console.hint("Nothing to change.")
     if failed := [tilde(step.target) for step in report.actions if step.action == "fail"]:
         raise InvalidInputError(
             f"Cannot change {' or '.join(failed)}. The other steps do not depend on that. "
-            "Mend what is named above, then run the command again."
+            "Fix the problem shown above, then run the command again."
         )
     return 0

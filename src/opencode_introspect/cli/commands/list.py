@@ -1,8 +1,9 @@
-"""List sessions, last updated first.
+"""List sessions, most recently updated first.
 
-Subagents stand under their parent. A session marked `gone` is only in the
-archive, and one marked `elsewhere` or `on NAME` is not from this machine.
---since and --until keep the sessions with a message in that span.
+Subagents are listed under their parent. A session marked `gone` is only in the
+archive. One marked `elsewhere` or `on NAME` is not from this machine.
+
+--since and --until keep the sessions that have a message in that period.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -35,7 +36,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
     from opencode_introspect.render.sessions import session_table
 
     console.lines(session_table(console.style, sessions))
-    hints = [f"Read one: {options.again(args)} show {sessions[0].short_id}"]
+    hints = [f"Read one: {options.command_prefix(args)} show {sessions[0].short_id}"]
     if len(sessions) == args.limit:
         hints.insert(0, f"The latest {args.limit}; --limit 0 lists all.")
     if any(session.turns is None for session in sessions):

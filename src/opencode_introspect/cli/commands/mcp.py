@@ -1,8 +1,10 @@
 """Serve the history to an agent over MCP, on stdin and stdout.
 
-Its tools only read: list, search, read, review, usage, files and doctor. Each
-answer fits a budget, has its secrets masked, and says how to get the next page.
-The agent's host starts this command; `ocin install mcp` tells it to.
+The agent's program starts this command. `ocin install mcp` sets that up.
+
+The tools are list, search, read, review, usage, files and doctor. They only
+read. Each answer fits a token budget and says how to get the next page.
+Secrets are masked.
 """
 
 import sys
@@ -13,16 +15,16 @@ from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
 
 EXAMPLES = ("ocin mcp", "ocin mcp --no-redact", "ocin mcp --demo")
-_USUAL_WAIT = 25
+_DEFAULT_WAIT = 25
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--wait",
         type=options.count,
-        default=_USUAL_WAIT,
+        default=_DEFAULT_WAIT,
         metavar="SECONDS",
-        help=f"after this long, ask the agent to call again (default {_USUAL_WAIT})",
+        help=f"after this long, ask the agent to call again (default {_DEFAULT_WAIT})",
     )
 
 
@@ -36,5 +38,5 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if sys.stdin.isatty():
         console.hint("This waits for an MCP client; Ctrl-D ends it. To set one up: ocin install")
     # The server opens a history of its own, whose warnings and progress go to the client.
-    serve(args.source, demo=args.demo, redact=args.redact is not False, patience=args.wait)
+    serve(args.source, demo=args.demo, redact=args.redact is not False, wait_seconds=args.wait)
     return 0

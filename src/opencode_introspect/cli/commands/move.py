@@ -1,7 +1,7 @@
-"""Make the sessions of a moved folder appear in the new one.
+"""Make the sessions of a moved folder appear in the new folder.
 
-Subfolders and subagents come along. No file of yours is moved. It only shows
-the plan until you add --apply.
+Includes subagents and the sessions of subfolders. It moves none of your files.
+Only shows the plan until you add --apply.
 """
 
 from argparse import ArgumentParser, Namespace

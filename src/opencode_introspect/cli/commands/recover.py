@@ -1,10 +1,14 @@
 """Bring lost sessions back into OpenCode.
 
-It plans every fix that needs nothing more from you: it rebuilds a wiped,
-missing or corrupt database, takes in sessions that are stranded elsewhere,
-files sessions where OpenCode looks for them, and mends records that it refuses.
-What you may have deleted on purpose is left to `restore`. It only shows the
-plan until you add --apply.
+Plans every fix that needs no decision from you. It can:
+
+  - rebuild a wiped, missing or corrupt database
+  - bring in sessions from stores that OpenCode no longer reads
+  - put sessions in the project where OpenCode looks for them
+  - fix records that OpenCode refuses to load
+
+It skips sessions that you may have deleted on purpose. Use `restore` for those.
+Only shows the plan until you add --apply.
 """
 
 from argparse import ArgumentParser, Namespace

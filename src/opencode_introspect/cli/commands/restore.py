@@ -1,7 +1,7 @@
 """Put chosen sessions back in OpenCode, with their subagents.
 
-It also fills in messages that a session has lost, and a session that you name
-leaves OpenCode's own archive. It only shows the plan until you add --apply.
+Also fills in messages that a session has lost. If you name a session that is
+archived in OpenCode, it is unarchived. Only shows the plan until you add --apply.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -20,7 +20,7 @@ EXAMPLES = (
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("names", nargs="*", metavar="SESSION", help="the sessions to put back")
     parser.add_argument(
-        "--undone", action="store_true", help="also put back the turns that count as undone"
+        "--undone", action="store_true", help="also put back the turns that are treated as undone"
     )
     repair_output.add_opencode(parser)
     repair_output.add_apply(parser)
@@ -32,5 +32,5 @@ def run(args: Namespace, history: History, console: Console) -> int:
     repair = history.restore(
         args.names, apply=args.apply, opencode=args.opencode, undone=args.undone, **filters
     )
-    idle = "Nothing to put back." if repair.notes else "OpenCode has all of that already."
-    return repair_output.report(args, console, repair, idle)
+    nothing_to_do = "Nothing to put back." if repair.notes else "OpenCode has all of that already."
+    return repair_output.report(args, console, repair, nothing_to_do)

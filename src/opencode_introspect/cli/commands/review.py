@@ -1,8 +1,10 @@
 """Assess the agent's work, with evidence.
 
-For a session: what each turn was asked, changed, checked and said, and then
-the findings, worst first, each with a handle that `show` opens. Without a
-session: those that need a look, and the rates by model and by agent.
+With a session, shows what each turn asked, changed, checked and said. The
+findings follow, worst first. Each has a handle that `ocin show` opens.
+
+Without a session, lists the sessions that need a look. It also shows the rates
+of findings and errors for each model and agent.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -31,8 +33,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, history: History, console: Console) -> int:
     filters = options.filters(args)
-    if (name := args.name if args.name is not None else filters.pop("session")) is None:
-        return _overview(args, history, console)
+    name = filters.pop("session") if args.name is None else args.name
+    if name is None:
+        return _print_overview(args, history, console)
     review = history.review(name, **filters)
     if turns := review.turns[-args.last :]:
         findings = tuple(f for f in review.findings if f.turn >= turns[0].number)
@@ -45,18 +48,19 @@ def run(args: Namespace, history: History, console: Console) -> int:
 
     console.lines(review_lines(console.style, review, full=args.full))
     if review.findings:
-        console.hint(f"See the evidence: {options.again(args)} show {review.findings[0].handle}")
+        command = f"{options.command_prefix(args)} show {review.findings[0].handle}"
+        console.hint(f"See the evidence: {command}")
     return 0
 
 
-def _overview(args: Namespace, history: History, console: Console) -> int:
+def _print_overview(args: Namespace, history: History, console: Console) -> int:
     overview = history.review_all(limit=args.limit, **options.filters(args))
     if args.json:
         console.json(overview)
         return 0
     if not overview.reviewed:
         console.hint(
-            f"No session passes these filters. See what there is: {options.again(args)} list"
+            f"No session passes these filters. See what there is: {options.command_prefix(args)} list"
         )
         return 0
 
@@ -66,7 +70,8 @@ def _overview(args: Namespace, history: History, console: Console) -> int:
     console.lines(overview_lines(console.style, overview))
     hint = f"{words.count(overview.reviewed, 'session')} reviewed, {overview.flagged:,} flagged."
     if overview.sessions:
-        hint += f" Read one: {options.again(args)} review {overview.sessions[0].session.short_id}"
+        worst = overview.sessions[0].session
+        hint += f" Read one: {options.command_prefix(args)} review {worst.short_id}"
     console.hint(hint)
     if len(overview.sessions) < overview.flagged:
         console.hint(f"Stopped at {args.limit}; --limit 0 lists all.")

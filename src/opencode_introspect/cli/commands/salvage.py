@@ -1,8 +1,10 @@
-"""Archive what a damaged or emptied database still holds.
+"""Archive what is left in a damaged or emptied database.
 
-It reads the pages of the database and its WAL, deleted ones too, and keeps each
-record that it can prove whole. It never writes to them. Quit OpenCode first:
-every write to the database can destroy what is left in it.
+Quit OpenCode first. Every write to the database can destroy what is left.
+
+Reads the pages of the database and of its write-ahead log (WAL), including
+deleted pages. Keeps each record that it can prove is intact. It never writes
+to the database.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -20,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
         "path",
         nargs="?",
         metavar="PATH",
-        help="a database or a data folder (default: the live one)",
+        help="a database or a data folder (default: the one that OpenCode uses)",
     )
     options.add_json(parser)
 

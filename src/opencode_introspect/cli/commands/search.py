@@ -1,12 +1,14 @@
 """Find text in all sessions.
 
-The query is literal and matches without case, also inside words. It covers
-titles, prompts, replies, reasoning, attached text, and every tool's input and
-output, spilled output included. Each hit starts with a handle that `show`
-opens. Exit status 1 means no match.
+The query is literal text. It ignores case, and also matches inside words.
+Search covers titles, prompts, replies, reasoning, attached text, and the full
+input and output of every tool call.
 
-With --secrets there is no query: it lists the keys, tokens and passwords that
-sessions hold, masked, and all of them unless --limit says otherwise.
+Each hit starts with a handle that `ocin show` opens. The exit status is 1 if
+nothing matches.
+
+--secrets takes no query. It lists the keys, tokens and passwords in your
+sessions, masked. It lists all of them unless you give --limit.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -32,8 +34,8 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("query", nargs="*", metavar="QUERY", help="the text to find; words are joined by spaces")
     add("-E", "--regex", action="store_true", help="the query is a regular expression (RE2)")
-    add("--ranked", action="store_true", help="the query is words; best sessions first")
-    add("-s", "--case-sensitive", action="store_true", help="match case too")
+    add("--ranked", action="store_true", help="find the words in any order; best sessions first")
+    add("-s", "--case-sensitive", action="store_true", help="do not ignore case")
     add("--secrets", action="store_true", help="find keys and passwords instead, and mask them")
     add(
         "--in",
@@ -41,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="KINDS",
-        help=f"only in these, separated by commas: {', '.join(KINDS)}",
+        help=f"search only these kinds of text, separated by commas: {', '.join(KINDS)}",
     )
     add("--tool", metavar="NAME", help="only in calls of this tool")
     options.add_limit(parser, SEARCH_LIMIT, "hits")
@@ -52,10 +54,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace, history: History, console: Console) -> int:
     if args.secrets:
-        hits, what, nothing = _secrets(args, history)
+        hits, count_text, no_match_hint = _find_secrets(args, history)
     else:
         args.limit = SEARCH_LIMIT if args.limit is None else args.limit
-        hits, what, nothing = _matches(args, history)
+        hits, count_text, no_match_hint = _find_matches(args, history)
     if args.json:
         console.json(hits)
     elif hits:
@@ -63,16 +65,17 @@ def run(args: Namespace, history: History, console: Console) -> int:
 
         console.lines(hit_lines(console.style, hits))
         sessions = words.count(len({hit.session_id for hit in hits}), "session")
-        console.hint(f"{what} in {sessions}. Read one: {options.again(args)} show {hits[0].handle}")
+        command = f"{options.command_prefix(args)} show {hits[0].handle}"
+        console.hint(f"{count_text} in {sessions}. Read one: {command}")
         if len(hits) == args.limit:
             console.hint(f"Stopped at {args.limit}; --limit 0 finds all.")
     else:
-        console.hint(nothing)
+        console.hint(no_match_hint)
     return 0 if hits else NO_MATCH
 
 
-def _matches(args: Namespace, history: History) -> tuple[list[Hit], str, str]:
-    """The hits, their number in words, and what to say if there are none."""
+def _find_matches(args: Namespace, history: History) -> tuple[list[Hit], str, str]:
+    """Search for the query. Return the hits, their count in words, and the hint for none."""
     query = " ".join(args.query)
     hits = history.search(
         query,
@@ -84,16 +87,18 @@ def _matches(args: Namespace, history: History) -> tuple[list[Hit], str, str]:
         limit=args.limit,
         **options.filters(args),
     )
-    several = " " in query.strip() and not (args.ranked or args.regex)
-    nothing = "No match." + " To find the words in any order, add --ranked." * several
+    no_match_hint = "No match."
+    if " " in query.strip() and not (args.ranked or args.regex):
+        no_match_hint += " To find the words in any order, add --ranked."
     if not args.regex and any(sign in query for sign in (".*", ".+", "\\d", "\\w", "|")):
-        nothing = "No match. The query is literal; for a pattern, add --regex."
+        no_match_hint = "No match. The query is literal; for a pattern, add --regex."
     if args.tool in ("bash", "shell"):
-        nothing += " The shell is `bash` in OpenCode 1.x, and `shell` in 2.x."
-    return hits, words.count(len(hits), "match", "matches"), nothing
+        no_match_hint += " The shell is `bash` in OpenCode 1.x, and `shell` in 2.x."
+    return hits, words.count(len(hits), "match", "matches"), no_match_hint
 
 
-def _secrets(args: Namespace, history: History) -> tuple[list[Hit], str, str]:
+def _find_secrets(args: Namespace, history: History) -> tuple[list[Hit], str, str]:
+    """Search for secrets. Return the hits, their count in words, and the hint for none."""
     if args.query or args.regex or args.ranked or args.case_sensitive:
         raise InvalidInputError(
             "--secrets takes no query, nor --regex, --ranked or --case-sensitive. To narrow it, "

@@ -1,8 +1,10 @@
 """Browse the history in a web browser.
 
-The viewer has sessions, search, transcripts, usage, files and health. It only
-reads. It listens on this computer alone, and answers only at the address that
-it prints, which holds a new secret each time. Ctrl-C stops it.
+The viewer shows sessions, search, transcripts, usage, files and health. It
+only reads. Ctrl-C stops it.
+
+Only this computer can connect, and only at the printed address. That address
+contains a new secret each time.
 """
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -13,17 +15,17 @@ from opencode_introspect.errors import NoDataError, SourceError
 from opencode_introspect.history import History
 
 EXAMPLES = ("ocin serve", "ocin --demo serve", "ocin serve --port 8000 --no-open")
-_USUAL_PORT, _LAST_PORT = 4747, 65535
+_DEFAULT_PORT, _MAX_PORT = 4747, 65535
 
 
 def _port(text: str) -> int:
-    if not (text.isdecimal() and int(text) <= _LAST_PORT):
-        raise ArgumentTypeError(f"{text!r} is not a port; give 0 to {_LAST_PORT}")
+    if not (text.isdecimal() and int(text) <= _MAX_PORT):
+        raise ArgumentTypeError(f"{text!r} is not a port; give 0 to {_MAX_PORT}")
     return int(text)
 
 
 def configure(parser: ArgumentParser) -> None:
-    help_text = f"the port; 0 for any (default: {_USUAL_PORT}, or any if that is busy)"
+    help_text = f"the port; 0 for any (default: {_DEFAULT_PORT}, or any if that is busy)"
     parser.add_argument("--port", type=_port, metavar="N", help=help_text)
     parser.add_argument("--no-open", action="store_true", help="do not open a browser")
 
@@ -31,7 +33,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, history: History, console: Console) -> int:
     from opencode_introspect.web.server import Viewer, listen
 
-    with listen((_USUAL_PORT, 0) if args.port is None else (args.port,)) as listener:
+    ports = [_DEFAULT_PORT, 0] if args.port is None else [args.port]
+    with listen(ports) as listener:
         viewer = Viewer(history, listener)
         try:
             viewer.prepare()

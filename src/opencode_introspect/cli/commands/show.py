@@ -1,11 +1,14 @@
 """Read a session.
 
-Long outputs are folded, and edits are diffs. Given the handle of a search hit
-(SESSION:PLACE), it shows that place unfolded, with what came before and after.
-The filters say among which sessions `latest` is meant.
+Long outputs are folded, and edits are shown as diffs. With filters, `latest`
+means the latest session that passes them.
 
---recap sums the session up, so that another one can pick the work up: its goal,
-what was done, the files, the checks and what is open, with secrets masked.
+Give a search hit's handle (SESSION:PLACE) to see that place unfolded, with the
+messages around it.
+
+--recap prints a summary that another session can continue from. It has the
+goal, what was done, the files, the checks and what is still open. Secrets in
+it are masked.
 """
 
 import os
@@ -27,28 +30,28 @@ EXAMPLES = (
     "ocin show 6Rvg0ky4 --json",
     "ocin show latest --recap --budget 800",
 )
-_USUAL_REACH = 2
-_USUAL_BUDGET, _LEAST_BUDGET = 1500, 200
+_DEFAULT_AROUND = 2
+_DEFAULT_BUDGET, _MIN_BUDGET = 1500, 200
 
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("name", nargs="?", metavar="SESSION", help="a session or a hit's handle (default: latest)")
-    add("--full", action="store_true", help="fold nothing: all reasoning, inputs and outputs")
+    add("--full", action="store_true", help="show all reasoning, inputs and outputs in full")
     add("--conversation", action="store_true", help="only the prompts and replies")
     add("--last", type=options.count, default=0, metavar="N", help="only the last N turns")
     add(
         "--around",
         type=options.count,
         metavar="N",
-        help=f"with a handle, N messages on each side (default {_USUAL_REACH}; all with --json)",
+        help=f"with a handle, N messages on each side (default {_DEFAULT_AROUND}; all with --json)",
     )
-    add("--recap", action="store_true", help="sum it up, for another session to carry on")
+    add("--recap", action="store_true", help="print a summary, to continue in another session")
     add(
         "--budget",
         type=options.count,
         metavar="TOKENS",
-        help=f"the most that a recap takes; 0 for no limit (default {_USUAL_BUDGET})",
+        help=f"the largest size of a recap; 0 for no limit (default {_DEFAULT_BUDGET})",
     )
     options.add_json(parser)
     options.add_filters(parser)
@@ -58,11 +61,11 @@ def run(args: Namespace, history: History, console: Console) -> int:
     filters = options.filters(args)
     name = args.name or filters.pop("session") or "latest"
     if args.recap:
-        return _recap(args, history, console, name, filters)
+        return _print_recap(args, history, console, name, filters)
     if args.budget is not None:
         raise InvalidInputError("--budget is the size of a recap. Add --recap, or leave it out.")
     transcript = history.show(name, **filters)
-    turns = _chosen(transcript, args)
+    turns = _select_turns(transcript, args)
     if args.json:
         console.json(excerpts.narrowed(transcript, turns))
         return 0
@@ -86,11 +89,11 @@ def run(args: Namespace, history: History, console: Console) -> int:
             "Its folder does not exist. If that has moved: ocin move OLD_FOLDER NEW_FOLDER"
         )
     if transcript.focus:
-        console.hint(f"The whole session: {options.again(args)} show {session.short_id}")
+        console.hint(f"The whole session: {options.command_prefix(args)} show {session.short_id}")
     return 0
 
 
-def _recap(
+def _print_recap(
     args: Namespace, history: History, console: Console, name: str, filters: FilterOptions
 ) -> int:
     from opencode_introspect.render import as_json
@@ -102,9 +105,10 @@ def _recap(
             "A recap covers the whole session, so --full, --conversation, --last and --around do "
             "not go with it. To choose its size, use --budget."
         )
-    budget = _USUAL_BUDGET if args.budget is None else args.budget
-    if 0 < budget < (least := _LEAST_BUDGET * (2 if args.json else 1)):
-        raise InvalidInputError(f"{budget} tokens hold no recap. Give {least} or more.")
+    budget = _DEFAULT_BUDGET if args.budget is None else args.budget
+    least = 2 * _MIN_BUDGET if args.json else _MIN_BUDGET
+    if 0 < budget < least:
+        raise InvalidInputError(f"{budget} tokens are too few for a recap. Give {least} or more.")
     recap = history.recap(name, redact=args.redact is not False, **filters)
     if budget:
         recap = fitted(recap, budget, as_json.dumps if args.json else recap_text)
@@ -117,10 +121,11 @@ def _recap(
     return 0
 
 
-def _chosen(transcript: Transcript, args: Namespace) -> list[Turn]:
+def _select_turns(transcript: Transcript, args: Namespace) -> list[Turn]:
+    """Return the turns to show, after `--around`, `--last` and `--conversation`."""
     turns = transcript.turns()
     if transcript.focus and not (args.json and args.around is None):
-        reach = _USUAL_REACH if args.around is None else args.around
-        turns = excerpts.around(turns, transcript.focus, reach)
+        around = _DEFAULT_AROUND if args.around is None else args.around
+        turns = excerpts.around(turns, transcript.focus, around)
     turns = excerpts.last_turns(turns, args.last)
     return excerpts.conversation(turns) if args.conversation else turns

@@ -1,9 +1,10 @@
-"""Ask the history in SQL.
+"""Query the history with SQL.
 
-The views are sessions, messages, parts, tool_calls and usage, the same for every
-OpenCode generation. With no query it lists their columns. The dialect is
-SQLite's. A query can only read. The filters choose the sessions that the views
-hold, and make a query over their messages quicker.
+The views are sessions, messages, parts, tool_calls and usage. They are the same
+for every OpenCode version. With no query, lists their columns.
+
+Queries use SQLite's syntax, and can only read. Filters choose the sessions in
+the views, which makes a query over messages faster.
 """
 
 import sys
@@ -36,16 +37,18 @@ def run(args: Namespace, history: History, console: Console) -> int:
     from opencode_introspect.render import sql_result
 
     query = sys.stdin.read() if args.query == "-" else args.query
-    answer = history.sql(_COLUMNS if query is None else query, **options.filters(args))
+    result = history.sql(_COLUMNS if query is None else query, **options.filters(args))
     if args.json:
-        console.json(sql_result.records(answer))
+        console.json(sql_result.records(result))
     elif args.csv:
         from opencode_introspect.render.as_csv import csv_lines
 
-        console.lines(csv_lines(*answer))
+        console.lines(csv_lines(*result))
     else:
-        lines, cut = sql_result.table_lines(console.style, answer)
+        lines, was_cut = sql_result.table_lines(console.style, result)
         console.lines(lines)
-        whole = " Long values are cut; --json and --csv have them whole."
-        console.hint(f"{words.count(len(answer.rows), 'row')}.{whole * cut}")
+        hint = f"{words.count(len(result.rows), 'row')}."
+        if was_cut:
+            hint += " Long values are cut; --json and --csv print them in full."
+        console.hint(hint)
     return 0

@@ -1,8 +1,10 @@
-"""Archive all that is new, so that it outlives OpenCode's own copy.
+"""Archive everything new, so that it survives if OpenCode loses it.
 
-Other commands archive what they read; this one does it all now. Given paths
-(data folders, databases, backups, exports or folders of exports), it adds those
-to the archive too. Each sync also checks a slice of the archive for damage.
+Other commands archive only what they read. This one archives everything now.
+Each sync also checks a part of the archive for damage.
+
+Give paths to add other history to the archive. A path can be a data folder, a
+database, a backup, an export or a folder of exports.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -31,13 +33,13 @@ def run(args: Namespace, history: History, console: Console) -> int:
         console.json(report)
         return 0
     done = f"Synced {words.count(report.changed, 'session')}." if report.changed else "Nothing new."
-    held = f"{report.sessions:,}"
+    totals = f"{report.sessions:,}"
     if report.gone:
-        held += f", {report.gone:,} of them gone from OpenCode"
+        totals += f", {report.gone:,} of them gone from OpenCode"
     if report.elsewhere:
-        held += f", {report.elsewhere:,} from elsewhere"
+        totals += f", {report.elsewhere:,} from elsewhere"
     place = f"{safe(tilde(report.archive))}, {words.file_size(report.archive_bytes)}"
-    console.lines([f"{done} The archive holds {held} ({place})."])
+    console.lines([f"{done} The archive holds {totals} ({place})."])
     if report.damaged:
-        console.hint("Some history that damage took is still missing. Run `ocin doctor`.")
+        console.hint("Some history is still missing because of damage. Run `ocin doctor`.")
     return 0

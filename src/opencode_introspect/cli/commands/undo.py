@@ -1,7 +1,7 @@
 """Reverse the last recover, restore or move.
 
-Whatever OpenCode wrote since then stays, so a session that you have continued
-is not taken out again. It only shows the plan until you add --apply.
+Everything that OpenCode wrote since then stays. So a restored session that you
+have continued is not removed. Only shows the plan until you add --apply.
 """
 
 from argparse import ArgumentParser, Namespace

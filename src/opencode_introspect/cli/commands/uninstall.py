@@ -1,7 +1,7 @@
-"""Take out what `install` put in.
+"""Remove what `install` set up.
 
-Each config file is left as it was before, with whatever you changed since. The
-archive stays. It shows the plan, and acts only with --apply.
+Each config file goes back to how it was, and keeps the changes that you made
+since. The archive stays. Only shows the plan until you add --apply.
 """
 
 from argparse import Namespace
@@ -17,4 +17,4 @@ configure = install.configure
 
 def run(args: Namespace, history: History, console: Console) -> int:
     report = history.uninstall(args.parts, apply=args.apply)
-    return install.present(report, args, console, "The archive is untouched.")
+    return install.print_report(report, args, console, "The archive is untouched.")

@@ -1,13 +1,15 @@
-"""Show cost and tokens, or one session's context.
+"""Show cost and tokens, or what filled one session's context.
 
-Each model call counts once: also in a fork, a subagent, an undone turn, or a
-session that only the archive has. COST is what OpenCode recorded. Where that
-is 0 and the model's price is known, ESTIMATE has its list price. Days are
-local, and the filters choose single calls. By tool it shows no cost, but each
-tool's calls, failures and size of output.
+Each model call counts once. That includes calls in forks, subagents, undone
+turns, and sessions that only the archive has. Filters choose single calls.
+Days are in local time.
 
-With --session and no --by, it charts the context at each model call, with
-compactions, cache misses, and the tool outputs and files that filled it most.
+COST is what OpenCode recorded. If it recorded 0 and the model's price is known,
+ESTIMATE shows the list price. `--by tool` shows calls, failures and output size
+instead of cost.
+
+With --session and no --by, draws the context size at each model call. It also
+lists compactions, cache misses, and the largest tool outputs and files.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -29,15 +31,17 @@ def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--by", choices=KEYS, metavar="KEY", help=f"{', '.join(KEYS)} (default day)")
     add(
-        *("-n", "--limit"),
+        "-n",
+        "--limit",
         type=options.count,
         metavar="N",
-        help=f"only the N latest or dearest rows; for a context, the N largest outputs and files "
+        help=f"only the N latest or most expensive rows; with --session, the N largest outputs "
+        "and files "
         f"(default {FILLERS_LIMIT}); 0 for all",
     )
-    forms = parser.add_mutually_exclusive_group()
-    forms.add_argument("--json", action="store_true", help="print one JSON value")
-    forms.add_argument("--csv", action="store_true", help="print the rows as CSV")
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--json", action="store_true", help="print one JSON value")
+    formats.add_argument("--csv", action="store_true", help="print the rows as CSV")
     options.add_filters(parser)
 
 
@@ -61,6 +65,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
 
 
 def _print(args: Namespace, report: UsageReport | ContextReport, console: Console) -> None:
+    """Print a report as CSV, or as text followed by hints."""
     from opencode_introspect.render import context, usage
 
     if args.csv:
@@ -79,10 +84,14 @@ def _print(args: Namespace, report: UsageReport | ContextReport, console: Consol
         filtered = any(options.filters(args).values())
         call = "tool call" if report.by == "tool" else "model call"
         console.hint(f"No {call} passes these filters." if filtered else f"No {call}s.")
-    for note in () if args.csv else usage.usage_notes(report):
+    if args.csv:
+        return
+    for note in usage.usage_notes(report):
         console.hint(note)
-    if isinstance(report, UsageReport) and report.rows and not args.csv:
+    if isinstance(report, UsageReport) and report.rows:
         if len(report.rows) == args.limit:
             console.hint("The total covers all rows; --limit 0 shows them.")
         if short_id := report.rows[0].short_id:
-            console.hint(f"See one's context: {options.again(args)} usage --session {short_id}")
+            console.hint(
+                f"See one's context: {options.command_prefix(args)} usage --session {short_id}"
+            )
