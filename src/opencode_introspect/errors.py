@@ -6,7 +6,7 @@ class OcinError(Exception):
 
 
 class InvalidInputError(OcinError, ValueError):
-    """An argument makes no sense: a bad date, pattern or path."""
+    """An argument is not valid, such as a bad date, pattern or path."""
 
 
 class NotFoundError(OcinError, LookupError):
@@ -18,7 +18,7 @@ class AmbiguousError(OcinError, LookupError):
 
 
 class NoDataError(OcinError):
-    """There is no readable history where the package looked."""
+    """There is no history in the places where ocin looked."""
 
 
 class SourceError(OcinError):

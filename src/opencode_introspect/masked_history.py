@@ -1,4 +1,4 @@
-"""A history whose every answer has its secrets masked, for when an agent is asking."""
+"""A `History` that masks the secrets in all its results. Agents get this one."""
 
 from __future__ import annotations
 
@@ -18,28 +18,29 @@ if TYPE_CHECKING:
 
 
 class MaskedHistory(History):
-    """Each method's answer is masked on its way out, so a new method is masked too.
+    """Masks each result as it is returned, so a new method of `History` is masked too.
 
-    A method that shortens text is overridden, as no rule knows half a secret.
+    A method that shortens text must mask it first, because no rule recognises half a secret. Those
+    methods are overridden here.
     """
 
     _masker: Masker | None = None
 
     @staticmethod
     def warm() -> None:
-        """Load the rules now, so that the first answer need not wait for them."""
+        """Load the rules now, so that the first result need not wait for them."""
         from opencode_introspect.secrets.masking import Masker
 
         Masker.warm()
 
     def masker(self) -> Masker:
-        """The masker that all answers share until `renew`."""
+        """Return the masker that all results share until `renew`."""
         if self._masker is None:
             self._masker = super().masker()
         return self._masker
 
     def renew(self) -> None:
-        """Start a new count, and take in the secrets that the history has gained."""
+        """Reset the count, and learn the secrets that were added to the history."""
         self._masker = None
 
     @property
@@ -48,22 +49,22 @@ class MaskedHistory(History):
         return self._masker.count if self._masker else 0
 
     def mask_message(self, message: str) -> str:
-        """Mask a warning. This reads no history, as the warning comes in the midst of that."""
+        """Mask a warning. This must not read the history: warnings come while it is read."""
         from opencode_introspect.secrets.masking import Masker
 
         return (self._masker or Masker()).mask(message)
 
     def _run(self, task: Callable[[Workspace], Result], **options: Any) -> Result:
         with self._runner.lock:
-            if self._runner.is_running:  # Part of another task, whose answer is masked.
+            if self._runner.is_running:  # Part of another task, whose result is masked.
                 return super()._run(task, **options)
             try:
-                answer = super()._run(task, **options)
+                result = super()._run(task, **options)
             except (AmbiguousError, NotFoundError) as error:  # These may list sessions' titles.
                 raise type(error)(self.masker().mask(str(error))) from None
             # A bare string is an id, a path, or an export, which is masked before it is rendered.
-            has_text = isinstance(answer, tuple | builtins.list | dict)
-            return self.masker().mask(answer) if has_text else answer
+            has_text = isinstance(result, tuple | builtins.list | dict)
+            return self.masker().mask(result) if has_text else result
 
     def search(self, *arguments: Any, **options: Any) -> builtins.list[Hit]:
         options["masker"] = self.masker()

@@ -48,16 +48,16 @@ def new_name(machine_id: str) -> str:
 
 
 def backups_in(folder: str) -> list[BackupFolder]:
-    """The backups of all machines in a folder, newest first."""
+    """List the backups of all machines in a folder, newest first."""
     names = os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else []
     paths = (os.path.join(folder, name) for name in names if name.startswith(PREFIX))
     return [BackupFolder(path) for path in sorted(paths, reverse=True) if os.path.isdir(path)]
 
 
 def newest_of_each_machine(backups: list[BackupFolder]) -> list[BackupFolder]:
-    """Choose among backups that are sorted newest first.
+    """Choose each machine's newest backup, from a list that is sorted newest first.
 
-    A backup of format 1 does not say whose it is, so each of those may be some machine's newest.
+    A backup of format 1 does not say whose it is, so all of those are chosen.
     """
     newest: list[BackupFolder] = []
     for backup in backups:
@@ -67,7 +67,7 @@ def newest_of_each_machine(backups: list[BackupFolder]) -> list[BackupFolder]:
 
 
 def have_one_origin(first_path: str, second_path: str) -> bool:
-    """Whether two archive files come from one: they are states of it, or of its clones.
+    """Tell whether two archive files descend from the same one.
 
     Each pack has a random token, which it keeps until it changes, also through a migration.
     """

@@ -16,15 +16,16 @@ _BYTES_WORTH_PROCESSES = 30_000_000
 def in_batches(
     archive: Archive, work: Callable[[Job], Result], jobs: Iterable[tuple[Job, int]], size: int
 ) -> Generator[list[Result], None, None]:
-    """The results of `work`, in order and a batch at a time.
+    """Apply `work` to each job, and yield the results in order, one batch at a time.
 
-    Each job comes with the size of its packs, and `size` is that of all. Workers must be able to
-    unpickle `work`: it is a module-level function, or a `partial` of one.
+    Each job comes with the size of its packs, and `size` is their total. `work` may run in other
+    processes, so it must be a module-level function, or a `partial` of one.
     """
     sized = parallel.batched(jobs, lambda job: job[1] + _BYTES_PER_JOB, _BATCH_BYTES)
     batches: Iterator[list[Job]] = ([job for job, _ in batch] for batch in sized)
     worth_it = size > _BYTES_WORTH_PROCESSES and parallel.cores() > 1
-    first = list(islice(batches, 2 * worth_it))
+    # A single batch is not worth starting processes for.
+    first = list(islice(batches, 2 if worth_it else 0))
     batches = chain(first, batches)
     with archive.db.unpacking():
         if len(first) > 1:

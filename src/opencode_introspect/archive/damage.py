@@ -1,4 +1,4 @@
-"""The archive's own record of what damage took from it, kept until all of that is back."""
+"""The log of what damage took from the archive. An entry stays until all of it is back."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
@@ -29,7 +29,7 @@ class Damage(NamedTuple):
 
 
 class DamageLog:
-    """Its methods that write are called inside `db.writing()`."""
+    """The table of damaged sessions. Call the methods that write inside `db.writing()`."""
 
     def __init__(self, db: Database) -> None:
         self.db = db
@@ -39,7 +39,7 @@ class DamageLog:
         return {row[0]: Damage(*row[1:]) for row in rows}
 
     def reported(self) -> dict[str, Damage]:
-        """The entries that the user has not dismissed."""
+        """Return the entries that the user has not dismissed."""
         return {id_: damage for id_, damage in self.entries().items() if not damage.dismissed}
 
     def entry(self, session_id: str) -> Damage | None:
@@ -48,7 +48,7 @@ class DamageLog:
         return Damage(*rows[0]) if rows else None
 
     def before_damage(self, session_id: str) -> Inventory:
-        """The groups that a damaged session is known to have had."""
+        """Return the groups that a damaged session is known to have had."""
         return self._inventory(session_id, f"number = {BEFORE_DAMAGE}")
 
     def _inventory(self, session_id: str, condition: str) -> Inventory:
@@ -58,7 +58,7 @@ class DamageLog:
             return inventory.combined(inventory.decode(data)[2] for (data,) in rows)
 
     def loss(self, session_id: str) -> "Loss | None":
-        """What a session still lacks, or None if it is complete."""
+        """Return what a session still lacks, or None if it is complete."""
         damage = self.entry(session_id)
         if damage is None:
             return None

@@ -30,9 +30,9 @@ class OlderFormatError(StorageError):
 
 @contextmanager
 def raw_file(path: str, *, writable: bool = False) -> Iterator[apsw.VFSFile]:
-    """The file's bytes, through SQLite's file layer.
+    """Open a file for reading its bytes, through SQLite's file layer.
 
-    Closing a descriptor of our own would drop every lock that this process has on the file.
+    Closing an ordinary file descriptor would drop every lock that this process has on the file.
     """
     access = apsw.SQLITE_OPEN_READWRITE if writable else apsw.SQLITE_OPEN_READONLY
     try:

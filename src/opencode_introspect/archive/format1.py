@@ -41,14 +41,14 @@ LOOSE_PACKS = Sought(
 
 
 def origin(source: str, machine_id: str, *, imported: bool | None = None) -> Origin:
-    """A source's origin. Where its row is lost, only a name in the data folder is surely ours."""
+    """Work out a source's origin. If its row is lost, a relative name shows that it is ours."""
     if imported is None:
         imported = os.path.isabs(source)
     return Origin(_APP, "" if imported and source != SALVAGED else machine_id)
 
 
 def upgraded(rows: Rows, machine_id: str) -> Rows:
-    """The rows of the small tables, with the columns of the current format."""
+    """Convert the rows of the small tables to the columns of the current format."""
     synced = {name: time or 0 for name, _, _, time in rows["sources"]}
     return {
         "sources": [
@@ -64,13 +64,16 @@ def upgraded(rows: Rows, machine_id: str) -> Rows:
 
 
 def has_sound_table(image: Image, *names: str) -> bool:
-    """Whether one of some small tables has all its pages."""
+    """Tell whether at least one of some small tables has all its pages."""
     tables = trees.tables(image, image.present)
     return any(table.name in names and trees.is_sound(image, table) for table in tables)
 
 
 def implied_forgotten(image: Image, rows: Rows, with_packs: Collection[str]) -> set[str]:
-    """The forgotten sessions, if their table is damaged. `forget` left only their copies' rows."""
+    """Infer the forgotten sessions if their table is damaged.
+
+    `forget` left a session's rows in `copies`, and nothing else of it.
+    """
     if has_sound_table(image, "forgotten"):
         return set()
     kept = {row[0] for row in (*rows["sessions"], *rows["pack_index"])}

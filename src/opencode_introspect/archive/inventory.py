@@ -41,7 +41,7 @@ def of_records(records: Iterable["Record"], order: Iterable[str] = ()) -> Invent
 
 
 def combined(inventories: Iterable[Inventory]) -> Inventory:
-    """All groups in the order in which they first appear, each with its greatest weight."""
+    """Merge inventories. Each group keeps its first position and its greatest weight."""
     weights: Inventory = {}
     for inventory in inventories:
         for group, weight in inventory.items():
@@ -54,6 +54,6 @@ def encode(session_id: str, number: int, inventory: Inventory) -> bytes:
 
 
 def decode(data: bytes) -> tuple[str, int, Inventory]:
-    """The session, the pack's number, and the inventory."""
+    """Return the session, the pack's number and the inventory."""
     session_id, number, inventory = jsonio.loads(compression.decompress(data))
     return session_id, number, inventory

@@ -29,12 +29,12 @@ def _host_name() -> str:
 
 
 def chosen_name() -> str:
-    """The name that the user gave this machine, or ""."""
+    """Return the name that the user gave this machine, or ""."""
     return os.environ.get("OCIN_MACHINE", "").encode(errors="replace").decode().strip()
 
 
 def host_mark(folder: str) -> str:
-    """A value that stays the same when a folder is moved, and changes when it is cloned.
+    """Make a value that stays the same when a folder is moved, and changes when it is cloned.
 
     A copy of the files has another inode. A copy of the whole disk has another host name or system
     id. A Mac's host name follows the network that it is on, so it is left out there.
@@ -47,18 +47,18 @@ def host_mark(folder: str) -> str:
 
 
 def new_machine(folder: str) -> Machine:
-    """A new identity for the archive in a folder."""
+    """Make a new identity for the archive in a folder."""
     name = chosen_name() or _host_name() or "local"
     return Machine(os.urandom(_ID_BYTES).hex(), name, host_mark(folder))
 
 
 def shared_name(source: str, machine_id: str) -> str:
-    """What a machine's source is called in the archives of all other machines."""
+    """Return the name of a machine's source in the archives of other machines."""
     return f"{own_name(source, machine_id)}@{machine_id}"
 
 
 def own_name(source: str, machine_id: str) -> str:
-    """What a machine's source is called in its own archive."""
+    """Return the name of a machine's source in its own archive."""
     return source.removesuffix(f"@{machine_id}")
 
 
@@ -69,11 +69,12 @@ class Machines:
         self.db = db
 
     def own(self) -> Machine:
+        """Return the machine that this archive belongs to."""
         [row] = self.db.rows("SELECT id, name, host FROM state JOIN machines ON id = machine")
         return Machine(*row)
 
     def names(self) -> dict[str, str]:
-        """Each machine's name by its id."""
+        """Return each machine's name by its id."""
         return dict(self.db.rows("SELECT id, name FROM machines"))
 
     def set_name(self, machine_id: str, name: str) -> bool:

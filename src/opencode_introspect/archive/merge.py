@@ -22,11 +22,13 @@ _BATCHES_PER_TRANSACTION = 16
 
 
 class _Job(NamedTuple):
+    """What a worker needs to merge one session."""
+
     theirs: Packed
     #: The groups of `theirs`, in order.
     groups: list[str]
     ours: Packed | None
-    shelves: list[PackInfo]
+    pack_infos: list[PackInfo]
     #: Our name for each of their sources.
     names: dict[str, str]
     #: The sources, by our name, in which their copy is later than ours.
@@ -35,6 +37,8 @@ class _Job(NamedTuple):
 
 
 class _Merged(NamedTuple):
+    """The result of merging one session, not yet stored."""
+
     session_id: str
     #: The token that our session had when it was read, or None if we did not have it.
     token: int | None
@@ -44,6 +48,8 @@ class _Merged(NamedTuple):
 
 
 class Merge:
+    """One merge of another archive into this one."""
+
     def __init__(self, archive: Archive, other: Archive, *, is_own: bool, as_seen: bool) -> None:
         """Learn the other archive's machines and sources.
 
@@ -119,6 +125,7 @@ class Merge:
                 archive.put_stamp(name, str(self.other.token()))
 
     def _is_the_same(self, session_id: str) -> bool:
+        """Tell whether we already have the same state of every copy of a session."""
         if self.archive.weight(session_id) < self.other.weight(session_id):
             return False
         ours = self.archive.states(session_id)
@@ -133,17 +140,17 @@ class Merge:
             if (theirs := other.packed(session_id)) is None:
                 continue
             with archive.db.reading():
-                ours, shelves = archive.packed(session_id), archive.shelves(session_id)
+                ours, pack_infos = archive.packed(session_id), archive.shelves(session_id)
                 our_states = archive.states(session_id)
             names, newer = {}, set()
             for source, state in other.states(session_id).items():
                 name = names[source] = self.names[source]
                 if name not in our_states or state.changed > our_states[name].changed:
                     newer.add(name)
-            groups = [group for shelf in other.shelves(session_id) for group in shelf.groups()]
+            groups = [group for info in other.shelves(session_id) for group in info.groups()]
             origins = archive.origins(session_id, *names.values())
             size = theirs.size + (ours.size if ours else 0)
-            yield _Job(theirs, groups, ours, shelves, names, newer, origins), size
+            yield _Job(theirs, groups, ours, pack_infos, names, newer, origins), size
 
     def _store(self, merged: _Merged) -> None:
         archive, session_id = self.archive, merged.session_id
@@ -182,17 +189,18 @@ class Merge:
 
 
 def _merge(job: _Job) -> _Merged:
+    """Merge the records of one session. This touches no file, so it can run in a worker."""
     session_id = job.theirs.id
     incoming: defaultdict[str, list[Record]] = defaultdict(list)
     for record in job.theirs.unpack().records:
         incoming[record.group].append(record._replace(source=job.names[record.source]))
     groups = [group for group in dict.fromkeys([*job.groups, *incoming]) if group in incoming]
     our_packs = {pack.number: pack.data for pack in job.ours.packs} if job.ours else {}
-    our_stamps = {shelf.number: shelf.stamps for shelf in job.shelves}
+    our_stamps = {info.number: info.stamps for info in job.pack_infos}
 
     changed_packs = []
     changed_sources: set[str] = set()
-    for number, placed in place(groups, incoming, job.shelves).items():
+    for number, placed in place(groups, incoming, job.pack_infos).items():
         held = packs.decode(our_packs[number]) if number in our_packs else []
         theirs = [record for group in placed for record in incoming[group]]
         records, changed = versions.unite(held, theirs, newer_sources=job.newer, now=now())

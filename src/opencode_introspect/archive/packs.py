@@ -1,8 +1,8 @@
-"""A pack: some whole groups of one session's records, from all sources, as one Zstandard frame.
+"""Encode and decode packs. A pack holds some groups of one session's records.
 
-The frame holds a line of JSON that lists the records, and then their bodies end to end. The list is
-by column, in runs of records that have the same source, kind and column names: that is a third
-smaller than by row, and is taken apart without a loop in Python.
+It is one Zstandard frame: a line of JSON that lists the records, and then their bodies end to end.
+The list is stored by column, in runs of records that have the same source, kind and column names.
+That is a third smaller than by row, and can be decoded without a loop in Python.
 """
 
 from collections.abc import Iterator, Mapping
@@ -41,7 +41,7 @@ class Packed(NamedTuple):
         return sum(pack.size for pack in self.packs)
 
     def unpack(self, *, to_show: bool = False) -> Stored:
-        """With `to_show`, see `decode_to_show`."""
+        """Decompress all records. With `to_show` see `decode_to_show`."""
         jsonio.expect(self.size)
         read = decode_to_show if to_show else decode
         records = [record for pack in self.packs for record in read(pack.data)]
@@ -49,7 +49,11 @@ class Packed(NamedTuple):
 
 
 def is_full(number: int, size: int) -> bool:
-    """Large packs compress better. The first is a third as large, as a first screen reads it."""
+    """Tell whether a pack takes no more groups.
+
+    Large packs compress better. The first pack of messages is smaller, so that the start of a
+    session is quick to show.
+    """
     return size >= FULL_PACK_BYTES / (3 if number == HEAD_PACK + 1 else 1)
 
 
@@ -86,7 +90,10 @@ def decode(data: bytes) -> list[Record]:
 
 
 def decode_to_show(data: bytes) -> list[Record]:
-    """Like `decode`, but when memory is short a large body is `UNREAD`. Never store the result."""
+    """Decode a pack only to show it. The result must never be stored.
+
+    When memory is short, a large body is replaced by `UNREAD`.
+    """
     if not memory.is_short():
         return decode(data)
     stream = compression.reader(data)
@@ -106,7 +113,7 @@ def _small_body(stream: BufferedReader, size: int) -> bytes:
 
 
 def decode_with_listing(data: bytes) -> tuple[dict[str, Any], list[Record]]:
-    """A pack's line of JSON, which names its session and its origins, and its records."""
+    """Decode a pack's records, and its line of JSON, which names its session and origins."""
     plain = compression.decompress(data)
     end = plain.index(b"\n") + 1
     records: list[Record] = []

@@ -71,7 +71,7 @@ def rebuild(old_path: str, new_path: str, known: OutsideFacts, reporter: Reporte
 
 
 def _packs_if_sound(path: str) -> int | None:
-    """How many packs an archive of format 1 has, or None if SQLite finds it damaged."""
+    """Count the packs in an archive of format 1, or return None if it is damaged."""
     try:
         with closing(open_database(path, read_only=True)) as db:
             if db.value("PRAGMA integrity_check(1)") == "ok":
@@ -99,7 +99,7 @@ def open_or_rebuild(path: str, known: OutsideFacts, reporter: Reporter) -> Opene
 
 
 def writable_copy(archive: Archive) -> Database:
-    """The tables of an archive in a temporary file. The archive is closed if it is not that."""
+    """Copy an archive to a temporary file, and close it. A temporary one is returned as it is."""
     if not archive.db.path:
         return archive.db
     with closing(archive):
@@ -107,6 +107,8 @@ def writable_copy(archive: Archive) -> Database:
 
 
 class _Builder:
+    """Fills a new archive from the remains of an old one."""
+
     def __init__(self, archive: Archive, remains: Remains, known: OutsideFacts) -> None:
         self.archive, self.remains, self.known = archive, remains, known
         self.forgotten = {**known.forgotten, **dict(remains.rows["forgotten"])}
@@ -123,9 +125,9 @@ class _Builder:
             if pack.session_id in self.forgotten:
                 continue
             stamps = pack.stamps or stamps_to_read_again(pack.records)
-            shelf = PackInfo(pack.number, sum(len(record.body) for record in pack.records), stamps)
-            weights = inventory.of_records(pack.records, shelf.groups())
-            self.archive.put_pack(pack.session_id, shelf, pack.data, weights, pack.token)
+            info = PackInfo(pack.number, sum(len(record.body) for record in pack.records), stamps)
+            weights = inventory.of_records(pack.records, info.groups())
+            self.archive.put_pack(pack.session_id, info, pack.data, weights, pack.token)
             self.numbers[pack.session_id].add(pack.number)
             self.sources[pack.session_id].update(pack.origins)
             self.origins |= pack.origins
@@ -190,6 +192,7 @@ class _Builder:
             archive.damage.add(UNKNOWN_SESSIONS, Damage(now(), weight=1), {})
 
     def _knows_every_session(self, traced: set[str], earlier: Collection[str]) -> bool:
+        """Tell whether every session that the old archive had has left its id somewhere."""
         remains = self.remains
         if remains.session_count is not None:
             # Those that earlier damage took wholly were not counted.
@@ -199,7 +202,7 @@ class _Builder:
         return self.known.weights is not None or remains.lists_every_session
 
     def _lacks_a_pack_of_format_1(self, session_id: str) -> bool:
-        """That format has no weights, but its packs are numbered without a gap."""
+        """Tell whether a pack is missing. Format 1 has no weights, but its ids have no gaps."""
         held = self.numbers.get(session_id)
         if not (held and self.remains.is_format_1):
             return False

@@ -69,7 +69,7 @@ class Remains:
             self._read_format_1()
 
     def _read_current_format(self) -> bool:
-        """Returns whether the file has that format."""
+        """Collect the rows and packs of the current format. Returns False for another format."""
         image = self._image
         if image.usable == image.page_size:  # No room for checksums.
             return False
@@ -117,7 +117,7 @@ class Remains:
         self.rows["forgotten"] += [(session_id, None) for session_id in implied]
 
     def _small_rows(self, place: int) -> Iterator[tuple[str, tuple[Any, ...]]]:
-        """The rows in a page of an index or a small table, each with its columns' types."""
+        """Yield the rows in a page of an index or a small table, each with its columns' types."""
         for header, data in cells.index_rows(self._image, place):
             if row := _decoded(rows.values_of(header, data)):
                 yield header.signature, row
@@ -138,13 +138,17 @@ class Remains:
             self.inventories[session_id][number] = weights
 
     def _blobs(self, cell: Cell) -> tuple[bytes, bytes]:
-        """The last two columns of a row. If its pages are lost, only what lies in the cell."""
+        """Read the last two columns of a row. If its other pages are lost, they are cut short."""
         values = self._chains.values(cell) or cell.local
         start, middle, end = cell.header.bounds[-3:]
         return values[start:middle], values[middle:end]
 
     def packs(self) -> Iterator[IntactPack]:
-        """The newest intact version of each pack. The stamps of a lost one join `inventories`."""
+        """Yield the newest intact version of each pack.
+
+        In format 1, the stamps of a lost pack are added to `inventories`, as they name its
+        messages.
+        """
         origins = {row[0]: Origin(*row[1:3]) for row in self.rows["sources"]}
         done = set()
         for session_id, number, (is_loose, _), token, address in sorted(self._pack_cells):
@@ -166,6 +170,7 @@ class Remains:
     def _intact(
         self, data: bytes, token: int, stamps: Stamps | None, known: dict[str, Origin]
     ) -> IntactPack | None:
+        """Decode a pack and bring it to the current format, or return None if it is damaged."""
         try:
             listing, records = packs.decode_with_listing(data)
         except _UNREADABLE:
@@ -189,7 +194,7 @@ def _stamps(data: bytes) -> Stamps | None:
 
 
 def _decoded(values: list[Any]) -> tuple[Any, ...]:
-    """The values with their text decoded. Empty if any text in them is damaged."""
+    """Decode the text in a row. Returns an empty row if any of it is damaged."""
     with suppress(UnicodeDecodeError):
         decoded = tuple(value.decode() if type(value) is bytes else value for value in values)
         if not any("\0" in value for value in decoded if type(value) is str):

@@ -1,4 +1,4 @@
-"""Work out which of a session's packs a reading changes, and what they hold afterwards."""
+"""Work out which of a session's packs change when a source is read, and encode them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -15,16 +15,18 @@ UNSURE = "?"
 
 
 class Repacked(NamedTuple):
-    shelf: PackInfo
+    """A changed pack, ready to be stored."""
+
+    info: PackInfo
     #: The new pack, or None if only its stamps changed.
     data: bytes | None = None
     inventory: Inventory | None = None
 
     def store(self, archive: Archive, session_id: str) -> None:
         if self.data is None:
-            archive.put_stamps(session_id, self.shelf)
+            archive.put_stamps(session_id, self.info)
         else:
-            archive.put_pack(session_id, self.shelf, self.data, self.inventory or {})
+            archive.put_pack(session_id, self.info, self.data, self.inventory or {})
 
 
 def repacked(
@@ -34,14 +36,14 @@ def repacked(
     stamps: Stamps,
     origins: Mapping[str, Origin],
 ) -> Repacked:
-    """A new pack that holds these records."""
-    shelf = PackInfo(number, _size(records), stamps)
+    """Encode records as a pack."""
+    info = PackInfo(number, _size(records), stamps)
     data = packs.encode(session_id, number, records, origins)
-    return Repacked(shelf, data, inventory.of_records(records, shelf.groups()))
+    return Repacked(info, data, inventory.of_records(records, info.groups()))
 
 
 def stamps_to_read_again(records: Iterable[Record]) -> Stamps:
-    """Stamps for records that did not come from their source just now."""
+    """Make stamps for records from a backup, so that a sync checks them against their source."""
     stamps: Stamps = {}
     for record in records:
         by_group = stamps.setdefault(record.source, {})
@@ -52,43 +54,49 @@ def stamps_to_read_again(records: Iterable[Record]) -> Stamps:
     return stamps
 
 
-def known_stamps(shelves: list[PackInfo], source: str) -> dict[str, str]:
-    return {g: s for shelf in shelves for g, s in shelf.stamps.get(source, {}).items() if s}
+def known_stamps(pack_infos: list[PackInfo], source: str) -> dict[str, str]:
+    """Return the stamp of each group that a source had when it was last read."""
+    return {g: s for info in pack_infos for g, s in info.stamps.get(source, {}).items() if s}
 
 
 def repack(
     session_id: str,
     source: str,
     reading: SessionReading,
-    shelves: list[PackInfo],
-    held_in: Callable[[int], list[Record]],
+    pack_infos: list[PackInfo],
+    read_pack: Callable[[int], list[Record]],
     origins: Mapping[str, Origin],
     now: int,
 ) -> Iterator[Repacked]:
-    """`shelves` are the session's packs so far, and `held_in` gives the records of one."""
+    """Yield the packs that change when a reading is added to a session.
+
+    `pack_infos` describes the session's packs so far, and `read_pack` returns the records of one.
+    """
     read: defaultdict[str, list[Record]] = defaultdict(list)
     for record in reading.records:
         read[record.group].append(record)
 
-    whole = not reading.problems
+    is_complete = not reading.problems
     changes = {
-        group: stamp if whole else UNSURE
+        group: stamp if is_complete else UNSURE
         for group, stamp in ({HEAD: UNSURE} | reading.stamps).items()
-        if group in read or (group == HEAD and whole)
+        if group in read or (group == HEAD and is_complete)
     }
-    if whole:
-        vanished = known_stamps(shelves, source).keys() - reading.stamps.keys() - {HEAD}
+    if is_complete:
+        vanished = known_stamps(pack_infos, source).keys() - reading.stamps.keys() - {HEAD}
         changes |= dict.fromkeys(vanished, "")
 
-    by_number = {shelf.number: shelf for shelf in shelves}
-    for number, groups in place(changes, read, shelves).items():
+    by_number = {info.number: info for info in pack_infos}
+    for number, groups in place(changes, read, pack_infos).items():
         old = by_number.get(number)
-        held = held_in(number) if old else []
-        fresh = [record for group in groups for record in read[group]]
-        records = versions.fold(held, fresh, source, set(groups) if whole else (), now)
+        archived = read_pack(number) if old else []
+        new_records = [record for group in groups for record in read[group]]
+        records = versions.fold(
+            archived, new_records, source, set(groups) if is_complete else (), now
+        )
         stamps = dict(old.stamps) if old else {}
         stamps[source] = stamps.get(source, {}) | {group: changes[group] for group in groups}
-        if old and records == held:
+        if old and records == archived:
             if stamps != old.stamps:
                 yield Repacked(old._replace(stamps=stamps))
         else:
@@ -100,19 +108,19 @@ def _size(records: list[Record]) -> int:
 
 
 def place(
-    groups: Iterable[str], read: dict[str, list[Record]], shelves: list[PackInfo]
+    groups: Iterable[str], read: dict[str, list[Record]], pack_infos: list[PackInfo]
 ) -> dict[int, list[str]]:
-    """Give each group its pack: the one that has it from any source, or else the last."""
-    homes = {g: shelf.number for shelf in shelves for g in shelf.groups()}
-    homes[HEAD] = packs.HEAD_PACK
+    """Choose a pack for each group: the one that already has it, or else the last one."""
+    pack_of = {g: info.number for info in pack_infos for g in info.groups()}
+    pack_of[HEAD] = packs.HEAD_PACK
     last, size = packs.HEAD_PACK + 1, 0
-    if shelves and shelves[-1].number != packs.HEAD_PACK:
-        last, size = shelves[-1].number, shelves[-1].size
+    if pack_infos and pack_infos[-1].number != packs.HEAD_PACK:
+        last, size = pack_infos[-1].number, pack_infos[-1].size
     placed: defaultdict[int, list[str]] = defaultdict(list)
     for group in groups:
-        if group not in homes:
+        if group not in pack_of:
             if packs.is_full(last, size):
                 last, size = last + 1, 0
-            homes[group], size = last, size + _size(read[group])
-        placed[homes[group]].append(group)
+            pack_of[group], size = last, size + _size(read[group])
+        placed[pack_of[group]].append(group)
     return placed

@@ -8,7 +8,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import apsw
 
@@ -27,6 +27,11 @@ DAMAGED = ".damaged-"
 _DRAFT = ".new-"
 
 
+class Replaced(NamedTuple):
+    #: The new path of the old file, if it was damaged and is kept.
+    set_aside_as: str | None
+
+
 def create(path: str, machine: Machine) -> None:
     """Make an empty archive, unless another process is quicker."""
     with _draft_of(path) as draft:
@@ -36,10 +41,10 @@ def create(path: str, machine: Machine) -> None:
 
 def replace(
     path: str, inode: int, known: "OutsideFacts", reporter: Reporter, *, keep: bool
-) -> str | None:
+) -> Replaced | None:
     """Replace an archive with all that is intact in it, unless it is no longer the file `inode`.
 
-    With `keep`, a damaged file is set aside, and its new name is returned.
+    With `keep`, a damaged file is set aside. Returns None if another process has replaced it.
     """
     from opencode_introspect.archive.rebuild import rebuild
 
@@ -64,7 +69,7 @@ def replace(
         _remove(f"{path}-journal")  # SQLite has applied it. It must not be applied to the new file.
         os.replace(draft, path)
         folders.flush(os.path.dirname(path))
-    return aside
+    return Replaced(aside)
 
 
 def _siblings(path: str, mark: str) -> list[str]:
@@ -74,12 +79,12 @@ def _siblings(path: str, mark: str) -> list[str]:
 
 
 def set_aside(path: str) -> list[str]:
-    """The damaged files that an archive has replaced, oldest first."""
+    """List the damaged files that an archive has replaced, oldest first."""
     return [other for other in _siblings(path, DAMAGED) if not other.endswith("-journal")]
 
 
 def drafts(path: str) -> list[str]:
-    """The new files that are being written for an archive, or that a killed command left."""
+    """List the unfinished new files of an archive, such as a killed command leaves."""
     return _siblings(path, _DRAFT) + _siblings(path, ".rebuilt-")
 
 

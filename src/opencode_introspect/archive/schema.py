@@ -43,12 +43,12 @@ _OTHER_OBJECTS = """
 
 
 def column_names(table: str) -> list[str]:
-    """The columns of a small table, without `tag`."""
+    """List the columns of a small table, without `tag`."""
     return [column.split()[0] for column in SMALL_TABLES[table][1].split(", ")]
 
 
 def insert(table: str, *, on_conflict: str = "ABORT") -> str:
-    """The SQL that adds one row to a small table."""
+    """Make the SQL that adds one row to a small table."""
     names = column_names(table)
     places = ", ".join("?" * len(names))
     return f"INSERT OR {on_conflict} INTO {table} ({', '.join(names)}) VALUES ({places})"

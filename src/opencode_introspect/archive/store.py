@@ -1,6 +1,7 @@
-"""The archive's tables: what they hold, and the code that writes to them.
+"""Read and write the archive's tables.
 
-Most commands only ask whether it is current, so what unpacks records is imported when first needed.
+Most commands only ask whether the archive is current. So the code that unpacks records is imported
+when it is first needed.
 """
 
 import time
@@ -36,6 +37,8 @@ class Origin(NamedTuple):
 
 
 class SourceState(NamedTuple):
+    """A source's row in the archive."""
+
     app: str
     machine: str
     #: It was read once, and is not watched for changes.
@@ -57,14 +60,14 @@ class CopyState(NamedTuple):
 
 
 class PackInfo(NamedTuple):
-    """A pack's place in its session, known without decompressing it."""
+    """What is known of a pack without decompressing its records."""
 
     number: int
     size: int
     stamps: Stamps
 
     def groups(self) -> list[str]:
-        """The pack's groups, in the order in which their sources gave them."""
+        """List the pack's groups, in the order in which their sources gave them."""
         return list({group: None for held in self.stamps.values() for group in held})
 
 
@@ -72,11 +75,13 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
-def _packed_stamps(shelf: PackInfo) -> bytes:
-    return compression.compress([jsonio.dumps(shelf.stamps)], level=1)
+def _compressed_stamps(info: PackInfo) -> bytes:
+    return compression.compress([jsonio.dumps(info.stamps)], level=1)
 
 
 class Archive:
+    """An open archive."""
+
     def __init__(self, db: Database, clock: Callable[[], int] = now) -> None:
         """`db` has the current format: see `file.open_archive`. `clock` dates changes to copies."""
         self.db, self._clock = db, clock
@@ -87,22 +92,24 @@ class Archive:
         self.db.close()
 
     def token(self) -> int:
-        """Changes whenever any session does."""
+        """Return a value that changes whenever any session does."""
         return int(self.db.value("SELECT token FROM state"))
 
     def session_tokens(self) -> dict[str, int]:
+        """Return each session's token, which changes whenever that session does."""
         return dict(self.db.rows("SELECT id, token FROM sessions"))
 
     def session_token(self, session_id: str) -> int | None:
+        """Return a session's token, or None if the archive does not have the session."""
         token: int | None = self.db.value("SELECT token FROM sessions WHERE id = ?", (session_id,))
         return token
 
     def weight(self, session_id: str) -> int:
-        """How much a session holds: see `inventory`."""
+        """Return how much a session holds: see `inventory`."""
         return self.db.value("SELECT weight FROM sessions WHERE id = ?", (session_id,)) or 0
 
     def size(self, session_ids: Iterable[str]) -> int:
-        """How many bytes the records of some sessions have before compression."""
+        """Add up the uncompressed bytes of some sessions' records."""
         sql = "SELECT total(size) FROM packs WHERE session IN (SELECT value FROM json_each(?))"
         return int(self.db.value(sql, (jsonio.dumps(list(session_ids)).decode(),)))
 
@@ -116,19 +123,21 @@ class Archive:
         return SourceState(*row)
 
     def origins(self, session_id: str, *more_sources: str) -> dict[str, Origin]:
-        """The origin of each source that has a session, and of some more."""
+        """Return the origin of each source that has a session, and of `more_sources`."""
         states = {name: self.source(name) for name in (*self.states(session_id), *more_sources)}
         return {name: Origin(state.app, state.machine) for name, state in states.items()}
 
     def live_source(self) -> str:
+        """Return the name of the store that the app uses now."""
         return str(self.db.value("SELECT live_source FROM state"))
 
     def fingerprints(self, source: str) -> dict[str, str]:
-        """The sessions that were in a source when it was last read."""
+        """Return the fingerprint of each session that a source had when it was last read."""
         sql = "SELECT session, fingerprint FROM copies WHERE source = ? AND vanished = 0"
         return dict(self.db.rows(sql, (source,)))
 
     def fingerprint(self, source: str, session_id: str) -> str | None:
+        """Return a session's last fingerprint in a source, or None if it was not there."""
         sql = "SELECT fingerprint FROM copies WHERE session = ? AND source = ? AND NOT vanished"
         fingerprint: str | None = self.db.value(sql, (session_id, source))
         return fingerprint
@@ -143,20 +152,21 @@ class Archive:
         )
 
     def states(self, session_id: str) -> dict[str, CopyState]:
-        """A session's state in each source that has or had it."""
+        """Return a session's state in each source that has or had it."""
         sql = "SELECT source, fingerprint, vanished, changed FROM copies WHERE session = ?"
         return {row[0]: CopyState(*row[1:]) for row in self.db.rows(sql, (session_id,))}
 
     def vanishings(self) -> dict[tuple[str, int], tuple[int, int]]:
-        """By source and time: how many sessions vanished at once, and how many stayed."""
+        """Count, by source and time, how many sessions vanished together and how many stayed."""
         rows = self.db.rows("SELECT source, time, lost, stayed FROM vanishings")
         return {(source, time): (lost, stayed) for source, time, lost, stayed in rows}
 
     def forgotten(self) -> dict[str, str | None]:
-        """Each forgotten session, with the one that the user named when it was forgotten."""
+        """Map each forgotten session to the one that the user named in that `forget`."""
         return dict(self.db.rows("SELECT session, named FROM forgotten"))
 
     def copies(self, session_id: str) -> "tuple[Copy, ...]":
+        """Describe each source's copy of a session."""
         from opencode_introspect.model.records import Copy
 
         rows = self.db.rows(
@@ -173,6 +183,7 @@ class Archive:
         )
 
     def packed(self, session_id: str) -> "Packed | None":
+        """Read a session's packs without decompressing them."""
         from opencode_introspect.archive.packs import Pack, Packed
 
         with self.db.reading():
@@ -189,12 +200,13 @@ class Archive:
             )
 
     def stored(self, session_id: str, *, to_show: bool = False) -> "Stored | None":
-        """Every version of every record of a session."""
+        """Read every version of every record of a session. For `to_show`, see `Packed.unpack`."""
         packed = self.packed(session_id)
         with self.db.unpacking():
             return packed.unpack(to_show=to_show) if packed else None
 
     def shelves(self, session_id: str) -> list[PackInfo]:
+        """Describe a session's packs, in order."""
         sql = "SELECT number, size, stamps FROM packs WHERE session = ? ORDER BY number"
         with self.db.unpacking():
             rows = self.db.rows(sql, (session_id,))
@@ -210,6 +222,7 @@ class Archive:
         return bool(self.db.value("SELECT 1 FROM forgotten WHERE session = ?", (session_id,)))
 
     def records(self, session_id: str, number: int, *, to_show: bool = False) -> "list[Record]":
+        """Read the records in one of a session's packs."""
         from opencode_introspect.archive import packs
 
         sql = "SELECT data FROM packs WHERE session = ? AND number = ?"
@@ -221,14 +234,14 @@ class Archive:
     # The methods below are called inside `db.writing()`.
 
     def put_pack(
-        self, session_id: str, shelf: PackInfo, data: bytes, weights: Inventory, token: int = 0
+        self, session_id: str, info: PackInfo, data: bytes, weights: Inventory, token: int = 0
     ) -> None:
         """Store a pack and its inventory. It gets a new token unless one is given."""
-        key = (session_id, shelf.number)
+        key = (session_id, info.number)
         self.db.run(
             """INSERT OR REPLACE INTO packs (session, number, token, size, stamps, data)
             VALUES (?, ?, ?, ?, ?, ?)""",
-            (*key, token or new_token(), shelf.size, _packed_stamps(shelf), data),
+            (*key, token or new_token(), info.size, _compressed_stamps(info), data),
         )
         self.db.run(
             """INSERT OR REPLACE INTO inventories (session, number, weight, data)
@@ -236,9 +249,9 @@ class Archive:
             (*key, sum(weights.values()), inventory.encode(*key, weights)),
         )
 
-    def put_stamps(self, session_id: str, shelf: PackInfo) -> None:
+    def put_stamps(self, session_id: str, info: PackInfo) -> None:
         sql = "UPDATE packs SET stamps = ? WHERE session = ? AND number = ?"
-        self.db.run(sql, (_packed_stamps(shelf), session_id, shelf.number))
+        self.db.run(sql, (_compressed_stamps(info), session_id, info.number))
 
     def put_state(self, session_id: str, source: str, state: CopyState) -> None:
         self.db.run(schema.insert("copies", on_conflict="REPLACE"), (session_id, source, *state))
@@ -262,7 +275,7 @@ class Archive:
         self.db.run(schema.insert("vanishings", on_conflict="IGNORE"), (source, when, lost, stayed))
 
     def touch(self, session_ids: Iterable[str]) -> None:
-        """Note that sessions changed, which may have healed them."""
+        """Give sessions a new token, to mark that they changed. That may heal them."""
         token, ids = new_token(), list(session_ids)
         self.db.run_many(
             """INSERT INTO sessions (id, token, weight)
@@ -274,7 +287,7 @@ class Archive:
         self.damage.remove_healed(ids)
 
     def touch_machine(self, machine_id: str) -> None:
-        """Note that all sessions of a machine changed, as they do with its name."""
+        """Mark all sessions of a machine as changed, as they are when it is renamed."""
         rows = self.db.rows(
             """SELECT DISTINCT id FROM sessions JOIN copies ON session = id
             JOIN sources ON name = source WHERE machine = ?""",

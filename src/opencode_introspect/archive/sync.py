@@ -1,8 +1,10 @@
 """Bring the archive up to date with a source.
 
-A session that the archive has is read inside the transaction that stores it, so of two processes
-the later writer always has the later reading. The source's stamp is stored last: a killed sync
-leaves it stale, and the next one skips the sessions whose fingerprints already match.
+A session that the archive already has is read inside the transaction that stores it. So when two
+processes sync at once, the later writer always has the later state.
+
+The source's stamp is stored last. After a kill, the next sync therefore starts again, and skips the
+sessions whose fingerprints already match.
 """
 
 from collections import deque
@@ -22,10 +24,10 @@ _SESSIONS_WORTH_PROCESSES = 150
 _SESSIONS_PER_JOB = 12
 
 #: Sessions to read, each with the fingerprint that the source gave it.
-Changes = dict[str, str]
+Fingerprints = dict[str, str]
 
 
-class _Taken(NamedTuple):
+class _Update(NamedTuple):
     """What reading a session changes in the archive."""
 
     session_id: str
@@ -34,7 +36,7 @@ class _Taken(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(pack.shelf.size for pack in self.packs)
+        return sum(pack.info.size for pack in self.packs)
 
 
 def sync_source(
@@ -51,7 +53,9 @@ def sync_source(
     if not survey.problems:
         _mark_vanished(archive, source, known, found)
 
-    changes = {id_: f for id_, f in found.items() if deep or known.get(id_) != f}
+    changes = {
+        session_id: f for session_id, f in found.items() if deep or known.get(session_id) != f
+    }
     copier = _Copier(archive, source, reporter, changes, deep=deep)
     if len(changes) > _SESSIONS_WORTH_PROCESSES and parallel.cores() > 1:
         copier.copy_new_in_parallel()
@@ -62,22 +66,32 @@ def sync_sessions(
     archive: Archive, source: Source, ids: Iterable[str], reporter: Reporter, *, deep: bool = False
 ) -> None:
     """Archive what changed in some sessions, without reading the others."""
-    states = {id_: (archive.fingerprint(source.name, id_), source.fingerprint(id_)) for id_ in ids}
-    if any(held and not found for held, found in states.values()):
+    states = {
+        session_id: (archive.fingerprint(source.name, session_id), source.fingerprint(session_id))
+        for session_id in ids
+    }
+    if any(archived and not found for archived, found in states.values()):
         known = archive.fingerprints(source.name)
         survey = source.survey(known, archive.source(source.name).stamp)
         reporter.warn(*survey.problems)
         if not survey.problems:
             _mark_vanished(archive, source, known, survey.fingerprints)
     changes = {
-        id_: found for id_, (held, found) in states.items() if found and (deep or found != held)
+        session_id: found
+        for session_id, (archived, found) in states.items()
+        if found and (deep or found != archived)
     }
     if changes:
         _Copier(archive, source, reporter, changes, deep=deep).copy(None)
 
 
-def _mark_vanished(archive: Archive, source: Source, known: Changes, found: Changes) -> None:
-    """Mark all that a source has lost as one event, which tells a wipe from a deletion later."""
+def _mark_vanished(
+    archive: Archive, source: Source, known: Fingerprints, found: Fingerprints
+) -> None:
+    """Mark the sessions that a source no longer has.
+
+    They are recorded as one event, so that `doctor` can later tell a wipe from single deletions.
+    """
     missing, name = known.keys() - found.keys(), source.name
     if not missing:
         return
@@ -95,15 +109,23 @@ def _mark_vanished(archive: Archive, source: Source, known: Changes, found: Chan
 
 
 class _Copier:
+    """Copies a set of changed sessions from a source to the archive."""
+
     def __init__(
-        self, archive: Archive, source: Source, reporter: Reporter, changes: Changes, *, deep: bool
+        self,
+        archive: Archive,
+        source: Source,
+        reporter: Reporter,
+        changes: Fingerprints,
+        *,
+        deep: bool,
     ) -> None:
         self.archive, self.source, self.reporter, self.deep = archive, source, reporter, deep
         self.pending, self.total = changes, len(changes)
         self.complete = True
 
     def copy(self, stamp: str | None) -> None:
-        """Copy what is pending. If all of it could be read, the source is then as of `stamp`."""
+        """Copy the pending sessions. If all could be read, store `stamp` as the source's stamp."""
         waiting, total_size = deque(self.pending), 0
         while True:
             with self.archive.db.writing():
@@ -117,67 +139,72 @@ class _Copier:
                     return
 
     def _copy_one(self, session_id: str) -> int:
+        """Copy one session, and return how many bytes that took."""
         archive, name, fingerprint = self.archive, self.source.name, self.pending[session_id]
         if archive.fingerprint(name, session_id) == fingerprint and not self.deep:
             del self.pending[session_id]  # Another process got here first.
             return 0
-        taken = _Taken(session_id, [])
+        update = _Update(session_id, [])
         if not archive.is_forgotten(session_id):
-            shelves = archive.shelves(session_id)
-            known = known_stamps(shelves, name)
+            pack_infos = archive.shelves(session_id)
+            known = known_stamps(pack_infos, name)
             reading = self.source.read(session_id, dict.fromkeys(known, "") if self.deep else known)
             if reading is None:  # It vanished just now, which the next survey will tell.
                 self.complete = False
                 return 0
-            held_in = partial(archive.records, session_id)
+            read_pack = partial(archive.records, session_id)
             origins = archive.origins(session_id, name)
-            packs = repack(session_id, name, reading, shelves, held_in, origins, now())
-            taken = _Taken(session_id, list(packs), reading.problems)
-        self._store(taken)
-        return taken.size
+            packs = repack(session_id, name, reading, pack_infos, read_pack, origins, now())
+            update = _Update(session_id, list(packs), reading.problems)
+        self._store(update)
+        return update.size
 
     def copy_new_in_parallel(self) -> None:
-        """Have other processes read the sessions of which the archive has nothing to merge."""
-        held = self.archive.session_tokens().keys() | self.archive.forgotten().keys()
-        new = [id_ for id_ in self.pending if id_ not in held]
+        """Read in worker processes the sessions that are new, and so need no merging."""
+        archived = self.archive.session_tokens().keys() | self.archive.forgotten().keys()
+        new = [session_id for session_id in self.pending if session_id not in archived]
         shares = (new[n : n + _SESSIONS_PER_JOB] for n in range(0, len(new), _SESSIONS_PER_JOB))
         state = self.archive.source(self.source.name)
-        work = partial(_take_new, Origin(state.app, state.machine))
+        work = partial(_read_new_sessions, Origin(state.app, state.machine))
         results = parallel.in_processes(work, ((self.source.portable(s), s) for s in shares))
-        every = (taken for result in results for taken in result)
-        for batch in parallel.batched(every, lambda taken: taken.size, _TRANSACTION_BYTES):
+        every = (update for result in results for update in result)
+        for batch in parallel.batched(every, lambda update: update.size, _TRANSACTION_BYTES):
             with self.archive.db.writing():
-                for taken in batch:
-                    id_ = taken.session_id
-                    if not (self.archive.session_token(id_) or self.archive.is_forgotten(id_)):
-                        self._store(taken)
+                for update in batch:
+                    session_id = update.session_id
+                    if not (
+                        self.archive.session_token(session_id)
+                        or self.archive.is_forgotten(session_id)
+                    ):
+                        self._store(update)
 
-    def _store(self, taken: _Taken) -> None:
-        archive, name, session_id = self.archive, self.source.name, taken.session_id
+    def _store(self, update: _Update) -> None:
+        archive, name, session_id = self.archive, self.source.name, update.session_id
         fingerprint = self.pending.pop(session_id)
         changed = archive.fingerprint(name, session_id) is None
-        archive.put_copy(session_id, name, UNSURE if taken.problems else fingerprint)
-        for pack in taken.packs:
+        archive.put_copy(session_id, name, UNSURE if update.problems else fingerprint)
+        for pack in update.packs:
             pack.store(archive, session_id)
             changed = changed or pack.data is not None
         if changed and archive.has_packs(session_id):
             archive.touch([session_id])
-        self.complete &= not taken.problems
-        self.reporter.warn(*taken.problems)
+        self.complete &= not update.problems
+        self.reporter.warn(*update.problems)
         self.reporter.progress("Archiving", self.total - len(self.pending), self.total)
 
 
-def _take_new(origin: Origin, job: tuple[Source, list[str]]) -> list[_Taken]:
+def _read_new_sessions(origin: Origin, job: tuple[Source, list[str]]) -> list[_Update]:
+    """Read and pack some new sessions. This runs in a worker process."""
     source, session_ids = job
     jsonio.expect(_TRANSACTION_BYTES)
-    taken = []
+    update = []
     try:
-        for id_ in session_ids:
-            if reading := source.read(id_, {}):
+        for session_id in session_ids:
+            if reading := source.read(session_id, {}):
                 packs = repack(
-                    id_, source.name, reading, [], lambda _: [], {source.name: origin}, now()
+                    session_id, source.name, reading, [], lambda _: [], {source.name: origin}, now()
                 )
-                taken.append(_Taken(id_, list(packs), reading.problems))
+                update.append(_Update(session_id, list(packs), reading.problems))
     finally:
         source.close()
-    return taken
+    return update

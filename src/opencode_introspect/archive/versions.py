@@ -8,62 +8,70 @@ from opencode_introspect.model.records import Record
 from opencode_introspect.support import jsonio
 
 # Records of a kind compress best side by side. Sorting keeps a record's newest version its last.
-_run = attrgetter("kind", "source")
+_kind_and_source = attrgetter("kind", "source")
 
 
 def fold(
-    held: list[Record], read: list[Record], source: str, whole_groups: Container[str], now: int
+    archived: list[Record],
+    read: list[Record],
+    source: str,
+    complete_groups: Container[str],
+    now: int,
 ) -> list[Record]:
-    """The records that a pack holds after a reading of `source`.
+    """Add what a source holds now to a pack's records, and return the result.
 
-    A record that is missing from one of `whole_groups` has vanished. A record that changed keeps
-    its earlier version, unless the new one has all that the earlier one had.
+    A record that is missing from one of `complete_groups` has vanished. A record that changed keeps
+    its earlier version, unless the new one contains all of it.
     """
-    if not held:
-        return sorted(read, key=_run)
-    unseen = {record[:3]: record for record in read}
+    if not archived:
+        return sorted(read, key=_kind_and_source)
+    unmatched = {record[:3]: record for record in read}
     kept = []
-    for old in held:
+    for old in archived:
         if old.source != source or old.superseded:
             kept.append(old)
-        elif (new := unseen.pop(old[:3], None)) is None:
-            vanishes = old.group in whole_groups and not old.vanished
+        elif (new := unmatched.pop(old[:3], None)) is None:
+            vanishes = old.group in complete_groups and not old.vanished
             kept.append(old._replace(vanished=now) if vanishes else old)
         else:
-            if not _outgrows(new, old):
+            if not _contains(new, old):
                 kept.append(old._replace(superseded=now))
             kept.append(new)
-    return sorted([*kept, *unseen.values()], key=_run)
+    return sorted([*kept, *unmatched.values()], key=_kind_and_source)
 
 
 def unite(
-    held: list[Record], incoming: list[Record], *, newer_sources: Container[str], now: int
+    archived: list[Record], incoming: list[Record], *, newer_sources: Container[str], now: int
 ) -> tuple[list[Record], set[tuple[str, str]]]:
-    """The union of two archives' records, and each source and group that it changes.
+    """Combine two archives' records. Also return each source and group that this changes.
 
-    Where both have a record, the newer side says which version is current and whether it has
-    vanished. That is `incoming` for the `newer_sources`. The other side adds earlier versions.
+    Where both have a record, the newer side decides which version is current, and whether it has
+    vanished. For the `newer_sources` that side is `incoming`. The other side adds earlier versions.
     """
-    united, changed = _by_source_and_key(held), set()
+    united, changed = _by_source_and_key(archived), set()
     for key, theirs in _by_source_and_key(incoming).items():
         ours, (source, group, _, _) = united.get(key, []), key
         newer, older = (theirs, ours) if source in newer_sources else (ours, theirs)
-        earlier = [r._replace(superseded=r.superseded or now) for r in older if not has(newer, r)]
+        earlier = [
+            r._replace(superseded=r.superseded or now) for r in older if not any_contains(newer, r)
+        ]
         result = sorted([*earlier, *newer], key=_age) if newer else older
         if result != ours:
             united[key] = result
             changed.add((source, group))
-    return sorted((r for versions in united.values() for r in versions), key=_run), changed
+    return sorted(
+        (r for versions in united.values() for r in versions), key=_kind_and_source
+    ), changed
 
 
-def has(versions: Iterable[Record], record: Record) -> bool:
-    """Whether some versions of a record have all that this one has.
+def any_contains(versions: Iterable[Record], record: Record) -> bool:
+    """Tell whether one of some versions contains all of a record.
 
-    A version that was kept beside a later one is evidence of a change, so only its equal counts.
+    A superseded version is evidence of a change, so only an exact copy of it counts.
     """
     return any(
         (version.columns, version.body) == (record.columns, record.body)
-        or (not record.superseded and _outgrows(version, record))
+        or (not record.superseded and _contains(version, record))
         for version in versions
     )
 
@@ -80,7 +88,8 @@ def _age(record: Record) -> tuple[bool, int]:
     return not record.superseded, record.superseded
 
 
-def _outgrows(new: Record, old: Record) -> bool:
+def _contains(new: Record, old: Record) -> bool:
+    """Tell whether a new version of a record contains all of an old one."""
     if not _covers(new.columns, old.columns):
         return False
     if new.body == old.body:
@@ -96,7 +105,7 @@ def _outgrows(new: Record, old: Record) -> bool:
 
 
 def _covers(new: Any, old: Any) -> bool:
-    """Whether a JSON value still has every field and all the text of an earlier one."""
+    """Tell whether a JSON value still has every field and all the text of an earlier one."""
     if isinstance(old, dict):
         return isinstance(new, dict) and all(
             key in new and _covers(new[key], value) for key, value in old.items()

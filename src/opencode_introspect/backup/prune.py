@@ -18,7 +18,10 @@ from opencode_introspect.workspace.source_paths import open_backup
 
 
 def prune(archive: Archive, new_path: str, keep: int, reporter: Reporter) -> list[str]:
-    """Delete this machine's backups beside a new one, but for the newest `keep`. Returns those."""
+    """Delete this machine's backups beside a new one, except the newest `keep`.
+
+    Returns the paths of those that were deleted.
+    """
     older = [
         backup
         for backup in backups.backups_in(os.path.dirname(new_path))
@@ -53,6 +56,7 @@ def _is_own(archive: Archive, backup: BackupFolder) -> bool:
 
 
 def _reason_to_keep(backup: BackupFolder, kept: "_Kept", archive: Archive) -> str | None:
+    """Say why a backup must stay, or return None if the kept ones have all of it."""
     if not os.listdir(backup.path):
         return None
     unreadable = "it is damaged, so nothing proves that the newer backups have all of it."
@@ -102,7 +106,9 @@ class _Kept:
             held = defaultdict(list)
             for record in _records(archive, session_id):
                 held[record[:3]].append(record)
-            missing = [record for record in missing if not versions.has(held[record[:3]], record)]
+            missing = [
+                record for record in missing if not versions.any_contains(held[record[:3]], record)
+            ]
             if not missing:
                 return True
         return False
@@ -114,7 +120,7 @@ def _records(archive: Archive, session_id: str) -> list[Record]:
 
 
 def _has_unread_rows(archive: Archive, session_id: str) -> bool:
-    """A row that was too large to archive is only in the backup's database."""
+    """Tell whether a session has a row too large to archive, which only a database holds."""
     return archive.fingerprint(archive.live_source(), session_id) == UNSURE
 
 

@@ -59,6 +59,7 @@ def forget(workspace: Workspace, name: str, *, apply: bool) -> list[Session]:
 
 
 def revoke(workspace: Workspace, name: str) -> str:
+    """Let a forgotten session be archived again, and return its id."""
     archive = workspace.archive
     if (session_id := workspace.forgotten(name)) is None:
         ids = " ".join(sorted(archive.forgotten())) or "none"
@@ -70,7 +71,7 @@ def revoke(workspace: Workspace, name: str) -> str:
 
 
 def _family(workspace: Workspace, name: str) -> tuple[list[str], dict[str, Session]]:
-    """The ids of a session and its subagents, and those of them that can be described."""
+    """Return the ids of a session and its subagents, and a description of each that has one."""
     try:
         session_id = workspace.resolve(name)
     except NotFoundError:

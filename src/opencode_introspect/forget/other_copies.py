@@ -1,4 +1,4 @@
-"""Where else a session is, outside the product's own folders."""
+"""Find the copies of a session that `forget` cannot remove."""
 
 import os
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ def other_copies(workspace: Workspace, session_ids: list[str]) -> list[str]:
 
 
 def _sources(archive: Archive, session_ids: list[str]) -> Iterator[str]:
-    """The stores that have it, but for the one in use, which `forget` tells of."""
+    """Yield the other stores and machines that have the sessions."""
     own_id, names = archive.machines.own().id, archive.machines.names()
     for session_id in session_ids:
         for source, copy in archive.states(session_id).items():
@@ -48,7 +48,7 @@ def _sources(archive: Archive, session_ids: list[str]) -> Iterator[str]:
 
 
 def _backups(archive: Archive, session_ids: list[str]) -> Iterator[str]:
-    """The backups that were made or read here, and all others in the same folders."""
+    """Yield the backups that have the sessions, in every folder of backups that is known."""
     noted, own_folder = MachineFile(archive.db.path), backups.default_folder(archive.db.path)
     paths = [*(os.path.join(path, FILE_NAME) for path in noted.backups), *noted.backups_read]
     folders = {os.path.dirname(os.path.dirname(path)) for path in paths} | {own_folder}
@@ -76,7 +76,7 @@ def _may_have(path: str, session_ids: list[str]) -> bool:
 
 
 def _forks(workspace: Workspace, session_id: str) -> Iterator[str]:
-    """A fork starts with copies of the original's messages, which keep their times."""
+    """Yield a session's forks, or its original. A fork's first messages keep their old times."""
     rows = workspace.index.rows(
         """WITH starts AS (
             SELECT id, min(first) AS start, min(first) < created AS is_fork

@@ -1,7 +1,7 @@
-"""What each applied plan did, so that it can be undone.
+"""The journal: what each applied plan changed, so that it can be undone.
 
-An entry is committed before the change that it describes. Undoing only reverses what is still as
-the plan left it, so an entry whose change never happened does no harm.
+An entry is committed before the change that it describes. `undo` reverses only what is still as the
+plan left it, so an entry whose change never happened does no harm.
 """
 
 import json
@@ -13,9 +13,9 @@ from opencode_introspect.archive.store import now
 from opencode_introspect.support.database import Database
 
 FILE_NAME = "undo.db"
-#: Holds a scratch home for OpenCode while a plan is applied.
+#: The folder that serves as the app's home while a plan runs its program.
 SCRATCH_NAME = "scratch"
-#: The session of an entry that concerns none.
+#: The `session` of an entry that is about no session.
 NO_SESSION = ""
 _PLANS_KEPT = 20
 _SCHEMA = """
@@ -30,12 +30,14 @@ _SCHEMA = """
 
 
 class Applied(NamedTuple):
+    """A plan that was applied, or started."""
+
     number: int
     command: str
     database: str
     time: int
     finished: bool
-    #: If it made the database, the name for whatever was in its place.
+    #: If it made a new database, the new path of the old one.
     aside: str | None
 
 
@@ -62,8 +64,10 @@ def exists(archive_path: str) -> bool:
 
 
 class Journal:
+    """The open journal. It is also the lock that lets only one repair or backup run at a time."""
+
     def __init__(self, archive_path: str) -> None:
-        """It waits for any other repair to end, and keeps the next one waiting until `close`."""
+        """Wait until no other process has the journal open, and open it."""
         self.db = Database(_path(archive_path))
         self.scratch = os.path.join(os.path.dirname(archive_path), SCRATCH_NAME)
         self.db.run("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE")
@@ -73,7 +77,7 @@ class Journal:
         self.db.close()
 
     def last(self) -> Applied | None:
-        """The latest plan that did anything."""
+        """Return the latest plan that changed anything."""
         found = self.db.rows(
             """SELECT * FROM plans WHERE aside IS NOT NULL OR number IN (SELECT plan FROM entries)
             ORDER BY number DESC LIMIT 1"""
@@ -81,15 +85,16 @@ class Journal:
         return Applied(*found[0]) if found else None
 
     def begin(self, command: str, database: str) -> int:
-        """The number of a new plan, or of the same one if it was cut short."""
+        """Start a plan and return its number. A plan that was interrupted is continued."""
         last = self.last()
         if last and not last.finished and (last.command, last.database) == (command, database):
             return last.number
         sql = "INSERT INTO plans (command, database, time) VALUES (?, ?, ?) RETURNING number"
         number = int(self.db.value(sql, (command, database, now())))
+        last_dropped = number - _PLANS_KEPT
         self.db.run(
             "DELETE FROM entries WHERE plan <= ?; DELETE FROM plans WHERE number <= ?",
-            [number - _PLANS_KEPT] * 2,
+            (last_dropped, last_dropped),
         )
         return number
 
@@ -99,7 +104,7 @@ class Journal:
             self.db.run_many("INSERT INTO entries VALUES (?, ?, ?)", rows)
 
     def note_replacement(self, plan: int, aside: str) -> None:
-        """Call it just before files are renamed. The plan is unfinished until they all are."""
+        """Record that a plan is about to rename the database, which makes it unfinished."""
         sql = "UPDATE plans SET aside = ?, time = ?, finished = 0 WHERE number = ?"
         self.db.run(sql, (aside, now(), plan))
 
@@ -107,11 +112,12 @@ class Journal:
         self.db.run("UPDATE plans SET finished = 1 WHERE number = ?", (plan,))
 
     def entries(self, plan: int) -> Iterator[JournalEntry]:
-        """Last first."""
+        """Yield a plan's entries, the last first."""
         sql = "SELECT entry FROM entries WHERE plan = ? ORDER BY rowid DESC"
         return (JournalEntry(*json.loads(text)) for (text,) in self.db.stream(sql, (plan,)))
 
     def drop(self, plan: int) -> None:
+        """Remove a plan that was undone."""
         with self.db.writing():
             self.db.run("DELETE FROM entries WHERE plan = ?", (plan,))
             self.db.run("DELETE FROM plans WHERE number = ?", (plan,))

@@ -1,4 +1,4 @@
-"""Which archived sessions were never in this machine's OpenCode, and where they are from."""
+"""Which archived sessions were never in this machine's app, and where they are from."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -12,6 +12,8 @@ _MOST_NAMED = 3
 
 
 class Origins:
+    """Where the sessions of one app come from, for those that are not from this machine."""
+
     def __init__(self, archive: Archive | None, app: str) -> None:
         #: The machine's name, or else the path, for each source that is not of this machine.
         self.foreign_sources: dict[str, str] = {}
@@ -40,7 +42,7 @@ class Origins:
                 self.foreign_sessions[session_id] = source
 
     def describe(self, session_ids: Iterable[str]) -> str:
-        """Such as "3 sessions from the machine laptop and 1 from ~/export.json"."""
+        """Say where sessions are from, as in "3 sessions from the machine laptop"."""
         ids = list(session_ids)
         counts = Counter(self.foreign_sources[self.foreign_sessions[id_]] for id_ in ids)
         if len(counts) == 1:
@@ -51,6 +53,6 @@ class Origins:
         return f"{sessions(ids)} from {', '.join(places[:-1])} and {places[-1]}"
 
     def machine_of(self, session_ids: Iterable[str]) -> str | None:
-        """The one named machine that all these sessions are from, if there is one."""
+        """Return the machine's name if all these sessions are from one machine."""
         names = {self._machines.get(self.foreign_sessions[id_]) for id_ in session_ids}
         return names.pop() if len(names) == 1 else None

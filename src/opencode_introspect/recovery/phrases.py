@@ -9,14 +9,17 @@ RECOVER = "ocin recover"
 
 
 def sessions(ids: Collection[str]) -> str:
+    """Count sessions in words, as in "3 sessions"."""
     return count(len(ids), "session")
 
 
 def named(ids: Sequence[str], most: int = 5) -> str:
-    return " ".join(map(short_id, ids[:most])) + " …" * (len(ids) > most)
+    """List the first few sessions by their short ids."""
+    listed = " ".join(map(short_id, ids[:most]))
+    return f"{listed} …" if len(ids) > most else listed
 
 
 def restore_command(ids: Sequence[str]) -> str:
-    """With several sessions, the choice is the user's."""
+    """Make the `restore` command for one session, or with a placeholder for several."""
     name = short_id(ids[0]) if len(ids) == 1 else ""
     return f"ocin restore {name if name.isalnum() else 'SESSION'}"

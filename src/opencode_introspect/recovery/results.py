@@ -1,4 +1,4 @@
-"""What `doctor` finds, and what the commands that repair plan and do."""
+"""What `doctor`, `salvage` and the repair commands return."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -7,7 +7,7 @@ Level = Literal["error", "warning", "info"]
 
 
 class Counts(NamedTuple):
-    """A figure is None if it is unknown."""
+    """How much a store holds. A figure is None if it is unknown."""
 
     sessions: int | None = 0
     messages: int | None = 0
@@ -15,7 +15,7 @@ class Counts(NamedTuple):
 
 
 class Store(NamedTuple):
-    """One place where OpenCode keeps sessions."""
+    """One place where an app keeps sessions."""
 
     path: str
     #: `1.x`, `2.x`, `JSON`, `export`; or `missing`, `empty` or `corrupt`.
@@ -23,14 +23,14 @@ class Store(NamedTuple):
     #: In bytes, or None if unknown.
     size: int | None
     counts: Counts
-    #: OpenCode uses this one now.
+    #: The app uses this one now.
     live: bool
 
 
 class ArchiveState(NamedTuple):
     path: str
     sessions: int
-    #: When a whole store was last archived.
+    #: When a store was last archived in full.
     synced: datetime | None
 
 
@@ -38,7 +38,7 @@ class Problem(NamedTuple):
     """One of `doctor`'s findings."""
 
     code: str
-    #: `error`: OpenCode cannot show or continue something. `warning`: a risk, or a loss that may
+    #: `error`: the app cannot show or continue something. `warning`: a risk, or a loss that may
     #: be intended. `info`: an explanation.
     severity: Level
     message: str
@@ -49,7 +49,9 @@ class Problem(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
-    #: Of the store that OpenCode uses now, or else of all the stores.
+    """The result of `doctor`."""
+
+    #: Of the store that the app uses now, or else of all the stores.
     counts: Counts
     #: Errors first.
     findings: list[Problem]
@@ -81,26 +83,30 @@ class Repair(NamedTuple):
     actions: list[Step]
     #: What the plan leaves alone, and what the user may have to do.
     notes: list[str]
-    #: The sessions that an applied plan could not write.
+    #: The sessions that an applied plan could not write, or wrote only in part.
     left: tuple[str, ...] = ()
 
 
 class SalvagedSession(NamedTuple):
+    """What salvage added to the archive for one session."""
+
     id: str
     short_id: str
     title: str
     #: How many were added to the archive.
     messages: int
     parts: int
-    #: Some of it is known to be lost still.
+    #: Some of it is still missing.
     partial: bool
     #: All that it gained are turns which the user undid.
     undone: bool
-    #: OpenCode lacks the session, or something of it that `restore` would put back.
+    #: The app lacks the session, or something of it that `restore` would put back.
     restorable: bool
 
 
 class SalvageReport(NamedTuple):
+    """The result of `salvage`."""
+
     #: How many sessions gained anything, and how many messages and parts they gained.
     sessions: int
     messages: int

@@ -13,12 +13,12 @@ from opencode_introspect.archive.rebuild import OpenedArchive
 from opencode_introspect.backup.ownership import was_made_here
 from opencode_introspect.errors import SourceError, StorageError
 from opencode_introspect.support.words import count
-from opencode_introspect.workspace.source_paths import adopt_forgotten, open_backup, sort_out
+from opencode_introspect.workspace.source_paths import adopt_forgotten, open_backup, sort_paths
 from opencode_introspect.workspace.workspace import Workspace
 
 
 def import_paths(workspace: Workspace, paths: list[str], *, deep: bool) -> None:
-    given = sort_out(paths)
+    given = sort_paths(paths)
     found = apps.find_at(given.stores)
     workspace.reporter.warn(*found.warnings)
     own = {os.path.realpath(source.path) for source in workspace.found.sources}

@@ -6,12 +6,12 @@ from typing import NamedTuple
 class SyncReport(NamedTuple):
     #: How many sessions were new, had changed or had vanished.
     changed: int
-    #: How many the archive holds, and how many of those OpenCode has lost or deleted.
+    #: How many the archive holds, and how many of those the app has lost or deleted.
     sessions: int
     gone: int
     archive: str
     archive_bytes: int
-    #: How many came from other machines, databases or exports, and were never in OpenCode here.
+    #: How many came from other machines, databases or exports, and were never in an app here.
     elsewhere: int = 0
     #: How many lack something that damage took from the archive.
     damaged: int = 0

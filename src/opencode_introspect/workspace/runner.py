@@ -98,4 +98,4 @@ class Runner:
                 retries += 1
                 if retries > _MOST_RETRIES:
                     raise
-                self._storage.work_around(error, reporter, stand_ins=not writes)
+                self._storage.work_around(error, reporter, allow_temporary=not writes)

@@ -1,4 +1,4 @@
-"""What is at the paths that the user names: the apps' stores, backups and other archives."""
+"""Open the paths that the user names: stores, exports, backups and other archives."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -28,7 +28,9 @@ from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace.storage import ShownArchive, Storage
 
 
-class Given(NamedTuple):
+class SortedPaths(NamedTuple):
+    """Some paths, sorted by what is at each."""
+
     #: Data folders, databases, exports and folders of exports.
     stores: list[str]
     #: Archive files. Of a folder of backups, the newest of each machine.
@@ -37,8 +39,9 @@ class Given(NamedTuple):
     older_archives: list[str]
 
 
-def sort_out(paths: Iterable[str]) -> Given:
-    given = Given([], [], [])
+def sort_paths(paths: Iterable[str]) -> SortedPaths:
+    """Sort paths into stores and archives. A folder of backups stands for those in it."""
+    given = SortedPaths([], [], [])
     for typed in paths:
         path = os.path.abspath(os.path.expanduser(typed))
         archive = os.path.join(path, FILE_NAME) if os.path.isdir(path) else path
@@ -68,6 +71,7 @@ def _is_archive(path: str) -> bool:
 
 
 def _open(path: str, reporter: Reporter) -> OpenedArchive:
+    """Open another archive of any format, and warn if it is damaged."""
     machine = machines.UNKNOWN
     if machine_id := BackupFolder(os.path.dirname(path)).machine_id:
         machine = machine._replace(id=machine_id)
@@ -92,9 +96,9 @@ def _stores_beside(path: str, live_source: str, machine_id: str = "") -> Iterato
 
 
 def open_backup(path: str, reporter: Reporter) -> OpenedArchive:
-    """Open the archive file of a backup, with whatever the database beside it adds.
+    """Open a backup's archive, with anything newer from the stores beside it.
 
-    The database was copied a moment after the archive's last sync, so it can be a little newer.
+    The stores were copied a moment after the archive's last sync, so they can have a little more.
     """
     archive, is_sound = _open(path, reporter)
     for source in _stores_beside(path, archive.live_source()):
@@ -125,9 +129,9 @@ def _newer_in(source: Source, fingerprints: dict[str, str], archive: Archive) ->
     ]
 
 
-def show_in(storage: Storage, paths: Iterable[str], reporter: Reporter) -> FoundSources:
-    """Find the sources at some paths, and add the archives there to a scratch storage."""
-    given = sort_out(paths)
+def open_given_paths(storage: Storage, paths: Iterable[str], reporter: Reporter) -> FoundSources:
+    """Find the sources at the paths of `--source`, and load any archives there into `storage`."""
+    given = sort_paths(paths)
     found = apps.find_at(given.stores)
     # A store is examined as the one in use, which makes sense only for a single backup.
     is_single = len(given.archives) == 1

@@ -1,4 +1,4 @@
-"""Open the archive and the index, and get by when one of them fails."""
+"""Open the archive and the index, and work around a fault in either."""
 
 import os
 from contextlib import closing, suppress
@@ -28,8 +28,10 @@ class ShownArchive(NamedTuple):
 
 
 class Storage:
+    """The archive file and the index file. Each is opened when it is first needed."""
+
     def __init__(self, *, scratch: bool) -> None:
-        """With `scratch`, both start empty, last until `close`, and leave no trace."""
+        """With `scratch`, both are temporary: they start empty and last until `close`."""
         self.archive_path = self.index_path = ""
         if not scratch:
             self.archive_path = os.path.join(folders.archive_folder(), archive_schema.FILE_NAME)
@@ -44,12 +46,12 @@ class Storage:
         self.shown_archives: dict[str, ShownArchive] = {}
 
     def has_archive(self) -> bool:
-        """Whether there is an archive, or was one that is now to be rebuilt."""
+        """Tell whether there is an archive, or a deleted one that must be rebuilt."""
         is_there = self._archive is not None or os.path.exists(self.archive_path)
         return is_there or self._left_traces()
 
     def _left_traces(self) -> bool:
-        """Whether other files show that there was an archive."""
+        """Tell whether other files show that there was an archive."""
         if not self.archive_path:
             return False
         has_machine_file = os.path.exists(machine_file.path_beside(self.archive_path))
@@ -77,7 +79,7 @@ class Storage:
         return open_archive(path)
 
     def _check_identity(self, archive: Archive) -> None:
-        """Make a cloned home a machine of its own, and take the name that the user chose."""
+        """Give a cloned home a new machine id, and apply the name that the user chose."""
         folder, machine = os.path.dirname(self.archive_path), archive.machines.own()
         name = machines.chosen_name()
         if machine.host == machines.host_mark(folder) and name in ("", machine.name):
@@ -90,13 +92,13 @@ class Storage:
             if (renamed := archive.machines.own()).name != machine.name:
                 archive.touch_machine(renamed.id)
 
-    def _known(self) -> "OutsideFacts":
-        """What is known of the archive from the files around it."""
+    def _outside_facts(self) -> "OutsideFacts":
+        """Collect what the files around the archive say of it, for a rebuild."""
         from opencode_introspect.archive.rebuild import OutsideFacts
 
-        noted = machine_file.MachineFile(self.archive_path)
+        saved = machine_file.MachineFile(self.archive_path)
         return OutsideFacts(
-            noted.machine or self._new_machine(), self._indexed_weights(), noted.forgotten
+            saved.machine or self._new_machine(), self._indexed_weights(), saved.forgotten
         )
 
     def _new_machine(self) -> machines.Machine:
@@ -106,7 +108,7 @@ class Storage:
         return machines.new_machine(folder)
 
     def _indexed_weights(self) -> dict[str, int] | None:
-        """The sessions that the index saw in the archive, or None if it cannot tell."""
+        """Return the weight of each session in the index, or None if the index cannot be used."""
         if not os.path.exists(self.index_path):
             return None
         with suppress(StorageError), closing(Database(self.index_path, read_only=True)) as index:
@@ -116,7 +118,7 @@ class Storage:
 
     @property
     def _archive_from_index(self) -> str:
-        """Tells which archive an index is of, and stays the same when the home folder moves."""
+        """Identify the archive for its index, in a way that survives a move of the home folder."""
         with suppress(ValueError):  # On Windows, they may be on two drives.
             return ascii(os.path.relpath(self.archive_path, os.path.dirname(self.index_path)))
         return ascii(self.archive_path)
@@ -129,7 +131,7 @@ class Storage:
         return self._index
 
     def release(self) -> None:
-        """Close the real files, so that the next question sees whatever replaces them."""
+        """Close the real files, so that the next task sees any that have replaced them."""
         if self.archive_path:
             self.close()
 
@@ -138,8 +140,14 @@ class Storage:
         self._close_index()
         self.shown_archives = {}
 
-    def work_around(self, error: StorageError, reporter: Reporter, *, stand_ins: bool) -> None:
-        """Do what lets a question be answered despite `error`, or else raise it."""
+    def work_around(
+        self, error: StorageError, reporter: Reporter, *, allow_temporary: bool
+    ) -> None:
+        """Fix or avoid a fault so that the task can be tried again, or else raise the error.
+
+        A damaged or old archive is rebuilt, and a damaged index is deleted. A file that cannot be
+        written is replaced by a temporary copy, if `allow_temporary` is set.
+        """
         path = getattr(error, "path", "")
         if not path:
             raise error
@@ -149,17 +157,17 @@ class Storage:
             except UnwritableError as failure:
                 if isinstance(error, CorruptError):
                     reporter.warn(str(error))
-                self.work_around(failure, reporter, stand_ins=stand_ins)
+                self.work_around(failure, reporter, allow_temporary=allow_temporary)
         elif isinstance(error, CorruptError) and path == self.index_path:
             self._delete_index()
             reporter.warn(f"{error} It holds nothing of its own, and is being built anew.")
-        elif isinstance(error, UnwritableError) and stand_ins:
+        elif isinstance(error, UnwritableError) and allow_temporary:
             self._close_index()
-            # An index of a stand-in archive must not outlast it.
-            self._index = self._index_stand_in()
+            # The index of a temporary archive must be temporary too.
+            self._index = self._temporary_index()
             if path == self.archive_path:
                 self._close_archive()
-                self._archive = self._archive_stand_in(reporter)
+                self._archive = self._temporary_archive(reporter)
                 reporter.warn(f"{error} The answer is complete, but nothing new was archived.")
             else:
                 reporter.warn(f"{error} Until then answers are complete, but slower.")
@@ -167,12 +175,17 @@ class Storage:
             raise error
 
     def _replace_archive(self, error: StorageError, reporter: Reporter) -> None:
+        """Migrate or rescue the archive, and tell the user of any damage."""
         from opencode_introspect.archive.replace import replace
 
         self.close()
         had_content = self._archive_inode and os.path.getsize(self.archive_path) > 0
-        aside = replace(self.archive_path, self._archive_inode, self._known(), reporter, keep=True)
-        with closing(open_archive(self.archive_path)) as new:  # Format 1 had no such file.
+        facts = self._outside_facts()
+        replaced = replace(self.archive_path, self._archive_inode, facts, reporter, keep=True)
+        if replaced is None:  # Another process was quicker, and has told its user.
+            return
+        aside = replaced.set_aside_as
+        with closing(open_archive(self.archive_path)) as new:  # Format 1 did not keep this list.
             machine_file.MachineFile(self.archive_path).set_forgotten(new.forgotten())
         self.needs_healing = bool(aside) or isinstance(error, CorruptError)
         archive = folders.tilde(self.archive_path)
@@ -185,15 +198,16 @@ class Storage:
         elif not had_content:
             reporter.warn(f"{archive} was emptied or deleted. A new archive takes its place.")
 
-    def _archive_stand_in(self, reporter: Reporter) -> Archive:
+    def _temporary_archive(self, reporter: Reporter) -> Archive:
+        """Make a temporary copy of the archive, in the current format."""
         from opencode_introspect.archive.rebuild import open_or_rebuild, rebuild, writable_copy
 
-        path, known = self.archive_path, self._known()
+        path, facts = self.archive_path, self._outside_facts()
         if os.access(path, os.R_OK) and os.path.isfile(path):
-            return Archive(writable_copy(open_or_rebuild(path, known, reporter).archive))
+            return Archive(writable_copy(open_or_rebuild(path, facts, reporter).archive))
         if not os.path.exists(path) and self._left_traces():
-            return rebuild(path, "", known, reporter).archive
-        return create_archive("", known.machine)
+            return rebuild(path, "", facts, reporter).archive
+        return create_archive("", facts.machine)
 
     def _delete_index(self) -> None:
         self._close_index()
@@ -214,7 +228,7 @@ class Storage:
             self._index.close()
             self._index = None
 
-    def _index_stand_in(self) -> Database:
+    def _temporary_index(self) -> Database:
         with suppress(StorageError), closing(Database(self.index_path, read_only=True)) as index:
             return index.copy_to(Database(""))
         return Database("")

@@ -1,12 +1,13 @@
-"""The sources, the archive and the index, for the length of one question.
+"""The sources, the archive and the index, as one task sees them.
 
-Every answer comes from the archive or the index. A question first refreshes what it needs of them.
+Every result comes from the archive or the index. A task first refreshes the part of them that it
+needs: `show` one session, `list` the sessions that it prints, `search` everything.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
@@ -34,7 +35,7 @@ DEMO_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
 
 class Workspace:
     def __init__(self, storage: Storage, given: Sequence[str], reporter: Reporter) -> None:
-        """`given` are paths to read instead of OpenCode's own data folder."""
+        """`given` are paths to read instead of the apps' own data."""
         self.storage, self.given, self.reporter = storage, given, reporter
         self._unreadable: dict[str, SourceError] = {}
 
@@ -48,7 +49,7 @@ class Workspace:
         return DEMO_FOLDER in self.given
 
     def look_again(self) -> None:
-        """Forget which sources there are and which have changed, and find that out anew."""
+        """Drop what is known of the sources, so that the next use finds them again."""
         self.close()
         self._unreadable.clear()
         for name in ("found", "archive", "_stale"):
@@ -56,10 +57,11 @@ class Workspace:
 
     @cached_property
     def found(self) -> FoundSources:
+        """Find the sources: the apps' own stores, or those at the given paths."""
         if self.given:
-            from opencode_introspect.workspace.source_paths import show_in
+            from opencode_introspect.workspace.source_paths import open_given_paths
 
-            return show_in(self.storage, self.given, self.reporter)
+            return open_given_paths(self.storage, self.given, self.reporter)
         known = self.storage.archive().sources() if self.storage.has_archive() else {}
         watched: dict[str, list[str]] = {}
         for name, state in known.items():
@@ -69,7 +71,7 @@ class Workspace:
 
     @cached_property
     def archive(self) -> Archive:
-        """The archive as it is, knowing all the sources. Call a `sync` method for fresh content."""
+        """Open the archive, and register any new sources in it. This reads no session."""
         if not (self.found.sources or self.storage.has_archive()):
             raise no_data()
         self.reporter.warn(*self.found.warnings)
@@ -86,13 +88,13 @@ class Workspace:
 
     @cached_property
     def index(self) -> Database:
-        """The index as it is. Call `refresh` for fresh content."""
+        """Open the index. It may be out of date until `refresh` is called."""
         _ = self.archive  # With no data at all, that raises before any file is made.
         return self.storage.index()
 
     @contextmanager
     def tolerating(self, source: Source) -> Iterator[None]:
-        """Name a source that cannot be read, and carry on with the others."""
+        """Turn the failure of one source into a warning. Raise only if nothing else is readable."""
         try:
             yield
         except SourceError as error:
@@ -106,7 +108,7 @@ class Workspace:
 
     @cached_property
     def _stale(self) -> list[Source]:
-        """The sources that may have changed since all of them was last archived."""
+        """List the sources that may have changed since they were last archived in full."""
         known, stale = self.archive.sources(), []
         for source in self.found.sources:
             with self.tolerating(source):
@@ -118,7 +120,7 @@ class Workspace:
         return (source for source in self._stale if source.name not in self._unreadable)
 
     def sync(self, *, deep: bool = False) -> None:
-        """Archive all that changed."""
+        """Archive everything that changed. With `deep`, compare every record."""
         for source in self.found.sources if deep else self._readable_stale():
             from opencode_introspect.archive.sync import sync_source
 
@@ -128,6 +130,7 @@ class Workspace:
         self._stale = []
 
     def sync_sessions(self, session_ids: Sequence[str], *, deep: bool = False) -> None:
+        """Archive what changed in some sessions only."""
         for source in self.found.sources if deep else self._readable_stale():
             from opencode_introspect.archive.sync import sync_sessions
 
@@ -135,7 +138,7 @@ class Workspace:
                 sync_sessions(self.archive, source, session_ids, self.reporter, deep=deep)
 
     def add(self, source: Source, *, deep: bool = False) -> None:
-        """Archive a source that is not OpenCode's own, once."""
+        """Archive a source once, without watching it for later changes."""
         from opencode_introspect.archive.sync import sync_source
         from opencode_introspect.model.records import SALVAGED
 
@@ -149,20 +152,19 @@ class Workspace:
             source.close()
 
     def lost_to_damage(self, name: str) -> str | None:
-        """The id of the one damaged session that has `name` in it."""
-        meant = [id_ for id_ in self.archive.damage.entries() if name and name in id_]
-        return meant[0] if len(meant) == 1 else None
+        """Find the one damaged session whose id contains `name`."""
+        return _only_match(name, self.archive.damage.entries())
 
     def _index_is_current(self) -> bool:
         return bool(self.index.value("SELECT token FROM state") == self.archive.token())
 
     def refresh(self) -> None:
-        """Bring the archive and the index wholly up to date, and name what they could not read."""
+        """Bring the archive and the index up to date, and warn of all that could not be read."""
         self.update()
         self.reporter.warn(*catalog.problems(self.index))
 
     def update(self) -> None:
-        """Refresh, but do not name the problems of sessions that the question may not be about."""
+        """Bring the archive and the index up to date, without warning of unreadable records."""
         self.sync()
         if not self._index_is_current():
             from opencode_introspect.index.update import update_all
@@ -170,21 +172,26 @@ class Workspace:
             update_all(self.index, self.archive, self.reporter)
 
     def refresh_sessions(self, session_ids: Sequence[str]) -> None:
+        """Bring some sessions up to date in the archive and the index."""
         from opencode_introspect.index.update import update_sessions
 
         self.sync_sessions(session_ids)
         update_sessions(self.index, self.archive, session_ids, self.reporter)
 
     def is_fresh(self) -> bool:
+        """Tell whether the archive and the index are both up to date."""
         return not any(self._readable_stale()) and self._index_is_current()
 
     @contextmanager
     def fresh_catalog(self, filters: Filters | None = None) -> Iterator[Database]:
-        """The index, with a current list of sessions. Few messages are read for it."""
+        """Give the index with a current list of sessions, reading as few messages as possible.
+
+        If a full update would take long, a temporary list covers the index's own.
+        """
         filters = filters or Filters()
         if filters.model or filters.agent:  # Only the messages tell.
             self.refresh()
-        seen = None if self._is_quick_to_update() else self._glance(filters)
+        seen = None if self._is_quick_to_update() else self._quick_list(filters)
         if seen is None:
             self.update()
             yield self.index
@@ -198,11 +205,14 @@ class Workspace:
         known = self.archive.sources()
         if self.storage.shown_archives:  # Only the archive can describe their sessions.
             return True
-        little = all(s.changed_little(known[s.name].stamp) for s in self._readable_stale())
-        return little and (bool(self.given) or self._index_is_current())
+        changed_little = all(s.changed_little(known[s.name].stamp) for s in self._readable_stale())
+        return changed_little and (bool(self.given) or self._index_is_current())
 
-    def _glance(self, filters: Filters) -> list[Session] | None:
-        """None if a source is damaged: reading it session by session gets more out of it."""
+    def _quick_list(self, filters: Filters) -> list[Session] | None:
+        """List the sessions from their own records, without their messages.
+
+        Returns None if a source is damaged, since a full sync gets more out of such a source.
+        """
         from opencode_introspect.index import quick_list
 
         try:
@@ -218,13 +228,12 @@ class Workspace:
             return None
 
     def size_to_read(self, session_id: str) -> int:
-        """About how many bytes `refresh_sessions` would have to read."""
+        """Estimate how many bytes `refresh_sessions` would read for a session."""
         size = 0
         for source in self._readable_stale():
             with self.tolerating(source):
-                if source.fingerprint(session_id) != self.archive.fingerprint(
-                    source.name, session_id
-                ):
+                archived = self.archive.fingerprint(source.name, session_id)
+                if source.fingerprint(session_id) != archived:
                     size += source.size(session_id)
         sql = "SELECT token FROM sessions WHERE id = ?"
         if self.index.value(sql, (session_id,)) != self.archive.session_token(session_id):
@@ -232,6 +241,7 @@ class Workspace:
         return size
 
     def filters(self, **options: Unpack[FilterOptions]) -> Filters:
+        """Turn the user's filter options into `Filters`: absolute times, folders and ids."""
         if unknown := options.keys() - FilterOptions.__annotations__.keys():
             raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
         project, now = os.fspath(options.get("project") or "") or None, datetime.now(UTC)
@@ -257,10 +267,10 @@ class Workspace:
         return filters
 
     def resolve(self, name: str, filters: Filters | None = None) -> str:
-        """The id of the session that an id, a piece of one, a slug, a handle or `latest` names."""
+        """Find the session that an id, a piece of one, a slug, a handle or `latest` names."""
         name = name.strip().partition(":")[0].encode(errors="replace").decode()
         filters = filters or Filters()
-        if any(app.is_session_id(name) for app in apps.every()):  # It needs no list of sessions.
+        if any(app.is_session_id(name) for app in apps.every()):  # No list is needed to find it.
             self.sync_sessions([name])
             if self.archive.session_token(name) is not None:
                 return name
@@ -281,12 +291,11 @@ class Workspace:
             raise
 
     def forgotten(self, name: str) -> str | None:
-        """The id of the one forgotten session that has `name` in it."""
-        meant = [id_ for id_ in self.archive.forgotten() if name and name in id_]
-        return meant[0] if len(meant) == 1 else None
+        """Find the one forgotten session whose id contains `name`."""
+        return _only_match(name, self.archive.forgotten())
 
     def stored(self, session_id: str) -> Stored:
-        """Every archived record of a session, after refreshing it."""
+        """Refresh a session, and return all its archived records."""
         self.sync_sessions([session_id])
         stored = self.archive.stored(session_id, to_show=True)
         if stored is None:
@@ -296,15 +305,21 @@ class Workspace:
         return stored
 
     def transcript(self, session_id: str) -> Transcript:
+        """Refresh and read a session, and warn of any record that could not be read."""
         transcript = apps.transcript(self.stored(session_id))
         self.reporter.warn(*transcript.problems)
         return transcript
 
     def with_subagents(self, session_id: str) -> list[Transcript]:
-        """The transcript of a session, and then those of its subagents at any depth."""
+        """Read a session, followed by its subagents at any depth."""
         with self.fresh_catalog() as index:
             family = catalog.family(index, session_id)
         return [self.transcript(member) for member in family]
+
+
+def _only_match(name: str, session_ids: Iterable[str]) -> str | None:
+    matches = [session_id for session_id in session_ids if name and name in session_id]
+    return matches[0] if len(matches) == 1 else None
 
 
 def no_data() -> NoDataError:
