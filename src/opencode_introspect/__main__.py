@@ -1,4 +1,4 @@
-"""The `ocin` program."""
+"""The entry point of the `ocin` program."""
 
 import gc
 import os
@@ -6,21 +6,21 @@ import sys
 
 
 def run() -> None:
-    # Collecting during imports, and tearing modules down at exit, take a tenth of a quick command.
+    """Run the command line, and exit with its status."""
+    # Imports and reports create many objects and few cycles, so frequent collection wastes time.
     gc.set_threshold(100_000, 20, 20)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy is used for no linear algebra.
-
-    import argparse
+    # Importing numpy would start threads for linear algebra, which ocin does not use.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from opencode_introspect.cli.main import main
 
-    # ocin speaks English, and looking for translations takes a thirtieth of a quick command.
-    vars(argparse)["_"] = lambda message: message
     status = main(sys.argv[1:])
     try:
         sys.stdout.flush()
         sys.stderr.flush()
     finally:
+        # A normal exit frees every object first, which takes 5 to 20 ms. `main` has already
+        # closed its files. Note that `atexit` handlers do not run.
         os._exit(status)
 
 

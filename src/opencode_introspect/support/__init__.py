@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of sessions."""
+"""General helpers for files, SQLite, JSON and formatting. They know nothing about sessions."""

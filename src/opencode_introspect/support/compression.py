@@ -1,10 +1,11 @@
-"""Zstandard, always with a checksum so that damage shows.
+"""Compress and decompress with Zstandard. Every frame has a checksum, so damage is detected.
 
-Making a context takes longer than working on a few thousand bytes, so each thread keeps its own.
-`compression.zstd` cannot use a decompressor twice, which is why this is `zstandard`.
+Creating a context takes longer than compressing a few thousand bytes, so each thread reuses its
+own. The standard library's `compression.zstd` cannot reuse a decompressor, so this uses
+`zstandard`.
 """
 
-from _thread import _local
+import threading
 from collections.abc import Iterable
 from io import BufferedReader
 
@@ -12,12 +13,12 @@ import zstandard
 
 DamagedError = zstandard.ZstdError
 
-# Up to this size data is handled in one piece. Above it, joining would double the memory that a
-# record takes, and the size that a frame claims may be damage.
-_ONE_PIECE_BYTES = 8_000_000
+# Larger data is streamed. Joining its pieces would double its memory, and a damaged frame can
+# claim any size.
+_MAX_UNSTREAMED_BYTES = 8_000_000
 
 
-class _Contexts(_local):
+class _Contexts(threading.local):
     def __init__(self) -> None:
         self.decompressor = zstandard.ZstdDecompressor()
         self.compressors: dict[int, zstandard.ZstdCompressor] = {}
@@ -28,19 +29,19 @@ _contexts = _Contexts()
 
 def compress(pieces: Iterable[bytes], level: int = 3) -> bytes:
     """Compress the pieces as one frame."""
-    every = list(pieces)
-    size = sum(map(len, every))
+    pieces = list(pieces)
+    size = sum(map(len, pieces))
     if level not in _contexts.compressors:
-        # Matches of at least five bytes are both smaller and faster, on this text.
+        # On session text, a minimum match of five bytes gives smaller output and is faster.
         settings = zstandard.ZstdCompressionParameters(
             compression_level=level, min_match=5, write_checksum=True
         )
         _contexts.compressors[level] = zstandard.ZstdCompressor(compression_params=settings)
     compressor = _contexts.compressors[level]
-    if size <= _ONE_PIECE_BYTES:
-        return compressor.compress(b"".join(every))
+    if size <= _MAX_UNSTREAMED_BYTES:
+        return compressor.compress(b"".join(pieces))
     stream = compressor.compressobj(size)
-    return b"".join([*map(stream.compress, every), stream.flush()])
+    return b"".join([*map(stream.compress, pieces), stream.flush()])
 
 
 def verify(frame: bytes) -> None:
@@ -50,12 +51,13 @@ def verify(frame: bytes) -> None:
 
 
 def reader(frame: bytes) -> BufferedReader:
-    """Decompress a frame a piece at a time."""
+    """Return a file object that decompresses a frame as it is read."""
     return BufferedReader(zstandard.ZstdDecompressor().stream_reader(frame))
 
 
 def decompress(frame: bytes) -> bytes:
-    if 0 < zstandard.frame_content_size(frame) <= _ONE_PIECE_BYTES:
+    """Decompress exactly one frame. Raise `DamagedError` if it is damaged or bytes follow it."""
+    if 0 < zstandard.frame_content_size(frame) <= _MAX_UNSTREAMED_BYTES:
         return _contexts.decompressor.decompress(frame, allow_extra_data=False)
     stream = _contexts.decompressor.decompressobj()
     data = stream.decompress(frame)

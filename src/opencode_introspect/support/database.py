@@ -1,7 +1,7 @@
-"""The product's own SQLite files.
+"""Open and query ocin's own SQLite files, such as the archive and the index.
 
-They use a rollback journal, not a WAL: a read then creates no file, works on a read-only disk, and
-no deleted text lingers beside the database.
+They use a rollback journal, not a WAL. So reading creates no file and works on a read-only disk,
+and no deleted text stays in a file beside the database.
 """
 
 import os
@@ -17,8 +17,9 @@ from opencode_introspect.support import page_checksums
 from opencode_introspect.support.compression import DamagedError
 from opencode_introspect.support.folders import make_private, tilde
 
-_PATIENCE_SECONDS = 900
+_LOCK_TIMEOUT_SECONDS = 900
 _POLL_SECONDS = 0.004
+_MIN_FREE_TEMP_BYTES = 2_000_000_000
 
 Values = Sequence[Any]
 
@@ -35,20 +36,22 @@ class UnwritableError(StorageError):
 
 
 class CorruptError(StorageError):
+    """One of ocin's own files is damaged."""
+
     def __init__(self, path: str, cause: object) -> None:
         super().__init__(f"{tilde(path)} is damaged ({cause}).")
         self.path = path
 
 
 def keep_waiting(tries: int) -> bool:
-    """Pause before another try at a lock, and return whether one is still worthwhile."""
-    # Short, even naps catch the gaps between another process's transactions.
+    """Sleep briefly, and return whether to try a lock again. This is SQLite's busy handler."""
+    # A short, constant delay catches the gaps between another process's transactions.
     time.sleep(_POLL_SECONDS)
-    return tries * _POLL_SECONDS < _PATIENCE_SECONDS
+    return tries * _POLL_SECONDS < _LOCK_TIMEOUT_SECONDS
 
 
 def translated(path: str, error: Exception) -> Exception:
-    """An error of SQLite's as one that names the file and the cause."""
+    """Convert a SQLite error to one that names the file and the cause. Return others unchanged."""
     if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
         return CorruptError(path, error)
     if isinstance(error, apsw.NoMemError):
@@ -65,11 +68,12 @@ def translated(path: str, error: Exception) -> Exception:
 
 
 class Database:
-    """A connection whose errors say which file failed, and how."""
+    """A SQLite connection whose errors say which file failed, and why."""
 
     def __init__(self, path: str, *, read_only: bool = False, checksums: bool = False) -> None:
-        """Open or create the private file `path`, or with "" one that leaves no trace.
+        """Open the database at `path`, or create it as a private file.
 
+        If `path` is "", the database is temporary, and is deleted when it is closed.
         With `checksums`, every page that is read is checked: see `page_checksums`.
         """
         self.path, self.checksums = path, checksums
@@ -82,7 +86,7 @@ class Database:
             if is_new and not read_only:
                 make_private(os.path.dirname(path))
                 os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
-            self.connection = apsw.Connection(path or self._scratch_name(), flags, vfs)
+            self.connection = apsw.Connection(path or self._temporary_name(), flags, vfs)
         except OSError as error:
             raise UnwritableError(path, (error.strerror or str(error)).lower()) from error
         except apsw.Error as error:
@@ -94,14 +98,14 @@ class Database:
         self.run("PRAGMA secure_delete = ON")
 
     @staticmethod
-    def _scratch_name() -> str:
-        """SQLite's self-deleting file, or memory when no temporary folder has room."""
+    def _temporary_name() -> str:
+        """Return "", which gives a temporary file, or ":memory:" if the disk has little room."""
         import shutil
 
-        names = (os.environ.get(name) for name in ("SQLITE_TMPDIR", "TMPDIR", "TEMP"))
-        for folder in filter(None, (*names, "/var/tmp", "/tmp")):
-            if os.access(folder, os.W_OK | os.X_OK):
-                return "" if shutil.disk_usage(folder).free > 2_000_000_000 else ":memory:"
+        configured = [os.environ.get(name) for name in ("SQLITE_TMPDIR", "TMPDIR", "TEMP")]
+        for folder in [*configured, "/var/tmp", "/tmp"]:
+            if folder and os.access(folder, os.W_OK | os.X_OK):
+                return "" if shutil.disk_usage(folder).free > _MIN_FREE_TEMP_BYTES else ":memory:"
         return ":memory:"
 
     def copy_to(self, copy: "Database") -> "Database":
@@ -112,24 +116,26 @@ class Database:
                 backup.step()
         except apsw.Error as error:
             copy.close()
-            is_ours = isinstance(error, apsw.CorruptError | apsw.NotADBError)
-            raise translated(self.path if is_ours else copy.path, error) from error
+            source_is_damaged = isinstance(error, apsw.CorruptError | apsw.NotADBError)
+            raise translated(self.path if source_is_damaged else copy.path, error) from error
         return copy
 
     def rows(self, sql: str, values: Values = ()) -> list[Any]:
+        """Run a query and return all its rows."""
         try:
             return self.connection.execute(sql, values).fetchall()
         except (apsw.Error, UnicodeDecodeError) as error:
             raise translated(self.path, error) from None
 
     def stream(self, sql: str, values: Values = ()) -> Generator[Any, None, None]:
+        """Run a query and yield its rows one at a time."""
         try:
             yield from self.connection.execute(sql, values)
         except (apsw.Error, UnicodeDecodeError) as error:
             raise translated(self.path, error) from None
 
     def value(self, sql: str, values: Values = ()) -> Any:
-        """The first column of the first row, or None."""
+        """Return the first column of a query's first row, or None if it has no rows."""
         rows = self.rows(sql, values)
         return rows[0][0] if rows else None
 
@@ -144,6 +150,7 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
+        """Start a transaction with the statement `begin`, or join the one that is open."""
         if self.connection.in_transaction:
             yield
             return
@@ -156,24 +163,24 @@ class Database:
                 self.run("ROLLBACK")
 
     def writing(self) -> AbstractContextManager[None]:
-        """A transaction that holds the write lock from its start."""
+        """Open a transaction that holds the write lock from its start."""
         return self._transaction("BEGIN IMMEDIATE")
 
     def reading(self) -> AbstractContextManager[None]:
-        """A transaction in which all reads see one state."""
+        """Open a transaction in which all reads see the same state."""
         return self._transaction("BEGIN")
 
     @contextmanager
     def unpacking(self) -> Iterator[None]:
-        """In here, compressed data that turns out damaged means that this file is."""
+        """Report a decompression error inside the block as damage to this file."""
         try:
             yield
         except DamagedError as error:
             raise CorruptError(self.path, error) from error
 
     def compact(self) -> None:
-        """Rewrite the file, so that no stale copy of a deleted row stays in a page's slack."""
-        # Deleted rows are zeroed already, so a disk too full for this is no failure.
+        """Vacuum the file, so that no old copy of a deleted row stays in a page's unused space."""
+        # Deleted rows are already zeroed, so it is not an error if the disk is too full for this.
         with suppress(UnwritableError):
             self.run("VACUUM")
 
@@ -182,5 +189,8 @@ class Database:
 
 
 def new_token() -> int:
-    """A value that marks one state of something. Unlike a counter or a clock, it never recurs."""
+    """Return a random positive number that identifies one version of some stored data.
+
+    A counter or a clock could repeat a value, for example after a backup is restored.
+    """
     return int.from_bytes(os.urandom(7)) + 1

@@ -1,11 +1,13 @@
-"""Where things live: XDG folders on every platform, as with OpenCode."""
+"""Find and create folders. ocin uses the XDG folders on every platform."""
 
 import os
+import stat
 
 _NAME = "opencode-introspect"
 
 
 def xdg(variable: str, *default: str) -> str:
+    """Return the folder in an environment variable, or else `default` under the home folder."""
     return os.path.abspath(
         os.environ.get(variable) or os.path.join(os.path.expanduser("~"), *default)
     )
@@ -15,24 +17,29 @@ def data_home() -> str:
     return xdg("XDG_DATA_HOME", ".local", "share")
 
 
-def _own(parent: str) -> str:
+def _ocin_folder(parent: str) -> str:
+    """Return ocin's folder under `parent`, unless OCIN_HOME names another."""
     chosen = os.environ.get("OCIN_HOME")
     return os.path.abspath(os.path.expanduser(chosen)) if chosen else os.path.join(parent, _NAME)
 
 
 def archive_folder() -> str:
-    return _own(data_home())
+    return _ocin_folder(data_home())
 
 
 def index_folder() -> str:
-    return _own(xdg("XDG_CACHE_HOME", ".cache"))
+    return _ocin_folder(xdg("XDG_CACHE_HOME", ".cache"))
 
 
 def make_private(folder: str) -> None:
-    """Make a folder, or take one that exists, that only its owner can enter."""
+    """Create a folder if it is missing, and let only its owner enter it."""
     os.makedirs(folder, mode=0o700, exist_ok=True)
-    if os.name == "posix" and os.stat(folder).st_mode & 0o1077 in range(1, 0o100):
-        os.chmod(folder, 0o700)  # A sticky folder such as /tmp is everyone's, and stays so.
+    if os.name == "posix":
+        mode = os.stat(folder).st_mode
+        others_have_access = mode & (stat.S_IRWXG | stat.S_IRWXO)
+        is_sticky = mode & stat.S_ISVTX  # Such a folder, like /tmp, is meant to be shared.
+        if others_have_access and not is_sticky:
+            os.chmod(folder, 0o700)
 
 
 def make_missing_folders(folder: str) -> list[str]:
@@ -50,7 +57,7 @@ def make_missing_folders(folder: str) -> list[str]:
 
 
 def project_root(folder: str) -> str:
-    """The git work tree around a folder, or else the folder."""
+    """Return the root of the git work tree that contains a folder, or else the folder itself."""
     current = folder = os.path.realpath(folder)
     while not os.path.exists(os.path.join(current, ".git")):
         current, child = os.path.dirname(current), current
@@ -60,14 +67,14 @@ def project_root(folder: str) -> str:
 
 
 def tilde(path: str) -> str:
-    """A path as people write it."""
+    """Shorten a path for display, with `~` for the home folder."""
     home = os.path.expanduser("~").rstrip(os.sep)
     inside = home and (path == home or path.startswith(home + os.sep))
     return "~" + path[len(home) :] if inside else path
 
 
 def inode_of(path: str) -> int:
-    """The number that tells a file from one that replaces it, or 0 if there is no such file."""
+    """Return a file's inode number, or 0 if it is missing. It changes when the file is replaced."""
     try:
         return os.stat(path).st_ino
     except OSError:
@@ -75,7 +82,7 @@ def inode_of(path: str) -> int:
 
 
 def flush(path: str) -> None:
-    """Have a file, or the names in a folder, reach the disk."""
+    """Flush a file or a folder to the disk with fsync. Windows cannot flush a folder."""
     if os.name == "posix" or os.path.isfile(path):
         descriptor = os.open(path, os.O_RDWR if os.path.isfile(path) else os.O_RDONLY)
         try:

@@ -1,44 +1,46 @@
-"""JSON by the standard library, which starts fast, or by msgspec once a job is large."""
+"""Parse and write JSON: with the standard library for small jobs, and msgspec for large ones."""
 
 import json
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from typing import Any
 
-# msgspec takes 25 ms to import and earns that back after about this much. It also parses bytes as
-# they are, where `json` first makes a string of them that may be four times as large.
-_WORTH_IMPORTING = 6_000_000
+# msgspec takes 25 ms to import, and saves that time on about this many bytes. It also parses bytes
+# directly, while `json` first makes a string that can be four times as large.
+_MSGSPEC_THRESHOLD_BYTES = 6_000_000
 
-_quick_loads: Callable[[bytes], Any] | None = None
-_quick_dumps: Callable[[Any], bytes] | None = None
+_msgspec_loads: Callable[[bytes], Any] | None = None
+_msgspec_dumps: Callable[[Any], bytes] | None = None
 _decode = json.JSONDecoder().decode
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def expect(size: int) -> None:
-    """Say that about `size` bytes of JSON are to be handled."""
-    global _quick_loads, _quick_dumps
-    if size > _WORTH_IMPORTING and _quick_loads is None:
+    """Announce about `size` bytes of JSON. If that is a lot, switch to msgspec from now on."""
+    global _msgspec_loads, _msgspec_dumps
+    if size > _MSGSPEC_THRESHOLD_BYTES and _msgspec_loads is None:
         import msgspec
 
-        _quick_loads, _quick_dumps = msgspec.json.decode, msgspec.json.encode
+        _msgspec_loads, _msgspec_dumps = msgspec.json.decode, msgspec.json.encode
 
 
 def loads(data: bytes) -> Any:
-    """Parse UTF-8 JSON. Raises `ValueError` or, for absurd nesting, `RecursionError`."""
-    if len(data) > _WORTH_IMPORTING:
+    """Parse UTF-8 JSON. Raise `ValueError` if it is invalid, or `RecursionError` if too deep."""
+    if len(data) > _MSGSPEC_THRESHOLD_BYTES:
         expect(len(data))
-    if _quick_loads:
+    if _msgspec_loads:
         try:
-            return _quick_loads(data)
+            return _msgspec_loads(data)
         except ValueError:
-            pass  # It refuses lone surrogates, which JavaScript writes.
-    return _decode(data.decode("utf-8-sig" if data[:1] == b"\xef" else "utf-8", "surrogatepass"))
+            pass  # msgspec refuses lone surrogates, which JavaScript writes.
+    return _decode(data.removeprefix(BOM_UTF8).decode(errors="surrogatepass"))
 
 
 def dumps(value: Any) -> bytes:
-    if _quick_dumps:
+    """Return a value as compact UTF-8 JSON."""
+    if _msgspec_dumps:
         try:
-            return _quick_dumps(value)
+            return _msgspec_dumps(value)
         except (TypeError, ValueError):
             pass
     return _encode(value).encode()

@@ -1,9 +1,9 @@
-"""Ask whether there is memory for a large record, before the system ends the process for it."""
+"""Check that a large record fits in memory, before the system kills the process for loading it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-#: Less than this is not worth asking about.
+#: Anything up to this size is assumed to fit.
 SMALL_BYTES = 8_000_000
 
 _is_short = False
@@ -11,9 +11,9 @@ _is_short = False
 
 @contextmanager
 def shortage() -> Iterator[None]:
-    """Inside this, there is room for nothing large. It is for a second try after a `MemoryError`.
+    """Make `has_room` refuse everything large inside the block, to retry after a `MemoryError`.
 
-    What a record takes depends on its text and on what is done with it, so no estimate is sure.
+    An estimate can be wrong, because a record's memory depends on its text and on how it is used.
     """
     import gc
 
@@ -27,11 +27,12 @@ def shortage() -> Iterator[None]:
 
 
 def is_short() -> bool:
+    """Return whether this runs inside `shortage`."""
     return _is_short
 
 
 def has_room(size: float) -> bool:
-    """Whether this process can take `size` more bytes."""
+    """Return whether this process can allocate `size` more bytes."""
     if size <= SMALL_BYTES:
         return True
     if _is_short:
@@ -39,7 +40,7 @@ def has_room(size: float) -> bool:
     import mmap
 
     try:
-        # This meets a limit on address space, and costs nothing as no page is touched.
+        # This fails if address space is limited. It is cheap, because no page is touched.
         mmap.mmap(-1, int(size)).close()
     except (OSError, MemoryError, OverflowError):
         return False
@@ -47,11 +48,11 @@ def has_room(size: float) -> bool:
 
 
 def _left_in_container() -> float:
-    """What a Linux container's limit leaves. Going over it kills the process with no error."""
+    """Return the bytes left under a Linux container's limit. Exceeding it kills the process."""
     with suppress(OSError, ValueError, KeyError):  # The limit is "max" where there is none.
         with open("/sys/fs/cgroup/memory.max", "rb") as file:
             limit = int(file.read())
         with open("/sys/fs/cgroup/memory.stat", "rb") as file:
             used = dict(line.split() for line in file)
-        return limit - int(used[b"anon"])  # The rest is cache, which gives way.
+        return limit - int(used[b"anon"])  # The rest is cache, which the system can free.
     return float("inf")

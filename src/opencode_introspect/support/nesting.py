@@ -1,24 +1,27 @@
-"""Cut JSON that is nested too deeply for code that recurses."""
+"""Detect and cut JSON that is nested too deeply for recursive code."""
 
 import re
 from typing import Any
 
-#: Real records are under 20 deep. Python stops at 1,000 calls, and a level can take several.
+#: The deepest nesting that is kept. Real records have under 20 levels. Python allows 1,000 nested
+#: calls, and one level can take several.
 DEEPEST = 100
 _CUT_MARK = '"[nested too deeply to read]"'
-_TOKEN = r'(?s)"(?:[^"\\]++|\\.)*+"?|([\[{])|([\]}])'
+# Strings are matched so that the brackets inside them are skipped.
+_TOKEN = r'(?s)"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])'
 
 
 def is_too_deep(value: Any, source: bytes) -> bool:
-    """`source` is the JSON that gave `value`. Most have too few brackets to need a look."""
+    """Return whether `value`, parsed from `source`, has more than `DEEPEST` levels."""
+    # Most records have too few brackets to be that deep.
     if len(source) < 2 * DEEPEST or source.count(b"{") + source.count(b"[") <= DEEPEST:
         return False
     level = [value]
     for _ in range(DEEPEST):
         level = [
             item
-            for holder in level
-            for item in (holder.values() if type(holder) is dict else holder)
+            for container in level
+            for item in (container.values() if type(container) is dict else container)
             if type(item) is dict or type(item) is list
         ]
         if not level:
@@ -27,15 +30,15 @@ def is_too_deep(value: Any, source: bytes) -> bool:
 
 
 def cut(text: str, deepest: int = DEEPEST) -> str:
-    """JSON with a mark in place of each list or object that lies deeper than `deepest`."""
+    """Replace each list or object that is nested deeper than `deepest` with a short note."""
     pieces, kept_from, depth = [], 0, 0
     for token in re.finditer(_TOKEN, text):
-        if token[1]:
+        if token["open"]:
             depth += 1
             if depth == deepest + 1:
                 pieces += [text[kept_from : token.start()], _CUT_MARK]
                 kept_from = len(text)
-        elif token[2]:
+        elif token["close"]:
             if depth == deepest + 1:
                 kept_from = token.end()
             depth -= 1

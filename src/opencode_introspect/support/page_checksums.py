@@ -1,11 +1,11 @@
-"""A checksum at the end of every page of a SQLite file.
+"""Add a checksum to every page of a SQLite file, and verify it on every read.
 
-SQLite has no checksums of its own, so a flipped bit can change what a query returns. This layer
-lies between SQLite and the disk: it sets a page's checksum when SQLite writes the page, and checks
-it when SQLite reads it. The checksum is in the bytes that SQLite reserves for extensions, so any
-other SQLite can still read the file.
+SQLite has no checksums of its own, so a flipped bit can change what a query returns. This module is
+a VFS: a layer between SQLite and the disk. It puts the checksum in the bytes that SQLite reserves
+for extensions at the end of each page, so any other SQLite can still read the file.
 """
 
+import struct
 from functools import cache
 from typing import Any
 from zlib import crc32
@@ -13,21 +13,21 @@ from zlib import crc32
 import apsw
 
 PAGE_BYTES = 4096
-#: The page's number and the CRC-32 of its content. The number shows a page in the wrong place.
+#: They hold the page's number and the CRC-32 of its content. The number reveals a misplaced page.
 RESERVED_BYTES = 8
 _CONTENT_BYTES = PAGE_BYTES - RESERVED_BYTES
-# SQLite peeks at a few bytes of the file's header before it reads the whole first page.
+# SQLite reads a few bytes of the file's header before it reads the whole first page.
 _HEADER_BYTES = 100
 #: SQLite keeps its locks at 1 GiB, and never writes the page there.
 LOCK_PAGE = 2**30 // PAGE_BYTES + 1
 
 
 def _trailer(number: int, content: bytes) -> bytes:
-    return (number << 32 | crc32(content)).to_bytes(RESERVED_BYTES)
+    return struct.pack(">II", number, crc32(content))
 
 
 def is_intact(number: int, page: bytes) -> bool:
-    """Whether a page matches its checksum. Pages are numbered from 1."""
+    """Return whether a page matches its checksum. Pages are numbered from 1."""
     return page[_CONTENT_BYTES:] == _trailer(number, page[:_CONTENT_BYTES])
 
 
@@ -61,5 +61,5 @@ class _CheckingVFS(apsw.VFS):
 
 @cache
 def vfs() -> _CheckingVFS:
-    """Register the layer with SQLite. It stays registered as long as this cache holds it."""
+    """Register the VFS with SQLite and return it. The cache keeps it alive, and so registered."""
     return _CheckingVFS()

@@ -1,8 +1,7 @@
-"""Ordered, bounded parallel maps.
+"""Run a function on many jobs, in threads or in processes, and yield the results in order.
 
-`multiprocessing` is not used: it either forks, which is unsafe beside threads and SQLite, or runs
-the caller's main script again, which a library must not do. Nor is `concurrent.futures`, whose
-import takes longer than most searches.
+`multiprocessing` is not used. It either forks, which is unsafe with threads and SQLite, or runs
+the caller's main script again, which a library must not do.
 """
 
 import os
@@ -16,26 +15,27 @@ from opencode_introspect.support import memory
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# More workers would only wait for the one thread that writes.
-_MOST_WORKERS = 6
+# Only one thread writes the results, and more workers would just wait for it.
+_MAX_WORKERS = 6
 
 
 def cores() -> int:
+    """Return how many threads or processes to use."""
     if memory.is_short():
         return 1
     usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MOST_WORKERS)
+    return min(usable or 1, _MAX_WORKERS)
 
 
 def batched(
-    jobs: Iterable[Job], size_of: Callable[[Job], int], full: int
+    jobs: Iterable[Job], size_of: Callable[[Job], int], batch_size: int
 ) -> Generator[list[Job], None, None]:
-    """The jobs in order, in lists that each end as soon as their sizes come to `full`."""
+    """Group jobs into lists, in order. A list ends when its total size reaches `batch_size`."""
     batch, size = [], 0
     for job in jobs:
         batch.append(job)
         size += size_of(job)
-        if size >= full:
+        if size >= batch_size:
             yield batch
             batch, size = [], 0
     if batch:
@@ -45,63 +45,49 @@ def batched(
 def in_threads(
     work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 3
 ) -> Generator[Result, None, None]:
-    """Map work that releases the GIL, with at most `ahead` jobs waiting for each core."""
-    from queue import SimpleQueue
-    from threading import Thread
+    """Yield `work(job)` for each job, computed in threads. It helps if `work` releases the GIL.
 
-    waiting: SimpleQueue[tuple[Job, SimpleQueue[Result | BaseException]] | None] = SimpleQueue()
-    running: deque[SimpleQueue[Result | BaseException]] = deque()
-    abandoned = False
+    At most `ahead` jobs for each core are taken early, which bounds memory. `Executor.map` would
+    take them all at once.
+    """
+    # Imported late: it takes 5 ms, and most commands start no thread.
+    from concurrent.futures import Future, ThreadPoolExecutor
 
-    def serve_jobs() -> None:
-        for job, outcome in iter(waiting.get, None):
-            try:
-                if not abandoned:
-                    outcome.put(work(job))
-            except BaseException as error:
-                outcome.put(error)
-
-    def next_result() -> Result:
-        if isinstance(outcome := running.popleft().get(), BaseException):
-            raise outcome
-        return outcome
-
-    threads = [Thread(target=serve_jobs, daemon=True) for _ in range(cores())]
-    for thread in threads:
-        thread.start()
+    thread_count = cores()
+    executor = ThreadPoolExecutor(max_workers=thread_count)
+    pending: deque[Future[Result]] = deque()
     try:
         for job in jobs:
-            running.append(SimpleQueue())
-            waiting.put((job, running[-1]))
-            if len(running) > ahead * len(threads):
-                yield next_result()
-        while running:
-            yield next_result()
+            pending.append(executor.submit(work, job))
+            if len(pending) > ahead * thread_count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
     finally:
-        abandoned = True
-        for _ in threads:
-            waiting.put(None)
-        for thread in threads:
-            thread.join()
+        executor.shutdown(cancel_futures=True)
 
 
 def in_processes(
     work: Callable[[Job], Result], jobs: Iterable[Job]
 ) -> Generator[Result, None, None]:
-    """Map a module-level function in fresh interpreters, which end when this one does."""
+    """Yield `work(job)` for each job, computed in new Python processes.
+
+    `work` must be a module-level function, and jobs and results must be picklable. Each thread of
+    `in_threads` talks to one worker process. The workers exit when this process does.
+    """
     import pickle
     import subprocess
     import threading
 
-    start = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.serve()"
+    program = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as p; p.run_worker()"
     workers: dict[int, subprocess.Popen[bytes]] = {}
 
-    def delegate(job: Job) -> Result:
+    def send_to_worker(job: Job) -> Result:
         thread = threading.get_ident()
         try:
             if thread not in workers:
                 workers[thread] = subprocess.Popen(
-                    [sys.executable, "-I", "-c", start, *map(os.path.abspath, sys.path)],
+                    [sys.executable, "-I", "-c", program, *map(os.path.abspath, sys.path)],
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
@@ -112,20 +98,21 @@ def in_processes(
             worker.stdin.flush()
             result: Result = pickle.load(worker.stdout)
         except (OSError, EOFError, pickle.UnpicklingError):
-            # No worker, or it died. Doing the job here finishes it or shows the real error.
+            # The worker did not start, or it died. Running the job here finishes it, or raises
+            # the real error.
             return work(job)
         return result
 
     try:
-        yield from in_threads(delegate, jobs, ahead=8)
+        yield from in_threads(send_to_worker, jobs, ahead=8)
     finally:
         for worker in workers.values():
             worker.kill()
             worker.communicate()
 
 
-def serve() -> None:
-    """A worker's life: do jobs until the pipe closes."""
+def run_worker() -> None:
+    """Read jobs from stdin and write their results to stdout, until stdin closes."""
     import gc
     import pickle
 
