@@ -17,7 +17,7 @@ from support.home import ROOT
 from support.terminal import on_a_terminal
 from support.writer import Writer
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 #: The others write outside the home, or never end. Their examples are only parsed.
 RUNNABLE = ("list", "show", "search", "files", "review", "usage", "sql", "export", "doctor")
