@@ -18,6 +18,8 @@ _NAME = rf"{PREFIX}\d{{8}}-\d{{6}}(?:-([0-9a-f]{{12}}))?"
 
 
 class BackupFolder(NamedTuple):
+    """One backup. Its folder's name tells when it was made, and by which machine."""
+
     path: str
 
     @property

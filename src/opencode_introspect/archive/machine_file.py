@@ -17,6 +17,8 @@ def path_beside(archive_path: str) -> str:
 
 
 class MachineFile:
+    """Reads and writes the file."""
+
     def __init__(self, archive_path: str) -> None:
         self._notes = JsonNotes(archive_path, _FILE_NAME)
 

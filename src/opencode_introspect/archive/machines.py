@@ -13,6 +13,8 @@ _ID_BYTES = 6
 
 
 class Machine(NamedTuple):
+    """One installation of ocin."""
+
     id: str
     name: str
     #: Tells the folder that the archive was made in from a copy of it: see `host_mark`.

@@ -79,6 +79,7 @@ class Merge:
                 self.archive.touch_machine(machine_id)
 
     def _add_sources(self, own_ids: set[str], as_seen: bool) -> None:
+        """Register their sources under our names. A store of this machine keeps its own name."""
         for their_name, state in self.other.sources().items():
             name, origin, imported = their_name, Origin(state.app, state.machine), True
             if state.machine in own_ids:
@@ -135,6 +136,7 @@ class Merge:
         )
 
     def _jobs(self, session_ids: list[str]) -> Iterator[tuple[_Job, int]]:
+        """Yield the input for merging each session, with its size in bytes."""
         archive, other = self.archive, self.other
         for session_id in session_ids:
             if (theirs := other.packed(session_id)) is None:
@@ -153,6 +155,7 @@ class Merge:
             yield _Job(theirs, groups, ours, pack_infos, names, newer, origins), size
 
     def _store(self, merged: _Merged) -> None:
+        """Write a merged session's packs, and the later state of each of its copies."""
         archive, session_id = self.archive, merged.session_id
         for pack in merged.packs:
             pack.store(archive, session_id)

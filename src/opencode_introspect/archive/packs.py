@@ -19,6 +19,8 @@ FULL_PACK_BYTES = 768 * 1024
 
 
 class Pack(NamedTuple):
+    """One row of the table `packs`, still compressed."""
+
     number: int
     #: Changes whenever the pack does.
     token: int

@@ -45,6 +45,8 @@ class OutsideFacts(NamedTuple):
 
 
 class OpenedArchive(NamedTuple):
+    """An archive that was opened for reading, after any rebuild that it needed."""
+
     archive: Archive
     #: The file was not damaged. If it was of an older format, the new one has all of it.
     is_sound: bool

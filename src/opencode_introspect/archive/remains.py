@@ -35,6 +35,8 @@ _UNREADABLE = (compression.DamagedError, ValueError, KeyError, TypeError)
 
 
 class IntactPack(NamedTuple):
+    """A pack from the damaged file that passed its checksum."""
+
     session_id: str
     number: int
     token: int
@@ -97,6 +99,7 @@ class Remains:
         return page_checksums.is_intact(place, self._image.files.read((place - 1) * size, size))
 
     def _read_format_1(self) -> None:
+        """Collect the rows and packs of a format 1 file, and convert the rows to this format."""
         old: Rows = defaultdict(list)
         for place in self._image.places:
             for cell in cells.on_page(self._image, place, format1.LOOSE_PACKS)[0]:

@@ -28,6 +28,8 @@ _DRAFT = ".new-"
 
 
 class Replaced(NamedTuple):
+    """The result of replacing the archive with a rebuilt one."""
+
     #: The new path of the old file, if it was damaged and is kept.
     set_aside_as: str | None
 

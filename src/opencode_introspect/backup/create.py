@@ -32,6 +32,7 @@ DRAFT_PREFIX = ".ocin-backup-draft"
 
 
 def back_up(workspace: Workspace, folder: str | None, keep: int | None) -> Backup:
+    """Make a backup in `folder`. With `keep`, then delete all but that many of the newest."""
     if keep is not None and keep < 1:
         raise InvalidInputError(f"Keeping {keep} backups would delete the new one. Give 1 or more.")
     archive_path, reporter = workspace.storage.archive_path, workspace.reporter

@@ -9,7 +9,7 @@ from opencode_introspect.archive.store import Archive
 
 
 def was_made_here(archive: Archive, other: Archive, path: str) -> bool:
-    """Whether `other`, which was read from `path`, is an earlier state of this machine's archive.
+    """Tell whether `other`, read from `path`, is an earlier state of this machine's archive.
 
     That includes the time before this home was cloned, when it had another id.
     """
@@ -24,7 +24,7 @@ def was_made_here(archive: Archive, other: Archive, path: str) -> bool:
 
 
 def has_own_id(archive: Archive, backup: BackupFolder) -> bool:
-    """Whether a backup's name shows that it is this machine's alone, so `--keep` may delete it."""
+    """Tell whether a backup's name shows that this machine made it, so `--keep` may delete it."""
     if backup.machine_id == archive.machines.own().id:
         return True
     return _is_in_own_folder(archive, backup.archive_path) and _is_listed(archive, backup)

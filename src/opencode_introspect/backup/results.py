@@ -6,6 +6,8 @@ from opencode_introspect.recovery.results import Counts
 
 
 class Backup(NamedTuple):
+    """A backup that was made."""
+
     #: The new folder.
     path: str
     size: int

@@ -32,6 +32,7 @@ Forgotten = Mapping[str, str | None]
 
 
 def forget(workspace: Workspace, name: str, *, apply: bool) -> list[Session]:
+    """Return a session and its subagents. With `apply`, erase them from all of ocin's files."""
     if ":" in name or (len(name) < SHORT_ID_LENGTH and name != "latest"):
         raise InvalidInputError(
             f"To forget a session, give at least its whole short id, not {name!r}. "

@@ -24,6 +24,7 @@ _WORST_FIRST = ("error", "warning", "info")
 def diagnose(
     workspace: Workspace, name: str | None, *, program: str | None, deep: bool
 ) -> Diagnosis:
+    """Return all findings, worst first. With `name`, only those about that session."""
     storage = workspace.storage
     if deep and storage.has_archive():
         verify_all(storage.archive(), workspace.reporter)
@@ -74,12 +75,12 @@ def _archive_findings(archive: Archive, path: str) -> Iterator[Problem]:
 
 def _damage_finding(archive: Archive, path: str, reported: dict[str, Damage]) -> Problem:
     ids = tuple(sorted(reported.keys() - {UNKNOWN_SESSIONS}))
-    wholly = [session_id for session_id in ids if archive.session_token(session_id) is None]
+    wholly_lost = [session_id for session_id in ids if archive.session_token(session_id) is None]
     lost = []
-    if wholly:
-        lost.append(f"all of {sessions(wholly)}")
-    if partly := set(ids) - set(wholly):
-        lost.append(f"part of {sessions(partly)}")
+    if wholly_lost:
+        lost.append(f"all of {sessions(wholly_lost)}")
+    if partly_lost := set(ids) - set(wholly_lost):
+        lost.append(f"part of {sessions(partly_lost)}")
     if UNKNOWN_SESSIONS in reported:
         lost.append("possibly sessions that left no trace")
     noticed = stored_moment(min(damage.noticed for damage in reported.values())).astimezone()

@@ -24,6 +24,7 @@ def restore(
     undone: bool,
     apply: bool,
 ) -> Repair:
+    """Restore the named sessions, or else those that pass the filters, with their subagents."""
     if not (names or any(options.values())):
         raise InvalidInputError(
             "Name the sessions to restore, or choose them with a filter such as --project. "

@@ -28,6 +28,8 @@ class Store(NamedTuple):
 
 
 class ArchiveState(NamedTuple):
+    """What `doctor` says about the archive."""
+
     path: str
     sessions: int
     #: When a store was last archived in full.

@@ -18,6 +18,10 @@ from opencode_introspect.workspace.workspace import Workspace
 
 
 def import_paths(workspace: Workspace, paths: list[str], *, deep: bool) -> None:
+    """Add the backups, stores and exports at `paths` to the archive.
+
+    A path that cannot be read gives a warning. If none can be read, the first error is raised.
+    """
     given = sort_paths(paths)
     found = apps.find_at(given.stores)
     workspace.reporter.warn(*found.warnings)
@@ -84,6 +88,7 @@ class _Importer:
                     self._merge(path, backup)
 
     def _adopt_forgotten(self, path: str, backup: OpenedArchive) -> None:
+        """Forget the sessions that a backup lists as forgotten, unless this archive has them."""
         workspace, forgotten = self._workspace, backup.archive.forgotten()
         archive = workspace.storage.archive()
         if not forgotten.keys() - archive.forgotten().keys():

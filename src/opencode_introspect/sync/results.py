@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class SyncReport(NamedTuple):
+    """The state of the archive after a sync. The counts are of sessions."""
+
     #: How many sessions were new, had changed or had vanished.
     changed: int
     #: How many the archive holds, and how many of those the app has lost or deleted.

@@ -9,6 +9,7 @@ from opencode_introspect.workspace.workspace import Workspace
 
 
 def sync(workspace: Workspace, paths: list[str], *, deep: bool) -> SyncReport:
+    """Sync, update the index, and verify a part of the archive. With `deep`, verify all of it."""
     storage = workspace.storage
     before = storage.archive().session_tokens() if storage.has_archive() else {}
     if deep and storage.has_archive():

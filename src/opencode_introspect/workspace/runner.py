@@ -19,6 +19,8 @@ _MOST_RETRIES = 4
 
 
 class Runner:
+    """Runs the tasks of one `History`, and keeps its files open between them."""
+
     def __init__(
         self, given: list[str], on_warning: OnWarning | None, on_progress: OnProgress | None
     ) -> None:

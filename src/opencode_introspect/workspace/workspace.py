@@ -34,6 +34,8 @@ DEMO_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
 
 
 class Workspace:
+    """Opens the sources, the archive and the index when they are first needed."""
+
     def __init__(self, storage: Storage, given: Sequence[str], reporter: Reporter) -> None:
         """`given` are paths to read instead of the apps' own data."""
         self.storage, self.given, self.reporter = storage, given, reporter

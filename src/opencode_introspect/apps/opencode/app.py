@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class OpenCode:
+    """Implements `App`. `apps/protocol.py` describes each method."""
+
     name = NAME
     title = "OpenCode"
     export_formats: tuple[str, ...] = ("opencode", "opencode-1", "opencode-2")
