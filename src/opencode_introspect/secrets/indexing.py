@@ -1,0 +1,11 @@
+"""The part of the index that keeps the secrets of each pack. The first masked answer fills it."""
+
+from opencode_introspect.index.features import FeatureIndex
+
+INDEX = FeatureIndex(
+    pack_tables={
+        # The packs that were scanned, with the version of the rules that was used.
+        "secret_scans": "rules INTEGER NOT NULL",
+        "secrets": "value BLOB NOT NULL, rule TEXT NOT NULL, is_word INTEGER NOT NULL",
+    }
+)
