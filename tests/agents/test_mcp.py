@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from opencode_introspect.masked_history import MaskedHistory
-from opencode_introspect.mcp.call import ToolRequest
+from opencode_introspect.mcp.request import ToolRequest
 from opencode_introspect.mcp.tools import TOOLS as SERVED
 from opencode_introspect.render.token_budget import head, tokens
 from support.agent import connect, onward
@@ -100,9 +100,9 @@ def test_a_wrong_argument_is_told_what_is_valid_and_the_server_lives_on(home, wr
         ("list", {"limit": True}, "whole number"),
         ("list", {"since": "lately"}, "yesterday"),
         ("list", {"budget": 5}, "from 400 to 10000"),
-        ("list", {"cursor": "next"}, "no cursor"),
-        ("read", {"cursor": "99:0"}, "no cursor"),
-        ("read", {"cursor": "0:99999"}, "no cursor"),
+        ("list", {"cursor": "next"}, "not a cursor"),
+        ("read", {"cursor": "99:0"}, "not a cursor"),
+        ("read", {"cursor": "0:99999"}, "not a cursor"),
         ("read", {"view": "all"}, "folded, recap"),
         ("read", {"session": "nope"}, "No session is named"),
         ("read", {"turn": 7}, "has 1 turn"),

@@ -6,7 +6,8 @@ from html.parser import HTMLParser
 
 from opencode_introspect import History
 from opencode_introspect.model.session import FileAction
-from opencode_introspect.render.html import code, diffs, page, prose
+from opencode_introspect.render.html import code, diffs, prose
+from opencode_introspect.render.html.export_page import page
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.web import charts
 from support.home import rounds

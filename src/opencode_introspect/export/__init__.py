@@ -1,1 +1,1 @@
-"""Sessions as files: Markdown, HTML, JSONL and OpenCode's own format."""
+"""Export sessions as Markdown, HTML, JSONL or an app's own format."""

@@ -1,4 +1,4 @@
-"""Turn families of sessions into text, and send that where the user wants it."""
+"""Export sessions: render each one with its subagents, and write the text to a stream or files."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 #: The formats that people read. The others are for moving data.
-FOR_READING = ("markdown", "html")
+_READABLE_FORMATS = ("markdown", "html")
 
 
 def export(
@@ -40,10 +40,11 @@ def export(
     subagents: bool,
     get_masker: Callable[[], Masker],
 ) -> Export:
-    path = None if to is None or callable(to) else selection.place(to, named=bool(names))
-    kind = selection.chosen_format(format, path or "")
-    is_masked = redact if kind in FOR_READING else redact_data
-    exporter = Exporter(runner, kind, get_masker, redact=is_masked)
+    """Carry out `History.export`, which describes the arguments."""
+    path = None if to is None or callable(to) else selection.output_path(to, named=bool(names))
+    format_name = selection.chosen_format(format, path or "")
+    is_masked = redact if format_name in _READABLE_FORMATS else redact_data
+    exporter = Exporter(runner, format_name, get_masker, redact=is_masked)
     pieces: list[str] = []
     files: list[str] = []
     with runner.one_call():
@@ -57,97 +58,114 @@ def export(
         else:
             files = exporter.to_path(families, path, overwrite=overwrite)
     ids = tuple(session.id for family in families for session in family)
-    return Export(kind, ids, exporter.masked, "".join(pieces), tuple(files))
+    return Export(
+        format=format_name,
+        sessions=ids,
+        masked=exporter.masked,
+        text="".join(pieces),
+        files=tuple(files),
+    )
 
 
 class Exporter:
+    """Renders families of sessions in one format, and counts the secrets that it masks."""
+
     def __init__(
-        self, runner: Runner, kind: str, masker: Callable[[], Masker], *, redact: bool
+        self, runner: Runner, format_name: str, masker: Callable[[], Masker], *, redact: bool
     ) -> None:
-        """`masker` makes one that knows the history's secrets. It is called only if needed."""
-        self._runner, self.kind = runner, kind
+        """`masker` returns a masker that knows the history's secrets.
+
+        It is called only if needed.
+        """
+        self._runner, self._format = runner, format_name
         #: The app whose own format this is, if it is one.
-        self._app = next((app for app in apps.every() if kind in app.export_formats), None)
-        self._can_join = kind in ("markdown", "jsonl")
+        self._app = next((app for app in apps.every() if format_name in app.export_formats), None)
+        #: One file can hold several sessions.
+        self._can_join = format_name in ("markdown", "jsonl")
         self._masker, self._redact = cache(masker), redact
         self._masked: set[bytes] = set()
 
     @property
     def masked(self) -> int | None:
-        """How many different secrets were masked, or None if none were looked for."""
+        """The number of different secrets that were masked, or None if masking is off."""
         return len(self._masked) if self._redact else None
 
     def to_stream(self, families: list[Family], write: Callable[[str], object]) -> None:
+        """Pass the text of each family to `write`."""
         if len(families) > 1 and not self._can_join:
             raise InvalidInputError(
                 f"A file in this format holds one session, and {len(families)} were chosen. "
                 "Nothing was written. Give a folder: --output FOLDER/"
             )
         for n, family in enumerate(families):
-            write("\n" * (n > 0 and self.kind == "markdown") + self._text(family))
+            separator = "\n" if n > 0 and self._format == "markdown" else ""
+            write(separator + self._render(family))
 
     def to_path(self, families: list[Family], path: str, *, overwrite: bool) -> list[str]:
+        """Write one file, or a folder of files. Return the paths of the files."""
         several = len(families) > 1 or (self._app is not None and len(families[0]) > 1)
         named_as_folder = path.endswith(("/", os.sep)) or os.path.isdir(path)
         if named_as_folder or (several and not os.path.splitext(path)[1]):
             plan = {
-                os.path.join(path, name): [held] for name, held in self._names(families).items()
+                os.path.join(path, name): [file_families]
+                for name, file_families in self._file_names(families).items()
             }
         else:
             plan = {path: families}
-        output_files.check_free(plan, overwrite=overwrite)
-        for file, held in plan.items():
+        output_files.check_can_write(plan, overwrite=overwrite)
+        for file, file_families in plan.items():
             with output_files.writing(file, overwrite=overwrite) as write:
-                self.to_stream(held, write)
+                self.to_stream(file_families, write)
         return list(plan)
 
-    def _names(self, families: list[Family]) -> dict[str, Family]:
+    def _file_names(self, families: list[Family]) -> dict[str, Family]:
+        """Map the name of each file in an export folder to the sessions that it holds."""
         # A file's name is seen by more people than its content, so it is always masked.
         titles = self._masker().mask([family[0].title for family in families])
-        stems = output_files.distinct(
+        stems = output_files.unique_stems(
             map(output_files.stem, (family[0] for family in families), titles)
         )
-        named = {}
+        by_stem = {}
         for stem, family in zip(stems, families, strict=True):
-            if self._app:  # An import takes one session from a file.
-                named[stem] = family[:1]
-                named |= {
+            if self._app:  # An app imports only one session from each file.
+                by_stem[stem] = family[:1]
+                by_stem |= {
                     output_files.subagent_stem(stem, n): [s] for n, s in enumerate(family[1:], 1)
                 }
             else:
-                named[stem] = family
-        return {stem + FORMATS[self.kind]: family for stem, family in named.items()}
+                by_stem[stem] = family
+        return {stem + FORMATS[self._format]: family for stem, family in by_stem.items()}
 
-    def _text(self, family: Family) -> str:
-        """Export one family. Each is a task of its own, so that a retry repeats no output."""
+    def _render(self, family: Family) -> str:
+        """Render one family. Each is a separate task, so that a retry does not repeat output."""
         ids = [session.id for session in family]
         if app := self._app:
-            return self._runner.run(lambda workspace: self._in_apps_format(workspace, app, ids))
-        return self._runner.run(lambda workspace: self._from_transcripts(workspace, ids))
+            return self._runner.run(lambda workspace: self._render_app_format(workspace, app, ids))
+        return self._runner.run(lambda workspace: self._render_transcripts(workspace, ids))
 
-    def _in_apps_format(self, workspace: Workspace, app: App, ids: list[str]) -> str:
+    def _render_app_format(self, workspace: Workspace, app: App, ids: list[str]) -> str:
         family = [workspace.stored(session_id) for session_id in ids]
-        document, warnings = app.export(self.kind, family)
+        document, warnings = app.export(self._format, family)
         for stored in family:
             if stored.loss:  # An app's format has no way to mark a gap.
                 warnings.append(f"The export of {stored.id} lacks what damage to the archive took.")
         workspace.reporter.warn(*warnings)
         return dumps(self._mask(document)[0]) + "\n"
 
-    def _from_transcripts(self, workspace: Workspace, ids: list[str]) -> str:
-        transcripts, count = self._mask([workspace.transcript(id_) for id_ in ids])
-        if self.kind == "html":
-            from opencode_introspect.render.html import page
+    def _render_transcripts(self, workspace: Workspace, ids: list[str]) -> str:
+        transcripts, count = self._mask([workspace.transcript(session_id) for session_id in ids])
+        if self._format == "html":
+            from opencode_introspect.render.html.export_page import page
 
             return page(transcripts, count)
-        if self.kind == "markdown":
+        if self._format == "markdown":
             from opencode_introspect.render.as_markdown import markdown
 
             return markdown(transcripts, count)
         return "".join(map(_json_lines, transcripts))
 
     def _mask(self, value: Value) -> tuple[Value, int | None]:
-        """One family's content, and how many secrets were masked in it, if any were sought."""
+        """Mask a value if masking is on. Also return how many secrets it had, or else None."""
         if not self._redact:
             return value, None
         from opencode_introspect.secrets.masking import Masker
@@ -159,6 +177,7 @@ class Exporter:
 
 
 def _json_lines(transcript: Transcript) -> str:
+    """Render a session as JSONL: one line for the session, then one for each message."""
     lines = [{"record": "session"} | plain(transcript.session)]
     owner = {"record": "message", "session_id": transcript.session.id}
     lines += [owner | plain(message) for message in transcript.messages + transcript.queued]

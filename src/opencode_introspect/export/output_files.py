@@ -3,39 +3,42 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.session import Session
+from opencode_introspect.support.atomic_write import atomic_write
 
-# Up to four bytes each, and a name may have 255.
-_TITLE_CHARACTERS = 40
+# A character takes up to four bytes, and a file name may have 255 bytes.
+_MAX_SLUG_LENGTH = 40
 
 
-def _harmless(text: str) -> str:
-    """Only letters, digits and hyphens, so that it is one name on every system."""
-    return "-".join(re.findall(r"[^\W_]+", text[:500]))[:_TITLE_CHARACTERS].rstrip("-")
+def _slug(text: str) -> str:
+    """Reduce text to letters, digits and hyphens, which are valid in a file name on any system."""
+    return "-".join(re.findall(r"[^\W_]+", text[:500]))[:_MAX_SLUG_LENGTH].rstrip("-")
 
 
 def stem(session: Session, title: str) -> str:
-    words = (f"{session.created:%Y-%m-%d}", _harmless(title.lower()), _harmless(session.short_id))
+    """Return a session's file name without the extension: its date, title and short id."""
+    words = (f"{session.created:%Y-%m-%d}", _slug(title.lower()), _slug(session.short_id))
     return "-".join(filter(None, words))
 
 
 def subagent_stem(parent_stem: str, number: int) -> str:
-    """It sorts after its parent's, so that a shell's `*.json` imports the parent first."""
+    """Name a subagent's file. It sorts after the parent's, so `*.json` imports the parent first."""
     return f"{parent_stem}.sub{number:03}"
 
 
-def distinct(stems: Iterable[str]) -> Iterator[str]:
-    """Some file systems ignore case, and ids do not."""
+def unique_stems(stems: Iterable[str]) -> Iterator[str]:
+    """Number the names that differ only in case, since some file systems ignore case."""
     seen: dict[str, int] = {}
     for name in stems:
         seen[name.casefold()] = count = seen.get(name.casefold(), 0) + 1
         yield name if count == 1 else f"{name}_{count}"
 
 
-def check_free(paths: Iterable[str], *, overwrite: bool) -> None:
+def check_can_write(paths: Iterable[str], *, overwrite: bool) -> None:
+    """Raise an error if a path is taken by something that must not be replaced."""
     for path in filter(os.path.lexists, paths):
         if not os.path.isfile(path):
             raise InvalidInputError(
@@ -47,28 +50,14 @@ def check_free(paths: Iterable[str], *, overwrite: bool) -> None:
             )
 
 
-def _make_folder(folder: str) -> None:
-    """Each one that is missing is made private. One that exists is the user's, and stays."""
-    if not os.path.lexists(folder) and (parent := os.path.dirname(folder)) != folder:
-        _make_folder(parent)
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-
-
 @contextmanager
 def writing(path: str, *, overwrite: bool) -> Iterator[Callable[[str], object]]:
-    """Write a private file, which appears only once it is whole."""
-    folder = os.path.dirname(os.path.abspath(path))
-    partial = os.path.join(folder, f".ocin-{os.urandom(8).hex()}.partial")
+    """Yield a function that writes text. The file appears at `path` only when it is complete."""
     try:
-        _make_folder(folder)
-        with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        with atomic_write(path, fsync=False) as file:
             yield lambda text: file.write(text.encode())
-        check_free([path], overwrite=overwrite)
-        os.replace(partial, path)
+            check_can_write([path], overwrite=overwrite)  # It may have been created meanwhile.
     except OSError as error:
         raise InvalidInputError(
             f"Cannot write {path}: {error.strerror}. Fix that, or choose another place."
         ) from error
-    finally:
-        with suppress(OSError):
-            os.remove(partial)

@@ -1,10 +1,10 @@
-"""The formats of an export, and what `export` returns."""
+"""The export formats, and the result of `export`."""
 
 from typing import NamedTuple
 
 from opencode_introspect import apps
 
-#: The formats of an export, and their files' endings. `opencode` is the session's own generation.
+#: Each export format, and the extension of its files.
 FORMATS = {"markdown": ".md", "html": ".html", "jsonl": ".jsonl"}
 FORMATS |= {name: ".json" for app in apps.every() for name in app.export_formats}
 
@@ -13,7 +13,7 @@ class Export(NamedTuple):
     format: str
     #: The ids of the sessions in it, each followed by those of its subagents.
     sessions: tuple[str, ...]
-    #: How many secrets were masked, or None if none were looked for.
+    #: How many secrets were masked, or None if masking was off.
     masked: int | None
     #: The export itself, unless it went to files or to a function.
     text: str = ""

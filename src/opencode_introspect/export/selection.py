@@ -1,4 +1,4 @@
-"""Which sessions an export holds, and in which format."""
+"""Choose an export's sessions, format and output path."""
 
 import os
 from collections.abc import Sequence
@@ -13,31 +13,36 @@ from opencode_introspect.workspace.workspace import Workspace
 #: A session, then its subagents, each after its parent.
 Family = list[Session]
 
-_OTHER_NAMES = {"md": "markdown", "htm": "html", "json": "opencode", "ndjson": "jsonl"}
-# Any other ending may be part of a name, as in `notes.v2`.
-_UNWRITTEN = """pdf doc docx odt rtf epub tex rst csv tsv xls xlsx ods ppt pptx xml yaml yml toml
-    ipynb png jpg jpeg svg zip gz tgz tar xz zst db sqlite parquet""".split()
+_FORMAT_ALIASES = {"md": "markdown", "htm": "html", "json": "opencode", "ndjson": "jsonl"}
+# These get an error. Any other unknown extension may be part of a name, as in `notes.v2`.
+_UNSUPPORTED_EXTENSIONS = """pdf doc docx odt rtf epub tex rst csv tsv xls xlsx ods ppt
+    pptx xml yaml yml toml ipynb png jpg jpeg svg zip gz tgz tar xz zst db sqlite parquet""".split()
 
 
-def place(given: str | os.PathLike[str], *, named: bool) -> str:
-    """Where to write. How many sessions pass the filters must not decide if that is a folder."""
-    if not (path := os.path.expanduser(given)):
+def output_path(path_like: str | os.PathLike[str], *, named: bool) -> str:
+    """Expand the output path, and end it with a slash if it must be a folder.
+
+    When filters choose the sessions (`named` is false), a path with no extension is always a
+    folder. Otherwise the number of matching sessions would decide that.
+    """
+    if not (path := os.path.expanduser(path_like)):
         raise InvalidInputError("The place to write to is empty. Give a file or a folder.")
-    return path if named or os.path.splitext(path)[1] else os.path.join(path, "")
+    has_extension = bool(os.path.splitext(path)[1])
+    return path if named or has_extension else os.path.join(path, "")
 
 
 def chosen_format(name: str | None, path: str) -> str:
-    """Without a name, the ending of the path tells."""
-    word = (name or os.path.splitext(path)[1][1:]).lower()
-    word = _OTHER_NAMES.get(word, word)
-    if name and word not in FORMATS:
+    """Return the format that `name` gives, or else the one that the path's extension gives."""
+    format_name = (name or os.path.splitext(path)[1][1:]).lower()
+    format_name = _FORMAT_ALIASES.get(format_name, format_name)
+    if name and format_name not in FORMATS:
         raise InvalidInputError(f"There is no format {name!r}. Choose from: {', '.join(FORMATS)}.")
-    if word in _UNWRITTEN and not os.path.isdir(path):
+    if format_name in _UNSUPPORTED_EXTENSIONS and not os.path.isdir(path):
         raise InvalidInputError(
-            f"ocin does not write .{word} files. Nothing was written. End the name with .md, "
-            f".html, .jsonl or .json, or choose with --format: {', '.join(FORMATS)}."
+            f"ocin does not write .{format_name} files. Nothing was written. End the name with "
+            f".md, .html, .jsonl or .json, or choose with --format: {', '.join(FORMATS)}."
         )
-    return word if word in FORMATS else "markdown"
+    return format_name if format_name in FORMATS else "markdown"
 
 
 def families(
@@ -47,18 +52,25 @@ def families(
     ids = [workspace.resolve(name, filters) for name in names]
     with workspace.fresh_catalog(None if names else filters) as index:
         ids = ids or [session.id for session in reversed(catalog.select(index, filters))]
-        members = {id_: catalog.family(index, id_) if subagents else [id_] for id_ in ids}
-        sessions = catalog.by_ids(index, {id_ for family in members.values() for id_ in family})
+        members = {
+            session_id: catalog.family(index, session_id) if subagents else [session_id]
+            for session_id in ids
+        }
+        sessions = catalog.by_ids(
+            index, {session_id for family in members.values() for session_id in family}
+        )
     if not ids:
         raise NotFoundError("No session passes these filters. See what there is: ocin list")
     workspace.sync_sessions(list(sessions))
     found, taken = [], set[str]()
     # The larger first, so that a subagent that was chosen too stays with its parent.
-    for id_ in sorted(members, key=lambda id_: -len(members[id_])):
-        if id_ not in taken:
-            taken.update(members[id_])
-            found.append([sessions.get(m) or workspace.transcript(m).session for m in members[id_]])
-    order = {id_: n for n, id_ in enumerate(members)}
+    for session_id in sorted(members, key=lambda session_id: -len(members[session_id])):
+        if session_id not in taken:
+            taken.update(members[session_id])
+            found.append(
+                [sessions.get(m) or workspace.transcript(m).session for m in members[session_id]]
+            )
+    order = {session_id: n for n, session_id in enumerate(members)}
     return sorted(map(_oldest_first, found), key=lambda family: order[family[0].id])
 
 

@@ -1,1 +1,1 @@
-"""The MCP server: `History`'s questions as read-only tools, with answers that fit a budget."""
+"""The MCP server. It offers `History` as read-only tools, whose answers fit a token budget."""

@@ -1,4 +1,4 @@
-"""Each tool's answer: ask the history, mask, render, and cut a page."""
+"""One function for each MCP tool. Each calls `History`, renders the result and returns a page."""
 
 from collections.abc import Sequence
 from typing import TypedDict, Unpack
@@ -6,7 +6,7 @@ from typing import TypedDict, Unpack
 from opencode_introspect.files.results import FileEvent
 from opencode_introspect.history import FILLERS_LIMIT
 from opencode_introspect.mcp import session_pages
-from opencode_introspect.mcp.call import STYLE, ToolRequest, some_of
+from opencode_introspect.mcp.request import STYLE, ToolRequest, page_of
 from opencode_introspect.model.filters import FilterOptions, When
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import Session
@@ -22,10 +22,10 @@ from opencode_introspect.render.usage import skipped_note, usage_lines, usage_no
 from opencode_introspect.search.results import Hit
 from opencode_introspect.usage.results import PERIODS, ContextReport, UsageReport
 
-_USUAL_LIMIT = 20
+_DEFAULT_LIMIT = 20
 
 
-class _Scope(TypedDict, total=False):
+class _ReviewFilters(TypedDict, total=False):
     project: str | None
     since: When | None
     until: When | None
@@ -34,30 +34,32 @@ class _Scope(TypedDict, total=False):
     machine: str | None
 
 
-def sessions(call: ToolRequest, limit: int = _USUAL_LIMIT, **filters: Unpack[FilterOptions]) -> str:
+def sessions(
+    request: ToolRequest, limit: int = _DEFAULT_LIMIT, **filters: Unpack[FilterOptions]
+) -> str:
     def fetch(count: int) -> list[Session]:
-        found = call.history.list(limit=count, **filters)
-        if any(session.id == call.caller for session in found):
-            call.note(f"{short_id(call.caller or '')} is this session.")
-        return found
+        listed = request.history.list(limit=count, **filters)
+        if any(session.id == request.caller for session in listed):
+            request.note(f"{short_id(request.caller or '')} is this session.")
+        return listed
 
-    return call.item_page("sessions", limit, fetch, lambda found: session_table(STYLE, found))
+    return request.item_page("sessions", limit, fetch, lambda listed: session_table(STYLE, listed))
 
 
 def search(
-    call: ToolRequest,
+    request: ToolRequest,
     query: str,
     mode: str = "literal",
     kinds: Sequence[str] = (),
     tool: str | None = None,
-    limit: int = _USUAL_LIMIT,
+    limit: int = _DEFAULT_LIMIT,
     **filters: Unpack[FilterOptions],
 ) -> str:
     # The caller's own prompt, and this very call, would match every time.
-    excluded = None if filters.get("session") else call.caller
+    excluded = None if filters.get("session") else request.caller
 
     def fetch(count: int) -> list[Hit]:
-        hits = call.history.search(
+        hits = request.history.search(
             query,
             regex=mode == "regex",
             ranked=mode == "ranked",
@@ -68,61 +70,70 @@ def search(
             **filters,
         )
         if not hits and mode == "literal" and " " in query.strip():
-            call.note('For these words in any order, give mode="ranked".')
+            request.note('For these words in any order, give mode="ranked".')
         if excluded:
-            call.note(f"This session ({short_id(excluded)}) was not searched.")
+            request.note(f"This session ({short_id(excluded)}) was not searched.")
         return hits
 
-    return call.item_page("matches", limit, fetch, lambda hits: hit_lines(STYLE, hits))
+    return request.item_page("matches", limit, fetch, lambda hits: hit_lines(STYLE, hits))
 
 
 def read(
-    call: ToolRequest, session: str = "latest", view: str = "folded", turn: int = 0, find: str = ""
+    request: ToolRequest,
+    session: str = "latest",
+    view: str = "folded",
+    turn: int = 0,
+    find: str = "",
 ) -> str:
     if view != "recap":
-        return session_pages.read(call, session, view, turn, find)
-    recap = call.history.recap(call.other_than_caller(session), redact=bool(call.masking))
-    call.note('This is a summary. view="conversation" has all that was said.')
-    return call.close(some_of(recap_text(fitted(recap, call.room())), call.room()))
+        return session_pages.read(request, session, view, turn, find)
+    recap = request.history.recap(request.resolve_latest(session), redact=bool(request.masking))
+    request.note('This is a summary. view="conversation" has every prompt and reply.')
+    room = request.room()
+    return request.finish(page_of(recap_text(fitted(recap, room)), room))
 
 
 def review(
-    call: ToolRequest,
+    request: ToolRequest,
     session: str | None = None,
-    limit: int = _USUAL_LIMIT,
-    **filters: Unpack[_Scope],
+    limit: int = _DEFAULT_LIMIT,
+    **filters: Unpack[_ReviewFilters],
 ) -> str:
     if session is None:
-        overview = call.history.review_all(limit=limit, **filters)
-        call.note(f"{overview.flagged:,} of {overview.reviewed:,} sessions need a look.")
+        overview = request.history.review_all(limit=limit, **filters)
+        request.note(f"{overview.flagged:,} of {overview.reviewed:,} sessions need a look.")
         if len(overview.sessions) < overview.flagged:
-            call.note(f"These are the worst {limit:,}; limit=0 lists all.")
-        return call.text_page(overview_lines(STYLE, overview))
-    review = call.history.review(call.other_than_caller(session, **filters))
+            request.note(f"These are the worst {limit:,}; limit=0 lists all.")
+        return request.text_page(overview_lines(STYLE, overview))
+    review = request.history.review(request.resolve_latest(session, **filters))
     # Findings come first, as a long session's turns take several pages.
     lines = [f"{one_line(review.session.short_id)}  {one_line(review.session.title)}"]
     lines += finding_lines(STYLE, review.findings)
     lines += (f"Note: {one_line(note)}" for note in review.notes)
     lines += (line for turn in review.turns for line in ("", *turn_lines(STYLE, turn, full=True)))
-    return call.text_page(lines)
+    return request.text_page(lines)
 
 
-def usage(call: ToolRequest, by: str = "", limit: int = 0, **filters: Unpack[FilterOptions]) -> str:
+def usage(
+    request: ToolRequest, by: str = "", limit: int = 0, **filters: Unpack[FilterOptions]
+) -> str:
     report: UsageReport | ContextReport
     if filters.get("session") and not by:
-        report = call.history.context(limit=limit or FILLERS_LIMIT, **filters)
+        report = request.history.context(limit=limit or FILLERS_LIMIT, **filters)
         lines = list(context_lines(STYLE, report))
     else:
-        report = call.history.usage(by or "day", limit=limit, **filters)
+        report = request.history.usage(by or "day", limit=limit, **filters)
         heading, *rows, total = usage_lines(STYLE, report)
-        # The total and the latest period are what is asked for, so they are on the first page.
+        # The total and the latest period matter most, so they go on the first page.
         lines = [heading, total, *(reversed(rows) if report.by in PERIODS else rows)]
-    notes = [*usage_notes(report), *[skipped_note(report)] * bool(report.skipped)]
-    return call.text_page([*lines, *notes])
+    lines += usage_notes(report)
+    if report.skipped:
+        lines.append(skipped_note(report))
+    return request.text_page(lines)
 
 
 def files(
-    call: ToolRequest,
+    request: ToolRequest,
     path: str | None = None,
     changed: bool = False,
     diff: bool = False,
@@ -130,11 +141,11 @@ def files(
     **filters: Unpack[FilterOptions],
 ) -> str:
     def fetch(count: int) -> list[FileEvent]:
-        return call.history.files(path, changed=changed, diff=diff, limit=count, **filters)
+        return request.history.files(path, changed=changed, diff=diff, limit=count, **filters)
 
-    return call.item_page("file actions", limit, fetch, lambda events: file_lines(STYLE, events))
+    return request.item_page("file actions", limit, fetch, lambda events: file_lines(STYLE, events))
 
 
-def doctor(call: ToolRequest, session: str | None = None) -> str:
-    diagnosis = call.history.doctor(session)
-    return call.text_page([*diagnosis_lines(STYLE, diagnosis), verdict(diagnosis)])
+def doctor(request: ToolRequest, session: str | None = None) -> str:
+    diagnosis = request.history.doctor(session)
+    return request.text_page([*diagnosis_lines(STYLE, diagnosis), verdict(diagnosis)])

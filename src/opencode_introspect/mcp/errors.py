@@ -1,23 +1,24 @@
-"""Reword an error for a model that calls tools, and has no command line to put a flag on."""
+"""Reword an error for a model, which calls tools and cannot pass command-line options."""
 
 import re
 
+from opencode_introspect.render.error_advice import cause_and_advice, mentions_option
+
 #: Advice for the command line, and the same advice for the tools.
-_IN_TOOLS = {
+_REWORDINGS = {
     r"leave out --regex": 'give mode="literal"',
     r"`?ocin (list|search|doctor)\b(?: TEXT| \"[^\"]*\")?`?(?! --)": r"the \1 tool",
     r"`?ocin show (\w+)`?": r'the read tool with session="\1"',
 }
-_SENTENCE_START = re.compile(r"(?<=\.)(?=\s+[A-Z])")
-_FLAG = re.compile(r"\s--[a-z]")
 
 
 def reworded(message: str) -> str:
-    """The first sentence is the cause, which may quote the caller, and so stays as it is."""
-    cause, *advice = _SENTENCE_START.split(message)
+    """Rewrite advice to name tools, and drop advice that still needs a command-line option."""
+    # The cause may quote the model's own input, so it is never changed.
+    result, advice = cause_and_advice(message)
     for sentence in advice:
-        for command, tool in _IN_TOOLS.items():
-            sentence = re.sub(command, tool, sentence)
-        if not _FLAG.search(sentence):
-            cause += sentence
-    return cause
+        for pattern, replacement in _REWORDINGS.items():
+            sentence = re.sub(pattern, replacement, sentence)
+        if not mentions_option(sentence):
+            result += sentence
+    return result

@@ -19,128 +19,141 @@ from opencode_introspect.errors import InvalidInputError, OcinError
 from opencode_introspect.history import History
 from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.mcp import arguments, errors
-from opencode_introspect.mcp.call import BUDGET, LEAST_BUDGET, ToolRequest
+from opencode_introspect.mcp.request import DEFAULT_BUDGET, MIN_BUDGET, ToolRequest
 from opencode_introspect.mcp.tools import INSTRUCTIONS, TOOLS
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.render.token_budget import head
 
-# OpenCode 2.x names the calling session in a request's metadata. 1.x does not, so our plugin for
-# it adds an argument.
-_CALLER_KEY, _CALLER_ARGUMENT = "ai.opencode/sessionID", "_caller"
+# A host may name the calling session in a request's metadata, under this key.
+_CALLER_KEY = "ai.opencode/sessionID"
+# For a host that does not, ocin's plugin adds this argument.
+_CALLER_ARGUMENT = "_caller"
 _PROGRESS_SECONDS = 0.5
-# How long a late answer waits to be fetched. After that it is too old, and is worked out anew.
-_KEPT_SECONDS = 20
+# How long a late answer is kept for the client to ask again. After that it is computed again.
+_LATE_ANSWER_SECONDS = 20
 
 
-class _Closing(BaseException):
-    """Ends work that nobody waits for any more. The next command carries it on."""
+class _ServerClosing(BaseException):
+    """Stops the running call when the server closes. The next command continues its work."""
 
 
-class _Desk:
-    """Answers calls one after another in a thread, so that the server stays responsive."""
+class _Worker:
+    """Runs tool calls one at a time in a thread, so that the server stays responsive."""
 
     def __init__(self, sources: Sequence[str], *, demo: bool, redact: bool) -> None:
-        self._history = (MaskedHistory if redact else History).open(
-            sources, demo=demo, on_warning=self._warn, on_progress=self._advance
+        history_class = MaskedHistory if redact else History
+        self._history = history_class.open(
+            sources, demo=demo, on_warning=self._warn, on_progress=self._on_progress
         )
         self._is_closing = False
-        self._worker = ThreadPoolExecutor(1)
-        self._call: ToolRequest | None = None
+        self._executor = ThreadPoolExecutor(1)
+        self._request: ToolRequest | None = None
         #: What is being done now, in words.
         self.progress = "Working"
         if redact:
             threading.Thread(target=MaskedHistory.warm, daemon=True).start()
 
-    def submit(self, name: str, given: dict[str, Any], caller: Any) -> Future[types.CallToolResult]:
-        return self._worker.submit(self._answer, name, given, caller)
+    def submit(
+        self, name: str, raw_arguments: dict[str, Any], caller: Any
+    ) -> Future[types.CallToolResult]:
+        return self._executor.submit(self._answer, name, raw_arguments, caller)
 
     def close(self) -> None:
         self._is_closing = True
-        self._worker.shutdown(cancel_futures=True)
+        self._executor.shutdown(cancel_futures=True)
         self._history.close()
 
     def _warn(self, message: str) -> None:
-        if self._call:
-            self._call.warnings[message] = None
+        if self._request:
+            self._request.warnings[message] = None
 
-    def _advance(self, task: str, done: int, total: int) -> None:
+    def _on_progress(self, task: str, done: int, total: int) -> None:
         if self._is_closing:
-            raise _Closing
+            raise _ServerClosing
         self.progress = f"{task}: {min(done / max(total, 1), 1):.0%}"
 
-    def _answer(self, name: str, given: dict[str, Any], caller: Any) -> types.CallToolResult:
+    def _answer(
+        self, name: str, raw_arguments: dict[str, Any], caller: Any
+    ) -> types.CallToolResult:
+        """Run a tool call, and turn any error into a result that the model can read."""
         try:
-            return _result(self._run(name, given, caller))
+            return _result(self._run(name, raw_arguments, caller))
         except (OcinError, OSError) as error:
             message = errors.reworded(str(error))
         except Exception as error:
             message = f"A bug in ocin stopped this call ({type(error).__name__}: {error})."
         finally:
-            self._call, self.progress = None, "Working"
+            self._request, self.progress = None, "Working"
         if isinstance(self._history, MaskedHistory):
             message = self._history.mask_message(message)
-        return _result(head(safe(message), LEAST_BUDGET), is_error=True)
+        return _result(head(safe(message), MIN_BUDGET), is_error=True)
 
-    def _run(self, name: str, given: dict[str, Any], caller: Any) -> str:
+    def _run(self, name: str, raw_arguments: dict[str, Any], caller: Any) -> str:
         if name not in TOOLS:
             raise InvalidInputError(f"There is no tool {name!r:.60}. Use: {', '.join(TOOLS)}.")
-        chosen = arguments.checked(TOOLS[name].parameters, given)
-        self._call = ToolRequest(
+        values = arguments.validated_arguments(TOOLS[name].parameters, raw_arguments)
+        self._request = ToolRequest(
             self._history,
-            budget=chosen.pop("budget", BUDGET),
-            cursor=chosen.pop("cursor", ""),
+            budget=values.pop("budget", DEFAULT_BUDGET),
+            cursor=values.pop("cursor", ""),
             caller=caller if isinstance(caller, str) else None,
         )
-        return TOOLS[name].answer(self._call, **chosen)
+        return TOOLS[name].answer(self._request, **values)
 
 
 def _result(text: str, *, is_error: bool = False) -> types.CallToolResult:
-    # Text alone: given structured content too, two of the three hosts show the model only that.
+    # Send only text. If there is structured content too, some hosts hide the text from the model.
     content = types.TextContent(type="text", text=text)
     return types.CallToolResult(content=[content], is_error=is_error)
 
 
-def _server(desk: _Desk, wait_seconds: float) -> Server[Any]:
+def _create_server(worker: _Worker, wait_seconds: float) -> Server[Any]:
+    """Create the MCP server. After `wait_seconds`, a slow call tells the model to call again."""
     read_only = types.ToolAnnotations(read_only_hint=True)
-    listed = [
+    tools = [
         types.Tool(
             name=name,
-            description=tool.about,
+            description=tool.description,
             input_schema=arguments.input_schema(tool.parameters),
             annotations=read_only,
         )
         for name, tool in TOOLS.items()
     ]
-    #: Calls that outlasted our patience. Asked again, we wait for the same work.
+    # Calls that took longer than `wait_seconds`. Repeating such a call waits for the same work.
     overdue: dict[str, asyncio.Future[types.CallToolResult]] = {}
 
     async def list_tools(*_: Any) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=listed)
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(
         context: ServerRequestContext[Any], request: types.CallToolRequestParams
     ) -> types.CallToolResult:
-        given, meta = dict(request.arguments or {}), dict(context.meta or {})
-        caller = meta.get(_CALLER_KEY, given.pop(_CALLER_ARGUMENT, None))
-        key = json.dumps([request.name, given, caller], sort_keys=True)
+        raw_arguments, meta = dict(request.arguments or {}), dict(context.meta or {})
+        caller = meta.get(_CALLER_KEY, raw_arguments.pop(_CALLER_ARGUMENT, None))
+        key = json.dumps([request.name, raw_arguments, caller], sort_keys=True)
         work = overdue.pop(key, None) or asyncio.wrap_future(
-            desk.submit(request.name, given, caller)
+            worker.submit(request.name, raw_arguments, caller)
         )
-        # A client that asks for progress mostly restarts its clock on each report.
-        started, longest = time.monotonic(), wait_seconds * (2 if "progress_token" in meta else 1)
-        while not (await asyncio.wait([work], timeout=min(_PROGRESS_SECONDS, longest)))[0]:
+        # Most clients that ask for progress restart their timeout on each report.
+        max_wait = 2 * wait_seconds if "progress_token" in meta else wait_seconds
+        started = time.monotonic()
+        while True:
+            await asyncio.wait([work], timeout=min(_PROGRESS_SECONDS, max_wait))
+            if work.done():
+                return work.result()
             waited = time.monotonic() - started
-            await context.session.report_progress(waited, message=desk.progress)
-            if waited >= longest:
+            await context.session.report_progress(waited, message=worker.progress)
+            if waited >= max_wait:
                 overdue[key] = work
                 work.add_done_callback(
-                    lambda _: work.get_loop().call_later(_KEPT_SECONDS, overdue.pop, key, None)
+                    lambda _: work.get_loop().call_later(
+                        _LATE_ANSWER_SECONDS, overdue.pop, key, None
+                    )
                 )
                 return _result(
-                    f"No answer yet ({desk.progress}). The first use reads the whole history, "
+                    f"No answer yet ({worker.progress}). The first use reads the whole history, "
                     "and that goes on in the background. Make the same call again."
                 )
-        return work.result()
 
     return Server(
         "ocin",
@@ -152,16 +165,16 @@ def _server(desk: _Desk, wait_seconds: float) -> Server[Any]:
 
 
 async def _listen(server: Server[Any]) -> None:
-    async with stdio_server() as (reading, writing):
-        await server.run(reading, writing, server.create_initialization_options())
+    async with stdio_server() as (read_stream, write_stream):
+        await server.run(read_stream, write_stream, server.create_initialization_options())
 
 
 def serve(sources: Sequence[str], *, demo: bool, redact: bool, wait_seconds: float) -> None:
     """Serve until the client closes standard input."""
-    desk = _Desk(sources, demo=demo, redact=redact)
-    gc.freeze()  # Or each full collection would walk all of the SDK's objects.
+    worker = _Worker(sources, demo=demo, redact=redact)
+    gc.freeze()  # Otherwise each full garbage collection would walk all of the SDK's objects.
     try:
         with suppress(BrokenPipeError):
-            asyncio.run(_listen(_server(desk, wait_seconds)))
+            asyncio.run(_listen(_create_server(worker, wait_seconds)))
     finally:
-        desk.close()
+        worker.close()

@@ -1,4 +1,8 @@
-"""Page through a session. A cursor is a message's place, and a character in its text."""
+"""The `read` tool: return a session one page at a time.
+
+A cursor is `PLACE:OFFSET`. The place is a message's index in the session, and the offset is a
+position in that message's rendered text.
+"""
 
 import re
 from collections.abc import Iterator
@@ -9,10 +13,11 @@ from typing import NamedTuple
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.masked_history import MaskedHistory
-from opencode_introspect.mcp.call import STYLE, ToolRequest, joined, some_of
+from opencode_introspect.mcp.request import STYLE, ToolRequest, joined, page_of
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.outline import TurnMark
-from opencode_introspect.model.session import STEP_FINISH, STEP_START, Message, Session, Turn
+from opencode_introspect.model.session import Message, Session, Turn
+from opencode_introspect.render.notes import queued_heading
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.token_budget import head, tokens
 from opencode_introspect.render.transcript import heading_lines, message_lines
@@ -21,171 +26,230 @@ from opencode_introspect.sessions.excerpts import find_place
 from opencode_introspect.support import words
 
 # Messages are read and rendered this many at a time.
-_STRETCH = 24
-_LEAD_IN = 300
+_BATCH_SIZE = 24
+# With `find`, the page starts about this far before the match.
+_CHARACTERS_BEFORE_MATCH = 300
 
 
-class _Request(NamedTuple):
+class _Target(NamedTuple):
+    """The session to read, and how to show it."""
+
     name: str
     view: str
-    #: The second half of a handle, or "".
+    #: The message or part that a handle names after its colon, or "".
     focus: str
 
 
-class _Stretch(NamedTuple):
+class _Batch(NamedTuple):
+    """Some consecutive messages of a session, rendered."""
+
     session: Session
     turns: tuple[TurnMark, ...]
+    #: How many messages the whole session has.
     total: int
-    #: The text of each message. The session's last stretch ends with one for any queued prompts.
+    #: The text of each message. The last batch has one more text, for the queued prompts.
     texts: list[str]
     problems: tuple[str, ...]
 
 
-def read(call: ToolRequest, session: str, view: str, turn: int, find: str) -> str:
-    name, _, focus = call.other_than_caller(session).strip().partition(":")
-    request = _Request(name, view, focus)
-    place, offset = call.position(2) if call.cursor else (_start(call, request, turn), 0)
-    if offset:  # One huge output may take hundreds of pages, and is worth rendering only once.
-        known_secrets = call.masking.masker().known if call.masking else None
-        state = (call.history.revision(name), known_secrets)
-        stretch, call.masked_earlier = _kept(call.history, request, place // _STRETCH, state)
+def read(request: ToolRequest, session: str, view: str, turn: int, find: str) -> str:
+    """Return the page at the cursor, or else at `turn`, `find`, a handle or the start."""
+    name, _, focus = request.resolve_latest(session).strip().partition(":")
+    target = _Target(name, view, focus)
+    if request.cursor:
+        place, offset = request.cursor_numbers(2)
     else:
-        stretch = _stretch(call.history, request, place // _STRETCH)
-    request = request._replace(name=stretch.session.id)
-    if place > stretch.total or offset > len(stretch.texts[place % _STRETCH]):
-        raise call.bad_cursor()
-    texts = _texts(call, request, stretch, place)
-    if find and not call.cursor:
-        place, offset = _found(texts, find)
-        stretch = _stretch(call.history, request, place // _STRETCH)
-        texts = _texts(call, request, stretch, place)
+        place, offset = _start_place(request, target, turn), 0
 
-    if not call.cursor:
+    number = place // _BATCH_SIZE
+    if offset:  # One huge output may take hundreds of pages, so it is rendered only once.
+        known_secrets = request.masking.masker().known if request.masking else None
+        state = (request.history.revision(name), known_secrets)
+        batch, request.masked_earlier = _cached_batch(request.history, target, number, state)
+    else:
+        batch = _render_batch(request.history, target, number)
+    target = target._replace(name=batch.session.id)
+    if place > batch.total or offset > len(batch.texts[place % _BATCH_SIZE]):
+        raise request.bad_cursor()
+
+    if not request.cursor:
+        if find:
+            place, offset = _find_text(_texts_from(request, target, batch, place), find)
+            batch = _render_batch(request.history, target, place // _BATCH_SIZE)
         if place or offset:
-            call.note("This is not the start. turn=N starts at any turn.")
+            request.note("This is not the start. turn=N starts at any turn.")
         if view == "folded":
-            call.note("Long outputs are folded. Give a message's @handle as session to unfold it.")
-    page = _page_heading(call, stretch, place)
-    call.warnings |= dict.fromkeys(stretch.problems)
-    room, lines, is_empty = call.room() - tokens(page), page.count("\n"), True
-    for place, text in texts:
-        taken = some_of(text, room, offset, lines)
-        if offset + len(taken) < len(text):
-            # A message that would fit the next page whole is not split for a few lines here.
-            if room < call.budget // 4 and not is_empty:
-                taken = ""
-            same = f'session="{stretch.session.short_id}", ' if session == "latest" else ""
-            onward = f'{same}cursor="{place}:{offset + len(taken)}"'
-            rest = _rest(stretch, place, len(text) - offset - len(taken) if taken else 0)
-            return call.close(page + taken, rest, onward)
-        page, room, lines = page + taken, room - tokens(taken), lines + taken.count("\n")
-        offset, is_empty = 0, is_empty and not taken
-    return call.close(page + ("[End of the session.]\n" if stretch.total else "No messages.\n"))
+            request.note(
+                "Long outputs are folded. Give a message's @handle as session to unfold it."
+            )
+    request.warnings |= dict.fromkeys(batch.problems)
+    # `latest` may mean another session by the time of the next call.
+    return _fill_page(request, target, batch, place, offset, name_session=session == "latest")
 
 
-def _start(call: ToolRequest, request: _Request, turn: int) -> int:
+def _fill_page(
+    request: ToolRequest,
+    target: _Target,
+    batch: _Batch,
+    start: int,
+    offset: int,
+    *,
+    name_session: bool,
+) -> str:
+    """Add messages to a page until it is full, from `offset` in the message at `start`.
+
+    With `name_session`, the arguments for the next page include the session's id.
+    """
+    page = _page_heading(request, batch, start)
+    room = request.room() - tokens(page)
+    line_count = page.count("\n")
+    is_empty = True
+    for place, text in _texts_from(request, target, batch, start):
+        piece = page_of(text, room, offset, line_count)
+        if offset + len(piece) < len(text):
+            # With little room left, start the message on the next page instead of splitting it.
+            if room < request.budget // 4 and not is_empty:
+                piece = ""
+            end = offset + len(piece)
+            next_arguments = f'cursor="{place}:{end}"'
+            if name_session:
+                next_arguments = f'session="{batch.session.short_id}", {next_arguments}'
+            rest = _describe_rest(batch, place, len(text) - end if piece else 0)
+            return request.finish(page + piece, rest, next_arguments)
+        page += piece
+        room -= tokens(piece)
+        line_count += piece.count("\n")
+        is_empty = is_empty and not piece
+        offset = 0
+    return request.finish(page + ("[End of the session.]\n" if batch.total else "No messages.\n"))
+
+
+def _start_place(request: ToolRequest, target: _Target, turn: int) -> int:
+    """Return the place of the first message: that of `turn`, of the handle, or else 0."""
     if turn:
-        turns = call.history.window(request.name, 0, 0).turns
+        turns = request.history.window(target.name, 0, 0).turns
         if turn > len(turns):
             raise InvalidInputError(
                 f"The session has {words.count(len(turns), 'turn')}. `turn` counts from 1, or "
                 "from the end with -1."
             )
-        return turns[max(turn, -len(turns)) - (turn > 0)].start if turns else 0
-    if not request.focus:
+        index = turn - 1 if turn > 0 else max(turn, -len(turns))
+        return turns[index].start if turns else 0
+    if not target.focus:
         return 0
-    window = call.history.window(f"{request.name}:{request.focus}", None, 1)
+    window = request.history.window(f"{target.name}:{target.focus}", None, 1)
     is_queued = any(
         excerpts.has_place(m, window.transcript.focus) for m in window.transcript.queued
     )
     return window.total if is_queued else window.start
 
 
-def _found(texts: Iterator[tuple[int, str]], wanted: str) -> tuple[int, int]:
-    """A little before the first place that has some text."""
+def _find_text(texts: Iterator[tuple[int, str]], wanted: str) -> tuple[int, int]:
+    """Return the place and offset just before the first occurrence of a text, ignoring case."""
     pattern = re.compile(re.escape(wanted), re.IGNORECASE)
     for place, text in texts:
         if match := pattern.search(text):
-            near = max(match.start() - _LEAD_IN, 0)
-            return place, near and (text.find("\n", near, match.start()) + 1 or near)
+            offset = match.start() - _CHARACTERS_BEFORE_MATCH
+            if offset <= 0:
+                return place, 0
+            line_end = text.find("\n", offset, match.start())
+            return place, offset if line_end < 0 else line_end + 1
     raise NotFoundError(
         f"{wanted!r:.60} is not in this view from here on. Give a search hit's handle as session, "
         'or view="full".'
     )
 
 
-def _texts(
-    call: ToolRequest, request: _Request, stretch: _Stretch, place: int
+def _texts_from(
+    request: ToolRequest, target: _Target, batch: _Batch, place: int
 ) -> Iterator[tuple[int, str]]:
-    """Each message's place and text from some place on, read as they are needed."""
+    """Yield each message's place and text, from `place` on. Later batches load as needed."""
     while True:
-        yield from enumerate(stretch.texts[place % _STRETCH :], place)
-        place = (place // _STRETCH + 1) * _STRETCH
-        if place > stretch.total:
+        yield from enumerate(batch.texts[place % _BATCH_SIZE :], place)
+        place = (place // _BATCH_SIZE + 1) * _BATCH_SIZE
+        if place > batch.total:
             return
-        stretch = _stretch(call.history, request, place // _STRETCH)
+        batch = _render_batch(request.history, target, place // _BATCH_SIZE)
 
 
-def _stretch(history: History, request: _Request, number: int) -> _Stretch:
-    window = history.window(request.name, number * _STRETCH, _STRETCH)
+def _render_batch(history: History, target: _Target, number: int) -> _Batch:
+    window = history.window(target.name, number * _BATCH_SIZE, _BATCH_SIZE)
     transcript = window.transcript
     focus = None
     with suppress(NotFoundError):
-        focus = find_place(transcript, request.focus) if request.focus else None
-    session, opening = transcript.session, {turn.start: turn for turn in window.turns}
+        focus = find_place(transcript, target.focus) if target.focus else None
+    session, turns_by_start = transcript.session, {turn.start: turn for turn in window.turns}
     texts = [
-        joined(_lines(session, message, opening.get(place), request.view, focus))
-        for place, message in enumerate(transcript.messages, number * _STRETCH)
+        joined(_message_lines(session, message, turns_by_start.get(place), target.view, focus))
+        for place, message in enumerate(transcript.messages, number * _BATCH_SIZE)
     ]
-    if len(texts) < _STRETCH:
-        texts.append(joined(_queued(session, transcript.queued, request.view, focus)))
-    return _Stretch(session, window.turns, window.total, texts, transcript.problems)
+    if len(texts) < _BATCH_SIZE:
+        texts.append(joined(_queued_lines(session, transcript.queued, target.view, focus)))
+    return _Batch(
+        session=session,
+        turns=window.turns,
+        total=window.total,
+        texts=texts,
+        problems=transcript.problems,
+    )
 
 
 @lru_cache(maxsize=1)
-def _kept(history: History, request: _Request, number: int, _state: object) -> tuple[_Stretch, int]:
-    """A stretch and how many secrets it has, kept for as long as `_state` is the same."""
-    stretch = _stretch(history, request, number)
-    return stretch, history.masked if isinstance(history, MaskedHistory) else 0
+def _cached_batch(
+    history: History, target: _Target, number: int, _state: object
+) -> tuple[_Batch, int]:
+    """Render a batch and count its masked secrets. A change of `_state` renews the cache."""
+    batch = _render_batch(history, target, number)
+    return batch, history.masked if isinstance(history, MaskedHistory) else 0
 
 
-def _lines(
-    session: Session, message: Message, opens: TurnMark | None, view: str, focus: str | None
+def _message_lines(
+    session: Session, message: Message, turn_mark: TurnMark | None, view: str, focus: str | None
 ) -> Iterator[str]:
-    if opens:
-        yield f"── Turn {opens.number} · {words.clock(opens.created)}"
+    if turn_mark:
+        yield f"── Turn {turn_mark.number} · {words.clock(turn_mark.created)}"
     turns = [Turn(0, (message,))]
     if view == "conversation" and not excerpts.has_place(message, focus):
         turns = excerpts.conversation(turns)
     lines = [line for turn in turns for line in message_lines(STYLE, turn, focus, view == "full")]
-    if lines and view == "folded" and _folds(message):
+    if lines and view == "folded" and _has_folded_parts(message):
         lines.insert(1, f"  @{one_line(handle(session.short_id, message.id))}")
     yield from lines
 
 
-def _folds(message: Message) -> bool:
-    plain = ("text", STEP_START, STEP_FINISH)
-    return any(part.type not in plain or part.synthetic for part in message.parts)
+def _has_folded_parts(message: Message) -> bool:
+    """Return whether a message has a part that the folded view may shorten."""
+    for part in message.parts:
+        is_plain = part.type == "text" or part.bookkeeping in ("call-start", "call-end")
+        if part.synthetic or not is_plain:
+            return True
+    return False
 
 
-def _queued(
+def _queued_lines(
     session: Session, queued: tuple[Message, ...], view: str, focus: str | None
 ) -> Iterator[str]:
     for message in queued:
-        yield "── Cancelled before delivery" if message.gone else "── Queued, not sent yet"
-        yield from _lines(session, message._replace(kind="prompt", gone=False), None, view, focus)
+        yield f"── {queued_heading(message)}"
+        yield from _message_lines(
+            session, message._replace(kind="prompt", gone=False), None, view, focus
+        )
 
 
-def _page_heading(call: ToolRequest, stretch: _Stretch, place: int) -> str:
-    session = stretch.session
-    whole = [] if call.cursor else heading_lines(STYLE, session, False)
-    lines = [head(line, call.budget // 16) for line in whole]
-    if place or call.cursor:
-        number = sum(turn.start <= place for turn in stretch.turns)
-        lines.append(f"{one_line(session.short_id)}, in turn {number} of {len(stretch.turns)}:")
+def _page_heading(request: ToolRequest, batch: _Batch, place: int) -> str:
+    """Return the session's heading for a first page, and the turn where the page starts."""
+    session = batch.session
+    heading = [] if request.cursor else heading_lines(STYLE, session, False)
+    lines = [head(line, request.budget // 16) for line in heading]
+    if place or request.cursor:
+        number = sum(turn.start <= place for turn in batch.turns)
+        lines.append(f"{one_line(session.short_id)}, in turn {number} of {len(batch.turns)}:")
     return joined(lines)
 
 
-def _rest(stretch: _Stretch, place: int, characters: int) -> str:
-    later = words.count(max(stretch.total - place - bool(characters), 0), "later message")
-    return f"{characters:,} characters of this message, and {later}" if characters else later
+def _describe_rest(batch: _Batch, place: int, characters: int) -> str:
+    """Say what follows a page. `characters` is what is left of the message at `place`, if cut."""
+    if not characters:
+        return words.count(max(batch.total - place, 0), "later message")
+    later = words.count(max(batch.total - place - 1, 0), "later message")
+    return f"{characters:,} characters of this message, and {later}"

@@ -1,1 +1,4 @@
-"""Turn answers into text. Nothing here prints. Session text goes through `terminal.safe`."""
+"""Turn results into text. Nothing here prints.
+
+All session text must pass through `terminal.safe`, or through a function that calls it.
+"""

@@ -1,7 +1,8 @@
-"""Tables as CSV that is safe to print, and to open in a spreadsheet."""
+"""Format tables as CSV that is safe to print and to open in a spreadsheet."""
 
 import csv
 import io
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
@@ -10,7 +11,7 @@ from itertools import chain
 from opencode_introspect.render.as_json import iso
 from opencode_introspect.render.terminal import safe
 
-# Where a formula could begin. Some spreadsheets also split cells at `;` or a tab, skip blanks and
+# The text before a formula. Some spreadsheets also split cells at `;` or a tab, skip blanks and
 # quotes before the sign, or take the sign's full-width form.
 _BEFORE_A_FORMULA = re.compile(
     r"""(?:\A[\s"\ufeff\u200b]*+|[;\t][ "]*+)(?=[-=+@\uff0d\uff1d\uff0b\uff20])"""
@@ -18,7 +19,7 @@ _BEFORE_A_FORMULA = re.compile(
 
 
 def csv_lines(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    """One string for each record, without its line end. Numbers stay numbers; None is empty."""
+    """Yield each CSV row, without its line end. Numbers stay numbers, and None is empty."""
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     for row in chain([headings], rows):
@@ -29,18 +30,18 @@ def csv_lines(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> Iter
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, float) and value - value != 0:  # `-inf` would read as a formula.
+    if isinstance(value, float) and not math.isfinite(value):  # `-inf` would read as a formula.
         return None
     if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, datetime):
         return iso(value)
     text = value.hex() if isinstance(value, bytes) else safe(str(value))
-    return _BEFORE_A_FORMULA.sub(_as_text, text)
+    return _BEFORE_A_FORMULA.sub(_insert_apostrophe, text)
 
 
-def _as_text(lead: re.Match[str]) -> str:
-    """An apostrophe at the start of a cell makes it text."""
-    if lead[0].startswith(";") or lead.start():
-        return f"{lead[0][0]}'{lead[0][1:]}"
-    return "'" + lead[0].replace("\t", "\t'")
+def _insert_apostrophe(prefix: re.Match[str]) -> str:
+    """Put an apostrophe where a cell starts, so that a spreadsheet treats it as text."""
+    if prefix[0].startswith(";") or prefix.start():
+        return f"{prefix[0][0]}'{prefix[0][1:]}"
+    return "'" + prefix[0].replace("\t", "\t'")

@@ -1,55 +1,86 @@
-"""Answers as JSON."""
+"""Convert results to JSON."""
 
 import json
+import math
 import re
 from datetime import date, datetime
 from typing import Any
 
-_PLAIN = frozenset((str, int, bool, type(None)))
-# A part or message has many fields, and most mean nothing for its type. These are always there.
-_ALWAYS = {
-    "Message": frozenset(("id", "role", "kind", "created", "parts", "reverted")),
-    "Part": frozenset(("id", "type")),
-    "Transcript": frozenset(("session", "messages")),
+from opencode_introspect.model.session import INTERNAL_FIELDS, Message, Part, Transcript
+
+# JSON takes these types as they are.
+_SIMPLE_TYPES = frozenset((str, int, bool, type(None)))
+
+# Transcripts, messages and parts have many fields, and most are empty. Their JSON has the fields
+# below even when they are empty, and other fields only when they have a value.
+_TRANSCRIPT_FIELDS = frozenset(("session", "messages"))
+_MESSAGE_FIELDS = frozenset(("id", "role", "kind", "created", "parts", "reverted"))
+_PART_FIELDS = frozenset(("id", "type"))
+_PART_FIELDS_BY_TYPE = {
+    "tool": _PART_FIELDS | {"tool", "input", "output", "status", "exit_code"},
+    "text": _PART_FIELDS | {"text"},
+    "reasoning": _PART_FIELDS | {"text"},
 }
-_ALWAYS_BY_PART_TYPE = {
-    "tool": _ALWAYS["Part"] | {"tool", "input", "output", "status", "exit_code"},
-    "text": _ALWAYS["Part"] | {"text"},
-    "reasoning": _ALWAYS["Part"] | {"text"},
-}
-# JSON escapes only the C0 controls. A terminal acts on these too, and UTF-8 has no surrogates.
-_STILL_UNSAFE = "[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+
+# `json` leaves these characters unescaped, but a terminal acts on them or UTF-8 cannot hold them.
+_UNSAFE_CHARACTERS = "[\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 
 
 def iso(time: datetime) -> str:
+    """Format a UTC time as ISO 8601, such as `2026-12-01T14:30:00.000Z`."""
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def plain(value: Any) -> Any:
-    """An answer as the lists, dicts, strings and numbers of its JSON."""
-    kind = type(value)
-    if kind in _PLAIN:
+    """Convert a result to the lists, dicts, strings and numbers of its JSON."""
+    if type(value) in _SIMPLE_TYPES:
         return value
-    if kind is float:
-        return value if value - value == 0 else None  # JSON has no infinity and no NaN.
+    if isinstance(value, tuple | list):
+        return _named_tuple(value) if hasattr(value, "_fields") else list(map(plain, value))
     if isinstance(value, dict):
-        return {str(k): v if type(v) in _PLAIN else plain(v) for k, v in value.items()}
+        # The check on the type saves a call for most values.
+        return {
+            str(key): item if type(item) in _SIMPLE_TYPES else plain(item)
+            for key, item in value.items()
+        }
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None  # JSON has no infinity and no NaN.
+    if isinstance(value, datetime):
+        return iso(value)
     if isinstance(value, date):
-        return iso(value) if isinstance(value, datetime) else value.isoformat()
-    if (names := getattr(kind, "_fields", None)) is None:
-        return list(map(plain, value)) if isinstance(value, list | tuple) else str(value)
-    always = _ALWAYS.get(kind.__name__)
-    if kind.__name__ == "Part":
-        always = _ALWAYS_BY_PART_TYPE.get(value.type, always)
+        return value.isoformat()
+    return str(value)
+
+
+def _named_tuple(value: Any) -> dict[str, Any]:
+    if isinstance(value, Part):
+        required = _PART_FIELDS_BY_TYPE.get(value.type, _PART_FIELDS)
+        return _filled_fields(value, required, internal=INTERNAL_FIELDS["Part"])
+    if isinstance(value, Message):
+        return _filled_fields(value, _MESSAGE_FIELDS, internal=INTERNAL_FIELDS["Message"])
+    if isinstance(value, Transcript):
+        return _filled_fields(value, _TRANSCRIPT_FIELDS)
     return {
-        name: item if type(item) in _PLAIN else plain(item)
-        for name, item in zip(names, value, strict=True)
-        if item or always is None or name in always
+        name: item if type(item) in _SIMPLE_TYPES else plain(item)
+        for name, item in zip(value._fields, value, strict=True)
+    }
+
+
+def _filled_fields(
+    value: Part | Message | Transcript,
+    required: frozenset[str],
+    internal: frozenset[str] = frozenset(),
+) -> dict[str, Any]:
+    """Convert the fields that are required or have a value, except the internal ones."""
+    return {
+        name: item if type(item) in _SIMPLE_TYPES else plain(item)
+        for name, item in zip(value._fields, value, strict=True)
+        if (item or name in required) and name not in internal
     }
 
 
 def dumps(value: Any, *, indent: bool = False, ascii_only: bool = False) -> str:
-    """One JSON value that is safe to print."""
+    """Return a result as JSON text that is safe to print on a terminal."""
     text = json.dumps(
         plain(value),
         ensure_ascii=ascii_only,
@@ -57,6 +88,8 @@ def dumps(value: Any, *, indent: bool = False, ascii_only: bool = False) -> str:
         indent=2 if indent else None,
         separators=(",", ": " if indent else ":"),
     )
-    if ("\x7f" not in text) if text.isascii() else text.isprintable():
+    # These checks are much faster than the pattern, and most text passes them.
+    is_safe = "\x7f" not in text if text.isascii() else text.isprintable()
+    if is_safe:
         return text
-    return re.sub(_STILL_UNSAFE, lambda found: f"\\u{ord(found[0]):04x}", text)
+    return re.sub(_UNSAFE_CHARACTERS, lambda match: f"\\u{ord(match[0]):04x}", text)

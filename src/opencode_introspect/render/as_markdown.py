@@ -1,22 +1,19 @@
-"""A session and its subagents as one Markdown file. Nothing is folded."""
+"""Render a session and its subagents as one Markdown file, with nothing folded."""
 
-import json
 from collections.abc import Iterator, Sequence
 
-from opencode_introspect.model.session import BOOKKEEPING, Part, Transcript
+from opencode_introspect.model.session import Part, Transcript
 from opencode_introspect.render import inert_markdown as inert
-from opencode_introspect.render import layout, notes
-from opencode_introspect.render.message_parts import TODO_MARKS, outcome_of
+from opencode_introspect.render import layout, notes, tool_calls
 from opencode_introspect.support import words
 
-_ASIDES = {"reasoning": "Thinking", "text": "Added by OpenCode", "file": "Attached"}
-_LONGEST_SUBJECT = 200
+_MAX_SUBJECT_LENGTH = 200
 
 
 def markdown(transcripts: Sequence[Transcript], masked: int | None) -> str:
-    """The first transcript is the session, and the rest are its subagents.
+    """Render the file. The first transcript is the session, and the rest are its subagents.
 
-    `masked` is how many secrets were masked in them, or None if none were looked for.
+    `masked` is how many secrets were masked in them, or None if masking was off.
     """
     session, *subagents = transcripts
     blocks = [*_heading(session, ""), f"*{layout.masking_note(masked)}*", *_turns(session)]
@@ -44,7 +41,7 @@ def _heading(transcript: Transcript, label: str) -> Iterator[str]:
 
 
 def _turns(transcript: Transcript) -> Iterator[str]:
-    window, last_error = layout.whole(transcript), None
+    window, last_error = layout.full_window(transcript), None
     for entry in layout.entries(window):
         if turn := entry.turn:
             last_error = None
@@ -69,18 +66,18 @@ def _message(entry: layout.LaidOutMessage) -> Iterator[str]:
     if entry.event:
         yield f"*{inert.words(entry.event)}*"
     for part in entry.message.parts:
-        if part.type in BOOKKEEPING:
+        if part.bookkeeping:
             continue
         if note := notes.state_note(part):
             yield f"*({note.text})*"
         if part.questions:
             yield from _questions(part)
         elif part.type == "tool":
-            yield from _tool(part)
+            yield from _tool_call(part)
         elif part.type == "unreadable":
             yield "**A damaged record, which cannot be read.**"
         else:
-            yield from _said(part)
+            yield from _other_part(part)
 
 
 def _questions(part: Part) -> Iterator[str]:
@@ -91,48 +88,43 @@ def _questions(part: Part) -> Iterator[str]:
         yield inert.fenced(part.error)
 
 
-def _said(part: Part) -> Iterator[str]:
-    text = (part.text or "").strip() and part.text
+def _other_part(part: Part) -> Iterator[str]:
+    """Yield the blocks of a part that is not a tool call: text, reasoning or an attachment."""
+    text = part.text if part.text and part.text.strip() else ""
     if part.type == "compaction" or (part.type == "text" and not part.synthetic):
         if text:
             yield inert.prose(text)
     elif text or part.type not in ("reasoning", "text"):
-        about = " ".join(filter(None, (part.name, part.subject, part.mime and f"({part.mime})")))
-        yield f"*{inert.words(_ASIDES.get(part.type, part.type))}* {inert.words(about)}".rstrip()
+        label = inert.words(notes.aside_label(part))
+        yield f"*{label}* {inert.words(notes.aside_details(part))}".rstrip()
         if text:
             yield inert.prose(text, quoted=True) if part.type == "reasoning" else inert.fenced(text)
 
 
-def _tool(part: Part) -> Iterator[str]:
+def _tool_call(part: Part) -> Iterator[str]:
     subject = part.subject or ""
-    if "\n" in subject or len(subject) > _LONGEST_SUBJECT:
-        subject = ""  # It is among the arguments, whole.
-    name, outcome = f"**{inert.words(part.tool or '')}**", inert.words(outcome_of(part))
-    yield " ".join(filter(None, (name, inert.code(subject), outcome and f"({outcome})")))
+    if "\n" in subject or len(subject) > _MAX_SUBJECT_LENGTH:
+        subject = ""  # The arguments show it in full.
+    heading = [f"**{inert.words(part.tool or '')}**", inert.code(subject)]
+    if outcome := inert.words(tool_calls.outcome(part)):
+        heading.append(f"({outcome})")
+    yield " ".join(filter(None, heading))
 
-    diffs = [file for file in part.files if file.diff]
-    shown = layout.arguments_shown_otherwise(part)
-    given = part.input if isinstance(part.input, dict) else {"input": part.input}
-    arguments = [
-        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-        for key, value in given.items()
-        if value not in (None, subject) and key not in shown
-    ]
-    if arguments:
-        yield inert.fenced("\n".join(arguments))
-    if part.child_id:
-        yield f"Subagent: {inert.code(part.child_id)}"
-    if part.todos:
-        marks = (TODO_MARKS.get(todo.status, "[ ]") for todo in part.todos)
-        yield "\n".join(
-            f"- {mark} {inert.words(todo.content)}"
-            for mark, todo in zip(marks, part.todos, strict=True)
-        )
-    for file in diffs:
-        if len(diffs) > 1:
-            yield f"{file.action} {inert.code(file.path)}"
-        yield inert.fenced(file.diff, "diff")
-    output = part.spilled or part.output or ""
-    for text in (output, part.error if part.error != output else None):
-        if text and text.strip() and (part.failed or not part.todos):
-            yield inert.fenced(text)
+    for section in tool_calls.sections(part, headline=subject):
+        match section:
+            case tool_calls.ArgumentsSection(values) if values:
+                yield inert.fenced("\n".join(f"{name}: {text}" for name, text in values.items()))
+            case tool_calls.SubagentSection(session_id):
+                yield f"Subagent: {inert.code(session_id)}"
+            case tool_calls.TodosSection(todos):
+                yield "\n".join(
+                    f"- {tool_calls.todo_mark(todo)} {inert.words(todo.content)}" for todo in todos
+                )
+            case tool_calls.ChangesSection(files):
+                with_diff = [file for file in files if file.diff]
+                for file in with_diff:
+                    if len(with_diff) > 1:
+                        yield f"{file.action} {inert.code(file.path)}"
+                    yield inert.fenced(file.diff, "diff")
+            case tool_calls.ResultSection(output, error) if part.failed or not part.todos:
+                yield from (inert.fenced(text) for text in (output, error) if text.strip())

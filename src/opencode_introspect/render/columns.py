@@ -1,4 +1,4 @@
-"""Tables for a terminal."""
+"""Format tables for a terminal."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -6,19 +6,25 @@ from typing import NamedTuple
 from opencode_introspect.render.terminal import Style, clip, one_line, width_of
 
 _GAP = "  "
+# Optional columns are dropped to give the last column this much room.
+_WANTED_LAST_WIDTH = 24
+_MIN_LAST_WIDTH = 10
 
 
 class Column(NamedTuple):
     heading: str
+    #: Align to the right.
     right: bool = False
+    #: Colour names, as `Style` takes them.
     look: str = ""
-    #: It is left out, highest number first, while the table is too wide. 0 always stays.
+    #: If the table is too wide, the column with the highest number is dropped first. 0 stays.
     optional: int = 0
+    #: Longer cells are cut to this width.
     widest: int = 200
 
 
 def table(style: Style, columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> list[str]:
-    """Lines of a table without boxes. On a terminal the last column is cut to fit."""
+    """Return the lines of a table. On a terminal, the last column is cut to fit."""
     cells = [
         [clip(one_line(cell), column.widest) for column, cell in zip(columns, row, strict=True)]
         for row in rows
@@ -27,16 +33,20 @@ def table(style: Style, columns: Sequence[Column], rows: Sequence[Sequence[str]]
     widths = {n: max(width_of(line[n]) for line in lines) for n in range(len(columns))}
     last = len(columns) - 1
 
-    def room() -> int:
+    def room_for_last() -> int:
         return style.width - sum(width + len(_GAP) for n, width in widths.items() if n != last)
 
     for n in sorted(widths, key=lambda n: -columns[n].optional):
-        if style.terminal and columns[n].optional and room() < min(widths[last], 24):
+        if (
+            style.terminal
+            and columns[n].optional
+            and room_for_last() < min(widths[last], _WANTED_LAST_WIDTH)
+        ):
             del widths[n]
     if style.terminal:
-        widths[last] = max(min(widths[last], room()), 10)
+        widths[last] = max(min(widths[last], room_for_last()), _MIN_LAST_WIDTH)
 
-    def set_line(line: Sequence[str], heading: bool) -> str:
+    def format_line(line: Sequence[str], heading: bool) -> str:
         pieces = []
         for n, width in widths.items():
             text = clip(line[n], width)
@@ -45,4 +55,4 @@ def table(style: Style, columns: Sequence[Column], rows: Sequence[Sequence[str]]
             pieces.append(padding + text if columns[n].right else text + padding)
         return _GAP.join(pieces).rstrip()
 
-    return [set_line(line, heading=n == 0) for n, line in enumerate(lines)]
+    return [format_line(line, heading=n == 0) for n, line in enumerate(lines)]

@@ -1,4 +1,4 @@
-"""A session's context: a chart of its size, and tables of what filled it."""
+"""Format a session's context: a chart of its size, and tables of what filled it."""
 
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
@@ -6,29 +6,28 @@ from math import ceil
 
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.render.columns import Column, table
-from opencode_introspect.render.terminal import Style, clip, one_line
+from opencode_introspect.render.sessions import session_line
+from opencode_introspect.render.terminal import Style
 from opencode_introspect.render.usage import usage_table
 from opencode_introspect.support import words
 from opencode_introspect.usage.results import ContextCall, ContextReport
 
 _HEIGHT = 10
 _AXIS_WIDTH = 7
-_WIDEST_BAR = 3
-_MOST_MISSES = 5
-_CAUSES = {
+_MAX_BAR_WIDTH = 3
+_MAX_CACHE_MISSES = 5
+_CACHE_MISS_CAUSES = {
     "compaction": "after a compaction",
     "model": "the model changed",
     "idle": "over 5 minutes after the call before",
     "unknown": "",
 }
 _MARKS = {"C": "compaction", "!": "cache miss", "u": "undone"}
-_OPEN = Column("OPEN", look="cyan")
+_HANDLE_COLUMN = Column("OPEN", look="cyan")
 
 
 def context_lines(style: Style, report: ContextReport) -> Iterator[str]:
-    short_id = one_line(report.session.short_id)
-    title = clip(one_line(report.session.title), max(style.width - len(short_id) - 2, 20))
-    yield f"{style(short_id, 'cyan')}  {style(title, 'bold')}"
+    yield session_line(style, report.session.short_id, report.session.title)
     yield ""
     yield from usage_table(style, "model", report.rows, report.total)
     for heading, lines in _sections(style, report):
@@ -36,7 +35,9 @@ def context_lines(style: Style, report: ContextReport) -> Iterator[str]:
 
 
 def _sections(style: Style, report: ContextReport) -> Iterator[tuple[str, list[str]]]:
-    def figure(heading: str) -> Column:
+    """Yield the heading and the lines of each section that has something to show."""
+
+    def number_column(heading: str) -> Column:
         return Column(heading, right=True)
 
     def size(tokens: int | None) -> str:
@@ -48,42 +49,64 @@ def _sections(style: Style, report: ContextReport) -> Iterator[tuple[str, list[s
         heading = f"Context at {count}: {size(peak)} tokens at most, {size(calls[-1].size)} at last"
         yield heading, list(_chart(style, report))
     if report.compactions:
-        columns = [_OPEN, figure("AFTER CALL"), figure("FROM"), figure("TO"), Column("WHEN")]
+        columns = [
+            _HANDLE_COLUMN,
+            number_column("AFTER CALL"),
+            number_column("FROM"),
+            number_column("TO"),
+            Column("WHEN"),
+        ]
         rows = [
             (c.handle, str(c.after_call), size(c.before), size(c.after), words.clock(c.time))
             for c in report.compactions
         ]
         yield "Compactions", table(style, columns, rows)
     if misses := [(call.cache_miss, call) for call in calls if call.cache_miss]:
-        worst = nlargest(_MOST_MISSES, misses, key=lambda pair: pair[0].tokens)
-        rows = [(c.handle, str(c.number), size(m.tokens), _CAUSES[m.cause]) for m, c in worst]
+        worst = nlargest(_MAX_CACHE_MISSES, misses, key=lambda pair: pair[0].tokens)
+        rows = [
+            (c.handle, str(c.number), size(m.tokens), _CACHE_MISS_CAUSES[m.cause]) for m, c in worst
+        ]
         heading = f"Cache misses: {len(misses):,}"
         heading += f", with {size(sum(miss.tokens for miss, _ in misses))} tokens paid in full"
-        yield heading, table(style, [_OPEN, figure("CALL"), figure("TOKENS"), Column("")], rows)
+        yield (
+            heading,
+            table(
+                style,
+                [_HANDLE_COLUMN, number_column("CALL"), number_column("TOKENS"), Column("")],
+                rows,
+            ),
+        )
     if report.outputs:
-        columns = [_OPEN, figure("TOKENS"), Column("TOOL", widest=20), Column("", widest=70)]
+        columns = [
+            _HANDLE_COLUMN,
+            number_column("TOKENS"),
+            Column("TOOL", widest=20),
+            Column("", widest=70),
+        ]
         rows = [(f.handle, f"~{size(f.tokens)}", f.tool or "", f.name) for f in report.outputs]
         yield "Largest tool outputs", table(style, columns, rows)
     if report.files:
         rows = [(f.handle, f"~{size(f.tokens)}", str(f.times), f.name) for f in report.files]
-        columns = [_OPEN, figure("TOKENS"), figure("TIMES"), Column("FILE")]
+        columns = [_HANDLE_COLUMN, number_column("TOKENS"), number_column("TIMES"), Column("FILE")]
         yield "Largest files", table(style, columns, rows)
     if report.subagents:
         rows = [(s.short_id or "", words.money(s.cost), s.title or "") for s in report.subagents]
         heading = "Subagents, which are in the total and have contexts of their own"
-        yield heading, table(style, [_OPEN, figure("COST"), Column("TITLE")], rows)
+        yield heading, table(style, [_HANDLE_COLUMN, number_column("COST"), Column("TITLE")], rows)
 
 
 def _chart(style: Style, report: ContextReport) -> Iterator[str]:
-    """A bar for each call. Where they do not fit, a bar shows the largest of several."""
+    """Draw one bar for each call. If they do not fit, each bar shows the largest of several."""
     calls, room = report.calls, max(style.width - _AXIS_WIDTH, 10)
-    each = ceil(len(calls) / room)
-    groups = [calls[n : n + each] for n in range(0, len(calls), each)]
-    width = min(room // len(groups), _WIDEST_BAR)
+    calls_per_bar = ceil(len(calls) / room)
+    groups = [calls[n : n + calls_per_bar] for n in range(0, len(calls), calls_per_bar)]
+    width = min(room // len(groups), _MAX_BAR_WIDTH)
     peak = max(call.size for call in calls)
 
+    gap = 1 if width > 1 else 0
+
     def row(cells: Sequence[str]) -> str:
-        return "".join(cell * max(width - 1, 1) + " " * (width > 1) for cell in cells).rstrip()
+        return "".join((cell * (width - gap)).ljust(width) for cell in cells).rstrip()
 
     bars = [_bar(max(group, key=lambda call: call.size), peak) for group in groups]
     for level in range(_HEIGHT, 0, -1):
@@ -97,20 +120,21 @@ def _chart(style: Style, report: ContextReport) -> Iterator[str]:
     if any(marks):
         line = "".join(mark.ljust(width) for mark in marks).rstrip()
         yield " " * _AXIS_WIDTH + style(line, "yellow")
-    ending = f" {last}".rjust(span - len(first) - (width > 1)) if len(calls) > 1 else ""
+    ending = f" {last}".rjust(span - len(first) - gap) if len(calls) > 1 else ""
     yield style(f"{'call':>{_AXIS_WIDTH - 1}} {first}{ending}", "dim")
     meanings = "".join(f"  {mark} {meaning}" for mark, meaning in _MARKS.items() if mark in marks)
     yield style(f"{' ' * _AXIS_WIDTH}░ from the cache  █ not cached{meanings}", "dim")
 
 
 def _bar(call: ContextCall, peak: int) -> str:
-    """Its cells from the bottom up."""
+    """Return a bar's characters, from the bottom up."""
     height = max(round(_HEIGHT * call.size / peak), 1)
     cached = round(height * call.tokens.cache_read / call.size)
     return ("░" * cached).ljust(height, "█").ljust(_HEIGHT)
 
 
 def _mark(group: Sequence[ContextCall], compacted: set[int]) -> str:
+    """Return the key of `_MARKS` to print under a bar, or an empty string."""
     if any(call.number in compacted for call in group):
         return "C"
     if any(call.cache_miss for call in group):
@@ -119,15 +143,14 @@ def _mark(group: Sequence[ContextCall], compacted: set[int]) -> str:
 
 
 def context_records(report: ContextReport) -> tuple[list[str], list[list[object]]]:
-    """Headings, and a row for each model call."""
-    names = ("number", "turn", "time", "message_id", "model", "size", "cost")
+    """Return CSV headings, and one row for each model call."""
+    fields = ("number", "turn", "time", "message_id", "model", "size", "cost")
     flags = ("compaction", "reverted", "copied")
-    return [*names, *Tokens._fields, "cache_miss", *flags], [
-        [
-            *(getattr(call, name) for name in names),
-            *call.tokens,
-            call.cache_miss.cause if call.cache_miss else None,
-            *(getattr(call, name) for name in flags),
-        ]
-        for call in report.calls
-    ]
+    rows = []
+    for call in report.calls:
+        row: list[object] = [getattr(call, name) for name in fields]
+        row += call.tokens
+        row.append(call.cache_miss.cause if call.cache_miss else None)
+        row += [getattr(call, name) for name in flags]
+        rows.append(row)
+    return [*fields, *Tokens._fields, "cache_miss", *flags], rows

@@ -1,4 +1,7 @@
-"""Session text inside a Markdown file, where it must not act as HTML, load images or run on."""
+"""Put session text in a Markdown file safely.
+
+The text must not act as HTML, load an image, or change how the rest of the file is read.
+"""
 
 import re
 from functools import cache
@@ -10,42 +13,50 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 # The parser takes seconds on texts far larger than any reply.
-_LARGEST_TO_PARSE = 100_000
-_MAY_ACT = re.compile(r"<|!\[|\][(:]|```|~~~")
+_MAX_PARSED_LENGTH = 100_000
+_MAY_BE_ACTIVE = re.compile(r"<|!\[|\][(:]|```|~~~")
 _CODE_OR_ACTIVE = re.compile(r"(?<!`)(`{1,3})[^`]+\1(?!`)|\\.|(<|!(?=\[)|\](?=[(:]))")
 _HARMLESS_LINK = re.compile(r"(?i)(?:https?|mailto):|[^:]*$")
 _ENTITIES = {"<": "&lt;", "!": "&#33;", "]": "&#93;"}
 
 
 def words(text: str) -> str:
-    """Text on one line, with no markup."""
+    """Return text on one line, with all markup escaped."""
     return re.sub(r"[\\`*\[\]#|~&]|\b_|_\b", r"\\\g<0>", one_line(text)).replace("<", "&lt;")
 
 
 def code(text: str) -> str:
+    """Return text on one line as inline code. Empty text stays empty."""
     text = one_line(text)
-    ticks = _ticks(text, 1)
-    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`" * bool(text)
+    if "`" in text:
+        ticks = _backticks(text, 1)
+        return f"{ticks} {text} {ticks}"
+    return f"`{text}`" if text else ""
 
 
 def fenced(text: str, language: str = "") -> str:
+    """Return text as a code block."""
     text = safe(text).strip("\n")
-    ticks = _ticks(text, 3)
+    ticks = _backticks(text, 3)
     return f"{ticks}{language}\n{text}\n{ticks}"
 
 
-def _ticks(text: str, fewest: int) -> str:
-    runs = re.findall("`+", text) if "`" * fewest in text else ()
-    return "`" * max(fewest, max(map(len, runs), default=0) + 1)
+def _backticks(text: str, minimum: int) -> str:
+    """Return a run of backticks that is longer than any run in the text."""
+    runs = re.findall("`+", text) if "`" * minimum in text else ()
+    return "`" * max(minimum, max(map(len, runs), default=0) + 1)
 
 
 def prose(text: str, *, quoted: bool = False) -> str:
-    """Markdown as it was written, with what is active in it escaped, or failing that as code."""
+    """Return Markdown with its HTML, images and unsafe links escaped.
+
+    If escaping does not make it safe, it becomes a code block. `quoted` makes it a block quote.
+    """
     text = safe(text).strip("\n")
     lines = [f"> {line}".rstrip() for line in text.split("\n")] if quoted else text.split("\n")
-    if not _MAY_ACT.search(text):
+    if not _MAY_BE_ACTIVE.search(text):
         return "\n".join(lines)
-    if len(text) <= _LARGEST_TO_PARSE:
+    if len(text) <= _MAX_PARSED_LENGTH:
         for _ in range(2):
             if not (active := _active_lines(lines)):
                 return "\n".join(lines)
@@ -54,7 +65,8 @@ def prose(text: str, *, quoted: bool = False) -> str:
 
 
 def _escaped(line: str) -> str:
-    return _CODE_OR_ACTIVE.sub(lambda found: _ENTITIES.get(found[2], found[0]), line)
+    """Escape the characters that start HTML, an image or a link, except inside inline code."""
+    return _CODE_OR_ACTIVE.sub(lambda match: _ENTITIES.get(match[2], match[0]), line)
 
 
 @cache
@@ -67,10 +79,11 @@ def _parser() -> "MarkdownIt":
 
 
 def _active_lines(lines: list[str]) -> set[int]:
-    found: dict[str, dict[str, dict[str, list[int]]]] = {}
-    tokens = _parser().parse("\n".join([*lines, "", "end"]), found)
+    """Return the indexes of lines with HTML, an image, an unsafe link or an unclosed block."""
+    environment: dict[str, dict[str, dict[str, list[int]]]] = {}
+    tokens = _parser().parse("\n".join([*lines, "", "end"]), environment)
     # A link's definition would hold for the whole file, and an open fence would swallow the rest.
-    spans = [definition["map"] for definition in found.get("references", {}).values()]
+    spans = [definition["map"] for definition in environment.get("references", {}).values()]
     if tokens[-1].type != "paragraph_close":
         spans.append([0, len(lines)])
     span = [0, len(lines)]

@@ -1,10 +1,11 @@
-"""The notes that mark a session, message or part as damaged, gone or undone.
+"""The labels and notes in a transcript: who speaks, and what is damaged, gone or undone.
 
-The terminal, Markdown, HTML and the viewer all take their words from here.
+The terminal, Markdown, HTML and the viewer all take their wording from here.
 """
 
 from typing import Literal, NamedTuple
 
+from opencode_introspect import apps
 from opencode_introspect.model.session import Message, Part, Session
 
 NoteKind = Literal["gap", "stand-in", "undone", "gone", "archived", "elsewhere"]
@@ -16,28 +17,25 @@ class Note(NamedTuple):
     text: str
 
 
-_UNDONE = Note("undone", "reverted")
-_GONE = Note("gone", "gone from OpenCode")
-
-
 def session_notes(session: Session) -> list[Note]:
-    """What to say under a session's title."""
+    """Return the notes to show under a session's title."""
+    app = apps.named(session.app).title if session.app else apps.titles()
     notes = []
     if session.stand_in:
         lost = "Partial: the session's own record is lost, and its title is made up"
         notes.append(Note("stand-in", lost))
     if session.state == "archived":
-        notes.append(Note("archived", "Archived in OpenCode"))
+        notes.append(Note("archived", f"Archived in {app}"))
     if session.state == "gone":
-        notes.append(Note("gone", "Gone from OpenCode: only the archive has it"))
+        notes.append(Note("gone", f"Gone from {app}: only the archive has it"))
     if session.state == "elsewhere":
         origin = f"the machine {session.machine}" if session.machine else "a database or an export"
-        notes.append(Note("elsewhere", f"From {origin}: OpenCode here never had it"))
+        notes.append(Note("elsewhere", f"From {origin}: {app} here never had it"))
     return notes
 
 
 def gap_notes(message: Message) -> list[Note]:
-    """What is lost at a message. Each note stands on a line above the message's parts."""
+    """Return notes on what is lost at a message. They go above the message's parts."""
     notes = []
     if message.stand_in:
         notes.append(Note("stand-in", "gap: this message's own record is lost"))
@@ -47,14 +45,53 @@ def gap_notes(message: Message) -> list[Note]:
 
 
 def state_note(item: Message | Part) -> Note | None:
-    """Whether a message or part was undone or is gone. It stands beside the speaker or part."""
+    """Return a note if a message or part is undone, gone, or from another machine."""
     if item.reverted:
-        return _UNDONE
+        return Note("undone", "reverted")
     if isinstance(item, Message) and item.elsewhere:
         return Note("elsewhere", "from elsewhere")
-    return _GONE if item.gone else None
+    if item.gone:
+        return Note("gone", f"gone from {apps.titles()}")
+    return None
+
+
+def speaker(message: Message) -> str | None:
+    """Return the heading that says who wrote a message, or None for an event or a note."""
+    if message.kind == "compaction":
+        return "Compaction: from here on the model sees a summary"
+    if message.role == "system" or message.kind == "note":
+        return None
+    name = "You" if message.role == "user" else (message.model or "Assistant").rpartition("/")[2]
+    if message.role == "assistant" and message.agent:
+        name += f" ({message.agent})"
+    note = state_note(message)
+    return f"{name} · {note.text}" if note else name
+
+
+def event(message: Message, *, full: bool) -> str | None:
+    """Describe the event that a system message records, such as a change of model."""
+    if message.role != "system" or message.kind in ("note", "compaction", "idle"):
+        return None
+    if message.switched_to:
+        return f"{message.kind.replace('-', ' ')} to {message.switched_to}"
+    return message.kind if full or not message.extra else f"{message.kind} (see --full)"
+
+
+def aside_label(part: Part, *, capital: bool = True) -> str:
+    """Name an aside: reasoning, an attachment, text that the app added, or an unknown part."""
+    labels = {"reasoning": "Thinking", "text": f"Added by {apps.titles()}", "file": "Attached"}
+    if part.type not in labels:
+        return part.type
+    label = labels[part.type]
+    return label if capital else label[0].lower() + label[1:]
+
+
+def aside_details(part: Part) -> str:
+    """Return the name, subject and media type of an aside, as far as it has them."""
+    media_type = f"({part.mime})" if part.mime else None
+    return " ".join(filter(None, (part.name, part.subject, media_type)))
 
 
 def queued_heading(message: Message) -> str:
-    """What stands above a prompt that has not reached the model."""
+    """Return the heading for a prompt that has not reached the model."""
     return "Cancelled before delivery" if message.gone else "Queued, not sent yet"

@@ -1,6 +1,7 @@
-"""A recap, shortened until it fits a budget."""
+"""Format a recap as text, and shorten it to fit a token budget."""
 
 from collections.abc import Callable, Iterator
+from math import ceil
 
 from opencode_introspect.recap.results import Recap, RecapTurn
 from opencode_introspect.render.terminal import one_line
@@ -9,8 +10,10 @@ from opencode_introspect.review.results import Answer, Check, FileChange
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
-_SHRINKING = 0.85
-_SHORTEST_TEXT, _SHORTEST_NAME = 12, 60
+# Each attempt to fit the budget keeps this share of the detail.
+_SHRINK_FACTOR = 0.85
+_MIN_TEXT_LENGTH = 12
+_MIN_NAME_LENGTH = 60
 _OUTCOMES = {"pass": "passed", "fail": "FAILED", "unknown": "outcome unknown"}
 _ENDINGS = {
     "interrupted": "The user interrupted the last turn.",
@@ -23,68 +26,81 @@ def recap_text(recap: Recap) -> str:
     return "".join(f"{line}\n" for line in _lines(recap))
 
 
-def fitted(recap: Recap, budget: int, show: Callable[[Recap], str] = recap_text) -> Recap:
-    """The fullest form of a recap that takes at most `budget` tokens when shown."""
+def fitted(recap: Recap, budget: int, render: Callable[[Recap], str] = recap_text) -> Recap:
+    """Shorten a recap until its text from `render` takes at most `budget` tokens."""
     detail = float(min(budget, 10**8))
-    while not fits(show(short := _shortened(recap, int(detail))), budget) and detail >= 1:
-        detail *= _SHRINKING
-    return short
+    while True:
+        shortened = _shortened(recap, int(detail))
+        if detail < 1 or fits(render(shortened), budget):
+            return shortened
+        detail *= _SHRINK_FACTOR
 
 
 def _shortened(recap: Recap, detail: int) -> Recap:
-    """`detail` is about the length of one text. The goal and the last turn get several times it."""
+    """Cut a recap's texts and lists in proportion to `detail`.
 
-    def cut(text: str, weight: float = 1, least: int = _SHORTEST_TEXT) -> str:
-        length = max(int(detail * weight), least)
+    An ordinary text keeps about `detail` characters. The goal and the last turn keep more.
+    """
+
+    def cut(text: str, weight: float = 1, minimum: int = _MIN_TEXT_LENGTH) -> str:
+        length = max(int(detail * weight), minimum)
         line = one_line(text[: 4 * length])
         return line if len(line) <= length and len(text) <= 4 * length else f"{line[:length]}…"
 
-    def name(text: str) -> str:
-        return cut(text, 2, _SHORTEST_NAME if detail else _SHORTEST_TEXT)
+    def cut_name(text: str) -> str:
+        return cut(text, weight=2, minimum=_MIN_NAME_LENGTH if detail else _MIN_TEXT_LENGTH)
 
-    def some(share: int) -> int:
-        return -(-detail // share)
+    max_turns = max_answers = ceil(detail / 15)
+    max_files = ceil(detail / 6)
+    max_checks = ceil(detail / 20)
+    max_open = ceil(detail / 10)
 
-    def told(turn: RecapTurn, asked_weight: float, said_weight: float) -> RecapTurn:
-        answers = turn.answers[max(len(turn.answers) - some(15), 0) :]
+    def cut_turn(turn: RecapTurn, *, is_last: bool) -> RecapTurn:
+        answers = turn.answers[max(len(turn.answers) - max_answers, 0) :]
         return turn._replace(
-            asked=cut(turn.asked, asked_weight),
-            said=cut(turn.said, said_weight),
+            asked=cut(turn.asked, weight=2 if is_last else 1),
+            said=cut(turn.said, weight=5 if is_last else 1),
             answers=tuple(Answer(cut(question), cut(answer)) for question, answer in answers),
         )
 
-    turns = recap.done[max(len(recap.done) - some(15), 0) :]
-    done = [told(turn, 1, 1) for turn in turns[:-1]] + [told(turn, 2, 5) for turn in turns[-1:]]
+    def cut_check(check: Check) -> Check:
+        return check._replace(
+            command=cut_name(check.command),
+            summary=cut(check.summary),
+            outcomes=check.outcomes[-5:],
+        )
+
+    turns = recap.done[max(len(recap.done) - max_turns, 0) :]
     session = recap.session
-    short = recap._replace(
+    shortened = recap._replace(
         session=session._replace(
-            title=name(session.title), directory=name(session.directory), extra=None
+            title=cut_name(session.title), directory=cut_name(session.directory), extra=None
         ),
-        goal=cut(recap.goal, 4),
-        done=tuple(done),
-        files=tuple(file._replace(path=name(file.path)) for file in recap.files[: some(6)]),
-        checks=tuple(
-            c._replace(command=name(c.command), summary=cut(c.summary), outcomes=c.outcomes[-5:])
-            for c in recap.checks[: some(20)]
-        ),
-        open=tuple(map(name, recap.open[: some(10)])),
+        goal=cut(recap.goal, weight=4),
+        done=tuple(cut_turn(turn, is_last=turn is turns[-1]) for turn in turns),
+        files=tuple(file._replace(path=cut_name(file.path)) for file in recap.files[:max_files]),
+        checks=tuple(map(cut_check, recap.checks[:max_checks])),
+        open=tuple(map(cut_name, recap.open[:max_open])),
     )
-    lists = ("done", "files", "checks", "open")
-    lost = {n: len(getattr(recap, n)) - len(getattr(short, n)) for n in lists}
-    return short._replace(left_out={n: count for n, count in lost.items() if count}).recounted()
+    left_out = {}
+    for field in ("done", "files", "checks", "open"):
+        if count := len(getattr(recap, field)) - len(getattr(shortened, field)):
+            left_out[field] = count
+    return shortened._replace(left_out=left_out).recounted()
 
 
 def _lines(recap: Recap) -> Iterator[str]:
     session, left_out = recap.session, recap.left_out or {}
 
-    def section(heading: str, key: str, rows: list[str], nothing: str) -> Iterator[str]:
-        more = (
-            f" ({left_out[key]:,} {'earlier' if key == 'done' else 'more'} left out)"
-            if key in left_out
-            else ""
-        )
-        yield from ("", f"## {heading}{more}")
-        yield from (f"- {row}" for row in rows) if rows or more else [nothing]
+    def section(heading: str, field: str, rows: list[str], if_empty: str) -> Iterator[str]:
+        if field in left_out:
+            which = "earlier" if field == "done" else "more"
+            heading += f" ({left_out[field]:,} {which} left out)"
+        yield ""
+        yield f"## {heading}"
+        yield from (f"- {row}" for row in rows)
+        if not rows and field not in left_out:
+            yield if_empty
 
     yield f"# {one_line(session.title)}"
     facts = [f"Session {session.short_id}", tilde(session.directory)]
@@ -102,8 +118,8 @@ def _lines(recap: Recap) -> Iterator[str]:
         rows.append(f"Said: {one_line(turn.said) or '(nothing)'}")
         done.append("\n  ".join(rows))
     yield from section("Done", "done", done, "Nothing yet.")
-    yield from section("Files", "files", list(map(_file, recap.files)), "None changed.")
-    yield from section("Checks", "checks", list(map(_check, recap.checks)), "None were run.")
+    yield from section("Files", "files", list(map(_file_line, recap.files)), "None changed.")
+    yield from section("Checks", "checks", list(map(_check_line, recap.checks)), "None were run.")
     still_open = [_ENDINGS[recap.ended]] if recap.ended in _ENDINGS else []
     if any(check.outcome == "fail" for check in recap.checks):
         still_open.append("A check failed when it was last run.")
@@ -112,12 +128,12 @@ def _lines(recap: Recap) -> Iterator[str]:
     )
 
 
-def _file(change: FileChange) -> str:
+def _file_line(change: FileChange) -> str:
     size = "changed by a command" if change.added is None else f"+{change.added} -{change.removed}"
     return f"{one_line(change.path)} ({'deleted' if change.action == 'delete' else size})"
 
 
-def _check(check: Check) -> str:
+def _check_line(check: Check) -> str:
     summary = f" ({one_line(check.summary)})" if check.summary else ""
-    stale = "; code changed since" * check.edited_after
+    stale = "; code changed since" if check.edited_after else ""
     return f"`{one_line(check.command)}`: {_OUTCOMES[check.outcome]}{summary}{stale}"

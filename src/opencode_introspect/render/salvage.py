@@ -1,13 +1,14 @@
-"""What salvage found, for a terminal."""
+"""Format what `salvage` found, for a terminal."""
 
+from opencode_introspect import apps
 from opencode_introspect.recovery.results import SalvageReport
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style, safe
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
-_MOST_LISTED = 30
-_MOST_NAMED = 3
+_MAX_ROWS = 30
+_MAX_IDS = 3
 _COLUMNS = (
     Column("ID", look="cyan"),
     Column("MESSAGES", right=True),
@@ -23,9 +24,9 @@ def salvage_lines(style: Style, report: SalvageReport) -> list[str]:
         return [f"Found nothing in {place} that the archive lacks."]
     partial = [session for session in report.found if session.partial]
     others = [session for session in report.found if not session.partial]
-    listed = partial + others[: max(_MOST_LISTED - len(partial), 0)]
+    listed = partial + others[: max(_MAX_ROWS - len(partial), 0)]
     rows = [
-        (s.short_id, f"{s.messages:,}", f"{s.parts:,}", "partial" * s.partial, s.title)
+        (s.short_id, f"{s.messages:,}", f"{s.parts:,}", "partial" if s.partial else "", s.title)
         for s in listed
     ]
     lines = table(style, _COLUMNS, rows)
@@ -36,6 +37,8 @@ def salvage_lines(style: Style, report: SalvageReport) -> list[str]:
     if partial:
         lines.append(f"Partial: {len(partial):,}. `ocin show` marks what is missing.")
     if undone := [session.short_id for session in report.found if session.undone]:
-        named = " ".join(undone[:_MOST_NAMED]) + " …" * (len(undone) > _MOST_NAMED)
-        lines.append(f"Only undone turns, which stay out of OpenCode: {named}")
+        named = " ".join(undone[:_MAX_IDS])
+        if len(undone) > _MAX_IDS:
+            named += " …"
+        lines.append(f"Only undone turns, which stay out of {apps.titles()}: {named}")
     return lines

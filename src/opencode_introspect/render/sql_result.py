@@ -1,4 +1,4 @@
-"""The answer to an SQL query."""
+"""Format the result of an SQL query."""
 
 from typing import Any
 
@@ -6,41 +6,46 @@ from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style, one_line
 from opencode_introspect.sql.results import Table
 
-_WIDEST_ON_A_TERMINAL, _WIDEST_IN_A_PIPE = 50, 200
+_MAX_WIDTH = 200
+_MAX_WIDTH_ON_TERMINAL = 50
 
 
-def records(answer: Table) -> list[dict[str, Any]]:
-    """Rows as objects. A name that comes again, as in a join, gets a number."""
+def records(result: Table) -> list[dict[str, Any]]:
+    """Convert rows to dicts. A repeated column name, as in a join, gets a number: `id_2`."""
     names: list[str] = []
-    for column in answer.columns:
-        name, n = column, 1
+    for column in result.columns:
+        name, number = column, 1
         while name in names:
-            name = f"{column}_{(n := n + 1)}"
+            number += 1
+            name = f"{column}_{number}"
         names.append(name)
-    return [
-        {n: v.hex() if isinstance(v, bytes) else v for n, v in zip(names, row, strict=True)}
-        for row in answer.rows
-    ]
+    return [dict(zip(names, map(_blob_as_hex, row), strict=True)) for row in result.rows]
 
 
-def table_lines(style: Style, answer: Table) -> tuple[list[str], bool]:
-    """The lines, and whether a value in them was cut short."""
-    last = len(answer.columns) - 1
+def table_lines(style: Style, result: Table) -> tuple[list[str], bool]:
+    """Return the lines of a table, and whether any value in it was cut."""
+    last = len(result.columns) - 1
     columns = [
         Column(
             one_line(name),
-            right=all(isinstance(row[n], int | float | None) for row in answer.rows),
-            widest=_WIDEST_ON_A_TERMINAL if style.terminal and n < last else _WIDEST_IN_A_PIPE,
+            right=all(isinstance(row[n], int | float | None) for row in result.rows),
+            widest=_MAX_WIDTH_ON_TERMINAL if style.terminal and n < last else _MAX_WIDTH,
         )
-        for n, name in enumerate(answer.columns)
+        for n, name in enumerate(result.columns)
     ]
-    cells = [[_cell(value) for value in row] for row in answer.rows]
+    cells = [[_cell(value) for value in row] for row in result.rows]
     lines = table(style, columns, cells)
     return lines, any("…" in line for line in lines)
 
 
 def _cell(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, float):
         return f"{value:.10g}"
-    text = "" if value is None else value.hex() if isinstance(value, bytes) else str(value)
-    return text if len(text) <= 4 * _WIDEST_IN_A_PIPE else text[: 4 * _WIDEST_IN_A_PIPE] + "…"
+    text = str(_blob_as_hex(value))
+    return text if len(text) <= 4 * _MAX_WIDTH else text[: 4 * _MAX_WIDTH] + "…"
+
+
+def _blob_as_hex(value: Any) -> Any:
+    return value.hex() if isinstance(value, bytes) else value

@@ -1,16 +1,19 @@
-"""Measure text in a model's tokens, without a tokenizer."""
+"""Estimate how many tokens a model counts in a text, without a tokenizer."""
 
 import re
 from itertools import islice
+from math import ceil
 
-# About what tokenizers make one token: a short word, a few capitals or digits, any other sign.
+# Roughly one token: a short word, one or two capitals, any other character, or some whitespace.
 _TOKEN = re.compile(r" ?(?:[A-Z]?[a-z]{1,7}|[A-Z]{1,2}|\S)|\s{1,8}")
-# However easy the text, hosts also count bytes.
+# MCP hosts also limit an answer's size in bytes, so a token never counts for more than this.
 _BYTES_PER_TOKEN = 4
 
 
 def tokens(text: str) -> int:
-    return max(_TOKEN.subn("", text)[1], -(-len(text.encode()) // _BYTES_PER_TOKEN))
+    """Estimate the number of tokens in a text."""
+    _, matches = _TOKEN.subn("", text)
+    return max(matches, ceil(len(text.encode()) / _BYTES_PER_TOKEN))
 
 
 def fits(text: str, budget: int) -> bool:
@@ -18,12 +21,19 @@ def fits(text: str, budget: int) -> bool:
 
 
 def head(text: str, budget: int, start: int = 0) -> str:
-    """As much from `start` on as fits. It ends with a line, or else a word, where one is near."""
-    size = max(budget, 0) * _BYTES_PER_TOKEN
-    taken = text[start : start + size].encode()[:size].decode(errors="ignore")
-    if beyond := next(islice(_TOKEN.finditer(taken), max(budget, 0), None), None):
-        taken = taken[: beyond.start()]
-    if start + len(taken) == len(text):
-        return taken
-    near = len(taken) * 2 // 3
-    return taken[: taken.rfind("\n", near) + 1 or taken.rfind(" ", near) + 1 or None]
+    """Return as much text from `start` as fits the budget.
+
+    If the text must be cut, it is cut after a line or a word, where one ends near the limit.
+    """
+    budget = max(budget, 0)
+    size = budget * _BYTES_PER_TOKEN
+    piece = text[start : start + size].encode()[:size].decode(errors="ignore")
+    if first_extra_token := next(islice(_TOKEN.finditer(piece), budget, None), None):
+        piece = piece[: first_extra_token.start()]
+    if start + len(piece) == len(text):
+        return piece
+    last_third = len(piece) * 2 // 3
+    for separator in ("\n", " "):
+        if (position := piece.rfind(separator, last_third)) >= 0:
+            return piece[: position + 1]
+    return piece

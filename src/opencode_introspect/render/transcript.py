@@ -1,4 +1,4 @@
-"""A session as a transcript for a terminal."""
+"""Format a session as a transcript for a terminal."""
 
 import json
 from collections.abc import Iterator
@@ -15,23 +15,27 @@ from opencode_introspect.support.folders import tilde
 def transcript_lines(
     style: Style, transcript: Transcript, shown: list[Turn], *, full: bool
 ) -> Iterator[str]:
-    """`shown` is the transcript's turns, or some of their messages."""
+    """Yield a session's heading, the turns in `shown`, and any queued prompts.
+
+    A turn in `shown` may have only some of its messages. With `full`, nothing is folded.
+    """
     yield from heading_lines(style, transcript.session, full)
-    whole = transcript.turns()
+    all_turns = transcript.turns()
     for turn in shown:
         yield ""
-        yield _turn_heading(style, whole[turn.number - 1])
+        yield _turn_heading(style, all_turns[turn.number - 1])
         yield from message_lines(style, turn, transcript.focus, full)
     for message in transcript.queued:
         yield ""
         yield style(notes.queued_heading(message), "yellow")
-        yield from _parts(style, message, transcript.focus, full)
+        yield from _part_lines(style, message, transcript.focus, full)
     if not (transcript.messages or transcript.queued):
         yield ""
         yield style("This session has no messages.", "dim")
 
 
 def heading_lines(style: Style, session: Session, full: bool) -> Iterator[str]:
+    """Yield a session's title, its facts and its notes."""
     yield f"{style(one_line(session.short_id), 'cyan')}  {style(one_line(session.title), 'bold')}"
     facts = [tilde(session.directory), session.model, words.clock(session.created)]
     facts += [words.count(session.turns or 0, "turn"), words.money(session.cost or 0)]
@@ -56,39 +60,28 @@ def _turn_heading(style: Style, turn: Turn) -> str:
         facts.append("copied by the fork")
     heading = style(f"── Turn {turn.number}", "bold blue") + style(f" · {' · '.join(facts)}", "dim")
     is_undone = all(message.reverted for message in turn.messages if message.role != "system")
-    return heading + (
-        style(" · reverted", "bold yellow") if is_undone and first.role != "system" else ""
-    )
-
-
-def speaker_of(message: Message) -> str | None:
-    if message.kind == "compaction":
-        return "Compaction: from here on the model sees a summary"
-    if message.role == "system" or message.kind == "note":
-        return None
-    name = "You" if message.role == "user" else (message.model or "Assistant").rpartition("/")[2]
-    if message.role == "assistant" and message.agent:
-        name += f" ({message.agent})"
-    note = notes.state_note(message)
-    return f"{name} · {note.text}" if note else name
+    if is_undone and first.role != "system":
+        heading += style(" · reverted", "bold yellow")
+    return heading
 
 
 def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> Iterator[str]:
+    """Yield a turn's messages. `focus` is the id of a message or part to mark and unfold."""
     speaker = error = None
     for message in turn.messages:
-        if (named := speaker_of(message)) and named != speaker:
-            speaker = named
+        if (new_speaker := notes.speaker(message)) and new_speaker != speaker:
+            speaker = new_speaker
             look = "yellow" if message.kind == "compaction" or message.reverted else "green"
-            yield style(one_line(named), f"bold {look}")
+            yield style(one_line(new_speaker), f"bold {look}")
         for note in notes.gap_notes(message):
             yield INDENT + style(f"({one_line(note.text)})", "yellow")
-        if event := event_of(message, full):
+        if event := notes.event(message, full=full):
             yield INDENT + style(one_line(event), "dim italic")
-        yield from _parts(style, message, focus, full)
+        yield from _part_lines(style, message, focus, full)
         if message.error and (message.error != error or focus == message.id):
             error = message.error
-            said = "Interrupted" if message.aborted else f"Error: {one_line(error)}"
-            yield INDENT + style(f"✗ {said}", "yellow" if message.aborted else "bold red")
+            text = "Interrupted" if message.aborted else f"Error: {one_line(error)}"
+            yield INDENT + style(f"✗ {text}", "yellow" if message.aborted else "bold red")
         unfolded = full or focus == message.id
         if message.system:
             lines = system_lines(style, message.system, full=unfolded)
@@ -100,16 +93,7 @@ def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> It
         yield INDENT + style("(unfinished: still running, or cut off)", "yellow")
 
 
-def event_of(message: Message, full: bool) -> str | None:
-    """What a message that is neither said nor a tool call tells."""
-    if message.role != "system" or message.kind in ("note", "compaction", "idle"):
-        return None
-    if message.switched_to:
-        return f"{message.kind.replace('-', ' ')} to {message.switched_to}"
-    return message.kind if full or not message.extra else f"{message.kind} (see --full)"
-
-
-def _parts(style: Style, message: Message, focus: str | None, full: bool) -> Iterator[str]:
+def _part_lines(style: Style, message: Message, focus: str | None, full: bool) -> Iterator[str]:
     for part in message.parts:
         focused = focus in (part.id, message.id)
         margin = style("▶ ", "bold yellow") if focused else INDENT
@@ -119,4 +103,5 @@ def _parts(style: Style, message: Message, focus: str | None, full: bool) -> Ite
         if lines and (note := notes.state_note(part)):
             lines[0] += style(f"  ({note.text})", "yellow")
         for n, line in enumerate(lines):
-            yield (margin if n == 0 else INDENT) + line if line else ""
+            prefix = margin if n == 0 else INDENT
+            yield prefix + line if line else ""

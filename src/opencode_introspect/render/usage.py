@@ -1,7 +1,8 @@
-"""A usage report as a table with bars, as notes, and as rows for CSV."""
+"""Format a usage report: as a table with bars, as notes, and as rows for CSV."""
 
 from collections.abc import Callable, Iterator, Sequence
 
+from opencode_introspect import apps
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.render.columns import Column, table
@@ -11,10 +12,11 @@ from opencode_introspect.support.folders import tilde
 from opencode_introspect.usage.results import ContextReport, UsageReport, UsageRow, context_size
 
 _BAR_WIDTH = 12
-_WIDEST_KEY = 34
-_OWN_FIELDS = {"session": ("title", "subagents")}
+_MAX_KEY_WIDTH = 34
+_EXTRA_CSV_FIELDS = {"session": ("title", "subagents")}
 
-Cell = tuple[Column, Callable[[UsageRow], str]]
+#: A column, and the function that gives a row's text in it.
+_UsageColumn = tuple[Column, Callable[[UsageRow], str]]
 
 
 def usage_lines(style: Style, report: UsageReport) -> list[str]:
@@ -22,21 +24,26 @@ def usage_lines(style: Style, report: UsageReport) -> list[str]:
 
 
 def usage_table(style: Style, by: str, rows: Sequence[UsageRow], total: UsageRow) -> list[str]:
-    cells = [_key(style, by)]
-    cells += _tool_counts() if by == "tool" else [*_counts(), *_money(total)]
-    if by == "session":
-        cells.append((Column(""), _bars(rows, _BAR_WIDTH // 2)))
-        cells.append((Column("TITLE"), _title))
+    """Format rows that are grouped `by` a key, followed by their total."""
+    columns = [_key_column(style, by)]
+    if by == "tool":
+        columns += _tool_columns()
     else:
-        cells.append((Column("", look="green"), _bars(rows, _BAR_WIDTH)))
-    texts = [[text(row) for _, text in cells] for row in (*rows, total)]
-    texts[-1] = [text if cell[0].right else "" for cell, text in zip(cells, texts[-1], strict=True)]
-    texts[-1][0] = "Total"
-    return table(style, [column for column, _ in cells], texts)
+        columns += _token_columns()
+        columns += _cost_columns(total)
+    if by == "session":
+        columns.append((Column(""), _bars(rows, _BAR_WIDTH // 2)))
+        columns.append((Column("TITLE"), _title))
+    else:
+        columns.append((Column("", look="green"), _bars(rows, _BAR_WIDTH)))
+    cells = [[text(row) for _, text in columns] for row in rows]
+    # Only the columns of numbers, which are right-aligned, have a total.
+    cells.append(["Total"] + [text(total) if column.right else "" for column, text in columns[1:]])
+    return table(style, [column for column, _ in columns], cells)
 
 
-def _key(style: Style, by: str) -> Cell:
-    widest = _WIDEST_KEY if style.terminal else 200
+def _key_column(style: Style, by: str) -> _UsageColumn:
+    widest = _MAX_KEY_WIDTH if style.terminal else 200
 
     def text(row: UsageRow) -> str:
         key = row.short_id or (tilde(row.key) if by == "project" else row.key)
@@ -45,7 +52,7 @@ def _key(style: Style, by: str) -> Cell:
     return Column("WEEK OF" if by == "week" else by.upper(), look="cyan", widest=widest), text
 
 
-def _tool_counts() -> list[Cell]:
+def _tool_columns() -> list[_UsageColumn]:
     return [
         (Column("CALLS", right=True, look="bold"), lambda row: f"{row.calls:,}"),
         (Column("FAILED", right=True), lambda row: f"{row.failures or 0:,}"),
@@ -53,30 +60,34 @@ def _tool_counts() -> list[Cell]:
     ]
 
 
-def _counts() -> Iterator[Cell]:
+def _token_columns() -> Iterator[_UsageColumn]:
     def column(heading: str, optional: int) -> Column:
         return Column(heading, right=True, optional=optional)
 
     yield column("CALLS", 4), lambda row: f"{row.calls:,}"
     yield column("INPUT", 2), lambda row: words.rounded(context_size(row.tokens))
-    yield column("CACHED", 1), lambda row: share(row.cache_hit_rate)
+    yield column("CACHED", 1), lambda row: _percent(row.cache_hit_rate)
     yield column("OUTPUT", 3), lambda row: words.rounded(row.tokens.output + row.tokens.reasoning)
 
 
-def _money(total: UsageRow) -> Iterator[Cell]:
+def _cost_columns(total: UsageRow) -> Iterator[_UsageColumn]:
     yield Column("COST", right=True, look="bold"), lambda row: words.money(row.cost)
     if total.estimate:
         column = Column("ESTIMATE", right=True, look="yellow")
         yield column, lambda row: f"~{words.money(row.estimate)}" if row.estimate else ""
 
 
-def share(rate: float | None) -> str:
+def _percent(rate: float | None) -> str:
     return "-" if rate is None else f"{rate:.0%}"
 
 
 def _bars(rows: Sequence[UsageRow], width: int) -> Callable[[UsageRow], str]:
-    """Recorded cost is solid and estimates are light. Without either, tokens or else calls."""
-    dearest = max((row.cost + (row.estimate or 0) for row in rows), default=0)
+    """Return a function that draws a row's bar.
+
+    Recorded cost is solid, and estimated cost is shaded. If no row has either, bars show tokens. If
+    no row has tokens, they show calls.
+    """
+    highest_cost = max((row.cost + (row.estimate or 0) for row in rows), default=0)
     has_tokens = any(any(row.tokens) for row in rows)
 
     def size(row: UsageRow) -> int:
@@ -85,11 +96,11 @@ def _bars(rows: Sequence[UsageRow], width: int) -> Callable[[UsageRow], str]:
     largest = max(map(size, rows), default=0)
 
     def bar(row: UsageRow) -> str:
-        if not dearest:
+        if not highest_cost:
             return "█" * min(round(width * size(row) / (largest or 1)), width)
-        solid = min(round(width * row.cost / dearest), width)
-        whole = min(round(width * (row.cost + (row.estimate or 0)) / dearest), width)
-        return ("█" * solid).ljust(whole, "░")
+        solid = min(round(width * row.cost / highest_cost), width)
+        length = min(round(width * (row.cost + (row.estimate or 0)) / highest_cost), width)
+        return ("█" * solid).ljust(length, "░")
 
     return bar
 
@@ -100,7 +111,7 @@ def _title(row: UsageRow) -> str:
 
 
 def usage_notes(report: UsageReport | ContextReport) -> Iterator[str]:
-    """What the figures leave out."""
+    """Yield notes on what the figures mean and what they leave out."""
     if report.total.result_tokens:
         yield "OUTPUT is what the tools returned, in tokens at four characters each."
     if report.total.estimate:
@@ -110,7 +121,8 @@ def usage_notes(report: UsageReport | ContextReport) -> Iterator[str]:
     if (extra := report.unitemized) and extra.cost:
         yield (
             f"Titles and deleted turns took {words.money(extra.cost)} more, which makes "
-            f"{words.money(report.total.cost + extra.cost)} in all. OpenCode kept only their sum."
+            f"{words.money(report.total.cost + extra.cost)} in all. "
+            f"{apps.titles()} kept only their sum."
         )
 
 
@@ -121,13 +133,13 @@ def skipped_note(report: UsageReport | ContextReport) -> str:
 
 
 def usage_records(report: UsageReport) -> tuple[list[str], list[list[object]]]:
-    """Headings and rows. There is no row for the total, so that a column can be summed."""
+    """Return CSV headings and rows. There is no total row, so that a column can be summed."""
     if report.by == "tool":
         counts: list[list[object]] = [
             [row.key, row.calls, row.failures, row.result_tokens] for row in report.rows
         ]
         return ["key", "calls", "failures", "result_tokens"], counts
-    rest = ("estimate", "calls", "cache_hit_rate", *_OWN_FIELDS.get(report.by, ()))
+    rest = ("estimate", "calls", "cache_hit_rate", *_EXTRA_CSV_FIELDS.get(report.by, ()))
     return ["key", "cost", *Tokens._fields, *rest], [
         [row.key, row.cost, *row.tokens, *(getattr(row, name) for name in rest)]
         for row in report.rows

@@ -1,1 +1,1 @@
-"""The viewer: pages rendered from `History`, served on loopback."""
+"""The viewer: a local web server whose pages show what `History` returns."""

@@ -1,4 +1,4 @@
-"""Which view answers which address."""
+"""Route each URL path to its view."""
 
 import threading
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from starlette.routing import Route, Router
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.render.html.environment import stylesheet
-from opencode_introspect.web import failures
+from opencode_introspect.web import error_pages
 from opencode_introspect.web.request import PageRequest
 from opencode_introspect.web.views import (
     file_events,
@@ -36,24 +36,24 @@ def _static_text(name: str) -> str:
     return stylesheet() + text if name == "viewer.css" else text
 
 
-def _static(visit: PageRequest) -> Response:
-    if not any(file.name == visit.name for file in _STATIC.iterdir()):
-        return _nowhere(visit)
-    # The token in the address makes it new at each start.
-    keep = {"Cache-Control": "private, max-age=86400, immutable"}
-    media_type = _STATIC_TYPES[visit.name.rpartition(".")[2]]
-    return Response(_static_text(visit.name), 200, keep, media_type)
+def _static(request: PageRequest) -> Response:
+    if not any(file.name == request.name for file in _STATIC.iterdir()):
+        return _not_found(request)
+    # The URL holds the token, which changes at each start, so the browser may cache the file.
+    cache_headers = {"Cache-Control": "private, max-age=86400, immutable"}
+    media_type = _STATIC_TYPES[request.name.rpartition(".")[2]]
+    return Response(_static_text(request.name), 200, cache_headers, media_type)
 
 
-def _nowhere(_: PageRequest) -> Response:
+def _not_found(_: PageRequest) -> Response:
     raise NotFoundError("The viewer has no page at this address.")
 
 
 _VIEWS: dict[str, View] = {
     "/": sessions.page,
-    "/marks": sessions.marks,
+    "/marks": sessions.badges,
     "/search": search.page,
-    "/search/marks": search.marks,
+    "/search/marks": search.badges,
     "/session/{name:path}": transcript.page,
     "/messages/{name:path}": transcript.messages,
     "/subagent/{name:path}": transcript.subagent,
@@ -67,20 +67,21 @@ _VIEWS: dict[str, View] = {
     "/files": file_events.page,
     "/health": health.page,
     "/static/{name}": _static,
-    "/{name:path}": _nowhere,
+    "/{name:path}": _not_found,
 }
 
 
 def application(history: History) -> Router:
-    turn = threading.Lock()
+    """Build the ASGI application. It has no access control: wrap it in a `Guard`."""
+    history_lock = threading.Lock()
 
     def route(path: str, view: View) -> Route:
-        def answer(request: Request) -> Response:
-            visit = PageRequest(request, history, turn)
+        def answer(http_request: Request) -> Response:
+            request = PageRequest(http_request, history, history_lock)
             try:
-                return view(visit)
+                return view(request)
             except Exception as error:
-                return failures.page(visit, error)
+                return error_pages.page(request, error)
 
         return Route(path, answer)
 

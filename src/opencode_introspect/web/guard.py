@@ -1,4 +1,7 @@
-"""Keep other users and other web pages out, and keep the pages from reaching out."""
+"""Control access to the viewer, and add the security headers.
+
+Other users and other websites cannot read the pages. The pages cannot contact other hosts.
+"""
 
 import re
 import secrets
@@ -7,7 +10,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-# Any port, so that an SSH tunnel works. A site that points its own name at loopback does not.
+# Any port is allowed, so that an SSH tunnel works. Other host names are refused, which stops a
+# website that points its own name at 127.0.0.1 (DNS rebinding).
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
 _HEADERS = {
     "Content-Security-Policy": (
@@ -25,7 +29,10 @@ _WRONG_TOKEN = "Open the whole address that `ocin serve` printed. It changes at 
 
 
 class Guard:
-    """The token is the first step of every path. A cookie would go to every port of this host."""
+    """ASGI middleware that requires a random token as the first segment of every path.
+
+    A cookie would not do, because browsers send it to every port of the host.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -33,7 +40,11 @@ class Guard:
         self._ticket: str | None = None
 
     def ticket(self) -> str:
-        """A path that leads in once, for a browser's command line, which other users can see."""
+        """Create a path that redirects to the viewer once.
+
+        The browser is started with it instead of the token, since other users can see command
+        lines.
+        """
         self._ticket = secrets.token_urlsafe(16)
         return self._ticket
 
@@ -45,19 +56,21 @@ class Guard:
                     headers.setdefault(name, value)
             await send(message)
 
-        await self._chosen(scope)({**scope, "root_path": f"/{self.token}"}, receive, send_guarded)
+        app = self._route(scope)
+        await app({**scope, "root_path": f"/{self.token}"}, receive, send_guarded)
 
-    def _chosen(self, scope: Scope) -> ASGIApp:
+    def _route(self, scope: Scope) -> ASGIApp:
+        """Return the viewer for a valid request, and otherwise a redirect or a refusal."""
         if not _OWN_HOST.fullmatch(Headers(scope=scope).get("host", "")):
             return PlainTextResponse(_WRONG_HOST, 403)
-        given, slash, _ = scope["path"][1:].partition("/")
-        if _same(given, self.token):
+        first_segment, slash, _ = scope["path"][1:].partition("/")
+        if _matches_secret(first_segment, self.token):
             return self._app if slash else RedirectResponse(f"/{self.token}/")
-        if self._ticket and _same(given, self._ticket):
+        if self._ticket and _matches_secret(first_segment, self._ticket):
             self._ticket = None
             return RedirectResponse(f"/{self.token}/")
         return PlainTextResponse(_WRONG_TOKEN, 403)
 
 
-def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode(errors="replace"), secret.encode())
+def _matches_secret(text: str, secret: str) -> bool:
+    return secrets.compare_digest(text.encode(errors="replace"), secret.encode())

@@ -1,4 +1,4 @@
-"""One request: what it asks for, and how to answer it with a page."""
+"""One request to the viewer: its query, its calls to `History`, and the URLs and page it makes."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -16,17 +16,18 @@ from opencode_introspect.history import History
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render.html.environment import environment
 from opencode_introspect.render.layout import time_zone
-from opencode_introspect.web.projects import ProjectNames
-from opencode_introspect.web.spans import usual_spans
+from opencode_introspect.web.project_names import ProjectNames
+from opencode_introspect.web.time_presets import time_presets
 
 Arguments = ParamSpec("Arguments")
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
-_MOST_DIGITS = 9
+_MAX_DIGITS = 9
 
 
 @cache
 def templates() -> Environment:
+    """Return the Jinja environment with both the viewer's templates and the shared ones."""
     shared = environment()
     assert shared.loader
     own = PackageLoader("opencode_introspect.web")
@@ -34,73 +35,82 @@ def templates() -> Environment:
 
 
 class PageRequest:
+    """What a view needs to answer one request. Templates get it as `request`."""
+
     def __init__(
-        self, request: Request, history: History, turn: AbstractContextManager[object]
+        self, request: Request, history: History, history_lock: AbstractContextManager[object]
     ) -> None:
-        self.history, self._turn = history, turn
+        self.history = history
+        self._history_lock = history_lock
         self._root: str = request.scope["root_path"]
         self.path: str = request.scope["path"].removeprefix(self._root)[1:]
         #: The session or file that the path names.
         self.name: str = request.path_params.get("name", "")
-        self._query = request.query_params
-        self.given = {name: value for name, value in self._query.items() if value}
-        chosen = {name: self.given.get(name, "").strip() for name in FilterOptions.__annotations__}
+        self._query_params = request.query_params
+        #: The query parameters that have a value.
+        self.query = {name: value for name, value in self._query_params.items() if value}
+        chosen = {name: self.query.get(name, "").strip() for name in FilterOptions.__annotations__}
         self.filters = cast(FilterOptions, {name: text for name, text in chosen.items() if text})
         self.warnings: dict[str, None] = {}
         self.time_zone = time_zone(datetime.now(UTC))
-        self.spans = usual_spans(date.today())
+        self.time_presets = time_presets(date.today())
 
-    def ask(
-        self, method: Callable[Arguments, Answer], *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Answer:
-        """Call a method of `history`, and keep what it could not read for this page to name."""
-        with self._turn:
-            answer = method(*args, **kwargs)
+    def call(
+        self, method: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Call a method of `history`, one request at a time, and keep its warnings for the page."""
+        with self._history_lock:
+            result = method(*args, **kwargs)
             self.warnings |= dict.fromkeys(self.history.warnings)
-        return answer
+        return result
 
     @cached_property
     def project_name(self) -> ProjectNames:
-        """Gives a directory's short name, which is the same on every page."""
-        return ProjectNames(self.ask(self.history.projects))
+        """A function that gives a directory's short name, which is the same on every page."""
+        return ProjectNames(self.call(self.history.projects))
 
     @cached_property
     def machines(self) -> list[str]:
-        """The choices of the machine filter: none, unless there are several or one is chosen."""
+        """The choices for the machine filter. Empty unless there are several, or one is chosen."""
         try:
-            names = self.ask(self.history.machines)
-        except OcinError:  # The page that tells of this error has the filters too.
+            names = self.call(self.history.machines)
+        except OcinError:  # The error page shows the filters too, so it must still render.
             names = []
         if chosen := self.filters.get("machine"):
             return list(dict.fromkeys([*names, chosen]))
         return names if len(names) > 1 else []
 
-    def every(self, name: str) -> list[str]:
-        return self._query.getlist(name)
+    def query_values(self, name: str) -> list[str]:
+        """Return every value of a query parameter that may be repeated."""
+        return self._query_params.getlist(name)
 
     def number(self, name: str, default: int) -> int:
-        text = self.given.get(name, str(default))
-        if not (text.isdecimal() and len(text) <= _MOST_DIGITS):
+        """Return a query parameter that must be a count."""
+        text = self.query.get(name, str(default))
+        if not (text.isdecimal() and len(text) <= _MAX_DIGITS):
             raise InvalidInputError(f"`{name}` cannot be {text!r}. Give a count, or leave it out.")
         return int(text)
 
     def url(self, path: str = "", /, **query: object) -> str:
+        """Build a URL of the viewer. Parameters that are None or empty are left out."""
         filled = {name: value for name, value in query.items() if value not in (None, "")}
-        asked = urlencode(filled, doseq=True, errors="replace")
-        return f"{self._root}/{quote(path, errors='replace')}" + (f"?{asked}" if asked else "")
+        query_string = urlencode(filled, doseq=True, errors="replace")
+        return f"{self._root}/{quote(path, errors='replace')}" + (
+            f"?{query_string}" if query_string else ""
+        )
 
-    def again(self, **changes: object) -> str:
-        """This page with some of its query changed. None leaves a name out."""
-        return self.url(self.path, **self.given | changes)
+    def url_with(self, **changes: object) -> str:
+        """Return this page's URL with some parameters changed. None removes a parameter."""
+        return self.url(self.path, **self.query | changes)
 
-    def filtered(self, path: str, /, **changes: object) -> str:
-        """Another page with this one's filters."""
+    def filtered_url(self, path: str, /, **changes: object) -> str:
+        """Return another page's URL, with this page's filters."""
         return self.url(path, **{**self.filters, **changes})
 
-    def place(self, session_id: str, place_id: str | None = None, **query: object) -> str:
-        """A session, opened at a message or part."""
+    def session_url(self, session_id: str, place_id: str | None = None, **query: object) -> str:
+        """Return a session's URL. `place_id` is a message or part to open it at."""
         return self.url(f"session/{session_id}", at=place_id, **query)
 
     def render(self, template: str, /, *, status: int = 200, **values: object) -> HTMLResponse:
-        page = templates().get_template(template).render(visit=self, status=status, **values)
+        page = templates().get_template(template).render(request=self, status=status, **values)
         return HTMLResponse(page, status)

@@ -1,4 +1,4 @@
-"""Listen on loopback, and run the viewer there."""
+"""Run the viewer's HTTP server on the loopback address."""
 
 import errno
 import os
@@ -21,7 +21,7 @@ _LOOPBACK = "127.0.0.1"
 
 
 def listen(ports: Sequence[int]) -> socket.socket:
-    """A socket on the first of the ports that can be had."""
+    """Open a listening socket on the first of the ports that is available."""
     for port in ports:
         try:
             listener = socket.create_server((_LOOPBACK, port))
@@ -38,6 +38,8 @@ def listen(ports: Sequence[int]) -> socket.socket:
 
 
 class Viewer:
+    """The web server, with the secret address at which it answers."""
+
     def __init__(self, history: History, listener: socket.socket) -> None:
         self._history, self._listener = history, listener
         self._guard = Guard(application(history))
@@ -45,13 +47,14 @@ class Viewer:
         self.address = f"{self._origin}/{self._guard.token}/"
 
     def prepare(self) -> None:
-        """Do a first visit's slow work now, while the terminal can show its progress."""
+        """Compile the templates and build the index now, while the terminal can show progress."""
         engine = templates()
         for name in engine.list_templates(["html"]):
             engine.get_template(name)
-        self._history.search("opencode", limit=1)
+        self._history.search("session", limit=1)
 
     def run(self, *, open_browser: bool) -> None:
+        """Serve until the process is interrupted."""
         if open_browser and _has_screen():
             address = f"{self._origin}/{self._guard.ticket()}"
             threading.Thread(target=_open_browser, args=(address,), daemon=True).start()
@@ -69,7 +72,11 @@ class Viewer:
 
 
 def _open_browser(address: str) -> None:
-    """`webbrowser` looks for programs in the working folder too, so it runs in another."""
+    """Open an address in the browser.
+
+    This runs `webbrowser` in another folder, because it would also run programs from the working
+    folder.
+    """
     subprocess.run(
         [sys.executable, "-I", "-m", "webbrowser", address],
         cwd=os.path.dirname(sys.executable),
@@ -82,6 +89,6 @@ def _open_browser(address: str) -> None:
 
 
 def _has_screen() -> bool:
-    """Without one, `webbrowser` would start a text browser over our own output."""
+    """Check for a graphical session. Without one, `webbrowser` would start a text browser."""
     settings = ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER", "WSL_DISTRO_NAME")
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, settings))

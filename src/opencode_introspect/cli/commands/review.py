@@ -60,7 +60,8 @@ def _print_overview(args: Namespace, history: History, console: Console) -> int:
         return 0
     if not overview.reviewed:
         console.hint(
-            f"No session passes these filters. See what there is: {options.command_prefix(args)} list"
+            "No session passes these filters. "
+            f"See what there is: {options.command_prefix(args)} list"
         )
         return 0
 

@@ -1,13 +1,14 @@
-"""What to show of a tool call or an attachment."""
+"""Prepare a tool call or an attachment for the HTML templates."""
 
-import json
 import re
 from typing import Any, NamedTuple
 
 from opencode_introspect.model.session import FileAction, Part
-from opencode_introspect.render.layout import arguments_shown_otherwise
+from opencode_introspect.render import tool_calls
 
-_OPEN_DIFF_LINES, _OPEN_DIFF_LENGTH = 80, 12_000
+# A diff up to this size is shown unfolded.
+_OPEN_DIFF_LINES = 80
+_OPEN_DIFF_LENGTH = 12_000
 _HEADLINE_LENGTH = 200
 # Not SVG, which can hold script.
 _PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp|avif);base64,[A-Za-z0-9+/]+={0,2}")
@@ -16,10 +17,10 @@ _PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp|avif);base64,[A-Za-z0-9+
 class CallView(NamedTuple):
     headline: str
     #: The arguments that nothing else shows.
-    arguments: list[tuple[str, str]]
+    arguments: dict[str, str]
     changes: list[FileAction]
     output: str
-    #: It is worth reading without a click.
+    #: Show its details without a click.
     unfolded: bool
     #: About how many characters its details have.
     size: int
@@ -33,34 +34,22 @@ class FoldedText(NamedTuple):
 
 
 def as_json(value: Any) -> str:
-    try:
-        return json.dumps(value, ensure_ascii=False, indent=2)
-    except RecursionError:
-        return "(nested too deeply to show)"
+    return tool_calls.json_text(value, indent=2)
 
 
-def call(part: Part, everything: bool = False) -> CallView:
-    """With `everything`, also the arguments that a diff or a list of todos stands for."""
-    changes = [file for file in part.files if file.action != "read"]
-    given = part.input if isinstance(part.input, dict) else {"input": part.input}
-    told = arguments_shown_otherwise(part)
-    arguments = [
-        (name, value if isinstance(value, str) else as_json(value))
-        for name, value in given.items()
-        if value is not None and (everything or name not in told)
-        if not (part.command and value == part.command)
-    ]
-    output = part.spilled or part.output or ""
-    if part.error and part.error != output:
-        output = f"{output}\n{part.error}".lstrip("\n")
+def call(part: Part, repeats: bool = False) -> CallView:
+    """Collect what to show of a call. `repeats` adds the arguments that a diff or todos show."""
+    arguments = tool_calls.arguments(part, headline=part.command or None, repeats=repeats, indent=2)
+    changes = tool_calls.changes(part)
+    output = tool_calls.result(part).text
     diff = "\n".join(file.diff for file in changes)
     return CallView(
-        " ".join((part.subject or "")[:_HEADLINE_LENGTH].split()),
-        arguments,
-        changes,
-        output.strip("\r\n"),
-        part.failed or bool(part.todos) or (bool(changes) and is_short_diff(diff)),
-        len(output) + len(part.command or "") + len(diff) + sum(len(t) for _, t in arguments),
+        headline=" ".join((part.subject or "")[:_HEADLINE_LENGTH].split()),
+        arguments=arguments,
+        changes=changes,
+        output=output.strip("\r\n"),
+        unfolded=part.failed or bool(part.todos) or (bool(changes) and is_short_diff(diff)),
+        size=sum(map(len, (output, part.command or "", diff, *arguments.values()))),
     )
 
 
@@ -68,15 +57,15 @@ def is_short_diff(diff: str | None) -> bool:
     return not diff or (len(diff) <= _OPEN_DIFF_LENGTH and diff.count("\n") <= _OPEN_DIFF_LINES)
 
 
-def excerpt(text: str, most: int | None) -> FoldedText:
-    """Both ends of a long text, as a command says how it ended at its end."""
-    if most is None or len(text) <= most * 1.5:
+def excerpt(text: str, max_length: int | None) -> FoldedText:
+    """Keep both ends of a long text, since a command's outcome is at its end."""
+    if max_length is None or len(text) <= max_length * 1.5:
         return FoldedText(text)
-    head, tail = text[: most // 3], text[-most * 2 // 3 :]
+    head, tail = text[: max_length // 3], text[-max_length * 2 // 3 :]
     head, tail = head.rpartition("\n")[0] or head, tail.partition("\n")[2] or tail
     return FoldedText(head, len(text) - len(head) - len(tail), tail)
 
 
 def picture(part: Part) -> str | None:
-    """The address of an attached image, if showing it fetches and runs nothing."""
+    """Return an attached image's data URL, if it is a type that cannot run a script."""
     return part.url if part.url and _PICTURE.fullmatch(part.url) else None

@@ -1,4 +1,4 @@
-"""The template engine. Whatever a template prints is escaped, unless it was made as `Markup`."""
+"""Set up Jinja. It escapes everything that a template prints, except `Markup`."""
 
 import shlex
 from functools import cache
@@ -7,9 +7,9 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from opencode_introspect import apps
 from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
-from opencode_introspect.model.session import BOOKKEEPING
 from opencode_introspect.render import layout, notes
 from opencode_introspect.render.html import calls, code, diffs, prose
 from opencode_introspect.render.terminal import safe
@@ -20,12 +20,14 @@ _PACKAGE = "opencode_introspect.render.html"
 
 
 def _printable(value: object) -> object:
+    """Remove control characters from a value that a template prints. None prints nothing."""
     if isinstance(value, str) and not isinstance(value, Markup):
         return safe(value)
     return "" if value is None else value
 
 
 def stylesheet() -> str:
+    """Return the CSS that the viewer and the export share."""
     sheets = (files(_PACKAGE) / "templates" / name for name in ("base.css", "transcript.css"))
     return "".join(sheet.read_text(encoding="utf-8") for sheet in sheets)
 
@@ -68,8 +70,9 @@ def environment() -> Environment:
         "masking_note": layout.masking_note,
         "time_zone": layout.time_zone,
         "session_notes": notes.session_notes,
+        "aside_label": notes.aside_label,
         "state_note": notes.state_note,
     }
-    engine.globals["BOOKKEEPING"] = BOOKKEEPING
+    engine.globals["app_titles"] = apps.titles()
     engine.tests["short_diff"] = calls.is_short_diff
     return engine

@@ -1,4 +1,4 @@
-"""Markdown as HTML. Raw HTML stays text, nothing is fetched, and only web links are links."""
+"""Render Markdown as HTML. Raw HTML stays text, nothing is fetched, and only web links work."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,8 @@ from opencode_introspect.render.html.code import coloured
 from opencode_introspect.render.terminal import safe
 
 # More than a model writes in one go. Parsing a pasted log would only take time.
-_LONGEST = 60_000
+_MAX_LENGTH = 60_000
+# The page itself uses h1 and h2, so a reply's headings start at h3.
 _PAGE_HEADINGS = 2
 
 
@@ -22,7 +23,7 @@ class _Parser(MarkdownIt):
         return url.lower().startswith(("https://", "http://"))
 
 
-def _code(_: Any, tokens: Sequence[Token], n: int, *__: Any) -> str:
+def _render_code_block(_: Any, tokens: Sequence[Token], n: int, *__: Any) -> str:
     language = next(iter(tokens[n].info.split()), "")
     body = coloured(tokens[n].content.removesuffix("\n"), language)
     return f'<pre class="code"><code>{body}</code></pre>\n'
@@ -33,15 +34,15 @@ def _parser() -> MarkdownIt:
     parser = _Parser("commonmark", {"html": False, "breaks": True})
     # A definition that nothing refers to would vanish from the page.
     parser.enable(["table", "strikethrough"]).disable(["image", "reference"])
-    parser.add_render_rule("fence", _code)
-    parser.add_render_rule("code_block", _code)
+    parser.add_render_rule("fence", _render_code_block)
+    parser.add_render_rule("code_block", _render_code_block)
     return parser
 
 
 def markdown(text: str, must_show: str | None = None) -> Markup:
-    """Render Markdown. It stays as written if rendering would hide the piece `must_show`."""
+    """Render Markdown. If that would hide the text `must_show`, show the source instead."""
     text, parser = safe(text), _parser()
-    tokens = parser.parse(text) if len(text) <= _LONGEST else []
+    tokens = parser.parse(text) if len(text) <= _MAX_LENGTH else []
     # The parser drops what is nested too deeply.
     if not tokens or max(token.level for token in tokens) >= parser.options["maxNesting"] - 1:
         return _verbatim(text)
@@ -58,23 +59,23 @@ def markdown(text: str, must_show: str | None = None) -> Markup:
             elif child.type == "link_open":
                 child.attrs |= {"rel": "noreferrer noopener", "target": "_blank"}
     html = Markup(parser.renderer.render(tokens, parser.options, {}))
-    return _verbatim(text) if must_show and not _shows(html, must_show) else html
+    return _verbatim(text) if must_show and not _is_visible(html, must_show) else html
 
 
 def _verbatim(text: str) -> Markup:
     return Markup('<p class="verbatim">{}</p>').format(text)
 
 
-def _shows(html: Markup, piece: str) -> bool:
-    """Whether a piece of the source is visible. Its letters are enough, if it has any."""
+def _is_visible(html: Markup, piece: str) -> bool:
+    """Check that a piece of the source is in the HTML. Only its letters count, if it has any."""
     ignored = r"[\W_]+" if any(map(str.isalnum, piece)) else r"\s+"
     return re.sub(ignored, "", piece) in re.sub(ignored, "", html.striptags())
 
 
 def sentence(text: str) -> Markup:
-    """One of our own messages, whose only markup is `code`."""
+    """Render one of ocin's own messages. Its only markup is `code`."""
     pieces = safe(text).split("`")
-    if len(pieces) % 2 == 0:  # It quotes a backtick, so which ones pair up cannot be told.
+    if len(pieces) % 2 == 0:  # With an odd number of backticks, the pairs are unknown.
         return escape(safe(text))
     coded = (Markup("<code>{}</code>").format(p) if n % 2 else p for n, p in enumerate(pieces))
     return Markup().join(coded)

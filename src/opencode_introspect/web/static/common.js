@@ -6,11 +6,11 @@ let statusTimer;
 export const box = (element) => element.getBoundingClientRect();
 export const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-/** Where the readable part of the window starts, below the bars that stick to its top. */
+/** Return where the readable part of the window starts, below the sticky bars. */
 export const topEdge = () => parseFloat(getComputedStyle(document.documentElement).scrollPaddingTop);
 
 /** Show a message for a few seconds. */
-export function say(text) {
+export function showStatus(text) {
   status.textContent = text;
   clearTimeout(statusTimer);
   statusTimer = setTimeout(() => (status.textContent = ""), 5000);
@@ -19,32 +19,33 @@ export function say(text) {
 /** Run some work, and tell the user if it fails. */
 export function attempt(work) {
   return work().catch((error) => {
-    say(error.message);
+    showStatus(error.message);
     if (error.name !== "Error") reportError(error); // A bug, and not one of our own messages.
   });
 }
 
-function stopped() {
+function throwStopped() {
   throw new Error("The viewer has stopped. Start it again with `ocin serve`.");
 }
 
-export const request = (address) => fetch(address).catch(stopped);
+export const request = (address) => fetch(address).catch(throwStopped);
 
-/** Parse a response as HTML. With `strict`, a page that tells of a failure is thrown. */
+/** Parse a response as HTML. With `strict`, throw the message of an error page. */
 export async function parse(response, strict = true) {
-  const text = await response.text().catch(stopped);
+  const text = await response.text().catch(throwStopped);
   const page = new DOMParser().parseFromString(`<!doctype html><body>${text}`, "text/html");
   const failure = page.querySelector("main #failure");
   if (failure ? strict : !response.ok) throw new Error((failure ?? page.body).textContent);
   return page;
 }
 
+/** Fetch and parse a page. */
 export async function load(address, strict = true) {
   return parse(await request(address), strict);
 }
 
 /** Whether a key press is meant for the page, and not for a field or the browser's menus. */
-export function isCommand(event) {
+export function isShortcut(event) {
   const isTyping = event.target.matches("input:not([type=checkbox]), select") || event.isComposing;
   return !(isTyping || event.ctrlKey || event.metaKey || event.altKey);
 }
@@ -55,8 +56,8 @@ export function giveFocus(element) {
   element.focus({ preventScroll: true });
 }
 
-/** A value that `keep` stored in this tab. */
-export function kept(name) {
+/** Read a value that `store` saved in this tab. */
+export function stored(name) {
   try {
     return JSON.parse(sessionStorage.getItem(name));
   } catch {
@@ -64,7 +65,8 @@ export function kept(name) {
   }
 }
 
-export function keep(name, value) {
+/** Save a value for as long as this tab is open. */
+export function store(name, value) {
   try {
     sessionStorage.setItem(name, JSON.stringify(value));
   } catch {

@@ -1,24 +1,26 @@
-// What the reader has unfolded. It lasts while messages come and go, and as long as the tab.
+// Remember which <details> elements ("folds") the reader has opened, and fetch their content.
+// The state lasts as long as the tab, also while messages leave the page and return.
 
-import { keep, kept, load } from "./common.js";
+import { store, stored, load } from "./common.js";
 import { flow } from "./position.js";
 
-const NAME = `folds of ${flow.dataset.session}`;
-const state = kept(NAME) ?? { open: {}, whole: {} };
+const STORAGE_KEY = `folds of ${flow.dataset.session}`;
+const state = stored(STORAGE_KEY) ?? { open: {}, whole: {} };
+/** Each part's latest fetch, so that its fetches run one after another. */
 const filling = new WeakMap();
 
 const keyOf = (fold) => fold.id || `${fold.closest("[id]").id} ${fold.className}`;
 
 export function rememberFold(fold) {
   state.open[keyOf(fold)] = fold.open;
-  keep(NAME, state);
+  store(STORAGE_KEY, state);
 }
 
 /** Note that a part is shown open and uncut. */
 export function rememberWhole(part) {
   state.open[part.id] = true;
   state.whole[part.id] = true;
-  keep(NAME, state);
+  store(STORAGE_KEY, state);
 }
 
 function setFolds(root) {
@@ -41,14 +43,14 @@ async function fetchMissing(part) {
   if (link) await replaceContent(part, link.dataset.whole);
 }
 
-/** Fetch what the reader has asked to see of a part, if its message came without that. */
+/** Fetch a part's details or its uncut text, if the reader opened them and they are missing. */
 export function fill(part) {
   const next = () => fetchMissing(part);
   filling.set(part, filling.get(part)?.then(next, next) ?? next());
   return filling.get(part);
 }
 
-/** Fold and unfold a message that has just arrived as the reader left it. */
+/** Put the folds of a newly fetched message back as the reader left them. */
 export async function restoreFolds(message) {
   setFolds(message);
   await Promise.all([...message.querySelectorAll(".part")].map(fill));

@@ -1,10 +1,10 @@
-// The review and the context chart, which read the whole session and so come after its messages.
+// Load the review and the context chart. They need the whole session, so they load last.
 
 import { attempt, load, pause } from "./common.js";
-import { flow, steadily } from "./position.js";
+import { flow, keepingPosition } from "./position.js";
 
-// A running session gets new insights only this often.
-const REST_MS = 8000;
+// While a session runs, they are reloaded at most this often.
+const REFRESH_MS = 8000;
 
 const panels = document.getElementById("insights");
 export const isNarrow = matchMedia("(max-width: 900px)").matches;
@@ -28,21 +28,22 @@ export async function loadInsights() {
   for (const panel of body.querySelectorAll("details")) {
     panel.open = document.getElementById(panel.id)?.open ?? !isNarrow;
   }
-  steadily(() => {
+  keepingPosition(() => {
     for (const finding of flow.querySelectorAll(".finding")) finding.remove();
     panels.replaceChildren(...body.children);
   });
 }
 
-let isWanted = false;
-let resting = Promise.resolve();
+let isRefreshQueued = false;
+let refreshQueue = Promise.resolve();
+/** Reload the panels, after the pause that follows the previous reload. */
 export function refreshInsights() {
-  if (isWanted) return;
-  isWanted = true;
-  resting = resting.then(async () => {
-    isWanted = false;
+  if (isRefreshQueued) return;
+  isRefreshQueued = true;
+  refreshQueue = refreshQueue.then(async () => {
+    isRefreshQueued = false;
     if (flow.isConnected) await attempt(loadInsights);
-    await pause(REST_MS);
+    await pause(REFRESH_MS);
   });
 }
 

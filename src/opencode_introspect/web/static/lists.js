@@ -1,8 +1,9 @@
-// The pages that list things: search as you type, filters, what loads later, and the place on Back.
+// Behaviour of the list pages: search as you type, filters, badges that load later, and returning
+// to the same row on Back.
 
 import { attempt, box, giveFocus, load } from "./common.js";
 
-const MARKS_AT_ONCE = 10;
+const BADGES_AT_ONCE = 10;
 export const search = document.getElementById("search");
 let shownPath = location.pathname;
 
@@ -19,15 +20,16 @@ async function swap(address) {
     document.querySelector(old).replaceWith(page.querySelector(old));
   }
   if (isAnother) scrollTo(0, 0);
-  attempt(addMarks);
+  attempt(addBadges);
 }
 
+/** Return the URL that a form would submit to, without its empty fields. */
 function addressOf(form) {
   const filled = [...new FormData(form)].filter(([, value]) => value);
   return form.action + (filled.length ? `?${new URLSearchParams(filled)}` : "");
 }
 
-// One search at a time, and then the latest text: fast typing builds no queue.
+// Run one search at a time, then one more for the latest text. So fast typing builds no queue.
 let searching = null;
 let isSearchStale = false;
 export function searchNow() {
@@ -42,21 +44,21 @@ export function searchNow() {
 }
 
 /** Fetch the badges that are too slow to come with their list. */
-async function addMarks() {
+async function addBadges() {
   const slots = [...document.querySelectorAll("[data-mark]")];
   while (slots[0]?.isConnected) {
-    const some = slots.splice(0, MARKS_AT_ONCE);
-    const ids = new URLSearchParams(some.map((slot) => ["id", slot.dataset.mark]));
-    const page = await load(`${some[0].closest("[data-marks]").dataset.marks}?${ids}`);
+    const batch = slots.splice(0, BADGES_AT_ONCE);
+    const ids = new URLSearchParams(batch.map((slot) => ["id", slot.dataset.mark]));
+    const page = await load(`${batch[0].closest("[data-marks]").dataset.marks}?${ids}`);
     for (const mark of page.querySelectorAll("[data-for]")) {
-      some.find((slot) => slot.dataset.mark === mark.dataset.for)?.replaceWith(mark);
+      batch.find((slot) => slot.dataset.mark === mark.dataset.for)?.replaceWith(mark);
     }
   }
 }
 
 const linksTo = (href) => [...document.querySelectorAll("main a")].filter((a) => a.href === href);
 
-/** Note which row the user leaves by, so that Back can return to it. */
+/** Remember which row the user clicked, so that Back can return to it. */
 function rememberRow(link) {
   const row = { href: link.href, number: linksTo(link.href).indexOf(link), top: box(link).top };
   history.replaceState({ row }, "");
@@ -103,4 +105,4 @@ search.q.addEventListener("input", searchNow);
 
 returnToRow();
 // After the first paint.
-requestAnimationFrame(() => setTimeout(() => attempt(addMarks)));
+requestAnimationFrame(() => setTimeout(() => attempt(addBadges)));

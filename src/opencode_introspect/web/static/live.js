@@ -2,18 +2,18 @@
 
 import { attempt, box, load, pause } from "./common.js";
 import { refreshInsights } from "./insights.js";
-import { flow, steadily } from "./position.js";
-import { main, visibleStretches } from "./stretch.js";
+import { flow, keepingPosition } from "./position.js";
+import { main, visibleLists } from "./message_list.js";
 import { goToEnd, markTurn } from "./turns.js";
 
 const WATCH_MS = 1500;
 const RETRY_MS = 30000;
 
 const end = document.getElementById("end");
-const news = document.getElementById("news");
+const newMessagesButton = document.getElementById("news");
 const isEndInView = () => main.later.hidden && box(end).top < innerHeight + 40;
 
-/** Show the title, state, facts and outline that came with some messages. */
+/** Update the title, heading, resume button and outline from a fetched page. */
 function showSummary(page) {
   document.title = page.title;
   for (const selector of ["#summary", "#resume", ".outline"]) {
@@ -22,38 +22,40 @@ function showSummary(page) {
   }
 }
 
-async function refresh(stretch) {
-  const isMain = stretch === main;
-  const count = stretch.list.childElementCount + (stretch.later.hidden ? stretch.size : 0);
-  const fetched = await stretch.fetch({ start: stretch.start, count, summary: isMain ? 1 : "" });
-  if (!stretch.list.isConnected) return;
+/** Fetch a list's messages again. Follow the end if it was in view, or else offer a button. */
+async function refresh(messageList) {
+  const isMain = messageList === main;
+  const count = messageList.list.childElementCount + (messageList.later.hidden ? messageList.size : 0);
+  const fetched = await messageList.fetch({ start: messageList.start, count, summary: isMain ? 1 : "" });
+  if (!messageList.list.isConnected) return;
   const follows = isEndInView();
   const before = { total: main.total, last: main.at(main.total - 1) };
-  steadily(() => {
-    stretch.replace(fetched);
-    stretch.data.revision = fetched.root.dataset.revision;
+  keepingPosition(() => {
+    messageList.replace(fetched);
+    messageList.data.revision = fetched.root.dataset.revision;
     if (isMain) showSummary(fetched.page);
   });
   const hasGrown = main.total > before.total || main.at(main.total - 1) !== before.last;
   if (!isEndInView()) {
     if (follows) await goToEnd();
-    else if (hasGrown) news.hidden = false;
+    else if (hasGrown) newMessagesButton.hidden = false;
   }
   markTurn();
   refreshInsights();
 }
 
+/** Poll the revision of each visible session, and refresh those that changed. */
 export async function watch() {
   while (flow.isConnected) {
     await pause(WATCH_MS);
-    for (const stretch of document.hidden ? [] : visibleStretches()) {
-      const revision = (await attempt(() => load(stretch.data.watch)))?.body.textContent;
+    for (const messageList of document.hidden ? [] : visibleLists()) {
+      const revision = (await attempt(() => load(messageList.data.watch)))?.body.textContent;
       if (!revision) await pause(RETRY_MS);
-      else if (revision !== stretch.data.revision) await stretch.inTurn(() => refresh(stretch));
+      else if (revision !== messageList.data.revision) await messageList.enqueue(() => refresh(messageList));
     }
   }
 }
 
 addEventListener("scroll", () => {
-  if (!news.hidden && isEndInView()) news.hidden = true;
+  if (!newMessagesButton.hidden && isEndInView()) newMessagesButton.hidden = true;
 });

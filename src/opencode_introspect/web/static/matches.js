@@ -1,10 +1,14 @@
-// Mark what a search found.
+// Highlight a search hit on a session's page.
 //
-// A hit's link has the matched text (`mark`), the text on either side (`before`, `after`), its
-// `kind`, and the words to mark wherever they are (`word`). The sides tell which of several equal
-// texts is the match, so the page needs no copy of the server's rules for patterns and case.
+// A hit's link has these parameters:
+//   mark           the matched text
+//   before, after  the text on each side of it
+//   kind           the kind of text, such as "output"
+//   word           texts to highlight wherever they occur
+// If the matched text occurs several times, its sides tell which one is the hit. So the page does
+// not need the server's rules for patterns and case.
 
-const MOST_MARKS = 500;
+const MAX_MARKS = 500;
 // How much of the page's text to compare with each side. Blank space can make it this long.
 const SIDE_LENGTH = 400;
 const NOT_LETTERS = "[^\\p{L}\\p{N}]";
@@ -15,7 +19,7 @@ const withAnySpace = (text) => escaped(text).replace(/\s+/g, "\\s+");
 const oneLine = (text) => text.replace(/\s+/g, " ");
 const lettersOf = (text) => text.replace(new RegExp(NOT_LETTERS, "gu"), "");
 
-/** An element's text in one string, and a way from places in it back to the page. */
+/** An element's text as one string. `range` maps a match in that string back to the page. */
 class PageText {
   constructor(element) {
     const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT);
@@ -39,7 +43,7 @@ class PageText {
   }
 }
 
-/** A pattern for Markdown source as it is shown: its letters, with whatever lies between them. */
+/** Build a pattern that finds Markdown source in its rendered form, by its letters and digits. */
 function withoutMarkup(source) {
   const characters = [...source.trim()];
   const first = characters.findIndex(lettersOf);
@@ -56,7 +60,7 @@ function sharedStart(one, other) {
   return length < 0 ? one.length : length;
 }
 
-/** Find the occurrence of the match whose sides are most like the hit's, in all or only in letters. */
+/** Find the occurrence whose sides best match the hit's. `byLetters` ignores all but letters. */
 function bestMatch(text, byLetters) {
   const simplify = byLetters ? lettersOf : oneLine;
   const leftward = (side) => [...simplify(side)].reverse();
@@ -81,6 +85,7 @@ function bestMatch(text, byLetters) {
   return best.match;
 }
 
+/** Return the range of the hit in an element, or null. */
 function findMatch(element) {
   // A call's headline and arguments may repeat its output, so the narrowest place comes first.
   const output = query.get("kind") === "output" && element.querySelector(".result");
@@ -96,6 +101,7 @@ function findMatch(element) {
   return match && text.range(match);
 }
 
+/** Return a range for each occurrence of the `word` parameters. */
 function findWords(element) {
   const text = new PageText(element.querySelector(":scope > .details") ?? element);
   const ranges = [];
@@ -103,7 +109,7 @@ function findWords(element) {
     let count = 0;
     for (const match of text.text.matchAll(new RegExp(withAnySpace(word), "giu"))) {
       ranges.push(text.range(match));
-      if (++count === MOST_MARKS) break;
+      if (++count === MAX_MARKS) break;
     }
   }
   return ranges;

@@ -1,33 +1,34 @@
-// The reader's position in a session's page, and changing the page without moving it.
+// Find the reader's position on a session's page, and keep it while the page changes.
 
 import { box, topEdge } from "./common.js";
 
 /** The column of messages. It leaves the page when the user starts a search. */
 export const flow = document.querySelector(".flow");
 
+/** Return a message's index in its session. */
 export const placeOf = (message) => Number(message.dataset.place);
 
-/** The last of some elements that starts above the window's edge, or else the first of them. */
+/** Return the last element that starts above the window's top edge, or else the first one. */
 export function atTopEdge(elements) {
   const edge = topEdge() + 4;
   return elements.findLast((element) => box(element).top <= edge) ?? elements[0];
 }
 
 /** The message or part that is being read. It may be in a subagent. */
-export function readElement() {
+export function elementBeingRead() {
   const all = [...flow.querySelectorAll(".message, .part[id]")];
   return atTopEdge(all.filter((element) => element.checkVisibility()));
 }
 
-/** A subagent that was called twice is on the page twice, so an id may not be unique. */
+/** Find a visible element by id. A subagent that was called twice has its ids twice. */
 export function visibleById(id) {
   const all = [...flow.querySelectorAll(`[id="${CSS.escape(id)}"]`)];
   return all.find((element) => element.checkVisibility());
 }
 
-/** Change the page and leave what is being read where it is. Sends `changed` to the flow. */
-export function steadily(change) {
-  const anchor = readElement();
+/** Change the page without moving the text being read. Sends the event `changed` to `flow`. */
+export function keepingPosition(change) {
+  const anchor = elementBeingRead();
   const top = anchor && box(anchor).top;
   const isAtStart = !scrollY && flow.querySelector(".earlier").hidden;
   change();

@@ -1,12 +1,12 @@
 // A session's page: connect its controls, and open it at the place that its address names.
 
-import { attempt, box, isCommand, keep, kept, pause } from "./common.js";
+import { attempt, box, isShortcut, store, stored, pause } from "./common.js";
 import { fill, rememberFold, rememberWhole } from "./folds.js";
 import { isNarrow, loadInsights, refreshInsights } from "./insights.js";
 import { watch } from "./live.js";
 import { markMatches } from "./matches.js";
-import { flow, placeOf, steadily } from "./position.js";
-import { main, openSubagent } from "./stretch.js";
+import { flow, placeOf, keepingPosition } from "./position.js";
+import { main, openSubagent } from "./message_list.js";
 import * as turns from "./turns.js";
 
 const MOVES = {
@@ -24,7 +24,7 @@ const query = new URLSearchParams(location.search);
 const targetIds = [flow.dataset.focus, flow.dataset.message, location.hash.slice(1)].filter(Boolean);
 const announceChange = () => flow.dispatchEvent(new Event("changed"));
 
-// The element in which the hit is marked, and the match. A running message replaces the element.
+// The element that has the search hit, and the hit's range. A refresh may replace the element.
 let marked = {};
 
 flow.addEventListener("changed", () => {
@@ -57,13 +57,13 @@ reader.addEventListener("click", (event) => {
     rememberWhole(link.closest(".part"));
     attempt(() => fill(link.closest(".part")).then(announceChange));
   } else if (link.dataset.move) {
-    main.inTurn(MOVES[link.dataset.move]);
+    main.enqueue(MOVES[link.dataset.move]);
   } else if (link.closest(".outline")) {
     history.pushState(null, "", link.search + link.hash);
-    main.inTurn(() => turns.goToTurn(link));
+    main.enqueue(() => turns.goToTurn(link));
   } else if (link.href === location.href && findTarget()) {
     // The browser would reload, and that returns to the reader's position.
-    main.inTurn(goToTarget);
+    main.enqueue(goToTarget);
   } else {
     return;
   }
@@ -73,22 +73,22 @@ reader.addEventListener("click", (event) => {
 controls.addEventListener("mousedown", (event) => event.target.dataset.move && event.preventDefault());
 
 addEventListener("keydown", (event) => {
-  const isOtherEndKey = event.ctrlKey && ["Home", "End"].includes(event.key) && !event.target.matches("input");
+  const isCtrlHomeOrEnd = event.ctrlKey && ["Home", "End"].includes(event.key) && !event.target.matches("input");
   if (!flow.isConnected || event.shiftKey || !(event.key in KEYS)) return;
-  if (!isCommand(event) && !isOtherEndKey) return;
+  if (!isShortcut(event) && !isCtrlHomeOrEnd) return;
   event.preventDefault();
-  main.inTurn(MOVES[KEYS[event.key]]);
+  main.enqueue(MOVES[KEYS[event.key]]);
 });
 
 hideTools.addEventListener("change", () => {
-  keep("hide tool calls", hideTools.checked);
-  steadily(() => flow.classList.toggle("talk", hideTools.checked));
+  store("hide tool calls", hideTools.checked);
+  keepingPosition(() => flow.classList.toggle("talk", hideTools.checked));
 });
 
-let resting;
+let scrollTimer;
 addEventListener("scroll", () => {
-  clearTimeout(resting);
-  resting = setTimeout(() => {
+  clearTimeout(scrollTimer);
+  scrollTimer = setTimeout(() => {
     if (!flow.isConnected) return;
     turns.markTurn();
     turns.rememberPosition();
@@ -97,7 +97,7 @@ addEventListener("scroll", () => {
 // A click or a search may leave the page before the scrolling has come to rest.
 for (const kind of ["click", "input"]) addEventListener(kind, turns.rememberPosition, true);
 addEventListener("popstate", ({ state }) => {
-  if (flow.isConnected && state?.reading) main.inTurn(() => turns.returnTo(state.reading));
+  if (flow.isConnected && state?.reading) main.enqueue(() => turns.returnTo(state.reading));
 });
 
 /** Tell the styles how high the controls are, so that nothing is scrolled under them. */
@@ -131,7 +131,8 @@ function goToTarget() {
   return main.goTo(place, () => showTarget(target));
 }
 
-async function arrive() {
+/** Restore the folds, then go to the remembered position or to the URL's target. */
+async function openPage() {
   const reading = history.state?.reading;
   const target = findTarget();
   if (target?.matches(".part") && !reading) rememberWhole(target);
@@ -145,14 +146,14 @@ async function arrive() {
 
 history.scrollRestoration = "manual";
 document.getElementById("turns").open = !isNarrow;
-hideTools.checked = Boolean(kept("hide tool calls"));
+hideTools.checked = Boolean(stored("hide tool calls"));
 flow.classList.toggle("talk", hideTools.checked);
 measureControls();
 new ResizeObserver(measureControls).observe(controls);
-await main.inTurn(arrive);
+await main.enqueue(openPage);
 watch();
 
-// The slow questions come last: after the first paint, and after the messages next to the screen.
+// The slow requests come last: after the first paint, and after the messages next to the screen.
 await new Promise(requestAnimationFrame).then(() => pause(50));
-await main.inTurn(turns.completeOutline);
+await main.enqueue(turns.completeOutline);
 if (!query.has("finding")) refreshInsights();

@@ -1,8 +1,8 @@
 // Move through a session: by turn, to its ends, and back to where the reader was.
 
 import { box, giveFocus, topEdge } from "./common.js";
-import { atTopEdge, flow, placeOf, readElement, visibleById } from "./position.js";
-import { main } from "./stretch.js";
+import { atTopEdge, flow, placeOf, elementBeingRead, visibleById } from "./position.js";
+import { main } from "./message_list.js";
 
 const opened = { start: main.start, end: main.end, address: location.href };
 const turnLinks = () => [...document.querySelectorAll(".outline a")];
@@ -25,7 +25,7 @@ export function goToTurn(link) {
   });
 }
 
-/** The turn that a step starts from: the focused one if it is on screen, or else the top one. */
+/** Return the place that a step starts from: the focused turn if visible, or else the top. */
 function currentTurn() {
   const focused = document.activeElement;
   const isOnScreen = box(focused).bottom > topEdge() && box(focused).top < innerHeight;
@@ -34,7 +34,7 @@ function currentTurn() {
   }
   const message = atTopEdge(main.messages);
   const offset = box(message).top - topEdge();
-  // Half a place says that the edge lies before the message's start, or past it.
+  // If the message does not start at the top edge, return a place halfway to its neighbour.
   return Math.abs(offset) < 4 ? placeOf(message) : placeOf(message) - Math.sign(offset) / 2;
 }
 
@@ -64,7 +64,7 @@ export function markTurn() {
 
 /** Write the reader's position into the tab's history, so that Back and a reload return to it. */
 export function rememberPosition() {
-  const element = flow.isConnected && readElement();
+  const element = flow.isConnected && elementBeingRead();
   if (!element) return;
   const subagents = {};
   let message = element.closest(".message");

@@ -1,8 +1,9 @@
-// What every page does: keys, copying, saving, tips and the theme.
+// Behaviour of every page: keyboard shortcuts, copying, downloads, tooltips and the theme.
 
-import { attempt, box, giveFocus, isCommand, parse, request, say, topEdge } from "./common.js";
+import { attempt, box, giveFocus, isShortcut, parse, request, showStatus, topEdge } from "./common.js";
 import { search, searchNow } from "./lists.js";
 
+// The elements that the keys j and k stop at.
 const STOPS = "[data-stop], .message .part.prose, .message .part > summary, .subagent > summary";
 
 /** Move the focus to the next or the previous stop, starting from what is on screen. */
@@ -37,7 +38,7 @@ addEventListener("keydown", (event) => {
     target.blur();
   } else if (target === search.q && key === "ArrowDown") {
     step(true);
-  } else if (key in KEYS && isCommand(event)) {
+  } else if (key in KEYS && isShortcut(event)) {
     KEYS[key]();
   } else {
     return;
@@ -59,7 +60,7 @@ async function save(address) {
   link.download = decodeURIComponent(response.headers.get("Content-Disposition").split("''")[1]);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60000);
-  say(response.headers.get("Export-Note"));
+  showStatus(response.headers.get("Export-Note"));
 }
 
 addEventListener("click", (event) => {
@@ -67,8 +68,8 @@ addEventListener("click", (event) => {
   const copy = target.closest("[data-copy]");
   const download = target.closest("a[download]");
   if (!target.closest(".menu > summary")) document.querySelector(".menu")?.removeAttribute("open");
-  if (copy) attempt(() => navigator.clipboard.writeText(copy.dataset.copy).then(() => say("Copied.")));
-  if (target.dataset.slow) say(target.dataset.slow);
+  if (copy) attempt(() => navigator.clipboard.writeText(copy.dataset.copy).then(() => showStatus("Copied.")));
+  if (target.dataset.slow) showStatus(target.dataset.slow);
   if (download) {
     event.preventDefault();
     attempt(() => save(download.href));

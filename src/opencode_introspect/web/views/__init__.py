@@ -1,1 +1,1 @@
-"""One module for each view. A function in it turns a `Visit` into a response."""
+"""One module for each view. Its functions turn a `PageRequest` into a response."""

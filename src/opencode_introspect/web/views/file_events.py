@@ -1,33 +1,34 @@
-"""What sessions did to files."""
+"""The Files page: what sessions did to a file or folder."""
 
 from starlette.responses import Response
 
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.web.request import PageRequest
 
-_AT_FIRST = 30
+_DEFAULT_LIMIT = 30
 
 
-def page(visit: PageRequest) -> Response:
-    path, limit = visit.given.get("path", "").strip() or None, visit.number("limit", _AT_FIRST)
-    events = visit.ask(
-        visit.history.files,
+def page(request: PageRequest) -> Response:
+    path = request.query.get("path", "").strip() or None
+    limit = request.number("limit", _DEFAULT_LIMIT)
+    events = request.call(
+        request.history.files,
         path,
-        changed="reads" not in visit.given,
+        changed="reads" not in request.query,
         anywhere=True,
         diff=bool(path),
         limit=limit,
-        **visit.filters,
+        **request.filters,
     )
-    return visit.render("files.html", path=path, events=events, more=0 < limit <= len(events))
+    return request.render("files.html", path=path, events=events, more=0 < limit <= len(events))
 
 
-def prompt(visit: PageRequest) -> Response:
-    """The whole prompt that a message answers. The name is a handle of that message."""
-    window = visit.ask(visit.history.window, visit.name, None, 1)
+def prompt(request: PageRequest) -> Response:
+    """Return the full prompt that led to a message. The path holds that message's handle."""
+    window = request.call(request.history.window, request.name, None, 1)
     turns = (turn for turn in reversed(window.turns) if turn.start <= window.start)
     if not (turn := next(turns, None)):
         raise NotFoundError("The session has changed since this page was loaded. Reload it.")
     name = f"{window.transcript.session.id}:{turn.message_id}"
-    [message] = visit.ask(visit.history.window, name, None, 1).transcript.messages
-    return visit.render("prompt.html", text=message.text.strip())
+    [message] = request.call(request.history.window, name, None, 1).transcript.messages
+    return request.render("prompt.html", text=message.text.strip())

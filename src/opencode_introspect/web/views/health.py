@@ -1,4 +1,4 @@
-"""What `doctor` finds."""
+"""The Health page: what `doctor` finds."""
 
 from starlette.responses import Response
 
@@ -6,6 +6,8 @@ from opencode_introspect.render.recovery import store_facts, verdict
 from opencode_introspect.web.request import PageRequest
 
 
-def page(visit: PageRequest) -> Response:
-    found = visit.ask(visit.history.doctor)
-    return visit.render("health.html", found=found, verdict=verdict(found), store_facts=store_facts)
+def page(request: PageRequest) -> Response:
+    diagnosis = request.call(request.history.doctor)
+    return request.render(
+        "health.html", diagnosis=diagnosis, verdict=verdict(diagnosis), store_facts=store_facts
+    )

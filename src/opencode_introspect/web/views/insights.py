@@ -1,4 +1,7 @@
-"""What only a whole session tells, and so comes after the first screen of its page."""
+"""The side panels of a session's page: its review and its context chart.
+
+They need the whole session, so the page loads them after its first messages.
+"""
 
 from starlette.responses import Response
 
@@ -10,51 +13,51 @@ from opencode_introspect.usage.results import ContextCall, ContextReport
 from opencode_introspect.web import charts
 from opencode_introspect.web.request import PageRequest
 
-_MOST_BARS = 60
+_MAX_BARS = 60
 
 
-def panels(visit: PageRequest) -> Response:
-    review = visit.ask(visit.history.review, visit.name)
-    context = visit.ask(visit.history.context, visit.name)
-    inherited = _findings_from_above(visit, review)
-    return visit.render(
+def panels(request: PageRequest) -> Response:
+    review = request.call(request.history.review, request.name)
+    context = request.call(request.history.context, request.name)
+    inherited = _inherited_findings(request, review)
+    return request.render(
         "insights.html",
         review=review,
         findings=sorted([*review.findings, *inherited], key=badness),
         inherited=inherited,
         context=context,
-        chart=_context_chart(visit, context),
+        chart=_context_chart(request, context),
     )
 
 
-def _findings_from_above(visit: PageRequest, review: Review) -> list[Finding]:
-    """What the review of a subagent's top session finds in the subagent, and its own does not."""
-    top = _top_session(visit, review.session)
-    if top.id == review.session.id:
+def _inherited_findings(request: PageRequest, review: Review) -> list[Finding]:
+    """Return findings in a subagent that only the review of its root session has."""
+    root = _root_session(request, review.session)
+    if root.id == review.session.id:
         return []
     known = {(own.code, own.message_id, own.part_id) for own in review.findings}
     return [
         finding
-        for finding in visit.ask(visit.history.review, top.id).findings
+        for finding in request.call(request.history.review, root.id).findings
         if finding.session_id == review.session.id
         and (finding.code, finding.message_id, finding.part_id) not in known
     ]
 
 
-def _top_session(visit: PageRequest, session: Session) -> Session:
-    """The highest parent that the history has. Damage can make parents form a ring."""
-    climbed = {session.id}
-    while session.parent_id and session.parent_id not in climbed:
-        climbed.add(session.parent_id)
+def _root_session(request: PageRequest, session: Session) -> Session:
+    """Follow parents as far as the history has them. Damaged records may form a cycle."""
+    seen = {session.id}
+    while session.parent_id and session.parent_id not in seen:
+        seen.add(session.parent_id)
         try:
-            session = visit.ask(visit.history.session, session.parent_id)
+            session = request.call(request.history.session, session.parent_id)
         except NotFoundError:
             break
     return session
 
 
-def _context_chart(visit: PageRequest, report: ContextReport) -> charts.Chart:
-    """In a long session a bar stands for the largest of several calls."""
+def _context_chart(request: PageRequest, report: ContextReport) -> charts.Chart:
+    """Chart the context size. In a long session, each bar shows the largest of several calls."""
 
     def column(calls: tuple[ContextCall, ...]) -> charts.ChartColumn:
         call = max(calls, key=lambda call: (call.compaction, call.size))
@@ -63,10 +66,9 @@ def _context_chart(visit: PageRequest, report: ContextReport) -> charts.Chart:
         title = f"Turn {call.turn}: {call.size:,} tokens, {cached:,} of them cached"
         if call.compaction:
             title += ", compaction"
-        return charts.ChartColumn(
-            "", values, title, visit.place(report.session.id, call.message_id)
-        )
+        link = request.session_url(report.session.id, call.message_id)
+        return charts.ChartColumn(label="", values=values, title=title, link=link)
 
-    step = len(report.calls) // (_MOST_BARS + 1) + 1
+    step = len(report.calls) // (_MAX_BARS + 1) + 1
     columns = [column(report.calls[n : n + step]) for n in range(0, len(report.calls), step)]
     return charts.chart(columns, words.rounded)

@@ -1,4 +1,4 @@
-"""Search hits, under their sessions."""
+"""The Search page: hits, grouped by session."""
 
 import re
 from collections import defaultdict
@@ -11,33 +11,35 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.render.notes import Note, state_note
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.search.results import KINDS, Hit
-from opencode_introspect.web.failures import reworded
+from opencode_introspect.web.error_pages import reworded
 from opencode_introspect.web.request import PageRequest
 
-_AT_FIRST = 30
+_DEFAULT_LIMIT = 30
 _MODES = {"": "Exact text", "ranked": "Words, best first", "regex": "Regular expression"}
 
 
 class HitRow(NamedTuple):
     hit: Hit
     link: str
-    #: The snippet in pieces, each with whether it is marked.
+    #: The snippet in pieces, each with whether to highlight it.
     pieces: list[tuple[str, bool]]
 
 
-def page(visit: PageRequest) -> Response:
-    limit, failure = visit.number("limit", _AT_FIRST), None
-    query, mode = visit.given.get("q", ""), visit.given.get("mode", "")
+def page(request: PageRequest) -> Response:
+    limit = request.number("limit", _DEFAULT_LIMIT)
+    query = request.query.get("q", "")
+    mode = request.query.get("mode", "")
+    failure = None
     try:
-        hits = _hits(visit, query, mode, limit)
-    except InvalidInputError as error:  # A pattern may be half typed, so the choices stay.
+        hits = _hits(request, query, mode, limit)
+    except InvalidInputError as error:  # A pattern may be half typed, so keep showing the form.
         hits, failure = [], reworded(error)
-    words = _words_to_mark(visit, query, mode)
+    words = _words_to_mark(request, query, mode)
     sessions: dict[str, list[HitRow]] = {}
     for hit in hits:
-        row = HitRow(hit, _link(visit, hit, words), _pieces(hit, words))
+        row = HitRow(hit, _link(request, hit, words), _marked_pieces(hit, words))
         sessions.setdefault(hit.session_id, []).append(row)
-    return visit.render(
+    return request.render(
         "search.html",
         status=400 if failure else 200,
         failure=failure,
@@ -50,27 +52,29 @@ def page(visit: PageRequest) -> Response:
     )
 
 
-def marks(visit: PageRequest) -> Response:
-    """Which of some hits were undone. Only their sessions tell, so the page asks later.
+def badges(request: PageRequest) -> Response:
+    """Return a badge for each hit that was undone.
 
-    Each `id` is a session's id, a colon, and the id of a message or part.
+    This must read the sessions, so the page asks for it after showing the hits. Each `id` is a
+    session's id, a colon, and the id of a message or part.
     """
-    asked = defaultdict(list)
-    for name in visit.every("id"):
-        asked[name.partition(":")[0]].append(name)
-    found: dict[str, Note] = {}
-    for session_id, names in asked.items():
-        notes = _state_notes(visit, session_id)
-        found |= {name: notes[name] for name in names if name in notes}
-    return visit.render("hit_marks.html", notes=found)
+    names_by_session = defaultdict(list)
+    for name in request.query_values("id"):
+        names_by_session[name.partition(":")[0]].append(name)
+    hit_notes: dict[str, Note] = {}
+    for session_id, names in names_by_session.items():
+        notes = _state_notes(request, session_id)
+        hit_notes |= {name: notes[name] for name in names if name in notes}
+    return request.render("hit_badges.html", notes=hit_notes)
 
 
-def _state_notes(visit: PageRequest, session_id: str) -> dict[str, Note]:
+def _state_notes(request: PageRequest, session_id: str) -> dict[str, Note]:
+    """Return the notes of a session's undone messages and parts, by `SESSION:ID`."""
     # The outline is far quicker to read than a long session, and tells whether there was an undo.
-    outline = visit.ask(visit.history.window, session_id, 0, 0)
+    outline = request.call(request.history.window, session_id, 0, 0)
     if not (outline.transcript.undoing or any(turn.reverted for turn in outline.turns)):
         return {}
-    transcript = visit.ask(visit.history.show, session_id)
+    transcript = request.call(request.history.show, session_id)
     notes = {}
     for message in transcript.messages + transcript.queued:
         notes[message.id] = state_note(message)
@@ -78,35 +82,35 @@ def _state_notes(visit: PageRequest, session_id: str) -> dict[str, Note]:
     return {f"{session_id}:{place}": note for place, note in notes.items() if note}
 
 
-def _hits(visit: PageRequest, query: str, mode: str, limit: int) -> list[Hit]:
+def _hits(request: PageRequest, query: str, mode: str, limit: int) -> list[Hit]:
     if mode not in _MODES:
         raise InvalidInputError(f"There is no search mode {mode!r}. Choose `ranked` or `regex`.")
     if not query.strip():
         return []
-    return visit.ask(
-        visit.history.search,
+    return request.call(
+        request.history.search,
         query,
         regex=mode == "regex",
         ranked=mode == "ranked",
-        case_sensitive="case" in visit.given and mode != "ranked",
-        kinds=visit.given.get("in", ()),
-        tool=visit.given.get("tool"),
+        case_sensitive="case" in request.query and mode != "ranked",
+        kinds=request.query.get("in", ()),
+        tool=request.query.get("tool"),
         limit=limit,
-        **visit.filters,
+        **request.filters,
     )
 
 
-def _words_to_mark(visit: PageRequest, query: str, mode: str) -> list[str]:
-    """The texts that count as a match wherever they stand, in any case."""
+def _words_to_mark(request: PageRequest, query: str, mode: str) -> list[str]:
+    """Return the texts to highlight wherever they occur, ignoring case."""
     if mode == "ranked":
         return list(dict.fromkeys(query.split()))
-    return [] if mode == "regex" or "case" in visit.given else [query]
+    return [] if mode == "regex" or "case" in request.query else [query]
 
 
-def _link(visit: PageRequest, hit: Hit, words: list[str]) -> str:
-    """`static/matches.js` says how the page finds the match from these values."""
+def _link(request: PageRequest, hit: Hit, words: list[str]) -> str:
+    """Return a hit's URL. `static/matches.js` uses its parameters to find the match on the page."""
     start, end = hit.span
-    return visit.place(
+    return request.session_url(
         hit.session_id,
         hit.part_id or hit.message_id,
         mark=safe(hit.snippet[start:end]),
@@ -117,10 +121,11 @@ def _link(visit: PageRequest, hit: Hit, words: list[str]) -> str:
     )
 
 
-def _pieces(hit: Hit, words: list[str]) -> list[tuple[str, bool]]:
+def _marked_pieces(hit: Hit, words: list[str]) -> list[tuple[str, bool]]:
+    """Split a snippet into pieces, each with whether to highlight it."""
     marked = set(range(*hit.span))
     for word in words:
-        for found in re.finditer(re.escape(word), hit.snippet, re.IGNORECASE):
-            marked.update(range(*found.span()))
+        for match in re.finditer(re.escape(word), hit.snippet, re.IGNORECASE):
+            marked.update(range(*match.span()))
     runs = groupby(enumerate(hit.snippet), key=lambda item: item[0] in marked)
     return [("".join(letter for _, letter in run), is_marked) for is_marked, run in runs]

@@ -1,4 +1,4 @@
-"""The list of sessions, by project and day."""
+"""The Sessions page: a list by day, with the projects beside it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,37 +13,39 @@ from opencode_introspect.render.sessions import nested
 from opencode_introspect.support import words
 from opencode_introspect.web.request import PageRequest
 
-_AT_FIRST = 50
+_DEFAULT_LIMIT = 50
 _DAY_NAMES = {0: "Today", 1: "Yesterday"}
 
 
 class SessionRow(NamedTuple):
     session: Session
-    #: How many parents stand above it.
+    #: 0 for a top-level session, 1 for its subagent, and so on.
     depth: int
-    #: When it was last at work, with the day if the heading above it does not tell that.
+    #: When it was last updated: the time, or the date if that is not the heading's.
     time: str
 
 
-def page(visit: PageRequest) -> Response:
-    history, limit = visit.history, visit.number("limit", _AT_FIRST)
-    everywhere = visit.ask(history.projects, **visit.filters | {"project": None, "directory": None})
+def page(request: PageRequest) -> Response:
+    history, limit = request.history, request.number("limit", _DEFAULT_LIMIT)
+    # The sidebar lists every project, also while one is chosen.
+    other_filters = request.filters | {"project": None, "directory": None}
+    all_projects = request.call(history.projects, **other_filters)
     projects: Counter[str] = Counter()
-    for directory, count in everywhere.items():
+    for directory, count in all_projects.items():
         projects[project_key(directory)] += count
     groups: dict[str, list[SessionRow]]
-    if "look" in visit.given:
-        overview = visit.ask(history.review_all, limit=limit, **visit.filters)
+    if "look" in request.query:
+        overview = request.call(history.review_all, limit=limit, **request.filters)
         total, listed = overview.flagged, [flagged.session for flagged in overview.sessions]
         groups = {"Worst first": [_row(session, 0, None) for session in listed]} if listed else {}
     else:
-        listed = visit.ask(history.list, limit=limit, **visit.filters)
-        chosen = everywhere
-        if visit.filters.keys() & {"project", "directory"}:
-            chosen = visit.ask(history.projects, **visit.filters)
-        total = sum(chosen.values())
+        listed = request.call(history.list, limit=limit, **request.filters)
+        chosen_projects = all_projects
+        if request.filters.keys() & {"project", "directory"}:
+            chosen_projects = request.call(history.projects, **request.filters)
+        total = sum(chosen_projects.values())
         groups = _by_day(listed)
-    return visit.render(
+    return request.render(
         "sessions.html",
         groups=groups,
         total=total,
@@ -52,14 +54,17 @@ def page(visit: PageRequest) -> Response:
     )
 
 
-def marks(visit: PageRequest) -> Response:
-    """Which of some sessions need a look. The list asks later, as a first answer is slow."""
-    found = visit.ask(visit.history.review_marks, visit.every("id"))
-    return visit.render("marks.html", marks=found)
+def badges(request: PageRequest) -> Response:
+    """Return a badge for each session that needs a look.
+
+    Reviews are slow, so the page asks for them after showing the list.
+    """
+    marks = request.call(request.history.review_marks, request.query_values("id"))
+    return request.render("review_badges.html", marks=marks)
 
 
 def _by_day(sessions: Sequence[Session]) -> dict[str, list[SessionRow]]:
-    """A subagent stays with its parent, under the day on which either was last at work."""
+    """Group sessions by day. A parent and its subagents go under the latest day of any of them."""
     families: list[list[tuple[int, Session]]] = []
     for depth, session in nested(sessions):
         if not depth:
@@ -73,9 +78,9 @@ def _by_day(sessions: Sequence[Session]) -> dict[str, list[SessionRow]]:
     return days
 
 
-def _row(session: Session, depth: int, under_day: date | None) -> SessionRow:
+def _row(session: Session, depth: int, heading_day: date | None) -> SessionRow:
     updated = words.local(session.updated)
-    is_that_day = updated.date() == under_day
+    is_that_day = updated.date() == heading_day
     return SessionRow(
         session, depth, f"{updated:%H:%M}" if is_that_day else f"{updated.day} {updated:%b}"
     )

@@ -1,4 +1,4 @@
-"""One session, and the pieces that its page fetches as it is read."""
+"""A session's page, and the pieces that the page fetches while it is read."""
 
 from typing import Any
 from urllib.parse import quote
@@ -12,113 +12,127 @@ from opencode_introspect.render import layout
 from opencode_introspect.sessions.excerpts import has_place
 from opencode_introspect.web.request import PageRequest
 
-#: How many messages come at once, and the most that a page may ask for.
-_STRETCH, _LONGEST_STRETCH = 30, 1000
+# How many messages are sent at once, and the most that a page may ask for.
+_BATCH_SIZE = 30
+_MAX_BATCH_SIZE = 1000
+# The first response lists this many turns on each side of the position.
 _NEAR_TURNS = 30
 
 
-def page(visit: PageRequest) -> Response:
-    name = ":".join(filter(None, (visit.name, visit.given.get("at"))))
-    start = visit.number("start", 0) if "start" in visit.given else None
-    values = _stretch(visit, name, start, _STRETCH)
+def page(request: PageRequest) -> Response:
+    name = ":".join(filter(None, (request.name, request.query.get("at"))))
+    start = request.number("start", 0) if "start" in request.query else None
+    values = _message_list(request, name, start, _BATCH_SIZE)
     window = values["window"]
     transcript = window.transcript
     shown = transcript.messages + transcript.queued
     holders = (message.id for message in shown if has_place(message, transcript.focus))
-    # The rest of a long outline comes after the first screen.
-    here = sum(turn.start <= values["start"] for turn in window.turns)
-    turns = window.turns[max(here - _NEAR_TURNS, 0) : here + _NEAR_TURNS]
-    return visit.render(
+    # The page fetches the rest of a long outline later.
+    current_turn = sum(turn.start <= values["start"] for turn in window.turns)
+    turns = window.turns[max(current_turn - _NEAR_TURNS, 0) : current_turn + _NEAR_TURNS]
+    return request.render(
         "session.html",
-        resume=visit.history.resume_command(transcript.session),
+        resume=request.history.resume_command(transcript.session),
         turns=turns,
         focus_message=next(holders, None),
         **values,
     )
 
 
-def messages(visit: PageRequest) -> Response:
-    count = min(visit.number("count", _STRETCH), _LONGEST_STRETCH)
-    values = _stretch(visit, visit.name, visit.number("start", 0), count)
-    if "summary" not in visit.given:
-        return visit.render("stretch.html", **values)
-    resume = visit.history.resume_command(values["window"].transcript.session)
-    return visit.render("messages.html", resume=resume, **values)
+def messages(request: PageRequest) -> Response:
+    """Return a batch of messages. With `summary`, also the page's heading and outline."""
+    count = min(request.number("count", _BATCH_SIZE), _MAX_BATCH_SIZE)
+    values = _message_list(request, request.name, request.number("start", 0), count)
+    if "summary" not in request.query:
+        return request.render("message_list.html", **values)
+    resume = request.history.resume_command(values["window"].transcript.session)
+    return request.render("messages.html", resume=resume, **values)
 
 
-def subagent(visit: PageRequest) -> Response:
-    """What a subagent's fold holds: its first messages, or a note that the history lacks it."""
+def subagent(request: PageRequest) -> Response:
+    """Return a subagent's first messages, or a note that the history does not have it."""
     try:
-        values = _stretch(visit, visit.name, visit.number("start", 0), _STRETCH)
+        values = _message_list(request, request.name, request.number("start", 0), _BATCH_SIZE)
     except NotFoundError:
-        return visit.render("subagent.html", window=None)
-    return visit.render("subagent.html", **values)
+        return request.render("subagent.html", window=None)
+    return request.render("subagent.html", **values)
 
 
-def revision(visit: PageRequest) -> Response:
-    return PlainTextResponse(str(visit.ask(visit.history.revision, visit.name)))
+def revision(request: PageRequest) -> Response:
+    """Return a value that changes when the session does. The page polls it."""
+    return PlainTextResponse(str(request.call(request.history.revision, request.name)))
 
 
-def part(visit: PageRequest) -> Response:
-    """One part unfolded, or with `whole` also uncut."""
-    wanted = visit.given.get("id")
-    window = visit.ask(visit.history.window, visit.name, visit.number("place", 0), 1)
-    view = _view(visit, window) | {"focus" if "whole" in visit.given else "unfold": wanted}
+def part(request: PageRequest) -> Response:
+    """Return one part unfolded. With `whole`, its long texts are not cut either."""
+    part_id = request.query.get("id")
+    window = request.call(request.history.window, request.name, request.number("place", 0), 1)
+    view = _view_settings(request, window)
+    view["focus" if "whole" in request.query else "unfold"] = part_id
     for message in window.transcript.messages + window.transcript.queued:
-        for found in message.parts:
-            if found.id == wanted:
+        for candidate in message.parts:
+            if candidate.id == part_id:
                 entry = {"message": message, "place": window.start}
-                return visit.render("part.html", part=found, entry=entry, view=view)
+                return request.render("part.html", part=candidate, entry=entry, view=view)
     raise NotFoundError("The session has changed since this page was loaded. Reload it.")
 
 
-def export(visit: PageRequest) -> Response:
-    made = visit.ask(visit.history.export, visit.name, format=visit.given.get("format"))
-    name = quote(made.sessions[0] + FORMATS[made.format], safe="", errors="replace")
+def export(request: PageRequest) -> Response:
+    """Return a session's export as a download."""
+    exported = request.call(
+        request.history.export, request.name, format=request.query.get("format")
+    )
+    name = quote(exported.sessions[0] + FORMATS[exported.format], safe="", errors="replace")
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{name}",
-        "Export-Note": f"Saved. {layout.masking_note(made.masked)}",
+        "Export-Note": f"Saved. {layout.masking_note(exported.masked)}",
     }
-    return Response(made.text, 200, headers, "application/octet-stream")
+    return Response(exported.text, 200, headers, "application/octet-stream")
 
 
-def _stretch(visit: PageRequest, name: str, start: int | None, count: int) -> dict[str, Any]:
-    # The revision comes first: a change between the two then costs a refresh, and is not missed.
-    seen = visit.ask(visit.history.revision, name)
-    # One message more tells whether the first has a new speaker.
-    lead = int(bool(start))
-    window = visit.ask(visit.history.window, name, start and start - 1, count + lead)
+def _message_list(request: PageRequest, name: str, start: int | None, count: int) -> dict[str, Any]:
+    """Load `count` messages, and return the values that `message_list.html` needs.
+
+    Without `start`, they begin where `name` points.
+    """
+    # Read the revision first. A change in between then causes a refresh, and is not missed.
+    revision_number = request.call(request.history.revision, name)
+    # Also read the message before `start`, to know whether the speaker changes.
+    lead = 1 if start else 0
+    first = None if start is None else start - lead
+    window = request.call(request.history.window, name, first, count + lead)
     focus, queued = window.transcript.focus, window.transcript.queued
-    if window.start + lead >= window.total > 0 or any(has_place(m, focus) for m in queued):
-        window = visit.ask(visit.history.window, name, max(window.total - count, 0), count)
+    is_past_the_end = window.start + lead >= window.total > 0
+    if is_past_the_end or any(has_place(message, focus) for message in queued):
+        window = request.call(request.history.window, name, max(window.total - count, 0), count)
         lead = 0
     shown = list(layout.entries(window))[lead:]
     return {
         "window": window,
         "start": window.start + lead,
         "entries": shown,
-        "view": _view(visit, window),
-        "revision": seen,
-        "stretch": _STRETCH,
+        "view": _view_settings(request, window),
+        "revision": revision_number,
+        "batch_size": _BATCH_SIZE,
     }
 
 
-def _view(visit: PageRequest, window: Window) -> dict[str, Any]:
-    """What the shared templates need to know of the viewer."""
+def _view_settings(request: PageRequest, window: Window) -> dict[str, Any]:
+    """Build the `view` that the shared templates take. `parts.html` describes it."""
     session_id = window.transcript.session.id
 
     def address(part_id: str, place: int) -> dict[str, str]:
-        unfolded = visit.url(f"part/{session_id}", id=part_id, place=place)
-        page = visit.place(session_id, part_id)
+        unfolded = request.url(f"part/{session_id}", id=part_id, place=place)
+        page = request.session_url(session_id, part_id)
         return {"page": page, "unfolded": unfolded, "whole": f"{unfolded}&whole=1"}
 
     def subagent_address(child_id: str) -> dict[str, str]:
-        return {"page": visit.place(child_id), "fold": visit.url(f"subagent/{child_id}")}
+        return {"page": request.session_url(child_id), "fold": request.url(f"subagent/{child_id}")}
 
     return {
-        # A running page asks for its messages again, and names the focus that it was opened with.
-        "focus": window.transcript.focus or visit.given.get("focus"),
-        "mark": visit.given.get("mark"),
+        # When a page refreshes its messages, it passes the focus that it was opened with.
+        "focus": window.transcript.focus or request.query.get("focus"),
+        "mark": request.query.get("mark"),
         "unfold": None,
         "address": address,
         "subagent": subagent_address,

@@ -1,4 +1,4 @@
-"""Cost and tokens over time, by model and by project, and the sessions behind each figure."""
+"""The Usage pages: cost and tokens by period, model and project, and the sessions behind them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
@@ -13,37 +13,40 @@ from opencode_introspect.usage.results import PERIODS, UsageReport, UsageRow
 from opencode_introspect.web import charts
 from opencode_introspect.web.request import PageRequest
 
-_DAYS = {"day": 1, "week": 7, "month": 31}
-_COMFORTABLE_BARS, _MOST_BARS = 100, 800
-_SESSIONS_AT_FIRST = 50
+_DAYS_IN = {"day": 1, "week": 7, "month": 31}
+# The default period is the shortest one that needs fewer bars than this.
+_PREFERRED_BARS = 100
+_MAX_BARS = 800
+_DEFAULT_SESSION_LIMIT = 50
 
 
 class Period(NamedTuple):
     label: str
     row: UsageRow | None
-    #: To the sessions that spent it.
+    #: The URL of the list of this period's sessions.
     link: str | None
 
 
-def page(visit: PageRequest) -> Response:
+def page(request: PageRequest) -> Response:
     def report(by: str) -> UsageReport:
-        return visit.ask(visit.history.usage, by, **visit.filters)
+        return request.call(request.history.usage, by, **request.filters)
 
-    by = visit.given.get("by")
+    by = request.query.get("by")
     if by not in (None, *PERIODS):
         raise InvalidInputError(f"There is no period {by!r}. Choose from: {', '.join(PERIODS)}.")
-    timed = report(by or "day")
-    if by is None and timed.rows:
-        span = (_first_day(timed.rows[-1]) - _first_day(timed.rows[0])).days
-        by = next((p for p in PERIODS if span < _DAYS[p] * _COMFORTABLE_BARS), PERIODS[-1])
-        timed = timed if by == timed.by else report(by)
-    notes = list(usage_notes(timed))
-    if timed.skipped:
-        notes.append(skipped_note(timed))
-    periods = list(_periods(visit, timed))
-    return visit.render(
+    by_period = report(by or "day")
+    if by is None and by_period.rows:
+        span = (_first_day(by_period.rows[-1]) - _first_day(by_period.rows[0])).days
+        by = next((p for p in PERIODS if span < _DAYS_IN[p] * _PREFERRED_BARS), PERIODS[-1])
+        if by != by_period.by:
+            by_period = report(by)
+    notes = list(usage_notes(by_period))
+    if by_period.skipped:
+        notes.append(skipped_note(by_period))
+    periods = list(_periods(request, by_period))
+    return request.render(
         "usage.html",
-        report=timed,
+        report=by_period,
         notes=notes,
         periods=PERIODS,
         cost=_chart(periods, lambda row: (row.cost, row.estimate or 0), words.money),
@@ -53,13 +56,14 @@ def page(visit: PageRequest) -> Response:
     )
 
 
-def sessions(visit: PageRequest) -> Response:
-    limit = visit.number("limit", _SESSIONS_AT_FIRST)
-    report = visit.ask(visit.history.usage, "session", limit=limit, **visit.filters)
-    return visit.render("spenders.html", report=report, more=0 < limit <= len(report.rows))
+def sessions(request: PageRequest) -> Response:
+    limit = request.number("limit", _DEFAULT_SESSION_LIMIT)
+    report = request.call(request.history.usage, "session", limit=limit, **request.filters)
+    return request.render("usage_sessions.html", report=report, more=0 < limit <= len(report.rows))
 
 
 def _token_kinds(row: UsageRow) -> tuple[int, int, int]:
+    """Split a row's tokens into cached input, other input, and output."""
     tokens = row.tokens
     return tokens.cache_read, tokens.input + tokens.cache_write, tokens.output + tokens.reasoning
 
@@ -67,41 +71,47 @@ def _token_kinds(row: UsageRow) -> tuple[int, int, int]:
 def _chart(
     periods: list[Period],
     figures: Callable[[UsageRow], Sequence[float]],
-    in_words: Callable[[float], str],
+    format_value: Callable[[float], str],
 ) -> charts.Chart:
     def column(period: Period) -> charts.ChartColumn:
         if not (row := period.row):
             return charts.ChartColumn(period.label, (), "", None)
         facts = [words.money(row.cost), f"{words.rounded(sum(row.tokens))} tokens"]
-        facts += [f"{words.money(row.estimate)} estimated"] if row.estimate else []
+        if row.estimate:
+            facts.append(f"{words.money(row.estimate)} estimated")
         return charts.ChartColumn(
             period.label, figures(row), f"{row.key}: {', '.join(facts)}", period.link
         )
 
-    return charts.chart([column(period) for period in periods], in_words)
+    return charts.chart([column(period) for period in periods], format_value)
 
 
 def _first_day(row: UsageRow) -> date:
+    """Return the first day of a row's period. Its key is a date, or a month such as `2026-12`."""
     return date.fromisoformat(f"{row.key}-01"[: len("2026-12-01")])
 
 
-def _periods(visit: PageRequest, report: UsageReport) -> Iterator[Period]:
-    """Each period from the first to the last. Idle ones are left out where they are too many."""
+def _periods(request: PageRequest, report: UsageReport) -> Iterator[Period]:
+    """Yield each period from the first to the last. If there are too many, skip the empty ones."""
     rows, by = {_first_day(row): row for row in report.rows}, report.by
 
-    def after(day: date) -> date:
-        later = day + timedelta(_DAYS[by])
+    def next_period(day: date) -> date:
+        later = day + timedelta(_DAYS_IN[by])
         return later.replace(day=1) if by == "month" else later
 
     days = list(rows)
-    if days and (days[-1] - days[0]).days < _MOST_BARS * _DAYS[by]:
+    if days and (days[-1] - days[0]).days < _MAX_BARS * _DAYS_IN[by]:
         days, last = days[:1], days[-1]
         while days[-1] < last:
-            days.append(after(days[-1]))
+            days.append(next_period(days[-1]))
     for day in days:
         # The filters may cut the first and the last period short.
-        since = (day == days[0] and visit.filters.get("since")) or day
-        until = (day == days[-1] and visit.filters.get("until")) or after(day) - timedelta(1)
-        link = visit.filtered("usage/sessions", since=since, until=until)
+        since = str(day)
+        until = str(next_period(day) - timedelta(days=1))
+        if day == days[0]:
+            since = request.query.get("since", "").strip() or since
+        if day == days[-1]:
+            until = request.query.get("until", "").strip() or until
+        link = request.filtered_url("usage/sessions", since=since, until=until)
         label = f"{day:%b %Y}" if by == "month" else f"{day.day} {day:%b}"
         yield Period(label, rows.get(day), link)

@@ -1,18 +1,18 @@
-"""Markdown on a terminal."""
+"""Format Markdown and wrap text for a terminal."""
 
 from opencode_introspect.render.terminal import Style, safe
 
-_SYNTAX = frozenset("`*_#|[>")
+_MARKDOWN_CHARACTERS = frozenset("`*_#|[>")
 # The parser takes seconds on texts far larger than any reply.
-_LARGEST_TO_LAY_OUT = 100_000
+_MAX_FORMATTED_LENGTH = 100_000
 
 
 def markdown_lines(style: Style, text: str, indent: int) -> list[str]:
-    """Laid out for a person at a terminal, and left as it is for anything else."""
+    """Format Markdown for a terminal. For a pipe or a file, return its lines unchanged."""
     text = safe(text).strip("\n")
-    if not style.terminal or len(text) > _LARGEST_TO_LAY_OUT:
+    if not style.terminal or len(text) > _MAX_FORMATTED_LENGTH:
         return text.split("\n")
-    if _SYNTAX.isdisjoint(text):
+    if _MARKDOWN_CHARACTERS.isdisjoint(text):
         return wrapped(style, text, indent)
 
     import io
@@ -40,10 +40,13 @@ def markdown_lines(style: Style, text: str, indent: int) -> list[str]:
 
 
 def wrapped(style: Style, text: str, indent: int) -> list[str]:
-    """Plain text that is already safe, broken between words on a terminal."""
-    lines, room = text.split("\n"), max(style.width - indent, 20)
-    if not style.terminal or len(text) > _LARGEST_TO_LAY_OUT:
-        return lines
+    """Split text into lines, and on a terminal wrap them. The text must already be `safe`."""
+    if not style.terminal or len(text) > _MAX_FORMATTED_LENGTH:
+        return text.split("\n")
     from textwrap import wrap
 
-    return [piece for line in lines for piece in (wrap(line, room) if len(line) > room else [line])]
+    width = max(style.width - indent, 20)
+    lines = []
+    for line in text.split("\n"):
+        lines += wrap(line, width) if len(line) > width else [line]
+    return lines

@@ -1,4 +1,4 @@
-"""The pages that say why there is no answer."""
+"""Turn an error into a page that explains it."""
 
 import os
 import re
@@ -13,18 +13,17 @@ from opencode_introspect.errors import (
     NotFoundError,
     OcinError,
 )
+from opencode_introspect.render.error_advice import cause_and_advice, mentions_option
 from opencode_introspect.web.request import PageRequest
 
 _STATUSES = {NotFoundError: 404, AmbiguousError: 400, InvalidInputError: 400}
-_SENTENCE_START = re.compile(r"(?<=\.)(?=\s+[A-Z])")
-_FLAG = re.compile(r"\s--[a-z]")
 _COMMAND = re.compile(r"\bocin ([a-z]+)")
 _COMMANDS_WITH_A_PAGE = {"list", "search", "show"}
 
 
-def page(visit: PageRequest, error: Exception) -> Response:
+def page(request: PageRequest, error: Exception) -> Response:
     if isinstance(error, NoDataError):
-        return visit.render("no_data.html", message=reworded(error))
+        return request.render("no_data.html", message=reworded(error))
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
     if isinstance(error, OcinError | OSError):
         message = reworded(error)
@@ -35,17 +34,17 @@ def page(visit: PageRequest, error: Exception) -> Response:
         )
         if os.environ.get("OCIN_DEBUG"):
             traceback.print_exception(error)
-    return visit.render("failure.html", status=status, message=message)
+    return request.render("failure.html", status=status, message=message)
 
 
 def reworded(error: Exception) -> str:
-    """An error's message without the advice that is meant for the command line."""
-    cause, *advice = _SENTENCE_START.split(str(error))
+    """Return an error's message, without the advice that only helps on the command line."""
+    cause, advice = cause_and_advice(str(error))
     return cause + "".join(filter(_helps_in_a_browser, advice))
 
 
 def _helps_in_a_browser(sentence: str) -> bool:
-    """A whole command helps, unless a page does its job. A flag on its own does not."""
+    """Keep advice to run a command, unless a page does that job. Drop advice to add an option."""
     if command := _COMMAND.search(sentence):
         return command[1] not in _COMMANDS_WITH_A_PAGE
-    return not _FLAG.search(sentence)
+    return not mentions_option(sentence)

@@ -2,23 +2,25 @@
 
 import { attempt, box, load } from "./common.js";
 import { restoreFolds } from "./folds.js";
-import { flow, placeOf, steadily } from "./position.js";
+import { flow, placeOf, keepingPosition } from "./position.js";
 
-// Past this many messages, those that are screens away leave the page.
-const MOST_MESSAGES = 150;
+// With more messages than this, those more than FAR_SCREENS away are removed from the page.
+const MAX_MESSAGES = 150;
 const FAR_SCREENS = 4;
 // A jump also fetches this many messages above its target.
-const LEAD = 5;
+const MESSAGES_ABOVE = 5;
 
-const stretches = new WeakMap();
-/** Each message's HTML as it came, to tell later whether it changed. */
+/** The MessageList of each list's root element. */
+const lists = new WeakMap();
+/** Each message's HTML as it was fetched, to tell later whether it changed. */
 const sources = new WeakMap();
+/** For each subagent's fold, the promise that loads it. */
 const openings = new WeakMap();
 
 /** The messages of one session that are on the page. A subagent opened in place has its own. */
-class Stretch {
+class MessageList {
   constructor(root) {
-    stretches.set(root, this);
+    lists.set(root, this);
     [this.earlier, this.list, this.later, this.ending] = root.children;
     this.data = root.dataset;
     this.size = Number(this.data.size);
@@ -26,7 +28,7 @@ class Stretch {
     for (const message of this.messages) sources.set(message, message.outerHTML);
     this.near = new IntersectionObserver(
       (seen) => {
-        for (const gap of seen) if (gap.isIntersecting) this.inTurn(() => this.extend(gap.target));
+        for (const gap of seen) if (gap.isIntersecting) this.enqueue(() => this.extend(gap.target));
       },
       { rootMargin: "1200px" },
     );
@@ -50,18 +52,18 @@ class Stretch {
     return this.list.children[place - this.start];
   }
 
-  /** Run work after all earlier work on this stretch. Every change of it goes through here. */
-  inTurn(work) {
+  /** Run work after all earlier work on this list. Every change to the list goes through here. */
+  enqueue(work) {
     this.queue = this.queue.then(() => attempt(work));
     return this.queue;
   }
 
-  /** Fetch messages, unfolded as the reader left them. An unchanged one is the page's own. */
+  /** Fetch messages, and restore their folds. For an unchanged message, reuse its element. */
   async fetch(query) {
     const address = new URL(this.data.messages, location);
     for (const [name, value] of Object.entries(query)) address.searchParams.set(name, value);
     const page = await load(address);
-    const root = document.adoptNode(page.querySelector(".stretch"));
+    const root = document.adoptNode(page.querySelector(".message-list"));
     const [, list, , ending] = root.children;
     const shown = new Map(this.messages.map((message) => [sources.get(message), message]));
     const messages = [...list.children].map((fresh) => {
@@ -73,23 +75,24 @@ class Stretch {
     return { page, root, messages, ending };
   }
 
-  /** The fold on the page that a fetched subagent's fold is to replace, if it has loaded. */
-  twinOf(fold) {
-    const twin = this.list.querySelector(`[id="${CSS.escape(fold.id)}"]`);
-    return twin !== fold && openings.has(twin) ? twin : null;
+  /** Return the already loaded fold of the same subagent as a fetched fold, or null. */
+  loadedFold(fold) {
+    const existing = this.list.querySelector(`[id="${CSS.escape(fold.id)}"]`);
+    return existing !== fold && openings.has(existing) ? existing : null;
   }
 
+  /** Restore a message's folds, and load the subagents that are open in it. */
   async reopen(message) {
     await restoreFolds(message);
     const folds = [...message.querySelectorAll(".subagent[open]")];
-    await Promise.all(folds.filter((fold) => !this.twinOf(fold)).map(openSubagent));
+    await Promise.all(folds.filter((fold) => !this.loadedFold(fold)).map(openSubagent));
   }
 
   /** Show fetched messages in place of the present ones. */
   replace({ root, messages, ending }) {
     for (const fresh of messages.filter((message) => message.parentElement !== this.list)) {
       for (const fold of fresh.querySelectorAll(":scope > .body > .subagent")) {
-        if (this.twinOf(fold)) fold.replaceWith(this.twinOf(fold));
+        if (this.loadedFold(fold)) fold.replaceWith(this.loadedFold(fold));
       }
     }
     // A message that stays is not moved, which would lose its selection and focus.
@@ -101,13 +104,14 @@ class Stretch {
     this.updateGaps(root);
   }
 
+  /** Update the links "Earlier messages" and "Later messages", which are called gaps. */
   updateGaps(fetched) {
     this.data.total = fetched.dataset.total;
     this.earlier.hidden = !this.start;
     this.later.hidden = this.end >= this.total;
     this.earlier.search = `start=${Math.max(this.start - this.size, 0)}`;
     this.later.search = `start=${this.end}`;
-    // Observing anew reports a gap that is still in view.
+    // Observing again reports a gap that is still in view.
     this.near.disconnect();
     for (const gap of [this.earlier, this.later]) this.near.observe(gap);
   }
@@ -120,19 +124,19 @@ class Stretch {
     const count = isLater ? this.size : this.start - start;
     const { root, messages } = await this.fetch({ start, count });
     const isFar = (message) => (isLater ? -box(message).bottom : box(message).top) > FAR_SCREENS * innerHeight;
-    steadily(() => {
+    keepingPosition(() => {
       const added = messages.filter((message) => placeOf(message) >= start);
       this.list[isLater ? "append" : "prepend"](...added);
       const farthestFirst = isLater ? this.messages : this.messages.reverse();
-      for (const message of farthestFirst.slice(0, -MOST_MESSAGES).filter(isFar)) message.remove();
+      for (const message of farthestFirst.slice(0, -MAX_MESSAGES).filter(isFar)) message.remove();
       this.updateGaps(root);
     });
   }
 
-  /** Put the message at a place on the page, and call `scroll` until the screen is full. */
+  /** Load the message at `place` and its neighbours, calling `scroll` after each load. */
   async goTo(place, scroll) {
     if (!this.at(place) && this.total) {
-      const start = Math.max(Math.min(place - LEAD, this.total - this.size), 0);
+      const start = Math.max(Math.min(place - MESSAGES_ABOVE, this.total - this.size), 0);
       this.replace(await this.fetch({ start, count: this.size }));
       flow.dispatchEvent(new Event("changed"));
     }
@@ -152,10 +156,10 @@ async function loadSubagent(fold) {
   const start = history.state?.reading?.subagents[fold.id] ?? 0;
   const { body } = await load(`${fold.dataset.subagent}?start=${start}`);
   fold.querySelector(".details").replaceChildren(...body.children);
-  const root = fold.querySelector(".stretch");
+  const root = fold.querySelector(".message-list");
   if (!root) return; // The history does not have it, and a note says so.
-  const stretch = new Stretch(root);
-  await Promise.all(stretch.messages.map((message) => stretch.reopen(message)));
+  const messageList = new MessageList(root);
+  await Promise.all(messageList.messages.map((message) => messageList.reopen(message)));
 }
 
 /** Fill a subagent's fold, once. */
@@ -168,10 +172,10 @@ export function openSubagent(fold) {
 }
 
 /** The page's own session. */
-export const main = new Stretch(flow.querySelector(".stretch"));
+export const main = new MessageList(flow.querySelector(".message-list"));
 
 /** The page's session and its open subagents. */
-export function visibleStretches() {
-  const roots = [...flow.querySelectorAll(".stretch")].filter((root) => root.checkVisibility());
-  return roots.map((root) => stretches.get(root));
+export function visibleLists() {
+  const roots = [...flow.querySelectorAll(".message-list")].filter((root) => root.checkVisibility());
+  return roots.map((root) => lists.get(root));
 }
