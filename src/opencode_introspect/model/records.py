@@ -38,6 +38,11 @@ class Record(NamedTuple):
     vanished: int = 0
     superseded: int = 0
 
+    @property
+    def slot(self) -> tuple[str, str, str]:
+        """The group, kind and key. All versions and copies of one record have the same slot."""
+        return self[:3]
+
 
 def records_from(
     groups: Iterable[str],

@@ -16,6 +16,12 @@ class Piece(NamedTuple):
     own: Record | None
 
 
+def created_time(message: Json) -> float:
+    """Return the creation time in a message's body, or 0. Old files keep it in `metadata`."""
+    time = message.get("time") or obj(message.get("metadata")).get("time")
+    return number(obj(time).get("created"))
+
+
 class MergedMessage:
     __slots__ = (
         "created",

@@ -1,8 +1,23 @@
-"""OpenCode's names for part types, stop reasons and events, mapped to the model's terms."""
+"""OpenCode's names for tools, parts, stop reasons and events, mapped to the model's terms."""
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.model.session import Bookkeeping, StopReason, Switch
+from opencode_introspect.model.session import Bookkeeping, StopReason, Switch, ToolKind
 
+#: By a tool's name, in any generation.
+TOOL_KINDS: dict[str, ToolKind] = {
+    "bash": "shell",
+    "shell": "shell",
+    "read": "read",
+    "write": "edit",
+    "edit": "edit",
+    "multiedit": "edit",
+    "apply_patch": "edit",
+    "patch": "edit",
+    "question": "question",
+    "task": "subagent",
+    "subagent": "subagent",
+    "todowrite": "todo",
+}
 #: By a part's `type`.
 BOOKKEEPING: dict[str, Bookkeeping] = {
     "step-start": "call-start",

@@ -95,6 +95,6 @@ def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> 
     )
 
 
-def orphan(session_id: str) -> Session:
+def stand_in(session_id: str) -> Session:
     """A session whose own record is missing or damaged, before its messages are read."""
     return describe(session_id, {}, held=False)._replace(stand_in=True)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from opencode_introspect.apps.opencode.reading import questions
+from opencode_introspect.apps.opencode.reading.neutral_terms import TOOL_KINDS
 from opencode_introspect.apps.opencode.values import (
     Json,
     integer,
@@ -14,23 +15,8 @@ from opencode_introspect.apps.opencode.values import (
     text,
 )
 from opencode_introspect.model import paths
-from opencode_introspect.model.session import Action, FileAction, Part, Question, Todo, ToolKind
+from opencode_introspect.model.session import Action, FileAction, Part, Question, Todo
 
-_TOOL_KINDS: dict[str, ToolKind] = {
-    "bash": "shell",
-    "shell": "shell",
-    "read": "read",
-    "write": "edit",
-    "edit": "edit",
-    "multiedit": "edit",
-    "apply_patch": "edit",
-    "patch": "edit",
-    "question": "question",
-    "task": "subagent",
-    "subagent": "subagent",
-    "todowrite": "todo",
-}
-SHELLS = ("bash", "shell")
 _PATCHERS = ("apply_patch", "patch")
 _ARGUMENTS_IN_DIFF = ("content", "oldString", "newString", "patchText", "edits")
 _SUBJECTS = ("pattern", "url", "query", "description", "name", "id", "path", "filePath", "code")
@@ -65,7 +51,7 @@ def tool_part(
     given = state.get("input")
     arguments = obj(given)
     status = label(state.get("status"))
-    kind = _TOOL_KINDS.get(tool, "other")
+    kind = TOOL_KINDS.get(tool, "other")
     command = text(arguments.get("command")) if kind == "shell" else None
     files: tuple[FileAction, ...] = ()
     if kind in ("read", "edit") and status == "completed":

@@ -1,1 +1,1 @@
-"""One source for each way in which OpenCode keeps sessions. None of them writes."""
+"""Read raw records from OpenCode's databases, JSON files and export files. Nothing here writes."""

@@ -8,37 +8,40 @@ from opencode_introspect.errors import SourceError
 from opencode_introspect.support.file_stamps import file_size, file_stamp
 from opencode_introspect.support.folders import tilde
 
-_LOCK_PATIENCE_MILLIS = 3000
+_BUSY_TIMEOUT_MILLIS = 3000
 
 
 def connect(path: str) -> apsw.Connection | None:
-    """A read-only connection, or None if there is no database to read."""
+    """Open a read-only connection. Return None if the file is missing or empty."""
     # SQLite deletes the WAL beside an empty file, even read-only, and it may be the only copy.
     if file_stamp(path) == "-" or not (os.path.isfile(path) and file_size(path)):
         return None
     try:
-        return _opened(path, "")
+        return _open(path, uri_options="")
     except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.IOError, apsw.FullError):
         # SQLite could not make its shared-memory file, so no writer has the database open either.
-        has_wal = os.path.exists(f"{path}-wal")
+        if not os.path.exists(f"{path}-wal"):
+            return _open(path, uri_options="immutable=1")
         without_locks = "vfs=win32-none" if os.name == "nt" else "vfs=unix-none"
-        return _opened(path, without_locks if has_wal else "immutable=1")
+        return _open(path, uri_options=without_locks)
 
 
-def _opened(path: str, options: str) -> apsw.Connection:
-    if options:
+def _open(path: str, *, uri_options: str) -> apsw.Connection:
+    if uri_options:
         from pathlib import Path
 
-        flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-        connection = apsw.Connection(f"{Path(path).absolute().as_uri()}?{options}", flags=flags)
+        uri = f"{Path(path).absolute().as_uri()}?{uri_options}"
+        connection = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
     else:
         connection = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READONLY)
     try:
         connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         connection.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
-        connection.set_busy_timeout(_LOCK_PATIENCE_MILLIS)
-        if options:
+        connection.set_busy_timeout(_BUSY_TIMEOUT_MILLIS)
+        if uri_options:
+            # In this mode, SQLite reads a WAL without a shared-memory file.
             connection.execute("PRAGMA locking_mode = EXCLUSIVE").fetchall()
+        # SQLite opens the file only at the first query. Its errors belong here.
         connection.execute("SELECT count(*) FROM sqlite_schema").fetchall()
     except BaseException:
         connection.close(force=True)
@@ -46,10 +49,10 @@ def _opened(path: str, options: str) -> apsw.Connection:
     return connection
 
 
-def explain(path: str, error: Exception) -> Exception:
-    """Why a database cannot be read, in the user's words."""
+def explain_error(path: str, error: Exception) -> Exception:
+    """Turn SQLite's error into one that tells the user the cause and the next step."""
     if isinstance(error, apsw.NoMemError):
-        return MemoryError()  # It is no fault of the database.
+        return MemoryError()  # The database is not at fault.
     if isinstance(error, apsw.BusyError | apsw.LockedError):
         cause = "another program has locked it. Try again once that program is done"
     elif isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):

@@ -5,18 +5,18 @@ import re
 
 from opencode_introspect.support.folders import xdg
 
-_WORDS = (
+_SECRET_WORDS = (
     "auth|oauth|credentials?|creds|secrets?|tokens?|keys?|apikeys?|passwords?|passwd|logins?"
     "|cookies?|keyring|keychain|keystore|wallet|vault|accounts?"
 )
 _QUALIFIERS = (
     "mcp|oauth|access|refresh|api|client|service|private|application|default|google|msal|saved"
 )
-# A name that says nothing else: `auth.json`, `.credentials.json`, `access_tokens.db`.
-_CREDENTIAL_NAME = rf"\.?(?:(?:{_QUALIFIERS})[-_.]?)*(?:{_WORDS})\d*(?:\.\w+)*|service\.json"
-# Each is matched against a name's words, joined by spaces, without the ending.
+# A name made only of such words: `auth.json`, `.credentials.json`, `access_tokens.db`.
+_CREDENTIAL_NAME = rf"\.?(?:(?:{_QUALIFIERS})[-_.]?)*(?:{_SECRET_WORDS})\d*(?:\.\w+)*|service\.json"
+# These match a file name as lower-case words: `myApiKeys.json` is tested as `my api keys`.
 _SUSPICIOUS_NAMES = (
-    rf"(?:.* )?(?:{_WORDS})(?: (?:cache|store|file|data|backup|bak|old|copy))*(?: \d+)*",
+    rf"(?:.* )?(?:{_SECRET_WORDS})(?: (?:cache|store|file|data|backup|bak|old|copy))*(?: \d+)*",
     r"(?:.* )?(?:credentials?|creds|client secret|service account|firebase adminsdk)(?: .*)?",
     # Settings hold API keys too.
     r"(?:.* )?(?:config|settings|appsettings|env)(?: (?:local|dev|development|prod|production))?",
@@ -26,18 +26,20 @@ _SUSPICIOUS_NAMES = (
 _CLOUD_KEY = r"[a-z][a-z0-9-]+-[0-9a-f]{12}\.json"
 # A session's id, or the date with which `ocin export` starts a name.
 _SESSION_NAME = r"ses_\w{20}|^\d{4}-\d\d-\d\d-"
-_SESSION_PLACE = r"(?i)ses_|sessions|export"
+_SESSION_PATH = r"(?i)ses_|sessions|export"
+# The start of a path from the home folder, on Linux, macOS and Windows.
+_SETTINGS_FOLDERS = r"\.|snap/|Library/Application Support/|AppData/(?!Local/Temp/)"
 
 
 def holds_credentials(path: str) -> bool:
-    """Whether a file is sure to hold credentials. It is refused even if the user names it."""
+    """Return whether a file surely holds credentials. It is refused even if the user names it."""
     name = os.path.basename(os.path.realpath(path))
     return re.fullmatch(_CREDENTIAL_NAME, name.lower()) is not None
 
 
 def may_hold_credentials(path: str) -> bool:
-    """Whether a file that was found in a folder is too risky to open. A link's target counts."""
-    return any(_is_suspicious(place) for place in {path, os.path.realpath(path)})
+    """Return whether a file that was found in a folder, or its link's target, is risky to open."""
+    return _is_suspicious(path) or _is_suspicious(os.path.realpath(path))
 
 
 def _is_suspicious(path: str) -> bool:
@@ -52,20 +54,21 @@ def _is_suspicious(path: str) -> bool:
         return True
     if re.fullmatch(_CLOUD_KEY, name):
         return True
-    # No list has every program's names. So among their files, only sessions are opened.
-    place = _place_among_settings(path)
-    return place is not None and not re.search(_SESSION_PLACE, place)
+    # No list can name every program's secret files. So in their folders, only sessions are opened.
+    settings_path = _path_among_settings(path)
+    return settings_path is not None and not re.search(_SESSION_PATH, settings_path)
 
 
-def _place_among_settings(path: str) -> str | None:
-    """A file's path from the home folder, if it lies where programs keep their own files."""
+def _path_among_settings(path: str) -> str | None:
+    """Return a file's relative path if it is where programs keep their own files, or else None."""
     for parent in (xdg("XDG_CONFIG_HOME", ".config"), xdg("CLAUDE_CONFIG_DIR", ".claude")):
         if path.startswith(os.path.join(parent, "")):
             return path.removeprefix(parent)
     home = os.path.expanduser("~")
-    for spelling in (home, os.path.realpath(home)):
-        if path.startswith(prefix := os.path.join(spelling, "")):
-            place = path.removeprefix(prefix).replace(os.sep, "/")
-            if re.match(r"\.|snap/|Library/Application Support/|AppData/(?!Local/Temp/)", place):
-                return place
+    for home_path in (home, os.path.realpath(home)):
+        prefix = os.path.join(home_path, "")
+        if path.startswith(prefix):
+            relative = path.removeprefix(prefix).replace(os.sep, "/")
+            if re.match(_SETTINGS_FOLDERS, relative):
+                return relative
     return None

@@ -1,18 +1,17 @@
-"""A file that `opencode export` or `opencode session export` wrote, as a source."""
+"""Read a file that `opencode export` or `opencode session export` wrote."""
 
-import json
 import os
-import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import NAME, kinds
 from opencode_introspect.apps.opencode.reading import sessions
-from opencode_introspect.apps.opencode.sources import retyped, scrubbed
-from opencode_introspect.apps.opencode.sources.bodies import out_of_memory, too_large
+from opencode_introspect.apps.opencode.sources import export_parsing, export_values, scrubbed_ids
+from opencode_introspect.apps.opencode.sources.bodies import out_of_memory_message
 from opencode_introspect.apps.opencode.values import MISREAD, Json, label, obj, objects, parsed
 from opencode_introspect.errors import SourceError
+from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import SessionReading, Survey
@@ -20,41 +19,40 @@ from opencode_introspect.support import jsonio, nesting
 from opencode_introspect.support.file_stamps import digest, file_stamp
 from opencode_introspect.support.folders import tilde
 
-# A JSON object that starts a line, or follows the banner with no line break between.
-_START = r'(?m)(?:^[ \t\ufeff]*|ses_\w+)(\[\s*)?(\{)\s*"'
-# A file that Python cannot parse for its depth is cut to this.
+# JSON that is nested too deeply for Python's parser is cut to this depth.
 _DEEPEST_KEPT = 500
-# Raise it when a file gives other records than before, so that the next sync reads it again.
+# Increase it when a file gives other records than before, so that the next sync reads it again.
 _READER_VERSION = 2
 
 
-class NotAnExportError(SourceError):
-    """The file is readable, and is something else."""
-
-
-class _Exported(NamedTuple):
-    """What a file has of one session."""
-
+class _ExportedSession(NamedTuple):
     #: By group, kind and key. The session's own record is the first.
     records: dict[tuple[str, str, str], Record]
     problems: list[str]
 
 
 class ExportSource:
+    """An export file as a `Source`. That protocol describes the methods."""
+
     app = NAME
 
     def __init__(self, name: str, path: str, *, optional: bool = False) -> None:
-        """An `optional` file was found in a folder, and may be anything."""
-        self.name, self.path, self.optional = name, path, optional
+        """An `optional` file was found in a folder. It is no error if it is not an export."""
+        self.name = name
+        self.path = path
+        self.optional = optional
 
     @cached_property
-    def _sessions(self) -> dict[str, _Exported]:
+    def _sessions(self) -> dict[str, _ExportedSession]:
         try:
-            return _sessions_in(self.path, self.name)
-        except NotAnExportError:
+            return self._read_file()
+        except export_parsing.NotAnExportError:
             if not self.optional:
                 raise
             return {}
+        except MemoryError:
+            message = out_of_memory_message(tilde(self.path), os.path.getsize(self.path))
+            raise SourceError(message) from None
 
     def close(self) -> None:
         self.__dict__.pop("_sessions", None)
@@ -63,10 +61,11 @@ class ExportSource:
         return f"{_READER_VERSION} {file_stamp(self.path, settled=True)}"
 
     def _fingerprint(self) -> str:
+        """All sessions in a file share one fingerprint."""
         return f"{_READER_VERSION} {file_stamp(self.path)}"
 
     def changed_little(self, since: str) -> bool:
-        return True  # A glance would parse all of it too.
+        return True  # Listing the sessions would parse the whole file too.
 
     def survey(self, known: Mapping[str, str], since: str) -> Survey:
         return Survey(dict.fromkeys(self._sessions, self._fingerprint()))
@@ -75,126 +74,111 @@ class ExportSource:
         return self._fingerprint() if session_id in self._sessions else None
 
     def size(self, session_id: str) -> int:
-        return 0  # It has been parsed by the time anyone asks.
+        return 0  # The file has been parsed by the time anyone asks.
 
     def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         if (exported := self._sessions.get(session_id)) is None:
             return None
-        records, stamp = list(exported.records.values()), digest(self._fingerprint())
-        return SessionReading({r.group: stamp for r in records}, records, tuple(exported.problems))
+        records = list(exported.records.values())
+        stamps = dict.fromkeys((record.group for record in records), digest(self._fingerprint()))
+        return SessionReading(stamps, records, tuple(exported.problems))
 
     def portable(self, session_ids: list[str]) -> "ExportSource":
         copy = ExportSource(self.name, self.path)
-        copy._sessions = {id_: self._sessions[id_] for id_ in session_ids}
+        copy._sessions = {session_id: self._sessions[session_id] for session_id in session_ids}
         return copy
 
     def glance(self) -> Iterator[Session]:
         for session_id, exported in self._sessions.items():
-            head = next(iter(exported.records.values()))
-            yield sessions.describe(session_id, sessions.info_as_row(parsed(head.body)), held=True)
+            session_record = next(iter(exported.records.values()))
+            row = sessions.info_as_row(parsed(session_record.body))
+            yield sessions.describe(session_id, row, held=True)
 
+    def message_times(self, span: Filters) -> dict[str, list[int]]:
+        """Ask for every session to be read. That adds little to parsing the file."""
+        return {session_id: [] for session_id in self._sessions}
 
-def _sessions_in(path: str, source: str) -> dict[str, _Exported]:
-    name = tilde(path)
-    try:
-        content = _text_of(path)
+    def _read_file(self) -> dict[str, _ExportedSession]:
+        content = export_parsing.read_text(self.path)
         try:
-            return _by_session(_exports(content, name), name, source)
+            return self._sessions_in(content)
         except RecursionError:
-            return _by_session(_exports(nesting.cut(content, _DEEPEST_KEPT), name), name, source)
-    except MemoryError:
-        raise SourceError(out_of_memory(name, os.path.getsize(path))) from None
+            return self._sessions_in(nesting.cut(content, _DEEPEST_KEPT))
 
+    def _sessions_in(self, content: str) -> dict[str, _ExportedSession]:
+        exported: dict[str, _ExportedSession] = {}
+        for export in export_parsing.find_exports(content, tilde(self.path)):
+            self._add(exported, export, parent_id=None)
+            # `ocin export` adds the key `subagents`.
+            for subagent in export_parsing.exports_among(export.get("subagents")):
+                self._add(exported, subagent, parent_id=export["info"]["id"])
+        return exported
 
-def _text_of(path: str) -> str:
-    name = tilde(path)
-    try:
-        if problem := too_large(name, os.path.getsize(path)):
-            raise SourceError(problem)
-        with open(path, "rb") as file:
-            raw = file.read()
-        return raw.decode(json.detect_encoding(raw), "surrogatepass")
-    except OSError as error:
-        raise SourceError(f"Cannot read {name}: {error.strerror}.") from error
-    except UnicodeDecodeError as error:
-        failure = SourceError if b'"info"' in raw[:4096] else NotAnExportError
-        raise failure(
-            f"{name} is not UTF-8 or UTF-16 text (byte {error.start}). If it is an export, "
-            "save it as UTF-8 or export the session again."
-        ) from error
-
-
-def _exports(content: str, name: str) -> Iterator[Json]:
-    """The exports in a file, between whatever else a shell put there."""
-    start, position, found = re.compile(_START), 0, False
-    while match := start.search(content, position):
-        try:
-            value, position = json.JSONDecoder().raw_decode(
-                content, match.start(1 if match[1] else 2)
-            )
-        except ValueError as error:
-            failure = SourceError if '"info"' in content[position:] else NotAnExportError
-            raise failure(
-                f"{name} is cut off or is not valid JSON ({error}). Export the session again, "
-                "into a file and not a pipe: OpenCode can exit before a pipe drains."
-            ) from error
-        for export in filter(_is_export, objects(value if isinstance(value, list) else [value])):
-            found = True
-            yield export
-    if not found:
-        raise NotAnExportError(
-            f"{name} is neither an OpenCode database nor an export, which is a JSON object with "
-            "`info` and `messages`. Make one with: opencode export SESSION_ID > session.json"
+    def _add(
+        self, exported: dict[str, _ExportedSession], export: Json, *, parent_id: str | None
+    ) -> None:
+        """Correct an export's values and ids, and add its records to `exported`."""
+        bad_values = export_values.convert(export, is_v2=export_parsing.is_v2(export))
+        scrubbed_ids.replace_session_ids(export["info"], export["messages"], parent_id)
+        session_id = str(label(export["info"]["id"]))
+        is_v2 = export_parsing.is_v2(export)
+        correctable = next((value for value in bad_values if value.can_be_corrected), None)
+        session_record = self._record(
+            HEAD,
+            kinds.SESSION_INFO_V2 if is_v2 else kinds.SESSION_INFO,
+            session_id,
+            columns={MISREAD: str(correctable)} if correctable else {},
+            data=export["info"],
         )
+        records = [
+            session_record,
+            *self._spill_records(export),
+            *self._message_records(export["messages"], session_id, is_v2=is_v2),
+        ]
+        session = exported.setdefault(session_id, _ExportedSession({}, []))
+        session.records.update((record.slot, record) for record in records)
+        where = f"{session_id} of {tilde(self.path)}"
+        session.problems.extend(export_values.describe_problems(bad_values, where))
 
+    def _spill_records(self, export: Json) -> Iterator[Record]:
+        """Yield the spill files that `ocin export` put under the key `spilled`."""
+        for spill in objects(export.get("spilled")):
+            message_id = label(spill.get("messageID"))
+            path = label(spill.get("path"))
+            content = label(spill.get("text"))
+            if message_id and path and content:
+                yield Record(
+                    group=message_id,
+                    kind=kinds.SPILL,
+                    key=path,
+                    columns={},
+                    body=content.encode(),
+                    source=self.name,
+                )
 
-def _is_export(value: Json) -> bool:
-    return bool(label(obj(value.get("info")).get("id"))) and type(value.get("messages")) is list
+    def _message_records(
+        self, messages: list[object], session_id: str, *, is_v2: bool
+    ) -> Iterator[Record]:
+        # 1.x wraps each message as {"info": …, "parts": […]}.
+        bodies = messages if is_v2 else [obj(message).get("info", message) for message in messages]
+        message_ids = scrubbed_ids.record_ids("msg", bodies, session_id)
+        scrubbed_ids.replace_prompt_ids(bodies, message_ids)
+        for position, (message_id, body) in enumerate(zip(message_ids, bodies, strict=True)):
+            columns = {"position": position}
+            if is_v2:
+                group = HEAD if obj(body).get("type") == kinds.MOVED else message_id
+                yield self._record(group, kinds.SESSION_MESSAGE, message_id, columns, body)
+                continue
+            yield self._record(message_id, kinds.MESSAGE, message_id, columns, body)
+            wrapper = obj(messages[position])
+            if "info" in wrapper and isinstance(wrapper.get("parts"), list):
+                yield from self._part_records(wrapper["parts"], message_id)
 
+    def _part_records(self, parts: list[object], message_id: str) -> Iterator[Record]:
+        part_ids = scrubbed_ids.record_ids("prt", parts, message_id)
+        for position, (part_id, part) in enumerate(zip(part_ids, parts, strict=True)):
+            yield self._record(message_id, kinds.PART, part_id, {"position": position}, part)
 
-def _is_v2(export: Json) -> bool:
-    return "location" in export["info"] or any("type" in m for m in objects(export["messages"]))
-
-
-def _by_session(exports: Iterator[Json], name: str, source: str) -> dict[str, _Exported]:
-    found: dict[str, _Exported] = {}
-    for outer in exports:
-        # `ocin export` adds `subagents` and `spilled`.
-        for export in (outer, *filter(_is_export, objects(outer.get("subagents")))):
-            faults = retyped.convert(export, is_v2=_is_v2(export))
-            parent_id = None if export is outer else outer["info"]["id"]
-            scrubbed.replace_session_ids(export["info"], export["messages"], parent_id)
-            session_id = str(label(export["info"]["id"]))
-            misread = next((fault for fault in faults if fault.can_be_corrected), None)
-            columns = {MISREAD: str(misread)} if misread else {}
-            records, problems = found.setdefault(session_id, _Exported({}, []))
-            records.update((r[:3], r) for r in _records(export, session_id, columns, source))
-            problems += retyped.problems(faults, f"{session_id} of {name}")
-    return found
-
-
-def _records(export: Json, session_id: str, columns: Json, source: str) -> Iterator[Record]:
-    """`columns` are for the session's own record."""
-    messages, is_v2 = export["messages"], _is_v2(export)
-    kind = kinds.SESSION_INFO_V2 if is_v2 else kinds.SESSION_INFO
-    yield Record(HEAD, kind, session_id, columns, jsonio.dumps(export["info"]), source)
-    for spill in objects(export.get("spilled")):
-        group, name, content = (label(spill.get(field)) for field in ("messageID", "path", "text"))
-        if group and name and content:
-            yield Record(group, kinds.SPILL, name, {}, content.encode(), source)
-
-    bodies = [m if is_v2 or "info" not in obj(m) else m["info"] for m in messages]
-    keys = scrubbed.record_ids("msg", bodies, session_id)
-    scrubbed.replace_prompt_ids(bodies, keys)
-    for position, (key, body) in enumerate(zip(keys, bodies, strict=True)):
-        place = {"position": position}
-        if is_v2:
-            group = HEAD if obj(body).get("type") == kinds.MOVED else key
-            yield Record(group, kinds.SESSION_MESSAGE, key, place, jsonio.dumps(body), source)
-            continue
-        yield Record(key, kinds.MESSAGE, key, place, jsonio.dumps(body), source)
-        parts = obj(messages[position]).get("parts") if body is not messages[position] else None
-        if isinstance(parts, list):
-            part_keys = scrubbed.record_ids("prt", parts, key)
-            for n, (part_key, part) in enumerate(zip(part_keys, parts, strict=True)):
-                yield Record(key, kinds.PART, part_key, {"position": n}, jsonio.dumps(part), source)
+    def _record(self, group: str, kind: str, key: str, columns: Json, data: object) -> Record:
+        body = jsonio.dumps(data)
+        return Record(group=group, kind=kind, key=key, columns=columns, body=body, source=self.name)

@@ -1,64 +1,76 @@
-"""Spill files: the whole of a tool's output, where OpenCode kept only a piece of it."""
+"""Find and read spill files, where OpenCode saves a tool's output that is too long for a record.
+
+A spill file's key is its path from the data folder, such as `tool-output/tool_abc`.
+"""
 
 import os
 import re
 from collections.abc import Iterable
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.sources.bodies import contents
+from opencode_introspect.apps.opencode.sources.bodies import read_file
 from opencode_introspect.model.records import Record
 
-# A path in a session is untrusted and may be from another machine. Only these plain names are taken
-# from it, and they are looked up in the store's own folder.
-_NAME = r"(?:tool-output[/\\]+tool_\w+|shell[/\\]+\w+[/\\]+sh_\w+\.out)"
-# OpenCode spells the first letter in both ways.
+# A path in a session is untrusted, and may be from another machine. So only an ending of this form
+# is taken from it, and looked up in the store's own folder.
+_KEY = r"(?:tool-output[/\\]+tool_\w+|shell[/\\]+\w+[/\\]+sh_\w+\.out)"
+# OpenCode writes both "Full output…" and "full output…".
 _SAVED_NOTE = "ull output saved to"
-#: A background command's output is only in the file.
+#: A background command's output is only in the file that this note names.
 STREAMING_NOTE = "Output is streaming to"
-_IN_BACKGROUND = "Command moved to the background"
-_LEAD = rf'(?:"outputPaths?":[\s\[]*"|(?:{_SAVED_NOTE}|{STREAMING_NOTE}):? )'
-_REFERENCE = rf'{_LEAD}[^"\n]{{0,1000}}?[/\\]({_NAME})'
-# For each folder of spill files, one of these is in any record that names such a file.
-_MARKS = {"tool-output": [b"tool-output"], "shell": [_SAVED_NOTE.encode(), STREAMING_NOTE.encode()]}
+_BACKGROUND_NOTE = "Command moved to the background"
+_BEFORE_PATH = rf'(?:"outputPaths?":[\s\[]*"|(?:{_SAVED_NOTE}|{STREAMING_NOTE}):? )'
+_REFERENCE = rf'{_BEFORE_PATH}[^"\n]{{0,1000}}?[/\\]({_KEY})'
+# By folder of spill files: a record that names such a file has one of these. They are far quicker
+# to look for than the pattern.
+_MARKERS = {
+    "tool-output": [b"tool-output"],
+    "shell": [_SAVED_NOTE.encode(), STREAMING_NOTE.encode()],
+}
 
 
 def spill_key(path: str) -> str | None:
-    """The key of the spill file that `path` ends with."""
-    found = re.search(rf"(?a)(?:^|[/\\])({_NAME})\]?\s*$", path[-300:])
-    return _key(found[1]) if found else None
+    """Return the key of the spill file at `path`, or None if the path has another form."""
+    match = re.search(rf"(?a)(?:^|[/\\])({_KEY})\]?\s*$", path[-300:])
+    return _with_single_slashes(match[1]) if match else None
 
 
-def _key(name: str) -> str:
-    return "/".join(filter(None, name.replace("\\", "/").split("/")))
+def _with_single_slashes(path: str) -> str:
+    return re.sub(r"[/\\]+", "/", path)
 
 
-def keys_named_in(body: bytes, folders: Iterable[str] = _MARKS) -> list[str]:
-    """The keys of the spill files that a record names, if it may name any in these folders."""
-    if not any(mark in body for folder in folders for mark in _MARKS[folder]):
+def keys_named_in(body: bytes, folders: Iterable[str] = _MARKERS) -> list[str]:
+    """Return the keys of the spill files that a record names.
+
+    To save time, a record that cannot name a file in one of `folders` is not searched.
+    """
+    if not any(marker in body for folder in folders for marker in _MARKERS[folder]):
         return []
-    return [_key(name.decode()) for name in re.findall(_REFERENCE.encode(), body)]
+    return [_with_single_slashes(key.decode()) for key in re.findall(_REFERENCE.encode(), body)]
 
 
 def paths_noted_in(output: str) -> list[str]:
-    """The text after each note in a tool's output that says where all of it is."""
-    notes = []
-    if output.startswith(_IN_BACKGROUND):
-        notes.append(output.partition(STREAMING_NOTE)[2])
-    if _SAVED_NOTE in output:
-        notes += [output.partition(_SAVED_NOTE)[2], output.rpartition(_SAVED_NOTE)[2]]
-    return [note[:2000].partition("\n")[0] for note in notes]
+    """Return the rest of the line after each note that says where a tool's full output is."""
+    after_notes = []
+    if output.startswith(_BACKGROUND_NOTE):
+        after_notes.append(output.partition(STREAMING_NOTE)[2])
+    if _SAVED_NOTE in output:  # OpenCode puts this note at the start or at the end.
+        after_notes += [output.partition(_SAVED_NOTE)[2], output.rpartition(_SAVED_NOTE)[2]]
+    return [text[:2000].partition("\n")[0] for text in after_notes]
 
 
-def read_spills(folder: str, records: list[Record], problems: list[str]) -> list[Record]:
-    """The spill files in a data folder that the records name."""
-    present = [name for name in _MARKS if os.path.isdir(os.path.join(folder, name))]
-    wanted = {
-        (record.group, record.source, key): None
-        for record in (records if present else ())
-        for key in keys_named_in(record.body, present)
-    }
+def read_spills(data_folder: str, records: list[Record], problems: list[str]) -> list[Record]:
+    """Read the spill files that some records name. Each joins the group of its record."""
+    folders = [name for name in _MARKERS if os.path.isdir(os.path.join(data_folder, name))]
+    if not folders:
+        return []
+    references = dict.fromkeys(
+        (record.group, record.source, key)
+        for record in records
+        for key in keys_named_in(record.body, folders)
+    )
     return [
-        Record(group, kinds.SPILL, key, {}, body, source)
-        for group, source, key in wanted
-        if (body := contents(os.path.join(folder, key), problems)) is not None
+        Record(group=group, kind=kinds.SPILL, key=key, columns={}, body=body, source=source)
+        for group, source, key in references
+        if (body := read_file(os.path.join(data_folder, key), problems)) is not None
     ]
