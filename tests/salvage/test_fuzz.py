@@ -9,10 +9,10 @@ from contextlib import closing
 import apsw
 import pytest
 
-from opencode_introspect.apps.opencode.salvage.into_archive import has_traces
 from opencode_introspect.apps.opencode.salvage.page_scan import PageScan
+from opencode_introspect.apps.opencode.salvage.row_finder import SHARED
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
-from opencode_introspect.apps.opencode.salvage.row_shapes import SHARED
+from opencode_introspect.apps.opencode.salvage.traces import has_traces
 from opencode_introspect.archive.rebuild import OutsideFacts, rebuild
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
@@ -25,12 +25,12 @@ PAGE = 4096
 
 def parts_in(path):
     """The id and body of every version of every part that is taken to be whole."""
-    with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as ledger:
-        scan = PageScan(Image(files), ledger, Reporter())
-        for owner in ledger.owners():
-            scan.versions(owner, lambda *_: False).newest()
-        owners = [owner for owner in ledger.owners() if owner != SHARED]
-        rows = [scan.row(address) for owner in owners for address in ledger.addresses(owner)]
+    with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as locations:
+        scan = PageScan(Image(files), locations, Reporter())
+        for owner in locations.owners():
+            scan.versions(owner).newest()
+        owners = [owner for owner in locations.owners() if owner != SHARED]
+        rows = [scan.row(address) for owner in owners for address in locations.addresses(owner)]
     return {(row.columns["id"], row.body) for row in rows if row and row.table == "part"}
 
 

@@ -121,17 +121,17 @@ def test_every_prompt_is_whole_or_a_true_start(tmp_path, ending):
     whole = starts = 0
     for seed in rounds(60):
         texts = paste_and_delete(path := tmp_path / "opencode.db", random.Random(seed), ending)
-        with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as ledger:
-            scan = PageScan(Image(files), ledger, Reporter())
-            found = [scan.versions(owner, lambda *_: False) for owner in ledger.owners()]
+        with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as locations:
+            scan = PageScan(Image(files), locations, Reporter())
+            found = [scan.versions(owner) for owner in locations.owners()]
         for versions in found:
             for (_, _, key), version in versions.newest().items():
                 if key in texts:
                     assert version.row.data["text"] == texts[key]
                     whole += 1
-            for (_, _, key), torn in versions.torn.items():
-                if key in texts and torn.start:
-                    text = json.loads(torn.start).get("text", "")
+            for (_, _, key), partial in versions.partial_rows.items():
+                if key in texts and partial.start:
+                    text = json.loads(partial.start).get("text", "")
                     assert texts[key].startswith(text.removesuffix(MARK))
                     starts += 1
     assert whole and starts

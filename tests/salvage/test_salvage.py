@@ -7,7 +7,7 @@ import pytest
 from measure_salvage import damage
 
 from opencode_introspect import History
-from opencode_introspect.apps.opencode.salvage.into_archive import has_traces
+from opencode_introspect.apps.opencode.salvage.traces import has_traces
 from opencode_introspect.archive import packs
 from support.writer import Writer, bash
 
@@ -95,9 +95,8 @@ def test_salvaged_rows_have_the_columns_of_those_that_sqlite_reads(home, store):
     home.run("salvage")
 
     salvaged = by_slot(home)
-    assert {slot[1] for slot in read.keys() - salvaged.keys()} <= {
-        *("event_sequence", "event_log", "session_input", "session_inbox")
-    }
+    not_salvaged = {"event_sequence", "event_log", "session_input", "session_inbox"}
+    assert {slot[1] for slot in read.keys() - salvaged.keys()} <= not_salvaged
     for slot in read.keys() & salvaged.keys():
         assert salvaged[slot].body == read[slot].body
         assert salvaged[slot].columns.items() >= read[slot].columns.items()

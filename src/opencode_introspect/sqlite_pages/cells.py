@@ -1,4 +1,8 @@
-"""Records where they lie, listed by their page or not, and their overflow chains."""
+"""Find the records in a page, including deleted ones, and follow their overflow pages.
+
+A *cell* is the part of a record that lies in a b-tree page. A long record continues in a *chain*
+of overflow pages. *Carving* means finding cells by their content, without the page's pointers.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,191 +10,276 @@ from typing import NamedTuple
 
 from opencode_introspect.sqlite_pages import page, rows
 from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image
+from opencode_introspect.sqlite_pages.page import PAGE_NUMBER_BYTES
 from opencode_introspect.sqlite_pages.rows import Header
 
+# Damage to a disk starts and ends at a sector's boundary.
 _SECTOR_BYTES = 512
-# Numbers at the end of a record can be overwritten and still look right. This many bytes of them.
-_UNCHECKED_BYTES = 48
-_MOST_BYTES_BEFORE_TYPES = 9
+# A record can end in this many bytes of numbers, which still look valid when overwritten.
+_UNCHECKED_TAIL_BYTES = 48
+# A cell's type codes follow three varints: the record's size, the rowid and the header's size.
+_MIN_PREFIX_BYTES = 3
+_MAX_PREFIX_BYTES = 9
+
+# An address packs these fields into 63 bits, from the highest to the lowest:
+# place (37 bits), values_at (17), the length of the type codes (7), listed (1), uncertain_end (1).
+_UNCERTAIN_END_FLAG = 0b01
+_LISTED_FLAG = 0b10
+_TYPES_LENGTH_SHIFT, _TYPES_LENGTH_MASK = 2, 2**7 - 1
+_VALUES_AT_SHIFT, _VALUES_AT_MASK = 9, 2**17 - 1
+_PLACE_SHIFT = 26
 
 
 class Cell(NamedTuple):
+    """A table's record, as found in one version of one page."""
+
     place: int
+    #: The offsets in the page of the record's type codes, and of its values.
     types_at: int
     values_at: int
-    #: Its page lists it. Any other was deleted, or moved, or its page is damaged.
+    #: True if its page lists it. Otherwise it was deleted or moved, or its page is damaged.
     listed: bool
-    #: Something else may have been written over its last few bytes.
-    frayed: bool
+    #: True if something else may have overwritten its last few bytes.
+    uncertain_end: bool
     header: Header
-    #: The values that lie in the page.
+    #: The bytes of the values that lie in this page.
     local: bytes
-    #: The page that holds the next of them, or 0.
+    #: The number of the first overflow page, or 0.
     overflow: int
 
     @property
-    def is_whole(self) -> bool:
-        return len(self.local) == self.header.bounds[-1]
+    def fits_in_page(self) -> bool:
+        return len(self.local) == self.header.values_size
+
+    @property
+    def first_value(self) -> bytes:
+        """The bytes of the first column, which is usually the row's id."""
+        return self.local[: self.header.bounds[1]]
 
     @property
     def address(self) -> int:
-        """A number of at most 63 bits from which `at_address` finds it again."""
-        place = (self.place << 17 | self.values_at) << 7 | self.values_at - self.types_at
-        return place << 2 | self.listed << 1 | self.frayed
+        """One integer from which `at_address` reads this cell again."""
+        return (
+            (self.place << _PLACE_SHIFT)
+            | (self.values_at << _VALUES_AT_SHIFT)
+            | ((self.values_at - self.types_at) << _TYPES_LENGTH_SHIFT)
+            | (_LISTED_FLAG if self.listed else 0)
+            | (_UNCERTAIN_END_FLAG if self.uncertain_end else 0)
+        )
 
 
 class Sought(NamedTuple):
-    """How to tell a record that no page lists."""
+    """How to recognise a record that no page lists. Its first column must be short text."""
 
-    #: Matches inside the record's first column, `lead` bytes from its start.
+    #: Matches inside the first column, `lead` bytes after that column's start.
     anchor: re.Pattern[bytes]
     lead: int
+    #: The sizes that the first column can have.
     key_sizes: range
+    #: How many blob columns the record can have.
     most_blobs: int
+    #: The final check. It gets a candidate's header, and the values that lie in the page.
     fits: Callable[[Header, bytes], object]
 
 
-def _cell(
-    place: int, data: bytes, types_at: int, at: int, header: Header, listed: bool, frayed: bool
-) -> Cell:
-    kept = page.local_size(header.size, len(data))
-    end = types_at - 1 + kept
-    overflows = kept < header.size and end + page.POINTER_BYTES <= len(data)
-    overflow = page.number_at(data, end) if overflows else 0
-    return Cell(place, types_at, at, listed, frayed, header, data[at:end], overflow)
-
-
-def _end(cell: Cell) -> int:
-    return cell.values_at + len(cell.local) + page.POINTER_BYTES * (not cell.is_whole)
+def place_of(address: int) -> int:
+    """Return the place of the page that holds the cell at an address."""
+    return address >> _PLACE_SHIFT
 
 
 def at_address(address: int, data: bytes) -> Cell | None:
-    """`data` is the page at `place_of(address)`."""
-    values_at = address >> 9 & 0x1FFFF
-    types_at = values_at - (address >> 2 & 0x7F)
-    header = rows.header_of(data[types_at:values_at])
-    flags = bool(address & 2), bool(address & 1)
-    return header and _cell(place_of(address), data, types_at, values_at, header, *flags)
+    """Read a cell again. `data` is the page at `place_of(address)`. Return None if it is gone."""
+    values_at = (address >> _VALUES_AT_SHIFT) & _VALUES_AT_MASK
+    types_at = values_at - ((address >> _TYPES_LENGTH_SHIFT) & _TYPES_LENGTH_MASK)
+    header = rows.parse_header(data[types_at:values_at])
+    if header is None:
+        return None
+    return _read_cell(
+        place_of(address),
+        data,
+        types_at,
+        values_at,
+        header,
+        listed=bool(address & _LISTED_FLAG),
+        uncertain_end=bool(address & _UNCERTAIN_END_FLAG),
+    )
 
 
-def place_of(address: int) -> int:
-    return address >> 26
+def on_page(image: Image, place: int, sought: Sought | None = None) -> tuple[list[Cell], bool]:
+    """Return the table records in a page of any kind, and whether it is an intact table leaf.
 
-
-def on_page(image: Image, place: int, sought: Sought | None) -> tuple[list[Cell], bool]:
-    """The table rows in a page of any kind, and whether it is a sound leaf of a table."""
+    With `sought`, also carve records from its free space, or from all of a damaged page.
+    """
     data = image.read(place)
     parsed = page.parse(data, image.number(place))
-    found, sound, spans = [], False, parsed.free if parsed else [(0, len(data))]
+    entire_page = [(0, len(data))]
+    spans_to_carve = parsed.free_spans if parsed else entire_page
+    cells = []
+    is_intact = False
     if parsed and parsed.kind == page.TABLE_LEAF:
-        listed, sound = page.listed_cells(data, parsed)
-        for _, types_at, at, end, header in listed:
+        listed, is_intact = page.listed_cells(data, parsed)
+        for types_at, values_at, end, header in listed:
             if header:
-                frayed = not sound and _ends_near_sector(end)
-                found.append(_cell(place, data, types_at, at, header, True, frayed))
-        spans = spans if sound else [(0, len(data))]
+                uncertain = not is_intact and _ends_just_inside_sector(end)
+                cell = _read_cell(
+                    place, data, types_at, values_at, header, listed=True, uncertain_end=uncertain
+                )
+                cells.append(cell)
+        if not is_intact:
+            spans_to_carve = entire_page
     if sought:
-        taken = {cell.values_at for cell in found}
-        for start, stop in spans:
+        listed_offsets = {cell.values_at for cell in cells}
+        for start, stop in spans_to_carve:
             if sought.anchor.search(data, start, stop):
                 carved = _carve(place, data, start, stop, sought)
-                found += [cell for cell in carved if cell.values_at not in taken]
-    return found, sound
-
-
-def _ends_near_sector(end: int) -> bool:
-    return 0 < end % _SECTOR_BYTES <= _UNCHECKED_BYTES
-
-
-def _carve(place: int, data: bytes, start: int, stop: int, sought: Sought) -> Iterator[Cell]:
-    """Freeing a cell overwrites its first 4 bytes, but its types tell all that those did."""
-    limit = stop
-    for match in reversed(list(sought.anchor.finditer(data, start, stop))):
-        at = match.start() - sought.lead
-        for types_at, header in rows.headers_ending_at(
-            data, at, sought.key_sizes, sought.most_blobs
-        ):
-            cell = _cell(place, data, types_at, at, header, False, False)
-            if sought.fits(header, cell.local):
-                # A new cell takes the end of a free block, so a sound head can have a foreign tail.
-                end, previous = _end(cell), limit
-                limit = _start(data, types_at, header)
-                abuts = end == previous or data[end : end + 1] == b"\0"
-                yield cell._replace(frayed=end > previous or (_ends_near_sector(end) and not abuts))
-                break
-
-
-def _start(data: bytes, types_at: int, header: Header) -> int:
-    """Where a cell starts: at its size if that is still there, or else at a freeblock's header."""
-    for at in range(types_at - 3, max(types_at - _MOST_BYTES_BEFORE_TYPES, 0) - 1, -1):
-        if rows.varint(data[at : at + 9].ljust(9), 0)[0] == header.size:
-            return at
-    return types_at - 4
+                cells += [cell for cell in carved if cell.values_at not in listed_offsets]
+    return cells, is_intact
 
 
 def index_rows(image: Image, place: int) -> Iterator[tuple[Header, bytes]]:
-    """The short rows in a sound page of an index, or of a table without rowids."""
+    """Yield the header and values of each record in an index page, unless it overflows.
+
+    A table without rowids is stored in index pages too.
+    """
     data = image.read(place)
     parsed = page.parse(data, image.number(place))
-    if parsed and parsed.kind in (page.INDEX_LEAF, page.INDEX_INTERIOR):
-        listed, sound = page.listed_cells(data, parsed)
-        for _, _, at, end, header in listed:
-            whole = header and page.local_size(header.size, len(data), index=True) == header.size
-            if header and whole and (sound or not _ends_near_sector(end)):
-                yield header, data[at:end]
+    if parsed is None or parsed.kind not in (page.INDEX_LEAF, page.INDEX_INTERIOR):
+        return
+    listed, is_intact = page.listed_cells(data, parsed)
+    for _, values_at, end, header in listed:
+        if header is None or page.local_size(header.size, len(data), index=True) < header.size:
+            continue
+        if is_intact or not _ends_just_inside_sector(end):
+            yield header, data[values_at:end]
+
+
+def _read_cell(
+    place: int,
+    data: bytes,
+    types_at: int,
+    values_at: int,
+    header: Header,
+    *,
+    listed: bool,
+    uncertain_end: bool,
+) -> Cell:
+    local_size = page.local_size(header.size, len(data))
+    record_at = types_at - 1  # The header's size takes one byte.
+    end = record_at + local_size
+    overflows = local_size < header.size and end + PAGE_NUMBER_BYTES <= len(data)
+    overflow = page.uint32_at(data, end) if overflows else 0
+    local = data[values_at:end]
+    # This runs several times for each row, and keywords would slow it down.
+    return Cell(place, types_at, values_at, listed, uncertain_end, header, local, overflow)
+
+
+def _ends_just_inside_sector(end: int) -> bool:
+    """Return whether damage to a cell's last sector could have hit only its trailing numbers."""
+    return 0 < end % _SECTOR_BYTES <= _UNCHECKED_TAIL_BYTES
+
+
+def _carve(place: int, data: bytes, start: int, stop: int, sought: Sought) -> Iterator[Cell]:
+    """Yield the records that match `sought` in a span of a page, from the last to the first.
+
+    Deleting a cell overwrites its first four bytes, which hold its size. So this finds the first
+    value, reads the type codes backwards from there, and computes the size from them.
+    """
+    next_cell_at = stop
+    for match in reversed(list(sought.anchor.finditer(data, start, stop))):
+        values_at = match.start() - sought.lead
+        candidates = rows.headers_ending_at(data, values_at, sought.key_sizes, sought.most_blobs)
+        for types_at, header in candidates:
+            cell = _read_cell(
+                place, data, types_at, values_at, header, listed=False, uncertain_end=False
+            )
+            if sought.fits(header, cell.local):
+                yield cell._replace(uncertain_end=_has_uncertain_end(cell, data, next_cell_at))
+                next_cell_at = _cell_start(data, types_at, header)
+                break
+
+
+def _has_uncertain_end(cell: Cell, data: bytes, next_cell_at: int) -> bool:
+    """Return whether a carved cell's last bytes may belong to something else."""
+    end = cell.values_at + len(cell.local)
+    if not cell.fits_in_page:
+        end += PAGE_NUMBER_BYTES
+    if end > next_cell_at:  # SQLite puts a new cell at the end of a free block.
+        return True
+    ends_cleanly = end == next_cell_at or data[end : end + 1] == b"\0"
+    return _ends_just_inside_sector(end) and not ends_cleanly
+
+
+def _cell_start(data: bytes, types_at: int, header: Header) -> int:
+    """Return a carved cell's offset: that of its size, or of the freeblock header over it."""
+    earliest = max(types_at - _MAX_PREFIX_BYTES, 0)
+    for offset in range(types_at - _MIN_PREFIX_BYTES, earliest - 1, -1):
+        padded = data[offset : offset + rows.MAX_VARINT_BYTES].ljust(rows.MAX_VARINT_BYTES)
+        size, _ = rows.varint(padded, 0)
+        if size == header.size:
+            return offset
+    return types_at - page.FREEBLOCK_HEADER_BYTES
+
+
+class _BrokenChainError(Exception):
+    """An overflow chain loops, leads out of the file, or does not match its record's size."""
 
 
 class Chains:
-    """Follows overflow chains, for no more steps in all than a few times the file's size.
+    """Follows overflow chains.
 
-    Without that limit, many cells that point at one long chain would take quadratic time.
+    The total number of steps is limited to a multiple of the file's pages. Otherwise many cells
+    that point to one long chain would take quadratic time.
     """
 
     def __init__(self, image: Image) -> None:
-        self.image = image
-        self.steps_left = 32 * len(image.places) + 10_000
+        self._image = image
+        self._steps_left = 32 * len(image.places) + 10_000
 
-    def follow(self, cell: Cell) -> Iterator[tuple[int, bytes]]:
-        """Each page's place and bytes. Raises `BrokenChainError` unless the chain fits exactly."""
-        image, number, seen = self.image, cell.overflow, set()
-        view = image.view_from(cell.place)
-        missing = cell.header.bounds[-1] - len(cell.local)
-        if missing > len(image.places) * image.usable:
-            raise BrokenChainError
-        while missing > 0:
-            place = image.place(number, view)
-            self.steps_left -= 1
-            if not place or number == 1 or number in seen or self.steps_left < 0:
-                raise BrokenChainError
-            if place <= image.pages and not image.is_committed_frame(cell.place):
-                view = FILE_ALONE  # The file is newer than these frames, so it never leads back.
-            seen.add(number)
-            data = image.read(place)
-            number, piece = page.number_at(data, 0), data[4 : 4 + missing]
-            missing -= len(piece)
-            yield place, piece
-        if number:
-            raise BrokenChainError
+    def values(self, cell: Cell) -> bytes | None:
+        """Return all the bytes of a cell's values, or None if its chain is broken."""
+        if cell.fits_in_page:
+            return cell.local
+        try:
+            pieces = [piece for _, piece in self._follow(cell)]
+        except _BrokenChainError:
+            return None
+        return b"".join([cell.local, *pieces])
 
     def last_place(self, cell: Cell) -> int | None:
-        """Where a cell's chain ends. Two chains that share any page share this one."""
+        """Return the place of the last page in a cell's chain, or None if the chain is broken.
+
+        Two chains that share any page also share their last page.
+        """
         last = None
         try:
-            for last, _ in self.follow(cell):  # noqa: B007
-                pass
-        except BrokenChainError:
+            for place, _ in self._follow(cell):
+                last = place
+        except _BrokenChainError:
             return None
         return last
 
-    def values(self, cell: Cell) -> bytes | None:
-        """All the bytes of a cell's values, or None if its chain is broken."""
-        if cell.is_whole:
-            return cell.local
-        try:
-            return b"".join([cell.local, *(piece for _, piece in self.follow(cell))])
-        except BrokenChainError:
-            return None
-
-
-class BrokenChainError(Exception):
-    pass
+    def _follow(self, cell: Cell) -> Iterator[tuple[int, bytes]]:
+        """Yield the place and content of each overflow page. Raise if the chain is broken."""
+        image = self._image
+        number = cell.overflow
+        view = image.view_from(cell.place)
+        seen = set()
+        missing = cell.header.values_size - len(cell.local)
+        if missing > len(image.places) * image.usable:
+            raise _BrokenChainError
+        while missing > 0:
+            place = image.place(number, view)
+            self._steps_left -= 1
+            if not place or number == 1 or number in seen or self._steps_left < 0:
+                raise _BrokenChainError
+            if place <= image.pages and not image.is_committed_frame(cell.place):
+                # The file is newer than these old frames, so its pages never lead back to them.
+                view = FILE_ALONE
+            seen.add(number)
+            data = image.read(place)
+            number = page.uint32_at(data, 0)
+            piece = data[PAGE_NUMBER_BYTES : PAGE_NUMBER_BYTES + missing]
+            missing -= len(piece)
+            yield place, piece
+        if number:  # The chain is longer than the record.
+            raise _BrokenChainError

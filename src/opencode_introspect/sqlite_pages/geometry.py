@@ -1,4 +1,4 @@
-"""Find the size of a file's pages, with or without its header."""
+"""Find a database's page size, even if its header is damaged."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -7,52 +7,69 @@ from opencode_introspect.sqlite_pages import page, wal
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
 
 _MAGIC = b"SQLite format 3\0"
-_SIZES = (4096, 512, 1024, 2048, 8192, 16_384, 32_768, 65_536)
-# Extensions keep a few bytes at the end of each page: Apple's build 12, the checksum shim 8.
-_RESERVED = (0, 12, 8)
-_SMALLEST_USABLE = 480
+# Fields of the file's header.
+_PAGE_SIZE_FIELD = slice(16, 18)
+_RESERVED_BYTES_FIELD = 20
+
+# SQLite's default is first in both lists, so that it wins a tie.
+_PAGE_SIZES = (4096, 512, 1024, 2048, 8192, 16_384, 32_768, 65_536)
+# Extensions reserve bytes at the end of each page: Apple's build 12, and page checksums 8.
+_RESERVED_BYTES = (0, 12, 8)
+_MIN_USABLE_BYTES = 480
 _SAMPLES = 64
 
 
 class Geometry(NamedTuple):
-    size: int
+    page_size: int
+    #: The page size without the reserved bytes.
     usable: int
-    #: A header or some sound pages bear it out.
-    proven: bool
+    #: False if neither the header nor any page looks like SQLite. The sizes are then defaults.
+    is_sqlite: bool
 
 
-def measure(files: RawFiles) -> Geometry:
-    """What the header says if a page agrees, or else what the most pages agree with."""
+def detect_geometry(files: RawFiles) -> Geometry:
+    """Return the header's sizes if a page confirms them, or else those that fit the most pages."""
     header = files.read(0, page.FILE_HEADER_BYTES)
-    stated = int.from_bytes(header[16:18])
-    stated = 65_536 if stated == 1 else stated
-    if stated in _SIZES and stated - header[20] >= _SMALLEST_USABLE:
-        usable = stated - header[20]
-        if any(_is_sound(n, data[:usable]) for n, data in _samples(files, stated)):
-            return Geometry(stated, usable, True)
+    page_size = int.from_bytes(header[_PAGE_SIZE_FIELD])
+    if page_size == 1:  # The largest size does not fit in two bytes.
+        page_size = page.MAX_PAGE_BYTES
+    usable = page_size - header[_RESERVED_BYTES_FIELD]
+    if page_size in _PAGE_SIZES and usable >= _MIN_USABLE_BYTES:
+        for number, data in _sample_pages(files, page_size):
+            if _is_intact_leaf(number, data[:usable]):
+                return Geometry(page_size, usable, is_sqlite=True)
+
     votes = {}
-    for size in _SIZES:
-        samples = list(_samples(files, size))
-        for usable in (size - reserved for reserved in _RESERVED):
-            votes[size, usable] = sum(_is_sound(n, data[:usable]) for n, data in samples)
-    best = max(votes, key=votes.__getitem__)
-    return Geometry(*best, bool(votes[best]) or header.startswith(_MAGIC))
+    for page_size in _PAGE_SIZES:
+        samples = list(_sample_pages(files, page_size))
+        for reserved in _RESERVED_BYTES:
+            usable = page_size - reserved
+            votes[page_size, usable] = sum(
+                _is_intact_leaf(number, data[:usable]) for number, data in samples
+            )
+    page_size, usable = max(votes, key=lambda sizes: votes[sizes])
+    is_sqlite = votes[page_size, usable] > 0 or header.startswith(_MAGIC)
+    return Geometry(page_size, usable, is_sqlite)
 
 
-def _samples(files: RawFiles, size: int) -> Iterator[tuple[int, bytes]]:
-    for n in _spread(files.size() // size):
-        yield n + 1, files.read(n * size, size)
-    for n in _spread(wal.frame_count(files, size)):
-        yield 0, files.read_wal(wal.page_offset(n, size), size)
+def _sample_pages(files: RawFiles, page_size: int) -> Iterator[tuple[int, bytes]]:
+    """Yield the number and bytes of some pages. A page from the WAL has the number 0."""
+    for index in _sample_indexes(files.size() // page_size):
+        yield index + 1, files.read(index * page_size, page_size)
+    for frame in _sample_indexes(wal.frame_count(files, page_size)):
+        yield 0, files.read_wal(wal.page_offset(frame, page_size), page_size)
 
 
-def _spread(count: int) -> list[int]:
-    return sorted({*range(min(count, _SAMPLES)), *range(0, count, count // _SAMPLES + 1)})
+def _sample_indexes(count: int) -> list[int]:
+    """Return the first indexes below `count`, and some that are spread over all of them."""
+    first = range(min(count, _SAMPLES))
+    spread = range(0, count, count // _SAMPLES + 1)
+    return sorted({*first, *spread})
 
 
-def _is_sound(number: int, data: bytes) -> bool:
+def _is_intact_leaf(number: int, data: bytes) -> bool:
     parsed = page.parse(data, number)
     if not (parsed and parsed.kind in page.LEAVES and parsed.pointers):
         return False
-    cells, sound = page.listed_cells(data, parsed)
-    return sound and any(cell.header for cell in cells)
+    cells, is_intact = page.listed_cells(data, parsed)
+    return is_intact and any(cell.header for cell in cells)

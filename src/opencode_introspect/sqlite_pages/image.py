@@ -1,66 +1,101 @@
-"""Every version of every page of a database.
+"""Read any version of any page, from a database file or its WAL.
 
-A *place* names one: 1 to `pages` are the file's own pages, and the WAL's frames follow.
-A *view* is the range of frames that lie over the file at some moment.
+A page can exist once in the file and many times in the WAL. Two terms tell the versions apart:
+
+- A *place* identifies one version. Places 1 to `Image.pages` are the file's pages, and the WAL's
+  frames follow. Place 0 means "nowhere".
+- A *view* is the database at one moment: the range of WAL frames that override the file's pages.
 """
 
-from opencode_introspect.sqlite_pages import page, wal
-from opencode_introspect.sqlite_pages.geometry import measure
+import math
+
+from opencode_introspect.sqlite_pages import wal
+from opencode_introspect.sqlite_pages.geometry import detect_geometry
+from opencode_introspect.sqlite_pages.page import PAGE_NUMBER_BYTES, uint32_at
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
 
+#: The view without the WAL: the database at its last checkpoint.
 FILE_ALONE = range(0)
+
+# The freelist is a linked list of trunk pages, and each trunk lists some free leaf pages.
+# These are offsets in the file's header:
+_FIRST_TRUNK_AT = 32
+_FREE_PAGE_COUNT_AT = 36
+# And these are offsets in a trunk page:
+_NEXT_TRUNK_AT = 0
+_LEAF_COUNT_AT = 4
+_LEAVES_AT = 8
 
 
 class Image:
+    """All versions of all pages of one database."""
+
     def __init__(self, files: RawFiles) -> None:
         self.files = files
-        self.page_size, self.usable, self.is_sqlite = measure(files)
-        self.pages = -(-files.size() // self.page_size)
+        self.page_size, self.usable, self.is_sqlite = detect_geometry(files)
+        #: The number of pages in the file, counting a truncated last one.
+        self.pages = math.ceil(files.size() / self.page_size)
         self.wal = wal.Wal(files, self.page_size)
-        self.places = range(1, self.pages + len(self.wal.pages) + 1)
-        #: What SQLite would see.
-        self.present = range(self.wal.committed)
+        self.places = range(1, self.pages + len(self.wal.page_numbers) + 1)
+        #: The view that SQLite would see now.
+        self.present = range(self.wal.committed_frames)
 
     def read(self, place: int) -> bytes:
+        """Return the usable bytes of the page at a place."""
         if place <= self.pages:
             return self.files.read((place - 1) * self.page_size, self.usable)
-        at = wal.page_offset(place - self.pages - 1, self.page_size)
-        return self.files.read_wal(at, self.usable)
+        offset = wal.page_offset(self._frame(place), self.page_size)
+        return self.files.read_wal(offset, self.usable)
 
     def number(self, place: int) -> int:
-        return place if place <= self.pages else self.wal.pages[place - self.pages - 1]
+        """Return the number of the page at a place."""
+        return place if place <= self.pages else self.wal.page_numbers[self._frame(place)]
 
     def place(self, number: int, view: range) -> int:
-        """Where a page is in a view, or 0 if it is nowhere."""
-        if view and number and (frame := self.wal.latest(number, view)) is not None:
-            return self.pages + 1 + frame
+        """Return the place of page `number` in a view, or 0 if the view has no such page."""
+        if view and number:
+            frame = self.wal.latest_frame(number, view)
+            if frame is not None:
+                return self.pages + 1 + frame
         return number if number <= self.pages else 0
 
     def view_from(self, place: int) -> range:
-        """The database as it was when a place was written, as far as that can be told."""
-        return FILE_ALONE if place <= self.pages else self.wal.visible_from(place - self.pages - 1)
+        """Return the view that is closest to the database at the time a place was written."""
+        return FILE_ALONE if place <= self.pages else self.wal.visible_from(self._frame(place))
 
     def is_committed_frame(self, place: int) -> bool:
-        return place - self.pages - 1 in self.present
+        """Return whether a place is a WAL frame that SQLite would apply."""
+        return self._frame(place) in self.present
 
     @property
     def has_stale_wal(self) -> bool:
-        """The file has grown since the WAL's last commit, so the WAL is not its own."""
+        """True if the WAL is older than the file, which has grown since the WAL's last commit."""
         return 0 < self.wal.database_pages < self.pages
 
-    def free_places(self, most: int) -> list[int]:
-        """Some pages of the freelist, from all over it."""
-        found: list[int] = []
-        first = self.place(1, self.present)
-        header = self.read(first) if first else b""
-        trunk, stride = page.number_at(header, 32), page.number_at(header, 36) // most + 1
-        seen = set()
-        while (
-            (place := self.place(trunk, self.present)) and place not in seen and len(found) < most
-        ):
-            seen.add(place)
-            data = self.read(place)
-            leaves = range(8, min(8 + 4 * page.number_at(data, 4), self.usable), 4 * stride)
-            found += [place, *(self.place(page.number_at(data, at), self.present) for at in leaves)]
-            trunk = page.number_at(data, 0)
-        return list(filter(None, found))
+    def free_places(self, sample_size: int) -> list[int]:
+        """Return the places of about `sample_size` pages, spread over the freelist."""
+        first_page = self.place(1, self.present)
+        header = self.read(first_page) if first_page else b""
+        stride = uint32_at(header, _FREE_PAGE_COUNT_AT) // sample_size + 1
+        trunk = self.place(uint32_at(header, _FIRST_TRUNK_AT), self.present)
+        places: list[int] = []
+        seen_trunks = set()
+        while trunk and trunk not in seen_trunks and len(places) < sample_size:
+            seen_trunks.add(trunk)
+            places.append(trunk)
+            data = self.read(trunk)
+            leaves_end = _LEAVES_AT + PAGE_NUMBER_BYTES * uint32_at(data, _LEAF_COUNT_AT)
+            step = PAGE_NUMBER_BYTES * stride
+            for offset in range(_LEAVES_AT, min(leaves_end, self.usable), step):
+                places.append(self.place(uint32_at(data, offset), self.present))
+            trunk = self.place(uint32_at(data, _NEXT_TRUNK_AT), self.present)
+        return [place for place in places if place]
+
+    def _frame(self, place: int) -> int:
+        """Return a place's index among the WAL's frames. It is negative for a page of the file."""
+        return place - self.pages - 1
+
+
+def sample_places(places: range, size: int) -> range:
+    """Return at most `size` places, evenly spread."""
+    return places[:: len(places) // size + 1]

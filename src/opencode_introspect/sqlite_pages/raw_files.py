@@ -1,4 +1,4 @@
-"""A database file and its WAL as bytes. Neither is ever opened for writing."""
+"""Read the bytes of a database file and its WAL. Neither is ever opened for writing."""
 
 import os
 import shutil
@@ -11,14 +11,16 @@ import apsw
 from opencode_introspect.errors import SourceError
 from opencode_introspect.support.folders import tilde
 
-_LARGEST_WAL_IN_MEMORY = 64_000_000
+_MAX_WAL_BYTES_IN_MEMORY = 64_000_000
 
 
 class RawFiles:
-    def __init__(self, path: str, *, hold_wal: bool) -> None:
-        """With `hold_wal`, copy the WAL at once to a nameless file that ends with this object.
+    """A database file and its WAL, open for reading. Either may be missing."""
 
-        Any program that opens the database may apply the WAL, and delete it.
+    def __init__(self, path: str, *, hold_wal: bool) -> None:
+        """Open the files. With `hold_wal`, read from a temporary copy of the WAL, made now.
+
+        The copy matters because any program that opens the database may apply and delete the WAL.
         """
         self.path = os.path.realpath(path)
         self._database: apsw.VFSFile | None = None
@@ -28,13 +30,13 @@ class RawFiles:
                 self._wal = stack.enter_context(open(f"{self.path}-wal", "rb"))
                 if hold_wal:
                     copy = stack.enter_context(
-                        tempfile.SpooledTemporaryFile(_LARGEST_WAL_IN_MEMORY)
+                        tempfile.SpooledTemporaryFile(_MAX_WAL_BYTES_IN_MEMORY)
                     )
                     with self._wal:
                         shutil.copyfileobj(self._wal, copy)
                     self._wal = copy
             if os.path.isfile(self.path):
-                self._database = _opened(self.path)
+                self._database = _open_through_sqlite(self.path)
                 stack.callback(self._database.xClose)
             self._stack = stack.pop_all()
         self.wal_size = self._wal.seek(0, os.SEEK_END) if self._wal else 0
@@ -48,24 +50,28 @@ class RawFiles:
     def size(self) -> int:
         return self._database.xFileSize() if self._database else 0
 
-    def read(self, at: int, size: int) -> bytes:
-        """Zeros stand for what lies past the end, or on a sector that the disk cannot read."""
+    def read(self, offset: int, size: int) -> bytes:
+        """Read from the database file. Bytes that are past its end or unreadable become zeros."""
         try:
-            data = self._database.xRead(size, at) if self._database else b""
+            data = self._database.xRead(size, offset) if self._database else b""
         except (apsw.IOError, apsw.CorruptError):
             data = b""
         return data.ljust(size, b"\0")
 
-    def read_wal(self, at: int, size: int) -> bytes:
+    def read_wal(self, offset: int, size: int) -> bytes:
+        """Read from the WAL. Bytes past its end become zeros."""
         if self._wal is None:
             return bytes(size)
-        self._wal.seek(at)
+        self._wal.seek(offset)
         return self._wal.read(size).ljust(size, b"\0")
 
 
-def _opened(path: str) -> apsw.VFSFile:
-    # Closing a descriptor of our own would drop every POSIX lock that this process has on the
-    # file. SQLite's file layer knows of those locks. It reads no page and leaves the WAL alone.
+def _open_through_sqlite(path: str) -> apsw.VFSFile:
+    """Open a file with SQLite's file layer, which reads no page and does not touch the WAL.
+
+    With `open`, closing the file would release every POSIX lock that this process has on it.
+    SQLite's file layer knows about those locks, and keeps them.
+    """
     try:
         return apsw.VFSFile("", path, [apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_MAIN_DB, 0])
     except apsw.Error as error:

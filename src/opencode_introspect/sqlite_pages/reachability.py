@@ -1,4 +1,4 @@
-"""Which rows a database holds now, and which it held at some moment that can still be seen."""
+"""Tell whether a row that was found in a page is still in its table, or was until recently."""
 
 from collections.abc import Container
 from enum import IntEnum
@@ -8,44 +8,58 @@ from opencode_introspect.sqlite_pages.cells import Cell
 from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image
 
 
-class Hold(IntEnum):
-    """How a database holds a row that was found in its pages."""
+class Liveness(IntEnum):
+    """How recently a row is known to have been in its table. Greater is more recent."""
 
-    #: It lies in free space, or in a page that no table reaches.
-    LOOSE = 0
-    #: It was in its table at the last checkpoint, or at a commit since.
-    FIRM = 1
+    #: It lies in free space, or in a page that no table leads to.
+    UNREACHABLE = 0
+    #: It was in its table at the last checkpoint, or at a commit since then.
+    RECENT = 1
     #: It is in its table now.
     LIVE = 2
 
 
-_HOLDS = tuple(Hold)
+# Indexing this is much faster than calling the enum.
+_LIVENESS_BY_VALUE = tuple(Liveness)
 
 
 class Reachability:
-    def __init__(self, image: Image, watched: Container[str]) -> None:
-        """`watched` names the tables on which `is_intact` reports."""
-        self.image = image
-        self.tables: list[trees.SchemaTable] = []
-        #: No page of the watched tables is known to be lost. `note` adds what a scan sees.
-        self.is_intact = not image.has_stale_wal
-        self._holds, self._watched = bytearray(image.places.stop), bytearray(image.places.stop)
-        for view in dict.fromkeys((FILE_ALONE, image.present)):
-            hold = Hold.LIVE if view == image.present else Hold.FIRM
-            seen, found = bytearray(image.places.stop), trees.tables(image, view)
-            self.tables += found
-            for table in found:
-                for place in trees.walk(image, table.root, view, seen):
-                    self._holds[place] = hold
-                    self._watched[place] |= table.name in watched
-        self.is_intact &= not self._watched[0]
+    """Knows which pages the tables lead to, both now and at the last checkpoint."""
 
-    def note(self, place: int, *, sound_leaf: bool) -> None:
-        if self._watched[place] and not sound_leaf:
+    def __init__(self, image: Image, watched_tables: Container[str]) -> None:
+        """Walk all tables. `is_intact` then reports on those in `watched_tables`."""
+        self._image = image
+        self.tables: list[trees.SchemaTable] = []
+        # Both have one byte for each place.
+        self._liveness = bytearray(image.places.stop)
+        self._is_watched = bytearray(image.places.stop)
+        if image.present != FILE_ALONE:
+            self._walk_tables(FILE_ALONE, Liveness.RECENT, watched_tables)
+        self._walk_tables(image.present, Liveness.LIVE, watched_tables)
+        has_lost_branch = self._is_watched[trees.LOST]
+        #: True unless a page of a watched table is known to be lost or damaged.
+        self.is_intact = not (image.has_stale_wal or has_lost_branch)
+
+    def _walk_tables(self, view: range, liveness: Liveness, watched_tables: Container[str]) -> None:
+        seen = bytearray(self._image.places.stop)
+        for table in trees.tables(self._image, view):
+            self.tables.append(table)
+            for place in trees.leaves(self._image, table.root, view, seen):
+                self._liveness[place] = liveness
+                if table.name in watched_tables:
+                    self._is_watched[place] = True
+
+    def note_page(self, place: int, *, is_intact_leaf: bool) -> None:
+        """Update `is_intact` with the state of a page. The walk itself reads few leaves."""
+        if self._is_watched[place] and not is_intact_leaf:
             self.is_intact = False
 
-    def hold(self, cell: Cell) -> Hold:
+    def liveness(self, cell: Cell) -> Liveness:
         if not cell.listed:
-            return Hold.LOOSE
-        # A page in a commit was in use then, as SQLite does not write the pages that it frees.
-        return _HOLDS[self._holds[cell.place] or self.image.is_committed_frame(cell.place)]
+            return Liveness.UNREACHABLE
+        if value := self._liveness[cell.place]:
+            return _LIVENESS_BY_VALUE[value]
+        # A page that a commit wrote was in use then, as SQLite does not write pages that it frees.
+        if self._image.is_committed_frame(cell.place):
+            return Liveness.RECENT
+        return Liveness.UNREACHABLE

@@ -1,86 +1,128 @@
-"""SQLite's record format: a header that lists the columns' types, then their values."""
+"""Parse SQLite's record format: a header with a type code for each column, then the values."""
 
 import struct
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-#: Headers are read up to this size, which is enough for about 100 columns.
-MOST_HEADER_BYTES = 126
-_FIXED = {0: ("n", 0), 7: ("f", 8), 8: ("i", 0), 9: ("i", 0), 5: ("i", 6), 6: ("i", 8)}
-_FIXED |= {size: ("i", size) for size in range(1, 5)}
-_CONSTANTS = {0: None, 8: 0, 9: 1}
+MAX_VARINT_BYTES = 9
+# In each byte of a varint, the high bit says that another byte follows. The rest is data.
+_MORE_BIT = 0x80
+_DATA_BITS = 0x7F
+
+# This is enough for about 100 columns, and the header's own size then fits in one byte.
+_MAX_HEADER_BYTES = 126
+
+# Type codes. From `_EMPTY_BLOB` up, even codes are blobs and odd codes are text.
+_NULL, _FLOAT, _ZERO, _ONE, _EMPTY_BLOB, _EMPTY_TEXT = 0, 7, 8, 9, 12, 13
+_RESERVED_CODES = (10, 11)
+#: For each type of a fixed size: its letter in a signature, and its size in bytes.
+_FIXED_TYPES = {
+    _NULL: ("n", 0),
+    1: ("i", 1),
+    2: ("i", 2),
+    3: ("i", 3),
+    4: ("i", 4),
+    5: ("i", 6),
+    6: ("i", 8),
+    _FLOAT: ("f", 8),
+    _ZERO: ("i", 0),
+    _ONE: ("i", 0),
+}
+_CONSTANTS = {_NULL: None, _ZERO: 0, _ONE: 1}
 
 
 class Header(NamedTuple):
-    #: A letter for each column: null, integer, float, text or blob.
+    """A record's parsed header."""
+
+    #: A letter for each column's type: n(ull), i(nteger), f(loat), t(ext) or b(lob).
     signature: str
+    #: SQLite's type code for each column.
     types: tuple[int, ...]
-    #: Where each value starts, and lastly where they end, counted from the header's end.
+    #: Column n is `values[bounds[n] : bounds[n + 1]]`, where `values` follows the header.
     bounds: tuple[int, ...]
-    #: The size of the whole record.
+    #: The size of the record, including its header.
     size: int
 
+    @property
+    def values_size(self) -> int:
+        return self.bounds[-1]
 
-def varint(data: bytes, at: int) -> tuple[int, int]:
-    """The number at `at`, and where it ends. Raises `IndexError` if the data ends first."""
+
+def varint(data: bytes, offset: int) -> tuple[int, int]:
+    """Read a variable-length integer. Return it, and the offset after it.
+
+    Raise `IndexError` if the data ends first.
+    """
     value = 0
-    for place in range(at, at + 8):
-        byte = data[place]
-        if byte < 0x80:
-            return value << 7 | byte, place + 1
-        value = value << 7 | byte & 0x7F
-    return value << 8 | data[at + 8], at + 9
+    last = offset + MAX_VARINT_BYTES - 1
+    for position in range(offset, last):
+        byte = data[position]
+        if byte < _MORE_BIT:
+            return (value << 7) | byte, position + 1
+        value = (value << 7) | (byte & _DATA_BITS)
+    return (value << 8) | data[last], last + 1  # All eight bits of the ninth byte are data.
 
 
 @lru_cache(maxsize=32_768)
-def header_of(listed: bytes) -> Header | None:
-    """Parse the types in a header, which follow its size."""
-    if not listed or listed[-1] & 0x80 or len(listed) > MOST_HEADER_BYTES:
+def parse_header(type_bytes: bytes) -> Header | None:
+    """Parse a header, given without the size that starts it. Return None if it is invalid."""
+    if not type_bytes or type_bytes[-1] & _MORE_BIT or len(type_bytes) > _MAX_HEADER_BYTES:
         return None
-    at, signature, types, bounds = 0, "", [], [0]
-    while at < len(listed):
-        code, at = varint(listed, at)
-        if code in (10, 11):  # Reserved.
+    offset, signature, types, bounds = 0, "", [], [0]
+    while offset < len(type_bytes):
+        code, offset = varint(type_bytes, offset)
+        if code in _RESERVED_CODES:
             return None
-        letter, size = _FIXED[code] if code < 12 else ("bt"[code & 1], (code - 12) // 2)
+        if code < _EMPTY_BLOB:
+            letter, size = _FIXED_TYPES[code]
+        elif code % 2:
+            letter, size = "t", (code - _EMPTY_TEXT) // 2
+        else:
+            letter, size = "b", (code - _EMPTY_BLOB) // 2
         signature += letter
         types.append(code)
         bounds.append(bounds[-1] + size)
-    return Header(signature, tuple(types), tuple(bounds), 1 + len(listed) + bounds[-1])
+    return Header(signature, tuple(types), tuple(bounds), size=1 + len(type_bytes) + bounds[-1])
 
 
 def headers_ending_at(
-    page: bytes, end: int, key_sizes: range, most_blobs: int
+    page: bytes, end: int, key_sizes: range, max_blobs: int
 ) -> Iterator[tuple[int, Header]]:
-    """Each way to read a header backwards from its end, shortest first, with where it starts.
+    """Yield each possible header that ends at `end`, with its offset. The shortest is first.
 
-    Its first column is text of one of `key_sizes`, all under 58 so that its type takes one byte.
+    The first column must be text with a size in `key_sizes`. Those sizes must be under 58, so that
+    the column's type code takes one byte.
     """
-    for start in range(end - 1, max(end - MOST_HEADER_BYTES, 1) - 1, -1):
+    blobs = 0
+    for start in range(end - 1, max(end - _MAX_HEADER_BYTES, 1) - 1, -1):
         byte = page[start]
-        if byte & 0x81 == 1:
-            if (byte - 13) // 2 in key_sizes and (header := header_of(page[start:end])):
+        if byte & _MORE_BIT:
+            continue
+        if byte % 2:
+            text_size = (byte - _EMPTY_TEXT) // 2
+            if text_size in key_sizes and (header := parse_header(page[start:end])):
                 yield start, header
-        elif byte < 0x80 and (byte >= 12 or page[start - 1] & 0x80):
-            # Half of all other bytes read as a blob's type, so this soon ends a false trail.
-            most_blobs -= 1
-            if most_blobs < 0:
+        elif byte >= _EMPTY_BLOB or page[start - 1] & _MORE_BIT:
+            # About half of the bytes that are not a header look like a blob's type code.
+            # So counting blobs soon ends a search in the wrong place.
+            blobs += 1
+            if blobs > max_blobs:
                 return
 
 
 def values_of(header: Header, data: bytes) -> list[Any]:
-    """The columns that `data` holds whole. Text stays bytes, as it may be damaged."""
+    """Decode the columns that `data` holds completely. Text stays bytes, as it may be damaged."""
     values: list[Any] = []
     start, size = 0, len(data)
     for code, end in zip(header.types, header.bounds[1:], strict=True):
         if end > size:
             break
-        if code >= 12:
+        if code >= _EMPTY_BLOB:
             values.append(data[start:end])
         elif start == end:
             values.append(_CONSTANTS[code])
-        elif code == 7:
+        elif code == _FLOAT:
             values.append(struct.unpack_from(">d", data, start)[0])
         else:
             values.append(int.from_bytes(data[start:end], signed=True))

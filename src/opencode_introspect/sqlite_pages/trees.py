@@ -1,4 +1,4 @@
-"""What survives of the schema, and the pages that its tables still reach."""
+"""Read what is left of a database's schema, and walk the b-trees of its tables."""
 
 import re
 from collections.abc import Iterator
@@ -10,77 +10,124 @@ import apsw
 from opencode_introspect.sqlite_pages import cells, page, rows
 from opencode_introspect.sqlite_pages.image import Image
 
+#: What `leaves` yields for a branch that cannot be followed. No page has this place.
+LOST = 0
+
 _SCHEMA_ROOT = 1
-_LONGEST_STATEMENT = 20_000
-_MOST_TABLES = 500
+# The columns of sqlite_schema: type, name, tbl_name, rootpage, sql.
+_SCHEMA_SIGNATURE = "tttit"
+_MAX_SCHEMA_ROW_BYTES = 20_000
+_MAX_TABLES = 500
+_PAGES_SEARCHED_FOR_SCHEMA = 2000
+# The file is not trusted, so only a single CREATE TABLE with a list of columns is ever run.
 _PLAIN_CREATE = rb"""CREATE TABLE [`"']?\w+[`"']?\s*\([^;]*"""
 
 
 class SchemaTable(NamedTuple):
+    """A table, as the schema describes it."""
+
     name: str
+    #: The number of its root page.
     root: int
     sql: bytes
 
-    def columns(self) -> dict[str, Any]:
-        """Each column's default, which rows that are older than the column have."""
+    def column_defaults(self) -> dict[str, Any]:
+        """Return the columns in order, each with its integer default or None.
+
+        The result is empty if the table's SQL is damaged.
+        """
         if not re.fullmatch(_PLAIN_CREATE, self.sql):
             return {}
         try:
             with closing(apsw.Connection(":memory:")) as scratch:
                 scratch.execute(self.sql.decode())
                 sql = "SELECT name, dflt_value FROM pragma_table_info(?)"
-                found = scratch.execute(sql, (self.name,)).fetchall()
+                columns = scratch.execute(sql, (self.name,)).fetchall()
         except (apsw.Error, ValueError):
             return {}
-        return {str(name): int(str(d)) if str(d).isdecimal() else None for name, d in found}
+        return {
+            str(name): int(str(default)) if str(default).isdecimal() else None
+            for name, default in columns
+        }
 
 
-def walk(image: Image, root: int, view: range, seen: bytearray) -> Iterator[int]:
-    """The places of a table's leaves, with a 0 for each branch that is lost.
+def leaves(image: Image, root: int, view: range, seen: bytearray) -> Iterator[int]:
+    """Yield the places of a table's leaf pages, and `LOST` for each branch that is lost.
 
-    `seen` has a byte for each place, so that no page is taken twice. Leaves are mostly not read.
+    `seen` has one byte for each place, and marks the pages that were visited. It stops loops.
+    Most leaves are not read, so they may be damaged.
     """
-    waiting = [root]
-    while waiting:
-        place = image.place(waiting.pop(), view)
+    to_visit = [root]
+    while to_visit:
+        place = image.place(to_visit.pop(), view)
         if not place or seen[place]:
-            yield 0
+            yield LOST
             continue
-        seen[place] = 1
+        seen[place] = True
         data = image.read(place)
         parsed = page.parse(data, image.number(place))
         if parsed is None or parsed.kind != page.TABLE_INTERIOR:
             yield place
             continue
         children = page.children(data, parsed)
-        first = image.place(children[0], view)
-        if first and image.read(first)[0] == page.TABLE_LEAF:  # Then all of them are.
+        first_child = image.place(children[0], view)
+        # A b-tree is balanced, so if one child is a leaf, they all are.
+        if first_child and image.read(first_child)[0] == page.TABLE_LEAF:
             yield from (image.place(child, view) for child in children)
         else:
-            waiting += children
+            to_visit += children
 
 
 def tables(image: Image, view: range) -> list[SchemaTable]:
-    found, chains = [], cells.Chains(image)
-    for place in set(walk(image, _SCHEMA_ROOT, view, bytearray(image.places.stop))) - {0}:
-        for cell in cells.on_page(image, place, None)[0]:
-            if cell.header.signature == "tttit" and cell.header.size < _LONGEST_STATEMENT:
-                values = rows.values_of(cell.header, chains.values(cell) or b"")
-                if len(values) == 5 and values[0] == b"table" and values[3] > 0:
-                    found.append(SchemaTable(values[1].decode(errors="replace"), *values[3:]))
-    return found[:_MOST_TABLES]
+    """Return the tables that the schema lists in a view. Damaged entries are skipped."""
+    result = []
+    chains = cells.Chains(image)
+    seen = bytearray(image.places.stop)
+    for place in set(leaves(image, _SCHEMA_ROOT, view, seen)) - {LOST}:
+        page_cells, _ = cells.on_page(image, place)
+        for cell in page_cells:
+            header = cell.header
+            if header.signature != _SCHEMA_SIGNATURE or header.size >= _MAX_SCHEMA_ROW_BYTES:
+                continue
+            match rows.values_of(header, chains.values(cell) or b""):
+                case [b"table", name, _, root, sql] if root > 0:
+                    result.append(SchemaTable(name.decode(errors="replace"), root, sql))
+    return result[:_MAX_TABLES]
+
+
+def tables_without_first_page(image: Image) -> list[SchemaTable]:
+    """Search for the schema's tables when page 1 is lost. Their SQL is left empty.
+
+    Page 1 usually holds only pointers to the schema's other pages, which are early in the file.
+    """
+    result = []
+    for number in range(2, min(image.pages, _PAGES_SEARCHED_FOR_SCHEMA) + 1):
+        page_cells, _ = cells.on_page(image, image.place(number, image.present))
+        for cell in page_cells:
+            if cell.header.signature != _SCHEMA_SIGNATURE:
+                continue
+            match rows.values_of(cell.header, cell.local):
+                case [b"table", name, _, root, *_] if root > 0:
+                    result.append(SchemaTable(name.decode(errors="replace"), root, sql=b""))
+    return result
 
 
 def is_sound(image: Image, table: SchemaTable) -> bool:
-    """Whether every page of a table without rowids is there, and holds what its header says."""
-    waiting, seen = [table.root], set()
-    while waiting:
-        place = image.place(waiting.pop(), image.present)
-        data = image.read(place) if place and place not in seen else bytes(image.usable)
-        parsed = page.parse(data, image.number(place))
-        if parsed is None or not page.listed_cells(data, parsed)[1]:
+    """Return whether every page of a table without rowids exists and is intact."""
+    to_visit = [table.root]
+    seen = set()
+    while to_visit:
+        place = image.place(to_visit.pop(), image.present)
+        if not place or place in seen:
             return False
         seen.add(place)
+        data = image.read(place)
+        parsed = page.parse(data, image.number(place))
+        if parsed is None:
+            return False
+        _, is_intact = page.listed_cells(data, parsed)
+        if not is_intact:
+            return False
         if parsed.kind == page.INDEX_INTERIOR:
-            waiting += page.children(data, parsed)
+            to_visit += page.children(data, parsed)
     return True

@@ -1,4 +1,4 @@
-"""What the archive holds of a session in sound form."""
+"""Summarise what the archive already has of a session, so that salvage adds only what is better."""
 
 from collections.abc import Iterable
 
@@ -8,51 +8,67 @@ from opencode_introspect.apps.opencode.reading.copy_ranking import REDACTED
 from opencode_introspect.apps.opencode.reading.version_choice import WHOLE, richness
 from opencode_introspect.apps.opencode.salvage import events
 from opencode_introspect.apps.opencode.salvage.column_orders import (
-    CONVERSATION,
+    CONVERSATION_TABLES,
     EVENT,
-    QUEUES,
-    SESSIONS,
+    QUEUE_TABLES,
+    SESSION_TABLES,
 )
-from opencode_introspect.apps.opencode.salvage.newest_rows import Slot, Version
+from opencode_introspect.apps.opencode.salvage.row_versions import RecordId, Version
 from opencode_introspect.apps.opencode.values import number, parsed
 from opencode_introspect.model.records import Record
+from opencode_introspect.sqlite_pages.cells import Cell
 
-_WITH_JSON = CONVERSATION | {kinds.SESSION_PART, *QUEUES}
+_KINDS_WITH_JSON = CONVERSATION_TABLES | {kinds.SESSION_PART, *QUEUE_TABLES}
 
 
 class AlreadyArchived:
+    """One session's archived records. A record with damaged JSON counts as missing."""
+
     def __init__(self, records: Iterable[Record]) -> None:
-        #: For each record, how much its best version has.
-        self.richness: dict[Slot, int] = {}
-        #: The kind and key of each that is finished. No version found could add to it.
-        self._settled: set[tuple[str, bytes]] = set()
+        #: For each record, the richness of its best version.
+        self.richness: dict[RecordId, int] = {}
+        # The kind and key of each message or part that no other version could improve.
+        self._complete: set[tuple[str, bytes]] = set()
+        # By table: the latest `time_updated` of the session's own row.
         self._session_updated: dict[str, float] = {}
         for record in records:
-            slot, kind, rich = record[:3], record.kind, WHOLE
-            if kind in _WITH_JSON:
-                if not (data := parsed(record.body)):
-                    continue
-                if (rich := richness(data)) == WHOLE and kind in CONVERSATION:
-                    self._settled.add((kind, record.key.encode(errors="replace")))
-            elif kind in SESSIONS:
-                self._add_session(record)
-            if rich > self.richness.get(slot, -1):
-                self.richness[slot] = rich
+            self._add(record)
 
-    def _add_session(self, record: Record) -> None:
+    def _add(self, record: Record) -> None:
+        record_richness = WHOLE
+        if record.kind in _KINDS_WITH_JSON:
+            data = parsed(record.body)
+            if not data:
+                return
+            record_richness = richness(data)
+            if record_richness == WHOLE and record.kind in CONVERSATION_TABLES:
+                self._complete.add((record.kind, record.key.encode(errors="replace")))
+        elif record.kind in SESSION_TABLES:
+            self._add_session_row(record)
+        record_id = RecordId(record.group, record.kind, record.key)
+        if record_richness > self.richness.get(record_id, -1):
+            self.richness[record_id] = record_richness
+
+    def _add_session_row(self, record: Record) -> None:
         row = sessions.row_of(record)
         if row and not str(row.get("title")).startswith(REDACTED):
-            known = self._session_updated.get(record.kind, 0)
-            self._session_updated[record.kind] = max(number(row.get("time_updated")), known)
+            latest = self._session_updated.get(record.kind, 0)
+            self._session_updated[record.kind] = max(number(row.get("time_updated")), latest)
 
-    def has_settled(self, table: str, key: bytes, head: bytes) -> bool:
-        """Whether to pass over a row that starts with `head`, and whose first column is `key`."""
-        if table == EVENT:
-            key = events.subject(head) or b""
-            table = kinds.PART if key.startswith(b"prt_") else kinds.MESSAGE
-        return (table, key) in self._settled
+    @property
+    def is_empty(self) -> bool:
+        return not self.richness
 
-    def lacks(self, slot: Slot, version: Version) -> bool:
-        if slot[1] in SESSIONS:
-            return version.updated > self._session_updated.get(slot[1], -1)
-        return version.richness > self.richness.get(slot, -1)
+    def has_complete(self, table: str, cell: Cell) -> bool:
+        """Return whether the archive has a complete version of the message or part in a cell."""
+        if table != EVENT:
+            return (table, cell.first_value) in self._complete
+        key = events.updated_id(cell.local) or b""
+        kind = kinds.PART if key.startswith(b"prt_") else kinds.MESSAGE
+        return (kind, key) in self._complete
+
+    def lacks(self, record_id: RecordId, version: Version) -> bool:
+        """Return whether a version is better than all that the archive has of that record."""
+        if record_id.kind in SESSION_TABLES:
+            return version.updated > self._session_updated.get(record_id.kind, -1)
+        return version.richness > self.richness.get(record_id, -1)

@@ -1,4 +1,4 @@
-"""Salvaged records as a source, so that they reach the archive as all others do."""
+"""Present salvaged records as a `Source`, so that the archive stores them like any others."""
 
 from collections.abc import Iterable, Mapping
 
@@ -7,24 +7,26 @@ from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import SessionReading, Survey
 
-# With a problem, the archive takes nothing to have vanished. So a poorer salvage loses no find.
-_PARTIAL = ("Salvage yields only what the archive lacks.",)
+# When a source reports a problem, the archive does not mark absent records as vanished. So a later
+# salvage that finds less takes nothing away.
+_PROBLEMS = ("Salvage yields only what the archive lacks.",)
+# Used as every stamp and fingerprint. After a problem, the archive reads a source again anyway.
 _ALWAYS_NEW = "new"
 
 
 class FoundRecords:
-    """Some records that the archive lacks, held in memory."""
+    """A batch of salvaged records in memory. It implements the `Source` protocol."""
 
     app = NAME
 
     def __init__(self, name: str, path: str) -> None:
         self.name, self.path = name, path
         self.records: dict[str, list[Record]] = {}
-        self.bytes = 0
+        self.total_bytes = 0
 
     def add(self, session_id: str, record: Record) -> None:
         self.records.setdefault(session_id, []).append(record._replace(source=self.name))
-        self.bytes += len(record.body)
+        self.total_bytes += len(record.body)
 
     def stamp(self) -> str:
         return _ALWAYS_NEW
@@ -33,7 +35,7 @@ class FoundRecords:
         return False
 
     def survey(self, known: Mapping[str, str], since: str) -> Survey:
-        return Survey(dict.fromkeys(self.records, _ALWAYS_NEW), _PARTIAL)
+        return Survey(dict.fromkeys(self.records, _ALWAYS_NEW), _PROBLEMS)
 
     def fingerprint(self, session_id: str) -> str | None:
         return _ALWAYS_NEW if session_id in self.records else None
@@ -43,15 +45,16 @@ class FoundRecords:
 
     def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         records = self.records[session_id]
-        return SessionReading({record.group: _ALWAYS_NEW for record in records}, records, _PARTIAL)
+        stamps = {record.group: _ALWAYS_NEW for record in records}
+        return SessionReading(stamps, records, _PROBLEMS)
 
     def portable(self, session_ids: list[str]) -> "FoundRecords":
-        share = FoundRecords(self.name, self.path)
-        share.records = {session_id: self.records[session_id] for session_id in session_ids}
-        return share
+        subset = FoundRecords(self.name, self.path)
+        subset.records = {session_id: self.records[session_id] for session_id in session_ids}
+        return subset
 
     def glance(self) -> Iterable[Session]:
         return ()
 
     def close(self) -> None:
-        self.records, self.bytes = {}, 0
+        self.records, self.total_bytes = {}, 0

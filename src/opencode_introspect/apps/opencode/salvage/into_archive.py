@@ -1,4 +1,4 @@
-"""Salvage a database into the archive."""
+"""Run a salvage: scan a database's pages, and add the records that the archive lacks."""
 
 import os
 from collections.abc import Iterator
@@ -6,18 +6,18 @@ from contextlib import closing, suppress
 
 from opencode_introspect.apps.opencode.salvage.additions import Additions, SalvageContext
 from opencode_introspect.apps.opencode.salvage.already_archived import AlreadyArchived
-from opencode_introspect.apps.opencode.salvage.database_path import database_at
+from opencode_introspect.apps.opencode.salvage.database_path import resolve_database
 from opencode_introspect.apps.opencode.salvage.found_records import FoundRecords
-from opencode_introspect.apps.opencode.salvage.outcome import Outcome
 from opencode_introspect.apps.opencode.salvage.page_scan import PageScan
+from opencode_introspect.apps.opencode.salvage.row_finder import SHARED
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
-from opencode_introspect.apps.opencode.salvage.row_shapes import SHARED
+from opencode_introspect.apps.opencode.salvage.session_summary import SALVAGED_COPY, SessionSummary
 from opencode_introspect.apps.opencode.salvage.traces import has_traces
 from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.sources.spill import read_spills
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.errors import NoDataError, SourceError
-from opencode_introspect.model.records import SALVAGED, SALVAGED_ELSEWHERE, Copy, Record, Stored
+from opencode_introspect.model.records import SALVAGED, SALVAGED_ELSEWHERE, Record, Stored
 from opencode_introspect.recovery.results import SalvagedSession, SalvageReport
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
@@ -30,18 +30,18 @@ from opencode_introspect.workspace.workspace import Workspace
 __all__ = ["has_traces", "read_unarchived", "salvage_into"]
 
 _BATCH_BYTES = 24_000_000
-# Fewer than make the archive start worker processes, which would only copy the records around.
+# With more sessions the archive would start worker processes, which would only copy the records.
 _BATCH_SESSIONS = 100
-_MOST_TRIES = 3
+_MAX_ATTEMPTS = 3
 
 
 class _FileChangedError(Exception):
-    """A checkpoint rewrote pages between two reads of them."""
+    """The database file changed during the salvage, so what was read may be inconsistent."""
 
 
 def salvage_path(workspace: Workspace, path: str | None) -> SalvageReport:
-    """Salvage the database that a path stands for, by default the one in use."""
-    database = database_at(path)
+    """Salvage the database that the user named, or else the one in use. Raise if it is not one."""
+    database = resolve_database(path)
     report = salvage_into(workspace, database)
     if not report.recognised:
         raise SourceError(
@@ -53,12 +53,12 @@ def salvage_path(workspace: Workspace, path: str | None) -> SalvageReport:
 
 
 def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
-    """Add to the archive what it lacks of all that a database and its WAL hold."""
+    """Salvage the database file at `path` and its WAL. Start again if the file changes."""
     with RawFiles(path, hold_wal=True) as files:
         _sync_quietly(workspace)
         jsonio.expect(files.size() + files.wal_size)
         salvage = _Salvage(workspace, files)
-        for _ in range(_MOST_TRIES):
+        for _ in range(_MAX_ATTEMPTS):
             with suppress(_FileChangedError):
                 return salvage.run()
     raise SourceError(
@@ -68,103 +68,121 @@ def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
 
 
 def read_unarchived(path: str, session_ids: list[str], reporter: Reporter) -> dict[str, Stored]:
-    """All that a database's pages hold of some sessions. Nothing of it is kept anywhere."""
-    found = {}
-    with RawFiles(path, hold_wal=True) as files, closing(RowLocations()) as ledger:
-        scan, nothing = PageScan(Image(files), ledger, reporter), AlreadyArchived(())
+    """Return all that a database's pages hold of some sessions, without archiving it."""
+    sessions = {}
+    with RawFiles(path, hold_wal=True) as files, closing(RowLocations()) as locations:
+        scan = PageScan(Image(files), locations, reporter)
         context = _context(scan)
         for session_id in session_ids:
-            versions = scan.versions(session_id.encode(), nothing.has_settled)
-            if records := list(Additions(versions, nothing, context).records()):
-                copy = Copy(SALVAGED, live=False, imported=True, vanished=0)
-                found[session_id] = Stored(session_id, (copy,), records)
-    return found
+            versions = scan.versions(session_id.encode())
+            additions = Additions(versions, AlreadyArchived(records=()), context)
+            if records := list(additions.records()):
+                sessions[session_id] = Stored(session_id, (SALVAGED_COPY,), records)
+    return sessions
 
 
 def _context(scan: PageScan) -> SalvageContext:
-    shared = scan.versions(SHARED, AlreadyArchived(()).has_settled).newest()
-    return SalvageContext(shared, scan.row, scan.reach.is_intact, now())
+    return SalvageContext(
+        shared_rows=scan.versions(SHARED).newest(),
+        read_row=scan.row,
+        tables_are_intact=scan.reachability.is_intact,
+        now=now(),
+    )
 
 
 def _source_name(path: str) -> str:
-    """Only a file in OpenCode's own folder is known to be from this machine."""
+    """Return the archive's name for what is salvaged from a file.
+
+    Only a file in OpenCode's own folder is known to come from this machine.
+    """
     database = locate.chosen_database() or os.path.join(locate.data_folder(), locate.MAIN_DATABASE)
     is_in_folder = os.path.dirname(path) == os.path.realpath(locate.data_folder())
-    # A file that a repair set aside has the database's name with an ending.
-    is_own = is_in_folder or path.startswith(os.path.realpath(database))
-    return SALVAGED if is_own else SALVAGED_ELSEWHERE
+    # A file that a repair set aside has the database's name plus a suffix.
+    is_from_this_machine = is_in_folder or path.startswith(os.path.realpath(database))
+    return SALVAGED if is_from_this_machine else SALVAGED_ELSEWHERE
 
 
 def _sync_quietly(workspace: Workspace) -> None:
-    """What SQLite can still read needs no salvage. That it cannot read the rest is no news."""
-    quiet = Workspace(
-        workspace.storage, workspace.given, Reporter(None, workspace.reporter.progress)
-    )
+    """Archive what SQLite can still read. Damage is expected here, so nothing is reported."""
+    progress_only = Reporter(on_progress=workspace.reporter.progress)
+    quiet = Workspace(workspace.storage, workspace.given, progress_only)
     with closing(quiet), suppress(NoDataError, SourceError):
         quiet.sync()
 
 
 class _Salvage:
+    """The salvage of one file. What one attempt has archived still counts in the next."""
+
     def __init__(self, workspace: Workspace, files: RawFiles) -> None:
-        self.files, self.reporter = files, workspace.reporter
-        self.archive: Archive = workspace.storage.archive()
-        self.add = Workspace(workspace.storage, workspace.given, Reporter()).add
-        self.finds = FoundRecords(_source_name(files.path), files.path)
-        self.stamp = ""
-        #: The sessions whose records are stored, and those whose records are still in `finds`.
-        self.outcomes: dict[str, SalvagedSession] = {}
-        self.pending: dict[str, SalvagedSession] = {}
+        self._files = files
+        self._reporter = workspace.reporter
+        self._archive: Archive = workspace.storage.archive()
+        self._silent_workspace = Workspace(workspace.storage, workspace.given, Reporter())
+        self._batch = FoundRecords(_source_name(files.path), files.path)
+        self._stamp_at_start = ""
+        # The results for the sessions that are archived, and for those still in the batch.
+        self._stored_results: dict[str, SalvagedSession] = {}
+        self._batch_results: dict[str, SalvagedSession] = {}
 
     def run(self) -> SalvageReport:
-        self.stamp = file_stamp(self.files.path)
-        image = Image(self.files)
-        with closing(RowLocations()) as ledger:
-            scan = PageScan(image, ledger, self.reporter)
+        """Make one attempt. Raise `_FileChangedError` if the file changes meanwhile."""
+        self._stamp_at_start = file_stamp(self._files.path)
+        image = Image(self._files)
+        with closing(RowLocations()) as locations:
+            scan = PageScan(image, locations, self._reporter)
             context = _context(scan)
-            owners = [owner for owner in ledger.owners() if owner != SHARED]
-            for done, owner in enumerate(owners):
-                self.reporter.progress("Salvaging", done, len(owners))
-                self._session(scan, owner.decode(), context)
-        self._store()
-        found = tuple(self.outcomes.values())
-        messages, parts = sum(s.messages for s in found), sum(s.parts for s in found)
-        recognised = image.is_sqlite or bool(owners)
-        return SalvageReport(len(found), messages, parts, self.files.path, found, recognised)
+            for done, session_id in enumerate(scan.session_ids):
+                self._reporter.progress("Salvaging", done, len(scan.session_ids))
+                self._salvage_session(scan, session_id.decode(), context)
+        self._store_batch()
+        sessions = tuple(self._stored_results.values())
+        return SalvageReport(
+            sessions=len(sessions),
+            messages=sum(session.messages for session in sessions),
+            parts=sum(session.parts for session in sessions),
+            path=self._files.path,
+            found=sessions,
+            recognised=image.is_sqlite or bool(scan.session_ids),
+        )
 
-    def _held(self, session_id: str) -> Iterator[Record]:
-        for shelf in self.archive.shelves(session_id):
-            yield from self.archive.records(session_id, shelf.number)
+    def _archived_records(self, session_id: str) -> Iterator[Record]:
+        for pack in self._archive.shelves(session_id):
+            yield from self._archive.records(session_id, pack.number)
 
-    def _session(self, scan: PageScan, session_id: str, context: SalvageContext) -> None:
-        if self.archive.is_forgotten(session_id):
+    def _salvage_session(self, scan: PageScan, session_id: str, context: SalvageContext) -> None:
+        if self._archive.is_forgotten(session_id):
             return
-        held = AlreadyArchived(self._held(session_id))
-        found = scan.versions(session_id.encode(), held.has_settled)
-        parent_id = found.parent_id()
-        if parent_id and not held.richness and self.archive.is_forgotten(parent_id):
-            return  # A subagent that was already deleted when its parent was forgotten.
-        if not (additions := Additions(found, held, context)):
+        archived = AlreadyArchived(self._archived_records(session_id))
+        versions = scan.versions(session_id.encode(), skip=archived.has_complete)
+        parent_id = versions.parent_id()
+        if parent_id and archived.is_empty and self._archive.is_forgotten(parent_id):
+            return  # This subagent was already deleted when its parent was forgotten.
+        additions = Additions(versions, archived, context)
+        if not additions:
             return
-        outcome = Outcome(session_id, self.archive.copies(session_id), self._held(session_id))
+
+        copies = self._archive.copies(session_id)
+        summary = SessionSummary(session_id, copies, self._archived_records(session_id))
         for record in additions.records():
-            outcome.add(record)
-            self.finds.add(session_id, record)
-            if self.finds.bytes > _BATCH_BYTES:
-                self._store()
-        if described := outcome.describe():
-            self.pending[session_id] = described
-        if len(self.finds.records) >= _BATCH_SESSIONS:
-            self._store()
+            summary.add(record)
+            self._batch.add(session_id, record)
+            if self._batch.total_bytes > _BATCH_BYTES:
+                self._store_batch()
+        if result := summary.result():
+            self._batch_results[session_id] = result
+        if len(self._batch.records) >= _BATCH_SESSIONS:
+            self._store_batch()
 
-    def _store(self) -> None:
-        pending, self.pending = self.pending, {}
-        if file_stamp(self.files.path) != self.stamp:
-            self.finds.close()
+    def _store_batch(self) -> None:
+        """Archive the batch with its spill files and empty it. Discard it if the file changed."""
+        results, self._batch_results = self._batch_results, {}
+        if file_stamp(self._files.path) != self._stamp_at_start:
+            self._batch.close()
             raise _FileChangedError
-        for records in self.finds.records.values():
+        for records in self._batch.records.values():
             problems: list[str] = []
-            records += read_spills(os.path.dirname(self.files.path), records, problems)
-            self.reporter.warn(*problems)
-        if self.finds.records:
-            self.add(self.finds)
-        self.outcomes |= pending
+            records += read_spills(os.path.dirname(self._files.path), records, problems)
+            self._reporter.warn(*problems)
+        if self._batch.records:
+            self._silent_workspace.add(self._batch)  # This also closes, and so empties, the batch.
+        self._stored_results |= results

@@ -1,208 +1,243 @@
-"""Find OpenCode's rows in all the pages of a database, and read them by session."""
+"""Find OpenCode's rows in all pages of a database, and then read them one session at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 
-from opencode_introspect.apps.opencode.salvage import row_shapes
-from opencode_introspect.apps.opencode.salvage.column_orders import CONVERSATION, LAYOUTS, SESSIONS
-from opencode_introspect.apps.opencode.salvage.newest_rows import Versions, last_written
-from opencode_introspect.apps.opencode.salvage.reuse import Sighting, Writes
+from opencode_introspect.apps.opencode.salvage.column_orders import (
+    CONVERSATION_TABLES,
+    SESSION_TABLES,
+)
+from opencode_introspect.apps.opencode.salvage.page_reuse import (
+    RowStart,
+    WriteHistory,
+    has_dated_end,
+    is_spliced,
+)
+from opencode_introspect.apps.opencode.salvage.row_finder import SHARED, RowFinder
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
-from opencode_introspect.apps.opencode.salvage.row_shapes import Recogniser, SalvagedRow, Shape
-from opencode_introspect.apps.opencode.salvage.splices import is_dated, is_spliced, prompt_time
+from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow, Shape, last_written
+from opencode_introspect.apps.opencode.salvage.row_versions import RowVersions
 from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.model.records import MAX_RECORD_BYTES
-from opencode_introspect.sqlite_pages import cells, rows, trees
-from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
+from opencode_introspect.sqlite_pages import cells, rows
+from opencode_introspect.sqlite_pages.cells import Cell, Chains
 from opencode_introspect.sqlite_pages.image import Image
-from opencode_introspect.sqlite_pages.reachability import Hold, Reachability
+from opencode_introspect.sqlite_pages.reachability import Liveness, Reachability
 from opencode_introspect.support.reporter import Reporter
 
-_PLACES_PER_REPORT = 512
-_MOST_REMEMBERED = 300_000
-
-
-class Finder:
-    """Finds the cells in a page, and says which are OpenCode's."""
-
-    def __init__(self, image: Image, schema: Iterable[trees.SchemaTable]) -> None:
-        self.image = image
-        known = {table.sql: table for table in schema if table.name in LAYOUTS}
-        self._recogniser = Recogniser((table.name, table.columns()) for table in known.values())
-        self._sought = Sought(
-            row_shapes.ANCHOR, row_shapes.ANCHOR_LEAD, row_shapes.ID_SIZES, 0, self.shape
-        )
-
-    def shape(self, header: rows.Header, head: bytes) -> tuple[Shape, bytes] | None:
-        return self._recogniser.shape(header.signature, header.bounds, head)
-
-    def on_page(self, place: int) -> tuple[list[Cell], bool]:
-        return cells.on_page(self.image, place, self._sought)
+_PAGES_PER_PROGRESS_REPORT = 512
+_MAX_REMEMBERED_CELLS = 300_000
 
 
 class PageScan:
-    """One pass over the pages, after which any session can be read."""
+    """Scans all pages once, when it is created. After that, any session's rows can be read."""
 
-    def __init__(self, image: Image, ledger: RowLocations, reporter: Reporter) -> None:
-        self.image, self.ledger = image, ledger
-        self.reach = Reachability(image, CONVERSATION)
-        self._finder = Finder(image, self.reach.tables)
+    def __init__(self, image: Image, locations: RowLocations, reporter: Reporter) -> None:
+        self._image = image
+        self._locations = locations
+        self.reachability = Reachability(image, CONVERSATION_TABLES)
+        self._finder = RowFinder(image, self.reachability.tables)
         self._chains = Chains(image)
-        self._page = lru_cache(maxsize=4)(image.read)
-        self._list_all(reporter)
-        self._writes = Writes(
-            [o for o in ledger.owners() if o != row_shapes.SHARED], self._sightings
-        )
-        #: The cells whose overflow pages belong, or may belong, to another.
-        self._ousted = {address for rivals in ledger.contests() for address in self._losers(rivals)}
+        self._read_page = lru_cache(maxsize=4)(image.read)
+        self._scan_pages(reporter)
+        #: The sessions of which any row was found. Their ids sort with the newest first.
+        self.session_ids = [owner for owner in locations.owners() if owner != SHARED]
+        self._writes = WriteHistory(self.session_ids, self._row_starts)
+        # The addresses of the cells whose overflow pages belong, or may belong, to another cell.
+        self._disowned: set[int] = set()
+        for addresses in locations.cells_sharing_pages():
+            self._disowned.update(self._non_owners(addresses))
 
-    def _list_all(self, reporter: Reporter) -> None:
-        image, ledger, finder = self.image, self.ledger, self._finder
-        seen: set[int] = set()
+    def versions(
+        self, owner: bytes, skip: Callable[[str, Cell], bool] | None = None
+    ) -> RowVersions:
+        """Read the rows of one session, or of `SHARED`.
+
+        `skip` gets each row's table and cell, and returns True if the row need not be read.
+        """
+        versions = RowVersions()
+        # Deleted rows that look complete, but whose end has no time to show that it is theirs.
+        undated: list[tuple[Cell, Shape, Json]] = []
+        # By key: when the last version was written that is complete, or has a broken chain.
+        last_complete: dict[bytes, int] = {}
+        last_broken: dict[bytes, int] = {}
+        session_row_is_listed = False
+        for cell, shape in self._cells_of(owner):
+            if shape.table in SESSION_TABLES and cell.listed:
+                session_row_is_listed = True
+            if skip and skip(shape.table, cell):
+                continue
+            liveness = self.reachability.liveness(cell)
+            row = self._verified_row(cell, shape, liveness)
+            columns = row.columns if row else shape.local_columns(cell)
+            if not columns:
+                continue
+            if row or cell.overflow:
+                times = last_complete if row else last_broken
+                key = cell.first_value
+                times[key] = max(last_written(columns), times.get(key, 0))
+            chain_was_freed = bool(cell.overflow) and self._may_be_deleted(cell, liveness)
+            if row is None:
+                body_start = _body_start(cell, shape) if chain_was_freed else b""
+                versions.add_partial(shape.table, columns, cell.local, liveness, body_start)
+            elif chain_was_freed and not has_dated_end(row):
+                undated.append((cell, shape, columns))
+            else:
+                versions.add(row, liveness, cell.address)
+
+        # If any row of this session lost its pages, a chain of the right length proves nothing.
+        saw_reuse = any(time > last_complete.get(key, -1) for key, time in last_broken.items())
+        for cell, shape, columns in undated:
+            # Such a row was in use until its entire table was freed, and nothing was written later.
+            freed_with_table = (
+                cell.listed
+                and session_row_is_listed
+                and self._writes.has_no_reachable_rows(shape.table)
+            )
+            is_trusted = not saw_reuse and (
+                freed_with_table or not self._writes.may_have_reused(owner, last_written(columns))
+            )
+            if is_trusted and (row := self._parse_row(cell, shape)):
+                versions.add(row, Liveness.UNREACHABLE, cell.address)
+            else:
+                body_start = _body_start(cell, shape)
+                versions.add_partial(
+                    shape.table, columns, cell.local, Liveness.UNREACHABLE, body_start
+                )
+        return versions
+
+    def row(self, address: int) -> SalvagedRow | None:
+        """Return the row at an address, or None if it is invalid or its end is another row's."""
+        cell = self._cell(address)
+        if cell is None:
+            return None
+        recognised = self._finder.recognise(cell.header, cell.local)
+        if recognised is None:
+            return None
+        shape, _ = recognised
+        return self._verified_row(cell, shape, self.reachability.liveness(cell))
+
+    def _scan_pages(self, reporter: Reporter) -> None:
+        """Record where each row is, and where each overflow chain ends."""
+        image, locations, finder = self._image, self._locations, self._finder
+        seen_in_wal: set[int] = set()
         for place in image.places:
-            if place % _PLACES_PER_REPORT == 0:
+            if place % _PAGES_PER_PROGRESS_REPORT == 0:
                 reporter.progress("Reading pages", place, len(image.places))
-            found, sound = finder.on_page(place)
-            self.reach.note(place, sound_leaf=sound)
-            for cell in found:
-                if place > image.pages and self._is_repeat(cell, seen):
+            page_cells, is_intact_leaf = finder.on_page(place)
+            self.reachability.note_page(place, is_intact_leaf=is_intact_leaf)
+            is_in_wal = place > image.pages
+            for cell in page_cells:
+                if is_in_wal and self._is_duplicate(cell, seen_in_wal):
                     continue
-                # The rows of other tables claim their pages too, so that no credential can pass
-                # for the end of a part.
-                if cell.overflow and (last := self._chains.last_place(cell)):
-                    ledger.claim(last, cell.address)
-                if known := finder.shape(cell.header, cell.local):
-                    ledger.add(known[1], cell.address)
-        ledger.finish()
+                # The chains of all other tables count too. Otherwise the end of a credential could
+                # be taken for the end of a part.
+                if cell.overflow and (last_place := self._chains.last_place(cell)):
+                    locations.add_chain_end(last_place, cell.address)
+                if recognised := finder.recognise(cell.header, cell.local):
+                    _, owner = recognised
+                    locations.add(owner, cell.address)
+        locations.finish()
 
-    def _is_repeat(self, cell: Cell, seen: set[int]) -> bool:
-        """A WAL holds a page once for each commit that touched it, and so the same rows."""
-        if len(seen) > _MOST_REMEMBERED:
+    def _is_duplicate(self, cell: Cell, seen: set[int]) -> bool:
+        """Return whether an equal cell is in `seen`, and add this one.
+
+        A WAL has a page once for each commit that changed it, so most of its rows repeat.
+        """
+        if len(seen) > _MAX_REMEMBERED_CELLS:
             seen.clear()
-        first = (
-            self.image.place(cell.overflow, self.image.view_from(cell.place))
-            if cell.overflow
-            else 0
-        )
-        mark = hash((cell.local, first, cell.frayed, self.reach.hold(cell)))
-        is_repeat = mark in seen
-        seen.add(mark)
-        return is_repeat
+        chain_start = 0
+        if cell.overflow:
+            chain_start = self._image.place(cell.overflow, self._image.view_from(cell.place))
+        liveness = self.reachability.liveness(cell)
+        cell_hash = hash((cell.local, chain_start, cell.uncertain_end, liveness))
+        is_duplicate = cell_hash in seen
+        seen.add(cell_hash)
+        return is_duplicate
 
-    def _cell(self, address: int) -> Cell | None:
-        return cells.at_address(address, self._page(cells.place_of(address)))
+    def _non_owners(self, addresses: list[int]) -> list[int]:
+        """Of some cells that share overflow pages, return those that do not own the pages.
 
-    def _losers(self, addresses: list[int]) -> Iterator[int]:
-        """Only one row wrote a page last. If that could be either of two, both lose."""
+        The owner is the row that wrote them last. If that is unclear, no row owns them.
+        """
         rivals = [cell for cell in map(self._cell, addresses) if cell]
         if len({cell.local for cell in rivals}) < 2:
-            return  # Copies of one cell.
-        firm = [cell for cell in rivals if self.reach.hold(cell)]
-        likely = {cell.local: cell for cell in firm or rivals}
-        if len(likely) > 1:
-            likely = {head: cell for head, cell in likely.items() if self._could_own(cell)}
-        yield from (cell.address for cell in rivals if likely.keys() != {cell.local})
+            return []  # They are copies of one cell.
+        reachable = [
+            cell for cell in rivals if self.reachability.liveness(cell) != Liveness.UNREACHABLE
+        ]
+        candidates = {cell.local: cell for cell in reachable or rivals}
+        if len(candidates) > 1:
+            candidates = {
+                local: cell for local, cell in candidates.items() if self._could_own_chain(cell)
+            }
+        owner = next(iter(candidates)) if len(candidates) == 1 else None
+        return [cell.address for cell in rivals if cell.local != owner]
 
-    def _could_own(self, cell: Cell) -> bool:
-        if (known := self._finder.shape(cell.header, cell.local)) is None:
-            return True
-        row = self._parsed(cell, known[0])
-        return row is not None and not is_spliced(row, contested=True)
+    def _could_own_chain(self, cell: Cell) -> bool:
+        recognised = self._finder.recognise(cell.header, cell.local)
+        if recognised is None:
+            return True  # A row of an unknown table cannot be checked.
+        shape, _ = recognised
+        row = self._parse_row(cell, shape)
+        return row is not None and not is_spliced(row, strict=True)
 
-    def _parsed(self, cell: Cell, shape: Shape) -> SalvagedRow | None:
-        data = self._chains.values(cell) if cell.header.size <= MAX_RECORD_BYTES else None
+    def _parse_row(self, cell: Cell, shape: Shape) -> SalvagedRow | None:
+        """Read a row with its overflow pages, without asking whether they are still its own."""
+        if cell.header.size > MAX_RECORD_BYTES:
+            return None
+        data = self._chains.values(cell)
         if data is None:
             return None
         values = rows.values_of(cell.header, data)
-        del data  # It may be huge.
-        return shape.row(values, frayed=cell.frayed)
+        del data  # It can be huge, and `values` has a copy.
+        return shape.row(values, uncertain_end=cell.uncertain_end)
 
-    def _proven(self, cell: Cell, shape: Shape, hold: Hold) -> SalvagedRow | None:
-        if cell.is_whole:
-            return self._parsed(cell, shape)
-        row = None if cell.address in self._ousted else self._parsed(cell, shape)
-        is_sure = hold and not self.image.has_stale_wal
-        return row if row and (is_sure or not is_spliced(row, contested=False)) else None
+    def _verified_row(self, cell: Cell, shape: Shape, liveness: Liveness) -> SalvagedRow | None:
+        """Read a row, unless there is evidence that its overflow pages are another row's."""
+        if cell.fits_in_page:
+            return self._parse_row(cell, shape)
+        if cell.address in self._disowned:
+            return None
+        row = self._parse_row(cell, shape)
+        may_be_reused = liveness == Liveness.UNREACHABLE or self._image.has_stale_wal
+        if row and may_be_reused and is_spliced(row, strict=False):
+            return None
+        return row
 
-    def row(self, address: int) -> SalvagedRow | None:
-        """The row at an address, if it is proven whole."""
-        cell = self._cell(address)
-        known = cell and self._finder.shape(cell.header, cell.local)
-        return self._proven(cell, known[0], self.reach.hold(cell)) if cell and known else None
+    def _cell(self, address: int) -> Cell | None:
+        return cells.at_address(address, self._read_page(cells.place_of(address)))
 
     def _cells_of(self, owner: bytes) -> Iterator[tuple[Cell, Shape]]:
-        for address in self.ledger.addresses(owner):
+        for address in self._locations.addresses(owner):
             cell = self._cell(address)
-            known = cell and self._finder.shape(cell.header, cell.local)
-            if cell and known and known[1] == owner:
-                yield cell, known[0]
+            if cell and (recognised := self._finder.recognise(cell.header, cell.local)):
+                shape, current_owner = recognised
+                if current_owner == owner:  # The file may have changed since the scan.
+                    yield cell, shape
 
-    def _sightings(self, owner: bytes) -> Iterator[Sighting]:
+    def _row_starts(self, owner: bytes) -> Iterator[RowStart]:
         for cell, shape in self._cells_of(owner):
-            if columns := shape.columns(rows.values_of(cell.header, cell.local)):
-                prompted = prompt_time(columns, cell.local)
-                yield Sighting(shape.table, last_written(columns), prompted, self.reach.hold(cell))
+            if columns := shape.local_columns(cell):
+                yield RowStart(shape.table, columns, cell.local, self.reachability.liveness(cell))
 
-    def versions(self, owner: bytes, is_settled: Callable[[str, bytes, bytes], bool]) -> Versions:
-        """The rows of a session, but for those that `is_settled` by table, key and first bytes."""
-        found = Versions()
-        # The freed rows whose end has no time that shows it to be theirs.
-        undated: list[tuple[Cell, Shape, Json]] = []
-        # For each row that overflows, when its last whole and its last broken version were written.
-        whole: dict[bytes, int] = {}
-        broken: dict[bytes, int] = {}
-        has_listed_head = False
-        for cell, shape in self._cells_of(owner):
-            header, head = cell.header, cell.local
-            has_listed_head |= shape.table in SESSIONS and cell.listed
-            if is_settled(shape.table, key := head[: header.bounds[1]], head):
-                continue
-            hold = self.reach.hold(cell)
-            row = self._proven(cell, shape, hold)
-            columns = row.columns if row else shape.columns(rows.values_of(header, head))
-            if columns and (row or cell.overflow):
-                last = whole if row else broken
-                last[key] = max(last_written(columns), last.get(key, 0))
-            is_freed = bool(cell.overflow) and self._may_be_freed(cell, hold)
-            if row and is_freed and not is_dated(row):
-                undated.append((cell, shape, row.columns))
-            elif row:
-                found.add(row, hold, cell.address)
-            elif columns:
-                start = _body_start(cell, shape) if is_freed else b""
-                found.add_torn(shape.table, columns, head, hold, start)
+    def _may_be_deleted(self, cell: Cell, liveness: Liveness) -> bool:
+        """Return whether a row may have been deleted, so that its overflow pages were freed.
 
-        # Once some pages of a session were reused, a chain that merely fits proves nothing.
-        saw_reuse = any(written > whole.get(key, -1) for key, written in broken.items())
-        for cell, shape, columns in undated:
-            # Such a row was in use until its whole table was freed, and nothing came after that.
-            fell_with_table = (
-                cell.listed and has_listed_head and self._writes.is_all_freed(shape.table)
-            )
-            is_proven = not saw_reuse and (
-                fell_with_table or not self._writes.may_have_reused(owner, last_written(columns))
-            )
-            if is_proven and (row := self._parsed(cell, shape)):
-                found.add(row, Hold.LOOSE, cell.address)
-            else:
-                start = _body_start(cell, shape)
-                found.add_torn(shape.table, columns, cell.local, Hold.LOOSE, start)
-        return found
-
-    def _may_be_freed(self, cell: Cell, hold: Hold) -> bool:
-        """In a damaged table, a page that nothing reaches or frees has lost its parent."""
-        if hold != Hold.LOOSE:
+        In a damaged table, an unreachable page that is not on the freelist just lost its parent.
+        """
+        if liveness != Liveness.UNREACHABLE:
             return False
-        return self.reach.is_intact or not cell.listed or cell.place in self._free_places
+        return self.reachability.is_intact or not cell.listed or cell.place in self._free_places
 
     @cached_property
     def _free_places(self) -> set[int]:
-        return set(self.image.free_places(len(self.image.places)))
+        return set(self._image.free_places(sample_size=len(self._image.places)))
 
 
 def _body_start(cell: Cell, shape: Shape) -> bytes:
-    """As much of a row's body as lies in its own page."""
-    if shape.body is None:
+    """Return the part of a row's body that lies in the row's own page."""
+    if shape.body_name is None:
         return b""
-    column = shape.names.index(shape.body)
+    column = shape.names.index(shape.body_name)
     return cell.local[slice(*cell.header.bounds[column : column + 2])]

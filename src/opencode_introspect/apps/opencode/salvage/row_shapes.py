@@ -1,66 +1,80 @@
-"""Tell OpenCode's rows by their shape, and refuse any that is not sound in every column."""
+"""Describe what a valid row of each table looks like, and reject a row with any invalid column.
+
+A page does not say which table it belongs to. So a row is recognised by its *shape*: the number,
+types and values of its columns. Its *body* is the column that holds its JSON or its file content.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from math import isfinite
 from typing import Any, NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.salvage.column_orders import EVENT, KV, LAYOUTS, SESSIONS
+from opencode_introspect.apps.opencode.salvage.column_orders import (
+    COLUMN_ORDERS,
+    EVENT,
+    KV,
+    SESSION_TABLES,
+)
 from opencode_introspect.apps.opencode.sources import tables
 from opencode_introspect.apps.opencode.values import Json, parsed
+from opencode_introspect.sqlite_pages import rows
+from opencode_introspect.sqlite_pages.cells import Cell
+from opencode_introspect.sqlite_pages.trees import SchemaTable
 from opencode_introspect.support import jsonio
 
-#: Finds the id with which a row starts, `ANCHOR_LEAD` bytes into it. Ids in JSON follow a quote.
-ANCHOR = re.compile(rb'_(?<=[^"](?:prt|msg|evt|ses)_)\w')
-ANCHOR_LEAD = 3
-#: An id has 30 characters, and a few more in a fork of 2.x.
-ID_SIZES = range(26, 37)
-#: The owner of the rows that all sessions share.
-SHARED = b""
-
-_STARTS: dict[str, tuple[bytes, ...]] = {
-    **dict.fromkeys((*SESSIONS, kinds.TODO, kinds.BLOB_REF), (b"ses_",)),
-    **dict.fromkeys((kinds.PROJECT, kinds.BLOB), (b"",)),
+# What the first column starts with. In all other tables it is a message's id.
+_KEY_PREFIXES: dict[str, tuple[bytes, ...]] = {
+    kinds.SESSION: (b"ses_",),
+    kinds.SESSION_V2: (b"ses_",),
+    kinds.TODO: (b"ses_",),
+    kinds.BLOB_REF: (b"ses_",),
+    kinds.PROJECT: (b"",),
+    kinds.BLOB: (b"",),
     kinds.PART: (b"prt_",),
     kinds.SESSION_MESSAGE: (b"msg_", b"evt_"),
     EVENT: (b"evt_",),
     KV: (tables.IMPORT_MARKER_KEY.encode(),),
 }
-_BODIES = {table.name: table.body for table in tables.CHILDREN} | {
-    EVENT: "data",
-    kinds.BLOB: "data",
-}
+_BODY_COLUMNS = {table.name: table.body for table in tables.CHILDREN}
+_BODY_COLUMNS |= {EVENT: "data", kinds.BLOB: "data"}
 
-# The types that a column may have, as letters: null, integer, float, text, blob.
+_KNOWN_COLUMNS = {name for orders in COLUMN_ORDERS.values() for order in orders for name in order}
 _REQUIRED_TEXT = """id session_id message_id aggregate_id project_id slug directory version type
-    data prompt payload delivery content status priority hash mime worktree sandboxes key value"""
+    prompt payload delivery content status priority hash mime worktree sandboxes key
+    value""".split()
 _REQUIRED_INTEGERS = """time_created time_updated seq created ordinal position bytes admitted_seq
-    enqueued_seq resume_attempts"""
-_INTEGERS = "promoted_seq width height summary_additions summary_deletions summary_files"
-_NAMES = {name for layouts in LAYOUTS.values() for names in layouts for name in names}
-_TYPES = {name: "in" if name.startswith(("time_", "tokens_")) else "tn" for name in _NAMES}
-_TYPES |= dict.fromkeys(_INTEGERS.split(), "in") | {"cost": "if"}
-_TYPES |= dict.fromkeys(_REQUIRED_TEXT.split(), "t") | dict.fromkeys(
-    _REQUIRED_INTEGERS.split(), "i"
-)
-_TYPES["data"] = "tb"
-# A row has all the columns up to the last of these. Later ones were added to the table.
-_ORIGINAL = ("data", "time_created", "time_updated", "hash", "sandboxes")
+    enqueued_seq resume_attempts""".split()
+_OPTIONAL_INTEGERS = """promoted_seq width height summary_additions summary_deletions
+    summary_files""".split()
+# Every row has all columns up to the last of these. An old row may lack the columns after it.
+_ORIGINAL_COLUMNS = ("data", "time_created", "time_updated", "hash", "sandboxes")
+# The prefixes of the columns whose default is 0 instead of NULL.
+_ZERO_BY_DEFAULT = ("cost", "tokens_", "resume_attempts", "time_active", "created")
 
-_SESSION_ID = re.compile(rb"ses_[\w-]+").fullmatch
-_ID = r"(?a)[\w.-]+"
-_PATTERNS = dict.fromkeys(("id", "project_id", "type", "status", "delivery"), _ID)
-_PATTERNS |= dict.fromkeys(("parent_id", "fork_session_id"), r"(?a)ses_[\w-]+")
-_PATTERNS |= {"message_id": r"(?a)msg_[\w-]+", "hash": "[0-9a-f]{64}"}
-# The start of another cell, which is what overwrites text, always has a control character.
+_IDENTIFIER = r"(?a)[\w.-]+"
+_SESSION_ID = r"(?a)ses_[\w-]+"
+_TEXT_PATTERNS = {
+    "id": _IDENTIFIER,
+    "project_id": _IDENTIFIER,
+    "type": _IDENTIFIER,
+    "status": _IDENTIFIER,
+    "delivery": _IDENTIFIER,
+    "parent_id": _SESSION_ID,
+    "fork_session_id": _SESSION_ID,
+    "message_id": r"(?a)msg_[\w-]+",
+    "hash": "[0-9a-f]{64}",
+}
+# Text gets overwritten by the start of another cell, which always contains a control character.
 _PLAIN_TEXT = r"[^\x00-\x08\x0e-\x1a\x1c-\x1f]*"
-_TIMES = range(1_500_000_000_000, 4_000_000_000_000)  # From 2017 to 2096.
+_MIN_TIME, _MAX_TIME = 1_500_000_000_000, 4_000_000_000_000  # From 2017 to 2096.
 
 
 class SalvagedRow(NamedTuple):
+    """A complete, valid row."""
+
     table: str
+    #: All columns except the body.
     columns: Json
     body: bytes
     #: The body, parsed.
@@ -68,29 +82,45 @@ class SalvagedRow(NamedTuple):
 
 
 class Shape:
-    """One order of a table's columns."""
+    """One order of one table's columns, with the rules for their values."""
 
     def __init__(self, table: str, defaults: Json) -> None:
-        self.table, self.defaults, self.names = table, defaults, list(defaults)
-        self.starts = _STARTS.get(table, (b"msg_",))
-        self.body = _BODIES.get(table)
-        owners = ("id",) if table in SESSIONS else ("session_id", "aggregate_id")
-        self.owner = next((self.names.index(name) for name in owners if name in defaults), None)
-        self.fewest = 1 + max(n for n, name in enumerate(self.names) if name in _ORIGINAL)
-        self._matchers = [re.compile(_PATTERNS.get(n, _PLAIN_TEXT)).fullmatch for n in self.names]
-        self._json = [name for name in kinds.JSON_COLUMNS if name in defaults]
-
-    def fits(self, signature: str) -> bool:
-        types = (_TYPES.get(name, "nift") for name in self.names)
-        return self.fewest <= len(signature) <= len(self.names) and all(
-            letter in allowed for letter, allowed in zip(signature, types, strict=False)
+        """`defaults` has the columns in order, each with its default value."""
+        self.table = table
+        self.names = list(defaults)
+        self.key_prefixes = _KEY_PREFIXES.get(table, (b"msg_",))
+        self.body_name = _BODY_COLUMNS.get(table)
+        owner_names = ("id",) if table in SESSION_TABLES else ("session_id", "aggregate_id")
+        #: The index of the column that holds the session's id, or None if there is none.
+        self.owner_column = next(
+            (self.names.index(name) for name in owner_names if name in defaults), None
         )
+        self._defaults = defaults
+        self._types = [_allowed_types(name) for name in self.names]
+        self._min_columns = 1 + max(
+            index for index, name in enumerate(self.names) if name in _ORIGINAL_COLUMNS
+        )
+        self._text_matchers = [
+            re.compile(_TEXT_PATTERNS.get(name, _PLAIN_TEXT)).fullmatch for name in self.names
+        ]
+        self._json_names = [name for name in kinds.JSON_COLUMNS if name in defaults]
 
-    def columns(self, values: Sequence[Any]) -> Json | None:
-        """The columns but for the body, or None if any is unsound. Some may be missing."""
+    def allows_types(self, signature: str) -> bool:
+        """Return whether a record with these column types can have this shape."""
+        if not self._min_columns <= len(signature) <= len(self.names):
+            return False
+        pairs = zip(signature, self._types, strict=False)
+        return all(letter in allowed for letter, allowed in pairs)
+
+    def local_columns(self, cell: Cell) -> Json | None:
+        """Return the columns in a cell's own page, except the body, or None if any is invalid."""
+        return self._columns(rows.values_of(cell.header, cell.local))
+
+    def _columns(self, values: Sequence[Any]) -> Json | None:
+        """Decode and name the values, except the body. Return None if any is invalid."""
         columns = {}
-        for name, matches, value in zip(self.names, self._matchers, values, strict=False):
-            if name == self.body:
+        for name, matches, value in zip(self.names, self._text_matchers, values, strict=False):
+            if name == self.body_name:
                 continue
             if type(value) is bytes:
                 try:
@@ -99,35 +129,45 @@ class Shape:
                     return None
                 if not matches(value):
                     return None
-            elif value and (not isfinite(value) or (name[:5] == "time_" and value not in _TIMES)):
-                return None
+            elif value:
+                is_bad_time = name.startswith("time_") and not _MIN_TIME <= value < _MAX_TIME
+                if is_bad_time or not isfinite(value):
+                    return None
             columns[name] = value
         return columns
 
-    def row(self, values: Sequence[Any], *, frayed: bool) -> SalvagedRow | None:
-        """With `frayed`, the last bytes are in doubt, so only a body that ends the row will do."""
-        if (columns := self.columns(values)) is None:
+    def row(self, values: Sequence[Any], *, uncertain_end: bool) -> SalvagedRow | None:
+        """Build a row from all its values. Return None if any is invalid.
+
+        With `uncertain_end`, the body must be the last column, as only it would reveal damage.
+        """
+        if uncertain_end and self.names[len(values) - 1] != self.body_name:
             return None
-        if (frayed and self.names[len(values) - 1] != self.body) or not self._parse(columns):
+        columns = self._columns(values)
+        if columns is None or not self._has_valid_json(columns):
             return None
-        if len(values) < len(self.names):
-            columns |= {name: self.defaults[name] for name in self.names[len(values) :]}
+        for name in self.names[len(values) :]:
+            columns[name] = self._defaults[name]
         if columns.get("cost") is not None:
-            columns["cost"] = float(columns["cost"])  # SQLite stores a whole one as an integer.
-        body = values[self.names.index(self.body)] if self.body else b""
+            columns["cost"] = float(columns["cost"])  # SQLite stores 2.0 as the integer 2.
+        if self.body_name is None:
+            return SalvagedRow(self.table, columns, body=b"", data={})
+
+        body = values[self.names.index(self.body_name)]
         if self.table == kinds.BLOB:
             from hashlib import sha256
 
-            is_sound = sha256(body).hexdigest() == columns["hash"]
-            return SalvagedRow(self.table, columns, body, {}) if is_sound else None
-        data = parsed(body) if self.body else {}
+            if sha256(body).hexdigest() != columns["hash"]:
+                return None
+            return SalvagedRow(self.table, columns, body, data={})
+        data = parsed(body)
         if data is None or (self.table == kinds.PART and "type" not in data):
             return None
         return SalvagedRow(self.table, columns, body, data)
 
-    def _parse(self, columns: Json) -> bool:
+    def _has_valid_json(self, columns: Json) -> bool:
         try:
-            for name in self._json:
+            for name in self._json_names:
                 if columns.get(name):
                     jsonio.loads(columns[name].encode())
         except (ValueError, RecursionError):
@@ -135,36 +175,43 @@ class Shape:
         return True
 
 
-class Recogniser:
-    def __init__(self, schema: Iterable[tuple[str, Json]]) -> None:
-        """`schema` has what survives: tables' names, each with its columns and their defaults."""
-        own = [(t, d) for t, d in schema if t in LAYOUTS and _has_essentials(t, d)]
-        usual = [(t, _usual_defaults(names)) for t, every in LAYOUTS.items() for names in every]
-        self._shapes = [Shape(table, defaults) for table, defaults in own + usual]
-        self._fitting = lru_cache(maxsize=4096)(self._all_fitting)
-
-    def _all_fitting(self, signature: str) -> list[Shape]:
-        return [shape for shape in self._shapes if shape.fits(signature)]
-
-    def shape(
-        self, signature: str, bounds: Sequence[int], head: bytes
-    ) -> tuple[Shape, bytes] | None:
-        """The shape of a row that starts with `head`, and the id of the session that owns it."""
-        for shape in self._fitting(signature):
-            if head.startswith(shape.starts):
-                if shape.owner is None:
-                    return shape, SHARED
-                if _SESSION_ID(owner := head[bounds[shape.owner] : bounds[shape.owner + 1]]):
-                    return shape, owner
-        return None
+def known_shapes(schema: Iterable[SchemaTable]) -> list[Shape]:
+    """Return the shapes to try: first those in the file's own schema, then the built-in ones."""
+    shapes = []
+    distinct = {table.sql: table for table in schema if table.name in COLUMN_ORDERS}
+    for table in distinct.values():
+        defaults = table.column_defaults()
+        if _essential_columns(table.name) <= defaults.keys():
+            shapes.append(Shape(table.name, defaults))
+    for table_name, orders in COLUMN_ORDERS.items():
+        for order in orders:
+            defaults = {name: 0 if name.startswith(_ZERO_BY_DEFAULT) else None for name in order}
+            shapes.append(Shape(table_name, defaults))
+    return shapes
 
 
-def _has_essentials(table: str, columns: Json) -> bool:
-    first = LAYOUTS[table][0]
-    required = {name for name in first if _TYPES[name] in ("t", "tb") or name == "time_created"}
-    return required <= columns.keys()
+def _essential_columns(table: str) -> set[str]:
+    """Return the columns that a table must have, for its rows to be of any use."""
+    return {*_REQUIRED_TEXT, "data", "time_created"}.intersection(COLUMN_ORDERS[table][0])
 
 
-def _usual_defaults(names: list[str]) -> Json:
-    counters = ("cost", "tokens_", "resume_attempts", "time_active", "created")
-    return {name: 0 if name.startswith(counters) else None for name in names}
+def _allowed_types(column: str) -> str:
+    """Return the types that a column can have: n(ull), i(nteger), f(loat), t(ext) or b(lob)."""
+    if column not in _KNOWN_COLUMNS:
+        return "nift"
+    if column == "data":
+        return "tb"
+    if column == "cost":
+        return "if"
+    if column in _REQUIRED_TEXT:
+        return "t"
+    if column in _REQUIRED_INTEGERS:
+        return "i"
+    if column in _OPTIONAL_INTEGERS or column.startswith(("time_", "tokens_")):
+        return "in"
+    return "tn"
+
+
+def last_written(columns: Json) -> int:
+    """Return when a row was last written, in Unix milliseconds, or 0 if it does not say."""
+    return int(columns.get("time_updated") or 0)

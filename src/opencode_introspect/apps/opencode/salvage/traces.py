@@ -1,55 +1,73 @@
-"""A quick look for history that a database's tables have lost."""
+"""Check quickly, from a sample of pages, whether salvage is likely to find lost history."""
 
 from contextlib import suppress
-from itertools import islice
 
-from opencode_introspect.apps.opencode.salvage.column_orders import CONVERSATION, SESSIONS
-from opencode_introspect.apps.opencode.salvage.page_scan import Finder
+from opencode_introspect.apps.opencode.salvage.column_orders import (
+    CONVERSATION_TABLES,
+    SESSION_TABLES,
+)
+from opencode_introspect.apps.opencode.salvage.row_finder import RowFinder
 from opencode_introspect.errors import SourceError
 from opencode_introspect.sqlite_pages import cells, trees
-from opencode_introspect.sqlite_pages.image import Image
+from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image, sample_places
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
 
-#: How many pages of each sort are looked at.
-_SAMPLE = 300
+# How many pages are read from each area: the freelist, the WAL and the unreachable pages.
+_SAMPLE_SIZE = 300
 
 
 def has_traces(path: str) -> bool:
-    """Whether free pages or the WAL hold messages that the tables lack a session for.
+    """Return whether free pages or the WAL hold messages of a session that the tables lack.
 
-    Old versions of rows, and turns that were undone, belong to sessions that are still there.
+    Old versions of rows and undone turns do not count, because their session is still there.
     """
     with suppress(OSError, SourceError), RawFiles(path, hold_wal=False) as files:
-        image = Image(files)
-        schema = trees.tables(image, image.present)
-        seen = bytearray(image.places.stop)
-        sessions: set[bytes] = set()
-        places = image.free_places(_SAMPLE)
-        has_messages = False
-        for table in schema:
-            leaves = filter(None, trees.walk(image, table.root, image.present, seen))
-            if table.name in SESSIONS:
-                found = (cell for leaf in leaves for cell in cells.on_page(image, leaf, None)[0])
-                sessions.update(cell.local[: cell.header.bounds[1]] for cell in found)
-            elif table.name in CONVERSATION:  # An emptied table keeps old rows in its root.
-                first = list(islice(leaves, 1))
-                has_messages |= any(cells.on_page(image, leaf, None)[0] for leaf in first)
-                places += first
-        frames = image.places[image.pages :]
-        places += frames[:: len(frames) // _SAMPLE + 1]
-        places += {image.place(image.number(frame), range(0)) for frame in frames[-_SAMPLE:]} - {0}
-        if image.has_stale_wal or not schema:
-            unreached = image.places[image.wal.database_pages if schema else 0 : image.pages]
-            places += unreached[:: len(unreached) // _SAMPLE + 1]
+        return _has_lost_messages(Image(files))
+    return False
 
-        finder = Finder(image, schema)
-        for place in places:
-            for cell in finder.on_page(place)[0]:
-                shape, owner = finder.shape(cell.header, cell.local) or (None, b"")
-                if (
-                    shape
-                    and shape.table in CONVERSATION
-                    and not (has_messages and owner in sessions)
-                ):
+
+def _has_lost_messages(image: Image) -> bool:
+    schema = trees.tables(image, image.present)
+    places = _likely_places(image, has_schema=bool(schema))
+    listed_sessions: set[bytes] = set()
+    tables_have_messages = False
+    seen = bytearray(image.places.stop)
+    for table in schema:
+        leaves = filter(None, trees.leaves(image, table.root, image.present, seen))
+        if table.name in SESSION_TABLES:
+            for leaf in leaves:
+                page_cells, _ = cells.on_page(image, leaf)
+                listed_sessions.update(cell.first_value for cell in page_cells)
+        elif table.name in CONVERSATION_TABLES and (first_leaf := next(leaves, None)):
+            page_cells, _ = cells.on_page(image, first_leaf)
+            if page_cells:
+                tables_have_messages = True
+            places.append(first_leaf)  # An emptied table keeps old rows in its one page.
+
+    finder = RowFinder(image, schema)
+    for place in places:
+        page_cells, _ = finder.on_page(place)
+        for cell in page_cells:
+            if recognised := finder.recognise(cell.header, cell.local):
+                shape, session_id = recognised
+                is_lost = session_id not in listed_sessions or not tables_have_messages
+                if shape.table in CONVERSATION_TABLES and is_lost:
                     return True
     return False
+
+
+def _likely_places(image: Image, *, has_schema: bool) -> list[int]:
+    """Return a sample of the pages in which lost rows are likely to be."""
+    frames = image.places[image.pages :]
+    places = image.free_places(_SAMPLE_SIZE)
+    places += sample_places(frames, _SAMPLE_SIZE)
+    # The file still has the old version of each page that a recent commit changed.
+    for frame in frames[-_SAMPLE_SIZE:]:
+        if old_version := image.place(image.number(frame), FILE_ALONE):
+            places.append(old_version)
+    if not has_schema:
+        places += sample_places(image.places[: image.pages], _SAMPLE_SIZE)
+    elif image.has_stale_wal:
+        hidden_by_wal = image.places[image.wal.database_pages : image.pages]
+        places += sample_places(hidden_by_wal, _SAMPLE_SIZE)
+    return list(dict.fromkeys(places))

@@ -1,0 +1,58 @@
+"""Find the cells in a page, and recognise those that are rows of OpenCode's tables."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from opencode_introspect.apps.opencode.salvage.row_shapes import Shape, known_shapes
+from opencode_introspect.sqlite_pages import cells
+from opencode_introspect.sqlite_pages.cells import Cell, Sought
+from opencode_introspect.sqlite_pages.image import Image
+from opencode_introspect.sqlite_pages.rows import Header
+from opencode_introspect.sqlite_pages.trees import SchemaTable
+
+#: A row's *owner* is the id of its session. Rows that belong to no session have this owner.
+SHARED = b""
+
+# Matches at the underscore of the id that starts a row: a pattern that starts with a literal is
+# much faster. An id that follows a quote is inside JSON, so it is skipped.
+_ROW_ID = re.compile(rb'_(?<=[^"](?:prt|msg|evt|ses)_)\w')
+_BYTES_BEFORE_UNDERSCORE = 3
+# An id has 30 characters, or a few more in a fork made by OpenCode 2.
+_ID_SIZES = range(26, 37)
+_SESSION_ID = re.compile(rb"ses_[\w-]+")
+
+
+class RowFinder:
+    def __init__(self, image: Image, schema: Iterable[SchemaTable]) -> None:
+        """`schema` is what is left of the database's schema. It may be empty."""
+        self.image = image
+        self._shapes = known_shapes(schema)
+        self._shapes_with_types = lru_cache(maxsize=4096)(self._filter_shapes)
+        self._deleted_rows = Sought(
+            anchor=_ROW_ID,
+            lead=_BYTES_BEFORE_UNDERSCORE,
+            key_sizes=_ID_SIZES,
+            most_blobs=0,
+            fits=self.recognise,
+        )
+
+    def on_page(self, place: int) -> tuple[list[Cell], bool]:
+        """Return a page's cells, including deleted rows, and whether it is an intact table leaf."""
+        return cells.on_page(self.image, place, self._deleted_rows)
+
+    def recognise(self, header: Header, local: bytes) -> tuple[Shape, bytes] | None:
+        """Return a cell's shape and owner, or None if it is not a row of a known table."""
+        for shape in self._shapes_with_types(header.signature):
+            if not local.startswith(shape.key_prefixes):
+                continue
+            column = shape.owner_column
+            if column is None:
+                return shape, SHARED
+            owner = local[header.bounds[column] : header.bounds[column + 1]]
+            if _SESSION_ID.fullmatch(owner):
+                return shape, owner
+        return None
+
+    def _filter_shapes(self, signature: str) -> list[Shape]:
+        return [shape for shape in self._shapes if shape.allows_types(signature)]
