@@ -8,6 +8,7 @@ DIR is a folder that tools/make_store.py wrote.
 """
 
 import json
+import math
 import random
 import shutil
 import time
@@ -32,7 +33,7 @@ def log(rng: random.Random, size: int) -> str:
 
 def under_the_cap(home: Home, label: str) -> Iterator[Row]:
     for arguments in (["search", "deep needle"], ["show", "latest"], ["show", "latest", "--json"]):
-        done = timing.weighed(home, *arguments, cap=CAP)
+        done = timing.run_with_memory(home, *arguments, cap=CAP)
         assert arguments[0] != "search" or b"deep needle" in done.output
         yield f"{label}: `{' '.join(arguments)}`", f"{done.seconds:.1f} s, {done.peak_mb:,.0f} MB"
 
@@ -41,7 +42,7 @@ def huge_row() -> Iterator[Row]:
     with scratch_home() as home:
         with home.with_empty_database().connect() as db:
             writer, piece = Writer(db), log(random.Random(1), 10_000_000)
-            output = piece * -(-500_000_000 // len(json.dumps(piece)))
+            output = piece * math.ceil(500_000_000 / len(json.dumps(piece)))
             writer.reply(writer.session(), bash("cat log", f"{output} deep needle"))
             del output
         yield from under_the_cap(home, "One row of 500 MB, capped at 2 GB")
@@ -82,7 +83,7 @@ def event_table(store: Path) -> Iterator[Row]:
                         (copy,),
                     ).fetchall()
             time.sleep(timing.SETTLING_SECONDS)
-            size, first = home.database.stat().st_size, timing.weighed(home, "sync")
+            size, first = home.database.stat().st_size, timing.run_with_memory(home, "sync")
             took = command_ms(home, "search", "function")
             figures = (
                 f"first index {first.seconds:.1f} s, {first.peak_mb:.0f} MB; `search` {took:.0f} ms"

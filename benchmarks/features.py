@@ -32,6 +32,8 @@ Figures = dict[str, dict[str, object]]
 
 
 class Feature(NamedTuple):
+    """How to ask for one thing through each interface."""
+
     name: str
     command: list[str]
     library: Callable[[History], object]
@@ -40,12 +42,17 @@ class Feature(NamedTuple):
 
 
 def searching(name: str, query: str, limit: int, mode: str = "") -> Feature:
+    command = ["search", query, "--limit", str(limit)]
+    options = {}
+    if mode:
+        command.append(f"--{mode}")
+        options[mode] = True
     return Feature(
-        f"search, {name}",
-        ["search", query, "--limit", str(limit), *[f"--{mode}"] * bool(mode)],
-        lambda history: history.search(query, limit=limit, **({mode: True} if mode else {})),
-        ("search", {"query": query, "mode": mode or "literal"}),
-        f"search?{urlencode({'q': query, 'mode': mode})}",
+        name=f"search, {name}",
+        command=command,
+        library=lambda history: history.search(query, limit=limit, **options),
+        mcp=("search", {"query": query, "mode": mode or "literal"}),
+        web=f"search?{urlencode({'q': query, 'mode': mode})}",
     )
 
 
@@ -117,7 +124,7 @@ def viewer(home: Home) -> Iterator[Callable[[str], bytes]]:
 
 def first_runs(home: Home) -> dict[str, object]:
     figures: dict[str, object] = {"first `list` ever": run(home, "list").seconds * 1000}
-    first = timing.weighed(home, "sync")
+    first = timing.run_with_memory(home, "sync")
     size = sum(file.stat().st_size for file in home.data.rglob("*") if file.is_file())
     share = timing.own_bytes(home) / size
     return figures | {
@@ -131,7 +138,7 @@ def first_runs(home: Home) -> dict[str, object]:
 
 @contextmanager
 def appending(home: Home, session: str) -> Iterator[Callable[[], object]]:
-    """Yields what adds a prompt, as a running OpenCode would."""
+    """Yield a function that adds a prompt, as a running OpenCode would."""
     if home.database.exists():
         with home.connect() as db:
             yield partial(Writer(db, now=time.time_ns() // 10**6).prompt, session, LONE_WORD)
@@ -139,11 +146,11 @@ def appending(home: Home, session: str) -> Iterator[Callable[[], object]]:
     storage, serials = home.data / "storage", count()
 
     def add_files() -> None:
-        id_ = f"msg_new{next(serials)}"
-        message = {"id": id_, "role": "user", "time": {"created": time.time_ns() // 10**6}}
-        (storage / f"message/{session}/{id_}.json").write_text(json.dumps(message))
-        (storage / f"part/{id_}").mkdir()
-        (storage / f"part/{id_}/prt_new.json").write_text(
+        message_id = f"msg_new{next(serials)}"
+        message = {"id": message_id, "role": "user", "time": {"created": time.time_ns() // 10**6}}
+        (storage / f"message/{session}/{message_id}.json").write_text(json.dumps(message))
+        (storage / f"part/{message_id}").mkdir()
+        (storage / f"part/{message_id}/prt_new.json").write_text(
             json.dumps({"type": "text", "text": LONE_WORD})
         )
 
@@ -152,22 +159,26 @@ def appending(home: Home, session: str) -> Iterator[Callable[[], object]]:
 
 def measure(store: Path) -> Figures:
     truth = timing.truth_of(store)
-    every = features(truth)
+    all_features = features(truth)
     with timing.scratch_home(store) as home:
         commands = first_runs(home)
-        commands |= {
-            f.name: command_ms(home, *f.command, *["--json"] * (f.name != "export")) for f in every
-        }
+        for feature in all_features:
+            options = [] if feature.name == "export" else ["--json"]
+            commands[feature.name] = command_ms(home, *feature.command, *options)
         figures = {"Command line": commands}
         with timing.history_of(home) as history:
-            figures["Library"] = {f.name: median_ms(partial(f.library, history)) for f in every}
+            figures["Library"] = {
+                f.name: median_ms(partial(f.library, history)) for f in all_features
+            }
         with connect(home, "--wait", 3600) as agent:
             time.sleep(4)  # It loads the rules that find secrets in the background.
-            calls = {f.name: partial(agent.call, f.mcp[0], **f.mcp[1]) for f in every if f.mcp}
+            calls = {
+                f.name: partial(agent.call, f.mcp[0], **f.mcp[1]) for f in all_features if f.mcp
+            }
             figures["MCP"] = {name: median_ms(call) for name, call in calls.items()}
         with viewer(home) as get:
             figures["Web"] = {
-                f.name: median_ms(partial(get, f.web)) for f in every if f.web is not None
+                f.name: median_ms(partial(get, f.web)) for f in all_features if f.web is not None
             }
         with appending(home, truth["median_session"]) as add:
             for command in (["search", LONE_WORD], ["list"]):

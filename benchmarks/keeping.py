@@ -1,6 +1,6 @@
-"""What it costs to verify the archive, back it up, rescue it, and read a backup."""
+"""Measure the time and memory to verify the archive, back it up, rebuild it, and read a backup."""
 
-from timing import Home, print_table, scratch_home, store_argument, weighed
+from timing import Home, print_table, run_with_memory, scratch_home, store_argument
 
 
 def flip_a_bit(home: Home) -> None:
@@ -15,7 +15,7 @@ def main() -> None:
     store, rows = store_argument(__doc__), []
 
     def time(task: str, home: Home, *arguments: object) -> None:
-        done = weighed(home, *arguments)
+        done = run_with_memory(home, *arguments)
         rows.append([task, done.seconds, done.peak_mb])
 
     with scratch_home(store) as home, scratch_home() as other:

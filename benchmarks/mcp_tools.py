@@ -3,7 +3,7 @@
 
     benchmarks/mcp_tools.py --home DIR
 
-DIR is a folder that tools/make_store.py wrote. A call on one session takes another each time.
+DIR is a folder that tools/make_store.py wrote. Each call uses a different session.
 """
 
 import random
@@ -15,12 +15,10 @@ import timing
 
 from support.agent import Agent, connect
 
-#: A fifth of the time that the fastest peer's command takes.
-TARGET_MS = 15
 _RULES_LOADED_SECONDS = 5
 
 
-def rows(agent: Agent, truth: dict, ids: list[str]) -> Iterator[tuple[str, float, int | None]]:
+def rows(agent: Agent, truth: dict, ids: list[str]) -> Iterator[tuple[str, float]]:
     sessions = cycle(random.Random(0).sample(ids, len(ids)))
 
     def timed(tool: str, *, of_a_session: bool = False, **arguments: object) -> float:
@@ -30,17 +28,17 @@ def rows(agent: Agent, truth: dict, ids: list[str]) -> Iterator[tuple[str, float
         return timing.median_ms(call)
 
     largest = truth["largest_session"]
-    yield "list", timed("list"), TARGET_MS
-    yield "read, first page", timed("read", of_a_session=True), TARGET_MS
-    yield "search, rare word", timed("search", query=truth["needles"]["word"]["query"]), TARGET_MS
-    yield "read, largest session", timed("read", session=largest), None
-    yield "read, its last turn", timed("read", session=largest, turn=-1), None
-    yield "read, recap", timed("read", of_a_session=True, view="recap"), None
-    yield "review, one session", timed("review", of_a_session=True), None
-    yield "review, all", timed("review"), None
-    yield "usage", timed("usage", by="model"), None
-    yield "files", timed("files"), None
-    yield "doctor", timed("doctor"), None
+    yield "list", timed("list")
+    yield "read, first page", timed("read", of_a_session=True)
+    yield "search, rare word", timed("search", query=truth["needles"]["word"]["query"])
+    yield "read, largest session", timed("read", session=largest)
+    yield "read, its last turn", timed("read", session=largest, turn=-1)
+    yield "read, recap", timed("read", of_a_session=True, view="recap")
+    yield "review, one session", timed("review", of_a_session=True)
+    yield "review, all", timed("review")
+    yield "usage", timed("usage", by="model")
+    yield "files", timed("files")
+    yield "doctor", timed("doctor")
 
 
 def main() -> None:
@@ -49,10 +47,10 @@ def main() -> None:
         home.run("sync")
         ids, started = list(home.sessions()), time.perf_counter()
         with connect(home, "--wait", 3600) as agent:
-            start = ("start and connect, once", (time.perf_counter() - started) * 1000, None)
+            start = ("start and connect, once", (time.perf_counter() - started) * 1000)
             time.sleep(_RULES_LOADED_SECONDS)
             measured = [start, *rows(agent, timing.truth_of(store), ids)]
-    timing.print_table(("MCP call", "Median, ms", "Target, ms"), measured)
+    timing.print_table(("MCP call", "Median, ms"), measured)
 
 
 if __name__ == "__main__":

@@ -18,11 +18,10 @@ import timing
 from timing import ROOT, Home
 
 TABLES = ("project", "session", "message", "part", "todo")
-MEMORY_TARGET_MB = 400
 
 
 def sql_copy_seconds(home: Home, original: Path) -> float:
-    """Into the same schema, in one transaction, until the rows are in the file itself."""
+    """Time a copy of all rows into an empty database, in one transaction, with its checkpoint."""
     copy = home.path / "copy.db"
     shutil.copyfile(ROOT / "tools/empty/1.19.6.db", copy)
     started = time.perf_counter()
@@ -38,6 +37,7 @@ def sql_copy_seconds(home: Home, original: Path) -> float:
 
 
 def check(home: Home, original: Path) -> None:
+    """Exit unless every session, message and part came back unchanged."""
     with home.connect() as db:
         db.execute("ATTACH ? AS original", (str(original),))
         for table in ("session", "message", "part"):
@@ -60,8 +60,7 @@ def main() -> None:
             lambda: timing.run(home, "doctor"), lambda: cache.unlink(missing_ok=True)
         )
         timing.run(home, "sync")
-        again, listing = timing.command_ms(home, "doctor"), timing.command_ms(home, "list")
-        doctor_target = max(2 * listing, 1000.0)
+        again = timing.command_ms(home, "doctor")
 
         original = home.database.rename(home.path / "original.db")
         home.wipe_database()
@@ -69,21 +68,18 @@ def main() -> None:
         options = ["--opencode", args.opencode.resolve()] if args.opencode else []
         if not options:
             home.with_empty_database()
-        rebuild = timing.weighed(home, "recover", "--apply", "--json", *options)
+        rebuild = timing.run_with_memory(home, "recover", "--apply", "--json", *options)
         assert json.loads(rebuild.output)["applied"]
         check(home, original)
 
     rows = [
-        ("`doctor`, first run with no archive, ms", first, doctor_target),
-        ("`doctor`, database unchanged, ms", again, doctor_target),
-        ("Plain SQL copy, s", plain, None),
-        ("`recover --apply`, s", rebuild.seconds, 3 * plain),
-        ("`recover --apply`, largest process, MB", rebuild.peak_mb, float(MEMORY_TARGET_MB)),
+        ("`doctor`, first run with no archive, ms", first),
+        ("`doctor`, database unchanged, ms", again),
+        ("Plain SQL copy, s", plain),
+        ("`recover --apply`, s", rebuild.seconds),
+        ("`recover --apply`, largest process, MB", rebuild.peak_mb),
     ]
-    timing.print_table(
-        ("What", "Measured", "Target", ""),
-        [(*row, "missed" if row[2] and row[1] > row[2] else "") for row in rows],
-    )
+    timing.print_table(("What", "Measured"), rows)
 
 
 if __name__ == "__main__":

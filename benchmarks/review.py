@@ -11,36 +11,26 @@ import sys
 
 from timing import command_ms, print_table, run, scratch_home, store_argument, truth_of
 
-TIMES_SHOW = 2
-OVERVIEW_TARGET_MS = 1000
-
 
 def main() -> None:
     store = store_argument(__doc__)
     truth = truth_of(store)
 
-    rows: list[tuple[str, float, float | None]] = []
+    rows: list[tuple[str, float]] = []
     with scratch_home(store) as home:
         run(home, "usage")  # It builds the archive and the index.
         first = run(home, "review", "--json")
         sessions = json.loads(run(home, "list", "--limit", "0", "--json").output)
         if json.loads(first.output)["reviewed"] != sum(not s["parent_id"] for s in sessions):
             sys.exit("The overview did not cover every session.")
-        rows.append(("`review`, the first time", first.seconds * 1000, None))
-        rows.append(("`review`", command_ms(home, "review"), OVERVIEW_TARGET_MS))
+        rows.append(("`review`, the first time", first.seconds * 1000))
+        rows.append(("`review`", command_ms(home, "review")))
         for size in ("median", "largest"):
             session = truth[f"{size}_session"]
             shown = command_ms(home, "show", session, "--json")
-            target = TIMES_SHOW * shown if size == "largest" else None
-            rows.append((f"`show {size.upper()} --json`", shown, None))
-            rows.append((f"`review {size.upper()}`", command_ms(home, "review", session), target))
-    print_table(
-        ("Command", "Time, ms", "Target, ms"),
-        [
-            (label, took, target and f"{target:,.0f}{' (missed)' * (took > target)}")
-            for label, took, target in rows
-        ],
-    )
+            rows.append((f"`show {size.upper()} --json`", shown))
+            rows.append((f"`review {size.upper()}`", command_ms(home, "review", session)))
+    print_table(("Command", "Time, ms"), rows)
 
 
 if __name__ == "__main__":

@@ -1,31 +1,33 @@
-"""How much `ocin salvage` brings back after each kind of damage, and how fast it reads."""
+"""Measure how much `ocin salvage` brings back after each kind of damage, and how fast it reads."""
 
 import argparse
 import sys
 from pathlib import Path
 
-from timing import ROOT, print_table, scratch_home, weighed
+from timing import ROOT, print_table, run_with_memory, scratch_home
 
 sys.path.append(str(ROOT / "tools"))
 
 from damage import DELETING
-from measure_salvage import KINDS, TARGETS, TARGETS_WITHOUT_EVENTS, Original, damage, measure
+from measure_salvage import KINDS, Original, damage, measure
 
-#: The other kinds do the same with every seed.
+#: The other kinds of damage are the same with every seed.
 SEEDED = (*DELETING, "pages-zeroed", "pages-garbled")
+#: For each name: the recorded store, and whether its event log is removed first.
 STORES = {
-    "1.x": ("bulk", False, TARGETS),
-    "1.x-without-events": ("bulk", True, TARGETS_WITHOUT_EVENTS),
-    "2.x": ("2.2.5", False, {}),
+    "1.x": ("bulk", False),
+    "1.x-without-events": ("bulk", True),
+    "2.x": ("2.2.5", False),
 }
 
 
 def span(shares: list[float]) -> str:
+    """Format the lowest and highest share as a range, or as one number if they are equal."""
     return "–".join(dict.fromkeys(f"{round(n, 2):g}" for n in (min(shares), max(shares))))
 
 
 def recovery(name: str, seeds: int) -> None:
-    store, without_events, targets = STORES[name]
+    store, without_events = STORES[name]
     with scratch_home() as home:
         original = Original(home.unpack(store).database)
 
@@ -37,10 +39,9 @@ def recovery(name: str, seeds: int) -> None:
                 runs.append(measure(path, original, kind, seed, without_events=without_events))
         *shares, wrong = zip(*runs, strict=True)
         behind = max(one.bound - one.salvage for one in runs)
-        target = str(targets.get(kind, ""))
-        return [kind, *map(span, shares), span([behind]), sum(map(len, wrong)), target]
+        return [kind, *map(span, shares), span([behind]), sum(map(len, wrong))]
 
-    headings = ("SELECT", "Salvage", "Bound", "Most behind (target: 3)", "Wrong", "Target")
+    headings = ("SELECT", "Salvage", "Bound", "Most below bound", "Wrong")
     print_table((f"{name}, % of affected parts", *headings), map(row, KINDS))
 
 
@@ -50,12 +51,12 @@ def speed(store: Path) -> None:
             if kind:
                 damage(home.path, kind)
             megabytes = sum(file.stat().st_size for file in home.data.glob("opencode.db*")) / 1e6
-            runs = {kind or "no damage": weighed(home, "salvage", "--json")}
-            runs[f"{kind or 'no damage'}, again"] = weighed(home, "salvage", "--json")
+            runs = {kind or "no damage": run_with_memory(home, "salvage", "--json")}
+            runs[f"{kind or 'no damage'}, again"] = run_with_memory(home, "salvage", "--json")
         return [[case, megabytes, megabytes / r.seconds, r.peak_mb] for case, r in runs.items()]
 
     cases = (None, "header-zeroed", "all-rows-deleted")
-    headings = ("Salvage with no archive", "MB", "MB/s (target: 25)", "Peak MB (target: 500)")
+    headings = ("Salvage with no archive", "MB", "MB/s", "Peak MB")
     print_table(headings, (row for kind in cases for row in rows(kind)))
 
 

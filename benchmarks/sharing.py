@@ -23,8 +23,8 @@ from timing import (
     truth_of,
 )
 
-#: An MCP answer has about 15 ms in all, and masking may take a third.
-ANSWER_TARGET_MS, ANSWER_CHARACTERS = 5, 16_000
+#: The size of a long MCP answer.
+ANSWER_CHARACTERS = 16_000
 FORMATS = ("markdown", "html", "jsonl", "opencode")
 
 
@@ -36,18 +36,15 @@ def check(home: Home, truth: dict) -> None:
             sys.exit(f"{sql} gives {row}, and truth.json {truth[name]}")
 
 
-def cases(home: Home, truth: dict) -> Iterator[tuple[str, float, int | None]]:
+def cases(home: Home, truth: dict) -> Iterator[tuple[str, float]]:
     median, largest = truth["median_session"], truth["largest_session"]
-    yield (
-        "`search --secrets`, compiling the rules",
-        run(home, "search", "--secrets")[0] * 1000,
-        None,
-    )
-    yield "`search --secrets`", command_ms(home, "search", "--secrets"), None
+    first = run(home, "search", "--secrets")
+    yield "`search --secrets`, compiling the rules", first.seconds * 1000
+    yield "`search --secrets`", command_ms(home, "search", "--secrets")
     for name, session in (("MEDIAN", median), ("LARGEST", largest)):
         for options in [*(["--format", kind] for kind in FORMATS), ["--no-redact"]]:
             took = command_ms(home, "export", session, *options)
-            yield f"`export {name} {' '.join(options)}`", took, None
+            yield f"`export {name} {' '.join(options)}`", took
     for sql in (
         "SELECT title FROM sessions ORDER BY cost DESC LIMIT 10",
         "SELECT model, sum(cost) FROM usage GROUP BY model",
@@ -57,25 +54,22 @@ def cases(home: Home, truth: dict) -> Iterator[tuple[str, float, int | None]]:
         "WHERE title LIKE '%cache%'",
         "SELECT tool, count(*) FROM tool_calls GROUP BY tool",
     ):
-        yield (
-            f'`sql "{sql}"`',
-            command_ms(home, "sql", "--json", sql.replace("MEDIAN", median)),
-            None,
-        )
+        took = command_ms(home, "sql", "--json", sql.replace("MEDIAN", median))
+        yield f'`sql "{sql}"`', took
 
     with history_of(home) as history:
         answer = history.export(median, redact=False).text[:ANSWER_CHARACTERS]
         transcript = history.show(largest)
         took = median_ms(lambda: history.masker().mask(answer))
-        yield f"Mask {ANSWER_CHARACTERS:,} characters, in a running process", took, ANSWER_TARGET_MS
-        yield "Mask LARGEST, likewise", median_ms(lambda: history.masker().mask(transcript)), None
+        yield f"Mask {ANSWER_CHARACTERS:,} characters, in a running process", took
+        yield "Mask LARGEST, likewise", median_ms(lambda: history.masker().mask(transcript))
 
 
 def main() -> None:
     store = store_argument(__doc__)
     with scratch_home(store) as home:
         check(home, truth_of(store))
-        print_table(("Case", "Median, ms", "Target, ms"), cases(home, truth_of(store)))
+        print_table(("Case", "Median, ms"), cases(home, truth_of(store)))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the benchmarks share: scratch homes, clocks and tables."""
+"""Helpers for all benchmarks: make scratch homes, time commands, and print tables."""
 
 import argparse
 import json
@@ -25,7 +25,7 @@ from support.writer import Writer, bash  # noqa: E402
 
 __all__ = ["OCIN", "ROOT", "Home", "Writer", "bash"]
 
-# A file younger than this is looked at again by every command.
+# Every command checks a file again if it changed less than this long ago.
 SETTLING_SECONDS = 2.1
 
 
@@ -34,7 +34,7 @@ class Run(NamedTuple):
     output: bytes
 
 
-class Weighed(NamedTuple):
+class RunWithMemory(NamedTuple):
     seconds: float
     output: bytes
     #: Of the largest process.
@@ -62,8 +62,9 @@ def run(home: Home, *arguments: object, program: str = OCIN, cap: int | None = N
         return Run(seconds, output.read(1 << 24))
 
 
-def weighed(home: Home, *arguments: object, cap: int | None = None) -> Weighed:
-    """A child starts out with its parent's peak of memory, so a small process stands between."""
+def run_with_memory(home: Home, *arguments: object, cap: int | None = None) -> RunWithMemory:
+    """Run a command once, and measure its peak memory as well as its time."""
+    # A child starts with its parent's peak memory, so a small process runs in between.
     between = (
         "import resource, subprocess, sys; status = subprocess.call(sys.argv[2:]);"
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss,"
@@ -72,11 +73,11 @@ def weighed(home: Home, *arguments: object, cap: int | None = None) -> Weighed:
     )
     peak = home.path / "peak"
     done = run(home, "-c", between, peak, OCIN, *arguments, program=sys.executable, cap=cap)
-    return Weighed(*done, int(peak.read_text()) / 1000)
+    return RunWithMemory(*done, int(peak.read_text()) / 1000)
 
 
 def median_ms(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
-    """Of up to 11 runs after a first: fewer for slow work. `before` each is not timed."""
+    """Return the median time of 3 to 11 runs, after one warm-up. `before` each run is not timed."""
     times: list[float] = []
     while len(times) < 12 and (len(times) < 4 or sum(times[1:]) < 3):
         before()
@@ -92,7 +93,7 @@ def command_ms(home: Home, *arguments: object, program: str = OCIN) -> float:
 
 @contextmanager
 def scratch_home(store: Path | None = None) -> Iterator[Home]:
-    """An empty home, or one with a copy of the data in a folder that make_store.py wrote."""
+    """Yield an empty home, or one with a copy of a store that make_store.py wrote."""
     with tempfile.TemporaryDirectory(prefix="ocin-benchmark-") as folder:
         home = Home(Path(folder))
         if store:
@@ -103,7 +104,7 @@ def scratch_home(store: Path | None = None) -> Iterator[Home]:
 
 
 def history_of(home: Home) -> History:
-    """The library, with `home` as this process's home from now on."""
+    """Make `home` this process's home from now on, and open its history."""
     for name in [name for name in os.environ if name.startswith(("XDG_", "OCIN_", "OPENCODE_"))]:
         del os.environ[name]
     os.environ.update(home.env)
@@ -123,7 +124,7 @@ def make_store(folder: Path, sessions: int, seed: int, *options: str) -> Path:
 
 
 def store_argument(about: str) -> Path:
-    """The `--home` of a benchmark that takes nothing else."""
+    """Parse the command line of a benchmark that takes only `--home`, and return that folder."""
     parser = argparse.ArgumentParser(
         description=about, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -139,16 +140,17 @@ def truth_of(store: Path) -> dict:
 
 
 def own_bytes(home: Home) -> int:
+    """Return the size of the archive and the index together."""
     return home.archive.stat().st_size + home.index.stat().st_size
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def cell(value: object) -> str:
-        if isinstance(value, float):
-            return (
-                f"{value:,.0f}" if value >= 20 else f"{value:.1f}" if value >= 2 else f"{value:.2f}"
-            )
-        return "" if value is None else str(value)
+        if not isinstance(value, float):
+            return "" if value is None else str(value)
+        if value >= 20:
+            return f"{value:,.0f}"
+        return f"{value:.1f}" if value >= 2 else f"{value:.2f}"
 
     for row in (headings, ["---"] * len(headings)):
         print(f"| {' | '.join(row)} |")

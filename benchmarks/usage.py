@@ -1,22 +1,17 @@
 #!/usr/bin/env python3
 """Time `usage` and `files` on a warm index, and check the totals against the store's truth.json.
 
-    benchmarks/usage.py --home DIR [--peer-ms MS]
+    benchmarks/usage.py --home DIR
 
 DIR is a folder that tools/make_store.py wrote. The work is done on a scratch copy.
-`tools/peers.py run` gives the time of the fastest peer's usage report.
 """
 
-import argparse
 import json
 import math
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
-from timing import Home, command_ms, print_table, run, scratch_home, truth_of
-
-BY_MODEL_TARGET_MS = 55
+from timing import Home, command_ms, print_table, run, scratch_home, store_argument, truth_of
 
 
 def check(report: dict, truth: dict) -> None:
@@ -26,42 +21,33 @@ def check(report: dict, truth: dict) -> None:
         sys.exit(f"The usage by {report['by']} differs from truth.json: {report['total']}")
 
 
-def measure(home: Home, truth: dict, peer_ms: int) -> Iterator[tuple[object, ...]]:
-    cases: list[tuple[str, list[str], int | None]] = []
+def measure(home: Home, truth: dict) -> Iterator[tuple[str, float]]:
+    cases: list[tuple[str, list[str]]] = []
     for key in ("model", "day", "week", "month", "project", "agent", "session", "tool"):
         arguments = ["usage", "--by", key]
         check(json.loads(run(home, *arguments, "--json").output), truth)
-        target = BY_MODEL_TARGET_MS if key == "model" else peer_ms
-        cases.append((f"usage --by {key}", arguments, target))
+        cases.append((f"usage --by {key}", arguments))
     [latest] = json.loads(run(home, "files", "--limit", "1", "--json").output)
     median, largest = truth["median_session"], truth["largest_session"]
     cases += [
-        ("usage --session MEDIAN", ["usage", "--session", median], peer_ms),
-        ("usage --session LARGEST", ["usage", "--session", largest], None),
-        ("files", ["files"], peer_ms),
-        ("files FILE", ["files", latest["path"]], peer_ms),
-        ("files NAME", ["files", latest["path"].rpartition("/")[2]], peer_ms),
-        ("files FOLDER", ["files", latest["directory"]], peer_ms),
-        ("files --session MEDIAN", ["files", "--session", median], peer_ms),
-        ("files FILE --diff", ["files", latest["path"], "--diff"], None),
+        ("usage --session MEDIAN", ["usage", "--session", median]),
+        ("usage --session LARGEST", ["usage", "--session", largest]),
+        ("files", ["files"]),
+        ("files FILE", ["files", latest["path"]]),
+        ("files NAME", ["files", latest["path"].rpartition("/")[2]]),
+        ("files FOLDER", ["files", latest["directory"]]),
+        ("files --session MEDIAN", ["files", "--session", median]),
+        ("files FILE --diff", ["files", latest["path"], "--diff"]),
     ]
-    for label, arguments, target in cases:
+    for label, arguments in cases:
         took = command_ms(home, *arguments, "--json")
-        yield f"`{label}`", took, target and f"{target}{' (missed)' * (took > target)}"
+        yield f"`{label}`", took
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--home", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--peer-ms", type=int, default=100, metavar="MS", help="default 100")
-    args = parser.parse_args()
-    if not (args.home / "truth.json").exists():
-        parser.error("--home must be a folder that tools/make_store.py wrote")
-    with scratch_home(args.home) as home:
-        rows = measure(home, truth_of(args.home), args.peer_ms)
-        print_table(("Command, with `--json`", "Median, ms", "Target, ms"), rows)
+    store = store_argument(__doc__)
+    with scratch_home(store) as home:
+        print_table(("Command, with `--json`", "Median, ms"), measure(home, truth_of(store)))
 
 
 if __name__ == "__main__":

@@ -96,6 +96,7 @@ def chromium():
 
 
 def arrival(page, site, path, selector):
+    """Open a page, and return the milliseconds until `selector` is drawn."""
     page.goto("about:blank")
     peers.settle()
     with page.add_init_script(f"window.seen = ({SEEN})({json.dumps(selector)})"):
@@ -131,7 +132,7 @@ def scrolling(site, largest):
     with chromium() as context:
         page, most, last = context.new_page(), 0, 0
         page.goto(site.address + site.session_path + largest)
-        total = int(page.get_attribute(".stretch", "data-total"))
+        total = int(page.get_attribute(".message-list", "data-total"))
         while last < min(total - 1, 600):
             page.evaluate("scrollTo(0, document.body.scrollHeight)")
             page.wait_for_selector(f".message[data-place='{last + 1}']", state="attached")
@@ -146,11 +147,11 @@ def measure(peer, runs):
         ours, (total, most) = times(site, largest, runs), scrolling(site, largest)
     with agentsview(peer) as site:
         theirs = times(site, largest, runs)
-    print("| In the browser | ocin, ms | agentsview, ms | Ratio | Target |")
-    print("| --- | ---: | ---: | ---: | ---: |")
+    print("| In the browser | ocin, ms | agentsview, ms | Ratio |")
+    print("| --- | ---: | ---: | ---: |")
     tasks = ("The list", "The largest session", "A search", "The search's request alone")
-    for task, own, other, target in zip(tasks, ours, theirs, (*["0.5"] * 3, "-"), strict=True):
-        print(f"| {task} | {own:.0f} | {other:.0f} | {own / other:.2f} | {target} |")
+    for task, own, other in zip(tasks, ours, theirs, strict=True):
+        print(f"| {task} | {own:.0f} | {other:.0f} | {own / other:.2f} |")
     print(f"\nScrolling a session of {total:,} messages, the page held at most {most}.")
 
 

@@ -32,8 +32,11 @@ def get(url: str) -> tuple[int, object]:
 def main() -> None:
     binary, *paths = sys.argv[1:]
     is_v2 = Path(binary).parents[2].name.startswith("2.")
+    command = [binary, "serve", "--hostname", "127.0.0.1", "--port", "0"]
+    if is_v2:
+        command.append("--stdio")
     with subprocess.Popen(
-        [binary, "serve", "--hostname", "127.0.0.1", "--port", "0", *["--stdio"] * is_v2],
+        command,
         env=os.environ | {"OPENCODE_SERVER_PASSWORD": PASSWORD},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,

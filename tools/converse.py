@@ -43,7 +43,9 @@ def main() -> None:
         for step in args.script:
             called = () if isinstance(step, str) else ((step["tool"], step["input"]),)
             model.queue.append(Reply(calls=called) if called else Reply(step))
-        options = ["--standalone"] * is_v2 + ["--session", args.session] * bool(args.session)
+        options = ["--standalone"] if is_v2 else []
+        if args.session:
+            options += ["--session", args.session]
         print(studio.command(folder, args.opencode, "run", *options, args.prompt))
         model.shutdown()
     raise SystemExit("OpenCode ended the turn early." if model.queue else 0)

@@ -31,11 +31,6 @@ ARCHIVE = ".local/share/opencode-introspect/archive.db"
 PAGE = 4096
 IDS = ("id", "sessionID", "messageID")
 KINDS = DELETING + EMPTYING + OVERWRITING + MISMATCHING
-#: The least % of the affected parts of the `bulk` store that must come back.
-TARGETS = dict.fromkeys(("header-zeroed", "tables-dropped", "session-deleted-in-wal"), 99.9)
-TARGETS |= dict.fromkeys(("pages-zeroed", "pages-garbled", "stale-wal"), 99.5)
-TARGETS |= {"all-rows-deleted": 98, "session-deleted": 90}
-TARGETS_WITHOUT_EVENTS = {"pages-zeroed": 98, "pages-garbled": 98}
 
 
 class Shares(NamedTuple):
@@ -49,6 +44,8 @@ class Shares(NamedTuple):
 
 
 class Original:
+    """The rows of the database before it is damaged."""
+
     def __init__(self, database):
         with closing(apsw.Connection(str(database))) as db:
             self.table = "part" if db.table_exists(None, "part") else "session_message"
@@ -74,10 +71,11 @@ class Original:
 
 
 def damage(home, kind, seed=1, *, without_events=False):
-    """Returns the ids of the sessions deleted."""
+    """Damage a home's database, and return the ids of the sessions that this deleted."""
     tool = Path(__file__).with_name("damage.py")
     command = [sys.executable, tool, kind, home / DATABASE, "--seed", str(seed)]
-    command += ["--without-events"] * without_events
+    if without_events:
+        command.append("--without-events")
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["sessions"]
 
 
@@ -93,7 +91,7 @@ def files_of(home):
 
 
 def measure(home, original, kind, seed=1, *, without_events=False):
-    """`home` is a scratch copy of the store, with no archive."""
+    """Damage and salvage `home`, which is a scratch copy of the store with no archive."""
     deleted = damage(home, kind, seed, without_events=without_events)
     affected = {id_ for id_, session in original.session.items() if session in deleted}
     affected = affected or set(original.final)
@@ -151,7 +149,7 @@ def selected(home, original):
 
 
 def still_whole(original, ids, database, wal):
-    """Those whose JSON follows their id somewhere, along any version of each overflow page."""
+    """Return the ids whose JSON is still complete in the files, using any version of each page."""
     versions = defaultdict(list)
     for at in range(0, len(database), PAGE):
         versions[at // PAGE + 1].append(database[at : at + PAGE])

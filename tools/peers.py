@@ -373,9 +373,9 @@ def print_table(report: Json) -> None:
     for row in report["results"]:
         note = row["error"] or ""
         if row["tool"] == "ocin" and (ratio := report["ratios"].get(row["task"])):
-            note = f"{ratio['ratio']:.2f} x {ratio['peer']}" + (
-                "" if ratio["peer_right"] else " (* no peer was right)"
-            )
+            note = f"{ratio['ratio']:.2f} x {ratio['peer']}"
+            if not ratio["peer_right"]:
+                note += " (* no peer was right)"
         print(
             f"{row['task']:12} {row['tool']:12} {row['wall_s']:8.4f} {row['cpu_s']:8.3f} {row['peak_mb']:8.0f} {row['right']:6.0%}  {note}".rstrip()
         )

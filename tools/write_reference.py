@@ -13,28 +13,32 @@ _COMMON_GROUPS = ("filters", "where to read")
 
 
 def section(name: str) -> str:
+    """Return the Markdown for one command."""
     command = parser.command_parser(name)
     groups = command._action_groups
-    actions = (a for g in groups if g.title not in _COMMON_GROUPS for a in g._group_actions)
-    rows = [
-        f"| `{spelling(a)}` | {a.help} |".replace("%%", "%") for a in actions if a.dest != "help"
-    ]
+    rows = []
+    for group in groups:
+        if group.title in _COMMON_GROUPS:
+            continue
+        for action in group._group_actions:
+            if action.dest != "help":
+                rows.append(f"| `{spelling(action)}` | {action.help} |".replace("%%", "%"))
     pieces = [f"### {name}", (command.description or "").strip()]
-    pieces += ["\n".join(["| Argument | Meaning |", "| --- | --- |", *rows])] * bool(rows)
-    pieces += ["It takes the [filters](#filters)."] * any(g.title == "filters" for g in groups)
+    if rows:
+        pieces.append("\n".join(["| Argument | Meaning |", "| --- | --- |", *rows]))
+    if any(group.title == "filters" for group in groups):
+        pieces.append("It takes the [filters](#filters).")
     pieces.append("\n".join(["```sh", *parser.load(name).EXAMPLES, "```\n"]))
     return "\n\n".join(pieces)
 
 
 def spelling(action: Action) -> str:
-    value = (
-        ""
-        if action.nargs == 0
-        else action.metavar or "\\|".join(action.choices or [action.dest.upper()])
-    )
-    return f"{', '.join(action.option_strings)} {value}".strip() + "…" * (
-        action.nargs in ("*", "+")
-    )
+    """Return an argument as the user types it, such as `--limit N`."""
+    text = ", ".join(action.option_strings)
+    if action.nargs != 0:
+        value = action.metavar or "\\|".join(action.choices or [action.dest.upper()])
+        text = f"{text} {value}".strip()
+    return f"{text}…" if action.nargs in ("*", "+") else text
 
 
 def page() -> str:

@@ -11,7 +11,7 @@ from support.home import OCIN
 
 
 def onward(text):
-    """The arguments that an answer names for its next page, or None."""
+    """Return the arguments that an answer gives for its next page, or None."""
     found = re.search(r"Next page: the same call with (.*)\]\Z", text)
     return found and dict(re.findall(r'(\w+)="([^"]*)"', found[1]))
 
@@ -49,5 +49,5 @@ def connect(home, *options, **settings):
         connection = portal.wrap_async_context_manager(Client(server, **settings))
         try:
             yield Agent(portal, connection.__enter__())
-        finally:  # Told of a test's failure, the client would wrap it in exception groups.
+        finally:  # If it were given a test's failure, the client would wrap it in exception groups.
             connection.__exit__(None, None, None)

@@ -1,4 +1,4 @@
-"""The system's own browsers, started so that they call nobody."""
+"""Start the system's own browsers, with their background network use turned off."""
 
 import shutil
 
@@ -11,7 +11,7 @@ in_both_browsers = pytest.mark.parametrize("browser", ["chromium", "firefox"], i
 _QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update"]
 _QUIET_CHROMIUM += ["--disable-sync", "--disable-gpu"]
 _QUIET_FIREFOX = {
-    # The viewer is reached by its number. With no names, no service of Mozilla's can be.
+    # The viewer is reached by IP address. Without DNS, Mozilla's services cannot be reached.
     "network.dns.disabled": True,
     "network.trr.mode": 5,
     "network.proxy.type": 0,

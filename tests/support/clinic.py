@@ -40,7 +40,7 @@ class Clinic:
         return done
 
     def ask(self, *requests):
-        """The real server's status and answer for each path."""
+        """Request some paths from OpenCode's real server. Return each one's status and answer."""
         script = [sys.executable, TOOLS / "ask_server.py", self.opencode.binary, *requests]
         return json.loads(sealed(self.home, shlex.join(map(str, script))).stdout)
 
@@ -56,6 +56,7 @@ class Clinic:
         return dict(zip(ids, zip(answers[::2], answers[1::2], strict=True), strict=True))
 
     def opens(self, *ids):
+        """Return whether OpenCode can load all these sessions."""
         return all(status == 200 for pair in self.transcripts(ids).values() for status, _ in pair)
 
     def listed(self, folder=SHOP):
@@ -80,7 +81,7 @@ def ids_of(messages):
 
 
 def by_code(diagnosis):
-    """The gravest finding of each code."""
+    """Return the most severe finding of each code."""
     return {finding["code"]: finding for finding in reversed(diagnosis["findings"])}
 
 
@@ -89,7 +90,7 @@ def findings(home, *arguments, **options):
 
 
 def tables(home, names=None):
-    """The rows of some tables or of all, whatever the order of their rows and columns."""
+    """Return the rows of the named tables, or of all, with rows and columns sorted."""
     with home.connect() as db:
         found = {}
         for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall():
@@ -113,7 +114,7 @@ def session_ids(home):
 
 
 def delete(home, session_id):
-    """As OpenCode deletes: with the subagents, and with the event counter."""
+    """Delete a session as OpenCode does: with its subagents and its event counter."""
     table = session_table(home)
     for (child,) in home.sql(f"SELECT id FROM {table} WHERE parent_id = ?", session_id):
         delete(home, child)
@@ -122,6 +123,7 @@ def delete(home, session_id):
 
 
 def empty(home):
+    """Delete all projects, and with them all sessions."""
     home.sql("DELETE FROM project")
     home.sql("DELETE FROM event_sequence")
 
@@ -136,6 +138,6 @@ def garble(home, name):
 
 
 def without_opencode():
-    """A PATH on which there is no OpenCode."""
+    """Return a PATH on which there is no OpenCode."""
     folders = os.environ["PATH"].split(os.pathsep)
     return os.pathsep.join(f for f in folders if not (Path(f) / "opencode").exists())

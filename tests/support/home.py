@@ -77,7 +77,7 @@ class Home:
 
     @contextmanager
     def connect(self, path=None):
-        """OpenCode's database, open for changes as OpenCode has it."""
+        """Open OpenCode's database for writing, with foreign keys on as in OpenCode."""
         with closing(apsw.Connection(str(path or self.database))) as db:
             db.set_busy_timeout(5000)
             db.execute("PRAGMA foreign_keys = ON")
@@ -92,7 +92,7 @@ class Home:
             file.unlink()
 
     def checksums(self):
-        """Of every file in OpenCode's folder, but for the scratch files of any SQLite reader."""
+        """Hash every file in OpenCode's folder, except those that any SQLite reader creates."""
         return {
             file: hashlib.sha256(file.read_bytes()).hexdigest()
             for file in self.data.rglob("*")
@@ -103,7 +103,7 @@ class Home:
 
 
 def rounds(usual):
-    """How many seeds a property test tries. OCIN_TEST_ROUNDS multiplies it, for long runs."""
+    """Return the seeds of a property test. OCIN_TEST_ROUNDS multiplies their number."""
     return range(round(usual * float(os.environ.get("OCIN_TEST_ROUNDS", "1"))))
 
 

@@ -17,13 +17,15 @@ VERSIONS = ("1.19.6", "2.2.5")
 def require(available, reason):
     """Skip a test that lacks a program, except in CI, where nothing may be skipped."""
     if not available:
-        (pytest.fail if os.environ.get("OCIN_REQUIRE_TOOLS") else pytest.skip)(reason)
+        if os.environ.get("OCIN_REQUIRE_TOOLS"):
+            pytest.fail(reason)
+        pytest.skip(reason)
 
 
 @cache
 def can_seal():
-    """Sealing needs Linux, root and iproute2, and hides /home."""
-    if sys.platform != "linux" or os.geteuid() or f"{ROOT} {OCIN}".count("/home/"):
+    """Return whether `tools/sealed` works. It needs Linux, root and iproute2, and hides /home."""
+    if sys.platform != "linux" or os.geteuid() or "/home/" in f"{ROOT} {OCIN}":
         return False
     trial = ["unshare", "--net", "--mount", "ip", "link", "set", "lo", "up"]
     return subprocess.run(trial, capture_output=True, check=False).returncode == 0
@@ -52,14 +54,17 @@ class OpenCode:
         self.binary = folder / "package/bin/opencode"
 
     def command(self, *arguments):
-        """A command line for `sealed`. 2.x is kept from starting its background service."""
-        return shlex.join([str(self.binary), *arguments, *["--standalone"] * self.is_v2])
+        """Return a command line for `sealed`. It stops 2.x from starting its background service."""
+        options = ["--standalone"] if self.is_v2 else []
+        return shlex.join([str(self.binary), *arguments, *options])
 
     def conversation(self, folder, prompt, *script, session=None):
-        """A command line for `sealed` that holds one turn. See tools/converse.py."""
+        """Return a command line for `sealed` that plays one turn. See tools/converse.py."""
         words = [sys.executable, TOOLS / "converse.py", "--opencode", self.binary]
         words += ["--folder", folder, "--script", json.dumps(script or ["Done."])]
-        return shlex.join(map(str, [*words, *["--session", session] * bool(session), prompt]))
+        if session:
+            words += ["--session", session]
+        return shlex.join(map(str, [*words, prompt]))
 
     def _json(self, home, folder, *arguments):
         # OpenCode can exit before a pipe has drained.
@@ -67,9 +72,10 @@ class OpenCode:
         return json.loads((home.path / "answer.json").read_text(encoding="utf-8") or "[]")
 
     def listed(self, home, folder):
-        """The ids that `session list` shows in a folder."""
+        """Return the ids that `session list` shows in a folder."""
         found = self._json(home, folder, "session", "list", "--format", "json", "-n", "1000")
         return {session["id"] for session in found}
 
     def export(self, home, session_id, folder="."):
-        return self._json(home, folder, *["session"] * self.is_v2, "export", session_id)
+        command = ["session", "export"] if self.is_v2 else ["export"]
+        return self._json(home, folder, *command, session_id)

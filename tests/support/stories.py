@@ -1,4 +1,4 @@
-"""Tell a session step by step, and get it as the file that `opencode export` writes."""
+"""Build a session from a list of steps, in the format that `opencode export` writes."""
 
 import difflib
 import json
@@ -52,7 +52,7 @@ def task(child, agent="general"):
 
 
 def export(*steps, id="ses_story000000001", directory=UNIX, start=1_790_000_000_000, **info):
-    """A step is a message, a tool call, or the text of a final reply. Each takes a second."""
+    """Build an export. A step is a message, a tool call or a final reply's text, and takes 1 s."""
     if not (isinstance(steps[0], dict) and steps[0].get("role") == "user"):
         steps = (user("Please fix the cart total."), *steps)
     numbers, messages = count(1), []

@@ -1,3 +1,5 @@
+"""Run `ocin` on a pseudo-terminal."""
+
 import os
 import pty
 import subprocess
@@ -6,7 +8,7 @@ from support.home import OCIN
 
 
 def on_a_terminal(home, *arguments, **env):
-    """What a command prints when a person is looking."""
+    """Return what a command prints when its output is a terminal."""
     ours, theirs = pty.openpty()
     child = subprocess.Popen(
         [OCIN, *arguments],
