@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from opencode_introspect.apps.opencode import NAME
+from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import SessionReading, Survey
@@ -55,6 +56,9 @@ class FoundRecords:
 
     def glance(self) -> Iterable[Session]:
         return ()
+
+    def message_times(self, span: Filters) -> dict[str, list[int]]:
+        return {}
 
     def close(self) -> None:
         self.records, self.total_bytes = {}, 0
