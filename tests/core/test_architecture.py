@@ -40,8 +40,8 @@ LAYERS = (
 DEPTH = {part: depth for depth, line in enumerate(LAYERS) for part in line.split()}
 #: `install` sets up the config files of named hosts, and format 1 could hold only OpenCode.
 MAY_KNOW_AN_APP = ("apps/", "install/", "archive/format1.py")
-HEAVY = """numpy rich msgspec re2 psutil jinja2 mcp starlette genai_prices kingfisher_sdk sqlite3
-dataclasses inspect logging pathlib shutil subprocess hashlib concurrent asyncio""".split()
+HEAVY = """numpy rich.console msgspec re2 psutil jinja2 mcp starlette genai_prices kingfisher_sdk
+sqlite3 dataclasses inspect logging pathlib shutil subprocess hashlib concurrent asyncio""".split()
 
 
 def sources():
