@@ -25,7 +25,8 @@ def measure(home: Home, truth: dict) -> Iterator[tuple[str, float]]:
     cases: list[tuple[str, list[str]]] = []
     for key in ("model", "day", "week", "month", "project", "agent", "session", "tool"):
         arguments = ["usage", "--by", key]
-        check(json.loads(run(home, *arguments, "--json").output), truth)
+        if key != "tool":  # That report has no costs or tokens.
+            check(json.loads(run(home, *arguments, "--json").output), truth)
         cases.append((f"usage --by {key}", arguments))
     [latest] = json.loads(run(home, "files", "--limit", "1", "--json").output)
     median, largest = truth["median_session"], truth["largest_session"]

@@ -360,3 +360,15 @@ def test_a_vacuum_leaves_no_traces(home, chat):
 
     home.sql("VACUUM")
     assert not has_traces(str(home.database))
+
+
+def test_a_new_column_with_fractional_times_does_not_stall_salvage(home):
+    with home.with_empty_database().connect() as db:
+        db.execute("ALTER TABLE session ADD COLUMN time_pinned REAL")
+        writer = Writer(db)
+        writer.prompt(writer.session("Pinned", time_pinned=writer.now + 0.5), "Keep this.")
+        db.execute("DELETE FROM session")
+
+    report = home.json("salvage", timeout=60)
+
+    assert [session["title"] for session in report["found"]] == ["Pinned"]
