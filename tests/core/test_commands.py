@@ -6,6 +6,7 @@ import subprocess
 import pytest
 
 from opencode_introspect import History
+from opencode_introspect.render.terminal import clip, width_of
 from support.home import OCIN
 from support.terminal import on_a_terminal
 from support.writer import bash, tool
@@ -261,3 +262,12 @@ def test_version_help_and_completion_need_no_data(home):
     assert "--ranked" in script
     subprocess.run(["bash", "-n"], input=script, text=True, check=True)
     assert list(home.path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"), [("plain", 5), ("└ a…", 4), ("日本語", 6), ("e\u0301", 1), ("🎉 ok", 5)]
+)
+def test_text_is_measured_in_terminal_columns(text, columns):
+    assert width_of(text) == columns
+    assert clip(text, columns) == text
+    assert width_of(clip(text * 9, 8)) <= 8

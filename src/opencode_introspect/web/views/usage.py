@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
+from opencode_introspect.model.filters import When
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.render.usage import skipped_note, usage_notes
 from opencode_introspect.support import words
@@ -106,12 +107,12 @@ def _periods(request: PageRequest, report: UsageReport) -> Iterator[Period]:
             days.append(next_period(days[-1]))
     for day in days:
         # The filters may cut the first and the last period short.
-        since = str(day)
-        until = str(next_period(day) - timedelta(days=1))
+        since: When = str(day)
+        until: When = str(next_period(day) - timedelta(days=1))
         if day == days[0]:
-            since = request.query.get("since", "").strip() or since
+            since = request.filters.get("since") or since
         if day == days[-1]:
-            until = request.query.get("until", "").strip() or until
+            until = request.filters.get("until") or until
         link = request.filtered_url("usage/sessions", since=since, until=until)
         label = f"{day:%b %Y}" if by == "month" else f"{day.day} {day:%b}"
         yield Period(label, rows.get(day), link)
