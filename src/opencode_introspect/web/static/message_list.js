@@ -32,7 +32,7 @@ class MessageList {
       },
       { rootMargin: "1200px" },
     );
-    this.updateGaps(root);
+    this.updateGaps(root.dataset.total);
   }
 
   get messages() {
@@ -101,12 +101,12 @@ class MessageList {
       if (this.list.children[n] !== message) this.list.insertBefore(message, this.list.children[n]);
     });
     this.ending.replaceChildren(...ending.childNodes);
-    this.updateGaps(root);
+    this.updateGaps(root.dataset.total);
   }
 
   /** Update the links "Earlier messages" and "Later messages", which are called gaps. */
-  updateGaps(fetched) {
-    this.data.total = fetched.dataset.total;
+  updateGaps(total) {
+    this.data.total = total;
     this.earlier.hidden = !this.start;
     this.later.hidden = this.end >= this.total;
     this.earlier.search = `start=${Math.max(this.start - this.size, 0)}`;
@@ -129,7 +129,9 @@ class MessageList {
       this.list[isLater ? "append" : "prepend"](...added);
       const farthestFirst = isLater ? this.messages : this.messages.reverse();
       for (const message of farthestFirst.slice(0, -MAX_MESSAGES).filter(isFar)) message.remove();
-      this.updateGaps(root);
+      // If the session has just grown, a new total would stop the page from following its end.
+      // So loading earlier messages keeps the old total, and the next refresh brings the new one.
+      this.updateGaps(isLater ? root.dataset.total : this.total);
     });
   }
 
