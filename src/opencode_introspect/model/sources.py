@@ -1,4 +1,7 @@
-"""The contract between a source and the archive."""
+"""The interface through which the archive reads a place that holds sessions.
+
+docs/glossary.md explains stamp, fingerprint, head and group.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
+    from opencode_introspect.model.filters import Filters
     from opencode_introspect.model.records import Record
     from opencode_introspect.model.session import Session
 
@@ -17,14 +21,16 @@ class SessionReading(NamedTuple):
     stamps: dict[str, str]
     #: The records of the head, and of each group whose stamp was not known.
     records: list[Record]
-    #: What could not be read. With any, a missing record is not taken to have vanished.
+    #: What could not be read. If there are any, missing records do not count as vanished.
     problems: tuple[str, ...] = ()
 
 
 class Survey(NamedTuple):
+    """The sessions that a source holds now."""
+
     #: Every session in a source, with a value that changes whenever the session does.
     fingerprints: dict[str, str]
-    #: With any, a missing session is not taken to have vanished.
+    #: What could not be read. If there are any, missing sessions do not count as vanished.
     problems: tuple[str, ...] = ()
 
 
@@ -36,41 +42,53 @@ class Source(Protocol):
 
     @property
     def name(self) -> str:
-        """What the archive calls it."""
+        """The source's name in the archive."""
 
     @property
     def path(self) -> str: ...
 
     def stamp(self) -> str:
-        """A few `stat` calls' worth of state. If it equals an earlier one, nothing changed."""
+        """Return a text that changes whenever the source does. This takes a few `stat` calls."""
 
     def changed_little(self, since: str) -> bool:
-        """Whether all that changed after the stamp `since` is sure to be quick to read."""
+        """Return whether all changes after the stamp `since` are sure to be quick to read."""
 
     def survey(self, known: Mapping[str, str], since: str) -> Survey:
-        """Fingerprint all sessions. `known` was true at the stamp `since`, and may be reused."""
+        """Fingerprint all sessions. `known` has those from the stamp `since`, for reuse."""
 
     def fingerprint(self, session_id: str) -> str | None:
-        """Fingerprint one session, if it is there."""
+        """Fingerprint one session. Return None if it is not there."""
 
     def size(self, session_id: str) -> int:
-        """About how many bytes reading the session would take."""
+        """Estimate how many bytes reading the session would take."""
 
     def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
-        """Read a session, if it is there, leaving out the groups whose stamp is `known`."""
+        """Read a session, except the groups whose stamp equals the one in `known`.
+
+        Return None if the session is not there.
+        """
 
     def portable(self, session_ids: list[str]) -> Source:
-        """A source that can be pickled, and can then read these sessions."""
+        """Return a copy that can be pickled, so that another process can read these sessions."""
 
     def glance(self) -> Iterable[Session]:
         """Describe all sessions without reading their messages."""
+
+    def message_times(self, span: Filters) -> dict[str, list[int]]:
+        """Return, by session, the times of the user's and the models' messages in a span.
+
+        This is much quicker than reading the sessions. A session that is left out has no such
+        message here. One with an empty list may have some, and must be read to tell.
+        """
 
     def close(self) -> None: ...
 
 
 class FoundSources(NamedTuple):
+    """The result of a search for sources."""
+
     sources: list[Source]
-    #: The name of the one that its app uses now, or "".
+    #: The name of the source that its app uses now, or "".
     live: str
     #: What the user should know at once, such as files that were not opened.
     warnings: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""When a message, part, event or shell command was made, which its id tells."""
+"""Read the creation time from the id of a message, part, event or shell command."""
 
 import re
 
@@ -7,7 +7,7 @@ ID_PERIOD = 2**36
 _ID_TIME = r"[a-z]+_([0-9a-f]{9})"
 
 
-def made_at(id_: str, *, not_before: int) -> int | None:
-    """The first time from `not_before` on that fits an id, in Unix milliseconds."""
-    found = re.match(_ID_TIME, id_)
-    return not_before + (int(found[1], 16) - not_before) % ID_PERIOD if found else None
+def made_at(record_id: str, *, not_before: int) -> int | None:
+    """Return the first time from `not_before` on that fits an id, in Unix milliseconds."""
+    match = re.match(_ID_TIME, record_id)
+    return not_before + (int(match[1], 16) - not_before) % ID_PERIOD if match else None

@@ -1,4 +1,4 @@
-"""The kinds of record that OpenCode's sources yield. Those of rows are their tables' names."""
+"""The kinds of record that OpenCode's sources yield. A row's kind is the name of its table."""
 
 # In a session's head.
 SESSION = "session"
@@ -27,21 +27,30 @@ BLOB = "blob"
 BLOB_REF = "blob_ref"
 #: A spilled output. Its key is its path from the data folder.
 SPILL = "spill"
-#: What salvage learnt of the message or part that is the key: the user undid it, or its row was
-#: found with the content destroyed.
+#: Salvage found that the user undid the message or part whose id is the key.
 REMOVAL = "removal"
+#: Salvage found the row of that message or part, but its content was destroyed.
 LOSS = "loss"
 
 #: The tables that list the folders in which OpenCode has met a project.
 PROJECT_FOLDERS = ("worktree", "project_directory")
 SESSION_ID_PREFIX = "ses_"
 
+#: The kinds of a session's own record, the most reliable first.
 SESSIONS = (SESSION_V2, SESSION, SESSION_INFO_V2, SESSION_INFO)
-#: A `session_message` of this type goes in the head: it bears on how all messages read.
+#: The type of the `session_message` that records a new working directory. It goes in the head,
+#: because it affects how the paths in all other messages are read.
 MOVED = "location-switched"
+AGENT_OR_MODEL_SWITCH = ("agent-switched", "model-switched")
 
 #: The columns of a session's row, and then of a project's, that hold JSON text.
 JSON_COLUMNS = (
-    *("summary_diffs", "metadata", "model", "revert", "permission", "fork_boundary"),
-    *("sandboxes", "commands"),
+    "summary_diffs",
+    "metadata",
+    "model",
+    "revert",
+    "permission",
+    "fork_boundary",
+    "sandboxes",
+    "commands",
 )

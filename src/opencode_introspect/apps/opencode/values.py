@@ -1,4 +1,7 @@
-"""Take values out of stored JSON that may hold anything."""
+"""Take values of an expected type out of stored JSON, which may hold anything.
+
+None of these functions raises an error. A value of another type gives None, 0 or an empty result.
+"""
 
 from typing import Any
 
@@ -12,12 +15,12 @@ MISREAD = "misread"
 
 
 def parsed(body: bytes) -> Json | None:
-    """The JSON object in `body`, or None if it is not one."""
-    return parsed_and_cut(body)[0]
+    """Return the JSON object in `body`, or None if it is not one."""
+    return parse_with_limit(body)[0]
 
 
-def parsed_and_cut(body: bytes) -> tuple[Json | None, bool]:
-    """Like `parsed`, and whether values were left out because they are nested too deeply."""
+def parse_with_limit(body: bytes) -> tuple[Json | None, bool]:
+    """Parse like `parsed`. Also return whether values were cut for being nested too deeply."""
     if not memory.has_room(len(body)):
         return None, False
     try:
@@ -35,40 +38,48 @@ def parsed_and_cut(body: bytes) -> tuple[Json | None, bool]:
 
 
 def column_object(value: object) -> Json:
-    """The object in a column that holds JSON text."""
+    """Return the object in a column that holds JSON text, or {}."""
     if isinstance(value, str):
         return parsed(value.encode(errors="surrogatepass")) or {}
     return obj(value)
 
 
 def obj(value: object) -> Json:
+    """Return the value if it is a JSON object, or else {}."""
     return value if type(value) is dict else {}
 
 
 def objects(value: object) -> list[Json]:
+    """Return the objects in a JSON array."""
     return [item for item in value if type(item) is dict] if type(value) is list else []
 
 
 def text(value: object) -> str | None:
+    """Return the value if it is a string."""
     return value if type(value) is str else None
 
 
 def label(value: object) -> str | None:
-    """A short text that is safe to store: SQLite takes no lone surrogate."""
+    """Return a name or other short string, with lone surrogates replaced: SQLite refuses them."""
     if type(value) is not str:
         return None
     return value if value.isascii() else value.encode(errors="replace").decode()
 
 
 def integer(value: object) -> int | None:
+    """Return the value if it is a whole number."""
     if type(value) is float and value.is_integer():  # JSON has one kind of number.
         return int(value)
     return value if type(value) is int else None
 
 
 def number(value: object) -> float:
+    """Return the value if it is a number, or else 0."""
     return value if type(value) is int or type(value) is float else 0
 
 
-def unknown(fields: Json, known: frozenset[str]) -> Json | None:
-    return None if fields.keys() <= known else {k: fields[k] for k in fields if k not in known}
+def unknown_fields(fields: Json, known: frozenset[str]) -> Json | None:
+    """Return the fields whose names are not `known`, or None if there are none."""
+    if fields.keys() <= known:
+        return None
+    return {name: value for name, value in fields.items() if name not in known}

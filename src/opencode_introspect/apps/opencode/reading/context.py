@@ -1,4 +1,4 @@
-"""What reading one message needs to know of its session."""
+"""What the reader of one message needs to know about its session."""
 
 from typing import NamedTuple
 
@@ -16,40 +16,44 @@ class SessionContext(NamedTuple):
     #: When the session was created, in Unix milliseconds. Older messages are a fork's copies.
     created: float
     #: The session's version counted reasoning tokens as output too.
-    overlap: bool
+    reasoning_in_output: bool
+    #: Spill files and blobs, by key.
     files: dict[str, Record]
-    #: `directory`, from the root of its project.
+    #: The path from the project's root to `directory`.
     subpath: str = ""
 
-    def changes(self, part_id: str, names: object) -> Part:
-        """The files that changed during a step. Relative names start at the project's root."""
-        steps = [step for step in self.subpath.replace("\\", "/").split("/") if step]
-        root = paths.resolve("../" * len(steps) or ".", self.directory)
-        listed = map(label, names) if isinstance(names, list) else ()
-        files = (FileAction(paths.resolve(name, root), "edit") for name in listed if name)
-        return Part(part_id, "patch", files=tuple(files), bookkeeping="snapshot")
+    def snapshot(self, part_id: str, names: object) -> Part:
+        """Make the part for the files that a step changed. Names start at the project's root."""
+        folders = [step for step in self.subpath.replace("\\", "/").split("/") if step]
+        root = paths.resolve("../" * len(folders) or ".", self.directory)
+        labels = map(label, names) if isinstance(names, list) else ()
+        files = (FileAction(paths.resolve(name, root), "edit") for name in labels if name)
+        return Part(id=part_id, type="patch", files=tuple(files), bookkeeping="snapshot")
 
-    def spilled(self, named: list[object], output: str | None) -> str | None:
-        """The spill file that a call names in its metadata, or else in a note in its output."""
+    def spilled(self, named_paths: list[object], output: str | None) -> str | None:
+        """Return the text of the spill files that a call names in its metadata or its output."""
         if not self.files:
             return None
-        named = [*named, *paths_noted_in(output or "")]
-        keys = dict.fromkeys(spill_key(path) for path in named if isinstance(path, str))
-        found = [self.files[key].body for key in keys if key and key in self.files]
-        return b"\n".join(found).decode(errors="replace") if found else None
+        named_paths = [*named_paths, *paths_noted_in(output or "")]
+        keys = dict.fromkeys(spill_key(path) for path in named_paths if isinstance(path, str))
+        bodies = [self.files[key].body for key in keys if key and key in self.files]
+        return b"\n".join(bodies).decode(errors="replace") if bodies else None
 
     def attachment(self, part_id: str, name: object, mime: object, url: object) -> Part:
-        """A file that came with a prompt or a result. One that is text has its `text`."""
-        kind, address, content = label(mime) or "", text(url) or "", None
-        if address.startswith("media:") and (blob := self.files.get(address[6:])):
+        """Make the part for a file in a prompt or a result. A text file also gets its `text`."""
+        mime_type = label(mime) or ""
+        address = text(url) or ""
+        if address.startswith("media:") and (
+            blob := self.files.get(address.removeprefix("media:"))
+        ):
             from binascii import b2a_base64
 
-            address = f"data:{kind};base64,{b2a_base64(blob.body, newline=False).decode()}"
-        if address.startswith("data:") and (
-            kind.startswith("text/") or kind.endswith(_TEXT_MIME_ENDINGS)
-        ):
-            content = _data_url_text(address)
-        return Part(part_id, "file", content, name=label(name), mime=kind, url=address)
+            address = f"data:{mime_type};base64,{b2a_base64(blob.body, newline=False).decode()}"
+        is_text = mime_type.startswith("text/") or mime_type.endswith(_TEXT_MIME_ENDINGS)
+        content = _data_url_text(address) if is_text and address.startswith("data:") else None
+        return Part(
+            id=part_id, type="file", text=content, name=label(name), mime=mime_type, url=address
+        )
 
 
 def _data_url_text(url: str) -> str | None:

@@ -16,12 +16,14 @@ from opencode_introspect.model.records import HEAD, Copy, Record, Stored, is_sal
 
 #: `opencode export --sanitize` puts this in place of all text.
 REDACTED = "[redacted:"
-STAND_IN_SLUG, UNKNOWN_VERSION = "recovered-", "0.0.0"
-_INFOS = (kinds.SESSION_INFO, kinds.SESSION_INFO_V2)
+#: A session row that a repair generated has a slug that starts so, and this version.
+STAND_IN_SLUG = "recovered-"
+UNKNOWN_VERSION = "0.0.0"
+_EXPORT_KINDS = (kinds.SESSION_INFO, kinds.SESSION_INFO_V2)
 
 
 class RankedCopy(NamedTuple):
-    """One source's copy of a session, judged by its head."""
+    """One source's copy of a session, with what its head says about it."""
 
     copy: Copy
     #: The session's record there, or None if it has none that can be read.
@@ -31,9 +33,10 @@ class RankedCopy(NamedTuple):
     held: bool
     #: The OpenCode that uses this source would find it.
     usable: bool
-    #: Where 2.x imported the session from the same file's 1.x tables, when it did.
+    #: When 2.x imported the session from the same file's 1.x tables, if it did.
     imported_at: float | None
-    #: When the archive saw the session's own record lose something, with no undo pending.
+    #: The times at which the archive saw the session's row go back to an earlier state, with no
+    #: undo pending. Restoring an old backup does that.
     setbacks: frozenset[int]
 
     @property
@@ -46,11 +49,11 @@ class RankedCopy(NamedTuple):
 
     @property
     def misread(self) -> str | None:
-        """For an export with a value that cannot be read, which value that is."""
-        if not (self.record and self.copy.imported and self.record.kind in _INFOS):
+        """A description of the value in an export that could not be read, if there is one."""
+        if not (self.record and self.copy.imported and self.record.kind in _EXPORT_KINDS):
             return None
         created = self.row.get("time_created")
-        # Version 0.2 archived such an export as it was, with no note.
+        # ocin 0.2 archived such an export as it was, with no note.
         if created is not None and (integer(created) or 0) not in RECENT_MILLIS:
             return text(self.record.columns.get(MISREAD)) or f".info.time.created is {created}"
         return text(self.record.columns.get(MISREAD))
@@ -61,32 +64,39 @@ class RankedCopy(NamedTuple):
 
 
 def has_stand_in_row(row: Json) -> bool:
-    """Whether a repair made the row up, as the session's own was lost."""
+    """Return whether a repair generated the row, because the session's own was lost."""
     return row.get("version") == UNKNOWN_VERSION and str(row.get("slug")).startswith(STAND_IN_SLUG)
 
 
-def as_new(standings: list[RankedCopy]) -> set[str]:
-    """The sources of which the winner has merely lost, or never had, whatever it lacks."""
-    primary, *others = standings
-    since = 0 if has_stand_in_row(primary.row) else primary.updated
-    salvaged = {s.copy.source for s in standings if is_salvaged(s.copy.source)}
-    return {s.copy.source for s in others if s.updated >= since} | salvaged
+def as_new(copies: list[RankedCopy]) -> set[str]:
+    """Name the sources that are at least as new as the winner, and those that salvage filled.
+
+    If one of them has a message that the winner lacks, no undo in the winner deleted it.
+    """
+    winner, *others = copies
+    since = 0 if has_stand_in_row(winner.row) else winner.updated
+    salvaged = {each.copy.source for each in copies if is_salvaged(each.copy.source)}
+    return {other.copy.source for other in others if other.updated >= since} | salvaged
 
 
 def ranked(stored: Stored) -> list[RankedCopy]:
-    """The copies, best first: the one that OpenCode uses now, then the others by age."""
+    """Return the copies, best first: the one that OpenCode uses now, then the newest."""
     head = [record for record in stored.records if record.group == HEAD]
-    standings = [_judge(c, [r for r in head if r.source == c.source]) for c in stored.copies]
-    return sorted(standings, key=_precedence, reverse=True)
+    copies = [
+        _describe_copy(copy, [record for record in head if record.source == copy.source])
+        for copy in stored.copies
+    ]
+    return sorted(copies, key=_rank, reverse=True)
 
 
-def _precedence(standing: RankedCopy) -> tuple[object, ...]:
-    record, copy = standing.record, standing.copy
+def _rank(ranked_copy: RankedCopy) -> tuple[object, ...]:
+    """Return the sort key of a copy. The greater key wins."""
+    record, copy = ranked_copy.record, ranked_copy.copy
     return (
-        record is not None and not standing.is_sanitized,
-        copy.live and standing.held,
-        not standing.misread,
-        standing.updated,
+        record is not None and not ranked_copy.is_sanitized,
+        copy.live and ranked_copy.held,
+        not ranked_copy.misread,
+        ranked_copy.updated,
         not copy.imported,
         record is not None and record.kind in (kinds.SESSION, kinds.SESSION_V2),
         copy.live,
@@ -94,45 +104,67 @@ def _precedence(standing: RankedCopy) -> tuple[object, ...]:
     )
 
 
-def _judge(copy: Copy, head: list[Record]) -> RankedCopy:
+def _describe_copy(copy: Copy, head: list[Record]) -> RankedCopy:
+    """Find a copy's best session record, and work out whether its source still has it."""
     current = {record.kind: record for record in head if not record.superseded}
-    marker = current[kinds.IMPORT].columns if kinds.IMPORT in current else None
+    import_marker = current[kinds.IMPORT].columns if kinds.IMPORT in current else None
 
     surviving = {kind for kind, record in current.items() if not record.vanished}
-    # Newest first, and of the two generations in one file the one that is still there.
-    versions = sorted(
-        (record for record in reversed(head) if record.kind in kinds.SESSIONS),
-        key=lambda r: (r.kind not in surviving, kinds.SESSIONS.index(r.kind)),
-    )
-    rows = [(record, row) for record in versions if (row := sessions.row_of(record))]
-    rows.sort(key=lambda pair: _is_placeholder(pair[1]))
+    rows = _session_rows(head, surviving)
     record, row = rows[0] if rows else (None, {})
     row = fill_blanks(row, [earlier for _, earlier in rows[1:]])
 
     present = set() if copy.vanished else surviving
-    held = usable = not present.isdisjoint(kinds.SESSIONS) and not copy.imported
-    if marker is not None and held and kinds.SESSION_V2 not in present:
+    held = not present.isdisjoint(kinds.SESSIONS) and not copy.imported
+    usable = held
+    if import_marker is not None and held and kinds.SESSION_V2 not in present:
+        # 2.x uses this database, and only the 1.x tables have the session.
         usable = False
-        held = not sessions.deleted_in_v2(row, marker, kinds.SEQUENCE in present)
-        if not held:  # What 2.x added before the user deleted it is still part of it.
-            record, row = next(
-                ((r, v) for r, v in rows if r.kind == kinds.SESSION_V2), (record, row)
-            )
-    both = marker is not None and record is not None and record.kind == kinds.SESSION_V2
-    imported_at = number(marker.get("time_created")) if marker is not None and both else None
-    setbacks = frozenset(r.superseded for r, v in rows if r.superseded and not v.get("revert"))
-    return RankedCopy(copy, record, row, held, usable and held, imported_at, setbacks)
+        held = not sessions.deleted_in_v2(row, import_marker, kinds.SEQUENCE in present)
+        v2_rows = [(old, old_row) for old, old_row in rows if old.kind == kinds.SESSION_V2]
+        if v2_rows and not held:  # What 2.x added before the user deleted it is still part of it.
+            record, row = v2_rows[0]
+    imported_at = None
+    if import_marker is not None and record is not None and record.kind == kinds.SESSION_V2:
+        imported_at = number(import_marker.get("time_created"))
+    setbacks = frozenset(
+        old.superseded for old, old_row in rows if old.superseded and not old_row.get("revert")
+    )
+    return RankedCopy(
+        copy=copy,
+        record=record,
+        row=row,
+        held=held,
+        usable=usable,
+        imported_at=imported_at,
+        setbacks=setbacks,
+    )
+
+
+def _session_rows(head: list[Record], surviving_kinds: set[str]) -> list[tuple[Record, Json]]:
+    """List the readable versions of a session's own record, each with its row, best first."""
+    rows = []
+    for record in reversed(head):  # The newest version first.
+        if record.kind in kinds.SESSIONS and (row := sessions.row_of(record)):
+            rows.append((record, row))
+
+    def sort_key(version: tuple[Record, Json]) -> tuple[bool, bool, int]:
+        record, row = version
+        has_vanished = record.kind not in surviving_kinds
+        return _is_placeholder(row), has_vanished, kinds.SESSIONS.index(record.kind)
+
+    return sorted(rows, key=sort_key)
 
 
 def _is_placeholder(row: Json) -> bool:
-    """Whether a row was sanitized or made up, so that any real version of it is better."""
+    """Return whether a row was sanitized or generated. Any real version of it is better."""
     return str(row.get("title")).startswith(REDACTED) or has_stand_in_row(row)
 
 
 def fill_blanks(row: Json, others: list[Json]) -> Json:
-    """Take what a row has lost from other versions of it."""
+    """Fill the essential fields that a row has lost from other versions of it."""
     for name in ("title", "directory", "slug", "version", "time_created"):
         if not row.get(name) or isinstance(row[name], dict):
-            found = next((other[name] for other in others if other.get(name)), None)
-            row = row | {name: found} if found else row
+            value = next((other[name] for other in others if other.get(name)), None)
+            row = row | {name: value} if value else row
     return row

@@ -1,13 +1,13 @@
-"""A message while it is being merged: its best records in each generation."""
+"""A message during the merge: its chosen records, in the tables of either generation."""
 
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.values import Json, number, obj
+from opencode_introspect.apps.opencode.values import Json, number, obj, objects
 from opencode_introspect.model.records import Record
 
 
 class Piece(NamedTuple):
-    """The best version of one record."""
+    """The version of a record that was chosen to be read."""
 
     record: Record
     #: Its body, or {} if no version can be read.
@@ -23,6 +23,8 @@ def created_time(message: Json) -> float:
 
 
 class MergedMessage:
+    """The records of one message, and what the merge has found out about it."""
+
     __slots__ = (
         "created",
         "gap",
@@ -44,18 +46,19 @@ class MergedMessage:
         #: Its `session_message` record, and its `session_part` records.
         self.v2: Piece | None = None
         self.items: list[Piece] = []
-        #: Unix milliseconds, or 0 if nothing tells. This and the rest are set by `order`.
+        #: Unix milliseconds, or 0 if nothing tells. The merge sets this and the rest.
         self.created = 0.0
         #: The winning copy of the session lacks it.
         self.gone = False
         self.reverted = False
-        #: The first part that the user undid, where the message itself stands.
+        #: The id of the first part that the user undid, if the message itself was not undone.
         self.reverted_from: str | None = None
         #: What is known to be missing here.
         self.gap: str | None = None
 
     @property
     def v2_type(self) -> object:
+        """The `type` of its 2.x record, or None."""
         return self.v2 and (self.v2.record.columns.get("type") or self.v2.data.get("type"))
 
     @property
@@ -66,16 +69,16 @@ class MergedMessage:
 
     @property
     def is_summary(self) -> bool:
+        """Whether it is the 1.x reply that holds the summary of a compaction."""
         return self.v1 is not None and self.v1.data.get("summary") is True
 
     def recorded_time(self) -> float:
-        """When it was created. Without a record of its own, the time of its first part."""
+        """Return when it was created, or else when its first part was, or else 0."""
         if piece := self.v1 or self.v2:
-            time = piece.data.get("time") or obj(piece.data.get("metadata")).get("time")
-            if found := number(
-                obj(time).get("created") or piece.record.columns.get("time_created")
-            ):
-                return found
+            if created := created_time(piece.data):
+                return created
+            if created := number(piece.record.columns.get("time_created")):
+                return created
         times = (
             number(p.record.columns.get("time_created") or obj(p.data.get("time")).get("start"))
             for p in self.parts + self.items
@@ -83,11 +86,16 @@ class MergedMessage:
         return min(filter(None, times), default=0)
 
     def ordered_parts(self) -> list[Piece]:
-        """By id, except that an export has them in order and may have lost their ids."""
+        """Sort the 1.x parts by id. An export's keep their order, since it can lack ids."""
         if len(self.parts) < 2:
             return self.parts
-        if "position" in self.parts[0].record.columns and all(
-            "position" in piece.record.columns for piece in self.parts
-        ):
+        if all("position" in piece.record.columns for piece in self.parts):
             return sorted(self.parts, key=lambda piece: piece.record.columns["position"])
         return sorted(self.parts, key=lambda piece: piece.record.key)
+
+    def ordered_items(self) -> list[Json]:
+        """Return the items of a 2.x reply: its `session_part` records, or else those inside it."""
+        if not self.items:
+            return objects(self.v2.data.get("content")) if self.v2 else []
+        rows = sorted(self.items, key=lambda piece: number(piece.record.columns.get("ordinal")))
+        return [piece.data for piece in rows]

@@ -8,71 +8,81 @@ from opencode_introspect.apps.opencode.reading.version_choice import WHOLE, rich
 from opencode_introspect.apps.opencode.values import label, number, parsed
 from opencode_introspect.model.records import Record
 
-_PARTS = "some of this message is lost"
-_PROMPT = "the prompt that this answers is lost"
-_END = "only the start of a long record in this message is left"
-#: A column of a note of loss whose body is the proven start of a row. It has the row's kind.
+_SOME_PARTS_LOST = "some of this message is lost"
+_ALL_PARTS_LOST = "all that this message said is lost"
+_PROMPT_LOST = "the prompt that this answers is lost"
+_END_LOST = "only the start of a long record in this message is left"
+#: A loss record can hold the start of a destroyed row as its body. This column has that row's kind.
 START_OF = "start_of"
 
 
-def with_proven_starts(records: list[Record]) -> list[Record]:
-    """The records, and what salvage proved of each row that has no finished version."""
-    starts = [
-        record._replace(kind=record.columns[START_OF], columns=_row_columns(record))
-        for record in records
-        if record.kind == kinds.LOSS and record.body
-    ]
+def with_salvaged_starts(records: list[Record]) -> list[Record]:
+    """Add the start that salvage found of each destroyed row, unless a complete version exists."""
+    starts = []
+    for loss in records:
+        if loss.kind == kinds.LOSS and loss.body:
+            columns = {name: value for name, value in loss.columns.items() if name != START_OF}
+            starts.append(loss._replace(kind=loss.columns[START_OF], columns=columns))
     if not starts:
         return records
-    slots = {start[:3] for start in starts}
-    rivals = (record for record in records if record[:3] in slots)
-    finished = {r[:3] for r in rivals if richness(parsed(r.body) or {}) == WHOLE}
-    return records + [start for start in starts if start[:3] not in finished]
-
-
-def _row_columns(loss: Record) -> dict[str, object]:
-    return {name: value for name, value in loss.columns.items() if name != START_OF}
+    needed = {start.slot for start in starts}
+    for record in records:
+        if record.slot in needed and richness(parsed(record.body) or {}) == WHOLE:
+            needed.remove(record.slot)
+    return records + [start for start in starts if start.slot in needed]
 
 
 def mark(ordered: list[MergedMessage], losses: list[Record]) -> None:
-    """`losses` are salvage's notes of rows that it found destroyed."""
-    by_id = {entry.id: entry for entry in ordered}
-    known = set(by_id)
-    answered = {label(entry.v1.data.get("parentID")) for entry in ordered if entry.v1}
-    for entry in ordered:
-        if entry.v1 and not (entry.v2 or entry.reverted):
-            prompt = label(entry.v1.data.get("parentID"))
-            if prompt and prompt not in known:
-                entry.gap = _PROMPT
-                known.add(prompt)  # Its first reply says so for all.
-            elif _lacks_parts(entry, answered=entry.id in answered):
-                entry.gap = _PARTS if entry.parts else "all that this message said is lost"
-
+    """Set each message's `gap`. `losses` are salvage's records of the rows that were destroyed."""
+    _mark_v1_gaps(ordered)
     first = next((e for e in ordered if e.v1 or e.v2_type not in (None, "system")), None)
     if first and first.v2_type == "assistant":
-        first.gap = _PROMPT
-
-    times = [entry.created for entry in ordered] if losses else []
-    for loss in losses:
-        if owner := by_id.get(loss.group):
-            pieces = filter(None, (owner.v1, owner.v2, *owner.parts))
-            if loss.body and any(piece.record.body == loss.body for piece in pieces):
-                owner.gap = _END
-            elif loss.key != owner.id and all(p.record.key != loss.key for p in owner.parts):
-                owner.gap = owner.gap or _PARTS
-        elif ordered and (created := number(loss.columns.get("time_created"))):
-            after = bisect_left(times, created)
-            neighbour = ordered[min(after, len(ordered) - 1)]
-            side = "before" if after < len(ordered) else "after"
-            neighbour.gap = neighbour.gap or f"a message {side} this one is lost"
+        first.gap = _PROMPT_LOST
+    if losses and ordered:
+        _mark_losses(ordered, losses)
 
 
-def _lacks_parts(entry: MergedMessage, *, answered: bool) -> bool:
+def _mark_v1_gaps(ordered: list[MergedMessage]) -> None:
+    """Mark the 1.x messages whose prompt or parts are missing."""
+    known_ids = {entry.id for entry in ordered}
+    answered_ids = {label(entry.v1.data.get("parentID")) for entry in ordered if entry.v1}
+    for entry in ordered:
+        if not entry.v1 or entry.v2 or entry.reverted:
+            continue
+        prompt_id = label(entry.v1.data.get("parentID"))
+        if prompt_id and prompt_id not in known_ids:
+            entry.gap = _PROMPT_LOST
+            known_ids.add(prompt_id)  # Only the first reply gets the note.
+        elif _lacks_parts(entry, was_answered=entry.id in answered_ids):
+            entry.gap = _SOME_PARTS_LOST if entry.parts else _ALL_PARTS_LOST
+
+
+def _lacks_parts(entry: MergedMessage, *, was_answered: bool) -> bool:
     data = entry.v1.data if entry.v1 else {}
     if "parts" in data or data.get("error"):
         return False
-    if not entry.parts:  # OpenCode does write an empty prompt, which nothing answers.
-        return answered or bool(data.get("finish"))
-    # A model call that finished lies between the two marks of a step.
+    is_finished_reply = bool(data.get("finish"))
+    if not entry.parts:  # OpenCode can write an empty prompt, but nothing answers that.
+        return was_answered or is_finished_reply
+    # A finished model call has both of these parts. Old versions wrote neither.
     types = [piece.data.get("type") for piece in entry.parts]
-    return bool(data.get("finish")) and ("step-start" in types) != ("step-finish" in types)
+    return is_finished_reply and ("step-start" in types) != ("step-finish" in types)
+
+
+def _mark_losses(ordered: list[MergedMessage], losses: list[Record]) -> None:
+    """Mark the message that each destroyed row belonged to, or else the one next to it in time."""
+    by_id = {entry.id: entry for entry in ordered}
+    times = [entry.created for entry in ordered]
+    for loss in losses:
+        if owner := by_id.get(loss.group):
+            pieces = filter(None, [owner.v1, owner.v2, *owner.parts])
+            if loss.body and any(piece.record.body == loss.body for piece in pieces):
+                owner.gap = _END_LOST
+            elif loss.key != owner.id and all(p.record.key != loss.key for p in owner.parts):
+                owner.gap = owner.gap or _SOME_PARTS_LOST
+        elif created := number(loss.columns.get("time_created")):
+            index = bisect_left(times, created)
+            if index < len(ordered):
+                ordered[index].gap = ordered[index].gap or "a message before this one is lost"
+            else:
+                ordered[-1].gap = ordered[-1].gap or "a message after this one is lost"

@@ -1,4 +1,4 @@
-"""Merge the copies of a session by id into one ordered list of messages, still as raw records."""
+"""Merge all copies of a session into one ordered list of messages, still as raw records."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -7,101 +7,126 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import copy_ranking, gaps, order, sessions, undone
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
 from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
-from opencode_introspect.apps.opencode.reading.evidence import UndoEvidence
-from opencode_introspect.apps.opencode.reading.version_choice import Chooser
+from opencode_introspect.apps.opencode.reading.undo_evidence import UndoEvidence
+from opencode_introspect.apps.opencode.reading.version_choice import VersionChooser
 from opencode_introspect.apps.opencode.values import Json, column_object, integer
 from opencode_introspect.model.records import Record, Stored
 from opencode_introspect.support import jsonio
 
-_QUEUES = (kinds.SESSION_INBOX, kinds.SESSION_INPUT)
-_MESSAGES = (kinds.MESSAGE, kinds.SESSION_MESSAGE, *_QUEUES)
-_PIECES = (kinds.PART, kinds.SESSION_PART)
-_FILES = (kinds.SPILL, kinds.BLOB)
-_SWITCHES = ("agent-switched", "model-switched")
-
 
 class Merged(NamedTuple):
+    """A session with one chosen version of each record."""
+
     id: str
-    #: Best first.
+    #: Its copies. The first is the winning one.
     standings: list[RankedCopy]
-    #: The session under its columns' names; empty if no copy has a readable one.
+    #: The session's own fields, by column name. Empty if no copy has a readable record of them.
     row: Json
     entries: list[MergedMessage]
     #: Prompts that wait for delivery.
     queued: list[Piece]
-    #: Spill files and blobs by key.
+    #: Spill files and blobs, by key.
     files: dict[str, Record]
     problems: list[str]
     evidence: UndoEvidence
-    #: The gone messages of which it is proven that no undo deleted them.
+    #: The ids of the gone messages that provably were not deleted by an undo.
     proven_lost: set[str]
 
 
 def merge(stored: Stored) -> Merged:
-    standings = copy_ranking.ranked(stored)
-    primary = standings[0]
-    row = copy_ranking.fill_blanks(primary.row, [standing.row for standing in standings[1:]])
-    chooser = Chooser(stored.id, standings)
+    """Choose a version of each record, order the messages, and mark what was undone or lost."""
+    copies = copy_ranking.ranked(stored)
+    winner = copies[0]
+    row = copy_ranking.fill_blanks(winner.row, [copy.row for copy in copies[1:]])
+    chooser = VersionChooser(stored.id, copies)
 
-    slots: defaultdict[tuple[str, str, str], list[Record]] = defaultdict(list)
-    for record in gaps.with_proven_starts(stored.records):
-        # Version 0.2 put a `~` in the ids that it made up. Reading the export again replaced them.
-        if not (record.vanished and "~" in record.group + record.key):
-            slots[record[:3]].append(record)
     entries: dict[str, MergedMessage] = {}
-    queued, files, removed, lost = [], {}, set(), []
-    for (group, kind, key), versions in slots.items():
-        if kind in _PIECES:
-            entry = entries.get(group) or entries.setdefault(group, MergedMessage(group))
-            (entry.parts if kind == kinds.PART else entry.items).append(chooser.best(versions))
-        elif kind in _QUEUES:
-            queued.append(chooser.best(versions))
-        elif kind in _MESSAGES:
-            entry = entries.get(key) or entries.setdefault(key, MergedMessage(key))
-            if kind == kinds.MESSAGE:
-                entry.v1 = chooser.best(versions)
-            else:
-                entry.v2 = chooser.best(versions)
-        elif kind == kinds.REMOVAL:
-            removed.add(key)
-        elif kind == kinds.LOSS:
-            lost.append(versions[-1])
-        elif kind in _FILES:
-            files[key] = max(versions, key=lambda record: len(record.body))
-        elif kind in kinds.SESSIONS and sessions.row_of(versions[-1]) is None:
-            chooser.complain(versions[-1], mended=bool(row))
+    queued: list[Piece] = []
+    files: dict[str, Record] = {}
+    removed_ids: set[str] = set()
+    losses: list[Record] = []
 
+    def entry_for(message_id: str) -> MergedMessage:
+        if message_id not in entries:
+            entries[message_id] = MergedMessage(message_id)
+        return entries[message_id]
+
+    for (group, kind, key), versions in _versions_by_slot(stored).items():
+        if kind == kinds.PART:
+            entry_for(group).parts.append(chooser.best(versions))
+        elif kind == kinds.SESSION_PART:
+            entry_for(group).items.append(chooser.best(versions))
+        elif kind == kinds.MESSAGE:
+            entry_for(key).v1 = chooser.best(versions)
+        elif kind == kinds.SESSION_MESSAGE:
+            entry_for(key).v2 = chooser.best(versions)
+        elif kind in (kinds.SESSION_INBOX, kinds.SESSION_INPUT):
+            queued.append(chooser.best(versions))
+        elif kind in (kinds.SPILL, kinds.BLOB):
+            files[key] = max(versions, key=lambda record: len(record.body))
+        elif kind == kinds.REMOVAL:
+            removed_ids.add(key)
+        elif kind == kinds.LOSS:
+            losses.append(versions[-1])
+        elif kind in kinds.SESSIONS and sessions.row_of(versions[-1]) is None:
+            chooser.report_unreadable(versions[-1], has_replacement=bool(row))
     for piece in queued:
         if piece.record.key not in entries and (prompt := _as_delivered(piece)):
-            entries.setdefault(piece.record.key, MergedMessage(piece.record.key)).v2 = prompt
+            entry_for(piece.record.key).v2 = prompt
 
-    every = list(entries.values())
-    if not primary.is_v2 and not any(e.v2 and e.v2_type not in _SWITCHES for e in every):
-        # 1.15 logs switches beside ordinary messages, which name their agent and model anyway.
-        every = [entry for entry in every if entry.v1 or entry.parts or not entry.v2]
-    ordered = order.arrange(every, standings)
-    evidence = UndoEvidence(stored.records, primary, ordered)
-    proven_lost = undone.mark_deleted(ordered, standings, evidence)
+    ordered = order.arrange(_without_switch_log(list(entries.values()), winner), winner)
+    evidence = UndoEvidence(stored.records, winner, ordered)
+    proven_lost = undone.mark_deleted(ordered, copies, evidence)
     undone.mark_pending(ordered, column_object(row.get("revert")))
-    if removed:
-        undone.mark_removed(ordered, primary, removed)
-    gaps.mark(ordered, [record for record in lost if record.key not in removed])
-    waiting = [piece for piece in queued if piece.record.key not in entries]
+    if removed_ids:
+        undone.mark_removed(ordered, winner, removed_ids)
+    gaps.mark(ordered, [loss for loss in losses if loss.key not in removed_ids])
     return Merged(
-        stored.id, standings, row, ordered, waiting, files, chooser.problems, evidence, proven_lost
+        id=stored.id,
+        standings=copies,
+        row=row,
+        entries=ordered,
+        queued=[piece for piece in queued if piece.record.key not in entries],
+        files=files,
+        problems=chooser.problems,
+        evidence=evidence,
+        proven_lost=proven_lost,
     )
 
 
-def _as_delivered(piece: Piece) -> Piece | None:
-    """The message that a queued prompt became, if it was delivered. It is for when that is lost."""
-    queued = piece.record.columns
-    if (number := integer(queued.get("promoted_seq"))) is None or not piece.data:
+def _versions_by_slot(stored: Stored) -> dict[tuple[str, str, str], list[Record]]:
+    versions = defaultdict(list)
+    for record in gaps.with_salvaged_starts(stored.records):
+        # ocin 0.2 put a `~` in the ids that it generated. Reading the export again replaced them.
+        if not (record.vanished and "~" in record.group + record.key):
+            versions[record.slot].append(record)
+    return versions
+
+
+def _without_switch_log(entries: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:
+    """Drop the agent and model switches that 1.15 logs in 2.x's table. They add nothing."""
+    if winner.is_v2 or any(e.v2 and e.v2_type not in kinds.AGENT_OR_MODEL_SWITCH for e in entries):
+        return entries
+    return [entry for entry in entries if entry.v1 or entry.parts or not entry.v2]
+
+
+def _as_delivered(queued: Piece) -> Piece | None:
+    """Rebuild the lost message that a queued prompt became. Return None if it was not delivered."""
+    columns = queued.record.columns
+    sequence_number = integer(columns.get("promoted_seq"))
+    if sequence_number is None or not queued.data:
         return None
-    created = integer(queued.get("time_created")) or 0
-    data = {"time": {"created": created}} | piece.data
-    columns = {name: queued.get(name) for name in ("id", "session_id")}
-    columns |= {"type": "user", "seq": number, "time_created": created}
-    record = piece.record._replace(
-        kind=kinds.SESSION_MESSAGE, columns=columns, body=jsonio.dumps(data)
+    created = integer(columns.get("time_created")) or 0
+    data = {"time": {"created": created}} | queued.data
+    record = queued.record._replace(
+        kind=kinds.SESSION_MESSAGE,
+        columns={
+            "id": columns.get("id"),
+            "session_id": columns.get("session_id"),
+            "type": "user",
+            "seq": sequence_number,
+            "time_created": created,
+        },
+        body=jsonio.dumps(data),
     )
-    return Piece(record, data, piece.own and record)
+    return Piece(record, data, own=record if queued.own else None)

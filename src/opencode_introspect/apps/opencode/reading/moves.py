@@ -1,4 +1,4 @@
-"""The folders that a session was in before it was moved."""
+"""Find the folders that a session was in before it was moved."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,23 +11,25 @@ from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Move
 
 
-def moves(stored: Stored, merged: Merged, messages: Sequence[Message]) -> tuple[Move, ...]:
+def find_moves(stored: Stored, merged: Merged, messages: Sequence[Message]) -> tuple[Move, ...]:
+    """Pair each of the session's former folders with the folder that replaced it."""
     directory = label(merged.row.get("directory")) or ""
     former = {name for name in _directories(stored, merged, messages) if name} - {directory}
     if not (former and paths.is_absolute(directory)):
         return ()
     new = paths.resolve(directory, "")
     subpath = (label(merged.row.get("path")) or "").replace("\\", "/").strip("/")
-    found = (
-        _move(paths.resolve(old, ""), new, subpath) for old in former if paths.is_absolute(old)
-    )
-    return tuple(sorted({move for move in found if move}))
+    moves = set()
+    for old in filter(paths.is_absolute, former):
+        if move := _move(paths.resolve(old, ""), new, subpath):
+            moves.add(move)
+    return tuple(sorted(moves))
 
 
 def _directories(
     stored: Stored, merged: Merged, messages: Sequence[Message]
 ) -> Iterator[str | None]:
-    """Each place that earlier versions of its row, the record of a move, or a message names."""
+    """Yield each directory in a version of the session's row, a recorded move or a message."""
     for record in stored.records:
         if record.kind in kinds.SESSIONS:
             yield label((sessions.row_of(record) or {}).get("directory"))
@@ -38,9 +40,12 @@ def _directories(
 
 
 def _move(old: str, new: str, subpath: str) -> Move | None:
-    """What moved for a session to go from `old` to `new`, which is `subpath` in its project."""
+    """Return the folder move that took a session from `old` to `new`, if any folder moved.
+
+    `subpath` is the path from the root of the project to `new`.
+    """
     if subpath and old.endswith(f"/{subpath}") and new.endswith(f"/{subpath}"):
-        # The whole project did, with the files that the session used outside its own folder.
+        # The whole project moved, including the files outside the session's own folder.
         return Move(old.removesuffix(f"/{subpath}"), new.removesuffix(f"/{subpath}"))
     root = new.removesuffix(f"/{subpath}") if subpath else new
     is_nested = paths.is_inside(old, new) or paths.is_inside(new, old)

@@ -1,53 +1,67 @@
-"""Put merged messages in OpenCode's order."""
+"""Put merged messages in OpenCode's order, and mark those that the winning copy no longer has."""
 
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
 from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.apps.opencode.values import number
 
 
-def arrange(entries: list[MergedMessage], standings: list[RankedCopy]) -> list[MergedMessage]:
-    """The winning copy's messages in its own order, with all others placed among them by time."""
-    primary = standings[0]
-    by_sequence = primary.is_v2 or not any(entry.v1 and entry.v1.own for entry in entries)
-    times = _times(entries)
-    spine, others = [], []
+def arrange(entries: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:
+    """Order the winning copy's messages as it does, and place all others among them by time.
+
+    This also sets each message's `created` and `gone`.
+    """
+    v2_leads = winner.is_v2 or not any(entry.v1 and entry.v1.own for entry in entries)
+    times = _set_times(entries)
+    in_winner: list[MergedMessage] = []
+    others: list[MergedMessage] = []
+    positions: dict[str, float] = {}
     for entry in entries:
-        leading, trailing = (entry.v2, entry.v1) if by_sequence else (entry.v1, entry.v2)
+        # A database can have one message in the tables of both generations.
+        leading, secondary = (entry.v2, entry.v1) if v2_leads else (entry.v1, entry.v2)
         if leading and leading.own:
-            spine.append((_place(leading, times[entry.id]), entry.id, entry))
+            in_winner.append(entry)
+            positions[entry.id] = _position(leading, default=times[entry.id])
             continue
-        others.append((times[entry.id], _place(leading or trailing, 0), entry.id, entry))
-        if trailing and trailing.own and primary.imported_at is not None:
-            # The import folded a summary into its request, and never saw what 1.x wrote later.
-            entry.gone = not entry.is_summary and times[entry.id] < primary.imported_at
-        else:
-            entry.gone = not (trailing and trailing.own)
-    spine.sort(key=lambda item: item[:2])
-    others.sort(key=lambda item: item[:3], reverse=True)
+        others.append(entry)
+        positions[entry.id] = _position(leading or secondary, default=0)
+        if not (secondary and secondary.own):
+            entry.gone = True
+        elif winner.imported_at is not None:
+            # Only the 1.x tables have it, so it was deleted in 2.x. But the import merges a summary
+            # into its request, and never saw what 1.x wrote later.
+            entry.gone = not entry.is_summary and times[entry.id] < winner.imported_at
+    in_winner.sort(key=lambda entry: (positions[entry.id], entry.id))
+    # Newest first, so that `pop` takes the oldest.
+    others.sort(key=lambda entry: (times[entry.id], positions[entry.id], entry.id), reverse=True)
 
     ordered = []
-    for _, _, entry in spine:
-        while others and (others[-1][0], others[-1][2]) < (times[entry.id], entry.id):
-            ordered.append(others.pop()[3])
+    for entry in in_winner:
+        while others and (times[others[-1].id], others[-1].id) < (times[entry.id], entry.id):
+            ordered.append(others.pop())
         ordered.append(entry)
-    return ordered + [item[3] for item in reversed(others)]
+    return ordered + others[::-1]
 
 
-def _times(entries: list[MergedMessage]) -> dict[str, float]:
-    """When each message was created. One that has lost its time follows its neighbour by id."""
+def _set_times(entries: list[MergedMessage]) -> dict[str, float]:
+    """Set each message's `created`, and return the times to sort by.
+
+    A message that has lost its time sorts with the message whose id comes before its own.
+    """
     for entry in entries:
         entry.created = entry.recorded_time()
     times = {entry.id: entry.created for entry in entries}
     if not all(times.values()):
-        last = 0.0
+        previous = 0.0
         for message_id in sorted(times):
-            last = times[message_id] = times[message_id] or last
+            times[message_id] = times[message_id] or previous
+            previous = times[message_id]
     return times
 
 
-def _place(piece: Piece | None, created: float) -> float:
+def _position(piece: Piece | None, *, default: float) -> float:
+    """Return the value by which a message's source sorts it: an export, 2.x, or else 1.x."""
     columns = (piece.own or piece.record).columns if piece else {}
     for name in ("position", "seq", "time_created"):
         if type(columns.get(name)) is int:
             return number(columns[name])
-    return created
+    return default

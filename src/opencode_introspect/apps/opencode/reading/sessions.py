@@ -1,15 +1,23 @@
-"""A session's own record, in any of its shapes. The columns of its row are the common form."""
+"""Read a session's own record. Every format is first converted to the columns of a database row."""
 
 from opencode_introspect.apps.opencode import NAME, kinds
-from opencode_introspect.apps.opencode.values import Json, column_object, label, number, obj, parsed
+from opencode_introspect.apps.opencode.values import (
+    Json,
+    column_object,
+    label,
+    number,
+    obj,
+    parsed,
+    unknown_fields,
+)
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Record
-from opencode_introspect.model.session import Session
+from opencode_introspect.model.session import Session, State
 from opencode_introspect.model.times import EPOCH, moment
 
 UNTITLED = "Untitled session"
 
-_RENAMED = {
+_COLUMN_NAMES = {
     "projectID": "project_id",
     "parentID": "parent_id",
     "workspaceID": "workspace_id",
@@ -27,8 +35,8 @@ _KNOWN_COLUMNS = frozenset(
 
 
 def info_as_row(info: Json | None) -> Json:
-    """The session of a JSON file or an export, under the names of the columns."""
-    row = {_RENAMED.get(name, name): value for name, value in (info or {}).items()}
+    """Convert the session object of a JSON file or an export to the columns of a row."""
+    row = {_COLUMN_NAMES.get(name, name): value for name, value in (info or {}).items()}
     tokens = dict(obj(row.pop("tokens", None)))
     fork, location = obj(row.pop("fork", None)), obj(row.pop("location", None))
     nested = {
@@ -41,11 +49,11 @@ def info_as_row(info: Json | None) -> Json:
     }
     for prefix, fields in nested.items():
         row |= {f"{prefix}_{name}": value for name, value in fields.items() if value is not None}
-    return row | {_RENAMED.get(name, name): value for name, value in location.items()}
+    return row | {_COLUMN_NAMES.get(name, name): value for name, value in location.items()}
 
 
 def row_of(record: Record) -> Json | None:
-    """The session in a record, or None if the record is damaged."""
+    """Return the session in a record as a row, or None if the record is damaged."""
     if record.kind in (kinds.SESSION, kinds.SESSION_V2):
         row = record.columns
     else:
@@ -53,48 +61,54 @@ def row_of(record: Record) -> Json | None:
     return row if moment(row.get("time_created")) or label(row.get("title")) else None
 
 
-def deleted_in_v2(row: Json, marker: Json, written_since: bool) -> bool:
-    """Whether a session that only the 1.x tables have is one that 2.x imported, then deleted."""
-    progress = column_object(marker.get("value"))
+def deleted_in_v2(row: Json, import_marker: Json, has_events: bool) -> bool:
+    """Return whether 2.x imported, and then deleted, a session that only the 1.x tables have.
+
+    `has_events` means that the session has an event counter, so 1.x wrote to it after the import.
+    """
+    progress = column_object(import_marker.get("value"))
     cursor = label(progress.get("cursor"))
-    reached = progress.get("phase") == "completed" or (cursor and str(row.get("id")) >= cursor)
-    older = number(row.get("time_created")) < number(marker.get("time_created"))
-    return bool(reached) and older and not written_since
+    was_reached = progress.get("phase") == "completed" or (cursor and str(row.get("id")) >= cursor)
+    is_older = number(row.get("time_created")) < number(import_marker.get("time_created"))
+    return bool(was_reached) and is_older and not has_events
 
 
-def model_name(choice: Json) -> str | None:
-    model = label(choice.get("modelID") or choice.get("id"))
-    provider = label(choice.get("providerID"))
+def model_name(fields: Json) -> str | None:
+    """Return `provider/model`, or only the model if no provider is recorded."""
+    model = label(fields.get("modelID") or fields.get("id"))
+    provider = label(fields.get("providerID"))
     return f"{provider}/{model}" if provider and model else model
 
 
 def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> Session:
-    """`held`: a store has the session. `usable`: OpenCode, using that store, would find it."""
-    get = row.get
-    created = moment(get("time_created"))
-    updated = moment(get("time_updated")) or created or EPOCH
-    extra = None
-    if not row.keys() <= _KNOWN_COLUMNS:
-        extra = {k: v for k, v in row.items() if k not in _KNOWN_COLUMNS and v is not None}
+    """Convert a row to a `Session`, without the totals that need its messages.
+
+    `held`: a store has the session now. `usable`: OpenCode would find it in that store.
+    """
+    created = moment(row.get("time_created"))
+    updated = moment(row.get("time_updated")) or created or EPOCH
+    state: State = "archived" if row.get("time_archived") else "live"
+    unknown = unknown_fields(row, _KNOWN_COLUMNS) or {}
+    extra = {name: value for name, value in unknown.items() if value is not None}
     return Session(
-        session_id,
-        label(get("title")) or UNTITLED,
-        label(get("directory")) or "",
-        label(get("parent_id")) or None,
-        created or updated,
-        updated,
-        ("archived" if get("time_archived") else "live") if held else "gone",
-        short_id(session_id),
-        label(get("slug")) or None,
-        model_name(column_object(get("model"))) if get("model") else None,
-        label(get("agent")),
-        label(get("version")),
-        held and usable,
+        id=session_id,
+        title=label(row.get("title")) or UNTITLED,
+        directory=label(row.get("directory")) or "",
+        parent_id=label(row.get("parent_id")) or None,
+        created=created or updated,
+        updated=updated,
+        state=state if held else "gone",
+        short_id=short_id(session_id),
+        slug=label(row.get("slug")) or None,
+        model=model_name(column_object(row["model"])) if row.get("model") else None,
+        agent=label(row.get("agent")),
+        version=label(row.get("version")),
+        resumable=held and usable,
         extra=extra or None,
         app=NAME,
     )
 
 
 def stand_in(session_id: str) -> Session:
-    """A session whose own record is missing or damaged, before its messages are read."""
+    """Describe a session whose own record is missing or damaged, before its messages are read."""
     return describe(session_id, {}, held=False)._replace(stand_in=True)

@@ -1,4 +1,4 @@
-"""From all that is stored of a session to its transcript."""
+"""Turn all the stored records of a session into its transcript."""
 
 from collections.abc import Iterator
 
@@ -7,11 +7,11 @@ from opencode_introspect.apps.opencode.reading import sessions, v1, v2
 from opencode_introspect.apps.opencode.reading.context import SessionContext
 from opencode_introspect.apps.opencode.reading.entries import MergedMessage
 from opencode_introspect.apps.opencode.reading.merge import Merged, merge
-from opencode_introspect.apps.opencode.reading.moves import moves
-from opencode_introspect.apps.opencode.reading.usage import counts_overlap, running_total
+from opencode_introspect.apps.opencode.reading.moves import find_moves
+from opencode_introspect.apps.opencode.reading.usage import output_includes_reasoning, running_total
 from opencode_introspect.apps.opencode.values import column_object, label, number, obj
 from opencode_introspect.model.records import Stored
-from opencode_introspect.model.session import Message, Session, Transcript, last_reply, tally
+from opencode_introspect.model.session import Message, Part, Session, Transcript, last_reply, tally
 
 _STAND_IN_TITLE_LENGTH = 60
 
@@ -19,99 +19,112 @@ _STAND_IN_TITLE_LENGTH = 60
 def transcript(stored: Stored) -> Transcript:
     merged = merge(stored)
     context = SessionContext(
-        label(merged.row.get("directory")) or "",
-        number(merged.row.get("time_created")),
-        counts_overlap(label(merged.row.get("version"))),
-        merged.files,
-        label(merged.row.get("path")) or "",
+        directory=label(merged.row.get("directory")) or "",
+        created=number(merged.row.get("time_created")),
+        reasoning_in_output=output_includes_reasoning(label(merged.row.get("version"))),
+        files=merged.files,
+        subpath=label(merged.row.get("path")) or "",
     )
-    messages = tuple(_messages(merged, context))
-    queued = tuple(filter(None, (v2.queued(piece, context) for piece in merged.queued)))
+    messages = tuple(_read_messages(merged, context))
+    queued = tuple(filter(None, (v2.read_queued(piece, context) for piece in merged.queued)))
     return Transcript(
-        _session(merged, messages),
-        messages,
-        queued,
-        tuple(merged.problems),
+        session=_describe_session(merged, messages),
+        messages=messages,
+        queued=queued,
+        problems=tuple(merged.problems),
         billed=running_total(merged.row) if merged.standings[0].is_v2 else None,
         undoing=bool(column_object(merged.row.get("revert"))),
-        moves=moves(stored, merged, messages),
+        moves=find_moves(stored, merged, messages),
     )
 
 
 def head_key(head: Stored) -> str:
+    """Summarize all in a session's head that affects how its messages are read.
+
+    Return an empty text if the head alone cannot describe the session.
+    """
     merged = merge(head)
     if not (merged.row.get("directory") and merged.row.get("time_created")):
         return ""
-    order = [(s.copy.source, s.is_v2) for s in merged.standings]
-    fixed = [
+    copy_order = [(ranked.copy.source, ranked.is_v2) for ranked in merged.standings]
+    fields = [
         merged.row.get(name)
         for name in ("directory", "time_created", "version", "parent_id", "path")
     ]
-    return ascii((order, fixed, [entry.id for entry in merged.entries]))
+    return ascii((copy_order, fields, [entry.id for entry in merged.entries]))
 
 
-def _messages(merged: Merged, context: SessionContext) -> Iterator[Message]:
+def _read_messages(merged: Merged, context: SessionContext) -> Iterator[Message]:
+    """Convert each message with its generation's reader, in the directory that it ran in."""
     moves = [e.v2.data for e in merged.entries if e.v2 and e.v2_type == kinds.MOVED]
     if moves:  # The first move says where the session began.
-        context = _in(context, obj(moves[0].get("previous")))
+        context = _moved_to(context, obj(moves[0].get("previous")))
     is_v2 = merged.standings[0].is_v2
     exit_codes = v2.late_exit_codes(merged.entries)
     for entry in merged.entries:
         if entry.v2 and entry.v2_type == kinds.MOVED:
-            context = _in(context, entry.v2.data)
+            context = _moved_to(context, entry.v2.data)
         if not (entry.v2 or entry.items):
-            read = v1.message(entry, context)
-            yield _as_v2_summary(read) if is_v2 and entry.is_summary else read
+            message = v1.read_message(entry, context)
+            yield _as_v2_summary(message) if is_v2 and entry.is_summary else message
         elif entry.v1 and entry.v1.data:
-            yield _imported(entry, context) if is_v2 else v1.message(entry, context)
+            yield _read_imported(entry, context) if is_v2 else v1.read_message(entry, context)
         else:
-            read = v2.message(entry, context)
-            yield v2.with_exit_codes(read, exit_codes) if exit_codes else read
+            message = v2.read_message(entry, context)
+            yield v2.with_exit_codes(message, exit_codes) if exit_codes else message
 
 
-def _in(context: SessionContext, place: dict[str, object]) -> SessionContext:
-    directory = label(obj(place.get("location")).get("directory"))
-    subpath = label(place.get("subpath")) or ""
+def _moved_to(context: SessionContext, location_record: dict[str, object]) -> SessionContext:
+    """Return the context for the messages after a change of directory."""
+    directory = label(obj(location_record.get("location")).get("directory"))
+    subpath = label(location_record.get("subpath")) or ""
     return context._replace(directory=directory, subpath=subpath) if directory else context
 
 
-def _imported(entry: MergedMessage, context: SessionContext) -> Message:
-    """A message that 2.x imported. Its 1.x rows are the fuller record.
+def _read_imported(entry: MergedMessage, context: SessionContext) -> Message:
+    """Convert a message that 2.x imported from 1.x, and that is in both generations' tables.
 
-    The import moves the text that OpenCode added to a prompt into a message of its own, though.
-    So a prompt that it reshaped keeps its new text, or that text would stand twice.
+    The 1.x rows hold more, so they are preferred. But the import moves the text that OpenCode added
+    to a prompt into a separate message. Such a prompt gets its 2.x text, so nothing shows twice.
     """
-    old = v1.message(entry, context)
-    if old.role == "assistant" and any(part.type != "unreadable" for part in old.parts):
-        return old
-    new = v2.message(entry, context)
-    if not old.parts:
-        return new
-    texts = [[p.text for p in read.parts if p.type == "text"] for read in (old, new)]
-    if old.kind == "compaction" or texts[0] == texts[1]:
-        return old
-    dropped = tuple(
-        part
-        for part in old.parts
-        if (part.extra or {}).get("ignored")
-        or not (part.type == "text" or (part.url or "").startswith("data:"))
-    )
-    return old._replace(parts=new.parts + dropped)
+    v1_message = v1.read_message(entry, context)
+    if v1_message.role == "assistant" and any(
+        part.type != "unreadable" for part in v1_message.parts
+    ):
+        return v1_message
+    v2_message = v2.read_message(entry, context)
+    if not v1_message.parts:
+        return v2_message
+    if v1_message.kind == "compaction" or _texts(v1_message) == _texts(v2_message):
+        return v1_message
+    dropped = tuple(filter(_import_drops, v1_message.parts))
+    return v1_message._replace(parts=v2_message.parts + dropped)
 
 
-def _as_v2_summary(read: Message) -> Message:
-    """2.x holds a summary in the compaction itself, not in a reply."""
-    parts = (p._replace(type="compaction") if p.type == "text" else p for p in read.parts)
-    return read._replace(parts=tuple(parts))
+def _texts(message: Message) -> list[str | None]:
+    return [part.text for part in message.parts if part.type == "text"]
 
 
-def _session(merged: Merged, messages: tuple[Message, ...]) -> Session:
-    standings = merged.standings
+def _import_drops(part: Part) -> bool:
+    """Return whether 2.x's import leaves out a part of a prompt. It keeps text and inline files."""
+    if (part.extra or {}).get("ignored"):
+        return True
+    return not (part.type == "text" or (part.url or "").startswith("data:"))
+
+
+def _as_v2_summary(message: Message) -> Message:
+    """Retype the text of a 1.x summary as a compaction, which is how 2.x holds it."""
+    parts = (p._replace(type="compaction") if p.type == "text" else p for p in message.parts)
+    return message._replace(parts=tuple(parts))
+
+
+def _describe_session(merged: Merged, messages: tuple[Message, ...]) -> Session:
+    """Describe the session with its totals. The messages fill in what its own record lacks."""
     session = sessions.describe(
         merged.id,
         merged.row,
-        held=any(standing.held for standing in standings),
-        usable=any(standing.usable and standing.copy.live for standing in standings),
+        held=any(ranked.held for ranked in merged.standings),
+        usable=any(ranked.usable and ranked.copy.live for ranked in merged.standings),
     )
     if not session.directory:  # 0.x did not record it.
         directory = next((message.directory for message in messages if message.directory), "")

@@ -1,19 +1,28 @@
-"""Bring the oldest message files, which hold their parts inline, to the shape of 1.x."""
+"""Convert the oldest message files, which hold their parts inside them, to the shape of 1.x."""
 
 from opencode_introspect.apps.opencode.values import Json, obj, objects
 
+_STATUSES = {"result": "completed", "call": "running"}
+
+
+def upgrade_if_old(message: Json) -> tuple[Json, list[Json]]:
+    """Do as `upgrade` if a message has the old shape. Otherwise return it, with no parts."""
+    if "parts" in message or "time" not in message:
+        return upgrade(message)
+    return message, []
+
 
 def upgrade(message: Json) -> tuple[Json, list[Json]]:
-    """The message without its parts, and the parts."""
-    rest = {name: value for name, value in message.items() if name not in ("parts", "metadata")}
+    """Return the message without its parts, and the parts."""
+    fields = {name: value for name, value in message.items() if name not in ("parts", "metadata")}
     metadata = obj(message.get("metadata"))
-    lifted = {name: metadata[name] for name in ("time", "error") if name in metadata}
-    tools = obj(metadata.get("tool"))
-    parts = [_part(part, tools) for part in objects(message.get("parts"))]
-    return obj(metadata.get("assistant")) | lifted | rest, parts
+    from_metadata = {name: metadata[name] for name in ("time", "error") if name in metadata}
+    tool_metadata = obj(metadata.get("tool"))
+    parts = [_upgrade_part(part, tool_metadata) for part in objects(message.get("parts"))]
+    return obj(metadata.get("assistant")) | from_metadata | fields, parts
 
 
-def _part(part: Json, tools: Json) -> Json:
+def _upgrade_part(part: Json, tool_metadata: Json) -> Json:
     if part.get("type") == "file" and "mediaType" in part:
         return {"mime" if name == "mediaType" else name: value for name, value in part.items()}
     if part.get("type") == "reasoning" and "text" not in part:
@@ -21,9 +30,9 @@ def _part(part: Json, tools: Json) -> Json:
     if part.get("type") != "tool-invocation":
         return part
     call = obj(part.get("toolInvocation"))
-    metadata = obj(tools.get(str(call.get("toolCallId"))))
+    metadata = obj(tool_metadata.get(str(call.get("toolCallId"))))
     state = {
-        "status": {"result": "completed", "call": "running"}.get(str(call.get("state")), "pending"),
+        "status": _STATUSES.get(str(call.get("state")), "pending"),
         "input": call.get("args"),
         "output": call.get("result"),
         "title": metadata.get("title"),

@@ -1,7 +1,7 @@
-"""Messages and parts of OpenCode 0.x and 1.x."""
+"""Convert the messages and parts of OpenCode 0.x and 1.x to the model."""
 
 import json
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.context import SessionContext
@@ -9,112 +9,139 @@ from opencode_introspect.apps.opencode.reading.entries import MergedMessage
 from opencode_introspect.apps.opencode.reading.neutral_terms import BOOKKEEPING, STOP_REASONS
 from opencode_introspect.apps.opencode.reading.sessions import model_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
-from opencode_introspect.apps.opencode.reading.usage import lacks_cost, usage_of
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text, unknown
+from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
+from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text, unknown_fields
 from opencode_introspect.model.session import Message, Part, Role, Usage
 from opencode_introspect.model.times import moment, stored_moment
 
+# The fields and columns that this release knows. Any others are kept in `extra`.
 _MESSAGE_FIELDS = frozenset(
     """id sessionID role time agent mode model modelID providerID parentID path cost tokens finish
     error summary system tools format variant""".split()
 )
-_IDS = frozenset(("id", "sessionID", "messageID", "type"))
+_COMMON_FIELDS = frozenset(("id", "sessionID", "messageID", "type"))
 _PART_FIELDS = {
-    "text": _IDS | {"text", "synthetic", "time", "metadata"},
-    "reasoning": _IDS | {"text", "time", "metadata"},
-    "tool": _IDS | {"callID", "tool", "state", "metadata"},
-    "file": _IDS | {"mime", "url", "filename", "source"},
-    "step-start": _IDS | {"snapshot"},
-    "step-finish": _IDS | {"snapshot", "reason", "cost", "tokens"},
-    "patch": _IDS | {"hash", "files"},
-    "subtask": _IDS | {"prompt", "description", "agent"},
+    "text": _COMMON_FIELDS | {"text", "synthetic", "time", "metadata"},
+    "reasoning": _COMMON_FIELDS | {"text", "time", "metadata"},
+    "tool": _COMMON_FIELDS | {"callID", "tool", "state", "metadata"},
+    "file": _COMMON_FIELDS | {"mime", "url", "filename", "source"},
+    "step-start": _COMMON_FIELDS | {"snapshot"},
+    "step-finish": _COMMON_FIELDS | {"snapshot", "reason", "cost", "tokens"},
+    "patch": _COMMON_FIELDS | {"hash", "files"},
+    "subtask": _COMMON_FIELDS | {"prompt", "description", "agent"},
 }
-_OTHER_FIELDS = _IDS | {"text"}
+_OTHER_FIELDS = _COMMON_FIELDS | {"text"}
 _STATE_FIELDS = frozenset(
     ("status", "input", "raw", "output", "title", "metadata", "time", "attachments", "error")
 )
 _MESSAGE_COLUMNS = frozenset(("id", "session_id", "time_created", "time_updated", "position"))
 _PART_COLUMNS = _MESSAGE_COLUMNS | {"message_id"}
-_STEPS = ("step-start", "step-finish")
+_STEP_TYPES = ("step-start", "step-finish")
 _USER_SHELL_NOTE = "The following tool was executed by the user"
 
 
-def message(entry: MergedMessage, context: SessionContext) -> Message:
-    data = entry.v1.data if entry.v1 else {}
-    inline: list[Json] = []
-    if "parts" in data or "time" not in data:
-        data, inline = v0.upgrade(data)
+class _StoredPart(NamedTuple):
+    id: str
+    body: Json
+    columns: Json
+    #: The winning copy has the part's message, but no longer the part.
+    gone: bool
+
+
+def read_message(entry: MergedMessage, context: SessionContext) -> Message:
+    """Convert a message. If its own record is lost, make a stand-in for its parts."""
+    data, inline_parts = v0.upgrade_if_old(entry.v1.data if entry.v1 else {})
     directory = label(obj(data.get("path")).get("cwd")) or context.directory
-    held = bool(entry.v1 and entry.v1.own)
-
-    parts: list[Part] = []
-    calls: list[Usage] = []
-    undone = cost_unknown = False
-    for part_id, body, columns, gone in _part_bodies(entry, inline):
-        read = _part(part_id, body, directory, context)
-        if read.type == "step-finish":
-            calls.append(usage_of(body, overlap=context.overlap))
-            cost_unknown = cost_unknown or lacks_cost(body)
-        if not columns.keys() <= _PART_COLUMNS:
-            read = read._replace(extra=(read.extra or {}) | (unknown(columns, _PART_COLUMNS) or {}))
-        undone = undone or part_id == entry.reverted_from
-        parts.append(read._replace(reverted=undone, gone=gone and held) if undone or gone else read)
-        if read.type == "tool" and (attached := obj(body.get("state")).get("attachments")):
-            for n, file in enumerate(objects(attached)):
-                parts.append(_part(f"{part_id}.{n}", file | {"type": "file"}, directory, context))
-
+    stored_parts = _stored_parts(entry, inline_parts)
+    parts = _read_parts(stored_parts, entry.reverted_from, directory, context)
     role, kind = _role_and_kind(data, parts)
     if role == "user":
         parts = _without_repeated_attachments(parts)
-    elif not calls and ("cost" in data or "tokens" in data):
-        own = usage_of(data, overlap=context.overlap)
-        calls = [own] if own != Usage() else []
-    if role == "assistant" and not any(part.bookkeeping == "call-end" for part in parts):
-        cost_unknown = lacks_cost(data)
-    created, error = entry.created, obj(data.get("error"))
+
+    # Each model call ends with a part that has its usage. Without those, the message has the sum.
+    call_records = [part.body for part in stored_parts if part.body.get("type") == "step-finish"]
+    calls = [
+        read_usage(record, reasoning_in_output=context.reasoning_in_output)
+        for record in call_records
+    ]
+    if not calls and role != "user" and ("cost" in data or "tokens" in data):
+        total = read_usage(data, reasoning_in_output=context.reasoning_in_output)
+        calls = [total] if total != Usage() else []
+
+    error = obj(data.get("error"))
+    error_text = obj(error.get("data")).get("message") or error.get("name") or data.get("error")
+    finish = label(data.get("finish"))
     columns = entry.v1.record.columns if entry.v1 else {}
-    extra = (unknown(data, _MESSAGE_FIELDS) or {}) | (unknown(columns, _MESSAGE_COLUMNS) or {})
+    extra = unknown_fields(data, _MESSAGE_FIELDS) or {}
+    extra |= unknown_fields(columns, _MESSAGE_COLUMNS) or {}
     return Message(
-        entry.id,
-        role,
-        kind,
-        stored_moment(created or context.created),
-        tuple(parts),
-        entry.reverted,
-        entry.gone,
-        moment(obj(data.get("time")).get("completed")),
-        model_name(obj(data.get("model")) if role == "user" else data) if data else None,
-        label(data.get("agent") or data.get("mode")),
-        directory,
-        label(data.get("finish")),
-        text(obj(error.get("data")).get("message") or error.get("name") or data.get("error")),
-        error.get("name") == "MessageAbortedError",
-        tuple(calls),
-        0 < created < context.created,
-        not data,
-        extra or None,
-        entry.gap,
+        id=entry.id,
+        role=role,
+        kind=kind,
+        created=stored_moment(entry.created or context.created),
+        parts=tuple(parts),
+        reverted=entry.reverted,
+        gone=entry.gone,
+        completed=moment(obj(data.get("time")).get("completed")),
+        model=model_name(obj(data.get("model")) if role == "user" else data),
+        agent=label(data.get("agent") or data.get("mode")),
+        directory=directory,
+        finish=finish,
+        stop_reason=STOP_REASONS.get(finish),
+        error=text(error_text),
+        aborted=error.get("name") == "MessageAbortedError",
+        calls=tuple(calls),
+        cost_unknown=role == "assistant" and any(map(lacks_cost, call_records or [data])),
+        copied=0 < entry.created < context.created,
+        stand_in=not data,
+        extra=extra or None,
+        gap=entry.gap,
         system=text(data.get("system")) if role == "user" else None,
-        stop_reason=STOP_REASONS.get(label(data.get("finish"))),
-        cost_unknown=cost_unknown,
     )
 
 
-def _part_bodies(
-    entry: MergedMessage, inline: list[Json]
-) -> Iterator[tuple[str, Json, Json, bool]]:
-    """Each part's id, body and columns, and whether the winning copy lacks it."""
-    for piece in entry.ordered_parts():
-        yield piece.record.key, piece.data, piece.record.columns, piece.own is None
+def _stored_parts(entry: MergedMessage, inline_parts: list[Json]) -> list[_StoredPart]:
+    """List a message's parts in order: its `part` records, or else the parts inside it."""
     if not entry.parts:
-        for n, body in enumerate(inline):
-            yield label(body.get("id")) or f"{entry.id}.{n}", body, {}, False
+        return [
+            _StoredPart(label(body.get("id")) or f"{entry.id}.{index}", body, {}, gone=False)
+            for index, body in enumerate(inline_parts)
+        ]
+    has_message = bool(entry.v1 and entry.v1.own)
+    return [
+        _StoredPart(record.key, data, record.columns, has_message and own is None)
+        for record, data, own in entry.ordered_parts()
+    ]
+
+
+def _read_parts(
+    stored_parts: list[_StoredPart],
+    first_undone_id: str | None,
+    directory: str,
+    context: SessionContext,
+) -> list[Part]:
+    """Convert parts. The files that a tool call returned follow it as parts of their own."""
+    parts = []
+    is_undone = False
+    for part_id, body, columns, gone in stored_parts:
+        part = _part(part_id, body, directory, context)
+        if unknown_columns := unknown_fields(columns, _PART_COLUMNS):
+            part = part._replace(extra=(part.extra or {}) | unknown_columns)
+        is_undone = is_undone or part_id == first_undone_id
+        if is_undone or gone:
+            part = part._replace(reverted=is_undone, gone=gone)
+        parts.append(part)
+        if part.type == "tool":
+            for index, file in enumerate(objects(obj(body.get("state")).get("attachments"))):
+                file_body = file | {"type": "file"}
+                parts.append(_part(f"{part_id}.{index}", file_body, directory, context))
+    return parts
 
 
 def _role_and_kind(data: Json, parts: list[Part]) -> tuple[Role, str]:
     role = data.get("role")
     if role is None:  # The message's own record is lost. Only a model's messages have steps.
-        is_reply = any(part.type in (*_STEPS, "tool", "reasoning") for part in parts)
+        is_reply = any(part.type in (*_STEP_TYPES, "tool", "reasoning") for part in parts)
         role = "assistant" if is_reply or not parts else "user"
     if role == "assistant":
         return "assistant", "compaction" if data.get("summary") is True else "reply"
@@ -128,32 +155,48 @@ def _role_and_kind(data: Json, parts: list[Part]) -> tuple[Role, str]:
 
 
 def _without_repeated_attachments(parts: list[Part]) -> list[Part]:
-    """OpenCode repeats a pasted file's text in a part of its own. Keep that text once."""
+    """Drop a pasted file's text where OpenCode repeats it in a part of its own."""
     repeated = {part.text for part in parts if part.synthetic}
-    return [p._replace(text=None) if p.type == "file" and p.text in repeated else p for p in parts]
+    return [
+        part._replace(text=None) if part.type == "file" and part.text in repeated else part
+        for part in parts
+    ]
 
 
 def _part(part_id: str, body: Json, directory: str, context: SessionContext) -> Part:
     kind = label(body.get("type")) or ("unknown" if body else "unreadable")
-    extra = unknown(body, _PART_FIELDS.get(kind, _OTHER_FIELDS))
-    if kind in _STEPS and extra is None:
-        return Part(part_id, kind, bookkeeping=BOOKKEEPING[kind])
+    extra = unknown_fields(body, _PART_FIELDS.get(kind, _OTHER_FIELDS))
+    if kind in _STEP_TYPES and extra is None:
+        return Part(id=part_id, type=kind, bookkeeping=BOOKKEEPING[kind])
     if kind == "tool":
         return _tool(part_id, body, directory, context, extra)
     if kind == "file":
-        read = context.attachment(part_id, body.get("filename"), body.get("mime"), body.get("url"))
-        return read._replace(extra=extra)
+        file = context.attachment(part_id, body.get("filename"), body.get("mime"), body.get("url"))
+        return file._replace(extra=extra)
     if kind == "patch":
-        return context.changes(part_id, body.get("files"))._replace(extra=extra)
+        return context.snapshot(part_id, body.get("files"))._replace(extra=extra)
     if kind == "subtask":
-        about, agent = text(body.get("description")), label(body.get("agent"))
-        return Part(part_id, kind, text(body.get("prompt")), subject=about, name=agent, extra=extra)
+        return Part(
+            id=part_id,
+            type=kind,
+            text=text(body.get("prompt")),
+            subject=text(body.get("description")),
+            name=label(body.get("agent")),
+            extra=extra,
+        )
     content = text(body.get("text"))
     if content is None and kind in ("text", "reasoning"):
-        content = "" if body.get("text") is None else json.dumps(body["text"], ensure_ascii=False)
+        content = _as_text(body.get("text")) or ""
     # A plugin shows the user a notice as text that the model is told to ignore.
     synthetic = body.get("synthetic") is True or body.get("ignored") is True
-    return Part(part_id, kind, content, synthetic, extra=extra, bookkeeping=BOOKKEEPING.get(kind))
+    return Part(
+        id=part_id,
+        type=kind,
+        text=content,
+        synthetic=synthetic,
+        extra=extra,
+        bookkeeping=BOOKKEEPING.get(kind),
+    )
 
 
 def _tool(
@@ -164,8 +207,8 @@ def _tool(
     output, error = _as_text(state.get("output")), _as_text(state.get("error"))
     if output is None:  # A command that is running, or was stopped, has its output so far here.
         output = text(metadata.get("output")) or None
-    if rest := unknown(state, _STATE_FIELDS):
-        extra = (extra or {}) | {"state": rest}
+    if unknown_state := unknown_fields(state, _STATE_FIELDS):
+        extra = (extra or {}) | {"state": unknown_state}
     return tool_part(
         part_id,
         label(body.get("tool")) or "unknown",
@@ -173,7 +216,8 @@ def _tool(
         metadata=metadata,
         output=output,
         error=error,
-        span=(time.get("start"), time.get("end")),
+        started=time.get("start"),
+        ended=time.get("end"),
         spilled=context.spilled([metadata.get("outputPath")], output),
         directory=directory,
         extra=extra,
@@ -181,4 +225,5 @@ def _tool(
 
 
 def _as_text(value: object) -> str | None:
+    """Return a string or None unchanged, and any other value as JSON text."""
     return value if value is None or type(value) is str else json.dumps(value, ensure_ascii=False)

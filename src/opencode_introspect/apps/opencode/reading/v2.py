@@ -1,4 +1,4 @@
-"""Messages of OpenCode 2.x, and of the second API of 1.19, which has nearly the same shapes."""
+"""Convert the messages of OpenCode 2.x to the model. 1.19's second API has the same shapes."""
 
 import json
 from collections.abc import Iterator
@@ -12,20 +12,20 @@ from opencode_introspect.apps.opencode.reading.neutral_terms import (
 )
 from opencode_introspect.apps.opencode.reading.sessions import model_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
-from opencode_introspect.apps.opencode.reading.usage import lacks_cost, usage_of
+from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
 from opencode_introspect.apps.opencode.values import (
     Json,
     label,
-    number,
     obj,
     objects,
     text,
-    unknown,
+    unknown_fields,
 )
 from opencode_introspect.model.session import Message, Part, Role
 from opencode_introspect.model.times import moment, stored_moment
 
-_ROLES: dict[str, tuple[Role, str]] = {
+#: By a message's `type`. Any other type is an event.
+_ROLES_AND_KINDS: dict[str, tuple[Role, str]] = {
     "user": ("user", "prompt"),
     "assistant": ("assistant", "reply"),
     "shell": ("user", "shell"),
@@ -34,6 +34,7 @@ _ROLES: dict[str, tuple[Role, str]] = {
     "system": ("system", "note"),
     "skill": ("system", "note"),
 }
+# The fields and columns that this release knows. Any others are kept in `extra`.
 _MESSAGE_FIELDS = frozenset(
     """id type time metadata text files agents skills agent model content finish rawFinish cost
     tokens error native snapshot outcome status reason summary recent shellID callID command exit
@@ -48,99 +49,125 @@ _COLUMNS = frozenset(
 )
 
 
-def message(entry: MergedMessage, context: SessionContext) -> Message:
+def read_message(entry: MergedMessage, context: SessionContext) -> Message:
+    """Convert a message. If its own record is lost, make a stand-in for its parts."""
     data = entry.v2.data if entry.v2 else {}
-    kind = label(entry.v2_type) or ("unknown" if entry.v2 else "assistant")
-    role, named = _ROLES.get(kind, ("system", kind))
-    parts = tuple(_parts(entry, kind, data, context))
+    message_type = label(entry.v2_type) or ("unknown" if entry.v2 else "assistant")
+    role, kind = _ROLES_AND_KINDS.get(message_type, ("system", message_type))
+    parts = list(_parts(entry, message_type, data, context))
     if entry.v2 and not data:
-        parts += (Part(f"{entry.id}.{len(parts)}", "unreadable"),)
-    created, error = entry.created, obj(data.get("error"))
+        parts.append(Part(id=f"{entry.id}.{len(parts)}", type="unreadable"))
+    error = obj(data.get("error"))
+    finish = label(data.get("finish") or data.get("outcome"))
+    has_usage = "cost" in data or "tokens" in data
     columns = entry.v2.record.columns if entry.v2 else {}
-    extra = (unknown(data, _MESSAGE_FIELDS) or {}) | (unknown(columns, _COLUMNS) or {})
+    extra = unknown_fields(data, _MESSAGE_FIELDS) or {}
+    extra |= unknown_fields(columns, _COLUMNS) or {}
     return Message(
-        entry.id,
-        role,
-        named,
-        stored_moment(created or context.created),
-        parts,
-        entry.reverted,
-        entry.gone,
-        moment(obj(data.get("time")).get("completed")),
-        model_name(obj(data.get("model"))),
-        label(data.get("agent")),
-        context.directory,
-        label(data.get("finish") or data.get("outcome")),
-        text(error.get("message") or error.get("type") or data.get("error")),
-        error.get("type") == "aborted" or data.get("outcome") == "interrupted",
-        (usage_of(data),) if "cost" in data or "tokens" in data else (),
-        0 < created < context.created,
-        not data,
-        extra or None,
-        entry.gap,
-        stop_reason=STOP_REASONS.get(label(data.get("finish") or data.get("outcome"))),
-        switch=SWITCHES.get(kind),
-        cost_unknown=(role == "assistant" or "tokens" in data) and lacks_cost(data),
+        id=entry.id,
+        role=role,
+        kind=kind,
+        created=stored_moment(entry.created or context.created),
+        parts=tuple(parts),
+        reverted=entry.reverted,
+        gone=entry.gone,
+        completed=moment(obj(data.get("time")).get("completed")),
+        model=model_name(obj(data.get("model"))),
+        agent=label(data.get("agent")),
+        directory=context.directory,
+        finish=finish,
+        stop_reason=STOP_REASONS.get(finish),
+        error=text(error.get("message") or error.get("type") or data.get("error")),
+        aborted=error.get("type") == "aborted" or data.get("outcome") == "interrupted",
+        calls=(read_usage(data),) if has_usage else (),
+        cost_unknown=(has_usage or role == "assistant") and lacks_cost(data),
+        copied=0 < entry.created < context.created,
+        stand_in=not data,
+        extra=extra or None,
+        gap=entry.gap,
+        switch=SWITCHES.get(message_type),
     )
 
 
-def queued(piece: Piece, context: SessionContext) -> Message | None:
-    """A prompt that waits in the inbox. Other things wait there too, and repeat a message."""
+def read_queued(piece: Piece, context: SessionContext) -> Message | None:
+    """Convert a prompt that waits in the inbox. Return None for any other item there."""
     record = piece.record
     if record.columns.get("type", "user") != "user":
         return None
-    parts = tuple(_said(record.key, "user", piece.data, context))
-    created = stored_moment(record.columns.get("time_created"))
-    return Message(record.key, "user", "queued", created, parts, gone=piece.own is None)
+    return Message(
+        id=record.key,
+        role="user",
+        kind="queued",
+        created=stored_moment(record.columns.get("time_created")),
+        parts=tuple(_text_and_attachments(record.key, "user", piece.data, context)),
+        gone=piece.own is None,
+    )
 
 
 def _parts(entry: MergedMessage, kind: str, data: Json, context: SessionContext) -> Iterator[Part]:
-    """Items have no ids of their own, so each is named by its message and its place."""
+    """Yield a message's parts. 2.x gives them no ids, so each gets `MESSAGE_ID.INDEX`."""
     if kind == "assistant":
-        rows = sorted(entry.items, key=lambda piece: number(piece.record.columns.get("ordinal")))
-        items = [piece.data for piece in rows] or objects(data.get("content"))
-        for n, item in enumerate(items):
-            yield from _item(f"{entry.id}.{n}", item, context)
+        items = entry.ordered_items()
+        for index, item in enumerate(items):
+            yield from _item_parts(f"{entry.id}.{index}", item, context)
         if changed := obj(data.get("snapshot")).get("files"):
-            yield context.changes(f"{entry.id}.{len(items)}", changed)
+            yield context.snapshot(f"{entry.id}.{len(items)}", changed)
     elif kind == "shell":
         yield _user_shell(f"{entry.id}.0", data, context)
     elif kind == "compaction":
-        yield Part(f"{entry.id}.0", "compaction", text(data.get("summary")))
+        yield Part(id=f"{entry.id}.0", type="compaction", text=text(data.get("summary")))
     else:
-        yield from _said(entry.id, kind, data, context)
+        yield from _text_and_attachments(entry.id, kind, data, context)
 
 
-def _said(message_id: str, kind: str, data: Json, context: SessionContext) -> Iterator[Part]:
+def _text_and_attachments(
+    message_id: str, kind: str, data: Json, context: SessionContext
+) -> Iterator[Part]:
     if (content := text(data.get("text"))) is not None:
         # A background command's output comes in a note, and may be cut there.
         spilled = context.spilled([], content) if kind == "synthetic" else None
-        name = label(data.get("name"))
-        yield Part(f"{message_id}.0", "text", content, kind != "user", spilled=spilled, name=name)
+        yield Part(
+            id=f"{message_id}.0",
+            type="text",
+            text=content,
+            synthetic=kind != "user",
+            spilled=spilled,
+            name=label(data.get("name")),
+        )
     files, skills = objects(data.get("files")), objects(data.get("skills"))
-    for n, file in enumerate(files, 1):
+    for index, file in enumerate(files, 1):
         inline = f"data:{file.get('mime')};base64,{file['data']}" if "data" in file else None
         url = inline or file.get("uri")
-        yield context.attachment(f"{message_id}.{n}", file.get("name"), file.get("mime"), url)
-    for n, skill in enumerate(skills, 1 + len(files)):
-        name = label(skill.get("name") or skill.get("id"))
-        yield Part(f"{message_id}.{n}", "skill", text(skill.get("text")), True, name=name)
+        yield context.attachment(f"{message_id}.{index}", file.get("name"), file.get("mime"), url)
+    for index, skill in enumerate(skills, 1 + len(files)):
+        yield Part(
+            id=f"{message_id}.{index}",
+            type="skill",
+            text=text(skill.get("text")),
+            synthetic=True,
+            name=label(skill.get("name") or skill.get("id")),
+        )
 
 
-def _item(part_id: str, item: Json, context: SessionContext) -> Iterator[Part]:
+def _item_parts(part_id: str, item: Json, context: SessionContext) -> Iterator[Part]:
+    """Convert one item of a reply. The files that a tool call returned follow it as parts."""
     kind = label(item.get("type")) or ("unknown" if item else "unreadable")
-    extra = unknown(item, _ITEM_FIELDS)
+    extra = unknown_fields(item, _ITEM_FIELDS)
     if kind != "tool":
         yield Part(
-            part_id, kind, text(item.get("text")), extra=extra, bookkeeping=BOOKKEEPING.get(kind)
+            id=part_id,
+            type=kind,
+            text=text(item.get("text")),
+            extra=extra,
+            bookkeeping=BOOKKEEPING.get(kind),
         )
         return
     state, time = obj(item.get("state")), obj(item.get("time"))
     content, structured = objects(state.get("content")), obj(state.get("structured"))
     metadata = structured | obj(state.get("metadata"))
-    texts = [found for piece in content if (found := text(piece.get("text"))) is not None]
+    texts = [block["text"] for block in content if type(block.get("text")) is str]
     output = "\n".join(texts) if texts else _structured_output(structured)
-    named = state["outputPaths"] if isinstance(state.get("outputPaths"), list) else []
+    output_paths = state["outputPaths"] if isinstance(state.get("outputPaths"), list) else []
     yield tool_part(
         part_id,
         label(item.get("name")) or "unknown",
@@ -148,19 +175,20 @@ def _item(part_id: str, item: Json, context: SessionContext) -> Iterator[Part]:
         metadata=metadata,
         output=output,
         error=text(obj(state.get("error")).get("message") or state.get("error")),
-        span=(time.get("ran") or time.get("created"), time.get("completed")),
-        spilled=context.spilled([*named, metadata.get("outputPath")], output),
+        started=time.get("ran") or time.get("created"),
+        ended=time.get("completed"),
+        spilled=context.spilled([*output_paths, metadata.get("outputPath")], output),
         directory=context.directory,
         extra=extra,
     )
-    for n, file in enumerate(piece for piece in content if piece.get("type") == "file"):
+    for index, file in enumerate(block for block in content if block.get("type") == "file"):
         yield context.attachment(
-            f"{part_id}.{n}", file.get("name"), file.get("mime"), file.get("uri")
+            f"{part_id}.{index}", file.get("name"), file.get("mime"), file.get("uri")
         )
 
 
 def _structured_output(structured: Json) -> str | None:
-    """In 1.19's second API, a result without text reaches the model as its structure."""
+    """Return what the model saw of a result that has no text, as happens in 1.19."""
     if not structured:
         return None
     if structured.get("encoding") != "base64" and (content := text(structured.get("content"))):
@@ -169,6 +197,7 @@ def _structured_output(structured: Json) -> str | None:
 
 
 def _user_shell(part_id: str, data: Json, context: SessionContext) -> Part:
+    """Convert a command that the user ran, as if it were a tool call."""
     time = obj(data.get("time"))
     output = text(obj(data.get("output")).get("output") or data.get("output"))
     status = "running" if data.get("status") == "running" else "completed"
@@ -179,7 +208,8 @@ def _user_shell(part_id: str, data: Json, context: SessionContext) -> Part:
         metadata={"exit": data.get("exit")},
         output=output,
         error=None,
-        span=(time.get("created"), time.get("completed")),
+        started=time.get("created"),
+        ended=time.get("completed"),
         spilled=context.spilled([], output),
         directory=context.directory,
         extra=None,
@@ -187,17 +217,21 @@ def _user_shell(part_id: str, data: Json, context: SessionContext) -> Part:
 
 
 def late_exit_codes(entries: list[MergedMessage]) -> dict[str, int]:
-    """A background command's exit code comes in a later note. These are by shell id."""
-    notes = (obj(entry.v2.data.get("metadata")) for entry in entries if entry.v2)
-    return {
-        str(note.get("shellID")): note["exit"] for note in notes if type(note.get("exit")) is int
-    }
+    """Collect the exit codes of background commands, by shell id. They come in later notes."""
+    exit_codes = {}
+    for entry in entries:
+        metadata = obj(entry.v2.data.get("metadata")) if entry.v2 else {}
+        if type(metadata.get("exit")) is int:
+            exit_codes[str(metadata.get("shellID"))] = metadata["exit"]
+    return exit_codes
 
 
-def with_exit_codes(read: Message, codes: dict[str, int]) -> Message:
-    def finished(part: Part) -> Part:
-        shell_id = obj(obj(part.extra).get("metadata")).get("shellID")
-        code = codes.get(str(shell_id)) if part.exit_code is None else None
-        return part if code is None else part._replace(exit_code=code)
-
-    return read._replace(parts=tuple(map(finished, read.parts)))
+def with_exit_codes(message: Message, exit_codes: dict[str, int]) -> Message:
+    """Give a message's background commands the codes that `late_exit_codes` found."""
+    parts = []
+    for part in message.parts:
+        shell_id = str(obj(obj(part.extra).get("metadata")).get("shellID"))
+        if part.exit_code is None and shell_id in exit_codes:
+            part = part._replace(exit_code=exit_codes[shell_id])
+        parts.append(part)
+    return message._replace(parts=tuple(parts))

@@ -1,60 +1,72 @@
 """Of all the versions and copies of one record, pick the one to read."""
 
-from opencode_introspect.apps.opencode.reading import copy_ranking
-from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
+from opencode_introspect.apps.opencode.reading.copy_ranking import REDACTED, RankedCopy
 from opencode_introspect.apps.opencode.reading.entries import Piece
-from opencode_introspect.apps.opencode.values import Json, obj, objects, parsed, parsed_and_cut
+from opencode_introspect.apps.opencode.values import Json, obj, objects, parse_with_limit, parsed
 from opencode_introspect.model.records import UNREAD, Record, is_salvaged
 from opencode_introspect.support import memory, nesting
 from opencode_introspect.support.folders import tilde
 
-_HUGE_BYTES = 100_000_000
+_LARGEST_REDECODED_BYTES = 100_000_000
+
+# How complete a version of a record is, from worst to best.
+_UNRECOGNIZED = 0
+_SANITIZED = 1
+_UNFINISHED_AND_EMPTY = 2
+_UNFINISHED = 3
+_EMPTY = 4
 WHOLE = 5
 
 
-class Chooser:
-    """Picks the version of a record to read, and notes those that cannot be read."""
+class VersionChooser:
+    """Picks the version of a record to read, and collects messages about unreadable ones."""
 
-    def __init__(self, session_id: str, standings: list[RankedCopy]) -> None:
+    def __init__(self, session_id: str, copies: list[RankedCopy]) -> None:
+        """`copies` are the session's, best first."""
         self.session_id = session_id
         self.problems: list[str] = []
-        # Salvage only completes the next best copy, so the two win together.
-        winners = standings[1::-1] if is_salvaged(standings[0].copy.source) else standings[:1]
-        ranked = winners + standings[len(winners) :]
-        self.ranks = {standing.copy.source: n for n, standing in enumerate(ranked)}
-        # Rows that vanished along with their session were there to its end.
-        self.held_until = {
-            s.copy.source: (0, s.record.vanished if s.record else 0) for s in winners
+        # Salvage finds only what the next best copy lacks. So the two win together, salvage second.
+        winners = copies[:2][::-1] if is_salvaged(copies[0].copy.source) else copies[:1]
+        in_order = winners + copies[len(winners) :]
+        self._rank_by_source = {ranked.copy.source: rank for rank, ranked in enumerate(in_order)}
+        #: For each winning source, when the session's own record vanished from it, or 0.
+        self._session_vanished = {
+            ranked.copy.source: ranked.record.vanished if ranked.record else 0 for ranked in winners
         }
 
     def best(self, versions: list[Record]) -> Piece:
+        """Pick the most complete version. Of equal ones, take the best copy's newest."""
         if len(versions) == 1:
             record = versions[0]
-            held = record.vanished in self.held_until.get(record.source, ())
-            only = self._read(record) or self._unreadable(record)
-            return Piece(record, only, record if held else None)
+            only = self._parse(record) or self._parse_damaged(record)
+            return Piece(record, only, record if self._is_in_winner(record) else None)
 
-        versions = versions[::-1]  # The archive lists a record's newest version last.
-        versions.sort(key=lambda record: self.ranks[record.source])
-        first = versions[0]
-        held = first.vanished in self.held_until.get(first.source, ())
-        own = first if held else None
+        # The archive lists a record's newest version last.
+        versions = versions[::-1]
+        versions.sort(key=lambda record: self._rank_by_source[record.source])
+        preferred = versions[0]
+        own = preferred if self._is_in_winner(preferred) else None
         chosen = None
         for record in versions:
-            if not (data := self._read(record)):
+            if not (data := self._parse(record)):
                 continue
             if chosen is None or richness(data) > richness(chosen.data):
                 chosen = Piece(record, data, own)
             if richness(data) == WHOLE:
                 break
         if chosen is None:
-            return Piece(first, self._unreadable(first), own)
-        if chosen.record is not first and parsed(first.body) is None:
-            self.complain(first, mended=True)
+            return Piece(preferred, self._parse_damaged(preferred), own)
+        if chosen.record is not preferred and parsed(preferred.body) is None:
+            self.report_unreadable(preferred, has_replacement=True)
         return chosen
 
-    def _read(self, record: Record) -> Json | None:
-        data, was_cut = parsed_and_cut(record.body)
+    def _is_in_winner(self, record: Record) -> bool:
+        """Return whether the winning copy has a record, or had it until the session vanished."""
+        session_vanished = self._session_vanished.get(record.source)
+        return session_vanished is not None and record.vanished in (0, session_vanished)
+
+    def _parse(self, record: Record) -> Json | None:
+        data, was_cut = parse_with_limit(record.body)
         if was_cut:
             self.problems.append(
                 f"The {record.kind} record {record.key} of {self.session_id} is nested more than "
@@ -62,47 +74,53 @@ class Chooser:
             )
         return data
 
-    def _unreadable(self, record: Record) -> Json:
-        """What is left of a record that has no sound version."""
-        is_huge = len(record.body) > _HUGE_BYTES or not memory.has_room(len(record.body))
-        data = None if is_huge else parsed(record.body.decode(errors="replace").encode())
+    def _parse_damaged(self, record: Record) -> Json:
+        """Parse a record that has no intact version, replacing invalid UTF-8. Return {} if not."""
+        size = len(record.body)
+        data = None
+        if size <= _LARGEST_REDECODED_BYTES and memory.has_room(size):
+            data = parsed(record.body.decode(errors="replace").encode())
         if data is None:
-            self.complain(record, mended=False)
+            self.report_unreadable(record, has_replacement=False)
         return data or {}
 
-    def complain(self, record: Record, *, mended: bool) -> None:
-        if not (mended and record.vanished):
-            fault = "is empty" if not (record.body or record.columns) else "is not valid JSON"
-            if record.body == UNREAD:
-                fault = "needs more memory than is free"
-            elif len(record.body) > memory.SMALL_BYTES:
-                fault = (
-                    f"has {len(record.body) // 10**6} MB, and is damaged or does not fit in memory"
-                )
-            self.problems.append(
-                f"The {record.kind.removesuffix('_info')} record {record.key} of {self.session_id} "
-                f"in {tilde(record.source)} {fault}. "
-                + ("An earlier copy stands in for it." if mended else "Its bytes are archived.")
-            )
+    def report_unreadable(self, record: Record, *, has_replacement: bool) -> None:
+        """Add a problem, unless another version replaces the record and its source has lost it."""
+        if has_replacement and record.vanished:
+            return
+        if record.body == UNREAD:
+            fault = "needs more memory than is free"
+        elif len(record.body) > memory.SMALL_BYTES:
+            fault = f"has {len(record.body) // 10**6} MB, and is damaged or does not fit in memory"
+        elif record.body or record.columns:
+            fault = "is not valid JSON"
+        else:
+            fault = "is empty"
+        result = "An earlier copy stands in for it" if has_replacement else "Its bytes are archived"
+        self.problems.append(
+            f"The {record.kind.removesuffix('_info')} record {record.key} of {self.session_id} "
+            f"in {tilde(record.source)} {fault}. {result}."
+        )
 
 
 def richness(data: Json) -> int:
-    """How much a version of a record has. A fuller one wins over one that was emptied or cut."""
+    """Rate how complete a version of a message or part is. A higher number is better."""
     if data.keys().isdisjoint(("type", "role", "time", "text")):
-        return 0
-    state, items = obj(data.get("state")), objects(data.get("content"))
-    texts = [data.get("text"), state.get("output"), *(item.get("text") for item in items)]
-    given = obj(state.get("input"))
-    marked = (
-        type(text) is str and text.startswith(copy_ranking.REDACTED)
-        for text in (*texts, *given.values())
-    )
-    if any(marked) or given.keys() == {"redacted"}:
-        return 1
-    # A text item is empty for as long as it streams, so one that is not is enough.
-    has_text = any(i.get("text") != "" for i in items) if "content" in data else "" not in texts
+        return _UNRECOGNIZED
+    state = obj(data.get("state"))
+    arguments = obj(state.get("input"))
+    item_texts = [item.get("text") for item in objects(data.get("content"))]
+    texts = [data.get("text"), state.get("output"), *item_texts]
+    if arguments.keys() == {"redacted"} or any(map(_is_redacted, [*texts, *arguments.values()])):
+        return _SANITIZED
+    # A text item of 2.x is empty while it streams, so one that is not empty is enough.
+    has_text = any(text != "" for text in item_texts) if "content" in data else "" not in texts
     is_reply = data.get("role") == "assistant" or "content" in data
-    running = state.get("status") in ("pending", "running")
-    if running or (is_reply and "completed" not in obj(data.get("time"))):
-        return 2 + has_text
-    return WHOLE if has_text else WHOLE - 1
+    is_running = state.get("status") in ("pending", "running")
+    if is_running or (is_reply and "completed" not in obj(data.get("time"))):
+        return _UNFINISHED if has_text else _UNFINISHED_AND_EMPTY
+    return WHOLE if has_text else _EMPTY
+
+
+def _is_redacted(value: object) -> bool:
+    return type(value) is str and value.startswith(REDACTED)

@@ -1,8 +1,8 @@
-"""What OpenCode's own bookkeeping proves about messages that a session no longer has.
+"""Use OpenCode's own records to prove that missing messages were lost, and not undone.
 
-An undo and an older database both take away a session's last turns, and a new prompt follows
-either. Two things tell them apart. 1.19 logs all that it removes. 2.x never uses an event number
-twice, unless its counter went back along with the database.
+An undo deletes a session's last turns. So does going back to an older database, and a new prompt
+follows either. Two things tell them apart. 1.19 logs all that it removes. 2.x never uses an event
+number twice, unless its counter went back along with the database.
 """
 
 from collections import defaultdict
@@ -17,14 +17,18 @@ from opencode_introspect.model.records import Record
 
 
 class UndoEvidence:
+    """One session's event logs and event numbers."""
+
     def __init__(
-        self, records: list[Record], primary: RankedCopy, ordered: list[MergedMessage]
+        self, records: list[Record], winner: RankedCopy, ordered: list[MergedMessage]
     ) -> None:
-        self._records, self._source, self._ordered = records, primary.copy.source, ordered
+        self._records = records
+        self._source = winner.copy.source
+        self._ordered = ordered
 
     @cached_property
     def _logs(self) -> dict[str, list[Json]]:
-        """For each source, every summary of its event log that was ever archived."""
+        """For each source, all_logs summary of its event log that was ever archived."""
         logs = defaultdict(list)
         for record in self._records:
             if record.kind == kinds.EVENT_LOG and (log := parsed(record.body)):
@@ -34,38 +38,40 @@ class UndoEvidence:
     @cached_property
     def removed(self) -> set[str]:
         """The ids of the messages and parts that OpenCode logged as removed."""
-        every = (log for logs in self._logs.values() for log in logs)
-        return {id_ for log in every for id_ in log["removed"]}
+        all_logs = (log for logs in self._logs.values() for log in logs)
+        return {removed_id for log in all_logs for removed_id in log["removed"]}
 
     def lost(
         self, gone: list[MergedMessage], successor: MergedMessage | None
     ) -> list[MergedMessage]:
-        """Of messages that vanished together, those that no undo can have deleted.
+        """Of messages that vanished together, return those that no undo can have deleted.
 
-        `successor` is the first later message that outlived them.
+        `successor` is the first later message that was still there when they vanished.
         """
         if any(entry.v2 for entry in gone):
             return self._with_reused_numbers(gone, successor)
         if successor is not None and not self.was_logged(successor):
             return []
-        if successor is None and not self._covers(self._source, gone[0].created):
+        if successor is None and not self._log_covers(self._source, gone[0].created):
             return []
         # A message that 2.x's import left out is still in the 1.x tables.
         absent = (entry for entry in gone if not (entry.v1 and entry.v1.own))
         return [entry for entry in absent if entry.id not in self.removed]
 
     def was_logged(self, message: MergedMessage) -> bool:
-        """Whether a log was kept when a message was written. It then has any undo before it."""
-        return message.v1 is not None and self._covers(message.v1.record.source, message.created)
+        """Return whether a log was kept when a message was written, and so has any undo before."""
+        return message.v1 is not None and self._log_covers(
+            message.v1.record.source, message.created
+        )
 
-    def _covers(self, source: str, time: float) -> bool:
+    def _log_covers(self, source: str, time: float) -> bool:
         return any(log["start"] <= time <= log["end"] for log in self._logs.get(source, ()))
 
     def _with_reused_numbers(
         self, gone: list[MergedMessage], successor: MergedMessage | None
     ) -> list[MergedMessage]:
-        """All from the first turn that has a number which the database gave out again, or will."""
-        first_free = _number(successor) if successor else self._next_number()
+        """Return all from the first turn with a number that was, or will be, used again."""
+        first_free = _event_number(successor) if successor else self._next_number()
         if first_free is None or self._was_renumbered:
             return []
         turn_start = 0
@@ -73,36 +79,36 @@ class UndoEvidence:
             if entry.is_prompt:
                 turn_start = index
             # 2.x's import drops the notices that 1.x numbered, so those prove nothing.
-            is_talk = entry.v2_type in ("user", "assistant", "idle")
-            if is_talk and (_number(entry) or 0) >= first_free:
-                notices = takewhile(_is_notice, reversed(gone[:turn_start]))
+            is_in_turn = entry.v2_type in ("user", "assistant", "idle")
+            if is_in_turn and (_event_number(entry) or 0) >= first_free:
+                notices = takewhile(_precedes_prompt, reversed(gone[:turn_start]))
                 return gone[turn_start - len(list(notices)) :]
         return []
 
     def _next_number(self) -> int | None:
+        """Return the event number that the winning copy will use next."""
         for record in self._records:
-            is_current = record.source == self._source and not (
-                record.superseded or record.vanished
-            )
-            if record.kind == kinds.SEQUENCE and is_current:
+            if record.superseded or record.vanished:
+                continue
+            if record.kind == kinds.SEQUENCE and record.source == self._source:
                 counter = integer(record.columns.get("seq"))
                 return None if counter is None else counter + 1
         return None
 
     @cached_property
     def _was_renumbered(self) -> bool:
-        """`opencode session import` numbers a session's messages anew, from 1."""
+        """Whether `opencode session import` has numbered the messages again, from 1."""
         first = next((entry for entry in self._ordered if entry.v2 and entry.v2.own), None)
         if first is None:
             return False
         versions = (r for r in self._records if r.key == first.id)
-        return any(number(r.columns.get("seq")) > (_number(first) or 0) for r in versions)
+        return any(number(r.columns.get("seq")) > (_event_number(first) or 0) for r in versions)
 
 
-def _number(entry: MergedMessage) -> int | None:
+def _event_number(entry: MergedMessage) -> int | None:
     return integer((entry.v2.own or entry.v2.record).columns.get("seq")) if entry.v2 else None
 
 
-def _is_notice(entry: MergedMessage) -> bool:
-    """A message such as a change of model, which OpenCode writes just before a prompt."""
-    return entry.v2_type in ("agent-switched", "model-switched", "system")
+def _precedes_prompt(entry: MergedMessage) -> bool:
+    """Return whether OpenCode writes this type of message just before a prompt."""
+    return entry.v2_type in (*kinds.AGENT_OR_MODEL_SWITCH, "system")
