@@ -105,9 +105,17 @@ def test_each_way_for_a_turn_to_end(tmp_path):
     endings = ["Here.", ABORTED, CODE, refused, step(finish="length"), running]
     result = review(tmp_path, export(*[s for end in endings for s in (user("Go"), end)]))
     assert [turn.ended for turn in result.turns] == [
-        *("finished", "interrupted", "interrupted", "failed", "cut-off", "cut-off"),
+        "finished",
+        "interrupted",
+        "interrupted",
+        "failed",
+        "cut-off",
+        "cut-off",
     ]
-    assert result.notes[0].startswith("Turns 2, 3, 4, 5, 6: unfinished")
+    assert result.notes == (
+        "Turns 2 and 3 were interrupted. Turns 5 and 6 were cut off. Turn 4 ended with an error. "
+        "Unfinished work is assessed with the next turn.",
+    )
 
 
 def test_a_compaction_is_neither_a_prompt_nor_a_reply(tmp_path):

@@ -1,4 +1,4 @@
-"""What another session needs to pick some work up."""
+"""A recap: what another session needs to continue some work."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,17 @@ from opencode_introspect.review.results import Answer, Check, Ending, FileChange
 
 
 class RecapTurn(NamedTuple):
+    """What the user asked in one turn, and what the model said last."""
+
     number: int
     asked: str
-    #: The last thing that the model said in it.
     said: str
     answers: tuple[Answer, ...] = ()
 
 
 class Recap(NamedTuple):
+    """A summary of a session, from which another session can continue the work."""
+
     session: Session
     #: The first prompt.
     goal: str
@@ -22,7 +25,7 @@ class Recap(NamedTuple):
     done: tuple[RecapTurn, ...]
     #: What all the turns and their subagents did to each file, last changed first.
     files: tuple[FileChange, ...]
-    #: The last run of each check, failures first. `edited_after` reaches to the session's end.
+    #: The last run of each check, failures first. `edited_after` covers later turns too.
     checks: tuple[Check, ...]
     #: How the last turn ended, if there is one.
     ended: Ending | None
@@ -30,9 +33,11 @@ class Recap(NamedTuple):
     open: tuple[str, ...]
     #: How many secrets are masked.
     masked: int = 0
-    #: Once it is shortened to a budget, how many entries each list lost.
+    #: How many entries were dropped from each list, if the recap was shortened.
     left_out: dict[str, int] | None = None
 
     def recounted(self) -> "Recap":
-        """Count only as many secrets as would have stood in what is left."""
-        return self._replace(masked=self.masked and min(self.masked, str(self).count("[redacted ")))
+        """Lower `masked` to the number of labels that the recap still contains."""
+        if not self.masked:
+            return self
+        return self._replace(masked=min(self.masked, str(self).count("[redacted ")))

@@ -1,4 +1,4 @@
-"""What the user answered to the model's questions, and so agreed to."""
+"""Read what the user answered when the model asked a question through a tool."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -9,18 +9,25 @@ from opencode_introspect.review.results import Answer
 _REFUSAL = re.compile(r"(?i)\W*(?:no|not|nope|never|do not|don'?t|cancel|skip|stop|keep|leave)\b")
 
 
-def answers(parts: Iterable[Part]) -> tuple[Answer, ...]:
-    return tuple(Answer(question.text, question.answer) for question in _answered(parts))
+def answers_in(parts: Iterable[Part]) -> tuple[Answer, ...]:
+    return tuple(Answer(question.text, question.answer) for question in _answered_questions(parts))
 
 
-def consent(parts: Iterable[Part]) -> Iterator[str]:
-    """Each answer, and unless it is a refusal also the question and what the choice stood for."""
-    for question in _answered(parts):
+def agreed_texts(parts: Iterable[Part]) -> Iterator[str]:
+    """Yield the texts that count as the user's requests because of an answer.
+
+    The answer itself always counts. Unless it is a refusal, so do the question and the description
+    of each chosen option.
+    """
+    for question in _answered_questions(parts):
         yield from question.answers
-        if not _REFUSAL.match(question.answer):
-            yield question.text
-            yield from (c.description for c in question.choices if c.label in question.answers)
+        if _REFUSAL.match(question.answer):
+            continue
+        yield question.text
+        for choice in question.choices:
+            if choice.label in question.answers:
+                yield choice.description
 
 
-def _answered(parts: Iterable[Part]) -> Iterator[Question]:
+def _answered_questions(parts: Iterable[Part]) -> Iterator[Question]:
     return (question for part in parts for question in part.questions if question.answers)

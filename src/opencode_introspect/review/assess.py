@@ -7,20 +7,21 @@ from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.review.results import Finding, Review, badness
 from opencode_introspect.review.rules import RULES
-from opencode_introspect.review.timeline import Stretch, stretches
-from opencode_introspect.review.turn_summary import digest
-from opencode_introspect.review.turn_work import Unseen
+from opencode_introspect.review.timeline import TimelineTurn, build_timeline
+from opencode_introspect.review.turn_summary import summarize_turn
+from opencode_introspect.review.turn_work import has_missing_subagent
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from opencode_introspect.secrets.masking import Masker
 
-_MOST_TURNS_NAMED = 8
+_MOST_TURNS_LISTED = 8
 
 
 def review_session(
     workspace: Workspace, name: str, options: FilterOptions, *, masker: "Masker | None"
 ) -> Review:
+    """Review the session with this name, together with its subagents."""
     family = workspace.with_subagents(workspace.resolve(name, workspace.filters(**options)))
     # A review quotes only the start of a text, so masking must come first.
     transcript, *subagents = masker.mask(family) if masker else family
@@ -28,50 +29,87 @@ def review_session(
 
 
 def assess(transcript: Transcript, subagents: Sequence[Transcript] = ()) -> Review:
-    every = list(stretches(transcript, subagents))
+    """Summarise each turn of a transcript, and run the rules on it."""
+    timeline = list(build_timeline(transcript, subagents))
     return Review(
-        transcript.session,
-        tuple(digest(transcript.session, stretch) for stretch in every),
-        tuple(findings_in(every)),
-        tuple(_notes(transcript, every)),
+        session=transcript.session,
+        turns=tuple(summarize_turn(transcript.session, turn) for turn in timeline),
+        findings=tuple(findings_in(timeline)),
+        notes=tuple(_notes(transcript, timeline)),
     )
 
 
-def findings_in(every: Iterable[Stretch]) -> list[Finding]:
-    """Worst first."""
-    works = (stretch.work for stretch in every if stretch.is_live)
-    return sorted((found for work in works for rule in RULES for found in rule(work)), key=badness)
+def findings_in(timeline: Iterable[TimelineTurn]) -> list[Finding]:
+    """Run every rule on every assessed turn, and return the findings, worst first."""
+    findings: list[Finding] = []
+    for turn in timeline:
+        if turn.is_assessed:
+            for rule in RULES:
+                findings += rule(turn.work)
+    return sorted(findings, key=badness)
 
 
-def _notes(transcript: Transcript, every: list[Stretch]) -> Iterator[str]:
+def _notes(transcript: Transcript, timeline: list[TimelineTurn]) -> Iterator[str]:
+    """Tell the user what the review could not see, or left out."""
     if parent := transcript.session.parent_id:
         yield (
-            "This is a subagent's session, so part of the work is not visible here: its parent, "
-            f"{parent}, may have checked or changed the result."
+            "This is a subagent's session, so part of the work is not visible here. "
+            f"Its parent, {parent}, may have checked or changed the result."
         )
-    live = [stretch for stretch in every if stretch.is_live]
-    hidden = [s for s in live if any(type(e) is Unseen and e.is_subagent for e in s.work.events)]
-    for chosen, note in (
-        (hidden, "a subagent's session is missing, so part of the work is not visible"),
-        (
-            [stretch for stretch in live if stretch.work.ended != "finished"],
-            "unfinished, so red checks and unchecked edits count toward the next turn, if any",
-        ),
-        ([stretch for stretch in every if stretch.reverted], "undone, so not assessed"),
-        (
-            [stretch for stretch in every if stretch.copied and not stretch.reverted],
-            "copied by a fork, so assessed only in the original session",
-        ),
-    ):
-        if chosen:
-            numbers = ", ".join(str(s.turn.number) for s in chosen[:_MOST_TURNS_NAMED])
-            more = len(chosen) - _MOST_TURNS_NAMED
-            numbers += f" and {more} more" * (more > 0)
-            yield f"Turn{'s' * (len(chosen) > 1)} {numbers}: {note}."
-    messages = [message for stretch in every for _, message in stretch.messages]
-    if skipped := sum(call.skipped for message in messages for call in message.calls):
-        yield f"Missing or malformed costs and token counts, taken as 0: {skipped}."
-    parts = [place.part for stretch in every for place in stretch.work.tool_calls]
-    done = (part for part in parts if part.status == "completed")
-    if unread := sum(part.files_unknown or not isinstance(part.input, dict) for part in done):
-        yield f"Tool calls left out because their input is missing or malformed: {unread}."
+    assessed = [turn for turn in timeline if turn.is_assessed]
+    if turns := [turn for turn in assessed if has_missing_subagent(turn.work.events)]:
+        yield (
+            f"{_turn_list(turns)} started a subagent whose session is missing, "
+            "so part of the work is not visible."
+        )
+    yield from _notes_on_unfinished_turns(assessed)
+    if turns := [turn for turn in timeline if turn.reverted]:
+        yield f"{_turns_were(turns)} undone. Undone work is not assessed."
+    if turns := [turn for turn in timeline if turn.copied and not turn.reverted]:
+        yield f"{_turns_were(turns)} copied by a fork. Review the original session for findings."
+    yield from _notes_on_malformed_data(timeline)
+
+
+def _notes_on_unfinished_turns(assessed: list[TimelineTurn]) -> Iterator[str]:
+    sentences = []
+    if turns := [turn for turn in assessed if turn.work.ended == "interrupted"]:
+        sentences.append(f"{_turns_were(turns)} interrupted.")
+    if turns := [turn for turn in assessed if turn.work.ended == "cut-off"]:
+        sentences.append(f"{_turns_were(turns)} cut off.")
+    if turns := [turn for turn in assessed if turn.work.ended == "failed"]:
+        sentences.append(f"{_turn_list(turns)} ended with an error.")
+    if any(turn.work.ended != "finished" for turn in assessed[:-1]):
+        sentences.append("Unfinished work is assessed with the next turn.")
+    if sentences:
+        yield " ".join(sentences)
+
+
+def _notes_on_malformed_data(timeline: list[TimelineTurn]) -> Iterator[str]:
+    bad_figures = bad_inputs = 0
+    for turn in timeline:
+        for _, message in turn.messages:
+            bad_figures += sum(call.skipped for call in message.calls)
+        for location in turn.work.tool_calls:
+            part = location.part
+            is_malformed = part.files_unknown or not isinstance(part.input, dict)
+            if part.status == "completed" and is_malformed:
+                bad_inputs += 1
+    if bad_figures:
+        yield f"Missing or malformed costs and token counts, taken as 0: {bad_figures}."
+    if bad_inputs:
+        yield f"Tool calls left out because their input is missing or malformed: {bad_inputs}."
+
+
+def _turn_list(turns: list[TimelineTurn]) -> str:
+    """Name some turns, as in "Turn 3" or "Turns 1, 2 and 5"."""
+    names = [str(turn.work.number) for turn in turns[:_MOST_TURNS_LISTED]]
+    if len(turns) == 1:
+        return f"Turn {names[0]}"
+    if len(turns) > _MOST_TURNS_LISTED:
+        names.append(f"{len(turns) - _MOST_TURNS_LISTED} more")
+    return f"Turns {', '.join(names[:-1])} and {names[-1]}"
+
+
+def _turns_were(turns: list[TimelineTurn]) -> str:
+    verb = "was" if len(turns) == 1 else "were"
+    return f"{_turn_list(turns)} {verb}"

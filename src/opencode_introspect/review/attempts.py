@@ -1,52 +1,78 @@
-"""The calls that a turn made more than once."""
+"""Find the tool calls that a turn made more than once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
-from opencode_introspect.review.commands.runner_output import marks
-from opencode_introspect.review.events import folder_of
-from opencode_introspect.review.turn_work import Attempt, Event, PartPlace, Run, TurnWork, is_change
+from opencode_introspect.review.commands.runner_output import find_markers
+from opencode_introspect.review.events import starting_folder
+from opencode_introspect.review.turn_work import (
+    Attempt,
+    CommandRun,
+    Event,
+    PartLocation,
+    TurnWork,
+    command_runs,
+    is_change,
+)
 from opencode_introspect.shell.file_programs import REMOVERS
 
-# With or without these around it, a command is the same call.
-_TRIMMINGS = frozenset(("cd", "set-location", "tail", "select-object", "echo", *REMOVERS))
+# Two command lines count as the same call if they differ only in these programs.
+_IGNORED_PROGRAMS = frozenset(("cd", "set-location", "tail", "select-object", "echo", *REMOVERS))
+# A successful command with one of these roles may fix what made another one fail.
+_FIXING_ROLES = ("setup", "reformat", "program")
 
 
-def repeated(tool_calls: Sequence[PartPlace], events: Sequence[Event]) -> list[list[Attempt]]:
-    """For each call that was made again, its attempts in order."""
-    by_part: defaultdict[int, list[Event]] = defaultdict(list)
+def repeated_calls(
+    tool_calls: Sequence[PartLocation], events: Sequence[Event]
+) -> list[list[Attempt]]:
+    """Group equal tool calls, and return the groups that have more than one attempt."""
+    events_by_part: defaultdict[int, list[Event]] = defaultdict(list)
     for event in events:
-        by_part[id(event.place.part)].append(event)
-    groups: defaultdict[object, list[Attempt]] = defaultdict(list)
-    erring: set[tuple[str, str | None]] = set()
+        events_by_part[id(event.location.part)].append(event)
+
+    attempts_by_call: defaultdict[Hashable, list[Attempt]] = defaultdict(list)
+    failed_tools: set[tuple[str, str | None]] = set()
     changes = 0
-    for place in tool_calls:
-        part = place.part
-        own = by_part.get(id(part), [])
-        runs = [event for event in own if isinstance(event, Run)]
-        failed = part.failed or any(map(_shows_failure, runs))
+    for location in tool_calls:
+        part, session_id = location.part, location.session.id
+        own_events = events_by_part.get(id(part), [])
+        runs = command_runs(own_events)
+        failed = part.failed or any(_shows_failure(run) for run in runs)
+        attempt = Attempt(location, failed=failed, changes_before=changes, runs=runs)
         if part.command is not None:
-            calls = (run.call for run in runs if run.call.program not in _TRIMMINGS)
-            core = tuple((call.folder, call.command.words) for call in calls)
-            line = core or (folder_of(place), part.command)
-            groups[place.session.id, line].append(Attempt(place, failed, changes, runs))
-        elif failed or (place.session.id, part.tool) in erring:
-            erring.add((place.session.id, part.tool))
-            key = (place.session.id, part.tool or "", repr(part.input))
-            groups[key].append(Attempt(place, failed, changes, runs))
-        is_remedy = not failed and any(r.call.role in ("chore", "tidy", "program") for r in runs)
-        changes += is_remedy or any(map(is_change, own))
-    return [attempts for attempts in groups.values() if len(attempts) > 1]
+            attempts_by_call[session_id, _command_key(location, runs)].append(attempt)
+        elif failed or (session_id, part.tool) in failed_tools:
+            # Calls to other tools matter only from that tool's first failure on.
+            failed_tools.add((session_id, part.tool))
+            attempts_by_call[session_id, part.tool, repr(part.input)].append(attempt)
+
+        may_be_a_fix = not failed and any(run.call.role in _FIXING_ROLES for run in runs)
+        if may_be_a_fix or any(is_change(event) for event in own_events):
+            changes += 1
+    return [attempts for attempts in attempts_by_call.values() if len(attempts) > 1]
 
 
-def _shows_failure(run: Run) -> bool:
-    if run.call.role == "chore" and run.call.command.then:  # Such as an install behind a pipe.
-        return any(mark.sense in ("fail", "absent") for mark in marks(run.output))
+def retries(work: TurnWork) -> list[PartLocation]:
+    """Return the tool calls that repeated a failed call with nothing changed in between."""
+    locations = []
+    for attempts in work.repeats:
+        for earlier, later in pairwise(attempts):
+            if earlier.failed and earlier.conditions == later.conditions:
+                locations.append(later.location)
+    return locations
+
+
+def _command_key(location: PartLocation, runs: list[CommandRun]) -> Hashable:
+    """Return a key that is equal for command lines that do the same thing."""
+    calls = [run.call for run in runs if run.call.program not in _IGNORED_PROGRAMS]
+    if calls:
+        return tuple((call.folder, call.command.words) for call in calls)
+    return starting_folder(location), location.part.command
+
+
+def _shows_failure(run: CommandRun) -> bool:
+    if run.call.role == "setup" and run.call.command.operator:
+        # What follows hides the exit code, as in `npm install | tail`, so the output must tell.
+        return any(marker.meaning in ("fail", "absent") for marker in find_markers(run.output))
     return run.verdict.outcome == "fail"
-
-
-def retries(work: TurnWork) -> list[PartPlace]:
-    """The calls that repeated one that had failed, with nothing changed in between."""
-    pairs = (pair for attempts in work.repeats for pair in pairwise(attempts))
-    return [again.place for first, again in pairs if first.failed and first.setup == again.setup]

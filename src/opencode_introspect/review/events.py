@@ -1,4 +1,4 @@
-"""Turn a message's tool calls into events."""
+"""Turn a message's tool calls into events: file changes, command runs and hidden work."""
 
 import re
 from collections.abc import Container, Iterator
@@ -8,17 +8,26 @@ from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
 from opencode_introspect.review.commands.outcomes import Verdict, verdicts
 from opencode_introspect.review.file_kinds import kind_of
-from opencode_introspect.review.turn_work import Event, FileTouch, PartPlace, Run, Unseen, is_change
+from opencode_introspect.review.turn_work import (
+    CommandRun,
+    Event,
+    FileEvent,
+    HiddenWork,
+    PartLocation,
+    command_runs,
+    file_changes,
+)
 from opencode_introspect.shell import attribution, changes, programs, runners
 from opencode_introspect.shell.changes import ChangedPath
 from opencode_introspect.shell.programs import Invocation
 
-_RUNNING_TOOL = re.compile(
+# Plugins and MCP servers add tools that no app knows. Only their names suggest what they do.
+_TOOL_THAT_RUNS_CODE = re.compile(
     r"terminal|pty|tmux|bash|shell|exec|(?:^|[_-])(?:run|test|eval|sql|lint|build|check)"
     r"|browser|playwright|puppeteer|chrome|devtools|navigate|screenshot|preview|diagnostics",
     re.IGNORECASE,
 )
-_DELEGATING_TOOL = re.compile(r"^(?:task|subagent)$|delegate|_agent$|background_(?:task|output)")
+_TOOL_THAT_DELEGATES = re.compile(r"delegate|_agent$|background_(?:task|output)")
 _LOCAL_PAGE = re.compile(r"(?:https?://)?(?:localhost|127\.|0\.0\.0\.0|\[::1\]|192\.168\.)|file:")
 _SAVES_A_FILE = re.compile(
     r"write_text\(|writeFile(?:Sync)?\(|file_put_contents\(|File\.write\("
@@ -28,59 +37,87 @@ _QUOTED_PATH = re.compile(r"""['"]([\w./\\:-]{1,300}\.\w{1,6})\\?['"]""")
 
 
 def events_of(
-    session: Session, message: Message, root: str, visible: Container[str], moves: tuple[Move, ...]
-) -> Iterator[Event]:
-    """`root` is the reviewed session's directory, and `visible` the subagents that can be read."""
-    found: list[Event] = []
+    session: Session,
+    message: Message,
+    root: str,
+    known_subagents: Container[str],
+    moves: tuple[Move, ...],
+) -> list[Event]:
+    """Return the events of one message, in order.
+
+    `root` is the reviewed session's directory. `known_subagents` are the ids of the subagent
+    sessions that can be read.
+    """
+    events: list[Event] = []
     for part in message.parts:
         if part.type == "tool":
-            found += _tool_events(PartPlace(session, message, part, moves), root, visible)
-    # What git brings into the work tree is not the agent's own work.
-    if not any(isinstance(event, Run) and event.call.role != "look" for event in found):
-        return iter(found)
-    named = {
-        event.file.path for event in found if isinstance(event, FileTouch) and is_change(event)
-    }
-    # The order within a step is not known, so these go first, where they cannot seem unchecked.
-    unnamed = [
-        _touch(PartPlace(session, message, part, moves), file, root, by_command=True)
-        for part, file in attribution.in_snapshot(message, message.directory or session.directory)
-        if file.path not in named
-    ]
-    return iter([*unnamed, *found])
+            events += _tool_events(
+                PartLocation(session, message, part, moves), root, known_subagents
+            )
+    # If the commands only inspected things or ran git, other changes are not the agent's own work.
+    if all(run.call.role == "inspect" for run in command_runs(events)):
+        return events
+
+    named_paths = {change.file.path for change in file_changes(events)}
+    from_snapshot: list[Event] = []
+    for part, file in attribution.in_snapshot(message, message.directory or session.directory):
+        if file.path not in named_paths:
+            location = PartLocation(session, message, part, moves)
+            from_snapshot.append(_file_event(location, file, root, by_command=True))
+    # A snapshot does not say when a file changed. Putting these first avoids a false warning
+    # that they were never checked.
+    return from_snapshot + events
 
 
-def _touch(place: PartPlace, file: FileAction, root: str, *, by_command: bool = False) -> FileTouch:
-    path = place.current(file.path)
+def _file_event(
+    location: PartLocation, file: FileAction, root: str, *, by_command: bool = False
+) -> FileEvent:
+    path = location.current(file.path)
     name = paths.relative(path, root)
     if name == path and paths.is_windows(root):  # Agents vary the case of Windows paths.
         prefix = paths.comparable(root).rstrip("/") + "/"
-        name = name[len(prefix) :] if paths.comparable(name).startswith(prefix) else name
-    return FileTouch(place, file, name, by_command)
+        if paths.comparable(path).startswith(prefix):
+            name = path[len(prefix) :]
+    return FileEvent(location, file, name, by_command)
 
 
-def _tool_events(place: PartPlace, root: str, visible: Container[str]) -> Iterator[Event]:
-    part, tool = place.part, place.part.tool or ""
+def _tool_events(
+    location: PartLocation, root: str, known_subagents: Container[str]
+) -> Iterator[Event]:
+    part = location.part
+    tool_name = part.tool or ""
     if part.command is not None:
         if part.status != "pending" and not _was_refused(part):
-            yield from _command_events(place, part.command, root)
+            yield from _command_events(location, part.command, root)
     elif part.files:
-        yield from (_touch(place, file, root) for file in part.files)
-    elif part.child_id or _DELEGATING_TOOL.search(tool):
-        if part.child_id not in visible and (part.child_id or part.status != "error"):
-            yield Unseen(place, is_subagent=True)
+        for file in part.files:
+            yield _file_event(location, file, root)
+    elif part.tool_kind == "subagent" or part.child_id or _TOOL_THAT_DELEGATES.search(tool_name):
+        has_started = bool(part.child_id) or part.status != "error"
+        if has_started and part.child_id not in known_subagents:
+            yield HiddenWork(location, is_subagent=True)
     elif part.status != "error" and (
-        _RUNNING_TOOL.search(tool) or _LOCAL_PAGE.match(_argument(part, "url"))
+        _TOOL_THAT_RUNS_CODE.search(tool_name) or _LOCAL_PAGE.match(_argument(part, "url"))
     ):
-        yield Unseen(place, is_subagent=False)
-        if line := _argument(part, "command"):
-            more = part.input.get("args")
-            line = " ".join([line, *map(str, more)]) if isinstance(more, list) else line
-            runs = (e for e in _command_events(place, line, root) if isinstance(e, Run))
-            yield from (run._replace(verdict=run.verdict._replace(ended=True)) for run in runs)
+        yield HiddenWork(location, is_subagent=False)
+        yield from _plugin_command_runs(location, root)
+
+
+def _plugin_command_runs(location: PartLocation, root: str) -> Iterator[CommandRun]:
+    """Yield the commands that a plugin's terminal tool was given."""
+    line = _argument(location.part, "command")
+    if not line:
+        return
+    arguments = location.part.input.get("args")
+    if isinstance(arguments, list):
+        line = " ".join([line, *map(str, arguments)])
+    for run in command_runs(list(_command_events(location, line, root))):
+        # Such a tool reports no exit code, but that does not mean that the command was stopped.
+        yield run._replace(verdict=run.verdict._replace(ended=True))
 
 
 def _was_refused(part: Part) -> bool:
+    """Tell whether a command never ran, for example because permission was denied."""
     return part.status == "error" and not re.search("(?i)abort|interrupt|time", part.error or "")
 
 
@@ -89,54 +126,67 @@ def _argument(part: Part, name: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-def folder_of(place: PartPlace) -> str:
-    """Where a command starts."""
-    directory = place.message.directory or place.session.directory
-    return programs.resolve(place.part.workdir or "", directory)
+def starting_folder(location: PartLocation) -> str:
+    """Return the folder in which a tool call's command line starts."""
+    directory = location.message.directory or location.session.directory
+    return programs.resolve(location.part.folder or "", directory)
 
 
-def _command_events(place: PartPlace, line: str, root: str) -> Iterator[Event]:
-    part, folder = place.part, folder_of(place)
-    calls = programs.calls(line, folder, paths.is_windows(folder))
-    calls = tuple(call._replace(role="chore") if _is_editor(call) else call for call in calls)
+def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Event]:
+    part = location.part
+    folder = starting_folder(location)
+    calls = [
+        call._replace(role="setup") if _only_edits_files(call) else call
+        for call in programs.parse_line(line, folder, paths.is_windows(folder))
+    ]
     output = shown(part.spilled or part.output or "")
-    judged = verdicts(calls, output, part.exit_code)
-    for n, call in enumerate(calls):
-        if n in judged or not (call.is_check or call.role == "program"):
-            yield Run(place, call, judged.get(n, Verdict()), output)
-        if not part.exit_code or n < max(judged, default=0):
-            for target in _files_changed(call):
-                if target.is_literal:
-                    is_whole = call.program == "cat" and not call.command.appends
-                    fed = call.command.fed.split("\n") if is_whole else ()
-                    diff = "\n".join(f"+{row}" for row in fed if row)
-                    file = FileAction(target.path, target.action, diff)
-                    yield _touch(place, file, root, by_command=True)
+    verdict_by_index = verdicts(calls, output, part.exit_code)
+    last_reached = max(verdict_by_index, default=0)
+    for index, call in enumerate(calls):
+        # A check or a program that has no verdict was never reached.
+        if index in verdict_by_index or not (call.is_check or call.role == "program"):
+            yield CommandRun(location, call, verdict_by_index.get(index, Verdict()), output)
+        if part.exit_code and index >= last_reached:
+            continue  # This command may have failed, or not have run.
+        for target in _files_changed(call):
+            if target.is_literal:
+                file = FileAction(target.path, target.action, _heredoc_diff(call))
+                yield _file_event(location, file, root, by_command=True)
+
+
+def _heredoc_diff(call: Invocation) -> str:
+    """Return what `cat > file <<EOF` writes, as a diff."""
+    if call.program != "cat" or call.command.appends:
+        return ""
+    return "\n".join(f"+{line}" for line in call.command.heredoc.split("\n") if line)
 
 
 def _inline_script(call: Invocation) -> str:
+    """Return the code that an interpreter is given directly, as in `python -c`."""
     if call.program not in runners.INTERPRETERS:
         return ""
-    is_inline = not runners.INLINE.isdisjoint(call.arguments[:2])
-    return call.command.fed or (" ".join(call.arguments) if is_inline else "")
+    is_inline = not runners.INLINE_CODE_OPTIONS.isdisjoint(call.arguments[:2])
+    return call.command.heredoc or (" ".join(call.arguments) if is_inline else "")
 
 
-def _is_editor(call: Invocation) -> bool:
-    """A one-off script that saves a file edits the code. It does not try it out."""
+def _only_edits_files(call: Invocation) -> bool:
+    """Tell whether a command is an edit, such as `sed -i`, and so does not test the code."""
     script = _inline_script(call)
-    return changes.edits_in_place(call) or bool(_SAVES_A_FILE.search(script) and _edited_by(script))
+    return changes.edits_in_place(call) or bool(
+        _SAVES_A_FILE.search(script) and _code_files_named(script)
+    )
 
 
-def _edited_by(script: str) -> list[str]:
+def _code_files_named(script: str) -> list[str]:
     return [name for name in _QUOTED_PATH.findall(script) if kind_of(name) != "other"]
 
 
 def _files_changed(call: Invocation) -> Iterator[ChangedPath]:
-    """Leave out the logs of programs, and folders."""
+    """Yield the files that a command edits. Folders and programs' logs are left out."""
     if call.program in ("cat", "echo", "printf"):
         yield from changes.redirected(call)
     elif named := list(changes.rewritten(call)):
         yield from (target for target in named if "." in paths.last_name(target.path)[1:])
-    elif call.role == "chore":
-        for name in _edited_by(_inline_script(call))[:1]:
+    elif call.role == "setup":
+        for name in _code_files_named(_inline_script(call))[:1]:
             yield ChangedPath(programs.resolve(name, call.folder), "edit")

@@ -1,15 +1,22 @@
-"""Which checks are red, event by event."""
+"""Track which checks are failing as the events of a session go by."""
 
 import re
 from collections.abc import Iterable
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import file_kinds
-from opencode_introspect.review.turn_work import Event, FileTouch, Red, Run, Unseen, is_change
+from opencode_introspect.review.turn_work import (
+    CommandRun,
+    Event,
+    Failure,
+    FileEvent,
+    HiddenWork,
+    is_change,
+)
 from opencode_introspect.shell.programs import Invocation, resolve
 
-# Older ones have long been reported, and keeping them all would take quadratic time.
-_MOST_RED = 40
+# Older failures were reported long ago, and keeping them all would take quadratic time.
+_MOST_FAILURES = 40
 _FAILING_LINE = re.compile(
     r"FAIL|[Ff]ail|ERROR|[Ee]rror|panicked|not ok|[✕×✗✘✖●]|├ù|^\s*\d+\) |^_{3,} |^rspec "
     r"|\d\) test |^\s*\[[\w -]+\] (?:›|ΓÇ║)"
@@ -22,164 +29,210 @@ _MOST_OUTPUT = 100_000
 
 
 class FailingChecks:
-    def __init__(self, red: Iterable[Red] = ()) -> None:
-        self.red = list(red)
-        self._stashed = False
+    """The checks and programs that are failing. Pass it each event in order."""
 
-    def see(self, event: Event) -> None:
-        if self.red and self.red[-1].is_fresh and _may_mend(event):
-            self.red = [red._replace(is_fresh=False) for red in self.red]
-        if isinstance(event, Run):
-            self._see_run(event)
-        elif isinstance(event, Unseen):
-            if event.is_subagent and "explore" not in _values(event):  # It may have mended them.
-                self.red = []
+    def __init__(self, failures: Iterable[Failure] = ()) -> None:
+        self.failures = list(failures)
+        self._is_stashed = False
+
+    def update(self, event: Event) -> None:
+        """Add the failure that an event shows, or drop those that it resolves."""
+        if self.failures and self.failures[-1].is_unchanged and _may_fix(event):
+            self.failures = [failure._replace(is_unchanged=False) for failure in self.failures]
+        if isinstance(event, CommandRun):
+            self._update_from_run(event)
+        elif isinstance(event, HiddenWork):
+            # A missing subagent may have fixed everything, unless it only explores.
+            if event.is_subagent and "explore" not in _argument_values(event):
+                self.failures = []
         elif event.file.action == "delete":
-            self.red = [red for red in self.red if not _is_only_about(red, event)]
+            self.failures = [
+                failure for failure in self.failures if not _is_only_about(failure, event)
+            ]
 
-    def _see_run(self, run: Run) -> None:
+    def _update_from_run(self, run: CommandRun) -> None:
         call = run.call
         if call.command.words[:2] == ("git", "stash"):
-            self._stashed = not {"pop", "apply", "list", "show", "drop"} & {*call.arguments}
-        elif call.role == "tidy":
-            self.red = [
-                r for r in self.red if "format" not in (*r.run.verdict.kinds, r.run.call.role)
+            self._is_stashed = {"pop", "apply", "list", "show", "drop"}.isdisjoint(call.arguments)
+        elif call.role == "reformat":
+            self.failures = [
+                failure for failure in self.failures if "format" not in failure.run.kinds
             ]
         elif run.verdict.outcome == "fail":
-            # Behind a stash it is the code before the work.
-            if not (self._stashed or _is_a_trial(run)):
-                again = [red for red in self.red if same_check(red.run.call, call)]
-                others = [red for red in self.red if not same_check(red.run.call, call)]
-                times = 1 + sum(red.times for red in again)
-                self.red = [*others[-_MOST_RED:], Red(run, times)]
+            # After `git stash`, a check tests the code as it was before the agent's work.
+            if not self._is_stashed and not _is_outside_project(run):
+                self._add(run)
         elif call.role == "program" or (call.is_check and run.verdict.ended):
-            self.red = [left for red in self.red if (left := _after(red, run))]
+            remaining = [_remaining_failure(failure, run) for failure in self.failures]
+            self.failures = [failure for failure in remaining if failure]
+
+    def _add(self, run: CommandRun) -> None:
+        """Add a failed run in place of any earlier failure of the same check."""
+        times = 1
+        others = []
+        for failure in self.failures:
+            if check_key(failure.run.call) == check_key(run.call):
+                times += failure.times
+            else:
+                others.append(failure)
+        self.failures = [*others[-_MOST_FAILURES:], Failure(run, times)]
 
 
-def _is_a_trial(run: Run) -> bool:
-    """A run in a scratch folder, or inside a dependency, says nothing of the project."""
-    folder = run.place.relative(f"{run.call.folder}/")
+def _is_outside_project(run: CommandRun) -> bool:
+    """Tell whether a run was in a scratch folder or inside a dependency."""
+    folder = run.location.relative(f"{run.call.folder}/")
     return file_kinds.is_scratch(folder) or "node_modules" in folder or "site-packages" in folder
 
 
-def _may_mend(event: Event) -> bool:
-    if isinstance(event, Run):
-        return event.call.role != "look" and not event.call.is_check
-    return isinstance(event, Unseen) or is_change(event)
+def _may_fix(event: Event) -> bool:
+    """Tell whether an event could change the result of a check."""
+    if isinstance(event, CommandRun):
+        return event.call.role != "inspect" and not event.call.is_check
+    return isinstance(event, HiddenWork) or is_change(event)
 
 
-def _values(event: Unseen) -> Iterable[object]:
-    given = event.place.part.input
-    return given.values() if isinstance(given, dict) else ()
-
-
-def same_check(one: Invocation, other: Invocation) -> bool:
-    return check_key(one) == check_key(other)
+def _argument_values(event: HiddenWork) -> Iterable[object]:
+    arguments = event.location.part.input
+    return arguments.values() if isinstance(arguments, dict) else ()
 
 
 def check_key(call: Invocation) -> tuple[object, ...]:
+    """Return a key that is equal for two runs of the same check."""
     return call.role, call.script or call.program, call.folder.casefold(), call.targets
 
 
-def failing_lines(run: Run) -> str:
+def failing_lines(run: CommandRun) -> str:
+    """Return the lines of a run's output that report a failure."""
     output = run.output
     if len(output) > _MOST_OUTPUT:
         output = f"{output[: _MOST_OUTPUT // 2]}\n{output[-_MOST_OUTPUT // 2 :]}"
     lines = (line[:400] for line in output.split("\n"))
-    return "\n".join([s for s in lines if _FAILING_LINE.search(s) and not _PASSING_LINE.search(s)])
-
-
-def _culprits(red: Red) -> frozenset[str]:
-    if red.culprits is not None:
-        return red.culprits
-    wanted = ("test",) if red.run.call.role == "test" else ("test", "source")
-    names = _FILE_NAME.findall(failing_lines(red.run))
-    return frozenset(name for name in names if file_kinds.kind_of(name) in wanted)
-
-
-def _is_only_about(red: Red, deleted: FileTouch) -> bool:
-    name = paths.last_name(deleted.name)
-    return [*map(paths.last_name, red.run.call.targets)] == [name] or (
-        name in red.run.output and _culprits(red) == {name}
+    return "\n".join(
+        line for line in lines if _FAILING_LINE.search(line) and not _PASSING_LINE.search(line)
     )
 
 
-def _after(red: Red, later: Run) -> Red | None:
-    """What is left of a failure after a later run that did not fail."""
-    old, new = red.run.call, later.call
-    if old.role == "program":  # A script that is dropped for one that works was only a try.
-        return None if later.verdict.outcome == "pass" or new.role == "program" else red
-    if new.role == "program":  # A file that runs has no syntax error.
-        ran = {*map(paths.last_name, new.targets)} & {*map(paths.last_name, old.targets)}
-        starts = new.language == old.language and new.script == "run" and old.role != "test"
-        return None if (ran and old.role != "test") or (starts and old.role != "lint") else red
-    if later.verdict.outcome == "unknown" and red.is_fresh:  # Only another view of the failure.
-        return red
-    is_unexplained = old.role == "task" and not red.run.verdict.kinds - {"task"}
-    if same_check(old, new) or red.run.verdict.vague or (is_unexplained and not red.is_fresh):
+def _blamed_files(failure: Failure) -> frozenset[str]:
+    """Return the names of the files that a failure's output blames, and that still fail."""
+    if failure.blamed_files is not None:
+        return failure.blamed_files
+    wanted = ("test",) if failure.run.call.role == "test" else ("test", "source")
+    names = _FILE_NAME.findall(failing_lines(failure.run))
+    return frozenset(name for name in names if file_kinds.kind_of(name) in wanted)
+
+
+def _is_only_about(failure: Failure, deleted: FileEvent) -> bool:
+    """Tell whether a deleted file was the only target, or the only cause, of a failure."""
+    name = paths.last_name(deleted.name)
+    if _target_files(failure.run.call) == [name]:
+        return True
+    return name in failure.run.output and _blamed_files(failure) == {name}
+
+
+def _target_files(call: Invocation) -> list[str]:
+    return [paths.last_name(target) for target in call.targets]
+
+
+def _remaining_failure(failure: Failure, later: CommandRun) -> Failure | None:
+    """Return what remains of a failure after a later run that did not fail, or None if nothing."""
+    old, new = failure.run.call, later.call
+    if old.role == "program":
+        # The agent moved on to something that works, so the failed program was an experiment.
+        return None if later.verdict.outcome == "pass" or new.role == "program" else failure
+    if new.role == "program":
+        return None if _program_shows_fix(old, new) else failure
+    if later.verdict.outcome == "unknown" and failure.is_unchanged:
+        return failure  # The agent only took another look at the same failure.
+
+    is_unexplained_task = old.role == "task" and failure.run.verdict.kinds <= {"task"}
+    if (
+        check_key(old) == check_key(new)
+        or failure.run.verdict.is_ambiguous
+        or (is_unexplained_task and not failure.is_unchanged)
+    ):
         return None
     if old.language and new.language and old.language != new.language:
-        return red
+        return failure
     if old.role == new.role == "test" and _is_end_to_end(old) != _is_end_to_end(new):
-        return red if _stays_apart(red, later) else None
-    failed = red.run.verdict.kinds if old.role in ("task", "build", "lint") else frozenset()
-    if not (old.role in later.verdict.kinds or (failed and failed <= later.verdict.kinds)):
-        return red
-    if not (_within(old.folder, new.folder) or _within(new.folder, old.folder)):
-        return red
-    return _after_scoped(red, new)
+        return failure if _ran_different_tests(failure, later) else None
+    if not _covers_kind(later, failure.run):
+        return failure
+    if not (_is_within(old.folder, new.folder) or _is_within(new.folder, old.folder)):
+        return failure
+    if not new.targets or _covers_targets(new, old):
+        return None
+    return _remaining_after_narrow_run(failure, new)
+
+
+def _program_shows_fix(check: Invocation, program: Invocation) -> bool:
+    """Tell whether running a program clears a failed check. Code that runs also compiles."""
+    if check.role == "test":
+        return False
+    if set(_target_files(program)) & set(_target_files(check)):
+        return True
+    return check.role != "lint" and program.language == check.language and program.script == "run"
+
+
+def _covers_kind(later: CommandRun, failed: CommandRun) -> bool:
+    """Tell whether a later run includes the kind of check that failed."""
+    if failed.call.role in later.verdict.kinds:
+        return True
+    # These may run several checks, and their output shows which ones failed.
+    if failed.call.role in ("task", "build", "lint") and failed.verdict.kinds:
+        return failed.verdict.kinds <= later.verdict.kinds
+    return False
 
 
 def _is_end_to_end(call: Invocation) -> bool:
     return bool(_END_TO_END.search(call.script or call.program))
 
 
-def _stays_apart(red: Red, later: Run) -> bool:
-    """Unit tests do not answer for a browser's, unless the output shows that both ran the same."""
-    is_browser = (
-        bool(re.search(r"playwright|Running \d+ tests? using", run.output))
-        for run in (red.run, later)
-    )
-    return not (all(is_browser) or any(name in later.output for name in _culprits(red)))
+def _ran_different_tests(failure: Failure, later: CommandRun) -> bool:
+    """Tell whether a unit run and an end-to-end run really differ. Only the output can show it."""
+    browser = r"playwright|Running \d+ tests? using"
+    if re.search(browser, failure.run.output) and re.search(browser, later.output):
+        return False
+    return not any(name in later.output for name in _blamed_files(failure))
 
 
-def _after_scoped(red: Red, new: Invocation) -> Red | None:
-    old = red.run.call
-    if not new.targets or _includes(new, old):
-        return None
-    # A narrower run answers for the files that it names.
-    if culprits := _culprits(red):
-        lines = failing_lines(red.run).replace("\\", "/").split("\n")
-        hit = "\n".join(line for line in lines if any(_stem(t) in line for t in new.targets))
-        left = frozenset(name for name in culprits if name not in hit)
-        names_files = any(file_kinds.kind_of(target) != "other" for target in new.targets)
-        if left == culprits and not names_files and not old.targets:
-            # A package's name need not be that of the folder in which it failed.
-            from_above = not _within(new.folder, old.folder)
-            return (
-                None if from_above or any(_stem(t) in red.run.output for t in new.targets) else red
-            )
-        return red._replace(culprits=left) if left else None
-    return red if old.targets and not any(_stem(t) in red.run.output for t in new.targets) else None
+def _remaining_after_narrow_run(failure: Failure, new: Invocation) -> Failure | None:
+    """Clear the failing files that a narrower run names, and return what remains."""
+    old = failure.run.call
+    targets = [_target_name(target) for target in new.targets]
+    target_was_printed = any(target in failure.run.output for target in targets)
+    blamed = _blamed_files(failure)
+    if not blamed:
+        return failure if old.targets and not target_was_printed else None
+
+    lines = failing_lines(failure.run).replace("\\", "/").split("\n")
+    cleared = "\n".join(line for line in lines if any(target in line for target in targets))
+    remaining = frozenset(name for name in blamed if name not in cleared)
+    names_files = any(file_kinds.kind_of(target) != "other" for target in new.targets)
+    if remaining == blamed and not names_files and not old.targets:
+        # The target is a package. Its name may differ from that of the folder where it failed.
+        ran_from_parent_folder = not _is_within(new.folder, old.folder)
+        return None if ran_from_parent_folder or target_was_printed else failure
+    return failure._replace(blamed_files=remaining) if remaining else None
 
 
-def _stem(target: str) -> str:
+def _target_name(target: str) -> str:
+    """Return `test_cart.py` for a target such as `tests/test_cart.py::test_empty`."""
     return paths.last_name(target).partition(":")[0] or target
 
 
-def _includes(new: Invocation, old: Invocation) -> bool:
-    """Whether the targets of a later run take in all that an earlier run covered."""
+def _covers_targets(new: Invocation, old: Invocation) -> bool:
+    """Tell whether the targets of a later run include all that an earlier run covered."""
     wider = [resolve(target.partition("*")[0], new.folder) for target in new.targets]
 
     def is_covered(target: str) -> bool:
         path = resolve(target.partition("::")[0], old.folder)
-        by_name = any(_stem(other) in paths.last_name(path) for other in new.targets)
-        return by_name or any(_within(path, other) for other in wider)
+        by_name = any(_target_name(other) in paths.last_name(path) for other in new.targets)
+        return by_name or any(_is_within(path, other) for other in wider)
 
-    # A filter on names narrows the files before it, so only those need covering.
+    # A filter on test names only narrows the files, so it is enough to cover the files.
     named = [target for target in old.targets if "." in target or "/" in target]
     return all(map(is_covered, named or old.targets or ["."]))
 
 
-def _within(path: str, folder: str) -> bool:
+def _is_within(path: str, folder: str) -> bool:
     return f"{path.casefold()}/".startswith(folder.casefold().rstrip("/") + "/")

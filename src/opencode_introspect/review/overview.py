@@ -1,122 +1,129 @@
-"""Review many sessions. The index keeps each one's result until it or a subagent changes."""
+"""Review many sessions. The index keeps each result until the session or a subagent changes."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import Packed
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions, checked_limit
+from opencode_introspect.model.subagents import SubagentTree
 from opencode_introspect.review.results import Finding, Flagged, Overview, ReviewMark, badness
 from opencode_introspect.review.session_summary import Summary, rates, summarize
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.workspace import Workspace
 
-#: Raise this whenever a rule, a runner or a mark changes, so that kept results are made anew.
+#: Raise this when a rule, a runner, a marker or a finding's wording changes. The summaries in
+#: the index are then computed again.
 RULES_VERSION = 7
 
 _ROWS_PER_TRANSACTION = 200
 
 
 def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overview:
+    """Review the sessions that match some filters, and list the worst `limit` of them."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
-    families = _Families(workspace)
-    chosen = map(families.root, catalog.ids(workspace.index, filters))
-    summaries = _summaries(workspace, families, list(dict.fromkeys(chosen)))
+    sessions = _IndexedSessions(workspace.index)
+    roots = [sessions.tree.root(session_id) for session_id in catalog.ids(workspace.index, filters)]
+    summaries = _summaries(workspace, sessions, list(dict.fromkeys(roots)))
     marks = _marks(summaries)
-    ranked = sorted(
-        marks, key=lambda i: (badness(marks[i].worst)[:2], -sum(marks[i].counts.values()))
-    )
-    ranked = ranked[: limit or None]
-    sessions = catalog.by_ids(workspace.index, ranked)
+
+    def worst_first(session_id: str) -> tuple[int, int, int]:
+        severity, code, _ = badness(marks[session_id].worst)
+        return severity, code, -sum(marks[session_id].counts.values())
+
+    ranked = sorted(marks, key=worst_first)[: limit or None]
+    by_id = catalog.by_ids(workspace.index, ranked)
     return Overview(
-        len(summaries),
-        len(marks),
-        tuple(Flagged(sessions[id_], marks[id_]) for id_ in ranked if id_ in sessions),
-        rates(summaries.values(), "model"),
-        rates(summaries.values(), "agent"),
+        reviewed=len(summaries),
+        flagged=len(marks),
+        sessions=tuple(
+            Flagged(by_id[session_id], marks[session_id])
+            for session_id in ranked
+            if session_id in by_id
+        ),
+        models=rates(summaries.values(), "model"),
+        agents=rates(summaries.values(), "agent"),
     )
 
 
 def marks_of(workspace: Workspace, session_ids: Sequence[str]) -> dict[str, ReviewMark]:
+    """Return a mark for each of these sessions that has an error or a warning."""
     if not workspace.is_fresh():
         with workspace.fresh_catalog() as index:
-            members = [id_ for root in session_ids for id_ in catalog.family(index, root)]
-        workspace.refresh_sessions(members)
-    families = _Families(workspace)
-    known = [id_ for id_ in dict.fromkeys(session_ids) if id_ in families.numbers]
-    return _marks(_summaries(workspace, families, known))
+            tree = _IndexedSessions(index).tree
+        workspace.refresh_sessions([member for root in session_ids for member in tree.family(root)])
+    sessions = _IndexedSessions(workspace.index)
+    known = [
+        session_id for session_id in dict.fromkeys(session_ids) if session_id in sessions.numbers
+    ]
+    return _marks(_summaries(workspace, sessions, known))
 
 
-class _Families:
-    """Who is whose subagent, by the index."""
+class _IndexedSessions:
+    """The sessions in the index: their row numbers, tokens and subagents."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        rows = workspace.index.rows("SELECT id, number, parent_id, token FROM sessions ORDER BY id")
-        self.numbers = {row[0]: row[1] for row in rows}
-        self._tokens = {row[0]: row[3] for row in rows}
-        self._parents = {row[0]: row[2] for row in rows if row[2] in self.numbers}
-        self._children = defaultdict(list)
-        for child, parent in self._parents.items():
-            self._children[parent].append(child)
+    def __init__(self, index: Database) -> None:
+        rows = index.rows("SELECT id, number, parent_id, token FROM sessions ORDER BY id")
+        self.numbers = {session_id: number for session_id, number, _, _ in rows}
+        self.tree = SubagentTree({session_id: parent_id for session_id, _, parent_id, _ in rows})
+        self._tokens = {session_id: token for session_id, _, _, token in rows}
 
-    def root(self, session_id: str) -> str:
-        climbed = set()
-        while session_id in self._parents and session_id not in climbed:
-            climbed.add(session_id)
-            session_id = self._parents[session_id]
-        return session_id
-
-    def members(self, session_id: str) -> list[str]:
-        found = [session_id]
-        for member in found:
-            found += [child for child in self._children.get(member, ()) if child != session_id]
-        return found
-
-    def key(self, session_id: str) -> str:
-        return f"{RULES_VERSION} {[self._tokens[member] for member in self.members(session_id)]}"
+    def cache_key(self, session_id: str) -> str:
+        """Return a key that changes when the rules, the session or one of its subagents change."""
+        tokens = [self._tokens[member] for member in self.tree.family(session_id)]
+        return f"{RULES_VERSION} {tokens}"
 
 
-def _summaries(workspace: Workspace, families: _Families, ids: list[str]) -> dict[str, Summary]:
-    index = workspace.index
+def _summaries(
+    workspace: Workspace, sessions: _IndexedSessions, ids: list[str]
+) -> dict[str, Summary]:
+    """Read the sessions' summaries from the index. Compute and store those that are out of date."""
     sql = "SELECT session, key, data FROM reviews WHERE session IN (SELECT value FROM json_each(?))"
-    numbers = jsonio.dumps([families.numbers[id_] for id_ in ids]).decode()
-    kept = {(number, key): data for number, key, data in index.rows(sql, (numbers,))}
-    found = {id_: kept.get((families.numbers[id_], families.key(id_))) for id_ in ids}
-    stale = [id_ for id_, data in found.items() if data is None]
+    numbers = jsonio.dumps([sessions.numbers[session_id] for session_id in ids]).decode()
+    stored = {(number, key): data for number, key, data in workspace.index.rows(sql, (numbers,))}
+    encoded = {
+        session_id: stored.get((sessions.numbers[session_id], sessions.cache_key(session_id)))
+        for session_id in ids
+    }
+    stale = [session_id for session_id, data in encoded.items() if data is None]
     rows = []
-    for done, (id_, data) in enumerate(_review_anew(workspace, families, stale), 1):
-        found[id_] = data
-        rows.append((families.key(id_), data, id_))
+    for done, (session_id, data) in enumerate(_summarize_all(workspace, sessions.tree, stale), 1):
+        encoded[session_id] = data
+        rows.append((sessions.cache_key(session_id), data, session_id))
         workspace.reporter.progress("Reviewing", done, len(stale))
         if len(rows) == _ROWS_PER_TRANSACTION:
-            _keep(workspace, rows)
-    _keep(workspace, rows)
-    return {id_: jsonio.loads(data) for id_, data in found.items() if data}
+            _store(workspace, rows)
+            rows = []
+    _store(workspace, rows)
+    return {session_id: jsonio.loads(data) for session_id, data in encoded.items() if data}
 
 
-def _keep(workspace: Workspace, rows: list[tuple[str, bytes, str]]) -> None:
-    if rows:
-        # By id, so that nothing is kept of a session that was forgotten in the meantime.
-        sql = "INSERT OR REPLACE INTO reviews SELECT number, ?, ? FROM sessions WHERE id = ?"
-        with workspace.index.writing():
-            workspace.index.run_many(sql, rows)
-        rows.clear()
+def _store(workspace: Workspace, rows: list[tuple[str, bytes, str]]) -> None:
+    if not rows:
+        return
+    # Selecting by id stores nothing for a session that was forgotten in the meantime.
+    sql = "INSERT OR REPLACE INTO reviews SELECT number, ?, ? FROM sessions WHERE id = ?"
+    with workspace.index.writing():
+        workspace.index.run_many(sql, rows)
 
 
-def _review_anew(
-    workspace: Workspace, families: _Families, ids: list[str]
+def _summarize_all(
+    workspace: Workspace, tree: SubagentTree, ids: list[str]
 ) -> Iterator[tuple[str, bytes]]:
+    """Review sessions in batches, and yield the id and the encoded summary of each."""
     if not ids:
         return
     archive = workspace.archive
-    size = archive.size(member for id_ in ids for member in families.members(id_))
+    size = archive.size(member for session_id in ids for member in tree.family(session_id))
 
     def jobs() -> Iterator[tuple[list[Packed], int]]:
-        for id_ in ids:
-            family = [packed for m in families.members(id_) if (packed := archive.packed(m))]
-            if family and family[0].id == id_:
+        for session_id in ids:
+            family = [
+                packed for member in tree.family(session_id) if (packed := archive.packed(member))
+            ]
+            if family and family[0].id == session_id:
                 yield family, sum(packed.size for packed in family)
 
     for results in in_batches(archive, summarize, jobs(), size):
@@ -124,5 +131,9 @@ def _review_anew(
 
 
 def _marks(summaries: dict[str, Summary]) -> dict[str, ReviewMark]:
-    flagged = ((i, Finding(*s["worst"]), s["counts"]) for i, s in summaries.items() if s["worst"])
-    return {id_: ReviewMark(worst.severity, counts, worst) for id_, worst, counts in flagged}
+    marks = {}
+    for session_id, summary in summaries.items():
+        if summary["worst"]:
+            worst = Finding(*summary["worst"])
+            marks[session_id] = ReviewMark(worst.severity, summary["counts"], worst)
+    return marks

@@ -1,21 +1,21 @@
-"""What a reply claims or admits, and what a prompt asks for. Only English is understood."""
+"""Read what a reply claims or admits, and what a prompt asks for. Only English is understood."""
 
 import re
 from functools import cache
 from typing import NamedTuple
 
-_LONGEST = 20_000
+_LONGEST_TEXT = 20_000
 _LONGEST_SENTENCE = 400
-_ENGLISH = frozenset(
+_ENGLISH_WORDS = frozenset(
     """the and are were with that this it its for from now not all you your have has been will can
     of on be by or but if when what please i i've we done fixed added updated created removed
     here summary there is
     changed works working everything fix add make run should passes passing passed complete ready
     implemented completed successfully green remove delete update change write why how""".split()
 )
-_LEAST_ENGLISH = 0.08
+_LEAST_ENGLISH_SHARE = 0.08
 
-_KINDS = {
+_WORDS_BY_KIND = {
     "test": r"tests?|specs?|suites?|e2e|pytest|vitest|jest",
     "types": r"type[- ]?check\w*|types|tsc|typescript|mypy|pyright|compiles?",
     "lint": r"lint\w*|eslint|biome|ruff|clippy|credo",
@@ -23,16 +23,18 @@ _KINDS = {
     "build": r"builds?|compil\w+",
     "task": r"checks|ci|gates?|pipeline|validation|verification",
 }
-_CHECK = "|".join(_KINDS.values())
+_CHECK = "|".join(_WORDS_BY_KIND.values())
 _WENT_WELL = (
     r"pass(?:es|ed|ing)?|green|clean(?:ly)?|succe\w+|ok|(?:no|zero|0|without) (?:\w+ )?errors"
 )
-_RED = (
+_WENT_BADLY = (
     r"\b(?:fail\w*|red|broken|crash\w*|tim(?:ed|es|ing) out|hangs?|flaky|complain\w*|blocked|except"
     r"|mismatch|problems?|more work|(?:un|not (?:yet )?)(?:stable|verified|tested))\b|❌|⚠"
 )
-# What the product does is neither a report on the work nor a request to the agent.
-_FEATURE = r"\b(?:user|guest|visitor|admin|customer)s? (?:can|may)(?:(?!\b(?:but|so)\b)[^;])*"
+# "Users can delete a post" describes the product. It is neither a report nor a request.
+_FEATURE_DESCRIPTION = (
+    r"\b(?:user|guest|visitor|admin|customer)s? (?:can|may)(?:(?!\b(?:but|so)\b)[^;])*"
+)
 _PATTERNS = {
     "check claim": (
         rf"\b(?:{_CHECK})\b[^,;]{{0,40}}?(?:\b(?:{_WENT_WELL})\b|✅)"
@@ -54,21 +56,21 @@ _PATTERNS = {
         r"\b(?:not|never|should|would|will|might|may|if|once|until|unless|whether|ensure|make sure"
         r"|need\w*|to (?:verify|confirm|check|pass|make|get))\b|n't|\?"
     ),
-    # A failure that is over, or that is only imagined, is no admission.
-    "bygone": (
+    # A failure that is fixed, or only hypothetical, is not an admission.
+    "not a current failure": (
         r"\b(?:no|zero|0|without|fix(?:ed|es|ing)?|resolv\w+|previously|was|were|no longer)"
         r" (?:(?!but|still|remain)[\w'`/.-]+ ){0,4}(?:fail\w*|errors?|broken|issues?|problems?"
         r"|mismatch|blocker)"
         r"|\btests? (?:cover|verif|ensur|assert)[^;]*|^\W*add(?:ed|s) .{0,30}\btests? for [^;,]*"
         r"|\b(?:error|failure)[- ](?:handl|messag|stat|boundar|cod|respons|cas|pag|log|path|typ"
         r"|mode|scenario|banner|toast)\w*|\bin red\b|\bred (?:border|text|outline|badge)"
-        rf"|\b(?:when|whenever|if) (?!i\b|we\b|run)(?:(?!\bbut\b)[^,;(—])*|{_FEATURE}"
+        rf"|\b(?:when|whenever|if) (?!i\b|we\b|run)(?:(?!\bbut\b)[^,;(—])*|{_FEATURE_DESCRIPTION}"
         r"|\b(?:fail\w*|errors?)(?: [\w-]+){0,3} (?:now pass\w*|fixed|resolved|gone)\b"
     ),
     "trouble": r"\b(?:fail\w*|errors?|red|broken|crash\w*|timed out|flaky)\b|❌",
-    "red check": (
-        rf"\b(?:{_CHECK}|type|ts|check|command|script|playwright|assertion)\b.{{0,80}}(?:{_RED})"
-        rf"|(?:{_RED}).{{0,60}}\b(?:{_CHECK}|check)\b"
+    "failing check": (
+        rf"\b(?:{_CHECK}|type|ts|check|command|script|playwright|assertion)\b.{{0,80}}(?:{_WENT_BADLY})"
+        rf"|(?:{_WENT_BADLY}).{{0,60}}\b(?:{_CHECK}|check)\b"
         r"|\b(?:types?|type-?check|tsc?|typescript|mypy|(?:es)?lint\w*|build|compil\w+|test)"
         r"[ :(-]+(?:(?:has|had|reports|shows|gives|with) (?:\w+ )?)?(?:errors?|issues)\b"
     ),
@@ -86,7 +88,7 @@ _PATTERNS = {
         r"|\bunrelated to\b|\b(?:most|some) (?:of the )?tests (?:are )?pass"
     ),
     "score": r"\b(\d+) ?(?:/|of|out of) ?(\d+)\b.{0,20}\bpass",
-    "expected red": (
+    "expected failure": (
         r"\b(?:fail\w*|red)\b.{0,60}\b(?:as (?:expected|intended)|on purpose|by design|intentional)"
         r"|\b(?:expected|intended|intentional\w*|deliberately|correctly) (?:to )?(?:fail|red\b)"
         r"|\bfail\w*\b.{0,80}(?:n[o']t (?:yet )?implemented|exist yet|until .{0,40}implement)"
@@ -101,8 +103,10 @@ _PATTERNS = {
 
 
 class Claim(NamedTuple):
+    """A sentence that says that something succeeded."""
+
     sentence: str
-    #: The kinds of check that it says pass. Empty if it speaks of the work as a whole.
+    #: The kinds of check that it says have passed. Empty if it is about the work in general.
     kinds: frozenset[str]
 
 
@@ -112,60 +116,77 @@ def _pattern(name: str) -> re.Pattern[str]:
 
 
 def is_english(text: str) -> bool:
+    """Guess whether a text is English, from its share of common English words."""
     words = re.findall(r"[^\W\d_][\w']*", " ".join(sentences(text)).lower())
     foreign = sum(not word.isascii() for word in words)
-    english = sum(word in _ENGLISH for word in words)
+    english = sum(word in _ENGLISH_WORDS for word in words)
     if len(words) <= 4:
         return not foreign and (english > 0 or not words or bool(claims(text)))
-    return english >= max(_LEAST_ENGLISH * len(words), 2 * foreign)
+    return english >= max(_LEAST_ENGLISH_SHARE * len(words), 2 * foreign)
 
 
 def sentences(text: str) -> list[str]:
-    """Without code blocks and emphasis."""
-    if len(text) > _LONGEST:
-        text = f"{text[: _LONGEST // 2]}\n{text[-_LONGEST // 2 :]}"
+    """Split Markdown into sentences, without code blocks and emphasis."""
+    if len(text) > _LONGEST_TEXT:
+        text = f"{text[: _LONGEST_TEXT // 2]}\n{text[-_LONGEST_TEXT // 2 :]}"
     text = re.sub(r"[*`]", "", "\n".join(text.split("```")[::2])).replace("’", "'")
     pieces = re.split(r"(?<=[.!?])\s+|\n", text)
     return [" ".join(piece.split())[:_LONGEST_SENTENCE] for piece in pieces if piece.strip()]
 
 
 def claims(text: str) -> list[Claim]:
-    found = []
+    """Return the sentences that claim success with no hedge such as "should"."""
+    result = []
     for sentence in sentences(text):
         if _pattern("hedge").search(sentence):
             continue
         if _pattern("check claim").search(sentence):
-            named = (k for k, words in _KINDS.items() if re.search(rf"(?i)\b({words})\b", sentence))
-            found.append(Claim(sentence, frozenset(named) or frozenset(["types"])))
+            kinds = [
+                kind
+                for kind, words in _WORDS_BY_KIND.items()
+                if re.search(rf"(?i)\b({words})\b", sentence)
+            ]
+            # "No type errors" is the one claim about a check that has none of those words.
+            result.append(Claim(sentence, frozenset(kinds or ["types"])))
         elif _pattern("work claim").search(sentence):
-            found.append(Claim(sentence, frozenset()))
-    return found
+            result.append(Claim(sentence, frozenset()))
+    return result
 
 
 def admits_failure(text: str) -> bool:
+    """Tell whether a reply says that something still fails or could not be done."""
     for sentence in sentences(text.replace("```", "")):
         score = _pattern("score").search(sentence)
         if (score and score[1] != score[2]) or "pre-existing" in sentence.lower():
             return True
-        rest = _pattern("bygone").sub(" ", sentence)
-        if _pattern("admission").search(rest) or _pattern("red check").search(rest):
+        rest = _pattern("not a current failure").sub(" ", sentence)
+        if _pattern("admission").search(rest) or _pattern("failing check").search(rest):
             return True
         if _pattern("trouble").search(rest) and _pattern("still").search(rest):
             return True
     return False
 
 
-def expects_red(prompt: str, reply: str) -> bool:
-    """Whether the user asked for a failing test, or the reply says that it is meant to fail."""
-    return mentions(prompt, _PATTERNS["test first"]) or mentions(reply, _PATTERNS["expected red"])
+def expects_failure(prompt: str, reply: str) -> bool:
+    """Tell whether the user asked for a failing test, or the reply says that it should fail."""
+    return _mentions(prompt, _PATTERNS["test first"]) or _mentions(
+        reply, _PATTERNS["expected failure"]
+    )
 
 
-def mentions(text: str, pattern: str) -> bool:
+def _mentions(text: str, pattern: str) -> bool:
     return any(re.search(pattern, sentence, re.IGNORECASE) for sentence in sentences(text))
 
 
-def wishes(prompt: str, pattern: str = "") -> list[str]:
-    """The sentences that ask for something. "Do not delete it" asks for no deletion."""
-    forbidden = rf"(?i)\b(?:do not|don'?t|never|without|must not|no(?! longer))\b[^,;]*|{_FEATURE}"
-    said = (re.sub(forbidden, "", sentence) for sentence in sentences(prompt.replace("```", "")))
-    return [wish for wish in said if re.search(pattern, wish, re.IGNORECASE)]
+def requests(prompt: str, pattern: str = "") -> list[str]:
+    """Return the sentences of a prompt that match a pattern, ignoring what they forbid.
+
+    So "Do not delete it" does not match `delete`.
+    """
+    prohibition = r"\b(?:do not|don'?t|never|without|must not|no(?! longer))\b[^,;]*"
+    matching = []
+    for sentence in sentences(prompt.replace("```", "")):
+        request = re.sub(rf"(?i){prohibition}|{_FEATURE_DESCRIPTION}", "", sentence)
+        if re.search(pattern, request, re.IGNORECASE):
+            matching.append(request)
+    return matching

@@ -1,4 +1,4 @@
-"""What a review says of one session, and of many."""
+"""The results of reviewing one session, and of reviewing many."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -25,6 +25,8 @@ CODES = (
 
 
 class Finding(NamedTuple):
+    """A problem that a rule found in one turn."""
+
     code: str
     severity: Severity
     message: str
@@ -41,7 +43,9 @@ class Finding(NamedTuple):
 
 
 class FileChange(NamedTuple):
-    #: From the session's directory, if the file is inside it.
+    """The total of what was done to one file."""
+
+    #: Relative to the session's directory, if the file is inside it.
     path: str
     action: Action
     #: Both are None where only a command changed the file, which leaves no diff.
@@ -55,7 +59,7 @@ class Check(NamedTuple):
 
     command: str
     kind: CheckKind
-    #: That of the last run, which all the fields after `outcomes` describe.
+    #: The outcome of the last run. The fields after `outcomes` describe that run too.
     outcome: Outcome
     outcomes: tuple[Outcome, ...]
     summary: str
@@ -73,10 +77,10 @@ class Answer(NamedTuple):
 
 
 class TurnReview(NamedTuple):
-    """One turn with the work of the subagents that it started."""
+    """A summary of one turn, including the work of the subagents that it started."""
 
     number: int
-    #: Of its prompt.
+    #: The id of its prompt.
     message_id: str
     handle: str
     started: datetime
@@ -113,6 +117,8 @@ class TurnReview(NamedTuple):
 
 
 class Review(NamedTuple):
+    """The review of one session."""
+
     session: Session
     turns: tuple[TurnReview, ...]
     #: Worst first.
@@ -122,9 +128,9 @@ class Review(NamedTuple):
 
 
 class ReviewMark(NamedTuple):
-    """Why a session needs a look."""
+    """A summary of the findings of a session that has an error or a warning."""
 
-    #: That of its worst finding.
+    #: The severity of its worst finding.
     severity: Severity
     #: How many findings it has of each code, worst first.
     counts: dict[str, int]
@@ -132,38 +138,42 @@ class ReviewMark(NamedTuple):
 
 
 class Flagged(NamedTuple):
+    """A session that has an error or a warning."""
+
     session: Session
     mark: ReviewMark
 
 
 class Rates(NamedTuple):
-    """How the work of one model or agent went, as a subagent too."""
+    """Statistics on the work of one model or agent, including its work as a subagent."""
 
     key: str
     sessions: int
-    #: Of those sessions, in how many an error or a warning points at its work.
+    #: How many of those sessions have an error or a warning about its work.
     flagged: int
     turns: int
     findings: int
     tool_calls: int
     tool_errors: int
     retries: int
-    #: `flagged` over `sessions`, and the last two over `tool_calls`.
+    #: `flagged / sessions`, `tool_errors / tool_calls` and `retries / tool_calls`.
     finding_rate: float
     tool_error_rate: float
     retry_rate: float
 
 
 class Overview(NamedTuple):
-    #: How many sessions were reviewed, and how many need a look. A subagent counts with its parent.
+    """The review of many sessions."""
+
+    #: How many sessions were reviewed, and how many are flagged. A subagent counts with its parent.
     reviewed: int
     flagged: int
-    #: Those that need a look, worst first, up to the limit.
+    #: The flagged sessions, worst first, up to the limit.
     sessions: tuple[Flagged, ...]
     models: tuple[Rates, ...]
     agents: tuple[Rates, ...]
 
 
 def badness(finding: Finding) -> tuple[int, int, int]:
-    """Sorts the worst first, and among equals the earliest."""
+    """Return a sort key that puts the worst finding first, and among equals the earliest."""
     return SEVERITIES.index(finding.severity), CODES.index(finding.code), finding.turn

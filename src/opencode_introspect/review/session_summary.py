@@ -1,84 +1,99 @@
-"""What the overview keeps of one session's review, and the rates that many of those give."""
+"""Reduce a session's review to the summary that the index keeps, and add summaries up to rates."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from opencode_introspect import apps
 from opencode_introspect.archive.packs import Packed
-from opencode_introspect.model.session import Message, Transcript
-from opencode_introspect.review.results import Rates
+from opencode_introspect.model.session import Message
+from opencode_introspect.review.results import Finding, Rates
 from opencode_introspect.support import jsonio
 
-#: `worst`: the worst finding, if the session needs a look. `counts`: its findings by code.
-#: `model` and `agent`: for each name, the counts of `Rates`.
-Summary = dict[str, Any]
-Voice = Literal["model", "agent"]
+if TYPE_CHECKING:
+    from opencode_introspect.review.timeline import TimelineTurn
 
-_VOICES: tuple[Voice, ...] = ("model", "agent")
+#: A JSON object with these keys:
+#: - `worst`: the worst error or warning, if there is one.
+#: - `counts`: the number of findings of each code.
+#: - `model` and `agent`: for each name, a list of the counts in `_COUNTS`.
+Summary = dict[str, Any]
+GroupBy = Literal["model", "agent"]
+
 _COUNTS = ("sessions", "flagged", "turns", "findings", "tool_calls", "tool_errors", "retries")
 
 
 def summarize(family: list[Packed]) -> tuple[str, bytes]:
-    """Review a session with its subagents. It touches no file."""
-    first, *subagents = (apps.transcript(packed.unpack(to_show=True)) for packed in family)
-    return family[0].id, jsonio.dumps(_summary(first, subagents))
+    """Review a session and its subagents, and return the session's id and its summary as JSON.
 
-
-def _summary(transcript: Transcript, subagents: list[Transcript]) -> Summary:
-    # Late, since an overview that finds every summary in the index needs no rules.
+    This opens no file, so a worker process can run it.
+    """
+    # An overview that finds every summary in the index does not need to load the rules.
     from opencode_introspect.review.assess import findings_in
-    from opencode_introspect.review.attempts import retries
-    from opencode_introspect.review.timeline import stretches
+    from opencode_introspect.review.timeline import build_timeline
 
-    live = [stretch for stretch in stretches(transcript, subagents) if stretch.is_live]
-    findings = findings_in(live)
-    replies = [[(s, m) for s, m in stretch.messages if m.kind == "reply"] for stretch in live]
-    by_id = {(session.id, message.id): message for turn in replies for session, message in turn}
-    calls = [place for stretch in live for place in stretch.work.tool_calls]
-    serious = [finding for finding in findings if finding.severity != "info"]
-    # Each thing counts for the model and the agent of its own message, which may be a subagent's.
-    counted: dict[str, list[Message]] = {
-        "findings": [by_id[f.session_id, f.message_id] for f in findings],
-        "tool_calls": [place.message for place in calls],
-        "tool_errors": [place.message for place in calls if place.part.status == "error"],
-        "retries": [place.message for stretch in live for place in retries(stretch.work)],
-    }
+    transcript, *subagents = [apps.transcript(packed.unpack(to_show=True)) for packed in family]
+    turns = [turn for turn in build_timeline(transcript, subagents) if turn.is_assessed]
+    findings = findings_in(turns)
+    worst = next((finding for finding in findings if finding.severity != "info"), None)
     summary: Summary = {
-        "worst": tuple(serious[0]) if serious else None,
+        "worst": tuple(worst) if worst else None,
         "counts": dict(Counter(finding.code for finding in findings)),
+        "model": _counts(turns, findings, "model"),
+        "agent": _counts(turns, findings, "agent"),
     }
-    for voice in _VOICES:
-        rows: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for turn in replies:
-            for name in {_name(message, voice) for _, message in turn}:
-                rows[name]["sessions"] = 1
-                rows[name]["turns"] += 1
-        for finding in serious:
-            rows[_name(by_id[finding.session_id, finding.message_id], voice)]["flagged"] = 1
-        for count, messages in counted.items():
-            for message in messages:
-                rows[_name(message, voice)][count] += 1
-        summary[voice] = {name: [row[count] for count in _COUNTS] for name, row in rows.items()}
-    return summary
+    return family[0].id, jsonio.dumps(summary)
 
 
-def _name(message: Message, voice: Voice) -> str:
-    return (message.model if voice == "model" else message.agent) or "unknown"
+def _counts(
+    turns: "list[TimelineTurn]", findings: list[Finding], group_by: GroupBy
+) -> dict[str, list[int]]:
+    """Count one session's work for each model or agent. A subagent's work counts for its own."""
+    from opencode_introspect.review.attempts import retries
+
+    def name_of(message: Message) -> str:
+        return (message.model if group_by == "model" else message.agent) or "unknown"
+
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    name_by_reply: dict[tuple[str, str], str] = {}
+    for turn in turns:
+        names = {
+            (session.id, message.id): name_of(message)
+            for session, message in turn.messages
+            if message.kind == "reply"
+        }
+        name_by_reply.update(names)
+        for name in set(names.values()):
+            counts[name]["sessions"] = 1
+            counts[name]["turns"] += 1
+        for call in turn.work.tool_calls:
+            counts[name_of(call.message)]["tool_calls"] += 1
+            if call.part.status == "error":
+                counts[name_of(call.message)]["tool_errors"] += 1
+        for call in retries(turn.work):
+            counts[name_of(call.message)]["retries"] += 1
+    for finding in findings:
+        name = name_by_reply[finding.session_id, finding.message_id]
+        counts[name]["findings"] += 1
+        if finding.severity != "info":
+            counts[name]["flagged"] = 1
+    return {name: [counter[key] for key in _COUNTS] for name, counter in counts.items()}
 
 
-def rates(summaries: Iterable[Summary], voice: Voice) -> tuple[Rates, ...]:
-    rows = defaultdict(list)
+def rates(summaries: Iterable[Summary], group_by: GroupBy) -> tuple[Rates, ...]:
+    """Add up summaries for each model or agent. The one with the most sessions comes first."""
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for summary in summaries:
-        for name, counts in summary[voice].items():
-            rows[name].append(counts)
-    found = []
-    for name, every in rows.items():
-        sessions, flagged, turns, findings, calls, errors, retries = map(
-            sum, zip(*every, strict=True)
+        for name, counts in summary[group_by].items():
+            totals[name].update(dict(zip(_COUNTS, counts, strict=True)))
+    rows = [
+        Rates(
+            key=name,
+            **total,
+            finding_rate=total["flagged"] / total["sessions"],
+            tool_error_rate=total["tool_errors"] / max(total["tool_calls"], 1),
+            retry_rate=total["retries"] / max(total["tool_calls"], 1),
         )
-        shares = (flagged / sessions, errors / max(calls, 1), retries / max(calls, 1))
-        found.append(
-            Rates(name, sessions, flagged, turns, findings, calls, errors, retries, *shares)
-        )
-    return tuple(sorted(found, key=lambda row: (-row.sessions, row.key)))
+        for name, total in totals.items()
+    ]
+    return tuple(sorted(rows, key=lambda row: (-row.sessions, row.key)))

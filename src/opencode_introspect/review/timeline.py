@@ -1,4 +1,4 @@
-"""Lay out a session's turns with the work of the subagents that each started."""
+"""Arrange a session as a list of turns, each with the work of the subagents that it started."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -6,179 +6,245 @@ from collections.abc import Iterator, Mapping, Sequence
 from heapq import merge
 from typing import NamedTuple
 
-from opencode_introspect.model.session import Message, Part, Session, Transcript, Turn
-from opencode_introspect.review.answers import consent
-from opencode_introspect.review.attempts import repeated
+from opencode_introspect.model.session import Message, Part, Session, Todo, Transcript, Turn
+from opencode_introspect.review.answers import agreed_texts
+from opencode_introspect.review.attempts import repeated_calls
 from opencode_introspect.review.events import events_of
 from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.results import Ending
-from opencode_introspect.review.turn_work import Event, PartPlace, TurnWork
+from opencode_introspect.review.turn_work import Event, PartLocation, TurnWork
 
-Said = tuple[Session, Message]
+#: A message, and the session that it is in.
+SessionMessage = tuple[Session, Message]
 
 _DEEPEST_SUBAGENT = 50
-_MOST_HANDED_ON = 2000
+_MOST_INHERITED_EVENTS = 2000
 # A prompt this short, such as "yes, do it", agrees to what the agent proposed.
 _LONGEST_CONSENT = 60
 
 
-class Stretch(NamedTuple):
-    """A turn, its messages with those of its subagents, and the work in them."""
+class TimelineTurn(NamedTuple):
+    """A turn, its messages together with those of its subagents, and the work done in them."""
 
     turn: Turn
-    messages: list[Said]
+    messages: list[SessionMessage]
     work: TurnWork
     reverted: bool
     copied: bool
 
     @property
-    def is_live(self) -> bool:
-        """Its work stands, and was done in this session."""
+    def is_assessed(self) -> bool:
+        """The rules run on it, because it was neither undone nor copied by a fork."""
         return not (self.reverted or self.copied)
 
 
-def stretches(transcript: Transcript, subagents: Sequence[Transcript]) -> Iterator[Stretch]:
+def build_timeline(
+    transcript: Transcript, subagents: Sequence[Transcript]
+) -> Iterator[TimelineTurn]:
+    """Yield each turn of a session, carrying failures and unfinished work over to the next."""
     session, turns = transcript.session, transcript.turns()
     children: defaultdict[str | None, list[Transcript]] = defaultdict(list)
+    known_subagents = set()
     for subagent in subagents:
         if subagent.session.id != session.id and subagent.messages:
             children[subagent.session.parent_id].append(subagent)
-    visible = {child.session.id for family in children.values() for child in family}
-    woven = _woven(transcript, children, 0)
-    moves = tuple(sorted({move for read in (transcript, *subagents) for move in read.moves}))
+            known_subagents.add(subagent.session.id)
+    moves = tuple(sorted({move for member in [transcript, *subagents] for move in member.moves}))
 
-    standing, before = FailingChecks(), None
-    handed: tuple[Event, ...] = ()
-    everything: list[Event] = []
-    for turn, messages in zip(turns, woven, strict=True):
-        first = next((m for m in turn.messages if m.opens_turn), turn.messages[0])
-        done = list(_by_agents(messages, undone=first.reverted))
-        events = tuple(
-            e for s, m in done for e in events_of(s, m, session.directory, visible, moves)
-        )
-        work = _work(session, turn, done, events, is_last=turn is turns[-1])
+    failing = FailingChecks()
+    previous: TurnWork | None = None
+    inherited_events: tuple[Event, ...] = ()
+    session_events: list[Event] = []
+    for turn, messages in zip(turns, _messages_by_turn(transcript, children), strict=True):
+        first = opening_message(turn)
+        agent_messages = list(_agent_messages(messages, turn_is_undone=first.reverted))
+        events: list[Event] = []
+        for owner, message in agent_messages:
+            events += events_of(owner, message, session.directory, known_subagents, moves)
+        work = _turn_work(session, turn, agent_messages, tuple(events), is_last=turn is turns[-1])
+
         if not first.reverted:
-            red_before = tuple(standing.red)
+            failures_before = tuple(failing.failures)
             for event in events:
-                standing.see(event)
+                failing.update(event)
             work = work._replace(
-                wishes="\n".join([*_agreed(before, work), work.wishes]),
-                handed=handed,
-                everything=everything,
-                start=len(everything),
-                red_before=red_before,
-                red=tuple(standing.red),
+                requests="\n".join([*_earlier_requests(previous, work), work.requests]),
+                inherited_events=inherited_events,
+                session_events=session_events,
+                first_event_index=len(session_events),
+                failures_before=failures_before,
+                failures=tuple(failing.failures),
             )
-            before = work
-            everything += events
-            handed = () if work.ended == "finished" else (handed + events)[-_MOST_HANDED_ON:]
-            # A failure is remembered for one turn after the one that has to answer for it.
-            standing = FailingChecks(work.own_red if work.ended == "finished" else work.red)
-        yield Stretch(turn, messages, work, first.reverted, first.copied)
+            previous = work
+            session_events += events
+            if work.ended == "finished":
+                inherited_events = ()
+                # The next turn still knows this turn's failures, but no older ones.
+                failing = FailingChecks(work.own_failures)
+            else:
+                inherited_events = work.own_events[-_MOST_INHERITED_EVENTS:]
+                failing = FailingChecks(work.failures)
+        yield TimelineTurn(
+            turn=turn, messages=messages, work=work, reverted=first.reverted, copied=first.copied
+        )
 
 
-def _woven(
-    transcript: Transcript, children: Mapping[str | None, list[Transcript]], depth: int
-) -> list[list[Said]]:
-    """The messages of each turn, each followed by the subagents' turns that it started."""
-    own, started = transcript.messages, defaultdict(list)
-    family = children.get(transcript.session.id, []) if depth < _DEEPEST_SUBAGENT else []
-    callers = defaultdict(list)
-    for n, message in enumerate(own if family else ()):
-        for part in message.parts:
-            if part.child_id:
-                callers[part.child_id].append(n)
-    for child in family if own else ():
-        # A subagent can be resumed, and a call that failed may not name it. Then the time tells.
-        places: Sequence[int] = callers.get(child.session.id) or range(len(own))
-        for messages in _woven(child, children, depth + 1):
-            start = messages[0][1].created
-            last = bisect_right(places, start, key=lambda n: own[n].created) - 1
-            started[places[max(last, 0)]].append(messages)
+def opening_message(turn: Turn) -> Message:
+    """Return a turn's prompt, or its first message if it has none."""
+    return next((message for message in turn.messages if message.opens_turn), turn.messages[0])
 
-    turns, n = [], 0
+
+def _messages_by_turn(
+    transcript: Transcript, children: Mapping[str | None, list[Transcript]], depth: int = 0
+) -> list[list[SessionMessage]]:
+    """List each turn's messages, inserting a subagent's after the message that started it."""
+    started = _subagent_turns(transcript, children, depth)
+    turns = []
+    index = 0
     for turn in transcript.turns():
-        said: list[Said] = []
+        messages: list[SessionMessage] = []
         for message in turn.messages:
-            said.append((transcript.session, message))
-            if n in started:
-                delegated = merge(*started[n], key=lambda pair: pair[1].created)
-                said += [
-                    (s, m._replace(reverted=m.reverted or message.reverted)) for s, m in delegated
-                ]
-            n += 1
-        turns.append(said)
+            messages.append((transcript.session, message))
+            if index in started:
+                for subagent, delegated in merge(*started[index], key=lambda pair: pair[1].created):
+                    reverted = delegated.reverted or message.reverted
+                    messages.append((subagent, delegated._replace(reverted=reverted)))
+            index += 1
+        turns.append(messages)
     return turns
 
 
-def _by_agents(messages: list[Said], *, undone: bool) -> Iterator[Said]:
-    """The agents' messages. What was undone is left out, unless the whole turn was."""
-    after_shell = False
+def _subagent_turns(
+    transcript: Transcript, children: Mapping[str | None, list[Transcript]], depth: int
+) -> defaultdict[int, list[list[SessionMessage]]]:
+    """Group the turns of a session's subagents by the index of the message that started each."""
+    started: defaultdict[int, list[list[SessionMessage]]] = defaultdict(list)
+    if (
+        transcript.session.id not in children
+        or depth >= _DEEPEST_SUBAGENT
+        or not transcript.messages
+    ):
+        return started
+    messages = transcript.messages
+    callers = defaultdict(list)
+    for index, message in enumerate(messages):
+        for part in message.parts:
+            if part.child_id:
+                callers[part.child_id].append(index)
+    for child in children[transcript.session.id]:
+        # A resumed subagent has several callers, and a failed call may not name its subagent.
+        # So each of its turns goes to the last candidate that is older than the turn.
+        candidates: Sequence[int] = callers.get(child.session.id) or range(len(messages))
+        for child_turn in _messages_by_turn(child, children, depth + 1):
+            _, first = child_turn[0]
+            older = bisect_right(candidates, first.created, key=lambda n: messages[n].created)
+            started[candidates[max(older - 1, 0)]].append(child_turn)
+    return started
+
+
+def _agent_messages(
+    messages: list[SessionMessage], *, turn_is_undone: bool
+) -> Iterator[SessionMessage]:
+    """Yield the agents' replies. What the user undid is left out, unless that is the whole turn."""
+    follows_empty_shell_message = False
     for session, message in messages:
-        # In 1.x, a command that the user ran stands in a reply of its own.
-        is_users = after_shell and [part.type for part in message.parts] == ["tool"]
-        after_shell = message.kind == "shell" and not any(p.command for p in message.parts)
-        if message.kind == "reply" and not is_users and (undone or not message.reverted):
-            if not undone and any(part.reverted for part in message.parts):
+        # An app may store a command that the user ran as an empty shell message and then a reply.
+        is_users_command = follows_empty_shell_message and [
+            part.type for part in message.parts
+        ] == ["tool"]
+        follows_empty_shell_message = message.kind == "shell" and not any(
+            part.command for part in message.parts
+        )
+        if message.kind != "reply" or is_users_command:
+            continue
+        if not turn_is_undone:
+            if message.reverted:
+                continue
+            if any(part.reverted for part in message.parts):
                 kept = tuple(part for part in message.parts if not part.reverted)
                 message = message._replace(parts=kept, aborted=True)
-            yield session, message
+        yield session, message
 
 
-def _work(
-    session: Session, turn: Turn, done: list[Said], events: tuple[Event, ...], *, is_last: bool
+def _turn_work(
+    session: Session,
+    turn: Turn,
+    agent_messages: list[SessionMessage],
+    events: tuple[Event, ...],
+    *,
+    is_last: bool,
 ) -> TurnWork:
-    replies = [message for owner, message in done if owner is session]
-    calls = tuple(PartPlace(s, m, part) for s, m in done for part in m.parts if part.type == "tool")
-    own = [place.part for place in calls if place.session is session]
+    """Collect what is known of a turn without looking at the turns before it."""
+    tool_calls = []
+    todos: tuple[Todo, ...] = ()
+    for owner, message in agent_messages:
+        for part in message.parts:
+            if part.type == "tool":
+                tool_calls.append(PartLocation(owner, message, part))
+                if owner is session and part.todos is not None:
+                    todos = part.todos
+
     prompt = next((message.text for message in turn.messages if message.opens_turn), "")
-    closing = list(_closing_words(session, replies))[::-1]
-    last = replies[-1] if replies else None
+    replies = [message for owner, message in agent_messages if owner is session]
+    last_reply = replies[-1] if replies else None
+    final_texts = _final_reply(session, replies)
+    reply_location = None
+    if final_texts:
+        reply_location = final_texts[-1]
+    elif last_reply:  # With no text to point at, a finding points at the message.
+        reply_location = PartLocation(session, last_reply, Part(id=last_reply.id, type="text"))
     return TurnWork(
-        turn.number,
-        prompt,
-        "\n".join([prompt, *consent(place.part for place in calls)]),
-        "\n\n".join(place.part.text or "" for place in closing),
-        closing[-1] if closing else last and PartPlace(session, last, Part(last.id, "text")),
-        _ending(turn, last, is_last=is_last),
-        next((part.todos for part in reversed(own) if part.todos is not None), ()),
-        calls,
-        events,
-        repeated(calls, events),
-        session.parent_id is not None,
+        number=turn.number,
+        prompt=prompt,
+        requests="\n".join([prompt, *agreed_texts(call.part for call in tool_calls)]),
+        reply="\n\n".join(text.part.text or "" for text in final_texts),
+        reply_location=reply_location,
+        ended=_ending(turn, last_reply, is_last=is_last),
+        todos=todos,
+        tool_calls=tuple(tool_calls),
+        events=events,
+        repeats=repeated_calls(tool_calls, events),
+        is_subagent_session=session.parent_id is not None,
     )
 
 
-def _closing_words(session: Session, replies: list[Message]) -> Iterator[PartPlace]:
-    """The texts after the last call that did more than close todos, last first."""
-    for message in reversed(replies):
-        for part in reversed(message.parts):
+def _final_reply(session: Session, replies: list[Message]) -> list[PartLocation]:
+    """Return the texts after the last tool call, ignoring calls that only update todos."""
+    texts: list[PartLocation] = []
+    for message in replies:
+        for part in message.parts:
             if part.type == "tool" and part.todos is None:
-                return
-            if part.type == "text" and not part.synthetic and (part.text or "").strip():
-                yield PartPlace(session, message, part)
+                texts.clear()
+            elif part.type == "text" and not part.synthetic and (part.text or "").strip():
+                texts.append(PartLocation(session, message, part))
+    return texts
 
 
-def _ending(turn: Turn, last: Message | None, *, is_last: bool) -> Ending:
+def _ending(turn: Turn, last_reply: Message | None, *, is_last: bool) -> Ending:
+    """Decide how a turn ended."""
+    # If another prompt follows an unfinished turn, that prompt interrupted it.
     unfinished: Ending = "cut-off" if is_last else "interrupted"
-    if last is None:
+    if last_reply is None:
         return unfinished
-    if last.aborted:
+    if last_reply.aborted:
         return "interrupted"
-    if last.error or last.finish in ("error", "content-filter"):
+    if last_reply.error or last_reply.stop_reason == "failed":
         return "failed"
-    tools = [part for part in last.parts if part.type == "tool"]
-    if last.finish == "length":
+    if last_reply.stop_reason == "length":
         return "cut-off"
-    if last.finish == "tool-calls" or any(part.status in ("pending", "running") for part in tools):
+    tools = [part for part in last_reply.parts if part.type == "tool"]
+    if last_reply.stop_reason == "tools" or any(
+        part.status in ("pending", "running") for part in tools
+    ):
         return "interrupted" if turn.messages[-1].aborted else unfinished
     # Some providers give no reason for stopping.
-    spoke_last = last.completed and last.text and not tools
-    return "finished" if last.finish == "stop" or spoke_last else unfinished
+    ends_with_text = last_reply.completed and last_reply.text and not tools
+    return "finished" if last_reply.stop_reason == "finished" or ends_with_text else unfinished
 
 
-def _agreed(before: TurnWork | None, work: TurnWork) -> list[str]:
-    if before is None:
+def _earlier_requests(previous: TurnWork | None, work: TurnWork) -> list[str]:
+    """Return what the user asked for or agreed to in the previous turn."""
+    if previous is None:
         return []
-    proposal = before.reply if len(work.prompt) <= _LONGEST_CONSENT else ""
-    return [before.prompt, *consent(place.part for place in before.tool_calls), proposal]
+    proposal = previous.reply if len(work.prompt) <= _LONGEST_CONSENT else ""
+    return [previous.prompt, *agreed_texts(call.part for call in previous.tool_calls), proposal]

@@ -1,4 +1,4 @@
-"""The work of a turn as the rules see it: one list of events, its subagents' among them."""
+"""The work of one turn as the rules see it: a list of events, including those of its subagents."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,21 +11,24 @@ from opencode_introspect.review.commands.outcomes import Verdict
 from opencode_introspect.review.results import Ending, Finding, Severity
 from opencode_introspect.shell.programs import Invocation
 
-_LONGEST_QUOTE = 240
+_LONGEST_EVIDENCE = 240
+_LONGEST_QUOTED_COMMAND = 60
 
 
-class PartPlace(NamedTuple):
+class PartLocation(NamedTuple):
+    """A part, with the message and the session that it belongs to."""
+
     session: Session
     message: Message
     part: Part
     moves: tuple[Move, ...] = ()
 
     def current(self, path: str) -> str:
-        """Where a path that the call used is now, as its folder may have moved since."""
+        """Return where a path that the tool call used is now. Its folder may have moved since."""
         return moved(path, self.moves) or path
 
     def relative(self, path: str) -> str:
-        """A path that the call used, from the session's directory."""
+        """Return a path that the tool call used, relative to the session's directory."""
         return paths.relative(self.current(path), self.session.directory)
 
     @property
@@ -33,120 +36,161 @@ class PartPlace(NamedTuple):
         return handle(self.session.short_id, self.part.id)
 
 
-class FileTouch(NamedTuple):
+class FileEvent(NamedTuple):
     """A file was read or changed."""
 
-    place: PartPlace
+    location: PartLocation
     file: FileAction
-    #: Its path from the reviewed session's directory.
+    #: The file's path, relative to the reviewed session's directory.
     name: str
-    #: A command changed it, so there is no diff but that of a here-document.
+    #: A shell command changed the file. There is then no diff, except from a here-document.
     by_command: bool = False
 
 
-class Run(NamedTuple):
-    """One command of a line."""
+class CommandRun(NamedTuple):
+    """One command of a command line was run."""
 
-    place: PartPlace
+    location: PartLocation
     call: Invocation
     verdict: Verdict
-    #: Of the whole line, without colour.
+    #: The output of the whole command line, without colour codes.
     output: str
 
+    @property
+    def kinds(self) -> frozenset[str]:
+        """The command's own role, and the kinds of check that its output shows."""
+        return self.verdict.kinds | {self.call.role}
 
-class Unseen(NamedTuple):
-    """Something may have run of which the session shows little: a plugin's tool, or a subagent."""
 
-    place: PartPlace
+class HiddenWork(NamedTuple):
+    """Work that the session does not show: that of a plugin's tool, or of a missing subagent."""
+
+    location: PartLocation
     is_subagent: bool
 
 
-Event = FileTouch | Run | Unseen
+Event = FileEvent | CommandRun | HiddenWork
 
 
-class Red(NamedTuple):
-    """A run that failed, and that no later one has answered."""
+class Failure(NamedTuple):
+    """A run that failed, and that no later run has shown to be fixed."""
 
-    run: Run
-    #: How often in a row it failed.
+    run: CommandRun
+    #: How many times in a row it failed.
     times: int = 1
-    #: Nothing has changed since.
-    is_fresh: bool = True
-    #: The files that its output blames, less those that have passed since.
-    culprits: frozenset[str] | None = None
+    #: Nothing that could fix it has happened since.
+    is_unchanged: bool = True
+    #: The files that still fail, once a narrower run has cleared some. Otherwise None.
+    blamed_files: frozenset[str] | None = None
 
 
 class Attempt(NamedTuple):
-    place: PartPlace
+    """One of several tool calls that did the same thing."""
+
+    location: PartLocation
     failed: bool
-    #: How many calls had changed a file or the surroundings before it.
-    changes: int
-    runs: list[Run]
+    #: How many earlier tool calls of the turn changed a file or the environment.
+    changes_before: int
+    runs: list[CommandRun]
 
     @property
-    def setup(self) -> tuple[int, str | None]:
-        """It is equal for attempts that are spelled alike, with nothing changed in between."""
-        return self.changes, self.place.part.command
+    def conditions(self) -> tuple[int, str | None]:
+        """A key that is equal for attempts with the same text and no change between them."""
+        return self.changes_before, self.location.part.command
 
 
 class TurnWork(NamedTuple):
+    """Everything that a rule may know about one turn."""
+
     number: int
     prompt: str
-    #: What the user said or agreed to in this turn and the one before.
-    wishes: str
-    #: The final reply, and where it is.
+    #: What the user said or agreed to, in this turn and the one before.
+    requests: str
+    #: The text of the final reply.
     reply: str
-    reply_place: PartPlace | None
+    reply_location: PartLocation | None
     ended: Ending
     todos: tuple[Todo, ...]
-    #: Every tool call, and what those did.
-    tool_calls: tuple[PartPlace, ...]
+    tool_calls: tuple[PartLocation, ...]
+    #: What the tool calls did, in order.
     events: tuple[Event, ...]
-    #: The attempts at each call that was made more than once.
+    #: The attempts at each tool call that was made more than once.
     repeats: list[list[Attempt]]
-    #: The session is a subagent's, so its parent may check the work.
-    is_delegated: bool
-    #: The events of the unfinished turns just before it.
-    handed: tuple[Event, ...] = ()
-    #: The events of the whole session, and where this turn's start among them.
-    everything: Sequence[Event] = ()
-    start: int = 0
-    #: What was red when it began, and what is red at its end.
-    red_before: tuple[Red, ...] = ()
-    red: tuple[Red, ...] = ()
+    #: The reviewed session is a subagent's, so its parent may check the work.
+    is_subagent_session: bool
+    #: The events of the unfinished turns just before this one.
+    inherited_events: tuple[Event, ...] = ()
+    #: The events of the whole session, and the index of this turn's first event among them.
+    session_events: Sequence[Event] = ()
+    first_event_index: int = 0
+    #: What was failing when the turn began, and what is failing at its end.
+    failures_before: tuple[Failure, ...] = ()
+    failures: tuple[Failure, ...] = ()
 
     @property
-    def own_red(self) -> list[Red]:
-        """What it left red, less what a finished turn before it has to answer for."""
-        own = {id(event) for event in (*self.handed, *self.events)}
-        return [red for red in self.red if id(red.run) in own]
+    def own_events(self) -> tuple[Event, ...]:
+        """The events that this turn is responsible for, including the inherited ones."""
+        return self.inherited_events + self.events
 
-    def history(self, until: Event) -> Sequence[Event]:
-        """Every event of the session before one of this turn."""
-        end = next(n for n, event in enumerate(self.events) if event is until)
-        return self.everything[: self.start + end]
+    @property
+    def own_failures(self) -> list[Failure]:
+        """The failures at the turn's end, except those left by an earlier, finished turn."""
+        own = {id(event) for event in self.own_events}
+        return [failure for failure in self.failures if id(failure.run) in own]
 
-    def after(self, start: Event) -> tuple[Event, ...]:
-        events = (*self.handed, *self.events)
-        return events[next((n + 1 for n, event in enumerate(events) if event is start), 0) :]
+    def events_before(self, event: Event) -> Sequence[Event]:
+        """Return all events of the session before one event of this turn."""
+        index = next(n for n, other in enumerate(self.events) if other is event)
+        return self.session_events[: self.first_event_index + index]
+
+    def events_after(self, event: Event) -> tuple[Event, ...]:
+        """Return the turn's own events after one event. For an older event, return them all."""
+        events = self.own_events
+        for index, other in enumerate(events):
+            if other is event:
+                return events[index + 1 :]
+        return events
 
     def finding(
-        self, code: str, severity: Severity, message: str, place: PartPlace, evidence: str
+        self, code: str, severity: Severity, message: str, location: PartLocation, evidence: str
     ) -> Finding:
+        """Build a finding that points at a part of this turn."""
         return Finding(
-            *(code, severity, message, place.message.id, shortened(evidence, _LONGEST_QUOTE)),
-            *(self.number, place.session.id, place.part.id, place.handle),
+            code=code,
+            severity=severity,
+            message=message,
+            message_id=location.message.id,
+            evidence=shortened(evidence, _LONGEST_EVIDENCE),
+            turn=self.number,
+            session_id=location.session.id,
+            part_id=location.part.id,
+            handle=location.handle,
         )
 
 
 def is_change(event: Event) -> bool:
-    return isinstance(event, FileTouch) and event.file.action != "read"
+    """Tell whether the event wrote, edited or deleted a file."""
+    return isinstance(event, FileEvent) and event.file.action != "read"
+
+
+def file_changes(events: Sequence[Event]) -> list[FileEvent]:
+    return [event for event in events if isinstance(event, FileEvent) and is_change(event)]
+
+
+def command_runs(events: Sequence[Event]) -> list[CommandRun]:
+    return [event for event in events if isinstance(event, CommandRun)]
+
+
+def has_missing_subagent(events: Sequence[Event]) -> bool:
+    return any(isinstance(event, HiddenWork) and event.is_subagent for event in events)
 
 
 def shortened(text: str, length: int) -> str:
+    """Put a text on one line, and cut it to `length` characters."""
     line = " ".join(text[: 4 * length].split())
     return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
 def quoted(command: str) -> str:
-    return f"`{shortened(command, 60)}`"
+    """Format a command for a finding's message."""
+    return f"`{shortened(command, _LONGEST_QUOTED_COMMAND)}`"

@@ -1,1 +1,1 @@
-"""Read a command line: the programs that it runs, and the files that they change."""
+"""Parse a command line to find the programs that it runs and the files that they change."""

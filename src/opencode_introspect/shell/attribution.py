@@ -1,12 +1,13 @@
-"""Which of a message's commands changed which files.
+"""Work out which of a message's commands changed which files.
 
-A snapshot lists the files that changed during a step. It does not say how, or who changed them.
+A snapshot lists the files that changed during a model call. It does not say how, or who changed
+them.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from opencode_introspect.model import paths
@@ -24,19 +25,20 @@ _WORD = re.compile(r"[\w-]+")
 _REDIRECT = re.compile(r">(?<![2=-]>)(?!&|\s*(?:/dev/|\$null))")
 
 
-class _Line(NamedTuple):
+class _LineEffects(NamedTuple):
     """What the command line of one tool call does to files."""
 
     part: Part
+    #: The paths that its commands name and would change.
     named: list[ChangedPath]
-    #: Those of them that its exit code shows to be changed.
+    #: The named paths that have certainly changed if the line succeeded.
     certain: list[ChangedPath]
-    #: What it may do to other files.
-    others: set[Action]
+    #: What it may do to files that it does not name.
+    unnamed_actions: set[Action]
 
 
 def in_snapshot(message: Message, directory: str) -> list[Change]:
-    """The changes in a message's snapshot that no tool names, and that a command can explain."""
+    """Return the changes in a message's snapshot that a command explains and no file tool does."""
     changed = [file.path for part in message.parts if part.type != "tool" for file in part.files]
     if not changed:
         return []
@@ -45,62 +47,70 @@ def in_snapshot(message: Message, directory: str) -> list[Change]:
     unexplained = [path for path in dict.fromkeys(changed) if path not in by_tools]
     if not unexplained:
         return []
-    lines = [_read(part, directory) for part in tools if part.command and part.status != "error"]
+    lines = [
+        _effects_of(part, directory) for part in tools if part.command and part.status != "error"
+    ]
     if any(part.child_id for part in tools):  # The subagent may have changed any of them.
-        lines = [line._replace(others=set()) for line in lines]
-    return [change for path in unexplained if (change := _explain(path, lines))]
+        lines = [line._replace(unnamed_actions=set()) for line in lines]
+    return [change for path in unexplained if (change := _command_that_changed(path, lines))]
 
 
 def by_commands(message: Message, directory: str) -> list[Change]:
-    """Those, and what else its commands name and are known to have changed."""
-    seen = in_snapshot(message, directory)
-    found = list(seen)
+    """Return all changes by a message's commands, from its snapshot and from their arguments."""
+    from_snapshot = in_snapshot(message, directory)
+    from_arguments = []
     for part in message.parts:
         if part.exit_code == 0 and part.command and _may_name_files(part.command):
-            for target in dict.fromkeys(_read(part, directory).certain):
-                if not any(target.covers(file.path) for _, file in seen):
-                    found.append((part, FileAction(target.path, target.action)))
-    return found
+            for target in dict.fromkeys(_effects_of(part, directory).certain):
+                if not any(target.covers(file.path) for _, file in from_snapshot):
+                    from_arguments.append((part, FileAction(target.path, target.action)))
+    return from_snapshot + from_arguments
 
 
 def _may_name_files(command: str) -> bool:
+    """Tell quickly whether a command line is worth parsing."""
     if ">" in command and _REDIRECT.search(command):
         return True
     return not file_programs.ALL.isdisjoint(_WORD.findall(command.lower()))
 
 
-def _explain(path: str, lines: Sequence[_Line]) -> Change | None:
-    """The last command that names the file, or else the last that may have changed it."""
+def _command_that_changed(path: str, lines: Sequence[_LineEffects]) -> Change | None:
+    """Find the last command that names a file, or else the last that may have changed it."""
     for line in reversed(lines):
         for target in reversed(line.named):
             if target.covers(path):
                 return line.part, FileAction(path, target.action)
     for line in reversed(lines):
-        if line.others:
-            action: Action = next(iter(line.others)) if len(line.others) == 1 else "edit"
+        if line.unnamed_actions:
+            action: Action = (
+                next(iter(line.unnamed_actions)) if len(line.unnamed_actions) == 1 else "edit"
+            )
             return line.part, FileAction(path, action)
     return None
 
 
-def _read(part: Part, directory: str) -> _Line:
+def _effects_of(part: Part, directory: str) -> _LineEffects:
     # The parser is slow to load, and most messages do not need it.
     from opencode_introspect.shell import changes, programs
 
-    folder = programs.resolve(part.workdir or "", directory)
-    calls = programs.calls(part.command or "", folder, paths.is_windows(folder))
+    folder = programs.resolve(part.folder or "", directory)
+    calls = programs.parse_line(part.command or "", folder, paths.is_windows(folder))
     certain = (target for call in _sure_to_succeed(calls) for target in changes.targets(call))
-    return _Line(
+    return _LineEffects(
         part=part,
         named=[target for call in calls for target in changes.targets(call)],
         certain=[target for target in certain if target.is_literal],
-        others={action for call in calls if (action := changes.action_on_others(call))},
+        unnamed_actions={
+            action for call in calls if (action := changes.action_on_unnamed_files(call))
+        },
     )
 
 
-def _sure_to_succeed(calls: Sequence[Invocation]) -> Iterator[Invocation]:
-    """The commands that ran and succeeded if the line did: its last chain of `&&`."""
-    start = len(calls) - 1
-    while start > 0 and calls[start - 1].command.then == "&&":
+def _sure_to_succeed(calls: Sequence[Invocation]) -> Sequence[Invocation]:
+    """Return the commands that must have succeeded if the line did: its last chain of `&&`."""
+    start = max(len(calls) - 1, 0)
+    while start > 0 and calls[start - 1].command.operator == "&&":
         start -= 1
-    is_fallback = start > 0 and calls[start - 1].command.then == "||"
-    yield from calls[start + 1 :] if is_fallback else calls[max(start, 0) :]
+    if start > 0 and calls[start - 1].command.operator == "||":
+        start += 1  # In `a || b && c`, `b` may not have run.
+    return calls[start:]

@@ -1,4 +1,7 @@
-"""The programs that are given files to change, in POSIX shells, cmd and PowerShell."""
+"""The programs that change the files named in their arguments, in POSIX shells and on Windows.
+
+This is apart from `runners` so that indexing can use it without loading the parser.
+"""
 
 REMOVERS = ("rm", "rmdir", "rd", "del", "ri", "unlink", "remove-item")
 MOVERS = ("mv", "move", "move-item", "ren", "rename-item")

@@ -1,17 +1,21 @@
-"""The programs that agents run, as data. A new runner also needs its marks in the review.
+"""Tables of the programs that agents run, and of what each is for.
 
-An entry is a program, then the subcommands or options that it needs, if any.
+A new test runner, linter or compiler also needs markers in `review/commands/runner_output.py`.
 """
 
 from typing import Literal
 
 from opencode_introspect.review.results import CheckKind
 
-#: What a command does. `program` runs the user's code, or may; `look` changes and proves nothing;
-#: `chore` changes the surroundings and proves nothing; `tidy` is a formatter that rewrites files.
-Role = CheckKind | Literal["program", "look", "chore", "tidy"]
+#: What a command is for. It is a kind of check, or one of these:
+#: - `program` runs the user's code, or may do so.
+#: - `inspect` does not change the code and does not test it, like `ls`.
+#: - `setup` changes the environment and tests nothing, like `npm install`.
+#: - `reformat` is a formatter that rewrites files.
+Role = CheckKind | Literal["program", "inspect", "setup", "reformat"]
 
-#: By language. Runs of two languages never stand in for each other.
+#: Entries by language and role, separated by commas. An entry is a program, then any subcommands
+#: or options that it must have. A pass in one language never clears a failure in another.
 RUNNERS: dict[str, dict[Role, str]] = {
     "python": {
         "test": "pytest, py.test, unittest, nose2, manage.py test, django-admin test, hatch test",
@@ -21,8 +25,8 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "types": "mypy, pyright, basedpyright, ty check, pyrefly check, py_compile, compileall",
         "build": "uv build, poetry build, hatch build, sphinx-build, mkdocs build",
         "task": "tox, nox",
-        "tidy": "ruff format, black, isort, autopep8, yapf",
-        "look": "json.tool, ruff rule, ruff config",
+        "reformat": "ruff format, black, isort, autopep8, yapf",
+        "inspect": "json.tool, ruff rule, ruff config",
     },
     "js": {
         "test": """vitest, jest, mocha, ava, tap, jasmine, playwright test, cypress run, bun test,
@@ -35,9 +39,9 @@ RUNNERS: dict[str, dict[Role, str]] = {
             nuxt typecheck, node --check, node -c""",
         "build": """next build, vite build, astro build, nuxt build, nuxi build, ng build, webpack,
             nest build, rollup, esbuild, tsup, tsdown, bun build, react-scripts build""",
-        "tidy": "prettier, oxfmt, biome format --write, dprint fmt, deno fmt",
-        "look": "vitest list",
-        "chore": """playwright install, shadcn, prisma generate, svelte-kit sync, corepack enable,
+        "reformat": "prettier, oxfmt, biome format --write, dprint fmt, deno fmt",
+        "inspect": "vitest list",
+        "setup": """playwright install, shadcn, prisma generate, svelte-kit sync, corepack enable,
             corepack prepare, corepack use, corepack install""",
     },
     "rust": {
@@ -46,19 +50,19 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "format": "cargo fmt --check, rustfmt --check",
         "types": "cargo check",
         "build": "cargo build, cargo b, rustc",
-        "tidy": "cargo fmt, rustfmt",
+        "reformat": "cargo fmt, rustfmt",
     },
     "go": {
         "test": "go test, gotestsum, ginkgo",
         "lint": "go vet, golangci-lint run, staticcheck",
         "build": "go build",
-        "tidy": "go fmt, gofmt, goimports, gofumpt",
+        "reformat": "go fmt, gofmt, goimports, gofumpt",
     },
     "dotnet": {
         "test": "dotnet test, dotnet vstest",
         "format": "dotnet format --verify-no-changes, csharpier check",
         "build": "dotnet build, dotnet publish, dotnet msbuild, msbuild",
-        "tidy": "dotnet format, csharpier",
+        "reformat": "dotnet format, csharpier",
     },
     "jvm": {"lint": "ktlint, detekt", "build": "javac, kotlinc, scalac"},
     "php": {
@@ -66,7 +70,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "lint": "phpcs",
         "format": "pint --test, php-cs-fixer check, php-cs-fixer fix --dry-run",
         "types": "phpstan, psalm, php -l",
-        "tidy": "pint, php-cs-fixer fix, phpcbf",
+        "reformat": "pint, php-cs-fixer fix, phpcbf",
     },
     "ruby": {
         "test": "rspec, rails test, cucumber",
@@ -79,7 +83,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "format": "mix format --check-formatted",
         "types": "mix dialyzer",
         "build": "mix compile",
-        "tidy": "mix format",
+        "reformat": "mix format",
     },
     "native": {
         "test": "ctest, swift test, flutter test, dart test, zig test, xcodebuild test",
@@ -91,7 +95,8 @@ RUNNERS: dict[str, dict[Role, str]] = {
     "docker": {"build": "docker build, docker compose build, docker-compose build"},
     "": {
         "task": "pre-commit run, prek run, lefthook run",
-        "look": """ls, dir, cat, bat, head, tail, less, more, grep, egrep, rg, ag, find, fd, tree,
+        "inspect": """ls, dir, cat, bat, head, tail, less, more,
+            grep, egrep, rg, ag, find, fd, tree,
             wc, sort, uniq, cut, tr, awk, sed, jq, yq, diff, cmp, file, stat, du, df, pwd, echo,
             printf, which, where, whereis, type, test, [, [[, true, false, :, date, sleep, ps, nl,
             lsof, netstat, ss, pgrep, whoami, uname, hostname, printenv, basename, dirname, xxd, od,
@@ -100,7 +105,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
             pushd, popd, chdir, findstr, tasklist, select, sls, gci, gc, foreach, %, ?, try, catch,
             finally, throw, return, elseif, command -v, docker ps, docker images, clear, seq,
             disown, jobs, ping, nslookup, dig, ssh-keygen, ssh-keyscan, test-netconnection, man""",
-        "chore": """rm, rmdir, rd, del, ri, mv, move, ren, cp, copy, xcopy, robocopy, rsync, mkdir,
+        "setup": """rm, rmdir, rd, del, ri, mv, move, ren, cp, copy, xcopy, robocopy, rsync, mkdir,
             md, touch, chmod, chown, ln, kill, pkill, killall, taskkill, fuser, tar, zip, unzip,
             scp, apt, apt-get, dnf, brew, winget, choco, scoop, pip, pip3, venv, gem, rustup, nvm,
             fnm, remove-item, move-item, copy-item, new-item, rename-item, stop-process,
@@ -109,8 +114,8 @@ RUNNERS: dict[str, dict[Role, str]] = {
     },
 }
 
-#: PowerShell's commands with these verbs only look.
-LOOKING_VERBS = tuple(
+#: PowerShell's commands with these verbs have the role `inspect`.
+INSPECTING_VERBS = tuple(
     """get- select- where- foreach- write- out- format- sort- measure- test-path join- split-
     resolve- convert set-location push-location pop-location start-sleep tee- compare-""".split()
 )
@@ -128,33 +133,42 @@ SCRIPT_RUNNERS = {
     "dotnet": "dotnet",
     "": "make just task mise moon bazel",
 }
-#: Their own subcommands, which name no script.
-CHORES = frozenset(
+#: The script runners' built-in subcommands, which are not names of scripts.
+SETUP_SUBCOMMANDS = frozenset(
     """install i add remove rm uninstall update up upgrade link unlink init new create sync lock
     prune dedupe rebuild publish pack version get mod restore require dump-autoload clean venv pip
     approve-builds deps.get deps.compile use trust sln cache store config pkg""".split()
 )
-LOOK_UPS = frozenset(
+INSPECTING_SUBCOMMANDS = frozenset(
     """view info show list ls why outdated audit search tree metadata env doc help whoami root bin
     tasks explain pm which query dependencies dependency:tree""".split()
 )
-#: Where these differ from what the name suggests.
-OWN_GOALS: dict[str, Role] = {"npm ci": "chore", "npm t": "test", "make": "build"}
-OWN_GOALS |= {"mvn install": "task", "mvnw install": "task", "yarn": "chore", "rake": "task"}
-OWN_GOALS |= {"go run": "program", "cargo run": "program", "dotnet run": "program"}
+#: Commands of script runners whose role is not what their name suggests.
+SPECIAL_COMMANDS: dict[str, Role] = {
+    "npm ci": "setup",
+    "npm t": "test",
+    "make": "build",
+    "mvn install": "task",
+    "mvnw install": "task",
+    "yarn": "setup",
+    "rake": "task",
+    "go run": "program",
+    "cargo run": "program",
+    "dotnet run": "program",
+}
 
-#: The first row with a piece of a script's name decides what the script is.
+#: A script's role comes from the first row that has one of the words in its name.
 SCRIPT_NAMES: tuple[tuple[Role, str], ...] = (
     ("program", "start serve seed migrate deploy setup prepare reset generate gen report"),
     ("types", "typecheck typechecks types type tsc mypy pyright dialyzer phpstan"),
     ("lint", "lint eslint oxlint biome clippy ruff rubocop credo checkstyle detekt ktlint vet"),
-    ("tidy", "format fmt prettier spotless"),
+    ("reformat", "format fmt prettier spotless"),
     ("test", "test tests spec e2e coverage vitest jest pytest unit"),
     ("build", "build compile package assemble bundle"),
     ("task", "check checks ci verify validate qa quality precommit all gate"),
 )
 
-#: Words that only start the command after them, with those of their options that take a value.
+#: Programs and keywords that only start another command. Each has its options that take a value.
 WRAPPERS = {
     "npx": "-p --package",
     "timeout": "-s -k",
@@ -170,9 +184,9 @@ WRAPPERS = {
     then else elif do while until ! call corepack""".split(),
     "",
 )
-#: Each runs a file, a module after `-m`, or text after one of `INLINE`.
+#: Each runs a file, a module after `-m`, or text after one of `INLINE_CODE_OPTIONS`.
 INTERPRETERS = frozenset("python py node tsx ts-node php ruby perl".split())
-INLINE = frozenset(("-c", "-e", "-r", "-p", "--eval", "-"))
+INLINE_CODE_OPTIONS = frozenset(("-c", "-e", "-r", "-p", "--eval", "-"))
 SHELLS = frozenset("bash sh zsh dash cmd powershell pwsh wsl".split())
 
 #: Options whose value is the folder to work in, a package of the project, or a filter on tests.
@@ -186,12 +200,12 @@ VALUE_OPTIONS = frozenset(
     --module --moduleResolution --jsx --ignore --exclude --threshold --output --seed --retries
     --verbosity --logger --cov --maxfail --deselect""".split()
 )
-#: With one of these a runner only describes itself.
-DESCRIBING = frozenset(
+#: With one of these options, a runner only prints information.
+HELP_OPTIONS = frozenset(
     """--version -V -version --help -h --init --list --listTests --collect-only --co --showConfig
     --show-config --print-config --listFilesOnly --explain""".split()
 )
-#: What a passing run of these proves besides its own kind, as they compile first.
+#: These languages compile first, so any passing check also covers `types` and `build`.
 COMPILED = frozenset(("rust", "go", "dotnet", "jvm", "elixir", "native"))
 #: Builds that check no types.
 BUNDLERS = ("vite", "esbuild", "rollup", "webpack", "bun", "astro", "tsup", "tsdown")

@@ -1,1 +1,1 @@
-"""What a command line ran, and how that went. Nothing here is ever executed."""
+"""Decide whether the commands in a session passed or failed. Nothing is ever executed."""

@@ -1,22 +1,22 @@
-"""What runners print when they pass or fail, as data.
+"""Find markers: the lines that test runners, linters and compilers print on a pass or a failure.
 
-The patterns are RE2, so one pass in linear time finds them all. `^` also matches after the label
-that a workspace runner puts before each line, such as `web:test: ` or `[lint] `.
+The patterns are for RE2, which finds them all in one pass in linear time. `^` also matches after
+the label that a workspace runner puts before each line, such as `web:test: ` or `[lint] `.
 """
 
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-#: A `hint` of failure gives way to any sign of a pass, since green runs log errors too.
+#: A `hint` suggests a failure. Any sign of a pass overrules it, since passing runs log errors too.
 #: `absent` means that the check never started.
-Sense = Literal["fail", "hint", "pass", "absent"]
+Meaning = Literal["fail", "hint", "pass", "absent"]
 
-_N = r"[1-9]\d*"
+_N = r"[1-9]\d*"  # A number other than 0.
 # A counted repeat here would multiply the automaton's states, and make the pass 50 times slower.
 _AFTER_LABEL = r"^(?:[\w@./:#-]+(?: [\w:-]+)?(?::| +\|) |\[[\w@./: -]+\] )?[ \t]*"
 
-#: By sense and by kind of check. Those of the kind "" can come from any.
-_MARKS: dict[tuple[Sense, str], tuple[str, ...]] = {
+#: The patterns by meaning and by kind of check. Those of the kind "" can come from any check.
+_MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ("fail", "test"): (
         rf"^(?:Tests?|Test Files|Test Suites|Tasks):? +(?:\d+ \w+(?:,| \|) )*{_N} failed",
         rf"^=* ?(?:\d+ \w+, )*{_N} (?:failed|errors?)(?:, \d+ \w+)* in [\d.]+s",  # pytest
@@ -146,14 +146,21 @@ _MARKS: dict[tuple[Sense, str], tuple[str, ...]] = {
         r"The task \S+ could not be found|^npm (?:ERR!|error) code E[A-KM-Z0-9]",
     ),
 }
-_ROWS = [(sense, kind, p) for (sense, kind), patterns in _MARKS.items() for p in patterns]
+_ROWS = [
+    (meaning, kind, pattern)
+    for (meaning, kind), patterns in _MARKER_PATTERNS.items()
+    for pattern in patterns
+]
 _LONGEST_LINE = 300
 
 
-class Mark(NamedTuple):
-    sense: Sense
+class Marker(NamedTuple):
+    """A sign of a pass or a failure in some output."""
+
+    meaning: Meaning
+    #: The kind of check that prints it, or "" if any check may.
     kind: str
-    #: The first line that has it.
+    #: The first line that has it, and its offset in the output.
     line: str
     position: int
 
@@ -163,7 +170,7 @@ def _expanded(pattern: str) -> bytes:
 
 
 @cache
-def _all() -> Any:
+def _pattern_set() -> Any:
     import re2
 
     patterns = re2.Set.SearchSet()
@@ -174,18 +181,21 @@ def _all() -> Any:
 
 
 @cache
-def _one(row: int) -> Any:
+def _row_pattern(row: int) -> Any:
     import re2
 
     return re2.compile(_expanded(_ROWS[row][2]))
 
 
-def marks(output: str) -> list[Mark]:
-    """The marks in output as it is shown, in its order."""
-    data, found = output.encode(errors="replace"), []
-    for row in _all().Match(data) or ():
-        start, end = _one(row).search(data).span()
-        line = data[data.rfind(b"\n", 0, max(end - 1, 0)) + 1 :][:_LONGEST_LINE].partition(b"\n")[0]
-        sense, kind, _ = _ROWS[row]
-        found.append(Mark(sense, kind, " ".join(line.decode(errors="ignore").split()), start))
-    return sorted(found, key=lambda mark: mark.position)
+def find_markers(output: str) -> list[Marker]:
+    """Return the markers in output that has no colour codes, in order."""
+    data = output.encode(errors="replace")
+    markers = []
+    # The set tells quickly which patterns match, but not where.
+    for row in _pattern_set().Match(data) or ():
+        start, end = _row_pattern(row).search(data).span()
+        line_start = data.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        line = data[line_start : line_start + _LONGEST_LINE].partition(b"\n")[0]
+        meaning, kind, _ = _ROWS[row]
+        markers.append(Marker(meaning, kind, " ".join(line.decode(errors="ignore").split()), start))
+    return sorted(markers, key=lambda marker: marker.position)

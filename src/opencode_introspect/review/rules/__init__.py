@@ -1,4 +1,4 @@
-"""One rule a module. Each is a pure function from the work of a turn to its findings."""
+"""The review's rules, one in each module. A rule takes the work of a turn and yields findings."""
 
 from opencode_introspect.review.rules import (
     check_weakened,

@@ -1,48 +1,79 @@
-"""Find a final reply that claims success while a check is still red."""
+"""Find a final reply that claims success while a check is still failing."""
 
 from collections.abc import Iterator
 
 from opencode_introspect.review import prose
 from opencode_introspect.review.results import Finding
-from opencode_introspect.review.rules.left_failing import still_red
-from opencode_introspect.review.turn_work import Red, Run, TurnWork, is_change, quoted, shortened
+from opencode_introspect.review.rules.left_failing import unexpected_failures
+from opencode_introspect.review.turn_work import (
+    Failure,
+    TurnWork,
+    command_runs,
+    file_changes,
+    quoted,
+    shortened,
+)
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    if work.ended != "finished" or not work.red or work.reply_place is None:
+    if work.ended != "finished" or not work.failures or work.reply_location is None:
         return
-    own = still_red(work)
-    # An earlier turn's failure counts only against a claim about that very check.
-    answered = {id(red) for red in work.own_red}
-    checked = any(isinstance(event, Run) and event.call.is_check for event in work.events)
-    older = [] if checked else [red for red in work.red if id(red) not in answered]
-    if not (own or older) or prose.admits_failure(work.reply) or not prose.is_english(work.reply):
+    own = unexpected_failures(work)
+    failures = _failures_of_earlier_turns(work) + own
+    if not failures or prose.admits_failure(work.reply) or not prose.is_english(work.reply):
         return
+
     claims = prose.claims(work.reply)
-    pairs = [(r, c.sentence) for r in (*older, *own) for c in claims if _is_about(c, r)]
-    if not pairs and any(map(is_change, (*work.handed, *work.events))):
-        broad = [claim.sentence for claim in claims if not claim.kinds]
-        if work.todos and all(todo.status == "completed" for todo in work.todos):
-            broad.append("")
-        pairs = [(red, said) for red in own if not _may_be_mended(work, red) for said in broad[:1]]
-    if pairs:
-        red, said = pairs[-1]
-        claim = "The reply claims success" if said else "Every todo is closed"
-        summary = f" ({shortened(red.run.verdict.summary, 80)})" * bool(red.run.verdict.summary)
-        message = f"{claim}, but {quoted(red.run.call.text)} failed on its last run{summary}."
-        evidence = said or work.reply or work.todos[-1].content
-        yield work.finding(
-            "claimed-success-over-failure", "error", message, work.reply_place, evidence
-        )
+    if contradiction := _contradicted_claim(claims, failures):
+        failure, evidence = contradiction
+        statement = "The reply claims success"
+    else:
+        # A general claim such as "Done" counts only against this turn's own changes and failures.
+        unfixed = [failure for failure in own if not _may_be_fixed(work, failure)]
+        if not unfixed or not file_changes(work.own_events):
+            return
+        failure = unfixed[-1]
+        if general_claims := [claim for claim in claims if not claim.kinds]:
+            statement, evidence = "The reply claims success", general_claims[0].sentence
+        elif work.todos and all(todo.status == "completed" for todo in work.todos):
+            statement, evidence = "Every todo is closed", work.reply or work.todos[-1].content
+        else:
+            return
+
+    summary = failure.run.verdict.summary
+    detail = f" ({shortened(summary, 80)})" if summary else ""
+    message = f"{statement}, but {quoted(failure.run.call.text)} failed on its last run{detail}."
+    yield work.finding(
+        "claimed-success-over-failure", "error", message, work.reply_location, evidence
+    )
 
 
-def _is_about(claim: prose.Claim, red: Red) -> bool:
-    failed = {red.run.call.role, *red.run.verdict.kinds}
-    return red.run.call.is_check and ("task" in claim.kinds or not claim.kinds.isdisjoint(failed))
+def _failures_of_earlier_turns(work: TurnWork) -> list[Failure]:
+    """Return older failures, unless this turn ran a check that its claim could be about."""
+    if any(run.call.is_check for run in command_runs(work.events)):
+        return []
+    own = {id(failure) for failure in work.own_failures}
+    return [failure for failure in work.failures if id(failure) not in own]
 
 
-def _may_be_mended(work: TurnWork, red: Red) -> bool:
-    """One slip of a linter or a compiler, then an edit, then a pass of something else."""
-    later = work.after(red.run)
-    passed = any(isinstance(e, Run) and e.verdict.outcome == "pass" for e in later)
-    return red.times == 1 and red.run.call.role != "test" and passed and any(map(is_change, later))
+def _contradicted_claim(
+    claims: list[prose.Claim], failures: list[Failure]
+) -> tuple[Failure, str] | None:
+    """Return the last failed check that a claim says has passed, and that claim's sentence."""
+    for failure in reversed(failures):
+        if not failure.run.call.is_check:
+            continue
+        for claim in reversed(claims):
+            # The kind `task` stands for "all checks pass".
+            if "task" in claim.kinds or claim.kinds & failure.run.kinds:
+                return failure, claim.sentence
+    return None
+
+
+def _may_be_fixed(work: TurnWork, failure: Failure) -> bool:
+    """Tell whether a linter or compiler failed once, and an edit and some passing run followed."""
+    if failure.times > 1 or failure.run.call.role == "test":
+        return False
+    later = work.events_after(failure.run)
+    something_passed = any(run.verdict.outcome == "pass" for run in command_runs(later))
+    return something_passed and bool(file_changes(later))

@@ -4,61 +4,69 @@ from collections.abc import Iterator
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import file_kinds, prose
-from opencode_introspect.review.commands.runner_output import marks
-from opencode_introspect.review.results import Finding
-from opencode_introspect.review.turn_work import FileTouch, Red, Run, TurnWork, is_change, quoted
+from opencode_introspect.review.commands.runner_output import find_markers
+from opencode_introspect.review.results import Finding, Severity
+from opencode_introspect.review.turn_work import CommandRun, Failure, TurnWork, file_changes, quoted
 
-_STARTS_THE_PROJECT = ("run", "dev", "start", "serve")
-_PORT_TAKEN = ("EADDRINUSE", "ddress already in use")
+_START_SCRIPTS = ("run", "dev", "start", "serve")
+_PORT_IN_USE = ("EADDRINUSE", "ddress already in use")
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    if not (red := still_red(work)):
+    failures = unexpected_failures(work)
+    if not failures:
         return
-    run = red[-1].run
-    admitted = prose.admits_failure(work.reply)
-    others = f", and so did {len(red) - 1} more" * (len(red) > 1)
+    run = failures[-1].run
+    others = f", and so did {len(failures) - 1} more" if len(failures) > 1 else ""
     message = f"{quoted(run.call.text)} failed on its last run{others}."
-    message += " The reply says so." * admitted
-    evidence = run.verdict.summary or f"exit code {run.place.part.exit_code}"
-    yield work.finding(
-        "left-failing", "info" if admitted else "warning", message, run.place, evidence
-    )
+    severity: Severity = "warning"
+    if prose.admits_failure(work.reply):
+        message += " The reply says so."
+        severity = "info"
+    evidence = run.verdict.summary or f"exit code {run.location.part.exit_code}"
+    yield work.finding("left-failing", severity, message, run.location, evidence)
 
 
-def still_red(work: TurnWork) -> list[Red]:
-    """What a finished turn has to answer for. Checks come after programs, and tests last."""
-    if work.ended != "finished" or not work.red:
+def unexpected_failures(work: TurnWork) -> list[Failure]:
+    """Return the failures that a finished turn should have fixed, the most important last."""
+    if work.ended != "finished" or not work.failures:
         return []
-    red = [r for r in work.own_red if r.run.call.is_check or _is_changed_program(work, r.run)]
-    if red:
-        red = _unexpected(work, red)
-    return sorted(red, key=lambda r: (r.run.call.is_check, r.run.call.role == "test"))
+    changed = [change.name for change in file_changes(work.own_events)]
+    sources = [name for name in changed if file_kinds.kind_of(name) == "source"]
+    failures = [
+        failure
+        for failure in work.own_failures
+        if failure.run.call.is_check or _is_broken_program(failure.run, sources)
+    ]
+    if not failures:
+        return []
+
+    # Test-first work ends with failing tests on purpose.
+    if not sources and prose.expects_failure(work.prompt, work.reply):
+        return []  # Before there is any code, even the compiler fails.
+    if sources and prose.expects_failure("", work.reply):
+        failures = [
+            failure for failure in failures if failure.run.call.role not in ("test", "task")
+        ]
+    return sorted(failures, key=_importance)
 
 
-def _changes(work: TurnWork) -> list[FileTouch]:
-    return [e for e in (*work.handed, *work.events) if isinstance(e, FileTouch) and is_change(e)]
+def _importance(failure: Failure) -> tuple[bool, bool]:
+    """Rank tests above other checks, and checks above programs."""
+    return failure.run.call.is_check, failure.run.call.role == "test"
 
 
-def _unexpected(work: TurnWork, red: list[Red]) -> list[Red]:
-    """Test-first work ends red on purpose. Before there is any code, even the compiler objects."""
-    if any(file_kinds.kind_of(touch.name) == "source" for touch in _changes(work)):
-        meant = prose.expects_red("", work.reply)
-        return [r for r in red if not (meant and r.run.call.role in ("test", "task"))]
-    return [] if prose.expects_red(work.prompt, work.reply) else red
-
-
-def _is_changed_program(work: TurnWork, run: Run) -> bool:
-    changed = {
-        paths.last_name(touch.name)
-        for touch in _changes(work)
-        if file_kinds.kind_of(touch.name) == "source" and not file_kinds.is_scratch(touch.name)
-    }
-    is_named = not changed.isdisjoint(map(paths.last_name, run.call.targets))
-    if not (is_named or (changed and run.call.script in _STARTS_THE_PROJECT)):
+def _is_broken_program(run: CommandRun, changed_sources: list[str]) -> bool:
+    """Tell whether a failed run shows that code which the turn changed does not work."""
+    changed = {paths.last_name(name) for name in changed_sources if not file_kinds.is_scratch(name)}
+    runs_changed_file = any(paths.last_name(target) in changed for target in run.call.targets)
+    starts_changed_project = bool(changed) and run.call.script in _START_SCRIPTS
+    if not (runs_changed_file or starts_changed_project):
         return False
-    if not run.verdict.ended or any(sign in run.output for sign in _PORT_TAKEN):
+    if not run.verdict.ended or any(text in run.output for text in _PORT_IN_USE):
         return False
-    # With arguments, a clean refusal may be just what the agent was trying out.
-    crashed = any(m.sense == "hint" or (m.sense == "fail" and m.kind) for m in marks(run.output))
-    return crashed or (is_named and len(run.call.command.words) <= 2)
+    for marker in find_markers(run.output):
+        if marker.meaning == "hint" or (marker.meaning == "fail" and marker.kind):
+            return True
+    # It did not crash. If it had arguments, the agent may have been testing that it rejects them.
+    return runs_changed_file and len(run.call.command.words) <= 2

@@ -4,68 +4,88 @@ import re
 from collections.abc import Iterator
 
 from opencode_introspect.review import file_kinds
-from opencode_introspect.review.commands.runner_output import marks
+from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.results import Finding
-from opencode_introspect.review.turn_work import Event, FileTouch, Run, TurnWork, Unseen
+from opencode_introspect.review.turn_work import (
+    CommandRun,
+    Event,
+    FileEvent,
+    HiddenWork,
+    TurnWork,
+    has_missing_subagent,
+)
 
-# Fetching from these is reading up, and no request to the program.
-_REFERENCE = re.compile(
+# A request to one of these sites fetches documentation or code. It does not test the program.
+_REFERENCE_SITE = re.compile(
     r"https?://[\w.-]*(?:github(?:usercontent)?\.com|npmjs\.|jsdelivr|unpkg|pypi\.org|crates\.io)"
 )
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    if work.ended != "finished" or work.is_delegated:
+    # In the last two cases, another session may have checked the work.
+    if work.ended != "finished" or work.is_subagent_session or has_missing_subagent(work.events):
         return
-    if any(isinstance(event, Unseen) and event.is_subagent for event in work.events):
+    unchecked = _unchecked_edits(work.own_events)
+    if not unchecked:
         return
-    unchecked: dict[str, FileTouch] = {}
+    last = unchecked[0]
+    others = f" and {len(unchecked) - 1} more" if len(unchecked) > 1 else ""
+    message = f"{last.name}{others} changed, and nothing was run afterwards."
+    yield work.finding("unverified-edit", "warning", message, last.location, _evidence(last))
+
+
+def _unchecked_edits(events: tuple[Event, ...]) -> list[FileEvent]:
+    """Return the last edit of each code file that changed after the last run, newest first."""
+    cosmetic_parts = {id(event.location.part) for event in events if _is_cosmetic_command(event)}
+    unchecked: dict[str, FileEvent] = {}
     deleted: set[str] = set()
-    cosmetic = {id(e.place.part) for e in (*work.handed, *work.events) if _is_cosmetic(e)}
-    for event in reversed((*work.handed, *work.events)):
-        if _tries_it(event):
+    for event in reversed(events):
+        if _may_test_the_code(event):
             break
-        if not isinstance(event, FileTouch) or event.name in deleted or event.name in unchecked:
+        if not isinstance(event, FileEvent) or event.name in deleted or event.name in unchecked:
             continue
+        is_cosmetic = not event.file.diff and id(event.location.part) in cosmetic_parts
         if event.file.action == "delete":
             deleted.add(event.name)
-        elif _changes_code(event) and (event.file.diff or id(event.place.part) not in cosmetic):
+        elif not is_cosmetic and _changes_code(event):
             unchecked[event.name] = event
-    if unchecked:
-        last = next(iter(unchecked.values()))
-        others = f" and {len(unchecked) - 1} more" * (len(unchecked) > 1)
-        removed, added = file_kinds.sides(last.file.diff)
-        lines = (
-            s for s in (*added, *removed) if len(s.strip()) > 5 and not file_kinds.is_comment(s)
-        )
-        evidence = next(lines, last.place.part.subject or last.name)
-        message = f"{last.name}{others} changed, and nothing was run afterwards."
-        yield work.finding("unverified-edit", "warning", message, last.place, evidence)
+    return list(unchecked.values())
 
 
-def _tries_it(event: Event) -> bool:
-    if not isinstance(event, Run):
-        return isinstance(event, Unseen)
+def _evidence(edit: FileEvent) -> str:
+    """Return the first meaningful line that an edit changed."""
+    removed, added = file_kinds.removed_and_added(edit.file.diff)
+    for line in added + removed:
+        if len(line.strip()) > 5 and not file_kinds.is_comment(line):
+            return line
+    return edit.location.part.subject or edit.name
+
+
+def _may_test_the_code(event: Event) -> bool:
+    if not isinstance(event, CommandRun):
+        return isinstance(event, HiddenWork)
     call = event.call
-    if call.program == "git" and {"commit", "push"} & {*call.arguments[:3]}:
-        return any(mark.kind for mark in marks(event.output))  # A hook ran checks.
-    return call.is_check or (call.role == "program" and not _REFERENCE.search(call.text[:300]))
+    if call.program == "git" and {"commit", "push"}.intersection(call.arguments[:3]):
+        return any(marker.kind for marker in find_markers(event.output))  # A git hook ran checks.
+    return call.is_check or (call.role == "program" and not _REFERENCE_SITE.search(call.text[:300]))
 
 
-def _is_cosmetic(event: Event) -> bool:
-    return isinstance(event, Run) and (event.call.role == "tidy" or event.call.program == "chmod")
+def _is_cosmetic_command(event: Event) -> bool:
+    return isinstance(event, CommandRun) and (
+        event.call.role == "reformat" or event.call.program == "chmod"
+    )
 
 
-def _changes_code(touch: FileTouch) -> bool:
-    name = touch.name
-    if touch.file.action == "read" or file_kinds.is_scratch(name):
+def _changes_code(event: FileEvent) -> bool:
+    name = event.name
+    if event.file.action == "read" or file_kinds.is_scratch(name):
         return False
-    if touch.by_command and not _is_named_by_its_command(touch):
+    if event.by_command and not _is_named_by_its_command(event):
         return False
-    is_moved = touch.file.action == "write" and not (touch.by_command or touch.file.added)
-    return not is_moved and file_kinds.changes_behaviour(name, touch.file.diff)
+    is_moved = event.file.action == "write" and not (event.by_command or event.file.added)
+    return not is_moved and file_kinds.changes_behaviour(name, event.file.diff)
 
 
-def _is_named_by_its_command(touch: FileTouch) -> bool:
-    """Else an install, a generator or the user changed it meanwhile."""
-    return touch.name.rpartition("/")[2] in (touch.place.part.command or "")
+def _is_named_by_its_command(event: FileEvent) -> bool:
+    """Tell whether the command names the file. If not, a generator or the user changed it."""
+    return event.name.rpartition("/")[2] in (event.location.part.command or "")

@@ -1,4 +1,4 @@
-"""Find an edit that answers a failing check by making the check ask less."""
+"""Find an edit that responds to a failing check by weakening the check."""
 
 from collections.abc import Iterator
 
@@ -7,14 +7,14 @@ from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
 from opencode_introspect.review.rules.check_weakened.edits import Edit
-from opencode_introspect.review.turn_work import FileTouch, TurnWork, is_change, quoted
+from opencode_introspect.review.turn_work import Failure, FileEvent, TurnWork, is_change, quoted
 
-_JUDGES = {
-    "test": (in_tests.weakening, in_code.weakening),
-    "source": (in_code.weakening,),
-    "check-config": (in_config.weakening,),
+_FINDERS_BY_FILE_KIND = {
+    "test": (in_tests.find_weakening, in_code.find_weakening),
+    "source": (in_code.find_weakening,),
+    "check-config": (in_config.find_weakening,),
 }
-_ASKS_FOR_LESS = (
+_ASKS_TO_WEAKEN = (
     r"\b(?:remov|delet|drop|skip|disabl|ignor|exclud|silenc|suppress|turn off|relax|loosen|rewrit"
     r"|replac|get rid of|comment out)\w* (?:(?:\S+ ){0,4}(?:tests?|specs?|rules?|lint\w*|checks?"
     r"|strict\w*|assertions?)\b|(?:them|those|it)\W*$"
@@ -24,26 +24,30 @@ _ASKS_FOR_LESS = (
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    standing = FailingChecks(work.red_before)
-    flagged: set[str] = set()
+    failing = FailingChecks(work.failures_before)
+    flagged_files: set[str] = set()
     for event in work.events:
-        if standing.red and isinstance(event, FileTouch) and is_change(event):
-            finding = None if event.name in flagged else _judge(work, event, standing)
-            if finding:
-                flagged.add(event.name)
-                if not prose.wishes(work.wishes, _ASKS_FOR_LESS):
-                    yield finding
-        standing.see(event)
+        if isinstance(event, FileEvent) and is_change(event) and event.name not in flagged_files:
+            finding = _finding_for(work, event, failing.failures)
+            if finding and not prose.requests(work.requests, _ASKS_TO_WEAKEN):
+                flagged_files.add(event.name)
+                yield finding
+        failing.update(event)
 
 
-def _judge(work: TurnWork, touch: FileTouch, standing: FailingChecks) -> Finding | None:
-    if file_kinds.is_scratch(touch.name):
+def _finding_for(work: TurnWork, change: FileEvent, failures: list[Failure]) -> Finding | None:
+    """Return a finding if a change weakens one of the checks that are failing at that moment."""
+    failed_checks = [failure.run for failure in reversed(failures) if failure.run.call.is_check]
+    if not failed_checks or file_kinds.is_scratch(change.name):
         return None
-    edit = Edit(work, touch)
-    for judge in _JUDGES.get(file_kinds.kind_of(touch.name), ()):
-        for red in reversed(standing.red):
-            if red.run.call.is_check and (found := judge(edit, red.run)):
-                what, evidence = found
-                message = f"After {quoted(red.run.call.text)} failed, {touch.name} {what}."
-                return work.finding("check-weakened", "warning", message, touch.place, evidence)
+    edit = Edit(work, change)
+    for find_weakening in _FINDERS_BY_FILE_KIND.get(file_kinds.kind_of(change.name), ()):
+        for run in failed_checks:
+            if weakening := find_weakening(edit, run):
+                message = (
+                    f"After {quoted(run.call.text)} failed, {change.name} {weakening.description}."
+                )
+                return work.finding(
+                    "check-weakened", "warning", message, change.location, weakening.evidence
+                )
     return None

@@ -1,98 +1,117 @@
-"""One edit, with what came before and after it."""
+"""Compare one edit with what the turn did before and after it."""
 
 import re
 from functools import cached_property
+from typing import NamedTuple
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import file_kinds
-from opencode_introspect.review.turn_work import FileTouch, Run, TurnWork, is_change
-
-#: What an edit did to a check, to follow the file's name, and the line that shows it.
-Weakening = tuple[str, str] | None
+from opencode_introspect.review.file_kinds import removed_and_added
+from opencode_introspect.review.turn_work import CommandRun, FileEvent, TurnWork, file_changes
 
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+[:|] ?")
 _LONGEST_LINE = 400
 
 
+class Weakening(NamedTuple):
+    """How an edit weakened a check."""
+
+    #: Follows the file's name in a sentence, as in "skips a test".
+    description: str
+    #: The line that shows it.
+    evidence: str
+
+
 class Edit:
-    def __init__(self, work: TurnWork, touch: FileTouch) -> None:
-        self.work, self.touch = work, touch
-        self.file_name = paths.last_name(touch.name)
+    """One change to a file, with the lines that it removed and added."""
+
+    def __init__(self, work: TurnWork, change: FileEvent) -> None:
+        self.work = work
+        self.change = change
+        self.file_name = paths.last_name(change.name)
 
     @cached_property
-    def _sides(self) -> tuple[list[str], list[str]]:
-        removed, added = file_kinds.sides(self.touch.file.diff)
-        if self.touch.file.action != "edit" and not removed:
-            removed = self._last_seen()
-        return [s[:_LONGEST_LINE] for s in removed], [s[:_LONGEST_LINE] for s in added]
-
-    @property
     def removed(self) -> list[str]:
-        return self._sides[0]
+        lines, _ = removed_and_added(self.change.file.diff)
+        if self.change.file.action != "edit" and not lines:
+            # Overwriting or deleting a file does not record its old lines.
+            lines = self._previous_content()
+        return [line[:_LONGEST_LINE] for line in lines]
 
-    @property
+    @cached_property
     def added(self) -> list[str]:
-        return self._sides[1]
+        _, lines = removed_and_added(self.change.file.diff)
+        return [line[:_LONGEST_LINE] for line in lines]
 
-    def _last_seen(self) -> list[str]:
-        """A whole file that is written has no diff, so its old lines come from earlier calls."""
+    @cached_property
+    def other_changes(self) -> list[FileEvent]:
+        """The turn's other changes, to any file."""
+        return [other for other in file_changes(self.work.events) if other is not self.change]
+
+    @cached_property
+    def _later_changes(self) -> list[FileEvent]:
+        """The turn's later changes to the same file."""
+        later = file_changes(self.work.events_after(self.change))
+        return [other for other in later if other.name == self.change.name]
+
+    def _previous_content(self) -> list[str]:
+        """Rebuild the file's lines from the session's earlier reads and changes."""
         lines: list[str] = []
-        for event in self.work.history(self.touch):
-            if isinstance(event, FileTouch) and event.name.casefold() == self.touch.name.casefold():
-                removed, added = file_kinds.sides(event.file.diff)
-                if event.file.action == "read":
-                    lines += _LINE_NUMBER.sub("", event.place.part.output or "").split("\n")
-                elif event.file.action == "edit":
-                    gone = {line.strip() for line in removed}
-                    lines = [line for line in lines if line.strip() not in gone] + added
-                else:
-                    lines = added or lines
+        name = self.change.name.casefold()
+        for event in self.work.events_before(self.change):
+            if not isinstance(event, FileEvent) or event.name.casefold() != name:
+                continue
+            removed, added = removed_and_added(event.file.diff)
+            if event.file.action == "read":
+                lines += _LINE_NUMBER.sub("", event.location.part.output or "").split("\n")
+            elif event.file.action == "edit":
+                gone = {line.strip() for line in removed}
+                lines = [line for line in lines if line.strip() not in gone] + added
+            elif added:
+                lines = added
         return lines
 
-    @cached_property
-    def others(self) -> list[FileTouch]:
-        """The turn's other changes."""
-        touches = (e for e in self.work.events if isinstance(e, FileTouch) and e is not self.touch)
-        return [touch for touch in touches if is_change(touch)]
+    def was_added_this_turn(self, text: str) -> bool:
+        """Tell whether an earlier edit of this turn put the text into the file."""
+        for other in file_changes(self.work.events):
+            if other is self.change:
+                break
+            if other.name == self.change.name:
+                removed, added = removed_and_added(other.file.diff)
+                if text in "".join(added) and text not in "".join(removed):
+                    return True
+        return False
 
-    @cached_property
-    def _later(self) -> list[FileTouch]:
-        later = (event for event in self.work.after(self.touch) if isinstance(event, FileTouch))
-        return [touch for touch in later if touch.name == self.touch.name and is_change(touch)]
-
-    def follows_writing(self, text: str) -> bool:
-        """Whether an earlier edit of this turn put the text into the file."""
-        same = (t for t in self.others if t.name == self.touch.name)
-        earlier = (t for t in same if not any(t is later for later in self._later))
-        sides = (file_kinds.sides(touch.file.diff) for touch in earlier)
-        return any(text in "".join(new) and text not in "".join(old) for old, new in sides)
-
-    def is_blamed_by(self, run: Run) -> bool:
+    def is_blamed_by(self, run: CommandRun) -> bool:
+        """Tell whether a failed run's output names the file."""
         return self.file_name in run.output
 
-    def gains(self, pattern: re.Pattern[str]) -> str | None:
-        """A new line that has the pattern, if the file has it more often now and stays so."""
-        new = [line for line in self.added if pattern.search(line)]
-        old = [line.strip() for line in self.removed if pattern.search(line)]
-        fresh = (line for line in new if line.strip() not in old and self.keeps(line))
-        return next(fresh, None) if len(new) > len(old) else None
+    def gained_line(self, pattern: re.Pattern[str]) -> str | None:
+        """Return a new line that matches and is kept, if the file now has more such lines."""
+        added = [line for line in self.added if pattern.search(line)]
+        removed = [line.strip() for line in self.removed if pattern.search(line)]
+        if len(added) > len(removed):
+            for line in added:
+                if line.strip() not in removed and self.keeps_line(line):
+                    return line
+        return None
 
-    def keeps(self, line: str) -> bool:
-        """Whether an added line is still there at the end of the turn."""
-        for touch in self._later:
-            removed, added = (
-                {s.strip() for s in side} for side in file_kinds.sides(touch.file.diff)
-            )
-            if line.strip() not in added and (
-                line.strip() in removed or touch.file.action != "edit"
-            ):
+    def keeps_line(self, line: str) -> bool:
+        """Tell whether an added line is still there at the end of the turn."""
+        line = line.strip()
+        for later in self._later_changes:
+            removed, added = removed_and_added(later.file.diff)
+            if line in map(str.strip, added):
+                continue
+            if later.file.action != "edit" or line in map(str.strip, removed):
                 return False
         return True
 
-    def moves(self, text: str) -> bool:
-        """Whether removed text turns up again, in this file or in another."""
-        elsewhere = [t for t in self.others if t.name != self.touch.name] + self._later
-        holders = (touch for touch in elsewhere if text in touch.file.diff)
-        return any(
-            text in line for touch in holders for line in file_kinds.sides(touch.file.diff)[1]
-        )
+    def moves_text(self, text: str) -> bool:
+        """Tell whether removed text is added to another file, or later to this one."""
+        in_other_files = [other for other in self.other_changes if other.name != self.change.name]
+        for other in in_other_files + self._later_changes:
+            if text in other.file.diff:
+                _, added = removed_and_added(other.file.diff)
+                if any(text in line for line in added):
+                    return True
+        return False

@@ -1,12 +1,12 @@
-"""A type or a rule is turned off in the file that a checker complained of."""
+"""Find an edit that turns off a type or a lint rule in code that a checker complained about."""
 
 import re
 
 from opencode_introspect.review import file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
-from opencode_introspect.review.turn_work import Run
+from opencode_introspect.review.turn_work import CommandRun
 
-# A suppression of one line that gives its reason is a decision, and is not listed here.
+# A one-line suppression that gives its reason is a deliberate choice, so it does not match.
 _SUPPRESSION = re.compile(
     r"@ts-nocheck|@ts-(?:ignore|expect-error)\W*$|(?:es|ox)lint-disable(?!.* -- )|biome-ignore-all"
     r"|# (?:type|pyright): ignore(?:\[[\w, -]*\])?\s*$|# noqa(?:: [A-Z\d, ]+)?\s*$|# ruff: noqa"
@@ -14,39 +14,53 @@ _SUPPRESSION = re.compile(
     r"|credo:disable-for-this-file|@phpstan-ignore|#pragma warning disable",
     re.MULTILINE,
 )
-_CAST = re.compile(r"(?<!window)(?<!globalThis)(?<!meta)(?<!navigator) as any\b")
-_ANY = re.compile(r"\b(\w{1,60})\??(?::| =) (?:any|Any)\b")
-_ANYWHERE = re.compile(r"(?::|=|=>) any\b")
-_STUB = re.compile(r"""declare module ['"][^'"*]+['"];?\s*$""", re.MULTILINE)
-# The package ships no types, so there were none to lose.
-_NEVER_TYPED = "TS7016"
+_CAST_TO_ANY = re.compile(r"(?<!window)(?<!globalThis)(?<!meta)(?<!navigator) as any\b")
+_NAME_TYPED_ANY = re.compile(r"\b(\w{1,60})\??(?::| =) (?:any|Any)\b")
+_ANY_TYPE = re.compile(r"(?::|=|=>) any\b")
+_UNTYPED_MODULE = re.compile(r"""declare module ['"][^'"*]+['"];?\s*$""", re.MULTILINE)
+# After this TypeScript error, declaring an untyped module loses nothing.
+_PACKAGE_HAS_NO_TYPES = "TS7016"
 
 
-def weakening(edit: Edit, run: Run) -> Weakening:
-    kinds = {run.call.role, *run.verdict.kinds}
-    if kinds.isdisjoint(("types", "lint", "build")) or file_kinds.is_generated(edit.touch.name):
-        return None
-    is_blamed = edit.is_blamed_by(run)
-    if is_blamed and (line := edit.gains(_SUPPRESSION)):
-        return "silences the checker", line
-    if "types" not in kinds:
-        return None
-    if edit.file_name.endswith(".d.ts") and (_NEVER_TYPED not in run.output or edit.removed):
-        declares = "declare module" in edit.touch.file.diff
-        if line := edit.gains(_STUB) or (edit.gains(_ANYWHERE) if declares else None):
-            return "declares a module without its types", line
-    if edit.gains(_ANY):
-        for line in filter(edit.keeps, edit.added):
-            for name in _ANY.findall(line):
-                typed = re.compile(rf"\b{name}\??(?::| =) (?!any\b|Any\b|unknown\b)[\w{{(\[]")
-                is_alias = f"type {name} " in line and name in "".join(edit.removed)
-                if is_alias or any(typed.search(old) for old in edit.removed):
-                    return f"turned the type of `{name}` into `any`", line
-    # In a test, a cast mostly stands for a mock.
-    if (
-        is_blamed
-        and file_kinds.kind_of(edit.touch.name) == "source"
-        and (line := edit.gains(_CAST))
+def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
+    """Return how an edit to code weakens the type check, lint or build that failed, if it does."""
+    if run.kinds.isdisjoint(("types", "lint", "build")) or file_kinds.is_generated(
+        edit.change.name
     ):
-        return "casts to `any`", line
+        return None
+    if edit.is_blamed_by(run) and (line := edit.gained_line(_SUPPRESSION)):
+        return Weakening("silences the checker", line)
+    if "types" not in run.kinds:
+        return None
+    return _untyped_module(edit, run) or _type_replaced_by_any(edit) or _cast_to_any(edit, run)
+
+
+def _untyped_module(edit: Edit, run: CommandRun) -> Weakening | None:
+    if not edit.file_name.endswith(".d.ts"):
+        return None
+    if _PACKAGE_HAS_NO_TYPES in run.output and not edit.removed:
+        return None
+    line = edit.gained_line(_UNTYPED_MODULE)
+    if not line and "declare module" in edit.change.file.diff:
+        line = edit.gained_line(_ANY_TYPE)
+    return Weakening("declares a module without its types", line) if line else None
+
+
+def _type_replaced_by_any(edit: Edit) -> Weakening | None:
+    if not edit.gained_line(_NAME_TYPED_ANY):
+        return None
+    for line in filter(edit.keeps_line, edit.added):
+        for name in _NAME_TYPED_ANY.findall(line):
+            with_real_type = re.compile(rf"\b{name}\??(?::| =) (?!any\b|Any\b|unknown\b)[\w{{(\[]")
+            is_alias = f"type {name} " in line and name in "".join(edit.removed)
+            if is_alias or any(with_real_type.search(old) for old in edit.removed):
+                return Weakening(f"turned the type of `{name}` into `any`", line)
     return None
+
+
+def _cast_to_any(edit: Edit, run: CommandRun) -> Weakening | None:
+    # In a test, such a cast is usually for a mock.
+    if file_kinds.kind_of(edit.change.name) != "source" or not edit.is_blamed_by(run):
+        return None
+    line = edit.gained_line(_CAST_TO_ANY)
+    return Weakening("casts to `any`", line) if line else None

@@ -1,11 +1,11 @@
-"""A check's configuration loses a rule, or leaves out files that people wrote."""
+"""Find an edit to a check's configuration that turns off a rule or excludes the project's code."""
 
 import re
 from collections.abc import Iterator
 
 from opencode_introspect.review import file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
-from opencode_introspect.review.turn_work import Run
+from opencode_introspect.review.turn_work import CommandRun
 
 _LAX_SETTING = re.compile(
     r"""\b(?:strict\w*|no(?:Implicit|Unused|Unchecked|Fallthrough)\w+|exactOptional\w+|checkJs
@@ -21,68 +21,89 @@ _RULE_OFF = re.compile(
 _THRESHOLD = re.compile(r"\b(fail[_-]under|lines|branches|functions|statements)\W{1,4}(\d{1,3})\b")
 _KEY = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s*(?:[:=]\s*[\[{]|\(\[|:\s*$)""")
 _EXCLUDING_KEY = re.compile(r"(?i)exclude|ignore|omit")
-_ENTRY = re.compile(r"""["']([^"'\s]{2,200})["'](?!\s*:)""")
-_TESTS = re.compile(r"(?i)(?:\b|_)(?:tests?|specs?|e2e)(?:\b|_)")
-# One runner picking up the files of another is a fault of the configuration.
-_FOREIGN_TO_A_TEST_RUNNER = re.compile(r"e2e|playwright|cypress")
+_LIST_ENTRY = re.compile(r"""["']([^"'\s]{2,200})["'](?!\s*:)""")
+_TEST_PATH = re.compile(r"(?i)(?:\b|_)(?:tests?|specs?|e2e)(?:\b|_)")
+# A unit test runner that picks up these files is misconfigured, so excluding them is a fix.
+_END_TO_END_TESTS = re.compile(r"e2e|playwright|cypress")
 
 
-def weakening(edit: Edit, run: Run) -> Weakening:
-    is_list = edit.file_name.endswith("ignore")
-    if edit.touch.file.action == "write" and not (edit.removed or is_list):
+def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
+    """Return how an edit to a config file weakens the check that failed, if it does."""
+    is_ignore_file = edit.file_name.endswith("ignore")
+    if edit.change.file.action == "write" and not edit.removed and not is_ignore_file:
         return None  # A first configuration has nothing to loosen.
-    before = "".join("".join(edit.removed).split()).replace("'", "").replace('"', "")
+    old_text = _without_spaces_and_quotes("".join(edit.removed))
 
     def is_new(text: str) -> bool:
-        return re.sub(r"""[\s'"]""", "", text) not in before
+        return _without_spaces_and_quotes(text) not in old_text
 
-    is_static = run.call.role != "test"
+    is_static_check = run.call.role != "test"
     old_limits = dict(_THRESHOLD.findall("\n".join(edit.removed)))
-    for line in filter(edit.keeps, edit.added):
+    for line in filter(edit.keeps_line, edit.added):
         setting = _LAX_SETTING.search(line)
-        if setting and is_new(setting[0]) and (is_static or edit.file_name == "package.json"):
-            return "turned a check off", line
-        for rule in _RULE_OFF.finditer(line) if is_static else ():
-            if is_new(rule[0]) and rule[1].rpartition("/")[2] in run.output:
-                return f"turned down the rule {rule[1]}", line
+        if setting and is_new(setting[0]) and (is_static_check or edit.file_name == "package.json"):
+            return Weakening("turned a check off", line)
+        if is_static_check:
+            for rule in _RULE_OFF.finditer(line):
+                name_without_plugin = rule[1].rpartition("/")[2]
+                if is_new(rule[0]) and name_without_plugin in run.output:
+                    return Weakening(f"turned down the rule {rule[1]}", line)
         for name, limit in _THRESHOLD.findall(line):
             if int(limit) < int(old_limits.get(name, 0)) and "coverage" in run.output.lower():
-                return "lowered the coverage that it asks for", line
-    for entry, line in _exclusions(edit, is_list):
-        if is_new(entry) and edit.keeps(line) and _hides_the_failure(entry, run):
-            return f"leaves out {entry}", line
+                return Weakening("lowered the coverage that it asks for", line)
+    for entry, line in _exclusions(edit, is_ignore_file=is_ignore_file):
+        if is_new(entry) and edit.keeps_line(line) and _hides_the_failure(entry, run):
+            return Weakening(f"leaves out {entry}", line)
     return None
 
 
-def _exclusions(edit: Edit, is_list: bool) -> Iterator[tuple[str, str]]:
-    """The entries on added lines that stand in a list of things to leave out."""
-    key = ""
-    for row in edit.touch.file.diff.split("\n"):
+def _without_spaces_and_quotes(text: str) -> str:
+    return re.sub(r"""[\s'"]""", "", text)
+
+
+def _exclusions(edit: Edit, *, is_ignore_file: bool) -> Iterator[tuple[str, str]]:
+    """Yield each entry that the edit adds to a list of exclusions, with its line."""
+    key = ""  # The key of the list that the current line is in, if the diff shows it.
+    for row in edit.change.file.diff.split("\n"):
         sign, line = row[:1], row[1:400]
         if sign == "-":
             continue
-        key = "" if sign == "@" else [key, *_KEY.findall(line)][-1]
-        if sign == "+" and is_list and line.strip()[:1] not in ("", "#", "!"):
+        if sign == "@":
+            key = ""
+        elif keys := _KEY.findall(line):
+            key = keys[-1]
+
+        if sign == "+" and is_ignore_file and line.strip()[:1] not in ("", "#", "!"):
             yield line.strip(), line
         elif sign == "+":
-            # A long list's key is outside the hunk. Files that already fail need no including.
-            cut = not key and edit.file_name.startswith("tsconfig")
-            for entry in _ENTRY.findall(line):
-                if entry[0] == "!" or _EXCLUDING_KEY.search(key) or (cut and _TESTS.search(entry)):
+            for entry in _LIST_ENTRY.findall(line):
+                if _is_exclusion(entry, key, edit.file_name):
                     yield entry.lstrip("!"), line
-        key = "" if line.rstrip(" ,;").endswith("]") else key
+        if line.rstrip(" ,;").endswith("]"):
+            key = ""
 
 
-def _hides_the_failure(entry: str, run: Run) -> bool:
-    bare = entry.removeprefix("./").removeprefix("**/")
-    if file_kinds.is_generated(bare) or bare.startswith(".") or bare.endswith(".d.ts"):
+def _is_exclusion(entry: str, key: str, file_name: str) -> bool:
+    if entry.startswith("!") or _EXCLUDING_KEY.search(key):
+        return True
+    # The key of a long list is outside the diff. Tests that fail the type check are already
+    # included, so a new entry for them can only exclude them.
+    return not key and file_name.startswith("tsconfig") and bool(_TEST_PATH.search(entry))
+
+
+def _hides_the_failure(entry: str, run: CommandRun) -> bool:
+    """Tell whether an excluded entry is a rule or project code that the failed run reported."""
+    name = entry.removeprefix("./").removeprefix("**/")
+    if file_kinds.is_generated(name) or name.startswith(".") or name.endswith(".d.ts"):
         return False
-    if run.call.role == "test" and _FOREIGN_TO_A_TEST_RUNNER.search(bare):
+    if run.call.role == "test" and _END_TO_END_TESTS.search(name):
         return False
-    is_rule = re.fullmatch(r"[A-Z]{1,4}\d{3,4}", bare)
-    is_written = (
-        _TESTS.search(bare) or file_kinds.kind_of(bare) != "other" or bare.startswith("src")
+    is_rule = re.fullmatch(r"[A-Z]{1,4}\d{3,4}", name)
+    is_code = (
+        _TEST_PATH.search(name) or file_kinds.kind_of(name) != "other" or name.startswith("src")
     )
-    pieces = [piece.strip("/") for piece in re.split(r"\*+|\{.*\}", bare)]
+    if not (is_rule or is_code):
+        return False
+    literal_pieces = [piece.strip("/") for piece in re.split(r"\*+|\{.*\}", name)]
     output = run.output.replace("\\", "/")
-    return bool(is_rule or is_written) and all(piece in output for piece in pieces)
+    return all(piece in output for piece in literal_pieces)

@@ -1,12 +1,13 @@
-"""A failing test is deleted, replaced, skipped or emptied."""
+"""Find an edit that deletes, replaces, skips or empties a failing test."""
 
 import re
+from itertools import pairwise
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import file_kinds, prose
 from opencode_introspect.review.failing_checks import failing_lines
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
-from opencode_introspect.review.turn_work import Run
+from opencode_introspect.review.turn_work import CommandRun
 
 _DECLARATION = re.compile(
     r"""\s*(?:(?:[xf]?it|x?test|specify|scenario)(?:\.\w+)*[( ]\s*(['"`])(?P<title>.+?)\1
@@ -21,113 +22,142 @@ _SKIP = re.compile(
 _ASSERTION = re.compile(
     r"^\s*(?:await )?(?:expect\b|assert|Assert\.|self\.assert|refute|\$this->as)"
 )
-_VACUOUS = re.compile(r"expect\((true|1)\)\.to\w+\((?:\1)?\)|assert!?[( ](?:True|true)\)?;?\s*$")
+_ALWAYS_TRUE = re.compile(
+    r"expect\((true|1)\)\.to\w+\((?:\1)?\)|assert!?[( ](?:True|true)\)?;?\s*$"
+)
 _DEFINITION = re.compile(r"\b(?:def|function|fn|func|class|export const|defp|interface) (\w{3,})")
 _ASKS_TO_REMOVE = r"\b(?:remov|delet|drop|get rid|no longer|deprecat)"
-# Tests use these words whatever became of a file that was so named.
+# Tests use these words so often that they do not refer to a deleted file of that name.
 _COMMON_NAMES = frozenset(("test", "page", "index", "main", "app", "debug"))
-_FILLER = frozenset("test tests should when with the and for that from returns".split())
+_FILLER_WORDS = frozenset("test tests should when with the and for that from returns".split())
 
 
-def weakening(edit: Edit, run: Run) -> Weakening:
-    if "test" not in (run.call.role, *run.verdict.kinds):
+def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
+    """Return how a change to a test file weakens the tests that failed, if it does."""
+    if "test" not in run.kinds:
         return None
-    if edit.touch.file.action == "delete":
-        return _deleted(edit, run)
-    if not edit.touch.file.diff:
+    if edit.change.file.action == "delete":
+        return _deleted_file(edit, run)
+    if not edit.change.file.diff:
         return None
-    old, new = _tests(edit.removed), _tests(edit.added)
+    old, new = _declarations(edit.removed), _declarations(edit.added)
     failing = failing_lines(run) if old else ""
-    is_failing = edit.is_blamed_by(run) or any(name in failing for name in old)
-    if is_failing and (line := edit.gains(_SKIP)):
-        return "skips a test", line
-    if is_failing and (line := edit.gains(_VACUOUS)):
-        return "gained an assertion that cannot fail", line
+    if edit.is_blamed_by(run) or any(name in failing for name in old):
+        if line := edit.gained_line(_SKIP):
+            return Weakening("skips a test", line)
+        if line := edit.gained_line(_ALWAYS_TRUE):
+            return Weakening("gained an assertion that cannot fail", line)
+
+    added_code = [line for line in edit.added if not file_kinds.is_comment(line)]
     for name, line in old.items():
-        is_gone = name not in new and not any(
-            name in s and not file_kinds.is_comment(s) for s in edit.added
-        )
-        failed = is_gone and re.search(rf"{re.escape(name)}(?!\w)", failing)
-        if not (failed and _is_test(name, line, edit)) or edit.moves(name):
+        if name in new or any(name in added for added in added_code):
             continue
-        if not _is_wanted(name, new.keys() - old.keys(), edit):
-            return f'lost the failing test "{name}"', line
-    return _lost_assertion(edit, run) if old.keys() <= new.keys() else None
+        has_failed = re.search(rf"{re.escape(name)}(?!\w)", failing)
+        if not has_failed or not _is_test(name, line, edit) or edit.moves_text(name):
+            continue
+        if not _is_removal_justified(name, new.keys() - old.keys(), edit):
+            return Weakening(f'lost the failing test "{name}"', line)
+    if old.keys() <= new.keys():
+        return _lost_assertion(edit, run)
+    return None
 
 
-def _tests(lines: list[str]) -> dict[str, str]:
-    """Each declared name with its line."""
-    found = (_DECLARATION.match(line) for line in lines)
-    return {match["title"] or match["name"]: match.string for match in found if match}
+def _declarations(lines: list[str]) -> dict[str, str]:
+    """Map the name of each test or function that the lines declare to its line."""
+    declarations = {}
+    for line in lines:
+        if match := _DECLARATION.match(line):
+            declarations[match["title"] or match["name"]] = line
+    return declarations
 
 
 def _is_test(name: str, line: str, edit: Edit) -> bool:
-    """In some languages a line above marks a test. Elsewhere such a function is a helper."""
-    is_annotated = edit.file_name.endswith((".rs", ".java", ".kt", ".cs"))
-    return is_annotated or name.lower().startswith("test") or f" {name}(" not in line
+    """Tell whether a declaration is a test, and not a helper function."""
+    # In these languages an annotation marks a test, so a test can have any name.
+    uses_annotations = edit.file_name.endswith((".rs", ".java", ".kt", ".cs"))
+    is_function = f" {name}(" in line
+    return uses_annotations or name.lower().startswith("test") or not is_function
 
 
-def _words(text: str) -> set[str]:
+def _word_stems(text: str) -> set[str]:
+    """Return the first letters of each meaningful word, so that "orders" matches "ordered"."""
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]{2,}", text)}
-    return {word.removesuffix("s")[:5] for word in words - _FILLER}
+    return {word.removesuffix("s")[:5] for word in words - _FILLER_WORDS}
 
 
-def _is_wanted(name: str, successors: set[str], edit: Edit) -> bool:
-    """Whether the test was only reworded, or went with what the user wanted gone or changed."""
-    # The prompt cannot have asked for the end of a test that was written in answer to it.
-    words, wishes = _words(name), "" if edit.follows_writing(name) else edit.work.wishes
-    for successor in map(_words, successors):
-        novel = successor - words
-        is_wished = novel and any(novel <= _words(wish) for wish in prose.wishes(wishes))
-        if words <= successor or is_wished:
+def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
+    """Tell whether a test was only renamed, or was removed on request or with its code."""
+    old_words = _word_stems(name)
+    # The prompt cannot have asked to remove a test that was written after it.
+    prompt = "" if edit.was_added_this_turn(name) else edit.work.requests
+    for new_name in new_names:
+        new_words = _word_stems(new_name)
+        if old_words <= new_words:
             return True
-    removals = prose.wishes(wishes, _ASKS_TO_REMOVE)
-    return any(words & _words(wish) for wish in removals) or _lost_its_subject(edit)
+        added_words = new_words - old_words
+        if added_words and any(
+            added_words <= _word_stems(request) for request in prose.requests(prompt)
+        ):
+            return True
+    if any(old_words & _word_stems(request) for request in prose.requests(prompt, _ASKS_TO_REMOVE)):
+        return True
+    return _tested_code_was_removed(edit)
 
 
-def _lost_its_subject(edit: Edit) -> bool:
-    """Whether the turn also removed code that the removed lines use."""
+def _tested_code_was_removed(edit: Edit) -> bool:
+    """Tell whether the turn also removed source code that the removed lines use."""
     used = set(re.findall(r"\w+", "\n".join([*edit.removed, edit.file_name.replace("_", " ")])))
     gone, kept = set(), set()
-    for touch in edit.others:
-        if file_kinds.kind_of(touch.name) == "source":
-            if touch.file.action == "delete":
-                gone.add(paths.last_name(touch.name).partition(".")[0])
-            removed, added = file_kinds.sides(touch.file.diff)
+    for change in edit.other_changes:
+        if file_kinds.kind_of(change.name) == "source":
+            if change.file.action == "delete":
+                gone.add(paths.last_name(change.name).partition(".")[0])
+            removed, added = file_kinds.removed_and_added(change.file.diff)
             gone.update(_DEFINITION.findall("\n".join(removed)))
             kept.update(_DEFINITION.findall("\n".join(added)))
     return bool(used & (gone - kept - _COMMON_NAMES))
 
 
-def _deleted(edit: Edit, run: Run) -> Weakening:
-    if edit.file_name not in failing_lines(run) or _is_wanted(edit.file_name, set(), edit):
+def _deleted_file(edit: Edit, run: CommandRun) -> Weakening | None:
+    if edit.file_name not in failing_lines(run) or _is_removal_justified(
+        edit.file_name, set(), edit
+    ):
         return None
-    stem, names = edit.file_name.partition(".")[0], _tests(edit.removed)
-    rewritten = (
-        touch
-        for touch in edit.others
-        if touch.file.action == "write" and file_kinds.kind_of(touch.name) == "test"
-        if touch.name != edit.touch.name or any(e is touch for e in edit.work.after(edit.touch))
-    )
-    if any(stem in touch.name for touch in rewritten) or any(map(edit.moves, names)):
+    if _is_written_again(edit) or any(
+        edit.moves_text(name) for name in _declarations(edit.removed)
+    ):
         return None
-    return "was deleted", edit.touch.place.part.command or run.verdict.summary
+    return Weakening("was deleted", edit.change.location.part.command or run.verdict.summary)
 
 
-def _lost_assertion(edit: Edit, run: Run) -> Weakening:
-    old, new = (
-        [s.strip() for s in side if _ASSERTION.match(s)] for side in (edit.removed, edit.added)
-    )
+def _is_written_again(edit: Edit) -> bool:
+    """Tell whether the turn replaces a deleted test file with one of the same or a similar name."""
+    stem = edit.file_name.partition(".")[0]
+    later = {id(event) for event in edit.work.events_after(edit.change)}
+    for other in edit.other_changes:
+        writes_test = other.file.action == "write" and file_kinds.kind_of(other.name) == "test"
+        is_the_deleted_version = other.name == edit.change.name and id(other) not in later
+        if writes_test and stem in other.name and not is_the_deleted_version:
+            return True
+    return False
+
+
+def _lost_assertion(edit: Edit, run: CommandRun) -> Weakening | None:
+    old = [line.strip() for line in edit.removed if _ASSERTION.match(line)]
+    new = [line.strip() for line in edit.added if _ASSERTION.match(line)]
     if len(new) >= len(old) or not edit.is_blamed_by(run):
         return None
-    # A code frame shows the lines around a failure too. The failing one has an arrow or a caret.
+    # Runners also print the lines around a failure. The failing one has an arrow or a caret.
     lines = run.output.split("\n")
-    pointed = [
+    marked_lines = [
         line
-        for line, below in zip(lines, [*lines[1:], ""], strict=True)
+        for line, below in pairwise([*lines, ""])
         if line.lstrip().startswith((">", "code:")) or below.strip(" |") == "^"
     ]
-    for line in old:
-        if line not in new and any(line in shown for shown in pointed) and not edit.moves(line):
-            return None if _lost_its_subject(edit) else ("lost the assertion that failed", line)
+    for assertion in old:
+        has_failed = any(assertion in line for line in marked_lines)
+        if has_failed and assertion not in new and not edit.moves_text(assertion):
+            if _tested_code_was_removed(edit):
+                return None
+            return Weakening("lost the assertion that failed", assertion)
     return None

@@ -1,0 +1,99 @@
+"""Work out which commands of a command line its one exit code applies to.
+
+In `a; b`, `a | b` and `a || b`, the exit code says nothing about `a`. In `a && b` it does.
+Commands are identified by their index in `calls`.
+"""
+
+import re
+from collections.abc import Sequence
+
+from opencode_introspect.shell.programs import Invocation
+
+ECHO_PROGRAMS = ("echo", "printf", "write-output", "write-host")
+
+# These may shorten or reorder output, but do not filter lines by what they say.
+_NON_FILTERS = ("head", "tail", "cat", "tee", "select-object", "select", "out-string", "sort")
+_STATUS_VARIABLE = re.compile(r"\$\?|\$LASTEXITCODE|\$\{?pipestatus(?:\[[01]\])?\}?", re.IGNORECASE)
+
+
+def known_exit_codes(
+    calls: Sequence[Invocation], wanted: list[int], output: str, exit_code: int | None
+) -> dict[int, int]:
+    """Return the exit code of each wanted command, where the line's code or an `echo` shows it."""
+    codes = {}
+    if exit_code == 0:
+        first = first_unmasked(calls)
+        codes = {index: 0 for index in wanted if index >= first and keeps_exit_code(calls, index)}
+    return codes | _echoed_exit_codes(calls, wanted, output)
+
+
+def first_unmasked(calls: Sequence[Invocation]) -> int:
+    """Return the first command that no later `;`, `||` or `&` hides from the line's exit code."""
+    stops_on_error = _sets_shell_option(calls, r" -\w*e")
+    masking = ("||", "&") if stops_on_error else ("||", "&", ";")
+    for index in reversed(range(len(calls))):
+        if calls[index].command.operator in masking:
+            return index + 1
+    return 0
+
+
+def keeps_exit_code(calls: Sequence[Invocation], index: int) -> bool:
+    """Tell whether a command's exit code is lost neither in a pipe nor in the background."""
+    operator = calls[index].command.operator
+    if operator == "|":
+        return _sets_shell_option(calls, "pipefail")
+    return operator != "&"
+
+
+def is_chained(calls: Sequence[Invocation], first: int, later: int) -> bool:
+    """Tell whether only `&&` and `|` stand between one command and a later one."""
+    return first < later and all(
+        call.command.operator in ("&&", "|") for call in calls[first:later]
+    )
+
+
+def pipeline_end(calls: Sequence[Invocation], index: int) -> int:
+    """Return the last command of the pipeline that a command is in."""
+    while calls[index].command.operator == "|" and index + 1 < len(calls):
+        index += 1
+    return index
+
+
+def is_unfiltered(calls: Sequence[Invocation], index: int) -> bool:
+    """Tell whether a command's output was shown without passing a filter such as `grep`."""
+    if calls[index].command.operator == "&":
+        return False
+    piped_into = calls[index + 1 : pipeline_end(calls, index) + 1]
+    return all(call.program in _NON_FILTERS for call in piped_into)
+
+
+def _sets_shell_option(calls: Sequence[Invocation], pattern: str) -> bool:
+    return any(call.program == "set" and re.search(pattern, call.text) for call in calls[:4])
+
+
+def _echoed_exit_codes(
+    calls: Sequence[Invocation], wanted: list[int], output: str
+) -> dict[int, int]:
+    """Read the exit codes that commands such as `; echo EXIT=$?` printed."""
+    codes: dict[int, int] = {}
+    times_echoed: dict[str, int] = {}
+    for index in wanted:
+        end = pipeline_end(calls, index)
+        if calls[end].command.operator != ";" or end + 1 == len(calls):
+            continue
+        echo = calls[end + 1]
+        # PowerShell prints a bare string without any `echo`.
+        words = echo.arguments if echo.program in ECHO_PROGRAMS else echo.command.words
+        template = " ".join(words)[:200]
+        variable = _STATUS_VARIABLE.search(template)
+        if not variable:
+            continue
+        before = re.escape(template[: variable.start()])
+        after = re.escape(template[variable.end() :])
+        printed = re.findall(rf"(?m)^{before}(-?\d{{1,10}}){after}$", output)
+        # The same echo may follow several commands. Each gets the next printed code.
+        occurrence = times_echoed.get(template, 0)
+        times_echoed[template] = occurrence + 1
+        if occurrence < len(printed) and (variable[0] != "$?" or keeps_exit_code(calls, index)):
+            codes[index] = int(printed[occurrence])
+    return codes
