@@ -1,1 +1,1 @@
-"""Set the product up in the agents' hosts and in the system's scheduler, and take it out again."""
+"""Install and uninstall the skill, the MCP server, the OpenCode plugin and the daily timer."""

@@ -1,10 +1,11 @@
-"""One run of `install` or `uninstall`. Planning and applying take the same path through it."""
+"""Make and list the changes of one `install` or `uninstall`.
+
+A plan runs the same code as `--apply`. Only the writes are skipped.
+"""
 
 import hashlib
 import json
 import os
-import shutil
-import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,7 +14,9 @@ from pathlib import Path
 
 from opencode_introspect.install import host_paths, receipt
 from opencode_introspect.install.launcher import Launcher
-from opencode_introspect.install.results import SetupPart, SetupStep, Verb
+from opencode_introspect.install.results import SetupPart, SetupStep, StepAction
+from opencode_introspect.support.atomic_write import atomic_write
+from opencode_introspect.support.folders import make_missing_folders
 
 
 def _checksum(data: bytes) -> str:
@@ -21,106 +24,103 @@ def _checksum(data: bytes) -> str:
 
 
 def read(path: str) -> bytes | None:
+    """Return a file's content, or None if it does not exist."""
     try:
         return Path(path).read_bytes()
     except FileNotFoundError:
         return None
 
 
-def verb(found: object, wanted: object) -> Verb:
-    return "keep" if found == wanted else "create" if found is None else "edit"
+def action_for(existing: object, wanted: object) -> StepAction:
+    """Name the action that turns a file's existing content into the wanted content."""
+    if existing == wanted:
+        return "keep"
+    return "create" if existing is None else "edit"
 
 
 class InstallChanges:
+    """The steps of one run, and the receipt that records them."""
+
     def __init__(self, launcher: Launcher, *, apply: bool) -> None:
         self.launcher, self.apply = launcher, apply
         self.receipt = receipt.load()
         self.steps: list[SetupStep] = []
+        #: The part that is being installed or removed.
         self.part: SetupPart = "skill"
 
-    def note(self, action: Verb, target: str, detail: str = "") -> None:
-        self.steps.append(step := SetupStep(self.part, action, target, detail))
+    def add_step(self, action: StepAction, target: str, detail: str = "") -> None:
+        step = SetupStep(self.part, action, target, detail)
+        self.steps.append(step)
         if step.changes and self.part in ("plugin", "timer"):
             self.receipt.since = time.time()
 
     @contextmanager
-    def attempting(self, path: str) -> Iterator[None]:
-        """Name a file that cannot be read or written, and carry on with the others."""
+    def reporting_errors(self, path: str) -> Iterator[None]:
+        """Turn an error about a file into a failed step, so that the other files are still done."""
         try:
             yield
         except OSError as error:
-            self.note("fail", path, f"{error.strerror or error}. It is untouched.")
+            self.add_step("fail", path, f"{error.strerror or error}. It is untouched.")
 
-    def put_files(self, wanted: Mapping[str, bytes], detail: str = "") -> bool:
-        """Write the part's own files, and remove its earlier ones. Tells whether all are ours."""
+    def install_files(self, wanted: Mapping[str, bytes], detail: str = "") -> bool:
+        """Write the part's files and remove its obsolete ones. Return whether all were written."""
         first = len(self.steps)
         for path, data in wanted.items():
-            with self.attempting(path):
-                self._put(path, data, detail)
+            with self.reporting_errors(path):
+                self._install_file(path, data, detail)
         done = all(step.action not in ("skip", "fail") for step in self.steps[first:])
         for path in sorted(self.receipt.files.get(self.part, {}).keys() - wanted.keys()):
-            self._drop(path, None)
+            self._remove_file(path, None)
         return done
 
-    def drop_files(self, usual: Mapping[str, bytes]) -> None:
-        """Remove the part's own files. `usual` is what `install` would write today."""
-        for path in sorted({*usual, *self.receipt.files.get(self.part, {})}):
-            self._drop(path, usual.get(path))
+    def remove_files(self, expected: Mapping[str, bytes]) -> None:
+        """Remove the part's files. `expected` is what `install` would write today."""
+        for path in sorted({*expected, *self.receipt.files.get(self.part, {})}):
+            self._remove_file(path, expected.get(path))
 
-    def _is_ours(self, path: str, found: bytes, usual: bytes | None) -> bool:
-        return found == usual or _checksum(found) == self.receipt.files.get(self.part, {}).get(path)
+    def _is_ours(self, path: str, existing: bytes, expected: bytes | None) -> bool:
+        """Tell whether a file has the content that we would write, or that we wrote before."""
+        return existing == expected or _checksum(existing) == self.receipt.files.get(
+            self.part, {}
+        ).get(path)
 
-    def _put(self, path: str, data: bytes, detail: str) -> None:
-        found = read(path)
-        if found is not None and not self._is_ours(path, found, data):
+    def _install_file(self, path: str, data: bytes, detail: str) -> None:
+        existing = read(path)
+        if existing is not None and not self._is_ours(path, existing, data):
             advice = "Delete it to get ocin's own."
-            self.note("skip", path, f"Someone else wrote or changed this file. {advice}")
+            self.add_step("skip", path, f"Someone else wrote or changed this file. {advice}")
             return
-        if found != data:
+        if existing != data:
             self.write(path, data)
         self.receipt.files.setdefault(self.part, {})[path] = _checksum(data)
-        self.note(verb(found, data), path, detail)
+        self.add_step(action_for(existing, data), path, detail)
 
-    def _drop(self, path: str, usual: bytes | None) -> None:
-        with self.attempting(path):
-            if (found := read(path)) is not None and self._is_ours(path, found, usual):
+    def _remove_file(self, path: str, expected: bytes | None) -> None:
+        with self.reporting_errors(path):
+            if (existing := read(path)) is not None and self._is_ours(path, existing, expected):
                 self.remove(path)
-                self.note("remove", path)
-            elif found is not None:
-                self.note("skip", path, "Someone else wrote or changed this file, so it stays.")
+                self.add_step("remove", path)
+            elif existing is not None:
+                self.add_step("skip", path, "Someone else wrote or changed this file, so it stays.")
             self.receipt.files.get(self.part, {}).pop(path, None)
 
     def write(self, path: str, data: bytes) -> None:
-        """Replace a file in one step, through any link to it, and keep its mode and owner."""
+        """Replace a file atomically. Follow any link to it, and keep its mode and owner."""
         if not self.apply:
             return
-        target = Path(os.path.realpath(path))
-        for folder in reversed(target.parents):
-            if not folder.exists():
-                folder.mkdir(mode=0o700)
-                self.receipt.made.append(str(folder))
-        if target.exists() and not os.access(target, os.W_OK):
+        target = os.path.realpath(path)
+        self.receipt.made += make_missing_folders(os.path.dirname(target))
+        if os.path.exists(target) and not os.access(target, os.W_OK):
             raise PermissionError("It is read-only")
-        handle, draft = tempfile.mkstemp(dir=target.parent, prefix=".ocin-")
-        try:
-            with open(handle, "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(handle)
-            if target.exists():
-                shutil.copymode(target, draft)
-                if os.name == "posix":
-                    with suppress(PermissionError):
-                        os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-            os.replace(draft, target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with atomic_write(target, keep_permissions=True) as file:
+            file.write(data)
 
     def remove(self, path: str) -> None:
         if self.apply:
             os.remove(path)
 
     def save(self) -> None:
+        """Write the receipt, if it has changed."""
         for _ in range(2):  # The first write may make folders, which the receipt must then name.
             data = json.dumps(asdict(self.receipt), indent=2).encode()
             if read(host_paths.receipt()) != data:
@@ -130,13 +130,16 @@ class InstallChanges:
         """Remove the folders that we made and left empty, and the receipt if it lists nothing."""
         if not self.apply:
             return
-        done = self.receipt
-        is_needed = any(done.files.values()) or done.entries or done.programs
+        is_needed = (
+            any(self.receipt.files.values()) or self.receipt.entries or self.receipt.programs
+        )
         if not is_needed:
             Path(host_paths.receipt()).unlink(missing_ok=True)
-        for folder in sorted(done.made, reverse=True):
-            with suppress(OSError):
+        for folder in sorted(self.receipt.made, reverse=True):
+            with suppress(OSError):  # It is not empty.
                 os.rmdir(folder)
-        done.made = [path for path in dict.fromkeys(done.made) if os.path.exists(path)]
+        self.receipt.made = [
+            path for path in dict.fromkeys(self.receipt.made) if os.path.exists(path)
+        ]
         if is_needed:
             self.save()

@@ -1,4 +1,4 @@
-"""Where the hosts look for skills, servers and plugins."""
+"""The paths where OpenCode and Claude Code look for skills, MCP servers and plugins."""
 
 import os
 
@@ -7,22 +7,24 @@ from opencode_introspect.support.folders import xdg
 NAME = "opencode-introspect"
 
 
-def in_home(*steps: str) -> str:
-    return os.path.join(os.path.expanduser("~"), *steps)
+def in_home(*names: str) -> str:
+    return os.path.join(os.path.expanduser("~"), *names)
 
 
-def in_config(*steps: str) -> str:
-    return os.path.join(xdg("XDG_CONFIG_HOME", ".config"), *steps)
+def in_config(*names: str) -> str:
+    return os.path.join(xdg("XDG_CONFIG_HOME", ".config"), *names)
 
 
-def in_claude(*steps: str) -> str:
-    return os.path.join(xdg("CLAUDE_CONFIG_DIR", ".claude"), *steps)
+def in_claude(*names: str) -> str:
+    return os.path.join(xdg("CLAUDE_CONFIG_DIR", ".claude"), *names)
 
 
-def in_opencode(*steps: str) -> str:
-    """A path in OpenCode's config folder. Where one is chosen, 2.x reads no other."""
-    chosen = os.environ.get("OPENCODE_CONFIG_DIR")
-    return os.path.join(os.path.abspath(chosen) if chosen else in_config("opencode"), *steps)
+def in_opencode(*names: str) -> str:
+    """Return a path in OpenCode's config folder. If a custom one is set, 2.x reads no other."""
+    custom_folder = os.environ.get("OPENCODE_CONFIG_DIR")
+    return os.path.join(
+        os.path.abspath(custom_folder) if custom_folder else in_config("opencode"), *names
+    )
 
 
 def claude_config() -> str:
@@ -30,7 +32,7 @@ def claude_config() -> str:
 
 
 def opencode_configs() -> list[str]:
-    """OpenCode merges these. A new entry goes into the first that exists."""
+    """Return the config files that OpenCode merges. A new entry goes into the first that exists."""
     return [in_opencode(name) for name in ("opencode.json", "opencode.jsonc")]
 
 
@@ -42,8 +44,8 @@ def receipt() -> str:
     return in_config(NAME, "installed.json")
 
 
-def shipped(*steps: str) -> str:
-    """The text of a file in the package."""
-    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), *steps)
+def package_text(*names: str) -> str:
+    """Return the text of a file that comes with this package."""
+    path = os.path.join(os.path.dirname(os.path.dirname(__file__)), *names)
     with open(path, encoding="utf-8") as file:
         return file.read()

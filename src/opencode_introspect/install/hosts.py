@@ -1,4 +1,4 @@
-"""The skill and the OpenCode plugin: files that a host finds by their place alone."""
+"""Install the skill and the OpenCode plugin. Each is a file that needs no entry in a config."""
 
 import json
 
@@ -11,7 +11,7 @@ _SKILL = ("skills", NAME, "SKILL.md")
 
 
 def has_claude_plugin() -> bool:
-    """Claude Code then has the skill and the server already."""
+    """Tell whether our Claude Code plugin is enabled. It includes the skill and the server."""
     try:
         settings = json.loads(read(host_paths.in_claude("settings.json")) or b"{}")
         return bool(settings["enabledPlugins"][f"{NAME}@{NAME}"])
@@ -20,35 +20,42 @@ def has_claude_plugin() -> bool:
 
 
 def _skill_files() -> dict[str, bytes]:
-    """OpenCode reads Claude Code's usual folder too, so one copy mostly serves both."""
+    """Map each path that needs the skill to its content.
+
+    OpenCode also reads Claude Code's default folder, so one copy usually serves both.
+    """
     paths = [] if has_claude_plugin() else [host_paths.in_claude(*_SKILL)]
     if not (reads_claudes_skills() and host_paths.in_home(".claude", *_SKILL) in paths):
         paths.append(host_paths.in_opencode(*_SKILL))
-    return dict.fromkeys(paths, host_paths.shipped("plugin", *_SKILL).encode())
+    return dict.fromkeys(paths, host_paths.package_text("plugin", *_SKILL).encode())
 
 
-def install_skill(work: InstallChanges) -> None:
-    work.put_files(_skill_files(), "Teaches agents when and how to use ocin.")
+def install_skill(changes: InstallChanges) -> None:
+    changes.install_files(_skill_files(), "Teaches agents when and how to use ocin.")
 
 
-def uninstall_skill(work: InstallChanges) -> None:
-    work.drop_files(_skill_files())
+def uninstall_skill(changes: InstallChanges) -> None:
+    changes.remove_files(_skill_files())
 
 
-def _plugin_files(work: InstallChanges) -> dict[str, bytes]:
-    # Where its own data is, OpenCode's environment says best.
-    ours = ("OCIN_HOME", "XDG_CACHE_HOME")
-    environment = {name: path for name, path in work.launcher.environment.items() if name in ours}
-    settings = json.dumps({"command": work.launcher.command("sync"), "environment": environment})
-    code = host_paths.shipped("install", "opencode-plugin.js").replace("__SETTINGS__", settings)
+def _plugin_files(changes: InstallChanges) -> dict[str, bytes]:
+    # The plugin runs inside OpenCode, whose environment already says where OpenCode's data is.
+    our_variables = ("OCIN_HOME", "XDG_CACHE_HOME")
+    environment = {
+        name: path for name, path in changes.launcher.environment.items() if name in our_variables
+    }
+    settings = json.dumps({"command": changes.launcher.command("sync"), "environment": environment})
+    code = host_paths.package_text("install", "opencode-plugin.js").replace(
+        "__SETTINGS__", settings
+    )
     return {host_paths.opencode_plugin(): code.encode()}
 
 
-def install_plugin(work: InstallChanges) -> None:
-    if work.put_files(_plugin_files(work), "Archives a session each time it goes idle."):
-        work.receipt.programs["plugin"] = work.launcher.program
+def install_plugin(changes: InstallChanges) -> None:
+    if changes.install_files(_plugin_files(changes), "Archives a session each time it goes idle."):
+        changes.receipt.programs["plugin"] = changes.launcher.program
 
 
-def uninstall_plugin(work: InstallChanges) -> None:
-    work.drop_files(_plugin_files(work))
-    work.receipt.programs.pop("plugin", None)
+def uninstall_plugin(changes: InstallChanges) -> None:
+    changes.remove_files(_plugin_files(changes))
+    changes.receipt.programs.pop("plugin", None)

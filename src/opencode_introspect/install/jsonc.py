@@ -1,6 +1,6 @@
 """Change one member of a JSON file with comments, and leave every other byte alone.
 
-`cut` undoes `put` exactly. Both raise `ValueError` for text that does not parse.
+`cut` undoes `put` exactly. `keys` is always the path to a value, such as `("mcp", "ocin")`.
 """
 
 import json
@@ -23,6 +23,8 @@ _decoder = json.JSONDecoder(parse_constant=_refuse)
 
 
 class _Member(NamedTuple):
+    """A key of an object, and the offsets of the key and its value in the text."""
+
     key: str
     start: int
     value_start: int
@@ -30,11 +32,13 @@ class _Member(NamedTuple):
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Spaces in place of the pattern's group, so that offsets and line numbers still hold."""
-    return pattern.sub(lambda found: re.sub(".", " ", found[1]) if found[1] else found[0], text)
+    """Replace the pattern's group with spaces, so that offsets and line numbers stay the same."""
+    return pattern.sub(lambda match: re.sub(".", " ", match[1]) if match[1] else match[0], text)
 
 
 class JsoncDocument:
+    """An immutable JSONC text. Creating one raises `ValueError` if the text does not parse."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self._uncommented = _blanked(_COMMENTS, text)
@@ -45,24 +49,25 @@ class JsoncDocument:
             raise ValueError("it is nested too deeply") from None
 
     def get(self, keys: Sequence[str]) -> Any:
+        """Return the value at a path, or None if there is none."""
         value = self.value
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
         return value
 
     def depth(self, keys: Sequence[str]) -> int:
-        """How many of the keys lead to something."""
+        """Count how many keys of a path exist."""
         value = self.value
-        for n, key in enumerate(keys):
+        for index, key in enumerate(keys):
             if not isinstance(value, dict):
-                raise ValueError(f"{'.'.join(keys[:n]) or 'its content'} is not an object")
+                raise ValueError(f"{'.'.join(keys[:index]) or 'its content'} is not an object")
             if key not in value:
-                return n
+                return index
             value = value[key]
         return len(keys)
 
     def source(self, keys: Sequence[str]) -> str:
-        """The text of a value."""
+        """Return the text of a value."""
         member = self._member(keys)
         return self.text[member.value_start : member.end]
 
@@ -78,14 +83,14 @@ class JsoncDocument:
             value = {key: value}
         opening, members, closing = self._object(keys[:depth])
         text = self.text
-        new = self._laid_out(keys[depth], value, opening, members, closing)
-        place = len(text[:closing].rstrip())
+        new = self._format_member(keys[depth], value, opening, members, closing)
+        offset = len(text[:closing].rstrip())
         if not members:
-            return JsoncDocument(text[:place] + new + text[place:])
+            return JsoncDocument(text[:offset] + new + text[offset:])
         end = members[-1].end
         if _COMMA.match(self._uncommented, end):
-            return JsoncDocument(f"{text[:place]}{new},{text[place:]}")
-        return JsoncDocument(f"{text[:end]},{text[end:place]}{new}{text[place:]}")
+            return JsoncDocument(f"{text[:offset]}{new},{text[offset:]}")
+        return JsoncDocument(f"{text[:end]},{text[end:offset]}{new}{text[offset:]}")
 
     def cut(self, keys: Sequence[str]) -> "JsoncDocument":
         """Remove a member, the space before it, and one comma."""
@@ -99,25 +104,26 @@ class JsoncDocument:
         if ends_in_comment and after.lstrip(" \t")[0] not in "\r\n":
             before = text[: member.start]  # Or the comment would swallow what comes next.
         if not comma and len(members) > 1:
-            place = self._uncommented.index(",", members[-2].end)
-            before = before[:place] + before[place + 1 :]
+            offset = self._uncommented.index(",", members[-2].end)
+            before = before[:offset] + before[offset + 1 :]
         return JsoncDocument(before + after)
 
-    def _laid_out(
+    def _format_member(
         self, key: str, value: Any, opening: int, members: list[_Member], closing: int
     ) -> str:
-        """A member in the manner of its neighbours, with the space before it."""
+        """Format a new member like its neighbours, including the space before it."""
         if "\n" not in self.text[opening:closing]:
-            return " " * bool(members) + json.dumps({key: value}, ensure_ascii=False)[1:-1]
+            space = " " if members else ""
+            return space + json.dumps({key: value}, ensure_ascii=False)[1:-1]
         outer = self._indent(opening)
         inner = self._indent(members[-1].start) if members else outer
-        step = inner[len(outer) :] or "  "
-        lines = json.dumps({key: value}, ensure_ascii=False, indent=step).split("\n")[1:-1]
+        indent_step = inner[len(outer) :] or "  "
+        lines = json.dumps({key: value}, ensure_ascii=False, indent=indent_step).split("\n")[1:-1]
         newline = "\r\n" if "\r\n" in self.text else "\n"
         return "".join(newline + outer + line for line in lines)
 
-    def _indent(self, place: int) -> str:
-        line = self.text[self.text.rfind("\n", 0, place) + 1 : place]
+    def _indent(self, offset: int) -> str:
+        line = self.text[self.text.rfind("\n", 0, offset) + 1 : offset]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def _member(self, keys: Sequence[str]) -> _Member:
@@ -125,17 +131,17 @@ class JsoncDocument:
         return [member for member in self._object(keys[:-1])[1] if member.key == keys[-1]][-1]
 
     def _object(self, keys: Sequence[str]) -> tuple[int, list[_Member], int]:
-        """Where an object opens, its members, and where it closes."""
-        opening = self._member(keys).value_start if keys else self._next(0)
-        members, place = [], self._next(opening + 1)
-        while self._strict[place] != "}":
-            key, key_end = _decoder.raw_decode(self._strict, place)
-            value_start = self._next(key_end)
+        """Return the offset of an object's `{`, its members, and the offset of its `}`."""
+        opening = self._member(keys).value_start if keys else self._skip_separators(0)
+        members, offset = [], self._skip_separators(opening + 1)
+        while self._strict[offset] != "}":
+            key, key_end = _decoder.raw_decode(self._strict, offset)
+            value_start = self._skip_separators(key_end)
             end = _decoder.raw_decode(self._strict, value_start)[1]
-            members.append(_Member(key, place, value_start, end))
-            place = self._next(end)
-        return opening, members, place
+            members.append(_Member(key, offset, value_start, end))
+            offset = self._skip_separators(end)
+        return opening, members, offset
 
-    def _next(self, place: int) -> int:
-        gap = _SEPARATORS.match(self._strict, place)
-        return gap.end() if gap else place
+    def _skip_separators(self, offset: int) -> int:
+        gap = _SEPARATORS.match(self._strict, offset)
+        return gap.end() if gap else offset

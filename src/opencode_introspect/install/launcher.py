@@ -1,4 +1,4 @@
-"""How other programs start `ocin`, by a path that lasts."""
+"""Find a command for starting `ocin` that will still work after an upgrade."""
 
 import os
 import sys
@@ -14,8 +14,10 @@ from opencode_introspect.support.folders import tilde
 
 
 class Launcher(NamedTuple):
+    """How another program starts `ocin`."""
+
     words: tuple[str, ...]
-    #: The variables that say where data is. A scheduler or a desktop app has not got the shell's.
+    #: The variables that say where data is. A scheduler does not inherit them from the shell.
     environment: dict[str, str]
 
     @property
@@ -27,11 +29,12 @@ class Launcher(NamedTuple):
 
 
 def find() -> Launcher:
-    return Launcher(_words(), _environment())
+    return Launcher(_program_words(), _environment())
 
 
-def require_lasting(launcher: Launcher) -> None:
-    if _is_cached():
+def require_permanent_path(launcher: Launcher) -> None:
+    """Raise an error if ocin's path may disappear, or cannot be written into a config file."""
+    if _runs_from_cache():
         raise InvalidInputError(
             f"This copy of ocin is in a cache ({tilde(sys.prefix)}), as under `uvx` or `pipx run`, "
             "and could vanish any day. Nothing was changed.\nInstall it with `uv tool install` or "
@@ -45,31 +48,36 @@ def require_lasting(launcher: Launcher) -> None:
             )
 
 
-def _words() -> tuple[str, ...]:
+def _program_words() -> tuple[str, ...]:
+    """Return the path of the `ocin` script, or else a command that runs the package."""
     name = "ocin.exe" if os.name == "nt" else "ocin"
     scripts = (os.path.join(sysconfig.get_path("scripts", scheme), name) for scheme in _schemes())
-    own = next(filter(os.path.exists, scripts), None)
-    if own is None:
-        # Without -P, a project's own files could stand in for our modules.
+    script = next(filter(os.path.exists, scripts), None)
+    if script is None:
+        # Without -P, a project's own files could be imported in place of our modules.
         return sys.executable, "-P", "-m", "opencode_introspect"
     # A link such as ~/.local/bin/ocin outlives the environment that it points into today.
     for folder in programs.folders():
         link = os.path.join(folder, name)
-        if os.path.islink(link) and os.path.realpath(link) == os.path.realpath(own):
+        if os.path.islink(link) and os.path.realpath(link) == os.path.realpath(script):
             return (link,)
-    return (os.path.abspath(own),)
+    return (os.path.abspath(script),)
 
 
 def _schemes() -> list[str]:
+    """List the installation schemes whose script folder may contain `ocin`."""
     in_environment = sys.prefix != sys.base_prefix
     user = [] if in_environment else [sysconfig.get_preferred_scheme("user")]
     return [*user, sysconfig.get_default_scheme()]
 
 
-def _is_cached() -> bool:
-    """uv and pipx tag their caches. An environment's own tag means only "do not back me up"."""
-    above = Path(sys.prefix).resolve().parents
-    return any(os.path.exists(folder / "CACHEDIR.TAG") for folder in above)
+def _runs_from_cache() -> bool:
+    """Tell whether this Python environment is inside a cache of uv or pipx.
+
+    Only a `CACHEDIR.TAG` above the environment counts. One inside it just excludes it from backups.
+    """
+    parents = Path(sys.prefix).resolve().parents
+    return any(os.path.exists(folder / "CACHEDIR.TAG") for folder in parents)
 
 
 def _environment() -> dict[str, str]:

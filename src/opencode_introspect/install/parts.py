@@ -1,4 +1,4 @@
-"""Install or uninstall some parts."""
+"""Install or uninstall the parts that the user named."""
 
 from collections.abc import Callable, Iterable
 
@@ -7,15 +7,15 @@ from opencode_introspect.install import hosts, launcher, servers, timer
 from opencode_introspect.install.changes import InstallChanges
 from opencode_introspect.install.results import SETUP_PARTS, SetupPart, SetupReport
 
-Doers = dict[SetupPart, Callable[[InstallChanges], None]]
+Handlers = dict[SetupPart, Callable[[InstallChanges], None]]
 
-_INSTALLERS: Doers = {
+_INSTALLERS: Handlers = {
     "skill": hosts.install_skill,
     "mcp": servers.install,
     "plugin": hosts.install_plugin,
     "timer": timer.install,
 }
-_UNINSTALLERS: Doers = {
+_UNINSTALLERS: Handlers = {
     "skill": hosts.uninstall_skill,
     "mcp": servers.uninstall,
     "plugin": hosts.uninstall_plugin,
@@ -24,18 +24,21 @@ _UNINSTALLERS: Doers = {
 
 
 def install(parts: str | Iterable[str], *, apply: bool) -> SetupReport:
-    chosen, work = _chosen(parts), InstallChanges(launcher.find(), apply=apply)
-    if chosen != ["skill"]:
-        launcher.require_lasting(work.launcher)
-    work.save()  # If this fails, nothing has been changed yet.
-    return _carry_out(work, _INSTALLERS, chosen)
+    selected, changes = _selected_parts(parts), InstallChanges(launcher.find(), apply=apply)
+    if selected != ["skill"]:
+        launcher.require_permanent_path(changes.launcher)
+    changes.save()  # If this fails, nothing has been changed yet.
+    return _run_handlers(changes, _INSTALLERS, selected)
 
 
 def uninstall(parts: str | Iterable[str], *, apply: bool) -> SetupReport:
-    return _carry_out(InstallChanges(launcher.find(), apply=apply), _UNINSTALLERS, _chosen(parts))
+    return _run_handlers(
+        InstallChanges(launcher.find(), apply=apply), _UNINSTALLERS, _selected_parts(parts)
+    )
 
 
-def _chosen(parts: str | Iterable[str]) -> list[SetupPart]:
+def _selected_parts(parts: str | Iterable[str]) -> list[SetupPart]:
+    """Check the names of some parts, and return them in a fixed order. No name means all parts."""
     named = {parts} if isinstance(parts, str) else set(parts)
     if unknown := named.difference(SETUP_PARTS):
         raise InvalidInputError(
@@ -45,11 +48,13 @@ def _chosen(parts: str | Iterable[str]) -> list[SetupPart]:
     return [part for part in SETUP_PARTS if part in named or not named]
 
 
-def _carry_out(work: InstallChanges, doers: Doers, parts: list[SetupPart]) -> SetupReport:
+def _run_handlers(
+    changes: InstallChanges, handlers: Handlers, parts: list[SetupPart]
+) -> SetupReport:
     try:
         for part in parts:
-            work.part = part
-            doers[part](work)
+            changes.part = part
+            handlers[part](changes)
     finally:
-        work.finish()
-    return SetupReport(work.apply, tuple(work.steps))
+        changes.finish()
+    return SetupReport(changes.apply, tuple(changes.steps))

@@ -1,4 +1,4 @@
-"""What `install` did, so that `uninstall` takes out exactly that and `doctor` can check it."""
+"""Record what `install` did, so that `uninstall` removes exactly that and `doctor` can check it."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -12,8 +12,8 @@ class Receipt:
     files: dict[str, dict[str, str]] = field(default_factory=dict)
     #: The folders and config files that did not exist before.
     made: list[str] = field(default_factory=list)
-    #: For each config file, the text of the server entry that it had, or else how many of the
-    #: objects around the entry it had.
+    #: For each config file, the text of the server entry that it had before. If it had none, the
+    #: number of enclosing objects that it had, which is 0 for a blank file.
     entries: dict[str, str | int] = field(default_factory=dict)
     #: The program that `plugin` and `timer` run, once each is switched on.
     programs: dict[str, str] = field(default_factory=dict)
@@ -24,11 +24,18 @@ class Receipt:
 
 
 def load() -> Receipt:
-    """An empty receipt stands in for a lost one: then only what is plainly ours gets removed."""
+    """Read the receipt, or return an empty one if it is missing or damaged.
+
+    With an empty receipt, `uninstall` removes only what is clearly ours.
+    """
     try:
         with open(host_paths.receipt(), "rb") as file:
             stored = json.load(file)
-        known = asdict(Receipt()).items()
-        return Receipt(**{k: stored[k] for k, blank in known if type(stored[k]) is type(blank)})
+        valid_fields = {
+            name: stored[name]
+            for name, default in asdict(Receipt()).items()
+            if type(stored[name]) is type(default)
+        }
+        return Receipt(**valid_fields)
     except (OSError, ValueError, TypeError, KeyError):
         return Receipt()

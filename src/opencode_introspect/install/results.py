@@ -5,14 +5,16 @@ from typing import Literal, NamedTuple
 SetupPart = Literal["skill", "mcp", "plugin", "timer"]
 SETUP_PARTS: tuple[SetupPart, ...] = ("skill", "mcp", "plugin", "timer")
 
-#: `keep`: it is right already. `skip`: it is the user's own, or this machine cannot do it.
-#: `fail`: something needs mending first.
-Verb = Literal["create", "edit", "remove", "enable", "disable", "keep", "skip", "fail"]
+#: `keep`: it is already correct. `skip`: it belongs to the user, or this machine cannot do it.
+#: `fail`: the user must fix something first.
+StepAction = Literal["create", "edit", "remove", "enable", "disable", "keep", "skip", "fail"]
 
 
 class SetupStep(NamedTuple):
+    """One thing that `install` or `uninstall` does, or plans to do."""
+
     part: SetupPart
-    action: Verb
+    action: StepAction
     #: A file, or the name of a scheduler.
     target: str
     detail: str = ""

@@ -1,4 +1,4 @@
-"""The systems' schedulers, each told in its own way to run `ocin sync` once a day."""
+"""Make systemd, launchd, Windows Task Scheduler or cron run `ocin sync` once a day."""
 
 import os
 import plistlib
@@ -13,46 +13,49 @@ from opencode_introspect.install.launcher import Launcher
 from opencode_introspect.support import programs
 
 _JOB = "ocin-sync"
-_PURPOSE = "Archive OpenCode sessions"
+_DESCRIPTION = "Archive OpenCode sessions"
 # A laptop is more often awake at noon than at night.
 _HOUR, _MINUTE = 12, 17
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 
 
-class RefusedError(Exception):
+class SchedulerError(Exception):
     """A scheduler's program failed."""
 
-    def __init__(self, words: tuple[str, ...], said: str) -> None:
-        super().__init__(f"`{shlex.join(words)}` failed{': ' * bool(said)}{said.rstrip('.')}.")
-        self.said = said
+    def __init__(self, words: tuple[str, ...], stderr: str) -> None:
+        reason = f": {stderr.rstrip('.')}" if stderr else ""
+        super().__init__(f"`{shlex.join(words)}` failed{reason}.")
+        self.stderr = stderr
 
 
-def _run(*words: str, given: bytes = b"") -> bytes:
+def _run(*words: str, stdin: bytes = b"") -> bytes:
     try:
-        done = subprocess.run(
+        process = subprocess.run(
             [programs.require(words[0]), *words[1:]],
-            input=given,
+            input=stdin,
             capture_output=True,
             env=programs.environment() | {"LC_ALL": "C"},
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise RefusedError(words, str(error)) from error
-    if done.returncode:
-        raise RefusedError(words, " ".join(done.stderr.decode(errors="replace").split()))
-    return done.stdout
+        raise SchedulerError(words, str(error)) from error
+    if process.returncode:
+        raise SchedulerError(words, " ".join(process.stderr.decode(errors="replace").split()))
+    return process.stdout
 
 
 def _succeeds(*words: str) -> bool:
     try:
         _run(*words)
-    except RefusedError:
+    except SchedulerError:
         return False
     return True
 
 
 class Scheduler(Protocol):
+    """A system's scheduler. Its `files` are written before it is switched on."""
+
     def files(self, launcher: Launcher) -> dict[str, bytes]: ...
 
     def is_on(self, launcher: Launcher) -> bool: ...
@@ -67,9 +70,12 @@ class Systemd:
         def quoted(word: str) -> str:
             return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
-        unit = ["[Unit]", f"Description={_PURPOSE}", ""]
+        unit = ["[Unit]", f"Description={_DESCRIPTION}", ""]
         service = [*unit, "[Service]", "Type=oneshot", "Nice=10"]
-        service += [f"Environment={quoted(f'{k}={v}')}" for k, v in launcher.environment.items()]
+        service += [
+            f"Environment={quoted(f'{name}={value}')}"
+            for name, value in launcher.environment.items()
+        ]
         service += [f"ExecStart={' '.join(map(quoted, launcher.command('sync')))}", ""]
         timer = [*unit, "[Timer]", f"OnCalendar={_HOUR}:{_MINUTE}", "Persistent=true", ""]
         timer += ["[Install]", "WantedBy=timers.target", ""]
@@ -103,7 +109,7 @@ class Launchd:
             "Label": self._LABEL,
             "ProgramArguments": launcher.command("sync"),
             "EnvironmentVariables": launcher.environment,
-            # This catches up after sleep, and the next after the machine was off.
+            # The calendar catches up after sleep, and RunAtLoad after the machine was off.
             "StartCalendarInterval": {"Hour": _HOUR, "Minute": _MINUTE},
             "RunAtLoad": True,
             "ProcessType": "Background",
@@ -123,23 +129,24 @@ class Launchd:
 
 
 class TaskScheduler:
-    """Only a task given as XML can run on battery, and catch up after a missed day."""
+    """Windows' scheduler. Only a task defined in XML can run on battery and catch up later."""
 
-    def _path(self, ending: str) -> str:
-        return host_paths.in_config(NAME, f"{_JOB}.{ending}")
+    def _path(self, extension: str) -> str:
+        return host_paths.in_config(NAME, f"{_JOB}.{extension}")
 
     def files(self, launcher: Launcher) -> dict[str, bytes]:
-        files, (program, *arguments) = {}, launcher.command("sync")
+        files = {}
+        program, *arguments = launcher.command("sync")
         if launcher.environment:  # A task has no variables of its own, so a script sets them.
             lines = [
                 "chcp 65001 >nul",
-                *(f'set "{k}={v}"' for k, v in launcher.environment.items()),
+                *(f'set "{name}={value}"' for name, value in launcher.environment.items()),
             ]
             lines.append(" ".join([f'"{program}"', *arguments]))
             program, arguments = self._path("cmd"), []
             files[program] = "".join(f"@{line}\r\n" for line in lines).replace("%", "%%").encode()
-        task = host_paths.shipped("install", "windows-task.xml").format(
-            purpose=_PURPOSE,
+        task = host_paths.package_text("install", "windows-task.xml").format(
+            purpose=_DESCRIPTION,
             time=f"{_HOUR}:{_MINUTE}",
             program=escape(program),
             arguments=" ".join(arguments),
@@ -158,39 +165,39 @@ class TaskScheduler:
 
 
 class Cron:
-    _MARK = f" # {_JOB}\n".encode()
+    _LINE_SUFFIX = f" # {_JOB}\n".encode()
 
     def _line(self, launcher: Launcher) -> bytes:
         settings = [f"{name}={shlex.quote(path)} " for name, path in launcher.environment.items()]
         command = "".join(settings) + shlex.join(launcher.command("sync"))
         command = command.replace("%", "\\%")  # To cron, a bare % ends the command.
-        return f"{_MINUTE} {_HOUR} * * * {command} >/dev/null 2>&1".encode() + self._MARK
+        return f"{_MINUTE} {_HOUR} * * * {command} >/dev/null 2>&1".encode() + self._LINE_SUFFIX
 
-    def _table(self) -> list[bytes]:
+    def _crontab_lines(self) -> list[bytes]:
         try:
             table = _run("crontab", "-l")
-        except RefusedError as error:
+        except SchedulerError as error:
             # After any other failure there may be a table, which writing ours would replace.
-            if "no crontab" in error.said or "No such file" in error.said:
+            if "no crontab" in error.stderr or "No such file" in error.stderr:
                 return []
             raise
         return [line + b"\n" for line in table.removesuffix(b"\n").split(b"\n") if table]
 
-    def _others(self) -> list[bytes]:
-        return [line for line in self._table() if not line.endswith(self._MARK)]
+    def _other_lines(self) -> list[bytes]:
+        return [line for line in self._crontab_lines() if not line.endswith(self._LINE_SUFFIX)]
 
     def files(self, launcher: Launcher) -> dict[str, bytes]:
         return {}
 
     def is_on(self, launcher: Launcher) -> bool:
-        return self._line(launcher) in self._table()
+        return self._line(launcher) in self._crontab_lines()
 
     def switch_on(self, launcher: Launcher) -> None:
-        _run("crontab", "-", given=b"".join([*self._others(), self._line(launcher)]))
+        _run("crontab", "-", stdin=b"".join([*self._other_lines(), self._line(launcher)]))
 
     def switch_off(self) -> None:
-        if (others := self._others()) != self._table():
-            _run("crontab", "-" if others else "-r", given=b"".join(others))
+        if (others := self._other_lines()) != self._crontab_lines():
+            _run("crontab", "-" if others else "-r", stdin=b"".join(others))
 
 
 SCHEDULERS: dict[str, Scheduler] = {
@@ -201,8 +208,8 @@ SCHEDULERS: dict[str, Scheduler] = {
 }
 
 
-def best() -> str | None:
-    """The scheduler to use here. Containers and WSL often have systemctl and no user manager."""
+def preferred_name() -> str | None:
+    """Choose a scheduler. Containers and WSL often have `systemctl` but no user session."""
     if programs.find("launchctl"):
         return "launchd"
     if programs.find("schtasks"):

@@ -1,4 +1,4 @@
-"""The MCP server's entry in OpenCode's and Claude Code's config files."""
+"""Add and remove the MCP server's entry in OpenCode's and Claude Code's config files."""
 
 import os
 import shlex
@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from opencode_introspect.install import host_paths
-from opencode_introspect.install.changes import InstallChanges, read, verb
+from opencode_introspect.install.changes import InstallChanges, action_for, read
 from opencode_introspect.install.hosts import has_claude_plugin
 from opencode_introspect.install.jsonc import JsoncDocument
 
@@ -18,15 +18,17 @@ _NEW_FILE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
 
 
 class _Host(NamedTuple):
+    """Where and how one app is configured to start the server."""
+
     #: Files that the host merges.
     files: list[str]
-    #: Where the entry may stand. A new one goes to the first.
-    spots: tuple[Keys, ...]
+    #: The keys under which the entry may be. A new entry goes under the first.
+    entry_paths: tuple[Keys, ...]
     entry: dict[str, Any]
 
 
-def _hosts(work: InstallChanges) -> tuple[_Host, _Host]:
-    command, environment = work.launcher.command("mcp"), work.launcher.environment
+def _hosts(changes: InstallChanges) -> tuple[_Host, _Host]:
+    command, environment = changes.launcher.command("mcp"), changes.launcher.environment
     opencode: dict[str, Any] = {"type": "local", "command": command}
     claude: dict[str, Any] = {"type": "stdio", "command": command[0], "args": command[1:]}
     if environment:
@@ -40,25 +42,26 @@ def _hosts(work: InstallChanges) -> tuple[_Host, _Host]:
 
 
 @contextmanager
-def _editing(work: InstallChanges, path: str) -> Iterator[None]:
-    with work.attempting(path):
+def _editing(changes: InstallChanges, path: str) -> Iterator[None]:
+    """Report a config file that cannot be read, parsed or written as a failed step."""
+    with changes.reporting_errors(path):
         try:
             yield
         except ValueError as error:
             cause = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else error
-            work.note("fail", path, f"It does not parse ({cause}), and is untouched.")
+            changes.add_step("fail", path, f"It does not parse ({cause}), and is untouched.")
 
 
 def _load(path: str) -> tuple[str | None, JsoncDocument]:
-    """A file's text, if it exists, and its content. A blank file counts as an empty object."""
+    """Return a file's text, or None if it is missing, and its content. A blank file is `{}`."""
     if (data := read(path)) is None:
         return None, JsoncDocument(_NEW_FILE)
     text = data.decode()
     return text, JsoncDocument(text if text.strip("\ufeff \t\r\n") else text + "{}")
 
 
-def _spot(host: _Host, document: JsoncDocument) -> Keys | None:
-    return next((keys for keys in host.spots if document.get(keys) is not None), None)
+def _existing_entry_path(host: _Host, document: JsoncDocument) -> Keys | None:
+    return next((keys for keys in host.entry_paths if document.get(keys) is not None), None)
 
 
 def _runs_ocin(entry: Any) -> bool:
@@ -68,56 +71,60 @@ def _runs_ocin(entry: Any) -> bool:
     return "'mcp'" in words and ("ocin" in words or "introspect" in words)
 
 
-def install(work: InstallChanges) -> None:
-    opencode, claude = _hosts(work)
-    _install_in(work, opencode)
+def install(changes: InstallChanges) -> None:
+    opencode, claude = _hosts(changes)
+    _install_in(changes, opencode)
     if has_claude_plugin():
-        work.note("skip", claude.files[0], "Claude Code has the server from its plugin.")
+        changes.add_step("skip", claude.files[0], "Claude Code has the server from its plugin.")
     elif os.path.exists(claude.files[0]):
-        _install_in(work, claude)
+        _install_in(changes, claude)
 
 
-def _install_in(work: InstallChanges, host: _Host) -> None:
+def _install_in(changes: InstallChanges, host: _Host) -> None:
     present, loaded = [path for path in host.files if os.path.exists(path)], {}
     for path in present:
-        with _editing(work, path):
+        with _editing(changes, path):
             loaded[path] = _load(path)[1]
-    if len(loaded) == len(present):  # Else the entry may be in the file that cannot be read.
-        having = [path for path, document in loaded.items() if _spot(host, document)]
-        for path in having or (present or host.files)[:1]:
-            with _editing(work, path):
-                _put_entry(work, host, path)
+    if len(loaded) == len(present):  # Otherwise the entry may be in an unreadable file.
+        with_entry = [
+            path for path, document in loaded.items() if _existing_entry_path(host, document)
+        ]
+        for path in with_entry or (present or host.files)[:1]:
+            with _editing(changes, path):
+                _put_entry(changes, host, path)
 
 
-def _put_entry(work: InstallChanges, host: _Host, path: str) -> None:
+def _put_entry(changes: InstallChanges, host: _Host, path: str) -> None:
+    """Add or update the server's entry in one file, and note in the receipt what was there."""
     text, document = _load(path)
-    keys = _spot(host, document) or host.spots[0]
+    keys = _existing_entry_path(host, document) or host.entry_paths[0]
     depth = document.depth(keys)
-    earlier: str | int
+    previous: str | int  # See `Receipt.entries`.
     if depth < len(keys):
-        earlier = depth + 1 if text in (None, document.text) else 0
+        was_blank = text is not None and text != document.text
+        previous = 0 if was_blank else depth + 1
         document = document.put(keys, host.entry)
-    elif path in work.receipt.entries or _runs_ocin(document.get(keys)):
-        earlier = document.source(keys)
-        for field, value in _fields(host.entry):
+    elif path in changes.receipt.entries or _runs_ocin(document.get(keys)):
+        previous = document.source(keys)
+        for field, value in _settings(host.entry):
             if document.get(keys + field) != value:
                 document = document.put(keys + field, value)
     else:
-        work.note("skip", path, "It has another server named ocin, which stays.")
+        changes.add_step("skip", path, "It has another server named ocin, which stays.")
         return
 
-    work.receipt.entries.setdefault(path, earlier)
+    changes.receipt.entries.setdefault(path, previous)
     if text is None:
-        work.receipt.made.append(path)
+        changes.receipt.made.append(path)
     if text != document.text:
-        work.save()  # First, so that no edit is ever made that cannot be taken back.
-        work.write(path, document.text.encode())
-    command = shlex.join(work.launcher.command("mcp"))
-    work.note(verb(text, document.text), path, f"{'.'.join(keys)} runs: {command}")
+        changes.save()  # The receipt goes first, so that every edit can be undone.
+        changes.write(path, document.text.encode())
+    command = shlex.join(changes.launcher.command("mcp"))
+    changes.add_step(action_for(text, document.text), path, f"{'.'.join(keys)} runs: {command}")
 
 
-def _fields(entry: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
-    """Our settings one by one, so that the user's own beside them stay."""
+def _settings(entry: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
+    """Yield an entry's settings one by one, so that setting them keeps the user's other ones."""
     for key, value in entry.items():
         if isinstance(value, dict):
             yield from (((key, name), item) for name, item in value.items())
@@ -125,41 +132,47 @@ def _fields(entry: dict[str, Any]) -> Iterator[tuple[Keys, Any]]:
             yield (key,), value
 
 
-def uninstall(work: InstallChanges) -> None:
-    opencode, claude = _hosts(work)
-    for path in dict.fromkeys([*opencode.files, *claude.files, *work.receipt.entries]):
+def uninstall(changes: InstallChanges) -> None:
+    opencode, claude = _hosts(changes)
+    for path in dict.fromkeys([*opencode.files, *claude.files, *changes.receipt.entries]):
         host = claude if path.endswith(".claude.json") else opencode
-        with _editing(work, path):
-            _drop_entry(work, host, path)
-            work.receipt.entries.pop(path, None)
+        with _editing(changes, path):
+            _remove_entry(changes, host, path)
+            changes.receipt.entries.pop(path, None)
 
 
-def _drop_entry(work: InstallChanges, host: _Host, path: str) -> None:
-    earlier = work.receipt.entries.get(path)
-    if earlier is None and b'"ocin"' not in (read(path) or b""):
+def _remove_entry(changes: InstallChanges, host: _Host, path: str) -> None:
+    """Remove the server's entry from one file, or restore the entry that it replaced."""
+    previous = changes.receipt.entries.get(path)
+    if previous is None and b'"ocin"' not in (read(path) or b""):
         return
     text, document = _load(path)
-    if (keys := _spot(host, document)) is None:
+    if (keys := _existing_entry_path(host, document)) is None:
         return
-    if isinstance(earlier, str):
-        restored = document.replace(keys, earlier).text
+    if isinstance(previous, str):
+        restored = document.replace(keys, previous).text
         if restored != text:
-            work.write(path, restored.encode())
-        work.note("keep" if restored == text else "edit", path, "Your own entry stays as it was.")
+            changes.write(path, restored.encode())
+        changes.add_step(
+            "keep" if restored == text else "edit", path, "Your own entry stays as it was."
+        )
         return
-    if earlier is None and document.get(keys) != host.entry:
-        work.note("skip", path, f"`ocin install` did not write {'.'.join(keys)}, so it stays.")
+    if previous is None and document.get(keys) != host.entry:
+        changes.add_step(
+            "skip", path, f"`ocin install` did not write {'.'.join(keys)}, so it stays."
+        )
         return
 
     document = document.cut(keys)
+    # Also remove the enclosing objects that `install` added, if they are now empty.
     for depth in range(len(keys) - 1, 0, -1):
-        was_there = earlier is not None and depth < earlier
+        was_there = previous is not None and depth < previous
         if not was_there and not document.source(keys[:depth]).strip("{} \t\r\n"):
             document = document.cut(keys[:depth])
-    if path in work.receipt.made and document.text == _NEW_FILE:
-        work.remove(path)
-        work.note("remove", path)
+    if path in changes.receipt.made and document.text == _NEW_FILE:
+        changes.remove(path)
+        changes.add_step("remove", path)
     else:
-        kept = document.text.removesuffix("{}") if earlier == 0 else document.text
-        work.write(path, kept.encode())
-        work.note("edit", path, f"Takes out {'.'.join(keys)}.")
+        new_text = document.text.removesuffix("{}") if previous == 0 else document.text
+        changes.write(path, new_text.encode())
+        changes.add_step("edit", path, f"Takes out {'.'.join(keys)}.")

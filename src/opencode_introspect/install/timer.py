@@ -1,53 +1,55 @@
-"""The daily timer, which archives what the OpenCode plugin did not see."""
+"""Install the daily timer, which archives the sessions that the OpenCode plugin missed."""
 
 import os
 import shlex
 
 from opencode_introspect.install import schedulers
 from opencode_introspect.install.changes import InstallChanges
-from opencode_introspect.install.schedulers import SCHEDULERS, RefusedError
+from opencode_introspect.install.schedulers import SCHEDULERS, SchedulerError
 
 
-def install(work: InstallChanges) -> None:
-    done, launcher = work.receipt, work.launcher
-    # A timer that runs stays with its scheduler, or there would be two.
-    name = done.scheduler if "timer" in done.programs else schedulers.best()
+def install(changes: InstallChanges) -> None:
+    receipt, launcher = changes.receipt, changes.launcher
+    # Keep the scheduler of an installed timer. Choosing again could create a second timer.
+    name = receipt.scheduler if "timer" in receipt.programs else schedulers.preferred_name()
     if name not in SCHEDULERS:
         advice = f"Have something run this daily: {shlex.join(launcher.command('sync'))}"
-        work.note("skip", "(no scheduler)", f"Could not switch the daily timer on. {advice}")
+        changes.add_step("skip", "(no scheduler)", f"Could not switch the daily timer on. {advice}")
         return
-    scheduler, first = SCHEDULERS[name], len(work.steps)
-    done.scheduler = name
-    if not work.put_files(scheduler.files(launcher)):
+    scheduler, first_step = SCHEDULERS[name], len(changes.steps)
+    receipt.scheduler = name
+    if not changes.install_files(scheduler.files(launcher)):
         return
-    is_settled = "timer" in done.programs and not any(s.changes for s in work.steps[first:])
+    is_unchanged = "timer" in receipt.programs and not any(
+        step.changes for step in changes.steps[first_step:]
+    )
     try:
-        is_on = is_settled and scheduler.is_on(launcher)
-        if work.apply and not is_on:
+        is_on = is_unchanged and scheduler.is_on(launcher)
+        if changes.apply and not is_on:
             scheduler.switch_on(launcher)
-    except RefusedError as error:
+    except SchedulerError as error:
         advice = "Once that works, run `ocin install timer --apply`."
-        work.note("skip", name, f"Could not switch the daily timer on. {error} {advice}")
+        changes.add_step("skip", name, f"Could not switch the daily timer on. {error} {advice}")
     else:
-        done.programs["timer"] = launcher.program
-        work.note("keep" if is_on else "enable", name, "Runs `ocin sync` once a day.")
+        receipt.programs["timer"] = launcher.program
+        changes.add_step("keep" if is_on else "enable", name, "Runs `ocin sync` once a day.")
 
 
-def uninstall(work: InstallChanges) -> None:
-    done = work.receipt
-    if (name := done.scheduler or schedulers.best()) not in SCHEDULERS:
+def uninstall(changes: InstallChanges) -> None:
+    receipt = changes.receipt
+    if (name := receipt.scheduler or schedulers.preferred_name()) not in SCHEDULERS:
         return
     scheduler = SCHEDULERS[name]
-    files = scheduler.files(work.launcher)
+    files = scheduler.files(changes.launcher)
     # With no receipt and none of its files, a job of that name belongs to another home.
     may_be_ours = all(map(os.path.exists, files))
     try:
-        if "timer" in done.programs or (may_be_ours and scheduler.is_on(work.launcher)):
-            if work.apply:
+        if "timer" in receipt.programs or (may_be_ours and scheduler.is_on(changes.launcher)):
+            if changes.apply:
                 scheduler.switch_off()
-            work.note("disable", name)
-    except RefusedError as error:
-        if "timer" in done.programs:
-            work.note("skip", name, f"Could not switch the daily timer off. {error}")
-    work.drop_files(files)
-    done.programs.pop("timer", None)
+            changes.add_step("disable", name)
+    except SchedulerError as error:
+        if "timer" in receipt.programs:
+            changes.add_step("skip", name, f"Could not switch the daily timer off. {error}")
+    changes.remove_files(files)
+    receipt.programs.pop("timer", None)
