@@ -1,4 +1,4 @@
-"""All rules together."""
+"""Find secrets with all the rules together, and replace them with labels."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -13,14 +13,15 @@ from opencode_introspect.secrets.results import Secret
 LABEL = "[redacted "
 _COLOUR = re.compile(f"({escapes.SEQUENCE})".encode())
 _QUOTE_ESCAPE = re.compile(rb"""(\\\\{0,6})(?=["'])""")
-# Each is replaced by as many bytes, so that no position moves.
+# Each replacement has the length of its escape, so that no offset changes.
 _ESCAPED_SPACES = {rb"\n": b"\r\n", rb"\r": b"\r\r", rb"\t": b"\t\t"}
 
 
-class _Without:
-    """A text without the matches of a pattern, which can tell where a place in it came from."""
+class _StrippedText:
+    """A text with the matches of a pattern removed, which can map offsets back to the original."""
 
     def __init__(self, pattern: re.Pattern[bytes], data: bytes) -> None:
+        # The pattern has one group, so kept and removed pieces alternate.
         self._pieces = pattern.split(data)
         self.text = b"".join(self._pieces[0::2])
 
@@ -40,67 +41,67 @@ class _Without:
 
 
 def find(data: bytes) -> list[Secret]:
-    """The secrets that the rules find in some UTF-8, in order and apart."""
-    # A colour code, as from grep, can stand inside a key, and is not seen where the key is shown.
-    shown = _Without(_COLOUR, data)
-    text = shown.text.replace(b"\0", b"\n")
-    found = [*private_keys.find(text), *_by_own_rules(text), *rule_set.find(text)]
-    return shown.in_original(merged(found))
+    """Return the secrets in some UTF-8, in order and without overlaps."""
+    # A program such as grep can put a colour code inside a key. A terminal would hide the code.
+    uncoloured = _StrippedText(_COLOUR, data)
+    text = uncoloured.text.replace(b"\0", b"\n")
+    secrets = [*private_keys.find(text), *_by_own_rules(text), *rule_set.find(text)]
+    return uncoloured.in_original(merged(secrets))
 
 
 def _by_own_rules(text: bytes) -> list[Secret]:
-    """The rules see a text that stands inside JSON as if it stood alone."""
+    """Run our own rules, after undoing the escapes of any JSON that the text is inside."""
     for escape, space in _ESCAPED_SPACES.items():
         text = text.replace(escape, space)
-    unescaped = _Without(_QUOTE_ESCAPE, text)
+    unescaped = _StrippedText(_QUOTE_ESCAPE, text)
     return unescaped.in_original(list(own_rules.find(unescaped.text)))
 
 
 def with_repeats(data: bytes, secrets: list[Secret], *known: KnownSecrets) -> list[Secret]:
-    """Add known secrets where no rule would see them, as when the model repeats a password."""
+    """Add the repeats of known secrets, as when the model mentions a password again."""
     if not any(known):
         return secrets
-    shown = _Without(_COLOUR, data)
-    repeats = [repeat for values in known for repeat in values.find(shown.text)]
-    return merged([*secrets, *shown.in_original(repeats)])
+    uncoloured = _StrippedText(_COLOUR, data)
+    repeats = [repeat for values in known for repeat in values.find(uncoloured.text)]
+    return merged([*secrets, *uncoloured.in_original(repeats)])
 
 
 def values_of(data: bytes, secrets: Iterable[Secret]) -> dict[bytes, str]:
-    """The values to look for elsewhere, each with the name of its rule."""
-    found = {}
+    """Map the value of each secret to its rule's name, in order to look for it elsewhere."""
+    rule_by_value = {}
     for start, end, rule in secrets:
         value = _COLOUR.sub(b"", data[start:end])
         if rule == private_keys.RULE:
-            found.update(dict.fromkeys(private_keys.lines(value), rule))
+            rule_by_value.update(dict.fromkeys(private_keys.lines(value), rule))
         else:
-            found[value] = rule
-    return found
+            rule_by_value[value] = rule
+    return rule_by_value
 
 
 def identities(data: bytes, secrets: Iterable[Secret]) -> set[bytes]:
-    """One value for each different secret, to count them by."""
-    # A private key is the same one with line numbers or a diff's signs.
-    return {
-        re.sub(rb"[^A-Za-z]+", b"", data[start:end])
-        if rule == private_keys.RULE
-        else data[start:end]
-        for start, end, rule in secrets
-    }
+    """Return one value for each different secret, in order to count them."""
+    values = set()
+    for start, end, rule in secrets:
+        value = data[start:end]
+        if rule == private_keys.RULE:  # Line numbers or a diff's signs do not make it another key.
+            value = re.sub(rb"[^A-Za-z]+", b"", value)
+        values.add(value)
+    return values
 
 
 def merged(secrets: Iterable[Secret]) -> list[Secret]:
-    """Join those that overlap. Of two that start together, the one given first names both."""
-    apart: list[Secret] = []
+    """Join secrets that overlap. If two start together, the first one's rule names the result."""
+    disjoint: list[Secret] = []
     for secret in sorted(secrets, key=lambda secret: secret.start):
-        if apart and secret.start < apart[-1].end:
-            apart[-1] = apart[-1]._replace(end=max(apart[-1].end, secret.end))
+        if disjoint and secret.start < disjoint[-1].end:
+            disjoint[-1] = disjoint[-1]._replace(end=max(disjoint[-1].end, secret.end))
         else:
-            apart.append(secret)
-    return apart
+            disjoint.append(secret)
+    return disjoint
 
 
-def covered(data: bytes, secrets: Iterable[Secret], start: int, end: int) -> bytes:
-    """A stretch of the data, with a label in place of all that is secret in it."""
+def with_labels(data: bytes, secrets: Iterable[Secret], start: int, end: int) -> bytes:
+    """Return `data[start:end]` with a label in place of each secret."""
     pieces = []
     for secret in secrets:
         if secret.start < end and secret.end > start:

@@ -1,4 +1,4 @@
-"""The secrets of the whole history, which the index keeps for each pack of each session.
+"""Collect the secrets of the whole history. The index keeps them for each pack of each session.
 
 A pack is scanned when an answer is first masked, and again only after it has changed.
 """
@@ -20,77 +20,79 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.runner import Runner
 from opencode_introspect.workspace.workspace import Workspace
 
-#: Raise this whenever a rule changes, so that every pack is scanned anew.
-RULES_VERSION = 4
+#: Raise this whenever a rule changes, so that every pack is scanned again.
+RULES_VERSION = 5
 
 _PACKS_PER_TRANSACTION = 500
 
 
-class _Pack(NamedTuple):
-    """A pack as the index has it."""
+class _IndexedPack(NamedTuple):
+    """The key and the token of a pack in the index."""
 
     session: int
     number: int
     token: int
 
 
-class _Row(NamedTuple):
+class _SecretRow(NamedTuple):
     value: bytes
     rule: str
     is_word: bool
 
 
 #: A pack, and the secrets in it with the names of their rules.
-_Scanned = tuple[_Pack, dict[bytes, str]]
+_Scanned = tuple[_IndexedPack, dict[bytes, str]]
 
 
 def history_masker(runner: Runner) -> Masker:
     """Make a masker that knows the history's secrets, or only the rules if it cannot be read."""
     try:
         return Masker(runner.run(known_secrets))
-    except (NoDataError, SourceError, StorageError):  # `doctor` has an answer even then.
+    except (NoDataError, SourceError, StorageError):  # `doctor` must still answer.
         return Masker()
 
 
 def known_secrets(workspace: Workspace) -> KnownSecrets:
+    """Scan the packs that are new or changed, and return the secrets of all packs."""
     workspace.update()
     index = workspace.index
     is_word = cache(partial(is_ordinary_word, workspace))
-    # Another process may change a pack meanwhile. Its secrets are then not kept, but still count.
-    new: set[_Row] = set()
-    ready: list[tuple[_Pack, list[_Row]]] = []
+    # Another process may change a pack meanwhile. Its secrets are then not stored, but are masked.
+    new: set[_SecretRow] = set()
+    unsaved: list[tuple[_IndexedPack, list[_SecretRow]]] = []
     for pack, secrets in _scan_new_packs(workspace):
-        rows = [_Row(value, rule, is_word(value)) for value, rule in secrets.items()]
+        rows = [_SecretRow(value, rule, is_word(value)) for value, rule in secrets.items()]
         new.update(rows)
-        ready.append((pack, rows))
-        if len(ready) == _PACKS_PER_TRANSACTION:
-            _keep(index, ready)
-            ready = []
-    _keep(index, ready)
-    kept = index.rows("SELECT DISTINCT value, rule, is_word FROM secrets")
-    return _known(frozenset(new.union(kept)))
+        unsaved.append((pack, rows))
+        if len(unsaved) == _PACKS_PER_TRANSACTION:
+            _store(index, unsaved)
+            unsaved = []
+    _store(index, unsaved)
+    stored = index.rows("SELECT DISTINCT value, rule, is_word FROM secrets")
+    return _cached_known_secrets(frozenset(new.union(stored)))
 
 
 def secrets_by_pack(index: Database) -> dict[tuple[int, int], dict[bytes, str]]:
-    """What the rules found in each pack that was scanned, by its session and its number."""
+    """Return the secrets of each scanned pack, by the session's number and the pack's."""
     sql = """SELECT session, pack, value, rule FROM secret_scans
         LEFT JOIN secrets USING (session, pack) WHERE rules = ?"""
-    found: dict[tuple[int, int], dict[bytes, str]] = {}
+    by_pack: dict[tuple[int, int], dict[bytes, str]] = {}
     for session, pack, value, rule in index.rows(sql, (RULES_VERSION,)):
-        in_pack = found.setdefault((session, pack), {})
+        in_pack = by_pack.setdefault((session, pack), {})
         if value:
             in_pack[value] = rule
-    return found
+    return by_pack
 
 
 @lru_cache(maxsize=1)
-def _known(rows: frozenset[_Row]) -> KnownSecrets:
-    """A server gets the same one until the secrets change, so it compiles its patterns once."""
+def _cached_known_secrets(rows: frozenset[_SecretRow]) -> KnownSecrets:
+    """Reuse one object until the secrets change, so that a server compiles its patterns once."""
     words = frozenset(value for value, _, is_word in rows if is_word)
     return KnownSecrets({value: rule for value, rule, _ in sorted(rows)}, words)
 
 
 def _scan_new_packs(workspace: Workspace) -> Iterator[_Scanned]:
+    """Scan each pack that has not been scanned with the current rules."""
     rows = workspace.index.rows(
         """SELECT id, session, pack, packs.token FROM packs JOIN sessions ON number = session
         WHERE NOT EXISTS (SELECT 1 FROM secret_scans s
@@ -99,41 +101,44 @@ def _scan_new_packs(workspace: Workspace) -> Iterator[_Scanned]:
     )
     if not rows:
         return
-    wanted = defaultdict(list)
+    packs_by_session = defaultdict(list)
     for session_id, *pack in rows:
-        wanted[session_id].append(_Pack(*pack))
+        packs_by_session[session_id].append(_IndexedPack(*pack))
     archive, done = workspace.archive, 0
 
-    def jobs() -> Iterator[tuple[tuple[Packed, list[_Pack]], int]]:
-        for session_id, packs in wanted.items():
+    def jobs() -> Iterator[tuple[tuple[Packed, list[_IndexedPack]], int]]:
+        for session_id, packs in packs_by_session.items():
             if packed := archive.packed(session_id):
                 yield (packed, packs), packed.size
 
-    for batch in in_batches(archive, _scan_session, jobs(), archive.size(wanted)):
+    for batch in in_batches(archive, _scan_session, jobs(), archive.size(packs_by_session)):
         done += len(batch)
-        workspace.reporter.progress("Finding secrets", done, len(wanted))
+        workspace.reporter.progress("Finding secrets", done, len(packs_by_session))
         for scanned in batch:
             yield from scanned
 
 
-def _scan_session(job: tuple[Packed, list[_Pack]]) -> list[_Scanned]:
-    """Each pack is read with the head alone. This touches no file, so workers can do it."""
+def _scan_session(job: tuple[Packed, list[_IndexedPack]]) -> list[_Scanned]:
+    """Scan some packs of a session, each together with its head.
+
+    This opens no file, so a worker process can run it.
+    """
     packed, packs = job
     scanned = []
     for pack in packs:
-        needed = [held for held in packed.packs if held.number in (HEAD_PACK, pack.number)]
+        needed = [other for other in packed.packs if other.number in (HEAD_PACK, pack.number)]
         transcript = apps.transcript(packed._replace(packs=needed).unpack(to_show=True))
         data = texts.joined(texts.collect(transcript)).data
         scanned.append((pack, detection.values_of(data, detection.find(data))))
     return scanned
 
 
-def _keep(index: Database, scanned: list[tuple[_Pack, list[_Row]]]) -> None:
+def _store(index: Database, scanned: list[tuple[_IndexedPack, list[_SecretRow]]]) -> None:
     if not scanned:
         return
     with index.writing():
         for pack, rows in scanned:
-            # Nothing is kept of a pack that has changed or was forgotten in the meantime.
+            # Store nothing for a pack that has changed or was forgotten in the meantime.
             sql = "SELECT 1 FROM packs WHERE session = ? AND pack = ? AND token = ?"
             if not index.value(sql, pack):
                 continue

@@ -8,7 +8,7 @@ from opencode_introspect.search.blocks import decode
 from opencode_introspect.secrets import detection, rule_set, texts
 from opencode_introspect.secrets.repeats import KnownSecrets
 from opencode_introspect.secrets.results import Secret
-from opencode_introspect.secrets.texts import Named
+from opencode_introspect.secrets.texts import TextInContext
 
 Value = TypeVar("Value")
 
@@ -17,7 +17,7 @@ class Masker:
     """Masks secrets and counts them. Use one for each answer, and mask before shortening."""
 
     def __init__(self, known: KnownSecrets | None = None) -> None:
-        """`known` are the secrets of the whole history, which are masked wherever they stand."""
+        """`known` are the secrets of the whole history, which are masked wherever they appear."""
         self.known = KnownSecrets({}) if known is None else known
         #: One value for each different secret that it has masked.
         self.masked: set[bytes] = set()
@@ -35,14 +35,14 @@ class Masker:
         detection.find(b"")
 
     def mask(self, value: Value) -> Value:
-        """A copy of a string, or of any nest of named tuples, tuples, lists and dicts, masked."""
-        masked = self._masked(texts.collect(value))
-        copy: Value = texts.changed(value, lambda named: masked.get(named, named[0]))
+        """Return a masked copy of a string, or of nested named tuples, tuples, lists and dicts."""
+        masked = self._masked_texts(texts.collect(value))
+        copy: Value = texts.map_texts(value, lambda key: masked.get(key, key[0]))
         return copy
 
-    def _masked(self, found: list[Named]) -> dict[Named, str]:
-        """The texts that change."""
-        data, starts, ends = texts.joined(found)
+    def _masked_texts(self, collected: list[TextInContext]) -> dict[TextInContext, str]:
+        """Scan all texts in one pass, and return the masked version of each that has a secret."""
+        data, starts, ends = texts.joined(collected)
         secrets = detection.find(data)
         for value, rule in detection.values_of(data, secrets).items():
             if value not in self.known:
@@ -50,11 +50,15 @@ class Masker:
         secrets = detection.with_repeats(data, secrets, self.known, KnownSecrets(self._new_values))
         self.masked |= detection.identities(data, secrets)
 
-        within: defaultdict[int, list[Secret]] = defaultdict(list)
+        secrets_by_text: defaultdict[int, list[Secret]] = defaultdict(list)
         for secret in secrets:
-            for n in range(bisect_right(ends, secret.start), bisect_right(starts, secret.end - 1)):
-                within[n].append(secret)
+            first = bisect_right(ends, secret.start)
+            after_last = bisect_right(starts, secret.end - 1)
+            for index in range(first, after_last):
+                secrets_by_text[index].append(secret)
         return {
-            found[n]: decode(detection.covered(data, own, starts[n], ends[n]))
-            for n, own in within.items()
+            collected[index]: decode(
+                detection.with_labels(data, in_text, starts[index], ends[index])
+            )
+            for index, in_text in secrets_by_text.items()
         }

@@ -1,47 +1,65 @@
-"""Private keys, also where lines are numbered, escaped or part of a diff, or one end is cut off."""
+"""Find private keys, even with line numbers, escapes or a diff's signs, or with one end cut off."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from opencode_introspect.secrets.results import Secret
 
 RULE = "private-key"
 _MARKER = re.compile(rb"PRIVATE KEY(?: BLOCK)? ?-----?")
-_OPENS = re.compile(rb"---- ?(?:(BEGIN)|END) [A-Z0-9 ]*$")
-_LINE = re.compile(rb"[A-Za-z0-9+/=]{40,}")
-_REST = re.compile(rb"(?:[^A-Za-z]|\\[nr]){1,12}?[A-Za-z0-9+/=]{8,}(?![ A-Za-z0-9+/=])")
-# What may stand between two lines of a key, such as a file name and a line number; and what may
-# stand between a marker and the nearest whole line, such as the headers of an encrypted key.
-_LINE_GAP, _MARKER_GAP = 120, 240
+_MARKER_START = re.compile(rb"---- ?(?:(BEGIN)|END) [A-Z0-9 ]*$")
+_BASE64_LINE = re.compile(rb"[A-Za-z0-9+/=]{40,}")
+_CUT_LINE = re.compile(rb"(?:[^A-Za-z]|\\[nr]){1,12}?[A-Za-z0-9+/=]{8,}(?![ A-Za-z0-9+/=])")
+# The most bytes between two lines of a key. A file name and a line number may be there.
+_LINE_GAP = 120
+# The most bytes between a marker and the nearest full line. An encrypted key has headers there.
+_MARKER_GAP = 240
+
+
+class _Marker(NamedTuple):
+    """A line such as `-----BEGIN PRIVATE KEY-----`, or one end of the data."""
+
+    start: int
+    end: int
+    kind: Literal["begin", "end", "edge"]
 
 
 def find(data: bytes) -> Iterator[Secret]:
-    markers = [(0, 0, "")]
-    for found in _MARKER.finditer(data):
-        if word := _OPENS.search(data, max(found.start() - 40, markers[-1][1]), found.start()):
-            markers.append((word.start(), found.end(), "begin" if word[1] else "end"))
-    markers.append((len(data), len(data), ""))
-    for (_, start, before), (end, _, after) in pairwise(markers):
-        if before == "begin" or after == "end":
-            for first, last in _bodies(data, start, end):
-                if after == "end" and end - last <= _MARKER_GAP:
-                    short_line = data[last:end].rstrip(b"-+ \t\r\n")
-                    yield Secret(first, last + len(short_line), RULE)
-                elif before == "begin" and first - start <= _MARKER_GAP:
-                    cut_line = _REST.match(data, last, end)
-                    yield Secret(first, cut_line.end() if cut_line else last, RULE)
+    """Yield each block of base64 lines that follows a BEGIN marker or precedes an END marker."""
+    for before, after in pairwise(_markers(data)):
+        if before.kind != "begin" and after.kind != "end":
+            continue
+        for start, end in _base64_blocks(data, before.end, after.start):
+            if after.kind == "end" and after.start - end <= _MARKER_GAP:
+                short_last_line = data[end : after.start].rstrip(b"-+ \t\r\n")
+                yield Secret(start, end + len(short_last_line), RULE)
+            elif before.kind == "begin" and start - before.end <= _MARKER_GAP:
+                cut_line = _CUT_LINE.match(data, end, after.start)
+                yield Secret(start, cut_line.end() if cut_line else end, RULE)
 
 
-def _bodies(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
-    """The runs of base64 lines."""
-    bodies: list[tuple[int, int]] = []
-    for line in _LINE.finditer(data, start, end):
-        joins = bodies and line.start() - bodies[-1][1] <= _LINE_GAP
-        bodies.append((bodies.pop()[0] if joins else line.start(), line.end()))
-    return bodies
+def _markers(data: bytes) -> list[_Marker]:
+    markers = [_Marker(0, 0, "edge")]
+    for ending in _MARKER.finditer(data):
+        earliest_start = max(ending.start() - 40, markers[-1].end)
+        if opening := _MARKER_START.search(data, earliest_start, ending.start()):
+            markers.append(_Marker(opening.start(), ending.end(), "begin" if opening[1] else "end"))
+    return [*markers, _Marker(len(data), len(data), "edge")]
+
+
+def _base64_blocks(data: bytes, start: int, end: int) -> list[tuple[int, int]]:
+    """Return the start and end of each series of base64 lines."""
+    blocks: list[tuple[int, int]] = []
+    for line in _BASE64_LINE.finditer(data, start, end):
+        if blocks and line.start() - blocks[-1][1] <= _LINE_GAP:
+            blocks[-1] = (blocks[-1][0], line.end())
+        else:
+            blocks.append(line.span())
+    return blocks
 
 
 def lines(key: bytes) -> list[bytes]:
-    """The base64 lines of a key that `find` found."""
-    return _LINE.findall(key.replace(rb"\n", b"\n"))
+    """Return the base64 lines of a key that `find` found."""
+    return _BASE64_LINE.findall(key.replace(rb"\n", b"\n"))

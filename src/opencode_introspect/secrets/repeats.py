@@ -1,4 +1,4 @@
-"""Find known secrets again, wherever they stand."""
+"""Find repeats of known secrets, including where no rule would recognise them."""
 
 import json
 import re
@@ -14,7 +14,8 @@ from opencode_introspect.secrets.own_rules import syntax, values
 from opencode_introspect.secrets.results import Secret
 from opencode_introspect.support.parallel import batched
 
-_SHORTEST, _LONGEST = 6, 4000
+_SHORTEST = 6
+_LONGEST = 4000
 # A shorter value, or a number, turns up inside other words and numbers by chance.
 _SHORTEST_INSIDE_WORDS = 8
 _BYTES_PER_PATTERN = 200_000
@@ -22,66 +23,66 @@ _BYTES_PER_PATTERN = 200_000
 _LABEL = rb"\[redacted [\w-]+\]"
 _ELLIPSIS = re2.compile(rb'[^\s.](?:\.\.\.|\xe2\x80\xa6)(?:["`\n]|$)', syntax.options())
 _WORD_START = re.compile(rb"(?<![A-Za-z0-9])\S")
-_SHORTEST_CUT, _LONGEST_CUT = 4, 300
+_SHORTEST_TRUNCATED = 4
+_LONGEST_TRUNCATED = 300
 
 
-def is_worth_finding(value: bytes) -> bool:
-    """Whether a repeat of the value is likely to mean the secret."""
+def is_distinctive(value: bytes) -> bool:
+    """Tell whether another occurrence of a value is likely to be the same secret."""
     return _SHORTEST <= len(value) <= _LONGEST and not values.is_common_word(value)
 
 
 class KnownSecrets:
-    """Some secrets, each with the name of its rule."""
+    """A set of secrets to search for, each with the name of the rule that found it."""
 
     def __init__(self, secrets: Mapping[bytes, str], words: frozenset[bytes] = frozenset()) -> None:
-        """`words` are values that are also ordinary words, and so are not looked for."""
+        """`words` are values that are also ordinary words, and so are not searched for."""
         self._words = words
-        self._rules = {
-            spelling: rule
-            for value, rule in secrets.items()
-            if value not in words
-            for spelling in _spellings(value)
-            if is_worth_finding(spelling)
-        }
+        self._rule_by_value: dict[bytes, str] = {}
+        for value, rule in secrets.items():
+            if value not in words:
+                spellings = filter(is_distinctive, _spellings(value))
+                self._rule_by_value.update(dict.fromkeys(spellings, rule))
 
     def __bool__(self) -> bool:
-        return bool(self._rules)
+        return bool(self._rule_by_value)
 
     def __contains__(self, value: bytes) -> bool:
-        return value in self._rules or value in self._words
+        return value in self._rule_by_value or value in self._words
 
     def find(self, data: bytes) -> Iterator[Secret]:
+        """Yield each repeat of a secret, in any of its spellings."""
         for pattern in self._patterns:
             for match in pattern.finditer(data):
                 start, end = match.span()
-                rule = self._rules.get(data[start:end])
-                if rule and not _is_chance(data, start, end):
+                rule = self._rule_by_value.get(data[start:end])
+                if rule and not _is_coincidence(data, start, end):
                     yield Secret(start, end, rule)
-        if self._rules:
-            yield from self._cut_short(data)
+        if self._rule_by_value:
+            yield from self._find_truncated(data)
 
-    def _cut_short(self, data: bytes) -> Iterator[Secret]:
-        """The start of a secret at the end of a shortened text, such as a title or a quote."""
+    def _find_truncated(self, data: bytes) -> Iterator[Secret]:
+        """Yield the start of a secret just before an ellipsis, as in a shortened title."""
         previous = 0
         for ellipsis in _ELLIPSIS.finditer(data):
             end = ellipsis.start() + 1
-            for word in _WORD_START.finditer(data, max(end - _LONGEST_CUT, previous), end):
-                piece = data[word.start() : end]
-                place = bisect_left(self._sorted, piece)
-                whole = self._sorted[place] if place < len(self._sorted) else b""
-                if whole.startswith(piece) and _is_telling(piece):
-                    yield Secret(word.start(), end, self._rules[whole])
+            for word in _WORD_START.finditer(data, max(end - _LONGEST_TRUNCATED, previous), end):
+                prefix = data[word.start() : end]
+                index = bisect_left(self._sorted_values, prefix)
+                candidate = self._sorted_values[index] if index < len(self._sorted_values) else b""
+                if candidate.startswith(prefix) and _reveals_something(prefix):
+                    yield Secret(word.start(), end, self._rule_by_value[candidate])
                     break
             previous = ellipsis.end()
 
     @cached_property
-    def _sorted(self) -> list[bytes]:
-        return sorted(self._rules)
+    def _sorted_values(self) -> list[bytes]:
+        return sorted(self._rule_by_value)
 
     @cached_property
     def _patterns(self) -> list[Any]:
         # In reverse order a value comes before its own prefixes, so the longest one matches.
-        batches = batched(reversed(self._sorted), len, _BYTES_PER_PATTERN)
+        batches = batched(reversed(self._sorted_values), len, _BYTES_PER_PATTERN)
         return [
             re2.compile(b"|".join([_LABEL, *map(re2.escape, batch)]), syntax.options())
             for batch in batches
@@ -89,7 +90,7 @@ class KnownSecrets:
 
 
 def _spellings(value: bytes) -> set[bytes]:
-    """A value as it is, and as it stands in a URL and in JSON."""
+    """Return a value as it is, as it is written in a URL, and as it is written in JSON."""
     if value.isalnum():
         return {value}
     plain = {value, unquote_to_bytes(value)}
@@ -98,13 +99,16 @@ def _spellings(value: bytes) -> set[bytes]:
     return plain | in_urls | in_json
 
 
-def _is_telling(piece: bytes) -> bool:
-    """It is more than a word, or than the prefix that all keys of a kind share, as in `ghp_...`."""
-    is_key_prefix = re.fullmatch(rb"[a-z]{2,4}[_-](?:[a-z]{2,4}[_-])?", piece)
-    return len(piece) >= _SHORTEST_CUT and not (is_key_prefix or values.is_common_word(piece))
+def _reveals_something(prefix: bytes) -> bool:
+    """Tell whether a secret's start is more than a common word or a prefix such as `ghp_`."""
+    is_key_prefix = re.fullmatch(rb"[a-z]{2,4}[_-](?:[a-z]{2,4}[_-])?", prefix)
+    return len(prefix) >= _SHORTEST_TRUNCATED and not (
+        is_key_prefix or values.is_common_word(prefix)
+    )
 
 
-def _is_chance(data: bytes, start: int, end: int) -> bool:
+def _is_coincidence(data: bytes, start: int, end: int) -> bool:
+    """Tell whether a short or numeric value is only a part of a longer word or number."""
     if end - start >= _SHORTEST_INSIDE_WORDS and not data[start:end].isdigit():
         return False
     before = data[max(start - 2, 0) : start]

@@ -1,4 +1,4 @@
-"""What the rules for secrets find."""
+"""The result of a rule for secrets."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The maintained rules: Kingfisher's scanner, with the rules that it ships. It stays offline."""
+"""Find keys with Kingfisher's scanner and the rules that come with it. It uses no network."""
 
 import os
 from collections.abc import Iterator
@@ -15,17 +15,18 @@ from opencode_introspect.support import folders
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
 
-# Loading the rules takes longer than most commands do, so text with nothing like a key is spared.
+# Loading the rules takes longer than most commands do, so text with nothing like a key skips it.
 _LIKE_A_KEY = re2.compile(
     rb"[A-Za-z0-9]{24}|[A-Za-z0-9]{10}(?:[0-9][A-Za-z]|[A-Za-z][0-9])"
     rb"|(?:[0-9][A-Za-z]|[A-Za-z][0-9])[A-Za-z0-9]{10}"
 )
-# Our own rules cover these. The first takes all between two markers, even the code that names them.
-_REPLACED = ("private-key", "generic-credential-uri")
+# Our own rules replace these. The first would mask even source code that mentions both markers.
+_REPLACED_RULES = ("private-key", "generic-credential-uri")
 _loading = Lock()
 
 
 def scanner() -> "Scanner":
+    """Return the scanner, loading it on first use. Any thread may call this."""
     with _loading:
         return _load()
 
@@ -43,13 +44,13 @@ def _load() -> "Scanner":
 
 
 def find(data: bytes) -> Iterator[Secret]:
-    """`data` has no NULs."""
+    """Yield the keys in a text, which must contain no NUL."""
     if not _LIKE_A_KEY.search(data):
         return
-    # A leading BOM, like a NUL, would make the scanner decode the text anew and move every offset.
-    # And after an escaped line break no rule would see the start of a word.
+    # A leading BOM or a NUL would make the scanner decode the text, which changes every offset,
+    # so a space goes first. An escaped line break would hide the start of the next word.
     for finding in scanner().scan(b" " + data.replace(rb"\n", b" \n")):
         rule = finding.rule_id.removeprefix("betterleaks.").rpartition("/")[2].partition(".")[0]
-        if finding.visible and rule not in _REPLACED:
-            place = finding.location
-            yield Secret(place["start_offset"] - 1, place["end_offset"] - 1, rule)
+        if finding.visible and rule not in _REPLACED_RULES:
+            location = finding.location
+            yield Secret(location["start_offset"] - 1, location["end_offset"] - 1, rule)

@@ -15,25 +15,26 @@ from opencode_introspect.secrets.results import Secret
 from opencode_introspect.support.database import Database
 
 # A snippet shows no text that is further than this from its match.
-_REACH = 8000
-_IN_SIGHT = 100
+_SNIPPET_REACH = 8000
+# A secret this close to the match counts as masked in the snippet.
+_COUNTED_DISTANCE = 100
 # What may stand before a password in one argument, as in `-pX`, `--pass=X` and `bob:X`.
 _ARGUMENT_START = re.compile(rb"(?:-\w|\S*[=:/,%])?")
 _LONGEST_ARGUMENT_START = 200
 
 
 class SecretScreen(Screen):
-    """Use one for each search, and pass its hits through `finish`."""
+    """Hides secrets from one search. Pass the search's hits through `finish`."""
 
     def __init__(self, index: Database, masker: Masker) -> None:
         self._masker = masker
         self._by_pack = known.secrets_by_pack(index)
-        self._found: WeakKeyDictionary[OpenedBlock, dict[Field, list[Secret]]] = WeakKeyDictionary()
+        self._cache: WeakKeyDictionary[OpenedBlock, dict[Field, list[Secret]]] = WeakKeyDictionary()
         self._in_snippets: defaultdict[str, set[bytes]] = defaultdict(set)
 
     def secrets(self, block: OpenedBlock, field: Field) -> list[Secret]:
-        """The secrets in a field, in order, by their places in the block."""
-        found = self._found.setdefault(block, {})
+        """Return the secrets in a field, in order, with offsets into the block."""
+        found = self._cache.setdefault(block, {})
         if field not in found:
             found[field] = [
                 Secret(field.start + start, field.start + end, rule)
@@ -42,56 +43,68 @@ class SecretScreen(Screen):
         return found[field]
 
     def may_have_secrets(self, block: OpenedBlock) -> bool:
-        """A test of a whole block, which is far quicker than one of each field."""
+        """Test a whole block at once, which is much faster than testing each field."""
         is_clean = self._by_pack.get((block.place.session, block.place.pack)) == {}
         return not is_clean or any(self._masker.known.find(block.text))
 
     def _find(self, block: OpenedBlock, field: Field) -> list[Secret]:
         text = block.text[field.start : field.end]
         in_pack = self._by_pack.get((block.place.session, block.place.pack))
-        # Where the rules have found nothing before, only a repeat can be.
+        # If the rules found nothing in this pack, it can only contain repeats.
         found = [] if in_pack == {} else detection.find(text)
         if in_pack and field.kind == "input":
             found = detection.merged([*found, *_in_arguments(text, in_pack)])
         return detection.with_repeats(text, found, self._masker.known)
 
     def visible(self, block: OpenedBlock, field: Field) -> list[Span]:
+        """Return the spans of a field that a search may match: those between its secrets."""
         secrets = self.secrets(block, field)
         starts = [field.start, *(secret.end for secret in secrets)]
         ends = [*(secret.start for secret in secrets), field.end]
         return [(start, end) for start, end in zip(starts, ends, strict=True) if start < end]
 
     def excerpt(self, block: OpenedBlock, field: Field, start: int, end: int) -> Excerpt:
-        """A snippet that is cut only after masking, so that it holds no half of a secret."""
-        first, last = max(field.start, start - _REACH), min(field.end, end + _REACH)
-        secrets = [s for s in self.secrets(block, field) if s.start < last and s.end > first]
+        """Mask the text around a match and then cut a snippet, so that no secret is cut in half."""
+        first, last = max(field.start, start - _SNIPPET_REACH), min(field.end, end + _SNIPPET_REACH)
+        secrets = [
+            secret
+            for secret in self.secrets(block, field)
+            if secret.start < last and secret.end > first
+        ]
         if not secrets:
             return excerpt(block.text, field, start, end)
         before, match, after = (
-            detection.covered(block.text, secrets, *span)
+            detection.with_labels(block.text, secrets, *span)
             for span in ((first, start), (start, end), (end, last))
         )
         masked = before + match + after
-        whole = field._replace(start=0, end=len(masked))
-        cut = excerpt(masked, whole, len(before), len(before) + len(match))
-        shown = (s for s in secrets if s.start < end + _IN_SIGHT and s.end > start - _IN_SIGHT)
-        self._in_snippets[cut.snippet].update(detection.identities(block.text, shown))
-        return cut._replace(field=field)
+        masked_field = field._replace(start=0, end=len(masked))
+        result = excerpt(masked, masked_field, len(before), len(before) + len(match))
+        nearby = (
+            secret
+            for secret in secrets
+            if secret.start < end + _COUNTED_DISTANCE and secret.end > start - _COUNTED_DISTANCE
+        )
+        self._in_snippets[result.snippet].update(detection.identities(block.text, nearby))
+        return result._replace(field=field)
 
     def finish(self, hits: list[Hit]) -> list[Hit]:
-        """Mask the rest of each hit, and count the secrets in these hits' snippets."""
-        for hit in hits:
+        """Mask the other fields of each hit, and count the secrets in the hits' snippets."""
+        finished = []
+        for hit, masked in zip(hits, self._masker.mask(hits), strict=True):
             self._masker.masked.update(self._in_snippets.get(hit.snippet, ()))
-        return [
-            new if new.snippet.startswith(old.snippet[: old.span[1]]) else new._replace(span=(0, 0))
-            for old, new in zip(hits, self._masker.mask(hits), strict=True)
-        ]
+            up_to_match_end = hit.snippet[: hit.span[1]]
+            if masked.snippet.startswith(up_to_match_end):
+                finished.append(masked)
+            else:  # Masking moved the match, so its span would highlight the wrong text.
+                finished.append(masked._replace(span=(0, 0)))
+        return finished
 
 
 def _in_arguments(text: bytes, values: dict[bytes, str]) -> list[Secret]:
-    """The values that end an argument of a tool call.
+    """Find known values at the end of a tool call's arguments.
 
-    The index has each argument on a line, without the name or the option that marks it as a secret.
+    The index has each argument on its own line, without the name or option that marks it as secret.
     """
     found = []
     lines = b"\n" + text + b"\n"

@@ -1,4 +1,4 @@
-"""Find the secrets in all sessions."""
+"""List the secrets in all sessions, for `ocin search --secrets`."""
 
 from collections.abc import Iterable
 
@@ -32,10 +32,10 @@ def find_secrets(
 
 
 def _search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[Hit]:
-    """One hit for each different secret in each part, newest first."""
+    """Return one masked hit for each different secret in each part, newest first."""
     screen = SecretScreen(index, masker)
 
-    def look(block: OpenedBlock) -> list[Excerpt]:
+    def excerpts_in(block: OpenedBlock) -> list[Excerpt]:
         if not screen.may_have_secrets(block):
             return []
         by_part: dict[tuple[str | None, str | None], dict[bytes, Excerpt]] = {}
@@ -45,11 +45,14 @@ def _search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[H
                 secret = block.text[start:end]
                 if secret not in seen and len(seen) < _MOST_PER_PART:
                     seen[secret] = screen.excerpt(block, field, start, end)
-        return [cut for seen in by_part.values() for cut in seen.values()]
+        return [excerpt for seen in by_part.values() for excerpt in seen.values()]
 
     with index.reading():
         # No block is ruled out by its signature: many rules have no literal of four bytes.
-        blocks = scan(index, list(places(index, (), scope)), look)
-        hits = as_hits(index, [(place.session, e, None) for place, found in blocks for e in found])
+        blocks = scan(index, list(places(index, (), scope)), excerpts_in)
+        hits = as_hits(
+            index,
+            [(place.session, excerpt, None) for place, excerpts in blocks for excerpt in excerpts],
+        )
     hits.sort(key=lambda hit: (hit.time, hit.session_id, hit.part_id or ""), reverse=True)
     return screen.finish(hits[: limit or None])

@@ -1,4 +1,4 @@
-"""Passwords in SQL statements, and in the arguments of calls."""
+"""Rules for passwords in SQL statements and in the arguments of function calls."""
 
 from opencode_introspect.secrets.own_rules import values
 from opencode_introspect.secrets.own_rules.syntax import (
@@ -11,8 +11,8 @@ from opencode_introspect.secrets.own_rules.syntax import (
 )
 from opencode_introspect.secrets.own_rules.tokens import TOKEN
 
-#: The functions that take a password after so many other arguments.
-_POSITIONS = {
+#: The functions that take a password, by the number of arguments before it.
+_FUNCTIONS_BY_POSITION = {
     0: r"""(?i:pass(?:word|wd|phrase)) hashpw \.auth password_(?:hash|verify) generate_password_hash
         \bb?crypt (?:bcrypt\w*|argon2)\.(?:hash|compare)\w* Hash::make
         (?i:passwordencoder)\(?\)?\.encode""",
@@ -33,13 +33,14 @@ _OR_ELSE = r"(?:unwrap_or(?:_else)?|orElse|getOrElse|default)"
 _TYPES_INTO = r"(?:fill|type|send_?[kK]eys|setValue)"
 
 
-def _is_argument(value: bytes) -> bool:
-    """It is not the next name in a list of fields."""
+def _is_password_argument(value: bytes) -> bool:
+    """Accept a password, but not the next name in a list of fields."""
     return values.is_password(value) and not values.is_common_word(value)
 
 
-def _call(functions: str, position: int) -> str:
-    # Where another string follows a first argument, that one names an account or a service.
+def _call_pattern(functions: str, position: int) -> str:
+    """Build a pattern for a call of some functions with a string at one position."""
+    # If another string follows the first argument, the first one names an account or a service.
     ending = "" if position else r"""(?:[).]|, ?[^\s"'])"""
     return rf"(?:{'|'.join(functions.split())})\({GAP}{_ARGUMENT * position}{_LITERAL}{ending}"
 
@@ -49,29 +50,33 @@ RULES = (
     Rule(rf"(?:IDENTIFIED BY|\b(?i:user \w+ identified by)) {VALUE}"),
     Rule(rf"(?:\bPASSWORD|\b(?i:(?:with|encrypted|login|(?:user|role) \S+) password)) E?{QUOTED}"),
     Rule(rf"(?i)\b(?:set password for \S+|pragma (?:re)?key) ?= ?{QUOTED}"),
-    *(Rule(_call(names, position), _is_argument) for position, names in _POSITIONS.items()),
-    # In any call that logs in, what follows an address or a well-known account.
-    Rule(
-        rf"""{_LOGS_IN}\w*\({GAP}(?:{_ARGUMENT})*?["']{_ACCOUNT}["'],{GAP}{QUOTED}""", _is_argument
+    *(
+        Rule(_call_pattern(names, position), _is_password_argument)
+        for position, names in _FUNCTIONS_BY_POSITION.items()
     ),
-    Rule(rf"{_ENDS_WITH_PASSWORD}\((?:{_ARGUMENT})+{STRING}, ?{QUOTED}\)", _is_argument),
-    Rule(rf"(?i:keystore|\bks)\.load\({_ARGUMENT}{QUOTED}", _is_argument),
-    Rule(rf"\.connect\({_ARGUMENT}\d+, ?{STRING}, ?{QUOTED}", _is_argument),
+    # In any call that logs in: the argument after an email address or a well-known account.
+    Rule(
+        rf"""{_LOGS_IN}\w*\({GAP}(?:{_ARGUMENT})*?["']{_ACCOUNT}["'],{GAP}{QUOTED}""",
+        _is_password_argument,
+    ),
+    Rule(rf"{_ENDS_WITH_PASSWORD}\((?:{_ARGUMENT})+{STRING}, ?{QUOTED}\)", _is_password_argument),
+    Rule(rf"(?i:keystore|\bks)\.load\({_ARGUMENT}{QUOTED}", _is_password_argument),
+    Rule(rf"\.connect\({_ARGUMENT}\d+, ?{STRING}, ?{QUOTED}", _is_password_argument),
     # A setting with its value or its default: define("DB_PASSWORD", "x"), env.PASSWORD || "x".
-    Rule(rf"\w\( ?{_PASSWORD_KEY}, ?(?:default ?= ?)?{QUOTED} ?[),]", _is_argument),
+    Rule(rf"\w\( ?{_PASSWORD_KEY}, ?(?:default ?= ?)?{QUOTED} ?[),]", _is_password_argument),
     Rule(rf"\w\( ?{_TOKEN_KEY}, ?(?:default ?= ?)?{QUOTED}", values.is_token, TOKEN),
     Rule(
         rf"""(?:{PASSWORD_NAME}|SECRET)["']?[)\]]? (?:\|\||\?\?|\?:|or|\{{) {QUOTED}""",
-        _is_argument,
+        _is_password_argument,
     ),
-    Rule(rf"""\bauth["']? ?[:=] ?[(\[]{_ARGUMENT}{QUOTED}[)\]]""", _is_argument),
+    Rule(rf"""\bauth["']? ?[:=] ?[(\[]{_ARGUMENT}{QUOTED}[)\]]""", _is_password_argument),
     Rule(r"""\b(?:btoa|b64encode|auth:) ?\(?b?["'][\w.@-]+:([^\s"']+)["']"""),
-    Rule(rf"""{PASSWORD_NAME}["']\)\.{_OR_ELSE}\((?:\|_?\| )?{QUOTED}""", _is_argument),
+    Rule(rf"""{PASSWORD_NAME}["']\)\.{_OR_ELSE}\((?:\|_?\| )?{QUOTED}""", _is_password_argument),
     Rule(rf"{PASSWORD_NAME}\] = useState\({QUOTED}"),
     # A browser test fills in a form.
-    Rule(rf"(?i:password)[^()\n]*\)+\.{_TYPES_INTO}\({QUOTED}", _is_argument),
-    Rule(rf"\.{_TYPES_INTO}\([^,\n]*(?i:password)[^,\n]*, {QUOTED}", _is_argument),
-    Rule(rf"""fill_in \S*(?i:password)\S*, with: {QUOTED}""", _is_argument),
-    # Whatever the syntax: the next string after the word, if it looks just like a password.
+    Rule(rf"(?i:password)[^()\n]*\)+\.{_TYPES_INTO}\({QUOTED}", _is_password_argument),
+    Rule(rf"\.{_TYPES_INTO}\([^,\n]*(?i:password)[^,\n]*, {QUOTED}", _is_password_argument),
+    Rule(rf"""fill_in \S*(?i:password)\S*, with: {QUOTED}""", _is_password_argument),
+    # In any syntax: the first string after the word "password", if it looks like a typical one.
     Rule(rf"""(?i:passw(?:or)?d)\w*["']?[^"'\n]*{QUOTED}""", values.is_typical_password),
 )

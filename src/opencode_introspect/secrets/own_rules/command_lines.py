@@ -1,4 +1,4 @@
-"""Passwords that are given to a program: as an option, as an argument, or on its input."""
+"""Rules for passwords that a program is given as an option, as an argument or on its input."""
 
 import re
 
@@ -16,7 +16,7 @@ from opencode_introspect.secrets.own_rules.syntax import (
 from opencode_introspect.secrets.own_rules.tokens import TOKEN
 
 #: The programs that take a password after each short option.
-_OPTIONS = {
+_PROGRAMS_BY_OPTION = {
     "-p": r"""mongo(?:sh|dump|restore|export|import|stat|top)? cqlsh cypher-shell couchbase-cli
         (?:docker|podman|buildah|skopeo|nerdctl|oras|crane|registry|az|acr|oc|cf|fly|argocd)[ ]login
         beeline pihole twine useradd usermod ncftp(?:get|put)? evil-winrm psexec(?:64)? rdesktop
@@ -32,7 +32,7 @@ _OPTIONS = {
     "/p": r"signtool",
 }
 #: These take it with no space between, as in `-psecret`.
-_JOINED_OPTIONS = {
+_PROGRAMS_BY_JOINED_OPTION = {
     "-p": r"mysql\w* mariadb[\w-]* mycli 7z[az]? rar unrar",
     "-hp": r"rar",
     "-P": r"sqlcmd osql bcp",
@@ -46,8 +46,8 @@ _START, _BEFORE_VALUE = r"""[\s"']""", rf"""(?:{_SPACE}|=|["'],{GAP})"""
 _ARGUMENTS = rf"""(?:[^\n|&;`]|;["']|\\\r?\n{MARGIN})*?"""
 _WORD = rf"""(?:{STRING}|[^\s"'|&;-][^\s"'|&;]*)"""
 _FLAGS = r"(?: -[\w-]+)*"
-#: What stands between these commands' names and the password.
-_POSITIONS = {
+#: For each of these programs, what comes between its name and the password.
+_TEXT_BEFORE_PASSWORD = {
     "sshpass": r"(?: -v)? -p ?",
     "htpasswd": rf"{_FLAGS} -\w*(?:nB?b|bB?n)\w*{_FLAGS} {_WORD} ",
     "htpasswd mosquitto_passwd": rf"{_FLAGS} -[a-mo-zB]*b[a-mo-zB]*{_FLAGS} {_WORD} {_WORD} ",
@@ -70,7 +70,7 @@ _POSITIONS = {
 }
 _USER = r"""["']?[\w.@\\/$-]+"""
 #: These take the user and the password in one word, with this between the option and the password.
-_PAIRS = {
+_USER_PASSWORD_PAIRS = {
     "curl https? xh etcdctl ab": rf" (?:-[a-zA-Z]*[uUaA] ?|--(?:proxy-)?user[ =]){_USER}:",
     "lftp": rf" -u {_USER},",
     "smbclient rpcclient smbget winexe": rf" (?:-U ?|--user=){_USER}%",
@@ -88,76 +88,84 @@ _SET = (
 )
 _TOKEN_NAME = r"(?i:token|secret|(?:access|api|auth|secret)[_-]?key)"
 _OWNER = r"(?:access|api|auth|bearer|client|join|refresh|registration|secret)"
-_NO_VALUE = re.compile(rb"-|/\w+:|[<>|&*]|[\d.]+(?::\d+)+(?:/\w+)?$|/[a-z]+$")
+_NOT_A_VALUE = re.compile(rb"-|/\w+:|[<>|&*]|[\d.]+(?::\d+)+(?:/\w+)?$|/[a-z]+$")
 
 
-def _is_argument(value: bytes) -> bool:
-    """It is no further option, no redirection and no mapping of ports."""
-    return values.is_password(value) and not _NO_VALUE.match(value)
+def _is_password_argument(value: bytes) -> bool:
+    """Accept a password, but not another option, a redirection or a port mapping."""
+    return values.is_password(value) and not _NOT_A_VALUE.match(value)
 
 
-def _is_no_prose(value: bytes) -> bool:
-    """Help texts and sentences name options too, as in "the --password option"."""
+def _is_not_prose(value: bytes) -> bool:
+    """Accept a password, but not a word of a sentence such as "the --password option"."""
     is_word = values.is_common_word(value) and not values.is_default_password(value)
     is_term = value.isalpha() and (value.isupper() or is_word)
-    return _is_argument(value) and values.is_literal(value) and not is_term
+    return _is_password_argument(value) and values.is_literal(value) and not is_term
 
 
-def _follows_user(value: bytes) -> bool:
-    """After a user, `-p` may as well give a port, a process or a priority."""
-    return _is_no_prose(value) and len(value) >= 6 and not value.isdigit() and b"/" not in value
+def _is_password_after_user(value: bytes) -> bool:
+    """Accept a password after `-u USER -p`, but not a port, a process id or a priority."""
+    return _is_not_prose(value) and len(value) >= 6 and not value.isdigit() and b"/" not in value
 
 
-def _command(programs: str) -> str:
-    """Any of some programs, where it is run and is not the end of a path or a name."""
+def _command_pattern(programs: str) -> str:
+    """Build a pattern for any of some programs, except at the end of a path or a longer name."""
     names = "|".join(re.split(r"\s+(?!\])", programs))
     return rf"(?:^-?|[^\w/.=-]|bin/)(?:{names})(?:\.exe)?"
 
 
 def _with_option(programs: str, option: str) -> str:
-    return rf"{_command(programs)}(?:[ \"']{_ARGUMENTS})?{option}"
+    """Build a pattern for one of some programs, followed somewhere by an option."""
+    return rf"{_command_pattern(programs)}(?:[ \"']{_ARGUMENTS})?{option}"
 
 
-def _setting(name: str) -> str:
-    """A command that stores a value under a name, such as `git config` or `aws configure set`."""
+def _setting_pattern(name: str) -> str:
+    """Build a pattern for a command that stores a named value, such as `aws configure set`."""
     return rf"""{_SET} ["']?[^\s"'=]*{name}["']?(?: --(?:body|value)| -b| <<<)? {VALUE}"""
 
 
 RULES = (
     *(
-        Rule(_with_option(programs, rf"{_START}{option}{_BEFORE_VALUE}{VALUE}"), _is_argument)
-        for option, programs in _OPTIONS.items()
+        Rule(
+            _with_option(programs, rf"{_START}{option}{_BEFORE_VALUE}{VALUE}"),
+            _is_password_argument,
+        )
+        for option, programs in _PROGRAMS_BY_OPTION.items()
     ),
     *(
-        Rule(_with_option(programs, rf"{_START}{option}{VALUE}"), _is_argument)
-        for option, programs in _JOINED_OPTIONS.items()
+        Rule(_with_option(programs, rf"{_START}{option}{VALUE}"), _is_password_argument)
+        for option, programs in _PROGRAMS_BY_JOINED_OPTION.items()
     ),
     *(
-        Rule(f"{_command(programs)}{between}{VALUE}", _is_no_prose)
-        for programs, between in _POSITIONS.items()
+        Rule(f"{_command_pattern(programs)}{between}{VALUE}", _is_not_prose)
+        for programs, between in _TEXT_BEFORE_PASSWORD.items()
     ),
     *(
-        Rule(_with_option(programs, rf"{user}{VALUE}"), _is_argument)
-        for programs, user in _PAIRS.items()
+        Rule(_with_option(programs, rf"{user}{VALUE}"), _is_password_argument)
+        for programs, user in _USER_PASSWORD_PAIRS.items()
     ),
     # Any program, given a user and then -p. For MySQL an empty secret matches first.
     Rule(
         rf"\b(?:mysql|mariadb){_ARGUMENTS} -[pP] ()"
         rf"| (?:-[uUl]|--user(?:name)?) {_WORD} -[pP] {VALUE}",
-        _follows_user,
+        _is_password_after_user,
     ),
     # `mysql -p X` takes X for a database, but people write it for a password all the same.
-    Rule(_with_option(_JOINED_OPTIONS["-p"], f" -p {VALUE}"), values.is_unusual_password),
     Rule(
-        rf"""(?:^|[\s"'])--?[\w.-]*(?:{PASSWORD_NAME}|requirepass){_SPACE}{VALUE}""", _is_no_prose
+        _with_option(_PROGRAMS_BY_JOINED_OPTION["-p"], f" -p {VALUE}"), values.is_unusual_password
     ),
-    Rule(rf"""["']--[\w-]*(?:{PASSWORD_NAME}|requirepass)["'],\s*{QUOTED}""", _is_argument),
-    Rule(rf" (?:re)?set-[\w-]*password {VALUE}", _is_no_prose),
+    Rule(
+        rf"""(?:^|[\s"'])--?[\w.-]*(?:{PASSWORD_NAME}|requirepass){_SPACE}{VALUE}""", _is_not_prose
+    ),
+    Rule(
+        rf"""["']--[\w-]*(?:{PASSWORD_NAME}|requirepass)["'],\s*{QUOTED}""", _is_password_argument
+    ),
+    Rule(rf" (?:re)?set-[\w-]*password {VALUE}", _is_not_prose),
     Rule(rf"""(?i:password):? ?["'][;\s]*{GAP}send (?:-- )?["']{BARE}"""),
     # Two lines, as for a new password and its repeat.
     Rule(rf"""{_PRINT}["']([^\s"']+)\r?\n[^\s"']+\s*["'] ?\| ?(?:{_READS_PASSWORD})"""),
     Rule(rf"""{_PRINT}["'][^\s"']+\r?\n([^\s"']+)\s*["'] ?\| ?(?:{_READS_PASSWORD})"""),
-    Rule(rf"""["']sshpass["'], ?["']-p["'], ?{QUOTED}""", _is_argument),
+    Rule(rf"""["']sshpass["'], ?["']-p["'], ?{QUOTED}""", _is_password_argument),
     Rule(rf"\s--(?:{_OWNER}-)?{_TOKEN_NAME}{_SPACE}{VALUE}", values.is_unusual_password, TOKEN),
     Rule(rf"""\s--?[\w-]*(?:pass(?:in|out)?|password)[ =]["']?pass:{VALUE}"""),
     Rule(rf"\s--(?:[a-z]+-)?(?:creds|credentials|basic-auth|auth)[ =]{_USER}:{BARE}"),
@@ -165,7 +173,10 @@ RULES = (
     Rule(rf"""{_PRINT}["']?[\w.-]+:([^"'\r\n|]+?)["']? ?\| ?(?:sudo )?(?:chpasswd|base64)"""),
     Rule(rf"""chpasswd ?<<< ?["']?[\w.-]+:{BARE}"""),
     Rule(rf"(?:sudo -S|--password-stdin|read [^\n<]*{PASSWORD_NAME}){_ARGUMENTS}<<< ?{VALUE}"),
-    Rule(_setting(rf"(?:{PASSWORD_NAME}|requirepass|(?i:secret(?:_access)?_key))"), _is_no_prose),
-    Rule(_setting(_TOKEN_NAME), values.is_unusual_password, TOKEN),
+    Rule(
+        _setting_pattern(rf"(?:{PASSWORD_NAME}|requirepass|(?i:secret(?:_access)?_key))"),
+        _is_not_prose,
+    ),
+    Rule(_setting_pattern(_TOKEN_NAME), values.is_unusual_password, TOKEN),
     Rule(rf"""--name ["']?\S*{PASSWORD_NAME}["']? {_ARGUMENTS}-(?:value|string) {VALUE}"""),
 )

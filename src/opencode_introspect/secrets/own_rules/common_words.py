@@ -1,4 +1,4 @@
-"""Words that often stand near the word "password", or serve as a default one."""
+"""Words that often appear near the word "password", or are used as a default password."""
 
 COMMON_WORDS = frozenset(
     b"""

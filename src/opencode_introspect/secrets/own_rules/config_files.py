@@ -1,4 +1,4 @@
-"""Passwords in connection strings, in config files that assign with no sign, and in sentences."""
+"""Rules for passwords in connection strings, in config files that use no `=`, and in sentences."""
 
 from opencode_introspect.secrets.own_rules import values
 from opencode_introspect.secrets.own_rules.syntax import (
@@ -15,7 +15,7 @@ from opencode_introspect.secrets.own_rules.syntax import (
 )
 from opencode_introspect.secrets.own_rules.tokens import TOKEN
 
-_URL = "url-password"
+_URL_RULE = "url-password"
 _TOKEN_NAME = r"(?i:token|(?:api|access|secret|private)[_-]?key)"
 _NAME = rf"[\w.:/-]*(?:{PASSWORD_NAME}|(?i:secret))"
 _DIRECTIVES = r"requirepass|masterauth|sentinel auth-pass \S+|rootpw|wpa-psk|auth_pass|bindpw"
@@ -23,28 +23,28 @@ _WHOSE = r"(?: for| of)(?: [\w.@-]+){1,3}"
 _IN_SENTENCE = rf"(?i:\bpass(?:word|phrase)(?:(?:{_WHOSE})?(?: is| was| to):?|{_WHOSE}:) (?:now )?)"
 
 
-def _is_setting(value: bytes) -> bool:
-    """It is no word of a sentence that happens to start with "password"."""
-    return values.is_password(value) and values.is_literal(value) and not _is_word(value)
+def _is_setting_value(value: bytes) -> bool:
+    """Accept a password, but not the next word of a sentence that starts with "password"."""
+    return values.is_password(value) and values.is_literal(value) and not _is_english_word(value)
 
 
-def _is_word(value: bytes) -> bool:
-    is_inflected = value.endswith((b"ed", b"ing", b"ion", b"ly")) and len(value) < 12
-    return values.is_common_word(value) or (value.isalpha() and (len(value) < 6 or is_inflected))
+def _is_english_word(value: bytes) -> bool:
+    is_short_word = value.isalpha() and len(value) < 6
+    return is_short_word or values.is_common_word(value) or values.is_inflected_word(value)
 
 
-def _is_in_sentence(value: bytes) -> bool:
+def _is_password_in_sentence(value: bytes) -> bool:
     return values.is_unusual_password(value) or values.is_rare_word(value)
 
 
-def _is_in_url(value: bytes) -> bool:
-    """In `host:8080/@me` what follows the colon is a port and a path."""
+def _is_password_in_url(value: bytes) -> bool:
+    """Accept a password, but not a port and a path, as in `host:8080/@me`."""
     port, slash, _ = value.partition(b"/")
     return values.is_password(value) and not (slash and port.isdigit())
 
 
-def _in_two_fields(name: str) -> list[str]:
-    """Patterns for a setting whose name and value each have a field of their own."""
+def _name_and_value_patterns(name: str) -> list[str]:
+    """Build patterns for a setting whose name and value are in separate fields."""
     named = rf"""\b(?i:name|key|ParameterKey)["']?[ \t]*[:=][ \t]*["']?{name}["']?"""
     return [
         rf"""{named},?{GAP}["']?(?i:value|ParameterValue)["']?[ \t]*[:=][ \t]*{VALUE}""",
@@ -60,25 +60,28 @@ def _in_two_fields(name: str) -> list[str]:
 
 
 RULES = (
-    Rule(r"""://[^\s:/"'<>\[]*:([^\s/"'<>`]+)@[\w\[$]""", _is_in_url, _URL),
-    Rule(r"""://[\w.%+-]*:([^\s"'<>`@]+)@[\w\[$]""", _is_in_url, _URL),
-    Rule(r"""\w:([^\s"'`:]+)@(?:tcp|unix)\(""", name=_URL),
-    Rule(r"""(?:jdbc:oracle:\w+:|\b(?i:conn(?:ect)?) )\w+/([^\s"'`]+)@""", name=_URL),
+    Rule(r"""://[^\s:/"'<>\[]*:([^\s/"'<>`]+)@[\w\[$]""", _is_password_in_url, _URL_RULE),
+    Rule(r"""://[\w.%+-]*:([^\s"'<>`@]+)@[\w\[$]""", _is_password_in_url, _URL_RULE),
+    Rule(r"""\w:([^\s"'`:]+)@(?:tcp|unix)\(""", name=_URL_RULE),
+    Rule(r"""(?:jdbc:oracle:\w+:|\b(?i:conn(?:ect)?) )\w+/([^\s"'`]+)@""", name=_URL_RULE),
     # .netrc and .pgpass
     Rule(rf"\bmachine \S+{GAP}login \S+{GAP}password {VALUE}"),
-    Rule(rf"\b(?:machine|login) \S+(?:{NEXT_LINE}|[ \t]+)password[ \t]+{VALUE}", _is_setting),
+    Rule(rf"\b(?:machine|login) \S+(?:{NEXT_LINE}|[ \t]+)password[ \t]+{VALUE}", _is_setting_value),
     Rule(rf"{LINE_START}[\w.*-]+:(?:[56]\d\d\d|\*):[A-Za-z_*][\w*-]*:[A-Za-z_*][\w.-]*:{BARE}"),
-    Rule(rf"{LINE_START}(?:{_DIRECTIVES})[ \t]+{VALUE}", _is_setting),
+    Rule(rf"{LINE_START}(?:{_DIRECTIVES})[ \t]+{VALUE}", _is_setting_value),
     Rule(
         rf"{LINE_START}[\w.-]*(?:(?i:password|passwd)|\w{PASSWORD_NAME})[ \t]+{QUOTED};?{LINE_END}"
     ),
-    Rule(rf"{LINE_START}[\w.-]*(?i:password|passwd)[ \t]+([^\s\"'`;]+);?{LINE_END}", _is_setting),
-    Rule(rf"\w/[\w-]+ password {BARE}{LINE_END}", _is_setting),  # Debian's debconf
+    Rule(
+        rf"{LINE_START}[\w.-]*(?i:password|passwd)[ \t]+([^\s\"'`;]+);?{LINE_END}",
+        _is_setting_value,
+    ),
+    Rule(rf"\w/[\w-]+ password {BARE}{LINE_END}", _is_setting_value),  # Debian's debconf
     # Routers, HAProxy and Redis's access lists.
     Rule(
         rf"{LINE_START}(?:enable|user(?:name)? \S+(?: privilege \d+)?) "
         rf"(?:secret|(?:insecure-)?password)(?: \d)? {BARE}{LINE_END}",
-        _is_setting,
+        _is_setting_value,
     ),
     Rule(rf"(?:SETUSER|setuser|\buser) \S+ on >{BARE}"),
     Rule(
@@ -86,15 +89,20 @@ RULES = (
     ),
     Rule(rf"{LINE_START}(?:stats auth|auth_basic|\[[\w-]+\.[\w.-]+\](?::\d+)?) [\w.@-]+:{BARE}"),
     Rule(r"\{(?:PLAIN|noop)\}([^\s\"':]+)|<keyMaterial>([^<]+)</"),
-    Rule(rf"(?i)\| \**pass(?:word|phrase)\** +\| `?{BARE}`? +\|{LINE_END}", _is_in_sentence),
+    Rule(
+        rf"(?i)\| \**pass(?:word|phrase)\** +\| `?{BARE}`? +\|{LINE_END}", _is_password_in_sentence
+    ),
     Rule(rf"\b(?:PSK|EAP|XAUTH) {QUOTED}"),
     Rule(r"""_AUTH[=:] ?["']?\w+[/:]([^\s"'`/]+)"""),
     Rule(rf"{PASSWORD_NAME}: [|>]-?{NEXT_LINE}{BARE}{LINE_END}"),
-    *(Rule(pattern) for pattern in _in_two_fields(_NAME)),
-    *(Rule(pattern, values.is_token, TOKEN) for pattern in _in_two_fields(rf"\w*{_TOKEN_NAME}")),
+    *(Rule(pattern) for pattern in _name_and_value_patterns(_NAME)),
+    *(
+        Rule(pattern, values.is_token, TOKEN)
+        for pattern in _name_and_value_patterns(rf"\w*{_TOKEN_NAME}")
+    ),
     Rule(rf"temporary password is generated for \S+: {BARE}"),
     # "The password is X", "log in with password X" and "credentials: admin / X".
-    Rule(rf"{_IN_SENTENCE}(?:{QUOTED}|`([^`\s]+)`)", _is_setting),
+    Rule(rf"{_IN_SENTENCE}(?:{QUOTED}|`([^`\s]+)`)", _is_setting_value),
     Rule(
         rf"(?:{_IN_SENTENCE}|\b[Pp]assword )(?:\*\*([^*\s]+)\*\*|`([^`\s]+)`|{VALUE})",
         values.is_unusual_password,
@@ -104,6 +112,6 @@ RULES = (
     ),
     Rule(
         rf"(?i)\b(?:credentials|creds|log ?in(?: with| as)?):? `?[\w.@-]+`? ?[/:] ?`?{BARE}",
-        _is_in_sentence,
+        _is_password_in_sentence,
     ),
 )

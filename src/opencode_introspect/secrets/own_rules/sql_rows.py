@@ -1,4 +1,4 @@
-"""Passwords in the rows of an INSERT, where only the list of columns tells which value is one."""
+"""Find passwords in the rows of an INSERT. Only the list of columns says which value is one."""
 
 import re
 from collections.abc import Iterator
@@ -18,15 +18,17 @@ _TOKEN = re.compile(rb"'((?:[^']|'')*)'|[(),]")
 
 def find(data: bytes) -> Iterator[Secret]:
     for insert in syntax.compiled(_INSERT).finditer(data):
-        wanted = insert[1].count(b",")
+        password_column = insert[1].count(b",")
         depth = column = 0
         for token in _TOKEN.finditer(data, *insert.span(2)):
             if token[0] == b"(":
-                column = column if depth else 0
+                if depth == 0:  # A new row starts.
+                    column = 0
                 depth += 1
             elif token[0] == b")":
                 depth -= 1
             elif token[0] == b",":
-                column += 1 if depth == 1 else 0
-            elif depth == 1 and column == wanted and values.is_password(token[1]):
+                if depth == 1:
+                    column += 1
+            elif depth == 1 and column == password_column and values.is_password(token[1]):
                 yield Secret(*token.span(1), PASSWORD)

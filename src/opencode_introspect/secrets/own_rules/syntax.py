@@ -1,6 +1,7 @@
-"""What a rule is, and the pieces that patterns are made of.
+"""The `Rule` type, and the pieces that rules' patterns are built from.
 
-Patterns are RE2's, which matches in linear time. They work on bytes, and `^` and `$` mean a line.
+Patterns are for RE2, which matches in linear time. They work on bytes. `^` and `$` match at the
+start and end of each line.
 """
 
 import re
@@ -18,9 +19,10 @@ PASSWORD = "password"
 #: What a file read, grep or a diff puts before a line, and the line's own indent.
 MARGIN = r"(?:[^\s:\"]+[:-]\d+[:-]|[ \t]*\d+(?:[:|\t]|→))?[ \t]*[+-]?[ \t]*"
 #: A text inside JSON starts and ends at a quote.
-LINE_START, LINE_END = rf'(?:^|"){MARGIN}', r'[ \t]*(?:[\r"]|$| #)'
+LINE_START = rf'(?:^|"){MARGIN}'
+LINE_END = r'[ \t]*(?:[\r"]|$| #)'
 NEXT_LINE = rf"[ \t\r]*\n{MARGIN}"
-#: Blank space, which may go on in the next line.
+#: Blank space, which may continue on the next line.
 GAP = rf"(?:{NEXT_LINE}|[ \t]*)"
 
 # A quote with a letter after it was an escaped one, and does not close the string.
@@ -49,6 +51,8 @@ _BRACKETS = {ord(")"): b"(", ord("]"): b"[", ord("}"): b"{", ord(">"): b"<"}
 
 
 class Rule(NamedTuple):
+    """A pattern, a test for the value that it captures, and the name to use in the label."""
+
     #: The secret is the last group that took part in the match.
     pattern: str
     accepts: Callable[[bytes], bool] = is_password
@@ -65,7 +69,7 @@ class Rule(NamedTuple):
 
 
 def trimmed(value: bytes) -> bytes:
-    """A value that has no quotes, without the syntax that follows it."""
+    """Remove the punctuation or code that follows a value without quotes."""
     if after := _AFTER_BARE.search(value):
         value = value[: after.start()]
     value = value.rstrip(b",;.:\\")
@@ -77,11 +81,11 @@ def trimmed(value: bytes) -> bytes:
 
 
 def options() -> Any:
-    chosen = re2.Options()
-    chosen.encoding = re2.Options.Encoding.LATIN1  # Lone surrogates are not UTF-8.
-    chosen.max_mem = 32 << 20
-    chosen.log_errors = False
-    return chosen
+    settings = re2.Options()
+    settings.encoding = re2.Options.Encoding.LATIN1  # Lone surrogates are not UTF-8.
+    settings.max_mem = 32 << 20
+    settings.log_errors = False
+    return settings
 
 
 def encoded(pattern: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Keys and tokens that are known by their prefix, or by the header or file that holds them."""
+"""Rules for keys and tokens, which are recognised by their prefix, or by a header or a file."""
 
 from opencode_introspect.secrets.own_rules.syntax import GAP, QUOTED, Rule
 from opencode_introspect.secrets.own_rules.values import is_literal, is_opaque, is_random, is_token
@@ -6,8 +6,8 @@ from opencode_introspect.secrets.own_rules.values import is_literal, is_opaque, 
 TOKEN = "token"
 
 # A key may follow a percent escape with nothing between.
-_EDGE = r"(?:^|[^A-Za-z0-9]|%[0-9A-F][0-9A-F])"
-_PREFIXED = {
+_WORD_BOUNDARY = r"(?:^|[^A-Za-z0-9]|%[0-9A-F][0-9A-F])"
+_KEY_PATTERNS = {
     "anthropic-key": r"sk-ant-[a-z]+\d\d-[\w-]{8,}",
     "openai-key": r"sk-(?:proj|svcacct|admin)-[\w-]{20,}",
     "openrouter-key": r"sk-or-v1-\w{8,}",
@@ -30,9 +30,9 @@ _PREFIXED = {
 _IS_API_LOGIN = r'"type": ?"(?:api|api[_-]?key|wellknown)"'
 
 RULES = (
-    *(Rule(f"{_EDGE}({pattern})", bool, name) for name, pattern in _PREFIXED.items()),
-    # SSH has types of key whose names start alike. For those an empty secret matches first.
-    Rule(_EDGE + r"(?:sk-(?:ecdsa|ssh)-()|(sk-[\w-]{20,}))", is_random, "api-key"),
+    *(Rule(f"{_WORD_BOUNDARY}({pattern})", bool, name) for name, pattern in _KEY_PATTERNS.items()),
+    # Some SSH key types also start with `sk-`. They match an empty group, which masks nothing.
+    Rule(_WORD_BOUNDARY + r"(?:sk-(?:ecdsa|ssh)-()|(sk-[\w-]{20,}))", is_random, "api-key"),
     Rule(r"(?i)\bbearer[ \t]+([\w.~+/-]{12,}=*)", is_token, "authorization"),
     Rule(
         r"""(?i)authorization["']?\]?[ \t]*(?:[:=,]|=>)[ \t]*["']?(?:basic|token|apikey) """

@@ -1,4 +1,4 @@
-"""Tell a secret from a name, a placeholder, a message or an expression."""
+"""Distinguish a secret from a name, a placeholder, a message or an expression."""
 
 import re
 
@@ -35,7 +35,7 @@ _MESSAGE_WORDS = frozenset(
     b"""cannot characters confirm enter error failed incorrect invalid least match missing must
     optional passed please required should string tests used wrong your""".split()
 )
-# These stand in sentences, but also in a quoted passphrase such as "my secret pass".
+# These appear in sentences, but also in a quoted passphrase such as "my secret pass".
 _SENTENCE_WORDS = frozenset(
     b"""and are be de for from if not of or passphrase password passwords passwort secret that the
     to when will with""".split()
@@ -45,14 +45,17 @@ _DEFAULT_PASSWORDS = frozenset(
     b"""admin changeit changeme guest letmein minioadmin postgres qwerty raspberry root secret toor
     ubuntu vagrant""".split()
 )
-_SHORTEST_PASSWORD, _SHORTEST_KEY, _SHORTEST_TOKEN = 3, 12, 16
+_SHORTEST_PASSWORD = 3
+_SHORTEST_KEY = 12
+_SHORTEST_TOKEN = 16
 _MOST_WORDS = 8
 # Random text changes between capitals, small letters and digits sooner than words do.
-_RANDOM_PIECE, _LONGEST_WORD = 3.2, 20
+_RANDOM_PIECE_LENGTH = 3.2
+_LONGEST_WORD = 20
 
 
 def is_literal(value: bytes) -> bool:
-    """It is a value, and does not merely stand for one."""
+    """Tell whether a text is a value, and not a placeholder or an expression."""
     return not (_PLACEHOLDER.match(value) or is_expression(value))
 
 
@@ -61,17 +64,19 @@ def is_expression(value: bytes) -> bool:
 
 
 def is_password(value: bytes) -> bool:
-    """It can be a password, given that it stands where one belongs."""
+    """Tell whether a value could be a password, given that it is where one belongs."""
     if len(value) < _SHORTEST_PASSWORD or _PLACEHOLDER.match(value):
         return False
-    parts = words(value)
+    value_words = words(value)
     if b" " in value:
         is_fragment = value != value.strip() or value.endswith((b":", b"?", b"."))
-        is_message = value.count(b" ") >= _MOST_WORDS or not _MESSAGE_WORDS.isdisjoint(parts)
+        is_message = value.count(b" ") >= _MOST_WORDS or not _MESSAGE_WORDS.isdisjoint(value_words)
         starts_like_a_label = value[:1].isupper() or value.startswith((b"a ", b"the ", b"passw"))
         is_label = starts_like_a_label and is_sentence(value) and not is_mixed(value)
         return not (is_fragment or is_message or is_label)
-    is_name = re.fullmatch(rb"[#.:@]?[A-Za-z_.-]+[:?]?", value) and _NAMING_WORDS.issuperset(parts)
+    is_name = re.fullmatch(rb"[#.:@]?[A-Za-z_.-]+[:?]?", value) and _NAMING_WORDS.issuperset(
+        value_words
+    )
     return not is_name or is_default_password(value)
 
 
@@ -84,24 +89,25 @@ def is_sentence(value: bytes) -> bool:
 
 
 def is_unusual_password(value: bytes) -> bool:
-    """It is a password even where a word or a number could stand too."""
+    """Tell whether a value is a password even where a word or a number could be meant."""
     has_symbol = re.search(rb"\w[!@#$%^&*]+\w|\w[!@#$%^&]$", value)
     is_unusual = is_mixed(value) or has_symbol or is_random(value)
     return len(value) >= 6 and bool(is_unusual) and is_password(value) and is_literal(value)
 
 
 def is_typical_password(value: bytes) -> bool:
-    """It is made as password rules demand: a word or two, a number, and a capital or a symbol."""
+    """Tell whether a value is a word or two with a number, and a capital or a symbol."""
     return 8 <= len(value) <= 40 and bool(_TYPICAL.fullmatch(value)) and is_password(value)
 
 
 def is_token(value: bytes) -> bool:
+    """Tell whether a value could be a token, given that it is where one belongs."""
     is_long_mix = len(value) >= _SHORTEST_TOKEN and is_mixed(value)
     return b" " not in value and is_literal(value) and (is_long_mix or is_random(value))
 
 
 def is_opaque(value: bytes) -> bool:
-    """It is random, and unlike a hash, an id or a path."""
+    """Tell whether a value is random, and does not look like a hash, an id or a path."""
     has_both_cases = value not in (value.lower(), value.upper())
     is_one_word = re.fullmatch(rb"[\w+=.-]{20,}", value)
     return bool(is_one_word) and has_both_cases and is_mixed(value) and is_random(value)
@@ -111,8 +117,13 @@ def is_common_word(value: bytes) -> bool:
     return value.lower() in COMMON_WORDS
 
 
+def is_inflected_word(value: bytes) -> bool:
+    """Tell whether a value is a word with an English ending, such as "generated"."""
+    return value.isalpha() and len(value) < 12 and value.endswith((b"ed", b"ing", b"ion", b"ly"))
+
+
 def is_rare_word(value: bytes) -> bool:
-    """It is a password even in a sentence, as it is long and unlike a word of English or code."""
+    """Tell whether a word is too long and unusual to be part of a sentence or of code."""
     if len(value) < 8 or is_common_word(value) or _LIKE_ENGLISH.search(value):
         return False
     return is_password(value) and is_literal(value)
@@ -123,20 +134,21 @@ def has_naming_word(value: bytes) -> bool:
 
 
 def words(value: bytes) -> list[bytes]:
-    """The words of a text or a name such as `dbPassword`, in lower case."""
+    """Split a text, or a name such as `dbPassword`, into lower-case words."""
     return [word.lower() for word in _WORD.findall(value[:200])]
 
 
 def is_random(value: bytes) -> bool:
+    """Tell whether a value looks generated, and not made of words."""
     lengths = [len(piece) for piece in _PIECE.findall(value[:200])]
     if sum(lengths) < _SHORTEST_KEY:
         return False
     if value.isalnum() and len(value) >= _LONGEST_WORD and _UNLIKE_WORDS.search(value):
         return True
-    choppy = sum(lengths) < _RANDOM_PIECE * len(lengths)
-    return choppy or max(lengths) >= _LONGEST_WORD or bool(_HEX.fullmatch(value))
+    changes_often = sum(lengths) < _RANDOM_PIECE_LENGTH * len(lengths)
+    return changes_often or max(lengths) >= _LONGEST_WORD or bool(_HEX.fullmatch(value))
 
 
 def is_mixed(value: bytes) -> bool:
-    """It has letters and digits, as a password does and a word does not."""
+    """Tell whether a value has both letters and digits."""
     return bool(re.search(rb"[0-9]", value) and re.search(rb"[A-Za-z]", value))
