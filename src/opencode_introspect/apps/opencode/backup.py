@@ -1,11 +1,11 @@
-"""OpenCode's share of a backup: a copy of its database, and its spill files."""
+"""Back up OpenCode's own files: its database and its spill files."""
 
 import os
 from collections.abc import Collection
 from contextlib import suppress
 
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
-from opencode_introspect.apps.opencode.inspection.database_facts import Inspection
+from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.writing import backup_copy, store_files
 from opencode_introspect.errors import WriteError
@@ -17,12 +17,16 @@ from opencode_introspect.workspace.workspace import Workspace
 
 
 def back_up(workspace: Workspace, folder: str, *, without: Collection[str]) -> Counts:
+    """Copy the database and the spill files into `folder`, and count what was copied.
+
+    Credentials, and the sessions in `without`, are left out.
+    """
     state = StoreState(workspace, deep=True)
     database = state.database
     if database.state == "corrupt":
         raise WriteError(
-            f"{tilde(state.path)} is corrupt ({database.damage}), so no backup was made and none "
-            "deleted. Run `ocin doctor --deep`."
+            f"{tilde(state.path)} is corrupt ({database.damage}), so ocin made no backup and "
+            "deleted no old one. Run `ocin doctor --deep`."
         )
     if not database.usable:
         if state.uses_database:
@@ -40,15 +44,18 @@ def back_up(workspace: Workspace, folder: str, *, without: Collection[str]) -> C
         spills = backup_copy.spills_in_use(copy, spills)
     for key in spills:
         store_files.copy_spill(data_folder, folder, key)
-    counts = Inspection(copy).counts
-    if (
-        database.schema.generation == 2
-    ):  # Its parts are inside messages, and only a scan counts them.
+    counts = DatabaseFacts(copy).counts
+    if database.schema.generation == 2:
+        # 2.x keeps parts inside messages. Only the scan of the original has counted them.
         return counts._replace(parts=None if without else database.counts.parts)
     return counts
 
 
 def clean_backup(folder: str, *, without: Collection[str], rewrite: bool) -> None:
+    """Remove the sessions in `without`, and their spill files, from an existing backup.
+
+    With `rewrite`, the database is rewritten even if its tables have none of those sessions.
+    """
     database = os.path.join(folder, locate.MAIN_DATABASE)
     if not os.path.exists(database):
         return

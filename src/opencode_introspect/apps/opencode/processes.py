@@ -1,4 +1,4 @@
-"""Which processes have OpenCode's database open."""
+"""Find the processes that have OpenCode's database open."""
 
 import os
 import struct
@@ -11,32 +11,43 @@ _DELETED = " (deleted)"
 
 
 def holders(database: str) -> list[int]:
-    """Call it while this process has no connection to the file: closing it drops our own locks."""
-    # The second file still shows a process whose database was deleted under it.
+    """List the ids of the processes that have a database open.
+
+    Call this only while this process has no connection to it. The check opens and closes the file,
+    and on POSIX that drops all of this process's locks on it.
+    """
+    # The `-shm` file still shows a process whose database was deleted under it.
     files = [path for path in (database, f"{database}-shm") if os.path.isfile(path)]
     return sorted({pid for path in files for pid in _holders_of(path)})
 
 
 def deleted_but_open(database: str) -> dict[int, dict[str, str]]:
-    """The processes that still use a deleted database or WAL, with where to read each by name.
+    """Find the processes that still use a deleted database or WAL.
 
-    Only Linux tells: psutil leaves deleted files out elsewhere, and Windows deletes no open file.
+    For each process id, the result maps a file's name to the path in `/proc` where it can be read.
+    This works only on Linux. psutil hides deleted files elsewhere, and Windows deletes no open
+    file.
     """
-    found = {}
+    by_pid = {}
     pids = os.listdir("/proc") if sys.platform == "linux" and os.path.isdir("/proc") else []
     folder = os.path.dirname(database)
     for pid in {int(name) for name in pids if name.isdigit()} - {os.getpid()}:
         links = _open_files(pid)
-        own = {
+        database_links = {
             path: links.get(path + _DELETED) or links.get(path)
             for path in (database, f"{database}-wal")
         }
-        if any(path + _DELETED in links for path in own) and _sees_the_same(pid, folder):
-            found[pid] = {os.path.basename(path): link for path, link in own.items() if link}
-    return found
+        if any(path + _DELETED in links for path in database_links) and _sees_the_same_folder(
+            pid, folder
+        ):
+            by_pid[pid] = {
+                os.path.basename(path): link for path, link in database_links.items() if link
+            }
+    return by_pid
 
 
 def _open_files(pid: int) -> dict[str, str]:
+    """Map the path of each file that a process has open to its link in `/proc`."""
     links = {}
     with suppress(OSError):
         for number in os.listdir(folder := f"/proc/{pid}/fd"):
@@ -46,8 +57,11 @@ def _open_files(pid: int) -> dict[str, str]:
     return links
 
 
-def _sees_the_same(pid: int, folder: str) -> bool:
-    """In a container, the same path can be another folder."""
+def _sees_the_same_folder(pid: int, folder: str) -> bool:
+    """Return whether a path is the same folder for another process.
+
+    In a container it may not be.
+    """
     while not os.path.isdir(folder):
         folder = os.path.dirname(folder)
     try:
@@ -61,29 +75,32 @@ if sys.platform == "win32":
     def _holders_of(path: str) -> list[int]:
         import psutil
 
-        found = []
+        pids = []
         for process in psutil.process_iter(["name"]):
             if "opencode" in (process.info["name"] or "").lower():
                 try:
-                    if any(os.path.samefile(f.path, path) for f in process.open_files()):
-                        found.append(process.pid)
+                    if any(os.path.samefile(file.path, path) for file in process.open_files()):
+                        pids.append(process.pid)
                 except (psutil.Error, OSError):
                     continue
-        return found
+        return pids
 
 else:
     import fcntl
 
     # `struct flock` is (type, whence, start, length, pid) on Linux, and starts at `start` on BSD.
-    _LAYOUT, _TYPE, _PID = ("hhqqi4x", 0, 4) if sys.platform == "linux" else ("qqihh", 3, 2)
+    if sys.platform == "linux":
+        _LAYOUT, _TYPE_FIELD, _PID_FIELD = "hhqqi4x", 0, 4
+    else:
+        _LAYOUT, _TYPE_FIELD, _PID_FIELD = "qqihh", 3, 2
 
     def _holders_of(path: str) -> list[int]:
-        """SQLite keeps a shared lock for as long as a connection to a WAL database is open."""
-        asked = [fcntl.F_WRLCK if n == _TYPE else 0 for n in range(5)]
+        """Ask the system who has a lock on a file. SQLite holds one while a connection is open."""
+        request = [fcntl.F_WRLCK if position == _TYPE_FIELD else 0 for position in range(5)]
         try:
             with open(path, "rb", buffering=0) as file:
-                answer = fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(_LAYOUT, *asked))
+                answer = fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(_LAYOUT, *request))
         except OSError:
             return []
         lock = struct.unpack(_LAYOUT, answer)
-        return [] if lock[_TYPE] == fcntl.F_UNLCK else [max(lock[_PID], UNKNOWN_PID)]
+        return [] if lock[_TYPE_FIELD] == fcntl.F_UNLCK else [max(lock[_PID_FIELD], UNKNOWN_PID)]

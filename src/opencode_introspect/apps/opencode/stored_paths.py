@@ -1,6 +1,6 @@
-"""Which paths OpenCode on this platform accepts in its database.
+"""Check and convert paths, so that OpenCode on this platform accepts them in its database.
 
-It checks each path as it reads the row, and one that it refuses fails the whole list.
+OpenCode checks each path when it reads the row. One invalid path makes a whole list fail.
 """
 
 import os
@@ -13,11 +13,12 @@ _DRIVE = re.compile(r"[A-Za-z]:/")
 
 
 def is_absolute(path: object) -> bool:
-    """Whether it is an absolute path on some platform."""
+    """Return whether a value is an absolute path on any platform."""
     return type(path) is str and (path[:1] in ("/", "\\") or paths.is_windows(path))
 
 
 def is_accepted(path: object, generation: int, *, windows: bool = _ON_WINDOWS) -> bool:
+    """Return whether OpenCode accepts a stored path. 1.x takes `C:/` only on Windows."""
     if type(path) is not str:
         return False
     stored = path.replace("\\", "/") if windows else path
@@ -26,7 +27,7 @@ def is_accepted(path: object, generation: int, *, windows: bool = _ON_WINDOWS) -
 
 
 def accepted_form(path: object, generation: int, *, windows: bool = _ON_WINDOWS) -> str | None:
-    """An absolute path of any platform, spelled so that OpenCode accepts it. Else None.
+    """Convert any platform's absolute path to a form that OpenCode accepts. Else return None.
 
     `C:\\work` becomes `C:/work`, or `/C:/work` where OpenCode takes no drive letter.
     """

@@ -1,1 +1,5 @@
-"""Find out why sessions are missing. A `Scene` gathers the facts, and each check reads them."""
+"""Find out why OpenCode does not show a session.
+
+`StoreState` gathers the facts. `losses/` tells lost sessions from deleted ones. `checks/` turns
+both into findings, and `diagnose` runs it all.
+"""

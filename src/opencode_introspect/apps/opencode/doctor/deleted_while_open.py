@@ -1,18 +1,18 @@
-"""What to tell the user when OpenCode still runs on a database that was deleted."""
+"""Tell the user what to do when OpenCode still runs on a database that was deleted."""
 
 import shlex
 
 
-def adrift(holders: dict[int, dict[str, str]]) -> str:
+def deleted_file_warning(holders: dict[int, dict[str, str]]) -> str:
+    pids = ", ".join(map(str, sorted(holders)))
     return (
-        f"OpenCode (pid {', '.join(map(str, sorted(holders)))}) still uses a database that was "
-        "deleted or replaced. What it writes there is lost when it stops, and its copy may be the "
-        "only one."
+        f"OpenCode (pid {pids}) still uses a database that was deleted or replaced. This may be "
+        "the only copy of your sessions, and it is lost when OpenCode stops."
     )
 
 
 def rescue_command(holders: dict[int, dict[str, str]]) -> str:
-    """It copies the deleted files out of a process, and archives them."""
+    """Return a shell command that copies the deleted files out of a process and archives them."""
     pid = min(holders)
     folder = f"~/opencode-rescued-{pid}"
     copies = (f"cp {link} {folder}/{shlex.quote(name)}" for name, link in holders[pid].items())

@@ -1,4 +1,4 @@
-"""What the installed OpenCode is. Asking it takes a while, so its answers are remembered."""
+"""Ask the installed OpenCode about itself. That is slow, so the answers are cached."""
 
 import os
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any
 
 from opencode_introspect.apps.opencode import program
 from opencode_introspect.apps.opencode.environment import database_switches
-from opencode_introspect.apps.opencode.inspection.database_facts import Inspection
+from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.program import Program, ProgramError, Version
 from opencode_introspect.support.file_stamps import file_stamp
 from opencode_introspect.support.json_notes import JsonNotes
@@ -17,21 +17,28 @@ FIRST_WITH_DATABASE = (1, 2)
 
 
 class InstalledProgram:
-    def __init__(self, given: str | None, cache: JsonNotes) -> None:
-        self.path, self._given, self._cache = program.find(given), given, cache
+    """The OpenCode that `--opencode` names, or else the one on PATH, if there is one."""
 
-    def _asked(self, question: str, ask: Callable[[Program], Any]) -> Any:
-        """None if there is no program, or if one that the user did not name does not work."""
+    def __init__(self, given: str | None, cache: JsonNotes) -> None:
+        self.path = program.find(given)
+        self._given = given
+        self._cache = cache
+
+    def _ask_cached(self, cache_key: str, ask: Callable[[Program], Any]) -> Any:
+        """Return the cached result of `ask`, or run it in a scratch home.
+
+        Return None if there is no program, or if it fails and the user did not name it.
+        """
         if not (path := self.path):
             return None
 
-        def find_out() -> Any:
+        def run_in_scratch_home() -> Any:
             with TemporaryDirectory(prefix="ocin-", ignore_cleanup_errors=True) as home:
                 return ask(Program(path, home))
 
         stamp = f"{path} {file_stamp(path)} {database_switches()}"
         try:
-            return self._cache.remembered(question, stamp, find_out)
+            return self._cache.remembered(cache_key, stamp, run_in_scratch_home)
         except ProgramError:
             if self._given:
                 raise
@@ -39,20 +46,27 @@ class InstalledProgram:
 
     @cached_property
     def version(self) -> Version:
-        """() if unknown."""
-        return tuple(self._asked("version", Program.version) or ())
+        """The program's version, or () if it is unknown."""
+        return tuple(self._ask_cached("version", Program.version) or ())
 
     @property
     def has_database(self) -> bool:
-        return bool(self.path) and not () < self.version < FIRST_WITH_DATABASE
+        """Whether there is a program that keeps sessions in a database. Development builds do."""
+        if not self.path:
+            return False
+        return not self.version or self.version >= FIRST_WITH_DATABASE
 
     @cached_property
     def new_database(self) -> tuple[str, str]:
-        """The name and the last migration of a database that it makes, or "" for each."""
+        """The file name and last migration of a database that it creates.
+
+        Both are "" if unknown.
+        """
 
         def ask(opencode: Program) -> tuple[str, str]:
-            made = opencode.new_database(self.version)
-            return os.path.basename(made), Inspection(made).schema.last_migration
+            path = opencode.new_database(self.version)
+            return os.path.basename(path), DatabaseFacts(path).schema.last_migration
 
-        name, migration = (self.has_database and self._asked("database", ask)) or ("", "")
+        answer = self._ask_cached("database", ask) if self.has_database else None
+        name, migration = answer or ("", "")
         return name, migration

@@ -1,7 +1,7 @@
-"""What repairs found out about a database's sessions, and could not find out again.
+"""Remember what a repair found out, because the repair itself destroys the evidence.
 
-Half a recovery would look like deletions by the user. And a rebuilt database no longer has the
-pages that proved a deletion.
+After half a recovery, the sessions that are still missing would look deleted. And a rebuilt
+database no longer has the pages that proved a deletion.
 """
 
 from collections.abc import Iterable
@@ -14,8 +14,11 @@ FILE_NAME = "lost.json"
 
 
 class RepairNotes:
+    """The notes on one database. They are kept in a JSON file beside the archive."""
+
     def __init__(self, archive_path: str, database: str) -> None:
-        self._notes, self._database = JsonNotes(archive_path, FILE_NAME), database
+        self._notes = JsonNotes(archive_path, FILE_NAME)
+        self._database = database
 
     @property
     def lost(self) -> dict[str, str]:
@@ -27,7 +30,7 @@ class RepairNotes:
 
     @property
     def deleted(self) -> dict[str, int]:
-        """The sessions that were found to be removed on purpose, each with when that was."""
+        """The sessions that were found to be deleted on purpose, each with when that was noted."""
         return obj(self._notes.entries.get(f"deleted {self._database}"))
 
     def add_deleted(self, session_ids: Iterable[str]) -> None:
@@ -36,18 +39,24 @@ class RepairNotes:
 
     @property
     def partial(self) -> dict[str, float]:
-        """The sessions that were put back with known gaps, each with when that was."""
+        """The sessions that were put back with known gaps, each with when it was written."""
         return obj(self._notes.entries.get(f"partial {self._database}"))
 
     def update_partial(self, *, written: Iterable[str], partial: Iterable[str]) -> None:
         """Note which of the sessions that were just written still have gaps."""
-        still = {id_: self.partial[id_] for id_ in self.partial.keys() - set(written)}
-        if (now_partial := still | dict.fromkeys(partial, now())) != self.partial:
-            self._notes.put(f"partial {self._database}", now_partial)
+        untouched = {
+            session_id: self.partial[session_id]
+            for session_id in self.partial.keys() - set(written)
+        }
+        if (updated := untouched | dict.fromkeys(partial, now())) != self.partial:
+            self._notes.put(f"partial {self._database}", updated)
 
     @property
     def rebuilt_at(self) -> float:
-        """When a repair last made the database anew, or 0. A borrowed schema does not tell."""
+        """When a repair last created a new database, or 0.
+
+        The database itself cannot tell, because a repair may copy the old file's migration times.
+        """
         return number(self._notes.entries.get(f"rebuilt {self._database}"))
 
     def note_rebuilding(self) -> None:

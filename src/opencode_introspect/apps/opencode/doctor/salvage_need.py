@@ -1,36 +1,43 @@
-"""When the database's own pages are worth salvaging."""
+"""Decide whether the database's pages hold sessions that salvage should copy to the archive."""
 
 from opencode_introspect.apps.opencode.doctor.losses import GONE, Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 
 
-def _has_traces(scene: StoreState) -> bool:
+def _has_traces(state: StoreState) -> bool:
+    """Return whether the file's pages hold rows of sessions that its tables no longer have."""
     from opencode_introspect.apps.opencode.salvage.into_archive import has_traces
 
-    return has_traces(scene.path)
+    return has_traces(state.path)
 
 
-def _is_unexplained(scene: StoreState, losses: Losses) -> bool:
-    """The archive knows of no session that left, and nobody has looked at the pages yet."""
-    return scene.is_examinable and not (scene.was_salvaged or losses.with_code(GONE, lost=False))
+def _may_hide_unknown_sessions(state: StoreState, losses: Losses) -> bool:
+    """Return whether neither a known deletion nor an earlier salvage accounts for any traces."""
+    return state.can_check_rows and not state.was_salvaged and not losses.left_out_with(GONE)
 
 
-def were_emptied(scene: StoreState, losses: Losses) -> bool:
-    return _is_unexplained(scene, losses) and not scene.database.sessions and _has_traces(scene)
+def was_emptied(state: StoreState, losses: Losses) -> bool:
+    """Return whether the database has no sessions, but has traces of some."""
+    return (
+        _may_hide_unknown_sessions(state, losses)
+        and not state.database.sessions
+        and _has_traces(state)
+    )
 
 
-def were_mostly_emptied(scene: StoreState, losses: Losses) -> bool:
-    database = scene.database
+def was_mostly_emptied(state: StoreState, losses: Losses) -> bool:
+    """Return whether over half of the database is free space, with traces of sessions."""
+    database = state.database
     is_sparse = database.free_bytes * 2 > database.size
-    return _is_unexplained(scene, losses) and is_sparse and _has_traces(scene)
+    return _may_hide_unknown_sessions(state, losses) and is_sparse and _has_traces(state)
 
 
-def must_be_salvaged(scene: StoreState, losses: Losses) -> bool:
-    """Whether a repair would set aside, or write over, history that may be nowhere else."""
-    database = scene.database
+def must_be_salvaged(state: StoreState, losses: Losses) -> bool:
+    """Return whether a repair would set aside or overwrite history that may be nowhere else."""
+    database = state.database
     if not database.usable:
         return database.state == "corrupt" or bool(database.wal_size)
-    if wiped := losses.with_code(GONE):
-        seen_to = scene.verdicts.lost  # By an earlier repair.
-        return not seen_to.keys() >= {*wiped} and _has_traces(scene)
-    return were_emptied(scene, losses)
+    if wiped := losses.lost_with(GONE):
+        known_to_earlier_repair = state.repair_notes.lost
+        return not known_to_earlier_repair.keys() >= {*wiped} and _has_traces(state)
+    return was_emptied(state, losses)

@@ -1,6 +1,7 @@
-"""All the facts that checks and plans rest on. Gathering them syncs nothing."""
+"""Gather the facts that checks and repair plans need. This never syncs the archive."""
 
 import os
+import shlex
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -10,17 +11,17 @@ from opencode_introspect.apps.opencode.doctor.installed_program import Installed
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.inspection import (
     database_facts,
-    misfiled,
-    other_stores,
     record_scan,
     refused_rows,
 )
-from opencode_introspect.apps.opencode.inspection.database_facts import DamageError, Inspection
+from opencode_introspect.apps.opencode.inspection.database_facts import DamageError, DatabaseFacts
+from opencode_introspect.apps.opencode.inspection.misfiled import Misfiled, find_misfiled
+from opencode_introspect.apps.opencode.inspection.other_stores import OtherStore, inspect_store
 from opencode_introspect.apps.opencode.program import Version, version_of
 from opencode_introspect.apps.opencode.projects import Folders
 from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
-from opencode_introspect.apps.opencode.validation.records import is_beyond_shapes
+from opencode_introspect.apps.opencode.validation.records import is_newer_than_shapes
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import SourceError
@@ -34,109 +35,147 @@ if TYPE_CHECKING:
 
 
 class StoreState:
+    """What is known of OpenCode's database, its other stores, its program and the archive."""
+
     def __init__(
-        self, workspace: Workspace, opencode: str | None = None, deep: bool = False
+        self, workspace: Workspace, opencode: str | None = None, *, deep: bool = False
     ) -> None:
-        """`opencode` names the program. With `deep`, SQLite checks the whole database."""
-        self.workspace, storage = workspace, workspace.storage
-        found = workspace.found  # Finding a backup's sources loads its archive.
+        """`opencode` is the program's path. With `deep`, SQLite checks the whole database."""
+        self.workspace = workspace
+        storage = workspace.storage
+        # This comes first, because finding a backup's sources loads its archive.
+        found = workspace.found
+        self._sources = [source for source in found.sources if source.app == NAME]
+        of_other_apps = {source.name for source in found.sources if source.app != NAME}
+        self._live_name = "" if found.live in of_other_apps else found.live
         self.archive: Archive | None = storage.archive() if storage.has_archive() else None
         self.cache = JsonNotes(storage.index_path, "doctor.json")
         self.installed = InstalledProgram(opencode, self.cache)
-        #: The source name and the path of the database that OpenCode uses or would make.
-        self.name, self.path = self._target()
-        state = self.archive.sources().get(self.name) if self.archive else None
-        self.was_archived_whole = bool(state and state.synced)
-        workspace.close()  # Asking for the holders drops this process's own locks.
-        real = os.path.realpath(self.path)
-        #: The processes that write to a database which was deleted under them.
-        self.adrift = processes.deleted_but_open(real) if self.path else {}
-        self.running = sorted({*processes.holders(real), *self.adrift})
-        self.database = Inspection(self.path)
-        has_remains = self.database.wal_size or self.adrift or os.path.isdir(locate.data_folder())
-        if not (found.sources or self.archive or has_remains):
+        #: The source name and the path of the database that OpenCode uses, or would create.
+        self.source_name, self.path = self._locate_database()
+        archived_sources = self.archive.sources() if self.archive else {}
+        archived_database = archived_sources.get(self.source_name)
+        #: At least one sync has archived all of the database, and not just single sessions.
+        self.was_fully_synced = bool(archived_database and archived_database.synced)
+
+        workspace.close()  # Looking for other processes would drop this process's own locks.
+        real_path = os.path.realpath(self.path)
+        #: The processes that still write to a database file that was deleted.
+        self.deleted_file_holders = processes.deleted_but_open(real_path) if self.path else {}
+        self.running_pids = sorted({*processes.holders(real_path), *self.deleted_file_holders})
+        self.database = DatabaseFacts(self.path)
+        if not self._has_any_data():
             raise no_data()
-        self.scan = self._scanned()
+
+        self.scan = self._scan_records()
         if deep and self.database.usable and (fault := database_facts.integrity_fault(self.path)):
             self.database.mark_corrupt(fault)
-        self.folders = Folders(self.database.schema.rules)
+        self.folders = Folders(self.database.schema.project_rules)
 
-    def _target(self) -> tuple[str, str]:
-        found = self.workspace.found
-        databases = {s.name: s.path for s in found.sources if isinstance(s, DatabaseSource)}
+    def _has_any_data(self) -> bool:
+        """Return whether there is any sign that OpenCode was used here."""
+        if self._sources or self.database.wal_size or self.deleted_file_holders:
+            return True
+        if os.path.isdir(locate.data_folder()):
+            return True
+        if self.archive is None:
+            return False
+        # An archive that only other apps have filled does not mean that a database is missing.
+        apps = {source.app for source in self.archive.sources().values()}
+        return NAME in apps or not apps
+
+    def _locate_database(self) -> tuple[str, str]:
+        """Return the database's source name and path. The path is "" if `--source` has none."""
+        live = self._live_name
+        databases = {
+            source.name: source.path
+            for source in self._sources
+            if isinstance(source, DatabaseSource)
+        }
         if self.workspace.given:
-            return found.live, databases.get(found.live, "")
+            return live, databases.get(live, "")
         if chosen := locate.chosen_database():
-            return found.live, chosen
+            return live, chosen
         name = locate.MAIN_DATABASE
-        if any(os.path.basename(other) == other != name for other in databases):
-            # Only the program itself knows its channel.
-            likely = found.live if found.live in databases and name not in databases else name
+        # Each release channel has its own file name, and only the program knows its channel.
+        in_data_folder = {other for other in databases if os.path.basename(other) == other}
+        if in_data_folder - {name}:
+            likely = live if live in databases and name not in databases else name
             name = self.installed.new_database[0] or likely
         return name, os.path.join(locate.data_folder(), name)
 
-    def _scanned(self) -> record_scan.RecordScan:
+    def _scan_records(self) -> record_scan.RecordScan:
+        """Check every message and part. The result is cached until the database changes."""
         database = self.database
-        if not database.usable or database.schema.unknown:
-            return record_scan.RecordScan({}, [], 0)
-        stamp = f"{__version__} {self.open_ended} {DatabaseSource(self.name, self.path).stamp()}"
+        nothing = record_scan.RecordScan(refused={}, unfinished=[], v2_part_count=0)
+        if not self.can_check_rows:
+            return nothing
+
+        def run_scan() -> record_scan.RecordScan:
+            reporter = self.workspace.reporter
+            return record_scan.scan(self.path, database.schema, self.allow_unknown, reporter)
+
+        database_stamp = DatabaseSource(self.source_name, self.path).stamp()
+        stamp = f"{__version__} {self.allow_unknown} {database_stamp}"
         try:
-            found = self.cache.remembered(
-                "scan",
-                stamp,
-                lambda: record_scan.scan(
-                    self.path, database.schema, self.open_ended, self.workspace.reporter
-                ),
-            )
+            scan = record_scan.RecordScan(*self.cache.remembered("scan", stamp, run_scan))
         except DamageError as error:
             database.mark_corrupt(str(error))
-            return record_scan.RecordScan({}, [], 0)
+            return nothing
         if database.schema.generation == 2:
-            database.counts = database.counts._replace(parts=found[2])
-        return record_scan.RecordScan(*found)
+            database.counts = database.counts._replace(parts=scan.v2_part_count)
+        return scan
 
     @cached_property
     def newest_writer(self) -> Version:
-        """The latest OpenCode that started a session in the database."""
+        """The newest version of OpenCode that started a session in the database."""
         versions = {listed.version for listed in self.database.sessions.values()}
         return max(map(version_of, versions), default=())
 
     @property
-    def open_ended(self) -> bool:
-        """A type that the shapes lack may be right here, as a later OpenCode or a fork wrote it."""
+    def allow_unknown(self) -> bool:
+        """Whether record types that ocin does not know may be valid here.
+
+        They may if a fork of OpenCode, or a release that is newer than ocin knows, wrote to the
+        database.
+        """
         is_fork = os.path.basename(self.path).startswith(("kilo", "mimocode"))
-        return is_fork or is_beyond_shapes(self.newest_writer)
+        return is_fork or is_newer_than_shapes(self.newest_writer)
 
     @cached_property
-    def holdings(self) -> dict[str, other_stores.Holding]:
-        """Every store but the database, by source name."""
-        found = {}
-        for source in self.workspace.found.sources:
+    def other_stores(self) -> dict[str, OtherStore]:
+        """OpenCode's stores other than its current database, by source name."""
+        stores = {}
+        for source in self._sources:
             if source.path != self.database.path and os.path.exists(source.path):
-                live = source.name == self.workspace.found.live and not self.uses_database
+                live = source.name == self._live_name and not self.uses_database
                 try:
-                    found[source.name] = other_stores.holding(source, live=live)
+                    stores[source.name] = inspect_store(source, live=live)
                 except SourceError as error:
                     self.workspace.reporter.warn(str(error))
-        return found
+        return stores
 
     @cached_property
     def uses_database(self) -> bool:
-        """False for exports, and for JSON files that an old OpenCode may still be using."""
+        """Whether OpenCode reads, or would read, its sessions from a database.
+
+        It is False for exports, and for JSON files that an old OpenCode may still be using.
+        """
         if not self.path:
             return False
-        sources = self.workspace.found.sources
-        if self.database.state != "missing" or self.database.wal_size or not sources:
+        if self.database.state != "missing" or self.database.wal_size or not self._sources:
             return True
-        return any(isinstance(s, DatabaseSource) for s in sources) or self.installed.has_database
+        has_other_database = any(isinstance(source, DatabaseSource) for source in self._sources)
+        return has_other_database or self.installed.has_database
 
     @property
-    def is_examinable(self) -> bool:
-        """The database's rows can be judged, and changed."""
-        return self.database.usable and not self.database.schema.unknown
+    def can_check_rows(self) -> bool:
+        """Whether the database is intact and has a known schema, so its rows can be checked."""
+        return self.database.usable and not self.database.schema.unknown_reason
 
     @cached_property
     def forgotten(self) -> set[str]:
+        """The ids of the forgotten sessions of all apps. Use it only to look up OpenCode's ids."""
         return set(self.archive.forgotten()) if self.archive else set()
 
     @cached_property
@@ -148,46 +187,48 @@ class StoreState:
         return self.archive is not None and SALVAGED in self.archive.sources()
 
     def head(self, session_id: str) -> Stored | None:
-        """The archived records that describe a session."""
+        """Return the archived records that describe a session, without its messages."""
         if self.archive is None or self.archive.session_token(session_id) is None:
             return None
         records = self.archive.records(session_id, HEAD_PACK)
         return Stored(session_id, self.archive.copies(session_id), records)
 
     @cached_property
-    def filing(self) -> misfiled.Filing:
-        if not self.is_examinable:
-            return misfiled.Filing([], [], {})
-        return misfiled.filing(self.database, self.folders)
+    def misfiled(self) -> Misfiled:
+        """The sessions that are stored under a folder or project where OpenCode does not look."""
+        if not self.can_check_rows:
+            return Misfiled(wrong_project=[], misspelled=[], missing_folders={})
+        return find_misfiled(self.database, self.folders)
 
     @cached_property
     def refused(self) -> refused_rows.Refused:
         """The rows that stop OpenCode from opening or continuing each session."""
-        if not self.is_examinable:
+        if not self.can_check_rows:
             return {}
-        return refused_rows.refused(
-            self.database, self.scan, self.refused_projects, self.open_ended
+        return refused_rows.find_refused_rows(
+            self.database, self.scan, self.refused_projects, self.allow_unknown
         )
 
     @cached_property
     def refused_projects(self) -> list[str]:
-        """The projects with a path that OpenCode refuses. One fails its list of projects."""
-        return refused_rows.refused_projects(self.database) if self.is_examinable else []
+        """The projects with a path that OpenCode refuses. One of them breaks its project list."""
+        return refused_rows.find_refused_projects(self.database) if self.can_check_rows else []
 
     @cached_property
-    def verdicts(self) -> RepairNotes:
+    def repair_notes(self) -> RepairNotes:
         return RepairNotes(self.workspace.storage.archive_path, self.path)
 
     @cached_property
-    def listing(self) -> "Listing":
-        """The sessions in the database's pages, which needs no file that SQLite can open."""
+    def sessions_in_pages(self) -> "Listing":
+        """The sessions found by reading the file's pages. This works even if SQLite cannot."""
         from opencode_introspect.apps.opencode.salvage.session_tables import listing
 
         return listing(self.path)
 
     @property
     def command(self) -> str:
-        """How to start a command that reads the same history."""
-        import shlex
-
-        return shlex.join(["ocin", *(w for p in self.workspace.given for w in ("--source", p))])
+        """The start of an `ocin` command that reads the same sources as this run."""
+        words = ["ocin"]
+        for path in self.workspace.given:
+            words += ["--source", path]
+        return shlex.join(words)

@@ -1,1 +1,1 @@
-"""Look at one of OpenCode's databases, read-only: what state it is in, and which rows are bad."""
+"""Inspect OpenCode's stores without changing them: their state, schema and invalid rows."""

@@ -1,4 +1,4 @@
-"""A database's state and sessions, from its session rows and its indexes."""
+"""Read a database's state and its list of sessions, without reading any message body."""
 
 import os
 from collections.abc import Iterator
@@ -20,18 +20,23 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.recovery.results import Counts
 from opencode_introspect.support.file_stamps import file_size
 
-State = Literal["sound", "missing", "empty", "corrupt"]
+State = Literal["intact", "missing", "empty", "corrupt"]
 
 _EVENTS_SAMPLED = 500
+# About how much an event's other columns and its index entries take.
+_EVENT_OVERHEAD_BYTES = 150
 
 
 class DamageError(Exception):
-    """SQLite met a bad page."""
+    """The database is corrupt. The message says how."""
 
 
 @contextmanager
-def reading(path: str) -> Iterator[Rows]:
-    """One read transaction. A lock or a lack of permission stays a `SourceError`."""
+def read_transaction(path: str) -> Iterator[Rows]:
+    """Open a database for one read transaction.
+
+    Corruption raises `DamageError`. A lock or a missing permission raises `SourceError`.
+    """
     try:
         with closing(DatabaseSource(path, path)) as source, source.rows() as rows:
             if rows is None:
@@ -47,7 +52,7 @@ def reading(path: str) -> Iterator[Rows]:
 
 
 class ListedSession(NamedTuple):
-    """What a session's row says of where, and in which order, OpenCode lists it."""
+    """The columns of a session's row that decide where and in which order OpenCode lists it."""
 
     directory: str
     project_id: str | None
@@ -59,45 +64,50 @@ class ListedSession(NamedTuple):
     version: str
 
 
-def _listed(row: Json) -> ListedSession:
-    get = row.get
+def _listed_session(row: Json) -> ListedSession:
     return ListedSession(
-        str(get("directory")),
-        None if get("project_id") is None else str(row["project_id"]),
-        str(row["parent_id"]) if get("parent_id") else None,
-        number(get("time_created")),
-        number(get("time_updated")),
-        bool(get("time_archived")),
-        str(get("version")),
+        directory=str(row.get("directory")),
+        project_id=None if row.get("project_id") is None else str(row["project_id"]),
+        parent_id=str(row["parent_id"]) if row.get("parent_id") else None,
+        created=number(row.get("time_created")),
+        updated=number(row.get("time_updated")),
+        archived=bool(row.get("time_archived")),
+        version=str(row.get("version")),
     )
 
 
-class Inspection:
+class DatabaseFacts:
+    """The state, schema, sessions and projects of one database, as read at one moment."""
+
     def __init__(self, path: str) -> None:
         """`path` is "" where the sources have no database."""
         self.path = os.path.realpath(path) if path else ""
         self.size = file_size(self.path)
         self.wal_size = file_size(f"{self.path}-wal") if path else 0
-        self.state: State = "sound" if self.size else "empty" if os.path.exists(path) else "missing"
+        self.state: State = "intact"
+        if not self.size:
+            self.state = "empty" if os.path.exists(path) else "missing"
+        #: If the state is "corrupt", what is wrong.
         self.damage = ""
         self.schema = NO_SCHEMA
         self.counts = Counts(None, None, None) if self.size or self.wal_size else Counts()
         self.sessions: dict[str, ListedSession] = {}
-        #: The rows of the table that OpenCode lists, and of `project`, by id.
+        #: The full rows of the sessions and of the projects, by id.
         self.session_rows: dict[str, Json] = {}
         self.projects: dict[str, Json] = {}
-        #: The (project, folder) pairs that 2.x has met. It adopts sessions only at a new one.
-        self.met: set[tuple[str, str]] = set()
-        #: Sessions that have messages and no row; and those that have a row and no content.
-        self.headless: set[str] = set()
-        self.hollow: set[str] = set()
+        #: The (project, folder) pairs that 2.x has been started in.
+        self.known_worktrees: set[tuple[str, str]] = set()
+        #: Sessions that have messages, but no row in the session table.
+        self.without_row: set[str] = set()
+        #: Sessions that have a row, but no messages or no parts.
+        self.without_content: set[str] = set()
         #: Sessions whose event counter is below a number that is in use.
-        self.behind: set[str] = set()
-        self.v1 = leftover_v1.LeftBehind()
+        self.counter_too_low: set[str] = set()
+        self.v1_leftovers = leftover_v1.V1Leftovers()
         self.free_bytes = self.event_bytes = 0
         if self.size:
             try:
-                with reading(self.path) as rows:
+                with read_transaction(self.path) as rows:
                     self._read(rows)
             except DamageError as error:
                 self.mark_corrupt(str(error))
@@ -107,10 +117,22 @@ class Inspection:
 
     @property
     def usable(self) -> bool:
-        return self.state == "sound"
+        """Whether the file exists and no damage was found in it."""
+        return self.state == "intact"
 
-    def described(self, session_id: str) -> Session:
+    def describe(self, session_id: str) -> Session:
+        """Return the `Session` that a session's row describes."""
         return describe(session_id, self.session_rows.get(session_id, {}), held=True)
+
+    def sessions_with_messages_before(self, time: int) -> list[str]:
+        """List the sessions of a 1.x database that have a message from before `time`."""
+        with read_transaction(self.path) as rows:
+            sql = "SELECT DISTINCT session_id FROM message WHERE time_created < ?"
+            return [
+                session_id
+                for (session_id,) in rows.execute(sql, (time,))
+                if session_id in self.sessions
+            ]
 
     def _read(self, rows: Rows) -> None:
         self.schema = schema = read_schema(rows)
@@ -118,56 +140,65 @@ class Inspection:
             if rows.execute("PRAGMA freelist_count") != [(0,)]:
                 raise DamageError("all of its tables were dropped")
             self.state, self.counts = "empty", Counts()
-        elif schema.missing_tables and not schema.unknown:
+        elif schema.missing_tables and not schema.unknown_reason:
             raise DamageError(f"it has no table `{schema.missing_tables[0]}`")
         elif schema.session_table in rows.session_tables:
-            self.session_rows = _by_id(rows, schema.session_table)
-            self.sessions = {id_: _listed(row) for id_, row in self.session_rows.items()}
+            self.session_rows = _rows_by_id(rows, schema.session_table)
+            self.sessions = {
+                session_id: _listed_session(row) for session_id, row in self.session_rows.items()
+            }
             self.counts = Counts(len(self.sessions), None, None)
-            if not (schema.missing_tables or (schema.unknown and not self._has_known_rows(rows))):
-                self._read_known(rows)
+            if schema.missing_tables:
+                return
+            if not schema.unknown_reason or self._has_readable_messages(rows):
+                self._read_details(rows)
 
-    def _has_known_rows(self, rows: Rows) -> bool:
-        wanted = {self.schema.message_table, *[kinds.PART] * (self.schema.generation == 1)}
-        return wanted <= {table.name for table in rows.children}
+    def _has_readable_messages(self, rows: Rows) -> bool:
+        """Return whether the message tables of an unknown schema still have a known layout."""
+        needed = {self.schema.message_table}
+        if self.schema.generation == 1:
+            needed.add(kinds.PART)
+        return needed <= {table.name for table in rows.children}
 
-    def _read_known(self, rows: Rows) -> None:
+    def _read_details(self, rows: Rows) -> None:
+        """Read the projects, the counts, and the signs of missing rows."""
         schema, present = self.schema, self.sessions.keys()
-        self.projects = _by_id(rows, kinds.PROJECT)
+        self.projects = _rows_by_id(rows, kinds.PROJECT)
         if "worktree" in rows.columns:
-            self.met = set(rows.execute("SELECT project_id, directory FROM worktree"))
-        messages = _per_session(rows, schema.message_table)
-        parts = messages if schema.generation == 2 else _per_session(rows, kinds.PART)
+            self.known_worktrees = set(rows.execute("SELECT project_id, directory FROM worktree"))
+        messages = _count_per_session(rows, schema.message_table)
+        parts = messages if schema.generation == 2 else _count_per_session(rows, kinds.PART)
         # 2.x keeps parts inside messages, so only a scan can count them.
         part_count = sum(parts.values()) if schema.generation == 1 else None
         self.counts = Counts(len(present), sum(messages.values()), part_count)
-        self.headless = messages.keys() - present
-        self.hollow = present - (messages.keys() & parts.keys())
-        self.behind = _behind(rows, schema.generation) & present
-        self.v1 = leftover_v1.left_behind(rows)
+        self.without_row = messages.keys() - present
+        self.without_content = present - (messages.keys() & parts.keys())
+        self.counter_too_low = _sessions_with_low_counter(rows, schema.generation) & present
+        self.v1_leftovers = leftover_v1.find_v1_leftovers(rows)
         pages = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
         self.free_bytes = rows.execute(pages)[0][0]
         if "event" in rows.columns:
-            self.event_bytes = _event_bytes(rows)
+            self.event_bytes = _estimate_event_bytes(rows)
 
 
-def _by_id(rows: Rows, table: str) -> dict[str, Json]:
+def _rows_by_id(rows: Rows, table: str) -> dict[str, Json]:
+    """Read all rows of a table. Raise `DamageError` if any cannot be read."""
     problems: list[str] = []
-    found = rows.records(
-        SessionTable(table, "''", "id", None, frozenset()), "? != ''", ("it",), problems
-    )
+    layout = SessionTable(table, "''", "id", None, frozenset())
+    # `records` wants a condition with a parameter. This one is always true.
+    records = rows.records(layout, "? != ''", ("all",), problems)
     if problems:
         raise DamageError(f"some rows of `{table}` cannot be read")
-    return {record.key: record.columns for record in found}
+    return {record.key: record.columns for record in records}
 
 
-def _per_session(rows: Rows, table: str) -> dict[str, int]:
-    found = rows.execute(f"SELECT session_id, count(*) FROM {table} GROUP BY 1")
-    return {owner: count for owner, count in found if type(owner) is str}
+def _count_per_session(rows: Rows, table: str) -> dict[str, int]:
+    counts = rows.execute(f"SELECT session_id, count(*) FROM {table} GROUP BY 1")
+    return {session_id: count for session_id, count in counts if type(session_id) is str}
 
 
-#: Where a session's event numbers are used: the table, its session column, and the number's.
-NUMBERED = (
+#: Where event numbers are used: the table, its column for the session, and that for the number.
+_EVENT_NUMBER_COLUMNS = (
     ("event", "aggregate_id", "seq"),
     (kinds.SESSION_MESSAGE, "session_id", "seq"),
     (kinds.SESSION_INBOX, "session_id", "enqueued_seq"),
@@ -176,16 +207,20 @@ NUMBERED = (
 
 
 def highest_number_sql(columns: dict[str, list[str]], session: str) -> str:
-    """SQL for the highest event number that the session `session` uses, or -1."""
+    """Return SQL for the highest event number that a session uses, or -1 if it uses none.
+
+    `session` is an SQL expression for the session's id.
+    """
     used = [
         f"coalesce((SELECT max({number}) FROM {table} WHERE {owner} = {session}), -1)"
-        for table, owner, number in NUMBERED
+        for table, owner, number in _EVENT_NUMBER_COLUMNS
         if number in columns.get(table, ())
     ]
     return f"max(-1, {', '.join(used) or -1})"
 
 
-def _behind(rows: Rows, generation: int) -> set[str]:
+def _sessions_with_low_counter(rows: Rows, generation: int) -> set[str]:
+    """Find the sessions whose event counter is below a number that they already use."""
     if kinds.SEQUENCE not in rows.columns:
         return set()
     table = kinds.SESSION_V2 if generation == 2 else kinds.SESSION
@@ -194,26 +229,29 @@ def _behind(rows: Rows, generation: int) -> set[str]:
     return {session_id for (session_id,) in rows.execute(sql)}
 
 
-def _event_bytes(rows: Rows) -> int:
-    """An estimate: the table can be 100 GB. A session's counter says how many events it has."""
-    [(last,)] = rows.execute("SELECT coalesce(max(rowid), 0) FROM event")
-    if not last or kinds.SEQUENCE not in rows.columns:
+def _estimate_event_bytes(rows: Rows) -> int:
+    """Estimate the size of the event log from a sample, because the table can be 100 GB."""
+    [(last_rowid,)] = rows.execute("SELECT coalesce(max(rowid), 0) FROM event")
+    if not last_rowid or kinds.SEQUENCE not in rows.columns:
         return 0
-    sql = "SELECT octet_length(data) + 150 FROM event WHERE rowid > ? LIMIT 1"
-    sample = [rows.execute(sql, (last * n // _EVENTS_SAMPLED,)) for n in range(_EVENTS_SAMPLED)]
+    sql = f"SELECT octet_length(data) + {_EVENT_OVERHEAD_BYTES} FROM event WHERE rowid > ? LIMIT 1"
+    sample = [
+        rows.execute(sql, (last_rowid * n // _EVENTS_SAMPLED,)) for n in range(_EVENTS_SAMPLED)
+    ]
+    # A session's events are numbered without gaps, so the index gives their count.
     [(count,)] = rows.execute(
         """SELECT total((SELECT max(seq) FROM event WHERE aggregate_id = s.aggregate_id)
             - (SELECT min(seq) FROM event WHERE aggregate_id = s.aggregate_id) + 1)
         FROM event_sequence s"""
     )
-    return int(count * sum(found[0][0] or 0 for found in sample if found) / _EVENTS_SAMPLED)
+    return int(count * sum(result[0][0] or 0 for result in sample if result) / _EVENTS_SAMPLED)
 
 
 def integrity_fault(path: str) -> str | None:
-    """The first thing that SQLite's integrity check finds."""
+    """Run SQLite's integrity check, and return the first fault that it finds."""
     try:
-        with reading(path) as rows:
-            [(said,)] = rows.execute("PRAGMA integrity_check(1)")
+        with read_transaction(path) as rows:
+            [(result,)] = rows.execute("PRAGMA integrity_check(1)")
     except DamageError as error:
         return str(error)
-    return None if said == "ok" else str(said).splitlines()[-1]
+    return None if result == "ok" else str(result).splitlines()[-1]

@@ -1,9 +1,9 @@
-"""Which sessions are filed where OpenCode does not look for them."""
+"""Find sessions that are stored under a folder or project where OpenCode does not look."""
 
 import os
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.inspection.database_facts import Inspection
+from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.projects import GLOBAL, Folders, Project
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
 from opencode_introspect.apps.opencode.values import Json
@@ -11,73 +11,91 @@ from opencode_introspect.apps.opencode.values import Json
 _MOST_NEIGHBOURS = 40
 
 
-class Filing(NamedTuple):
-    #: Sessions under a project that is not their folder's, and under another spelling of it.
-    mismatched: list[str]
+class Misfiled(NamedTuple):
+    #: Sessions whose project is not the project of their folder.
+    wrong_project: list[str]
+    #: Sessions whose folder exists, but is stored in another form than OpenCode's.
     misspelled: list[str]
-    #: The sessions of each folder that does not exist, with those of its subfolders.
-    homeless: dict[str, list[str]]
+    #: For each folder that does not exist, its sessions and those of its subfolders.
+    missing_folders: dict[str, list[str]]
 
 
-def filing(database: Inspection, folders: Folders) -> Filing:
-    found = Filing([], [], {})
-    for session_id, row in sorted(
-        database.session_rows.items(), key=lambda s: str(s[1].get("directory"))
-    ):
+def find_misfiled(database: DatabaseFacts, folders: Folders) -> Misfiled:
+    """Compare each session's stored folder and project with what is on the disk."""
+    result = Misfiled(wrong_project=[], misspelled=[], missing_folders={})
+    # In this order, a folder comes before its subfolders.
+    rows = sorted(database.session_rows.items(), key=lambda item: str(item[1].get("directory")))
+    for session_id, row in rows:
         directory = row.get("directory", "")
         if not is_absolute(directory) or row.get("workspace_id"):
             continue  # A workspace's folder may be on another machine.
         spelling = folders.spelling(directory)
         if spelling is None:
-            top = next((d for d in found.homeless if inside(directory, d) is not None), directory)
-            found.homeless.setdefault(top, []).append(session_id)
+            parents = (folder for folder in result.missing_folders if is_inside(directory, folder))
+            result.missing_folders.setdefault(next(parents, directory), []).append(session_id)
         elif spelling != directory:
-            found.misspelled.append(session_id)
-        elif (project := folders.project(directory)) and not _is_found(database, row, project):
-            found.mismatched.append(session_id)
-    return found
+            result.misspelled.append(session_id)
+        elif (project := folders.project(directory)) and not _is_listed(database, row, project):
+            result.wrong_project.append(session_id)
+    return result
 
 
-def inside(directory: str, folder: str) -> str | None:
-    """The rest of a path after a folder that it is or lies in, whatever their separators."""
+def is_inside(directory: str, folder: str) -> bool:
+    """Return whether `directory` is `folder`, or is inside it."""
+    return relative_path(directory, folder) is not None
+
+
+def relative_path(directory: str, folder: str) -> str | None:
+    """Return `directory` relative to `folder`, or None if it is outside. Either separator works."""
     path, top = (os.path.normcase(p).replace("\\", "/").rstrip("/") for p in (directory, folder))
     if not f"{path}/".startswith(f"{top}/"):
         return None
     return directory[len(top) :].replace("\\", "/").strip("/")
 
 
-def _is_found(database: Inspection, row: Json, project: Project) -> bool:
-    """Whether OpenCode lists the session, if need be by adopting it at its next start there."""
-    filed = row.get("project_id")
-    if filed == project.id:
+def _is_listed(database: DatabaseFacts, row: Json, project: Project) -> bool:
+    """Return whether OpenCode lists a session when it is started in the session's folder.
+
+    At its start, OpenCode moves some sessions to the folder's current project by itself. 2.x does
+    that only the first time that it is started there.
+    """
+    stored_id = row.get("project_id")
+    if stored_id == project.id:
         return True
     if not project.is_git:
         return False
     if database.schema.generation == 1:
-        renamed = filed == project.cached and filed != GLOBAL
-        return renamed or (filed == GLOBAL and row["directory"] == project.root)
-    former = database.projects.get(str(filed))
-    if former is None or (project.id, project.root) in database.met:
+        renamed = stored_id == project.cached and stored_id != GLOBAL
+        return renamed or (stored_id == GLOBAL and row["directory"] == project.root)
+    former = database.projects.get(str(stored_id))
+    if former is None or (project.id, project.root) in database.known_worktrees:
         return False
-    was_plain = not former.get("vcs") and inside(str(former["worktree"]), project.root) is not None
-    return was_plain or filed in (GLOBAL, project.cached)
+    was_outside_git = not former.get("vcs") and is_inside(str(former["worktree"]), project.root)
+    return was_outside_git or stored_id in (GLOBAL, project.cached)
 
 
-def successor(
-    database: Inspection, folders: Folders, directory: str, project_id: str
+def guess_new_folder(
+    database: DatabaseFacts, folders: Folders, directory: str, project_id: str
 ) -> str | None:
-    """A folder of the same git project as one that is missing: a known one, or a neighbour."""
+    """Guess where a missing folder moved to, by finding a folder of the same git project.
+
+    It tries the project's other known folders, and then the repositories beside the missing one.
+    """
     if project_id == GLOBAL:
         return None
     known = [database.projects.get(project_id, {}).get("worktree")]
-    known += [s.directory for s in database.sessions.values() if s.project_id == project_id]
+    known += [
+        session.directory
+        for session in database.sessions.values()
+        if session.project_id == project_id
+    ]
     parent = os.path.dirname(directory)
     try:
-        beside = [os.path.join(parent, name) for name in sorted(os.listdir(parent))]
+        neighbours = [os.path.join(parent, name) for name in sorted(os.listdir(parent))]
     except (OSError, ValueError):
-        beside = []
-    beside = [path for path in beside if os.path.exists(os.path.join(path, ".git"))]
-    for candidate in dict.fromkeys(map(str, [*known, *beside[:_MOST_NEIGHBOURS]])):
+        neighbours = []
+    neighbours = [path for path in neighbours if os.path.exists(os.path.join(path, ".git"))]
+    for candidate in dict.fromkeys(map(str, [*known, *neighbours[:_MOST_NEIGHBOURS]])):
         spelling = folders.spelling(candidate)
         project = folders.project(spelling) if spelling else None
         if project and project_id in (project.id, project.cached):

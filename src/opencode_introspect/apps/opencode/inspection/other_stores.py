@@ -1,11 +1,11 @@
-"""Describe any source: what kind of store it is, and which sessions it holds."""
+"""Describe a store for `doctor`: its kind, its size and its sessions."""
 
 import os
 from collections.abc import Collection
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.inspection.database_facts import Inspection
+from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.sources.json_files import JsonSource
 from opencode_introspect.apps.opencode.sources.layouts import json_ids
@@ -17,75 +17,96 @@ from opencode_introspect.recovery.results import Counts, Store
 from opencode_introspect.support.file_stamps import file_size
 
 JSON = "JSON"
-# Measuring takes a look at every file, which a large store that is no longer used is not worth.
+# Measuring visits every file. That is too slow for a large store that is no longer in use.
 _MOST_MESSAGES_MEASURED = 2000
 
 
-class Holding(NamedTuple):
+class OtherStore(NamedTuple):
+    """A store other than OpenCode's current database, with its sessions."""
+
     store: Store
     sessions: dict[str, Session]
-    #: For JSON files, each session's project folder. The importer took or skipped those whole.
-    groups: dict[str, str]
+    #: For JSON files, each session's project folder.
+    project_folders: dict[str, str]
 
     @property
     def is_database(self) -> bool:
         return self.store.generation not in (JSON, "export")
 
 
-def database_store(database: Inspection, *, live: bool) -> Store:
+def database_store(database: DatabaseFacts, *, live: bool) -> Store:
+    """Summarise a database for `doctor`'s list of stores."""
     generation = f"{database.schema.generation or '?'}.x" if database.usable else database.state
+    size = database.size + database.wal_size
     return Store(
-        database.path, generation, database.size + database.wal_size, database.counts, live
+        path=database.path, generation=generation, size=size, counts=database.counts, live=live
     )
 
 
-def holding(source: Source, *, live: bool) -> Holding:
+def inspect_store(source: Source, *, live: bool) -> OtherStore:
+    """List and count the sessions of a database, a folder of JSON files or an export."""
     if isinstance(source, JsonSource):
-        return _json_holding(source, live)
+        return _inspect_json_files(source, live)
     if isinstance(source, DatabaseSource):
-        database = Inspection(source.path)
-        held = source.glance() if database.usable else ()
-        sessions = {session.id: session for session in held if session.state != "gone"}
-        return Holding(database_store(database, live=live), sessions, {})
+        return _inspect_database(source, live)
+    return _inspect_export(source, live)
+
+
+def _inspect_database(source: DatabaseSource, live: bool) -> OtherStore:
+    database = DatabaseFacts(source.path)
+    listed = source.glance() if database.usable else ()
+    sessions = {session.id: session for session in listed if session.state != "gone"}
+    return OtherStore(database_store(database, live=live), sessions, project_folders={})
+
+
+def _inspect_export(source: Source, live: bool) -> OtherStore:
     sessions = {session.id: session for session in source.glance()}
     readings = filter(None, (source.read(session_id, {}) for session_id in sessions))
     records = [record for reading in readings for record in reading.records]
     messages = sum(record.kind in (kinds.MESSAGE, kinds.SESSION_MESSAGE) for record in records)
-    counts = Counts(len(sessions), messages, sum(map(_parts_in, records)))
-    return Holding(Store(source.path, "export", file_size(source.path), counts, live), sessions, {})
+    counts = Counts(len(sessions), messages, sum(map(_count_parts, records)))
+    size = file_size(source.path)
+    store = Store(path=source.path, generation="export", size=size, counts=counts, live=live)
+    return OtherStore(store, sessions, project_folders={})
 
 
-def total(holdings: Collection[Holding]) -> Counts:
-    """The counts of several stores. Where two hold one session, only the sessions are known."""
-    ids = {session_id for held in holdings for session_id in held.sessions}
-    figures = zip(Counts(), *(held.store.counts for held in holdings), strict=True)
-    summed = Counts(*(None if None in column else sum(column) for column in figures))
-    return summed if summed.sessions in (None, len(ids)) else Counts(len(ids), None, None)
+def total_counts(stores: Collection[OtherStore]) -> Counts:
+    """Add up the counts of several stores. If two share a session, only sessions are counted."""
+    ids = {session_id for other in stores for session_id in other.sessions}
+    columns = zip(Counts(), *(other.store.counts for other in stores), strict=True)
+    total = Counts(*(None if None in column else sum(column) for column in columns))
+    if total.sessions in (None, len(ids)):
+        return total
+    return Counts(sessions=len(ids), messages=None, parts=None)
 
 
-def _parts_in(record: Record) -> int:
+def _count_parts(record: Record) -> int:
     if record.kind == kinds.SESSION_MESSAGE:
         return len(objects(obj(parsed(record.body)).get("content")))
     return 1 if record.kind == kinds.PART else 0
 
 
-def _json_holding(source: JsonSource, live: bool) -> Holding:
-    places = source.layout.sessions()
+def _inspect_json_files(source: JsonSource, live: bool) -> OtherStore:
+    paths_by_session = source.layout.sessions()
     sessions = {}
     part_folders: list[str] = []
     for session in source.glance():
-        own = places[session.id]
-        message_ids = json_ids(own.messages)
+        paths = paths_by_session[session.id]
+        message_ids = json_ids(paths.messages)
         # Deleting a session leaves its folder of messages behind, empty.
         if message_ids or not session.stand_in:
             sessions[session.id] = session
-            part_folders += (f"{own.parts}/{id_}" for id_ in message_ids)
+            part_folders += (f"{paths.parts}/{message_id}" for message_id in message_ids)
     parts = size = None
     if live or len(part_folders) <= _MOST_MESSAGES_MEASURED:
         parts = sum(len(json_ids(folder)) for folder in part_folders)
         size = _folder_size(source.path)
-    store = Store(source.path, JSON, size, Counts(len(sessions), len(part_folders), parts), live)
-    return Holding(store, sessions, {id_: os.path.dirname(places[id_].info) for id_ in sessions})
+    counts = Counts(sessions=len(sessions), messages=len(part_folders), parts=parts)
+    store = Store(path=source.path, generation=JSON, size=size, counts=counts, live=live)
+    project_folders = {
+        session_id: os.path.dirname(paths_by_session[session_id].info) for session_id in sessions
+    }
+    return OtherStore(store, sessions, project_folders)
 
 
 def _folder_size(root: str) -> int:

@@ -1,12 +1,13 @@
-"""Go through every message and part for those that OpenCode would refuse, and for open calls.
+"""Check every message and part, to find invalid records and unfinished tool calls.
 
-SQLite screens the rows, on all cores and in short transactions. Python judges the few suspects.
+SQLite filters the rows, on all cores and in short transactions. Python then parses only the few
+rows that the filter suspects.
 """
 
 from typing import Any, NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.inspection.database_facts import reading
+from opencode_introspect.apps.opencode.inspection.database_facts import read_transaction
 from opencode_introspect.apps.opencode.inspection.schema import Schema
 from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.apps.opencode.validation import records
@@ -16,10 +17,12 @@ from opencode_introspect.apps.opencode.values import Json, obj, objects
 from opencode_introspect.support import memory, parallel
 from opencode_introspect.support.reporter import Reporter
 
-_ROWS_PER_JOB = 25_000
+_ROWS_PER_RANGE = 25_000
+# Row ids can have huge gaps, which must not become millions of empty ranges.
+_MOST_RANGES = 2000
 _UNFINISHED = ("pending", "running", "streaming")
 #: The columns that name a row in each table that is scanned.
-KEYS = {
+_KEY_COLUMNS = {
     kinds.MESSAGE: ("id",),
     kinds.PART: ("id",),
     kinds.SESSION_MESSAGE: ("id",),
@@ -28,85 +31,117 @@ KEYS = {
 
 
 class RecordScan(NamedTuple):
-    """It survives a round trip through JSON."""
+    """The result of a scan. It is cached as JSON, so it holds only plain values."""
 
     #: For each session, the table and key of each row that OpenCode would refuse.
     refused: dict[str, list[tuple[str, Json]]]
     #: Sessions with a tool call that never ended.
     unfinished: list[str]
-    #: How many items 2.x's replies hold.
-    items: int
+    #: How many parts the replies of a 2.x database hold.
+    v2_part_count: int
 
 
-def scan(path: str, schema: Schema, open_ended: bool, reporter: Reporter) -> RecordScan:
-    """Raises `DamageError` if it meets a bad page."""
+class _RowRange(NamedTuple):
+    """The rows that one thread checks in one transaction."""
+
+    table: str
+    first_rowid: int
+    last_rowid: int
+
+
+def scan(path: str, schema: Schema, allow_unknown: bool, reporter: Reporter) -> RecordScan:
+    """Check all messages and parts of a database. Raise `DamageError` at a bad page."""
     tables = (kinds.MESSAGE, kinds.PART)
     if schema.generation == 2:
         tables = (kinds.SESSION_MESSAGE, kinds.SESSION_PART)
-    with reading(path) as rows:
-        jobs = [job for table in tables if table in rows.columns for job in _jobs(rows, table)]
+    ranges = []
+    with read_transaction(path) as rows:
+        for table in tables:
+            if table in rows.columns:
+                ranges += _split_into_ranges(rows, table)
 
-    def screen(job: tuple[str, int, int]) -> tuple[int, list[Any]]:
-        with reading(path) as rows:
-            return _screen(rows, *job, open_ended)
+    def check_range(row_range: _RowRange) -> RecordScan:
+        with read_transaction(path) as rows:
+            return _scan_range(rows, row_range, allow_unknown)
 
     refused: dict[str, list[tuple[str, Json]]] = {}
-    unfinished, items = set(), 0
-    for done, (count, suspects) in enumerate(parallel.in_threads(screen, jobs), 1):
-        items += count
-        for session_id, table, key, fits, is_open in suspects:
-            if not fits:
-                refused.setdefault(session_id, []).append((table, key))
-            elif is_open:
-                unfinished.add(session_id)
-        reporter.progress("Checking records", done, len(jobs))
-    return RecordScan(refused, sorted(unfinished), items)
+    unfinished: set[str] = set()
+    v2_part_count = 0
+    for done, result in enumerate(parallel.in_threads(check_range, ranges), 1):
+        for session_id, invalid_rows in result.refused.items():
+            refused.setdefault(session_id, []).extend(invalid_rows)
+        unfinished.update(result.unfinished)
+        v2_part_count += result.v2_part_count
+        reporter.progress("Checking records", done, len(ranges))
+    return RecordScan(refused, sorted(unfinished), v2_part_count)
 
 
-def _jobs(rows: Rows, table: str) -> list[tuple[str, int, int]]:
+def _split_into_ranges(rows: Rows, table: str) -> list[_RowRange]:
     [(first, last)] = rows.execute(
         f"SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})"
     )
     if first is None:
         return []
-    step = max(_ROWS_PER_JOB, (last - first) // 2000)
-    return [(table, start, min(start + step - 1, last)) for start in range(first, last + 1, step)]
+    step = max(_ROWS_PER_RANGE, (last - first) // _MOST_RANGES)
+    return [
+        _RowRange(table, start, min(start + step - 1, last))
+        for start in range(first, last + 1, step)
+    ]
 
 
-def _finished(shape: Any) -> Any:
-    """The shape without its states of an open call, so that those become suspects too."""
+def _without_unfinished_states(shape: Any) -> Any:
+    """Remove the states of an unfinished tool call from a shape, so that such a call fails it."""
     if isinstance(shape, Tagged):
         kept = {name: inner for name, inner in shape.choices.items() if name not in _UNFINISHED}
-        return Tagged(shape.tag, _finished(kept))
+        return Tagged(shape.tag, _without_unfinished_states(kept))
     if type(shape) is dict:
-        return {name: _finished(inner) for name, inner in shape.items()}
-    return list(map(_finished, shape)) if type(shape) is list else shape
+        return {name: _without_unfinished_states(inner) for name, inner in shape.items()}
+    return list(map(_without_unfinished_states, shape)) if type(shape) is list else shape
 
 
-def _screen(
-    rows: Rows, table: str, first: int, last: int, open_ended: bool
-) -> tuple[int, list[Any]]:
-    is_v2_message = table == kinds.SESSION_MESSAGE
-    tag = f"{table}.type" if is_v2_message else None
-    plain = condition(_finished(records.SHAPES[table]), "data", tag=tag)
-    items = "total(iif(json_valid(data), json_array_length(data, '$.content'), 0))"
-    suspect = f"iif(typeof(data) = 'text' AND json_valid(data) AND {plain}, 0, 1)"
-    # Reading the session names the rows that this leaves out.
-    small = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""
-    [(count, suspects)] = rows.execute(
-        f"""SELECT {items if is_v2_message else "count(*)" if "ordinal" in KEYS[table] else 0},
-            group_concat(rowid) FILTER (WHERE {suspect})
-        FROM {table} WHERE rowid BETWEEN ? AND ? {small}""",
-        (first, last),
+def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> RecordScan:
+    """Parse and check the rows of a range that the SQL filter suspects."""
+    table = row_range.table
+    type_column = f"{table}.type" if table == kinds.SESSION_MESSAGE else None
+    v2_part_count, suspects = _filter_in_sql(rows, row_range, type_column)
+    sql = f"""SELECT session_id, {type_column or "NULL"}, typeof(data) = 'text', CAST(data AS BLOB),
+        {", ".join(_KEY_COLUMNS[table])} FROM {table} WHERE rowid = ?"""
+    is_valid = records.check_for(table, allow_unknown)
+    result = RecordScan(refused={}, unfinished=[], v2_part_count=v2_part_count)
+    for rowid in suspects:
+        [(session_id, message_type, is_text, body, *key_values)] = rows.execute(sql, (rowid,))
+        data = records.body_fields(body, message_type) if is_text else None
+        if not is_valid(data):
+            key = dict(zip(_KEY_COLUMNS[table], key_values, strict=True))
+            result.refused.setdefault(session_id, []).append((table, key))
+        elif _has_unfinished_call(obj(data)):
+            result.unfinished.append(session_id)
+    return result
+
+
+def _filter_in_sql(
+    rows: Rows, row_range: _RowRange, type_column: str | None
+) -> tuple[int, list[int]]:
+    """Count the 2.x parts in a range, and list the rows that may be invalid or unfinished."""
+    table = row_range.table
+    count_parts = "0"
+    if table == kinds.SESSION_MESSAGE:
+        count_parts = "total(iif(json_valid(data), json_array_length(data, '$.content'), 0))"
+    elif table == kinds.SESSION_PART:
+        count_parts = "count(*)"
+    fits = condition(_without_unfinished_states(records.SHAPES[table]), "data", tag=type_column)
+    is_suspect = f"iif(typeof(data) = 'text' AND json_valid(data) AND {fits}, 0, 1)"
+    # Large rows are skipped when memory is short. Reading their session reports them.
+    size_limit = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""
+    [(count, rowids)] = rows.execute(
+        f"""SELECT {count_parts}, group_concat(rowid) FILTER (WHERE {is_suspect})
+        FROM {table} WHERE rowid BETWEEN ? AND ? {size_limit}""",
+        (row_range.first_rowid, row_range.last_rowid),
     )
-    sql = f"""SELECT session_id, {tag or "NULL"}, typeof(data) = 'text', CAST(data AS BLOB),
-        {", ".join(KEYS[table])} FROM {table} WHERE rowid = ?"""
-    judged = []
-    for rowid in suspects.split(",") if suspects else ():
-        [(session_id, kind, is_text, body, *key)] = rows.execute(sql, (int(rowid),))
-        data = records.body_fields(body, kind) if is_text else None
-        fits = records.check_for(table, open_ended)(data)
-        calls = [obj(data), *objects(obj(data).get("content"))]
-        is_open = any(obj(call.get("state")).get("status") in _UNFINISHED for call in calls)
-        judged.append((session_id, table, dict(zip(KEYS[table], key, strict=True)), fits, is_open))
-    return int(count), judged
+    suspects = [int(rowid) for rowid in rowids.split(",")] if rowids else []
+    return int(count), suspects
+
+
+def _has_unfinished_call(data: Json) -> bool:
+    parts = [data, *objects(data.get("content"))]
+    return any(obj(part.get("state")).get("status") in _UNFINISHED for part in parts)

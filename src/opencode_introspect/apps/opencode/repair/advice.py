@@ -1,4 +1,4 @@
-"""Notes on what the user may still want to do after `restore`."""
+"""Write the notes that tell the user what is left to do after `restore`."""
 
 import shlex
 from collections.abc import Collection
@@ -11,28 +11,34 @@ from opencode_introspect.recovery.phrases import restore_command, sessions
 from opencode_introspect.support.words import count
 
 
-def on_missing_folders(scene: StoreState, session_ids: Collection[str]) -> list[str]:
-    heads = filter(None, map(scene.head, session_ids))
-    folders = [row_history.described(head).directory for head in heads]
-    missing = [f for f in folders if is_absolute(f) and scene.folders.spelling(f) is None]
+def on_missing_folders(state: StoreState, session_ids: Collection[str]) -> list[str]:
+    """Advise `ocin move` if the folder of a restored session does not exist here."""
+    heads = filter(None, map(state.head, session_ids))
+    folders = [row_history.describe(head).directory for head in heads]
+    missing = [
+        folder
+        for folder in folders
+        if is_absolute(folder) and state.folders.spelling(folder) is None
+    ]
     if not missing:
         return []
     command = shlex.join(["ocin", "move", missing[0], "NEW_FOLDER"])
-    others = " `ocin doctor` names the other folders." if len(set(missing)) > 1 else ""
+    others = "`ocin doctor` lists all missing folders. " if len(set(missing)) > 1 else ""
     return [
-        f"The folder of {sessions(missing)} is not on this computer, and OpenCode needs one to "
-        f"continue. Afterwards run: {command}{others}"
+        f"The folder of {sessions(missing)} is not on this computer. OpenCode can continue a "
+        f"session only in a folder that exists. {others}Afterwards run: {command}"
     ]
 
 
-def on_undone_turns(scene: StoreState, session_ids: Collection[str]) -> list[str]:
+def on_undone_turns(state: StoreState, session_ids: Collection[str]) -> list[str]:
+    """Say how many messages are left out as undone, and how to restore those too."""
     notes = []
     for session_id in session_ids:
-        stored = scene.archive.stored(session_id) if scene.archive else None
+        stored = state.archive.stored(session_id) if state.archive else None
         if stored and (undone := Restorable(stored).undone):
             notes.append(
-                f"It leaves out {count(len(undone), 'message')} that an undo seems to have "
-                "deleted. If an older database was put in place instead, run: "
+                f"This leaves out {count(len(undone), 'message')} that you seem to have undone in "
+                "OpenCode. If the real cause was an older copy of the database, run: "
                 f"{restore_command([session_id])} --undone"
             )
     return notes

@@ -1,15 +1,17 @@
-"""From a request to a plan, and with `apply` through to the verified result."""
+"""Run a repair: make its plan, and with `--apply` also archive, write and verify."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 
 from opencode_introspect.apps.opencode import NAME
-from opencode_introspect.apps.opencode.doctor.deleted_while_open import adrift
+from opencode_introspect.apps.opencode.doctor.deleted_while_open import deleted_file_warning
 from opencode_introspect.apps.opencode.doctor.losses import V1_ONLY, Losses, find_losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
-from opencode_introspect.apps.opencode.inspection.database_facts import Inspection
+from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.repair import new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import Executor
+from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
 from opencode_introspect.errors import NoDataError, SourceError, WriteError
 from opencode_introspect.recovery.journal import Journal
@@ -23,8 +25,8 @@ Planner = Callable[[StoreState, Losses], Plan]
 
 
 @contextmanager
-def afresh(workspace: Workspace, *, quiet: bool = False) -> Iterator[Workspace]:
-    """A workspace that has not yet looked at the sources. A `quiet` one gives no warnings."""
+def fresh_workspace(workspace: Workspace, *, quiet: bool = False) -> Iterator[Workspace]:
+    """Open a new workspace, which looks at the sources again. A `quiet` one gives no warnings."""
     reporter = Reporter(on_progress=workspace.reporter.progress) if quiet else workspace.reporter
     workspace.close()
     with closing(Workspace(workspace.storage, workspace.given, reporter)) as new:
@@ -32,87 +34,125 @@ def afresh(workspace: Workspace, *, quiet: bool = False) -> Iterator[Workspace]:
 
 
 def sync(workspace: Workspace, *, damaged: bool = False) -> None:
-    """Archive what can be read. That a `damaged` database cannot is no news."""
-    with afresh(workspace, quiet=damaged) as new, suppress(*[SourceError, NoDataError] * damaged):
+    """Archive all that can be read. If the database is known to be `damaged`, ignore its errors."""
+    ignored = (SourceError, NoDataError) if damaged else ()
+    with fresh_workspace(workspace, quiet=damaged) as new, suppress(*ignored):
         new.sync()
 
 
 def repair(
     workspace: Workspace, planner: Planner, *, opencode: str | None, deep: bool, apply: bool
 ) -> Repair:
+    """Make a plan with `planner`. Carry it out only if `apply` is set."""
     if not apply:
-        scene = StoreState(workspace, opencode, deep)
-        plan = planner(scene, find_losses(scene))
-        return Repair(False, plan.steps(scene), plan.notes + _requirements(scene, plan))
-    with closing(Journal(workspace.storage.archive_path)) as journal, afresh(workspace) as current:
-        new_database.take_back_half_a_swap(journal)
-        return _apply(StoreState(current, opencode, deep), planner, journal)
+        state = StoreState(workspace, opencode, deep=deep)
+        plan = planner(state, find_losses(state))
+        return Repair(
+            applied=False, actions=plan.steps(state), notes=plan.notes + _requirements(state, plan)
+        )
+    with (
+        closing(Journal(workspace.storage.archive_path)) as journal,
+        fresh_workspace(workspace) as current,
+    ):
+        new_database.reverse_unfinished_swap(journal)
+        return _apply(StoreState(current, opencode, deep=deep), planner, journal)
 
 
-def _requirements(scene: StoreState, plan: Plan) -> list[str]:
+def _requirements(state: StoreState, plan: Plan) -> list[str]:
+    """List what the user must do before the plan can be applied."""
     notes = []
-    if scene.adrift:
-        notes.append(f"{adrift(scene.adrift)} Before you close it, run `ocin doctor` to save that.")
-    elif plan.replace and scene.running:
-        notes.append("OpenCode has the database open. Close it before you apply this.")
-    if plan.replace and (need := new_database.unmet_need(scene, plan.restore)):
+    if state.deleted_file_holders:
+        notes.append(
+            f"{deleted_file_warning(state.deleted_file_holders)} Before you close OpenCode, "
+            "run `ocin doctor`. It prints the command that saves the file."
+        )
+    elif plan.replace and state.running_pids:
+        notes.append("OpenCode has the database open. Close OpenCode before you apply this.")
+    if plan.replace and (need := new_database.missing_program_note(state, plan.restore)):
         notes.append(need)
-    if V1_ONLY in plan.restore.values() and scene.installed.version < (2,):
+    if V1_ONLY in plan.restore.values() and state.installed.version < (2,):
         notes.append(preflight.NEEDS_V2)
     return notes
 
 
-def _apply(scene: StoreState, planner: Planner, journal: Journal) -> Repair:
-    preflight.require_none_adrift(scene.path)
-    workspace, losses = scene.workspace, find_losses(scene)
-    plan = planner(scene, losses)
-    if not plan.steps(scene):
-        return Repair(False, [], plan.notes)
+def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
+    """Archive the originals, carry out the plan, verify it, and archive the result."""
+    preflight.require_no_deleted_file_in_use(state.path)
+    workspace = state.workspace
+    losses = find_losses(state)
+    plan = planner(state, losses)
+    if not plan.steps(state):
+        return Repair(applied=False, actions=[], notes=plan.notes)
     if plan.replace:
         workspace.close()
-        preflight.require_closed(scene.path, new_database.WHILE_OPEN)
-    if plan.salvage:
-        from opencode_introspect.apps.opencode.salvage.into_archive import salvage_into
+        preflight.require_closed(state.path, new_database.WHILE_OPEN)
 
-        with afresh(workspace, quiet=True) as quiet:
-            salvage_into(quiet, scene.path)
-    sync(workspace, damaged=not scene.database.usable)
-    if plan.salvage:
-        scene.archive, replace = workspace.storage.archive(), plan.replace
-        scene.origins = Origins(scene.archive, NAME)
-        plan = planner(scene, losses := find_losses(scene))
-        plan.salvage, plan.replace = True, replace
-    if plan.mend:
-        with afresh(workspace, quiet=True) as quiet:
-            quiet.sync_sessions(list(plan.mend), deep=True)
+    _archive_originals(state, plan)
+    if plan.salvage:  # Salvage may have found more sessions, so plan again.
+        state.archive = workspace.storage.archive()
+        state.origins = Origins(state.archive, NAME)
+        losses = find_losses(state)
+        plan = dataclasses.replace(planner(state, losses), salvage=True, replace=plan.replace)
+    if plan.fix:
+        with fresh_workspace(workspace, quiet=True) as quiet:
+            quiet.sync_sessions(list(plan.fix), deep=True)
 
-    scene.verdicts.set_lost(losses.lost)
+    state.repair_notes.set_lost(losses.lost)
     archive = workspace.storage.archive()
     with archive.db.writing():
         archive.damage.mark_restored(plan.restore)
-    executor = Executor(scene, plan, journal, losses.lost)
-    executor.run()
-    _verify(scene, plan, executor.left)
-    # Otherwise a wipe before the next sync would bring back the state before the repair.
-    sync(workspace, damaged=not (scene.database.usable or plan.replace))
-    back = plan.restore.keys() - executor.left.keys()
-    scene.verdicts.add_deleted(losses.deleted - back)
-    scene.verdicts.set_lost({id_: code for id_, code in losses.lost.items() if id_ not in back})
-    scene.verdicts.update_partial(written=back, partial=back & {*executor.partial})
-    plan.restore = {id_: code for id_, code in plan.restore.items() if id_ in back}
-    plan.carry = [id_ for id_ in plan.carry if id_ not in executor.left]
-    damaged = back & workspace.storage.archive().damage.reported().keys()
-    steps, left = plan.steps(scene), tuple(sorted({*executor.left, *executor.incomplete, *damaged}))
-    return Repair(bool(steps), steps, executor.notes + plan.notes, left)
+    outcome = Executor(state, plan, journal, losses.lost).run()
+    _verify(state, plan, outcome)
+    # Without this, a wipe before the next sync would bring back the state before the repair.
+    sync(workspace, damaged=not (state.database.usable or plan.replace))
+
+    restored = plan.restore.keys() - outcome.not_written.keys()
+    notes = state.repair_notes
+    notes.add_deleted(losses.proven_deleted - restored)
+    notes.set_lost(
+        {session_id: code for session_id, code in losses.lost.items() if session_id not in restored}
+    )
+    notes.update_partial(written=restored, partial=restored & set(outcome.partial))
+    return _report(state, plan, outcome, restored)
 
 
-def _verify(scene: StoreState, plan: Plan, left: dict[str, str]) -> None:
-    """Read the committed file anew. Each session's rows were counted before their commit."""
-    now = Inspection(scene.path)
-    missing = {*plan.restore, *plan.carry} - left.keys() - (now.sessions.keys() - now.behind)
-    if missing or (plan.replace and not now.usable):
+def _archive_originals(state: StoreState, plan: Plan) -> None:
+    """Copy to the archive all that the repair could overwrite or set aside."""
+    if plan.salvage:
+        from opencode_introspect.apps.opencode.salvage.into_archive import salvage_into
+
+        with fresh_workspace(state.workspace, quiet=True) as quiet:
+            salvage_into(quiet, state.path)
+    sync(state.workspace, damaged=not state.database.usable)
+
+
+def _report(state: StoreState, plan: Plan, outcome: WriteOutcome, restored: set[str]) -> Repair:
+    """Describe what was really done, leaving out the sessions that could not be written."""
+    notes = outcome.describe(pages_were_only_copy=plan.salvage and not state.was_fully_synced)
+    plan.restore = {
+        session_id: code for session_id, code in plan.restore.items() if session_id in restored
+    }
+    plan.forgotten = [
+        session_id for session_id in plan.forgotten if session_id not in outcome.not_written
+    ]
+    steps = plan.steps(state)
+    damaged = restored & state.workspace.storage.archive().damage.reported().keys()
+    left = tuple(sorted({*outcome.not_written, *outcome.omitted_messages, *damaged}))
+    return Repair(applied=bool(steps), actions=steps, notes=notes + plan.notes, left=left)
+
+
+def _verify(state: StoreState, plan: Plan, outcome: WriteOutcome) -> None:
+    """Open the database again, and check that it is intact and lists each written session.
+
+    Each session's messages were already checked inside its transaction.
+    """
+    database = DatabaseFacts(state.path)
+    expected = {*plan.restore, *plan.forgotten} - outcome.not_written.keys()
+    missing = expected - (database.sessions.keys() - database.counter_too_low)
+    if missing or (plan.replace and not database.usable):
+        fault = database.damage or f"{min(missing)} is incomplete"
         raise WriteError(
-            f"The plan was carried out, but {tilde(scene.path)} does not read back as it should "
-            f"({now.damage or f'{min(missing)} is not whole'}). The archive keeps everything. Run "
-            "`ocin doctor --deep`; `ocin undo` reverses the plan."
+            f"The plan was carried out, but {tilde(state.path)} failed the check afterwards "
+            f"({fault}). The archive still has everything. Run `ocin doctor --deep` for details, "
+            "or `ocin undo` to reverse the plan."
         )

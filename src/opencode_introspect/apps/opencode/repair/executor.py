@@ -1,4 +1,8 @@
-"""Carry out a plan. Each session is written whole or not at all, and is journalled first."""
+"""Write a plan to the database.
+
+Each session is written completely or not at all. Its changes go into the undo journal before they
+are committed.
+"""
 
 import os
 import shutil
@@ -14,8 +18,9 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.program import Program, ProgramError
 from opencode_introspect.apps.opencode.projects import Folders
 from opencode_introspect.apps.opencode.repair import new_database, preflight
+from opencode_introspect.apps.opencode.repair.bundler import Bundler, Refusal
+from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
-from opencode_introspect.apps.opencode.repair.row_builder import Bundler, Refusal
 from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.writing import projects, sessions, store_files
@@ -23,16 +28,15 @@ from opencode_introspect.apps.opencode.writing.bundles import Bundle, UnfitSessi
 from opencode_introspect.apps.opencode.writing.conversion import Conversion
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
-from opencode_introspect.apps.opencode.writing.row_repairs import Mends
+from opencode_introspect.apps.opencode.writing.row_repairs import RowFixer
 from opencode_introspect.model.records import Copy, Stored
 from opencode_introspect.recovery.journal import NO_SESSION, Journal, JournalEntry
 from opencode_introspect.recovery.phrases import named
 from opencode_introspect.recovery.phrases import sessions as counted
 from opencode_introspect.support.folders import make_private
 from opencode_introspect.support.parallel import batched
-from opencode_introspect.support.words import count
 
-# Such a transaction takes a fraction of the 5 s that OpenCode waits for a lock.
+# A transaction of this size takes a fraction of the 5 s that OpenCode waits for a lock.
 _BYTES_PER_TRANSACTION = 12_000_000
 _BYTES_PER_SMALL_TASK = 50_000
 # A process that waits for a lock tries again at least every 0.1 s.
@@ -40,56 +44,59 @@ PAUSE_SECONDS = 0.12
 
 
 class _Task(NamedTuple):
-    session: str
+    """One change to one session."""
+
+    session_id: str
     write: Callable[[], None]
+    #: About how many bytes it writes.
     size: int = _BYTES_PER_SMALL_TASK
+    #: The spill files to put back, by path.
     spills: dict[str, bytes] | None = None
 
 
 class Executor:
     def __init__(
-        self, scene: StoreState, plan: Plan, journal: Journal, lost: dict[str, str]
+        self, state: StoreState, plan: Plan, journal: Journal, lost: dict[str, str]
     ) -> None:
-        """The archive must be up to date. `lost` is every session that is known to be."""
-        self.scene, self.plan, self.journal, self.lost = scene, plan, journal, lost
-        self.notes: list[str] = []
-        #: The sessions that could not be written, and why.
-        self.left: dict[str, str] = {}
-        #: Those that were written without some of their messages, and how many.
-        self.incomplete: dict[str, int] = {}
-        self._mended = self._dropped = self._done = 0
-        #: Those that are known to lack something which the archive lacks too.
-        self.partial: list[str] = []
-        self._empty: list[str] = []
+        """The archive must be up to date. `lost` has the finding's code for each lost session."""
+        self.state = state
+        self.plan = plan
+        self.journal = journal
+        self.lost = lost
+        self.outcome = WriteOutcome()
+        self._tasks_done = 0
         self._cleanup = ExitStack()
 
-    def run(self) -> None:
-        scene, plan = self.scene, self.plan
-        preflight.check(scene, plan)
-        scene.workspace.close()
+    def run(self) -> WriteOutcome:
+        """Write the plan: to the database itself, or to a draft that then replaces it."""
+        state, plan, outcome = self.state, self.plan, self.outcome
+        preflight.require_ready_to_write(state, plan)
+        state.workspace.close()
         with self._cleanup:
-            path = scene.database.path
+            path = state.database.path
             if plan.replace:
-                self._cleanup.callback(
-                    store_files.remove_database, draft := store_files.new_draft(path)
-                )
-                new_database.prepare(draft, scene, self._program)
-                path = draft
+                path = store_files.new_draft(path)
+                self._cleanup.callback(store_files.remove_database, path)
+                new_database.prepare(path, state, self._program)
             with closing(WritableDatabase(path, draft=plan.replace)) as self.target:
-                self.folders = Folders(self.target.schema.rules)
-                self.number = self.journal.begin(plan.command, scene.path)
-                self._write(self._restoring())
-                self._write(self._editing())
-            if self.left and self.left.keys() == {*plan.restore, *plan.carry}:
+                self.folders = Folders(self.target.schema.project_rules)
+                self.plan_number = self.journal.begin(plan.command, state.path)
+                self._run_tasks(self._restore_tasks())
+                self._run_tasks(self._edit_tasks())
+            if outcome.not_written and outcome.not_written.keys() == {
+                *plan.restore,
+                *plan.forgotten,
+            }:
                 plan.replace = False  # An empty database would only be in the way.
             if plan.replace:
-                self.notes += new_database.install(path, scene, self.journal, self.number)
-            self.journal.finish(self.number)
-        self._sum_up()
+                outcome.notes += new_database.install(path, state, self.journal, self.plan_number)
+            self.journal.finish(self.plan_number)
+        return outcome
 
     @cached_property
     def _program(self) -> Program | None:
-        installed, home = self.scene.installed, self.journal.scratch
+        """The installed OpenCode with a new scratch home, or None if none can make a database."""
+        installed, home = self.state.installed, self.journal.scratch
         if not (installed.path and installed.has_database):
             return None
         shutil.rmtree(home, ignore_errors=True)
@@ -97,172 +104,149 @@ class Executor:
         self._cleanup.callback(shutil.rmtree, home, ignore_errors=True)
         return Program(installed.path, home)
 
-    def _write(self, tasks: Iterable[_Task]) -> None:
-        for batch in batched(tasks, _size, _BYTES_PER_TRANSACTION):
+    def _run_tasks(self, tasks: Iterable[_Task]) -> None:
+        """Run tasks in short transactions, so that a running OpenCode is not held up."""
+        for batch in batched(tasks, _task_size, _BYTES_PER_TRANSACTION):
             with self.target.transaction():
-                done = [(entry, task) for task in batch if (entry := self._do(task))]
-                self.journal.add(self.number, (entry for entry, _ in done))
+                done = [(entry, task) for task in batch if (entry := self._run_task(task))]
+                self.journal.add(self.plan_number, (entry for entry, _ in done))
                 for entry, task in done:
                     for path, body in (task.spills or {}).items():
                         if path in entry.files:
                             store_files.write_spill(path, body)
-            self._done += len(batch)
-            total = len(self.plan.restore) + len(self.plan.mend) + len(self.plan.refile)
-            self.scene.workspace.reporter.progress("Writing", self._done, total)
-            if self.scene.running:
+            self._tasks_done += len(batch)
+            total = len(self.plan.restore) + len(self.plan.fix) + len(self.plan.refile)
+            self.state.workspace.reporter.progress("Writing", self._tasks_done, total)
+            if self.state.running_pids:
                 time.sleep(PAUSE_SECONDS)
 
-    def _do(self, task: _Task) -> JournalEntry | None:
-        """A session that cannot be written is rolled back alone."""
+    def _run_task(self, task: _Task) -> JournalEntry | None:
+        """Run one task, and return what undoes it. If it fails, only this task is rolled back."""
         target = self.target
         target.log = []
         try:
             with target.connection:
                 task.write()
         except (UnfitSessionError, apsw.ConstraintError) as error:
-            self.left[task.session] = str(error)
+            self.outcome.not_written[task.session_id] = str(error)
             return None
-        spills = {p: len(body) for p, body in (task.spills or {}).items() if not os.path.lexists(p)}
-        if not (target.log or spills):
+        spills = task.spills or {}
+        new_files = {path: len(body) for path, body in spills.items() if not os.path.lexists(path)}
+        if not (target.log or new_files):
             return None
-        fingerprint = target.fingerprint(task.session)
         return JournalEntry(
-            task.session, target.log, fingerprint, spills, self.lost.get(task.session)
+            session=task.session_id,
+            changes=target.log,
+            fingerprint=target.fingerprint(task.session_id),
+            files=new_files,
+            loss=self.lost.get(task.session_id),
         )
 
-    def _restoring(self) -> Iterator[_Task]:
-        carried = self._carried()
+    def _restore_tasks(self) -> Iterator[_Task]:
+        """Yield a task for each session to put back. Those that 2.x must convert come last."""
+        forgotten = self._read_forgotten_sessions()
         bundler = Bundler(
-            self.scene.workspace.archive,
+            self.state.workspace.archive,
             self.target.schema,
-            carried,
-            open_ended=self.scene.open_ended,
+            forgotten,
+            allow_unknown=self.state.allow_unknown,
             with_undone=self.plan.with_undone,
         )
-        waiting = []
-        for made in bundler.bundles([*self.plan.restore, *carried]):
-            if not (isinstance(made, Bundle) and made.unconverted):
-                yield from self._putting(made)
+        to_convert = []
+        for bundle in bundler.bundles([*self.plan.restore, *forgotten]):
+            if not (isinstance(bundle, Bundle) and bundle.needs_conversion):
+                yield from self._tasks_for(bundle)
             elif conversion := self._conversion:
-                conversion.add(made)
-                waiting.append(made.id)
+                conversion.add(bundle)
+                to_convert.append(bundle.id)
             else:
-                self.left[made.id] = preflight.NEEDS_V2
-        if waiting and (conversion := self._conversion):
-            try:
-                conversion.run()
-            except ProgramError as error:
-                self.left |= dict.fromkeys(waiting, str(error).replace(" Nothing was changed.", ""))
-                return
-            for session_id in waiting:
-                for made in bundler.converted(session_id, conversion.result(session_id)):
-                    yield from self._putting(made)
+                self.outcome.not_written[bundle.id] = preflight.NEEDS_V2
+        if not (to_convert and (conversion := self._conversion)):
+            return
+        try:
+            conversion.run()
+        except ProgramError as error:
+            reason = str(error).replace(" Nothing was changed.", "")
+            self.outcome.not_written |= dict.fromkeys(to_convert, reason)
+            return
+        for session_id in to_convert:
+            for bundle in bundler.converted(session_id, conversion.result(session_id)):
+                yield from self._tasks_for(bundle)
 
-    def _carried(self) -> dict[str, Stored]:
-        """The forgotten sessions, from the pages of the file that is being replaced."""
-        if not self.plan.carry:
+    def _read_forgotten_sessions(self) -> dict[str, Stored]:
+        """Read the forgotten sessions from the pages of the old file, without archiving them."""
+        if not self.plan.forgotten:
             return {}
         from opencode_introspect.apps.opencode.salvage.into_archive import read_unarchived
 
-        found = read_unarchived(self.scene.path, self.plan.carry, self.scene.workspace.reporter)
-        if unread := [id_ for id_ in self.plan.carry if id_ not in found]:
-            self.notes.append(
-                f"Nothing can be read of {counted(unread)} that you told ocin to forget "
+        readable = read_unarchived(
+            self.state.path, self.plan.forgotten, self.state.workspace.reporter
+        )
+        if unread := [
+            session_id for session_id in self.plan.forgotten if session_id not in readable
+        ]:
+            self.outcome.notes.append(
+                f"ocin could not read {counted(unread)} that you told it to forget "
                 f"({named(unread)})."
             )
-        self.plan.carry = list(found)
-        return found
+        self.plan.forgotten = list(readable)
+        return readable
 
     @cached_property
     def _conversion(self) -> Conversion | None:
-        version = self.scene.installed.version
+        """A scratch database for converting 1.x sessions, or None if 2.x is not installed."""
+        version = self.state.installed.version
         if version < (2,) or self._program is None:
             return None
         return self._cleanup.enter_context(closing(Conversion(self._program, version)))
 
-    def _putting(self, made: Bundle | Refusal) -> Iterator[_Task]:
-        if isinstance(made, Refusal):
-            self.left[made.id] = made.reason
+    def _tasks_for(self, bundle: Bundle | Refusal) -> Iterator[_Task]:
+        """Yield the task that writes a bundle. For a refusal, only note the reason."""
+        if isinstance(bundle, Refusal):
+            self.outcome.not_written[bundle.id] = bundle.reason
             return
-        if made.omitted:
-            self.incomplete[made.id] = made.omitted
-        self._mended += made.mended
-        self._dropped += made.dropped
-        if made.partial and (made.is_damaged or not made.empty):
-            self.partial.append(made.id)
-        elif made.empty:
-            self._empty.append(made.id)
-        # Asking git takes a while, so it is not done under the lock.
-        where = sessions.place(self.folders, *made.filed)
-        spills = {
-            path: body
-            for key, body in made.spills.items()
-            if (path := store_files.spill_path(locate.data_folder(), key))
-        }
-        yield _Task(made.id, partial(sessions.put, self.target, made, *where), made.size, spills)
+        self.outcome.add(bundle)
+        # This runs git, which is slow, so it is done before the transaction starts.
+        directory, project = sessions.locate_folder(
+            self.folders, bundle.session["directory"], bundle.session.get("project_id")
+        )
+        spills = {}
+        for key, body in bundle.spills.items():
+            if path := store_files.spill_path(locate.data_folder(), key):
+                spills[path] = body
+        write = partial(sessions.write_session, self.target, bundle, directory, project)
+        yield _Task(bundle.id, write, size=bundle.size, spills=spills)
 
-    def _editing(self) -> Iterator[_Task]:
-        target, plan, listed = self.target, self.plan, self.scene.database.sessions
-        for session_id, refused in plan.mend.items():
+    def _edit_tasks(self) -> Iterator[_Task]:
+        """Yield the tasks that change rows which the database already has."""
+        target, plan = self.target, self.plan
+        for session_id, refused in plan.fix.items():
             if stored := self._stored(session_id):
-                mends = Mends(target, Restorable(stored), self.folders, self.scene.open_ended)
-                yield _Task(
-                    session_id, partial(mends.mend, refused), _BYTES_PER_SMALL_TASK * len(refused)
-                )
+                fixer = RowFixer(target, Restorable(stored), self.folders, self.state.allow_unknown)
+                size = _BYTES_PER_SMALL_TASK * len(refused)
+                yield _Task(session_id, partial(fixer.fix_rows, refused), size=size)
         for session_id, directory in plan.refile.items():
-            where = sessions.place(self.folders, directory, listed[session_id].project_id)
-            if plan.moved and not where[1]:  # The subfolder did not come along.
-                where = directory, self.folders.project(plan.moved[1])
-            yield _Task(session_id, partial(sessions.refile, target, session_id, *where))
+            project_id = self.state.database.sessions[session_id].project_id
+            spelling, project = sessions.locate_folder(self.folders, directory, project_id)
+            if plan.moved and not project:  # The new folder does not have this subfolder.
+                spelling, project = directory, self.folders.project(plan.moved.new)
+            yield _Task(session_id, partial(sessions.refile, target, session_id, spelling, project))
         for project_id in plan.retire:
             yield _Task(NO_SESSION, partial(projects.retire, target, project_id))
         for session_id in plan.unarchive:
             yield _Task(session_id, partial(sessions.unarchive, target, session_id))
 
     def _stored(self, session_id: str) -> Stored | None:
-        """The archive's records; or those of the database, for a session that was forgotten."""
-        if stored := self.scene.workspace.archive.stored(session_id):
+        """Return a session's records from the archive, or from the database if it is forgotten."""
+        if stored := self.state.workspace.archive.stored(session_id):
             return stored
-        with closing(DatabaseSource(self.scene.name, self.scene.path)) as source:
+        with closing(DatabaseSource(self.state.source_name, self.state.path)) as source:
             reading = source.read(session_id, {})
-        return reading and Stored(session_id, (Copy(source.name, True, False, 0),), reading.records)
-
-    def _note_what_is_missing(self) -> None:
-        partial, empty = (
-            [id_ for id_ in ids if id_ not in self.left] for ids in (self.partial, self._empty)
-        )
-        # With an archive from before the damage, a session without messages never had any.
-        unarchived = self.plan.salvage and not self.scene.was_archived_whole
-        if not (partial or unarchived):
-            return
-        found = [
-            f"{state}: {counted(ids)} ({named(ids)})."
-            for state, ids in (("Partial", partial), ("Empty", empty))
-            if ids
-        ]
-        found += ["Sessions that left no trace cannot be counted."] * unarchived
-        advice = "If you have a backup, run `ocin sync BACKUP`, then `ocin recover` again."
-        self.notes.insert(0, " ".join([*found, advice]))
-
-    def _sum_up(self) -> None:
-        self._note_what_is_missing()
-        if self._mended or self._dropped:
-            self.notes.append(
-                f"Of the records put back, {self._mended:,} had to be completed and "
-                f"{self._dropped:,} left out for OpenCode to accept them. The archive has them all."
-            )
-        self.incomplete = {id_: n for id_, n in self.incomplete.items() if id_ not in self.left}
-        if ids := list(self.incomplete):
-            self.notes.append(
-                f"Incomplete: {counted(ids)} ({named(ids)}). OpenCode cannot hold "
-                f"{count(sum(self.incomplete.values()), 'message')} that the archive has. "
-                "`ocin show` prints all."
-            )
-        for reason in dict.fromkeys(self.left.values()):
-            ids = [id_ for id_, why in self.left.items() if why == reason]
-            why = f"{reason[0].upper()}{reason[1:].rstrip('.')}."
-            self.notes.append(f"Not written: {counted(ids)} ({named(ids)}). {why}")
+        if reading is None:
+            return None
+        copy = Copy(source.name, live=True, imported=False, vanished=0)
+        return Stored(session_id, (copy,), reading.records)
 
 
-def _size(task: _Task) -> int:
+def _task_size(task: _Task) -> int:
     return max(task.size, _BYTES_PER_SMALL_TASK)

@@ -1,12 +1,12 @@
-"""What `recover`, `restore` and `move` mean to do. Making a plan writes nothing to OpenCode."""
+"""Plan what `recover`, `restore` and `move` will do. Planning changes nothing in OpenCode."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.doctor import salvage_need
-from opencode_introspect.apps.opencode.doctor.diagnose import findings
+from opencode_introspect.apps.opencode.doctor.diagnose import run_checks
 from opencode_introspect.apps.opencode.doctor.losses import (
     ELSEWHERE,
     GONE,
@@ -17,7 +17,7 @@ from opencode_introspect.apps.opencode.doctor.losses import (
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection import row_history
-from opencode_introspect.apps.opencode.inspection.misfiled import inside
+from opencode_introspect.apps.opencode.inspection.misfiled import is_inside, relative_path
 from opencode_introspect.apps.opencode.inspection.refused_rows import Refused
 from opencode_introspect.apps.opencode.repair import advice
 from opencode_introspect.apps.opencode.stored_paths import accepted_form
@@ -29,216 +29,269 @@ from opencode_introspect.recovery.results import Step
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.words import count
 
+#: Where a session comes back from, by the code of its finding.
 _ORIGINS = {
     GONE: "the archive",
     JSON_ONLY: "the old JSON files",
-    OTHER_DATABASE: "the other database, which stays as it is",
+    OTHER_DATABASE: "the other database, which is not changed",
     V1_ONLY: "the 1.x tables, converted by OpenCode 2.x",
 }
 _MOST_NAMED = 20
 
 
+class FolderMove(NamedTuple):
+    old: str
+    new: str
+
+
 @dataclass
 class Plan:
+    """The changes that one command will make."""
+
     command: str
-    #: Copy what the pages hold to the archive first, and plan again.
+    #: First copy the records in the file's pages to the archive, and then plan again.
     salvage: bool = False
-    #: Make a new database, setting aside what is in its place.
+    #: Create a new database, and rename any file that is in its place.
     replace: bool = False
-    #: Sessions to write, each with the code that says where it is.
+    #: Sessions to write, each with the code of its finding.
     restore: dict[str, str] = field(default_factory=dict)
     #: Write the turns that count as undone too.
     with_undone: bool = False
     #: Forgotten sessions that OpenCode has. They go from the old file to the new one directly.
-    carry: list[str] = field(default_factory=list)
-    mend: Refused = field(default_factory=dict)
-    #: Projects with no session, and with a path that OpenCode refuses.
+    forgotten: list[str] = field(default_factory=list)
+    #: For each session, the invalid rows to fix.
+    fix: Refused = field(default_factory=dict)
+    #: Projects without sessions that have an invalid path. They are fixed or removed.
     retire: list[str] = field(default_factory=list)
-    #: Sessions to file anew, each with its folder.
+    #: Sessions whose folder or project must change, each with its folder.
     refile: dict[str, str] = field(default_factory=dict)
+    #: Sessions that the user archived in OpenCode, to be shown again.
     unarchive: list[str] = field(default_factory=list)
-    #: The old and the new folder of a `move`.
-    moved: tuple[str, str] | None = None
+    moved: FolderMove | None = None
     notes: list[str] = field(default_factory=list)
 
-    def steps(self, scene: StoreState) -> list[Step]:
-        database, steps = tilde(scene.path), []
+    def steps(self, state: StoreState) -> list[Step]:
+        """Describe the plan to the user. The list is empty if there is nothing to do."""
+        return [*self._file_steps(state), *self._restore_steps(state), *self._edit_steps()]
 
-        def add(kind: str, message: str, ids: Iterable[str]) -> None:
-            if touched := tuple(ids):
-                steps.append(Step(kind, message.replace("{}", sessions(touched), 1), touched))
-
+    def _file_steps(self, state: StoreState) -> Iterator[Step]:
+        database, path = state.database, tilde(state.path)
         if self.salvage:
-            message = f"Copy to the archive, and put back, what is whole in {database}."
-            steps.append(Step("salvage", message))
-        if self.replace and (scene.database.state != "missing" or scene.database.wal_size):
-            message = (
-                f"Rename the {scene.database.state} database and its WAL. They are not deleted."
+            yield Step(
+                "salvage", f"Copy the intact records in {path} to the archive, and put them back."
             )
-            steps.append(Step("set-aside", message))
         if self.replace:
-            steps.append(Step("create", f"Make a new database, {database}."))
+            if database.state != "missing" or database.wal_size:
+                message = f"Rename the {database.state} database and its WAL. They are not deleted."
+                yield Step("set-aside", message)
+            yield Step("create", f"Create a new database at {path}.")
+
+    def _restore_steps(self, state: StoreState) -> Iterator[Step]:
         for code, origin in _ORIGINS.items():
-            ids = (id_ for id_, found in self.restore.items() if found == code)
-            add("restore", f"Put back {{}} from {origin}.", ids)
-        if foreign := [id_ for id_, code in self.restore.items() if code == ELSEWHERE]:
-            message = f"Bring in {scene.origins.describe(foreign)}."
-            steps.append(Step("restore", message, tuple(foreign)))
-        add(
-            "restore",
-            "Carry over {} that you told ocin to forget. Nothing of that enters the archive.",
-            self.carry,
+            if ids := self._restored_with(code):
+                yield Step("restore", f"Put back {sessions(ids)} from {origin}.", ids)
+        if ids := self._restored_with(ELSEWHERE):
+            yield Step("restore", f"Add {state.origins.describe(ids)}.", ids)
+        if ids := tuple(self.forgotten):
+            message = (
+                f"Copy {sessions(ids)} that you told ocin to forget directly to the new database. "
+                "Forgotten sessions stay out of the archive."
+            )
+            yield Step("restore", message, ids)
+
+    def _restored_with(self, code: str) -> tuple[str, ...]:
+        return tuple(
+            session_id for session_id, own_code in self.restore.items() if own_code == code
         )
+
+    def _edit_steps(self) -> Iterator[Step]:
         if self.retire:
             projects = count(len(self.retire), "project")
-            steps.append(Step("mend", f"Mend or remove {projects} that OpenCode refuses."))
-        add(
-            "mend",
-            "Mend the records of {} that OpenCode refuses. The archive keeps the originals.",
-            self.mend,
-        )
-        if self.moved:
-            add("move", f"Move {{}} from {' to '.join(map(tilde, self.moved))}.", self.refile)
-        else:
-            add(
-                "refile",
-                "File {} under the folder and project that OpenCode looks for.",
-                self.refile,
+            yield Step("mend", f"Fix or remove {projects} with a path that OpenCode refuses.")
+        if ids := tuple(self.fix):
+            message = (
+                f"Fix the invalid records of {sessions(ids)}. The archive keeps the originals."
             )
-        add("unarchive", "Take {} out of OpenCode's own archive.", self.unarchive)
-        return steps
+            yield Step("mend", message, ids)
+        if ids := tuple(self.refile):
+            if self.moved:
+                old, new = tilde(self.moved.old), tilde(self.moved.new)
+                yield Step("move", f"Move {sessions(ids)} from {old} to {new}.", ids)
+            else:
+                message = f"Give {sessions(ids)} the folder and project that OpenCode looks for."
+                yield Step("refile", message, ids)
+        if ids := tuple(self.unarchive):
+            yield Step(
+                "unarchive", f"Unarchive {sessions(ids)} that you archived in OpenCode.", ids
+            )
 
 
-def _require_known_schema(scene: StoreState) -> None:
-    if scene.database.schema.unknown and scene.database.usable:
+def _require_known_schema(state: StoreState) -> None:
+    if state.database.schema.unknown_reason and state.database.usable:
         raise WriteError(
-            f"{tilde(scene.path)} has a schema that this release of ocin does not know: "
-            f"{scene.database.schema.unknown}. Nothing was changed. Upgrade ocin."
+            f"{tilde(state.path)} has a schema that this release of ocin does not know: "
+            f"{state.database.schema.unknown_reason}. Nothing was changed. Upgrade ocin."
         )
 
 
-def recovery(scene: StoreState, losses: Losses) -> Plan:
-    _require_known_schema(scene)
-    plan = Plan("recover", salvage_need.must_be_salvaged(scene, losses), restore=dict(losses.lost))
-    plan.replace = not scene.database.usable and (plan.salvage or bool(plan.restore))
-    plan.carry = _forgotten_but_kept(scene) if plan.replace and plan.salvage else []
-    plan.mend = scene.refused
+def recovery(state: StoreState, losses: Losses) -> Plan:
+    """Plan `ocin recover`: put back every lost session, and fix every error that has a fix."""
+    _require_known_schema(state)
+    plan = Plan("recover", restore=dict(losses.lost))
+    plan.salvage = salvage_need.must_be_salvaged(state, losses)
+    plan.replace = not state.database.usable and (plan.salvage or bool(plan.restore))
+    plan.forgotten = _forgotten_but_kept(state) if plan.replace and plan.salvage else []
+    plan.fix = state.refused
     in_use = {listed.project_id for listed in losses.present.values()}
-    plan.retire = [id_ for id_ in scene.refused_projects if id_ not in in_use]
-    for session_id in (*scene.filing.mismatched, *scene.filing.misspelled):
-        plan.refile[session_id] = scene.database.sessions[session_id].directory
-    if foreign := losses.with_code(ELSEWHERE, lost=False):
-        plan.notes.append(
-            f"It leaves out {scene.origins.describe(foreign)}. To bring one in: "
-            f"{restore_command(foreign)}"
-        )
-    if doubtful := [id_ for id_, code in losses.doubtful.items() if code != ELSEWHERE]:
-        plan.notes.append(
-            f"It leaves out {sessions(doubtful)} that may have been deleted on purpose: "
-            f"{named(doubtful, _MOST_NAMED)}. To put one back: "
-            f"{restore_command(doubtful)}"
-        )
-    if not scene.uses_database:
-        plan.notes.append(
-            "The sessions are in JSON files, which OpenCode reads up to 1.1. To put them in the "
-            "database of a later one, name it with --opencode PATH."
-        )
-    if not plan.steps(scene) and any(f.severity != "info" for f in findings(scene, losses)):
-        plan.notes.append("`ocin doctor` finds something that `recover` cannot fix by itself.")
+    plan.retire = [project_id for project_id in state.refused_projects if project_id not in in_use]
+    for session_id in (*state.misfiled.wrong_project, *state.misfiled.misspelled):
+        plan.refile[session_id] = state.database.sessions[session_id].directory
+    _note_what_recover_leaves_out(plan, state, losses)
     return plan
 
 
-def _forgotten_but_kept(scene: StoreState) -> list[str]:
-    """The forgotten sessions that the damaged database has, or had at the last sync."""
-    if not (scene.forgotten and scene.archive):
+def _note_what_recover_leaves_out(plan: Plan, state: StoreState, losses: Losses) -> None:
+    if foreign := losses.left_out_with(ELSEWHERE):
+        plan.notes.append(
+            f"This leaves out {state.origins.describe(foreign)}. To add one, run: "
+            f"{restore_command(foreign)}"
+        )
+    if deleted := [session_id for session_id, code in losses.left_out.items() if code != ELSEWHERE]:
+        plan.notes.append(
+            f"This leaves out {sessions(deleted)} that you may have deleted on purpose: "
+            f"{named(deleted, _MOST_NAMED)}. To put one back, run: "
+            f"{restore_command(deleted)}"
+        )
+    if not state.uses_database:
+        plan.notes.append(
+            "The sessions are in JSON files, which only OpenCode 1.1 and older read. To put them "
+            "in the database of a later version, name that program with --opencode PATH."
+        )
+    if plan.steps(state):
+        return
+    if any(finding.severity != "info" for finding in run_checks(state, losses)):
+        plan.notes.append("There is a problem that `recover` cannot fix. Run `ocin doctor`.")
+
+
+def _forgotten_but_kept(state: StoreState) -> list[str]:
+    """List the forgotten sessions that the damaged database has, or had at the last sync."""
+    if not (state.forgotten and state.archive):
         return []
-    for listed in scene.listing.tables.values():
-        return sorted(scene.forgotten & listed.keys())
-    return sorted(scene.forgotten & scene.archive.fingerprints(scene.name).keys())
+    tables = list(state.sessions_in_pages.tables.values())
+    in_database = tables[0] if tables else state.archive.fingerprints(state.source_name)
+    return sorted(state.forgotten & in_database.keys())
 
 
 def restoration(
-    scene: StoreState,
+    state: StoreState,
     losses: Losses,
     chosen: Collection[str],
-    singled_out: Collection[str],
+    named_ids: Collection[str],
     *,
     with_undone: bool,
 ) -> Plan:
-    """`chosen` includes subagents. Only those `singled_out` by name are also unarchived."""
-    _require_known_schema(scene)
-    _require_a_database(scene, "missing", "empty")
+    """Plan `ocin restore`: put back the chosen sessions, whether they were lost or deleted.
+
+    `chosen` includes subagents. `named_ids` are the sessions that the user named, and only those
+    are also unarchived in OpenCode.
+    """
+    _require_known_schema(state)
+    _require_a_database(state, allowed_states=("intact", "missing", "empty"))
     plan, present = Plan("restore", with_undone=with_undone), losses.present
     for session_id in chosen:
         is_lost = session_id not in present or session_id in losses.lost
-        if is_lost or _has_gaps(scene, session_id, with_undone=with_undone):
-            plan.restore[session_id] = (losses.lost | losses.doubtful).get(session_id, GONE)
-    plan.unarchive = [id_ for id_ in singled_out if id_ in present and present[id_].archived]
-    if plan.restore and not scene.database.usable:
-        plan.replace, plan.salvage = True, salvage_need.must_be_salvaged(scene, losses)
-        plan.carry = _forgotten_but_kept(scene) if plan.salvage else []
+        if is_lost or _has_gaps(state, session_id, with_undone=with_undone):
+            plan.restore[session_id] = (losses.lost | losses.left_out).get(session_id, GONE)
+    plan.unarchive = [
+        session_id
+        for session_id in named_ids
+        if session_id in present and present[session_id].archived
+    ]
+    if plan.restore and not state.database.usable:
+        plan.replace = True
+        plan.salvage = salvage_need.must_be_salvaged(state, losses)
+        plan.forgotten = _forgotten_but_kept(state) if plan.salvage else []
         # OpenCode imports JSON files only where there is no database yet.
-        plan.restore |= dict.fromkeys(losses.with_code(JSON_ONLY), JSON_ONLY)
-    plan.notes += advice.on_missing_folders(scene, [i for i in plan.restore if i not in present])
+        plan.restore |= dict.fromkeys(losses.lost_with(JSON_ONLY), JSON_ONLY)
+    plan.notes += advice.on_missing_folders(
+        state, [session_id for session_id in plan.restore if session_id not in present]
+    )
     if not with_undone:
-        plan.notes += advice.on_undone_turns(scene, singled_out)
+        plan.notes += advice.on_undone_turns(state, named_ids)
     return plan
 
 
-def _has_gaps(scene: StoreState, session_id: str, *, with_undone: bool) -> bool:
-    stored = scene.archive.stored(session_id) if scene.archive else None
+def _has_gaps(state: StoreState, session_id: str, *, with_undone: bool) -> bool:
+    """Return whether the archive has records of a session that OpenCode lacks."""
+    stored = state.archive.stored(session_id) if state.archive else None
     if stored is None:
         return False
-    return Restorable(stored, with_undone=with_undone).has_gaps(scene.database.schema.generation)
+    return Restorable(stored, with_undone=with_undone).has_gaps(state.database.schema.generation)
 
 
-def _require_a_database(scene: StoreState, *also: str) -> None:
-    if not scene.uses_database:
+def _require_a_database(state: StoreState, *, allowed_states: Collection[str]) -> None:
+    if not state.uses_database:
         raise WriteError(
             "The sessions are in the JSON files of OpenCode 1.1 or older, which ocin does not "
             "write. Nothing was changed. Upgrade OpenCode, then run `ocin recover`."
         )
-    if scene.database.state not in ("sound", *also):
+    if state.database.state not in allowed_states:
         raise WriteError(
-            f"The database {tilde(scene.path)} is {scene.database.state}. Nothing was changed. "
+            f"The database {tilde(state.path)} is {state.database.state}. Nothing was changed. "
             "Run `ocin recover` first."
         )
 
 
-def relocation(scene: StoreState, old: str, new: str) -> Plan:
-    _require_known_schema(scene)
-    _require_a_database(scene)
+def relocation(state: StoreState, old: str, new: str) -> Plan:
+    """Plan `ocin move`: give the sessions of a folder, and of its subfolders, a new folder."""
+    _require_known_schema(state)
+    _require_a_database(state, allowed_states=("intact",))
     if not (old and new):
         raise InvalidInputError("A folder's name is empty. Give the old folder and the new one.")
-    destination = scene.folders.spelling(os.path.abspath(os.path.expanduser(new)))
+    destination = state.folders.spelling(os.path.abspath(os.path.expanduser(new)))
     if destination is None:
         raise InvalidInputError(
-            f"{new} is not a folder. Nothing was changed. `move` only files sessions anew, so "
-            "move the folder itself first."
+            f"{new} is not a folder. Nothing was changed. `move` changes only OpenCode's sessions, "
+            "so move the folder itself first."
         )
     if not (paths.is_windows(old) or old.startswith("/")):
         old = os.path.abspath(os.path.expanduser(old))
-    plan, arrived = Plan("move", moved=(old, destination)), {}
-    as_stored = accepted_form(old, scene.database.schema.generation) or old
-    spellings = dict.fromkeys((old, as_stored, os.path.realpath(old)))
-    goes_deeper = inside(destination, old) is not None
-    for session_id, listed in scene.database.sessions.items():
-        directory = listed.directory
-        is_there = inside(directory, destination) is not None
-        rest = next((r for s in spellings if (r := inside(directory, s)) is not None), None)
-        if is_there:
-            arrived[session_id] = directory
-        moved = f"{destination.rstrip('/')}/{rest}" if rest else destination
-        if rest is not None and not (is_there and goes_deeper) and moved != directory:
-            plan.refile[session_id] = moved
-    # A second run finds sessions in the new folder that once were in the old one.
-    earlier = (
-        d for head in map(scene.head, arrived) if head for d in row_history.directories(head)
-    )
-    known = chain(arrived.values(), earlier)
-    if not (plan.refile or any(inside(d, s) is not None for d in known for s in spellings)):
+    as_stored = accepted_form(old, state.database.schema.generation) or old
+    old_spellings = (old, as_stored, os.path.realpath(old))
+
+    plan = Plan("move", moved=FolderMove(old, destination))
+    moves_into_subfolder = is_inside(destination, old)
+    for session_id, row in state.database.sessions.items():
+        subfolder = _relative_to_any(row.directory, old_spellings)
+        if subfolder is None or (moves_into_subfolder and is_inside(row.directory, destination)):
+            continue
+        directory = f"{destination.rstrip('/')}/{subfolder}" if subfolder else destination
+        if directory != row.directory:
+            plan.refile[session_id] = directory
+    if not (plan.refile or _was_moved_before(state, old_spellings, destination)):
         raise NotFoundError(
-            f"No session in OpenCode's database belongs to {old}. `ocin doctor` names the folders "
-            "that are missing, and `ocin list --json` gives each session's."
+            f"No session in OpenCode's database belongs to {old}. `ocin doctor` lists the missing "
+            "folders, and `ocin list --json` gives each session's folder."
         )
     return plan
+
+
+def _relative_to_any(directory: str, folders: Collection[str]) -> str | None:
+    """Return `directory` relative to the first of the folders that it is in, or None."""
+    for folder in folders:
+        relative = relative_path(directory, folder)
+        if relative is not None:
+            return relative
+    return None
+
+
+def _was_moved_before(state: StoreState, old_spellings: Collection[str], destination: str) -> bool:
+    """Return whether a session in the new folder was once in the old one, as in a second run."""
+    for session_id, row in state.database.sessions.items():
+        if is_inside(row.directory, destination):
+            head = state.head(session_id)
+            earlier = row_history.directories(head) if head else set()
+            for directory in (row.directory, *earlier):
+                if _relative_to_any(directory, old_spellings) is not None:
+                    return True
+    return False

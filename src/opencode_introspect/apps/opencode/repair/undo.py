@@ -7,7 +7,7 @@ from itertools import islice
 
 from opencode_introspect.apps.opencode import processes
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
-from opencode_introspect.apps.opencode.inspection.database_facts import Inspection
+from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.repair import applying, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import PAUSE_SECONDS
 from opencode_introspect.apps.opencode.writing import store_files
@@ -24,98 +24,130 @@ _SESSIONS_PER_TRANSACTION = 20
 
 
 def undo(workspace: Workspace, *, apply: bool) -> Repair:
+    """Carry out `ocin undo`. Without `apply`, only describe what it would reverse."""
     if not journals.exists(workspace.storage.archive_path):
-        return Repair(False, [], [])
+        return Repair(applied=False, actions=[], notes=[])
     with closing(Journal(workspace.storage.archive_path)) as journal:
         if (last := journal.last()) is None:
-            return Repair(False, [], [])
-        losses = {entry.session: entry.loss for entry in journal.entries(last.number)}
-        losses.pop(NO_SESSION, None)
+            return Repair(applied=False, actions=[], notes=[])
+        loss_codes = {entry.session: entry.loss for entry in journal.entries(last.number)}
+        loss_codes.pop(NO_SESSION, None)
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last.time / 1000))
-        whom = f" to {sessions(losses)}" if losses else ""
-        message = f"Reverse what `{last.command}` did{whom} on {when}."
-        steps = [Step("undo", message, tuple(losses))]
+        to_sessions = f" to {sessions(loss_codes)}" if loss_codes else ""
+        message = f"Reverse what `{last.command}` did{to_sessions} on {when}."
+        steps = [Step("undo", message, tuple(loss_codes))]
         if last.aside:
-            message = "Set the new database aside, and put back what was in its place."
+            message = "Rename the new database, and put the old one back."
             steps.append(Step("set-aside", message))
         if not apply:
-            return Repair(False, steps, ["What OpenCode wrote since then stays."])
+            return Repair(
+                applied=False,
+                actions=steps,
+                notes=["Anything that OpenCode has written since then is kept."],
+            )
 
-        notes = _reverse(workspace, journal, last, losses)
-        return Repair(True, steps, notes)
+        notes = _reverse(workspace, journal, last, loss_codes)
+        return Repair(applied=True, actions=steps, notes=notes)
 
 
 def _reverse(
-    workspace: Workspace, journal: Journal, last: Applied, losses: dict[str, str | None]
+    workspace: Workspace, journal: Journal, last: Applied, loss_codes: dict[str, str | None]
 ) -> list[str]:
+    """Reverse a plan, and return notes for the user.
+
+    `loss_codes` has each session that the plan changed, with its finding's code if it was lost.
+    """
     workspace.close()
-    preflight.require_none_adrift(last.database)
+    preflight.require_no_deleted_file_in_use(last.database)
     if last.aside:
         preflight.require_closed(last.database, new_database.WHILE_OPEN)
     is_running = bool(processes.holders(os.path.realpath(last.database)))
-    database = Inspection(last.database)
-    if database.schema.unknown or not (database.usable or last.aside):
-        fault = database.schema.unknown or f"it is {database.state}"
+    database = DatabaseFacts(last.database)
+    if database.schema.unknown_reason or not (database.usable or last.aside):
+        fault = database.schema.unknown_reason or f"it is {database.state}"
         raise WriteError(
-            f"Cannot undo anything in {tilde(last.database)}, as {fault}. Nothing was changed. Run "
-            "`ocin doctor`."
+            f"Cannot undo anything in {tilde(last.database)}, because {fault}. Nothing was "
+            "changed. Run `ocin doctor`."
         )
     applying.sync(workspace, damaged=not database.usable)
-    verdicts = RepairNotes(workspace.storage.archive_path, last.database)
-    verdicts.set_lost(verdicts.lost | {id_: code for id_, code in losses.items() if code})
+    repair_notes = RepairNotes(workspace.storage.archive_path, last.database)
+    # Without this note, the sessions that undo removes again would look deleted by the user.
+    repair_notes.set_lost(
+        repair_notes.lost | {session_id: code for session_id, code in loss_codes.items() if code}
+    )
 
-    kept: dict[str, None] = {}
-    if database.usable:
-        entries = journal.entries(last.number)
-        with closing(WritableDatabase(last.database)) as target:
-            while batch := list(islice(entries, _SESSIONS_PER_TRANSACTION)):
-                with target.undoing():
-                    kept |= {e.session: None for e in batch if not _reverse_one(target, e)}
-                time.sleep(PAUSE_SECONDS * is_running)
-    kept.pop(NO_SESSION, None)
-    verdicts.set_lost({id_: code for id_, code in verdicts.lost.items() if id_ not in kept})
-    notes = _put_back(journal, last, last.aside) if last.aside else []
+    kept = _reverse_rows(journal, last, pause=is_running) if database.usable else []
+    repair_notes.set_lost(
+        {
+            session_id: code
+            for session_id, code in repair_notes.lost.items()
+            if session_id not in kept
+        }
+    )
+    notes = _put_old_database_back(journal, last, last.aside) if last.aside else []
     journal.drop(last.number)
 
-    after = Inspection(last.database)
+    after = DatabaseFacts(last.database)
     applying.sync(workspace, damaged=not after.usable)
     removed = database.sessions.keys() - after.sessions.keys()
-    verdicts.add_deleted(
-        id_ for id_ in removed if id_ in losses and not (losses[id_] or last.aside)
+    repair_notes.add_deleted(
+        session_id
+        for session_id in removed
+        if session_id in loss_codes and not (loss_codes[session_id] or last.aside)
     )
     if kept:
         notes.append(
-            f"OpenCode has written to {sessions(kept)} since ({named(list(kept))}). That stays, "
-            "with all that it rests on."
+            f"OpenCode has written to {sessions(kept)} since ({named(kept)}). Those changes are "
+            "kept, with the restored rows that they need."
         )
     return notes
 
 
-def _reverse_one(target: WritableDatabase, entry: JournalEntry) -> bool:
+def _reverse_rows(journal: Journal, last: Applied, *, pause: bool) -> list[str]:
+    """Reverse a plan's changes to rows. Return the sessions in which some changes had to stay."""
+    kept = []
+    entries = journal.entries(last.number)
+    with closing(WritableDatabase(last.database)) as target:
+        while batch := list(islice(entries, _SESSIONS_PER_TRANSACTION)):
+            with target.undoing():
+                for entry in batch:
+                    if not _reverse_session(target, entry) and entry.session != NO_SESSION:
+                        kept.append(entry.session)
+            if pause:
+                time.sleep(PAUSE_SECONDS)
+    return list(dict.fromkeys(kept))
+
+
+def _reverse_session(target: WritableDatabase, entry: JournalEntry) -> bool:
+    """Reverse the changes to one session, and return whether all of them could be reversed."""
     untouched = target.fingerprint(entry.session) == entry.fingerprint
-    whole = target.reverse(entry.session, entry.changes, untouched=untouched)
-    for path, size in entry.files.items() if whole else ():
+    if not target.reverse(entry.session, entry.changes, untouched=untouched):
+        return False
+    for path, size in entry.files.items():
         with suppress(OSError):
             if os.path.getsize(path) == size:
                 os.remove(path)
-    return whole
+    return True
 
 
-def _put_back(journal: Journal, last: Applied, aside: str) -> list[str]:
-    """An empty database would block OpenCode's own import of JSON files, so it does not stay."""
-    database, notes = Inspection(last.database), []
+def _put_old_database_back(journal: Journal, last: Applied, aside: str) -> list[str]:
+    """Swap the old database back in, unless the new one still has sessions.
+
+    An empty database must not stay, because it would stop OpenCode from importing its JSON files.
+    """
+    database, notes = DatabaseFacts(last.database), []
     if database.usable and database.sessions:
-        old = f" The old one is still at {tilde(aside)}." * store_files.exists(aside)
-        return [f"The new database stays, as OpenCode has used it.{old}"]
-    with new_database.renaming(database.path):
+        note = "The new database stays, because OpenCode has used it."
+        if store_files.exists(aside):
+            note += f" The old one is still at {tilde(aside)}."
+        return [note]
+    with new_database.explain_rename_errors(database.path):
         if database.usable:
             preflight.require_closed(last.database, new_database.WHILE_OPEN)
             journal.note_replacement(last.number, aside)
-            unused = store_files.aside_name(database.path, "undone")
+            unused = store_files.set_aside_name(database.path, "undone")
             store_files.move_database(database.path, unused)
-            notes.append(
-                f"The emptied database is at {tilde(unused)}, in case you logged in since."
-            )
+            notes.append(f"The new database is now at {tilde(unused)}. It may hold recent logins.")
         if store_files.can_move_back(aside, database.path, last.time):
             store_files.move_back(aside, database.path)
     return notes

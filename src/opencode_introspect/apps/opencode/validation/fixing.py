@@ -16,16 +16,21 @@ from opencode_introspect.apps.opencode.values import Json, obj
 
 _BLANKS = {shapes.TEXT: "", shapes.FLAG: False, shapes.NUMBER: 0, shapes.COUNT: 0}
 
-#: What stands for a name that is required and that no record has.
+#: The placeholder for a required name, such as a model's, that no record gives.
 UNKNOWN = "unknown"
 
 
 class BeyondMendingError(Exception):
-    """Nothing tells what the value was meant to be."""
+    """A value cannot be fixed, because nothing says what it was meant to be."""
 
 
 def mend(shape: Shape, value: Any, hints: Json, name: str = "") -> Any:
-    """`hints` has, by field name, what to put where a required value is missing or wrong."""
+    """Return `value`, changed as little as possible so that it fits `shape`.
+
+    A wrong value is converted to the right type if possible. Otherwise it becomes `hints[name]`,
+    where `name` is its field's name, or else a blank. Raise `BeyondMendingError` if none of those
+    fits.
+    """
     fits = checker(shape)
     if fits(value):
         return value
@@ -35,13 +40,9 @@ def mend(shape: Shape, value: Any, hints: Json, name: str = "") -> Any:
             raise BeyondMendingError
         return mend(shape.choices[chosen], value, hints)
     if isinstance(shape, dict):
-        return _object(shape, obj(value), hints)
+        return _fix_object(shape, obj(value), hints)
     if isinstance(shape, list | Filled):
-        items = []
-        for item in value if type(value) is list else ():
-            with suppress(BeyondMendingError):
-                items.append(mend(shape[0], item, hints))
-        return items or ([shape.filler] if isinstance(shape, Filled) else [])
+        return _fix_list(shape, value if type(value) is list else [], hints)
     blank = _BLANKS.get(shape, {}) if isinstance(shape, str) else None
     for candidate in (_converted(shape, value), hints.get(name), blank):
         if fits(candidate):
@@ -49,23 +50,34 @@ def mend(shape: Shape, value: Any, hints: Json, name: str = "") -> Any:
     raise BeyondMendingError
 
 
-def _object(shape: dict[str, Shape], value: Json, hints: Json) -> Json:
-    mended = dict(value)
+def _fix_list(shape: list[Shape] | Filled, values: list[Any], hints: Json) -> list[Any]:
+    """Fix each item, and drop those that cannot be fixed."""
+    items = []
+    for item in values:
+        with suppress(BeyondMendingError):
+            items.append(mend(shapes.item_shape(shape), item, hints))
+    if not items and isinstance(shape, Filled):
+        return [shape.filler]
+    return items
+
+
+def _fix_object(shape: dict[str, Shape], value: Json, hints: Json) -> Json:
+    """Fix each field. An optional field is removed, and not made up, if nothing of it is usable."""
+    fixed = dict(value)
     for name, inner, required in fields(shape):
         if required:
-            mended[name] = mend(inner, value.get(name), hints, name)
+            fixed[name] = mend(inner, value.get(name), hints, name)
         elif name in value and not checker(inner)(value[name]):
-            del mended[name]
-            # What can be saved of an optional value is, but none is made up.
-            if type(value[name]) is (list if isinstance(inner, list | Filled) else dict):
+            del fixed[name]
+            container = list if isinstance(inner, list | Filled) else dict
+            if type(value[name]) is container and not isinstance(inner, str):
                 with suppress(BeyondMendingError):
-                    if not isinstance(inner, str):
-                        mended[name] = mend(inner, value[name], hints, name)
-    return mended
+                    fixed[name] = mend(inner, value[name], hints, name)
+    return fixed
 
 
 def _converted(shape: Shape, value: Any) -> Any:
-    """The same content in the type that is wanted, where there is such a thing."""
+    """Convert a value to the type that the shape wants, such as "7" to 7. Else return None."""
     with suppress(ValueError, TypeError, OverflowError, RecursionError):
         if shape == shapes.TEXT and value is not None:
             return json.dumps(value, ensure_ascii=False)

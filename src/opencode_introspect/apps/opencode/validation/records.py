@@ -1,4 +1,4 @@
-"""Judge stored rows: would OpenCode accept them?"""
+"""Check whether OpenCode would accept a stored row."""
 
 from functools import cache
 from typing import Any
@@ -18,46 +18,56 @@ SHAPES: dict[str, Shape] = {
     kinds.SESSION_MESSAGE: v2.MESSAGE,
     kinds.SESSION_PART: v2.ITEM,
 }
-#: The releases that the shapes describe. A later one may have types that they lack.
-DESCRIBED = ((1, 19, 6), (2, 2, 5))
+# The releases that the shapes describe. A later one may have types that they lack.
+_DESCRIBED_V1 = (1, 19, 6)
+_DESCRIBED_V2 = (2, 2, 5)
 
 
 @cache
-def check_for(table: str, open_ended: bool = False) -> Check:
-    return checker(SHAPES[table], open_ended=open_ended)
+def check_for(table: str, allow_unknown: bool = False) -> Check:
+    """Return the function that checks the parsed records of one table."""
+    return checker(SHAPES[table], allow_unknown=allow_unknown)
 
 
-def is_beyond_shapes(version: tuple[int, ...]) -> bool:
-    return version > DESCRIBED[1] or DESCRIBED[0] < version < (2,)
+def is_newer_than_shapes(version: tuple[int, ...]) -> bool:
+    """Return whether a release is newer than the one whose records ocin knows."""
+    return version > _DESCRIBED_V2 or _DESCRIBED_V1 < version < (2,)
 
 
 def body_fields(body: bytes, kind: object = None) -> Json | None:
-    """A body as OpenCode reads it. `kind` is the `type` column of a 2.x message."""
-    if body.startswith(b"\xef"):  # JavaScript takes no byte order mark.
+    """Parse a `data` column as OpenCode does. Return None if it is not a JSON object.
+
+    `kind` is the `type` column of a 2.x message, which OpenCode adds to the object.
+    """
+    if body.startswith(b"\xef"):  # JavaScript refuses a byte order mark.
         return None
     data = parsed(body) or parsed(body.decode(errors="replace").encode())
     return data if data is None or kind is None else data | {"type": kind}
 
 
 def session_fields(row: Json) -> Json:
-    """A session's row as its shape describes it."""
-    return {
-        name: _column_value(value) if name in kinds.JSON_COLUMNS else value
-        for name, value in row.items()
-        if value is not None and not (name in kinds.JSON_COLUMNS and value == "null")
-    }
+    """Return a session's row with its JSON columns parsed and its NULLs left out."""
+    fields = {}
+    for name, value in row.items():
+        is_json = name in kinds.JSON_COLUMNS
+        if value is None or (is_json and value == "null"):
+            continue
+        fields[name] = _parse_json_column(value) if is_json else value
+    return fields
 
 
-def _column_value(value: Any) -> Any:
+def _parse_json_column(value: Any) -> Any:
+    """Parse a JSON column. Return the value unchanged if it is not valid JSON."""
     try:
         return jsonio.loads(value.encode(errors="replace")) if type(value) is str else value
     except (ValueError, RecursionError):
         return value
 
 
-def session_fits(table: str, row: Json, open_ended: bool = False) -> bool:
+def is_valid_session(table: str, row: Json, allow_unknown: bool = False) -> bool:
+    """Return whether OpenCode on this platform accepts a session's row."""
     has_folder = is_accepted(row.get("directory"), generation_of(table))
-    return has_folder and check_for(table, open_ended)(session_fields(row))
+    return has_folder and check_for(table, allow_unknown)(session_fields(row))
 
 
 def generation_of(session_table: str) -> int:
@@ -65,12 +75,13 @@ def generation_of(session_table: str) -> int:
 
 
 def sandboxes(project: Json) -> list[object] | None:
-    """A project's further folders, or None if that column is damaged."""
-    found = _column_value(project.get("sandboxes", []))
-    return found if type(found) is list else None
+    """Return a project's additional folders, or None if that column is damaged."""
+    folders = _parse_json_column(project.get("sandboxes", []))
+    return folders if type(folders) is list else None
 
 
-def project_fits(row: Json, generation: int) -> bool:
-    if (further := sandboxes(row)) is None:
+def is_valid_project(row: Json, generation: int) -> bool:
+    """Return whether OpenCode on this platform accepts all paths in a project's row."""
+    if (folders := sandboxes(row)) is None:
         return False
-    return all(is_accepted(path, generation) for path in (row.get("worktree"), *further))
+    return all(is_accepted(path, generation) for path in (row.get("worktree"), *folders))

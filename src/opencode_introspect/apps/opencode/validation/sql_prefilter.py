@@ -1,4 +1,4 @@
-"""A shape as SQL, so that SQLite finds the few rows worth parsing in Python."""
+"""Translate a shape to SQL, so that SQLite finds the few rows worth parsing in Python."""
 
 from opencode_introspect.apps.opencode.validation import shapes
 from opencode_introspect.apps.opencode.validation.shapes import Filled, Shape, Tagged, fields
@@ -12,37 +12,47 @@ _JSON_TYPES = {
 
 
 def condition(shape: Shape, document: str, path: str = "$", tag: str | None = None) -> str:
-    """SQL that is true only if the value at `path` of a JSON document fits.
+    """Return an SQL condition that is true only if the value at `path` fits the shape.
 
-    `tag` is the column that holds the outermost choice, where the document does not.
+    It may be false or NULL for a valid value, so Python checks those rows again. `document` is the
+    SQL for the JSON text. `tag` is the column that holds the outermost tag, if the JSON does not.
     """
-    kind, value = f"json_type({document}, '{path}')", f"json_extract({document}, '{path}')"
+    value = f"json_extract({document}, '{path}')"
     if shape == shapes.COUNT:
         return f"{document} -> '{path}' NOT GLOB '*[^0-9]*'"
     if shape == shapes.MESSAGE_ID:
         return f"{value} GLOB 'msg*'"
     if isinstance(shape, str):
-        return f"{kind} {_JSON_TYPES[shape]}"
+        return f"json_type({document}, '{path}') {_JSON_TYPES[shape]}"
     if isinstance(shape, set):
         return f"{value} IN ({', '.join(map(repr, sorted(shape)))})"
     if isinstance(shape, Tagged):
         chosen = tag or f"json_extract({document}, '{path}.{shape.tag}')"
-        cases = (
-            f"WHEN '{n}' THEN {condition(s, document, path)}" for n, s in shape.choices.items()
-        )
+        cases = [
+            f"WHEN '{name}' THEN {condition(inner, document, path)}"
+            for name, inner in shape.choices.items()
+        ]
         return f"CASE {chosen} {' '.join(cases)} END"
     if isinstance(shape, dict):
-        return _object(shape, document, path)
-    item = "each_" + document.partition(".")[0]
-    fits = f"{item}.type {_JSON_TYPES[shape[0]]}" if isinstance(shape[0], str) else ""
-    fits = fits or f"{item}.type = 'object' AND {condition(shape[0], f'{item}.value')}"
-    misfit = f"SELECT 1 FROM json_each({document}, '{path}') {item} WHERE iif({fits}, 0, 1)"
-    empty = "0" if isinstance(shape, Filled) else "1"
+        return _object_condition(shape, document, path)
+    return _list_condition(shape, document, path)
+
+
+def _list_condition(shape: list[Shape] | Filled, document: str, path: str) -> str:
+    inner = shapes.item_shape(shape)
+    alias = "each_" + document.partition(".")[0]  # Each level of nesting gets its own alias.
+    if isinstance(inner, str):
+        fits = f"{alias}.type {_JSON_TYPES[inner]}"
+    else:
+        fits = f"{alias}.type = 'object' AND {condition(inner, f'{alias}.value')}"
+    bad_items = f"SELECT 1 FROM json_each({document}, '{path}') {alias} WHERE iif({fits}, 0, 1)"
+    if_empty = "0" if isinstance(shape, Filled) else "1"
+    is_array = f"json_type({document}, '{path}') = 'array'"
     length = f"json_array_length({document}, '{path}')"
-    return f"{kind} = 'array' AND iif({length}, NOT EXISTS ({misfit}), {empty})"
+    return f"{is_array} AND iif({length}, NOT EXISTS ({bad_items}), {if_empty})"
 
 
-def _object(shape: dict[str, Shape], document: str, path: str) -> str:
+def _object_condition(shape: dict[str, Shape], document: str, path: str) -> str:
     tests = []
     for name, inner, required in fields(shape):
         fits = condition(inner, document, f"{path}.{name}")

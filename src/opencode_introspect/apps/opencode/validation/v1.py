@@ -1,4 +1,7 @@
-"""What OpenCode 1.19.6 validates. Ids are left out where a row has them in columns."""
+"""The shapes of the records that OpenCode 1.19.6 accepts.
+
+Ids are left out where a row has them in columns, and not in its JSON.
+"""
 
 from opencode_introspect.apps.opencode.validation.shapes import (
     COUNT,
@@ -19,7 +22,7 @@ TOKENS = {
 MODEL_CHOICE = {"id": TEXT, "providerID": TEXT, "variant?": TEXT}
 _MODEL = {"providerID": TEXT, "modelID": TEXT, "variant?": TEXT}
 _USAGE = {"cost": NUMBER, "tokens": TOKENS | {"total?": NUMBER}}
-_SPAN = {"start": COUNT, "end?": COUNT}
+_TIME_SPAN = {"start": COUNT, "end?": COUNT}
 _DIFF = {
     "file?": TEXT,
     "patch?": TEXT,
@@ -28,7 +31,7 @@ _DIFF = {
     "status?": {"added", "deleted", "modified"},
 }
 
-_SAID = {"data": {"message": TEXT}}
+_ERROR_WITH_MESSAGE = {"data": {"message": TEXT}}
 _API_ERROR = {
     "data": {
         "message": TEXT,
@@ -42,10 +45,10 @@ _ERROR = Tagged(
     "name",
     {
         "APIError": _API_ERROR,
-        "MessageAbortedError": _SAID,
-        "UnknownError": _SAID,
-        "ContextOverflowError": _SAID,
-        "ContentFilterError": _SAID,
+        "MessageAbortedError": _ERROR_WITH_MESSAGE,
+        "UnknownError": _ERROR_WITH_MESSAGE,
+        "ContextOverflowError": _ERROR_WITH_MESSAGE,
+        "ContentFilterError": _ERROR_WITH_MESSAGE,
         "MessageOutputLengthError": {"data": OBJECT},
         "ProviderAuthError": {"data": {"providerID": TEXT, "message": TEXT}},
         "StructuredOutputError": {"data": {"message": TEXT, "retries": COUNT}},
@@ -128,10 +131,10 @@ PART = Tagged(
             "text": TEXT,
             "synthetic?": FLAG,
             "ignored?": FLAG,
-            "time?": _SPAN,
+            "time?": _TIME_SPAN,
             "metadata?": OBJECT,
         },
-        "reasoning": {"text": TEXT, "time": _SPAN, "metadata?": OBJECT},
+        "reasoning": {"text": TEXT, "time": _TIME_SPAN, "metadata?": OBJECT},
         "patch": {"hash": TEXT, "files": [TEXT]},
         "file": _FILE,
         "snapshot": {"snapshot": TEXT},
@@ -165,8 +168,8 @@ SESSION = {
     **{f"{name}?": TEXT for name in ("parent_id", "path", "agent", "share_url")},
     **{f"summary_{name}?": NUMBER for name in ("additions", "deletions", "files")},
     **{
-        f"tokens_{n}?": NUMBER
-        for n in ("input", "output", "reasoning", "cache_read", "cache_write")
+        f"tokens_{name}?": NUMBER
+        for name in ("input", "output", "reasoning", "cache_read", "cache_write")
     },
     "cost?": NUMBER,
     "summary_diffs?": [_DIFF],

@@ -1,4 +1,4 @@
-"""What OpenCode 2.2.5 validates."""
+"""The shapes of the records that OpenCode 2.2.5 accepts."""
 
 from opencode_introspect.apps.opencode.validation import v1
 from opencode_introspect.apps.opencode.validation.shapes import (
@@ -13,10 +13,10 @@ from opencode_introspect.apps.opencode.validation.shapes import (
 )
 
 _ERROR = {"type": TEXT, "message": TEXT, "status?": COUNT, "response?": {"body": TEXT}}
-_SPAN = {"created": NUMBER, "completed?": NUMBER}
+_TIME_SPAN = {"created": NUMBER, "completed?": NUMBER}
 _USAGE = {"cost?": NUMBER, "tokens?": v1.TOKENS}
 _OUTCOME = {"succeeded", "failed", "interrupted"}
-_REASON = {"auto", "manual"}
+_COMPACTION_REASON = {"auto", "manual"}
 
 _OUTPUT = Filled(
     Tagged("type", {"text": {"text": TEXT}, "file": {"uri": TEXT, "mime": TEXT}}),
@@ -31,12 +31,13 @@ _TOOL_STATE = Tagged(
         "streaming": {"input": TEXT},
     },
 )
+#: One part of a reply: an item of its `content`, or a row of `session_part`.
 ITEM = Tagged(
     "type",
     {
-        "tool": {"id": TEXT, "name": TEXT, "state": _TOOL_STATE, "time": _SPAN},
+        "tool": {"id": TEXT, "name": TEXT, "state": _TOOL_STATE, "time": _TIME_SPAN},
         "text": {"text": TEXT, "native?": OBJECT},
-        "reasoning": {"text": TEXT, "native?": OBJECT, "time?": _SPAN},
+        "reasoning": {"text": TEXT, "native?": OBJECT, "time?": _TIME_SPAN},
     },
 )
 
@@ -46,7 +47,7 @@ _MESSAGES: dict[str, dict[str, Shape]] = {
         "agent": TEXT,
         "model": v1.MODEL_CHOICE,
         "content": [ITEM],
-        "time": _SPAN,
+        "time": _TIME_SPAN,
         "finish?": {"stop", "tool-calls", "length", "content-filter", "error", "unknown"},
         "snapshot?": {"start?": TEXT, "end?": TEXT, "files?": [TEXT]},
         "error?": _ERROR,
@@ -72,12 +73,12 @@ _MESSAGES: dict[str, dict[str, Shape]] = {
     "model-switched": {"model": v1.MODEL_CHOICE},
     "location-switched": {"location": {"directory": TEXT}},
 }
-_EVERY_MESSAGE: dict[str, Shape] = {"time": {"created": NUMBER}, "metadata?": OBJECT}
-_COMPACTION = _EVERY_MESSAGE | {"reason": _REASON, **_USAGE}
+_COMMON_FIELDS: dict[str, Shape] = {"time": {"created": NUMBER}, "metadata?": OBJECT}
+_COMPACTION = _COMMON_FIELDS | {"reason": _COMPACTION_REASON, **_USAGE}
 _SUMMARY = _COMPACTION | {"summary": TEXT}
 MESSAGE = Tagged(
     "type",
-    {name: _EVERY_MESSAGE | shape for name, shape in _MESSAGES.items()}
+    {name: _COMMON_FIELDS | shape for name, shape in _MESSAGES.items()}
     | {
         "compaction": Tagged(
             "status",

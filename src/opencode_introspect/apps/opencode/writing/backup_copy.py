@@ -1,7 +1,7 @@
-"""Copy the history in a database, and leave out credentials and forgotten sessions.
+"""Copy a database for a backup, without credentials and without forgotten sessions.
 
-The copy is filled table by table. So the other tables' rows are never read, and no free page or
-unused space of the original is carried over.
+The copy is filled table by table. So the rows of other tables are never read, and the original's
+free space, which may hold deleted data, is not copied.
 """
 
 import os
@@ -21,8 +21,8 @@ from opencode_introspect.errors import SourceError
 from opencode_introspect.support import folders, jsonio
 from opencode_introspect.support.folders import tilde
 
-# Only these tables keep their rows, as one that a later OpenCode adds may hold credentials.
-_COPIED = frozenset(
+# Only these tables keep their rows. A table that a later OpenCode adds may hold credentials.
+_COPIED_TABLES = frozenset(
     [
         *tables.ALLOWED,
         "data_migration",
@@ -37,26 +37,30 @@ _COPIED = frozenset(
     ]
 )
 _SESSION_COLUMNS = ("session_id", "aggregate_id", "child_session_id")
-_LISTED = "(SELECT value FROM json_each(:ids))"
+_GIVEN_IDS = "(SELECT value FROM json_each(:ids))"
 
 
-def _uri(path: str) -> str:
+def _read_only_uri(path: str) -> str:
     return f"{Path(os.path.realpath(path)).as_uri()}?mode=ro"
 
 
-def _owned_by_listed(table: str, columns: list[str]) -> str:
-    """SQL that holds for the rows of a table that belong to the sessions `:ids`."""
-    owners = ["id"] if table in tables.SESSIONS else [c for c in columns if c in _SESSION_COLUMNS]
-    return " OR ".join(f"coalesce({owner}, '') IN {_LISTED}" for owner in owners) or "false"
+def _belongs_to_sessions(table: str, columns: list[str]) -> str:
+    """Return an SQL condition for the rows that belong to the sessions in the parameter `:ids`."""
+    owners = (
+        ["id"]
+        if table in tables.SESSIONS
+        else [name for name in columns if name in _SESSION_COLUMNS]
+    )
+    return " OR ".join(f"coalesce({owner}, '') IN {_GIVEN_IDS}" for owner in owners) or "false"
 
 
 def _columns(connection: apsw.Connection, table: str) -> list[str]:
-    found = connection.execute("SELECT name FROM pragma_table_info(?, 'main')", (table,))
-    return [str(name) for (name,) in found]
+    rows = connection.execute("SELECT name FROM pragma_table_info(?, 'main')", (table,))
+    return [str(name) for (name,) in rows]
 
 
 def copy_history(path: str, copy_path: str, *, without: Collection[str]) -> None:
-    """Write one consistent, verified copy of a database, with what its WAL holds."""
+    """Write a consistent copy of a database and its WAL as one file, and verify it."""
     store_files.create_private(copy_path)
     flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_URI
     with closing(apsw.Connection(copy_path, flags=flags)) as copy:
@@ -64,27 +68,32 @@ def copy_history(path: str, copy_path: str, *, without: Collection[str]) -> None
         copy.config(apsw.SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0)
         copy.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1)
         copy.execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF").fetchall()
-        copy.execute("ATTACH ? AS original", (_uri(path),))
+        copy.execute("ATTACH ? AS original", (_read_only_uri(path),))
         with copy:
             _fill(copy, jsonio.dumps(list(without)).decode())
     folders.flush(copy_path)
     if fault := database_facts.integrity_fault(copy_path):
-        raise SourceError(f"The copy of {tilde(path)} does not read back as it should ({fault}).")
+        raise SourceError(f"The copy of {tilde(path)} failed SQLite's integrity check ({fault}).")
 
 
 def _fill(copy: apsw.Connection, left_out_ids: str) -> None:
+    """Create the original's schema in the copy, and copy the allowed rows.
+
+    `left_out_ids` is a JSON array of session ids. `blob` is filled last, as it keeps only what the
+    copied rows refer to.
+    """
     objects = copy.execute(
         """SELECT type, name, sql FROM original.sqlite_schema
         WHERE sql LIKE 'CREATE %' AND name NOT LIKE 'sqlite~_%' ESCAPE '~'
         ORDER BY type != 'table', name = 'blob', rowid"""
     ).fetchall()
     for kind, name, sql in objects:
-        # A virtual table makes tables of its own.
+        # The table may exist already, because a virtual table creates helper tables.
         if not copy.execute("SELECT 1 FROM main.sqlite_schema WHERE name = ?", (name,)).fetchall():
             next(copy.execute(str(sql)), None)
-        if kind == "table" and name in _COPIED:
-            condition = f"NOT ({_owned_by_listed(name, _columns(copy, name))})"
-            if name == "kv":  # Plugins keep what they like there.
+        if kind == "table" and name in _COPIED_TABLES:
+            condition = f"NOT ({_belongs_to_sessions(name, _columns(copy, name))})"
+            if name == "kv":  # Plugins can store anything there, including credentials.
                 condition = f"key = '{tables.IMPORT_MARKER_KEY}'"
             elif name == kinds.BLOB:
                 condition = f"hash IN (SELECT hash FROM main.{kinds.BLOB_REF})"
@@ -96,21 +105,21 @@ def _fill(copy: apsw.Connection, left_out_ids: str) -> None:
 
 
 def has_any_of(path: str, session_ids: Collection[str]) -> bool:
-    """Whether any table of a database has a row of one of these sessions."""
+    """Return whether any table of a database has a row of one of these sessions."""
     if (connection := connect(path)) is None:
         return False
     ids = {"ids": jsonio.dumps(list(session_ids)).decode()}
     with closing(connection):
-        for table in sorted(_COPIED):
+        for table in sorted(_COPIED_TABLES):
             if columns := _columns(connection, table):
-                sql = f"SELECT 1 FROM {quoted(table)} WHERE {_owned_by_listed(table, columns)}"
+                sql = f"SELECT 1 FROM {quoted(table)} WHERE {_belongs_to_sessions(table, columns)}"
                 if connection.execute(f"{sql} LIMIT 1", ids).fetchall():
                     return True
     return False
 
 
 def spills_in_use(path: str, keys: list[str]) -> list[str]:
-    """Those of some spill files that a row of a database names."""
+    """Return those of the spill files that some row of the database refers to."""
     if not keys or (connection := connect(path)) is None:
         return []
     named: set[str] = set()

@@ -1,7 +1,7 @@
-"""The `data` of a message or part in a form that OpenCode accepts.
+"""Produce the `data` column of a message or part, in a form that OpenCode accepts.
 
-A record that is sound is written byte for byte. For one that is not, a sound copy comes first, then
-mending from the session's other records.
+A valid record is written byte for byte. For an invalid one, a valid version from another copy is
+used. If there is none, the record is fixed with values from the session's other records.
 """
 
 from collections.abc import Iterable
@@ -27,18 +27,27 @@ _IN_COLUMNS = {
 
 
 def _encoded(table: str, data: Json) -> bytes:
-    return jsonio.dumps({k: v for k, v in data.items() if k not in _IN_COLUMNS[table]})
+    """Encode a record for the `data` column, without the fields that have their own columns."""
+    return jsonio.dumps(
+        {name: value for name, value in data.items() if name not in _IN_COLUMNS[table]}
+    )
 
 
 class Bodies:
-    def __init__(self, content: Restorable, *, open_ended: bool) -> None:
+    """Produces the `data` columns of one session, and counts the records that needed changes."""
+
+    def __init__(self, content: Restorable, *, allow_unknown: bool) -> None:
         self.content = content
-        self._checks = {table: records.check_for(table, open_ended) for table in _IN_COLUMNS}
+        self._checks = {table: records.check_for(table, allow_unknown) for table in _IN_COLUMNS}
         #: How many records had to be changed, and how many left out.
-        self.mended = self.dropped = 0
+        self.fixed = 0
+        self.dropped = 0
 
     def of(self, piece: Piece, entry: MergedMessage, spares: Iterable[bytes] = ()) -> bytes | None:
-        """None if nothing can be made of it. `spares` are copies from outside the archive."""
+        """Return a record's `data`, or None if it cannot be fixed.
+
+        `spares` are other versions of it from outside the archive, such as from the event log.
+        """
         record, table = piece.record, piece.record.kind
         kind = entry.v2_type if table == kinds.SESSION_MESSAGE else None
         data = piece.data if kind is None else piece.data | {"type": kind}
@@ -53,10 +62,11 @@ class Bodies:
         if table == kinds.MESSAGE and data.get("role") not in ("user", "assistant"):
             return self.stand_in(entry)
         if "parts" in data or (table == kinds.MESSAGE and "metadata" in data):
-            data = v0.upgrade(data)[0]
-        return self.made_to_fit(table, data, entry)
+            data, _ = v0.upgrade(data)  # It has the layout of OpenCode 0.x.
+        return self.encode_fixed(table, data, entry)
 
-    def made_to_fit(self, table: str, data: Json, entry: MergedMessage) -> bytes | None:
+    def encode_fixed(self, table: str, data: Json, entry: MergedMessage) -> bytes | None:
+        """Encode a record, after fixing it if it is invalid. Return None if that is impossible."""
         if self._checks[table](data):
             return _encoded(table, data)
         try:
@@ -64,24 +74,28 @@ class Bodies:
         except BeyondMendingError:
             self.dropped += 1
             return None
-        self.mended += 1
+        self.fixed += 1
         return _encoded(table, data)
 
     def stand_in(self, entry: MergedMessage) -> bytes | None:
-        """A message for parts that have lost theirs. It says no more than that they belong."""
+        """Make up a minimal message for parts whose own message is lost."""
         parts = [part.data for part in entry.parts]
         data: Json = {"role": "user"}
         if has_parts_of_a_reply(entry):
-            ends = [part for part in parts if part.get("type") == "step-finish"] or [{}]
-            data = {"role": "assistant", "finish": ends[-1].get("reason", "stop")}
-            data |= {name: ends[-1][name] for name in ("cost", "tokens") if name in ends[-1]}
+            step_ends = [part for part in parts if part.get("type") == "step-finish"] or [{}]
+            data = {"role": "assistant", "finish": step_ends[-1].get("reason", "stop")}
+            data |= {
+                name: step_ends[-1][name] for name in ("cost", "tokens") if name in step_ends[-1]
+            }
             data["time"] = dict.fromkeys(("created", "completed"), self.time_of(entry))
-        return self.made_to_fit(kinds.MESSAGE, data, entry)
+        return self.encode_fixed(kinds.MESSAGE, data, entry)
 
     def time_of(self, entry: MergedMessage) -> int:
+        """Return when a message was created, or else the time of the message before it."""
         return int(entry.created) or self._context[entry.id]["created"]
 
     def _hints(self, entry: MergedMessage, data: Json) -> Json:
+        """Return the values, by field name, that may replace a record's missing or wrong ones."""
         hints = self._context.get(entry.id, {})
         own = {"agent": text(data.get("mode")), "mode": text(data.get("agent"))}
         times = dict.fromkeys(("start", "end"), hints.get("created"))
@@ -89,36 +103,46 @@ class Bodies:
 
     @cached_property
     def _context(self) -> dict[str, Json]:
-        """For each message, what it and the messages before it say; or else the first that does."""
-        row, every = self.content.merged.row, self.content.merged.entries
-        said = [_said(entry) for entry in every]
+        """For each message: the model, agent, folder, time and prompt that applied at that point.
+
+        A value comes from the message itself, else from the nearest earlier message, else from the
+        first later one, else from a default.
+        """
+        row, entries = self.content.merged.row, self.content.merged.entries
+        settings_by_message = [_settings_of(entry) for entry in entries]
         known: Json = dict.fromkeys(("providerID", "modelID", "id"), UNKNOWN)
         known |= {"agent": "build", "mode": "build", "reason": "stop"}
         known |= dict.fromkeys(("cwd", "root"), row.get("directory"))
-        for facts in reversed(said):
-            known |= facts
+        for settings in reversed(settings_by_message):
+            known |= settings
         known["created"] = int(number(row.get("time_created")))
-        context, prompt = {}, None
-        for entry, facts in zip(every, said, strict=True):
-            known |= facts
-            context[entry.id] = known | {"parentID": prompt or entry.id, "callID": entry.id}
-            prompt = entry.id if entry.is_prompt or not (entry.v1 or entry.v2) else prompt
+
+        context = {}
+        prompt_id = None
+        for entry, settings in zip(entries, settings_by_message, strict=True):
+            known |= settings
+            context[entry.id] = known | {"parentID": prompt_id or entry.id, "callID": entry.id}
+            if entry.is_prompt or not (entry.v1 or entry.v2):
+                prompt_id = entry.id
         return context
 
     def directory(self) -> str | None:
-        """Where the messages say that the session ran."""
-        said = (_said(entry).get("cwd") for entry in reversed(self.content.merged.entries))
-        return next(filter(is_absolute, said), None)
+        """Return the last working folder that a message records, if any does."""
+        folders = (
+            _settings_of(entry).get("cwd") for entry in reversed(self.content.merged.entries)
+        )
+        return next(filter(is_absolute, folders), None)
 
 
-def _said(entry: MergedMessage) -> Json:
+def _settings_of(entry: MergedMessage) -> Json:
+    """Return the model, agent, folder and time that a message records, by field name."""
     piece = entry.v1 or entry.v2
     data = piece.data if piece else {}
     data = obj(obj(data.get("metadata")).get("assistant")) | data
     model = obj(data.get("model")) or data
-    name = model.get("modelID") or obj(data.get("model")).get("id")
+    model_id = model.get("modelID") or obj(data.get("model")).get("id")
     agent = data.get("agent") or data.get("mode")
-    facts = {"providerID": model.get("providerID"), "modelID": name, "id": name}
-    facts |= {"agent": agent, "mode": agent, **obj(data.get("path"))}
-    found: Json = {key: value for key, value in facts.items() if text(value)}
-    return found | ({"created": int(entry.created)} if entry.created else {})
+    candidates = {"providerID": model.get("providerID"), "modelID": model_id, "id": model_id}
+    candidates |= {"agent": agent, "mode": agent, **obj(data.get("path"))}
+    settings: Json = {key: value for key, value in candidates.items() if text(value)}
+    return settings | ({"created": int(entry.created)} if entry.created else {})

@@ -1,4 +1,4 @@
-"""All the rows of one session, ready for the tables of one generation."""
+"""Build all the rows of one session, for the tables of either generation."""
 
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection.schema import Schema
 from opencode_introspect.apps.opencode.program import version_of
-from opencode_introspect.apps.opencode.validation.records import is_beyond_shapes
+from opencode_introspect.apps.opencode.validation.records import is_newer_than_shapes
 from opencode_introspect.apps.opencode.values import Json, column_object, integer
 from opencode_introspect.apps.opencode.writing import session_row, v1, v2
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
@@ -14,12 +14,17 @@ from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.model.records import Record
 from opencode_introspect.support.folders import tilde
 
+# About how much a row's other columns and its index entries take.
+_ROW_OVERHEAD_BYTES = 200
+
 
 class UnfitSessionError(Exception):
     """A session cannot go into this database. The message says why."""
 
 
 class Batch(NamedTuple):
+    """Rows for one table that all have the same columns."""
+
     table: str
     columns: tuple[str, ...]
     #: A value of `data` is bytes.
@@ -30,123 +35,153 @@ class Batch(NamedTuple):
         """The ids of its rows, if they are messages."""
         if self.table not in (kinds.MESSAGE, kinds.SESSION_MESSAGE):
             return []
-        place = self.columns.index("id")
-        return [row[place] for row in self.rows]
+        position = self.columns.index("id")
+        return [row[position] for row in self.rows]
 
 
 class Bundle(NamedTuple):
+    """Everything that must be written to put one session back."""
+
     id: str
+    #: The session's own row.
     session: Json
-    #: Its project as the archive has it, or {}.
+    #: Its project's row as the archive has it, or {}.
     project: Json
     batches: list[Batch]
     #: The last event number that it is known to have used, or -1.
     counter: int
+    #: The contents of its spill files, by key.
     spills: dict[str, bytes]
+    #: About how many bytes the rows take.
     size: int
-    #: How many records were changed to fit, and how many left out.
-    mended: int
-    dropped: int
+    #: How many records were changed, and how many left out, so that OpenCode accepts the rest.
+    fixed_records: int
+    dropped_records: int
     #: How many of the messages that belong in OpenCode are not among the rows.
-    omitted: int
-    #: Some of it is known to be lost; it has no messages.
-    partial: bool
-    empty: bool
-    #: Damage to the archive took some of it.
+    omitted_messages: int
+    #: Some of the session is known to be lost.
+    is_partial: bool
+    #: It has no messages.
+    is_empty: bool
+    #: Some of it was lost to damage in the archive.
     is_damaged: bool
-    #: It has messages that 2.x has yet to convert. The rows are then those of 1.x.
-    unconverted: bool = False
-
-    @property
-    def filed(self) -> tuple[str, str | None]:
-        """The folder and the project that the session has on file."""
-        return self.session["directory"], self.session.get("project_id")
+    #: It has messages that 2.x must convert first. The rows are then in the layout of 1.x.
+    needs_conversion: bool = False
 
 
-def bundle(
-    content: Restorable, schema: Schema, open_ended: bool, converted: v2.Converted | None = None
+def build_bundle(
+    content: Restorable, schema: Schema, allow_unknown: bool, converted: v2.Converted | None = None
 ) -> Bundle:
-    """`converted` is what 2.x made of an earlier bundle that was `unconverted`."""
+    """Build a session's rows for a schema. Raise `UnfitSessionError` if it cannot go there.
+
+    A 1.x session takes two passes to reach a 2.x database. The first gives 1.x rows, for OpenCode
+    to convert. The second gets the result in `converted`, and gives the 2.x rows.
+    """
     if not content.id.startswith("ses"):
         raise UnfitSessionError("the id is not one of OpenCode's")
     if content.primary.is_sanitized:
         raise UnfitSessionError("the only copy is a sanitized export, which has no text")
     _refuse_misread(content)
     row = dict(content.row)
-    open_ended = open_ended or is_beyond_shapes(version_of(row.get("version")))
-    bodies = Bodies(content, open_ended=open_ended)
-    unconverted = schema.generation == 2 and converted is None and v2.needs_conversion(content)
-    if schema.generation == 1 or unconverted:
-        table, columns = kinds.SESSION, v2.IMPORTED_COLUMNS if unconverted else schema.columns
+    allow_unknown = allow_unknown or is_newer_than_shapes(version_of(row.get("version")))
+    bodies = Bodies(content, allow_unknown=allow_unknown)
+    needs_conversion = schema.generation == 2 and converted is None and v2.needs_conversion(content)
+    writes_v2 = schema.generation != 1 and not needs_conversion
+
+    if writes_v2:
+        converted = converted or v2.Converted(session={}, messages=[])
+        tables = v2.tables(content, bodies, converted)
+        row |= {name: value for name, value in converted.session.items() if not row.get(name)}
+        # The service would resume a suspended session at its next start, and run its tools.
+        row |= {"time_suspended": None, "resume_attempts": 0}
+    else:
         tables = v1.tables(content, bodies)
         if content.primary.is_v2 and not tables[kinds.MESSAGE]:
             raise UnfitSessionError(
                 "OpenCode 2.x wrote them, and 1.x cannot hold them. Name a 2.x program "
                 "with --opencode PATH"
             )
-        foreign = content.primary.is_v2
-    else:
-        table, columns = kinds.SESSION_V2, schema.columns
-        tables = v2.tables(content, bodies, converted or v2.Converted({}, []))
-        foreign = not content.primary.is_v2
-        row |= {k: v for k, v in (converted.session if converted else {}).items() if not row.get(k)}
-        # A session with this mark is resumed, tools and all, when the service next starts.
-        row |= {"time_suspended": None, "resume_attempts": 0}
-    if foreign:
-        row["permission"] = None  # The two generations have different rules.
-    written = {
-        r["id"] for name in (kinds.MESSAGE, kinds.SESSION_MESSAGE) for r in tables.get(name, ())
-    }
-    if foreign and column_object(row.get("revert")).get("messageID") not in written:
-        row["revert"] = None
-    batches = [b for name, rows in tables.items() for b in _batches(name, rows, columns)]
-    held = {id_ for batch in batches for id_ in batch.message_ids}
-    expected = (e for e in content.entries if schema.generation == 1 or v2.has_row(e, content))
+    if writes_v2 != content.primary.is_v2:
+        _clear_columns_of_other_generation(row, tables)
+
+    columns = v2.IMPORTED_COLUMNS if needs_conversion else schema.columns
+    batches = [batch for name, rows in tables.items() for batch in _batches(name, rows, columns)]
+    session_table = kinds.SESSION_V2 if writes_v2 else kinds.SESSION
     return Bundle(
         id=content.id,
-        session=session_row.session_row(row, table, bodies, open_ended=open_ended),
+        session=session_row.valid_row(row, session_table, bodies, allow_unknown=allow_unknown),
         project=session_row.project_row(content),
         batches=batches,
         counter=_counter(content.stored.records),
         spills=content.spills(),
-        size=sum(len(r.get("data", "")) + 200 for rows in tables.values() for r in rows),
-        mended=bodies.mended,
-        dropped=bodies.dropped,
-        omitted=sum(entry.id not in held for entry in expected),
-        partial=content.is_partial or bool(content.stored.loss),
+        size=sum(map(_estimate_size, tables.values())),
+        fixed_records=bodies.fixed,
+        dropped_records=bodies.dropped,
+        omitted_messages=_count_omitted_messages(content, batches, schema.generation),
+        is_partial=content.is_partial or bool(content.stored.loss),
         is_damaged=bool(content.stored.loss),
-        empty=not content.entries,
-        unconverted=unconverted,
+        is_empty=not content.entries,
+        needs_conversion=needs_conversion,
     )
 
 
+def _clear_columns_of_other_generation(row: Json, tables: dict[str, list[Json]]) -> None:
+    """Clear the columns of a session's row that would be wrong in the other generation."""
+    row["permission"] = None  # The two generations have different permission rules.
+    messages = [*tables.get(kinds.MESSAGE, ()), *tables.get(kinds.SESSION_MESSAGE, ())]
+    undo_point = column_object(row.get("revert")).get("messageID")
+    if not any(message["id"] == undo_point for message in messages):
+        row["revert"] = None
+
+
+def _estimate_size(rows: list[Json]) -> int:
+    return sum(len(row.get("data", "")) + _ROW_OVERHEAD_BYTES for row in rows)
+
+
+def _count_omitted_messages(content: Restorable, batches: list[Batch], generation: int) -> int:
+    included = {message_id for batch in batches for message_id in batch.message_ids}
+    expected = (entry for entry in content.entries if generation == 1 or v2.has_row(entry, content))
+    return sum(entry.id not in included for entry in expected)
+
+
 def _refuse_misread(content: Restorable) -> None:
-    """A wrong time or cost that reached OpenCode would stay there after the file is corrected."""
-    doubtful = [standing for standing in content.merged.standings if standing.misread]
-    if not doubtful:
+    """Refuse a session that takes records from a file with a value of the wrong type.
+
+    A wrong time or cost would stay in OpenCode even after the user has corrected the file.
+    """
+    misread_copies = [ranked for ranked in content.merged.standings if ranked.misread]
+    if not misread_copies:
         return
-    pieces = (p for entry in content.entries for p in (entry.v1, entry.v2, *entry.parts) if p)
+    pieces = (
+        piece for entry in content.entries for piece in (entry.v1, entry.v2, *entry.parts) if piece
+    )
     used = {content.primary.copy.source, *(piece.record.source for piece in pieces)}
-    for standing in doubtful:
-        if standing.copy.source in used:
+    for ranked in misread_copies:
+        if ranked.copy.source in used:
             raise UnfitSessionError(
-                f"in {tilde(standing.copy.source)}, {standing.misread}. Correct the file, and "
+                f"in {tilde(ranked.copy.source)}, {ranked.misread}. Correct the file, and "
                 "give it to `ocin sync` again"
             )
 
 
 def _batches(table: str, rows: list[Json], columns: dict[str, list[str]]) -> list[Batch]:
-    """The rows with only the columns that the table has."""
+    """Group consecutive rows by their columns, leaving out what the schema does not have."""
+    if table not in columns:
+        return []
     batches = []
-    for names, run in groupby(rows if table in columns else (), tuple):
+    for names, group in groupby(rows, key=tuple):
         kept = tuple(name for name in names if name in columns[table])
         if kept == names:
-            batches.append(Batch(table, kept, [tuple(row.values()) for row in run]))
+            values = [tuple(row.values()) for row in group]
         else:
-            batches.append(Batch(table, kept, [tuple(row[n] for n in kept) for row in run]))
+            values = [tuple(row[name] for name in kept) for row in group]
+        batches.append(Batch(table, kept, values))
     return batches
 
 
 def _counter(records: list[Record]) -> int:
-    counters = (integer(r.columns.get("seq")) for r in records if r.kind == kinds.SEQUENCE)
+    """Return the highest value that the session's event counter was seen to have, or -1."""
+    counters = (
+        integer(record.columns.get("seq")) for record in records if record.kind == kinds.SEQUENCE
+    )
     return max((counter for counter in counters if counter is not None), default=-1)

@@ -1,4 +1,4 @@
-"""Have 2.x convert sessions of 1.x, by its own import, in a scratch database."""
+"""Convert 1.x sessions to 2.x, by running OpenCode's own import on a scratch database."""
 
 import os
 import time
@@ -15,17 +15,19 @@ from opencode_introspect.apps.opencode.writing.v2 import IMPORTED_COLUMNS, Conve
 
 _POLL_SECONDS = 0.05
 #: How long the import may go without finishing one session.
-_PATIENCE_SECONDS = 180
+_TIMEOUT_SECONDS = 180
 # For sessions of the global project the import would look into the user's folders.
 _PROJECT = "scratch"
 
 
 class Conversion:
+    """One import. Call `add` for each session, then `run`, then `result` for each session."""
+
     def __init__(self, program: Program, version: Version) -> None:
         self.program = program
         self.path = program.new_database(version, os.path.join(program.home, "conversion.db"))
         self.db = apsw.Connection(self.path)
-        self.db.set_busy_timeout(_PATIENCE_SECONDS * 1000)
+        self.db.set_busy_timeout(_TIMEOUT_SECONDS * 1000)
         self.db.execute("PRAGMA synchronous = OFF")
         for table, columns in IMPORTED_COLUMNS.items():
             self.db.execute(f"CREATE TABLE {table} ({', '.join(columns)}, PRIMARY KEY (id))")
@@ -39,6 +41,7 @@ class Conversion:
         )
 
     def add(self, bundle: Bundle) -> None:
+        """Put a session's 1.x rows into the scratch database."""
         # A folder of another platform would stop the import, and only the messages are wanted.
         row = bundle.session | {"project_id": _PROJECT, "directory": self.program.home}
         names = tuple(IMPORTED_COLUMNS[kinds.SESSION])
@@ -48,26 +51,28 @@ class Conversion:
                 self.db.executemany(insert_sql(table, columns), rows)
 
     def run(self) -> None:
+        """Start OpenCode 2.x, and wait until it marks its import as completed."""
         sql = "SELECT value FROM kv WHERE key = ?"
         with self.program.serving(self.path) as server:
-            seen, since = None, time.monotonic()
-            while column_object(seen).get("phase") != "completed":
-                if server.poll() is not None or time.monotonic() - since > _PATIENCE_SECONDS:
+            last_marker, last_progress = None, time.monotonic()
+            while column_object(last_marker).get("phase") != "completed":
+                if server.poll() is not None or time.monotonic() - last_progress > _TIMEOUT_SECONDS:
                     raise self.program.failure("its import from 1.x did not finish")
                 time.sleep(_POLL_SECONDS)
-                if (marker := self.db.execute(sql, (IMPORT_MARKER_KEY,)).get) != seen:
-                    seen, since = marker, time.monotonic()
+                if (marker := self.db.execute(sql, (IMPORT_MARKER_KEY,)).get) != last_marker:
+                    last_marker, last_progress = marker, time.monotonic()
 
     def result(self, session_id: str) -> Converted:
+        """Read one session's converted messages, and the agent and model that the import set."""
         chosen = self.db.execute("SELECT agent, model FROM session_v2 WHERE id = ?", (session_id,))
         session = dict(zip(("agent", "model"), chosen.fetchone() or (), strict=False))
         names = ("id", "session_id", "type", "time_created", "time_updated", "data")
-        found = self.db.execute(
+        rows = self.db.execute(
             """SELECT id, session_id, type, time_created, time_updated, CAST(data AS BLOB)
             FROM session_message WHERE session_id = ? ORDER BY seq""",
             (session_id,),
         )
-        return Converted(session, [dict(zip(names, row, strict=True)) for row in found])
+        return Converted(session, [dict(zip(names, row, strict=True)) for row in rows])
 
     def close(self) -> None:
         self.db.close(force=True)

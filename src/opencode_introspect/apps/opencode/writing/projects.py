@@ -1,4 +1,4 @@
-"""A project's rows: paths that OpenCode accepts, and no project left over that nothing uses."""
+"""Fix the paths of a project's rows, and remove a project that is no longer used."""
 
 import json
 import os
@@ -12,8 +12,11 @@ from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 
 
 def accepted_paths(row: Json, generation: int, fallbacks: Iterable[object] = ()) -> Json:
-    """A project's `worktree` and `sandboxes`. `fallbacks` stand in for a worktree with no root."""
-    if records.project_fits(row, generation):
+    """Return a project's `worktree` and `sandboxes` in a form that OpenCode accepts.
+
+    If the worktree is not an absolute path, the first of `fallbacks` that is one replaces it.
+    """
+    if records.is_valid_project(row, generation):
         return {"worktree": row["worktree"], "sandboxes": row.get("sandboxes", "[]")}
 
     def accepted(paths: Iterable[object]) -> list[str]:
@@ -26,10 +29,10 @@ def accepted_paths(row: Json, generation: int, fallbacks: Iterable[object] = ())
     }
 
 
-def mend(target: WritableDatabase, project_id: str, fallbacks: Iterable[object] = ()) -> None:
-    """Respell each path of a project that OpenCode refuses."""
+def fix_paths(target: WritableDatabase, project_id: str, fallbacks: Iterable[object] = ()) -> None:
+    """Convert each path of a project that OpenCode refuses."""
     generation, key = target.schema.generation, {"id": project_id}
-    if row := target.cells.get(kinds.PROJECT, key, ("worktree", "sandboxes")):
+    if row := target.row_access.get(kinds.PROJECT, key, ("worktree", "sandboxes")):
         target.update(kinds.PROJECT, key, accepted_paths(row, generation, fallbacks))
     for table in kinds.PROJECT_FOLDERS:
         if "directory" not in target.schema.columns.get(table, ()):
@@ -42,10 +45,10 @@ def mend(target: WritableDatabase, project_id: str, fallbacks: Iterable[object] 
 
 
 def retire(target: WritableDatabase, project_id: str) -> None:
-    """Delete a project that nothing uses and whose folder is missing. Else mend its paths."""
-    mend(target, project_id)
+    """Fix a project's paths. Then delete it, if nothing uses it and its folder is missing."""
+    fix_paths(target, project_id)
     key = {"id": project_id}
-    row = target.cells.get(kinds.PROJECT, key, ["worktree"])
-    is_homeless = row is not None and not os.path.isdir(str(row["worktree"]))
-    if is_homeless and project_id != GLOBAL and not target.is_used(kinds.PROJECT, key):
+    row = target.row_access.get(kinds.PROJECT, key, ["worktree"])
+    folder_is_missing = row is not None and not os.path.isdir(str(row["worktree"]))
+    if folder_is_missing and project_id != GLOBAL and not target.is_used(kinds.PROJECT, key):
         target.delete(kinds.PROJECT, key)

@@ -1,4 +1,7 @@
-"""Which of a session's archived records belong in OpenCode."""
+"""Choose which of a session's archived records belong in OpenCode.
+
+The archive also keeps turns that the user undid, and older versions of each row. Those stay out.
+"""
 
 from functools import cached_property
 from itertools import groupby, pairwise
@@ -17,10 +20,11 @@ _ONLY_IN_REPLIES = ("tool", "reasoning", "step-start", "step-finish", "patch")
 
 
 def has_parts_of_a_reply(entry: MergedMessage) -> bool:
+    """Return whether a message has a part that only a reply can have."""
     return any(part.data.get("type") in _ONLY_IN_REPLIES for part in entry.parts)
 
 
-def _has(stored: Stored, *wanted: str) -> bool:
+def _has_kinds(stored: Stored, *wanted: str) -> bool:
     return {record.kind for record in stored.records}.issuperset(wanted)
 
 
@@ -33,66 +37,93 @@ def _updated(record: Record) -> float:
 
 
 class Restorable:
+    """One session as it should be in OpenCode, merged from all its archived copies."""
+
     def __init__(
-        self, stored: Stored, *, read_whole: bool = True, with_undone: bool = False
+        self, stored: Stored, *, fully_read: bool = True, with_undone: bool = False
     ) -> None:
-        """`read_whole`: no damage got in the way when its best copy was last archived."""
+        """`fully_read` says that the best copy was archived without any read error."""
         self._with_undone = with_undone
-        self.stored, self.merged, self._read_whole = stored, merge(stored), read_whole
-        if not self.merged.standings[0].is_v2 and _has(stored, kinds.SESSION_V2, kinds.IMPORT):
-            # 2.x had it and lost it. Only a counter left behind makes it pass for one of 1.x.
+        self._fully_read = fully_read
+        self.id = stored.id
+        self.stored = stored
+        self.merged = merge(stored)
+        if not self.merged.standings[0].is_v2 and _has_kinds(
+            stored, kinds.SESSION_V2, kinds.IMPORT
+        ):
+            # 2.x had the session and lost it. Its leftover counter makes it look like a 1.x one.
             records = [record for record in stored.records if record.kind != kinds.SEQUENCE]
             self.merged = merge(stored._replace(records=records))
-        self.id, self.primary = stored.id, self.merged.standings[0]
+        #: The best copy.
+        self.primary = self.merged.standings[0]
 
     @cached_property
     def row(self) -> Json:
-        """The session's row. A real one goes before one that an earlier repair made up."""
+        """The session's row. A real row is preferred to a stand-in from an earlier repair."""
         row = self.merged.row
-        return (copy_ranking.has_stand_in_row(row) and row_history.real_row(self.stored)) or row
+        if copy_ranking.has_stand_in_row(row):
+            return row_history.real_row(self.stored) or row
+        return row
 
     @cached_property
     def entries(self) -> list[MergedMessage]:
         """The messages to write, in order."""
         kept = list(self.merged.entries) if self._with_undone else self._without_undone()
-        for entry in kept if len(self.stored.copies) > 1 and self.primary.held else ():
-            entry.v1 = entry.v1 and self._latest(entry.v1, None)
-            entry.v2 = entry.v2 and self._latest(entry.v2, entry.v2_type)
-            entry.parts = [self._latest(part, None) for part in entry.parts]
+        if len(self.stored.copies) > 1 and self.primary.held:
+            for entry in kept:
+                entry.v1 = entry.v1 and self._latest(entry.v1, None)
+                entry.v2 = entry.v2 and self._latest(entry.v2, entry.v2_type)
+                entry.parts = [self._latest(part, None) for part in entry.parts]
         return kept
 
     def _without_undone(self) -> list[MergedMessage]:
+        """Return the messages without the turns and parts that an undo or a removal deleted."""
+        kept = self._without_undone_turns()
+        if removed := {
+            record.key for record in self.stored.records if record.kind == kinds.REMOVAL
+        }:
+            kept = [entry for entry in kept if not (entry.reverted and entry.id in removed)]
+            for entry in kept:
+                entry.parts = [
+                    part
+                    for part in entry.parts
+                    if part.record.key not in removed or (part.own and self.primary.held)
+                ]
+        evidence = self.merged.evidence
+        if evidence.removed:  # The event log lists these as removed.
+            for entry in kept:
+                entry.parts = [
+                    part
+                    for part in entry.parts
+                    if part.own or part.record.key not in evidence.removed
+                ]
+        for entry, following in pairwise(kept):
+            if following.is_prompt and not evidence.was_logged(following):
+                _drop_undone_parts(entry, copy_ranking.as_new(self.merged.standings))
+        return kept
+
+    def _without_undone_turns(self) -> list[MergedMessage]:
+        """Judge each run of consecutive messages that OpenCode lacks, and keep the lost ones."""
         kept: list[MergedMessage] = []
         runs = [list(run) for _, run in groupby(self.merged.entries, lambda entry: entry.gone)]
-        for run, following in zip(runs, [*runs[1:], []], strict=False):
+        for run, following in pairwise([*runs, []]):
             if not run[0].gone:
                 kept += run
             elif run[0].id in self.merged.proven_lost or not self._is_left_by_undo(run, following):
                 kept += [entry for entry in run if not entry.reverted]
-        if removed := {r.key for r in self.stored.records if r.kind == kinds.REMOVAL}:
-            kept = [entry for entry in kept if not (entry.reverted and entry.id in removed)]
-            for entry in kept:
-                entry.parts = [
-                    p
-                    for p in entry.parts
-                    if p.record.key not in removed or (p.own and self.primary.held)
-                ]
-        evidence = self.merged.evidence
-        for entry in kept if evidence.removed else ():
-            entry.parts = [p for p in entry.parts if p.own or p.record.key not in evidence.removed]
-        for entry, after in pairwise(kept):
-            if after.is_prompt and not evidence.was_logged(after):
-                _drop_undone_parts(entry, copy_ranking.as_new(self.merged.standings))
         return kept
 
     @property
     def undone(self) -> list[MergedMessage]:
-        """The messages that are left out, as an undo deleted them."""
+        """The messages that are left out because an undo deleted them."""
         kept = {entry.id for entry in self.entries}
         return [entry for entry in self.merged.entries if entry.id not in kept]
 
     def _latest(self, piece: Piece, kind: object) -> Piece:
-        """A later state of the same row in another copy counts as a record that this one lacks."""
+        """Return a later valid version of a row from another copy, or else the row itself.
+
+        A later version is marked as not being in the best copy, so it counts as a gap.
+        """
         if not (piece.own and (since := _updated(piece.own))):
             return piece
         latest = max(self.versions(piece.record), key=_updated)
@@ -107,68 +138,104 @@ class Restorable:
         return Piece(latest, data, None) if fits else piece
 
     def _is_left_by_undo(self, run: list[MergedMessage], following: list[MergedMessage]) -> bool:
-        """Whether these are whole turns that an undo deleted, and of which traces stayed."""
+        """Return whether missing messages are the remains of whole turns that an undo deleted.
+
+        A prompt must follow them, because OpenCode deletes undone turns when it gets the next
+        prompt.
+        """
         if not (following and following[0].is_prompt):
             return False
-        if all(e.parts and not (e.v1 or e.parts[0].record.columns) for e in run):
-            return not has_parts_of_a_reply(run[0])  # 1.1 deleted only the messages' own files.
-        dug_up = all(_is_salvaged(entry.v1 or entry.v2) for entry in run)
-        return dug_up and self._read_whole and run[0].is_prompt
+        # An undo in 1.1 deleted the messages' JSON files, and left those of their parts.
+        if all(entry.parts and not (entry.v1 or entry.parts[0].record.columns) for entry in run):
+            return not has_parts_of_a_reply(run[0])
+        # If an intact copy lacks what only salvage found, those rows were deleted.
+        only_salvaged = all(_is_salvaged(entry.v1 or entry.v2) for entry in run)
+        return only_salvaged and self._fully_read and run[0].is_prompt
 
     @property
     def is_partial(self) -> bool:
-        """Some of it is known to be lost."""
-        standing = (entry for entry in self.entries if not entry.reverted)
-        return not self.merged.row or any(e.gap or not (e.v1 or e.v2) for e in standing)
+        """Whether some of the session is known to be lost."""
+        if not self.merged.row:
+            return True
+        not_undone = (entry for entry in self.entries if not entry.reverted)
+        return any(entry.gap or not (entry.v1 or entry.v2) for entry in not_undone)
 
     def has_parts(self, generation: int) -> bool:
+        """Return whether there is any content to write to a database of that generation."""
         if generation == 2:
             return any(entry.v2 for entry in self.entries) and self.primary.is_v2
         return any(entry.parts for entry in self.entries)
 
     def has_gaps(self, generation: int) -> bool:
-        """Whether the copy in use lacks records that were not undone."""
-        if generation == 2:
-            return any(e.v2 and not e.v2.own and e.v2_type in MESSAGE.choices for e in self.entries)
-        pieces = (p for entry in self.entries for p in (entry.v1, *entry.parts) if p and p.data)
-        return any(not p.own and check_for(p.record.kind)(p.data) for p in pieces)
+        """Return whether the best copy lacks a valid record that was not undone."""
+        for entry in self.entries:
+            if generation == 2:
+                if entry.v2 and not entry.v2.own and entry.v2_type in MESSAGE.choices:
+                    return True
+                continue
+            for piece in (entry.v1, *entry.parts):
+                if (
+                    piece
+                    and piece.data
+                    and not piece.own
+                    and check_for(piece.record.kind)(piece.data)
+                ):
+                    return True
+        return False
 
-    def once_in_v2(self) -> set[str]:
+    def ids_once_in_v2(self) -> set[str]:
+        """Return the ids of the messages that were ever in a 2.x table."""
         return {entry.id for entry in self.merged.entries if entry.v2}
 
     def current(self, kind: str) -> list[Record]:
-        """The records of one kind from the best copy that has any."""
-        records = [r for r in self.stored.records if r.kind == kind and not r.superseded]
-        for standing in self.merged.standings:
-            if own := [record for record in records if record.source == standing.copy.source]:
-                ended = standing.record.vanished if standing.record else 0
-                return [record for record in own if record.vanished in (0, ended)]
+        """Return the current records of one kind, from the best copy that has any."""
+        records = [
+            record
+            for record in self.stored.records
+            if record.kind == kind and not record.superseded
+        ]
+        for ranked in self.merged.standings:
+            if own := [record for record in records if record.source == ranked.copy.source]:
+                # A record that vanished together with the whole session was current until then.
+                session_vanished_at = ranked.record.vanished if ranked.record else 0
+                return [record for record in own if record.vanished in (0, session_vanished_at)]
         return []
 
     def versions(self, record: Record) -> list[Record]:
-        """All versions of a record in all copies, newest first."""
-        return self._slots.get(record[:3], [record])[::-1]
+        """Return all versions of a record in all copies, newest first."""
+        return self._versions_by_record.get(record[:3], [record])[::-1]
 
     @cached_property
-    def _slots(self) -> dict[tuple[str, str, str], list[Record]]:
-        slots: dict[tuple[str, str, str], list[Record]] = {}
+    def _versions_by_record(self) -> dict[tuple[str, str, str], list[Record]]:
+        """All records, grouped by their first three fields, which identify a record."""
+        versions: dict[tuple[str, str, str], list[Record]] = {}
         for record in self.stored.records:
-            slots.setdefault(record[:3], []).append(record)
-        return slots
+            versions.setdefault(record[:3], []).append(record)
+        return versions
 
     def spills(self) -> dict[str, bytes]:
+        """Return the spill files of the messages to write, by key."""
         kept = {entry.id for entry in self.entries}
         files = self.merged.files.items()
-        return {key: r.body for key, r in files if r.kind == kinds.SPILL and r.group in kept}
+        return {
+            key: record.body
+            for key, record in files
+            if record.kind == kinds.SPILL and record.group in kept
+        }
 
 
-def _drop_undone_parts(entry: MergedMessage, as_new: set[str]) -> None:
-    """An undo from the middle of a message deletes its last parts, and a prompt follows."""
-    if any(part.own for part in entry.parts) and not all(part.own for part in entry.parts):
-        entry.parts = entry.ordered_parts()
-        while not (
-            (last := entry.parts[-1]).own
-            or _is_salvaged(last)
-            or (last.record.source in as_new and not last.record.vanished)
-        ):
-            entry.parts.pop()
+def _drop_undone_parts(entry: MergedMessage, up_to_date_sources: set[str]) -> None:
+    """Drop a message's last parts if the best copy has only its first ones.
+
+    That is what an undo from the middle of a message leaves. A part is kept if salvage found it,
+    or if a copy that is as new as the best one still has it.
+    """
+    if all(part.own for part in entry.parts) or not any(part.own for part in entry.parts):
+        return
+    entry.parts = entry.ordered_parts()
+    while True:
+        last = entry.parts[-1]
+        is_current = last.record.source in up_to_date_sources and not last.record.vanished
+        if last.own or is_current or _is_salvaged(last):
+            return
+        entry.parts.pop()

@@ -1,4 +1,4 @@
-"""Mend, in place, the rows that stop OpenCode from opening or continuing a session."""
+"""Fix, in place, the rows that stop OpenCode from opening or continuing a session."""
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.projects import Folders
@@ -10,20 +10,25 @@ from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 
-#: The event that logs a whole copy of each kind of 1.x row, and the copy's field in it.
+#: For each 1.x table: the event that logs a full copy of a row, and the field that holds it.
 _EVENTS = {
     kinds.MESSAGE: ("message.updated.1", "info"),
     kinds.PART: ("message.part.updated.1", "part"),
 }
 
 
-class Mends:
+class RowFixer:
+    """Fixes the invalid rows of one session, with help from its archived records."""
+
     def __init__(
-        self, target: WritableDatabase, content: Restorable, folders: Folders, open_ended: bool
+        self, target: WritableDatabase, content: Restorable, folders: Folders, allow_unknown: bool
     ) -> None:
-        self.target, self.content, self.folders = target, content, folders
-        self.open_ended, self.bodies = open_ended, Bodies(content, open_ended=open_ended)
-        #: By table and the values of the key.
+        self.target = target
+        self.content = content
+        self.folders = folders
+        self.allow_unknown = allow_unknown
+        self.bodies = Bodies(content, allow_unknown=allow_unknown)
+        #: Each record with its message, by its table and the values of its key.
         self._pieces: dict[tuple[str, ...], tuple[Piece, MergedMessage]] = {}
         for entry in content.merged.entries:
             for piece in filter(None, (entry.v1, entry.v2, *entry.parts)):
@@ -31,59 +36,61 @@ class Mends:
             for piece in entry.items:
                 self._pieces[piece.record.kind, entry.id, piece.record.key] = piece, entry
 
-    def mend(self, refused: list[tuple[str, Json]]) -> None:
+    def fix_rows(self, refused: list[tuple[str, Json]]) -> None:
+        """Fix rows, each given by its table and its key."""
         for table, key in refused:
-            self._row(table, key)
+            if table == kinds.SEQUENCE:
+                self.target.raise_counter(self.content.id)
+            elif table == kinds.PROJECT:
+                self._fix_project(key)
+            elif table in kinds.SESSIONS:
+                self._fix_session(table, key)
+            else:
+                self._fix_message_or_part(table, key)
 
-    def _row(self, table: str, key: Json) -> None:
-        if table == kinds.SEQUENCE:
-            self.target.raise_counter(self.content.id)
-        elif table == kinds.PROJECT:
-            self._project(key)
-        elif table in kinds.SESSIONS:
-            self._session(table, key)
-        else:
-            self._body(table, key)
+    def _fix_session(self, table: str, key: Json) -> None:
+        if row := self.target.row_access.get(table, key, self.target.schema.columns[table]):
+            fixed = session_row.valid_row(row, table, self.bodies, allow_unknown=self.allow_unknown)
+            self.target.update(table, key, fixed)
+            if fixed["directory"] != row["directory"]:
+                directory, project = sessions.locate_folder(
+                    self.folders, fixed["directory"], row["project_id"]
+                )
+                sessions.refile(self.target, self.content.id, directory, project)
 
-    def _session(self, table: str, key: Json) -> None:
-        if row := self.target.cells.get(table, key, self.target.schema.columns[table]):
-            sound = session_row.session_row(row, table, self.bodies, open_ended=self.open_ended)
-            self.target.update(table, key, sound)
-            if sound["directory"] != row["directory"]:
-                where = sessions.place(self.folders, sound["directory"], row["project_id"])
-                sessions.refile(self.target, self.content.id, *where)
-
-    def _project(self, key: Json) -> None:
+    def _fix_project(self, key: Json) -> None:
         archived = session_row.project_row(self.content).get("worktree")
         fallbacks = (archived, self.content.merged.row.get("directory"))
-        projects.mend(self.target, key["id"], fallbacks)
+        projects.fix_paths(self.target, key["id"], fallbacks)
 
-    def _body(self, table: str, key: Json) -> None:
+    def _fix_message_or_part(self, table: str, key: Json) -> None:
+        """Give a row a valid `data` column, or delete the row if that is impossible."""
         name = (table, *map(str, key.values()))
         if name not in self._pieces or not self._is_still_refused(table, key):
             return
         piece, entry = self._pieces[name]
-        if body := self._sound_body(piece, entry):
+        if body := self._valid_body(piece, entry):
             self.target.update(table, key, {"data": body.decode(errors="replace")})
             return
-        for item in entry.items if table == kinds.SESSION_MESSAGE else ():
-            self.target.delete(
-                kinds.SESSION_PART,
-                {"message_id": entry.id, "ordinal": item.record.columns["ordinal"]},
-            )
+        if table == kinds.SESSION_MESSAGE:
+            for item in entry.items:
+                item_key = {"message_id": entry.id, "ordinal": item.record.columns["ordinal"]}
+                self.target.delete(kinds.SESSION_PART, item_key)
         self.target.delete(table, key)
 
     def _is_still_refused(self, table: str, key: Json) -> bool:
-        """A running OpenCode may have written the row anew since it was judged."""
-        row = self.target.cells.get(
-            table, key, ["data", *["type"] * (table == kinds.SESSION_MESSAGE)]
-        )
-        if row is None or type(row["data"]) is not str:
-            return row is not None
+        """Check a row again, because a running OpenCode may have rewritten it since the scan."""
+        columns = ["data", "type"] if table == kinds.SESSION_MESSAGE else ["data"]
+        row = self.target.row_access.get(table, key, columns)
+        if row is None:
+            return False
+        if type(row["data"]) is not str:
+            return True
         data = records.body_fields(row["data"].encode(errors="surrogateescape"), row.get("type"))
-        return not records.check_for(table, self.open_ended)(data)
+        return not records.check_for(table, self.allow_unknown)(data)
 
-    def _sound_body(self, piece: Piece, entry: MergedMessage) -> bytes | None:
+    def _valid_body(self, piece: Piece, entry: MergedMessage) -> bytes | None:
+        """Return a valid `data` for a record. The last copy in 1.x's event log is tried too."""
         logged = []
         if piece.record.kind in _EVENTS and "event" in self.target.schema.columns:
             event, field = _EVENTS[piece.record.kind]

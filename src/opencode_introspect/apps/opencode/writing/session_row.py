@@ -1,4 +1,4 @@
-"""A session's own row and its project's, in a form that OpenCode accepts."""
+"""Build a session's own row, and its project's, in a form that OpenCode accepts."""
 
 import json
 import os
@@ -17,27 +17,34 @@ from opencode_introspect.model.names import short_id
 
 _TOTALS = (
     "cost",
-    *(f"tokens_{n}" for n in "input output reasoning cache_read cache_write".split()),
+    "tokens_input",
+    "tokens_output",
+    "tokens_reasoning",
+    "tokens_cache_read",
+    "tokens_cache_write",
 )
 _TITLE_LENGTH = 60
 
 
-def session_row(row: Json, table: str, bodies: Bodies, *, open_ended: bool) -> Json:
-    """`row` with each value that OpenCode would refuse replaced, and its JSON columns as text."""
+def valid_row(row: Json, table: str, bodies: Bodies, *, allow_unknown: bool) -> Json:
+    """Return `row` with each invalid value replaced, and with its JSON columns as text."""
     content = bodies.content
     if folder := accepted_form(row.get("directory"), records.generation_of(table)):
         row = row | {"directory": folder}
-    if not records.session_fits(table, row, open_ended):
+    if not records.is_valid_session(table, row, allow_unknown):
         before = records.session_fields(row)
-        after = _mended(before, table, bodies)
+        after = _fixed_fields(before, table, bodies)
         changed = [name for name in before | after if before.get(name) != after.get(name)]
         row = row | {name: after.get(name) for name in changed}
     if any(row.get(name) is None for name in _TOTALS):
-        row = row | {n: total for n, total in _totals(content).items() if row.get(n) is None}
-    return {name: _cell(name, value) for name, value in row.items()} | {"id": content.id}
+        row = row | {
+            name: total for name, total in _totals(content).items() if row.get(name) is None
+        }
+    return {name: _column_value(name, value) for name, value in row.items()} | {"id": content.id}
 
 
-def _cell(name: str, value: object) -> object:
+def _column_value(name: str, value: object) -> object:
+    """Convert a value to what SQLite stores: JSON becomes text, and text becomes valid UTF-8."""
     if isinstance(value, dict | list):
         return json.dumps(value, separators=(",", ":"))
     if name in kinds.JSON_COLUMNS and isinstance(value, str):
@@ -45,68 +52,94 @@ def _cell(name: str, value: object) -> object:
     return label(value) if isinstance(value, str) else value
 
 
-def _mended(row: Json, table: str, bodies: Bodies) -> Json:
+def _fixed_fields(row: Json, table: str, bodies: Bodies) -> Json:
+    """Fix a session's parsed row: from its earlier versions if possible, else from its messages."""
     content, shape = bodies.content, records.SHAPES[table]
-    heads = [r for r in reversed(content.stored.records) if r.kind in kinds.SESSIONS]
-    earlier = [records.session_fields(sessions.row_of(record) or {}) for record in heads]
-    row = dict(row)
-    for name, inner, required in fields(shape):
-        fits = is_absolute if name == "directory" else checker(inner)
-        if (required or name in row) and not fits(row.get(name)):
-            if sound := [other[name] for other in earlier if fits(other.get(name))]:
-                row[name] = sound[0]
-            elif name in kinds.JSON_COLUMNS and any(name not in other for other in earlier):
-                del row[name]
+    row = _with_earlier_valid_values(row, shape, content)
     if not is_absolute(row.get("directory")):
         row["directory"] = bodies.directory() or _guessed_directory(content)
     row["directory"] = accepted_form(row["directory"], records.generation_of(table))
-    if type(rules := row.get("permission")) is dict:  # As the config file writes them.
+    if type(rules := row.get("permission")) is dict:  # This is the config file's format.
         row["permission"] = [
             {"permission": tool, "pattern": pattern, "action": action}
             for tool, rule in rules.items()
             for pattern, action in (obj(rule) or {"*": rule}).items()
         ]
     times = [int(entry.created) for entry in content.entries if entry.created] or [0]
-    hints = {"time_created": min(times), "time_updated": max(times), "title": _title(content)}
-    hints |= {"slug": STAND_IN_SLUG + short_id(content.id).lower(), "version": UNKNOWN_VERSION}
+    hints: Json = {
+        "time_created": min(times),
+        "time_updated": max(times),
+        "title": _made_up_title(content),
+        "slug": STAND_IN_SLUG + short_id(content.id).lower(),
+        "version": UNKNOWN_VERSION,
+    }
     if type(model := row.get("model")) is dict:
         hints["id"] = model.get("modelID")
-    mended: Json = mend(shape, row, hints)
-    return mended
+    fixed: Json = mend(shape, row, hints)
+    return fixed
+
+
+def _with_earlier_valid_values(row: Json, shape: Json, content: Restorable) -> Json:
+    """Replace each invalid value with the newest valid one that the archive has for its column."""
+    versions = [
+        records.session_fields(sessions.row_of(record) or {})
+        for record in reversed(content.stored.records)
+        if record.kind in kinds.SESSIONS
+    ]
+    row = dict(row)
+    for name, inner, required in fields(shape):
+        fits = is_absolute if name == "directory" else checker(inner)
+        if (required or name in row) and not fits(row.get(name)):
+            if valid := [version[name] for version in versions if fits(version.get(name))]:
+                row[name] = valid[0]
+            elif name in kinds.JSON_COLUMNS and any(name not in version for version in versions):
+                del row[name]
+    return row
 
 
 def _guessed_directory(content: Restorable) -> str:
+    """Return the project's folder, or else the user's home folder."""
     worktree = project_row(content).get("worktree")
     known = is_absolute(worktree) and worktree != "/"
     return str(worktree) if known else os.path.expanduser("~")
 
 
-def _title(content: Restorable) -> str:
+def _made_up_title(content: Restorable) -> str:
+    """Make up a title from the start of the first prompt."""
     for entry in content.entries:
-        for piece in [*entry.parts, *filter(None, [entry.v2])] if entry.is_prompt else ():
-            if words := (text(piece.data.get("text")) or "")[: 4 * _TITLE_LENGTH].split():
+        if not entry.is_prompt:
+            continue
+        for piece in filter(None, (*entry.parts, entry.v2)):
+            start = (text(piece.data.get("text")) or "")[: 4 * _TITLE_LENGTH]
+            if words := start.split():
                 return "Recovered: " + " ".join(words)[:_TITLE_LENGTH]
     return "Recovered session"
 
 
 def _totals(content: Restorable) -> Json:
+    """Add up the session's cost and tokens from its messages."""
     totals: Json = dict.fromkeys(_TOTALS, 0)
     for entry in content.entries:
         steps = [part for part in entry.parts if part.data.get("type") == "step-finish"]
         for piece in steps or filter(None, [entry.v1 or entry.v2]):
-            spent = sessions.info_as_row({n: piece.data.get(n) for n in ("cost", "tokens")})
+            spent = sessions.info_as_row(
+                {name: piece.data.get(name) for name in ("cost", "tokens")}
+            )
             for name in _TOTALS:
                 totals[name] += number(spent.get(name))
     return totals
 
 
-def over_stand_in(made_up: Json, real: Json) -> Json:
-    """The columns of a real row that replace a stand-in's. What was changed since stays."""
-    columns = {name: value for name, value in real.items() if made_up.get(name) is None}
+def columns_replacing_stand_in(stand_in: Json, real: Json) -> Json:
+    """Return the column values with which a session's real row replaces its stand-in.
+
+    What has changed in the stand-in since it was written, such as a new title, is kept.
+    """
+    columns = {name: value for name, value in real.items() if stand_in.get(name) is None}
     columns |= {name: real[name] for name in ("slug", "version", "time_created")}
     for name in ("time_updated", *_TOTALS):
-        columns[name] = max(number(made_up.get(name)), number(real.get(name)))
-    if str(made_up.get("title")).startswith("Recovered"):
+        columns[name] = max(number(stand_in.get(name)), number(real.get(name)))
+    if str(stand_in.get("title")).startswith("Recovered"):
         columns["title"] = real["title"]
     if columns["time_updated"] != real["time_updated"]:
         columns.pop("revert", None)  # An old undo would hide the later turns.
@@ -114,17 +147,18 @@ def over_stand_in(made_up: Json, real: Json) -> Json:
 
 
 def project_row(content: Restorable) -> Json:
-    """What the archive has of the session's project, or {}."""
+    """Return the newest archived row of the session's project, or {}."""
     wanted = content.row.get("project_id")
     for record in reversed(content.stored.records):
         if record.kind in (kinds.PROJECT, kinds.PROJECT_INFO):
             row = record.columns if record.kind == kinds.PROJECT else _info_as_row(record.body)
             if row.get("id") == wanted and is_absolute(row.get("worktree")):
-                return {name: _cell(name, value) for name, value in row.items()}
+                return {name: _column_value(name, value) for name, value in row.items()}
     return {}
 
 
 def _info_as_row(body: bytes) -> Json:
+    """Convert a project's JSON file to a row."""
     info = parsed(body) or {}
     icon = {f"icon_{name}": value for name, value in obj(info.get("icon")).items()}
     return sessions.info_as_row(info) | icon

@@ -1,4 +1,4 @@
-"""Put a session into the database, or file one under its folder."""
+"""Write a session to the database, or change its folder and project."""
 
 import os
 import time
@@ -14,7 +14,8 @@ from opencode_introspect.apps.opencode.writing.database import Change, WritableD
 from opencode_introspect.apps.opencode.writing.row_sql import insert_sql
 
 _IDS_TAKEN = "another session already has records with the same ids"
-_KEYS = {
+#: The primary key of each table where that is not `id`.
+_KEY_COLUMNS = {
     kinds.SESSION_PART: ("message_id", "ordinal"),
     kinds.TODO: ("session_id", "position"),
     kinds.BLOB: ("hash",),
@@ -22,105 +23,143 @@ _KEYS = {
 }
 
 
-def place(folders: Folders, directory: str, filed: object) -> tuple[str, Project | None]:
-    """OpenCode's spelling of a folder, and its project. None means to keep the one on file."""
+def locate_folder(
+    folders: Folders, directory: str, stored_project_id: object
+) -> tuple[str, Project | None]:
+    """Return a folder's path as OpenCode stores it, and its project.
+
+    The project is None if it cannot be worked out. The session then keeps the one that it has.
+    """
     spelling = folders.spelling(directory)
     if spelling and (project := folders.project(spelling)):
         return spelling, project
-    # OpenCode adopts these, should the folder turn out to be in a repository.
-    return spelling or directory, folders.plain(directory) if filed in (None, GLOBAL) else None
+    if stored_project_id in (None, GLOBAL):
+        # OpenCode moves such a session by itself, if the folder turns out to be in a repository.
+        return spelling or directory, folders.project_outside_git(directory)
+    return spelling or directory, None
 
 
-def _filed(
-    target: WritableDatabase, row: Json, directory: str, project: Project | None, known: Json
+def _assign_project(
+    target: WritableDatabase,
+    row: Json,
+    directory: str,
+    project: Project | None,
+    archived_project: Json,
 ) -> Json:
-    """The columns that file a session. Its project is added if the database lacks it."""
-    columns: Json = {
-        "directory": directory,
-        "project_id": project.id if project else row["project_id"],
-    }
-    if project and (columns.items() - row.items()):
+    """Return a session's folder and project columns. Add the project if the database lacks it."""
+    project_id = project.id if project else row["project_id"]
+    columns: Json = {"directory": directory, "project_id": project_id}
+    if project and (row.get("directory"), row.get("project_id")) != (directory, project_id):
         columns["path"] = project.path_of(directory)
-    now = time.time_ns() // 1_000_000
-    made = {"worktree": project.root if project else directory, "sandboxes": "[]"}
-    made |= {"vcs": "git"} if project and project.is_git else {}
-    if known.get("id") != columns["project_id"]:
-        known = {}
-    times = {n: integer(known.get(n)) or now for n in ("time_created", "time_updated")}
-    known = {name: value for name, value in known.items() if value is not None}
-    if project and known and not os.path.isdir(known["worktree"]):
-        known["worktree"] = project.root
-    new = made | known | times
-    new |= projects.accepted_paths(new, target.schema.generation, [directory])
-    target.insert(kinds.PROJECT, {"id": columns["project_id"]}, new)
+    if archived_project.get("id") != project_id:
+        archived_project = {}
+    project_row = _new_project_row(directory, project, archived_project)
+    project_row |= projects.accepted_paths(project_row, target.schema.generation, [directory])
+    target.insert(kinds.PROJECT, {"id": project_id}, project_row)
     return columns
+
+
+def _new_project_row(directory: str, project: Project | None, archived: Json) -> Json:
+    """Build a project's row from its archived row, if any, and from what is on the disk."""
+    row: Json = {"worktree": project.root if project else directory, "sandboxes": "[]"}
+    if project and project.is_git:
+        row["vcs"] = "git"
+    row |= {name: value for name, value in archived.items() if value is not None}
+    if project and not os.path.isdir(row["worktree"]):
+        row["worktree"] = project.root
+    now = time.time_ns() // 1_000_000
+    for name in ("time_created", "time_updated"):
+        row[name] = integer(archived.get(name)) or now
+    return row
 
 
 def refile(
     target: WritableDatabase, session_id: str, directory: str, project: Project | None
 ) -> None:
+    """Give a session a new folder and project, and clean up its old project."""
     table, key = target.schema.session_table, {"id": session_id}
-    if row := target.cells.get(table, key, ("directory", "project_id")):
-        target.update(table, key, _filed(target, row, directory, project, {}))
+    if row := target.row_access.get(table, key, ("directory", "project_id")):
+        target.update(table, key, _assign_project(target, row, directory, project, {}))
         projects.retire(target, str(row["project_id"]))
     if project and project.is_git:
-        known = target.cells.get(kinds.PROJECT, {"id": project.id}, ["worktree"])
-        if known and not os.path.isdir(str(known["worktree"])):
+        project_row = target.row_access.get(kinds.PROJECT, {"id": project.id}, ["worktree"])
+        if project_row and not os.path.isdir(str(project_row["worktree"])):
             target.update(kinds.PROJECT, {"id": project.id}, {"worktree": project.root})
 
 
 def unarchive(target: WritableDatabase, session_id: str) -> None:
+    """Make OpenCode show a session again that the user archived there."""
     target.update(target.schema.session_table, {"id": session_id}, {"time_archived": None})
 
 
-def put(target: WritableDatabase, bundle: Bundle, directory: str, project: Project | None) -> None:
-    """Add the rows that the database lacks. Those that it has stay, unless unfinished."""
+def write_session(
+    target: WritableDatabase, bundle: Bundle, directory: str, project: Project | None
+) -> None:
+    """Add a session's missing rows. An existing row changes only if it is unfinished or made up."""
     is_new = target.fingerprint(bundle.id) is None
-    table, key, row = target.schema.session_table, {"id": bundle.id}, bundle.session
-    if not (held := target.cells.get(table, key, target.schema.columns[table])):
-        target.insert(table, key, row | _filed(target, row, directory, project, bundle.project))
-    elif has_stand_in_row(held) and not has_stand_in_row(row):
-        columns = session_row.over_stand_in(held, row)
-        if held["directory"] in (directory, os.path.expanduser("~")):  # Else it was moved since.
-            columns["path"] = row.get("path")
-            columns |= _filed(target, row, directory, project, bundle.project)
-        target.update(table, key, columns)
+    _write_session_row(target, bundle, directory, project)
     numbers = {} if is_new else numbering.make_room(target, bundle)
     for batch in bundle.batches:
-        if is_new and batch.table != kinds.BLOB:
+        if is_new and batch.table != kinds.BLOB:  # Another session may have the same blob.
             _add_all(target, bundle.id, batch)
-        elif batch.table != kinds.TODO or not target.cells.exists(
+        elif batch.table == kinds.TODO and target.row_access.exists(
             kinds.TODO, {"session_id": bundle.id}
         ):
+            continue  # Two versions of a todo list must not be mixed.
+        else:
             _add_missing(target, batch, numbers)
     _require_all_messages(target, bundle)
-    # 1.x numbers its events, which are not put back, and 2.x its messages.
+    # In 1.x the counter numbers only events, which are not put back. In 2.x it numbers messages.
     target.raise_counter(bundle.id, bundle.counter if target.schema.generation == 2 else -1)
 
 
+def _write_session_row(
+    target: WritableDatabase, bundle: Bundle, directory: str, project: Project | None
+) -> None:
+    """Insert the session's own row, or replace a stand-in with it."""
+    table, key, row = target.schema.session_table, {"id": bundle.id}, bundle.session
+    existing = target.row_access.get(table, key, target.schema.columns[table])
+    if not existing:
+        columns = _assign_project(target, row, directory, project, bundle.project)
+        target.insert(table, key, row | columns)
+    elif has_stand_in_row(existing) and not has_stand_in_row(row):
+        columns = session_row.columns_replacing_stand_in(existing, row)
+        was_moved_since = existing["directory"] not in (directory, os.path.expanduser("~"))
+        if not was_moved_since:
+            columns["path"] = row.get("path")
+            columns |= _assign_project(target, row, directory, project, bundle.project)
+        target.update(table, key, columns)
+
+
 def _require_all_messages(target: WritableDatabase, bundle: Bundle) -> None:
+    """Check that the session now has all its messages. An insert skips an id that is taken."""
     for batch in bundle.batches:
         if wanted := batch.message_ids:
             sql = f"SELECT id FROM {batch.table} WHERE session_id = ?"
-            if not {id_ for (id_,) in target.rows.execute(sql, (bundle.id,))}.issuperset(wanted):
+            if not {
+                message_id for (message_id,) in target.rows.execute(sql, (bundle.id,))
+            }.issuperset(wanted):
                 raise UnfitSessionError(_IDS_TAKEN)
 
 
 def _add_all(target: WritableDatabase, session_id: str, batch: Batch) -> None:
+    """Insert a new session's rows in bulk, and log them as one change."""
     before = target.connection.total_changes()
     target.connection.executemany(insert_sql(batch.table, batch.columns), batch.rows)
     if target.connection.total_changes() - before != len(batch.rows):
         raise UnfitSessionError(_IDS_TAKEN)
     change = Change("insert", batch.table, {"session_id": session_id})
-    target.log += [change] * (change not in target.log)
+    if change not in target.log:
+        target.log.append(change)
 
 
 def _add_missing(target: WritableDatabase, batch: Batch, numbers: dict[str, int]) -> None:
+    """Insert the rows that the database lacks. `numbers` has the `seq` for each new message."""
     sql = insert_sql(batch.table, batch.columns)
     for values in batch.rows:
         row = dict(zip(batch.columns, values, strict=True))
-        key = {name: row[name] for name in _KEYS.get(batch.table, ("id",))}
-        if target.cells.exists(batch.table, key):
+        key = {name: row[name] for name in _KEY_COLUMNS.get(batch.table, ("id",))}
+        if target.row_access.exists(batch.table, key):
             _bring_up_to_date(target, batch.table, key, row)
             continue
         if batch.table == kinds.SESSION_MESSAGE and "seq" in row:
@@ -130,22 +169,25 @@ def _add_missing(target: WritableDatabase, batch: Batch, numbers: dict[str, int]
 
 
 def _bring_up_to_date(target: WritableDatabase, table: str, key: Json, row: Json) -> None:
-    """Damage can leave a row as it was while it ran, or leave only a stand-in for it."""
-    if table in (kinds.MESSAGE, kinds.PART, kinds.SESSION_MESSAGE):
-        where = key | {"session_id": row["session_id"]}
-        held = target.cells.get(table, where, ["time_created", "time_updated", "data"])
-        if (
-            held
-            and 0 < number(held["time_updated"]) < row["time_updated"]
-            and _is_early(table, held)
-        ):
-            later = {name: row[name] for name in ("time_created", "time_updated")}
-            target.update(
-                table, key, later | {"data": row["data"].decode(errors="surrogateescape")}
-            )
+    """Replace an unfinished or made-up message or part with its later version."""
+    if table not in (kinds.MESSAGE, kinds.PART, kinds.SESSION_MESSAGE):
+        return
+    where = key | {"session_id": row["session_id"]}
+    existing = target.row_access.get(table, where, ["time_created", "time_updated", "data"])
+    if not existing:
+        return
+    if 0 < number(existing["time_updated"]) < row["time_updated"] and _is_unfinished(
+        table, existing
+    ):
+        later = {
+            "time_created": row["time_created"],
+            "time_updated": row["time_updated"],
+            "data": row["data"].decode(errors="surrogateescape"),
+        }
+        target.update(table, key, later)
 
 
-def _is_early(table: str, held: Json) -> bool:
-    """Whether a row is unfinished, or a message as first written. Any other row stays."""
-    never_updated = table != kinds.PART and held["time_updated"] == held["time_created"]
-    return never_updated or richness(column_object(held["data"])) < WHOLE
+def _is_unfinished(table: str, row: Json) -> bool:
+    """Return whether a row is unfinished, or is a message that was never updated."""
+    never_updated = table != kinds.PART and row["time_updated"] == row["time_created"]
+    return never_updated or richness(column_object(row["data"])) < WHOLE

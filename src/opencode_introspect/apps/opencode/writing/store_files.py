@@ -1,4 +1,4 @@
-"""Whole files in OpenCode's data folder: a new database, one that is set aside, spilled output."""
+"""Create, copy and rename files in OpenCode's data folder: databases and spill files."""
 
 import os
 import shutil
@@ -11,29 +11,24 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection import database_facts, schema
 from opencode_introspect.apps.opencode.inspection.database_facts import DamageError
 from opencode_introspect.apps.opencode.sources.spill import spill_key
-from opencode_introspect.apps.opencode.writing.row_sql import Cells
+from opencode_introspect.apps.opencode.writing.row_sql import RowAccess
+from opencode_introspect.support.atomic_write import atomic_write
 from opencode_introspect.support.file_stamps import file_size
-from opencode_introspect.support.folders import flush
+from opencode_introspect.support.folders import flush, make_missing_folders
 
-# The database goes first: a WAL that is left alone gets salvaged, but a database that has lost its
-# WAL would pass for sound.
+# The files of one database, in the order of renaming. If that is interrupted, a WAL without its
+# database gets salvaged. A database without its WAL would wrongly look intact.
 _ENDINGS = ("", "-wal", "-shm", "-journal")
 
 
-def _make_folders(folder: str) -> None:
-    """`os.makedirs` would give the mode only to the last of them."""
-    if not os.path.isdir(folder):
-        _make_folders(os.path.dirname(folder))
-        os.mkdir(folder, 0o700)
-
-
 def create_private(path: str) -> None:
-    _make_folders(os.path.dirname(path))
+    """Create or empty a file that only its owner can read."""
+    make_missing_folders(os.path.dirname(path))
     os.close(os.open(path, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
 
 
 def new_draft(database: str) -> str:
-    """An empty file beside a database, with a name that OpenCode takes for none."""
+    """Create an empty file beside a database, with a name that OpenCode ignores."""
     draft = os.path.join(os.path.dirname(database), ".ocin-draft")
     remove_database(draft)
     create_private(draft)
@@ -41,7 +36,7 @@ def new_draft(database: str) -> str:
 
 
 def copy_database(source: apsw.Connection, path: str) -> None:
-    """One consistent copy, with what the WAL holds, as a single file."""
+    """Write a consistent copy of an open database and its WAL as one file."""
     create_private(path)
     with closing(apsw.Connection(path)) as copy:
         copy.execute("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF").fetchall()
@@ -51,7 +46,7 @@ def copy_database(source: apsw.Connection, path: str) -> None:
 
 
 def remove_projects(path: str) -> None:
-    """Take out of a new database the project that OpenCode made for the folder it was run in."""
+    """Remove from a new database the project that OpenCode added for the scratch folder."""
     with closing(apsw.Connection(path)) as database:
         database.execute("PRAGMA foreign_keys = ON")
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_schema")}
@@ -61,14 +56,27 @@ def remove_projects(path: str) -> None:
 
 
 def copy_schema(damaged: str, path: str) -> bool:
-    """Give an empty file the tables and the journal of a damaged database, if those are whole."""
+    """Copy a damaged database's tables, indexes and list of migrations to an empty database.
+
+    Return False if those cannot be read intact, or if ocin does not know the schema.
+    """
     try:
-        with database_facts.reading(damaged) as rows, closing(apsw.Connection(path)) as copy, copy:
-            found = schema.read_schema(rows)
-            if found.unknown or found.missing_tables or not found.last_migration:
+        with (
+            database_facts.read_transaction(damaged) as rows,
+            closing(apsw.Connection(path)) as copy,
+            copy,
+        ):
+            original = schema.read_schema(rows)
+            if original.unknown_reason or original.missing_tables or not original.last_migration:
                 return False
-            journals = [n for n in (schema.JOURNAL, schema.OLD_JOURNAL) if n in found.columns]
-            checks = [f"PRAGMA integrity_check({name})" for name in ("sqlite_schema", *journals)]
+            migration_tables = [
+                name
+                for name in (schema.MIGRATIONS, schema.OLD_MIGRATIONS)
+                if name in original.columns
+            ]
+            checks = [
+                f"PRAGMA integrity_check({name})" for name in ("sqlite_schema", *migration_tables)
+            ]
             if any(rows.execute(check) != [("ok",)] for check in checks):
                 return False
             for (sql,) in rows.execute(
@@ -78,16 +86,21 @@ def copy_schema(damaged: str, path: str) -> bool:
                 if not str(sql).startswith("CREATE ") or ";" in sql:
                     return False
                 copy.execute(sql)
-            for name in journals:
+            for name in migration_tables:
                 for row in rows.execute(f"SELECT * FROM {name}"):
-                    Cells(copy).insert(name, dict(zip(found.columns[name], row, strict=True)))
+                    RowAccess(copy).insert(
+                        name, dict(zip(original.columns[name], row, strict=True))
+                    )
     except DamageError:
         return False
     return True
 
 
-def aside_name(database: str, reason: str) -> str:
-    """A free name beside the database. It does not end in `.db`, so it is no channel's."""
+def set_aside_name(database: str, reason: str) -> str:
+    """Return an unused name for a database that is set aside.
+
+    It does not end in `.db`, so it is not taken for the database of another release channel.
+    """
     stem = name = f"{database}.{reason}-{time.strftime('%Y%m%d-%H%M%S')}"
     tries = 1
     while exists(name):
@@ -97,11 +110,12 @@ def aside_name(database: str, reason: str) -> str:
 
 
 def exists(database: str) -> bool:
+    """Return whether a database, or any of its side files, exists."""
     return any(os.path.lexists(database + ending) for ending in _ENDINGS)
 
 
 def move_database(old: str, new: str) -> None:
-    """Rename a database with its WAL. If one rename fails, the others are taken back."""
+    """Rename a database and its side files. If one rename fails, the others are reversed."""
     try:
         for ending in _ENDINGS:
             with suppress(FileNotFoundError):
@@ -113,7 +127,7 @@ def move_database(old: str, new: str) -> None:
 
 
 def move_back(aside: str, path: str) -> None:
-    """Return the files that were set aside. The database goes last, so it never lacks its WAL."""
+    """Rename a set-aside database back. Its main file goes last, so it never lacks its WAL."""
     for ending in reversed(_ENDINGS):
         with suppress(FileNotFoundError):
             os.replace(aside + ending, path + ending)
@@ -121,7 +135,7 @@ def move_back(aside: str, path: str) -> None:
 
 
 def can_move_back(aside: str, path: str, moved_at: int) -> bool:
-    """Whether no other database has come to `path` since `moved_at`, in Unix milliseconds."""
+    """Return whether no other database has appeared at `path` since `moved_at` (Unix ms)."""
     if os.path.lexists(path):
         return False
     wal = f"{path}-wal"
@@ -137,32 +151,33 @@ def remove_database(path: str) -> None:
 
 
 def spill_path(folder: str, key: str) -> str | None:
-    """None unless the key is a plain name of a spill file."""
+    """Return a spill file's path, or None if the key could lead anywhere else."""
     return os.path.join(folder, *key.split("/")) if spill_key(key) == key else None
 
 
 def spill_files(folder: str) -> list[str]:
-    """The keys of the spill files in a data folder. A link could lead to credentials."""
-    found = [
-        os.path.relpath(path, folder).replace(os.sep, "/")
-        for top in ("tool-output", "shell")
-        for inner, _, names in os.walk(os.path.join(folder, top))
-        for name in names
-        if os.path.isfile(path := os.path.join(inner, name)) and not os.path.islink(path)
-    ]
-    return [key for key in found if spill_key(key) == key]
+    """List the keys of a data folder's spill files. Links are skipped: they may lead to logins."""
+    keys = []
+    for spill_folder in ("tool-output", "shell"):
+        for parent, _, names in os.walk(os.path.join(folder, spill_folder)):
+            for name in names:
+                path = os.path.join(parent, name)
+                key = os.path.relpath(path, folder).replace(os.sep, "/")
+                if os.path.isfile(path) and not os.path.islink(path) and spill_key(key) == key:
+                    keys.append(key)
+    return keys
 
 
 def copy_spill(folder: str, to_folder: str, key: str) -> None:
-    with suppress(FileNotFoundError), open(os.path.join(folder, key), "rb") as spill:
-        create_private(copy := os.path.join(to_folder, key))
-        with open(copy, "wb") as file:
-            shutil.copyfileobj(spill, file)
+    """Copy a spill file to another data folder, unless OpenCode has just deleted it."""
+    with (
+        suppress(FileNotFoundError),
+        open(os.path.join(folder, key), "rb") as spill,
+        atomic_write(os.path.join(to_folder, key), fsync=False) as copy,
+    ):
+        shutil.copyfileobj(spill, copy)
 
 
 def write_spill(path: str, body: bytes) -> None:
-    draft = f"{path}.ocin-draft"
-    create_private(draft)
-    with open(draft, "wb") as file:
+    with atomic_write(path, fsync=False) as file:
         file.write(body)
-    os.replace(draft, path)

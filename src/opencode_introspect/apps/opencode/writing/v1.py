@@ -1,4 +1,4 @@
-"""A session's rows for the tables of 1.x."""
+"""Build a session's rows for the tables of OpenCode 1.x."""
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import v0
@@ -9,9 +9,9 @@ from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.support import jsonio
 
 
-def row_for(piece: Piece | None, time: int, **cells: object) -> Json:
-    """A record's row: its own columns if it was one, with both times, and then `cells`."""
-    row = (piece.record.columns if piece else {}) | cells
+def row_for(piece: Piece | None, time: int, **values: object) -> Json:
+    """Build a row from a record's own columns and `values`. `time` replaces a missing time."""
+    row = (piece.record.columns if piece else {}) | values
     if type(row.get("time_created")) is not int:
         row["time_created"] = time
     if type(row.get("time_updated")) is not int:
@@ -22,7 +22,9 @@ def row_for(piece: Piece | None, time: int, **cells: object) -> Json:
 
 
 def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
-    messages, parts, second_api = [], [], []
+    """Return the session's messages, parts and todos, by table."""
+    messages, parts = [], []
+    v2_messages = []  # Late 1.x releases also write some messages in the layout of 2.x.
     for entry in content.entries:
         time = bodies.time_of(entry)
         if entry.v1 or entry.parts:
@@ -37,33 +39,36 @@ def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
         elif content.primary.is_v2 or not (entry.v2 and entry.v2.data):
             bodies.dropped += 1
         elif "seq" in entry.v2.record.columns:
-            second_api.append(row_for(entry.v2, time, data=entry.v2.record.body))
+            v2_messages.append(row_for(entry.v2, time, data=entry.v2.record.body))
     return {
         kinds.MESSAGE: messages,
         kinds.PART: parts,
-        kinds.SESSION_MESSAGE: second_api,
+        kinds.SESSION_MESSAGE: v2_messages,
         kinds.TODO: _todos(content),
     }
 
 
 def _parts(session_id: str, entry: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
-    found = [(piece, bodies.of(piece, entry)) for piece in entry.ordered_parts()]
-    ids = [piece.record.key for piece, _ in found]
-    every: list[tuple[Piece | None, bytes | None]] = [*found]
-    if not found and entry.v1 and "parts" in entry.v1.data:
-        inline = v0.upgrade(entry.v1.data)[1]
-        every = [(None, bodies.made_to_fit(kinds.PART, data, entry)) for data in inline]
-    if len(ids) < len(every) or not all(id_.startswith("prt") for id_ in ids):
-        # The oldest files and some exports give a part no id. Ids set the order of parts.
-        ids = [f"prt_{entry.id[4:]}{n:05}" for n in range(len(every))]
+    """Build the rows of one message's parts."""
+    pieces = entry.ordered_parts()
+    ids = [piece.record.key for piece in pieces]
+    parts: list[tuple[Piece | None, bytes | None]]
+    parts = [(piece, bodies.of(piece, entry)) for piece in pieces]
+    if not pieces and entry.v1 and "parts" in entry.v1.data:  # 0.x kept them inside the message.
+        _, inline_parts = v0.upgrade(entry.v1.data)
+        parts = [(None, bodies.encode_fixed(kinds.PART, data, entry)) for data in inline_parts]
+    if len(ids) < len(parts) or not all(part_id.startswith("prt") for part_id in ids):
+        # The oldest files and some exports give a part no id. OpenCode sorts parts by id.
+        ids = [f"prt_{entry.id[4:]}{position:05}" for position in range(len(parts))]
     return [
-        row_for(piece, time, id=id_, message_id=entry.id, session_id=session_id, data=data)
-        for id_, (piece, data) in zip(ids, every, strict=True)
+        row_for(piece, time, id=part_id, message_id=entry.id, session_id=session_id, data=data)
+        for part_id, (piece, data) in zip(ids, parts, strict=True)
         if data
     ]
 
 
 def _todos(content: Restorable) -> list[Json]:
+    """Build the rows of the todo list, from its rows or else from its JSON file."""
     todos = [record.columns for record in content.current(kinds.TODO)]
     todos.sort(key=lambda todo: number(todo.get("position")))
     if not todos and content.primary.record and content.primary.record.kind == kinds.SESSION_INFO:

@@ -1,4 +1,4 @@
-"""One function for each cause of missing sessions. Each yields its findings."""
+"""Doctor's checks. Each is a function that looks for one cause and yields its findings."""
 
 from collections.abc import Callable, Iterator
 

@@ -1,101 +1,120 @@
-"""OpenCode lists it, and cannot use it."""
+"""Checks for sessions that OpenCode lists, but cannot open or continue."""
 
 from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
-from opencode_introspect.apps.opencode.inspection import refused_rows
 from opencode_introspect.apps.opencode.program import dotted, version_of
 from opencode_introspect.apps.opencode.stored_paths import is_absolute, is_accepted
 from opencode_introspect.recovery.phrases import RECOVER, sessions
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.words import count
 
+#: When the 48 bits of time in an id last wrapped to zero: 2026-08-14 11:19:55 UTC.
+_ID_WRAP = 26 * 2**36
+_LAST_TO_SORT_BY_ID = (1, 18, 14)
 
-def unreadable_record(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    if scene.refused:
-        tables = sorted({table for found in scene.refused.values() for table, _ in found})
+
+def unreadable_record(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report rows that fail OpenCode's validation."""
+    if state.refused:
+        tables = sorted({table for rows in state.refused.values() for table, _ in rows})
         message = (
-            f"OpenCode refuses records of {sessions(scene.refused)} (in {', '.join(tables)}). "
-            "One is enough to keep a session from opening or continuing, or a whole project "
-            "from being listed."
+            f"OpenCode refuses invalid records in {sessions(state.refused)} (tables: "
+            f"{', '.join(tables)}). One invalid record can stop a session from opening or "
+            "continuing. It can also break the session list of a whole project."
         )
-        if path := _foreign_folder(scene):
-            message += f" One cause is the folder {path}, which is no path on this platform."
-        yield Problem("unreadable-record", "error", message, tuple(scene.refused), RECOVER)
-    elif scene.refused_projects:
+        if path := _folder_of_another_platform(state):
+            message += f" For example, the folder {path} is not a valid path on this platform."
+        yield Problem("unreadable-record", "error", message, tuple(state.refused), RECOVER)
+    elif state.refused_projects:
         message = (
-            f"OpenCode refuses a path of {count(len(scene.refused_projects), 'project')}, and one "
-            "is enough to keep it from listing any project."
+            f"OpenCode refuses an invalid path in {count(len(state.refused_projects), 'project')}. "
+            "Because of that, it cannot list any project."
         )
         yield Problem("unreadable-record", "error", message, (), RECOVER)
 
 
-def _foreign_folder(scene: StoreState) -> str | None:
-    generation = scene.database.schema.generation
-    folders = (scene.database.sessions[id_].directory for id_ in scene.refused)
-    return next((f for f in folders if is_absolute(f) and not is_accepted(f, generation)), None)
+def _folder_of_another_platform(state: StoreState) -> str | None:
+    """Return the first folder of a refused session that is absolute only on another platform."""
+    for session_id in state.refused:
+        folder = state.database.sessions[session_id].directory
+        if is_absolute(folder) and not is_accepted(folder, state.database.schema.generation):
+            return folder
+    return None
 
 
-def unfinished_tool_call(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    ids = tuple(id_ for id_ in scene.scan.unfinished if id_ in losses.present)
-    if ids and not scene.running:
+def unfinished_tool_call(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report tool calls that are marked as running although OpenCode is not."""
+    ids = tuple(session_id for session_id in state.scan.unfinished if session_id in losses.present)
+    if ids and not state.running_pids:
         message = (
-            f"OpenCode was stopped during a tool call in {sessions(ids)}. The call shows as "
-            "running for good. Send a new prompt to carry on."
+            f"OpenCode was stopped during a tool call in {sessions(ids)}. The call will "
+            "always show as running. Send a new prompt to continue."
         )
         yield Problem("unfinished-tool-call", "info", message, ids)
 
 
-def id_wrap(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    newest, ids = scene.newest_writer, []
-    if not scene.uses_database:
-        held = [s for h in scene.holdings.values() if h.store.live for s in h.sessions.values()]
-        newest = max((version_of(session.version) for session in held), default=())
-        ids = [s.id for s in held if s.created.timestamp() * 1000 < refused_rows.ID_WRAP]
-    if not () < newest <= refused_rows.LAST_TO_ORDER_BY_ID:
+def id_wrap(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report old sessions in which an OpenCode that sorts messages by id no longer answers."""
+    newest, ids = state.newest_writer, []
+    if not state.uses_database:
+        live_stores = [other for other in state.other_stores.values() if other.store.live]
+        in_use = [session for other in live_stores for session in other.sessions.values()]
+        newest = max((version_of(session.version) for session in in_use), default=())
+        ids = [session.id for session in in_use if session.created.timestamp() * 1000 < _ID_WRAP]
+    if not newest or newest > _LAST_TO_SORT_BY_ID:
         return
-    if scene.is_examinable and scene.database.schema.generation == 1:
-        ids = refused_rows.from_before_the_wrap(scene.database)
+    if state.can_check_rows and state.database.schema.generation == 1:
+        ids = state.database.sessions_with_messages_before(_ID_WRAP)
     if ids:
         message = (
-            f"Message ids wrapped round on 2026-08-14. OpenCode {dotted(newest)} orders messages "
-            f"by id, so it stops answering in {sessions(ids)} from before that. Upgrade to a "
-            f"release after {dotted(refused_rows.LAST_TO_ORDER_BY_ID)}."
+            f"OpenCode {dotted(newest)} no longer answers in {sessions(ids)} from before "
+            "2026-08-14. It sorts messages by id, and ids started again from zero on that day. "
+            f"Upgrade to a release after {dotted(_LAST_TO_SORT_BY_ID)}."
         )
         yield Problem("id-wrap", "warning", message, tuple(ids), "opencode upgrade")
 
 
-def schema_newer(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    schema, installed = scene.database.schema, scene.installed
-    if not scene.database.usable:
+def schema_newer(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report a database whose schema is too new for ocin, or for the installed OpenCode."""
+    schema = state.database.schema
+    if not state.database.usable:
         return
-    known = scene.newest_writer[:1] >= (schema.generation,)
-    opener = dotted(scene.newest_writer) if known else f"{schema.generation}.x"
-    if schema.unknown:
+    if state.newest_writer[:1] >= (schema.generation,):
+        needed_version = dotted(state.newest_writer)
+    else:  # It migrated the database, but has not started a session yet.
+        needed_version = f"{schema.generation}.x"
+    if schema.unknown_reason:
         message = (
-            f"A newer OpenCode than ocin knows has migrated the database: {schema.unknown}. Only "
-            f"that release opens it; the newest that started a session here is {opener}. ocin "
-            "reads what it can and writes nothing. Upgrade both."
+            f"The database has a schema that is newer than ocin knows: {schema.unknown_reason}. An "
+            "older OpenCode cannot open it either. The newest OpenCode that started a session "
+            f"here is {needed_version}. ocin reads what it can and writes nothing. Upgrade ocin "
+            "and OpenCode."
         )
         yield Problem("schema-newer", "warning", message)
-    elif not scene.workspace.given and _is_too_old(scene):
+    elif not state.workspace.given and _installed_is_too_old(state):
         message = (
-            f"The installed OpenCode {dotted(installed.version)} is older than the one that "
-            f"migrated the database, and may refuse it. Use {opener} or later. Nothing is lost."
+            f"The installed OpenCode {dotted(state.installed.version)} may refuse the database, "
+            f"because a newer release changed its schema. Use {needed_version} or later. Nothing "
+            "is lost."
         )
         yield Problem("schema-newer", "warning", message, (), "opencode upgrade")
 
 
-def _is_too_old(scene: StoreState) -> bool:
-    schema, installed = scene.database.schema, scene.installed
+def _installed_is_too_old(state: StoreState) -> bool:
+    """Return whether the database has had a migration that the installed OpenCode lacks."""
+    schema, installed = state.database.schema, state.installed
     if not installed.version:
         return False
     if installed.version[0] < schema.generation:
         return not (schema.has_v1_tables and installed.has_database)
-    if installed.version >= scene.newest_writer:
+    if installed.version >= state.newest_writer:
         return False
-    return not installed.has_database or "" < installed.new_database[1] < schema.last_migration
+    if not installed.has_database:
+        return True
+    _, last_known_migration = installed.new_database
+    return bool(last_known_migration) and last_known_migration < schema.last_migration
 
 
 CHECKS = (unreadable_record, unfinished_tool_call, id_wrap, schema_newer)

@@ -1,4 +1,4 @@
-"""The data is there, and OpenCode does not list it."""
+"""Checks for sessions that are in the database, but that OpenCode does not list."""
 
 import shlex
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
-from opencode_introspect.apps.opencode.inspection.misfiled import successor
+from opencode_introspect.apps.opencode.inspection.misfiled import guess_new_folder
 from opencode_introspect.recovery.phrases import RECOVER, restore_command, sessions
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
@@ -14,79 +14,100 @@ from opencode_introspect.support.folders import tilde
 LIST_LIMIT = 100
 
 
-def project_mismatch(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    if ids := tuple(scene.filing.mismatched):
+def project_mismatch(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report sessions whose project id is no longer the id of their folder."""
+    if ids := tuple(state.misfiled.wrong_project):
         message = (
-            f"OpenCode looks for {sessions(ids)} under another project id than the one on file. "
-            "A folder's id changes with its git remote, its first commit or its .git. Nothing is "
-            "lost."
+            f"OpenCode does not list {sessions(ids)}, because the folder's project id has changed. "
+            "That happens when the git remote, the first commit or the .git folder changes. "
+            "Nothing is lost."
         )
         yield Problem("project-mismatch", "error", message, ids, RECOVER)
 
 
-def directory_spelling(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    if ids := tuple(scene.filing.misspelled):
-        stored = scene.database.sessions[ids[0]].directory
+def directory_spelling(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report sessions whose folder is stored in a form that OpenCode does not look for."""
+    if ids := tuple(state.misfiled.misspelled):
+        stored = state.database.sessions[ids[0]].directory
         message = (
-            f"The folder of {sessions(ids)} is on file in another spelling than OpenCode's, such "
-            f"as {stored} for {scene.folders.spelling(stored)}. Nothing is lost."
+            f"OpenCode does not list {sessions(ids)}, because the folder's path is stored in "
+            f"another form. For example, the database has {stored}, and OpenCode looks for "
+            f"{state.folders.spelling(stored)}. Nothing is lost."
         )
         yield Problem("directory-spelling", "error", message, ids, RECOVER)
 
 
-def directory_missing(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    for directory, ids in scene.filing.homeless.items():
-        project_id = str(scene.database.sessions[ids[0]].project_id)
-        new = successor(scene.database, scene.folders, directory, project_id)
+def directory_missing(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report each session folder that does not exist, and where it probably moved to."""
+    for directory, ids in state.misfiled.missing_folders.items():
+        project_id = str(state.database.sessions[ids[0]].project_id)
+        new_folder = guess_new_folder(state.database, state.folders, directory, project_id)
         message = f"{tilde(directory)} does not exist, so OpenCode cannot continue {sessions(ids)}."
-        message += f" {tilde(new)} is the same project." if new else ""
-        fix = shlex.join(["ocin", "move", directory, new or "NEW_FOLDER"])
+        if new_folder:
+            message += f" The same project is now in {tilde(new_folder)}."
+        fix = shlex.join(["ocin", "move", directory, new_folder or "NEW_FOLDER"])
         yield Problem("directory-missing", "warning", message, tuple(ids), fix)
 
 
-def orphan_parent(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    present = losses.present
-    parents = {
-        id_: listed.parent_id
-        for id_, listed in present.items()
-        if listed.parent_id and listed.parent_id not in present
-    }
-    known = {i: p for i, p in parents.items() if p in losses.lost or p in losses.doubtful}
-    what = "OpenCode lists no subagents, and the parent of {} is gone."
-    if known:
-        message = f"{what.format(sessions(known))} It can be put back."
-        fix = restore_command(sorted({*known.values()}))
-        yield Problem("orphan-parent", "warning", message, tuple(known), fix)
-    if rest := tuple(id_ for id_ in parents if id_ not in known):
-        message = f"{what.format(sessions(rest))} No copy of it is known; ocin reads the subagent."
-        name = rest[0] if len(rest) == 1 else "SESSION"
-        yield Problem(
-            "orphan-parent", "warning", message, rest, f"{scene.command} show {shlex.quote(name)}"
+def orphan_parent(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report subagent sessions whose parent is gone, as OpenCode shows them only inside it."""
+    restorable_parents, without_copy = {}, []
+    for session_id, row in losses.present.items():
+        if not row.parent_id or row.parent_id in losses.present:
+            continue
+        if row.parent_id in losses.lost or row.parent_id in losses.left_out:
+            restorable_parents[session_id] = row.parent_id
+        else:
+            without_copy.append(session_id)
+
+    cause = "OpenCode shows a subagent only inside its parent, and the parent of {} is gone."
+    if restorable_parents:
+        message = f"{cause.format(sessions(restorable_parents))} ocin can put the parent back."
+        fix = restore_command(sorted(set(restorable_parents.values())))
+        yield Problem("orphan-parent", "warning", message, tuple(restorable_parents), fix)
+    if without_copy:
+        message = (
+            f"{cause.format(sessions(without_copy))} ocin has no copy of the parent, but it can "
+            "show the subagent."
         )
+        name = without_copy[0] if len(without_copy) == 1 else "SESSION"
+        fix = f"{state.command} show {shlex.quote(name)}"
+        yield Problem("orphan-parent", "warning", message, tuple(without_copy), fix)
 
 
-def hidden_archived(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    archived = (id_ for id_, listed in losses.present.items() if listed.archived)
-    if ids := tuple(id_ for id_ in archived if id_ not in scene.forgotten):
+def hidden_archived(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report sessions that the user archived in OpenCode. That is unrelated to ocin's archive."""
+    archived = (session_id for session_id, listed in losses.present.items() if listed.archived)
+    if ids := tuple(session_id for session_id in archived if session_id not in state.forgotten):
         message = f"OpenCode's desktop and web apps hide {sessions(ids)} that you archived there."
         yield Problem("hidden-archived", "info", message, ids, restore_command(ids))
 
 
 def hidden_by_list_limit(_: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report the sessions that are too old to fit in OpenCode's list of their project."""
     by_project = defaultdict(list)
-    for id_, listed in losses.present.items():
-        if not listed.parent_id:
-            by_project[listed.project_id].append((listed.updated, id_))
-    beyond = [sorted(every, reverse=True)[LIST_LIMIT:] for every in by_project.values()]
-    if ids := tuple(id_ for every in beyond for _, id_ in every):
+    for session_id, row in losses.present.items():
+        if not row.parent_id:
+            by_project[row.project_id].append((row.updated, session_id))
+    hidden: list[str] = []
+    for project_sessions in by_project.values():
+        newest_first = sorted(project_sessions, reverse=True)
+        hidden += [session_id for _, session_id in newest_first[LIST_LIMIT:]]
+    if hidden:
         message = (
-            f"OpenCode lists the newest {LIST_LIMIT} sessions of a project, which leaves out "
-            f"{sessions(ids)}. Nothing is lost: in its folder, open one by its whole id."
+            f"OpenCode lists only the newest {LIST_LIMIT} sessions of a project. That hides "
+            f"{sessions(hidden)}. Nothing is lost. To open one, go to its folder and give its "
+            "full id."
         )
-        yield Problem("hidden-by-list-limit", "info", message, ids, "opencode --session ID")
+        fix = "opencode --session ID"
+        yield Problem("hidden-by-list-limit", "info", message, tuple(hidden), fix)
 
 
 CHECKS = (
-    *(project_mismatch, directory_spelling, directory_missing),
-    *(orphan_parent, hidden_archived, hidden_by_list_limit),
+    project_mismatch,
+    directory_spelling,
+    directory_missing,
+    orphan_parent,
+    hidden_archived,
+    hidden_by_list_limit,
 )

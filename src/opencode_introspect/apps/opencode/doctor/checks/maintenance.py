@@ -1,4 +1,4 @@
-"""The store is too large, or the archive does not fill by itself."""
+"""Checks for a store that is too large, and for automatic archiving that does not run."""
 
 from collections.abc import Iterator
 
@@ -13,36 +13,39 @@ _EVENTS_WORTH_A_WARNING = 1_000_000_000
 _LARGE_WAL = 256_000_000
 
 
-def event_bloat(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    whole = scene.database.size + scene.database.wal_size
-    events = min(scene.database.event_bytes, whole)
-    if events > min(whole / 2, _EVENTS_WORTH_MENTIONING):
-        level: Level = "warning" if events > _EVENTS_WORTH_A_WARNING else "info"
+def event_bloat(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report an event log that is large, or that fills over half of the database."""
+    total_bytes = state.database.size + state.database.wal_size
+    event_bytes = min(state.database.event_bytes, total_bytes)
+    if event_bytes > min(total_bytes / 2, _EVENTS_WORTH_MENTIONING):
+        level: Level = "warning" if event_bytes > _EVENTS_WORTH_A_WARNING else "info"
         message = (
-            f"OpenCode's log of events takes about {file_size(events)} of the database's "
-            f"{file_size(whole)}. Do not delete it by hand: it is the second copy that "
-            "`ocin salvage` uses."
+            f"OpenCode's event log takes about {file_size(event_bytes)} of the database's "
+            f"{file_size(total_bytes)}. Do not delete it by hand. It holds a second copy of "
+            "your messages, which `ocin salvage` uses after damage."
         )
         yield Problem("event-bloat", level, message)
 
 
-def wal_large(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    if scene.database.wal_size > _LARGE_WAL:
+def wal_large(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report a write-ahead log that SQLite has been unable to merge into the database."""
+    if state.database.wal_size > _LARGE_WAL:
         message = (
-            f"The write-ahead log has grown to {file_size(scene.database.wal_size)}, as some "
-            "process holds checkpoints back. Close every OpenCode, then start one. Never delete "
-            "the -wal file: it holds committed sessions."
+            f"The write-ahead log has grown to {file_size(state.database.wal_size)}. A running "
+            "process stops SQLite from merging it into the database. Close every OpenCode, then "
+            "start one. Never delete the -wal file, because it holds saved sessions."
         )
         yield Problem("wal-large", "warning", message)
 
 
-def archiving(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    if scene.workspace.given:
+def archiving(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report that automatic archiving is not set up, or has stopped working."""
+    if state.workspace.given:
         return
     if not status.automatic_archiving():
-        message = "Automatic archiving is off, so the archive has only what ocin was run to see."
+        message = "Automatic archiving is off. Sessions are archived only when you run ocin."
         yield Problem("archiving-off", "info", message, (), "ocin install")
-    elif cause := status.why_stopped(scene.workspace):
+    elif cause := status.why_stopped(state.workspace):
         message = f"Automatic archiving has stopped. {cause}"
         yield Problem("archiving-stopped", "warning", message, (), "ocin install")
 

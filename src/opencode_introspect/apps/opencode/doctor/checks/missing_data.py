@@ -1,10 +1,13 @@
-"""The data is not where OpenCode reads."""
+"""Checks for sessions that are not in the database that OpenCode reads."""
 
 import shlex
 from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.doctor import salvage_need
-from opencode_introspect.apps.opencode.doctor.deleted_while_open import adrift, rescue_command
+from opencode_introspect.apps.opencode.doctor.deleted_while_open import (
+    deleted_file_warning,
+    rescue_command,
+)
 from opencode_introspect.apps.opencode.doctor.losses import (
     ELSEWHERE,
     GONE,
@@ -19,95 +22,115 @@ from opencode_introspect.recovery.phrases import RECOVER, restore_command, sessi
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
 
-_KEEP_CLOSED = "Keep OpenCode closed until then: what it writes destroys what can be saved."
+_KEEP_CLOSED = "Keep OpenCode closed until then, because it may overwrite data that can be saved."
 
 
-def deleted_while_open(scene: StoreState, _: Losses) -> Iterator[Problem]:
-    if scene.adrift:
+def deleted_while_open(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report a running OpenCode whose database file was deleted."""
+    if state.deleted_file_holders:
         message = (
-            f"{adrift(scene.adrift)} Save that first, with the command below. Only then close "
-            "OpenCode (for 2.x also: `opencode service stop`), and run `ocin recover`."
+            f"{deleted_file_warning(state.deleted_file_holders)} First save it with the "
+            "command below. Then close OpenCode (for 2.x, also run `opencode service stop`). Then "
+            "run `ocin recover`."
         )
-        yield Problem("deleted-while-open", "error", message, (), rescue_command(scene.adrift))
+        yield Problem(
+            "deleted-while-open", "error", message, (), rescue_command(state.deleted_file_holders)
+        )
 
 
-def database_missing(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    database = scene.database
-    if not scene.uses_database or database.state not in ("missing", "empty"):
+def database_missing(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report a database file that is missing or empty, and say what can be put back."""
+    database = state.database
+    if not state.uses_database or database.state not in ("missing", "empty"):
         return
-    what = f"The database {tilde(scene.path)} is {database.state}."
+    message = f"The database {tilde(state.path)} is {database.state}."
     if losses.lost:
-        what += f" {sessions(losses.lost)} can be put back in a new one."
+        message += f" ocin can put {sessions(losses.lost)} back in a new database."
     if database.wal_size:
-        what += (
-            " Its write-ahead log is still there and may hold sessions. `ocin salvage` reads "
-            f"them, and `ocin recover` does that first. {_KEEP_CLOSED}"
+        message += (
+            " Its write-ahead log is still there, and may hold sessions. `ocin recover` reads "
+            f"them first, as `ocin salvage` does. {_KEEP_CLOSED}"
         )
     if losses.lost or database.wal_size:
-        yield Problem("database-missing", "error", what, tuple(losses.lost), RECOVER)
-    elif not (losses.archived or scene.holdings or scene.adrift or scene.database.size):
-        what += (
-            " The archive has no sessions, so ocin has nothing to put back, and it cannot undelete "
-            "a file. If you have a backup or any copy of the database, add it to the archive, then "
-            "run `ocin recover`. If OpenCode keeps its data elsewhere, set XDG_DATA_HOME or "
-            "OPENCODE_DB. Otherwise OpenCode starts anew with an empty database."
+        yield Problem("database-missing", "error", message, tuple(losses.lost), RECOVER)
+    elif not (losses.archived or state.other_stores or state.deleted_file_holders or database.size):
+        message += (
+            " The archive has no sessions, so ocin has nothing to put back. It cannot undelete a "
+            "file. If you have a backup or any copy of the database, add it to the archive. Then "
+            "run `ocin recover`. If OpenCode keeps its data in another place, set XDG_DATA_HOME "
+            "or OPENCODE_DB. Otherwise OpenCode starts with an empty database."
         )
-        yield Problem("database-missing", "error", what, (), "ocin sync BACKUP")
+        yield Problem("database-missing", "error", message, (), "ocin sync BACKUP")
 
 
-def database_corrupt(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    if scene.database.state == "corrupt":
+def database_corrupt(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report a corrupt database: as an error if OpenCode uses it, else as a warning."""
+    if state.database.state == "corrupt":
         message = (
-            f"The database {tilde(scene.path)} is corrupt ({scene.database.damage}). "
-            "`ocin salvage` copies what is whole in it to the archive. `ocin recover` does that "
-            f"too, then sets the file aside and builds a new one. {_KEEP_CLOSED} Providers may "
-            "need a new login afterwards."
+            f"The database {tilde(state.path)} is corrupt ({state.database.damage}). "
+            "`ocin salvage` copies its intact records to the archive. `ocin recover` does that "
+            f"too. Then it renames the file and builds a new database. {_KEEP_CLOSED} Afterwards "
+            "you may have to log in to your providers again."
         )
-        touched = tuple({**losses.lost, **dict.fromkeys(scene.database.sessions)})
-        yield Problem("database-corrupt", "error", message, touched, RECOVER)
-    for held in scene.holdings.values():
-        if held.store.generation == "corrupt":
-            message = f"{tilde(held.store.path)} is corrupt. OpenCode does not use it now."
-            fix = shlex.join(["ocin", "salvage", held.store.path])
+        affected = tuple({**losses.lost, **dict.fromkeys(state.database.sessions)})
+        yield Problem("database-corrupt", "error", message, affected, RECOVER)
+    for other in state.other_stores.values():
+        if other.store.generation == "corrupt":
+            message = f"{tilde(other.store.path)} is corrupt. OpenCode does not use it now."
+            fix = shlex.join(["ocin", "salvage", other.store.path])
             yield Problem("database-corrupt", "warning", message, (), fix)
 
 
-def sessions_gone(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    if (lost := losses.with_code(GONE)) and scene.database.usable:
-        message = _how_lost(lost, losses)
-        yield Problem(GONE, "error", message, lost, RECOVER)
-    elif salvage_need.were_emptied(scene, losses):
+def sessions_lost(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report sessions that an intact database lost, or of which its pages hold traces."""
+    lost = losses.lost_with(GONE)
+    if lost and state.database.usable:
+        yield Problem(GONE, "error", _explain_loss(lost, losses), lost, RECOVER)
+    elif salvage_need.was_emptied(state, losses):
         message = (
-            "The database has no sessions, but its free pages hold traces of some. `ocin salvage` "
-            f"copies them to the archive, and `ocin recover` then puts them back. {_KEEP_CLOSED}"
+            "The database has no sessions, but its free space holds traces of some. `ocin salvage` "
+            f"copies them to the archive. Then `ocin recover` puts them back. {_KEEP_CLOSED}"
         )
         yield Problem(GONE, "error", message, (), "ocin salvage")
-    elif salvage_need.were_mostly_emptied(scene, losses):
+    elif salvage_need.was_mostly_emptied(state, losses):
         message = (
-            "Most of the database is free space, with traces of sessions that it no longer has. "
-            f"If you miss any, `ocin salvage` copies them to the archive. {_KEEP_CLOSED}"
+            "Most of the database is free space, which holds traces of removed sessions. If you "
+            f"are missing any, `ocin salvage` copies them to the archive. {_KEEP_CLOSED}"
         )
         yield Problem(GONE, "warning", message, (), "ocin salvage")
-    doubtful = losses.with_code(GONE, lost=False)
-    if newest := tuple(id_ for id_ in doubtful if id_ in losses.ambiguous):
+
+
+def sessions_deleted(_: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report missing sessions that the user probably deleted, and that `recover` leaves out."""
+    left_out = losses.left_out_with(GONE)
+    if ambiguous := tuple(session_id for session_id in left_out if session_id in losses.ambiguous):
         message = (
-            f"OpenCode does not have {sessions(newest)} that ocin can still read. Two causes fit. "
-            "After a deletion nothing needs doing, so `recover` leaves it so. If an older copy of "
-            "the database was put in place, run the command below."
+            f"OpenCode does not have {sessions(ambiguous)} that ocin can still read. Two causes "
+            "fit. If this was a deletion, do nothing: `recover` leaves deleted sessions out. If "
+            "an older copy of the database was put in place, run the command below."
         )
-        yield Problem(GONE, "info", message, newest, restore_command(newest))
-    if deleted := tuple(id_ for id_ in doubtful if id_ not in losses.ambiguous):
+        yield Problem(GONE, "info", message, ambiguous, restore_command(ambiguous))
+    if deleted := tuple(
+        session_id for session_id in left_out if session_id not in losses.ambiguous
+    ):
         message = (
             f"OpenCode does not have {sessions(deleted)} that ocin can still read. That looks "
-            "intended, as after a deletion, so `recover` leaves it so."
+            "intended. `recover` does not put back sessions that you deleted."
         )
         yield Problem(GONE, "info", message, deleted, restore_command(deleted))
 
 
-def _how_lost(lost: tuple[str, ...], losses: Losses) -> str:
-    newest = [id_ for id_ in lost if id_ in losses.ambiguous]
-    incomplete = [id_ for id_ in lost if id_ in losses.scene.verdicts.partial]
-    certain = [id_ for id_ in lost if id_ not in losses.ambiguous and id_ not in incomplete]
+def _explain_loss(lost: tuple[str, ...], losses: Losses) -> str:
+    """Describe each cause of the loss, with the number of sessions that it explains."""
+    newest = [session_id for session_id in lost if session_id in losses.ambiguous]
+    incomplete = [
+        session_id for session_id in lost if session_id in losses.state.repair_notes.partial
+    ]
+    certain = [
+        session_id
+        for session_id in lost
+        if session_id not in losses.ambiguous and session_id not in incomplete
+    ]
     sentences = []
     if incomplete:
         sentences.append(
@@ -116,36 +139,39 @@ def _how_lost(lost: tuple[str, ...], losses: Losses) -> str:
         )
     if certain:
         sentences.append(
-            "The database was emptied, made anew or set back to an older copy, and lost "
-            f"{sessions(certain)} in whole or in part. They can be put back."
+            f"The database lost all or part of {sessions(certain)}. It was emptied, created "
+            "again, or replaced by an older copy. ocin can put back what is missing."
         )
     if newest:
         sentences.append(
-            f"The database lost the newest {sessions(newest)} that it had, and shows no trace of a "
-            "deletion. Two causes fit. If an older copy was put in place, run `ocin recover`. If "
-            "you did delete a session, `ocin forget SESSION` keeps it out and erases it from the "
-            "archive."
+            f"The database lost its newest {sessions(newest)}, and shows no trace of a deletion. "
+            "Two causes fit. If an older copy was put in place, run `ocin recover`. If you "
+            "deleted a session, run `ocin forget SESSION`. That erases it from the archive, so "
+            "it does not come back."
         )
     return " ".join(sentences)
 
 
-def sessions_elsewhere(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    if offered := losses.with_code(ELSEWHERE):
+def sessions_elsewhere(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report sessions and turns that were never in OpenCode on this machine."""
+    if offered := losses.lost_with(ELSEWHERE):
         message = (
-            f"OpenCode here does not have the archive's {scene.origins.describe(offered)}. "
-            "`recover` brings them in, as this is a new or rebuilt database."
+            f"The archive has {state.origins.describe(offered)} that OpenCode here does not have. "
+            "This database is new or was rebuilt, so `recover` adds them."
         )
         yield Problem(ELSEWHERE, "warning", message, offered, RECOVER)
-    if others := losses.with_code(ELSEWHERE, lost=False):
+    if others := losses.left_out_with(ELSEWHERE):
         message = (
-            f"The archive has {scene.origins.describe(others)}. OpenCode here never had them, so "
-            "nothing is missing. `restore` brings any of them in."
+            f"The archive has {state.origins.describe(others)}. OpenCode here never had them, so "
+            "nothing is missing. Use `restore` to add any of them."
         )
         fix = restore_command(others)
-        if len(others) > 1 and (machine := scene.origins.machine_of(others)):
+        if len(others) > 1 and (machine := state.origins.machine_of(others)):
             fix = shlex.join(["ocin", "restore", "--machine", machine])
         yield Problem(ELSEWHERE, "info", message, others, fix)
-    if continued := tuple(i for i in losses.continued_elsewhere if i not in losses.lost):
+    if continued := tuple(
+        session_id for session_id in losses.continued_elsewhere if session_id not in losses.lost
+    ):
         message = (
             f"Another machine or database has later turns of {sessions(continued)}. `restore` "
             "adds them here."
@@ -153,51 +179,70 @@ def sessions_elsewhere(scene: StoreState, losses: Losses) -> Iterator[Problem]:
         yield Problem(ELSEWHERE, "info", message, continued, restore_command(continued))
 
 
-def json_not_imported(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    if lost := losses.with_code(JSON_ONLY):
+def json_not_imported(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report sessions that are only in the JSON files of OpenCode 1.1 or older."""
+    if lost := losses.lost_with(JSON_ONLY):
         message = (
-            f"OpenCode never imported {sessions(lost)} from the JSON files of its versions before "
-            "1.2, and no longer reads those. Nothing is lost."
+            f"OpenCode never imported {sessions(lost)} from its old JSON files. Since version 1.2 "
+            "it no longer reads those files. Nothing is lost."
         )
         yield Problem(JSON_ONLY, "error", message, lost, RECOVER)
-    if deleted := losses.with_code(JSON_ONLY, lost=False):
+    if deleted := losses.left_out_with(JSON_ONLY):
         message = (
             f"The old JSON files have {sessions(deleted)} that the database lacks. The rest of "
             "the project was imported, so this was probably a deletion."
         )
         yield Problem(JSON_ONLY, "info", message, deleted, restore_command(deleted))
-    in_json = any(held.store.generation == JSON for held in scene.holdings.values())
-    if in_json and not (scene.uses_database or scene.installed.path or scene.workspace.given):
+    in_json = any(other.store.generation == JSON for other in state.other_stores.values())
+    if in_json and not (state.uses_database or state.installed.path or state.workspace.given):
         message = (
-            "The sessions are in JSON files, which is right up to OpenCode 1.1. A later one needs "
-            "them in a database. No `opencode` is on PATH to tell which you have, or to make one."
+            "The sessions are in JSON files, which only OpenCode 1.1 and older read. Later "
+            "versions need a database. No `opencode` is on PATH, so ocin cannot check your "
+            "version or create the database."
         )
         yield Problem(JSON_ONLY, "info", message, (), f"{RECOVER} --opencode PATH")
 
 
-def other_database(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    if lost := losses.with_code(OTHER_DATABASE):
-        holders = [h.store for h in scene.holdings.values() if h.sessions.keys() & {*lost}]
-        places = " and ".join(tilde(s.path) for s in holders if s.generation != JSON)
-        extent = "all or the end of " * any(id_ in losses.present for id_ in lost)
-        message = (
-            f"OpenCode uses {tilde(scene.path)}, and does not see {extent}{sessions(lost)} from "
-            f"{places or 'another database'}. Another release channel, another package manager "
-            "or OPENCODE_DB does that. Nothing is lost."
-        )
-        yield Problem(OTHER_DATABASE, "error", message, lost, RECOVER)
+def other_database(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report sessions and turns that are in a database which OpenCode does not use now."""
+    lost = losses.lost_with(OTHER_DATABASE)
+    if not lost:
+        return
+    paths = [
+        tilde(other.store.path)
+        for other in state.other_stores.values()
+        if other.store.generation != JSON and other.sessions.keys() & set(lost)
+    ]
+    missing = sessions(lost)
+    if any(session_id in losses.present for session_id in lost):
+        missing = f"all or the last turns of {missing}"
+    message = (
+        f"OpenCode uses {tilde(state.path)}, so it does not see {missing} in "
+        f"{' and '.join(paths) or 'another database'}. This happens when you change the release "
+        "channel, the package manager or OPENCODE_DB. Nothing is lost."
+    )
+    yield Problem(OTHER_DATABASE, "error", message, lost, RECOVER)
 
 
-def v1_not_imported(scene: StoreState, losses: Losses) -> Iterator[Problem]:
-    if lost := losses.with_code(V1_ONLY):
+def v1_not_imported(state: StoreState, losses: Losses) -> Iterator[Problem]:
+    """Report sessions and turns that are only in the 1.x tables of a 2.x database."""
+    if lost := losses.lost_with(V1_ONLY):
         message = (
-            f"OpenCode 2.x lacks all or the end of {sessions(lost)} from 1.x. It imports only "
-            "once, and either 1.x ran afterwards or the import stopped. Nothing is lost."
+            f"OpenCode 2.x lacks all or the last turns of {sessions(lost)} from 1.x. It imports "
+            "from 1.x only once. Either you used 1.x after that, or the import stopped early. "
+            "Nothing is lost."
         )
         yield Problem(V1_ONLY, "error", message, lost, RECOVER)
 
 
 CHECKS = (
-    *(deleted_while_open, database_missing, database_corrupt, sessions_gone),
-    *(sessions_elsewhere, json_not_imported, other_database, v1_not_imported),
+    deleted_while_open,
+    database_missing,
+    database_corrupt,
+    sessions_lost,
+    sessions_deleted,
+    sessions_elsewhere,
+    json_not_imported,
+    other_database,
+    v1_not_imported,
 )

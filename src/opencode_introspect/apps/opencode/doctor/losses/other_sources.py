@@ -1,100 +1,124 @@
-"""Judge the sessions that are known from other stores, from salvage, or from other machines."""
-
-from collections import defaultdict
+"""Rules for the sessions that are known from other stores, from salvage or from other machines."""
 
 from opencode_introspect.apps.opencode.doctor.losses import wipes
-from opencode_introspect.apps.opencode.doctor.losses.state import (
+from opencode_introspect.apps.opencode.doctor.losses.verdicts import (
     ELSEWHERE,
     GONE,
     JSON_ONLY,
     OTHER_DATABASE,
     Losses,
-    nearly_all,
+    group_by_time,
+    nearly_all_vanished,
 )
-from opencode_introspect.apps.opencode.inspection import other_stores, row_history
+from opencode_introspect.apps.opencode.inspection import row_history
+from opencode_introspect.apps.opencode.inspection.other_stores import JSON, OtherStore
 from opencode_introspect.model.records import SALVAGED
 from opencode_introspect.model.times import millis
 
 
-def from_other_stores(losses: Losses) -> None:
-    left = losses.database.v1
-    ever_held = {*losses.present, *losses.copies[losses.scene.name], *left.deleted, *left.stranded}
-    for held in sorted(losses.scene.holdings.values(), key=lambda held: bool(held.groups)):
-        if held.store.generation == other_stores.JSON:
-            # A project's sessions were imported together, so one that is missing was deleted.
-            imported = {group for id_, group in held.groups.items() if id_ in ever_held}
-            skipped = [id_ for id_, group in held.groups.items() if group not in imported]
-            losses.judge(skipped, JSON_ONLY, lost=True)
-            losses.judge(held.sessions, JSON_ONLY, lost=False)
-        elif held.is_database:
-            losses.judge(held.sessions, OTHER_DATABASE, lost=True)
+def judge_sessions_in_other_stores(losses: Losses) -> None:
+    """A session that another database has is lost. So is one in JSON files that was not imported.
+
+    Databases come first, because they have the newer copy of a session that is in both.
+    """
+    others = losses.state.other_stores.values()
+    for other in others:
+        if other.is_database:
+            losses.mark_lost(other.sessions, OTHER_DATABASE)
+    for other in others:
+        if other.store.generation == JSON:
+            _judge_json_sessions(losses, other)
 
 
-def from_the_rest_of_the_archive(losses: Losses) -> None:
-    """Sessions that were deleted from another store, or that only a salvage found."""
-    wiped = not losses.present or GONE in losses.lost.values()
-    for source, held in losses.copies.items():
-        at_once = defaultdict(set)
-        for session_id, vanished in held.items():
-            at_once[vanished].add(session_id)
-        for when, ids in sorted(at_once.items(), reverse=True):
-            heads = filter(None, map(losses.head, ids - losses.settled))
-            deleted = [head.id for head in heads if row_history.was_deleted_in_v2(head, source)]
-            losses.judge(deleted, GONE, lost=False)
-            if when and not wipes.was_wipe(losses, source, when, ids):
-                losses.judge(ids, GONE, lost=False)
-    salvaged = {*losses.copies[SALVAGED]}
-    losses.judge(_missed_by_a_sync(losses, salvaged - losses.settled), GONE, lost=False)
-    is_replaced = wiped or _replaced_by_present(losses, salvaged - losses.settled)
-    losses.judge(salvaged, GONE, lost=is_replaced)
-    losses.judge(losses.archived - losses.foreign.keys(), GONE, lost=wiped)
+def _judge_json_sessions(losses: Losses, files: OtherStore) -> None:
+    """A JSON session is lost if the database never had any session of its project.
+
+    OpenCode imports all of a project's sessions or none. So if it had one, the rest were deleted.
+    """
+    leftovers = losses.database.v1_leftovers
+    ever_in_database = {*losses.present, *losses.database_copies}
+    ever_in_database |= leftovers.deleted | leftovers.not_imported
+    folders = files.project_folders
+    imported = {folder for session_id, folder in folders.items() if session_id in ever_in_database}
+    skipped = [session_id for session_id, folder in folders.items() if folder not in imported]
+    losses.mark_lost(skipped, JSON_ONLY)
+    losses.mark_deleted(files.sessions, JSON_ONLY)
 
 
-def from_elsewhere(losses: Losses) -> None:
-    """Sessions that were never in OpenCode here. `recover` offers them in two cases only."""
+def judge_sessions_known_only_to_the_archive(losses: Losses) -> None:
+    """This machine's remaining sessions are lost if the database was wiped, and else deleted.
+
+    A session that was deleted from any store before the wipe stays deleted.
+    """
+    database_was_wiped = not losses.present or GONE in losses.lost.values()
+    for source, copies in losses.copies.items():
+        for vanished_at, ids in sorted(group_by_time(copies).items(), reverse=True):
+            wipes.exclude_sessions_deleted_in_v2(losses, source, ids)
+            if vanished_at and not wipes.was_wipe(losses, source, vanished_at, ids):
+                losses.mark_deleted(ids)
+
+    salvaged = set(losses.copies[SALVAGED])
+    losses.mark_deleted(_gone_before_the_last_sync(losses, salvaged - losses.decided))
+    is_lost = database_was_wiped or _replaced_by_newer_sessions(losses, salvaged - losses.decided)
+    losses.judge(salvaged, lost=is_lost)
+    losses.judge(losses.archived - losses.foreign.keys(), lost=database_was_wiped)
+
+
+def _gone_before_the_last_sync(losses: Losses, salvaged: set[str]) -> list[str]:
+    """List the salvaged sessions that a full sync would have seen, had they still existed."""
+    if not (salvaged and losses.state.was_fully_synced):
+        return []
+    synced = losses.describe(losses.lost.keys() & losses.database_copies)
+    if not synced:
+        return []
+    last_update = max(session.updated for session in synced)
+    return [session.id for session in losses.describe(salvaged) if session.updated < last_update]
+
+
+def _replaced_by_newer_sessions(losses: Losses, salvaged: set[str]) -> bool:
+    """Return whether OpenCode has fewer sessions than were salvaged, and nearly none as old.
+
+    That is how a database looks that was wiped before any sync, and then used again.
+    """
+    if len(salvaged) <= len(losses.present) or not losses.are_enough_for_a_wipe(salvaged):
+        return False
+    last_start = max(session.created.timestamp() * 1000 for session in losses.describe(salvaged))
+    older = sum(row.created < last_start for row in losses.present.values())
+    return nearly_all_vanished(vanished=len(salvaged), stayed=older)
+
+
+def judge_sessions_from_elsewhere(losses: Losses) -> None:
+    """A session that was never in OpenCode on this machine is not lost, with two exceptions.
+
+    If OpenCode has no sessions, as on a new computer, `recover` offers them all. And after a loss,
+    it offers those that an earlier copy of this same database has.
+    """
     own = losses.archived - losses.foreign.keys()
     is_corrupt = losses.database.state == "corrupt"
-    if not (losses.present or (is_corrupt and own)):  # As on a new computer.
-        losses.judge(losses.foreign, ELSEWHERE, lost=True)
-    elif is_corrupt or losses.scene.verdicts.rebuilt_at or GONE in losses.lost.values():
-        for source in losses.scene.origins.foreign_sources:
-            if _is_an_earlier_state(losses, source, own):
-                losses.judge(losses.copies[source], GONE, lost=True)
+    has_own_sessions = losses.present or (is_corrupt and own)
+    if not has_own_sessions:
+        losses.mark_lost(losses.foreign, ELSEWHERE)
+    elif is_corrupt or losses.state.repair_notes.rebuilt_at or GONE in losses.lost.values():
+        for source in losses.state.origins.foreign_sources:
+            if _is_earlier_copy_of_the_database(losses, source, own):
+                losses.mark_lost(losses.copies[source])
     losses.judge(losses.foreign, ELSEWHERE, lost=False)
 
 
-def _is_an_earlier_state(losses: Losses, source: str, own: set[str]) -> bool:
-    """Whether a source is a copy of this very database, from before it was lost or rebuilt.
+def _is_earlier_copy_of_the_database(losses: Losses, source: str, own: set[str]) -> bool:
+    """Return whether a source is a copy of this database from before it was lost or rebuilt.
 
-    Then it is older than the loss, and has most of this machine's sessions from its time.
+    The evidence: it is a database, it is older than the loss, and it has more than half of the
+    sessions that this machine had at its time. `own` is all of this machine's sessions.
     """
-    held = losses.copies[source].keys()
-    if held <= losses.settled or held.isdisjoint(own):
+    in_source = losses.copies[source].keys()
+    if in_source <= losses.decided or in_source.isdisjoint(own):
         return False
-    heads = filter(None, map(losses.head, held))
-    if not any(row_history.is_from_a_database(head, source) for head in heads):
+    if not any(row_history.is_from_a_database(head, source) for head in losses.heads(in_source)):
         return False
-    last = max(session.updated for session in losses.described(held))
-    lost_at = max(losses.database.schema.born, losses.scene.verdicts.rebuilt_at)
-    if losses.database.usable and millis(last) >= lost_at:
+    last_update = max(session.updated for session in losses.describe(in_source))
+    lost_at = max(losses.database.schema.created_at, losses.state.repair_notes.rebuilt_at)
+    if losses.database.usable and millis(last_update) >= lost_at:
         return False
-    of_its_time = {session.id for session in losses.described(own) if session.created <= last}
-    return len(of_its_time & held) * 2 > len(of_its_time)
-
-
-def _missed_by_a_sync(losses: Losses, ids: set[str]) -> list[str]:
-    """Those that were already gone when the whole database was archived before its loss."""
-    if not (ids and losses.scene.was_archived_whole):
-        return []
-    seen = losses.described(losses.lost.keys() & losses.copies[losses.scene.name])
-    last = max((session.updated for session in seen), default=None)
-    return [s.id for s in losses.described(ids) if last and s.updated < last]
-
-
-def _replaced_by_present(losses: Losses, ids: set[str]) -> bool:
-    """Whether the sessions that are there now are fewer, and were all started afterwards."""
-    if len(ids) <= len(losses.present) or not losses.are_many(ids):
-        return False
-    last = max(session.created.timestamp() * 1000 for session in losses.described(ids))
-    older = sum(listed.created < last for listed in losses.present.values())
-    return nearly_all(len(ids), older)
+    own_then = {session.id for session in losses.describe(own) if session.created <= last_update}
+    return len(own_then & in_source) * 2 > len(own_then)

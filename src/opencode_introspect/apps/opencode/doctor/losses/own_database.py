@@ -1,80 +1,102 @@
-"""Judge the sessions that OpenCode's database once held."""
+"""Rules for the sessions that OpenCode's database once had."""
 
-from collections import defaultdict
-from collections.abc import Collection
-
-from opencode_introspect.apps.opencode.doctor.losses import pages, wipes
-from opencode_introspect.apps.opencode.doctor.losses.state import (
+from opencode_introspect.apps.opencode.doctor.losses import older_copy, wipes
+from opencode_introspect.apps.opencode.doctor.losses.verdicts import (
     ELSEWHERE,
     GONE,
-    SAME_SYNC_MILLIS,
     V1_ONLY,
     Losses,
-    nearly_all,
+    group_by_time,
+    in_same_sync,
+    nearly_all_vanished,
 )
 from opencode_introspect.apps.opencode.inspection import row_history
 
 
-def from_notes(losses: Losses) -> None:
-    elsewhere = {id_ for held in losses.scene.holdings.values() for id_ in held.sessions}
-    for session_id, code in losses.scene.verdicts.lost.items():
-        if session_id in losses.archived or session_id in elsewhere:
-            # One from elsewhere that a repair has written since is this machine's now.
-            losses.judge([session_id], GONE if code == ELSEWHERE else code, lost=True)
-    held = losses.copies[losses.scene.name]
-    for session_id, noted_at in losses.scene.verdicts.deleted.items():
-        was_back_since = session_id in held and not 0 < held[session_id] <= noted_at
-        if session_id in losses.archived and not was_back_since:
-            losses.judge([session_id], GONE, lost=False)
+def keep_verdicts_of_earlier_repairs(losses: Losses) -> None:
+    """A session that an earlier repair found lost or deleted keeps that verdict.
+
+    The evidence is that repair's notes, because the repair destroyed the original evidence.
+    """
+    notes = losses.state.repair_notes
+    for session_id, code in notes.lost.items():
+        if session_id in losses.archived or session_id in losses.in_other_stores:
+            # A session from elsewhere belongs to this machine once a repair has written it.
+            losses.mark_lost([session_id], GONE if code == ELSEWHERE else code)
+    for session_id, noted_at in notes.deleted.items():
+        vanished_at = losses.database_copies.get(session_id)
+        came_back_since = vanished_at is not None and not 0 < vanished_at <= noted_at
+        if session_id in losses.archived and not came_back_since:
+            losses.mark_deleted([session_id])
 
 
-def from_remnants(losses: Losses) -> None:
-    """Sessions of which the database still has messages, or 1.x rows."""
-    database, left = losses.database, losses.database.v1
-    if not database.usable:
+def judge_sessions_left_in_v1_tables(losses: Losses) -> None:
+    """A session that only the 1.x tables of a 2.x database have is lost if 2.x never imported it.
+
+    If the archive saw its row in 2.x's table, the user deleted it there. The exception is an empty
+    2.x table that lost many sessions: then something emptied 2.x's tables, and they are lost too.
+    """
+    if not losses.database.usable:
         return
-    ended = _rows_ended(losses, left.stranded | left.deleted)
-    if not losses.present and losses.are_many(ended):  # Only 2.x's tables were emptied.
-        losses.judge(_last_to_end(losses, ended), GONE, lost=True)
-    losses.judge(left.stranded - ended.keys(), V1_ONLY, lost=True)
-    losses.judge(left.stranded | left.deleted, GONE, lost=False)
-    # OpenCode's own deletion leaves no messages behind.
-    headless = database.headless - losses.settled
-    wiped = bool(headless) and nearly_all(len(headless), len(losses.present))
-    losses.judge(headless, GONE, lost=wiped)
-    if wiped and (archive := losses.scene.archive):  # Sessions with no message left no remnant.
-        absent = losses.copies[losses.scene.name].keys() - losses.settled
-        losses.judge([id_ for id_ in absent if len(archive.shelves(id_)) == 1], GONE, lost=True)
+    leftovers = losses.database.v1_leftovers
+    only_in_v1 = leftovers.not_imported | leftovers.deleted
+    source, table = losses.state.source_name, losses.database.schema.session_table
+    left_v2_at = {}
+    for head in losses.heads(only_in_v1):
+        time = row_history.row_left_at(head, source, table)
+        if time is not None:
+            left_v2_at[head.id] = time
 
-
-def _rows_ended(losses: Losses, ids: Collection[str]) -> dict[str, int]:
-    name, table = losses.scene.name, losses.database.schema.session_table
-    times = (
-        (h.id, row_history.row_left_at(h, name, table)) for h in filter(None, map(losses.head, ids))
-    )
-    return {session_id: when for session_id, when in times if when is not None}
-
-
-def _last_to_end(losses: Losses, ended: dict[str, int]) -> list[str]:
-    """Of sessions whose rows a wipe took, those that had not been deleted before it."""
-    losses.wiped_at = last = max(ended.values(), default=0) if all(ended.values()) else 0
-    return [id_ for id_, when in ended.items() if abs(last - when) < SAME_SYNC_MILLIS]
-
-
-def from_the_archived_database(losses: Losses) -> None:
-    name, held = losses.scene.name, losses.copies[losses.scene.name]
-    at_once = defaultdict(set)
-    for session_id, vanished in held.items():
-        if session_id not in losses.present:
-            at_once[vanished].add(session_id)
-    for when, ids in at_once.items():
-        wiped = wipes.was_wipe(
-            losses, name, when, ids, is_last=when == max(at_once) and 0 not in at_once
+    if not losses.present and losses.are_enough_for_a_wipe(left_v2_at):
+        # A time of 0 means that no sync has run since. Rows that left earlier were deleted.
+        emptied_at = max(left_v2_at.values()) if all(left_v2_at.values()) else 0
+        losses.v2_tables_emptied_at = emptied_at
+        losses.mark_lost(
+            session_id for session_id, time in left_v2_at.items() if in_same_sync(time, emptied_at)
         )
-        if wiped:
-            heads = filter(None, map(losses.head, ids))
-            deleted = [head.id for head in heads if row_history.was_deleted_in_v2(head, name)]
-            losses.judge(deleted, GONE, lost=False)
-        elif losses.database.usable:
-            pages.from_an_older_copy(losses, when, ids)
-        losses.judge(ids, GONE, lost=wiped)
+    losses.mark_lost(leftovers.not_imported - left_v2_at.keys(), V1_ONLY)
+    losses.mark_deleted(only_in_v1)
+
+
+def judge_messages_without_a_session(losses: Losses) -> None:
+    """Sessions whose messages remain without their row are lost, if that is nearly all sessions.
+
+    OpenCode's own deletion leaves no messages, so something else emptied the session table. A few
+    such sessions among many intact ones count as deleted by hand.
+    """
+    without_row = losses.database.without_row - losses.decided
+    if not (losses.database.usable and without_row):
+        return
+    was_wipe = nearly_all_vanished(vanished=len(without_row), stayed=len(losses.present))
+    losses.judge(without_row, lost=was_wipe)
+    archive = losses.state.archive
+    if was_wipe and archive:
+        # A session without messages left nothing behind. The archive has only its head.
+        absent = losses.database_copies.keys() - losses.decided
+        losses.mark_lost(
+            session_id for session_id in absent if len(archive.shelves(session_id)) == 1
+        )
+
+
+def judge_sessions_that_vanished_together(losses: Losses) -> None:
+    """Sessions that vanished between the same two syncs are lost if one accident explains them all.
+
+    The accident is a wipe (see `wipes`), or an older copy of the database that was put in place
+    (see `older_copy`). Any other session that vanished was deleted.
+    """
+    source = losses.state.source_name
+    absent = {
+        session_id: time
+        for session_id, time in losses.database_copies.items()
+        if session_id not in losses.present
+    }
+    groups = group_by_time(absent)
+    for vanished_at, ids in groups.items():
+        is_latest = vanished_at == max(groups) and 0 not in groups
+        if wipes.was_wipe(losses, source, vanished_at, ids, is_latest=is_latest):
+            wipes.exclude_sessions_deleted_in_v2(losses, source, ids)
+            losses.mark_lost(ids)
+        else:
+            if losses.database.usable:
+                older_copy.judge_newest_sessions(losses, vanished_at, ids)
+            losses.mark_deleted(ids)

@@ -1,48 +1,75 @@
-"""Tell a wipe of the database from deletions by the user."""
+"""Tell a wipe, in which a store lost its sessions all at once, from deletions by the user."""
 
-from opencode_introspect.apps.opencode.doctor.losses.state import (
-    SAME_SYNC_MILLIS,
+from opencode_introspect.apps.opencode.doctor.losses.verdicts import (
     Losses,
-    nearly_all,
+    in_same_sync,
+    nearly_all_vanished,
 )
 from opencode_introspect.apps.opencode.inspection import row_history
 
 
 def was_wipe(
-    losses: Losses, source: str, when: int, ids: set[str], *, is_last: bool = False
+    losses: Losses, source: str, vanished_at: int, ids: set[str], *, is_latest: bool = False
 ) -> bool:
-    """Whether sessions that vanished together did so by no choice of the user's.
+    """Return whether sessions that vanished from a source together did so by accident.
 
-    `when` is 0 if no sync has seen it yet.
+    `vanished_at` is the time of the sync that noticed, or 0 if none has yet. `is_latest` says that
+    no session vanished after these.
     """
     database = losses.database
-    if when:
-        lost, stayed = losses.vanishings.get((source, when), (0, 1))
-    elif not database.usable:
+    if not vanished_at and not database.usable:
+        return True  # They were there at the last sync, and now the file is missing or corrupt.
+
+    vanished, stayed = _count_vanished_and_stayed(losses, source, vanished_at, ids)
+    is_nearly_all = nearly_all_vanished(vanished=vanished, stayed=stayed)
+    some_came_back = vanished > len(ids)
+    if is_nearly_all and (some_came_back or losses.are_enough_for_a_wipe(ids)):
         return True
-    else:
-        whole = losses.scene.was_archived_whole
-        lost = len(ids)
-        stayed = len(losses.present.keys() & losses.copies[source] if whole else losses.present)
-    if nearly_all(lost, stayed) and (lost > len(ids) or losses.are_many(ids)):
-        return True
-    if source != losses.scene.name:
+
+    # The remaining evidence is about the database that OpenCode uses.
+    if source != losses.state.source_name:
         return False
-    if losses.wiped_at is not None and abs(losses.wiped_at - when) < SAME_SYNC_MILLIS:
+    emptied_at = losses.v2_tables_emptied_at
+    if emptied_at is not None and in_same_sync(emptied_at, vanished_at):
         return True
-    if is_last and not stayed and not database.usable:
-        return True
-    return database.usable and _is_newer_than(losses, ids, stayed)
+    if not database.usable:
+        return is_latest and not stayed
+    return _database_was_replaced(losses, ids, stayed)
 
 
-def _is_newer_than(losses: Losses, ids: set[str], stayed: int) -> bool:
-    """Whether the database is another one than that which held these sessions."""
-    projects = {row_history.project_id(head) for head in filter(None, map(losses.head, ids))}
+def exclude_sessions_deleted_in_v2(losses: Losses, source: str, ids: set[str]) -> None:
+    """A session that the user had deleted in 2.x stays deleted when a wipe takes its 1.x rows."""
+    heads = losses.heads(ids - losses.decided)
+    losses.mark_deleted(head.id for head in heads if row_history.was_deleted_in_v2(head, source))
+
+
+def _count_vanished_and_stayed(
+    losses: Losses, source: str, vanished_at: int, ids: set[str]
+) -> tuple[int, int]:
+    if vanished_at:
+        return losses.vanishings.get((source, vanished_at), (0, 1))
+    if losses.state.was_fully_synced:
+        # A session that the archive does not know started later, so it did not survive anything.
+        return len(ids), len(losses.present.keys() & losses.copies[source])
+    return len(ids), len(losses.present)
+
+
+def _database_was_replaced(losses: Losses, ids: set[str], stayed: int) -> bool:
+    """Return whether the database is a newer file than the one that had these sessions.
+
+    The evidence is that their projects are gone too, or that the file was created after their last
+    update.
+    """
+    projects = {row_history.project_id(head) for head in losses.heads(ids)}
     if not stayed and projects.isdisjoint(losses.database.projects):
         return True  # Deleting a session keeps its project.
-    born = losses.database.schema.born
-    # A new file has old sessions too, where OpenCode imported the JSON files once more.
-    own = (listed for id_, listed in losses.present.items() if id_ not in losses.in_json)
-    if stayed and (ids <= losses.in_json or any(listed.created < born for listed in own)):
-        return False
-    return all(s.updated.timestamp() * 1000 < born for s in losses.described(ids))
+
+    created_at = losses.database.schema.created_at
+    if stayed:
+        # Sessions from JSON files are older than any database, as OpenCode imports them again.
+        if ids <= losses.in_json_files:
+            return False
+        for session_id, row in losses.present.items():
+            if row.created < created_at and session_id not in losses.in_json_files:
+                return False
+    return all(session.updated.timestamp() * 1000 < created_at for session in losses.describe(ids))
