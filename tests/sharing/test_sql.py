@@ -187,6 +187,6 @@ def test_answers_are_fresh_and_filters_choose_the_sessions(home, writer):
     ],
 )
 def test_a_bad_query_is_explained(writer, monkeypatch, sql, cause):
-    monkeypatch.setattr(query, "MOST_CELLS", 1000)
+    monkeypatch.setattr(query, "MAX_CELLS", 1000)
     with History.open() as history, pytest.raises(InvalidInputError, match=cause):
         history.sql(sql)

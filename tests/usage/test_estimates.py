@@ -10,7 +10,7 @@ import pytest
 from genai_prices.data import providers
 from pytest import approx
 
-from opencode_introspect.usage.model_call_rows import PRICE_STEPS
+from opencode_introspect.usage.call_rows import PRICE_STEPS
 
 SONNET = "anthropic/claude-sonnet-4-5"
 
@@ -112,5 +112,6 @@ def test_estimates_follow_an_upgrade_of_the_price_list(home, writer, history, sp
     history.usage()
     with home.connect(home.index) as index:
         index.execute("UPDATE prices SET schedule = CAST('[]' AS BLOB)")
-        index.execute("UPDATE spending SET estimate = 9; UPDATE settled SET price_list = 'older'")
+        index.execute("UPDATE model_calls SET estimate = 9")
+        index.execute("UPDATE reconciled SET price_list = 'older'")
     assert history.usage().total.estimate == approx(0.3)

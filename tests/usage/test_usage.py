@@ -48,7 +48,7 @@ def test_days_weeks_and_months_are_local_wherever_the_user_travels(home, writer)
 
 
 @pytest.mark.parametrize("seed", rounds(2))
-def test_kept_sums_follow_changes_to_any_month(writer, history, spent, fork, seed):
+def test_a_time_filter_that_covers_everything_changes_no_report(writer, history, spent, fork, seed):
     rng, start, sessions = random.Random(seed), writer.now, [writer.session()]
     for _ in range(25):
         writer.now = start + rng.randrange(200 * 86_400_000)
@@ -61,7 +61,6 @@ def test_kept_sums_follow_changes_to_any_month(writer, history, spent, fork, see
             fields = spent(rng.choice([0, 0.25]), rng.randrange(1, 9) * 1000, model=model)
             writer.reply(rng.choice(sessions), *[bash("ls")] * rng.randrange(3), **fields)
         by = rng.choice(["day", "month", "model", "tool"])
-        # With a bound of time, the calls are added up anew.
         assert history.usage(by) == history.usage(by, since="1990-01-01")
 
 

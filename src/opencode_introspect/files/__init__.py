@@ -1,1 +1,1 @@
-"""Which sessions read or changed which files."""
+"""Find which sessions read or changed which files."""

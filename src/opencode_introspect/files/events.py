@@ -1,45 +1,39 @@
-"""Which sessions read or changed which files."""
+"""List what sessions did to files."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from functools import cache
 from heapq import heappush, heappushpop
 from typing import NamedTuple
 
-from opencode_introspect.files import indexing
-from opencode_introspect.files.event_details import Lookups
-from opencode_introspect.files.indexing import FileRow
-from opencode_introspect.files.path_filter import Reading, readings
+from opencode_introspect.files import path_filter, stored_actions
+from opencode_introspect.files.path_filter import PathFilter
+from opencode_introspect.files.prompts import SessionPrompts
 from opencode_introspect.files.results import FileEvent
-from opencode_introspect.index import catalog
+from opencode_introspect.files.stored_actions import StoredAction
+from opencode_introspect.index import catalog, conditions
+from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.moves import moved
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Move, Transcript
 from opencode_introspect.model.times import stored_moment
+from opencode_introspect.support import words
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage import sql_filters
-from opencode_introspect.usage.reconcile import settled
+from opencode_introspect.usage import call_filters
+from opencode_introspect.usage.reconcile import reconciled
 from opencode_introspect.workspace.workspace import Workspace
 
 
-class IndexedEvent(NamedTuple):
-    touch: FileRow
+class _Match(NamedTuple):
+    """An action that passes the filters. These sort by time."""
+
+    stored: StoredAction
     #: The number of its session in the index.
     session: int
     #: The column `commands` of its row.
     commands: bytes
-
-
-class FileQuery(NamedTuple):
-    path: str | None
-    #: A relative path does not start at the working directory.
-    anywhere: bool
-    filters: Filters
-    #: Leave out reads.
-    changed: bool
-    diff: bool
-    limit: int
 
 
 def file_events(
@@ -53,78 +47,89 @@ def file_events(
     limit: int,
 ) -> list[FileEvent]:
     """List what sessions did to the files at a path, the newest first."""
-    question = FileQuery(
-        path=path,
-        anywhere=anywhere,
-        filters=workspace.filters(**options),
-        changed=changed,
-        diff=diff,
-        limit=checked_limit(limit),
-    )
+    filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
     index = workspace.index
-    meanings: Sequence[Reading | None] = [None]
-    if question.path is not None:
-        meanings = readings(question.path, anywhere=question.anywhere)
-    with index.unpacking(), settled(index, estimates=False):
-        answers = (_newest(index, question, wanted) for wanted in meanings)
-        found = next(filter(None, answers), [])
-        listed = _described(index, found)
-        undoing = {number for (number,) in index.rows("SELECT session FROM undoing")}
-        _note_skipped(workspace, question.filters)
-
-    # Only a whole session has the diffs, and tells what was undone.
-    to_read = defaultdict(list)
-    for n, (touch, session, _) in enumerate(found):
-        if (question.diff and touch.action != "read") or touch.gone or session in undoing:
-            to_read[listed[n].session_id].append(n)
-    for done, (session_id, places) in enumerate(to_read.items()):
-        workspace.reporter.progress("Reading sessions", done, len(to_read))
-        details = _details(workspace.transcript(session_id))
-        for n in places:
-            touch = found[n].touch
-            reverted, change = details.get((listed[n].message_id, touch.number), (False, ""))
-            shown = change if question.diff and touch.action != "read" else None
-            listed[n] = listed[n]._replace(reverted=reverted, diff=shown)
-    return listed
-
-
-def _rows_in(index: Database, filters: Filters) -> sql_filters.Test:
-    where, values = sql_filters.sessions(index, filters)
-    return f"{catalog.during(filters, 'oldest', 'newest')} AND {where}", values
-
-
-def _newest(index: Database, question: FileQuery, wanted: Reading | None) -> list[IndexedEvent]:
-    where, values = _rows_in(index, question.filters)
-    if wanted and wanted.last_name:
-        where += " AND (instr(names, ?) OR session IN (SELECT session FROM moves))"
-        values.append(indexing.name_hash(wanted.last_name))
-    sql = f"""SELECT session, oldest, newest, coalesce(commands, x''), touches FROM touches
-        WHERE {where} AND touches NOT NULL ORDER BY newest DESC"""
-    model = question.filters.model
-    models = catalog.models(index, model) if model else None
-    moves = _moves(index)
-    best: list[IndexedEvent] = []
-    with closing(index.stream(sql, values)) as rows:
-        for session, oldest, newest, commands, data in rows:
-            if 0 < question.limit == len(best) and newest < best[0].touch.time:
+    meanings: Sequence[PathFilter | None] = [None]
+    if path is not None:
+        meanings = path_filter.meanings(path, anywhere=anywhere)
+    with index.unpacking(), reconciled(index, estimates=False):
+        for meaning in meanings:
+            if matches := _find_newest(index, meaning, filters, changed=changed, limit=limit):
                 break
-            for touch in indexing.touches_in(oldest, data):
-                if wanted and not wanted.has(touch.path):
-                    now = moved(touch.path, moves[session]) if session in moves else None
-                    if not (now and wanted.has(now)):
+        events = _to_events(index, matches)
+        pending_undos = {number for (number,) in index.rows("SELECT session FROM pending_undos")}
+        _warn_of_skipped_calls(workspace, filters)
+
+    # The index has no diffs and cannot tell what was undone, so those need the transcript.
+    to_read = defaultdict(list)
+    for n, (stored, session, _) in enumerate(matches):
+        needs_diff = diff and stored.action != "read"
+        if needs_diff or stored.gone or session in pending_undos:
+            to_read[events[n].session_id].append((n, stored, needs_diff))
+    for done, (session_id, wanted) in enumerate(to_read.items()):
+        workspace.reporter.progress("Reading sessions", done, len(to_read))
+        details = _undone_and_diffs(workspace.transcript(session_id))
+        for n, stored, needs_diff in wanted:
+            reverted, change = details.get((stored.message_id, stored.position), (False, ""))
+            events[n] = events[n]._replace(reverted=reverted, diff=change if needs_diff else None)
+    return events
+
+
+def _rows_passing(index: Database, filters: Filters) -> Condition:
+    """Test that a row of `file_actions` is of a wanted session and time."""
+    return conditions.all_of(
+        conditions.overlaps(filters, "oldest", "newest"), call_filters.sessions(index, filters)
+    )
+
+
+def _find_newest(
+    index: Database, path: PathFilter | None, filters: Filters, *, changed: bool, limit: int
+) -> list[_Match]:
+    """Find the newest actions that pass the filters. With `changed`, reads are left out."""
+    where = _rows_passing(index, filters)
+    if path and path.last_name:
+        # The row of a moved session has the names of the old folder.
+        may_have_name = "instr(names, ?) OR session IN (SELECT session FROM moves)"
+        name_hash = stored_actions.name_hash(path.last_name)
+        where = conditions.all_of(where, Condition(may_have_name, (name_hash,)))
+    sql = f"""SELECT session, oldest, newest, coalesce(commands, x''), actions FROM file_actions
+        WHERE {where.sql} AND actions NOT NULL ORDER BY newest DESC"""
+    moves = _moves_by_session(index)
+    model_and_agent = conditions.all_of(*conditions.model_and_agent(index, filters))
+
+    @cache
+    def is_wanted_caller(model: str, agent: str) -> bool:
+        test = f"SELECT {model_and_agent.sql} FROM (SELECT ? AS model, ? AS agent)"
+        names = (conditions.storable(model), conditions.storable(agent))
+        return bool(index.value(test, (*model_and_agent.values, *names)))
+
+    heap: list[_Match] = []  # The oldest match is first.
+    with closing(index.stream(sql, where.values)) as rows:
+        for session, oldest, newest, commands, actions in rows:
+            if limit and len(heap) == limit and newest < heap[0].stored.time:
+                break
+            for stored in stored_actions.decode_actions(oldest, actions):
+                if path and not path.matches(stored.path):
+                    new_path = moved(stored.path, moves[session]) if session in moves else None
+                    if not (new_path and path.matches(new_path)):
                         continue
-                    touch = touch._replace(path=now)
-                if _passes(touch, question, models) and (
-                    not touch.copied or _counts(index, session, touch)
+                    stored = stored._replace(path=new_path)
+                if (
+                    (changed and stored.action == "read")
+                    or not filters.covers(stored.time)
+                    or not is_wanted_caller(stored.model, stored.agent)
+                    or (stored.copied and not _is_counted_copy(index, session, stored))
                 ):
-                    keep = heappushpop if 0 < question.limit == len(best) else heappush
-                    keep(best, IndexedEvent(touch, session, commands))
-    return sorted(best, reverse=True)
+                    continue
+                if limit and len(heap) == limit:
+                    heappushpop(heap, _Match(stored, session, commands))
+                else:
+                    heappush(heap, _Match(stored, session, commands))
+    return sorted(heap, reverse=True)
 
 
-def _moves(index: Database) -> dict[int, list[Move]]:
-    """The moves of each session that has any."""
+def _moves_by_session(index: Database) -> dict[int, list[Move]]:
     moves: dict[int, list[Move]] = {}
     sql = "SELECT DISTINCT session, old, new FROM moves ORDER BY old, new"
     for session, old, new in index.rows(sql):
@@ -132,70 +137,57 @@ def _moves(index: Database) -> dict[int, list[Move]]:
     return moves
 
 
-def _passes(touch: FileRow, question: FileQuery, models: list[str] | None) -> bool:
-    filters = question.filters
-    return (
-        not (question.changed and touch.action == "read")
-        and filters.covers(touch.time)
-        and (models is None or touch.model in models)
-        and (not filters.agent or filters.agent.lower() == touch.agent.lower())
-    )
-
-
-def _counts(index: Database, session: int, touch: FileRow) -> bool:
-    """A fork did not do what it copied, but it stands in for an original that is lost."""
-    sql = """SELECT max(counted) FROM spending INDEXED BY spending_copies
+def _is_counted_copy(index: Database, session: int, stored: StoredAction) -> bool:
+    """Whether to list an action that a fork copied. As in `usage`, only if the original is lost."""
+    sql = """SELECT max(counted) FROM model_calls INDEXED BY copied_model_calls
         WHERE copied AND first = ? AND session = ?"""
-    return bool(index.value(sql, (touch.time, session)))
+    return bool(index.value(sql, (stored.time, session)))
 
 
-def _described(index: Database, found: list[IndexedEvent]) -> list[FileEvent]:
-    """A session at a time, so that only one's texts are in memory."""
-    places = defaultdict(list)
-    for n, item in enumerate(found):
-        places[item.session].append(n)
-    described = {}
-    sql = f"SELECT id, {catalog.SHOWN_ID}, title, directory FROM sessions s WHERE number = ?"
-    for session, own in places.items():
-        [(session_id, short_id, title, directory)] = index.rows(sql, (session,))
-        lookups = Lookups(index, session)
-        for n in own:
-            touch, _, commands = found[n]
-            message_id = lookups.message_id(touch)
-            described[n] = FileEvent(
-                path=touch.path,
+def _to_events(index: Database, matches: list[_Match]) -> list[FileEvent]:
+    """Add the session's details, the prompt and the command to each match."""
+    by_session = defaultdict(list)
+    for n, match in enumerate(matches):
+        by_session[match.session].append((n, match))
+    events = {}
+    for session, session_matches in by_session.items():
+        session_id, short_id, title, directory = catalog.labels(index, session)
+        prompts = SessionPrompts(index, session)
+        for n, (stored, _, commands) in session_matches:
+            events[n] = FileEvent(
+                path=stored.path,
                 session_id=session_id,
-                message_id=message_id,
-                action=touch.action,
-                time=stored_moment(touch.time),
-                tool=touch.tool,
-                handle=handle(short_id, message_id),
+                message_id=stored.message_id,
+                action=stored.action,
+                time=stored_moment(stored.time),
+                tool=stored.tool,
+                handle=handle(short_id, stored.message_id),
                 title=title,
                 directory=directory,
-                prompt=lookups.prompt(touch),
-                added=touch.added,
-                removed=touch.removed,
-                inferred=bool(touch.command),
-                command=indexing.command_of(touch, commands) if touch.command else None,
+                prompt=prompts.last_before(stored.time),
+                added=stored.added,
+                removed=stored.removed,
+                inferred=bool(stored.command),
+                command=stored_actions.decode_command(stored, commands) if stored.command else None,
             )
-    return [described[n] for n in range(len(found))]
+    return [events[n] for n in range(len(matches))]
 
 
-def _details(transcript: Transcript) -> dict[tuple[str, int], tuple[bool, str]]:
-    """Whether each action was undone, and its diff."""
-    return {
-        (message.id, n): (message.reverted or part.reverted, file.diff)
-        for message in transcript.messages
-        for n, (part, file) in enumerate(
-            indexing.file_actions(message, transcript.session.directory)
-        )
-    }
+def _undone_and_diffs(transcript: Transcript) -> dict[tuple[str, int], tuple[bool, str]]:
+    """Return whether each action was undone, and its diff, by its message's id and its position."""
+    details = {}
+    for message in transcript.messages:
+        actions = stored_actions.actions_of(message, transcript.session.directory)
+        for position, (part, file) in enumerate(actions):
+            details[message.id, position] = (message.reverted or part.reverted, file.diff)
+    return details
 
 
-def _note_skipped(workspace: Workspace, filters: Filters) -> None:
-    where, values = _rows_in(workspace.index, filters)
-    if skipped := workspace.index.value(f"SELECT sum(skipped) FROM touches WHERE {where}", values):
+def _warn_of_skipped_calls(workspace: Workspace, filters: Filters) -> None:
+    where = _rows_passing(workspace.index, filters)
+    sql = f"SELECT sum(skipped) FROM file_actions WHERE {where.sql}"
+    if skipped := workspace.index.value(sql, where.values):
         workspace.reporter.warn(
-            f"Skipped {skipped:,} tool call{'s' * (skipped > 1)} whose path or patch is missing or "
+            f"Skipped {words.count(skipped, 'tool call')} whose path or patch is missing or "
             "malformed."
         )

@@ -1,4 +1,4 @@
-"""Which files a user means by a path."""
+"""Work out which files a user means by a path."""
 
 import os
 from collections.abc import Sequence
@@ -8,27 +8,28 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model import paths
 
 
-class Wanted(NamedTuple):
-    """A file, or a folder with all in it."""
+class WholeNames(NamedTuple):
+    """Matches a file, or a folder and everything in it, by whole names."""
 
-    #: With `/` at its end, and at its start if it is not anchored.
+    #: It ends with `/`. If it is not anchored, it also starts with `/`.
     path: str
-    #: It is a whole path, and not a run of names anywhere in one.
+    #: It must be at the start of a path. Otherwise it may be anywhere in one.
     anchored: bool
 
     @property
     def last_name(self) -> str:
+        """A file or folder name that every matching path has."""
         return self.path[:-1].rpartition("/")[2]
 
-    def has(self, path: str) -> bool:
+    def matches(self, path: str) -> bool:
         wanted, path = self.path, f"{path}/"
         if paths.ignores_case(path):
             wanted, path = wanted.casefold(), path.casefold()
         return path.startswith(wanted) if self.anchored else wanted in f"/{path}"
 
 
-class Fragment(NamedTuple):
-    """Any path that has some text in it, in any case."""
+class Substring(NamedTuple):
+    """Matches any path that contains a text, ignoring case."""
 
     text: str
 
@@ -36,26 +37,27 @@ class Fragment(NamedTuple):
     def last_name(self) -> str:
         return ""
 
-    def has(self, path: str) -> bool:
+    def matches(self, path: str) -> bool:
         return self.text in paths.comparable(path)
 
 
-Reading = Wanted | Fragment
+PathFilter = WholeNames | Substring
 
 
-def readings(path: str, *, anywhere: bool) -> Sequence[Reading]:
-    """What a path may mean, likeliest first. The first that any session touched is taken.
+def meanings(path: str, *, anywhere: bool) -> Sequence[PathFilter]:
+    """List what a path may mean, the likeliest first. Use the first one that has any match.
 
-    With `anywhere`, a name in the working directory is no likelier than that name in any project.
+    With `anywhere`, a relative path does not start at the working directory, and it may also be
+    only a part of a name.
     """
-    found = _whole_names(path)
+    by_names = _by_whole_names(path)
     if not anywhere:
-        return found
-    in_any_project = [wanted for wanted in found if not wanted.anchored]
-    return [*(in_any_project or found), Fragment(paths.comparable(path))]
+        return by_names
+    in_any_project = [meaning for meaning in by_names if not meaning.anchored]
+    return [*(in_any_project or by_names), Substring(paths.comparable(path))]
 
 
-def _whole_names(path: str) -> list[Wanted]:
+def _by_whole_names(path: str) -> list[WholeNames]:
     if not path or "\0" in path:
         raise InvalidInputError(
             f"{path!r} is not a path. Name a file or a folder, or leave it out."
@@ -64,16 +66,16 @@ def _whole_names(path: str) -> list[Wanted]:
     if paths.is_windows(path):
         return [_anchored(path)]
     path = os.path.expanduser(path)
-    whole = os.path.abspath(path)
-    # OpenCode may have known a folder by its link or by its target.
-    found = [_anchored(whole), _anchored(os.path.realpath(whole))]
-    names = path.replace("\\", "/")
-    if names.startswith("/"):  # On Windows, the path of a session from another machine.
-        found.append(_anchored(names))
-    elif names.partition("/")[0] not in (".", ".."):
-        found.append(Wanted(f"/{paths.resolve(names, '')}/", anchored=False))
-    return list(dict.fromkeys(found))
+    absolute = os.path.abspath(path)
+    # The app may have recorded a symbolic link or its target.
+    filters = [_anchored(absolute), _anchored(os.path.realpath(absolute))]
+    path = path.replace("\\", "/")
+    if path.startswith("/"):  # On Windows, the path of a session from another machine.
+        filters.append(_anchored(path))
+    elif path.partition("/")[0] not in (".", ".."):
+        filters.append(WholeNames(f"/{paths.resolve(path, '')}/", anchored=False))
+    return list(dict.fromkeys(filters))
 
 
-def _anchored(path: str) -> Wanted:
-    return Wanted(paths.resolve(path, "").rstrip("/") + "/", anchored=True)
+def _anchored(path: str) -> WholeNames:
+    return WholeNames(paths.resolve(path, "").rstrip("/") + "/", anchored=True)

@@ -7,6 +7,8 @@ from opencode_introspect.model.session import Action
 
 
 class FileEvent(NamedTuple):
+    """What one tool call did to one file."""
+
     path: str
     session_id: str
     message_id: str
@@ -21,7 +23,7 @@ class FileEvent(NamedTuple):
     prompt: str | None
     added: int
     removed: int
-    #: No tool names the file. A command changed it, going by its words or by a snapshot.
+    #: A shell command changed the file, according to its arguments or to a snapshot.
     inferred: bool
     #: The user undid it.
     reverted: bool = False

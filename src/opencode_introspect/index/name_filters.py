@@ -1,7 +1,7 @@
-"""Which directories and models the text of a filter means.
+"""Find the directories and models that the text of a filter means.
 
-A text can be read in several ways. The most exact reading that fits anything in the history is
-taken, so `shop` never brings `shop-secret` along with `shop`.
+A text is matched in several ways, the most exact first. The first way that matches anything is
+used. So `shop` does not match `shop-secret` if there is a project `shop`.
 """
 
 from collections.abc import Collection
@@ -12,7 +12,7 @@ from opencode_introspect.model.paths import project_key
 
 
 def directories(filters: Filters, known: Collection[str]) -> list[str]:
-    """The `known` directories that pass the filters `project`, `folder` and `directory`."""
+    """List the `known` directories that pass the filters `project`, `folder` and `directory`."""
     chosen = list(known)
     if filters.project:
         chosen = _in_folder(filters.project, known) or _by_name(filters.project, known)
@@ -25,28 +25,29 @@ def directories(filters: Filters, known: Collection[str]) -> list[str]:
 
 
 def _in_folder(folder: str, known: Collection[str]) -> list[str]:
-    """The folder and all below it. Another case is tried only if this one finds nothing."""
+    """Match a folder and everything below it. If nothing matches, try again ignoring case."""
     folder = paths.resolve(folder, "")
-    exact = [d for d in known if paths.is_inside(project_key(d), folder)]
+    if exact := [path for path in known if paths.is_inside(project_key(path), folder)]:
+        return exact
     folder = paths.comparable(folder)
-    return exact or [d for d in known if paths.is_inside(paths.comparable(d), folder)]
+    return [path for path in known if paths.is_inside(paths.comparable(path), folder)]
 
 
 def _by_name(text: str, known: Collection[str]) -> list[str]:
-    """The projects of that name with all below them, or else the paths that have the text."""
+    """Match a project of that name, or else any folder of that name, or else any part of a path."""
     text = paths.comparable(text)
     name = f"/{text.strip('/')}/"
-    spelled = {directory: paths.comparable(directory).rstrip("/") + "/" for directory in known}
-    projects = tuple(path for path in spelled.values() if path.endswith(name))
+    normalized = {directory: paths.comparable(directory).rstrip("/") + "/" for directory in known}
+    projects = tuple(path for path in normalized.values() if path.endswith(name))
     return (
-        [directory for directory, path in spelled.items() if path.startswith(projects)]
-        or [directory for directory, path in spelled.items() if name in path]
-        or [directory for directory, path in spelled.items() if text in path]
+        [directory for directory, path in normalized.items() if path.startswith(projects)]
+        or [directory for directory, path in normalized.items() if name in path]
+        or [directory for directory, path in normalized.items() if text in path]
     )
 
 
 def models(text: str, known: Collection[str]) -> list[str]:
-    """The `known` models of that whole name, or else those whose name has the text."""
+    """Match `provider/model` in full, or else the model's name in full, or else any part."""
     if text in known:
         return [text]
     text = text.casefold()

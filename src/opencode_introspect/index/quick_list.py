@@ -1,10 +1,10 @@
-"""A current list of sessions, for when bringing the whole index up to date would take too long.
+"""List the current sessions without reading their messages, when indexing would take too long.
 
-It is made from the sessions' own records alone. The store in use describes the sessions that it
-has, and whichever of the other sources and the archive has the latest copy describes the rest.
+The store that the app uses now describes the sessions that it has. Each other session is described
+by its latest copy, which may be in another source or in the archive.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.index import catalog
@@ -22,42 +22,72 @@ def sessions(
     needs_directory: bool,
     machine: str | None,
 ) -> list[Session]:
-    """`refresh` archives and indexes the few sessions that a glance cannot describe.
+    """List all sessions in the sources and in the archive.
 
+    `refresh` archives and indexes the few sessions that their own record cannot describe.
     `machine` is the name of the machine that the sources belong to.
     """
-    live = archive.live_source()
+    in_use, in_other_sources = _read_sources(sources, archive.live_source(), machine)
+    listed = in_other_sources | in_use
+
+    archived_tokens = archive.session_tokens()
+    not_in_use = archived_tokens.keys() - in_use.keys()
+    outdated = _outdated(archive, index, not_in_use, archived_tokens)
+    # If a session's own record is lost or has no directory, its messages supply the details.
+    incomplete = [
+        session.id
+        for session in listed.values()
+        if session.stand_in or (needs_directory and not session.directory)
+    ]
+    if outdated or incomplete:
+        refresh(list(dict.fromkeys(outdated + incomplete)))
+
+    for session_id, archived in catalog.by_ids(index, not_in_use).items():
+        listed[session_id] = _latest(archived, listed.get(session_id), machine)
+    listed |= catalog.by_ids(index, incomplete)
+    forgotten = archive.forgotten()
+    return [session for session in listed.values() if session.id not in forgotten]
+
+
+def _read_sources(
+    sources: Sequence[Source], live_source: str, machine: str | None
+) -> tuple[dict[str, Session], dict[str, Session]]:
+    """Return the sessions of the store in use, and the latest copy of each in the other sources."""
     in_use: dict[str, Session] = {}
     others: dict[str, Session] = {}
     for source in sources:
-        for glanced in source.glance():
-            session = glanced._replace(machine=machine)
-            if source.name == live and session.state != "gone":
-                in_use[session.id] = session
+        for session in source.glance():
+            if source.name == live_source and session.state != "gone":
+                in_use[session.id] = session._replace(machine=machine)
             elif session.id not in others or session.updated > others[session.id].updated:
-                others[session.id] = session._replace(resumable=False)
-    seen = others | in_use
+                others[session.id] = session._replace(machine=machine, resumable=False)
+    return in_use, others
 
-    tokens = archive.session_tokens()
-    lacking = tokens.keys() - in_use.keys()
-    indexed = dict(index.rows("SELECT id, token FROM sessions")) if lacking else {}
-    were_in_use = archive.fingerprints(live) if lacking else {}
-    outdated = [id_ for id_ in lacking if indexed.get(id_) != tokens[id_] or id_ in were_in_use]
-    # Where a session's own record is lost or names no directory, its messages tell.
-    vague = [s.id for s in seen.values() if s.stand_in or (needs_directory and not s.directory)]
-    if outdated or vague:
-        refresh(list(dict.fromkeys(outdated + vague)))
 
-    for id_, held in catalog.by_ids(index, lacking).items():
-        current = seen.get(id_)
-        if current is None and held.state == "elsewhere":
-            seen[id_] = held
-        elif current is None or held.updated >= current.updated:
-            # The glance tells whether a source has it now, and the archive all the rest.
-            state = current.state if current else "gone"
-            if state != "gone" and held.state in ("live", "archived"):
-                state = held.state
-            seen[id_] = held._replace(state=state, resumable=False, machine=machine)
-    seen |= catalog.by_ids(index, vague)
-    forgotten = archive.forgotten()
-    return [session for id_, session in seen.items() if id_ not in forgotten]
+def _outdated(
+    archive: Archive, index: Database, not_in_use: Collection[str], archived_tokens: dict[str, int]
+) -> list[str]:
+    """List the sessions that the index has in an older state, or that just left the store."""
+    if not not_in_use:
+        return []
+    indexed_tokens = dict(index.rows("SELECT id, token FROM sessions"))
+    were_in_use = archive.fingerprints(archive.live_source())
+    return [
+        session_id
+        for session_id in not_in_use
+        if indexed_tokens.get(session_id) != archived_tokens[session_id]
+        or session_id in were_in_use
+    ]
+
+
+def _latest(archived: Session, in_source: Session | None, machine: str | None) -> Session:
+    """Describe a session that is in the archive but not in the store in use."""
+    if in_source is None and archived.state == "elsewhere":
+        return archived
+    if in_source and in_source.updated > archived.updated:
+        return in_source
+    # The sources tell whether the session still exists. The archive tells everything else.
+    state = in_source.state if in_source else "gone"
+    if state != "gone" and archived.state in ("live", "archived"):
+        state = archived.state
+    return archived._replace(state=state, resumable=False, machine=machine)

@@ -1,4 +1,4 @@
-"""The index file. It has no migrations: one of another version is emptied and built anew."""
+"""Check the version of the index file. There are no migrations: an outdated index is rebuilt."""
 
 from opencode_introspect.support.database import Database
 
@@ -14,18 +14,20 @@ def is_current(db: Database, archive: str) -> bool:
 
 
 def prepare(db: Database, archive: str) -> None:
+    """Replace the contents of the index with empty tables, unless it is current."""
     if is_current(db, archive):
         return
     from opencode_introspect.index import tables
 
-    db.run("PRAGMA page_size = 2048")  # Each block leaves a part of a page empty.
+    db.run("PRAGMA page_size = 2048")  # Small, because each blob leaves part of a page empty.
     with db.writing():
-        if is_current(db, archive):
+        if is_current(db, archive):  # Another process was faster.
             return
-        for (name,) in db.rows("SELECT name FROM sqlite_schema WHERE type = 'table'"):
-            db.run(f'DROP TABLE IF EXISTS "{name}"')
+        sql = "SELECT type, name FROM sqlite_schema WHERE type IN ('table', 'view')"
+        for kind, name in db.rows(sql):
+            db.run(f'DROP {kind} IF EXISTS "{name}"')
         tables.create(db)
         db.run("INSERT INTO state (archive) VALUES (?)", (archive,))
         db.run(f"PRAGMA user_version = {VERSION}")
     if db.value("PRAGMA freelist_count"):
-        db.compact()  # Only that changes the size of the pages.
+        db.compact()  # An existing file gets the new page size only when it is rewritten.

@@ -1,7 +1,7 @@
-"""The tables of the index. A change to them raises `schema.VERSION`."""
+"""Create the tables of the index. Raise `schema.VERSION` when you change them."""
 
+from opencode_introspect.index import features
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage import indexing
 
 SESSION_COLUMNS = """
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, short TEXT NOT NULL,
@@ -12,21 +12,22 @@ SESSION_COLUMNS = """
     turns INTEGER, messages INTEGER, cost REAL, token INTEGER, head_key TEXT
 """
 
-#: Tables with rows for each pack. They start with `session, pack`, and go when the pack changes.
-PACK_TABLES = {
+# The catalog's own tables with rows for each pack, as in `FeatureIndex.pack_tables`.
+_CATALOG_PACK_TABLES = {
+    # A pack's totals, and the time, model and agent of its last reply.
     "packs": """token INTEGER NOT NULL, turns INTEGER NOT NULL, messages INTEGER NOT NULL,
         cost REAL NOT NULL, replied INTEGER, model TEXT, agent TEXT""",
-    "voices": "model TEXT NOT NULL, agent TEXT NOT NULL",
-    # When a session's own messages were made. `offsets` is JSON: each time less `first`.
+    # Each pair of model and agent that its messages name.
+    "models_and_agents": "model TEXT NOT NULL, agent TEXT NOT NULL",
+    # When its own messages were created. `offsets` is a JSON array of each time minus `first`.
     "activity": "first INTEGER NOT NULL, last INTEGER NOT NULL, offsets TEXT NOT NULL",
+    # The stretch of time that all its messages cover, and their compressed outline.
     "stretches": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
+    # What could not be read.
     "problems": "message TEXT NOT NULL",
-    # The first answer that is masked fills these two: see sharing/secrets/known.py.
-    "secret_scans": "rules INTEGER NOT NULL",
-    "secrets": "value BLOB NOT NULL, rule TEXT NOT NULL, is_word INTEGER NOT NULL",
-} | indexing.TABLES
+}
 
-_OTHER_TABLES = f"""
+_CATALOG_SCHEMA = f"""
     CREATE TABLE state (archive TEXT, token INTEGER, next_to_verify INTEGER DEFAULT 1);
     CREATE TABLE sessions ({SESSION_COLUMNS});
     CREATE INDEX sessions_by_time ON sessions (updated, id);
@@ -35,33 +36,27 @@ _OTHER_TABLES = f"""
     CREATE INDEX sessions_by_state ON sessions (state);
     CREATE INDEX sessions_by_parent ON sessions (parent_id);
     CREATE INDEX sessions_tokens ON sessions (id, token);
-    CREATE TABLE blocks (
-        id INTEGER PRIMARY KEY, session INTEGER NOT NULL, pack INTEGER NOT NULL,
-        layer INTEGER NOT NULL, oldest INTEGER NOT NULL, newest INTEGER NOT NULL,
-        size INTEGER NOT NULL, signature INTEGER
-    );
-    CREATE INDEX blocks_by_pack ON blocks (session, pack);
-    CREATE INDEX blocks_by_signature ON blocks (signature);
-    CREATE INDEX blocks_by_time ON blocks (newest);
-    CREATE TABLE block_data (
-        id INTEGER PRIMARY KEY, simple INTEGER NOT NULL, fields BLOB NOT NULL, text BLOB NOT NULL
-    );
-    CREATE TRIGGER block_goes AFTER DELETE ON blocks
-        BEGIN DELETE FROM block_data WHERE id = old.id; END;
-    CREATE TABLE reviews (session INTEGER PRIMARY KEY, key TEXT NOT NULL, data BLOB NOT NULL);
-    CREATE TABLE segments (
-        first INTEGER PRIMARY KEY, count INTEGER NOT NULL, layer INTEGER NOT NULL
-    );
-    CREATE TABLE slices (id INTEGER PRIMARY KEY, bits BLOB NOT NULL);
+    CREATE INDEX activity_by_time ON activity (last);
 """
 
 
-def create(db: Database) -> None:
-    db.run(_OTHER_TABLES)
-    for name, columns in PACK_TABLES.items():
-        db.run(
+def pack_tables() -> dict[str, str]:
+    """Return the columns of every table that has rows for each pack, by the table's name."""
+    tables = dict(_CATALOG_PACK_TABLES)
+    for feature in features.load():
+        tables.update(feature.pack_tables)
+    return tables
+
+
+def create(index: Database) -> None:
+    """Create the tables of the catalog and of every feature."""
+    for name, columns in pack_tables().items():
+        index.run(
             f"""CREATE TABLE {name} (session INTEGER, pack INTEGER, {columns});
             CREATE INDEX {name}_by_pack ON {name} (session, pack)"""
         )
-    db.run("CREATE INDEX activity_by_time ON activity (last)")
-    indexing.create(db)
+    index.run(_CATALOG_SCHEMA)
+    for feature in features.load():
+        index.run(feature.schema)
+    queries = [feature.extra_activity for feature in features.load() if feature.extra_activity]
+    index.run(f"CREATE VIEW extra_activity (session, time) AS {' UNION ALL '.join(queries)}")

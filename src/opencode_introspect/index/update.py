@@ -5,31 +5,81 @@ from collections.abc import Collection, Iterable, Iterator
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.damage import Damage
 from opencode_introspect.archive.store import Archive, now
-from opencode_introspect.index import catalog, tables
-from opencode_introspect.index.session_rows import Digest, Job, digest_session
+from opencode_introspect.index import catalog, features, session_rows, tables
+from opencode_introspect.index.session_rows import IndexedSession, IndexJob
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 _BATCHES_PER_TRANSACTION = 16
 
+# Adds up a session's packs. Its model and agent are those of its last reply, if it has one.
+_UPDATE_TOTALS = """
+    UPDATE sessions SET token = ?2, head_key = ?3, weight = ?4,
+        (turns, messages, cost) = (
+            SELECT sum(turns), sum(messages), sum(cost) FROM packs WHERE session = ?1),
+        (model, agent) = (
+            SELECT model, agent FROM (
+                SELECT model, agent, replied, pack FROM packs WHERE session = ?1 AND replied >= 0
+                UNION ALL SELECT sessions.model, sessions.agent, -1, 0)
+            ORDER BY replied DESC, pack DESC LIMIT 1)
+    WHERE number = ?1
+"""
+
 
 def update_all(index: Database, archive: Archive, reporter: Reporter) -> None:
+    """Index every session that has changed, and remove those that the archive no longer has."""
     with archive.db.reading():
-        token, wanted = archive.token(), archive.session_tokens()
-    held = dict(index.rows("SELECT id, token FROM sessions"))
-    stale = [id_ for id_, session_token in wanted.items() if held.get(id_) != session_token]
+        archive_token, archived = archive.token(), archive.session_tokens()
+    indexed = dict(index.rows("SELECT id, token FROM sessions"))
+    stale = [
+        session_id for session_id, token in archived.items() if indexed.get(session_id) != token
+    ]
     _update(index, archive, stale, reporter)
-    missing = [i for i in held.keys() - wanted.keys() if archive.session_token(i) is None]
-    _log_as_lost(index, archive, missing, reporter)
+    missing = [
+        session_id
+        for session_id in indexed.keys() - archived.keys()
+        if archive.session_token(session_id) is None  # Another process may have just added it.
+    ]
+    _record_losses(index, archive, missing, reporter)
     with index.writing():
         for session_id in missing:
             remove(index, session_id)
-        index.run("UPDATE state SET token = ?", (token,))
+        index.run("UPDATE state SET token = ?", (archive_token,))
 
 
-def _log_as_lost(index: Database, archive: Archive, ids: list[str], reporter: Reporter) -> None:
-    """Note the sessions that left the archive with no word, as when an older copy replaced it."""
-    lost = [i for i in ids if not (archive.is_forgotten(i) or archive.damage.entry(i))]
+def update_sessions(
+    index: Database, archive: Archive, ids: Iterable[str], reporter: Reporter
+) -> None:
+    """Index those of some sessions that have changed."""
+    stale = []
+    for session_id in ids:
+        archived = archive.session_token(session_id)
+        indexed = index.value("SELECT token FROM sessions WHERE id = ?", (session_id,))
+        if archived is not None and archived != indexed:
+            stale.append(session_id)
+    _update(index, archive, stale, reporter)
+
+
+def remove(index: Database, session_id: str) -> None:
+    """Delete a session's rows. Call it inside `index.writing()`."""
+    number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))
+    for table in tables.pack_tables():
+        index.run(f"DELETE FROM {table} WHERE session = ?", (number,))
+    index.run("DELETE FROM sessions WHERE number = ?", (number,))
+
+
+def _record_losses(
+    index: Database, archive: Archive, missing: list[str], reporter: Reporter
+) -> None:
+    """Record as damage the sessions that left the archive for no known reason.
+
+    That happens when an older copy of the archive file replaces it.
+    """
+    lost = [
+        session_id
+        for session_id in missing
+        if not (archive.is_forgotten(session_id) or archive.damage.entry(session_id))
+    ]
     if not lost:
         return
     with archive.db.writing():
@@ -42,93 +92,57 @@ def _log_as_lost(index: Database, archive: Archive, ids: list[str], reporter: Re
     )
 
 
-def update_sessions(
-    index: Database, archive: Archive, ids: Iterable[str], reporter: Reporter
-) -> None:
-    sql = "SELECT token FROM sessions WHERE id = ?"
-    stale = [
-        id_ for id_ in ids if archive.session_token(id_) not in (None, index.value(sql, (id_,)))
-    ]
-    _update(index, archive, stale, reporter)
-
-
 def _update(index: Database, archive: Archive, ids: Collection[str], reporter: Reporter) -> None:
-    work, jobs = digest_session, _jobs(index, archive, ids)
-    done, outdated = 0, []
-    ready: list[Digest] = []
-    for count, digests in enumerate(in_batches(archive, work, jobs, archive.size(ids)), 1):
-        ready += digests
-        done += len(digests)
+    done = 0
+    changed_meanwhile: list[str] = []
+    ready: list[IndexedSession] = []
+    jobs = _jobs(index, archive, ids)
+    batches = in_batches(archive, session_rows.compute, jobs, archive.size(ids))
+    for count, batch in enumerate(batches, 1):
+        ready += batch
+        done += len(batch)
         reporter.progress("Indexing", done, len(ids))
         if count % _BATCHES_PER_TRANSACTION == 0:
-            outdated += _store_all(index, archive, ready)
+            changed_meanwhile += _store_all(index, archive, ready)
             ready = []
-    outdated += _store_all(index, archive, ready)
-    if outdated:
-        update_sessions(index, archive, outdated, reporter)
+    changed_meanwhile += _store_all(index, archive, ready)
+    if changed_meanwhile:
+        update_sessions(index, archive, changed_meanwhile, reporter)
 
 
-def _jobs(index: Database, archive: Archive, ids: Iterable[str]) -> Iterator[tuple[Job, int]]:
+def _jobs(index: Database, archive: Archive, ids: Iterable[str]) -> Iterator[tuple[IndexJob, int]]:
+    """Yield a job for each session, with its size."""
+    sql = """SELECT head_key, pack, packs.token FROM sessions JOIN packs ON session = number
+        WHERE id = ?"""
     for session_id in ids:
         if packed := archive.packed(session_id):
-            rows = index.rows(
-                """SELECT head_key, pack, packs.token FROM sessions JOIN packs ON session = number
-                WHERE id = ?""",
-                (session_id,),
-            )
-            job = Job(packed, rows[0][0] if rows else None, {r[1]: r[2] for r in rows})
-            yield job, packed.size
+            rows = index.rows(sql, (session_id,))
+            head_key = rows[0][0] if rows else None
+            tokens = {pack: token for _, pack, token in rows}
+            yield IndexJob(packed, head_key, tokens), packed.size
 
 
-def _store_all(index: Database, archive: Archive, digests: list[Digest]) -> list[str]:
-    """Store digests, and return the sessions that another process changed in the meantime."""
-    outdated = []
-    if digests:
+def _store_all(index: Database, archive: Archive, results: list[IndexedSession]) -> list[str]:
+    """Store the rows of sessions. Skip and return those that another process has changed since."""
+    skipped = []
+    if results:
         with index.writing():
-            for digest in digests:
-                if archive.session_token(digest.session.id) == digest.token:
-                    _store(index, digest)
+            for result in results:
+                if archive.session_token(result.session.id) == result.token:
+                    _store(index, result)
                 else:
-                    outdated.append(digest.session.id)
-    return outdated
+                    skipped.append(result.session.id)
+    return skipped
 
 
-def _store(index: Database, digest: Digest) -> None:
-    number = catalog.put(index, digest.session)
-    held = {pack for (pack,) in index.rows("SELECT pack FROM packs WHERE session = ?", (number,))}
-    for pack in held - ({*digest.numbers} - {changed.number for changed in digest.changed}):
-        for table in (*tables.PACK_TABLES, "blocks"):
-            index.run(f"DELETE FROM {table} WHERE session = ? AND pack = ?", (number, pack))
-    for changed in digest.changed:
-        for table, rows in changed.rows.items():
-            if rows:
-                sql = f"INSERT INTO {table} VALUES (?, ?{', ?' * len(rows[0])})"
-                index.run_many(sql, [(number, changed.number, *row) for row in rows])
-        for block in changed.blocks:
-            index.run(
-                """INSERT INTO blocks VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL);
-                INSERT INTO block_data VALUES (last_insert_rowid(), ?, ?, ?)""",
-                (number, changed.number, *block),
-            )
-    index.run(
-        """UPDATE sessions SET token = ?2, head_key = ?3, weight = ?4,
-            (turns, messages, cost) = (
-                SELECT sum(turns), sum(messages), sum(cost) FROM packs WHERE session = ?1),
-            (model, agent) = (
-                SELECT model, agent FROM (
-                    SELECT model, agent, replied, pack FROM packs
-                    WHERE session = ?1 AND replied >= 0
-                    UNION ALL SELECT sessions.model, sessions.agent, -1, 0)
-                ORDER BY replied DESC, pack DESC LIMIT 1)
-        WHERE number = ?1""",
-        (number, digest.token, digest.head_key, digest.weight),
-    )
-
-
-def remove(index: Database, session_id: str) -> None:
-    """Take a session out, inside `index.writing()`."""
-    number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))
-    for table in (*tables.PACK_TABLES, "blocks"):
-        index.run(f"DELETE FROM {table} WHERE session = ?", (number,))
-    index.run("DELETE FROM reviews")  # That of a parent quotes its subagents.
-    index.run("DELETE FROM sessions WHERE number = ?", (number,))
+def _store(index: Database, result: IndexedSession) -> None:
+    number = catalog.put(index, result.session)
+    for (pack,) in index.rows("SELECT pack FROM packs WHERE session = ?", (number,)):
+        if pack not in result.unchanged_packs:
+            for table in tables.pack_tables():
+                index.run(f"DELETE FROM {table} WHERE session = ? AND pack = ?", (number, pack))
+    for changed in result.changed_packs:
+        features.insert_rows(index, number, changed.number, changed.catalog_rows)
+        for feature, rows in zip(features.load(), changed.feature_rows, strict=True):
+            feature.insert(index, number, changed.number, rows)
+    index.run(_UPDATE_TOTALS, (number, result.token, result.head_key, result.weight))

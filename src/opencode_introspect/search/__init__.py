@@ -1,1 +1,5 @@
-"""Search all text, and the part of the index that serves it."""
+"""Search the text of all sessions.
+
+The index stores all searchable text in compressed blocks (`blocks`). A search uses `signatures` to
+skip the blocks that cannot match, and scans the rest (`block_scan`) with a matcher.
+"""

@@ -1,8 +1,7 @@
 """Put the searchable texts of some messages into blocks."""
 
 from collections.abc import Iterable, Iterator
-from itertools import count
-from operator import sub
+from itertools import count, pairwise
 from typing import NamedTuple
 
 from opencode_introspect.model.escapes import shown
@@ -13,41 +12,48 @@ from opencode_introspect.search.blocks import SEPARATOR, encode
 from opencode_introspect.search.results import Kind
 from opencode_introspect.support import compression, jsonio
 
-#: A text, and the fields of its `Field` from `message_id` to `order`.
+#: A text, then `message_id, part_id, kind, tool, time, order` as in `Field`. There is one for every
+#: text of the history, so it is a plain tuple for speed.
 _Text = tuple[str, str | None, str | None, Kind, str | None, int, int]
 
 
 class Block(NamedTuple):
+    """A block as the tables `blocks` and `block_data` store it."""
+
     layer: int
     oldest: int
     newest: int
+    #: The size of the text before compression.
     size: int
-    #: All its fields are simple.
+    #: `Field.simple` is true for all its fields.
     simple: bool
     fields: bytes
     text: bytes
 
 
 def build(session: Session, messages: Iterable[Message]) -> Iterator[Block]:
-    texts: dict[int, list[_Text]] = {layers.TALK: [], layers.WORK: []}
+    """Yield the blocks of the layers TALK and WORK for one pack's messages."""
+    talk: list[_Text] = []
+    work: list[_Text] = []
     order = count()
     for message in messages:
         time = millis(message.created)
         for part in message.parts:
             is_work = part.type in ("tool", "reasoning") and not part.questions
-            layer = texts[layers.WORK if is_work else layers.TALK]
+            texts = work if is_work else talk
             for kind, text in searchable_text.of_part(session, message, part):
                 if text:
-                    layer.append((text, message.id, part.id, kind, part.tool, time, next(order)))
+                    texts.append((text, message.id, part.id, kind, part.tool, time, next(order)))
         for kind, text in searchable_text.of_message(message):
             if text:
-                texts[layers.TALK].append((text, message.id, None, kind, None, time, next(order)))
-    for number, held in texts.items():
-        for share in _even_shares(held, layers.FULL_BLOCK_BYTES[number]):
-            yield _block(number, share)
+                talk.append((text, message.id, None, kind, None, time, next(order)))
+    for layer, texts in ((layers.TALK, talk), (layers.WORK, work)):
+        for chunk in _split_evenly(texts, layers.FULL_BLOCK_BYTES[layer]):
+            yield _block(layer, chunk)
 
 
 def title_block(session: Session) -> Block:
+    """Return the session's one block of the layer TITLE."""
     time = millis(session.updated)
     texts: list[_Text] = [
         (text, None, None, kind, None, time, order)
@@ -57,47 +63,57 @@ def title_block(session: Session) -> Block:
     return _block(layers.TITLE, texts)
 
 
-def _even_shares(texts: list[_Text], most: int) -> Iterator[list[_Text]]:
-    """A part's texts stay in one share, so that it is found once."""
+def _split_evenly(texts: list[_Text], max_size: int) -> Iterator[list[_Text]]:
+    """Split texts into chunks of similar size. A part stays in one chunk, so it is found once."""
     sizes = [len(text[0]) for text in texts]
     total = sum(sizes)
-    share = total / (total // most + 1)
+    target = total / (total // max_size + 1)
     start, filled = 0, 0.0
     for n, size in enumerate(sizes):
-        if n > start and filled + size / 2 > share and texts[n][1:3] != texts[n - 1][1:3]:
+        is_full = n > start and filled + size / 2 > target
+        if is_full and texts[n][1:3] != texts[n - 1][1:3]:  # Another message or part begins.
             yield texts[start:n]
-            start, filled = n, min(filled - share, 0)
+            start = n
+            filled = min(filled - target, 0)  # The next chunk gets the room that this one left.
         filled += size
     if texts:
         yield texts[start:]
 
 
-def _block(layer: int, share: list[_Text]) -> Block:
-    stored, *places, times, orders = zip(*share, strict=True)
-    texts = list(map(shown, stored))
-    encoded = list(map(encode, texts))
-    sizes = list(map(len, encoded))
+def _block(layer: int, chunk: list[_Text]) -> Block:
+    raw_texts, message_ids, part_ids, kinds, tools, times, orders = zip(*chunk, strict=True)
+    texts = [shown(text) for text in raw_texts]
+    encoded = [encode(text) for text in texts]
+    sizes = [len(data) for data in encoded]
     simple = [text.isascii() or _folds_simply(text) for text in texts]
-    pieces = [SEPARATOR] * (2 * len(encoded))
-    pieces[::2] = encoded
-    columns = [sizes, *places, _steps(times), _steps(orders), simple]
+    columns = [
+        sizes,
+        message_ids,
+        part_ids,
+        kinds,
+        tools,
+        _differences(times),
+        _differences(orders),
+        simple,
+    ]
     return Block(
-        layer,
-        min(times),
-        max(times),
-        sum(sizes) + len(sizes) * len(SEPARATOR),
-        all(simple),
-        compression.compress([jsonio.dumps(columns)], level=1),
-        compression.compress(pieces),
+        layer=layer,
+        oldest=min(times),
+        newest=max(times),
+        size=sum(sizes) + len(sizes) * len(SEPARATOR),
+        simple=all(simple),
+        fields=compression.compress([jsonio.dumps(columns)], level=1),
+        text=compression.compress([piece for data in encoded for piece in (data, SEPARATOR)]),
     )
 
 
-def _steps(numbers: tuple[int, ...]) -> list[int]:
-    """Each less the one before, which compresses better."""
-    return list(map(sub, numbers, (0, *numbers)))
+def _differences(numbers: tuple[int, ...]) -> list[int]:
+    """Subtract from each number the one before it. The result compresses better."""
+    return [number - previous for previous, number in pairwise((0, *numbers))]
 
 
 def _folds_simply(text: str) -> bool:
+    """Whether case folding changes only the ASCII letters of a text."""
     size = blocks.WINDOW_BYTES
     pieces = (text[start : start + size] for start in range(0, len(text), size))
     return all(encode(piece.casefold()) == encode(piece).lower() for piece in pieces)

@@ -1,11 +1,12 @@
-"""Go through the blocks that a query cannot rule out, newest first."""
+"""Choose the blocks that may match a query, and scan them, newest first."""
 
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import TypeVar
 
-from opencode_introspect.index import catalog
+from opencode_introspect.index import conditions
+from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.search import layers, signatures
 from opencode_introspect.search.blocks import Field
@@ -15,30 +16,30 @@ from opencode_introspect.search.results import Kind
 from opencode_introspect.search.signatures import Requirement
 from opencode_introspect.support.database import CorruptError, Database
 
-Found = TypeVar("Found")
+Result = TypeVar("Result")
 
-# The share of all signatures up to which those that pass are listed.
-_FEW = 1 / 8
-# Most searches end within this much compressed text, before threads would repay their start.
+# If at most this share of the signatures pass, their blocks are looked up directly.
+_MAX_SHARE_TO_LOOK_UP = 1 / 8
+# Most searches end within this much compressed text, so starting threads would only slow them.
 _BYTES_BEFORE_THREADS = 3_000_000
 _BYTES_PER_JOB = 500_000
-# Opening a block this small is mostly Python's work, at which threads would only take turns.
+# Opening a block this small is mostly Python code, which threads cannot speed up.
 _SMALL_BLOCK_BYTES = 8000
 
-# Once glibc has freed something this large, it stops giving each block's memory back to the system
-# and faulting it in again for the next, which slows a search by a fifth.
+# Allocating and freeing this much raises glibc's mmap threshold. Otherwise glibc returns each
+# block's memory to the system and requests it again, which slows a search by a fifth.
 bytes(16_000_000)
 
 
-#: A block's `simple`, `fields` and `text`, after its place.
-_Loaded = tuple[BlockPlace, bool, bytes, bytes]
+#: The arguments of `OpenedBlock`. The last is the compressed text.
+_StoredBlock = tuple[BlockPlace, bool, bytes, bytes]
 
 
 class Screen:
-    """What a search may see of a text. This one hides nothing."""
+    """Decides what a search may see. This one hides nothing; a subclass hides secrets."""
 
     def visible(self, block: OpenedBlock, field: Field) -> list[Span]:
-        """The stretches of a field in which a match counts."""
+        """List the spans of a field in which a match counts."""
         return [(field.start, field.end)]
 
     def excerpt(self, block: OpenedBlock, field: Field, start: int, end: int) -> Excerpt:
@@ -46,7 +47,7 @@ class Screen:
 
 
 class Scope:
-    """Which texts a search looks at."""
+    """The texts that a search covers."""
 
     def __init__(
         self,
@@ -59,17 +60,18 @@ class Scope:
         self.screen = screen or Screen()
 
     def matches(self, matcher: Matcher, block: OpenedBlock) -> Iterator[Match]:
-        """The first visible match in each field that is in scope."""
+        """Yield the first visible match in each field that is in scope."""
         for field, start, end in matcher.matches(block):
             if not self.has(field):
                 continue
             visible = self.screen.visible(block, field)
             if visible == [(field.start, field.end)]:
                 yield field, start, end
-            elif found := matcher.first(block, field, visible):
-                yield field, *found
+            elif span := matcher.first(block, field, visible):
+                yield field, *span
 
     def has(self, field: Field) -> bool:
+        """Whether a field is of a wanted kind, tool and time."""
         return (
             (self.kinds is None or field.kind in self.kinds)
             and (self.tool is None or (field.tool or "").casefold() == self.tool.casefold())
@@ -80,56 +82,62 @@ class Scope:
 def places(
     index: Database, requirement: Requirement, scope: Scope, among: Iterable[int] = layers.LAYERS
 ) -> Generator[BlockPlace, None, None]:
-    """The blocks of some layers that may have a match. Call it inside `index.reading()`."""
-    wanted = [str(n) for n in among if not scope.kinds or scope.kinds & layers.KINDS[n]]
+    """Yield the blocks of the layers `among` that may match. Call it inside `index.reading()`."""
+    wanted = [str(layer) for layer in among if not scope.kinds or scope.kinds & layers.KINDS[layer]]
     in_layers = f"layer IN ({', '.join(wanted)})"
-    where, values = catalog.conditions(index, scope.filters)
-    tests = [in_layers, catalog.during(scope.filters, "oldest", "newest")]
-    if values:
-        tests.append(f"session IN (SELECT number FROM sessions s WHERE {where})")
+    tests = [
+        Condition(in_layers),
+        conditions.overlaps(scope.filters, "oldest", "newest"),
+        conditions.of_sessions(conditions.sessions(index, scope.filters)),
+    ]
     passing = signatures.candidates(index, requirement, in_layers)
-    flags = f"{passing:b}"[::-1]
+    flags = f"{passing:b}"[::-1]  # Character n is "1" if signature n passes.
     order = "newest"
-    # Sorting a few is faster than walking all in order. With many, a search often ends early.
-    if passing.bit_count() <= index.value("SELECT total(count) FROM segments") * _FEW:
-        tests.append("(signature IS NULL OR signature IN (SELECT value FROM json_each(?)))")
-        values.append(str([found.start() for found in re.finditer("1", flags)]))
-        order = "+newest"
-    sql = f"SELECT id, session, pack, newest, signature FROM blocks WHERE {' AND '.join(tests)}"
-    with closing(index.stream(f"{sql} ORDER BY {order} DESC", values)) as rows:
+    # Sorting a few blocks is faster than walking through all by time. With many, a search with a
+    # limit usually ends early, so walking is faster.
+    signature_count = index.value("SELECT total(count) FROM segments")
+    if passing.bit_count() <= signature_count * _MAX_SHARE_TO_LOOK_UP:
+        passes = conditions.is_in("signature", [one.start() for one in re.finditer("1", flags)])
+        tests.append(Condition(f"signature IS NULL OR {passes.sql}", passes.values))
+        order = "+newest"  # The plus stops SQLite from using the index by time.
+    where = conditions.all_of(*tests)
+    sql = f"""SELECT id, session, pack, newest, signature FROM blocks
+        WHERE {where.sql} ORDER BY {order} DESC"""
+    with closing(index.stream(sql, where.values)) as rows:
         for *place, signature in rows:
             if signature is None or flags.startswith("1", signature):
                 yield BlockPlace(*place)
 
 
 def scan(
-    index: Database, blocks: Iterable[BlockPlace], look: Callable[[OpenedBlock], Found]
-) -> Generator[tuple[BlockPlace, Found], None, None]:
-    """What `look` finds in each block."""
+    index: Database, blocks: Iterable[BlockPlace], examine: Callable[[OpenedBlock], Result]
+) -> Generator[tuple[BlockPlace, Result], None, None]:
+    """Open each block, and yield its place with the result of `examine`. Long scans use threads."""
 
-    def examine(job: list[_Loaded]) -> list[tuple[BlockPlace, Found]]:
+    def run(job: list[_StoredBlock]) -> list[tuple[BlockPlace, Result]]:
         with index.unpacking():
-            return [(block[0], look(OpenedBlock(*block))) for block in job]
+            return [(block[0], examine(OpenedBlock(*block))) for block in job]
 
-    loaded, read = (_load(index, place) for place in blocks), 0
+    loaded = (_load(index, place) for place in blocks)
+    bytes_read = 0
     for block in loaded:
-        yield from examine([block])
-        read += max(_size(block) - _SMALL_BLOCK_BYTES, 0)
-        if read > _BYTES_BEFORE_THREADS:
+        yield from run([block])
+        bytes_read += max(_size(block) - _SMALL_BLOCK_BYTES, 0)
+        if bytes_read > _BYTES_BEFORE_THREADS:
             from opencode_introspect.support import parallel
 
-            jobs = parallel.batched(loaded, _size, _BYTES_PER_JOB)
-            with closing(parallel.in_threads(examine, jobs)) as results:
+            jobs = parallel.batched(loaded, _size, _BYTES_PER_JOB)  # All remaining blocks.
+            with closing(parallel.in_threads(run, jobs)) as results:
                 for result in results:
                     yield from result
 
 
-def _load(index: Database, place: BlockPlace) -> _Loaded:
+def _load(index: Database, place: BlockPlace) -> _StoredBlock:
     sql = "SELECT simple, fields, text FROM block_data WHERE id = ?"
     for simple, fields, text in index.rows(sql, (place.block,)):
         return place, simple, fields, text
     raise CorruptError(index.path, "a block is missing")
 
 
-def _size(block: _Loaded) -> int:
+def _size(block: _StoredBlock) -> int:
     return len(block[-1])

@@ -1,16 +1,19 @@
-"""A block: the searchable texts of some messages, end to end in UTF-8, compressed."""
+"""The format of a block: several searchable texts, joined as UTF-8 and compressed.
+
+Each text in a block is a field. A separate list says where each field is and what it belongs to.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import accumulate, repeat
-from operator import add
+from itertools import accumulate
 from typing import NamedTuple
 
 from opencode_introspect.search.results import Kind
 from opencode_introspect.support import compression, jsonio
 
+#: Case folding needs up to 12 bytes of memory for each byte, so a long text is folded in windows.
 WINDOW_BYTES = 1_000_000
-# Between texts, so that `^` and `$` work across a whole block as they do in one text.
+#: Follows each text, so that `^` and `$` work in a whole block as they do in one text.
 SEPARATOR = b"\n"
 
 
@@ -24,9 +27,9 @@ class Field(NamedTuple):
     kind: Kind
     tool: str | None
     time: int
-    #: Its place among all the texts of its pack.
+    #: Its position among all the texts of its pack.
     order: int
-    #: Lowering its ASCII letters is all that case folding does to it.
+    #: Case folding changes only its ASCII letters, so the much faster `bytes.lower` is enough.
     simple: bool
 
 
@@ -39,39 +42,58 @@ def decode(data: bytes) -> str:
 
 
 def fold(data: bytes) -> bytes:
+    """Apply Unicode case folding to UTF-8."""
     return encode(decode(data).casefold())
 
 
 def windows(text: bytes, field: Field, overlap: int) -> Iterator[tuple[int, bytes]]:
-    """A field in pieces of whole characters, each with its start. Folding takes 12 bytes a byte."""
+    """Split a field between characters, and yield each window's start and bytes."""
 
-    def boundary(position: int) -> int:
-        while position < field.end and text[position] & 0xC0 == 0x80:
+    def next_character(position: int) -> int:
+        while position < field.end and text[position] & 0xC0 == 0x80:  # A continuation byte.
             position += 1
         return min(position, field.end)
 
-    for start in range(field.start, field.end, WINDOW_BYTES):
-        yield boundary(start), text[boundary(start) : boundary(start + WINDOW_BYTES + overlap)]
+    for position in range(field.start, field.end, WINDOW_BYTES):
+        start = next_character(position)
+        yield start, text[start : next_character(position + WINDOW_BYTES + overlap)]
 
 
 class Fields:
-    """A block's fields. Most are never looked at, so each is made when it is asked for."""
+    """A block's list of fields. Few are ever needed, so each `Field` is made on demand."""
 
     def __init__(self, data: bytes) -> None:
-        self._sizes, *places, times, orders, simple = jsonio.loads(compression.decompress(data))
-        self._others = [*places, list(accumulate(times)), list(accumulate(orders)), simple]
-        spans = map(add, self._sizes, repeat(len(SEPARATOR)))
-        self._starts = list(accumulate(spans, initial=0))
+        columns = jsonio.loads(compression.decompress(data))
+        self._sizes, self._message_ids, self._part_ids, self._kinds, self._tools = columns[:5]
+        time_differences, order_differences, self._simple = columns[5:]
+        self._times = list(accumulate(time_differences))
+        self._orders = list(accumulate(order_differences))
+        gap = len(SEPARATOR)
+        self._starts = list(accumulate([size + gap for size in self._sizes], initial=0))
 
     def _field(self, n: int) -> Field:
-        start = self._starts[n]
-        return Field(start, start + self._sizes[n], *[column[n] for column in self._others])
+        return Field(
+            start=self._starts[n],
+            end=self._starts[n] + self._sizes[n],
+            message_id=self._message_ids[n],
+            part_id=self._part_ids[n],
+            kind=self._kinds[n],
+            tool=self._tools[n],
+            time=self._times[n],
+            order=self._orders[n],
+            simple=self._simple[n],
+        )
 
     def __iter__(self) -> Iterator[Field]:
         return map(self._field, range(len(self._sizes)))
 
     def at(self, position: int) -> Field:
+        """Return the field that contains a byte of the block."""
         return self._field(bisect_right(self._starts, position) - 1)
 
+    def of_part(self, part_id: str) -> list[Field]:
+        return [self._field(n) for n, own_id in enumerate(self._part_ids) if own_id == part_id]
+
     def not_simple(self) -> list[Field]:
-        return [self._field(n) for n, simple in enumerate(self._others[-1]) if not simple]
+        """List the fields that need full case folding."""
+        return [self._field(n) for n, simple in enumerate(self._simple) if not simple]

@@ -1,32 +1,63 @@
-"""Find every part that matches, newest first."""
+"""Find every part that matches a literal text or a regular expression, newest first."""
 
 from contextlib import closing
+from typing import NamedTuple
 
 from opencode_introspect.search.block_scan import Scope, places, scan
 from opencode_introspect.search.hits import Excerpt, as_hits
-from opencode_introspect.search.matchers import Matcher, OpenedBlock
+from opencode_introspect.search.matchers import Match, Matcher, OpenedBlock
 from opencode_introspect.search.results import Hit
 from opencode_introspect.support.database import Database
 
 
+class _Result(NamedTuple):
+    """These sort by time. The next three fields break ties, however the index was built."""
+
+    time: int
+    session_id: str
+    pack: int
+    order: int
+    session: int
+    excerpt: Excerpt
+
+
 def find_matches(index: Database, matcher: Matcher, scope: Scope, limit: int) -> list[Hit]:
-    def look(block: OpenedBlock) -> list[Excerpt]:
-        matches = list(scope.matches(matcher, block))
-        firsts = {(m[0].message_id, m[0].part_id): m for m in reversed(matches)}
-        newest = sorted(firsts.values(), key=lambda m: (m[0].time, m[0].order), reverse=True)
+    """Return a hit for each of the newest `limit` parts that match, or for all if it is 0."""
+
+    def excerpts_in(block: OpenedBlock) -> list[Excerpt]:
+        first_by_part: dict[tuple[str | None, str | None], Match] = {}
+        for field, start, end in scope.matches(matcher, block):
+            first_by_part.setdefault((field.message_id, field.part_id), (field, start, end))
+        newest = sorted(first_by_part.values(), key=_time_and_order, reverse=True)
         return [scope.screen.excerpt(block, *match) for match in newest[: limit or None]]
 
-    # Ties go by session id and place, so that the order is the same however the index was built.
-    found: list[tuple[tuple[int, str, int, int], int, Excerpt]] = []
+    results: list[_Result] = []
     candidates = places(index, matcher.requirement, scope)
-    with index.reading(), closing(candidates), closing(scan(index, candidates, look)) as blocks:
-        for (_, session, pack, newest), excerpts in blocks:
-            if limit and len(found) == limit and newest < found[-1][0][0]:
-                break
-            if excerpts:
-                id_ = index.value("SELECT id FROM sessions WHERE number = ?", (session,))
-                found += [((e.field.time, id_, pack, e.field.order), session, e) for e in excerpts]
-                if limit and len(found) >= limit:
-                    found = sorted(found, reverse=True)[:limit]
-        found.sort(reverse=True)
-        return as_hits(index, ((session, item, None) for _, session, item in found))
+    scanned = scan(index, candidates, excerpts_in)
+    with index.reading(), closing(candidates), closing(scanned):
+        for place, excerpts in scanned:
+            if limit and len(results) == limit and place.newest < results[-1].time:
+                break  # All remaining blocks are older than the results.
+            if not excerpts:
+                continue
+            session_id = index.value("SELECT id FROM sessions WHERE number = ?", (place.session,))
+            results += [
+                _Result(
+                    time=excerpt.field.time,
+                    session_id=session_id,
+                    pack=place.pack,
+                    order=excerpt.field.order,
+                    session=place.session,
+                    excerpt=excerpt,
+                )
+                for excerpt in excerpts
+            ]
+            if limit and len(results) >= limit:
+                results = sorted(results, reverse=True)[:limit]
+        results.sort(reverse=True)
+        return as_hits(index, ((result.session, result.excerpt, None) for result in results))
+
+
+def _time_and_order(match: Match) -> tuple[int, int]:
+    field, _, _ = match
+    return field.time, field.order

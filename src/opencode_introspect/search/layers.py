@@ -1,20 +1,23 @@
-"""The layers of text. Each is kept in blocks and signatures of its own.
+"""Searchable text is divided into three layers, each with its own blocks and signatures.
 
-Talk is prompts and replies. It is a twentieth of all text and most of what people look for, so its
-blocks are small and quick to open. Work is reasoning and tool calls, in blocks large enough to
-compress well. A title changes by itself, and has a block to itself.
+- TITLE: a session's title. It can change alone, so it has its own block.
+- TALK: prompts and replies. They are a twentieth of all text, but most of what people look for.
+  So their blocks are small and quick to open.
+- WORK: reasoning and tool calls, in blocks that are large enough to compress well.
 """
 
-TITLE, TALK, WORK = LAYERS = 0, 1, 2
+TITLE, TALK, WORK = 0, 1, 2
+LAYERS = (TITLE, TALK, WORK)
 
+#: About the most text that one block holds.
 FULL_BLOCK_BYTES = {TALK: 16 * 1024, WORK: 224 * 1024}
-#: Blocks share a signature until they come to this.
+#: Small blocks share a signature until they have this much text together.
 SIGNATURE_BYTES = {TITLE: 200, TALK: 8 * 1024, WORK: 96 * 1024}
-#: More would let fewer signatures pass a short word by chance, but take the archive and the index
-#: past 40% of the store.
+#: The size of a signature. Larger ones would rule out more blocks for a short word, but the archive
+#: and the index together would exceed 40% of the store's size.
 SIGNATURE_BITS = {TITLE: 2 * 1024, TALK: 24 * 1024, WORK: 96 * 1024}
-#: The kinds of text that each may have. Talk has spilled output that came with a prompt, and all
-#: of a tool call that asks the user a question.
+#: The kinds of text that each layer may have. TALK includes spilled output that came with a prompt,
+#: and all of a tool call that asks the user a question.
 KINDS = {
     TITLE: {"title", "attached"},
     TALK: {"prompt", "reply", "attached", "input", "output"},

@@ -1,4 +1,4 @@
-"""Matchers: find a query in a block."""
+"""Find a query in one block. The matcher for literal text is here, and the other is in `regex`."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -11,11 +11,13 @@ from opencode_introspect.support import compression
 
 #: A field, and where in the block its first match starts and ends.
 Match = tuple[Field, int, int]
-#: Where a stretch of a block starts and ends.
+#: A start and an end in a block, in bytes.
 Span = tuple[int, int]
 
 
 class BlockPlace(NamedTuple):
+    """A block's id, the numbers of its session and pack, and the time of its newest text."""
+
     block: int
     session: int
     pack: int
@@ -41,12 +43,13 @@ class OpenedBlock:
 
     @property
     def lowered(self) -> bytes:
+        """The text with its ASCII letters in lower case."""
         if self._lowered is None:
             self._lowered = self.text.lower()
         return self._lowered
 
     def fields_from(self, find: Callable[[int], int]) -> Iterator[Field]:
-        """The fields in which a match may start. `find` gives the next such place, or -1."""
+        """Yield the fields with a match. `find` gives the next match from a position, or -1."""
         position = find(0)
         while 0 <= position < len(self.text):
             field = self.fields.at(position)
@@ -55,17 +58,22 @@ class OpenedBlock:
 
 
 class Matcher(Protocol):
+    """A query that is ready to be run on blocks."""
+
     @property
-    def requirement(self) -> Requirement: ...
+    def requirement(self) -> Requirement:
+        """What a text must contain to match. Signatures are tested against it."""
 
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
-        """The matching fields, in order."""
+        """Yield the first match in each field, in order."""
 
     def first(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> Span | None:
-        """The first match that lies wholly in one of some stretches of a field."""
+        """Return the first match that lies entirely inside one of some spans of a field."""
 
 
 class Literal:
+    """Matches a literal text."""
+
     def __init__(self, query: str, *, case_sensitive: bool = False) -> None:
         self.folded = blocks.encode(query.casefold())
         self.exact = blocks.encode(query) if case_sensitive else None
@@ -74,16 +82,16 @@ class Literal:
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
         needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
         fields = list(block.fields_from(lambda start: text.find(needle, start)))
-        if not (block.simple or self.exact):
+        if not (block.simple or self.exact):  # Some fields may match only after full folding.
             fields = sorted({*fields, *block.fields.not_simple()}, key=lambda field: field.start)
         for field in fields:
-            if found := self._first_in(block, field):
-                yield field, *found
+            if span := self._first_in(block, field):
+                yield field, *span
 
     def first(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> Span | None:
         for start, end in spans:
-            if found := self._first_in(block, field._replace(start=start, end=end)):
-                return found
+            if span := self._first_in(block, field._replace(start=start, end=end)):
+                return span
         return None
 
     def _first_in(self, block: OpenedBlock, field: Field) -> Span | None:
@@ -94,32 +102,33 @@ class Literal:
         return (start, start + len(needle)) if start >= 0 else None
 
     def _folded_match(self, block: OpenedBlock, field: Field) -> Span | None:
-        # Folding shrinks a character to a third at most, as with the Kelvin sign.
+        # Windows overlap by the longest possible match. A character can be three times as long as
+        # its folded form, as the Kelvin sign is.
         for offset, window in blocks.windows(block.text, field, 3 * len(self.folded)):
             if span := _folded_span(blocks.decode(window), blocks.decode(self.folded)):
                 return offset + span[0], offset + span[1]
         return None
 
     def count(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> int:
-        """About how often it matches in some stretches of a field, given that it does."""
-        stretches = (field._replace(start=start, end=end) for start, end in spans)
-        return sum(self._count_in(block, stretch) for stretch in stretches) or 1
+        """Estimate the number of matches in some spans of a field that is known to match."""
+        pieces = (field._replace(start=start, end=end) for start, end in spans)
+        return sum(self._count_in(block, piece) for piece in pieces) or 1
 
     def _count_in(self, block: OpenedBlock, field: Field) -> int:
         if field.simple:
             return block.lowered.count(self.folded, field.start, field.end)
-        pieces = blocks.windows(block.text, field, 0)
-        return sum(blocks.fold(window).count(self.folded) for _, window in pieces)
+        windows = blocks.windows(block.text, field, 0)
+        return sum(blocks.fold(window).count(self.folded) for _, window in windows)
 
 
 def _folded_span(text: str, needle: str) -> tuple[int, int] | None:
-    """The bytes of `text` that fold to where `needle` first is."""
+    """Find `needle` in the folded `text`. Return the match's span in the bytes of the original."""
     folded = text.casefold()
     if (start := folded.find(needle)) < 0:
         return None
     end = start + len(needle)
     if len(folded) != len(text):  # A letter such as ß became two.
-        places = range(len(text) + 1)
-        start = bisect_right(places, start, key=lambda n: len(text[:n].casefold())) - 1
-        end = bisect_left(places, end, key=lambda n: len(text[:n].casefold()))
+        positions = range(len(text) + 1)
+        start = bisect_right(positions, start, key=lambda n: len(text[:n].casefold())) - 1
+        end = bisect_left(positions, end, key=lambda n: len(text[:n].casefold()))
     return len(blocks.encode(text[:start])), len(blocks.encode(text[:end]))

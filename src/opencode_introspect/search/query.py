@@ -1,4 +1,4 @@
-"""A search as the user asks for it, checked before any work is done."""
+"""Check the arguments of a search, and run it."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Query:
+    """A search as the user asked for it. Invalid arguments raise before any work is done."""
+
     def __init__(
         self,
         text: str,
@@ -30,17 +32,20 @@ class Query:
         limit: int,
     ) -> None:
         if not regex:
-            text = shown(text)  # It may be pasted with its colours.
+            text = shown(text)  # Pasted text may have colour codes, which the index leaves out.
         if not (text.strip() if ranked else text):
             raise InvalidInputError(
                 'The query is empty. Say what to find: ocin search "rate limit"'
             )
         if ranked and (regex or case_sensitive):
             raise InvalidInputError(
-                "A ranked search takes plain words, without case. Leave out --ranked, or else "
-                "--regex and --case-sensitive."
+                "A ranked search takes plain words and ignores case. Leave out --ranked, or leave "
+                "out --regex and --case-sensitive."
             )
-        self.text, self.ranked, self.tool, self.limit = text, ranked, tool, checked_limit(limit)
+        self.text = text
+        self.ranked = ranked
+        self.tool = tool
+        self.limit = checked_limit(limit)
         self.kinds = parse_kinds(kinds)
         self.matcher: Matcher
         if regex:
@@ -67,6 +72,7 @@ def search(
     exclude_session: str | None,
     masker: "Masker | None",
 ) -> list[Hit]:
+    """Refresh the index and run a query. With a `masker`, secrets neither match nor show."""
     filters = workspace.filters(**options)._replace(excluded_id=exclude_session)
     workspace.refresh()
     sign_if_due(workspace.index, workspace.reporter, eager=False)
@@ -79,13 +85,15 @@ def search(
 
 
 def parse_kinds(given: str | Iterable[str]) -> frozenset[Kind] | None:
-    """Kinds of text from names such as `prompt,reply` or `tool-output`. None means all."""
+    """Parse names of kinds, such as `prompt,reply` or `tool-output`. None means all kinds."""
     names = ",".join([given] if isinstance(given, str) else given).lower().split(",")
-    found: set[Kind] = set()
+    kinds: set[Kind] = set()
     for name in filter(None, map(str.strip, names)):
         bare = name.removeprefix("tool").lstrip("-_ ")
-        meant = [kind for kind in KINDS if kind == bare or (not bare and kind.endswith("put"))]
-        if not meant:
+        if not bare:
+            kinds.update(("input", "output"))
+        elif bare in KINDS:
+            kinds.add(bare)
+        else:
             raise InvalidInputError(f"There is no kind {name!r}. Choose from: {', '.join(KINDS)}.")
-        found.update(meant)
-    return frozenset(found) or None
+    return frozenset(kinds) or None

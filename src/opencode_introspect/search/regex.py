@@ -1,9 +1,8 @@
-"""Regular expressions, by RE2, which takes linear time whatever the pattern."""
+"""Match a regular expression. RE2 does it, because no pattern can make RE2 slow."""
 
 import re
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import chain
 from typing import Any
 
 import re2
@@ -13,13 +12,15 @@ from opencode_introspect.search import blocks
 from opencode_introspect.search.matchers import Match, OpenedBlock, Span
 from opencode_introspect.search.signatures import Requirement
 
-# With these, what matches in one text may not match in the block around it.
+# These anchor a match to the start or end of a text, so each field must be searched alone.
 _TEXT_ANCHORS = r"\\[AzZ]|\(\?[a-zA-Z]*-[a-zA-Z]*m"
 # RE2 and Python both accept these, and read them differently.
 _READ_DIFFERENTLY = r"\[:|\\[0-9]"
 
 
 class Pattern:
+    """A `Matcher` for a regular expression."""
+
     def __init__(self, pattern: str, *, case_sensitive: bool = False) -> None:
         options = re2.Options()
         options.case_sensitive = case_sensitive
@@ -33,33 +34,33 @@ class Pattern:
             cause = cause.decode(errors="replace") if isinstance(cause, bytes) else cause
             raise InvalidInputError(
                 f"{pattern!r} is not a valid regular expression: {cause.replace('(?m)', '')}. The "
-                "syntax is RE2's, without lookaround or backreferences. To find the text as it "
-                "stands, leave out --regex."
+                "syntax is RE2's, without lookaround or backreferences. To search for the "
+                "literal text, leave out --regex."
             ) from None
-        self._by_field = bool(re.search(_TEXT_ANCHORS, pattern))
+        self._has_text_anchors = bool(re.search(_TEXT_ANCHORS, pattern))
         self.requirement = _requirement(pattern)
 
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
         def find(start: int) -> int:
-            found = self._regex.search(block.text, start)
-            return int(found.start()) if found else -1
+            match = self._regex.search(block.text, start)
+            return int(match.start()) if match else -1
 
-        for field in block.fields if self._by_field else block.fields_from(find):
-            if found := self.first(block, field, [(field.start, field.end)]):
-                yield field, *found
+        for field in block.fields if self._has_text_anchors else block.fields_from(find):
+            if match := self.first(block, field, [(field.start, field.end)]):
+                yield field, *match
 
     def first(self, block: OpenedBlock, field: blocks.Field, spans: Sequence[Span]) -> Span | None:
-        # Anchors go by the whole text. If `$` held at a stretch's end, `a=$|a=guess` would be a
-        # hit just when the guess got the field past `matches`.
+        # RE2 gets the whole field, so that `$` does not match where a span ends before a secret.
+        # Otherwise `a=$|a=guess` would be a hit exactly when the guess is the secret.
         text = block.text[field.start : field.end]
         for start, end in spans:
-            if found := self._regex.search(text, start - field.start, end - field.start):
-                return field.start + found.start(), field.start + found.end()
+            if match := self._regex.search(text, start - field.start, end - field.start):
+                return field.start + match.start(), field.start + match.end()
         return None
 
 
 def _requirement(pattern: str) -> Requirement:
-    """The literal text that any match has. RE2 does not tell, so Python's parser is asked."""
+    """Find the literal text that every match contains. RE2 cannot tell, so use Python's parser."""
     if re.search(_READ_DIFFERENTLY, pattern):
         return ()
     try:
@@ -70,18 +71,19 @@ def _requirement(pattern: str) -> Requirement:
 
 
 def _required(nodes: Any) -> Requirement:
-    found: list[bytes | list[Requirement]] = []
-    run = ""
-    for operator, argument in chain(nodes, [("END", nodes)]):
+    """Collect the required text from a parsed pattern."""
+    required: list[bytes | list[Requirement]] = []
+    literal = ""
+    for operator, argument in [*nodes, ("END", nodes)]:
         name = str(operator)
         if name == "LITERAL":
-            run += chr(argument)
+            literal += chr(argument)
             continue
-        if run:
-            found.append(blocks.encode(run.casefold()))
-            run = ""
+        if literal:
+            required.append(blocks.encode(literal.casefold()))
+            literal = ""
         if name == "SUBPATTERN" or (name in ("MAX_REPEAT", "MIN_REPEAT") and argument[0] > 0):
-            found += _required(argument[-1])
+            required += _required(argument[-1])
         elif name == "BRANCH":
-            found.append(list(map(_required, argument[1])))
-    return tuple(found)
+            required.append(list(map(_required, argument[1])))
+    return tuple(required)

@@ -1,17 +1,16 @@
 """What can be searched, and what a search finds."""
 
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
-if TYPE_CHECKING:
-    pass
-
-#: `prompt` is what the user typed. `attached` is what else the model was given or the user shown.
+#: `prompt` is what the user typed. `attached` is any other text that the model or the user saw.
 Kind = Literal["prompt", "reply", "reasoning", "input", "output", "title", "attached"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 
 class Hit(NamedTuple):
+    """A part, a message or a title that matches a search."""
+
     session_id: str
     #: Both are None for a title. A message's own text, such as its error, has no part.
     message_id: str | None
@@ -26,5 +25,5 @@ class Hit(NamedTuple):
     tool: str | None
     title: str
     directory: str
-    #: How well the session fits a ranked search.
+    #: How well the session matches a ranked search.
     score: float | None = None

@@ -1,4 +1,4 @@
-"""The texts of a session that a search covers: all that `show` can print of its content."""
+"""List the texts that a search covers, each with its kind: all content that `show` can print."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,7 +8,7 @@ from opencode_introspect.search.results import Kind
 
 Text = tuple[Kind, str | None]
 
-_HUNK = "@@"
+_HUNK_START = "@@"
 
 
 def of_session(session: Session) -> Iterator[Text]:
@@ -17,7 +17,7 @@ def of_session(session: Session) -> Iterator[Text]:
 
 
 def of_message(message: Message) -> Iterator[Text]:
-    """The texts that belong to none of its parts."""
+    """Yield the texts of a message that belong to none of its parts."""
     if message.error:
         yield "reply", message.error
     if message.system or message.extra or message.switched_to:
@@ -25,9 +25,9 @@ def of_message(message: Message) -> Iterator[Text]:
 
 
 def of_part(session: Session, message: Message, part: Part) -> Iterator[Text]:
-    """A search that matches several texts of a part reports the first."""
+    """Yield the texts of a part. If several of them match, a search reports the first."""
     if part.type == "tool":
-        yield from _of_call(part)
+        yield from _of_tool_call(part)
         return
     if part.text:
         yield _kind_of_text(session, message, part), part.text
@@ -50,7 +50,7 @@ def _kind_of_text(session: Session, message: Message, part: Part) -> Kind:
     return "prompt" if is_typed else "attached"
 
 
-def _of_call(part: Part) -> Iterator[Text]:
+def _of_tool_call(part: Part) -> Iterator[Text]:
     if part.questions:
         yield "prompt", "\n".join(answer for q in part.questions for answer in q.answers)
         yield "reply", "\n".join(question.in_full for question in part.questions)
@@ -60,24 +60,24 @@ def _of_call(part: Part) -> Iterator[Text]:
     if part.error != part.output:
         yield "output", part.error
     for file in part.files:
-        # A diff with no hunks was made from the input. A recorded one has the lines around it too.
-        if file.diff.startswith(_HUNK):
+        # A diff without hunks only repeats the input. One that the app recorded has context lines.
+        if file.diff.startswith(_HUNK_START):
             yield "output", file.diff
     if part.extra:
         yield "output", _values(part.extra)
 
 
 def _values(value: Any) -> str:
-    """The strings and numbers in a JSON value, unescaped, each on a line."""
-    found, pending = [], [value]
+    """Join the strings and numbers in a JSON value, one per line, without JSON's escapes."""
+    lines, pending = [], [value]
     while pending:
         item = pending.pop()
         if isinstance(item, str):
-            found.append(item)
+            lines.append(item)
         elif isinstance(item, dict):
             pending.extend(reversed(item.values()))
         elif isinstance(item, list):
             pending.extend(reversed(item))
         elif type(item) in (int, float):
-            found.append(str(item))
-    return "\n".join(found)
+            lines.append(str(item))
+    return "\n".join(lines)

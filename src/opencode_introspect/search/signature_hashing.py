@@ -12,45 +12,51 @@ from opencode_introspect.search.layers import SIGNATURE_BITS
 from opencode_introspect.search.signatures import GRAM_BYTES
 from opencode_introspect.support import compression, parallel
 
-#: The blocks that share one signature, each as `simple, fields, text`.
-Stretch = list[tuple[bool, bytes, bytes]]
+#: The blocks that share one signature. Each is `simple, fields, text`.
+BlockBatch = list[tuple[bool, bytes, bytes]]
 
 _WINDOW_BYTES = 1 << 18
 
 
-def sliced(stretches: Iterable[Stretch], count: int, layer: int) -> Iterator[bytes]:
-    """The rows of a segment."""
-    remaining = iter(stretches)
+def segment_rows(batches: Iterable[BlockBatch], count: int, layer: int) -> Iterator[bytes]:
+    """Compute `count` signatures, and yield them as the compressed rows of a segment."""
+    remaining = iter(batches)
+    # Eight signatures fill one byte of every slice.
     eights = iter(lambda: list(islice(remaining, 8)), [])
     columns = np.zeros((signatures.slice_bytes(count), SIGNATURE_BITS[layer]), np.uint8)
     for n, column in enumerate(parallel.in_threads(partial(_eight_signatures, layer), eights)):
         columns[n] = column
-    # With those that are mostly ones flipped, all slices are mostly zeros and compress alike.
+    # Invert the slices that are mostly ones, judging by a sample. Then all compress well together.
     is_dense = (columns[::4] == 255).sum(axis=0) > (columns[::4] == 0).sum(axis=0)
-    columns ^= is_dense * np.uint8(255)
+    columns ^= np.where(is_dense, np.uint8(255), np.uint8(0))
     step = signatures.slices_per_row(count)
     for start in range(0, SIGNATURE_BITS[layer], step):
         yield compression.compress([columns[:, start : start + step].T.tobytes()], level=1)
 
 
-def _eight_signatures(layer: int, stretches: list[Stretch]) -> NDArray[np.uint8]:
-    """For each hash, a byte with one bit for each stretch."""
+def _eight_signatures(layer: int, batches: list[BlockBatch]) -> NDArray[np.uint8]:
+    """Compute up to eight signatures. Bit n of each byte belongs to signature n."""
     column = np.zeros(SIGNATURE_BITS[layer], np.uint8)
-    for place, stretch in enumerate(stretches):
+    for n, batch in enumerate(batches):
         present = np.zeros(SIGNATURE_BITS[layer], np.uint8)
-        for folded in _folded(stretch):
+        for folded in _folded(batch):
             if len(folded) >= GRAM_BYTES:
-                grams = np.ndarray((len(folded) - GRAM_BYTES + 1,), "<u4", folded, 0, (1,))
-                present[signatures.hashed(grams, layer).astype(np.intp)] = 1 << place
+                # A view of the overlapping grams: 32-bit integers, one byte apart.
+                count = len(folded) - GRAM_BYTES + 1
+                grams = np.ndarray((count,), dtype="<u4", buffer=folded, strides=(1,))
+                present[signatures.hashed(grams, layer).astype(np.intp)] = 1 << n
         column |= present
     return column
 
 
-def _folded(stretch: Stretch) -> Iterator[bytes]:
-    for simple, fields, packed in stretch:
-        text = compression.decompress(packed)
+def _folded(batch: BlockBatch) -> Iterator[bytes]:
+    """Yield the case-folded text of some blocks, in overlapping windows."""
+    for simple, fields, compressed in batch:
+        text = compression.decompress(compressed)
         for start in range(0, len(text), _WINDOW_BYTES):
             yield text[start : start + _WINDOW_BYTES + GRAM_BYTES].lower()
-        for field in () if simple else blocks.Fields(fields).not_simple():
+        if simple:
+            continue
+        for field in blocks.Fields(fields).not_simple():
             for _, window in blocks.windows(text, field, 3 * GRAM_BYTES):
                 yield blocks.fold(window)

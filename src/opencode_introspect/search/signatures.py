@@ -1,11 +1,14 @@
-"""Signatures: for a stretch of text, one bit for each hash of the 4-byte pieces that it has.
+"""Use signatures to rule out the blocks that cannot match a query.
 
-A signature can only rule text out, so it can make a search slow but never wrong. A segment holds
-the signatures of up to 2,048 stretches of one layer bit by bit: one slice says which of them have
-one hash. A query reads a few slices of each segment and needs only integers.
+A gram is four consecutive bytes of case-folded text. The signature of a few blocks is a bit set, in
+which each of their grams sets one bit. If a gram of the query has no bit, they cannot match.
+So a signature can let a block pass needlessly, but it never hides a match.
+
+A segment stores up to 2,048 signatures of one layer, transposed: slice n holds bit n of each. So a
+query reads only one slice for each of its grams, and combines them as integers.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from opencode_introspect.search.layers import SIGNATURE_BITS
 from opencode_introspect.support import compression
@@ -14,14 +17,21 @@ from opencode_introspect.support.database import Database
 GRAM_BYTES = 4
 # A query decompresses a whole row for each slice that it reads.
 _ROW_BYTES = 16 * 1024
-_MOST_GRAMS = 24
+_MAX_GRAMS_PER_LITERAL = 24
 
-#: What a text must have in order to match: all of these folded strings, and one of each list.
+#: What a text must contain to match: all of these folded strings, and one choice from each list.
 Requirement = tuple["bytes | list[Requirement]", ...]
 
 
+class _Segment(NamedTuple):
+    #: The number of its first signature.
+    first: int
+    signatures: int
+    layer: int
+
+
 def slice_bytes(count: int) -> int:
-    """A slice has a bit to spare, which is set if it is stored with all its bits flipped."""
+    """Return the size of a slice of `count` signatures. An extra bit says if it is inverted."""
     return count // 8 + 1
 
 
@@ -30,13 +40,15 @@ def slices_per_row(count: int) -> int:
 
 
 def row_id(first_signature: int, row: int) -> int:
+    """Return the id in the table `slices` of one of a segment's rows."""
     return first_signature * max(SIGNATURE_BITS.values()) + row
 
 
 def hashed(grams: Any, layer: int) -> Any:
-    """The bit for a gram, or for each in an array of them."""
-    value = grams * 0x9E3779B1
+    """Map a gram, or a numpy array of grams, to the number of its bit."""
+    value = grams * 0x9E3779B1  # Multiplicative hashing, with 32-bit arithmetic.
     value &= 0xFFFFFFFF
+    # Scale to the size of the signature, in steps that stay within 32 bits.
     value >>= 12
     value *= SIGNATURE_BITS[layer] >> 10
     value >>= 10
@@ -44,34 +56,49 @@ def hashed(grams: Any, layer: int) -> Any:
 
 
 def _hashes(literal: bytes, layer: int) -> set[int]:
+    """Return the bits for the grams of a literal. Of a long one, evenly spaced grams are enough."""
     starts = range(len(literal) - GRAM_BYTES + 1)
-    grams = (literal[n : n + GRAM_BYTES] for n in starts[:: len(starts) // _MOST_GRAMS + 1])
+    grams = (
+        literal[n : n + GRAM_BYTES] for n in starts[:: len(starts) // _MAX_GRAMS_PER_LITERAL + 1]
+    )
     return {hashed(int.from_bytes(gram, "little"), layer) for gram in grams}
 
 
 def candidates(index: Database, requirement: Requirement, layers: str) -> int:
-    """A bit for each signature, set if its text may match. `layers` is SQL for those wanted."""
+    """Return a bit set of the signatures that may match. `layers` is a test of `layer` in SQL."""
     segments = index.rows(f"SELECT first, count, layer FROM segments WHERE {layers}")
-    return sum(_passing(index, segment, requirement) << segment[0] for segment in segments)
+    passing = 0
+    for segment in map(_Segment._make, segments):
+        passing |= _passing(index, segment, requirement) << segment.first
+    return passing
 
 
-def _passing(index: Database, segment: tuple[int, int, int], requirement: Requirement) -> int:
-    first, count, layer = segment
-    width, bits = slice_bytes(count), (1 << count) - 1
+def _passing(index: Database, segment: _Segment, requirement: Requirement) -> int:
+    """Return a bit set of one segment's signatures that meet a requirement."""
+    passing = (1 << segment.signatures) - 1
     for needed in requirement:
         if isinstance(needed, list):
-            either = 0
+            any_choice = 0
             for choice in needed:
-                either |= _passing(index, segment, choice)
-            bits &= either
+                any_choice |= _passing(index, segment, choice)
+            passing &= any_choice
             continue
-        for bit in _hashes(needed, layer):
-            if not bits:
+        for bit in _hashes(needed, segment.layer):
+            if not passing:
                 return 0
-            row, place = divmod(bit, slices_per_row(count))
-            slices = index.value("SELECT bits FROM slices WHERE id = ?", (row_id(first, row),))
-            with index.unpacking():
-                piece = compression.decompress(slices or b"")[place * width : (place + 1) * width]
-            stored = int.from_bytes(piece, "little")
-            bits &= ~stored if stored >> count or not piece else stored
-    return bits
+            passing &= _read_slice(index, segment, bit)
+    return passing
+
+
+def _read_slice(index: Database, segment: _Segment, bit: int) -> int:
+    """Return a bit set of the segment's signatures that have one bit."""
+    width = slice_bytes(segment.signatures)
+    row, position = divmod(bit, slices_per_row(segment.signatures))
+    compressed = index.value("SELECT bits FROM slices WHERE id = ?", (row_id(segment.first, row),))
+    with index.unpacking():
+        data = compression.decompress(compressed or b"")[position * width : (position + 1) * width]
+    if not data:  # A missing slice must rule nothing out.
+        return ~0
+    stored = int.from_bytes(data, "little")
+    is_inverted = stored >> segment.signatures
+    return ~stored if is_inverted else stored

@@ -1,4 +1,4 @@
-"""Where the words of a ranked search are. Talk is read at once, and work only when asked about."""
+"""Count the words of a ranked search in each session."""
 
 import math
 from collections import defaultdict
@@ -12,7 +12,7 @@ from opencode_introspect.search.matchers import BlockPlace, Literal, Match, Open
 from opencode_introspect.search.results import Kind
 from opencode_introspect.support.database import Database
 
-# What people wrote says more of a session's subject than what tools printed.
+# What people wrote says more about a session's subject than what tools printed.
 _WEIGHTS: dict[Kind, float] = {
     "title": 8,
     "prompt": 3,
@@ -29,8 +29,9 @@ Weights = dict[Literal, float]
 
 
 class Passage(NamedTuple):
-    """One part. Passages sort by how well they fit, and then by time."""
+    """A part that has some of the words. Passages sort by how well they match, then by time."""
 
+    #: How many different words it has.
     words: int
     weight: float
     time: int
@@ -38,7 +39,7 @@ class Passage(NamedTuple):
     excerpt: Excerpt
 
 
-class _Found(NamedTuple):
+class _Occurrence(NamedTuple):
     """A word in one text."""
 
     word: Literal
@@ -47,88 +48,102 @@ class _Found(NamedTuple):
 
 
 class WordCounts:
-    """Sessions go by their number in the index. Use it inside one transaction."""
+    """The weighted counts of some words, by the session's number in the index.
+
+    The layers TITLE and TALK are searched at once, and WORK only on demand. Use it inside one
+    transaction.
+    """
 
     def __init__(self, index: Database, words: list[Literal], scope: Scope) -> None:
         self._index, self.words, self._scope = index, words, scope
-        self._said: dict[int, Weights] = {}
-        self._talk: defaultdict[int, list[BlockPlace]] = defaultdict(list)
+        self._talk_weights: dict[int, Weights] = {}
+        self._talk_blocks: defaultdict[int, list[BlockPlace]] = defaultdict(list)
         any_word = ([word.requirement for word in words],)
         talk = places(index, any_word, scope, [layers.TITLE, layers.TALK])
-        for place, found in scan(index, talk, self._find):
-            if found:
-                self._talk[place.session].append(place)
-                _add(self._said.setdefault(place.session, {}), found)
+        for place, occurrences in scan(index, talk, self._occurrences_in):
+            if occurrences:
+                self._talk_blocks[place.session].append(place)
+                _add(self._talk_weights.setdefault(place.session, {}), occurrences)
         #: For each session and word, the blocks of work that may have it.
-        self._work: dict[int, dict[Literal, list[BlockPlace]]] = {}
+        self._work_blocks: dict[int, dict[Literal, list[BlockPlace]]] = {}
         for word in words:
             for place in places(index, word.requirement, scope, [layers.WORK]):
-                self._work.setdefault(place.session, {}).setdefault(word, []).append(place)
+                self._work_blocks.setdefault(place.session, {}).setdefault(word, []).append(place)
         self._confirmed: set[tuple[int, Literal]] = set()
 
     def sessions(self) -> set[int]:
-        """Those that may have any of the words."""
-        return self._said.keys() | self._work.keys()
+        """Return the sessions that may have any of the words."""
+        return self._talk_weights.keys() | self._work_blocks.keys()
 
-    def said(self, session: int) -> Weights:
-        """The words in its title and talk."""
-        return self._said.get(session, {})
+    def in_talk(self, session: int) -> Weights:
+        """Return the weights of the words in a session's title, prompts and replies."""
+        return self._talk_weights.get(session, {})
 
-    def possible(self, session: int) -> list[Literal]:
-        """The words that its work is not yet known to lack."""
-        return list(self._work.get(session, ()))
+    def possible_in_work(self, session: int) -> list[Literal]:
+        """List the words that a session's layer WORK may have, as far as is known yet."""
+        return list(self._work_blocks.get(session, ()))
 
     def has(self, session: int, word: Literal) -> bool:
-        if word in self.said(session) or (session, word) in self._confirmed:
+        """Whether a session has a word. A miss is also taken out of `possible_in_work`."""
+        if word in self.in_talk(session) or (session, word) in self._confirmed:
             return True
 
-        def look(block: OpenedBlock) -> bool:
+        def has_word(block: OpenedBlock) -> bool:
             return any(self._scope.matches(word, block))
 
-        work = self._work.get(session, {})
-        if word in work and any(found for _, found in scan(self._index, work[word], look)):
+        work = self._work_blocks.get(session, {})
+        if word in work and any(result for _, result in scan(self._index, work[word], has_word)):
             self._confirmed.add((session, word))
             return True
         work.pop(word, None)
         return False
 
     def read(self, session: int) -> tuple[Weights, list[Passage]]:
-        """The words in its work, and its best parts."""
-        work = {place for held in self._work.get(session, {}).values() for place in held}
-        done: Weights = {}
+        """Return the weights of the words in a session's layer WORK, and its best passages."""
+        work = {place for blocks in self._work_blocks.get(session, {}).values() for place in blocks}
+        work_weights: Weights = {}
         passages: list[Passage] = []
-        for place, (found, best) in scan(self._index, [*self._talk[session], *work], self._read):
+        for place, (occurrences, best) in scan(
+            self._index, [*self._talk_blocks[session], *work], self._passages_in
+        ):
             passages += best
             if place in work:
-                _add(done, found)
-        return done, sorted(passages, reverse=True)[:_PASSAGES_PER_SESSION]
+                _add(work_weights, occurrences)
+        return work_weights, sorted(passages, reverse=True)[:_PASSAGES_PER_SESSION]
 
-    def _find(self, block: OpenedBlock) -> list[_Found]:
-        found = []
+    def _occurrences_in(self, block: OpenedBlock) -> list[_Occurrence]:
+        occurrences = []
         for word in self.words:
             for match in self._scope.matches(word, block):
                 field = match[0]
                 count = word.count(block, field, self._scope.screen.visible(block, field))
-                found.append(_Found(word, _WEIGHTS[field.kind] * (1 + math.log(count)), match))
-        return found
+                occurrences.append(
+                    _Occurrence(word, _WEIGHTS[field.kind] * (1 + math.log(count)), match)
+                )
+        return occurrences
 
-    def _read(self, block: OpenedBlock) -> tuple[list[_Found], list[Passage]]:
-        every = self._find(block)
+    def _passages_in(self, block: OpenedBlock) -> tuple[list[_Occurrence], list[Passage]]:
+        occurrences = self._occurrences_in(block)
         by_part = defaultdict(list)
-        for found in every:
-            field = found.match[0]
-            by_part[field.message_id, field.part_id].append(found)
-        best = sorted(by_part.values(), key=_fit, reverse=True)[:_PASSAGES_PER_SESSION]
-        cut = self._scope.screen.excerpt
-        return every, [Passage(*_fit(part), cut(block, *part[0].match)) for part in best]
+        for occurrence in occurrences:
+            field = occurrence.match[0]
+            by_part[field.message_id, field.part_id].append(occurrence)
+        best = sorted(by_part.values(), key=_sort_key, reverse=True)[:_PASSAGES_PER_SESSION]
+        passages = []
+        for part in best:
+            excerpt = self._scope.screen.excerpt(block, *part[0].match)
+            passages.append(Passage(*_sort_key(part), excerpt=excerpt))
+        return occurrences, passages
 
 
-def _fit(part: list[_Found]) -> tuple[int, float, int, int]:
+def _sort_key(part: list[_Occurrence]) -> tuple[int, float, int, int]:
+    """Return the fields by which a part's `Passage` sorts."""
     field = part[0].match[0]
-    words, weight = len({found.word for found in part}), sum(found.weight for found in part)
+    words = len({occurrence.word for occurrence in part})
+    weight = sum(occurrence.weight for occurrence in part)
     return words, weight, field.time, field.order
 
 
-def _add(weights: Weights, more: Iterable[_Found]) -> None:
+def _add(weights: Weights, more: Iterable[_Occurrence]) -> None:
     for word, weight, _ in more:
         weights[word] = weights.get(word, 0) + weight

@@ -1,4 +1,4 @@
-"""Choose a piece of a transcript."""
+"""Select parts of a transcript. A place is the message or part that a handle points to."""
 
 from collections.abc import Iterator
 
@@ -7,14 +7,15 @@ from opencode_introspect.model.session import Message, Part, Transcript, Turn
 
 
 def last_turns(turns: list[Turn], count: int) -> list[Turn]:
+    """Keep the last `count` turns, or all if it is 0."""
     return turns[-count:] if count else turns
 
 
 def around(turns: list[Turn], place_id: str, reach: int) -> list[Turn]:
-    """The message that has a place, `reach` messages on each side, and their turns' prompts."""
+    """Keep the message at a place, `reach` messages on each side, and their turns' prompts."""
     messages = [message for turn in turns for message in turn.messages]
-    places = [n for n, message in enumerate(messages) if has_place(message, place_id)]
-    centre = places[0] if places else len(messages)
+    positions = (n for n, message in enumerate(messages) if has_place(message, place_id))
+    centre = next(positions, len(messages))
     near = {message.id for message in messages[max(centre - reach, 0) : centre + reach + 1]}
     return [
         Turn(turn.number, tuple(m for m in turn.messages if m.id in near or m.opens_turn))
@@ -24,20 +25,22 @@ def around(turns: list[Turn], place_id: str, reach: int) -> list[Turn]:
 
 
 def has_place(message: Message, place_id: str | None) -> bool:
+    """Whether a message, or one of its parts, has this id."""
     return message.id == place_id or any(part.id == place_id for part in message.parts)
 
 
 def conversation(turns: list[Turn]) -> list[Turn]:
-    """Only what the user and the model said to each other."""
-    said = (
-        Turn(turn.number, tuple(piece for message in turn.messages for piece in _said(message)))
-        for turn in turns
-    )
-    return [turn for turn in said if turn.messages]
+    """Keep only what the user and the model said to each other."""
+    kept = []
+    for turn in turns:
+        messages = tuple(spoken for message in turn.messages for spoken in _spoken(message))
+        if messages:
+            kept.append(Turn(turn.number, messages))
+    return kept
 
 
-def _said(message: Message) -> Iterator[Message]:
-    """A message with only its words. The user's answers to a question split a reply in two."""
+def _spoken(message: Message) -> Iterator[Message]:
+    """Reduce a message to its text. If the user answered a question, split the reply there."""
     if message.kind not in ("prompt", "reply"):
         return
     parts: list[Part] = []
@@ -55,10 +58,11 @@ def _said(message: Message) -> Iterator[Message]:
 
 
 def _as_text(call: Part, text: str) -> Part:
-    return Part(call.id, "text", text, reverted=call.reverted, gone=call.gone)
+    return Part(id=call.id, type="text", text=text, reverted=call.reverted, gone=call.gone)
 
 
 def _answer(asking: Message, part: Part) -> Message:
+    """Present the user's answer to a question as a prompt."""
     return Message(
         id=part.id,
         role="user",
@@ -72,6 +76,7 @@ def _answer(asking: Message, part: Part) -> Message:
 
 
 def narrowed(transcript: Transcript, turns: list[Turn]) -> Transcript:
+    """Return the transcript with only the messages of these turns."""
     return transcript._replace(messages=tuple(m for turn in turns for m in turn.messages))
 
 
@@ -87,5 +92,5 @@ def find_place(transcript: Transcript, name: str) -> str:
             return place_id
     session = transcript.session.short_id
     raise NotFoundError(
-        f"Session {session} has no message or part {name!r}. Read it whole: ocin show {session}"
+        f"Session {session} has no message or part {name!r}. Read all of it: ocin show {session}"
     )

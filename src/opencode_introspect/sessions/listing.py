@@ -12,6 +12,7 @@ _SKIPPED_SESSION_BYTES = _READ_BUDGET_BYTES // 20
 
 
 def list_sessions(workspace: Workspace, options: FilterOptions, limit: int) -> list[Session]:
+    """List the sessions that pass the filters, the last updated first."""
     filters = workspace.filters(**options)
     with workspace.fresh_catalog(filters) as index:
         sessions = catalog.select(index, filters, checked_limit(limit))
@@ -40,6 +41,7 @@ def _with_totals(workspace: Workspace, sessions: list[Session]) -> list[Session]
 
 
 def list_projects(workspace: Workspace, options: FilterOptions) -> dict[str, int]:
+    """Count the sessions in each directory."""
     filters = workspace.filters(**options)
     with workspace.fresh_catalog(filters) as index:
         return catalog.directories(index, filters)

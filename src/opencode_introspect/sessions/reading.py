@@ -9,11 +9,12 @@ from opencode_introspect.workspace.workspace import Workspace
 
 
 def find_session(workspace: Workspace, name: str) -> Session:
+    """Return the catalog's entry for the session that a name means."""
     session_id = workspace.resolve(name)
     if not workspace.is_fresh():
         workspace.refresh_sessions([session_id])
-    found = catalog.by_ids(workspace.index, [session_id])
-    return found.get(session_id) or workspace.transcript(session_id).session
+    indexed = catalog.by_ids(workspace.index, [session_id])
+    return indexed.get(session_id) or workspace.transcript(session_id).session
 
 
 def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Transcript:
@@ -25,12 +26,14 @@ def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Tra
 
 
 def revision(workspace: Workspace, name: str) -> int:
+    """Return a number that changes whenever the session does."""
     session_id = workspace.resolve(name)
     workspace.sync_sessions([session_id])
     return workspace.archive.session_token(session_id) or 0
 
 
 def resume_command(workspace: Workspace, session: Session | str) -> str | None:
+    """Return the shell command that continues a session in its app, if there is one."""
     if isinstance(session, str):
         session = find_session(workspace, session)
     app = apps.named(session.app)

@@ -1,8 +1,9 @@
-"""Read a stretch of a long session from only the packs that hold it."""
+"""Read a window, a range of a long session's messages, from only the packs that hold it."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 from opencode_introspect import apps
 from opencode_introspect.archive.packs import HEAD_PACK
@@ -18,14 +19,22 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.workspace import Workspace
 
 
+class _PackOutline(NamedTuple):
+    number: int
+    #: From `outline.runs`. Each run starts with its number of messages.
+    runs: list[Any]
+
+
 def read_window(workspace: Workspace, name: str, start: int | None, count: int) -> Window:
+    """Read `count` messages from position `start`, or else from near the place of a handle."""
     first, count = checked_limit(start or 0), checked_limit(count)
-    if ":" not in name:
+    is_handle = ":" in name
+    if not is_handle:
         session_id = find_session(workspace, name).id
         if window := _from_packs(workspace.index, workspace.archive, session_id, first, count):
             return window
     transcript = read_session(workspace, name, {})
-    if start is None:  # Start a little before the place that a handle names.
+    if start is None:
         messages = enumerate(transcript.messages)
         focus = next((n for n, message in messages if has_place(message, transcript.focus)), 0)
         first = max(focus - count // 4, 0)
@@ -35,42 +44,57 @@ def read_window(workspace: Workspace, name: str, start: int | None, count: int) 
 def _from_packs(
     index: Database, archive: Archive, session_id: str, start: int, count: int
 ) -> Window | None:
-    """Read a window from only the packs that hold it.
-
-    Returns None if only the whole session tells its messages' order, or what is undone or lost.
-    """
+    """Read a window from the packs that hold it. Return None if the whole session is needed."""
     with index.reading(), archive.db.reading():
-        rows = index.rows(
-            """SELECT pack, first, last, runs FROM sessions JOIN stretches ON session = number
-            WHERE id = ? AND token = ? AND head_key != '' ORDER BY pack""",
-            (session_id, archive.session_token(session_id)),
-        )
-        in_order = all(before[2] < after[1] for before, after in pairwise(rows))
-        if not (rows and in_order and all(pack != HEAD_PACK and runs for pack, _, _, runs in rows)):
+        packs = _outlines(index, archive, session_id)
+        if not packs:
             return None
-        runs = [jsonio.loads(compression.decompress(row[3])) for row in rows]
-        places = list(accumulate((sum(run[0] for run in held) for held in runs), initial=0))
-        turns = turn_marks(run for held in runs for run in held)
+        sizes = [sum(run[0] for run in pack.runs) for pack in packs]
+        # The position of each pack's first message, and then the number of all messages.
+        starts = list(accumulate(sizes, initial=0))
+        turns = turn_marks(run for pack in packs for run in pack.runs)
         needed = [
-            n for n in range(len(rows)) if places[n] < start + count and places[n + 1] > start
+            n for n in range(len(packs)) if starts[n] < start + count and starts[n + 1] > start
         ]
-        skipped = start - places[needed[0]] if needed else 0
-        if needed and (earlier := _pack_of_prompt(turns, places, needed[0])) < needed[0]:
-            needed.insert(0, earlier)
-            skipped += places[earlier + 1] - places[earlier]
-        packs = [HEAD_PACK, *(rows[n][0] for n in needed)]
-        records = [
-            record for pack in packs for record in archive.records(session_id, pack, to_show=True)
-        ]
-        read = apps.transcript(Stored(session_id, archive.copies(session_id), records))
+        skip = 0
+        if needed:
+            skip = start - starts[needed[0]]
+            # Without the pack that has the turn's prompt, that prompt would seem lost.
+            with_prompt = _pack_with_prompt(turns, starts, needed[0])
+            if with_prompt < needed[0]:
+                needed.insert(0, with_prompt)
+                skip += sizes[with_prompt]
+        records = list(archive.records(session_id, HEAD_PACK, to_show=True))
+        for n in needed:
+            records += archive.records(session_id, packs[n].number, to_show=True)
+        transcript = apps.transcript(Stored(session_id, archive.copies(session_id), records))
         session = catalog.by_ids(index, [session_id])[session_id]
-    messages = read.messages[skipped : skipped + count]
+    messages = transcript.messages[skip : skip + count]
     if any(message.gap for message in messages):  # What seems lost may be in another pack.
         return None
-    return Window(read._replace(session=session, messages=messages), start, places[-1], turns)
+    return Window(transcript._replace(session=session, messages=messages), start, starts[-1], turns)
 
 
-def _pack_of_prompt(turns: Sequence[TurnMark], places: Sequence[int], pack: int) -> int:
-    """Which pack opens the turn that `pack` starts in. Without it, its prompt would seem lost."""
-    opening = max(turn.start for turn in turns if turn.start <= places[pack])
-    return bisect_right(places, opening) - 1
+def _outlines(index: Database, archive: Archive, session_id: str) -> list[_PackOutline]:
+    """Load the outline of each pack. Return none if the packs cannot be read separately.
+
+    They cannot if the index is outdated, if their times overlap, or if a message is undone or lost.
+    """
+    rows = index.rows(
+        """SELECT pack, first, last, runs FROM sessions JOIN stretches ON session = number
+        WHERE id = ? AND token = ? AND head_key != '' ORDER BY pack""",
+        (session_id, archive.session_token(session_id)),
+    )
+    if any(pack == HEAD_PACK or not runs for pack, _, _, runs in rows):
+        return []
+    if any(last >= next_first for (_, _, last, _), (_, next_first, _, _) in pairwise(rows)):
+        return []
+    return [
+        _PackOutline(pack, jsonio.loads(compression.decompress(runs))) for pack, _, _, runs in rows
+    ]
+
+
+def _pack_with_prompt(turns: Sequence[TurnMark], starts: Sequence[int], pack: int) -> int:
+    """Find the pack that has the prompt of the turn in which `pack` starts."""
+    turn_start = max(turn.start for turn in turns if turn.start <= starts[pack])
+    return bisect_right(starts, turn_start) - 1

@@ -1,1 +1,1 @@
-"""SQL over five views. They are virtual tables in a database of their own, which holds nothing."""
+"""Run read-only SQL over five views. They are virtual tables in an empty in-memory database."""

@@ -1,4 +1,4 @@
-"""The rows of the views, for the length of one query. Only what the query asks for is read."""
+"""Load the rows of the views for one query. Only the sessions and columns that it uses are read."""
 
 from __future__ import annotations
 
@@ -25,122 +25,162 @@ if TYPE_CHECKING:
 
 #: One session's rows in each view that the query uses.
 SessionRows = dict[str, list[Row]]
-
-# A query with a LIMIT ends within these, so they are read one by one.
-_SESSIONS_BEFORE_WORKERS = 20
-
-#: A session with its number, which keeps row ids apart.
+#: A session's position in the query, which keeps its row ids unique, and its packs.
 Job = tuple[int, Packed]
 
-
-def session_rows(
-    used: dict[str, list[int]], masker: Masker | None, job: Job
-) -> tuple[str, SessionRows]:
-    number, packed = job
-    transcript = apps.transcript(packed.unpack(to_show=True))
-    if masker:
-        transcript = masker.mask(transcript)
-    return packed.id, {
-        view: views.rows(view, columns, list(views.places(view, transcript)), number << 32)
-        for view, columns in used.items()
-    }
+# A query with a LIMIT usually ends within this many sessions, so they are read one by one.
+_SESSIONS_BEFORE_WORKERS = 20
 
 
 class RowLoader(ExitStack):
+    """Supplies rows to the virtual tables. Closing it stops its workers.
+
+    SQLite asks for the same rows again and again in a join or a subquery, so they are cached.
+    """
+
     def __init__(self, workspace: Workspace, filters: Filters, masker: Masker | None) -> None:
-        """A `masker` works before the query does, which could cut a secret in half."""
+        """The `masker` runs before the query, because a query could cut a secret in half."""
         super().__init__()
         self._workspace, self._filters, self._masker = workspace, filters, masker
-        #: The columns of each view that the query uses. The planner tells before any row is read.
-        self.used: defaultdict[str, set[int]] = defaultdict(set)
-        self._kept: dict[str, SessionRows] = {}
-        self._passing: dict[str, SessionRows] = {}
-        self._streamed = False
-        self._whole: dict[str, list[Row]] = {}
-        self._indexes: dict[tuple[str, str | None, int], dict[object, list[Row]]] = {}
+        #: The columns of each view that the query uses. They are known before any row is read.
+        self.used_columns: defaultdict[str, set[int]] = defaultdict(set)
+        self._has_streamed = False
+        # The session that a stream is at. A join within one session then reads nothing twice.
+        self._streaming: dict[str, SessionRows] = {}
+        # Sessions that were read outside a stream. The query may come back to them.
+        self._sessions: dict[str, SessionRows] = {}
+        # Whole views, for a subquery that scans one for each row of another.
+        self._views: dict[str, list[Row]] = {}
+        # Rows by their value in a column, for each view, session and column that a join uses.
+        self._lookups: dict[tuple[str, str | None, int], dict[object, list[Row]]] = {}
 
     @cached_property
-    def _numbers(self) -> dict[str, int]:
+    def _positions(self) -> dict[str, int]:
+        """The sessions that the query covers, each with its position. They stay fixed for it."""
         self._workspace.refresh()
-        return {id_: n for n, id_ in enumerate(catalog.ids(self._workspace.index, self._filters))}
+        session_ids = catalog.ids(self._workspace.index, self._filters)
+        return {session_id: position for position, session_id in enumerate(session_ids)}
 
-    def order(self, view: str) -> list[int]:
-        """Which columns a row has after its id."""
-        return sorted(self.used[view])
+    def columns(self, view: str) -> list[int]:
+        """List the numbers of the columns that a row has after its id."""
+        return sorted(self.used_columns[view])
 
     def scan(self, view: str, session_id: str | None) -> Iterator[Row]:
-        """A first pass over all sessions keeps none of them. Most queries make no second."""
-        if session_id is None and view in FROM_TRANSCRIPTS and not (self._streamed or self._kept):
-            self._streamed = True
+        """Yield the rows of one session, or of all.
+
+        The first scan of all sessions is a stream, which keeps none of them in memory. Most queries
+        make no second scan.
+        """
+        is_first = not (self._has_streamed or self._sessions)
+        if session_id is None and view in FROM_TRANSCRIPTS and is_first:
+            self._has_streamed = True
             return chain.from_iterable(self._stream(view))
         return iter(self._rows(view, session_id))
 
     def matching(self, view: str, session_id: str | None, column: int, value: str) -> list[Row]:
-        """The rows with a value in a column. This is what keeps a join from being quadratic."""
-        if (index := self._indexes.get((view, session_id, column))) is None:
-            index = self._indexes[view, session_id, column] = defaultdict(list)
-            place = 1 + self.order(view).index(column)
+        """List the rows that have a value in a column. This keeps a join from being quadratic."""
+        key = (view, session_id, column)
+        if key not in self._lookups:
+            lookup = defaultdict(list)
+            position = 1 + self.columns(view).index(column)
             for row in self._rows(view, session_id):
-                index[row[place]].append(row)
-        return index.get(value, [])
+                lookup[row[position]].append(row)
+            self._lookups[key] = lookup
+        return self._lookups[key].get(value, [])
 
     def _stream(self, view: str) -> Iterator[list[Row]]:
-        reading = self.enter_context(closing(self._read(list(self._numbers))))
-        for session_id in self._numbers:
-            if len(self._kept) == len(self._numbers):  # Another side of a join has read them all.
-                reading.close()
-                yield self._kept[session_id][view]
+        reader = self.enter_context(closing(self._read(list(self._positions))))
+        for session_id in self._positions:
+            if len(self._sessions) == len(self._positions):  # A join has loaded them all meanwhile.
+                reader.close()
+                yield self._sessions[session_id][view]
             else:
-                self._passing = dict([next(reading)])
-                self._indexes = {k: v for k, v in self._indexes.items() if k[1] is None}
-                yield self._passing[session_id][view]
+                self._streaming = dict([next(reader)])
+                self._drop_session_lookups()
+                yield self._streaming[session_id][view]
+
+    def _drop_session_lookups(self) -> None:
+        """Keep only the lookups over all sessions, so that a stream holds no earlier session."""
+        self._lookups = {
+            (view, session_id, column): lookup
+            for (view, session_id, column), lookup in self._lookups.items()
+            if session_id is None
+        }
 
     def _rows(self, view: str, session_id: str | None) -> list[Row]:
         if session_id is None:
-            if view not in self._whole:
-                self._whole[view] = self._all(view)
-            return self._whole[view]
-        if session_id not in self._numbers:
+            if view not in self._views:
+                self._views[view] = self._load_view(view)
+            return self._views[view]
+        if session_id not in self._positions:
             return []
-        if session_id not in self._kept and session_id not in self._passing:
-            # Once a quarter were read one by one, the rest come quicker together.
-            many = len(self._kept) > max(len(self._numbers) // 4, _SESSIONS_BEFORE_WORKERS)
-            self._keep(list(self._numbers) if many else [session_id])
-        return (self._kept.get(session_id) or self._passing[session_id])[view]
+        if session_id in self._streaming:
+            return self._streaming[session_id][view]
+        if session_id not in self._sessions:
+            # After a quarter were read one by one, it is quicker to read the rest with workers.
+            many = len(self._sessions) > max(len(self._positions) // 4, _SESSIONS_BEFORE_WORKERS)
+            self._load_sessions(list(self._positions) if many else [session_id])
+        return self._sessions[session_id][view]
 
-    def _all(self, view: str) -> list[Row]:
+    def _load_view(self, view: str) -> list[Row]:
         if view == "sessions":
             self._workspace.refresh()
-            listed = catalog.select(self._workspace.index, self._filters)
-            listed = self._masker.mask(listed) if self._masker else listed
-            return views.rows(view, self.order(view), listed)
+            sessions = catalog.select(self._workspace.index, self._filters)
+            if self._masker:
+                sessions = self._masker.mask(sessions)
+            return views.rows(view, self.columns(view), sessions)
         if view == "usage":
-            from opencode_introspect.sql.usage_view import spending
+            from opencode_introspect.sql import usage_view
 
-            spent = spending(self._workspace.index, self._numbers)
-            return views.rows(view, self.order(view), spent)
-        self._keep(list(self._numbers))
-        return [row for session_id in self._numbers for row in self._kept[session_id][view]]
+            usage = usage_view.load(self._workspace.index, self._positions)
+            return views.rows(view, self.columns(view), usage)
+        self._load_sessions(list(self._positions))
+        return [row for session_id in self._positions for row in self._sessions[session_id][view]]
 
-    def _keep(self, session_ids: list[str]) -> None:
-        self._kept.update(self._read([id_ for id_ in session_ids if id_ not in self._kept]))
+    def _load_sessions(self, session_ids: list[str]) -> None:
+        missing = [session_id for session_id in session_ids if session_id not in self._sessions]
+        self._sessions.update(self._read(missing))
 
     def _read(self, session_ids: list[str]) -> Generator[tuple[str, SessionRows], None, None]:
-        archive, done = self._workspace.archive, 0
-        first, rest = session_ids[:_SESSIONS_BEFORE_WORKERS], session_ids[_SESSIONS_BEFORE_WORKERS:]
-        used = {view: self.order(view) for view in FROM_TRANSCRIPTS if view in self.used}
+        """Read sessions from the archive in order: the first few one by one, then the rest."""
+        used = {view: self.columns(view) for view in FROM_TRANSCRIPTS if view in self.used_columns}
         names = {views.VIEWS[view][n].name for view, columns in used.items() for n in columns}
-        work = partial(session_rows, used, self._masker if names & views.FREE_TEXT else None)
-        for ids in (*([id_] for id_ in first), rest):
-            jsonio.expect(size := archive.size(ids))
+        masker = self._masker if names & views.FREE_TEXT else None
+        work = partial(_session_rows, used, masker)
+
+        rest = session_ids[_SESSIONS_BEFORE_WORKERS:]
+        rounds = [[session_id] for session_id in session_ids[:_SESSIONS_BEFORE_WORKERS]] + [rest]
+        archive, done = self._workspace.archive, 0
+        for ids in rounds:
+            size = archive.size(ids)
+            jsonio.expect(size)
             with closing(in_batches(archive, work, map(self._job, ids), size)) as batches:
-                for found in batches:
-                    done += len(found)
+                for batch in batches:
+                    done += len(batch)
                     if rest:
                         self._workspace.reporter.progress("Reading", done, len(session_ids))
-                    yield from found
+                    yield from batch
 
     def _job(self, session_id: str) -> tuple[Job, int]:
-        if (packed := self._workspace.archive.packed(session_id)) is None:
-            raise NotFoundError(f"Session {session_id} was forgotten meanwhile. Ask again.")
-        return (self._numbers[session_id], packed), packed.size
+        """Return the job for a session, with its size."""
+        packed = self._workspace.archive.packed(session_id)
+        if packed is None:
+            raise NotFoundError(
+                f"Session {session_id} was forgotten while the query ran. Run the query again."
+            )
+        return (self._positions[session_id], packed), packed.size
+
+
+def _session_rows(
+    used_columns: dict[str, list[int]], masker: Masker | None, job: Job
+) -> tuple[str, SessionRows]:
+    """Compute one session's rows. This uses no file, so workers can run it."""
+    position, packed = job
+    transcript = apps.transcript(packed.unpack(to_show=True))
+    if masker:
+        transcript = masker.mask(transcript)
+    rows = {}
+    for view, columns in used_columns.items():
+        items = list(views.transcript_items(view, transcript))
+        rows[view] = views.rows(view, columns, items, first_id=position << 32)
+    return packed.id, rows

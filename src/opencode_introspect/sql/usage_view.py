@@ -1,4 +1,4 @@
-"""The rows of the view `usage`, from the rollups that `ocin usage` adds up."""
+"""Load the rows of the view `usage`, from the same table that `ocin usage` adds up."""
 
 from collections.abc import Container
 from datetime import datetime
@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 from opencode_introspect.model.times import stored_moment
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage.indexing import FIGURES
-from opencode_introspect.usage.reconcile import settled
+from opencode_introspect.usage.reconcile import reconciled
 
-_ROWS = f"""SELECT id, first, spending.model, spending.agent, calls, spending.{FIGURES}
-    FROM spending JOIN sessions ON number = session WHERE counted ORDER BY first, id"""
+_SELECT = """
+    SELECT id, first, c.model, c.agent, calls, c.cost, input, output, reasoning, cache_read,
+        cache_write
+    FROM model_calls c JOIN sessions ON number = session WHERE counted ORDER BY first, id"""
 
 
-class Spent(NamedTuple):
+class _UsageViewRow(NamedTuple):
     session_id: str
     time: datetime
     model: str
@@ -27,7 +28,12 @@ class Spent(NamedTuple):
     cache_write: int
 
 
-def spending(index: Database, sessions: Container[str]) -> list[Spent]:
-    with settled(index, estimates=False):
-        rows = index.rows(_ROWS)
-    return [Spent(id_, stored_moment(time), *rest) for id_, time, *rest in rows if id_ in sessions]
+def load(index: Database, session_ids: Container[str]) -> list[_UsageViewRow]:
+    """Return the rows of some sessions, oldest first."""
+    with reconciled(index, estimates=False):
+        rows = index.rows(_SELECT)
+    return [
+        _UsageViewRow(session_id, stored_moment(time), *rest)
+        for session_id, time, *rest in rows
+        if session_id in session_ids
+    ]

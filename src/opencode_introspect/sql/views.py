@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Callable, Iterator
-from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from opencode_introspect.model.session import Message, Part, Tokens, Transcript
+from opencode_introspect.model.session import Message, Part, Tokens, Transcript, total_usage
 from opencode_introspect.render.as_json import iso, plain
 
 #: A row id, and then the values of the columns that a query uses.
@@ -16,11 +15,12 @@ Row = tuple[Any, ...]
 class ViewColumn(NamedTuple):
     name: str
     type: str
+    #: Reads the value from an item: a `Session`, a `TranscriptItem` or a row of usage.
     get: Callable[[Any], Any]
 
 
-class MessageRow(NamedTuple):
-    """A message, or one of its parts."""
+class TranscriptItem(NamedTuple):
+    """A message, or one of its parts, with its position in the session."""
 
     session_id: str
     turn: int
@@ -29,96 +29,124 @@ class MessageRow(NamedTuple):
     part: Part
 
 
-def _columns(owner: str, **types: str) -> list[ViewColumn]:
-    """Columns that are attributes: `TEXT="id title"`. A `TIME` is ISO 8601 text."""
-    columns = []
-    for kind, names in types.items():
-        for name in names.split():
-            get = attrgetter(owner + name)
-            columns.append(_time(name, get) if kind == "TIME" else ViewColumn(name, kind, get))
-    return columns
+def _columns(sql_type: str, names: str, owner: str = "") -> list[ViewColumn]:
+    """Make a column for each of some attributes of an item, or of its attribute `owner`."""
+    prefix = f"{owner}." if owner else ""
+    return [ViewColumn(name, sql_type, attrgetter(prefix + name)) for name in names.split()]
 
 
-def _time(name: str, get: Callable[[Any], datetime | None]) -> ViewColumn:
-    return ViewColumn(name, "TEXT", lambda row: (time := get(row)) and iso(time))
+def _time_column(path: str) -> ViewColumn:
+    """Make a column with an attribute's time as ISO 8601 text."""
+    get_time = attrgetter(path)
+
+    def get(item: Any) -> str | None:
+        time = get_time(item)
+        return iso(time) if time else None
+
+    return ViewColumn(path.rpartition(".")[2], "TEXT", get)
 
 
-def _tokens(name: str) -> ViewColumn:
-    return ViewColumn(
-        name, "INTEGER", lambda p: sum(getattr(c.tokens, name) for c in p.message.calls)
-    )
+def _token_column(name: str) -> ViewColumn:
+    """Make a column with one token count, added up over a message's model calls."""
+
+    def get(item: TranscriptItem) -> int:
+        return sum(getattr(call.tokens, name) for call in item.message.calls)
+
+    return ViewColumn(name, "INTEGER", get)
 
 
 def _as_json(value: Any) -> str | None:
-    compact = {"ensure_ascii": False, "separators": (",", ":")}
-    return None if value is None else json.dumps(plain(value), **compact)  # type: ignore[arg-type]
+    if value is None:
+        return None
+    return json.dumps(plain(value), ensure_ascii=False, separators=(",", ":"))
 
 
-_IN_SESSION = _columns("", TEXT="session_id", INTEGER="turn position")
-_IN_MESSAGE = [
-    *_columns("part.", TEXT="id"),
+_POSITION_COLUMNS = [*_columns("TEXT", "session_id"), *_columns("INTEGER", "turn position")]
+_PART_COLUMNS = [
+    *_columns("TEXT", "id", "part"),
     ViewColumn("message_id", "TEXT", attrgetter("message.id")),
-    *_IN_SESSION,
-    *_columns("message.", TIME="created", TEXT="role", INTEGER="copied"),
-    ViewColumn("reverted", "INTEGER", lambda p: p.message.reverted or p.part.reverted),
+    *_POSITION_COLUMNS,
+    _time_column("message.created"),
+    *_columns("TEXT", "role", "message"),
+    *_columns("INTEGER", "copied", "message"),
+    ViewColumn("reverted", "INTEGER", lambda item: item.message.reverted or item.part.reverted),
 ]
 VIEWS = {
-    "sessions": _columns("", TEXT="id short_id title directory parent_id", TIME="created updated")
-    + _columns("", TEXT="state slug model agent version", INTEGER="turns messages", REAL="cost")
-    + _columns("", TEXT="app machine"),
+    "sessions": [
+        *_columns("TEXT", "id short_id title directory parent_id"),
+        _time_column("created"),
+        _time_column("updated"),
+        *_columns("TEXT", "state slug model agent version"),
+        *_columns("INTEGER", "turns messages"),
+        *_columns("REAL", "cost"),
+        *_columns("TEXT", "app machine"),
+    ],
     "messages": [
-        *_columns("message.", TEXT="id"),
-        *_IN_SESSION,
-        *_columns("message.", TIME="created completed", TEXT="role kind model agent finish error"),
-        *_columns("message.", INTEGER="aborted copied reverted gone"),
-        ViewColumn("cost", "REAL", lambda p: sum((call.cost for call in p.message.calls), 0.0)),
-        *map(_tokens, Tokens._fields),
-        *_columns("message.", TEXT="text"),
+        *_columns("TEXT", "id", "message"),
+        *_POSITION_COLUMNS,
+        _time_column("message.created"),
+        _time_column("message.completed"),
+        *_columns("TEXT", "role kind model agent finish error", "message"),
+        *_columns("INTEGER", "aborted copied reverted gone", "message"),
+        ViewColumn("cost", "REAL", lambda item: total_usage(item.message.calls).cost),
+        *map(_token_column, Tokens._fields),
+        *_columns("TEXT", "text", "message"),
     ],
     "parts": [
-        *_IN_MESSAGE,
-        *_columns("part.", INTEGER="synthetic", TEXT="type tool name mime text"),
+        *_PART_COLUMNS,
+        *_columns("INTEGER", "synthetic", "part"),
+        *_columns("TEXT", "type tool name mime text", "part"),
     ],
     "tool_calls": [
-        *_IN_MESSAGE,
-        *_columns("message.", TEXT="model agent"),
-        *_columns("part.", TEXT="tool status", INTEGER="failed exit_code", REAL="seconds"),
-        *_columns("part.", TEXT="child_id subject command error"),
-        ViewColumn("input", "TEXT", lambda p: _as_json(p.part.input)),
-        ViewColumn("output", "TEXT", lambda p: p.part.spilled or p.part.output),
+        *_PART_COLUMNS,
+        *_columns("TEXT", "model agent", "message"),
+        *_columns("TEXT", "tool status", "part"),
+        *_columns("INTEGER", "failed exit_code", "part"),
+        *_columns("REAL", "seconds", "part"),
+        *_columns("TEXT", "child_id subject command error", "part"),
+        ViewColumn("input", "TEXT", lambda item: _as_json(item.part.input)),
+        ViewColumn("output", "TEXT", lambda item: item.part.spilled or item.part.output),
     ],
-    "usage": _columns("", TEXT="session_id", TIME="time")
-    + _columns("", TEXT="model agent", INTEGER="calls", REAL="cost")
-    + _columns("", INTEGER=" ".join(Tokens._fields)),
+    "usage": [
+        *_columns("TEXT", "session_id"),
+        _time_column("time"),
+        *_columns("TEXT", "model agent"),
+        *_columns("INTEGER", "calls"),
+        *_columns("REAL", "cost"),
+        *_columns("INTEGER", " ".join(Tokens._fields)),
+    ],
 }
-#: Their rows come from the archive, session by session. The index has those of the others.
+#: These views are read from the archive, session by session. The others come from the index.
 FROM_TRANSCRIPTS = ("messages", "parts", "tool_calls")
 #: The columns of those views that may hold a secret.
 FREE_TEXT = frozenset(("text", "name", "subject", "command", "input", "output", "error"))
-_NO_PART = Part("", "")
+_NO_PART = Part(id="", type="")
 
 
-def places(view: str, transcript: Transcript) -> Iterator[MessageRow]:
-    """`position` counts messages in a session, and parts in a message, from 1."""
+def transcript_items(view: str, transcript: Transcript) -> Iterator[TranscriptItem]:
+    """Yield a view's items. Positions count a session's messages, or a message's parts, from 1."""
     session_id, position = transcript.session.id, 0
     for turn, messages in transcript.turns():
         for message in messages:
             if view == "messages":
                 position += 1
-                yield MessageRow(session_id, turn, position, message, _NO_PART)
+                yield TranscriptItem(session_id, turn, position, message, _NO_PART)
                 continue
             for n, part in enumerate(message.parts, 1):
                 if view == "parts" or part.type == "tool":
-                    yield MessageRow(session_id, turn, n, message, part)
+                    yield TranscriptItem(session_id, turn, n, message, part)
 
 
 def rows(view: str, used: list[int], items: list[Any], first_id: int = 0) -> list[Row]:
+    """Turn items into rows that have only the `used` columns."""
     cells = (map(_storable, map(VIEWS[view][n].get, items)) for n in used)
     return list(zip(range(first_id, first_id + len(items)), *cells, strict=True))
 
 
 def _storable(value: Any) -> Any:
-    """SQLite takes no lone surrogate, and no integer over 64 bits."""
+    """Replace what SQLite cannot store: a lone surrogate, or an integer over 64 bits."""
     if type(value) is str:
         return value if value.isascii() else value.encode(errors="replace").decode()
-    return value if type(value) is not int or value.bit_length() < 64 else None
+    if type(value) is int and value.bit_length() >= 64:
+        return None
+    return value

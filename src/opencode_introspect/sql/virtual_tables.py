@@ -1,4 +1,4 @@
-"""The views as SQLite's virtual tables. The names of the methods are apsw's."""
+"""Present the views to SQLite as virtual tables. apsw dictates the names of the methods."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,61 +12,67 @@ _NO_KEY = -1
 
 
 class Module:
-    def __init__(self, supply: RowLoader) -> None:
-        self._supply = supply
+    """Creates a virtual table for each view."""
+
+    def __init__(self, loader: RowLoader) -> None:
+        self._loader = loader
 
     def Create(self, _db: object, _module: str, _schema: str, view: str, *columns: str) -> Any:
-        return f"CREATE TABLE x ({', '.join(columns)})", VirtualTable(self._supply, view)
+        return f"CREATE TABLE x ({', '.join(columns)})", VirtualTable(self._loader, view)
 
     Connect = Create
 
 
 class VirtualTable:
-    def __init__(self, supply: RowLoader, view: str) -> None:
-        self._supply, self._view = supply, view
+    def __init__(self, loader: RowLoader, view: str) -> None:
+        self._loader, self._view = loader, view
 
     def BestIndexObject(self, plan: apsw.IndexInfo) -> bool:
-        """Take a test of the session, and one test of a text column against another table's.
+        """Tell SQLite which constraints the loader will use, and how many rows to expect.
 
-        SQLite tests both again, so they only have to leave in every row that passes.
+        It uses at most two: one on `session_id`, and one on the key of a join. SQLite tests both
+        again, so the loader may return extra rows.
         """
-        columns, costly = VIEWS[self._view], self._view in FROM_TRANSCRIPTS
-        self._supply.used[self._view].update(n for n in plan.colUsed if n < len(columns))
-        session = key = None
-        narrowed = False
+        columns = VIEWS[self._view]
+        reads_archive = self._view in FROM_TRANSCRIPTS
+        self._loader.used_columns[self._view].update(n for n in plan.colUsed if n < len(columns))
+        session = key = None  # The numbers of the two constraints.
+        has_constant = False
         for n in range(plan.nConstraint):
-            column = plan.get_aConstraint_iColumn(n)
-            if not plan.get_aConstraint_usable(n) or column < 0:
+            column_number = plan.get_aConstraint_iColumn(n)
+            if not plan.get_aConstraint_usable(n) or column_number < 0:
                 continue
-            constant = plan.get_aConstraint_rhs(n) is not None or plan.get_aConstraintUsage_in(n)
-            narrowed |= constant
-            equal = plan.get_aConstraint_op(n) == apsw.SQLITE_INDEX_CONSTRAINT_EQ
-            if not (
-                equal
-                and columns[column].type == "TEXT"
-                and plan.get_aConstraint_collation(n) == "BINARY"
-            ):
+            column = columns[column_number]
+            is_constant = plan.get_aConstraint_rhs(n) is not None or plan.get_aConstraintUsage_in(n)
+            has_constant |= is_constant
+            if column.type != "TEXT" or not _is_exact_equality(plan, n):
                 continue
-            if costly and columns[column].name == "session_id":
+            if reads_archive and column.name == "session_id":
                 session = n
-            elif not constant and (key is None or columns[column].name.endswith("id")):
+            elif not is_constant and (key is None or column.name.endswith("id")):
                 key = n
-        for place, n in enumerate((n for n in (session, key) if n is not None), 1):
-            plan.set_aConstraintUsage_argvIndex(n, place)
+        chosen = [n for n in (session, key) if n is not None]
+        for position, n in enumerate(chosen, 1):
+            plan.set_aConstraintUsage_argvIndex(n, position)
         plan.idxNum = _NO_KEY if key is None else plan.get_aConstraint_iColumn(key)
         plan.idxStr = "" if session is None else "session"
-        # These have the planner start from the sessions if it can narrow them, and else read the
-        # archive in one pass.
-        if costly:
-            rows = 100_000 // (1000 if session is not None else 1) // (50 if key is not None else 1)
-            plan.estimatedRows, plan.estimatedCost = rows, rows * 10
+
+        # With these estimates, SQLite starts from the view `sessions` if the query narrows it.
+        # Otherwise it reads the archive in one pass.
+        if reads_archive:
+            rows = 100_000 if session is None else 100
+            if key is not None:
+                rows //= 50
+        elif key is not None:
+            rows = 1
         else:
-            plan.estimatedRows = rows = 1 if key is not None else 20 if narrowed else 5000
-            plan.estimatedCost = rows
+            rows = 20 if has_constant else 5000
+        plan.estimatedRows = rows
+        plan.estimatedCost = rows * 10 if reads_archive else rows
         return True
 
     def Open(self) -> "Cursor":
-        return Cursor(self._supply, self._view)
+        return Cursor(self._loader, self._view)
 
     def Disconnect(self) -> None:
         pass
@@ -74,21 +80,29 @@ class VirtualTable:
     Destroy = Disconnect
 
 
+def _is_exact_equality(plan: apsw.IndexInfo, constraint: int) -> bool:
+    is_equality = plan.get_aConstraint_op(constraint) == apsw.SQLITE_INDEX_CONSTRAINT_EQ
+    return is_equality and plan.get_aConstraint_collation(constraint) == "BINARY"
+
+
 class Cursor:
-    def __init__(self, supply: RowLoader, view: str) -> None:
-        self._supply, self._view = supply, view
-        self._places = {column: n for n, column in enumerate(supply.order(view), 1)}
+    """Steps through the rows of one view."""
+
+    def __init__(self, loader: RowLoader, view: str) -> None:
+        self._loader, self._view = loader, view
+        self._positions = {column: n for n, column in enumerate(loader.columns(view), 1)}
         self._rows: Iterator[Row] = iter(())
         self._row: Row = ()
 
     def Filter(self, key: int, by_session: str | None, values: tuple[Any, ...]) -> None:
+        """Start a scan, with the plan and the values that `BestIndexObject` chose."""
         session_id = str(values[0]) if by_session else None
         if key != _NO_KEY and values[-1] is None:
             self._rows = iter(())
-        elif key != _NO_KEY and type(values[-1]) is str:  # SQLite has its own ways with numbers.
-            self._rows = iter(self._supply.matching(self._view, session_id, key, values[-1]))
+        elif key != _NO_KEY and type(values[-1]) is str:  # Only SQLite can compare a number.
+            self._rows = iter(self._loader.matching(self._view, session_id, key, values[-1]))
         else:
-            self._rows = self._supply.scan(self._view, session_id)
+            self._rows = self._loader.scan(self._view, session_id)
         self.Next()
 
     def Next(self) -> None:
@@ -101,7 +115,7 @@ class Cursor:
         return int(self._row[0])
 
     def Column(self, number: int) -> Any:
-        return self._row[self._places[number]]
+        return self._row[self._positions[number]]
 
     def Close(self) -> None:
         pass

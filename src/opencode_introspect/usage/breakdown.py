@@ -1,17 +1,17 @@
-"""Cost and tokens, broken down by one key."""
+"""Report cost and tokens, broken down by one key such as the day or the model."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.index import catalog
+from opencode_introspect.index import catalog, conditions
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage import sql_filters, tool_report, totals
-from opencode_introspect.usage.reconcile import IN_ANOTHER_ZONE, LOCAL, TOTALS, settled
+from opencode_introspect.usage import call_filters, tool_report, totals
+from opencode_introspect.usage.reconcile import reconciled
 from opencode_introspect.usage.results import (
     KEYS,
     PERIODS,
@@ -20,128 +20,155 @@ from opencode_introspect.usage.results import (
     UsageRow,
     context_size,
 )
+from opencode_introspect.usage.tables import AMOUNT_TOTALS
 from opencode_introspect.workspace.workspace import Workspace
 
-_LOCAL = LOCAL.format("first")
-_KEYS = {
-    "day": f"date({_LOCAL})",
-    "week": f"date({_LOCAL}, '-6 days', 'weekday 1')",
-    "month": f"strftime('%Y-%m', {_LOCAL})",
+_LOCAL_TIME = "first / 1000, 'unixepoch', 'localtime'"
+_KEY_SQL = {
+    "day": f"date({_LOCAL_TIME})",
+    "week": f"date({_LOCAL_TIME}, '-6 days', 'weekday 1')",
+    "month": f"strftime('%Y-%m', {_LOCAL_TIME})",
     "project": "(SELECT directory FROM sessions WHERE number = session)",
+    "model": "model",
+    "agent": "agent",
+    "session": "session",
 }
-_SUMS = f"""total(skipped), total(calls) FILTER (WHERE estimate = 0), total(calls),
-    total(estimate), {TOTALS}"""
+_SUMS_SQL = f"""total(skipped), total(calls) FILTER (WHERE estimate = 0), total(calls),
+    total(estimate), {AMOUNT_TOTALS}"""
 # Enough for any recorded cost, and few enough to hide the errors of adding floats.
 _DECIMALS = 10
 
-Figures = Sequence[float]
+
+class _Sums(NamedTuple):
+    """The result of `_SUMS_SQL`."""
+
+    skipped: float = 0.0
+    unpriced_calls: float = 0.0
+    calls: float = 0.0
+    estimate: float = 0.0
+    cost: float = 0.0
+    input: float = 0.0
+    output: float = 0.0
+    reasoning: float = 0.0
+    cache_read: float = 0.0
+    cache_write: float = 0.0
 
 
 def usage_report(workspace: Workspace, by: str, options: FilterOptions, limit: int) -> UsageReport:
+    """Check the arguments, refresh the index, and report usage by a key."""
     if by not in KEYS:
         raise InvalidInputError(f"There is no usage by {by!r}. Choose from: {', '.join(KEYS)}.")
     filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
+    if by == "tool":
+        return tool_report.report(workspace, filters, limit)
     return report(workspace, by, filters, limit)
 
 
 def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> UsageReport:
+    """Report the usage of model calls by a key, from an index that is already fresh."""
     index = workspace.index
-    table, figures = ("tool_use", tool_report.FIGURES) if by == "tool" else ("spending", _SUMS)
-    recounted = totals.recounts(workspace, table, filters)
-    with settled(index):
-        if _has_sums(index, by, filters):
-            table += "_sums"
-        found = totals.sums(index, table, _KEYS.get(by, by), figures, filters, recounted)
-        if by == "tool":
-            return tool_report.report(found, limit)
+    recounts = totals.recount(workspace, "model_calls", filters)
+    with reconciled(index):
+        groups = totals.grouped(
+            index,
+            "model_calls",
+            key=_KEY_SQL[by],
+            sums=_SUMS_SQL,
+            filters=filters,
+            recounts=recounts,
+        )
+        sums_by_key = {key: _Sums(*sums) for key, *sums in groups}
         if by == "session":
-            rows = _by_session(index, found, filters.session_id)
+            rows = _session_rows(index, sums_by_key, filters.session_id)
+        elif by == "project":
+            rows = _project_rows(sums_by_key)
         else:
-            groups = defaultdict(list)
-            for key, *summed in found:
-                groups[project_key(key) if by == "project" else key].append(summed)
-            rows = [_row(key, _added(group)) for key, group in groups.items()]
+            rows = [_row(key, sums) for key, sums in sums_by_key.items()]
         unitemized = _unitemized(index, filters)
     rows = [row for row in rows if row.calls]
     if by in PERIODS:
         rows = sorted(rows)[-limit:]
     else:
-        rows.sort(key=lambda r: (-r.cost - (r.estimate or 0), -sum(r.tokens), -r.calls, r.key))
-        rows = rows[: limit or None]
-    total = _added([row[1:] for row in found]) or [0.0] * figures.count("total(")
+        rows = sorted(rows, key=_most_expensive_first)[: limit or None]
+    total = _add(list(sums_by_key.values()))
     return UsageReport(
-        by, _row("total", total), tuple(rows), unitemized, int(total[1]), int(total[0])
+        by=by,
+        total=_row("total", total),
+        rows=tuple(rows),
+        unitemized=unitemized,
+        unpriced_calls=int(total.unpriced_calls),
+        skipped=int(total.skipped),
     )
 
 
-def _has_sums(index: Database, by: str, filters: Filters) -> bool:
-    """Whether the kept sums can answer. They know no session, and no time finer than a day."""
-    if by in ("project", "session") or filters._replace(model=None, agent=None) != Filters():
-        return False
-    return by not in PERIODS or not index.value(f"SELECT {IN_ANOTHER_ZONE}")
+def _most_expensive_first(row: UsageRow) -> tuple[Any, ...]:
+    return -row.cost - (row.estimate or 0), -sum(row.tokens), -row.calls, row.key
 
 
-def _added(rows: Sequence[Figures]) -> Figures:
-    return rows[0] if len(rows) == 1 else list(map(sum, zip(*rows, strict=True)))
+def _add(sums: Sequence[_Sums]) -> _Sums:
+    return sums[0] if len(sums) == 1 else _Sums(*map(sum, zip(*sums, strict=True)))
 
 
-def _row(key: str, figures: Figures) -> UsageRow:
-    _, _, calls, estimate, cost, *counts = figures
-    tokens = Tokens(*map(int, counts))
-    given = context_size(tokens)
+def _row(key: str, sums: _Sums) -> UsageRow:
+    tokens = Tokens(*(int(getattr(sums, name)) for name in Tokens._fields))
+    context = context_size(tokens)
     return UsageRow(
-        key,
-        round(cost, _DECIMALS),
-        tokens,
-        int(calls),
-        round(estimate, _DECIMALS) or None,
-        tokens.cache_read / given if given else None,
+        key=key,
+        cost=round(sums.cost, _DECIMALS),
+        tokens=tokens,
+        calls=int(sums.calls),
+        estimate=round(sums.estimate, _DECIMALS) or None,
+        cache_hit_rate=tokens.cache_read / context if context else None,
     )
 
 
-def _by_session(index: Database, found: list[Any], top: str | None) -> list[UsageRow]:
-    """Subagents roll up as far as their parents are known, but not past the session `top`."""
-    where, values = sql_filters.sessions(index, Filters(session_id=top))
-    sql = f"SELECT number AS session, id, parent_id, title, {catalog.SHOWN_ID} FROM sessions s"
-    listed = index.rows(f"{sql} WHERE {where}", values)
-    ids = {row[0]: row[1] for row in listed}
-    named = {row[1]: row[3:] for row in listed}
-    parents = {row[1]: row[2] for row in listed if row[2] in named and row[1] != top}
-    families: defaultdict[str, list[Any]] = defaultdict(list)
-    for row in found:
-        families[_root(ids[row[0]], parents)].append(row)
-    return [
-        _row(root, _added([row[1:] for row in family]))._replace(
-            title=named[root][0],
-            short_id=named[root][1],
-            subagents=len({ids[row[0]] for row in family} - {root}),
-        )
-        for root, family in families.items()
-    ]
+def _project_rows(sums_by_directory: dict[str, _Sums]) -> list[UsageRow]:
+    """Return one row for each project, however its directory is spelled."""
+    projects = defaultdict(list)
+    for directory, sums in sums_by_directory.items():
+        projects[project_key(directory)].append(sums)
+    return [_row(project, _add(group)) for project, group in projects.items()]
 
 
-def _root(session_id: str, parents: dict[str, str]) -> str:
-    """Damage can make parents form a ring, which then ends where it is first entered."""
-    climbed = {session_id}
-    while session_id in parents:
-        if parents[session_id] in climbed:
-            del parents[session_id]
-        else:
-            climbed.add(session_id := parents[session_id])
-    return session_id
+def _session_rows(
+    index: Database, sums_by_number: dict[int, _Sums], chosen_id: str | None
+) -> list[UsageRow]:
+    """Return one row for each top-level session, with its subagents added in.
+
+    If the filters chose a session, that one is the top level, even if it has a parent.
+    """
+    where = conditions.is_in("number", sums_by_number)
+    ids = dict(index.rows(f"SELECT number, id FROM sessions WHERE {where.sql}", where.values))
+    tree = catalog.subagent_tree(index)
+    families: defaultdict[str, dict[str, _Sums]] = defaultdict(dict)
+    for number, sums in sums_by_number.items():
+        families[chosen_id or tree.root(ids[number])][ids[number]] = sums
+
+    where = conditions.is_in("id", families)
+    sql = f"SELECT id, title, {catalog.SHOWN_ID} FROM sessions s WHERE {where.sql}"
+    rows = []
+    for root, title, short_id in index.rows(sql, where.values):
+        row = _row(root, _add(list(families[root].values())))
+        subagents = len(families[root].keys() - {root})
+        rows.append(row._replace(title=title, short_id=short_id, subagents=subagents))
+    return rows
 
 
 def _unitemized(index: Database, filters: Filters) -> Unitemized | None:
-    """It has no model, agent or time of its own, so it is dated by when its session began."""
+    """Add up what the sessions' running totals hold beyond their calls.
+
+    That has no model, agent or time of its own, so it is dated by when its session began.
+    """
     if filters.model or filters.agent:
         return None
-    where, values = sql_filters.sessions(index, filters)
-    if filters.has_span:
-        began = catalog.during(filters, "created", "created")
-        where += f" AND session IN (SELECT number FROM sessions WHERE {began})"
-    sql = f"SELECT count(*), {TOTALS} FROM bills WHERE (cost OR input OR output) AND {where}"
-    [(sessions, cost, *counts)] = index.rows(sql, values)
+    where = conditions.all_of(
+        call_filters.sessions(index, filters),
+        conditions.of_sessions(conditions.in_span(filters, "created")),
+    )
+    sql = f"""SELECT count(*), {AMOUNT_TOTALS} FROM running_totals
+        WHERE (cost OR input OR output) AND {where.sql}"""
+    [(sessions, cost, *tokens)] = index.rows(sql, where.values)
     if not sessions:
         return None
-    return Unitemized(round(cost, _DECIMALS), Tokens(*map(int, counts)), sessions)
+    return Unitemized(round(cost, _DECIMALS), Tokens(*map(int, tokens)), sessions)

@@ -1,4 +1,4 @@
-"""How a session's context grew, and what filled it."""
+"""Report how a session's context grew, and what filled it."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from heapq import nlargest
 
 from opencode_introspect.index import catalog
 from opencode_introspect.model import paths
-from opencode_introspect.model.filters import FilterOptions, checked_limit
+from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.model.times import millis
@@ -18,17 +18,17 @@ from opencode_introspect.usage.results import (
     ContextCall,
     ContextReport,
     Filler,
-    MissCause,
+    UsageRow,
     context_size,
     tokens_in,
 )
 from opencode_introspect.workspace.workspace import Workspace
 
 # The shortest time for which providers commonly keep a cache.
-_CACHE_LIFE = timedelta(minutes=5)
-# Caches work in blocks, so even a hit leaves out the end of what came before.
-_LARGEST_REMNANT = 4096
-_NAME_LENGTH = 200
+_CACHE_LIFETIME = timedelta(minutes=5)
+# Caches work in blocks, so even a hit may leave this many tokens at the end uncached.
+_MAX_UNCACHED_IN_A_HIT = 4096
+_MAX_NAME_LENGTH = 200
 
 
 def context_report(
@@ -42,107 +42,146 @@ def context_report(
     transcript = workspace.transcript(session_id)
     session = catalog.by_ids(workspace.index, [session_id]).get(session_id, transcript.session)
     transcript = transcript._replace(session=session)
-    spent = breakdown.report(workspace, "model", filters)
-    children = workspace.index.rows(
-        "SELECT id FROM sessions WHERE parent_id = ?1 AND id != ?1 ORDER BY created", (session_id,)
-    )
-    subagents = [
-        row
-        for (child,) in children
-        for row in breakdown.report(workspace, "session", filters._replace(session_id=child)).rows
-    ]
-    calls, compactions = _calls(transcript)
-    kept = (m for m in transcript.messages if filters.covers(millis(m.created)))
-    within = transcript._replace(messages=tuple(kept))
+    by_model = breakdown.report(workspace, "model", filters)
+    calls, compactions = _calls_and_compactions(transcript)
+    messages = tuple(m for m in transcript.messages if filters.covers(millis(m.created)))
+    in_span = transcript._replace(messages=messages)
     return ContextReport(
-        session,
-        *(spent.total, spent.rows, spent.unitemized, spent.unpriced_calls, spent.skipped),
+        session=session,
+        total=by_model.total,
+        rows=by_model.rows,
+        unitemized=by_model.unitemized,
+        unpriced_calls=by_model.unpriced_calls,
+        skipped=by_model.skipped,
         calls=tuple(call for call in calls if filters.covers(millis(call.time))),
         compactions=tuple(c for c in compactions if filters.covers(millis(c.time))),
-        outputs=_largest(list(_outputs(within)), limit),
-        files=_largest(list(_files(within)), limit),
-        subagents=tuple(subagents),
+        outputs=_largest(list(_outputs(in_span)), limit),
+        files=_largest(list(_files(in_span)), limit),
+        subagents=tuple(_subagent_rows(workspace, session_id, filters)),
     )
 
 
-def _calls(transcript: Transcript) -> tuple[list[ContextCall], list[Compaction]]:
+def _subagent_rows(workspace: Workspace, session_id: str, filters: Filters) -> Iterator[UsageRow]:
+    """Yield the usage of each direct subagent, oldest first, with its own subagents added in."""
+    sql = "SELECT id FROM sessions WHERE parent_id = ?1 AND id != ?1 ORDER BY created"
+    for (child_id,) in workspace.index.rows(sql, (session_id,)):
+        yield from breakdown.report(
+            workspace, "session", filters._replace(session_id=child_id)
+        ).rows
+
+
+def _calls_and_compactions(transcript: Transcript) -> tuple[list[ContextCall], list[Compaction]]:
+    """List a session's model calls with their cache misses, and the compactions among them."""
     calls: list[ContextCall] = []
     compactions: list[Compaction] = []
-    # Where a provider reports no cache, nothing can miss it.
-    caching = {
+    # A model that never reports a cache cannot miss it.
+    models_with_cache = {
         message.model
         for message in transcript.messages
         if any(call.tokens.cache_read or call.tokens.cache_write for call in message.calls)
     }
-    last_reply: ContextCall | None = None
-    compacted = False
+    previous: ContextCall | None = None  # The last call that did not write a summary.
+    just_compacted = False
     for turn in transcript.turns():
         for message in turn.messages:
-            place = (message.id, handle(transcript.session.short_id, message.id), message.created)
-            summarizes = message.kind == "compaction"
+            message_handle = handle(transcript.session.short_id, message.id)
+            is_compaction = message.kind == "compaction"
             # The request for a summary may be a message of its own, and the summary may fail.
-            if summarizes and message.role != "user" and not message.error:
-                before = last_reply.size if last_reply else None
-                compactions.append(Compaction(*place, len(calls), before, None))
-                compacted = True
-            for cost, tokens, _ in message.calls:
-                if not (size := context_size(tokens)):
+            if is_compaction and message.role != "user" and not message.error:
+                compactions.append(
+                    Compaction(
+                        message_id=message.id,
+                        handle=message_handle,
+                        time=message.created,
+                        after_call=len(calls),
+                        before=previous.size if previous else None,
+                        after=None,
+                    )
+                )
+                just_compacted = True
+            for usage in message.calls:
+                if not (size := context_size(usage.tokens)):
                     continue
                 call = ContextCall(
-                    *(len(calls) + 1, turn.number, *place, message.model, size, tokens, cost),
-                    *(None, summarizes, message.reverted, message.copied),
+                    number=len(calls) + 1,
+                    turn=turn.number,
+                    message_id=message.id,
+                    handle=message_handle,
+                    time=message.created,
+                    model=message.model,
+                    size=size,
+                    tokens=usage.tokens,
+                    cost=usage.cost,
+                    cache_miss=None,
+                    compaction=is_compaction,
+                    reverted=message.reverted,
+                    copied=message.copied,
                 )
-                if not summarizes:
-                    if compacted:
+                if not is_compaction:
+                    if just_compacted:
                         compactions[-1] = compactions[-1]._replace(after=size)
-                    if last_reply and call.model in caching:
-                        call = call._replace(cache_miss=_miss(last_reply, call, compacted))
-                    last_reply, compacted = call, False
+                    if previous and call.model in models_with_cache:
+                        call = call._replace(cache_miss=_cache_miss(previous, call, just_compacted))
+                    previous, just_compacted = call, False
                 calls.append(call)
     return calls, compactions
 
 
-def _miss(previous: ContextCall, call: ContextCall, compacted: bool) -> CacheMiss | None:
-    """A call missed if the cache gave it none, or under half, of what the last call was given."""
+def _cache_miss(previous: ContextCall, call: ContextCall, compacted: bool) -> CacheMiss | None:
+    """Report a miss if the cache supplied none, or under half, of the previous call's context."""
     cached = call.tokens.cache_read
-    lost = min(previous.size, call.size) - cached
-    if cached and lost <= max(cached, _LARGEST_REMNANT):
+    paid_again = min(previous.size, call.size) - cached
+    if cached and paid_again <= max(cached, _MAX_UNCACHED_IN_A_HIT):
         return None
-    causes: dict[MissCause, bool] = {
-        "compaction": compacted,
-        "model": call.model != previous.model,
-        "idle": call.time - previous.time > _CACHE_LIFE,
-        "unknown": True,
-    }
-    return CacheMiss(lost, next(cause for cause, holds in causes.items() if holds))
+    if compacted:
+        return CacheMiss(paid_again, "compaction")
+    if call.model != previous.model:
+        return CacheMiss(paid_again, "model")
+    if call.time - previous.time > _CACHE_LIFETIME:
+        return CacheMiss(paid_again, "idle")
+    return CacheMiss(paid_again, "unknown")
 
 
 def _outputs(transcript: Transcript) -> Iterator[Filler]:
-    """Results as the model saw them, which leaves out what was spilled to a file."""
+    """Measure each tool result as the model saw it, without what went to a spill file."""
     for _, part in transcript.tool_calls():
-        if part.output:
-            opens = handle(transcript.session.short_id, part.id)
-            name = part.subject or ""
-            if len(name) > _NAME_LENGTH:  # By the mark, masking knows the start of a cut secret.
-                name = f"{name[: _NAME_LENGTH - 1]}…"
-            yield Filler(name, tokens_in(len(part.output)), 1, part.tool, opens)
+        if not part.output:
+            continue
+        name = part.subject or ""
+        if len(name) > _MAX_NAME_LENGTH:  # The ellipsis lets masking find a secret that was cut.
+            name = f"{name[: _MAX_NAME_LENGTH - 1]}…"
+        yield Filler(
+            name=name,
+            tokens=tokens_in(len(part.output)),
+            times=1,
+            tool=part.tool,
+            handle=handle(transcript.session.short_id, part.id),
+        )
 
 
 def _files(transcript: Transcript) -> Iterator[Filler]:
-    """A file enters the context whenever it is read, attached, written or edited."""
-    entries: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    """Measure each file, over all the times that it was read, attached, written or edited."""
+    # For each file, the length and the part's id of each appearance.
+    appearances: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
     for message in transcript.messages:
         for part in message.parts:
             if part.type == "file" and part.name and part.text:
-                entries[part.name].append((len(part.text), part.id))
-            for file in part.files if part.type == "tool" else ():
-                text = part.output or "" if file.action == "read" else file.diff
-                name = paths.relative(file.path, transcript.session.directory)
-                entries[name].append((len(text), part.id))
-    for name, found in entries.items():
-        opens = handle(transcript.session.short_id, max(found)[1])
-        if size := sum(length for length, _ in found):
-            yield Filler(name, tokens_in(size), len(found), None, opens)
+                appearances[part.name].append((len(part.text), part.id))
+            elif part.type == "tool":
+                for file in part.files:
+                    text = part.output if file.action == "read" else file.diff
+                    name = paths.relative(file.path, transcript.session.directory)
+                    appearances[name].append((len(text or ""), part.id))
+    for name, of_file in appearances.items():
+        if characters := sum(length for length, _ in of_file):
+            _, largest_part_id = max(of_file)
+            yield Filler(
+                name=name,
+                tokens=tokens_in(characters),
+                times=len(of_file),
+                tool=None,
+                handle=handle(transcript.session.short_id, largest_part_id),
+            )
 
 
 def _largest(fillers: list[Filler], limit: int) -> tuple[Filler, ...]:

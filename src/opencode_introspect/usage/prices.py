@@ -1,26 +1,31 @@
-"""List prices, from the data that ships in genai-prices. Nothing here uses the network.
+"""Look up list prices in the data that comes with genai-prices. This never uses the network.
 
-That package takes half a second to import, so the index keeps each model's schedule.
+That package takes half a second to import, so the index keeps each model's prices.
 """
 
 import os
 from datetime import UTC, datetime, time, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 from opencode_introspect.model.times import EPOCH, millis
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
 
-#: Entries of: from when, above what context size, and dollars for a million of each of `Tokens`.
-#: The last one that applies holds. It is empty if the price is not known.
-Schedule = list[tuple[int, int, list[float]]]
-
 # A model on the user's own machine costs nothing, whatever others charge for it.
 _LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llamacpp", "vllm", "local")
 
 
+class Price(NamedTuple):
+    """Rates that apply from a time on, to contexts above a size."""
+
+    since: int
+    above: int
+    #: Dollars per million tokens, for each field of `Tokens`.
+    rates: list[float]
+
+
 def price_list_stamp() -> str:
-    """A value that changes when genai-prices is upgraded."""
+    """Return a value that changes when genai-prices is upgraded, without importing it."""
     from importlib.machinery import PathFinder
 
     spec = PathFinder.find_spec("genai_prices")
@@ -30,53 +35,69 @@ def price_list_stamp() -> str:
     return f"{status.st_mtime_ns} {status.st_ino}"
 
 
-def schedule(index: Database, model: str) -> Schedule:
-    """The prices of `provider/model`. One that is new to the index is added to it."""
+def schedule(index: Database, model: str) -> list[Price]:
+    """List the known prices of `provider/model`. For a call, use the last one that applies."""
     data = index.value("SELECT schedule FROM prices WHERE model = ?", (model,))
     if data is None:
-        data = jsonio.dumps(_look_up(model))
+        data = jsonio.dumps([tuple(price) for price in _look_up(model)])
         index.run("INSERT INTO prices VALUES (?, ?)", (model, data))
-    return list(map(tuple, jsonio.loads(data)))
+    return [Price(*fields) for fields in jsonio.loads(data)]
 
 
-def _look_up(model: str) -> Schedule:
+def _look_up(model: str) -> list[Price]:
     provider, _, name = model.lower().partition("/")
     if not name or provider.startswith(_LOCAL_PROVIDERS) or name.endswith(("-free", ":free")):
         return []
     from genai_prices.data_snapshot import get_snapshot
 
-    # Subscriptions and gateways often have no prices of their own, so the maker's stand in.
-    for reference, seller in ((name, provider), (name.rpartition("/")[2], None)):
+    # Subscriptions and gateways often have no prices of their own. Then the maker's are used.
+    bare_name = name.rpartition("/")[2]
+    for model_name, provider_id in ((name, provider), (bare_name, None)):
         try:
-            return _schedule_of(
-                get_snapshot().find_provider_model(reference, None, seller, None)[1]
-            )
+            _, model_info = get_snapshot().find_provider_model(model_name, None, provider_id, None)
+            return _schedule_of(model_info)
         except LookupError:
             continue
     return []
 
 
-def _schedule_of(model: Any) -> Schedule:
-    conditional = model.prices if isinstance(model.prices, list) else []
-    days = filter(None, (getattr(price.constraint, "start_date", None) for price in conditional))
-    entries: Schedule = []
-    for start in sorted({EPOCH, *(datetime.combine(day, time(), UTC) for day in days)}):
-        # Off-peak discounts are left out.
-        hourly = (_tiers(model.get_prices(start + timedelta(hours=hour))) for hour in range(24))
-        entries += [(millis(start), above, rates) for above, rates in max(hourly)]
-    return entries
+def _schedule_of(model_info: Any) -> list[Price]:
+    """Convert a model of genai-prices into its prices, oldest first."""
+    starts = {EPOCH}
+    if isinstance(model_info.prices, list):  # The price depends on the date or the time of day.
+        for conditional in model_info.prices:
+            if day := getattr(conditional.constraint, "start_date", None):
+                starts.add(datetime.combine(day, time(), UTC))
+    schedule = []
+    for start in sorted(starts):
+        # Take the most expensive hour, which leaves out off-peak discounts.
+        hours = (start + timedelta(hours=hour) for hour in range(24))
+        peak = max(_tiers(model_info.get_prices(hour)) for hour in hours)
+        schedule += [Price(millis(start), above, rates) for above, rates in peak]
+    return schedule
 
 
 def _tiers(price: Any) -> list[tuple[int, list[float]]]:
-    def first(*rates: Any) -> Any:
-        return next((rate for rate in rates if rate is not None), 0)
+    """List each context size above which the rates change, with those rates."""
+    input_rate = _rate(price, "input_mtok", default=0)
+    output_rate = _rate(price, "output_mtok", default=0)
+    rates = [
+        input_rate,
+        output_rate,
+        _rate(price, "output_reasoning_mtok", default=output_rate),
+        _rate(price, "cache_read_mtok", default=input_rate),
+        _rate(price, "cache_write_mtok", default=input_rate),
+    ]
+    sizes = {-1} | {tier.start for rate in rates for tier in getattr(rate, "tiers", ())}
+    return [(size, [_rate_above(rate, size) for rate in rates]) for size in sorted(sizes)]
 
-    def at(rate: Any, above: int) -> float:
-        reached = [tier.price for tier in getattr(rate, "tiers", ()) if tier.start <= above]
-        return float(reached[-1] if reached else getattr(rate, "base", rate))
 
-    given, made = first(price.input_mtok), first(price.output_mtok)
-    rates = [given, made, first(getattr(price, "output_reasoning_mtok", None), made)]
-    rates += [first(price.cache_read_mtok, given), first(price.cache_write_mtok, given)]
-    steps = {-1, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))}
-    return [(above, [at(rate, above) for rate in rates]) for above in sorted(steps)]
+def _rate(price: Any, name: str, default: Any) -> Any:
+    rate = getattr(price, name, None)
+    return default if rate is None else rate
+
+
+def _rate_above(rate: Any, size: int) -> float:
+    """Evaluate a rate, which is either a number or a `base` with `tiers`."""
+    reached = [tier.price for tier in getattr(rate, "tiers", ()) if tier.start <= size]
+    return float(reached[-1] if reached else getattr(rate, "base", rate))

@@ -1,4 +1,4 @@
-"""What work cost, and what filled a session's context."""
+"""The results of `usage` and `context`."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -14,16 +14,18 @@ MissCause = Literal["compaction", "model", "idle", "unknown"]
 
 
 def context_size(tokens: Tokens) -> int:
-    """How many tokens the model was given."""
+    """Count the tokens that the model was given."""
     return tokens.input + tokens.cache_read + tokens.cache_write
 
 
 def tokens_in(characters: int) -> int:
-    """A rule of thumb for text that no store counts on its own."""
+    """Estimate the tokens in a text, at four characters per token."""
     return (characters + 3) // 4
 
 
 class UsageRow(NamedTuple):
+    """The usage of one day, model, session or other key."""
+
     key: str
     #: US dollars, as recorded. A tool has no cost or tokens of its own, so by tool both are 0.
     cost: float
@@ -32,7 +34,7 @@ class UsageRow(NamedTuple):
     calls: int
     #: The list price of the calls whose recorded cost is 0. It is never part of `cost`.
     estimate: float | None
-    #: The share of all that the model was given that came from the cache.
+    #: Tokens read from the cache, as a share of all tokens that the model was given.
     cache_hit_rate: float | None
     #: By session: its title and short id, and how many subagents' usage the row includes.
     title: str | None = None
@@ -44,7 +46,7 @@ class UsageRow(NamedTuple):
 
 
 class Unitemized(NamedTuple):
-    """What sessions' running totals hold beyond their calls: titles, and deleted turns."""
+    """Cost that is in the sessions' running totals but in no call: titles and deleted turns."""
 
     cost: float
     tokens: Tokens
@@ -53,19 +55,21 @@ class Unitemized(NamedTuple):
 
 class UsageReport(NamedTuple):
     by: str
-    #: Of all rows, also those past a limit.
+    #: The sum of all rows, including those that a limit leaves out.
     total: UsageRow
     rows: tuple[UsageRow, ...]
-    #: Paid on top of `total`.
+    #: Paid in addition to `total`.
     unitemized: Unitemized | None
-    #: Calls with no recorded cost, of a model whose price is not known either.
+    #: How many calls have neither a recorded cost nor a known price.
     unpriced_calls: int
-    #: Costs and token counts that were missing or malformed.
+    #: How many costs and token counts were missing or malformed.
     skipped: int
 
 
 class CacheMiss(NamedTuple):
-    #: What the call before was given too, and this one paid for in full.
+    """A call that paid full price for context that the previous call already had."""
+
+    #: How many tokens were paid for again.
     tokens: int
     cause: MissCause
 
@@ -93,12 +97,14 @@ class ContextCall(NamedTuple):
 
 
 class Compaction(NamedTuple):
+    """A point where a summary replaced the earlier context."""
+
     message_id: str
     handle: str
     time: datetime
     #: How many calls came before it.
     after_call: int
-    #: The size of the context at the calls on either side, where there are any.
+    #: The size of the context at the previous call and at the next. None if there is no such call.
     before: int | None
     after: int | None
 
@@ -118,6 +124,8 @@ class Filler(NamedTuple):
 
 
 class ContextReport(NamedTuple):
+    """What one session cost, how its context grew, and what filled it."""
+
     session: Session
     #: These five are as in a `UsageReport` by model, and include subagents.
     total: UsageRow
@@ -125,7 +133,7 @@ class ContextReport(NamedTuple):
     unitemized: Unitemized | None
     unpriced_calls: int
     skipped: int
-    #: The rest is of the session alone: a subagent has a context of its own.
+    #: These four cover only the session itself, because a subagent has its own context.
     calls: tuple[ContextCall, ...]
     compactions: tuple[Compaction, ...]
     outputs: tuple[Filler, ...]

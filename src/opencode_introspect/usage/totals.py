@@ -1,67 +1,77 @@
-"""Add up the rollups of the calls that pass some filters."""
+"""Add up the rows of `model_calls` or `tool_calls` that pass some filters.
+
+A row holds several calls, so `since` or `until` may fall inside it. The session of such a row is
+recounted: it is read from the archive, and only its calls in that time are added up.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from opencode_introspect.index import catalog
+from opencode_introspect.index import conditions
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage import (
-    indexing,
-    model_call_rows,
-    reconcile,
-    sql_filters,
-    tool_call_rows,
-)
+from opencode_introspect.usage import call_filters, reconcile, tables
 from opencode_introspect.workspace.workspace import Workspace
 
-#: The rollups, for each session by its number, of only the calls within the filters' span.
-Recounts = dict[int, list[model_call_rows.Row]]
+#: The rows of each recounted session, by the session's number.
+Recounts = dict[int, list[tuple[Any, ...]]]
 
 
-def recounts(workspace: Workspace, table: str, filters: Filters) -> Recounts:
-    """Read the sessions in which a bound of time cuts through a row. They are few, if any."""
-    # The rows of `spending` end at every quarter of an hour, and so at every midnight.
-    step = indexing.QUARTER if table == "spending" else None
-    bounds = [b for b in (filters.since, filters.until) if b and not (step and b % step == 0)]
+def recount(workspace: Workspace, table: str, filters: Filters) -> Recounts:
+    """Recount the sessions in which `since` or `until` falls inside a row. They are few, if any."""
+    bounds = [bound for bound in (filters.since, filters.until) if bound]
+    if table == "model_calls":  # Its rows never cross the end of a quarter of an hour.
+        bounds = [bound for bound in bounds if bound % tables.QUARTER_MS]
     if not bounds:
         return {}
-    where, values = sql_filters.calls(workspace.index, filters)
-    cut = " OR ".join(f"first < {bound:d} AND first + span >= {bound:d}" for bound in bounds)
+    from opencode_introspect.usage import call_rows
+
+    where = call_filters.calls(workspace.index, filters)
+    is_cut = " OR ".join(f"first < {bound:d} AND first + span >= {bound:d}" for bound in bounds)
     sql = f"""SELECT number, id FROM sessions
-        WHERE number IN (SELECT session FROM {table} WHERE ({cut}) AND {where})"""
-    rows = model_call_rows.rows if table == "spending" else tool_call_rows.rows
+        WHERE number IN (SELECT session FROM {table} WHERE ({is_cut}) AND {where.sql})"""
+    make_rows = call_rows.model_calls if table == "model_calls" else call_rows.tool_calls
     return {
-        number: rows(workspace.transcript(session_id).messages, filters)
-        for number, session_id in workspace.index.rows(sql, values)
+        number: make_rows(workspace.transcript(session_id).messages, filters)
+        for number, session_id in workspace.index.rows(sql, where.values)
     }
 
 
-def sums(
-    index: Database, table: str, key: str, figures: str, filters: Filters, recounted: Recounts
+def grouped(
+    index: Database, table: str, *, key: str, sums: str, filters: Filters, recounts: Recounts
 ) -> list[Any]:
-    """The SQL `key` and `figures` of each group. A key may come twice. Call it when `settled`."""
-    where, values = sql_filters.calls(index, filters)
-    where += f" AND {catalog.during(filters, 'first', 'first')}"
-    select = f"SELECT {key}, {figures} FROM {{}} WHERE {where} {{}} GROUP BY 1"
-    if not recounted:
-        return index.rows(select.format(table, ""), values)
-    others = f"AND (copied OR session NOT IN ({', '.join(map(str, recounted))}))"
-    with _held_as(index, "recounted", table, recounted):
-        both = f"{select.format(table, others)} UNION ALL {select.format('recounted', '')}"
-        return index.rows(both, values * 2)
+    """Select `key, sums`, both SQL, grouped by the key. Call it inside `reconciled`."""
+    where = conditions.all_of(
+        call_filters.calls(index, filters), conditions.in_span(filters, "first")
+    )
+
+    def select_from(source: str) -> list[Any]:
+        sql = f"SELECT {key}, {sums} FROM {source} WHERE {where.sql} GROUP BY 1"
+        return index.rows(sql, where.values)
+
+    if not recounts:
+        return select_from(table)
+    numbers = ", ".join(map(str, recounts))
+    with _recounted_table(index, table, recounts):
+        # A recount leaves out copies. Each of their rows has a single time, so no bound cuts it.
+        return select_from(
+            f"""(SELECT * FROM {table} WHERE copied OR session NOT IN ({numbers})
+            UNION ALL SELECT * FROM recounted)"""
+        )
 
 
 @contextmanager
-def _held_as(index: Database, name: str, table: str, recounted: Recounts) -> Iterator[None]:
-    index.run(f"CREATE TEMP TABLE {name} (session INTEGER, {indexing.TABLES[table]})")
+def _recounted_table(index: Database, table: str, recounts: Recounts) -> Iterator[None]:
+    """Put the recounted rows in the temporary table `recounted`, with the columns of `table`."""
+    columns = tables.PACK_TABLES[table]
+    index.run(f"CREATE TEMP TABLE recounted (session INTEGER, pack INTEGER, {columns})")
     try:
-        rows = [(number, *row) for number, held in recounted.items() for row in held]
+        rows = [(number, None, *row) for number, own_rows in recounts.items() for row in own_rows]
         if rows:
-            index.run_many(f"INSERT INTO {name} VALUES (?{', ?' * (len(rows[0]) - 1)})", rows)
-        if table == "spending":
-            reconcile.estimate(index, name)
+            index.run_many(f"INSERT INTO recounted VALUES ({', '.join('?' * len(rows[0]))})", rows)
+        if table == "model_calls":
+            reconcile.add_estimates(index, "recounted")
         yield
     finally:
-        index.run(f"DROP TABLE temp.{name}")
+        index.run("DROP TABLE temp.recounted")

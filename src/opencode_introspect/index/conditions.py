@@ -1,0 +1,119 @@
+"""Turn filters into SQL conditions on the tables of the index."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from opencode_introspect.index import name_filters
+from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
+from opencode_introspect.support import jsonio
+from opencode_introspect.support.database import Database
+
+
+class Condition(NamedTuple):
+    """An SQL expression, with the values of its parameters."""
+
+    sql: str
+    values: tuple[Any, ...] = ()
+
+
+ALWAYS = Condition("1")
+
+
+def all_of(*conditions: Condition) -> Condition:
+    """Join conditions with AND."""
+    needed = [condition for condition in conditions if condition != ALWAYS]
+    if not needed:
+        return ALWAYS
+    sql = " AND ".join(f"({condition.sql})" for condition in needed)
+    return Condition(sql, tuple(value for condition in needed for value in condition.values))
+
+
+def is_in(column: str, values: Iterable[str] | Iterable[int]) -> Condition:
+    """Test that a column has one of some values. They are one parameter, so any number fits."""
+    as_json = jsonio.dumps(list(values)).decode()
+    return Condition(f"{column} IN (SELECT value FROM json_each(?))", (as_json,))
+
+
+def storable(text: str) -> str:
+    """Replace the lone surrogates that a command line can hold and SQLite cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def overlaps(filters: Filters, first: str, last: str) -> Condition:
+    """Test that the time between two columns overlaps the time from `since` to `until`."""
+    tests = []
+    if filters.since is not None:
+        tests.append(Condition(f"{last} >= {filters.since:d}"))
+    if filters.until is not None:
+        tests.append(Condition(f"{first} < {filters.until:d}"))
+    return all_of(*tests)
+
+
+def in_span(filters: Filters, time: str) -> Condition:
+    """Test that a column's time is between `since` and `until`."""
+    return overlaps(filters, time, time)
+
+
+def model_and_agent(index: Database, filters: Filters) -> list[Condition]:
+    """Return a test of the column `model` and one of `agent`, where those filters are set."""
+    tests = []
+    if filters.model:
+        known = [name for (name,) in index.rows("SELECT DISTINCT model FROM models_and_agents")]
+        tests.append(is_in("model", name_filters.models(filters.model, known)))
+    if filters.agent:
+        tests.append(Condition("lower(agent) = lower(?)", (storable(filters.agent),)))
+    return tests
+
+
+def sessions(index: Database, filters: Filters) -> Condition:
+    """Test that the session `s` passes every filter except `since` and `until`."""
+    tests = []
+    if filters.session_id:
+        tests.append(Condition("s.id = ?", (storable(filters.session_id),)))
+    if filters.excluded_id:
+        tests.append(Condition("s.id != ?", (storable(filters.excluded_id),)))
+    if filters.has_place:
+        known = [name for (name,) in index.rows("SELECT DISTINCT directory FROM sessions")]
+        tests.append(is_in("s.directory", name_filters.directories(filters, known)))
+    # The model and the agent may be those of different messages.
+    for test in model_and_agent(index, filters):
+        sql = f"EXISTS (SELECT 1 FROM models_and_agents WHERE session = s.number AND {test.sql})"
+        tests.append(Condition(sql, test.values))
+    if filters.machine:
+        sql = f"lower(coalesce(s.machine, '{UNKNOWN_MACHINE}')) = lower(?)"
+        tests.append(Condition(sql, (storable(filters.machine),)))
+    return all_of(*tests)
+
+
+def of_sessions(condition: Condition) -> Condition:
+    """Turn a test of the session `s` into a test of a table's column `session`."""
+    if condition == ALWAYS:
+        return ALWAYS
+    sql = f"session IN (SELECT number FROM sessions s WHERE {condition.sql})"
+    return Condition(sql, condition.values)
+
+
+def active_sessions(filters: Filters) -> Condition:
+    """Test that the session `s` has a message between `since` and `until`.
+
+    A session with no message of its own passes if it was created or updated in that time.
+    """
+    if not filters.has_span:
+        return ALWAYS
+
+    def within(time: str) -> str:
+        return f"({in_span(filters, time).sql})"
+
+    active = f"""
+        SELECT session FROM activity
+        WHERE {overlaps(filters, "first", "last").sql} AND (
+            {within("first")}
+            OR EXISTS (SELECT 1 FROM json_each(offsets) WHERE {within("first + value")}))
+        UNION SELECT session FROM extra_activity WHERE {within("time")}"""
+    # Both parts compare ids, because sessions have other numbers in `catalog.overlaid`.
+    is_empty = """NOT EXISTS (
+        SELECT 1 FROM main.sessions m JOIN activity ON session = m.number WHERE m.id = s.id)"""
+    return Condition(
+        f"""s.id IN (SELECT id FROM main.sessions WHERE number IN ({active}))
+        OR (({within("s.created")} OR {within("s.updated")}) AND {is_empty})"""
+    )
