@@ -12,7 +12,7 @@ from opencode_introspect.search import layers, signatures
 from opencode_introspect.search.blocks import Field
 from opencode_introspect.search.hits import Excerpt, excerpt
 from opencode_introspect.search.matchers import BlockPlace, Match, Matcher, OpenedBlock, Span
-from opencode_introspect.search.results import Kind
+from opencode_introspect.search.results import Hit, Kind
 from opencode_introspect.search.signatures import Requirement
 from opencode_introspect.support.database import CorruptError, Database
 
@@ -44,6 +44,10 @@ class Screen:
 
     def excerpt(self, block: OpenedBlock, field: Field, start: int, end: int) -> Excerpt:
         return excerpt(block.text, field, start, end)
+
+    def finish(self, hits: list[Hit]) -> list[Hit]:
+        """Prepare the final hits to be shown."""
+        return hits
 
 
 class Scope:
