@@ -8,6 +8,7 @@ from opencode_introspect.export.results import FORMATS
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.subagents import SubagentTree
 from opencode_introspect.workspace.workspace import Workspace
 
 #: A session, then its subagents, each after its parent.
@@ -48,34 +49,29 @@ def chosen_format(name: str | None, path: str) -> str:
 def families(
     workspace: Workspace, names: Sequence[str], filters: Filters, *, subagents: bool
 ) -> list[Family]:
-    """The named sessions, or without names all that pass the filters. None is there twice."""
-    ids = [workspace.resolve(name, filters) for name in names]
+    """Return the named sessions, or with no names all that pass the filters, each in one family."""
+    chosen = [workspace.resolve(name, filters) for name in names]
     with workspace.fresh_catalog(None if names else filters) as index:
-        ids = ids or [session.id for session in reversed(catalog.select(index, filters))]
-        members = {
-            session_id: catalog.family(index, session_id) if subagents else [session_id]
-            for session_id in ids
-        }
-        sessions = catalog.by_ids(
-            index, {session_id for family in members.values() for session_id in family}
-        )
-    if not ids:
+        chosen = chosen or [session.id for session in reversed(catalog.select(index, filters))]
+        tree = catalog.subagent_tree(index) if subagents else SubagentTree({})
+        # For each chosen session, the depth of each member of its family.
+        depths = {root: {member: depth for depth, member in tree.walk(root)} for root in chosen}
+        sessions = catalog.by_ids(index, set().union(*depths.values()))
+    if not chosen:
         raise NotFoundError("No session passes these filters. See what there is: ocin list")
     workspace.sync_sessions(list(sessions))
-    found, taken = [], set[str]()
-    # The larger first, so that a subagent that was chosen too stays with its parent.
-    for session_id in sorted(members, key=lambda session_id: -len(members[session_id])):
-        if session_id not in taken:
-            taken.update(members[session_id])
-            found.append(
-                [sessions.get(m) or workspace.transcript(m).session for m in members[session_id]]
-            )
-    order = {session_id: n for n, session_id in enumerate(members)}
-    return sorted(map(_oldest_first, found), key=lambda family: order[family[0].id])
 
-
-def _oldest_first(family: Family) -> Family:
-    depths = {family[0].id: 0}
-    for session in family[1:]:
-        depths[session.id] = depths.get(session.parent_id or "", 0) + 1
-    return sorted(family, key=lambda session: (depths[session.id], session.created, session.id))
+    by_root: dict[str, Family] = {}
+    exported: set[str] = set()
+    # Larger families go first, so that a subagent that was also chosen stays with its parent.
+    for root in sorted(depths, key=lambda root: -len(depths[root])):
+        if root in exported:
+            continue
+        depth_of = depths[root]
+        exported.update(depth_of)
+        family = [
+            sessions.get(member) or workspace.transcript(member).session for member in depth_of
+        ]
+        family.sort(key=lambda session: (depth_of[session.id], session.created, session.id))
+        by_root[root] = family
+    return [by_root[root] for root in depths if root in by_root]

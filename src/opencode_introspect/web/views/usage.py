@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from starlette.responses import Response
 
-from opencode_introspect.model.filters import When
 from opencode_introspect.errors import InvalidInputError
+from opencode_introspect.model.filters import When
 from opencode_introspect.render.usage import skipped_note, usage_notes
 from opencode_introspect.support import words
 from opencode_introspect.usage.results import PERIODS, UsageReport, UsageRow
