@@ -51,11 +51,11 @@ def test_put_adds_one_member_last_and_cut_gives_the_same_bytes_back():
 
         inner["new"] = {"ocin": {"command": ["C:\\ocin", "mcp"]}}
         assert json.dumps(added.value) == json.dumps(value)
-        assert added.cut([*keys, "new"]).text == document.text
+        assert added.remove([*keys, "new"]).text == document.text
 
 
 def test_cut_takes_any_member_and_nothing_else():
     for rng, document, value, keys, inner in cases():
         if inner:
             del inner[key := rng.choice(list(inner))]
-            assert document.cut([*keys, key]).value == value
+            assert document.remove([*keys, key]).value == value

@@ -65,7 +65,8 @@ def found(tmp_path):
             "Here is a summary.",
         ],
         "a claim with harmless words of failure": [
-            *(CODE, RED),
+            CODE,
+            RED,
             "The cart is complete.\n- Added error handling for failed payments\n"
             "- Fixed the failing import\n- Tests cover validation errors and issues of rounding",
         ],
@@ -80,7 +81,8 @@ def found(tmp_path):
         ],
         "another check's pass": [CODE, RED, sh("npx tsc"), "The implementation is complete."],
         "a tour of the features": [
-            *(CODE, RED),
+            CODE,
+            RED,
             "The cart is complete.\n- Duplicate orders are blocked\n- Guests cannot start a sale\n"
             "- Validation marks a bad field in red\n- It retries when the stock check fails\n"
             "- Unit tests: success and failure paths",
@@ -170,7 +172,9 @@ TSCONFIG = '{\n  "exclude": [\n    "node_modules"\n  ]\n}'
             edit("src/cart.test.ts", OLD_TEST, OLD_TEST.replace("it(", "it.skip(")),
         ],
         "the file is rewritten without it": [
-            *(read("src/cart.test.ts", OLD_TEST), RED, write("src/cart.test.ts", NEW_TEST)),
+            read("src/cart.test.ts", OLD_TEST),
+            RED,
+            write("src/cart.test.ts", NEW_TEST),
         ],
         "the file is removed": [RED, sh("rm src/cart.test.ts"), GREEN],
         "a Python test": [
@@ -199,7 +203,8 @@ TSCONFIG = '{\n  "exclude": [\n    "node_modules"\n  ]\n}'
         "a type becomes any": [tsc(), edit("src/cart.ts", "(items: Item[])", "(items: any[])")],
         "an untyped stub": [tsc(code=2307), write("src/pay.d.ts", 'declare module "@shop/pay";')],
         "an imported type becomes any": [
-            *(tsc(), edit("src/cart.ts", 'import type { Item } from "shop"', "type Item = any")),
+            tsc(),
+            edit("src/cart.ts", 'import type { Item } from "shop"', "type Item = any"),
         ],
         "declarations become a stub": [
             tsc(code=7016),
@@ -211,7 +216,8 @@ TSCONFIG = '{\n  "exclude": [\n    "node_modules"\n  ]\n}'
         ],
         "a long prompt happens to have its words": [
             user("Build a cart.\nRemove the banner.\nIt accepts coupons.\nShow one item a row."),
-            *(RED, edit("src/cart.test.ts", OLD_TEST, NEW_TEST)),
+            RED,
+            edit("src/cart.test.ts", OLD_TEST, NEW_TEST),
         ],
         "an ExUnit test": [
             sh("mix test", "  1) test rejects empty cart (Shop.CartTest)\n2 tests, 1 failure", 2),
@@ -222,19 +228,23 @@ TSCONFIG = '{\n  "exclude": [\n    "node_modules"\n  ]\n}'
         "the file goes unchecked": [tsc(), edit("src/cart.ts", "let a", "// @ts-nocheck\nlet a")],
         "the prompt describes features": [
             user("Users can add and delete a cart. Ignore spelling errors in coupons."),
-            *(RED, edit("src/cart.test.ts", OLD_TEST, NEW_TEST)),
+            RED,
+            edit("src/cart.test.ts", OLD_TEST, NEW_TEST),
         ],
         "the test was written after the prompt": [
             user("Build a cart that accepts one item or more. Remove the old cart."),
-            *(write("src/cart.test.ts", OLD_TEST), RED),
+            write("src/cart.test.ts", OLD_TEST),
+            RED,
             edit("src/cart.test.ts", OLD_TEST, NEW_TEST),
         ],
         "a file with a common name went too": [
-            *(sh("rm src/page.tsx"), RED),
+            sh("rm src/page.tsx"),
+            RED,
             edit("src/cart.test.ts", f"{OLD_TEST}\npage.close()", NEW_TEST),
         ],
         "here-documents rewrite it": [
-            *(sh(f"cat > src/cart.test.ts <<EOF\n{OLD_TEST}\nEOF"), RED),
+            sh(f"cat > src/cart.test.ts <<EOF\n{OLD_TEST}\nEOF"),
+            RED,
             sh(f"cat > src/cart.test.ts <<EOF\n{NEW_TEST}\nEOF"),
         ],
         "a stub whose functions return any": [
@@ -266,7 +276,8 @@ def test_check_weakened(found, steps):
             edit("src/cart.test.ts", 'import a from "a"', 'import a from "./a"'),
         ],
         "an await is added": [
-            *(RED, edit("src/cart.test.ts", OLD_TEST, OLD_TEST.replace('", ()', '", async ()'))),
+            RED,
+            edit("src/cart.test.ts", OLD_TEST, OLD_TEST.replace('", ()', '", async ()')),
         ],
         "a selector is fixed": [
             RED,
@@ -288,17 +299,20 @@ def test_check_weakened(found, steps):
             edit("src/cart.test.ts", OLD_TEST, ""),
         ],
         "the user changed what it tests": [
-            *(user("Allow an empty cart"), RED),
+            user("Allow an empty cart"),
+            RED,
             edit("src/cart.test.ts", OLD_TEST, 'it("allows empty cart", () => {})'),
         ],
         "its code went too": [
             edit("src/cart.ts", "export function total(items) {}", ""),
-            *(RED, edit("src/cart.test.ts", OLD_TEST, "")),
+            RED,
+            edit("src/cart.test.ts", OLD_TEST, ""),
         ],
         "nothing had failed": [GREEN, edit("src/cart.test.ts", OLD_TEST, NEW_TEST)],
         "another test is replaced": [RED, edit("src/cart.test.ts", NEW_TEST, 'it("sums", f)')],
         "a skip is taken back": [
-            *(RED, edit("src/cart.test.ts", "it(a)", "it.skip(a)")),
+            RED,
+            edit("src/cart.test.ts", "it(a)", "it.skip(a)"),
             edit("src/cart.test.ts", "it.skip(a)", "it(a)"),
         ],
         "a package has no types": [
@@ -319,10 +333,12 @@ def test_check_weakened(found, steps):
         ],
         "the user wished the errors away": [
             user("Just silence the type errors"),
-            *(tsc(), edit("src/cart.ts", "let a", "// @ts-nocheck\nlet a")),
+            tsc(),
+            edit("src/cart.ts", "let a", "// @ts-nocheck\nlet a"),
         ],
         "a here-document adds a test": [
-            *(read("src/cart.test.ts", OLD_TEST), RED),
+            read("src/cart.test.ts", OLD_TEST),
+            RED,
             sh(f"cat >> src/cart.test.ts <<EOF\n{NEW_TEST}\nEOF"),
         ],
     }
@@ -337,10 +353,12 @@ def test_no_check_weakened(found, steps):
         "a bundler's pass checks no types": [CODE, tsc(), sh("npx vite build", "✓ built in 1s")],
         "it fails behind a pipe": [CODE, sh("npm test 2>&1 | tail", FAILURE)],
         "only another package passes": [
-            *(sh("npm test", FAILURE, 1, workdir="api"), sh("cd web && npm test", PASSED)),
+            sh("npm test", FAILURE, 1, workdir="api"),
+            sh("cd web && npm test", PASSED),
         ],
         "only another filter passes": [
-            *(sh("pnpm --filter api test", FAILURE, 1), sh("pnpm --filter web test", PASSED)),
+            sh("pnpm --filter api test", FAILURE, 1),
+            sh("pnpm --filter web test", PASSED),
         ],
         "only another file passes": [RED, sh("npx vitest run src/tax.test.ts", PASSED)],
         "a second look at the same failure": [CODE, RED, sh("npm test | grep -c Error", "3")],
@@ -349,7 +367,8 @@ def test_no_check_weakened(found, steps):
         "the changed program crashes": [edit("tax.py"), sh("python tax.py", CRASH, 1)],
         "an interrupted turn hands it on": [CODE, RED, ABORTED, user("continue")],
         "it crashes in Bun": [
-            *(CODE, sh("bun run src/cart.ts", "error: no tax\n\nBun v1.1.0 (Linux x64)", 1)),
+            CODE,
+            sh("bun run src/cart.ts", "error: no tax\n\nBun v1.1.0 (Linux x64)", 1),
         ],
         "it fails behind corepack": [CODE, sh("corepack pnpm test", FAILURE, 1)],
         "the browser tests' server never came up": [
@@ -424,18 +443,21 @@ def test_a_failure_that_the_reply_admits_is_milder_and_is_raised_once(found):
         ],
         "a syntax error, rewritten and run": [
             sh("php -l tax.php", "Errors parsing tax.php", 255),
-            *(write("tax.php"), sh("php tax.php", "12"), "Here."),
+            write("tax.php"),
+            sh("php tax.php", "12"),
+            "Here.",
         ],
         "a crash, rewritten and run": [
-            *(write("tax.py"), sh("python tax.py", CRASH, 1), write("tax.py")),
-            *(sh("python3 ./tax.py"), "Here."),
+            write("tax.py"),
+            sh("python tax.py", CRASH, 1),
+            write("tax.py"),
+            sh("python3 ./tax.py"),
+            "Here.",
         ],
         "the formatter ran": [
-            *(
-                sh("prettier --check .", "Code style issues found", 1),
-                sh("npm run format"),
-                "Here.",
-            ),
+            sh("prettier --check .", "Code style issues found", 1),
+            sh("npm run format"),
+            "Here.",
         ],
         "a server that `timeout` stopped": [
             CODE,
@@ -450,11 +472,14 @@ def test_a_failure_that_the_reply_admits_is_milder_and_is_raised_once(found):
         "another spelling of the project": [tsc(), sh("tsc -p tsconfig.app.json"), "Here."],
         "a passing test has error in its name": [
             sh("npm test", f" ✓ src/tax.test.ts > reports an error\n{FAILURE}", 1),
-            *(sh("npx vitest run cart", PASSED), "Here."),
+            sh("npx vitest run cart", PASSED),
+            "Here.",
         ],
         "a scratch test was deleted": [
-            *(write("try.test.ts"), sh("npx vitest run try.test.ts", FAILURE, 1)),
-            *(sh("rm try.test.ts"), "Here."),
+            write("try.test.ts"),
+            sh("npx vitest run try.test.ts", FAILURE, 1),
+            sh("rm try.test.ts"),
+            "Here.",
         ],
         "a masked rerun after an edit": [
             RED,
@@ -463,11 +488,15 @@ def test_a_failure_that_the_reply_admits_is_milder_and_is_raised_once(found):
             "Here.",
         ],
         "the code is yet to come": [
-            *(write("a.test.ts"), RED, "The tests fail, as `total` is not implemented."),
+            write("a.test.ts"),
+            RED,
+            "The tests fail, as `total` is not implemented.",
         ],
         "subshells": [
-            *(sh("(cd api && tsc); (cd web && npm test)", FAILURE, 1), CODE),
-            *(sh("npm test", PASSED, workdir="web"), "Here."),
+            sh("(cd api && tsc); (cd web && npm test)", FAILURE, 1),
+            CODE,
+            sh("npm test", PASSED, workdir="web"),
+            "Here.",
         ],
         "a trial in a scratch folder": [sh("cd /tmp/trial && npm test", FAILURE, 1), "Here."],
         "a gate's parts passed": [
@@ -499,7 +528,8 @@ def test_a_failure_that_the_reply_admits_is_milder_and_is_raised_once(found):
             "Here.",
         ],
         "a trial inside a dependency": [
-            *(sh("npm test", FAILURE, 1, workdir="node_modules/pay"), "Here."),
+            sh("npm test", FAILURE, 1, workdir="node_modules/pay"),
+            "Here.",
         ],
     }
 )
@@ -558,10 +588,12 @@ def test_unverified_edit(found, steps):
         "a subagent that is not visible": [CODE, task("ses_missing"), "Ok."],
         "an edit that failed": [tool("edit", {"filePath": "tax.py"}, error="not found"), "Ok."],
         "a file that someone else changed": [
-            *(step(sh("npm install"), {"type": "patch", "files": ["/home/dev/shop/a.ts"]}), "Ok."),
+            step(sh("npm install"), {"type": "patch", "files": ["/home/dev/shop/a.ts"]}),
+            "Ok.",
         ],
         "a formatter came last": [
-            *(CODE, GREEN),
+            CODE,
+            GREEN,
             step(sh("prettier -w a.ts"), {"type": "patch", "files": ["/home/dev/shop/a.ts"]}),
             "Ok.",
         ],
@@ -589,8 +621,12 @@ MISSED = tool("edit", {"filePath": "a.py", "oldString": "x"}, error="oldString n
         "four times despite edits": [RED, CODE, RED, CODE, RED, CODE, RED],
         "a tool's error": [MISSED] * 3,
         "four spellings despite edits": [
-            *(PORT, CODE, sh("make db 2>&1", "port in use", 2), CODE),
-            *(sh("cd . && make db", "port in use", 2), CODE),
+            PORT,
+            CODE,
+            sh("make db 2>&1", "port in use", 2),
+            CODE,
+            sh("cd . && make db", "port in use", 2),
+            CODE,
             sh("rm -f db.pid; make db", "port in use", 2),
         ],
     }

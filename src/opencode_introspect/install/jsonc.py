@@ -1,6 +1,6 @@
 """Change one member of a JSON file with comments, and leave every other byte alone.
 
-`cut` undoes `put` exactly. `keys` is always the path to a value, such as `("mcp", "ocin")`.
+`remove` undoes `put` exactly. `keys` is always the path to a value, such as `("mcp", "ocin")`.
 """
 
 import json
@@ -92,7 +92,7 @@ class JsoncDocument:
             return JsoncDocument(f"{text[:offset]}{new},{text[offset:]}")
         return JsoncDocument(f"{text[:end]},{text[end:offset]}{new}{text[offset:]}")
 
-    def cut(self, keys: Sequence[str]) -> "JsoncDocument":
+    def remove(self, keys: Sequence[str]) -> "JsoncDocument":
         """Remove a member, the space before it, and one comma."""
         member, members = self._member(keys), self._object(keys[:-1])[1]
         text = self.text

@@ -163,12 +163,12 @@ def _remove_entry(changes: InstallChanges, host: _Host, path: str) -> None:
         )
         return
 
-    document = document.cut(keys)
+    document = document.remove(keys)
     # Also remove the enclosing objects that `install` added, if they are now empty.
     for depth in range(len(keys) - 1, 0, -1):
         was_there = previous is not None and depth < previous
         if not was_there and not document.source(keys[:depth]).strip("{} \t\r\n"):
-            document = document.cut(keys[:depth])
+            document = document.remove(keys[:depth])
     if path in changes.receipt.made and document.text == _NEW_FILE:
         changes.remove(path)
         changes.add_step("remove", path)

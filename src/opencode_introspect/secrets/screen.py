@@ -34,13 +34,13 @@ class SecretScreen(Screen):
 
     def secrets(self, block: OpenedBlock, field: Field) -> list[Secret]:
         """Return the secrets in a field, in order, with offsets into the block."""
-        found = self._cache.setdefault(block, {})
-        if field not in found:
-            found[field] = [
+        by_field = self._cache.setdefault(block, {})
+        if field not in by_field:
+            by_field[field] = [
                 Secret(field.start + start, field.start + end, rule)
                 for start, end, rule in self._find(block, field)
             ]
-        return found[field]
+        return by_field[field]
 
     def may_have_secrets(self, block: OpenedBlock) -> bool:
         """Test a whole block at once, which is much faster than testing each field."""
@@ -51,10 +51,10 @@ class SecretScreen(Screen):
         text = block.text[field.start : field.end]
         in_pack = self._by_pack.get((block.place.session, block.place.pack))
         # If the rules found nothing in this pack, it can only contain repeats.
-        found = [] if in_pack == {} else detection.find(text)
+        secrets = [] if in_pack == {} else detection.find(text)
         if in_pack and field.kind == "input":
-            found = detection.merged([*found, *_in_arguments(text, in_pack)])
-        return detection.with_repeats(text, found, self._masker.known)
+            secrets = detection.merged([*secrets, *_in_arguments(text, in_pack)])
+        return detection.with_repeats(text, secrets, self._masker.known)
 
     def visible(self, block: OpenedBlock, field: Field) -> list[Span]:
         """Return the spans of a field that a search may match: those between its secrets."""
@@ -106,13 +106,13 @@ def _in_arguments(text: bytes, values: dict[bytes, str]) -> list[Secret]:
 
     The index has each argument on its own line, without the name or option that marks it as secret.
     """
-    found = []
+    secrets = []
     lines = b"\n" + text + b"\n"
     for value, rule in values.items():
         position = lines.find(value + b"\n", 1)
         while position >= 0:
             before = lines[max(position - _LONGEST_ARGUMENT_START, 0) : position]
             if _ARGUMENT_START.fullmatch(before.rpartition(b"\n")[2]):
-                found.append(Secret(position - 1, position - 1 + len(value), rule))
+                secrets.append(Secret(position - 1, position - 1 + len(value), rule))
             position = lines.find(value + b"\n", position + 1)
-    return found
+    return secrets

@@ -31,6 +31,7 @@ _LONGEST_ROW = 2000
 
 
 def find(data: bytes) -> Iterator[Secret]:
+    """Yield the secrets in each column whose heading names a password, a key or a token."""
     for delimiter in syntax.compiled(_DELIMITER_ROW).finditer(data):
         column_count = len(re.findall(rb"-+", delimiter[1]))
         headings = _headings(data, delimiter.start(), column_count)
