@@ -35,21 +35,16 @@ def find(data: bytes) -> Iterator[Secret]:
     for delimiter in syntax.compiled(_DELIMITER_ROW).finditer(data):
         column_count = len(re.findall(rb"-+", delimiter[1]))
         headings = _headings(data, delimiter.start(), column_count)
-        columns = [index for index, heading in enumerate(headings) if _names_a_secret(heading)]
-        if not columns:
+        secret_headings = {heading for heading in headings if _names_a_secret(heading)}
+        if not secret_headings:
             continue
-        has_accounts = any(
-            _ACCOUNT_HEADING.search(heading)
-            for index, heading in enumerate(headings)
-            if index not in columns
-        )
+        other_headings = set(headings) - secret_headings
+        has_accounts = any(_ACCOUNT_HEADING.search(heading) for heading in other_headings)
         for cells in _body_rows(data, delimiter.end(1)):
-            for column in columns:
-                if column < len(cells) and (
-                    secret := _secret_in(
-                        data, cells[column], headings[column], has_accounts=has_accounts
-                    )
-                ):
+            for heading, cell in zip(headings, cells, strict=False):
+                if heading not in secret_headings:
+                    continue
+                if secret := _secret_in(data, cell, heading, has_accounts=has_accounts):
                     yield secret
 
 
