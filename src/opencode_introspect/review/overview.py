@@ -52,7 +52,7 @@ def marks_of(workspace: Workspace, session_ids: Sequence[str]) -> dict[str, Revi
     """Return a mark for each of these sessions that has an error or a warning."""
     if not workspace.is_fresh():
         with workspace.fresh_catalog() as index:
-            tree = _IndexedSessions(index).tree
+            tree = catalog.subagent_tree(index)
         workspace.refresh_sessions([member for root in session_ids for member in tree.family(root)])
     sessions = _IndexedSessions(workspace.index)
     known = [
