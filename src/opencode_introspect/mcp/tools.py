@@ -6,14 +6,14 @@ Together they must stay under 1,500 tokens.
 from collections.abc import Callable
 from typing import NamedTuple
 
-from opencode_introspect import apps
+from opencode_introspect.apps import titles
 from opencode_introspect.mcp import answers
 from opencode_introspect.mcp.arguments import Parameter
 from opencode_introspect.mcp.request import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
 from opencode_introspect.search.results import KINDS
 from opencode_introspect.usage.results import KEYS
 
-_APPS = apps.titles()
+_APPS = titles()
 
 INSTRUCTIONS = (
     f"The user's past {_APPS} sessions, in all projects. Use these tools when asked what was done "
