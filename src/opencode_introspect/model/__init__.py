@@ -1,1 +1,1 @@
-"""One vocabulary for every OpenCode generation. Nothing here does I/O."""
+"""The types that every app and feature shares, in terms of no one app. Nothing here does I/O."""

@@ -1,4 +1,4 @@
-"""Add to a transcript what only the archive knows: where it came from, and what damage took."""
+"""Add to a transcript count only the archive knows: where it came from, and count damage took."""
 
 from itertools import groupby
 
@@ -9,6 +9,7 @@ _CAUSE = "lost to damage in the archive"
 
 
 def with_archive_facts(transcript: Transcript, stored: Stored) -> Transcript:
+    """Add the machine, the work that was done elsewhere, and notes on what damage took."""
     transcript = transcript._replace(session=_with_origin(transcript.session, stored))
     if any(copy.elsewhere for copy in stored.copies):
         transcript = _with_work_from_elsewhere(transcript, stored)
@@ -16,7 +17,7 @@ def with_archive_facts(transcript: Transcript, stored: Stored) -> Transcript:
 
 
 def _with_origin(session: Session, stored: Stored) -> Session:
-    """A session is this machine's if an app here has or had it."""
+    """Set the session's machine. It is this one if an app here has or had the session."""
     copies = sorted(stored.copies, key=lambda copy: (copy.elsewhere, copy.source))
     machine = next((copy.machine for copy in copies if copy.machine), None)
     if all(copy.elsewhere for copy in copies):
@@ -26,10 +27,10 @@ def _with_origin(session: Session, stored: Stored) -> Session:
 
 def _with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcript:
     """Mark the messages that only other machines have. They are not gone from here."""
-    foreign = {copy.source for copy in stored.copies if copy.elsewhere}
-    ever_here = {record.group for record in stored.records if record.source not in foreign}
-    kept_there = {r.group for r in stored.records if r.source in foreign and not r.vanished}
-    only_there = kept_there - ever_here
+    other_sources = {copy.source for copy in stored.copies if copy.elsewhere}
+    ever_here = {record.group for record in stored.records if record.source not in other_sources}
+    still_there = {r.group for r in stored.records if r.source in other_sources and not r.vanished}
+    only_there = still_there - ever_here
     messages = []
     for message in transcript.messages:
         if message.gone and message.id in only_there:
@@ -40,29 +41,39 @@ def _with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcr
 
 
 def _with_gaps(transcript: Transcript, loss: Loss) -> Transcript:
+    """Put a note on each message that is incomplete, or is next to missing ones."""
     messages = list(transcript.messages)
     if not messages:
-        messages.append(Message("lost", "system", "note", transcript.session.created))
-    places = {message.id: place for place, message in enumerate(messages)}
-    gaps: dict[int, list[str]] = {}
+        messages.append(
+            Message(id="lost", role="system", kind="note", created=transcript.session.created)
+        )
+    indexes = {message.id: index for index, message in enumerate(messages)}
+    notes: dict[int, list[str]] = {}
 
-    previous = None
-    groups = (group for group in loss.groups if group != HEAD)
-    for is_missing, run in groupby(groups, lambda g: g in loss.incomplete and g not in places):
+    def is_missing(group: str) -> bool:
+        return group in loss.incomplete and group not in indexes
+
+    previous = None  # The index of the last message that is still there.
+    message_groups = (group for group in loss.groups if group != HEAD)
+    for run_is_missing, run in groupby(message_groups, is_missing):
         ids = list(run)
-        if is_missing:
-            what = "1 message" if len(ids) == 1 else f"{len(ids):,} messages"
-            side = "after this one" if previous is not None else "before this one"
-            side = side if transcript.messages else "of this session"
-            gaps.setdefault(previous or 0, []).append(f"{what} {side}")
-        for place in (places[id_] for id_ in ids if id_ in places):
-            previous = place
-            if messages[place].id in loss.incomplete:
-                gaps.setdefault(place, []).append("some of this message")
-    if not gaps:
-        gaps[len(messages) - 1] = ["some of this session"]
-    for place, lost in gaps.items():
-        messages[place] = messages[place]._replace(gap=f"{_CAUSE}: {' and '.join(lost)}")
+        if run_is_missing:
+            count = "1 message" if len(ids) == 1 else f"{len(ids):,} messages"
+            if not transcript.messages:
+                where = "of this session"
+            elif previous is None:
+                where = "before this one"
+            else:
+                where = "after this one"
+            notes.setdefault(previous or 0, []).append(f"{count} {where}")
+        for index in (indexes[message_id] for message_id in ids if message_id in indexes):
+            previous = index
+            if messages[index].id in loss.incomplete:
+                notes.setdefault(index, []).append("some of this message")
+    if not notes:
+        notes[len(messages) - 1] = ["some of this session"]
+    for index, lost in notes.items():
+        messages[index] = messages[index]._replace(gap=f"{_CAUSE}: {' and '.join(lost)}")
 
     problems = transcript.problems
     if not loss.dismissed:

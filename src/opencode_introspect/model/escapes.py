@@ -1,4 +1,4 @@
-"""Text as it is shown: without the escape codes that a terminal acts on.
+"""Remove terminal escape codes from a session's text.
 
 Search, the terminal, exports and the viewer all use this, so they agree on what a text says.
 """
@@ -18,7 +18,7 @@ SEQUENCE = (
 
 
 def shown(text: str) -> str:
-    """The text without escape sequences, and with a newline for every kind of line end."""
+    """Return the text without escape sequences, and with a newline for every kind of line end."""
     if "\x1b" in text:
         text = re.sub(SEQUENCE, "", text)
     if "\r" in text:

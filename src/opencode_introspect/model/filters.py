@@ -1,4 +1,4 @@
-"""The filters that every question takes."""
+"""The filters that select sessions, and the parsing of their times."""
 
 import os
 import re
@@ -6,6 +6,7 @@ from datetime import date, datetime, time, timedelta
 from typing import NamedTuple, TypedDict
 
 from opencode_introspect.errors import InvalidInputError
+from opencode_introspect.model.times import millis
 
 When = str | date | datetime | timedelta
 
@@ -14,8 +15,16 @@ UNKNOWN = "(unknown)"
 #: What `--machine` calls the origin of a lone database or export.
 UNKNOWN_MACHINE = "unknown"
 
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800, "mo": 2_592_000}
-_UNIT_SECONDS |= {"min": 60, "y": 31_536_000}
+_UNIT_SECONDS = {
+    "s": 1,
+    "m": 60,
+    "min": 60,
+    "h": 3600,
+    "d": 86_400,
+    "w": 604_800,
+    "mo": 2_592_000,
+    "y": 31_536_000,
+}
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
@@ -29,7 +38,7 @@ class FilterOptions(TypedDict, total=False):
     directory: str | os.PathLike[str] | None
     #: A datetime, a date, an age, or text such as `2026-12-01`, `yesterday` or `3d`.
     since: When | None
-    #: The same. A day counts up to its end.
+    #: Like `since`. A day is included up to its end.
     until: When | None
     #: A model's whole name, or else a part of `provider/model`.
     model: str | None
@@ -42,6 +51,7 @@ class FilterOptions(TypedDict, total=False):
 class Filters(NamedTuple):
     """The filters once their names and dates are resolved. Times are Unix milliseconds."""
 
+    #: A folder, a project's name, or a part of a directory, as the user gave it.
     project: str | None = None
     #: A folder that the directory must be, or be inside.
     folder: str | None = None
@@ -53,25 +63,31 @@ class Filters(NamedTuple):
     session_id: str | None = None
     #: The id of a session to leave out.
     excluded_id: str | None = None
-    #: The very directory, and none below it.
+    #: Exactly this directory, and none below it.
     directory: str | None = None
     machine: str | None = None
 
     @property
     def has_place(self) -> bool:
+        """Whether any filter is about the directory."""
         return bool(self.project or self.folder or self.directory)
 
     @property
     def has_span(self) -> bool:
+        """Whether any filter is about time."""
         return self.since is not None or self.until is not None
 
-    def covers(self, millis: int) -> bool:
-        after = self.since is None or millis >= self.since
-        return after and (self.until is None or millis < self.until)
+    def covers(self, instant: int) -> bool:
+        """Return whether a time is in the span from `since` to `until`."""
+        is_late_enough = self.since is None or instant >= self.since
+        return is_late_enough and (self.until is None or instant < self.until)
 
 
 def bound(when: When | None, now: datetime, *, end: bool) -> int | None:
-    """Turn a `since`, or with `end` an `until`, into milliseconds. Days are local."""
+    """Convert a `since` to its first millisecond. Days are in local time.
+
+    With `end`, convert an `until` to the first millisecond after it.
+    """
     if when is None:
         return None
     try:
@@ -79,8 +95,10 @@ def bound(when: When | None, now: datetime, *, end: bool) -> int | None:
         if isinstance(value, timedelta):
             value = now - value
         if isinstance(value, datetime):
-            return round(value.timestamp() * 1000) + end
-        return round(datetime.combine(value + timedelta(days=end), time()).timestamp() * 1000)
+            instant = millis(value)
+            return instant + 1 if end else instant
+        day = value + timedelta(days=1) if end else value
+        return millis(datetime.combine(day, time()))
     except (ValueError, OverflowError, OSError):
         raise InvalidInputError(
             f"{when!r} is not a time. Write it like 2026-12-01, '2026-12-01 14:30', "

@@ -1,4 +1,4 @@
-"""Follow a path through the moves of its folder."""
+"""Find where a file is after its folder has moved."""
 
 from collections.abc import Iterable
 
@@ -7,9 +7,10 @@ from opencode_introspect.model.session import Move
 
 
 def moved(path: str, moves: Iterable[Move]) -> str | None:
-    """Where a file is now, if it was in a folder that has moved. The deepest folder decides."""
+    """Return a file's new path, or None if no folder above it moved. The deepest folder decides."""
     for old, new in sorted(moves, key=lambda move: len(move.old), reverse=True):
-        was_there = paths.is_inside(path, new) and paths.is_inside(new, old)
-        if paths.is_inside(path, old) and not was_there:
+        # If the folder moved into one of its own subfolders, a path there is already up to date.
+        is_current = paths.is_inside(path, new) and paths.is_inside(new, old)
+        if paths.is_inside(path, old) and not is_current:
             return new + path[len(old) :]
     return None

@@ -1,7 +1,8 @@
-"""The turns of a session in brief, and a stretch of its messages."""
+"""Outline the turns of a session, so that a long one can be shown a window at a time."""
 
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from itertools import pairwise
 from typing import NamedTuple
 
 from opencode_introspect.model.session import Message, Transcript
@@ -9,14 +10,17 @@ from opencode_introspect.model.times import millis, stored_moment
 
 _PROMPT_LENGTH = 100
 
-#: Messages up to the next prompt: their count and cost, and of the first whether it is a prompt,
-#: its id, time and text, and whether it was reverted. Runs from neighbouring packs can be joined.
+#: A summary of the messages from one prompt to the next: their count and cost, and then of the
+#: first message: whether it is a prompt, its id, its time, its text, and whether it was undone.
+#: It is a plain tuple because the index stores it as JSON. A pack's first run can start mid-turn.
 Run = tuple[int, float, bool, str, int, str, bool]
 
 
 class TurnMark(NamedTuple):
+    """One turn in the outline of a session."""
+
     number: int
-    #: The place of its first message in the session, from 0, and how many messages it has.
+    #: The index of its first message in the session, from 0, and how many messages it has.
     start: int
     messages: int
     #: Its prompt's id, time and first words.
@@ -28,9 +32,11 @@ class TurnMark(NamedTuple):
 
 
 class Window(NamedTuple):
+    """Some consecutive messages of a session, with the outline of all of it."""
+
     #: The session, with only some of its messages.
     transcript: Transcript
-    #: The place of the first of them, and how many the whole session has.
+    #: The index of the first of them, and how many the whole session has.
     start: int
     total: int
     #: Every turn of the whole session.
@@ -38,49 +44,56 @@ class Window(NamedTuple):
 
 
 def runs(messages: Sequence[Message]) -> list[Run]:
-    starts = [n for n, message in enumerate(messages) if n == 0 or message.opens_turn]
-    found = []
-    for start, end in zip(starts, [*starts[1:], len(messages)], strict=False):
-        first = messages[start]
-        cost = sum([call.cost for message in messages[start:end] for call in message.calls], 0.0)
-        said = " ".join(first.text[: 4 * _PROMPT_LENGTH].split())[:_PROMPT_LENGTH]
-        prompt = said if first.opens_turn else ""
-        found.append(
-            (
-                end - start,
-                cost,
-                first.opens_turn,
-                first.id,
-                millis(first.created),
-                prompt,
-                first.reverted,
-            )
-        )
-    return found
+    """Split messages at each prompt, and summarize each run."""
+    starts = [index for index, message in enumerate(messages) if index == 0 or message.opens_turn]
+    return [_run(messages[start:end]) for start, end in pairwise([*starts, len(messages)])]
 
 
-def turn_marks(every: Iterable[Run]) -> tuple[TurnMark, ...]:
-    """The same turns as `Transcript.turns` gives."""
+def _run(messages: Sequence[Message]) -> Run:
+    first = messages[0]
+    cost = sum([call.cost for message in messages for call in message.calls], 0.0)
+    prompt = ""
+    if first.opens_turn:
+        prompt = " ".join(first.text[: 4 * _PROMPT_LENGTH].split())[:_PROMPT_LENGTH]
+    created = millis(first.created)
+    return len(messages), cost, first.opens_turn, first.id, created, prompt, first.reverted
+
+
+def turn_marks(all_runs: Iterable[Run]) -> tuple[TurnMark, ...]:
+    """Join runs, also those of different packs, into the turns that `Transcript.turns` gives."""
     marks: list[TurnMark] = []
-    place, prompted = 0, False
-    for count, cost, opens, id_, created, prompt, reverted in every:
+    start = 0
+    has_prompt = False
+    for count, cost, is_prompt, message_id, created, prompt, reverted in all_runs:
         mark = TurnMark(
-            len(marks) + 1, place, count, id_, stored_moment(created), prompt, cost, reverted
+            number=len(marks) + 1,
+            start=start,
+            messages=count,
+            message_id=message_id,
+            created=stored_moment(created),
+            prompt=prompt,
+            cost=cost,
+            reverted=reverted,
         )
-        if marks and not (opens and prompted):
-            last = marks.pop()
-            mark = (mark if opens else last)._replace(
-                number=last.number,
-                start=last.start,
-                messages=last.messages + count,
-                cost=last.cost + cost,
+        # The first prompt starts no new turn: it joins the messages before it.
+        starts_turn = is_prompt and has_prompt
+        if marks and not starts_turn:
+            previous = marks.pop()
+            described_by = mark if is_prompt else previous
+            mark = described_by._replace(
+                number=previous.number,
+                start=previous.start,
+                messages=previous.messages + count,
+                cost=previous.cost + cost,
             )
         marks.append(mark)
-        place, prompted = place + count, prompted or opens
+        start += count
+        has_prompt = has_prompt or is_prompt
     return tuple(marks)
 
 
 def window_of(transcript: Transcript, start: int, count: int) -> Window:
+    """Take `count` messages of a transcript, from the index `start` on."""
     messages = transcript.messages
     shown = transcript._replace(messages=messages[start : start + count])
     return Window(shown, start, len(messages), turn_marks(runs(messages)))

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import repeat
 from typing import Any, NamedTuple
 
+#: The name of the group that describes the session itself.
 HEAD = ""
 #: The largest record that is read. SQLite's own limit is 1 GB; real rows have reached 461 MB.
 MAX_RECORD_BYTES = 600_000_000
@@ -20,21 +21,26 @@ SALVAGED_ELSEWHERE = f"{SALVAGED}:elsewhere"
 
 
 def is_salvaged(source: str) -> bool:
-    """Whether a source holds what salvage found, on this machine or on another."""
+    """Return whether a source holds what salvage found, on this machine or on another."""
     return source.startswith(SALVAGED)
 
 
 class Record(NamedTuple):
     """A row or a file, as its source held it."""
 
+    #: `HEAD`, or the id of the message that it belongs to.
     group: str
+    #: What it is, in the app's terms, such as the name of its table.
     kind: str
+    #: Its id among the records of its group and kind.
     key: str
+    #: The values of a row, except the one that is its body.
     columns: dict[str, Any]
     body: bytes
     #: The name of the source that had it.
     source: str
-    #: These two are set by the archive. They are Unix milliseconds, and 0 means never.
+    #: When it left its source, and when a newer version replaced it. The archive sets both.
+    #: They are Unix milliseconds, and 0 means never.
     vanished: int = 0
     superseded: int = 0
 
@@ -54,10 +60,15 @@ def records_from(
     vanished: Iterable[int] = repeat(0),
     superseded: Iterable[int] = repeat(0),
 ) -> Iterator[Record]:
-    """Records of one kind from their fields by column, at a third of the cost of a loop."""
-    cells = zip(*columns.values(), strict=True) if columns else repeat(())
-    rows = map(dict, map(zip, repeat(tuple(columns)), cells))
+    """Build records of one kind from a sequence for each field.
+
+    Every archived record passes through here. So this uses only built-in iterators, which take a
+    third of the time of a loop.
+    """
+    cells_by_row = zip(*columns.values(), strict=True) if columns else repeat(())
+    rows = map(dict, map(zip, repeat(tuple(columns)), cells_by_row))
     fields = (groups, repeat(kind), keys, rows, bodies, repeat(source), vanished, superseded)
+    # `tuple.__new__(Record, values)` skips the Python code of `Record.__new__`.
     return map(tuple.__new__, repeat(Record), zip(*fields, strict=False))
 
 

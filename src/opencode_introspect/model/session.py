@@ -1,12 +1,15 @@
-"""Sessions and what they hold.
+"""Sessions, and the messages and parts in them.
 
 These are named tuples because importing `dataclasses` would take a quarter of a command's time.
 """
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import pairwise
 from typing import Any, Literal, NamedTuple
 
+#: `live`: the app has it. `archived`: the app has it, and the user hid it there. `gone`: only
+#: ocin's archive still has it. `elsewhere`: it was never in this machine's app.
 State = Literal["live", "archived", "gone", "elsewhere"]
 Role = Literal["user", "assistant", "system"]
 Action = Literal["read", "write", "edit", "delete"]
@@ -27,13 +30,6 @@ INTERNAL_FIELDS = {
     "Message": frozenset(("stop_reason", "switch", "cost_unknown")),
 }
 
-#: The types of the parts that open and close one model call.
-STEP_START, STEP_FINISH = "step-start", "step-finish"
-#: The types of the parts that are no part of the conversation.
-BOOKKEEPING = (STEP_START, STEP_FINISH, "snapshot", "patch")
-#: The arguments of a tool call that its diff repeats.
-ARGUMENTS_IN_DIFF = ("content", "oldString", "newString", "patchText", "edits")
-
 
 class Tokens(NamedTuple):
     """Token counts that never overlap, whichever version recorded them."""
@@ -46,7 +42,7 @@ class Tokens(NamedTuple):
 
 
 class Usage(NamedTuple):
-    """What model calls took. `cost` is in US dollars, as recorded."""
+    """The cost and tokens of one or more model calls. `cost` is in US dollars, as recorded."""
 
     cost: float = 0.0
     tokens: Tokens = Tokens()
@@ -55,13 +51,15 @@ class Usage(NamedTuple):
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:
-    every = list(usages)
-    if len(every) == 1:
-        return every[0]
+    """Add up costs and tokens."""
+    calls = list(usages)
+    if len(calls) == 1:
+        return calls[0]
+    counts_by_kind = zip(*(call.tokens for call in calls), strict=True)
     return Usage(
-        sum((usage.cost for usage in every), 0.0),
-        Tokens(*map(sum, zip(*(usage.tokens for usage in every), strict=True))),
-        sum(usage.skipped for usage in every),
+        cost=sum((call.cost for call in calls), 0.0),
+        tokens=Tokens(*map(sum, counts_by_kind)),
+        skipped=sum(call.skipped for call in calls),
     )
 
 
@@ -70,17 +68,23 @@ class FileAction(NamedTuple):
 
     path: str
     action: Action
+    #: The changed lines, as in a unified diff but without its file header.
     diff: str = ""
+    #: Numbers of lines.
     added: int = 0
     removed: int = 0
 
 
 class Todo(NamedTuple):
+    """One item of the agent's todo list."""
+
     content: str
     status: str
 
 
 class Choice(NamedTuple):
+    """An answer that a question offers."""
+
     label: str
     description: str
 
@@ -113,7 +117,9 @@ class Part(NamedTuple):
     text: str | None = None
     #: The program or a plugin wrote this text, not the user or the model.
     synthetic: bool = False
+    #: The app's name for the tool, to show to the user. Code goes by `tool_kind`.
     tool: str | None = None
+    #: The call's arguments, usually a dict.
     input: Any = None
     #: The result as the model saw it. A failed call has its error here.
     output: str | None = None
@@ -121,7 +127,7 @@ class Part(NamedTuple):
     status: str | None = None
     exit_code: int | None = None
     error: str | None = None
-    #: The whole output, where `output` was cut and the rest went to a file.
+    #: The full output from a spill file, if `output` was cut.
     spilled: str | None = None
     #: The command line, if the tool is a shell.
     command: str | None = None
@@ -132,9 +138,11 @@ class Part(NamedTuple):
     todos: tuple[Todo, ...] | None = None
     #: The session of the subagent that this call started.
     child_id: str | None = None
+    #: The name of an attached file, a skill or a subagent. A file also has the next two.
     name: str | None = None
     mime: str | None = None
     url: str | None = None
+    #: The user undid it.
     reverted: bool = False
     #: The store that holds the session no longer holds this part.
     gone: bool = False
@@ -154,20 +162,19 @@ class Part(NamedTuple):
     bookkeeping: Bookkeeping | None = None
 
     @property
-    def workdir(self) -> str | None:
-        return self.folder
-
-    @property
     def failed(self) -> bool:
+        """Whether the call ended in an error, or its command with a non-zero exit code."""
         return self.status == "error" or bool(self.exit_code)
 
     @property
     def is_spoken(self) -> bool:
-        """It is text that the user or the model wrote."""
+        """Whether it is text that the user or the model wrote."""
         return self.type == "text" and bool(self.text) and not self.synthetic
 
 
 class Message(NamedTuple):
+    """A prompt, a reply, or the record of an event."""
+
     id: str
     role: Role
     #: `prompt`, `reply`, `compaction`, `shell`, `note`, or the source's name for an event.
@@ -184,6 +191,7 @@ class Message(NamedTuple):
     agent: str | None = None
     #: The working directory, against which the paths in its parts were resolved.
     directory: str | None = None
+    #: The app's own word for how it ended. Code goes by `stop_reason`.
     finish: str | None = None
     error: str | None = None
     #: The user stopped it.
@@ -192,10 +200,10 @@ class Message(NamedTuple):
     calls: tuple[Usage, ...] = ()
     #: A fork copied it from another session, where it was paid for.
     copied: bool = False
-    #: Its own record is lost, and this one was made up to hold its parts.
+    #: Its own record is lost, and this one was generated to hold its parts.
     stand_in: bool = False
     extra: dict[str, Any] | None = None
-    #: What else is known to be lost at this message, in words.
+    #: A note on what is known to be lost at this message.
     gap: str | None = None
     #: The system text that was sent with this prompt.
     system: str | None = None
@@ -215,7 +223,7 @@ class Message(NamedTuple):
 
     @property
     def is_work(self) -> bool:
-        """The user or a model made it. It is not only a record of an event."""
+        """Whether the user or a model made it, so that it is not only the record of an event."""
         return self.role != "system" or bool(self.calls)
 
     @property
@@ -231,29 +239,34 @@ class Message(NamedTuple):
 
 
 class Session(NamedTuple):
+    """The description of a session, without its messages."""
+
     id: str
     title: str
     directory: str
+    #: The session that started it, if it is a subagent.
     parent_id: str | None
     created: datetime
     updated: datetime
     state: State
     #: Names the session in every command.
     short_id: str
+    #: A readable name that the app generated.
     slug: str | None = None
     #: The model and agent of its last reply.
     model: str | None = None
     agent: str | None = None
     #: The release of the program that created it.
     version: str | None = None
-    #: The store that the program uses now holds it.
+    #: The app can continue it, because the store that it uses now has it.
     resumable: bool = False
-    #: Its own record is lost, and this one was made up to hold its messages.
+    #: Its own record is lost, and this one was generated to hold its messages.
     stand_in: bool = False
     #: These three are None where a first listing of a large store has not read the session yet.
     turns: int | None = None
     messages: int | None = None
     cost: float | None = None
+    #: Fields that this release does not know, as they were stored.
     extra: dict[str, Any] | None = None
     #: The program that it ran in.
     app: str = ""
@@ -281,6 +294,8 @@ class Move(NamedTuple):
 
 
 class Transcript(NamedTuple):
+    """A session with its messages."""
+
     session: Session
     messages: tuple[Message, ...]
     #: Prompts that were accepted and have not reached the model.
@@ -296,13 +311,20 @@ class Transcript(NamedTuple):
     moves: tuple[Move, ...] = ()
 
     def turns(self) -> list[Turn]:
-        """The messages by turn. Whatever precedes the first prompt joins the first turn."""
-        starts = [n for n, message in enumerate(self.messages) if message.opens_turn]
-        bounds = [0, *starts[1:], len(self.messages)] if self.messages else []
-        return [Turn(n, self.messages[bounds[n - 1] : bounds[n]]) for n in range(1, len(bounds))]
+        """Split the messages into turns. Any before the first prompt join the first turn."""
+        if not self.messages:
+            return []
+        prompts = [index for index, message in enumerate(self.messages) if message.opens_turn]
+        bounds = pairwise([0, *prompts[1:], len(self.messages)])
+        return [
+            Turn(number, self.messages[start:end]) for number, (start, end) in enumerate(bounds, 1)
+        ]
 
     def tool_calls(self) -> Iterator[tuple[Message, Part]]:
-        return ((m, part) for m in self.messages for part in m.parts if part.type == "tool")
+        for message in self.messages:
+            for part in message.parts:
+                if part.type == "tool":
+                    yield message, part
 
 
 class Tally(NamedTuple):
@@ -314,14 +336,17 @@ class Tally(NamedTuple):
 
 
 def tally(messages: Iterable[Message]) -> Tally:
-    spoken = [message for message in messages if message.is_work]
+    """Count turns, messages and cost. Leave out events, and the cost of a fork's copies."""
+    work = [message for message in messages if message.is_work]
+    paid_here = [message for message in work if not message.copied]
     return Tally(
-        sum(message.opens_turn for message in spoken),
-        len(spoken),
-        sum((call.cost for m in spoken if not m.copied for call in m.calls), 0.0),
+        turns=sum(message.opens_turn for message in work),
+        messages=len(work),
+        cost=sum((call.cost for message in paid_here for call in message.calls), 0.0),
     )
 
 
 def last_reply(messages: Iterable[Message]) -> Message | None:
+    """Return the latest reply that names its model."""
     replies = [message for message in messages if message.kind == "reply" and message.model]
     return max(reversed(replies), key=lambda message: message.created, default=None)

@@ -1,4 +1,4 @@
-"""Times: aware UTC datetimes in the model, Unix milliseconds in storage."""
+"""Convert between UTC datetimes, which the model uses, and Unix milliseconds, which are stored."""
 
 from datetime import UTC, datetime
 
@@ -8,15 +8,17 @@ _LAST_MILLIS = 32_503_680_000_000
 
 
 def moment(value: object) -> datetime | None:
-    """The time that a stored value means, if it is one."""
+    """Convert Unix milliseconds to a datetime. Return None if the value is not a valid time."""
     if (type(value) is int or type(value) is float) and 0 <= value < _LAST_MILLIS:
         return datetime.fromtimestamp(value / 1000, UTC)
     return None
 
 
 def stored_moment(value: object) -> datetime:
+    """Convert like `moment`, but return the start of 1970 for an invalid value."""
     return moment(value) or EPOCH
 
 
 def millis(time: datetime) -> int:
+    """Convert a datetime to Unix milliseconds."""
     return round(time.timestamp() * 1000)

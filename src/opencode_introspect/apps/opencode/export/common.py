@@ -1,4 +1,4 @@
-"""What the two generations' exports have in common."""
+"""The base class and the helpers that the export writers of both generations share."""
 
 import re
 from abc import ABC, abstractmethod
@@ -9,79 +9,104 @@ from opencode_introspect.apps.opencode.reading.usage import running_total
 from opencode_introspect.apps.opencode.validation.fixing import UNKNOWN, BeyondMendingError, mend
 from opencode_introspect.apps.opencode.validation.records import SHAPES, check_for, session_fields
 from opencode_introspect.apps.opencode.values import Json, text
-from opencode_introspect.model.session import Message, Session, Usage
+from opencode_introspect.model.session import Message, Part, Session, Usage
 from opencode_introspect.model.times import millis
 
+#: The error that a converted tool call gets if it has no result.
 INTERRUPTED = "The call did not finish."
 
 
 class Writer(ABC):
+    """Writes one session in the export format of one generation."""
+
     def __init__(self, merged: Merged, session: Session) -> None:
-        self.merged, self.session = merged, session
-        #: The records that cannot be brought to a shape that an import accepts.
+        self.merged = merged
+        self.session = session
+        #: The records that cannot be given a shape that an import accepts.
         self.refused: list[Json] = []
 
     @abstractmethod
-    def info(self) -> Json: ...
+    def info(self) -> Json:
+        """Return the export's `info`, which describes the session."""
 
     @abstractmethod
-    def messages(self, entry: MergedMessage, read: Message) -> list[Json]:
-        """What stands for one message. Call it for each, in order."""
+    def messages(self, entry: MergedMessage, message: Message) -> list[Json]:
+        """Return the exported messages that stand for one message. Call it for each, in order.
 
-    def _fitted(self, kind: str, data: Json, hints: Json) -> Json | None:
+        `entry` has the message's raw records, and `message` is what the reader made of them.
+        """
+
+    def _make_valid(self, kind: str, data: Json, defaults: Json) -> Json | None:
+        """Fix a record so that an import accepts it. If that fails, add it to `refused`."""
         try:
-            return data if check_for(kind)(data) else mend(SHAPES[kind], data, hints)
+            return data if check_for(kind)(data) else mend(SHAPES[kind], data, defaults)
         except BeyondMendingError:
             self.refused.append(data)
             return None
 
-    def _row(self, kind: str) -> Json:
-        session = self.session
-        hints = {"title": session.title, "directory": session.directory}
-        hints |= {"slug": session.short_id, "version": UNKNOWN}
-        return self._fitted(kind, session_fields(self.merged.row), hints) or {}
+    def _valid_session_row(self, kind: str) -> Json:
+        defaults = {
+            "title": self.session.title,
+            "directory": self.session.directory,
+            "slug": self.session.short_id,
+            "version": UNKNOWN,
+        }
+        return self._make_valid(kind, session_fields(self.merged.row), defaults) or {}
 
-    def _common_info(self, row: Json, *times: str) -> Json:
-        """The fields that both generations name alike, and the generation's own `times`."""
-        session = self.session
-        time = {"created": millis(session.created), "updated": millis(session.updated)}
+    def _common_info(self, row: Json, *time_names: str) -> Json:
+        """Return the fields of `info` that both generations share, plus some fields of `time`."""
+        time = {"created": millis(self.session.created), "updated": millis(self.session.updated)}
+        time |= without_nulls({name: row.get(f"time_{name}") for name in ("archived", *time_names)})
         return {
-            "id": session.id,
+            "id": self.session.id,
             "projectID": text(row.get("project_id")) or "global",
-            "parentID": session.parent_id,
+            "parentID": self.session.parent_id,
             **{name: row.get(name) for name in ("title", "agent", "model", "metadata", "revert")},
-            "time": time | present({n: row.get(f"time_{n}") for n in ("archived", *times)}),
-            **spending(running_total(row)),
+            "time": time,
+            **usage_fields(running_total(row)),
         }
 
-    def _hints(self, read: Message) -> Json:
-        """By field, what to put where a message lacks a value that is required."""
-        provider, slash, model = (read.model or self.session.model or UNKNOWN).partition("/")
-        provider, model = (provider, model) if slash else (UNKNOWN, provider)
+    def _defaults(self, message: Message) -> Json:
+        """Return, by field, the value to use where a message or its parts lack a required one."""
+        model = message.model or self.session.model or UNKNOWN
+        provider_id, model_id = model.split("/", 1) if "/" in model else (UNKNOWN, model)
+        created = millis(message.created)
+        agent = message.agent or "build"
+        directory = message.directory or self.session.directory
         return {
-            **dict.fromkeys(("created", "start", "end"), millis(read.created)),
-            **dict.fromkeys(("agent", "mode"), read.agent or "build"),
-            **dict.fromkeys(("cwd", "root"), read.directory or self.session.directory),
-            "providerID": provider,
-            "modelID": model,
-            "id": model,
-            "callID": read.id,
+            "created": created,
+            "start": created,
+            "end": created,
+            "agent": agent,
+            "mode": agent,
+            "cwd": directory,
+            "root": directory,
+            "providerID": provider_id,
+            "modelID": model_id,
+            "id": model_id,
+            "callID": message.id,
         }
 
 
-def present(fields: Json) -> Json:
-    """OpenCode takes a missing field, but not a null one."""
+def without_nulls(fields: Json) -> Json:
+    """Drop the fields that are None. OpenCode accepts a missing field, but not a null one."""
     return {name: value for name, value in fields.items() if value is not None}
 
 
-def usable_id(prefix: str, key: str) -> str:
-    """OpenCode checks an id's prefix, which a made-up key or a secret scrubber's mark lacks."""
+def valid_id(prefix: str, key: str) -> str:
+    """Turn a key into an id that OpenCode accepts: a prefix, and then only word characters."""
     plain = re.sub(r"(?a)\W", "_", key)
     return plain if plain.startswith(f"{prefix}_") else f"{prefix}_{plain}"
 
 
-def spending(usage: Usage) -> Json:
+def usage_fields(usage: Usage) -> Json:
+    """Return the fields `cost` and `tokens`, as OpenCode writes them."""
     tokens = usage.tokens
     counts = {"input": tokens.input, "output": tokens.output, "reasoning": tokens.reasoning}
     cache = {"read": tokens.cache_read, "write": tokens.cache_write}
     return {"cost": usage.cost, "tokens": counts | {"cache": cache}}
+
+
+def end_time(call: Part, start: int) -> int:
+    """Return when a tool call ended, given its start. Both are in Unix milliseconds."""
+    return start + round((call.seconds or 0) * 1000)

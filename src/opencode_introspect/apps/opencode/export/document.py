@@ -1,19 +1,21 @@
-"""A whole export file.
+"""Assemble an export file from a session and its subagents.
 
-OpenCode's import ignores keys beside `info` and `messages`. So what its format has no place for, or
-its import would refuse, goes under keys of our own, and the file still holds everything.
+OpenCode's import ignores every key except `info` and `messages`. So what its format has no place
+for, or its import would refuse, goes under added keys. The file then still holds everything.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.apps.opencode.export.common import Writer
 from opencode_introspect.apps.opencode.export.v1 import V1Writer
 from opencode_introspect.apps.opencode.export.v2 import V2Writer
 from opencode_introspect.apps.opencode.reading.transcript import transcript
 from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.model.records import Stored
+from opencode_introspect.model.session import Transcript
 
 
 class ExportDocument(NamedTuple):
@@ -24,28 +26,23 @@ class ExportDocument(NamedTuple):
     notes: list[str]
 
 
-def document(stored: Stored, generation: int | None) -> ExportDocument:
-    """Without a `generation`, it is that of the store that has the session."""
-    content, read = Restorable(stored), transcript(stored)
-    merged = content.merged
+def _export_session(stored: Stored, generation: int | None) -> ExportDocument:
+    """Export one session. By default, use the generation of the store that has it."""
+    restorable = Restorable(stored)
+    merged = restorable.merged
+    read = transcript(stored)
     generation = generation or (2 if merged.standings[0].is_v2 else 1)
-    writer = (V2Writer if generation == 2 else V1Writer)(merged, read.session)
-    messages: list[Json] = []
-    undone: list[Json] = []
-    every_part = [entry.ordered_parts()[:] for entry in merged.entries]
-    standing = set(content.entries)  # This also takes out of them the parts that an undo deleted.
-    for entry, message, parts in zip(merged.entries, read.messages, every_part, strict=True):
-        if cut := {piece.record.key: piece.data for piece in parts[len(entry.parts) :]}:
-            undone += [data | {"id": id_, "messageID": entry.id} for id_, data in cut.items()]
-            message = message._replace(parts=tuple(p for p in message.parts if p.id not in cut))
-        (messages if entry in standing else undone).extend(writer.messages(entry, message))
+    writer = V2Writer(merged, read.session) if generation == 2 else V1Writer(merged, read.session)
+    messages, undone = _write_messages(writer, restorable, read)
     spilled = [
         {"messageID": record.group, "path": key, "text": record.body.decode(errors="replace")}
         for key, record in merged.files.items()
         if record.kind == kinds.SPILL
     ]
     queued = [{"id": piece.record.key} | piece.data for piece in merged.queued]
-    ours = {"spilled": spilled, "undone": undone, "queued": queued, "refused": writer.refused}
+    content = {"info": writer.info(), "messages": messages}
+    added = {"spilled": spilled, "undone": undone, "queued": queued, "refused": writer.refused}
+    content |= {key: value for key, value in added.items() if value}
 
     notes = list(read.problems)
     if writer.refused:
@@ -58,20 +55,38 @@ def document(stored: Stored, generation: int | None) -> ExportDocument:
             f"An undo is pending in {read.session.short_id}. OpenCode 2.x's import forgets that, "
             "so undo those turns again after it."
         )
-    theirs = {"info": writer.info(), "messages": messages}
-    return ExportDocument(
-        theirs | {key: held for key, held in ours.items() if held}, generation, notes
-    )
+    return ExportDocument(content, generation, notes)
 
 
-def nested(documents: list[ExportDocument]) -> Json:
-    """A session and its subagents in one file. An import takes only the first."""
-    first, *others = (found.content for found in documents)
-    return first | ({"subagents": others} if others else {})
+def _write_messages(
+    writer: Writer, restorable: Restorable, read: Transcript
+) -> tuple[list[Json], list[Json]]:
+    """Return the messages to import, and the messages and parts that an undo deleted."""
+    entries = restorable.merged.entries
+    # Copy the lists first: `restorable.entries` removes the undone parts from them.
+    all_parts = [list(entry.ordered_parts()) for entry in entries]
+    kept_entries = set(restorable.entries)
+    messages: list[Json] = []
+    undone: list[Json] = []
+    for entry, message, parts in zip(entries, read.messages, all_parts, strict=True):
+        undone_parts = {piece.record.key: piece.data for piece in parts[len(entry.parts) :]}
+        if undone_parts:
+            for part_id, data in undone_parts.items():
+                undone.append(data | {"id": part_id, "messageID": entry.id})
+            kept_parts = tuple(part for part in message.parts if part.id not in undone_parts)
+            message = message._replace(parts=kept_parts)
+        if entry in kept_entries:
+            messages += writer.messages(entry, message)
+        else:
+            undone += writer.messages(entry, message)
+    return messages, undone
 
 
 def export_family(family: Sequence[Stored], generation: int | None) -> tuple[Json, list[str]]:
     """Export a session with its subagents inside it, and list what could not be converted."""
-    first = document(family[0], generation)
-    documents = [first, *(document(stored, first.generation) for stored in family[1:])]
-    return nested(documents), [note for found in documents for note in found.notes]
+    first = _export_session(family[0], generation)
+    subagents = [_export_session(stored, first.generation) for stored in family[1:]]
+    content = first.content
+    if subagents:  # An import takes only the session itself.
+        content = content | {"subagents": [subagent.content for subagent in subagents]}
+    return content, first.notes + [note for subagent in subagents for note in subagent.notes]

@@ -1,4 +1,4 @@
-"""The export of OpenCode 1.x. Its own records stay as stored, and others are converted."""
+"""Write the export format of OpenCode 1.x. Records of 1.x stay as stored; others are converted."""
 
 from collections.abc import Iterator
 
@@ -6,9 +6,10 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.export.common import (
     INTERRUPTED,
     Writer,
-    present,
-    spending,
-    usable_id,
+    end_time,
+    usage_fields,
+    valid_id,
+    without_nulls,
 )
 from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.entries import MergedMessage
@@ -18,84 +19,95 @@ from opencode_introspect.model.times import millis
 
 
 class V1Writer(Writer):
+    #: The last prompt that was written. A reply names it as its parent.
     _prompt_id: str | None = None
 
     def info(self) -> Json:
-        row = self._row(kinds.SESSION)
+        row = self._valid_session_row(kinds.SESSION)
         counts = {name: row.get(f"summary_{name}") for name in ("additions", "deletions", "files")}
-        summary = present(counts | {"diffs": row.get("summary_diffs")})
-        own = {
+        summary = without_nulls(counts | {"diffs": row.get("summary_diffs")})
+        own_fields = {
             **{name: row.get(name) for name in ("slug", "directory", "path", "version")},
             "workspaceID": text(row.get("workspace_id")),
             "summary": summary if None not in counts.values() else None,
             "share": {"url": row["share_url"]} if row.get("share_url") else None,
             "permission": row.get("permission"),
         }
-        return present(self._common_info(row, "compacting") | own)
+        return without_nulls(self._common_info(row, "compacting") | own_fields)
 
-    def messages(self, entry: MergedMessage, read: Message) -> list[Json]:
+    def messages(self, entry: MergedMessage, message: Message) -> list[Json]:
         if entry.v1 or entry.parts:
-            data, inline = entry.v1.data if entry.v1 else {}, list[Json]()
-            if "parts" in data or "time" not in data:
-                data, inline = v0.upgrade(data)
-            parts = [p.data | {"id": p.record.key} for p in entry.ordered_parts() if p.data]
-            if read.role == "system":
-                self.refused.append({"info": data | {"id": read.id}, "parts": parts})
-                return []
-            return [self._message(read, data, parts or inline)]
-        parts = list(_converted(read))
-        if read.kind == "compaction":
-            asking = self._message(read._replace(role="user"), {}, [{"type": "compaction"}])
-            summary = read._replace(id=f"{read.id}s", role="assistant")
-            return [asking, self._message(summary, {"summary": True, "finish": "stop"}, parts)]
-        if not parts and read.role == "system":
-            return []  # 1.x has no message for the end of a run or a change of model.
-        if read.kind not in ("reply", "shell"):
-            return [self._message(read._replace(role="user"), {}, parts)]
-        ending: Json = {"finish": read.finish}
-        if read.error:
-            name = "MessageAbortedError" if read.aborted else "UnknownError"
-            ending["error"] = {"name": name, "data": {"message": read.error}}
-        if read.completed:
-            ending["time"] = {"completed": millis(read.completed)}
-        return [self._message(read._replace(role="assistant"), present(ending), parts)]
+            return self._from_v1_records(entry, message)
+        return self._from_v2_message(message)
 
-    def _message(self, read: Message, data: Json, parts: list[Json]) -> Json:
-        message_id = usable_id("msg", read.id)
-        if read.role == "user":
+    def _from_v1_records(self, entry: MergedMessage, message: Message) -> list[Json]:
+        data, inline_parts = v0.upgrade_if_old(entry.v1.data if entry.v1 else {})
+        pieces = entry.ordered_parts()
+        parts = [piece.data | {"id": piece.record.key} for piece in pieces if piece.data]
+        if message.role == "system":  # Its role is none that 1.x knows.
+            self.refused.append({"info": data | {"id": message.id}, "parts": parts})
+            return []
+        return [self._message(message, data, parts or inline_parts)]
+
+    def _from_v2_message(self, message: Message) -> list[Json]:
+        parts = list(_convert_parts(message))
+        if message.kind == "compaction":  # 1.x has a request for it, and a reply with the summary.
+            request = self._message(message._replace(role="user"), {}, [{"type": "compaction"}])
+            summary = message._replace(id=f"{message.id}s", role="assistant")
+            return [request, self._message(summary, {"summary": True, "finish": "stop"}, parts)]
+        if not parts and message.role == "system":
+            return []  # 1.x has no message for the end of a run or a change of model.
+        if message.kind not in ("reply", "shell"):
+            return [self._message(message._replace(role="user"), {}, parts)]
+        ending: Json = {"finish": message.finish}
+        if message.error:
+            name = "MessageAbortedError" if message.aborted else "UnknownError"
+            ending["error"] = {"name": name, "data": {"message": message.error}}
+        if message.completed:
+            ending["time"] = {"completed": millis(message.completed)}
+        return [self._message(message._replace(role="assistant"), without_nulls(ending), parts)]
+
+    def _message(self, message: Message, data: Json, parts: list[Json]) -> Json:
+        """Complete a message and its parts with their ids and all required fields."""
+        message_id = valid_id("msg", message.id)
+        if message.role == "user":
             self._prompt_id = message_id
         elif "tokens" not in data:
-            data = spending(total_usage(read.calls)) | data
-        hints = self._hints(read) | {"parentID": self._prompt_id or message_id}
-        own = {"id": message_id, "sessionID": self.session.id, "role": read.role}
-        info, kept = self._fitted(kinds.MESSAGE, data | own, hints), []
-        for n, part in enumerate(parts):
+            data = usage_fields(total_usage(message.calls)) | data
+        defaults = self._defaults(message) | {"parentID": self._prompt_id or message_id}
+        own_fields = {"id": message_id, "sessionID": self.session.id, "role": message.role}
+        info = self._make_valid(kinds.MESSAGE, data | own_fields, defaults)
+        valid_parts = []
+        for index, part in enumerate(parts):
             # OpenCode orders parts by id.
-            part_id = usable_id("prt", text(part.get("id")) or f"{message_id[4:]}{n:05}")
+            part_id = valid_id("prt", text(part.get("id")) or f"{message_id[4:]}{index:05}")
             ids = {"id": part_id, "sessionID": self.session.id, "messageID": message_id}
-            if fitted := self._fitted(kinds.PART, part | ids, hints | ids):
-                kept.append(fitted)
-        return {"info": info, "parts": kept}
+            if valid_part := self._make_valid(kinds.PART, part | ids, defaults | ids):
+                valid_parts.append(valid_part)
+        return {"info": info, "parts": valid_parts}
 
 
-def _converted(read: Message) -> Iterator[Json]:
-    start = millis(read.created)
-    for part in read.parts:
+def _convert_parts(message: Message) -> Iterator[Json]:
+    """Yield the parts of a 2.x message in the shapes of 1.x."""
+    start = millis(message.created)
+    for part in message.parts:
         if part.type == "tool":
-            call = {"callID": usable_id("call", part.id), "tool": part.tool}
-            yield {"type": "tool", **call, "state": _state(part, start)}
+            call = {"callID": valid_id("call", part.id), "tool": part.tool}
+            yield {"type": "tool", **call, "state": _tool_state(part, start)}
         elif part.type == "file":
             file = {"type": "file", "mime": part.mime, "url": part.url, "filename": part.name}
-            yield present(file)
+            yield without_nulls(file)
         elif part.type == "reasoning":
             yield {"type": "reasoning", "text": part.text, "time": {"start": start}}
         elif part.text is not None:
-            yield present({"type": "text", "text": part.text, "synthetic": part.synthetic or None})
+            yield without_nulls(
+                {"type": "text", "text": part.text, "synthetic": part.synthetic or None}
+            )
 
 
-def _state(part: Part, start: int) -> Json:
-    time = {"start": start, "end": start + round((part.seconds or 0) * 1000)}
-    metadata = present({"exit": part.exit_code, "sessionId": part.child_id})
+def _tool_state(part: Part, start: int) -> Json:
+    time = {"start": start, "end": end_time(part, start)}
+    metadata = without_nulls({"exit": part.exit_code, "sessionId": part.child_id})
     state = {"input": part.input, "metadata": metadata, "time": time}
     if part.status == "completed":
         return state | {"status": "completed", "output": part.output, "title": part.subject}
