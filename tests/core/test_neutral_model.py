@@ -9,7 +9,7 @@ from support.writer import text, tool
 
 def replies(tmp_path, *steps):
     with History.open(save(tmp_path / "exports", export(*steps))) as history:
-        return history.read("latest").messages[1:]
+        return history.show("latest").messages[1:]
 
 
 def test_a_tool_call_has_a_kind_a_folder_and_its_repeated_arguments(tmp_path):
@@ -62,7 +62,7 @@ def test_a_missing_cost_differs_from_a_free_call(tmp_path):
 
 def test_bookkeeping_and_switches_are_marked_in_recorded_stores(home, history):
     home.unpack("v1-then-v2")
-    messages = [m for session in history.list(limit=0) for m in history.read(session.id).messages]
+    messages = [m for session in history.list(limit=0) for m in history.show(session.id).messages]
     marked = {(p.type, p.bookkeeping) for m in messages for p in m.parts if p.bookkeeping}
     assert marked == {
         ("step-start", "call-start"),
@@ -73,7 +73,7 @@ def test_bookkeeping_and_switches_are_marked_in_recorded_stores(home, history):
 
 def test_a_switch_names_its_setting_and_the_new_value(home, history):
     home.unpack("2.2.5")
-    messages = [m for session in history.list(limit=0) for m in history.read(session.id).messages]
+    messages = [m for session in history.list(limit=0) for m in history.show(session.id).messages]
     switches = [message for message in messages if message.kind.endswith("-switched")]
     assert switches
     assert switches == [message for message in messages if message.switch]
