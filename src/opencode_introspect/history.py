@@ -9,6 +9,7 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self, TypeVar, Unpack
 
 import opencode_introspect as ocin
@@ -157,10 +158,27 @@ class History:
         """
         from opencode_introspect.search.query import Query, search
 
-        checked = Query(query, regex, ranked, case_sensitive, kinds, tool, limit)
+        checked = Query(
+            query,
+            regex=regex,
+            ranked=ranked,
+            case_sensitive=case_sensitive,
+            kinds=kinds,
+            tool=tool,
+            limit=limit,
+        )
+        make_screen = None
+        if masker:
+            from opencode_introspect.secrets.screen import SecretScreen
+
+            make_screen = partial(SecretScreen, masker=masker)
         return self._run(
             lambda workspace: search(
-                workspace, checked, filters, exclude_session=exclude_session, masker=masker
+                workspace,
+                checked,
+                filters,
+                exclude_session=exclude_session,
+                make_screen=make_screen,
             )
         )
 

@@ -34,7 +34,8 @@ def restore(
     named_ids = [workspace.resolve(name, filters) for name in names]
     with workspace.fresh_catalog(None if named_ids else filters) as index:
         roots = named_ids or [session.id for session in catalog.select(index, filters)]
-        chosen = list(dict.fromkeys(id_ for root in roots for id_ in catalog.family(index, root)))
+        tree = catalog.subagent_tree(index)
+        chosen = list(dict.fromkeys(member for root in roots for member in tree.family(root)))
         described = catalog.by_ids(index, chosen)
     if not chosen:
         raise NotFoundError("No session passes these filters. See what there is: ocin list")

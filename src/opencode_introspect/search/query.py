@@ -1,7 +1,6 @@
 """Check the arguments of a search, and run it."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.escapes import shown
@@ -14,9 +13,6 @@ from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.workspace import Workspace
 
-if TYPE_CHECKING:
-    from opencode_introspect.secrets.masking import Masker
-
 
 class Query:
     """A search as the user asked for it. Invalid arguments raise before any work is done."""
@@ -24,6 +20,7 @@ class Query:
     def __init__(
         self,
         text: str,
+        *,
         regex: bool,
         ranked: bool,
         case_sensitive: bool,
@@ -55,7 +52,7 @@ class Query:
         else:
             self.matcher = Literal(text, case_sensitive=case_sensitive)
 
-    def run(self, index: Database, filters: Filters, screen: Screen | None = None) -> list[Hit]:
+    def run(self, index: Database, filters: Filters, screen: Screen) -> list[Hit]:
         scope = Scope(filters, self.kinds, self.tool, screen)
         if self.ranked:
             from opencode_introspect.search.ranking import ranked
@@ -70,18 +67,14 @@ def search(
     options: FilterOptions,
     *,
     exclude_session: str | None,
-    masker: "Masker | None",
+    make_screen: Callable[[Database], Screen] | None,
 ) -> list[Hit]:
-    """Refresh the index and run a query. With a `masker`, secrets neither match nor show."""
+    """Refresh the index and run a query. A screen can hide text, such as secrets, from it."""
     filters = workspace.filters(**options)._replace(excluded_id=exclude_session)
     workspace.refresh()
     sign_if_due(workspace.index, workspace.reporter, eager=False)
-    if masker:
-        from opencode_introspect.secrets.screen import SecretScreen
-
-        screen = SecretScreen(workspace.index, masker)
-        return screen.finish(query.run(workspace.index, filters, screen))
-    return query.run(workspace.index, filters)
+    screen = make_screen(workspace.index) if make_screen else Screen()
+    return screen.finish(query.run(workspace.index, filters, screen))
 
 
 def parse_kinds(given: str | Iterable[str]) -> frozenset[Kind] | None:
