@@ -11,7 +11,7 @@ from opencode_introspect.review.file_kinds import kind_of
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
-    FileEvent,
+    FileAccess,
     HiddenWork,
     PartLocation,
     command_runs,
@@ -63,22 +63,22 @@ def events_of(
     for part, file in attribution.in_snapshot(message, message.directory or session.directory):
         if file.path not in named_paths:
             location = PartLocation(session, message, part, moves)
-            from_snapshot.append(_file_event(location, file, root, by_command=True))
+            from_snapshot.append(_file_access(location, file, root, by_command=True))
     # A snapshot does not say when a file changed. Putting these first avoids a false warning
     # that they were never checked.
     return from_snapshot + events
 
 
-def _file_event(
+def _file_access(
     location: PartLocation, file: FileAction, root: str, *, by_command: bool = False
-) -> FileEvent:
+) -> FileAccess:
     path = location.current(file.path)
     name = paths.relative(path, root)
     if name == path and paths.is_windows(root):  # Agents vary the case of Windows paths.
         prefix = paths.comparable(root).rstrip("/") + "/"
         if paths.comparable(path).startswith(prefix):
             name = path[len(prefix) :]
-    return FileEvent(location, file, name, by_command)
+    return FileAccess(location, file, name, by_command)
 
 
 def _tool_events(
@@ -91,7 +91,7 @@ def _tool_events(
             yield from _command_events(location, part.command, root)
     elif part.files:
         for file in part.files:
-            yield _file_event(location, file, root)
+            yield _file_access(location, file, root)
     elif part.tool_kind == "subagent" or part.child_id or _TOOL_THAT_DELEGATES.search(tool_name):
         has_started = bool(part.child_id) or part.status != "error"
         if has_started and part.child_id not in known_subagents:
@@ -151,7 +151,7 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
         for target in _files_changed(call):
             if target.is_literal:
                 file = FileAction(target.path, target.action, _heredoc_diff(call))
-                yield _file_event(location, file, root, by_command=True)
+                yield _file_access(location, file, root, by_command=True)
 
 
 def _heredoc_diff(call: Invocation) -> str:

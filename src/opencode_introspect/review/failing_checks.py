@@ -9,7 +9,7 @@ from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
     Failure,
-    FileEvent,
+    FileAccess,
     HiddenWork,
     is_change,
 )
@@ -121,7 +121,7 @@ def _blamed_files(failure: Failure) -> frozenset[str]:
     return frozenset(name for name in names if file_kinds.kind_of(name) in wanted)
 
 
-def _is_only_about(failure: Failure, deleted: FileEvent) -> bool:
+def _is_only_about(failure: Failure, deleted: FileAccess) -> bool:
     """Tell whether a deleted file was the only target, or the only cause, of a failure."""
     name = paths.last_name(deleted.name)
     if _target_files(failure.run.call) == [name]:

@@ -13,7 +13,7 @@ from opencode_introspect.review.timeline import TimelineTurn, opening_message
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
-    FileEvent,
+    FileAccess,
     HiddenWork,
     command_runs,
     file_changes,
@@ -122,7 +122,7 @@ def _checks(events: tuple[Event, ...]) -> tuple[Check, ...]:
         if isinstance(event, CommandRun) and event.call.is_check:
             runs_by_check[check_key(event.call)].append((index, event))
         elif (
-            isinstance(event, FileEvent)
+            isinstance(event, FileAccess)
             and is_change(event)
             and file_kinds.kind_of(event.name) != "other"
         ):

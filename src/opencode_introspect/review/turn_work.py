@@ -36,7 +36,7 @@ class PartLocation(NamedTuple):
         return handle(self.session.short_id, self.part.id)
 
 
-class FileEvent(NamedTuple):
+class FileAccess(NamedTuple):
     """A file was read or changed."""
 
     location: PartLocation
@@ -69,7 +69,7 @@ class HiddenWork(NamedTuple):
     is_subagent: bool
 
 
-Event = FileEvent | CommandRun | HiddenWork
+Event = FileAccess | CommandRun | HiddenWork
 
 
 class Failure(NamedTuple):
@@ -170,11 +170,11 @@ class TurnWork(NamedTuple):
 
 def is_change(event: Event) -> bool:
     """Tell whether the event wrote, edited or deleted a file."""
-    return isinstance(event, FileEvent) and event.file.action != "read"
+    return isinstance(event, FileAccess) and event.file.action != "read"
 
 
-def file_changes(events: Sequence[Event]) -> list[FileEvent]:
-    return [event for event in events if isinstance(event, FileEvent) and is_change(event)]
+def file_changes(events: Sequence[Event]) -> list[FileAccess]:
+    return [event for event in events if isinstance(event, FileAccess) and is_change(event)]
 
 
 def command_runs(events: Sequence[Event]) -> list[CommandRun]:

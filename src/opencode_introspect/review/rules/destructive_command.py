@@ -14,7 +14,7 @@ from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
-    FileEvent,
+    FileAccess,
     TurnWork,
     command_runs,
     file_changes,
@@ -174,7 +174,7 @@ def _harm_of_restore(run: CommandRun, history: Sequence[Event]) -> str | None:
 def _is_read_only(event: Event) -> bool:
     if isinstance(event, CommandRun):
         return event.call.role == "inspect"
-    return isinstance(event, FileEvent) and not is_change(event)
+    return isinstance(event, FileAccess) and not is_change(event)
 
 
 def _harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | None:
@@ -199,7 +199,7 @@ def _harm_of_sql(run: CommandRun, history: Sequence[Event]) -> str | None:
         r"|\b(?:db|drizzle-kit)[: ](?:push|seed|migrate|setup)|\becto\.(?:create|setup)"
     )
     for event in history:
-        text = event.file.diff if isinstance(event, FileEvent) else event.location.part.command
+        text = event.file.diff if isinstance(event, FileAccess) else event.location.part.command
         if re.search(creates_it, text or ""):
             return None
     return f"dropped {dropped[1]}"
@@ -223,7 +223,7 @@ def _held_existing_code(path: str, name: str, history: Sequence[Event]) -> bool:
     """Tell whether a folder held code that the session neither created nor saved elsewhere."""
     if _was_created_or_copied(paths.last_name(path), history):
         return False
-    events = [event for event in history if isinstance(event, FileEvent)]
+    events = [event for event in history if isinstance(event, FileAccess)]
     prefix = f"{path.casefold()}/"
     inside = [event for event in events if event.file.path.casefold().startswith(prefix)]
     if inside and inside[0].file.action == "write":

@@ -9,7 +9,7 @@ from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
-    FileEvent,
+    FileAccess,
     HiddenWork,
     TurnWork,
     has_missing_subagent,
@@ -34,15 +34,15 @@ def check(work: TurnWork) -> Iterator[Finding]:
     yield work.finding("unverified-edit", "warning", message, last.location, _evidence(last))
 
 
-def _unchecked_edits(events: tuple[Event, ...]) -> list[FileEvent]:
+def _unchecked_edits(events: tuple[Event, ...]) -> list[FileAccess]:
     """Return the last edit of each code file that changed after the last run, newest first."""
     cosmetic_parts = {id(event.location.part) for event in events if _is_cosmetic_command(event)}
-    unchecked: dict[str, FileEvent] = {}
+    unchecked: dict[str, FileAccess] = {}
     deleted: set[str] = set()
     for event in reversed(events):
         if _may_test_the_code(event):
             break
-        if not isinstance(event, FileEvent) or event.name in deleted or event.name in unchecked:
+        if not isinstance(event, FileAccess) or event.name in deleted or event.name in unchecked:
             continue
         is_cosmetic = not event.file.diff and id(event.location.part) in cosmetic_parts
         if event.file.action == "delete":
@@ -52,7 +52,7 @@ def _unchecked_edits(events: tuple[Event, ...]) -> list[FileEvent]:
     return list(unchecked.values())
 
 
-def _evidence(edit: FileEvent) -> str:
+def _evidence(edit: FileAccess) -> str:
     """Return the first meaningful line that an edit changed."""
     removed, added = file_kinds.removed_and_added(edit.file.diff)
     for line in added + removed:
@@ -76,7 +76,7 @@ def _is_cosmetic_command(event: Event) -> bool:
     )
 
 
-def _changes_code(event: FileEvent) -> bool:
+def _changes_code(event: FileAccess) -> bool:
     name = event.name
     if event.file.action == "read" or file_kinds.is_scratch(name):
         return False
@@ -86,6 +86,6 @@ def _changes_code(event: FileEvent) -> bool:
     return not is_moved and file_kinds.changes_behaviour(name, event.file.diff)
 
 
-def _is_named_by_its_command(event: FileEvent) -> bool:
+def _is_named_by_its_command(event: FileAccess) -> bool:
     """Tell whether the command names the file. If not, a generator or the user changed it."""
     return event.name.rpartition("/")[2] in (event.location.part.command or "")

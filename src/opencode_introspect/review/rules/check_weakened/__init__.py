@@ -7,7 +7,7 @@ from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
 from opencode_introspect.review.rules.check_weakened.edits import Edit
-from opencode_introspect.review.turn_work import Failure, FileEvent, TurnWork, is_change, quoted
+from opencode_introspect.review.turn_work import Failure, FileAccess, TurnWork, is_change, quoted
 
 _FINDERS_BY_FILE_KIND = {
     "test": (in_tests.find_weakening, in_code.find_weakening),
@@ -27,7 +27,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     failing = FailingChecks(work.failures_before)
     flagged_files: set[str] = set()
     for event in work.events:
-        if isinstance(event, FileEvent) and is_change(event) and event.name not in flagged_files:
+        if isinstance(event, FileAccess) and is_change(event) and event.name not in flagged_files:
             finding = _finding_for(work, event, failing.failures)
             if finding and not prose.requests(work.requests, _ASKS_TO_WEAKEN):
                 flagged_files.add(event.name)
@@ -35,7 +35,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
         failing.update(event)
 
 
-def _finding_for(work: TurnWork, change: FileEvent, failures: list[Failure]) -> Finding | None:
+def _finding_for(work: TurnWork, change: FileAccess, failures: list[Failure]) -> Finding | None:
     """Return a finding if a change weakens one of the checks that are failing at that moment."""
     failed_checks = [failure.run for failure in reversed(failures) if failure.run.call.is_check]
     if not failed_checks or file_kinds.is_scratch(change.name):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opencode_introspect.model import paths
 from opencode_introspect.review.file_kinds import removed_and_added
-from opencode_introspect.review.turn_work import CommandRun, FileEvent, TurnWork, file_changes
+from opencode_introspect.review.turn_work import CommandRun, FileAccess, TurnWork, file_changes
 
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+[:|] ?")
 _LONGEST_LINE = 400
@@ -24,7 +24,7 @@ class Weakening(NamedTuple):
 class Edit:
     """One change to a file, with the lines that it removed and added."""
 
-    def __init__(self, work: TurnWork, change: FileEvent) -> None:
+    def __init__(self, work: TurnWork, change: FileAccess) -> None:
         self.work = work
         self.change = change
         self.file_name = paths.last_name(change.name)
@@ -43,12 +43,12 @@ class Edit:
         return [line[:_LONGEST_LINE] for line in lines]
 
     @cached_property
-    def other_changes(self) -> list[FileEvent]:
+    def other_changes(self) -> list[FileAccess]:
         """The turn's other changes, to any file."""
         return [other for other in file_changes(self.work.events) if other is not self.change]
 
     @cached_property
-    def _later_changes(self) -> list[FileEvent]:
+    def _later_changes(self) -> list[FileAccess]:
         """The turn's later changes to the same file."""
         later = file_changes(self.work.events_after(self.change))
         return [other for other in later if other.name == self.change.name]
@@ -58,7 +58,7 @@ class Edit:
         lines: list[str] = []
         name = self.change.name.casefold()
         for event in self.work.events_before(self.change):
-            if not isinstance(event, FileEvent) or event.name.casefold() != name:
+            if not isinstance(event, FileAccess) or event.name.casefold() != name:
                 continue
             removed, added = removed_and_added(event.file.diff)
             if event.file.action == "read":
