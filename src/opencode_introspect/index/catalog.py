@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -32,9 +32,6 @@ _COLUMNS = (
 )
 _COLUMN_NAMES = _COLUMNS.split(", ")
 _PARAMETERS = ", ".join("?" * len(_COLUMN_NAMES))
-# What `_select` reads: those columns, and the totals that indexing adds.
-_SELECTED_NAMES = [*_COLUMN_NAMES, "turns", "messages", "cost", "short_id"]
-_SELECT = f"SELECT {_COLUMNS}, turns, messages, cost, {SHOWN_ID} FROM sessions s"
 _NEWEST_FIRST = "ORDER BY updated DESC, id DESC"
 _MAX_CANDIDATES_SHOWN = 6
 
@@ -48,25 +45,31 @@ def put(index: Database, session: Session) -> int:
 
 
 @contextmanager
-def overlaid(index: Database, sessions: Iterable[Session]) -> Iterator[None]:
+def overlaid(
+    index: Database, sessions: Iterable[Session], active_ids: Iterable[str] = ()
+) -> Iterator[None]:
     """Make the catalog show these sessions, instead of its own, inside a `with` block.
 
     A temporary table of the same name hides the real one, so the same queries work on both.
+    `active_ids` pass `since` and `until` even if their messages are not indexed.
     """
     from opencode_introspect.index.tables import SESSION_COLUMNS
 
     index.run(
         f"""PRAGMA temp_store = MEMORY;
         CREATE TEMP TABLE sessions ({SESSION_COLUMNS});
+        CREATE TEMP TABLE known_active (id TEXT PRIMARY KEY);
         CREATE INDEX temp.overlay_by_short ON sessions (short)"""
     )
     try:
         with index.reading():  # One transaction, which does not lock the file for writing.
             sql = f"INSERT INTO temp.sessions ({_COLUMNS}) VALUES ({_PARAMETERS})"
             index.run_many(sql, map(_to_row, sessions))
+            rows = [(session_id,) for session_id in active_ids]
+            index.run_many("INSERT INTO temp.known_active VALUES (?)", rows)
         yield
     finally:
-        index.run("DROP TABLE temp.sessions")
+        index.run("DROP TABLE temp.sessions; DROP TABLE temp.known_active")
 
 
 def select(index: Database, filters: Filters, limit: int = 0) -> list[Session]:
@@ -174,27 +177,32 @@ def resolve(index: Database, name: str, filters: Filters) -> str:
 
 
 def _passing(index: Database, filters: Filters) -> Condition:
-    return conditions.all_of(
-        conditions.sessions(index, filters), conditions.active_sessions(filters)
-    )
+    active = conditions.active_sessions(filters)
+    if filters.has_span and index.rows("PRAGMA temp.table_info(known_active)"):  # See `overlaid`.
+        active = active._replace(sql=f"s.id IN temp.known_active OR {active.sql}")
+    return conditions.all_of(conditions.sessions(index, filters), active)
 
 
 def _select(index: Database, where: Condition, limit: int = 0) -> list[Session]:
     from opencode_introspect.model.session import Session
 
-    sql = f"{_SELECT} WHERE {where.sql} {_NEWEST_FIRST} LIMIT ?"
+    # The columns are the fields of `Session`, in its order.
+    columns = ", ".join(SHOWN_ID if name == "short_id" else name for name in Session._fields)
+    sql = f"SELECT {columns} FROM sessions s WHERE {where.sql} {_NEWEST_FIRST} LIMIT ?"
+    decoders: dict[str, Callable[[Any], Any]] = {
+        "created": stored_moment,
+        "updated": stored_moment,
+        "resumable": bool,
+        "stand_in": bool,
+        "extra": lambda data: jsonio.loads(data) if data else None,
+    }
+    by_position = [(Session._fields.index(name), decode) for name, decode in decoders.items()]
     sessions = []
     for row in index.rows(sql, (*where.values, limit or -1)):
-        fields = dict(zip(_SELECTED_NAMES, row, strict=True))
-        del fields["short"]
-        fields.update(
-            created=stored_moment(fields["created"]),
-            updated=stored_moment(fields["updated"]),
-            resumable=bool(fields["resumable"]),
-            stand_in=bool(fields["stand_in"]),
-            extra=jsonio.loads(fields["extra"]) if fields["extra"] else None,
-        )
-        sessions.append(Session(**fields))
+        values = list(row)
+        for position, decode in by_position:
+            values[position] = decode(values[position])
+        sessions.append(Session._make(values))
     return sessions
 
 
