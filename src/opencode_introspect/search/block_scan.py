@@ -83,7 +83,7 @@ class Scope:
         )
 
 
-def places(
+def candidate_blocks(
     index: Database, requirement: Requirement, scope: Scope, among: Iterable[int] = layers.LAYERS
 ) -> Generator[BlockPlace, None, None]:
     """Yield the blocks of the layers `among` that may match. Call it inside `index.reading()`."""

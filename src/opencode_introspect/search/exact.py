@@ -3,7 +3,7 @@
 from contextlib import closing
 from typing import NamedTuple
 
-from opencode_introspect.search.block_scan import Scope, places, scan
+from opencode_introspect.search.block_scan import Scope, candidate_blocks, scan
 from opencode_introspect.search.hits import Excerpt, as_hits
 from opencode_introspect.search.matchers import Match, Matcher, OpenedBlock
 from opencode_introspect.search.results import Hit
@@ -32,7 +32,7 @@ def find_matches(index: Database, matcher: Matcher, scope: Scope, limit: int) ->
         return [scope.screen.excerpt(block, *match) for match in newest[: limit or None]]
 
     results: list[_Result] = []
-    candidates = places(index, matcher.requirement, scope)
+    candidates = candidate_blocks(index, matcher.requirement, scope)
     scanned = scan(index, candidates, excerpts_in)
     with index.reading(), closing(candidates), closing(scanned):
         for place, excerpts in scanned:

@@ -71,7 +71,7 @@ class Matcher(Protocol):
         """Return the first match that lies entirely inside one of some spans of a field."""
 
 
-class Literal:
+class LiteralMatcher:
     """Matches a literal text."""
 
     def __init__(self, query: str, *, case_sensitive: bool = False) -> None:

@@ -7,7 +7,7 @@ from opencode_introspect.model.escapes import shown
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.search.block_scan import Scope, Screen
 from opencode_introspect.search.exact import find_matches
-from opencode_introspect.search.matchers import Literal, Matcher
+from opencode_introspect.search.matchers import LiteralMatcher, Matcher
 from opencode_introspect.search.results import KINDS, Hit, Kind
 from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.support.database import Database
@@ -50,7 +50,7 @@ class Query:
 
             self.matcher = Pattern(text, case_sensitive=case_sensitive)
         else:
-            self.matcher = Literal(text, case_sensitive=case_sensitive)
+            self.matcher = LiteralMatcher(text, case_sensitive=case_sensitive)
 
     def run(self, index: Database, filters: Filters, screen: Screen) -> list[Hit]:
         scope = Scope(filters, self.kinds, self.tool, screen)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from opencode_introspect.search.block_scan import Scope
 from opencode_introspect.search.hits import as_hits
-from opencode_introspect.search.matchers import Literal
+from opencode_introspect.search.matchers import LiteralMatcher
 from opencode_introspect.search.results import Hit
 from opencode_introspect.search.word_counts import Passage, Weights, WordCounts
 from opencode_introspect.support.database import Database
@@ -37,7 +37,7 @@ class _Result(NamedTuple):
 
 def ranked(index: Database, query: str, scope: Scope, limit: int) -> list[Hit]:
     """Return the best parts of each session. Sessions that have more of the words come first."""
-    words = [Literal(word) for word in dict.fromkeys(query.casefold().split())]
+    words = [LiteralMatcher(word) for word in dict.fromkeys(query.casefold().split())]
     with index.reading():
         counts = WordCounts(index, words, scope)
         scorer = _Scorer(index, counts)
@@ -79,7 +79,7 @@ class _Scorer:
         total = sum(rarities.values())
         self._importance = {word: rarity / total for word, rarity in rarities.items()}
 
-    def _rarity(self, word: Literal) -> float:
+    def _rarity(self, word: LiteralMatcher) -> float:
         """Estimate a word's inverse document frequency, where a document is a session."""
         with_word, total = 0.0, len(self.ids)
         for tried, session in enumerate(self.ids, 1):

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from opencode_introspect.search import layers
-from opencode_introspect.search.block_scan import Scope, places, scan
+from opencode_introspect.search.block_scan import Scope, candidate_blocks, scan
 from opencode_introspect.search.hits import Excerpt
-from opencode_introspect.search.matchers import BlockPlace, Literal, Match, OpenedBlock
+from opencode_introspect.search.matchers import BlockPlace, LiteralMatcher, Match, OpenedBlock
 from opencode_introspect.search.results import Kind
 from opencode_introspect.support.database import Database
 
@@ -25,7 +25,7 @@ _WEIGHTS: dict[Kind, float] = {
 _PASSAGES_PER_SESSION = 3
 
 #: The weighted count of each word.
-Weights = dict[Literal, float]
+Weights = dict[LiteralMatcher, float]
 
 
 class Passage(NamedTuple):
@@ -42,7 +42,7 @@ class Passage(NamedTuple):
 class _Occurrence(NamedTuple):
     """A word in one text."""
 
-    word: Literal
+    word: LiteralMatcher
     weight: float
     match: Match
 
@@ -54,22 +54,22 @@ class WordCounts:
     transaction.
     """
 
-    def __init__(self, index: Database, words: list[Literal], scope: Scope) -> None:
+    def __init__(self, index: Database, words: list[LiteralMatcher], scope: Scope) -> None:
         self._index, self.words, self._scope = index, words, scope
         self._talk_weights: dict[int, Weights] = {}
         self._talk_blocks: defaultdict[int, list[BlockPlace]] = defaultdict(list)
         any_word = ([word.requirement for word in words],)
-        talk = places(index, any_word, scope, [layers.TITLE, layers.TALK])
+        talk = candidate_blocks(index, any_word, scope, [layers.TITLE, layers.TALK])
         for place, occurrences in scan(index, talk, self._occurrences_in):
             if occurrences:
                 self._talk_blocks[place.session].append(place)
                 _add(self._talk_weights.setdefault(place.session, {}), occurrences)
         #: For each session and word, the blocks of work that may have it.
-        self._work_blocks: dict[int, dict[Literal, list[BlockPlace]]] = {}
+        self._work_blocks: dict[int, dict[LiteralMatcher, list[BlockPlace]]] = {}
         for word in words:
-            for place in places(index, word.requirement, scope, [layers.WORK]):
+            for place in candidate_blocks(index, word.requirement, scope, [layers.WORK]):
                 self._work_blocks.setdefault(place.session, {}).setdefault(word, []).append(place)
-        self._confirmed: set[tuple[int, Literal]] = set()
+        self._confirmed: set[tuple[int, LiteralMatcher]] = set()
 
     def sessions(self) -> set[int]:
         """Return the sessions that may have any of the words."""
@@ -79,11 +79,11 @@ class WordCounts:
         """Return the weights of the words in a session's title, prompts and replies."""
         return self._talk_weights.get(session, {})
 
-    def possible_in_work(self, session: int) -> list[Literal]:
+    def possible_in_work(self, session: int) -> list[LiteralMatcher]:
         """List the words that a session's layer WORK may have, as far as is known yet."""
         return list(self._work_blocks.get(session, ()))
 
-    def has(self, session: int, word: Literal) -> bool:
+    def has(self, session: int, word: LiteralMatcher) -> bool:
         """Whether a session has a word. A miss is also taken out of `possible_in_work`."""
         if word in self.in_talk(session) or (session, word) in self._confirmed:
             return True

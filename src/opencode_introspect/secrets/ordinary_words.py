@@ -8,7 +8,7 @@ import re
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.search.block_scan import Scope
 from opencode_introspect.search.exact import find_matches as search
-from opencode_introspect.search.matchers import Literal
+from opencode_introspect.search.matchers import LiteralMatcher
 from opencode_introspect.search.results import Hit
 from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.secrets.repeats import is_distinctive
@@ -27,7 +27,7 @@ def is_ordinary_word(workspace: Workspace, value: bytes) -> bool:
     if index.value("SELECT 1 FROM sessions WHERE instr(directory, ?)", (word,)):
         return True
     sign_if_due(index, workspace.reporter, eager=False)
-    hits = search(index, Literal(word), Scope(Filters()), _HITS_TO_SAMPLE)
+    hits = search(index, LiteralMatcher(word), Scope(Filters()), _HITS_TO_SAMPLE)
     return sum(_is_used_as_word(hit, word) for hit in hits) >= _ENOUGH_USES
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from opencode_introspect.model.filters import FilterOptions, checked_limit
-from opencode_introspect.search.block_scan import Scope, places, scan
+from opencode_introspect.search.block_scan import Scope, candidate_blocks, scan
 from opencode_introspect.search.hits import Excerpt, as_hits
 from opencode_introspect.search.matchers import OpenedBlock
 from opencode_introspect.search.query import parse_kinds
@@ -49,7 +49,7 @@ def _search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[H
 
     with index.reading():
         # No block is ruled out by its signature: many rules have no literal of four bytes.
-        blocks = scan(index, list(places(index, (), scope)), excerpts_in)
+        blocks = scan(index, list(candidate_blocks(index, (), scope)), excerpts_in)
         hits = as_hits(
             index,
             [(place.session, excerpt, None) for place, excerpts in blocks for excerpt in excerpts],

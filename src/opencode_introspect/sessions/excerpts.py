@@ -75,7 +75,7 @@ def _answer(asking: Message, part: Part) -> Message:
     )
 
 
-def narrowed(transcript: Transcript, turns: list[Turn]) -> Transcript:
+def with_only_turns(transcript: Transcript, turns: list[Turn]) -> Transcript:
     """Return the transcript with only the messages of these turns."""
     return transcript._replace(messages=tuple(m for turn in turns for m in turn.messages))
 

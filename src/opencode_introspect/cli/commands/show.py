@@ -67,7 +67,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
     transcript = history.show(name, **filters)
     turns = _select_turns(transcript, args)
     if args.json:
-        console.json(excerpts.narrowed(transcript, turns))
+        console.json(excerpts.with_only_turns(transcript, turns))
         return 0
 
     from opencode_introspect.render.terminal import one_line
