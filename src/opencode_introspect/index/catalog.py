@@ -115,14 +115,6 @@ def machines(index: Database) -> list[str]:
     return [name for (name,) in index.rows(sql)]
 
 
-def maybe_active(sessions: Iterable[Session], filters: Filters) -> list[str]:
-    """List the ids of the sessions whose messages must be read to apply `since` and `until`.
-
-    A session's own times rule none out: a reply need not update it, and may come at any time.
-    """
-    return [session.id for session in sessions] if filters.has_span else []
-
-
 def problems(index: Database, ids: Iterable[str] | None = None) -> list[str]:
     """List the warnings about records that could not be read, in some sessions or in all."""
     rows = index.rows("SELECT id, message FROM problems JOIN sessions ON number = session")

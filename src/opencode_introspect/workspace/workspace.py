@@ -193,14 +193,13 @@ class Workspace:
         filters = filters or Filters()
         if filters.model or filters.agent:  # Only the messages tell.
             self.refresh()
-        seen = None if self._is_quick_to_update() else self._quick_list(filters)
-        if seen is None:
+        listing = None if self._is_quick_to_update() else self._quick_list(filters)
+        if listing is None:
             self.update()
             yield self.index
         else:
-            if recent := catalog.maybe_active(seen, filters):
-                self.refresh_sessions(recent)
-            with catalog.overlaid(self.index, seen):
+            sessions, active_ids = listing
+            with catalog.overlaid(self.index, sessions, active_ids):
                 yield self.index
 
     def _is_quick_to_update(self) -> bool:
@@ -210,21 +209,32 @@ class Workspace:
         changed_little = all(s.changed_little(known[s.name].stamp) for s in self._readable_stale())
         return changed_little and (bool(self.given) or self._index_is_current())
 
-    def _quick_list(self, filters: Filters) -> list[Session] | None:
+    def _quick_list(self, filters: Filters) -> tuple[list[Session], set[str]] | None:
         """List the sessions from their own records, without their messages.
 
+        Also returns the ids of those that are known to be active in the filters' span.
         Returns None if a source is damaged, since a full sync gets more out of such a source.
         """
-        from opencode_introspect.index import quick_list
+        from opencode_introspect.index import quick_list, quick_span
 
         try:
-            return quick_list.sessions(
+            sessions = quick_list.sessions(
                 self.found.sources,
                 self.archive,
                 self.index,
                 self.refresh_sessions,
                 needs_directory=filters.has_place,
                 machine=self.archive.machines.own().name or None,
+            )
+            if not filters.has_span:
+                return sessions, set()
+            return sessions, quick_span.active_sessions(
+                sessions,
+                filters,
+                sources=self.found.sources,
+                archive=self.archive,
+                index=self.index,
+                refresh=self.refresh_sessions,
             )
         except SourceError:
             return None
