@@ -29,7 +29,7 @@ def another_app(home, monkeypatch):
 def test_another_apps_sessions_are_not_missing_from_opencode(home, another_app):
     home.with_empty_database()
 
-    with History() as history:
+    with History.open() as history:
         diagnosis = history.doctor()
         plan = history.recover()
 
@@ -39,5 +39,5 @@ def test_another_apps_sessions_are_not_missing_from_opencode(home, another_app):
 
 
 def test_a_user_of_only_another_app_has_not_lost_a_database(another_app):
-    with History() as history, pytest.raises(NoDataError):
+    with History.open() as history, pytest.raises(NoDataError):
         history.doctor()
