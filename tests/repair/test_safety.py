@@ -154,7 +154,7 @@ def test_a_database_is_not_replaced_under_opencode(home, writer):
     home.run("sync")
     home.database.unlink()
 
-    assert "Close OpenCode" in home.run("recover", "--apply", status=2).stderr
+    assert "close OpenCode" in home.run("recover", "--apply", status=2).stderr
     assert not home.database.exists()
 
 
