@@ -258,10 +258,10 @@ class History:
 
     def review_marks(self, session_ids: Iterable[str]) -> dict[str, ocin.ReviewMark]:
         """Find which of some sessions need a look. It takes whole ids, and reads no others."""
-        from opencode_introspect.review.overview import marks_of
+        from opencode_introspect.review.overview import review_marks
 
         ids = [*session_ids]
-        return self._run(lambda workspace: marks_of(workspace, ids))
+        return self._run(lambda workspace: review_marks(workspace, ids))
 
     # What did it cost?
 

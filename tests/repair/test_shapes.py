@@ -7,7 +7,7 @@ import apsw
 import pytest
 
 from opencode_introspect.apps.opencode.validation import records
-from opencode_introspect.apps.opencode.validation.fixing import BeyondMendingError, mend
+from opencode_introspect.apps.opencode.validation.fixing import CannotFixError, fix_value
 from opencode_introspect.apps.opencode.validation.sql_prefilter import condition
 from support.home import rounds
 
@@ -45,8 +45,8 @@ def test_no_bad_record_passes_the_screen_and_each_mended_one_fits(home, store, t
         bad += 1
         assert not db.execute(screen, (json.dumps(data),)).get, data
         try:
-            assert fits(mend(shape, data, {"parentID": "msg_1"})), data
-        except BeyondMendingError:
+            assert fits(fix_value(shape, data, {"parentID": "msg_1"})), data
+        except CannotFixError:
             # Only a lost choice, such as a part's type or a call's status, is beyond mending.
             assert data.get("type") != "text"
             assert data.get("role") not in ("user", "assistant")

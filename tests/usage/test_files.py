@@ -5,7 +5,7 @@ import random
 import pytest
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.model.times import stored_moment
+from opencode_introspect.model.times import datetime_or_epoch
 from support.home import rounds
 from support.writer import bash, text, tool
 
@@ -231,7 +231,7 @@ def test_any_question_gives_the_newest_of_a_plain_scan(writer, history, seed):
             if f"/{path}/" in its_path and time >= since and not (changed and call is read)
             if agent in (None, its_agent) and session in (None, its_session)
         ]
-        filters = {"since": stored_moment(since), "agent": agent, "session": session}
+        filters = {"since": datetime_or_epoch(since), "agent": agent, "session": session}
         found = history.files(path, changed=changed, limit=limit, **filters)
         assert [event.message_id for event in found] == expected[: limit or None]
 

@@ -27,7 +27,7 @@ def in_batches(
     # A single batch is not worth starting processes for.
     first = list(islice(batches, 2 if worth_it else 0))
     batches = chain(first, batches)
-    with archive.db.unpacking():
+    with archive.db.decompressing():
         if len(first) > 1:
             yield from parallel.in_processes(_in_worker, ((work, b, size) for b in batches))
         else:

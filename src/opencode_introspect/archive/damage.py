@@ -53,7 +53,7 @@ class DamageLog:
 
     def _inventory(self, session_id: str, condition: str) -> Inventory:
         sql = f"SELECT data FROM inventories WHERE session = ? AND {condition} ORDER BY number"
-        with self.db.unpacking():
+        with self.db.decompressing():
             rows = self.db.rows(sql, (session_id,))
             return inventory.combined(inventory.decode(data)[2] for (data,) in rows)
 

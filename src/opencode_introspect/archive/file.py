@@ -11,7 +11,7 @@ from opencode_introspect.archive.machines import Machine
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import StorageError
 from opencode_introspect.support import page_checksums
-from opencode_introspect.support.database import CorruptError, Database, translated
+from opencode_introspect.support.database import CorruptError, Database, translate_error
 from opencode_introspect.support.folders import tilde
 
 # Places in SQLite's file header.
@@ -38,7 +38,7 @@ def raw_file(path: str, *, writable: bool = False) -> Iterator[apsw.VFSFile]:
     try:
         file = apsw.VFSFile("", os.path.realpath(path), [access | apsw.SQLITE_OPEN_MAIN_DB, 0])
     except apsw.Error as error:
-        raise translated(path, error) from error
+        raise translate_error(path, error) from error
     try:
         yield file
     finally:

@@ -12,7 +12,7 @@ from typing import Any
 from opencode_introspect.archive.store import Origin
 from opencode_introspect.model.records import SALVAGED
 from opencode_introspect.sqlite_pages import trees
-from opencode_introspect.sqlite_pages.cells import Sought
+from opencode_introspect.sqlite_pages.cells import CarvingPattern
 from opencode_introspect.sqlite_pages.image import Image
 
 Rows = dict[str, list[tuple[Any, ...]]]
@@ -31,7 +31,7 @@ TABLE_BY_TYPES = {
     "tn": "forgotten",
     "tii": "pack_index",
 }
-LOOSE_PACKS = Sought(
+LOOSE_PACKS = CarvingPattern(
     anchor=re.compile(rb"ses_"),
     lead=0,
     key_sizes=range(5, 58),
@@ -66,7 +66,7 @@ def upgraded(rows: Rows, machine_id: str) -> Rows:
 def has_sound_table(image: Image, *names: str) -> bool:
     """Tell whether at least one of some small tables has all its pages."""
     tables = trees.tables(image, image.present)
-    return any(table.name in names and trees.is_sound(image, table) for table in tables)
+    return any(table.name in names and trees.is_table_intact(image, table) for table in tables)
 
 
 def implied_forgotten(image: Image, rows: Rows, with_packs: Collection[str]) -> set[str]:

@@ -142,14 +142,14 @@ class Merge:
             if (theirs := other.packed(session_id)) is None:
                 continue
             with archive.db.reading():
-                ours, pack_infos = archive.packed(session_id), archive.shelves(session_id)
+                ours, pack_infos = archive.packed(session_id), archive.pack_infos(session_id)
                 our_states = archive.states(session_id)
             names, newer = {}, set()
             for source, state in other.states(session_id).items():
                 name = names[source] = self.names[source]
                 if name not in our_states or state.changed > our_states[name].changed:
                     newer.add(name)
-            groups = [group for info in other.shelves(session_id) for group in info.groups()]
+            groups = [group for info in other.pack_infos(session_id) for group in info.groups()]
             origins = archive.origins(session_id, *names.values())
             size = theirs.size + (ours.size if ours else 0)
             yield _Job(theirs, groups, ours, pack_infos, names, newer, origins), size

@@ -17,14 +17,14 @@ from opencode_introspect.archive.machines import Machine
 from opencode_introspect.archive.store import Origin, Stamps
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.sqlite_pages import cells, rows
-from opencode_introspect.sqlite_pages.cells import Cell, Chains, Sought
+from opencode_introspect.sqlite_pages.cells import CarvingPattern, Cell, OverflowChains
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
 from opencode_introspect.support import compression, jsonio, page_checksums
 
 _PACK_TYPES = "ttiiibb"
 _INVENTORY_TYPES = "ttiib"
-_LOOSE_PACKS = Sought(
+_LOOSE_PACKS = CarvingPattern(
     anchor=re.compile(rb"packs"),
     lead=0,
     key_sizes=range(5, 6),
@@ -53,7 +53,7 @@ class Remains:
 
     def __init__(self, image: Image, machine: Machine) -> None:
         """`machine` is whose archive it is, in case the file does not say."""
-        self._image, self._chains, self.machine = image, Chains(image), machine
+        self._image, self._chains, self.machine = image, OverflowChains(image), machine
         #: The rows of the small tables, with the columns of the current format.
         self.rows: Rows = defaultdict(list)
         #: The groups that each session is known to have had, by pack.

@@ -16,7 +16,12 @@ from opencode_introspect.archive.file import create_archive, open_archive, raw_f
 from opencode_introspect.archive.machines import Machine
 from opencode_introspect.archive.verify import verify_pages
 from opencode_introspect.support import folders
-from opencode_introspect.support.database import Database, UnwritableError, keep_waiting, translated
+from opencode_introspect.support.database import (
+    Database,
+    UnwritableError,
+    keep_waiting,
+    translate_error,
+)
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
@@ -129,5 +134,5 @@ def _write_lock(path: str) -> Iterator[None]:
                 file.xUnlock(apsw.SQLITE_LOCK_NONE)
                 tries += 1
                 if not (isinstance(error, apsw.BusyError) and keep_waiting(tries)):
-                    raise translated(path, error) from error
+                    raise translate_error(path, error) from error
         yield

@@ -202,13 +202,13 @@ class Archive:
     def stored(self, session_id: str, *, to_show: bool = False) -> "Stored | None":
         """Read every version of every record of a session. For `to_show`, see `Packed.unpack`."""
         packed = self.packed(session_id)
-        with self.db.unpacking():
+        with self.db.decompressing():
             return packed.unpack(to_show=to_show) if packed else None
 
-    def shelves(self, session_id: str) -> list[PackInfo]:
+    def pack_infos(self, session_id: str) -> list[PackInfo]:
         """Describe a session's packs, in order."""
         sql = "SELECT number, size, stamps FROM packs WHERE session = ? ORDER BY number"
-        with self.db.unpacking():
+        with self.db.decompressing():
             rows = self.db.rows(sql, (session_id,))
             return [
                 PackInfo(n, size, jsonio.loads(compression.decompress(data)))
@@ -227,7 +227,7 @@ class Archive:
 
         sql = "SELECT data FROM packs WHERE session = ? AND number = ?"
         data = self.db.value(sql, (session_id, number))
-        with self.db.unpacking():
+        with self.db.decompressing():
             read = packs.decode_to_show if to_show else packs.decode
             return read(data) if data else []
 

@@ -146,7 +146,7 @@ class _Copier:
             return 0
         update = _Update(session_id, [])
         if not archive.is_forgotten(session_id):
-            pack_infos = archive.shelves(session_id)
+            pack_infos = archive.pack_infos(session_id)
             known = known_stamps(pack_infos, name)
             reading = self.source.read(session_id, dict.fromkeys(known, "") if self.deep else known)
             if reading is None:  # It vanished just now, which the next survey will tell.

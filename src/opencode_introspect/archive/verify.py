@@ -55,7 +55,7 @@ def verify_all(archive: Archive, reporter: Reporter) -> None:
     session_ids = list(archive.session_tokens())
     for done, session_id in enumerate(session_ids):
         reporter.progress("Verifying", done, len(session_ids))
-        with db.reading(), db.unpacking():
+        with db.reading(), db.decompressing():
             sql = "SELECT number FROM inventories WHERE session = ? AND number >= 0 ORDER BY 1"
             listed = [number for (number,) in db.rows(sql, (session_id,))]
             packed = archive.packed(session_id)

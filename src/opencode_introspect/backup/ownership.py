@@ -45,7 +45,7 @@ def _has_no_other_work(archive: Archive, other: Archive) -> bool:
 
 
 def _groups(archive: Archive, session_id: str, sources: set[str]) -> set[str]:
-    packs = archive.shelves(session_id)
+    packs = archive.pack_infos(session_id)
     return {group for pack in packs for source in sources for group in pack.stamps.get(source, ())}
 
 

@@ -18,7 +18,7 @@ from opencode_introspect.model.filters import FilterOptions, Filters, checked_li
 from opencode_introspect.model.moves import moved
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Move, Transcript
-from opencode_introspect.model.times import stored_moment
+from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.support import words
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import call_filters
@@ -53,7 +53,7 @@ def file_events(
     meanings: Sequence[PathFilter | None] = [None]
     if path is not None:
         meanings = path_filter.meanings(path, anywhere=anywhere)
-    with index.unpacking(), reconciled(index, estimates=False):
+    with index.decompressing(), reconciled(index, estimates=False):
         for meaning in meanings:
             if matches := _find_newest(index, meaning, filters, changed=changed, limit=limit):
                 break
@@ -159,7 +159,7 @@ def _to_events(index: Database, matches: list[_Match]) -> list[FileEvent]:
                 session_id=session_id,
                 message_id=stored.message_id,
                 action=stored.action,
-                time=stored_moment(stored.time),
+                time=datetime_or_epoch(stored.time),
                 tool=stored.tool,
                 handle=handle(short_id, stored.message_id),
                 title=title,

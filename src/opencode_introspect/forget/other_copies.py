@@ -80,7 +80,7 @@ def _forks(workspace: Workspace, session_id: str) -> Iterator[str]:
     rows = workspace.index.rows(
         """WITH starts AS (
             SELECT id, min(first) AS start, min(first) < created AS is_fork
-            FROM stretches JOIN sessions ON number = session GROUP BY id)
+            FROM pack_outlines JOIN sessions ON number = session GROUP BY id)
         SELECT other.id FROM starts own JOIN starts other USING (start)
         WHERE own.id = ?1 AND other.id != ?1 AND start > 0 AND (own.is_fork OR other.is_fork)""",
         (session_id,),

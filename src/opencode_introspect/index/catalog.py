@@ -13,7 +13,7 @@ from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.paths import project_key
-from opencode_introspect.model.times import millis, stored_moment
+from opencode_introspect.model.times import datetime_or_epoch, millis
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
 
@@ -182,8 +182,8 @@ def _select(index: Database, where: Condition, limit: int = 0) -> list[Session]:
     columns = ", ".join(SHOWN_ID if name == "short_id" else name for name in Session._fields)
     sql = f"SELECT {columns} FROM sessions s WHERE {where.sql} {_NEWEST_FIRST} LIMIT ?"
     decoders: dict[str, Callable[[Any], Any]] = {
-        "created": stored_moment,
-        "updated": stored_moment,
+        "created": datetime_or_epoch,
+        "updated": datetime_or_epoch,
         "resumable": bool,
         "stand_in": bool,
         "extra": lambda data: jsonio.loads(data) if data else None,

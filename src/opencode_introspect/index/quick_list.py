@@ -56,7 +56,7 @@ def _read_sources(
     in_use: dict[str, Session] = {}
     others: dict[str, Session] = {}
     for source in sources:
-        for session in source.glance():
+        for session in source.list_sessions():
             if source.name == live_source and session.state != "gone":
                 in_use[session.id] = session._replace(machine=machine)
             elif session.id not in others or session.updated > others[session.id].updated:

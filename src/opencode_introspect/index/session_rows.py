@@ -106,7 +106,7 @@ def _rows(pack: Pack, contents: PackContents, problems: Sequence[str]) -> Indexe
         "packs": [(pack.token, *tally(delivered), *reply_columns)],
         "models_and_agents": _models_and_agents(messages),
         "activity": _activity(delivered),
-        "stretches": [_stretch(pack, messages)] if messages else [],
+        "pack_outlines": [_outline_row(pack, messages)] if messages else [],
         "problems": [(problem,) for problem in problems],
     }
     feature_rows = [feature.rows(contents) if feature.rows else {} for feature in features.load()]
@@ -127,7 +127,7 @@ def _activity(messages: Sequence[Message]) -> list[Row]:
     return [(first, max(times), jsonio.dumps([time - first for time in times]).decode())]
 
 
-def _stretch(pack: Pack, messages: Sequence[Message]) -> Row:
+def _outline_row(pack: Pack, messages: Sequence[Message]) -> Row:
     """Return the times of a pack's first and last message, and the outline of its messages.
 
     Only a pack that can be read without the others gets an outline. See `sessions.window`.

@@ -21,8 +21,8 @@ _CATALOG_PACK_TABLES = {
     "models_and_agents": "model TEXT NOT NULL, agent TEXT NOT NULL",
     # When its own messages were created. `offsets` is a JSON array of each time minus `first`.
     "activity": "first INTEGER NOT NULL, last INTEGER NOT NULL, offsets TEXT NOT NULL",
-    # The stretch of time that all its messages cover, and their compressed outline.
-    "stretches": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
+    # The span of time that all its messages cover, and their compressed outline.
+    "pack_outlines": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
     # What could not be read.
     "problems": "message TEXT NOT NULL",
 }

@@ -47,7 +47,7 @@ def _oldest_overdue_change(workspace: Workspace, installed: float) -> float | No
         if source.name == workspace.found.live:
             synced = (archived_sources[source.name].synced or 0) / 1000 if archived_sources else 0
             try:
-                changes = [session.updated.timestamp() for session in source.glance()]
+                changes = [session.updated.timestamp() for session in source.list_sessions()]
             except SourceError:
                 return None
             start, end = max(synced, installed), time.time() - _OVERDUE_SECONDS

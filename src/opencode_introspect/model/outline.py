@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from opencode_introspect.model.session import Message, Transcript
-from opencode_introspect.model.times import millis, stored_moment
+from opencode_introspect.model.times import datetime_or_epoch, millis
 
 _PROMPT_LENGTH = 100
 
@@ -70,7 +70,7 @@ def turn_marks(all_runs: Iterable[Run]) -> tuple[TurnMark, ...]:
             start=start,
             messages=count,
             message_id=message_id,
-            created=stored_moment(created),
+            created=datetime_or_epoch(created),
             prompt=prompt,
             cost=cost,
             reverted=reverted,

@@ -71,7 +71,7 @@ class Source(Protocol):
     def portable(self, session_ids: list[str]) -> Source:
         """Return a copy that can be pickled, so that another process can read these sessions."""
 
-    def glance(self) -> Iterable[Session]:
+    def list_sessions(self) -> Iterable[Session]:
         """Describe all sessions without reading their messages."""
 
     def message_times(self, span: Filters) -> dict[str, list[int]]:

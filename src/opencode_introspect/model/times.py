@@ -7,16 +7,16 @@ EPOCH = datetime.fromtimestamp(0, UTC)
 _LAST_MILLIS = 32_503_680_000_000
 
 
-def moment(value: object) -> datetime | None:
+def datetime_or_none(value: object) -> datetime | None:
     """Convert Unix milliseconds to a datetime. Return None if the value is not a valid time."""
     if (type(value) is int or type(value) is float) and 0 <= value < _LAST_MILLIS:
         return datetime.fromtimestamp(value / 1000, UTC)
     return None
 
 
-def stored_moment(value: object) -> datetime:
+def datetime_or_epoch(value: object) -> datetime:
     """Convert like `moment`, but return the start of 1970 for an invalid value."""
-    return moment(value) or EPOCH
+    return datetime_or_none(value) or EPOCH
 
 
 def millis(time: datetime) -> int:

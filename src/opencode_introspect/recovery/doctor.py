@@ -10,7 +10,7 @@ from opencode_introspect.archive.damage import UNKNOWN_SESSIONS, Damage
 from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.archive.verify import verify_all
-from opencode_introspect.model.times import moment, stored_moment
+from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
 from opencode_introspect.recovery.phrases import sessions
 from opencode_introspect.recovery.results import ArchiveState, Diagnosis, Problem
 from opencode_introspect.support.folders import tilde
@@ -58,7 +58,7 @@ def _describe(archive: Archive) -> ArchiveState:
     return ArchiveState(
         path=archive.db.path,
         sessions=len(archive.session_tokens()),
-        synced=moment(synced) if synced else None,
+        synced=datetime_or_none(synced) if synced else None,
     )
 
 
@@ -83,7 +83,7 @@ def _damage_finding(archive: Archive, path: str, reported: dict[str, Damage]) ->
         lost.append(f"part of {sessions(partly_lost)}")
     if UNKNOWN_SESSIONS in reported:
         lost.append("possibly sessions that left no trace")
-    noticed = stored_moment(min(damage.noticed for damage in reported.values())).astimezone()
+    noticed = datetime_or_epoch(min(damage.noticed for damage in reported.values())).astimezone()
     message = (
         f"On {noticed:%Y-%m-%d} the archive was found damaged, emptied or replaced. It lost "
         f"{', and '.join(lost)}. {apps.titles()} does not have that, but a backup may. With no "

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
-from opencode_introspect.review.results import Finding, Review, badness
+from opencode_introspect.review.results import Finding, Review, worst_first_key
 from opencode_introspect.review.rules import RULES
 from opencode_introspect.review.timeline import TimelineTurn, build_timeline
 from opencode_introspect.review.turn_summary import summarize_turn
@@ -46,7 +46,7 @@ def findings_in(timeline: Iterable[TimelineTurn]) -> list[Finding]:
         if turn.is_assessed:
             for rule in RULES:
                 findings += rule(turn.work)
-    return sorted(findings, key=badness)
+    return sorted(findings, key=worst_first_key)
 
 
 def _notes(transcript: Transcript, timeline: list[TimelineTurn]) -> Iterator[str]:

@@ -7,7 +7,13 @@ from opencode_introspect.archive.packs import Packed
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions, checked_limit
 from opencode_introspect.model.subagents import SubagentTree
-from opencode_introspect.review.results import Finding, Flagged, Overview, ReviewMark, badness
+from opencode_introspect.review.results import (
+    Finding,
+    Flagged,
+    Overview,
+    ReviewMark,
+    worst_first_key,
+)
 from opencode_introspect.review.session_summary import Summary, rates, summarize
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
@@ -30,7 +36,7 @@ def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overvi
     marks = _marks(summaries)
 
     def worst_first(session_id: str) -> tuple[int, int, int]:
-        severity, code, _ = badness(marks[session_id].worst)
+        severity, code, _ = worst_first_key(marks[session_id].worst)
         return severity, code, -sum(marks[session_id].counts.values())
 
     ranked = sorted(marks, key=worst_first)[: limit or None]
@@ -48,7 +54,7 @@ def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overvi
     )
 
 
-def marks_of(workspace: Workspace, session_ids: Sequence[str]) -> dict[str, ReviewMark]:
+def review_marks(workspace: Workspace, session_ids: Sequence[str]) -> dict[str, ReviewMark]:
     """Return a mark for each of these sessions that has an error or a warning."""
     if not workspace.is_fresh():
         with workspace.fresh_catalog() as index:

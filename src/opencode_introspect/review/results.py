@@ -174,6 +174,6 @@ class Overview(NamedTuple):
     agents: tuple[Rates, ...]
 
 
-def badness(finding: Finding) -> tuple[int, int, int]:
+def worst_first_key(finding: Finding) -> tuple[int, int, int]:
     """Return a sort key that puts the worst finding first, and among equals the earliest."""
     return SEVERITIES.index(finding.severity), CODES.index(finding.code), finding.turn

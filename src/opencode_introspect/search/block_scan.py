@@ -119,7 +119,7 @@ def scan(
     """Open each block, and yield its place with the result of `examine`. Long scans use threads."""
 
     def run(job: list[_StoredBlock]) -> list[tuple[BlockPlace, Result]]:
-        with index.unpacking():
+        with index.decompressing():
             return [(block[0], examine(OpenedBlock(*block))) for block in job]
 
     loaded = (_load(index, place) for place in blocks)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opencode_introspect.index import catalog
 from opencode_introspect.model.names import handle
-from opencode_introspect.model.times import stored_moment
+from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.search.blocks import Field
 from opencode_introspect.search.results import Hit
 from opencode_introspect.support.database import Database
@@ -61,7 +61,7 @@ def as_hits(index: Database, results: Iterable[tuple[int, Excerpt, float | None]
                 snippet=snippet,
                 span=span,
                 handle=handle(shown_id, field.part_id or field.message_id),
-                time=stored_moment(field.time),
+                time=datetime_or_epoch(field.time),
                 tool=field.tool,
                 title=title,
                 directory=directory,

@@ -95,7 +95,7 @@ def _read_slice(index: Database, segment: _Segment, bit: int) -> int:
     width = slice_bytes(segment.signatures)
     row, position = divmod(bit, slices_per_row(segment.signatures))
     compressed = index.value("SELECT bits FROM slices WHERE id = ?", (row_id(segment.first, row),))
-    with index.unpacking():
+    with index.decompressing():
         data = compression.decompress(compressed or b"")[position * width : (position + 1) * width]
     if not data:  # A missing slice must rule nothing out.
         return ~0

@@ -96,7 +96,7 @@ def _sign(index: Database, layer: int, batches: list[list[int]], reporter: Repor
             reporter.progress("Preparing search", done, len(batches))
             yield [row for block in batch for row in index.rows(sql, (block,))]
 
-    with index.unpacking():
+    with index.decompressing():
         rows = list(signature_hashing.segment_rows(contents(), len(batches), layer))
     index.run_many(
         "INSERT INTO slices VALUES (?, ?)",

@@ -81,7 +81,7 @@ def _outlines(index: Database, archive: Archive, session_id: str) -> list[_PackO
     They cannot if the index is outdated, if their times overlap, or if a message is undone or lost.
     """
     rows = index.rows(
-        """SELECT pack, first, last, runs FROM sessions JOIN stretches ON session = number
+        """SELECT pack, first, last, runs FROM sessions JOIN pack_outlines ON session = number
         WHERE id = ? AND token = ? AND head_key != '' ORDER BY pack""",
         (session_id, archive.session_token(session_id)),
     )

@@ -4,7 +4,7 @@ from collections.abc import Container
 from datetime import datetime
 from typing import NamedTuple
 
-from opencode_introspect.model.times import stored_moment
+from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage.reconcile import reconciled
 
@@ -33,7 +33,7 @@ def load(index: Database, session_ids: Container[str]) -> list[_UsageViewRow]:
     with reconciled(index, estimates=False):
         rows = index.rows(_SELECT)
     return [
-        _UsageViewRow(session_id, stored_moment(time), *rest)
+        _UsageViewRow(session_id, datetime_or_epoch(time), *rest)
         for session_id, time, *rest in rows
         if session_id in session_ids
     ]

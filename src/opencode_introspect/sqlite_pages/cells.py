@@ -68,7 +68,7 @@ class Cell(NamedTuple):
         )
 
 
-class Sought(NamedTuple):
+class CarvingPattern(NamedTuple):
     """How to recognise a record that no page lists. Its first column must be short text."""
 
     #: Matches inside the first column, `lead` bytes after that column's start.
@@ -105,7 +105,9 @@ def at_address(address: int, data: bytes) -> Cell | None:
     )
 
 
-def on_page(image: Image, place: int, sought: Sought | None = None) -> tuple[list[Cell], bool]:
+def on_page(
+    image: Image, place: int, sought: CarvingPattern | None = None
+) -> tuple[list[Cell], bool]:
     """Return the table records in a page of any kind, and whether it is an intact table leaf.
 
     With `sought`, also carve records from its free space, or from all of a damaged page.
@@ -178,7 +180,9 @@ def _ends_just_inside_sector(end: int) -> bool:
     return 0 < end % _SECTOR_BYTES <= _UNCHECKED_TAIL_BYTES
 
 
-def _carve(place: int, data: bytes, start: int, stop: int, sought: Sought) -> Iterator[Cell]:
+def _carve(
+    place: int, data: bytes, start: int, stop: int, sought: CarvingPattern
+) -> Iterator[Cell]:
     """Yield the records that match `sought` in a span of a page, from the last to the first.
 
     Deleting a cell overwrites its first four bytes, which hold its size. So this finds the first
@@ -224,7 +228,7 @@ class _BrokenChainError(Exception):
     """An overflow chain loops, leads out of the file, or does not match its record's size."""
 
 
-class Chains:
+class OverflowChains:
     """Follows overflow chains.
 
     The total number of steps is limited to a multiple of the file's pages. Otherwise many cells

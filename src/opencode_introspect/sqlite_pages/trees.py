@@ -81,7 +81,7 @@ def leaves(image: Image, root: int, view: range, seen: bytearray) -> Iterator[in
 def tables(image: Image, view: range) -> list[SchemaTable]:
     """Return the tables that the schema lists in a view. Damaged entries are skipped."""
     result = []
-    chains = cells.Chains(image)
+    chains = cells.OverflowChains(image)
     seen = bytearray(image.places.stop)
     for place in set(leaves(image, _SCHEMA_ROOT, view, seen)) - {LOST}:
         page_cells, _ = cells.on_page(image, place)
@@ -112,7 +112,7 @@ def tables_without_first_page(image: Image) -> list[SchemaTable]:
     return result
 
 
-def is_sound(image: Image, table: SchemaTable) -> bool:
+def is_table_intact(image: Image, table: SchemaTable) -> bool:
     """Return whether every page of a table without rowids exists and is intact."""
     to_visit = [table.root]
     seen = set()

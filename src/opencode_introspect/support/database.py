@@ -50,7 +50,7 @@ def keep_waiting(tries: int) -> bool:
     return tries * _POLL_SECONDS < _LOCK_TIMEOUT_SECONDS
 
 
-def translated(path: str, error: Exception) -> Exception:
+def translate_error(path: str, error: Exception) -> Exception:
     """Convert a SQLite error to one that names the file and the cause. Return others unchanged."""
     if isinstance(error, apsw.CorruptError | apsw.NotADBError | UnicodeDecodeError):
         return CorruptError(path, error)
@@ -90,7 +90,7 @@ class Database:
         except OSError as error:
             raise UnwritableError(path, (error.strerror or str(error)).lower()) from error
         except apsw.Error as error:
-            raise translated(self.path, error) from error
+            raise translate_error(self.path, error) from error
         self.connection.set_busy_handler(keep_waiting)
         if checksums and is_new:
             self.run(f"PRAGMA page_size = {page_checksums.PAGE_BYTES}")
@@ -117,7 +117,7 @@ class Database:
         except apsw.Error as error:
             copy.close()
             source_is_damaged = isinstance(error, apsw.CorruptError | apsw.NotADBError)
-            raise translated(self.path if source_is_damaged else copy.path, error) from error
+            raise translate_error(self.path if source_is_damaged else copy.path, error) from error
         return copy
 
     def rows(self, sql: str, values: Values = ()) -> list[Any]:
@@ -125,14 +125,14 @@ class Database:
         try:
             return self.connection.execute(sql, values).fetchall()
         except (apsw.Error, UnicodeDecodeError) as error:
-            raise translated(self.path, error) from None
+            raise translate_error(self.path, error) from None
 
     def stream(self, sql: str, values: Values = ()) -> Generator[Any, None, None]:
         """Run a query and yield its rows one at a time."""
         try:
             yield from self.connection.execute(sql, values)
         except (apsw.Error, UnicodeDecodeError) as error:
-            raise translated(self.path, error) from None
+            raise translate_error(self.path, error) from None
 
     def value(self, sql: str, values: Values = ()) -> Any:
         """Return the first column of a query's first row, or None if it has no rows."""
@@ -146,7 +146,7 @@ class Database:
         try:
             self.connection.executemany(sql, rows)
         except apsw.Error as error:
-            raise translated(self.path, error) from None
+            raise translate_error(self.path, error) from None
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
@@ -171,7 +171,7 @@ class Database:
         return self._transaction("BEGIN")
 
     @contextmanager
-    def unpacking(self) -> Iterator[None]:
+    def decompressing(self) -> Iterator[None]:
         """Report a decompression error inside the block as damage to this file."""
         try:
             yield

@@ -29,7 +29,7 @@ class JsonNotes:
             with atomic_write(self.path) as file:
                 file.write(json.dumps(self.entries).encode())
 
-    def remembered(self, key: str, stamp: str, compute: Callable[[], Any]) -> Any:
+    def cached(self, key: str, stamp: str, compute: Callable[[], Any]) -> Any:
         """Return the cached result of `compute`. Call it again only if `stamp` has changed."""
         entry = self.entries.get(key)
         if type(entry) is list and entry[:1] == [stamp]:

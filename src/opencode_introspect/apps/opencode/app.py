@@ -29,10 +29,10 @@ class OpenCode:
     backup_name = locate.MAIN_DATABASE
 
     def find_installed(self, watched: Sequence[str]) -> FoundSources:
-        return locate.installed(watched)
+        return locate.find_installed(watched)
 
     def find_at(self, paths: Sequence[str]) -> FoundSources:
-        return locate.given(paths)
+        return locate.find_at(paths)
 
     def stores_in(self, folder: str) -> list[str]:
         return locate.stores_in(folder)
@@ -84,7 +84,9 @@ class OpenCode:
         from opencode_introspect.apps.opencode.repair import applying, plans
 
         # It must also fix damage that only SQLite's integrity check finds.
-        return applying.repair(workspace, plans.recovery, opencode=program, deep=True, apply=apply)
+        return applying.repair(
+            workspace, plans.plan_recover, opencode=program, deep=True, apply=apply
+        )
 
     def restore(
         self,
@@ -100,7 +102,7 @@ class OpenCode:
 
         return applying.repair(
             workspace,
-            lambda state, losses: plans.restoration(
+            lambda state, losses: plans.plan_restore(
                 state, losses, session_ids, named_ids, with_undone=undone
             ),
             opencode=program,
@@ -113,7 +115,7 @@ class OpenCode:
 
         return applying.repair(
             workspace,
-            lambda state, _: plans.relocation(state, old, new),
+            lambda state, _: plans.plan_move(state, old, new),
             opencode=None,
             deep=False,
             apply=apply,

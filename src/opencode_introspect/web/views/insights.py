@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.model.session import Session
-from opencode_introspect.review.results import Finding, Review, badness
+from opencode_introspect.review.results import Finding, Review, worst_first_key
 from opencode_introspect.support import words
 from opencode_introspect.usage.results import ContextCall, ContextReport
 from opencode_introspect.web import charts
@@ -23,7 +23,7 @@ def panels(request: PageRequest) -> Response:
     return request.render(
         "insights.html",
         review=review,
-        findings=sorted([*review.findings, *inherited], key=badness),
+        findings=sorted([*review.findings, *inherited], key=worst_first_key),
         inherited=inherited,
         context=context,
         chart=_context_chart(request, context),

@@ -38,7 +38,7 @@ class InstalledProgram:
 
         stamp = f"{path} {file_stamp(path)} {database_switches()}"
         try:
-            return self._cache.remembered(cache_key, stamp, run_in_scratch_home)
+            return self._cache.cached(cache_key, stamp, run_in_scratch_home)
         except ProgramError:
             if self._given:
                 raise

@@ -6,7 +6,7 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 
 def _has_traces(state: StoreState) -> bool:
     """Return whether the file's pages hold rows of sessions that its tables no longer have."""
-    from opencode_introspect.apps.opencode.salvage.into_archive import has_traces
+    from opencode_introspect.apps.opencode.salvage.traces import has_traces
 
     return has_traces(state.path)
 

@@ -118,7 +118,7 @@ class StoreState:
         database_stamp = DatabaseSource(self.source_name, self.path).stamp()
         stamp = f"{__version__} {self.allow_unknown} {database_stamp}"
         try:
-            scan = record_scan.RecordScan(*self.cache.remembered("scan", stamp, run_scan))
+            scan = record_scan.RecordScan(*self.cache.cached("scan", stamp, run_scan))
         except DamageError as error:
             database.mark_corrupt(str(error))
             return nothing

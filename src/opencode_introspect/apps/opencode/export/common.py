@@ -3,10 +3,10 @@
 import re
 from abc import ABC, abstractmethod
 
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage
 from opencode_introspect.apps.opencode.reading.merge import Merged
+from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.usage import running_total
-from opencode_introspect.apps.opencode.validation.fixing import UNKNOWN, BeyondMendingError, mend
+from opencode_introspect.apps.opencode.validation.fixing import UNKNOWN, CannotFixError, fix_value
 from opencode_introspect.apps.opencode.validation.records import SHAPES, check_for, session_fields
 from opencode_introspect.apps.opencode.values import Json, text
 from opencode_introspect.model.session import Message, Part, Session, Usage
@@ -39,8 +39,8 @@ class Writer(ABC):
     def _make_valid(self, kind: str, data: Json, defaults: Json) -> Json | None:
         """Fix a record so that an import accepts it. If that fails, add it to `refused`."""
         try:
-            return data if check_for(kind)(data) else mend(SHAPES[kind], data, defaults)
-        except BeyondMendingError:
+            return data if check_for(kind)(data) else fix_value(SHAPES[kind], data, defaults)
+        except CannotFixError:
             self.refused.append(data)
             return None
 

@@ -31,7 +31,7 @@ def _export_session(stored: Stored, generation: int | None) -> ExportDocument:
     restorable = Restorable(stored)
     merged = restorable.merged
     read = transcript(stored)
-    generation = generation or (2 if merged.standings[0].is_v2 else 1)
+    generation = generation or (2 if merged.copies[0].is_v2 else 1)
     writer = V2Writer(merged, read.session) if generation == 2 else V1Writer(merged, read.session)
     messages, undone = _write_messages(writer, restorable, read)
     spilled = [

@@ -12,7 +12,7 @@ from opencode_introspect.apps.opencode.export.common import (
     without_nulls,
 )
 from opencode_introspect.apps.opencode.reading import v0
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage
+from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.values import Json, text
 from opencode_introspect.model.session import Message, Part, total_usage
 from opencode_introspect.model.times import millis

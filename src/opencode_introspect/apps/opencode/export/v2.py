@@ -11,7 +11,7 @@ from opencode_introspect.apps.opencode.export.common import (
     valid_id,
     without_nulls,
 )
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage
+from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.values import Json, obj, objects
 from opencode_introspect.model.session import Message, Part, total_usage
 from opencode_introspect.model.times import millis
@@ -35,7 +35,7 @@ class V2Writer(Writer):
         return without_nulls(self._common_info(row, "busy", "idle", "viewed") | own_fields)
 
     def messages(self, entry: MergedMessage, message: Message) -> list[Json]:
-        winner = self.merged.standings[0]
+        winner = self.merged.copies[0]
         defaults = self._defaults(message)
         if winner.is_v2 and entry.v2 and entry.v2.data:
             data = self._complete_stored(entry, entry.v2.data | {"type": entry.v2_type}, defaults)

@@ -8,7 +8,7 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.sources.json_files import JsonSource
-from opencode_introspect.apps.opencode.sources.layouts import json_ids
+from opencode_introspect.apps.opencode.sources.json_layouts import json_ids
 from opencode_introspect.apps.opencode.values import obj, objects, parsed
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
@@ -54,13 +54,13 @@ def inspect_store(source: Source, *, live: bool) -> OtherStore:
 
 def _inspect_database(source: DatabaseSource, live: bool) -> OtherStore:
     database = DatabaseFacts(source.path)
-    listed = source.glance() if database.usable else ()
+    listed = source.list_sessions() if database.usable else ()
     sessions = {session.id: session for session in listed if session.state != "gone"}
     return OtherStore(database_store(database, live=live), sessions, project_folders={})
 
 
 def _inspect_export(source: Source, live: bool) -> OtherStore:
-    sessions = {session.id: session for session in source.glance()}
+    sessions = {session.id: session for session in source.list_sessions()}
     readings = filter(None, (source.read(session_id, {}) for session_id in sessions))
     records = [record for reading in readings for record in reading.records]
     messages = sum(record.kind in (kinds.MESSAGE, kinds.SESSION_MESSAGE) for record in records)
@@ -90,7 +90,7 @@ def _inspect_json_files(source: JsonSource, live: bool) -> OtherStore:
     paths_by_session = source.layout.sessions()
     sessions = {}
     part_folders: list[str] = []
-    for session in source.glance():
+    for session in source.list_sessions():
         paths = paths_by_session[session.id]
         message_ids = json_ids(paths.messages)
         # Deleting a session leaves its folder of messages behind, empty.

@@ -52,7 +52,7 @@ def times_set_back(head: Stored, source: str) -> frozenset[int]:
     """Return the times at which a sync saw the session's row go back to an earlier state."""
     for ranked in copy_ranking.ranked(head):
         if ranked.copy.source == source:
-            return ranked.setbacks
+            return ranked.rollback_times
     return frozenset()
 
 

@@ -37,7 +37,7 @@ class RankedCopy(NamedTuple):
     imported_at: float | None
     #: The times at which the archive saw the session's row go back to an earlier state, with no
     #: undo pending. Restoring an old backup does that.
-    setbacks: frozenset[int]
+    rollback_times: frozenset[int]
 
     @property
     def is_v2(self) -> bool:
@@ -68,7 +68,7 @@ def has_stand_in_row(row: Json) -> bool:
     return row.get("version") == UNKNOWN_VERSION and str(row.get("slug")).startswith(STAND_IN_SLUG)
 
 
-def as_new(copies: list[RankedCopy]) -> set[str]:
+def up_to_date_sources(copies: list[RankedCopy]) -> set[str]:
     """Name the sources that are at least as new as the winner, and those that salvage filled.
 
     If one of them has a message that the winner lacks, no undo in the winner deleted it.
@@ -127,7 +127,7 @@ def _describe_copy(copy: Copy, head: list[Record]) -> RankedCopy:
     imported_at = None
     if import_marker is not None and record is not None and record.kind == kinds.SESSION_V2:
         imported_at = number(import_marker.get("time_created"))
-    setbacks = frozenset(
+    rollback_times = frozenset(
         old.superseded for old, old_row in rows if old.superseded and not old_row.get("revert")
     )
     return RankedCopy(
@@ -137,7 +137,7 @@ def _describe_copy(copy: Copy, head: list[Record]) -> RankedCopy:
         held=held,
         usable=usable,
         imported_at=imported_at,
-        setbacks=setbacks,
+        rollback_times=rollback_times,
     )
 
 

@@ -3,8 +3,8 @@
 from bisect import bisect_left
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage
-from opencode_introspect.apps.opencode.reading.version_choice import WHOLE, richness
+from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
+from opencode_introspect.apps.opencode.reading.version_choice import COMPLETE, completeness
 from opencode_introspect.apps.opencode.values import label, number, parsed
 from opencode_introspect.model.records import Record
 
@@ -27,7 +27,7 @@ def with_salvaged_starts(records: list[Record]) -> list[Record]:
         return records
     needed = {start.slot for start in starts}
     for record in records:
-        if record.slot in needed and richness(parsed(record.body) or {}) == WHOLE:
+        if record.slot in needed and completeness(parsed(record.body) or {}) == COMPLETE:
             needed.remove(record.slot)
     return records + [start for start in starts if start.slot in needed]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import copy_ranking, gaps, order, sessions, undone
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.reading.undo_evidence import UndoEvidence
 from opencode_introspect.apps.opencode.reading.version_choice import VersionChooser
 from opencode_introspect.apps.opencode.values import Json, column_object, integer
@@ -19,12 +19,12 @@ class Merged(NamedTuple):
 
     id: str
     #: Its copies. The first is the winning one.
-    standings: list[RankedCopy]
+    copies: list[RankedCopy]
     #: The session's own fields, by column name. Empty if no copy has a readable record of them.
     row: Json
     entries: list[MergedMessage]
     #: Prompts that wait for delivery.
-    queued: list[Piece]
+    queued: list[ChosenRecord]
     #: Spill files and blobs, by key.
     files: dict[str, Record]
     problems: list[str]
@@ -41,7 +41,7 @@ def merge(stored: Stored) -> Merged:
     chooser = VersionChooser(stored.id, copies)
 
     entries: dict[str, MergedMessage] = {}
-    queued: list[Piece] = []
+    queued: list[ChosenRecord] = []
     files: dict[str, Record] = {}
     removed_ids: set[str] = set()
     losses: list[Record] = []
@@ -83,7 +83,7 @@ def merge(stored: Stored) -> Merged:
     gaps.mark(ordered, [loss for loss in losses if loss.key not in removed_ids])
     return Merged(
         id=stored.id,
-        standings=copies,
+        copies=copies,
         row=row,
         entries=ordered,
         queued=[piece for piece in queued if piece.record.key not in entries],
@@ -110,7 +110,7 @@ def _without_switch_log(entries: list[MergedMessage], winner: RankedCopy) -> lis
     return [entry for entry in entries if entry.v1 or entry.parts or not entry.v2]
 
 
-def _as_delivered(queued: Piece) -> Piece | None:
+def _as_delivered(queued: ChosenRecord) -> ChosenRecord | None:
     """Rebuild the lost message that a queued prompt became. Return None if it was not delivered."""
     columns = queued.record.columns
     sequence_number = integer(columns.get("promoted_seq"))
@@ -129,4 +129,4 @@ def _as_delivered(queued: Piece) -> Piece | None:
         },
         body=jsonio.dumps(data),
     )
-    return Piece(record, data, own=record if queued.own else None)
+    return ChosenRecord(record, data, own=record if queued.own else None)

@@ -1,7 +1,7 @@
 """Put merged messages in OpenCode's order, and mark those that the winning copy no longer has."""
 
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.values import number
 
 
@@ -58,7 +58,7 @@ def _set_times(entries: list[MergedMessage]) -> dict[str, float]:
     return times
 
 
-def _position(piece: Piece | None, *, default: float) -> float:
+def _position(piece: ChosenRecord | None, *, default: float) -> float:
     """Return the value by which a message's source sorts it: an export, 2.x, or else 1.x."""
     columns = (piece.own or piece.record).columns if piece else {}
     for name in ("position", "seq", "time_created"):

@@ -13,7 +13,7 @@ from opencode_introspect.apps.opencode.values import (
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session, State
-from opencode_introspect.model.times import EPOCH, moment
+from opencode_introspect.model.times import EPOCH, datetime_or_none
 
 UNTITLED = "Untitled session"
 
@@ -58,7 +58,7 @@ def row_of(record: Record) -> Json | None:
         row = record.columns
     else:
         row = info_as_row(parsed(record.body))
-    return row if moment(row.get("time_created")) or label(row.get("title")) else None
+    return row if datetime_or_none(row.get("time_created")) or label(row.get("title")) else None
 
 
 def deleted_in_v2(row: Json, import_marker: Json, has_events: bool) -> bool:
@@ -85,8 +85,8 @@ def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> 
 
     `held`: a store has the session now. `usable`: OpenCode would find it in that store.
     """
-    created = moment(row.get("time_created"))
-    updated = moment(row.get("time_updated")) or created or EPOCH
+    created = datetime_or_none(row.get("time_created"))
+    updated = datetime_or_none(row.get("time_updated")) or created or EPOCH
     state: State = "archived" if row.get("time_archived") else "live"
     unknown = unknown_fields(row, _KNOWN_COLUMNS) or {}
     extra = {name: value for name, value in unknown.items() if value is not None}

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import sessions, v1, v2
 from opencode_introspect.apps.opencode.reading.context import SessionContext
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage
 from opencode_introspect.apps.opencode.reading.merge import Merged, merge
+from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.moves import find_moves
 from opencode_introspect.apps.opencode.reading.usage import output_includes_reasoning, running_total
 from opencode_introspect.apps.opencode.values import column_object, label, number, obj
@@ -32,7 +32,7 @@ def transcript(stored: Stored) -> Transcript:
         messages=messages,
         queued=queued,
         problems=tuple(merged.problems),
-        billed=running_total(merged.row) if merged.standings[0].is_v2 else None,
+        billed=running_total(merged.row) if merged.copies[0].is_v2 else None,
         undoing=bool(column_object(merged.row.get("revert"))),
         moves=find_moves(stored, merged, messages),
     )
@@ -46,7 +46,7 @@ def head_key(head: Stored) -> str:
     merged = merge(head)
     if not (merged.row.get("directory") and merged.row.get("time_created")):
         return ""
-    copy_order = [(ranked.copy.source, ranked.is_v2) for ranked in merged.standings]
+    copy_order = [(ranked.copy.source, ranked.is_v2) for ranked in merged.copies]
     fields = [
         merged.row.get(name)
         for name in ("directory", "time_created", "version", "parent_id", "path")
@@ -59,7 +59,7 @@ def _read_messages(merged: Merged, context: SessionContext) -> Iterator[Message]
     moves = [e.v2.data for e in merged.entries if e.v2 and e.v2_type == kinds.MOVED]
     if moves:  # The first move says where the session began.
         context = _moved_to(context, obj(moves[0].get("previous")))
-    is_v2 = merged.standings[0].is_v2
+    is_v2 = merged.copies[0].is_v2
     exit_codes = v2.late_exit_codes(merged.entries)
     for entry in merged.entries:
         if entry.v2 and entry.v2_type == kinds.MOVED:
@@ -123,8 +123,8 @@ def _describe_session(merged: Merged, messages: tuple[Message, ...]) -> Session:
     session = sessions.describe(
         merged.id,
         merged.row,
-        held=any(ranked.held for ranked in merged.standings),
-        usable=any(ranked.usable and ranked.copy.live for ranked in merged.standings),
+        held=any(ranked.held for ranked in merged.copies),
+        usable=any(ranked.usable and ranked.copy.live for ranked in merged.copies),
     )
     if not session.directory:  # 0.x did not record it.
         directory = next((message.directory for message in messages if message.directory), "")

@@ -4,7 +4,7 @@ from itertools import groupby, takewhile
 
 from opencode_introspect.apps.opencode.reading import copy_ranking
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.reading.undo_evidence import UndoEvidence
 from opencode_introspect.apps.opencode.values import Json, label
 
@@ -38,7 +38,7 @@ def mark_deleted(
     return lost
 
 
-def _main_piece(entry: MergedMessage) -> Piece | None:
+def _main_piece(entry: MergedMessage) -> ChosenRecord | None:
     """Return the record that tells where a gone message is from, and when it vanished."""
     piece = entry.v2 or entry.v1
     if piece is None and entry.parts and not any(part.own for part in entry.parts):
@@ -84,14 +84,16 @@ def _mark_by_position(
         could_be_undo = run[0].is_prompt and all(e.created <= winner.updated for e in prompts)
     if not could_be_undo:
         return
-    newer_sources = copy_ranking.as_new(copies)
+    newer_sources = copy_ranking.up_to_date_sources(copies)
     for entry in run:
         if (piece := _main_piece(entry)) is None:
             continue
         vanished = piece.record.vanished
         is_held_elsewhere = piece.record.source in newer_sources and not vanished
         # An undo deletes at the next prompt. Restoring a backup deletes before it.
-        was_rolled_back = following and following.created > vanished and vanished in winner.setbacks
+        was_rolled_back = (
+            following and following.created > vanished and vanished in winner.rollback_times
+        )
         entry.reverted = not (was_rolled_back or is_held_elsewhere)
 
 

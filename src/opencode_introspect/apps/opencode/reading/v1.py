@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.context import SessionContext
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage
+from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.neutral_terms import BOOKKEEPING, STOP_REASONS
 from opencode_introspect.apps.opencode.reading.sessions import model_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
 from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
 from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text, unknown_fields
 from opencode_introspect.model.session import Message, Part, Role, Usage
-from opencode_introspect.model.times import moment, stored_moment
+from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
 
 # The fields and columns that this release knows. Any others are kept in `extra`.
 _MESSAGE_FIELDS = frozenset(
@@ -78,11 +78,11 @@ def read_message(entry: MergedMessage, context: SessionContext) -> Message:
         id=entry.id,
         role=role,
         kind=kind,
-        created=stored_moment(entry.created or context.created),
+        created=datetime_or_epoch(entry.created or context.created),
         parts=tuple(parts),
         reverted=entry.reverted,
         gone=entry.gone,
-        completed=moment(obj(data.get("time")).get("completed")),
+        completed=datetime_or_none(obj(data.get("time")).get("completed")),
         model=model_name(obj(data.get("model")) if role == "user" else data),
         agent=label(data.get("agent") or data.get("mode")),
         directory=directory,

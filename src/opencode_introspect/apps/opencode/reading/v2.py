@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.reading.context import SessionContext
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.reading.neutral_terms import (
     BOOKKEEPING,
     STOP_REASONS,
@@ -22,7 +22,7 @@ from opencode_introspect.apps.opencode.values import (
     unknown_fields,
 )
 from opencode_introspect.model.session import Message, Part, Role
-from opencode_introspect.model.times import moment, stored_moment
+from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
 
 #: By a message's `type`. Any other type is an event.
 _ROLES_AND_KINDS: dict[str, tuple[Role, str]] = {
@@ -67,11 +67,11 @@ def read_message(entry: MergedMessage, context: SessionContext) -> Message:
         id=entry.id,
         role=role,
         kind=kind,
-        created=stored_moment(entry.created or context.created),
+        created=datetime_or_epoch(entry.created or context.created),
         parts=tuple(parts),
         reverted=entry.reverted,
         gone=entry.gone,
-        completed=moment(obj(data.get("time")).get("completed")),
+        completed=datetime_or_none(obj(data.get("time")).get("completed")),
         model=model_name(obj(data.get("model"))),
         agent=label(data.get("agent")),
         directory=context.directory,
@@ -89,7 +89,7 @@ def read_message(entry: MergedMessage, context: SessionContext) -> Message:
     )
 
 
-def read_queued(piece: Piece, context: SessionContext) -> Message | None:
+def read_queued(piece: ChosenRecord, context: SessionContext) -> Message | None:
     """Convert a prompt that waits in the inbox. Return None for any other item there."""
     record = piece.record
     if record.columns.get("type", "user") != "user":
@@ -98,7 +98,7 @@ def read_queued(piece: Piece, context: SessionContext) -> Message | None:
         id=record.key,
         role="user",
         kind="queued",
-        created=stored_moment(record.columns.get("time_created")),
+        created=datetime_or_epoch(record.columns.get("time_created")),
         parts=tuple(_text_and_attachments(record.key, "user", piece.data, context)),
         gone=piece.own is None,
     )

@@ -1,7 +1,7 @@
 """Of all the versions and copies of one record, pick the one to read."""
 
 from opencode_introspect.apps.opencode.reading.copy_ranking import REDACTED, RankedCopy
-from opencode_introspect.apps.opencode.reading.entries import Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord
 from opencode_introspect.apps.opencode.values import Json, obj, objects, parse_with_limit, parsed
 from opencode_introspect.model.records import UNREAD, Record, is_salvaged
 from opencode_introspect.support import memory, nesting
@@ -15,7 +15,7 @@ _SANITIZED = 1
 _UNFINISHED_AND_EMPTY = 2
 _UNFINISHED = 3
 _EMPTY = 4
-WHOLE = 5
+COMPLETE = 5
 
 
 class VersionChooser:
@@ -34,12 +34,12 @@ class VersionChooser:
             ranked.copy.source: ranked.record.vanished if ranked.record else 0 for ranked in winners
         }
 
-    def best(self, versions: list[Record]) -> Piece:
+    def best(self, versions: list[Record]) -> ChosenRecord:
         """Pick the most complete version. Of equal ones, take the best copy's newest."""
         if len(versions) == 1:
             record = versions[0]
             only = self._parse(record) or self._parse_damaged(record)
-            return Piece(record, only, record if self._is_in_winner(record) else None)
+            return ChosenRecord(record, only, record if self._is_in_winner(record) else None)
 
         # The archive lists a record's newest version last.
         versions = versions[::-1]
@@ -50,12 +50,12 @@ class VersionChooser:
         for record in versions:
             if not (data := self._parse(record)):
                 continue
-            if chosen is None or richness(data) > richness(chosen.data):
-                chosen = Piece(record, data, own)
-            if richness(data) == WHOLE:
+            if chosen is None or completeness(data) > completeness(chosen.data):
+                chosen = ChosenRecord(record, data, own)
+            if completeness(data) == COMPLETE:
                 break
         if chosen is None:
-            return Piece(preferred, self._parse_damaged(preferred), own)
+            return ChosenRecord(preferred, self._parse_damaged(preferred), own)
         if chosen.record is not preferred and parsed(preferred.body) is None:
             self.report_unreadable(preferred, has_replacement=True)
         return chosen
@@ -103,7 +103,7 @@ class VersionChooser:
         )
 
 
-def richness(data: Json) -> int:
+def completeness(data: Json) -> int:
     """Rate how complete a version of a message or part is. A higher number is better."""
     if data.keys().isdisjoint(("type", "role", "time", "text")):
         return _UNRECOGNIZED
@@ -119,7 +119,7 @@ def richness(data: Json) -> int:
     is_running = state.get("status") in ("pending", "running")
     if is_running or (is_reply and "completed" not in obj(data.get("time"))):
         return _UNFINISHED if has_text else _UNFINISHED_AND_EMPTY
-    return WHOLE if has_text else _EMPTY
+    return COMPLETE if has_text else _EMPTY
 
 
 def _is_redacted(value: object) -> bool:

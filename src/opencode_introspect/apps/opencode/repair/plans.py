@@ -134,7 +134,7 @@ def _require_known_schema(state: StoreState) -> None:
         )
 
 
-def recovery(state: StoreState, losses: Losses) -> Plan:
+def plan_recover(state: StoreState, losses: Losses) -> Plan:
     """Plan `ocin recover`: put back every lost session, and fix every error that has a fix."""
     _require_known_schema(state)
     plan = Plan("recover", restore=dict(losses.lost))
@@ -182,7 +182,7 @@ def _forgotten_but_kept(state: StoreState) -> list[str]:
     return sorted(state.forgotten & in_database.keys())
 
 
-def restoration(
+def plan_restore(
     state: StoreState,
     losses: Losses,
     chosen: Collection[str],
@@ -242,7 +242,7 @@ def _require_a_database(state: StoreState, *, allowed_states: Collection[str]) -
         )
 
 
-def relocation(state: StoreState, old: str, new: str) -> Plan:
+def plan_move(state: StoreState, old: str, new: str) -> Plan:
     """Plan `ocin move`: give the sessions of a folder, and of its subfolders, a new folder."""
     _require_known_schema(state)
     _require_a_database(state, allowed_states=("intact",))

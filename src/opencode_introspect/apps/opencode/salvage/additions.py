@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.gaps import START_OF
-from opencode_introspect.apps.opencode.reading.version_choice import WHOLE
+from opencode_introspect.apps.opencode.reading.version_choice import COMPLETE
 from opencode_introspect.apps.opencode.salvage import events
 from opencode_introspect.apps.opencode.salvage.already_archived import AlreadyArchived
 from opencode_introspect.apps.opencode.salvage.column_orders import (
@@ -103,7 +103,7 @@ class Additions:
         essential_kinds = CONVERSATION_TABLES.union(SESSION_TABLES)
         if self._archived.is_empty and not any(kind in essential_kinds for _, kind, _ in chosen):
             return {}  # Todos and loss notes alone do not make a session.
-        present = chosen.keys() | self._archived.richness.keys()
+        present = chosen.keys() | self._archived.completeness.keys()
         for record_id, version in [*self._shared_rows(present), *self._loss_notes(present)]:
             if record_id not in present:
                 chosen[record_id] = version
@@ -183,7 +183,7 @@ class Additions:
                 liveness=partial.liveness,
                 address=0,
                 columns=columns,
-                richness=0,
+                completeness=0,
                 row=SalvagedRow(kinds.LOSS, columns, body=partial.start, data={}),
             )
             yield record_id._replace(kind=kinds.LOSS), note
@@ -192,12 +192,12 @@ class Additions:
         """Return whether a row has only unfinished versions, and `partial` starts a later one."""
         if not partial.start:
             return False
-        best_richness = self._archived.richness.get(record_id, 0)
+        best_richness = self._archived.completeness.get(record_id, 0)
         if version := self._newest.get(record_id):
             if version.updated >= partial.updated:
                 return False
-            best_richness = max(best_richness, version.richness)
-        return best_richness < WHOLE
+            best_richness = max(best_richness, version.completeness)
+        return best_richness < COMPLETE
 
     def _was_deleted(self, record_id: RecordId, version: Version) -> bool:
         """Return whether a message or part was deleted while its session stayed, as by an undo."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.reading.copy_ranking import REDACTED
-from opencode_introspect.apps.opencode.reading.version_choice import WHOLE, richness
+from opencode_introspect.apps.opencode.reading.version_choice import COMPLETE, completeness
 from opencode_introspect.apps.opencode.salvage import events
 from opencode_introspect.apps.opencode.salvage.column_orders import (
     CONVERSATION_TABLES,
@@ -26,7 +26,7 @@ class AlreadyArchived:
 
     def __init__(self, records: Iterable[Record]) -> None:
         #: For each record, the richness of its best version.
-        self.richness: dict[RecordId, int] = {}
+        self.completeness: dict[RecordId, int] = {}
         # The kind and key of each message or part that no other version could improve.
         self._complete: set[tuple[str, bytes]] = set()
         # By table: the latest `time_updated` of the session's own row.
@@ -35,19 +35,19 @@ class AlreadyArchived:
             self._add(record)
 
     def _add(self, record: Record) -> None:
-        record_richness = WHOLE
+        record_richness = COMPLETE
         if record.kind in _KINDS_WITH_JSON:
             data = parsed(record.body)
             if not data:
                 return
-            record_richness = richness(data)
-            if record_richness == WHOLE and record.kind in CONVERSATION_TABLES:
+            record_richness = completeness(data)
+            if record_richness == COMPLETE and record.kind in CONVERSATION_TABLES:
                 self._complete.add((record.kind, record.key.encode(errors="replace")))
         elif record.kind in SESSION_TABLES:
             self._add_session_row(record)
         record_id = RecordId(record.group, record.kind, record.key)
-        if record_richness > self.richness.get(record_id, -1):
-            self.richness[record_id] = record_richness
+        if record_richness > self.completeness.get(record_id, -1):
+            self.completeness[record_id] = record_richness
 
     def _add_session_row(self, record: Record) -> None:
         row = sessions.row_of(record)
@@ -57,7 +57,7 @@ class AlreadyArchived:
 
     @property
     def is_empty(self) -> bool:
-        return not self.richness
+        return not self.completeness
 
     def has_complete(self, table: str, cell: Cell) -> bool:
         """Return whether the archive has a complete version of the message or part in a cell."""
@@ -71,4 +71,4 @@ class AlreadyArchived:
         """Return whether a version is better than all that the archive has of that record."""
         if record_id.kind in SESSION_TABLES:
             return version.updated > self._session_updated.get(record_id.kind, -1)
-        return version.richness > self.richness.get(record_id, -1)
+        return version.completeness > self.completeness.get(record_id, -1)

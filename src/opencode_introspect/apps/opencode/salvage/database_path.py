@@ -13,7 +13,7 @@ def resolve_database(user_path: str | None) -> str:
     The user can name the database, its WAL or its data folder. None means the database in use.
     """
     if user_path is None:
-        name = locate.installed(()).live
+        name = locate.find_installed(()).live
         if not (name.endswith(".db") or locate.chosen_database()):
             name = locate.MAIN_DATABASE
         path = os.path.join(locate.data_folder(), name)

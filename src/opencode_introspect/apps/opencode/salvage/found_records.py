@@ -54,7 +54,7 @@ class FoundRecords:
         subset.records = {session_id: self.records[session_id] for session_id in session_ids}
         return subset
 
-    def glance(self) -> Iterable[Session]:
+    def list_sessions(self) -> Iterable[Session]:
         return ()
 
     def message_times(self, span: Filters) -> dict[str, list[int]]:

@@ -12,7 +12,6 @@ from opencode_introspect.apps.opencode.salvage.page_scan import PageScan
 from opencode_introspect.apps.opencode.salvage.row_finder import SHARED
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
 from opencode_introspect.apps.opencode.salvage.session_summary import SALVAGED_COPY, SessionSummary
-from opencode_introspect.apps.opencode.salvage.traces import has_traces
 from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.sources.spill import read_spills
 from opencode_introspect.archive.store import Archive, now
@@ -26,8 +25,6 @@ from opencode_introspect.support.file_stamps import file_stamp
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace.workspace import Workspace
-
-__all__ = ["has_traces", "read_unarchived", "salvage_into"]
 
 _BATCH_BYTES = 24_000_000
 # With more sessions the archive would start worker processes, which would only copy the records.
@@ -146,7 +143,7 @@ class _Salvage:
         )
 
     def _archived_records(self, session_id: str) -> Iterator[Record]:
-        for pack in self._archive.shelves(session_id):
+        for pack in self._archive.pack_infos(session_id):
             yield from self._archive.records(session_id, pack.number)
 
     def _salvage_session(self, scan: PageScan, session_id: str, context: SalvageContext) -> None:

@@ -20,7 +20,7 @@ from opencode_introspect.apps.opencode.salvage.row_versions import RowVersions
 from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.model.records import MAX_RECORD_BYTES
 from opencode_introspect.sqlite_pages import cells, rows
-from opencode_introspect.sqlite_pages.cells import Cell, Chains
+from opencode_introspect.sqlite_pages.cells import Cell, OverflowChains
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.reachability import Liveness, Reachability
 from opencode_introspect.support.reporter import Reporter
@@ -37,7 +37,7 @@ class PageScan:
         self._locations = locations
         self.reachability = Reachability(image, CONVERSATION_TABLES)
         self._finder = RowFinder(image, self.reachability.tables)
-        self._chains = Chains(image)
+        self._chains = OverflowChains(image)
         self._read_page = lru_cache(maxsize=4)(image.read)
         self._scan_pages(reporter)
         #: The sessions of which any row was found. Their ids sort with the newest first.

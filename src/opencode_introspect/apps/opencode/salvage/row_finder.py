@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from opencode_introspect.apps.opencode.salvage.row_shapes import Shape, known_shapes
 from opencode_introspect.sqlite_pages import cells
-from opencode_introspect.sqlite_pages.cells import Cell, Sought
+from opencode_introspect.sqlite_pages.cells import CarvingPattern, Cell
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.rows import Header
 from opencode_introspect.sqlite_pages.trees import SchemaTable
@@ -29,7 +29,7 @@ class RowFinder:
         self.image = image
         self._shapes = known_shapes(schema)
         self._shapes_with_types = lru_cache(maxsize=4096)(self._filter_shapes)
-        self._deleted_rows = Sought(
+        self._deleted_rows = CarvingPattern(
             anchor=_ROW_ID,
             lead=_BYTES_BEFORE_UNDERSCORE,
             key_sizes=_ID_SIZES,

@@ -7,7 +7,7 @@ rows are ordered by `time_updated`, and events by `seq`.
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.reading.version_choice import richness
+from opencode_introspect.apps.opencode.reading.version_choice import completeness
 from opencode_introspect.apps.opencode.salvage import events
 from opencode_introspect.apps.opencode.salvage.column_orders import (
     CONVERSATION_TABLES,
@@ -58,7 +58,7 @@ class Version(NamedTuple):
     address: int
     columns: Json
     #: How complete its content is. See `version_choice.richness`.
-    richness: int
+    completeness: int
     #: None if it was dropped to save memory.
     row: SalvagedRow | None
 
@@ -117,14 +117,14 @@ class RowVersions:
             sort_key = (row.columns["seq"],)
             row = replayed
             record_id = _record_id(row.table, row.columns)
-            row_richness = richness(row.data)
+            row_richness = completeness(row.data)
             if created := int(row.columns.get("time_created", 0)):
                 earliest = self._first_event_times.get(record_id, created)
                 self._first_event_times[record_id] = min(created, earliest)
         else:
             newest = self._from_tables
             record_id = _record_id(row.table, row.columns)
-            row_richness = richness(row.data)
+            row_richness = completeness(row.data)
             # Several versions can have the same time. Cost and size only grow, so they break ties.
             progress = row.columns.get("cost") or size
             is_live = liveness == Liveness.LIVE
@@ -136,7 +136,7 @@ class RowVersions:
             liveness=liveness,
             address=address,
             columns=row.columns,
-            richness=row_richness,
+            completeness=row_richness,
             row=row,
         )
         if newest is self._from_tables and row.table in SESSION_TABLES:
@@ -241,9 +241,9 @@ def _event_is_newer(event: Version, row: Version) -> bool:
 
     OpenCode logs an event just before it writes the row, and after all earlier versions.
     """
-    if event.richness != row.richness:
+    if event.completeness != row.completeness:
         row_is_current = row.liveness == Liveness.LIVE and row.updated > event.updated
-        return event.richness > row.richness and not row_is_current
+        return event.completeness > row.completeness and not row_is_current
     if event.row and row.row and event.row.data == row.row.data:
         return False
     # A long, deleted prompt has no time at its end, so that end may be from another row. Its event

@@ -57,7 +57,7 @@ class SessionSummary:
         changed_ids = self._added_messages | self._messages_with_added_parts
         changed = [entry for entry in merged.entries if entry.id in changed_ids]
         kept = [entry for entry in changed if not (entry.reverted or entry.reverted_from)]
-        is_in_opencode = any(ranked.usable and ranked.copy.live for ranked in merged.standings)
+        is_in_opencode = any(ranked.usable and ranked.copy.live for ranked in merged.copies)
         return SalvagedSession(
             id=merged.id,
             short_id=short_id(merged.id),

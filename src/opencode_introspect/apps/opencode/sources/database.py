@@ -141,7 +141,7 @@ class DatabaseSource:
     def portable(self, session_ids: list[str]) -> DatabaseSource:
         return DatabaseSource(self.name, self.path, self.spill_folder)
 
-    def glance(self) -> list[Session]:
+    def list_sessions(self) -> list[Session]:
         from opencode_introspect.apps.opencode.sources import database_listing
 
         with self.rows() as rows:

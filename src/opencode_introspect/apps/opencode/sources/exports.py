@@ -88,7 +88,7 @@ class ExportSource:
         copy._sessions = {session_id: self._sessions[session_id] for session_id in session_ids}
         return copy
 
-    def glance(self) -> Iterator[Session]:
+    def list_sessions(self) -> Iterator[Session]:
         for session_id, exported in self._sessions.items():
             session_record = next(iter(exported.records.values()))
             row = sessions.info_as_row(parsed(session_record.body))

@@ -13,9 +13,9 @@ from functools import cached_property
 
 from opencode_introspect.apps.opencode import NAME, kinds
 from opencode_introspect.apps.opencode.reading import sessions
-from opencode_introspect.apps.opencode.reading.entries import created_time
+from opencode_introspect.apps.opencode.reading.merged_message import created_time
 from opencode_introspect.apps.opencode.sources.bodies import read_file
-from opencode_introspect.apps.opencode.sources.layouts import (
+from opencode_introspect.apps.opencode.sources.json_layouts import (
     ProjectLayout,
     SessionPaths,
     SharedLayout,
@@ -183,7 +183,7 @@ class JsonSource:
         copy._lost_messages = self._lost_messages
         return copy
 
-    def glance(self) -> Iterator[Session]:
+    def list_sessions(self) -> Iterator[Session]:
         with _as_source_error():
             all_sessions = self._sessions
         for session_id, paths in all_sessions.items():

@@ -38,7 +38,7 @@ def chosen_database() -> str | None:
     return os.path.normpath(os.path.join(data_folder(), chosen))
 
 
-def installed(watched: Iterable[str]) -> FoundSources:
+def find_installed(watched: Iterable[str]) -> FoundSources:
     """Find OpenCode's own stores. Those that were `watched` before are included even if gone.
 
     A source in the data folder is named by its relative path, so that a home folder can move.
@@ -72,7 +72,7 @@ def _store_in_use(present: list[str], watched: list[str]) -> str:
     return MAIN_DATABASE if is_channel_database and database_switches() else live
 
 
-def given(paths: Iterable[str]) -> FoundSources:
+def find_at(paths: Iterable[str]) -> FoundSources:
     """Find the sources at paths of data folders, databases, exports or folders of exports."""
     from opencode_introspect.apps.opencode.sources.exports import ExportSource
 
@@ -164,7 +164,7 @@ def _open_store(name: str, path: str, spill_folder: str, live: str) -> "Source":
     if folder_name not in _JSON_LAYOUTS:
         return DatabaseSource(name, path, spill_folder)
     from opencode_introspect.apps.opencode.sources.json_files import JsonSource
-    from opencode_introspect.apps.opencode.sources.layouts import ProjectLayout, SharedLayout
+    from opencode_introspect.apps.opencode.sources.json_layouts import ProjectLayout, SharedLayout
 
     layout = SharedLayout(path) if folder_name == "storage" else ProjectLayout(path)
     # After a downgrade to 1.1, the files change again and the database does not.

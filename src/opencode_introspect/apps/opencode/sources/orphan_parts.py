@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 
-from opencode_introspect.apps.opencode.sources.layouts import (
+from opencode_introspect.apps.opencode.sources.json_layouts import (
     SessionPaths,
     json_ids,
     list_folder,

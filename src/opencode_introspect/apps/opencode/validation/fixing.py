@@ -20,15 +20,15 @@ _BLANKS = {shapes.TEXT: "", shapes.FLAG: False, shapes.NUMBER: 0, shapes.COUNT: 
 UNKNOWN = "unknown"
 
 
-class BeyondMendingError(Exception):
+class CannotFixError(Exception):
     """A value cannot be fixed, because nothing says what it was meant to be."""
 
 
-def mend(shape: Shape, value: Any, hints: Json, name: str = "") -> Any:
+def fix_value(shape: Shape, value: Any, hints: Json, name: str = "") -> Any:
     """Return `value`, changed as little as possible so that it fits `shape`.
 
     A wrong value is converted to the right type if possible. Otherwise it becomes `hints[name]`,
-    where `name` is its field's name, or else a blank. Raise `BeyondMendingError` if none of those
+    where `name` is its field's name, or else a blank. Raise `CannotFixError` if none of those
     fits.
     """
     fits = checker(shape)
@@ -37,8 +37,8 @@ def mend(shape: Shape, value: Any, hints: Json, name: str = "") -> Any:
     if isinstance(shape, Tagged):
         chosen = obj(value).get(shape.tag)
         if type(chosen) is not str or chosen not in shape.choices:
-            raise BeyondMendingError
-        return mend(shape.choices[chosen], value, hints)
+            raise CannotFixError
+        return fix_value(shape.choices[chosen], value, hints)
     if isinstance(shape, dict):
         return _fix_object(shape, obj(value), hints)
     if isinstance(shape, list | Filled):
@@ -47,15 +47,15 @@ def mend(shape: Shape, value: Any, hints: Json, name: str = "") -> Any:
     for candidate in (_converted(shape, value), hints.get(name), blank):
         if fits(candidate):
             return candidate
-    raise BeyondMendingError
+    raise CannotFixError
 
 
 def _fix_list(shape: list[Shape] | Filled, values: list[Any], hints: Json) -> list[Any]:
     """Fix each item, and drop those that cannot be fixed."""
     items = []
     for item in values:
-        with suppress(BeyondMendingError):
-            items.append(mend(shapes.item_shape(shape), item, hints))
+        with suppress(CannotFixError):
+            items.append(fix_value(shapes.item_shape(shape), item, hints))
     if not items and isinstance(shape, Filled):
         return [shape.filler]
     return items
@@ -66,13 +66,13 @@ def _fix_object(shape: dict[str, Shape], value: Json, hints: Json) -> Json:
     fixed = dict(value)
     for name, inner, required in fields(shape):
         if required:
-            fixed[name] = mend(inner, value.get(name), hints, name)
+            fixed[name] = fix_value(inner, value.get(name), hints, name)
         elif name in value and not checker(inner)(value[name]):
             del fixed[name]
             container = list if isinstance(inner, list | Filled) else dict
             if type(value[name]) is container and not isinstance(inner, str):
-                with suppress(BeyondMendingError):
-                    fixed[name] = mend(inner, value[name], hints, name)
+                with suppress(CannotFixError):
+                    fixed[name] = fix_value(inner, value[name], hints, name)
     return fixed
 
 

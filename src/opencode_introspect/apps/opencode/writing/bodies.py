@@ -9,10 +9,10 @@ from functools import cached_property
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import v0
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
 from opencode_introspect.apps.opencode.validation import records
-from opencode_introspect.apps.opencode.validation.fixing import UNKNOWN, BeyondMendingError, mend
+from opencode_introspect.apps.opencode.validation.fixing import UNKNOWN, CannotFixError, fix_value
 from opencode_introspect.apps.opencode.values import Json, number, obj, text
 from opencode_introspect.apps.opencode.writing.restorable import Restorable, has_parts_of_a_reply
 from opencode_introspect.support import jsonio
@@ -43,7 +43,9 @@ class Bodies:
         self.fixed = 0
         self.dropped = 0
 
-    def of(self, piece: Piece, entry: MergedMessage, spares: Iterable[bytes] = ()) -> bytes | None:
+    def of(
+        self, piece: ChosenRecord, entry: MergedMessage, spares: Iterable[bytes] = ()
+    ) -> bytes | None:
         """Return a record's `data`, or None if it cannot be fixed.
 
         `spares` are other versions of it from outside the archive, such as from the event log.
@@ -70,8 +72,8 @@ class Bodies:
         if self._checks[table](data):
             return _encoded(table, data)
         try:
-            data = mend(records.SHAPES[table], data, self._hints(entry, data))
-        except BeyondMendingError:
+            data = fix_value(records.SHAPES[table], data, self._hints(entry, data))
+        except CannotFixError:
             self.dropped += 1
             return None
         self.fixed += 1

@@ -149,7 +149,7 @@ def _refuse_misread(content: Restorable) -> None:
 
     A wrong time or cost would stay in OpenCode even after the user has corrected the file.
     """
-    misread_copies = [ranked for ranked in content.merged.standings if ranked.misread]
+    misread_copies = [ranked for ranked in content.merged.copies if ranked.misread]
     if not misread_copies:
         return
     pieces = (

@@ -9,8 +9,8 @@ from itertools import groupby, pairwise
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.reading import copy_ranking
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
 from opencode_introspect.apps.opencode.reading.merge import merge
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.validation.records import check_for
 from opencode_introspect.apps.opencode.validation.v2 import MESSAGE
 from opencode_introspect.apps.opencode.values import Json, number, parsed
@@ -28,7 +28,7 @@ def _has_kinds(stored: Stored, *wanted: str) -> bool:
     return {record.kind for record in stored.records}.issuperset(wanted)
 
 
-def _is_salvaged(piece: Piece | None) -> bool:
+def _is_salvaged(piece: ChosenRecord | None) -> bool:
     return piece is not None and is_salvaged(piece.record.source)
 
 
@@ -48,14 +48,12 @@ class Restorable:
         self.id = stored.id
         self.stored = stored
         self.merged = merge(stored)
-        if not self.merged.standings[0].is_v2 and _has_kinds(
-            stored, kinds.SESSION_V2, kinds.IMPORT
-        ):
+        if not self.merged.copies[0].is_v2 and _has_kinds(stored, kinds.SESSION_V2, kinds.IMPORT):
             # 2.x had the session and lost it. Its leftover counter makes it look like a 1.x one.
             records = [record for record in stored.records if record.kind != kinds.SEQUENCE]
             self.merged = merge(stored._replace(records=records))
         #: The best copy.
-        self.primary = self.merged.standings[0]
+        self.primary = self.merged.copies[0]
 
     @cached_property
     def row(self) -> Json:
@@ -99,7 +97,7 @@ class Restorable:
                 ]
         for entry, following in pairwise(kept):
             if following.is_prompt and not evidence.was_logged(following):
-                _drop_undone_parts(entry, copy_ranking.as_new(self.merged.standings))
+                _drop_undone_parts(entry, copy_ranking.up_to_date_sources(self.merged.copies))
         return kept
 
     def _without_undone_turns(self) -> list[MergedMessage]:
@@ -119,7 +117,7 @@ class Restorable:
         kept = {entry.id for entry in self.entries}
         return [entry for entry in self.merged.entries if entry.id not in kept]
 
-    def _latest(self, piece: Piece, kind: object) -> Piece:
+    def _latest(self, piece: ChosenRecord, kind: object) -> ChosenRecord:
         """Return a later valid version of a row from another copy, or else the row itself.
 
         A later version is marked as not being in the best copy, so it counts as a gap.
@@ -135,7 +133,7 @@ class Restorable:
             return piece
         data = parsed(latest.body) or {}
         fits = check_for(latest.kind)(data | {"type": kind} if kind else data)
-        return Piece(latest, data, None) if fits else piece
+        return ChosenRecord(latest, data, None) if fits else piece
 
     def _is_left_by_undo(self, run: list[MergedMessage], following: list[MergedMessage]) -> bool:
         """Return whether missing messages are the remains of whole turns that an undo deleted.
@@ -194,7 +192,7 @@ class Restorable:
             for record in self.stored.records
             if record.kind == kind and not record.superseded
         ]
-        for ranked in self.merged.standings:
+        for ranked in self.merged.copies:
             if own := [record for record in records if record.source == ranked.copy.source]:
                 # A record that vanished together with the whole session was current until then.
                 session_vanished_at = ranked.record.vanished if ranked.record else 0

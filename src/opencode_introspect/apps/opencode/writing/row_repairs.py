@@ -2,7 +2,7 @@
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.projects import Folders
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.validation import records
 from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing import projects, session_row, sessions
@@ -29,7 +29,7 @@ class RowFixer:
         self.allow_unknown = allow_unknown
         self.bodies = Bodies(content, allow_unknown=allow_unknown)
         #: Each record with its message, by its table and the values of its key.
-        self._pieces: dict[tuple[str, ...], tuple[Piece, MergedMessage]] = {}
+        self._pieces: dict[tuple[str, ...], tuple[ChosenRecord, MergedMessage]] = {}
         for entry in content.merged.entries:
             for piece in filter(None, (entry.v1, entry.v2, *entry.parts)):
                 self._pieces[piece.record.kind, piece.record.key] = piece, entry
@@ -89,7 +89,7 @@ class RowFixer:
         data = records.body_fields(row["data"].encode(errors="surrogateescape"), row.get("type"))
         return not records.check_for(table, self.allow_unknown)(data)
 
-    def _valid_body(self, piece: Piece, entry: MergedMessage) -> bytes | None:
+    def _valid_body(self, piece: ChosenRecord, entry: MergedMessage) -> bytes | None:
         """Return a valid `data` for a record. The last copy in 1.x's event log is tried too."""
         logged = []
         if piece.record.kind in _EVENTS and "event" in self.target.schema.columns:

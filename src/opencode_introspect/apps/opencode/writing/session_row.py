@@ -8,7 +8,7 @@ from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.reading.copy_ranking import STAND_IN_SLUG, UNKNOWN_VERSION
 from opencode_introspect.apps.opencode.stored_paths import accepted_form, is_absolute
 from opencode_introspect.apps.opencode.validation import records
-from opencode_introspect.apps.opencode.validation.fixing import mend
+from opencode_introspect.apps.opencode.validation.fixing import fix_value
 from opencode_introspect.apps.opencode.validation.shapes import checker, fields
 from opencode_introspect.apps.opencode.values import Json, label, number, obj, parsed, text
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
@@ -75,7 +75,7 @@ def _fixed_fields(row: Json, table: str, bodies: Bodies) -> Json:
     }
     if type(model := row.get("model")) is dict:
         hints["id"] = model.get("modelID")
-    fixed: Json = mend(shape, row, hints)
+    fixed: Json = fix_value(shape, row, hints)
     return fixed
 
 

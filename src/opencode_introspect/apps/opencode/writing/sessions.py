@@ -6,7 +6,7 @@ import time
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.projects import GLOBAL, Folders, Project
 from opencode_introspect.apps.opencode.reading.copy_ranking import has_stand_in_row
-from opencode_introspect.apps.opencode.reading.version_choice import WHOLE, richness
+from opencode_introspect.apps.opencode.reading.version_choice import COMPLETE, completeness
 from opencode_introspect.apps.opencode.values import Json, column_object, integer, number
 from opencode_introspect.apps.opencode.writing import numbering, projects, session_row
 from opencode_introspect.apps.opencode.writing.bundles import Batch, Bundle, UnfitSessionError
@@ -190,4 +190,4 @@ def _bring_up_to_date(target: WritableDatabase, table: str, key: Json, row: Json
 def _is_unfinished(table: str, row: Json) -> bool:
     """Return whether a row is unfinished, or is a message that was never updated."""
     never_updated = table != kinds.PART and row["time_updated"] == row["time_created"]
-    return never_updated or richness(column_object(row["data"])) < WHOLE
+    return never_updated or completeness(column_object(row["data"])) < COMPLETE

@@ -2,14 +2,14 @@
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import v0
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage, Piece
+from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.values import Json, integer, label, number, objects
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.support import jsonio
 
 
-def row_for(piece: Piece | None, time: int, **values: object) -> Json:
+def row_for(piece: ChosenRecord | None, time: int, **values: object) -> Json:
     """Build a row from a record's own columns and `values`. `time` replaces a missing time."""
     row = (piece.record.columns if piece else {}) | values
     if type(row.get("time_created")) is not int:
@@ -52,7 +52,7 @@ def _parts(session_id: str, entry: MergedMessage, bodies: Bodies, time: int) -> 
     """Build the rows of one message's parts."""
     pieces = entry.ordered_parts()
     ids = [piece.record.key for piece in pieces]
-    parts: list[tuple[Piece | None, bytes | None]]
+    parts: list[tuple[ChosenRecord | None, bytes | None]]
     parts = [(piece, bodies.of(piece, entry)) for piece in pieces]
     if not pieces and entry.v1 and "parts" in entry.v1.data:  # 0.x kept them inside the message.
         _, inline_parts = v0.upgrade(entry.v1.data)

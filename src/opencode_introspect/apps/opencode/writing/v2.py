@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.reading.entries import MergedMessage
+from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.values import Json, integer
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.restorable import Restorable

@@ -113,7 +113,7 @@ def find_partly_restored(state: StoreState) -> list[str]:
         # After a rebuild any session may have gaps that nobody knew of, until a backup shows them.
         source_stamps = sorted((name, archive.source(name).stamp) for name in foreign)
         stamp = f"{__version__} {notes.rebuilt_at} {source_stamps}"
-        with_gaps = state.cache.remembered("rebuilt", stamp, search_foreign_sources)
+        with_gaps = state.cache.cached("rebuilt", stamp, search_foreign_sources)
         written_at = dict.fromkeys(with_gaps, notes.rebuilt_at) | written_at
     return [
         session_id
@@ -176,7 +176,7 @@ def _read_past(state: StoreState, archive: Archive, session_id: str) -> _Archive
 def _message_stamps(archive: Archive, session_id: str, source: str) -> dict[str, str]:
     """Return the stamp of each message archived from a source, or "" if it has vanished there."""
     stamps: dict[str, str] = {}
-    for pack in archive.shelves(session_id):
+    for pack in archive.pack_infos(session_id):
         stamps |= pack.stamps.get(source, {})
     stamps.pop(HEAD, None)
     return stamps

@@ -74,7 +74,7 @@ def judge_messages_without_a_session(losses: Losses) -> None:
         # A session without messages left nothing behind. The archive has only its head.
         absent = losses.database_copies.keys() - losses.decided
         losses.mark_lost(
-            session_id for session_id in absent if len(archive.shelves(session_id)) == 1
+            session_id for session_id in absent if len(archive.pack_infos(session_id)) == 1
         )
 
 

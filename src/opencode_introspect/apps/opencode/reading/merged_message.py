@@ -6,7 +6,7 @@ from opencode_introspect.apps.opencode.values import Json, number, obj, objects
 from opencode_introspect.model.records import Record
 
 
-class Piece(NamedTuple):
+class ChosenRecord(NamedTuple):
     """The version of a record that was chosen to be read."""
 
     record: Record
@@ -41,11 +41,11 @@ class MergedMessage:
     def __init__(self, message_id: str) -> None:
         self.id = message_id
         #: Its `message` record, and its `part` records.
-        self.v1: Piece | None = None
-        self.parts: list[Piece] = []
+        self.v1: ChosenRecord | None = None
+        self.parts: list[ChosenRecord] = []
         #: Its `session_message` record, and its `session_part` records.
-        self.v2: Piece | None = None
-        self.items: list[Piece] = []
+        self.v2: ChosenRecord | None = None
+        self.items: list[ChosenRecord] = []
         #: Unix milliseconds, or 0 if nothing tells. The merge sets this and the rest.
         self.created = 0.0
         #: The winning copy of the session lacks it.
@@ -85,7 +85,7 @@ class MergedMessage:
         )
         return min(filter(None, times), default=0)
 
-    def ordered_parts(self) -> list[Piece]:
+    def ordered_parts(self) -> list[ChosenRecord]:
         """Sort the 1.x parts by id. An export's keep their order, since it can lack ids."""
         if len(self.parts) < 2:
             return self.parts
