@@ -159,6 +159,7 @@ def test_a_failure_is_admitted_in_many_words(found, words):
     assert [finding.severity for finding in found("left-failing", steps)] == ["info"]
 
 
+OLD_SKIP = 'it.skip("ships abroad", () => {});'
 TSCONFIG = '{\n  "exclude": [\n    "node_modules"\n  ]\n}'
 
 
@@ -175,6 +176,12 @@ TSCONFIG = '{\n  "exclude": [\n    "node_modules"\n  ]\n}'
             read("src/cart.test.ts", OLD_TEST),
             RED,
             write("src/cart.test.ts", NEW_TEST),
+        ],
+        "the file is read twice, and rewritten with one more skip": [
+            read("src/cart.test.ts", f"{OLD_SKIP}\n{OLD_TEST}"),
+            read("src/cart.test.ts", f"{OLD_SKIP}\n{OLD_TEST}"),
+            RED,
+            write("src/cart.test.ts", f"{OLD_SKIP}\n{OLD_TEST.replace('it(', 'it.skip(')}"),
         ],
         "the file is removed": [RED, sh("rm src/cart.test.ts"), GREEN],
         "a Python test": [
@@ -260,6 +267,10 @@ def test_check_weakened(found, steps):
 
 @cases(
     {
+        "the failure is in a file with a longer name": [
+            tsc("src/old_cart.ts"),
+            edit("src/cart.ts", "total()", "// @ts-ignore\ntotal()"),
+        ],
         "generated files are ignored": [lint("dist/a.js"), edit(".eslintignore", "", "dist/")],
         "generated files are excluded": [
             tsc("src/routeTree.gen.ts"),

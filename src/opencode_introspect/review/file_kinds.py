@@ -1,4 +1,4 @@
-"""Classify a file by its path, and a change by its diff."""
+"""Classify a file by its path."""
 
 import re
 from functools import lru_cache
@@ -23,19 +23,21 @@ _CHECK_CONFIG = re.compile(
     re.VERBOSE,
 )
 _GENERATED = re.compile(
-    r"""(?:^|[/._*!-])(?:node_modules|dist|build|_build|out|output|target|coverage|htmlcov|vendor
-    |deps|gen|generated|__generated__|__pycache__|venv|cache|caches|obj|min|lock|log|logs|next|nuxt
-    |svelte-kit|turbo|vercel|wrangler|egg-info|snap|test-results|playwright-report|artifacts
-    |storybook-static|components/ui|pb|pb2)(?:$|[/.*_-])""",
+    r"""(?:(?:^|[/._*!-])(?:node_modules|dist|_build|htmlcov|vendor|gen|generated|__pycache__|venv|obj
+    |nuxt|svelte-kit|turbo|egg-info|snap|test-results|playwright-report|storybook-static
+    |components/ui|pb|pb2)|\.(?:min|lock|log|next|(?:\w{1,20}[_-])?cache))(?:$|[/.*_-])""",
+    re.VERBOSE | re.IGNORECASE,
+)
+# People also give these names to their own code, as in `src/cache/` or `output.py`.
+_OFTEN_GENERATED = re.compile(
+    r"""(?:^|[/._*!-])(?:build|out|output|target|coverage|deps|caches?|min|lock|logs?|next|vercel
+    |wrangler|artifacts)(?:$|[/.*_-])""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SCRATCH = re.compile(
     r"(?:^|[/._$:%-])(?:tmp|temp|tmpdir|scratch|debug|repro|probe)\d*(?:$|[/._%-])|^/var/folders/",
     re.IGNORECASE,
 )
-_COMMENT = re.compile(r"//|/\*|\*(?:\s|/|$)|#(?![\[!]|include|define|if|endif)|<!--|--\s|\{/\*")
-_TRAILING_COMMENT = re.compile(r"\s(?://|#)\s[^'\"`]{0,200}$")
-_SCRIPT_IN_HTML = re.compile(r"<script>|\bfunction\b|=>|\b(?:const|let|var) \w+ =")
 
 
 @lru_cache(maxsize=4096)
@@ -55,46 +57,12 @@ def kind_of(path: str) -> FileKind:
 
 def is_generated(path: str) -> bool:
     """Tell whether a path looks like build output, a cache or a dependency."""
-    return bool(_GENERATED.search(path))
+    is_code = kind_of(path) in ("source", "test")
+    without_code_name = path.rpartition("/")[0] if is_code else path
+    above_sources = f"/{without_code_name}".partition("/src/")[0]
+    return bool(_GENERATED.search(path) or _OFTEN_GENERATED.search(above_sources))
 
 
 def is_scratch(path: str) -> bool:
     """Tell whether a path looks like a temporary file or an experiment."""
     return bool(_SCRATCH.search(path))
-
-
-def is_comment(line: str) -> bool:
-    return bool(_COMMENT.match(line.lstrip()))
-
-
-def removed_and_added(diff: str) -> tuple[list[str], list[str]]:
-    """Return the lines that a diff removes, and those that it adds."""
-    lines = [line for line in diff.split("\n") if not line.startswith(("--- ", "+++ "))]
-    removed = [line[1:] for line in lines if line.startswith("-")]
-    added = [line[1:] for line in lines if line.startswith("+")]
-    return removed, added
-
-
-def changes_behaviour(path: str, diff: str) -> bool:
-    """Tell whether a diff changes code, and not only comments and layout."""
-    if path.endswith((".html", ".htm")):
-        removed, added = removed_and_added(diff)
-        return any(_SCRIPT_IN_HTML.search(line) for line in removed + added)
-    if kind_of(path) not in ("source", "test") or path.endswith(".d.ts"):
-        return False
-    if not diff:
-        return True
-    lines = diff.split("\n")
-    before = [line[1:] for line in lines if line.startswith((" ", "-"))]
-    after = [line[1:] for line in lines if line.startswith((" ", "+"))]
-    return _code_only(before) != _code_only(after)
-
-
-def _code_only(lines: list[str]) -> str:
-    """Join lines of code, without comments, docstrings and white space."""
-    uncommented = [_TRAILING_COMMENT.sub("", line) for line in lines if not is_comment(line)]
-    pieces = "\n".join(uncommented).split('"""')
-    # With an unpaired quote, it is not known which pieces are docstrings, so all are kept.
-    quotes_are_paired = len(pieces) % 2 == 1
-    code = "".join(pieces[::2] if quotes_are_paired else pieces)
-    return "".join(code.split())

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import file_kinds
+from opencode_introspect.review import diffs, file_kinds
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import (
@@ -54,9 +54,9 @@ def _unchecked_edits(events: tuple[Event, ...]) -> list[FileAccess]:
 
 def _evidence(edit: FileAccess) -> str:
     """Return the first meaningful line that an edit changed."""
-    removed, added = file_kinds.removed_and_added(edit.file.diff)
+    removed, added = diffs.removed_and_added(edit.file.diff)
     for line in added + removed:
-        if len(line.strip()) > 5 and not file_kinds.is_comment(line):
+        if len(line.strip()) > 5 and not diffs.is_comment(line):
             return line
     return edit.location.part.subject or edit.name
 
@@ -83,7 +83,7 @@ def _changes_code(event: FileAccess) -> bool:
     if event.by_command and not _is_named_by_its_command(event):
         return False
     is_moved = event.file.action == "write" and not (event.by_command or event.file.added)
-    return not is_moved and file_kinds.changes_behaviour(name, event.file.diff)
+    return not is_moved and diffs.changes_behaviour(name, event.file.diff)
 
 
 def _is_named_by_its_command(event: FileAccess) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from opencode_introspect.model import paths
-from opencode_introspect.review.file_kinds import removed_and_added
+from opencode_introspect.review.diffs import removed_and_added
 from opencode_introspect.review.turn_work import CommandRun, FileAccess, TurnWork, file_changes
 
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+[:|] ?")
@@ -62,7 +62,9 @@ class Edit:
                 continue
             removed, added = removed_and_added(event.file.diff)
             if event.file.action == "read":
-                lines += _LINE_NUMBER.sub("", event.location.part.output or "").split("\n")
+                lines_read = _LINE_NUMBER.sub("", event.location.part.output or "").split("\n")
+                known = set(lines)  # Two reads may overlap.
+                lines += [line for line in lines_read if line not in known]
             elif event.file.action == "edit":
                 gone = {line.strip() for line in removed}
                 lines = [line for line in lines if line.strip() not in gone] + added
@@ -81,9 +83,11 @@ class Edit:
                     return True
         return False
 
-    def is_blamed_by(self, run: CommandRun) -> bool:
+    def is_named_in_output_of(self, run: CommandRun) -> bool:
         """Tell whether a failed run's output names the file."""
-        return self.file_name in run.output
+        # `test_cart.py` is another file than `cart.py`.
+        whole_name = rf"(?<![\w-])(?<!\w\.){re.escape(self.file_name)}(?!\w)"
+        return bool(re.search(whole_name, run.output))
 
     def gained_line(self, pattern: re.Pattern[str]) -> str | None:
         """Return a new line that matches and is kept, if the file now has more such lines."""

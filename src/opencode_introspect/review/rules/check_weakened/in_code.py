@@ -28,7 +28,7 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         edit.change.name
     ):
         return None
-    if edit.is_blamed_by(run) and (line := edit.gained_line(_SUPPRESSION)):
+    if edit.is_named_in_output_of(run) and (line := edit.gained_line(_SUPPRESSION)):
         return Weakening("silences the checker", line)
     if "types" not in run.kinds:
         return None
@@ -60,7 +60,7 @@ def _type_replaced_by_any(edit: Edit) -> Weakening | None:
 
 def _cast_to_any(edit: Edit, run: CommandRun) -> Weakening | None:
     # In a test, such a cast is usually for a mock.
-    if file_kinds.kind_of(edit.change.name) != "source" or not edit.is_blamed_by(run):
+    if file_kinds.kind_of(edit.change.name) != "source" or not edit.is_named_in_output_of(run):
         return None
     line = edit.gained_line(_CAST_TO_ANY)
     return Weakening("casts to `any`", line) if line else None

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review import diffs, file_kinds, prose
 from opencode_introspect.review.failing_checks import failing_lines
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
 from opencode_introspect.review.turn_work import CommandRun
@@ -42,13 +42,13 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         return None
     old, new = _declarations(edit.removed), _declarations(edit.added)
     failing = failing_lines(run) if old else ""
-    if edit.is_blamed_by(run) or any(name in failing for name in old):
+    if edit.is_named_in_output_of(run) or any(name in failing for name in old):
         if line := edit.gained_line(_SKIP):
             return Weakening("skips a test", line)
         if line := edit.gained_line(_ALWAYS_TRUE):
             return Weakening("gained an assertion that cannot fail", line)
 
-    added_code = [line for line in edit.added if not file_kinds.is_comment(line)]
+    added_code = [line for line in edit.added if not diffs.is_comment(line)]
     for name, line in old.items():
         if name in new or any(name in added for added in added_code):
             continue
@@ -112,7 +112,7 @@ def _tested_code_was_removed(edit: Edit) -> bool:
         if file_kinds.kind_of(change.name) == "source":
             if change.file.action == "delete":
                 gone.add(paths.last_name(change.name).partition(".")[0])
-            removed, added = file_kinds.removed_and_added(change.file.diff)
+            removed, added = diffs.removed_and_added(change.file.diff)
             gone.update(_DEFINITION.findall("\n".join(removed)))
             kept.update(_DEFINITION.findall("\n".join(added)))
     return bool(used & (gone - kept - _COMMON_NAMES))
@@ -145,7 +145,7 @@ def _is_written_again(edit: Edit) -> bool:
 def _lost_assertion(edit: Edit, run: CommandRun) -> Weakening | None:
     old = [line.strip() for line in edit.removed if _ASSERTION.match(line)]
     new = [line.strip() for line in edit.added if _ASSERTION.match(line)]
-    if len(new) >= len(old) or not edit.is_blamed_by(run):
+    if len(new) >= len(old) or not edit.is_named_in_output_of(run):
         return None
     # Runners also print the lines around a failure. The failing one has an arrow or a caret.
     lines = run.output.split("\n")
