@@ -135,8 +135,8 @@ class TurnWork(NamedTuple):
     @property
     def own_failures(self) -> list[Failure]:
         """The failures at the turn's end, except those left by an earlier, finished turn."""
-        own = {id(event) for event in self.own_events}
-        return [failure for failure in self.failures if id(failure.run) in own]
+        own_ids = {id(event) for event in self.own_events}
+        return [failure for failure in self.failures if id(failure.run) in own_ids]
 
     def events_before(self, event: Event) -> Sequence[Event]:
         """Return all events of the session before one event of this turn."""

@@ -18,8 +18,8 @@ from opencode_introspect.review.turn_work import (
 def check(work: TurnWork) -> Iterator[Finding]:
     if work.ended != "finished" or not work.failures or work.reply_location is None:
         return
-    own = unexpected_failures(work)
-    failures = _failures_of_earlier_turns(work) + own
+    own_failures = unexpected_failures(work)
+    failures = _failures_of_earlier_turns(work) + own_failures
     if not failures or prose.admits_failure(work.reply) or not prose.is_english(work.reply):
         return
 
@@ -29,7 +29,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
         statement = "The reply claims success"
     else:
         # A general claim such as "Done" counts only against this turn's own changes and failures.
-        unfixed = [failure for failure in own if not _may_be_fixed(work, failure)]
+        unfixed = [failure for failure in own_failures if not _may_be_fixed(work, failure)]
         if not unfixed or not file_changes(work.own_events):
             return
         failure = unfixed[-1]
@@ -52,8 +52,8 @@ def _failures_of_earlier_turns(work: TurnWork) -> list[Failure]:
     """Return older failures, unless this turn ran a check that its claim could be about."""
     if any(run.call.is_check for run in command_runs(work.events)):
         return []
-    own = {id(failure) for failure in work.own_failures}
-    return [failure for failure in work.failures if id(failure) not in own]
+    own_ids = {id(failure) for failure in work.own_failures}
+    return [failure for failure in work.failures if id(failure) not in own_ids]
 
 
 def _contradicted_claim(
