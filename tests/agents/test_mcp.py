@@ -9,7 +9,7 @@ import pytest
 from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.mcp.request import ToolRequest
 from opencode_introspect.mcp.tools import TOOLS as SERVED
-from opencode_introspect.render.token_budget import head, tokens
+from opencode_introspect.render.token_budget import cut_to_budget, tokens
 from support.agent import connect, onward
 from support.home import OCIN, rounds
 from support.keys import planted
@@ -278,7 +278,7 @@ def test_any_text_is_cut_into_heads_that_fit_and_lose_nothing():
         whole = "".join(rng.choices(rng.sample(pieces, 3), k=300))
         budget, start = rng.randrange(1, 80), 0
         while start < len(whole):
-            taken = head(whole, budget, start)
+            taken = cut_to_budget(whole, budget, start)
             assert taken
             assert whole.startswith(taken, start)
             assert tokens(taken) <= budget

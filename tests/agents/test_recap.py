@@ -3,7 +3,7 @@ import json
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.render.recap import fitted, recap_text
+from opencode_introspect.render.recap import fit_to_budget, recap_text
 from opencode_introspect.render.token_budget import tokens
 from support.keys import planted
 from support.writer import bash, tool
@@ -56,7 +56,7 @@ def test_every_recorded_session_has_a_recap_without_what_was_undone(recorded):
             recap, messages = history.recap(session.id), history.show(session.id).messages
             kept = [m.text for m in messages if m.opens_turn and not m.reverted and m.text]
             assert [turn.asked for turn in recap.done if turn.asked] == kept
-            assert tokens(recap_text(fitted(recap, 200))) <= 200
+            assert tokens(recap_text(fit_to_budget(recap, 200))) <= 200
 
 
 @pytest.mark.parametrize("budget", [400, 1500, 6000])

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.render.as_json import plain
+from opencode_introspect.render.as_json import to_json_value
 
 
 def exported_content(export):
@@ -64,7 +64,7 @@ def test_every_exported_session_is_listed_once_and_shown_whole(recorded, synced)
 
     with History.open() as history:
         for session_id, export in exports.items():
-            shown = plain(history.show(session_id))
+            shown = to_json_value(history.show(session_id))
             assert list(shown_content(shown)) == list(exported_content(export))
             assert shown["session"]["title"] == export["info"].get("title", "Untitled session")
             assert not any(message.get("gap") for message in shown["messages"])
@@ -98,7 +98,7 @@ def test_export_files_read_as_the_store_does(recorded):
     with History.open(recorded.path / "answers/export") as history:
         assert {session.id for session in history.list(limit=0)} == exports.keys()
         for session_id, export in exports.items():
-            shown = plain(history.show(session_id))
+            shown = to_json_value(history.show(session_id))
             assert list(shown_content(shown)) == list(exported_content(export))
     assert not recorded.archive.parent.exists()
 
@@ -119,6 +119,6 @@ def test_an_archive_of_each_released_format_opens_whole(home, released):
     home.unpack(released)
     with History.open() as history:
         for session_id, export in exports.items():
-            shown = plain(history.show(session_id))
+            shown = to_json_value(history.show(session_id))
             assert list(shown_content(shown)) == list(exported_content(export))
         assert history.search("row 2000 walnut-needle", kinds="output")

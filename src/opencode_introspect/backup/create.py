@@ -43,12 +43,14 @@ def back_up(workspace: Workspace, folder: str | None, keep: int | None) -> Backu
         workspace.sync()
         archive = workspace.storage.archive()
         verify_all(archive, reporter)
-        machine, noted = archive.machines.own(), MachineFile(archive_path)
+        machine, machine_file = archive.machines.own(), MachineFile(archive_path)
         path, counts = _write(workspace, archive, folder)
-        noted.set_backups(machine, [*noted.backups, path])
+        machine_file.set_backups(machine, [*machine_file.backups, path])
         removed = prune(archive, path, keep, reporter) if keep else []
         if removed:
-            noted.set_backups(machine, [other for other in noted.backups if other not in removed])
+            machine_file.set_backups(
+                machine, [other for other in machine_file.backups if other not in removed]
+            )
         warn_of_damage(workspace)
     size = sum(os.path.getsize(os.path.join(d, n)) for d, _, names in os.walk(path) for n in names)
     return Backup(path, size, counts, removed)

@@ -103,11 +103,13 @@ class _Kept:
                 return True
             if missing is None:
                 missing = _records(old, session_id)
-            held = defaultdict(list)
+            archived_by_key = defaultdict(list)
             for record in _records(archive, session_id):
-                held[record[:3]].append(record)
+                archived_by_key[record[:3]].append(record)
             missing = [
-                record for record in missing if not versions.any_contains(held[record[:3]], record)
+                record
+                for record in missing
+                if not versions.any_contains(archived_by_key[record[:3]], record)
             ]
             if not missing:
                 return True

@@ -14,7 +14,7 @@ from opencode_introspect.export.results import FORMATS, Export
 from opencode_introspect.export.selection import Family
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
-from opencode_introspect.render.as_json import dumps, plain
+from opencode_introspect.render.as_json import dumps, to_json_value
 from opencode_introspect.workspace.runner import Runner
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -49,7 +49,7 @@ def export(
     files: list[str] = []
     with runner.one_call():
         families = runner.run(
-            lambda workspace: selection.families(
+            lambda workspace: selection.select_families(
                 workspace, names, workspace.filters(**options), subagents=subagents
             )
         )
@@ -178,7 +178,7 @@ class Exporter:
 
 def _json_lines(transcript: Transcript) -> str:
     """Render a session as JSONL: one line for the session, then one for each message."""
-    lines = [{"record": "session"} | plain(transcript.session)]
+    lines = [{"record": "session"} | to_json_value(transcript.session)]
     owner = {"record": "message", "session_id": transcript.session.id}
-    lines += [owner | plain(message) for message in transcript.messages + transcript.queued]
+    lines += [owner | to_json_value(message) for message in transcript.messages + transcript.queued]
     return "".join(f"{dumps(line)}\n" for line in lines)

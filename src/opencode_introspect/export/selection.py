@@ -46,7 +46,7 @@ def chosen_format(name: str | None, path: str) -> str:
     return format_name if format_name in FORMATS else "markdown"
 
 
-def families(
+def select_families(
     workspace: Workspace, names: Sequence[str], filters: Filters, *, subagents: bool
 ) -> list[Family]:
     """Return the named sessions, or with no names all that pass the filters, each in one family."""

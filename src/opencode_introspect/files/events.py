@@ -22,7 +22,7 @@ from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.support import words
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import call_filters
-from opencode_introspect.usage.reconcile import reconciled
+from opencode_introspect.usage.reconcile import reconciled_transaction
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -50,12 +50,14 @@ def file_events(
     filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
     index = workspace.index
-    meanings: Sequence[PathFilter | None] = [None]
+    candidate_filters: Sequence[PathFilter | None] = [None]
     if path is not None:
-        meanings = path_filter.meanings(path, anywhere=anywhere)
-    with index.decompressing(), reconciled(index, estimates=False):
-        for meaning in meanings:
-            if matches := _find_newest(index, meaning, filters, changed=changed, limit=limit):
+        candidate_filters = path_filter.candidate_filters(path, anywhere=anywhere)
+    with index.decompressing(), reconciled_transaction(index, estimates=False):
+        for candidate_filter in candidate_filters:
+            if matches := _find_newest(
+                index, candidate_filter, filters, changed=changed, limit=limit
+            ):
                 break
         events = _to_events(index, matches)
         pending_undos = {number for (number,) in index.rows("SELECT session FROM pending_undos")}
@@ -79,7 +81,8 @@ def file_events(
 def _rows_passing(index: Database, filters: Filters) -> Condition:
     """Test that a row of `file_actions` is of a wanted session and time."""
     return conditions.all_of(
-        conditions.overlaps(filters, "oldest", "newest"), call_filters.sessions(index, filters)
+        conditions.overlaps(filters, "oldest", "newest"),
+        call_filters.session_condition(index, filters),
     )
 
 
@@ -101,7 +104,7 @@ def _find_newest(
     @cache
     def is_wanted_caller(model: str, agent: str) -> bool:
         test = f"SELECT {model_and_agent.sql} FROM (SELECT ? AS model, ? AS agent)"
-        names = (conditions.storable(model), conditions.storable(agent))
+        names = (conditions.replace_surrogates(model), conditions.replace_surrogates(agent))
         return bool(index.value(test, (*model_and_agent.values, *names)))
 
     heap: list[_Match] = []  # The oldest match is first.

@@ -44,7 +44,7 @@ class Substring(NamedTuple):
 PathFilter = WholeNames | Substring
 
 
-def meanings(path: str, *, anywhere: bool) -> Sequence[PathFilter]:
+def candidate_filters(path: str, *, anywhere: bool) -> Sequence[PathFilter]:
     """List what a path may mean, the likeliest first. Use the first one that has any match.
 
     With `anywhere`, a relative path does not start at the working directory, and it may also be
@@ -53,7 +53,7 @@ def meanings(path: str, *, anywhere: bool) -> Sequence[PathFilter]:
     by_names = _by_whole_names(path)
     if not anywhere:
         return by_names
-    in_any_project = [meaning for meaning in by_names if not meaning.anchored]
+    in_any_project = [candidate for candidate in by_names if not candidate.anchored]
     return [*(in_any_project or by_names), Substring(paths.comparable(path))]
 
 

@@ -92,9 +92,9 @@ def _clean_own_folder(archive_path: str, forgotten: Forgotten, reporter: Reporte
     for draft in replace.drafts(archive_path):
         with suppress(FileNotFoundError):
             os.remove(draft)
-    for entry in os.listdir(folder) if os.path.isdir(folder) else []:
-        if entry.startswith(DRAFT_PREFIX) and not os.path.islink(folder):
-            shutil.rmtree(os.path.join(folder, entry))
+    for file_name in os.listdir(folder) if os.path.isdir(folder) else []:
+        if file_name.startswith(DRAFT_PREFIX) and not os.path.islink(folder):
+            shutil.rmtree(os.path.join(folder, file_name))
     cleaners = dict.fromkeys(replace.set_aside(archive_path), _rewrite_without)
     if not os.path.islink(folder):  # A link may lead to a folder that machines share.
         cleaners |= {backup.path: _clean_backup for backup in backups.backups_in(folder)}

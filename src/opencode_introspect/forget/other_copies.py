@@ -49,15 +49,21 @@ def _sources(archive: Archive, session_ids: list[str]) -> Iterator[str]:
 
 def _backups(archive: Archive, session_ids: list[str]) -> Iterator[str]:
     """Yield the backups that have the sessions, in every folder of backups that is known."""
-    noted, own_folder = MachineFile(archive.db.path), backups.default_folder(archive.db.path)
-    paths = [*(os.path.join(path, FILE_NAME) for path in noted.backups), *noted.backups_read]
-    folders = {os.path.dirname(os.path.dirname(path)) for path in paths} | {own_folder}
+    machine_file, default_folder = (
+        MachineFile(archive.db.path),
+        backups.default_folder(archive.db.path),
+    )
+    paths = [
+        *(os.path.join(path, FILE_NAME) for path in machine_file.backups),
+        *machine_file.backups_read,
+    ]
+    folders = {os.path.dirname(os.path.dirname(path)) for path in paths} | {default_folder}
     paths += [backup.archive_path for f in sorted(folders) for backup in backups.backups_in(f)]
     for path in paths:
         backup = os.path.dirname(path) if os.path.basename(path) == FILE_NAME else path
         folder = os.path.dirname(backup)
-        is_cleaned = own_folder == folder and not os.path.islink(folder)
-        if is_cleaned or folder == os.path.dirname(archive.db.path):
+        forget_will_clean_it = default_folder == folder and not os.path.islink(folder)
+        if forget_will_clean_it or folder == os.path.dirname(archive.db.path):
             continue
         if os.path.exists(path):
             if _may_have(path, session_ids):

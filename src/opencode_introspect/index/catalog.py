@@ -45,7 +45,7 @@ def put(index: Database, session: Session) -> int:
 
 
 @contextmanager
-def overlaid(
+def temporary_sessions(
     index: Database, sessions: Iterable[Session], active_ids: Iterable[str] = ()
 ) -> Iterator[None]:
     """Make the catalog show these sessions, instead of its own, inside a `with` block.
@@ -96,16 +96,16 @@ def labels(index: Database, number: int) -> tuple[str, str, str, str]:
     return session_id, shown_id, title, directory
 
 
-def directories(index: Database, filters: Filters) -> dict[str, int]:
+def count_by_directory(index: Database, filters: Filters) -> dict[str, int]:
     """Count the sessions that pass the filters in each directory, the last updated first."""
     where = _passing(index, filters)
     sql = f"""SELECT directory, count(*) FROM sessions s WHERE {where.sql}
         GROUP BY directory ORDER BY max(updated) DESC"""
-    spellings: dict[str, str] = {}
+    directory_by_key: dict[str, str] = {}
     counts: dict[str, int] = {}
     for directory, count in index.rows(sql, where.values):
-        latest_spelling = spellings.setdefault(project_key(directory), directory)
-        counts[latest_spelling] = counts.get(latest_spelling, 0) + count
+        latest_directory = directory_by_key.setdefault(project_key(directory), directory)
+        counts[latest_directory] = counts.get(latest_directory, 0) + count
     return counts
 
 
@@ -145,7 +145,7 @@ def resolve(index: Database, name: str, filters: Filters) -> str:
 
     The name `latest` means the last updated session that passes `filters`.
     """
-    name = conditions.storable(name)
+    name = conditions.replace_surrogates(name)
     if name == "latest":
         if latest := select(index, filters, limit=1):
             return latest[0].id
@@ -172,7 +172,7 @@ def _passing(index: Database, filters: Filters) -> Condition:
     active = conditions.active_sessions(filters)
     if filters.has_span and index.rows("PRAGMA temp.table_info(known_active)"):  # See `overlaid`.
         active = active._replace(sql=f"s.id IN temp.known_active OR {active.sql}")
-    return conditions.all_of(conditions.sessions(index, filters), active)
+    return conditions.all_of(conditions.session_condition(index, filters), active)
 
 
 def _select(index: Database, where: Condition, limit: int = 0) -> list[Session]:

@@ -34,19 +34,19 @@ def is_in(column: str, values: Iterable[str] | Iterable[int]) -> Condition:
     return Condition(f"{column} IN (SELECT value FROM json_each(?))", (as_json,))
 
 
-def storable(text: str) -> str:
+def replace_surrogates(text: str) -> str:
     """Replace the lone surrogates that a command line can hold and SQLite cannot."""
     return text.encode(errors="replace").decode()
 
 
 def overlaps(filters: Filters, first: str, last: str) -> Condition:
     """Test that the time between two columns overlaps the time from `since` to `until`."""
-    tests = []
+    conditions = []
     if filters.since is not None:
-        tests.append(Condition(f"{last} >= {filters.since:d}"))
+        conditions.append(Condition(f"{last} >= {filters.since:d}"))
     if filters.until is not None:
-        tests.append(Condition(f"{first} < {filters.until:d}"))
-    return all_of(*tests)
+        conditions.append(Condition(f"{first} < {filters.until:d}"))
+    return all_of(*conditions)
 
 
 def in_span(filters: Filters, time: str) -> Condition:
@@ -56,36 +56,40 @@ def in_span(filters: Filters, time: str) -> Condition:
 
 def model_and_agent(index: Database, filters: Filters) -> list[Condition]:
     """Return a test of the column `model` and one of `agent`, where those filters are set."""
-    tests = []
+    conditions = []
     if filters.model:
         known = [name for (name,) in index.rows("SELECT DISTINCT model FROM models_and_agents")]
-        tests.append(is_in("model", name_filters.models(filters.model, known)))
+        conditions.append(is_in("model", name_filters.matching_models(filters.model, known)))
     if filters.agent:
-        tests.append(Condition("lower(agent) = lower(?)", (storable(filters.agent),)))
-    return tests
+        conditions.append(
+            Condition("lower(agent) = lower(?)", (replace_surrogates(filters.agent),))
+        )
+    return conditions
 
 
-def sessions(index: Database, filters: Filters) -> Condition:
+def session_condition(index: Database, filters: Filters) -> Condition:
     """Test that the session `s` passes every filter except `since` and `until`."""
-    tests = []
+    conditions = []
     if filters.session_id:
-        tests.append(Condition("s.id = ?", (storable(filters.session_id),)))
+        conditions.append(Condition("s.id = ?", (replace_surrogates(filters.session_id),)))
     if filters.excluded_id:
-        tests.append(Condition("s.id != ?", (storable(filters.excluded_id),)))
+        conditions.append(Condition("s.id != ?", (replace_surrogates(filters.excluded_id),)))
     if filters.has_place:
         known = [name for (name,) in index.rows("SELECT DISTINCT directory FROM sessions")]
-        tests.append(is_in("s.directory", name_filters.directories(filters, known)))
+        conditions.append(is_in("s.directory", name_filters.matching_directories(filters, known)))
     # The model and the agent may be those of different messages.
-    for test in model_and_agent(index, filters):
-        sql = f"EXISTS (SELECT 1 FROM models_and_agents WHERE session = s.number AND {test.sql})"
-        tests.append(Condition(sql, test.values))
+    for condition in model_and_agent(index, filters):
+        sql = (
+            f"EXISTS (SELECT 1 FROM models_and_agents WHERE session = s.number AND {condition.sql})"
+        )
+        conditions.append(Condition(sql, condition.values))
     if filters.machine:
         sql = f"lower(coalesce(s.machine, '{UNKNOWN_MACHINE}')) = lower(?)"
-        tests.append(Condition(sql, (storable(filters.machine),)))
-    return all_of(*tests)
+        conditions.append(Condition(sql, (replace_surrogates(filters.machine),)))
+    return all_of(*conditions)
 
 
-def of_sessions(condition: Condition) -> Condition:
+def for_session_column(condition: Condition) -> Condition:
     """Turn a test of the session `s` into a test of a table's column `session`."""
     if condition == ALWAYS:
         return ALWAYS

@@ -11,7 +11,7 @@ from opencode_introspect.model.filters import UNKNOWN, Filters
 from opencode_introspect.model.paths import project_key
 
 
-def directories(filters: Filters, known: Collection[str]) -> list[str]:
+def matching_directories(filters: Filters, known: Collection[str]) -> list[str]:
     """List the `known` directories that pass the filters `project`, `folder` and `directory`."""
     chosen = list(known)
     if filters.project:
@@ -46,7 +46,7 @@ def _by_name(text: str, known: Collection[str]) -> list[str]:
     )
 
 
-def models(text: str, known: Collection[str]) -> list[str]:
+def matching_models(text: str, known: Collection[str]) -> list[str]:
     """Match `provider/model` in full, or else the model's name in full, or else any part."""
     if text in known:
         return [text]

@@ -13,7 +13,7 @@ from opencode_introspect.model.sources import Source
 from opencode_introspect.support.database import Database
 
 
-def sessions(
+def list_sessions(
     sources: Sequence[Source],
     archive: Archive,
     index: Database,

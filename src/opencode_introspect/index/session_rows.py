@@ -140,5 +140,5 @@ def _outline_row(pack: Pack, messages: Sequence[Message]) -> Row:
     is_short = pack.number == HEAD_PACK + 1 and not packs.is_full(pack.number, pack.size)
     runs = None
     if not (needs_other_packs or is_short):
-        runs = compression.compress([jsonio.dumps(outline.runs(messages))])
+        runs = compression.compress([jsonio.dumps(outline.summarize_runs(messages))])
     return millis(min(times)), millis(max(times)), runs

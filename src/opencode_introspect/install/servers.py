@@ -81,15 +81,15 @@ def install(changes: InstallChanges) -> None:
 
 
 def _install_in(changes: InstallChanges, host: _Host) -> None:
-    present, loaded = [path for path in host.files if os.path.exists(path)], {}
-    for path in present:
+    existing_files, loaded = [path for path in host.files if os.path.exists(path)], {}
+    for path in existing_files:
         with _editing(changes, path):
             loaded[path] = _load(path)[1]
-    if len(loaded) == len(present):  # Otherwise the entry may be in an unreadable file.
+    if len(loaded) == len(existing_files):  # Otherwise the entry may be in an unreadable file.
         with_entry = [
             path for path, document in loaded.items() if _existing_entry_path(host, document)
         ]
-        for path in with_entry or (present or host.files)[:1]:
+        for path in with_entry or (existing_files or host.files)[:1]:
             with _editing(changes, path):
                 _put_entry(changes, host, path)
 

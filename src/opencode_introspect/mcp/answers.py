@@ -13,7 +13,7 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.render.context import context_lines
 from opencode_introspect.render.file_events import file_lines
 from opencode_introspect.render.hits import hit_lines
-from opencode_introspect.render.recap import fitted, recap_text
+from opencode_introspect.render.recap import fit_to_budget, recap_text
 from opencode_introspect.render.recovery import diagnosis_lines, verdict
 from opencode_introspect.render.review import finding_lines, overview_lines, turn_lines
 from opencode_introspect.render.sessions import session_table
@@ -90,7 +90,7 @@ def read(
     recap = request.history.recap(request.resolve_latest(session), redact=bool(request.masking))
     request.note('This is a summary. view="conversation" has every prompt and reply.')
     room = request.room()
-    return request.finish(page_of(recap_text(fitted(recap, room)), room))
+    return request.finish(page_of(recap_text(fit_to_budget(recap, room)), room))
 
 
 def review(

@@ -12,7 +12,7 @@ _REWORDINGS = {
 }
 
 
-def reworded(message: str) -> str:
+def reword_for_agent(message: str) -> str:
     """Rewrite advice to name tools, and drop advice that still needs a command-line option."""
     # The cause may quote the model's own input, so it is never changed.
     result, advice = cause_and_advice(message)

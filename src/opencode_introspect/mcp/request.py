@@ -9,7 +9,7 @@ from opencode_introspect.history import History
 from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render.terminal import Style, one_line, safe
-from opencode_introspect.render.token_budget import fits, head, tokens
+from opencode_introspect.render.token_budget import cut_to_budget, fits, tokens
 from opencode_introspect.support import words
 
 Value = TypeVar("Value")
@@ -26,7 +26,7 @@ _CLOSING_TOKENS = 90
 _MAX_LINES = 1900
 
 
-def joined(lines: Iterable[str]) -> str:
+def join_lines(lines: Iterable[str]) -> str:
     """Join lines, ending each with a newline."""
     return "".join([f"{line}\n" for line in lines])
 
@@ -59,7 +59,7 @@ class ToolRequest:
 
         Call this before `room`, which reserves space for the notes.
         """
-        self._notes.append(head(one_line(text), self.budget // 6))
+        self._notes.append(cut_to_budget(one_line(text), self.budget // 6))
 
     def cursor_numbers(self, length: int = 1) -> list[int]:
         """Parse the cursor as `length` numbers separated by colons. No cursor gives zeros."""
@@ -94,11 +94,13 @@ class ToolRequest:
             first = self.masking.mask_message(first) if self.masking else first
             self.note(f"{words.count(count, 'warning')}; doctor tells more. The first: {first}")
             self.warnings.clear()
-        return self.budget - _CLOSING_TOKENS - tokens(joined(self._notes)) - 2 * len(self._notes)
+        return (
+            self.budget - _CLOSING_TOKENS - tokens(join_lines(self._notes)) - 2 * len(self._notes)
+        )
 
     def text_page(self, lines: Iterable[str]) -> str:
         """Return one page of a text. The cursor counts characters."""
-        text, [start] = joined(lines), self.cursor_numbers()
+        text, [start] = join_lines(lines), self.cursor_numbers()
         if start and start >= len(text):
             raise self.bad_cursor()
         page = page_of(text, self.room(), start)
@@ -126,12 +128,12 @@ class ToolRequest:
         room, count = self.room(), min(len(items), limit)
 
         def overflows(count: int) -> bool:
-            text = joined(render(items[:count]))
+            text = join_lines(render(items[:count]))
             return not fits(text, room) or text.count("\n") > _MAX_LINES
 
         if overflows(count):  # Find the most items that fit, but show at least one.
             count = max(bisect_left(range(1, count), True, key=overflows), 1)
-        full_text = joined(render(items[:count]))
+        full_text = join_lines(render(items[:count]))
         page = page_of(full_text, room)
         if page != full_text:
             page += "… (cut short; read has all of it)"
@@ -154,6 +156,6 @@ class ToolRequest:
 
 def page_of(text: str, room: int, start: int = 0, lines_used: int = 0) -> str:
     """Return the text from `start` that fits in `room` tokens and within the limit on lines."""
-    page = head(text, room, start)
+    page = cut_to_budget(text, room, start)
     *lines, rest = page.split("\n", max(_MAX_LINES - lines_used, 0))
-    return joined(lines) if len(lines) + lines_used >= _MAX_LINES and rest else page
+    return join_lines(lines) if len(lines) + lines_used >= _MAX_LINES and rest else page

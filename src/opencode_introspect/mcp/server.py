@@ -22,7 +22,7 @@ from opencode_introspect.mcp import arguments, errors
 from opencode_introspect.mcp.request import DEFAULT_BUDGET, MIN_BUDGET, ToolRequest
 from opencode_introspect.mcp.tools import INSTRUCTIONS, TOOLS
 from opencode_introspect.render.terminal import safe
-from opencode_introspect.render.token_budget import head
+from opencode_introspect.render.token_budget import cut_to_budget
 
 # A host may name the calling session in a request's metadata, under this key.
 _CALLER_KEY = "ai.opencode/sessionID"
@@ -79,14 +79,14 @@ class _Worker:
         try:
             return _result(self._run(name, raw_arguments, caller))
         except (OcinError, OSError) as error:
-            message = errors.reworded(str(error))
+            message = errors.reword_for_agent(str(error))
         except Exception as error:
             message = f"A bug in ocin stopped this call ({type(error).__name__}: {error})."
         finally:
             self._request, self.progress = None, "Working"
         if isinstance(self._history, MaskedHistory):
             message = self._history.mask_message(message)
-        return _result(head(safe(message), MIN_BUDGET), is_error=True)
+        return _result(cut_to_budget(safe(message), MIN_BUDGET), is_error=True)
 
     def _run(self, name: str, raw_arguments: dict[str, Any], caller: Any) -> str:
         if name not in TOOLS:

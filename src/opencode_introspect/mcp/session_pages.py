@@ -13,16 +13,16 @@ from typing import NamedTuple
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.masked_history import MaskedHistory
-from opencode_introspect.mcp.request import STYLE, ToolRequest, joined, page_of
+from opencode_introspect.mcp.request import STYLE, ToolRequest, join_lines, page_of
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.outline import TurnMark
 from opencode_introspect.model.session import Message, Session, Turn
 from opencode_introspect.render.notes import queued_heading
 from opencode_introspect.render.terminal import one_line
-from opencode_introspect.render.token_budget import head, tokens
+from opencode_introspect.render.token_budget import cut_to_budget, tokens
 from opencode_introspect.render.transcript import heading_lines, message_lines
 from opencode_introspect.sessions import excerpts
-from opencode_introspect.sessions.excerpts import find_place
+from opencode_introspect.sessions.excerpts import resolve_focus
 from opencode_introspect.support import words
 
 # Messages are read and rendered this many at a time.
@@ -57,11 +57,11 @@ def read(request: ToolRequest, session: str, view: str, turn: int, find: str) ->
     name, _, focus = request.resolve_latest(session).strip().partition(":")
     target = _Target(name, view, focus)
     if request.cursor:
-        place, offset = request.cursor_numbers(2)
+        message_index, offset = request.cursor_numbers(2)
     else:
-        place, offset = _start_place(request, target, turn), 0
+        message_index, offset = _start_index(request, target, turn), 0
 
-    number = place // _BATCH_SIZE
+    number = message_index // _BATCH_SIZE
     if offset:  # One huge output may take hundreds of pages, so it is rendered only once.
         known_secrets = request.masking.masker().known if request.masking else None
         state = (request.history.revision(name), known_secrets)
@@ -69,14 +69,16 @@ def read(request: ToolRequest, session: str, view: str, turn: int, find: str) ->
     else:
         batch = _render_batch(request.history, target, number)
     target = target._replace(name=batch.session.id)
-    if place > batch.total or offset > len(batch.texts[place % _BATCH_SIZE]):
+    if message_index > batch.total or offset > len(batch.texts[message_index % _BATCH_SIZE]):
         raise request.bad_cursor()
 
     if not request.cursor:
         if find:
-            place, offset = _find_text(_texts_from(request, target, batch, place), find)
-            batch = _render_batch(request.history, target, place // _BATCH_SIZE)
-        if place or offset:
+            message_index, offset = _find_text(
+                _texts_from(request, target, batch, message_index), find
+            )
+            batch = _render_batch(request.history, target, message_index // _BATCH_SIZE)
+        if message_index or offset:
             request.note("This is not the start. turn=N starts at any turn.")
         if view == "folded":
             request.note(
@@ -84,7 +86,9 @@ def read(request: ToolRequest, session: str, view: str, turn: int, find: str) ->
             )
     request.warnings |= dict.fromkeys(batch.problems)
     # `latest` may mean another session by the time of the next call.
-    return _fill_page(request, target, batch, place, offset, name_session=session == "latest")
+    return _fill_page(
+        request, target, batch, message_index, offset, name_session=session == "latest"
+    )
 
 
 def _fill_page(
@@ -104,27 +108,27 @@ def _fill_page(
     room = request.room() - tokens(page)
     line_count = page.count("\n")
     is_empty = True
-    for place, text in _texts_from(request, target, batch, start):
-        piece = page_of(text, room, offset, line_count)
-        if offset + len(piece) < len(text):
+    for message_index, text in _texts_from(request, target, batch, start):
+        fitting_text = page_of(text, room, offset, line_count)
+        if offset + len(fitting_text) < len(text):
             # With little room left, start the message on the next page instead of splitting it.
             if room < request.budget // 4 and not is_empty:
-                piece = ""
-            end = offset + len(piece)
-            next_arguments = f'cursor="{place}:{end}"'
+                fitting_text = ""
+            end = offset + len(fitting_text)
+            next_arguments = f'cursor="{message_index}:{end}"'
             if name_session:
                 next_arguments = f'session="{batch.session.short_id}", {next_arguments}'
-            rest = _describe_rest(batch, place, len(text) - end if piece else 0)
-            return request.finish(page + piece, rest, next_arguments)
-        page += piece
-        room -= tokens(piece)
-        line_count += piece.count("\n")
-        is_empty = is_empty and not piece
+            rest = _describe_rest(batch, message_index, len(text) - end if fitting_text else 0)
+            return request.finish(page + fitting_text, rest, next_arguments)
+        page += fitting_text
+        room -= tokens(fitting_text)
+        line_count += fitting_text.count("\n")
+        is_empty = is_empty and not fitting_text
         offset = 0
     return request.finish(page + ("[End of the session.]\n" if batch.total else "No messages.\n"))
 
 
-def _start_place(request: ToolRequest, target: _Target, turn: int) -> int:
+def _start_index(request: ToolRequest, target: _Target, turn: int) -> int:
     """Return the place of the first message: that of `turn`, of the handle, or else 0."""
     if turn:
         turns = request.history.window(target.name, 0, 0).turns
@@ -139,7 +143,7 @@ def _start_place(request: ToolRequest, target: _Target, turn: int) -> int:
         return 0
     window = request.history.window(f"{target.name}:{target.focus}", None, 1)
     is_queued = any(
-        excerpts.has_place(m, window.transcript.focus) for m in window.transcript.queued
+        excerpts.contains_id(m, window.transcript.focus) for m in window.transcript.queued
     )
     return window.total if is_queued else window.start
 
@@ -147,13 +151,13 @@ def _start_place(request: ToolRequest, target: _Target, turn: int) -> int:
 def _find_text(texts: Iterator[tuple[int, str]], wanted: str) -> tuple[int, int]:
     """Return the place and offset just before the first occurrence of a text, ignoring case."""
     pattern = re.compile(re.escape(wanted), re.IGNORECASE)
-    for place, text in texts:
+    for message_index, text in texts:
         if match := pattern.search(text):
             offset = match.start() - _CHARACTERS_BEFORE_MATCH
             if offset <= 0:
-                return place, 0
+                return message_index, 0
             line_end = text.find("\n", offset, match.start())
-            return place, offset if line_end < 0 else line_end + 1
+            return message_index, offset if line_end < 0 else line_end + 1
     raise NotFoundError(
         f"{wanted!r:.60} is not in this view from here on. Give a search hit's handle as session, "
         'or view="full".'
@@ -161,15 +165,15 @@ def _find_text(texts: Iterator[tuple[int, str]], wanted: str) -> tuple[int, int]
 
 
 def _texts_from(
-    request: ToolRequest, target: _Target, batch: _Batch, place: int
+    request: ToolRequest, target: _Target, batch: _Batch, message_index: int
 ) -> Iterator[tuple[int, str]]:
     """Yield each message's place and text, from `place` on. Later batches load as needed."""
     while True:
-        yield from enumerate(batch.texts[place % _BATCH_SIZE :], place)
-        place = (place // _BATCH_SIZE + 1) * _BATCH_SIZE
-        if place > batch.total:
+        yield from enumerate(batch.texts[message_index % _BATCH_SIZE :], message_index)
+        message_index = (message_index // _BATCH_SIZE + 1) * _BATCH_SIZE
+        if message_index > batch.total:
             return
-        batch = _render_batch(request.history, target, place // _BATCH_SIZE)
+        batch = _render_batch(request.history, target, message_index // _BATCH_SIZE)
 
 
 def _render_batch(history: History, target: _Target, number: int) -> _Batch:
@@ -177,14 +181,16 @@ def _render_batch(history: History, target: _Target, number: int) -> _Batch:
     transcript = window.transcript
     focus = None
     with suppress(NotFoundError):
-        focus = find_place(transcript, target.focus) if target.focus else None
+        focus = resolve_focus(transcript, target.focus) if target.focus else None
     session, turns_by_start = transcript.session, {turn.start: turn for turn in window.turns}
     texts = [
-        joined(_message_lines(session, message, turns_by_start.get(place), target.view, focus))
-        for place, message in enumerate(transcript.messages, number * _BATCH_SIZE)
+        join_lines(
+            _message_lines(session, message, turns_by_start.get(message_index), target.view, focus)
+        )
+        for message_index, message in enumerate(transcript.messages, number * _BATCH_SIZE)
     ]
     if len(texts) < _BATCH_SIZE:
-        texts.append(joined(_queued_lines(session, transcript.queued, target.view, focus)))
+        texts.append(join_lines(_queued_lines(session, transcript.queued, target.view, focus)))
     return _Batch(
         session=session,
         turns=window.turns,
@@ -209,8 +215,8 @@ def _message_lines(
     if turn_mark:
         yield f"── Turn {turn_mark.number} · {words.clock(turn_mark.created)}"
     turns = [Turn(0, (message,))]
-    if view == "conversation" and not excerpts.has_place(message, focus):
-        turns = excerpts.conversation(turns)
+    if view == "conversation" and not excerpts.contains_id(message, focus):
+        turns = excerpts.conversation_only(turns)
     lines = [line for turn in turns for line in message_lines(STYLE, turn, focus, view == "full")]
     if lines and view == "folded" and _has_folded_parts(message):
         lines.insert(1, f"  @{one_line(handle(session.short_id, message.id))}")
@@ -236,20 +242,20 @@ def _queued_lines(
         )
 
 
-def _page_heading(request: ToolRequest, batch: _Batch, place: int) -> str:
+def _page_heading(request: ToolRequest, batch: _Batch, message_index: int) -> str:
     """Return the session's heading for a first page, and the turn where the page starts."""
     session = batch.session
     heading = [] if request.cursor else heading_lines(STYLE, session, False)
-    lines = [head(line, request.budget // 16) for line in heading]
-    if place or request.cursor:
-        number = sum(turn.start <= place for turn in batch.turns)
+    lines = [cut_to_budget(line, request.budget // 16) for line in heading]
+    if message_index or request.cursor:
+        number = sum(turn.start <= message_index for turn in batch.turns)
         lines.append(f"{one_line(session.short_id)}, in turn {number} of {len(batch.turns)}:")
-    return joined(lines)
+    return join_lines(lines)
 
 
-def _describe_rest(batch: _Batch, place: int, characters: int) -> str:
+def _describe_rest(batch: _Batch, message_index: int, characters: int) -> str:
     """Say what follows a page. `characters` is what is left of the message at `place`, if cut."""
     if not characters:
-        return words.count(max(batch.total - place, 0), "later message")
-    later = words.count(max(batch.total - place - 1, 0), "later message")
+        return words.count(max(batch.total - message_index, 0), "later message")
+    later = words.count(max(batch.total - message_index - 1, 0), "later message")
     return f"{characters:,} characters of this message, and {later}"

@@ -83,7 +83,7 @@ class Filters(NamedTuple):
         return is_late_enough and (self.until is None or instant < self.until)
 
 
-def bound(when: When | None, now: datetime, *, end: bool) -> int | None:
+def start_millis(when: When | None, now: datetime, *, end: bool) -> int | None:
     """Convert a `since` to its first millisecond. Days are in local time.
 
     With `end`, convert an `until` to the first millisecond after it.

@@ -43,7 +43,7 @@ class Window(NamedTuple):
     turns: tuple[TurnMark, ...]
 
 
-def runs(messages: Sequence[Message]) -> list[Run]:
+def summarize_runs(messages: Sequence[Message]) -> list[Run]:
     """Split messages at each prompt, and summarize each run."""
     starts = [index for index, message in enumerate(messages) if index == 0 or message.opens_turn]
     return [_run(messages[start:end]) for start, end in pairwise([*starts, len(messages)])]
@@ -96,4 +96,4 @@ def window_of(transcript: Transcript, start: int, count: int) -> Window:
     """Take `count` messages of a transcript, from the index `start` on."""
     messages = transcript.messages
     shown = transcript._replace(messages=messages[start : start + count])
-    return Window(shown, start, len(messages), turn_marks(runs(messages)))
+    return Window(shown, start, len(messages), turn_marks(summarize_runs(messages)))

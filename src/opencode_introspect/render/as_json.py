@@ -31,16 +31,16 @@ def iso(time: datetime) -> str:
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def plain(value: Any) -> Any:
+def to_json_value(value: Any) -> Any:
     """Convert a result to the lists, dicts, strings and numbers of its JSON."""
     if type(value) in _SIMPLE_TYPES:
         return value
     if isinstance(value, tuple | list):
-        return _named_tuple(value) if hasattr(value, "_fields") else list(map(plain, value))
+        return _named_tuple(value) if hasattr(value, "_fields") else list(map(to_json_value, value))
     if isinstance(value, dict):
         # The check on the type saves a call for most values.
         return {
-            str(key): item if type(item) in _SIMPLE_TYPES else plain(item)
+            str(key): item if type(item) in _SIMPLE_TYPES else to_json_value(item)
             for key, item in value.items()
         }
     if isinstance(value, float):
@@ -61,7 +61,7 @@ def _named_tuple(value: Any) -> dict[str, Any]:
     if isinstance(value, Transcript):
         return _filled_fields(value, _TRANSCRIPT_FIELDS)
     return {
-        name: item if type(item) in _SIMPLE_TYPES else plain(item)
+        name: item if type(item) in _SIMPLE_TYPES else to_json_value(item)
         for name, item in zip(value._fields, value, strict=True)
     }
 
@@ -73,7 +73,7 @@ def _filled_fields(
 ) -> dict[str, Any]:
     """Convert the fields that are required or have a value, except the internal ones."""
     return {
-        name: item if type(item) in _SIMPLE_TYPES else plain(item)
+        name: item if type(item) in _SIMPLE_TYPES else to_json_value(item)
         for name, item in zip(value._fields, value, strict=True)
         if (item or name in required) and name not in internal
     }
@@ -82,7 +82,7 @@ def _filled_fields(
 def dumps(value: Any, *, indent: bool = False, ascii_only: bool = False) -> str:
     """Return a result as JSON text that is safe to print on a terminal."""
     text = json.dumps(
-        plain(value),
+        to_json_value(value),
         ensure_ascii=ascii_only,
         check_circular=False,
         indent=2 if indent else None,

@@ -42,30 +42,34 @@ def _heading(transcript: Transcript, label: str) -> Iterator[str]:
 
 def _turns(transcript: Transcript) -> Iterator[str]:
     window, last_error = layout.full_window(transcript), None
-    for entry in layout.entries(window):
-        if turn := entry.turn:
+    for laid_out in layout.entries(window):
+        if turn := laid_out.turn:
             last_error = None
             yield f"## Turn {turn.number}"
             yield f"*{words.clock(turn.created)} · {words.money(turn.cost)}*"
-        if entry.speaker:
-            yield f"### {inert.words(entry.speaker)}"
-        yield from _message(entry)
-        if (error := entry.message.error) and error != last_error:
+        if laid_out.speaker:
+            yield f"### {inert.words(laid_out.speaker)}"
+        yield from _message(laid_out)
+        if (error := laid_out.message.error) and error != last_error:
             last_error = error
-            yield "**Interrupted**" if entry.message.aborted else f"**Error:** {inert.words(error)}"
-        if entry.unfinished:
+            yield (
+                "**Interrupted**"
+                if laid_out.message.aborted
+                else f"**Error:** {inert.words(error)}"
+            )
+        if laid_out.unfinished:
             yield "*Unfinished: still running, or cut off.*"
-    for entry in layout.queued_entries(window):
-        yield f"## {entry.speaker}"
-        yield from _message(entry)
+    for laid_out in layout.queued_entries(window):
+        yield f"## {laid_out.speaker}"
+        yield from _message(laid_out)
 
 
-def _message(entry: layout.LaidOutMessage) -> Iterator[str]:
-    for gap in entry.gaps:
+def _message(laid_out: layout.LaidOutMessage) -> Iterator[str]:
+    for gap in laid_out.gaps:
         yield f"**{inert.words(gap)}**"
-    if entry.event:
-        yield f"*{inert.words(entry.event)}*"
-    for part in entry.message.parts:
+    if laid_out.event:
+        yield f"*{inert.words(laid_out.event)}*"
+    for part in laid_out.message.parts:
         if part.bookkeeping:
             continue
         if note := notes.state_note(part):

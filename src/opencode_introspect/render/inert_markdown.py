@@ -89,9 +89,9 @@ def _active_lines(lines: list[str]) -> set[int]:
     span = [0, len(lines)]
     for token in tokens:
         span = token.map or span
-        for piece in (token, *(token.children or ())):
-            harmless = _HARMLESS_LINK.match(str(piece.attrs.get("href", "")))
-            if piece.type in ("html_block", "html_inline", "image") or not harmless:
+        for node in (token, *(token.children or ())):
+            harmless = _HARMLESS_LINK.match(str(node.attrs.get("href", "")))
+            if node.type in ("html_block", "html_inline", "image") or not harmless:
                 spans.append(span)
                 break
     return {n for first, end in spans for n in range(first, end)}

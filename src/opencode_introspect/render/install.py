@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from opencode_introspect.install.results import SetupReport
 from opencode_introspect.render.terminal import Style, one_line
-from opencode_introspect.render.terminal_markdown import wrapped
+from opencode_introspect.render.terminal_markdown import wrap_lines
 from opencode_introspect.support.folders import tilde
 
 _PAST_TENSE = {
@@ -27,5 +27,5 @@ def setup_lines(style: Style, report: SetupReport) -> Iterator[str]:
         look = _ACTION_LOOKS.get(step.action, "green")
         yield f"{step.part:8}{style(f'{action:10}', look)}{one_line(tilde(step.target))}"
         if step.detail:
-            for line in wrapped(style, one_line(step.detail), _MARGIN):
+            for line in wrap_lines(style, one_line(step.detail), _MARGIN):
                 yield " " * _MARGIN + style(line, "dim" if step.changes else look)

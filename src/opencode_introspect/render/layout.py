@@ -17,7 +17,7 @@ from opencode_introspect.support import words
 class LaidOutMessage(NamedTuple):
     message: Message
     #: Its index in the session, from 0.
-    place: int
+    position: int
     #: The turn that starts with it, if any.
     turn: TurnMark | None = None
     #: Who speaks, if that differs from the message before.
@@ -39,15 +39,15 @@ def entries(window: Window) -> Iterator[LaidOutMessage]:
     """Lay out the messages of a window."""
     turns_by_start = {turn.start: turn for turn in window.turns}
     previous_speaker = None
-    for place, message in enumerate(window.transcript.messages, window.start):
-        speaker, turn = notes.speaker(message), turns_by_start.get(place)
+    for position, message in enumerate(window.transcript.messages, window.start):
+        speaker, turn = notes.speaker(message), turns_by_start.get(position)
         if speaker == "You" and window.transcript.session.parent_id:
             speaker = "To the subagent"
-        ends_turn = place + 1 == window.total or place + 1 in turns_by_start
+        ends_turn = position + 1 == window.total or position + 1 in turns_by_start
         is_over = message.completed or message.error or message.stand_in
         yield LaidOutMessage(
             message,
-            place,
+            position,
             turn=turn,
             speaker=speaker if turn or speaker != previous_speaker else None,
             gaps=_gaps(message),

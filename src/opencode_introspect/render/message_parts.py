@@ -7,7 +7,7 @@ from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import Part
 from opencode_introspect.render import notes, tool_calls
 from opencode_introspect.render.terminal import Style, clip, one_line, safe
-from opencode_introspect.render.terminal_markdown import markdown_lines, wrapped
+from opencode_introspect.render.terminal_markdown import markdown_lines, wrap_lines
 from opencode_introspect.support import words
 
 INDENT = "  "
@@ -28,7 +28,9 @@ def part_lines(style: Style, part: Part, *, from_user: bool, full: bool) -> Iter
         yield from _tool_call(style, part, full)
     elif part.type == "text" and not part.synthetic:
         if part.text and from_user:
-            yield from (style(line, "bold") for line in wrapped(style, safe(part.text).strip(), 2))
+            yield from (
+                style(line, "bold") for line in wrap_lines(style, safe(part.text).strip(), 2)
+            )
         elif part.text:
             yield from markdown_lines(style, part.text, len(INDENT))
     elif part.type == "compaction":
@@ -49,10 +51,10 @@ def system_lines(style: Style, text: str, *, full: bool) -> Iterator[str]:
 def _questions(style: Style, part: Part) -> Iterator[str]:
     yield f"{style('▸ question', 'magenta')}  {tool_calls.outcome(part)}".rstrip()
     for question in part.questions:
-        question_lines = wrapped(style, safe(question.in_full), 2 * len(INDENT))
+        question_lines = wrap_lines(style, safe(question.in_full), 2 * len(INDENT))
         answer = f"You: {question.answer}" if question.answers else "(not answered)"
         yield from (INDENT + line for line in question_lines)
-        for line in wrapped(style, safe(answer), 2 * len(INDENT)):
+        for line in wrap_lines(style, safe(answer), 2 * len(INDENT)):
             yield INDENT + style(line, "bold")
     yield from (INDENT + line for line in _folded(style, part.error or "", _FOLDED_FAILURE_LINES))
 

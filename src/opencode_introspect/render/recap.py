@@ -26,7 +26,7 @@ def recap_text(recap: Recap) -> str:
     return "".join(f"{line}\n" for line in _lines(recap))
 
 
-def fitted(recap: Recap, budget: int, render: Callable[[Recap], str] = recap_text) -> Recap:
+def fit_to_budget(recap: Recap, budget: int, render: Callable[[Recap], str] = recap_text) -> Recap:
     """Shorten a recap until its text from `render` takes at most `budget` tokens."""
     detail = float(min(budget, 10**8))
     while True:

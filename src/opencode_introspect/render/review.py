@@ -101,9 +101,9 @@ def finding_lines(style: Style, findings: Sequence[Finding]) -> Iterator[str]:
     for _, group in groupby(findings, lambda f: f.code if f.code == "unverified-edit" else f):
         *earlier, last = group
         turns = ", ".join(str(finding.turn) for finding in (*earlier, last))
-        place = f"turns {turns}" if earlier else f"turn {turns}"
+        turn_label = f"turns {turns}" if earlier else f"turn {turns}"
         severity = style(last.severity.ljust(_LABEL_WIDTH), _LOOKS[last.severity])
-        yield f"{severity}{style(last.code, 'bold')}  {style(place, 'dim')}"
+        yield f"{severity}{style(last.code, 'bold')}  {style(turn_label, 'dim')}"
         rows = _wrapped(style, last.message, 4)
         rows += [style(line, "dim") for line in _wrapped(style, f"> {last.evidence}", 2)]
         rows.append(style(one_line(last.handle), "cyan"))

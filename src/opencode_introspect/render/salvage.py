@@ -19,9 +19,9 @@ _COLUMNS = (
 
 
 def salvage_lines(style: Style, report: SalvageReport) -> list[str]:
-    place = safe(tilde(report.path))
+    path = safe(tilde(report.path))
     if not report.found:
-        return [f"Found nothing in {place} that the archive lacks."]
+        return [f"Found nothing in {path} that the archive lacks."]
     partial = [session for session in report.found if session.partial]
     others = [session for session in report.found if not session.partial]
     listed = partial + others[: max(_MAX_ROWS - len(partial), 0)]

@@ -23,7 +23,7 @@ _COLUMNS = (
 _WIDTH_FOR_FULL_PATHS = 110
 
 
-def nested(sessions: Sequence[Session]) -> Iterator[tuple[int, Session]]:
+def in_tree_order(sessions: Sequence[Session]) -> Iterator[tuple[int, Session]]:
     """Yield each session with its depth, with subagents directly after their parent.
 
     A parent and its subagents take the position of whichever comes first in `sessions`.
@@ -46,7 +46,7 @@ def session_line(style: Style, short_id: str, title: str, details: str = "") -> 
 def session_table(style: Style, sessions: Sequence[Session]) -> list[str]:
     full_paths = not style.terminal or style.width >= _WIDTH_FOR_FULL_PATHS
     rows = []
-    for depth, session in nested(sessions):
+    for depth, session in in_tree_order(sessions):
         project = tilde(session.directory)
         if not full_paths or len(project) > _MAX_PROJECT_WIDTH:
             project = paths.last_name(project)

@@ -10,7 +10,7 @@ _MAX_WIDTH = 200
 _MAX_WIDTH_ON_TERMINAL = 50
 
 
-def records(result: Table) -> list[dict[str, Any]]:
+def rows_as_dicts(result: Table) -> list[dict[str, Any]]:
     """Convert rows to dicts. A repeated column name, as in a join, gets a number: `id_2`."""
     names: list[str] = []
     for column in result.columns:

@@ -13,7 +13,7 @@ def markdown_lines(style: Style, text: str, indent: int) -> list[str]:
     if not style.terminal or len(text) > _MAX_FORMATTED_LENGTH:
         return text.split("\n")
     if _MARKDOWN_CHARACTERS.isdisjoint(text):
-        return wrapped(style, text, indent)
+        return wrap_lines(style, text, indent)
 
     import io
 
@@ -29,17 +29,17 @@ def markdown_lines(style: Style, text: str, indent: int) -> list[str]:
     )
     page = Markdown(text, code_theme="ansi_dark", hyperlinks=False)
     for token in page.parsed:
-        for piece in (token, *(token.children or ())):
+        for node in (token, *(token.children or ())):
             # Parsing turns `&#27;` into the character, and rich drops what looks like HTML.
-            piece.content = safe(piece.content)
-            piece.attrs = {name: safe(str(value)) for name, value in piece.attrs.items()}
-            if piece.type.startswith("html_"):
-                piece.type = "text" if piece.type == "html_inline" else "code_block"
+            node.content = safe(node.content)
+            node.attrs = {name: safe(str(value)) for name, value in node.attrs.items()}
+            if node.type.startswith("html_"):
+                node.type = "text" if node.type == "html_inline" else "code_block"
     console.print(page)
     return [line.rstrip() for line in output.getvalue().strip("\n").split("\n")]
 
 
-def wrapped(style: Style, text: str, indent: int) -> list[str]:
+def wrap_lines(style: Style, text: str, indent: int) -> list[str]:
     """Split text into lines, and on a terminal wrap them. The text must already be `safe`."""
     if not style.terminal or len(text) > _MAX_FORMATTED_LENGTH:
         return text.split("\n")

@@ -20,7 +20,7 @@ def fits(text: str, budget: int) -> bool:
     return len(text) <= budget * _BYTES_PER_TOKEN and tokens(text) <= budget
 
 
-def head(text: str, budget: int, start: int = 0) -> str:
+def cut_to_budget(text: str, budget: int, start: int = 0) -> str:
     """Return as much text from `start` as fits the budget.
 
     If the text must be cut, it is cut after a line or a word, where one ends near the limit.

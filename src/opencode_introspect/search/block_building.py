@@ -26,7 +26,7 @@ class Block(NamedTuple):
     #: The size of the text before compression.
     size: int
     #: `Field.simple` is true for all its fields.
-    simple: bool
+    lower_is_enough: bool
     fields: bytes
     text: bytes
 
@@ -85,7 +85,7 @@ def _block(layer: int, chunk: list[_Text]) -> Block:
     texts = [shown(text) for text in raw_texts]
     encoded = [encode(text) for text in texts]
     sizes = [len(data) for data in encoded]
-    simple = [text.isascii() or _folds_simply(text) for text in texts]
+    lower_is_enough = [text.isascii() or _casefold_equals_lower(text) for text in texts]
     columns = [
         sizes,
         message_ids,
@@ -94,14 +94,14 @@ def _block(layer: int, chunk: list[_Text]) -> Block:
         tools,
         _differences(times),
         _differences(orders),
-        simple,
+        lower_is_enough,
     ]
     return Block(
         layer=layer,
         oldest=min(times),
         newest=max(times),
         size=sum(sizes) + len(sizes) * len(SEPARATOR),
-        simple=all(simple),
+        lower_is_enough=all(lower_is_enough),
         fields=compression.compress([jsonio.dumps(columns)], level=1),
         text=compression.compress([piece for data in encoded for piece in (data, SEPARATOR)]),
     )
@@ -112,7 +112,7 @@ def _differences(numbers: tuple[int, ...]) -> list[int]:
     return [number - previous for previous, number in pairwise((0, *numbers))]
 
 
-def _folds_simply(text: str) -> bool:
+def _casefold_equals_lower(text: str) -> bool:
     """Whether case folding changes only the ASCII letters of a text."""
     size = blocks.WINDOW_BYTES
     pieces = (text[start : start + size] for start in range(0, len(text), size))

@@ -11,7 +11,7 @@ from opencode_introspect.model.filters import Filters
 from opencode_introspect.search import layers, signatures
 from opencode_introspect.search.blocks import Field
 from opencode_introspect.search.hits import Excerpt, excerpt
-from opencode_introspect.search.matchers import BlockPlace, Match, Matcher, OpenedBlock, Span
+from opencode_introspect.search.matchers import BlockRef, Match, Matcher, OpenedBlock, Span
 from opencode_introspect.search.results import Hit, Kind
 from opencode_introspect.search.signatures import Requirement
 from opencode_introspect.support.database import CorruptError, Database
@@ -32,7 +32,7 @@ bytes(16_000_000)
 
 
 #: The arguments of `OpenedBlock`. The last is the compressed text.
-_StoredBlock = tuple[BlockPlace, bool, bytes, bytes]
+_StoredBlock = tuple[BlockRef, bool, bytes, bytes]
 
 
 class Screen:
@@ -85,14 +85,14 @@ class Scope:
 
 def candidate_blocks(
     index: Database, requirement: Requirement, scope: Scope, among: Iterable[int] = layers.LAYERS
-) -> Generator[BlockPlace, None, None]:
+) -> Generator[BlockRef, None, None]:
     """Yield the blocks of the layers `among` that may match. Call it inside `index.reading()`."""
     wanted = [str(layer) for layer in among if not scope.kinds or scope.kinds & layers.KINDS[layer]]
     in_layers = f"layer IN ({', '.join(wanted)})"
     tests = [
         Condition(in_layers),
         conditions.overlaps(scope.filters, "oldest", "newest"),
-        conditions.of_sessions(conditions.sessions(index, scope.filters)),
+        conditions.for_session_column(conditions.session_condition(index, scope.filters)),
     ]
     passing = signatures.candidates(index, requirement, in_layers)
     flags = f"{passing:b}"[::-1]  # Character n is "1" if signature n passes.
@@ -108,21 +108,21 @@ def candidate_blocks(
     sql = f"""SELECT id, session, pack, newest, signature FROM blocks
         WHERE {where.sql} ORDER BY {order} DESC"""
     with closing(index.stream(sql, where.values)) as rows:
-        for *place, signature in rows:
+        for *block_ref, signature in rows:
             if signature is None or flags.startswith("1", signature):
-                yield BlockPlace(*place)
+                yield BlockRef(*block_ref)
 
 
 def scan(
-    index: Database, blocks: Iterable[BlockPlace], examine: Callable[[OpenedBlock], Result]
-) -> Generator[tuple[BlockPlace, Result], None, None]:
+    index: Database, blocks: Iterable[BlockRef], examine: Callable[[OpenedBlock], Result]
+) -> Generator[tuple[BlockRef, Result], None, None]:
     """Open each block, and yield its place with the result of `examine`. Long scans use threads."""
 
-    def run(job: list[_StoredBlock]) -> list[tuple[BlockPlace, Result]]:
+    def run(job: list[_StoredBlock]) -> list[tuple[BlockRef, Result]]:
         with index.decompressing():
             return [(block[0], examine(OpenedBlock(*block))) for block in job]
 
-    loaded = (_load(index, place) for place in blocks)
+    loaded = (_load(index, block_ref) for block_ref in blocks)
     bytes_read = 0
     for block in loaded:
         yield from run([block])
@@ -136,10 +136,10 @@ def scan(
                     yield from result
 
 
-def _load(index: Database, place: BlockPlace) -> _StoredBlock:
+def _load(index: Database, block_ref: BlockRef) -> _StoredBlock:
     sql = "SELECT simple, fields, text FROM block_data WHERE id = ?"
-    for simple, fields, text in index.rows(sql, (place.block,)):
-        return place, simple, fields, text
+    for lower_is_enough, fields, text in index.rows(sql, (block_ref.block,)):
+        return block_ref, lower_is_enough, fields, text
     raise CorruptError(index.path, "a block is missing")
 
 

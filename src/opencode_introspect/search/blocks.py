@@ -30,7 +30,7 @@ class Field(NamedTuple):
     #: Its position among all the texts of its pack.
     order: int
     #: Case folding changes only its ASCII letters, so the much faster `bytes.lower` is enough.
-    simple: bool
+    lower_is_enough: bool
 
 
 def encode(text: str) -> bytes:
@@ -65,7 +65,7 @@ class Fields:
     def __init__(self, data: bytes) -> None:
         columns = jsonio.loads(compression.decompress(data))
         self._sizes, self._message_ids, self._part_ids, self._kinds, self._tools = columns[:5]
-        time_differences, order_differences, self._simple = columns[5:]
+        time_differences, order_differences, self._lower_is_enough = columns[5:]
         self._times = list(accumulate(time_differences))
         self._orders = list(accumulate(order_differences))
         gap = len(SEPARATOR)
@@ -81,7 +81,7 @@ class Fields:
             tool=self._tools[n],
             time=self._times[n],
             order=self._orders[n],
-            simple=self._simple[n],
+            lower_is_enough=self._lower_is_enough[n],
         )
 
     def __iter__(self) -> Iterator[Field]:
@@ -96,4 +96,8 @@ class Fields:
 
     def not_simple(self) -> list[Field]:
         """List the fields that need full case folding."""
-        return [self._field(n) for n, simple in enumerate(self._simple) if not simple]
+        return [
+            self._field(n)
+            for n, lower_is_enough in enumerate(self._lower_is_enough)
+            if not lower_is_enough
+        ]

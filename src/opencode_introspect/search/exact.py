@@ -35,19 +35,21 @@ def find_matches(index: Database, matcher: Matcher, scope: Scope, limit: int) ->
     candidates = candidate_blocks(index, matcher.requirement, scope)
     scanned = scan(index, candidates, excerpts_in)
     with index.reading(), closing(candidates), closing(scanned):
-        for place, excerpts in scanned:
-            if limit and len(results) == limit and place.newest < results[-1].time:
+        for block_ref, excerpts in scanned:
+            if limit and len(results) == limit and block_ref.newest < results[-1].time:
                 break  # All remaining blocks are older than the results.
             if not excerpts:
                 continue
-            session_id = index.value("SELECT id FROM sessions WHERE number = ?", (place.session,))
+            session_id = index.value(
+                "SELECT id FROM sessions WHERE number = ?", (block_ref.session,)
+            )
             results += [
                 _Result(
                     time=excerpt.field.time,
                     session_id=session_id,
-                    pack=place.pack,
+                    pack=block_ref.pack,
                     order=excerpt.field.order,
-                    session=place.session,
+                    session=block_ref.session,
                     excerpt=excerpt,
                 )
                 for excerpt in excerpts

@@ -15,7 +15,7 @@ Match = tuple[Field, int, int]
 Span = tuple[int, int]
 
 
-class BlockPlace(NamedTuple):
+class BlockRef(NamedTuple):
     """A block's id, the numbers of its session and pack, and the time of its newest text."""
 
     block: int
@@ -27,9 +27,11 @@ class BlockPlace(NamedTuple):
 class OpenedBlock:
     """A block being searched. Its list of fields is parsed only if something matches."""
 
-    def __init__(self, place: BlockPlace, simple: bool, fields: bytes, text: bytes) -> None:
-        self.place = place
-        self.simple = simple
+    def __init__(
+        self, block_ref: BlockRef, lower_is_enough: bool, fields: bytes, text: bytes
+    ) -> None:
+        self.block_ref = block_ref
+        self.lower_is_enough = lower_is_enough
         self.text = compression.decompress(text)
         self._packed_fields = fields
         self._fields: blocks.Fields | None = None
@@ -82,7 +84,9 @@ class LiteralMatcher:
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
         needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
         fields = list(block.fields_from(lambda start: text.find(needle, start)))
-        if not (block.simple or self.exact):  # Some fields may match only after full folding.
+        if not (
+            block.lower_is_enough or self.exact
+        ):  # Some fields may match only after full folding.
             fields = sorted({*fields, *block.fields.not_simple()}, key=lambda field: field.start)
         for field in fields:
             if span := self._first_in(block, field):
@@ -95,7 +99,7 @@ class LiteralMatcher:
         return None
 
     def _first_in(self, block: OpenedBlock, field: Field) -> Span | None:
-        if not (field.simple or self.exact):
+        if not (field.lower_is_enough or self.exact):
             return self._folded_match(block, field)
         needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
         start = text.find(needle, field.start, field.end)
@@ -115,7 +119,7 @@ class LiteralMatcher:
         return sum(self._count_in(block, piece) for piece in pieces) or 1
 
     def _count_in(self, block: OpenedBlock, field: Field) -> int:
-        if field.simple:
+        if field.lower_is_enough:
             return block.lowered.count(self.folded, field.start, field.end)
         windows = blocks.windows(block.text, field, 0)
         return sum(blocks.fold(window).count(self.folded) for _, window in windows)

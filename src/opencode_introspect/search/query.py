@@ -55,9 +55,9 @@ class Query:
     def run(self, index: Database, filters: Filters, screen: Screen) -> list[Hit]:
         scope = Scope(filters, self.kinds, self.tool, screen)
         if self.ranked:
-            from opencode_introspect.search.ranking import ranked
+            from opencode_introspect.search.ranking import ranked_search
 
-            return ranked(index, self.text, scope, self.limit)
+            return ranked_search(index, self.text, scope, self.limit)
         return find_matches(index, self.matcher, scope, self.limit)
 
 
@@ -77,9 +77,9 @@ def search(
     return screen.finish(query.run(workspace.index, filters, screen))
 
 
-def parse_kinds(given: str | Iterable[str]) -> frozenset[Kind] | None:
+def parse_kinds(kind_names: str | Iterable[str]) -> frozenset[Kind] | None:
     """Parse names of kinds, such as `prompt,reply` or `tool-output`. None means all kinds."""
-    names = ",".join([given] if isinstance(given, str) else given).lower().split(",")
+    names = ",".join([kind_names] if isinstance(kind_names, str) else kind_names).lower().split(",")
     kinds: set[Kind] = set()
     for name in filter(None, map(str.strip, names)):
         bare = name.removeprefix("tool").lstrip("-_ ")

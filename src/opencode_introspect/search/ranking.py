@@ -13,11 +13,11 @@ from opencode_introspect.search.block_scan import Scope
 from opencode_introspect.search.hits import as_hits
 from opencode_introspect.search.matchers import LiteralMatcher
 from opencode_introspect.search.results import Hit
-from opencode_introspect.search.word_counts import Passage, Weights, WordCounts
+from opencode_introspect.search.word_counts import Passage, WordCounts, WordScores
 from opencode_introspect.support.database import Database
 
 # However often a word is in the layer WORK, it weighs less than in one prompt.
-_MAX_WORK_WEIGHT = 3.0
+_MAX_WORK_SCORE = 3.0
 # BM25's parameters k1 and b.
 _SATURATION = 4.0
 _LENGTH_EFFECT = 0.5
@@ -35,7 +35,7 @@ class _Result(NamedTuple):
     passage: Passage
 
 
-def ranked(index: Database, query: str, scope: Scope, limit: int) -> list[Hit]:
+def ranked_search(index: Database, query: str, scope: Scope, limit: int) -> list[Hit]:
     """Return the best parts of each session. Sessions that have more of the words come first."""
     words = [LiteralMatcher(word) for word in dict.fromkeys(query.casefold().split())]
     with index.reading():
@@ -53,8 +53,8 @@ def ranked(index: Database, query: str, scope: Scope, limit: int) -> list[Hit]:
             if not all(counts.has(session, word) for word in counts.possible_in_work(session)):
                 heapq.heappush(unread, (-scorer.upper_bound(session), session))
                 continue
-            work_weights, passages = counts.read(session)
-            score = scorer.score(session, work_weights)
+            work_scores, passages = counts.read(session)
+            score = scorer.score(session, work_scores)
             for rank, passage in enumerate(passages):
                 result = _Result(
                     negated_score=-score,
@@ -94,13 +94,13 @@ class _Scorer:
         """Return the highest score that a session can have, before its layer WORK is read."""
         return self.score(session, dict.fromkeys(self._counts.possible_in_work(session), math.inf))
 
-    def score(self, session: int, work_weights: Weights) -> float:
+    def score(self, session: int, work_scores: WordScores) -> float:
         """Return the number of words that a session has, plus its BM25 score scaled to below 1."""
-        weights = dict(self._counts.in_talk(session))
-        for word, weight in work_weights.items():
-            capped = 1 / (1 / weight + 1 / _MAX_WORK_WEIGHT)
-            weights[word] = weights.get(word, 0) + capped
+        word_scores = dict(self._counts.in_talk(session))
+        for word, word_score in work_scores.items():
+            capped = 1 / (1 / word_score + 1 / _MAX_WORK_SCORE)
+            word_scores[word] = word_scores.get(word, 0) + capped
         length = self._sizes[session] / self._mean_size
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length)
-        bm25 = sum(self._importance[word] * w / (w + damping) for word, w in weights.items())
-        return round(len(weights) + bm25, 9)  # Rounding errors must not decide a tie.
+        bm25 = sum(self._importance[word] * w / (w + damping) for word, w in word_scores.items())
+        return round(len(word_scores) + bm25, 9)  # Rounding errors must not decide a tie.

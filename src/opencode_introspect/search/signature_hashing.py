@@ -38,24 +38,24 @@ def _eight_signatures(layer: int, batches: list[BlockBatch]) -> NDArray[np.uint8
     """Compute up to eight signatures. Bit n of each byte belongs to signature n."""
     column = np.zeros(SIGNATURE_BITS[layer], np.uint8)
     for n, batch in enumerate(batches):
-        present = np.zeros(SIGNATURE_BITS[layer], np.uint8)
+        bits = np.zeros(SIGNATURE_BITS[layer], np.uint8)
         for folded in _folded(batch):
             if len(folded) >= GRAM_BYTES:
                 # A view of the overlapping grams: 32-bit integers, one byte apart.
                 count = len(folded) - GRAM_BYTES + 1
                 grams = np.ndarray((count,), dtype="<u4", buffer=folded, strides=(1,))
-                present[signatures.hashed(grams, layer).astype(np.intp)] = 1 << n
-        column |= present
+                bits[signatures.bit_number(grams, layer).astype(np.intp)] = 1 << n
+        column |= bits
     return column
 
 
 def _folded(batch: BlockBatch) -> Iterator[bytes]:
     """Yield the case-folded text of some blocks, in overlapping windows."""
-    for simple, fields, compressed in batch:
+    for lower_is_enough, fields, compressed in batch:
         text = compression.decompress(compressed)
         for start in range(0, len(text), _WINDOW_BYTES):
             yield text[start : start + _WINDOW_BYTES + GRAM_BYTES].lower()
-        if simple:
+        if lower_is_enough:
             continue
         for field in blocks.Fields(fields).not_simple():
             for _, window in blocks.windows(text, field, 3 * GRAM_BYTES):

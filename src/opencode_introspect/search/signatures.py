@@ -44,7 +44,7 @@ def row_id(first_signature: int, row: int) -> int:
     return first_signature * max(SIGNATURE_BITS.values()) + row
 
 
-def hashed(grams: Any, layer: int) -> Any:
+def bit_number(grams: Any, layer: int) -> Any:
     """Map a gram, or a numpy array of grams, to the number of its bit."""
     value = grams * 0x9E3779B1  # Multiplicative hashing, with 32-bit arithmetic.
     value &= 0xFFFFFFFF
@@ -61,7 +61,7 @@ def _hashes(literal: bytes, layer: int) -> set[int]:
     grams = (
         literal[n : n + GRAM_BYTES] for n in starts[:: len(starts) // _MAX_GRAMS_PER_LITERAL + 1]
     )
-    return {hashed(int.from_bytes(gram, "little"), layer) for gram in grams}
+    return {bit_number(int.from_bytes(gram, "little"), layer) for gram in grams}
 
 
 def candidates(index: Database, requirement: Requirement, layers: str) -> int:

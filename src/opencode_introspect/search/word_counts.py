@@ -8,12 +8,12 @@ from typing import NamedTuple
 from opencode_introspect.search import layers
 from opencode_introspect.search.block_scan import Scope, candidate_blocks, scan
 from opencode_introspect.search.hits import Excerpt
-from opencode_introspect.search.matchers import BlockPlace, LiteralMatcher, Match, OpenedBlock
+from opencode_introspect.search.matchers import BlockRef, LiteralMatcher, Match, OpenedBlock
 from opencode_introspect.search.results import Kind
 from opencode_introspect.support.database import Database
 
 # What people wrote says more about a session's subject than what tools printed.
-_WEIGHTS: dict[Kind, float] = {
+_SCORE_BY_KIND: dict[Kind, float] = {
     "title": 8,
     "prompt": 3,
     "reply": 2,
@@ -25,7 +25,7 @@ _WEIGHTS: dict[Kind, float] = {
 _PASSAGES_PER_SESSION = 3
 
 #: The weighted count of each word.
-Weights = dict[LiteralMatcher, float]
+WordScores = dict[LiteralMatcher, float]
 
 
 class Passage(NamedTuple):
@@ -33,7 +33,7 @@ class Passage(NamedTuple):
 
     #: How many different words it has.
     words: int
-    weight: float
+    score: float
     time: int
     order: int
     excerpt: Excerpt
@@ -43,7 +43,7 @@ class _Occurrence(NamedTuple):
     """A word in one text."""
 
     word: LiteralMatcher
-    weight: float
+    score: float
     match: Match
 
 
@@ -56,28 +56,30 @@ class WordCounts:
 
     def __init__(self, index: Database, words: list[LiteralMatcher], scope: Scope) -> None:
         self._index, self.words, self._scope = index, words, scope
-        self._talk_weights: dict[int, Weights] = {}
-        self._talk_blocks: defaultdict[int, list[BlockPlace]] = defaultdict(list)
+        self._talk_scores: dict[int, WordScores] = {}
+        self._talk_blocks: defaultdict[int, list[BlockRef]] = defaultdict(list)
         any_word = ([word.requirement for word in words],)
         talk = candidate_blocks(index, any_word, scope, [layers.TITLE, layers.TALK])
-        for place, occurrences in scan(index, talk, self._occurrences_in):
+        for block_ref, occurrences in scan(index, talk, self._occurrences_in):
             if occurrences:
-                self._talk_blocks[place.session].append(place)
-                _add(self._talk_weights.setdefault(place.session, {}), occurrences)
+                self._talk_blocks[block_ref.session].append(block_ref)
+                _add(self._talk_scores.setdefault(block_ref.session, {}), occurrences)
         #: For each session and word, the blocks of work that may have it.
-        self._work_blocks: dict[int, dict[LiteralMatcher, list[BlockPlace]]] = {}
+        self._work_blocks: dict[int, dict[LiteralMatcher, list[BlockRef]]] = {}
         for word in words:
-            for place in candidate_blocks(index, word.requirement, scope, [layers.WORK]):
-                self._work_blocks.setdefault(place.session, {}).setdefault(word, []).append(place)
+            for block_ref in candidate_blocks(index, word.requirement, scope, [layers.WORK]):
+                self._work_blocks.setdefault(block_ref.session, {}).setdefault(word, []).append(
+                    block_ref
+                )
         self._confirmed: set[tuple[int, LiteralMatcher]] = set()
 
     def sessions(self) -> set[int]:
         """Return the sessions that may have any of the words."""
-        return self._talk_weights.keys() | self._work_blocks.keys()
+        return self._talk_scores.keys() | self._work_blocks.keys()
 
-    def in_talk(self, session: int) -> Weights:
+    def in_talk(self, session: int) -> WordScores:
         """Return the weights of the words in a session's title, prompts and replies."""
-        return self._talk_weights.get(session, {})
+        return self._talk_scores.get(session, {})
 
     def possible_in_work(self, session: int) -> list[LiteralMatcher]:
         """List the words that a session's layer WORK may have, as far as is known yet."""
@@ -98,18 +100,22 @@ class WordCounts:
         work.pop(word, None)
         return False
 
-    def read(self, session: int) -> tuple[Weights, list[Passage]]:
+    def read(self, session: int) -> tuple[WordScores, list[Passage]]:
         """Return the weights of the words in a session's layer WORK, and its best passages."""
-        work = {place for blocks in self._work_blocks.get(session, {}).values() for place in blocks}
-        work_weights: Weights = {}
+        work = {
+            block_ref
+            for blocks in self._work_blocks.get(session, {}).values()
+            for block_ref in blocks
+        }
+        work_scores: WordScores = {}
         passages: list[Passage] = []
-        for place, (occurrences, best) in scan(
+        for block_ref, (occurrences, best) in scan(
             self._index, [*self._talk_blocks[session], *work], self._passages_in
         ):
             passages += best
-            if place in work:
-                _add(work_weights, occurrences)
-        return work_weights, sorted(passages, reverse=True)[:_PASSAGES_PER_SESSION]
+            if block_ref in work:
+                _add(work_scores, occurrences)
+        return work_scores, sorted(passages, reverse=True)[:_PASSAGES_PER_SESSION]
 
     def _occurrences_in(self, block: OpenedBlock) -> list[_Occurrence]:
         occurrences = []
@@ -118,7 +124,7 @@ class WordCounts:
                 field = match[0]
                 count = word.count(block, field, self._scope.screen.visible(block, field))
                 occurrences.append(
-                    _Occurrence(word, _WEIGHTS[field.kind] * (1 + math.log(count)), match)
+                    _Occurrence(word, _SCORE_BY_KIND[field.kind] * (1 + math.log(count)), match)
                 )
         return occurrences
 
@@ -140,10 +146,10 @@ def _sort_key(part: list[_Occurrence]) -> tuple[int, float, int, int]:
     """Return the fields by which a part's `Passage` sorts."""
     field = part[0].match[0]
     words = len({occurrence.word for occurrence in part})
-    weight = sum(occurrence.weight for occurrence in part)
-    return words, weight, field.time, field.order
+    score = sum(occurrence.score for occurrence in part)
+    return words, score, field.time, field.order
 
 
-def _add(weights: Weights, more: Iterable[_Occurrence]) -> None:
-    for word, weight, _ in more:
-        weights[word] = weights.get(word, 0) + weight
+def _add(word_scores: WordScores, more: Iterable[_Occurrence]) -> None:
+    for word, score, _ in more:
+        word_scores[word] = word_scores.get(word, 0) + score

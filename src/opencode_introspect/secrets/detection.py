@@ -46,7 +46,7 @@ def find(data: bytes) -> list[Secret]:
     uncoloured = _StrippedText(_COLOUR, data)
     text = uncoloured.text.replace(b"\0", b"\n")
     secrets = [*private_keys.find(text), *_by_own_rules(text), *rule_set.find(text)]
-    return uncoloured.in_original(merged(secrets))
+    return uncoloured.in_original(merge_overlapping(secrets))
 
 
 def _by_own_rules(text: bytes) -> list[Secret]:
@@ -63,7 +63,7 @@ def with_repeats(data: bytes, secrets: list[Secret], *known: KnownSecrets) -> li
         return secrets
     uncoloured = _StrippedText(_COLOUR, data)
     repeats = [repeat for values in known for repeat in values.find(uncoloured.text)]
-    return merged([*secrets, *uncoloured.in_original(repeats)])
+    return merge_overlapping([*secrets, *uncoloured.in_original(repeats)])
 
 
 def values_of(data: bytes, secrets: Iterable[Secret]) -> dict[bytes, str]:
@@ -89,7 +89,7 @@ def identities(data: bytes, secrets: Iterable[Secret]) -> set[bytes]:
     return values
 
 
-def merged(secrets: Iterable[Secret]) -> list[Secret]:
+def merge_overlapping(secrets: Iterable[Secret]) -> list[Secret]:
     """Join secrets that overlap. If two start together, the first one's rule names the result."""
     disjoint: list[Secret] = []
     for secret in sorted(secrets, key=lambda secret: secret.start):

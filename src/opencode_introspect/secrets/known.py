@@ -128,7 +128,7 @@ def _scan_session(job: tuple[Packed, list[_IndexedPack]]) -> list[_Scanned]:
     for pack in packs:
         needed = [other for other in packed.packs if other.number in (HEAD_PACK, pack.number)]
         transcript = apps.transcript(packed._replace(packs=needed).unpack(to_show=True))
-        data = texts.joined(texts.collect(transcript)).data
+        data = texts.join_texts(texts.collect(transcript)).data
         scanned.append((pack, detection.values_of(data, detection.find(data))))
     return scanned
 
@@ -142,10 +142,10 @@ def _store(index: Database, scanned: list[tuple[_IndexedPack, list[_SecretRow]]]
             sql = "SELECT 1 FROM packs WHERE session = ? AND pack = ? AND token = ?"
             if not index.value(sql, pack):
                 continue
-            place = (pack.session, pack.number)
+            pack_key = (pack.session, pack.number)
             for table in ("secret_scans", "secrets"):
-                index.run(f"DELETE FROM {table} WHERE session = ? AND pack = ?", place)
-            index.run("INSERT INTO secret_scans VALUES (?, ?, ?)", (*place, RULES_VERSION))
+                index.run(f"DELETE FROM {table} WHERE session = ? AND pack = ?", pack_key)
+            index.run("INSERT INTO secret_scans VALUES (?, ?, ?)", (*pack_key, RULES_VERSION))
             index.run_many(
-                "INSERT INTO secrets VALUES (?, ?, ?, ?, ?)", [(*place, *row) for row in rows]
+                "INSERT INTO secrets VALUES (?, ?, ?, ?, ?)", [(*pack_key, *row) for row in rows]
             )

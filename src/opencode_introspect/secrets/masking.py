@@ -42,7 +42,7 @@ class Masker:
 
     def _masked_texts(self, collected: list[TextInContext]) -> dict[TextInContext, str]:
         """Scan all texts in one pass, and return the masked version of each that has a secret."""
-        data, starts, ends = texts.joined(collected)
+        data, starts, ends = texts.join_texts(collected)
         secrets = detection.find(data)
         for value, rule in detection.values_of(data, secrets).items():
             if value not in self.known:

@@ -41,8 +41,8 @@ class KnownSecrets:
         self._rule_by_value: dict[bytes, str] = {}
         for value, rule in secrets.items():
             if value not in words:
-                spellings = filter(is_distinctive, _spellings(value))
-                self._rule_by_value.update(dict.fromkeys(spellings, rule))
+                forms = filter(is_distinctive, _encoded_forms(value))
+                self._rule_by_value.update(dict.fromkeys(forms, rule))
 
     def __bool__(self) -> bool:
         return bool(self._rule_by_value)
@@ -89,7 +89,7 @@ class KnownSecrets:
         ]
 
 
-def _spellings(value: bytes) -> set[bytes]:
+def _encoded_forms(value: bytes) -> set[bytes]:
     """Return a value as it is, as it is written in a URL, and as it is written in JSON."""
     if value.isalnum():
         return {value}

@@ -44,16 +44,16 @@ class SecretScreen(Screen):
 
     def may_have_secrets(self, block: OpenedBlock) -> bool:
         """Test a whole block at once, which is much faster than testing each field."""
-        is_clean = self._by_pack.get((block.place.session, block.place.pack)) == {}
+        is_clean = self._by_pack.get((block.block_ref.session, block.block_ref.pack)) == {}
         return not is_clean or any(self._masker.known.find(block.text))
 
     def _find(self, block: OpenedBlock, field: Field) -> list[Secret]:
         text = block.text[field.start : field.end]
-        in_pack = self._by_pack.get((block.place.session, block.place.pack))
+        in_pack = self._by_pack.get((block.block_ref.session, block.block_ref.pack))
         # If the rules found nothing in this pack, it can only contain repeats.
         secrets = [] if in_pack == {} else detection.find(text)
         if in_pack and field.kind == "input":
-            secrets = detection.merged([*secrets, *_in_arguments(text, in_pack)])
+            secrets = detection.merge_overlapping([*secrets, *_in_arguments(text, in_pack)])
         return detection.with_repeats(text, secrets, self._masker.known)
 
     def visible(self, block: OpenedBlock, field: Field) -> list[Span]:

@@ -52,7 +52,11 @@ def _search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[H
         blocks = scan(index, list(candidate_blocks(index, (), scope)), excerpts_in)
         hits = as_hits(
             index,
-            [(place.session, excerpt, None) for place, excerpts in blocks for excerpt in excerpts],
+            [
+                (block_ref.session, excerpt, None)
+                for block_ref, excerpts in blocks
+                for excerpt in excerpts
+            ],
         )
     hits.sort(key=lambda hit: (hit.time, hit.session_id, hit.part_id or ""), reverse=True)
     return screen.finish(hits[: limit or None])

@@ -38,7 +38,7 @@ class JoinedTexts(NamedTuple):
     ends: list[int]
 
 
-def joined(texts: list[TextInContext]) -> JoinedTexts:
+def join_texts(texts: list[TextInContext]) -> JoinedTexts:
     """Join texts, each after its context. A quote and a line break separate them, as in JSON."""
     pieces: list[bytes] = []
     for text, context in texts:

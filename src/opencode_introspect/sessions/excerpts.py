@@ -11,10 +11,10 @@ def last_turns(turns: list[Turn], count: int) -> list[Turn]:
     return turns[-count:] if count else turns
 
 
-def around(turns: list[Turn], place_id: str, reach: int) -> list[Turn]:
+def around(turns: list[Turn], focus_id: str, reach: int) -> list[Turn]:
     """Keep the message at a place, `reach` messages on each side, and their turns' prompts."""
     messages = [message for turn in turns for message in turn.messages]
-    positions = (n for n, message in enumerate(messages) if has_place(message, place_id))
+    positions = (n for n, message in enumerate(messages) if contains_id(message, focus_id))
     centre = next(positions, len(messages))
     near = {message.id for message in messages[max(centre - reach, 0) : centre + reach + 1]}
     return [
@@ -24,12 +24,12 @@ def around(turns: list[Turn], place_id: str, reach: int) -> list[Turn]:
     ]
 
 
-def has_place(message: Message, place_id: str | None) -> bool:
+def contains_id(message: Message, focus_id: str | None) -> bool:
     """Whether a message, or one of its parts, has this id."""
-    return message.id == place_id or any(part.id == place_id for part in message.parts)
+    return message.id == focus_id or any(part.id == focus_id for part in message.parts)
 
 
-def conversation(turns: list[Turn]) -> list[Turn]:
+def conversation_only(turns: list[Turn]) -> list[Turn]:
     """Keep only what the user and the model said to each other."""
     kept = []
     for turn in turns:
@@ -80,16 +80,16 @@ def with_only_turns(transcript: Transcript, turns: list[Turn]) -> Transcript:
     return transcript._replace(messages=tuple(m for turn in turns for m in turn.messages))
 
 
-def find_place(transcript: Transcript, name: str) -> str:
+def resolve_focus(transcript: Transcript, name: str) -> str:
     """Find the id of the part or message that the second half of a handle names."""
     messages = transcript.messages + transcript.queued
     ids = [part.id for message in messages for part in message.parts]
     ids += [message.id for message in messages]
     if name in ids:
         return name
-    for place_id in ids:
-        if place_id.endswith(name):
-            return place_id
+    for focus_id in ids:
+        if focus_id.endswith(name):
+            return focus_id
     session = transcript.session.short_id
     raise NotFoundError(
         f"Session {session} has no message or part {name!r}. Read all of it: ocin show {session}"

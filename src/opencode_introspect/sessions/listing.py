@@ -44,7 +44,7 @@ def list_projects(workspace: Workspace, options: FilterOptions) -> dict[str, int
     """Count the sessions in each directory."""
     filters = workspace.filters(**options)
     with workspace.fresh_catalog(filters) as index:
-        return catalog.directories(index, filters)
+        return catalog.count_by_directory(index, filters)
 
 
 def list_machines(workspace: Workspace) -> list[str]:

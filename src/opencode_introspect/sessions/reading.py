@@ -4,7 +4,7 @@ from opencode_introspect import apps
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Session, Transcript
-from opencode_introspect.sessions.excerpts import find_place
+from opencode_introspect.sessions.excerpts import resolve_focus
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -20,8 +20,8 @@ def find_session(workspace: Workspace, name: str) -> Session:
 def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Transcript:
     """Read the session that a name or a handle means. A handle's place becomes the `focus`."""
     transcript = workspace.transcript(workspace.resolve(name, workspace.filters(**options)))
-    if place := name.strip().partition(":")[2]:
-        return transcript._replace(focus=find_place(transcript, place))
+    if focus_name := name.strip().partition(":")[2]:
+        return transcript._replace(focus=resolve_focus(transcript, focus_name))
     return transcript
 
 

@@ -12,7 +12,7 @@ from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import checked_limit
 from opencode_introspect.model.outline import TurnMark, Window, turn_marks, window_of
 from opencode_introspect.model.records import Stored
-from opencode_introspect.sessions.excerpts import has_place
+from opencode_introspect.sessions.excerpts import contains_id
 from opencode_introspect.sessions.reading import find_session, read_session
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
@@ -36,7 +36,7 @@ def read_window(workspace: Workspace, name: str, start: int | None, count: int) 
     transcript = read_session(workspace, name, {})
     if start is None:
         messages = enumerate(transcript.messages)
-        focus = next((n for n, message in messages if has_place(message, transcript.focus)), 0)
+        focus = next((n for n, message in messages if contains_id(message, transcript.focus)), 0)
         first = max(focus - count // 4, 0)
     return window_of(transcript, first, count)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage.reconcile import reconciled
+from opencode_introspect.usage.reconcile import reconciled_transaction
 
 _SELECT = """
     SELECT id, first, c.model, c.agent, calls, c.cost, input, output, reasoning, cache_read,
@@ -30,7 +30,7 @@ class _UsageViewRow(NamedTuple):
 
 def load(index: Database, session_ids: Container[str]) -> list[_UsageViewRow]:
     """Return the rows of some sessions, oldest first."""
-    with reconciled(index, estimates=False):
+    with reconciled_transaction(index, estimates=False):
         rows = index.rows(_SELECT)
     return [
         _UsageViewRow(session_id, datetime_or_epoch(time), *rest)

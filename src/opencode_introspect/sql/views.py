@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from opencode_introspect.model.session import Message, Part, Tokens, Transcript, total_usage
-from opencode_introspect.render.as_json import iso, plain
+from opencode_introspect.render.as_json import iso, to_json_value
 
 #: A row id, and then the values of the columns that a query uses.
 Row = tuple[Any, ...]
@@ -58,7 +58,7 @@ def _token_column(name: str) -> ViewColumn:
 def _as_json(value: Any) -> str | None:
     if value is None:
         return None
-    return json.dumps(plain(value), ensure_ascii=False, separators=(",", ":"))
+    return json.dumps(to_json_value(value), ensure_ascii=False, separators=(",", ":"))
 
 
 _POSITION_COLUMNS = [*_columns("TEXT", "session_id"), *_columns("INTEGER", "turn position")]

@@ -10,7 +10,7 @@ _is_short = False
 
 
 @contextmanager
-def shortage() -> Iterator[None]:
+def refuse_large_records() -> Iterator[None]:
     """Make `has_room` refuse everything large inside the block, to retry after a `MemoryError`.
 
     An estimate can be wrong, because a record's memory depends on its text and on how it is used.

@@ -23,8 +23,10 @@ def cores() -> int:
     """Return how many threads or processes to use."""
     if memory.is_short():
         return 1
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, _MAX_WORKERS)
+    core_count = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    )
+    return min(core_count or 1, _MAX_WORKERS)
 
 
 def batched(

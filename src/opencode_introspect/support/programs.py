@@ -12,8 +12,8 @@ _WINDOWS_EXTENSIONS = ".COM;.EXE;.BAT;.CMD"
 
 def folders() -> list[str]:
     """Return the absolute entries of PATH."""
-    entries = (entry.strip('"') for entry in os.get_exec_path())
-    return [entry for entry in entries if os.path.isabs(entry)]
+    path_folders = (folder.strip('"') for folder in os.get_exec_path())
+    return [folder for folder in path_folders if os.path.isabs(folder)]
 
 
 def find(name: str) -> str | None:

@@ -22,13 +22,15 @@ def import_paths(workspace: Workspace, paths: list[str], *, deep: bool) -> None:
 
     A path that cannot be read gives a warning. If none can be read, the first error is raised.
     """
-    given = sort_paths(paths)
-    found = apps.find_at(given.stores)
+    sorted_paths = sort_paths(paths)
+    found = apps.find_at(sorted_paths.stores)
     workspace.reporter.warn(*found.warnings)
-    own = {os.path.realpath(source.path) for source in workspace.found.sources}
-    own.add(os.path.realpath(workspace.storage.archive_path))
-    archives = [path for path in given.archives if os.path.realpath(path) not in own]
-    sources = [source for source in found.sources if os.path.realpath(source.path) not in own]
+    local_paths = {os.path.realpath(source.path) for source in workspace.found.sources}
+    local_paths.add(os.path.realpath(workspace.storage.archive_path))
+    archives = [path for path in sorted_paths.archives if os.path.realpath(path) not in local_paths]
+    sources = [
+        source for source in found.sources if os.path.realpath(source.path) not in local_paths
+    ]
 
     importer = _Importer(workspace, deep=deep)
     importer.add_backups(archives)
@@ -40,7 +42,7 @@ def import_paths(workspace: Workspace, paths: list[str], *, deep: bool) -> None:
         workspace.reporter.warn(*map(str, failures[1:]))
         raise failures[0]
 
-    for path in given.older_archives:
+    for path in sorted_paths.older_archives:
         if importer.may_fill_a_gap(path):
             importer.add_backups([path])
     workspace.reporter.warn(*map(str, failures))

@@ -11,7 +11,7 @@ from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import call_filters, tool_report, totals
-from opencode_introspect.usage.reconcile import reconciled
+from opencode_introspect.usage.reconcile import reconciled_transaction
 from opencode_introspect.usage.results import (
     KEYS,
     PERIODS,
@@ -69,8 +69,8 @@ def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> U
     """Report the usage of model calls by a key, from an index that is already fresh."""
     index = workspace.index
     recounts = totals.recount(workspace, "model_calls", filters)
-    with reconciled(index):
-        groups = totals.grouped(
+    with reconciled_transaction(index):
+        groups = totals.select_grouped(
             index,
             "model_calls",
             key=_KEY_SQL[by],
@@ -163,8 +163,8 @@ def _unitemized(index: Database, filters: Filters) -> Unitemized | None:
     if filters.model or filters.agent:
         return None
     where = conditions.all_of(
-        call_filters.sessions(index, filters),
-        conditions.of_sessions(conditions.in_span(filters, "created")),
+        call_filters.session_condition(index, filters),
+        conditions.for_session_column(conditions.in_span(filters, "created")),
     )
     sql = f"""SELECT count(*), {AMOUNT_TOTALS} FROM running_totals
         WHERE (cost OR input OR output) AND {where.sql}"""

@@ -35,7 +35,7 @@ def price_list_stamp() -> str:
     return f"{status.st_mtime_ns} {status.st_ino}"
 
 
-def schedule(index: Database, model: str) -> list[Price]:
+def known_prices(index: Database, model: str) -> list[Price]:
     """List the known prices of `provider/model`. For a call, use the last one that applies."""
     data = index.value("SELECT schedule FROM prices WHERE model = ?", (model,))
     if data is None:

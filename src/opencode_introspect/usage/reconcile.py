@@ -28,7 +28,7 @@ _ROUNDING_ERROR = 1e-9
 
 
 @contextmanager
-def reconciled(index: Database, *, estimates: bool = True) -> Iterator[None]:
+def reconciled_transaction(index: Database, *, estimates: bool = True) -> Iterator[None]:
     """Open a transaction in which the usage tables are reconciled.
 
     Without `estimates`, prices are not looked up.
@@ -57,7 +57,7 @@ def add_estimates(index: Database, table: str) -> None:
     no_price = prices.Price(since=0, above=-1, rates=[0.0] * len(Tokens._fields))
     for (model,) in index.rows(f"SELECT DISTINCT model FROM {table} WHERE {NEEDS_ESTIMATE}"):
         # A row takes the first price that fits it, so the latest and highest come first.
-        ordered = [*reversed(prices.schedule(index, model)), no_price]
+        ordered = [*reversed(prices.known_prices(index, model)), no_price]
         index.run_many(sql, [(*rates, model, since, above) for since, above, rates in ordered])
 
 
@@ -74,20 +74,20 @@ def _subtract_calls_from_running_totals(index: Database) -> None:
     add_calls = f"SELECT {AMOUNT_TOTALS} FROM model_calls WHERE session = ? AND copied = ?"
     pending = index.rows(f"SELECT session, {AMOUNTS} FROM running_totals WHERE NOT reconciled")
     for session, *total in pending:
-        [own] = index.rows(add_calls, (session, False))
+        [own_calls] = index.rows(add_calls, (session, False))
         [copied] = index.rows(add_calls, (session, True))
         index.run(
             f"""UPDATE running_totals SET (reconciled, {AMOUNTS}) = (1, ?, ?, ?, ?, ?, ?)
             WHERE session = ?""",
-            (*_unexplained(total, own, copied), session),
+            (*_unexplained(total, own_calls, copied), session),
         )
 
 
 def _unexplained(
-    total: Sequence[float], own: Sequence[float], copied: Sequence[float]
+    total: Sequence[float], own_calls: Sequence[float], copied: Sequence[float]
 ) -> list[float]:
     """Subtract a session's calls from its running total. Each argument is a cost, then tokens."""
-    rest = [amount - spent for amount, spent in zip(total, own, strict=True)]
+    rest = [amount - spent for amount, spent in zip(total, own_calls, strict=True)]
     # A fork's total starts at 0. But an import may have computed it from all messages, and then it
     # includes the copies.
     without_copies = [amount - spent for amount, spent in zip(rest, copied, strict=True)]

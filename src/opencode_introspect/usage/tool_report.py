@@ -6,7 +6,7 @@ A model call is paid for as a whole, so a tool has no cost or tokens of its own.
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.usage import totals
-from opencode_introspect.usage.reconcile import reconciled
+from opencode_introspect.usage.reconcile import reconciled_transaction
 from opencode_introspect.usage.results import UsageReport, UsageRow, tokens_in
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -14,8 +14,8 @@ from opencode_introspect.workspace.workspace import Workspace
 def report(workspace: Workspace, filters: Filters, limit: int) -> UsageReport:
     """Return a row for each tool, the most called first."""
     recounts = totals.recount(workspace, "tool_calls", filters)
-    with reconciled(workspace.index, estimates=False):
-        groups = totals.grouped(
+    with reconciled_transaction(workspace.index, estimates=False):
+        groups = totals.select_grouped(
             workspace.index,
             "tool_calls",
             key="tool",

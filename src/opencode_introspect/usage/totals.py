@@ -27,7 +27,7 @@ def recount(workspace: Workspace, table: str, filters: Filters) -> Recounts:
         return {}
     from opencode_introspect.usage import call_rows
 
-    where = call_filters.calls(workspace.index, filters)
+    where = call_filters.call_condition(workspace.index, filters)
     is_cut = " OR ".join(f"first < {bound:d} AND first + span >= {bound:d}" for bound in bounds)
     sql = f"""SELECT number, id FROM sessions
         WHERE number IN (SELECT session FROM {table} WHERE ({is_cut}) AND {where.sql})"""
@@ -38,12 +38,12 @@ def recount(workspace: Workspace, table: str, filters: Filters) -> Recounts:
     }
 
 
-def grouped(
+def select_grouped(
     index: Database, table: str, *, key: str, sums: str, filters: Filters, recounts: Recounts
 ) -> list[Any]:
     """Select `key, sums`, both SQL, grouped by the key. Call it inside `reconciled`."""
     where = conditions.all_of(
-        call_filters.calls(index, filters), conditions.in_span(filters, "first")
+        call_filters.call_condition(index, filters), conditions.in_span(filters, "first")
     )
 
     def select_from(source: str) -> list[Any]:

@@ -23,10 +23,10 @@ _COMMANDS_WITH_A_PAGE = {"list", "search", "show"}
 
 def page(request: PageRequest, error: Exception) -> Response:
     if isinstance(error, NoDataError):
-        return request.render("no_data.html", message=reworded(error))
+        return request.render("no_data.html", message=reword_for_viewer(error))
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
     if isinstance(error, OcinError | OSError):
-        message = reworded(error)
+        message = reword_for_viewer(error)
     else:
         message = (
             f"A bug in ocin stopped this page ({type(error).__name__}: {error}). Please report it, "
@@ -37,7 +37,7 @@ def page(request: PageRequest, error: Exception) -> Response:
     return request.render("failure.html", status=status, message=message)
 
 
-def reworded(error: Exception) -> str:
+def reword_for_viewer(error: Exception) -> str:
     """Return an error's message, without the advice that only helps on the command line."""
     cause, advice = cause_and_advice(str(error))
     return cause + "".join(filter(_helps_in_a_browser, advice))

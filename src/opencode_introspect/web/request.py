@@ -30,8 +30,8 @@ def templates() -> Environment:
     """Return the Jinja environment with both the viewer's templates and the shared ones."""
     shared = environment()
     assert shared.loader
-    own = PackageLoader("opencode_introspect.web")
-    return shared.overlay(loader=ChoiceLoader([own, shared.loader]))
+    viewer_loader = PackageLoader("opencode_introspect.web")
+    return shared.overlay(loader=ChoiceLoader([viewer_loader, shared.loader]))
 
 
 class PageRequest:

@@ -22,11 +22,11 @@ class Runner:
     """Runs the tasks of one `History`, and keeps its files open between them."""
 
     def __init__(
-        self, given: list[str], on_warning: OnWarning | None, on_progress: OnProgress | None
+        self, source_paths: list[str], on_warning: OnWarning | None, on_progress: OnProgress | None
     ) -> None:
         """`given` are paths to read instead of the apps' own data."""
-        self._given = given
-        self._storage = Storage(scratch=bool(given))
+        self._source_paths = source_paths
+        self._storage = Storage(scratch=bool(source_paths))
         self._on_warning, self._on_progress = on_warning, on_progress
         self.lock = RLock()
         self._reporter: Reporter | None = None
@@ -44,7 +44,7 @@ class Runner:
             self._storage.close()
 
     def require_own_archive(self, command: str) -> None:
-        if self._given:
+        if self._source_paths:
             raise InvalidInputError(
                 f"`{command}` works on your own archive, which --source and --demo leave alone. "
                 "Leave them out. To add a store or an export to the archive: ocin sync PATH"
@@ -83,8 +83,8 @@ class Runner:
     ) -> Result:
         retries, is_short_of_memory = 0, False
         while True:
-            self._workspace = Workspace(self._storage, self._given, reporter)
-            mode = memory.shortage() if is_short_of_memory else nullcontext()
+            self._workspace = Workspace(self._storage, self._source_paths, reporter)
+            mode = memory.refuse_large_records() if is_short_of_memory else nullcontext()
             try:
                 with closing(self._workspace) as workspace, mode:
                     if self._storage.needs_healing:

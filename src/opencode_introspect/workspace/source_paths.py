@@ -41,22 +41,22 @@ class SortedPaths(NamedTuple):
 
 def sort_paths(paths: Iterable[str]) -> SortedPaths:
     """Sort paths into stores and archives. A folder of backups stands for those in it."""
-    given = SortedPaths([], [], [])
+    sorted_paths = SortedPaths([], [], [])
     for typed in paths:
         path = os.path.abspath(os.path.expanduser(typed))
         archive = os.path.join(path, FILE_NAME) if os.path.isdir(path) else path
         in_folder = [b for b in backups.backups_in(path) if os.path.isfile(b.archive_path)]
         if _is_archive(archive):
-            given.archives.append(archive)
+            sorted_paths.archives.append(archive)
             if any(set(app.stores_in(path)) - {app.backup_name} for app in apps.every()):
-                given.stores.append(typed)
+                sorted_paths.stores.append(typed)
         elif in_folder and not any(app.stores_in(path) for app in apps.every()):
             newest = backups.newest_of_each_machine(in_folder)
-            given.archives.extend(backup.archive_path for backup in newest)
-            given.older_archives.extend(b.archive_path for b in in_folder if b not in newest)
+            sorted_paths.archives.extend(backup.archive_path for backup in newest)
+            sorted_paths.older_archives.extend(b.archive_path for b in in_folder if b not in newest)
         else:
-            given.stores.append(typed)
-    return given
+            sorted_paths.stores.append(typed)
+    return sorted_paths
 
 
 def _is_archive(path: str) -> bool:
@@ -131,11 +131,11 @@ def _newer_in(source: Source, fingerprints: dict[str, str], archive: Archive) ->
 
 def open_given_paths(storage: Storage, paths: Iterable[str], reporter: Reporter) -> FoundSources:
     """Find the sources at the paths of `--source`, and load any archives there into `storage`."""
-    given = sort_paths(paths)
-    found = apps.find_at(given.stores)
+    sorted_paths = sort_paths(paths)
+    found = apps.find_at(sorted_paths.stores)
     # A store is examined as the one in use, which makes sense only for a single backup.
-    is_single = len(given.archives) == 1
-    for path in given.archives:
+    is_single = len(sorted_paths.archives) == 1
+    for path in sorted_paths.archives:
         stamp = file_stamp(path)
         if path not in storage.shown_archives or storage.shown_archives[path].stamp != stamp:
             opened = _open(path, reporter) if is_single else open_backup(path, reporter)

@@ -17,7 +17,7 @@ from opencode_introspect import apps
 from opencode_introspect.archive.store import Archive, Origin
 from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
 from opencode_introspect.index import catalog
-from opencode_introspect.model.filters import FilterOptions, Filters, bound
+from opencode_introspect.model.filters import FilterOptions, Filters, start_millis
 from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import Database
@@ -199,7 +199,7 @@ class Workspace:
             yield self.index
         else:
             sessions, active_ids = listing
-            with catalog.overlaid(self.index, sessions, active_ids):
+            with catalog.temporary_sessions(self.index, sessions, active_ids):
                 yield self.index
 
     def _is_quick_to_update(self) -> bool:
@@ -218,7 +218,7 @@ class Workspace:
         from opencode_introspect.index import quick_list, quick_span
 
         try:
-            sessions = quick_list.sessions(
+            sessions = quick_list.list_sessions(
                 self.found.sources,
                 self.archive,
                 self.index,
@@ -262,8 +262,8 @@ class Workspace:
             project, folder = None, folders.project_root(os.getcwd())
         elif project and f"{project}/".replace(os.sep, "/").startswith(("~/", "./", "../")):
             folder, project = os.path.realpath(os.path.expanduser(project)), None
-        since = bound(options.get("since"), now, end=False)
-        until = bound(options.get("until"), now, end=True)
+        since = start_millis(options.get("since"), now, end=False)
+        until = start_millis(options.get("until"), now, end=True)
         filters = Filters(
             project=project,
             folder=folder,
@@ -338,8 +338,8 @@ def no_data() -> NoDataError:
     """Make the error that says where ocin looked for history."""
     searched, variables = [], []
     for app in apps.every():
-        places, settings = app.where_it_looks()
-        searched.append(f"no {app.title} data in {places}")
+        locations, settings = app.where_it_looks()
+        searched.append(f"no {app.title} data in {locations}")
         variables.append(settings)
     return NoDataError(
         f"Found {', '.join(searched)}, and no archive in "

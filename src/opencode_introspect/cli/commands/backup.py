@@ -39,8 +39,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
         console.json(backup)
         return 0
     contents = f"{recovery.counts_text(backup.counts)} and " if any(backup.counts) else ""
-    place = f"{one_line(tilde(backup.path))} ({words.file_size(backup.size)})"
-    console.lines([f"Backed up {contents}the archive to {place}."])
+    path_and_size = f"{one_line(tilde(backup.path))} ({words.file_size(backup.size)})"
+    console.lines([f"Backed up {contents}the archive to {path_and_size}."])
     if backup.removed:
         console.hint(f"Deleted {words.count(len(backup.removed), 'older backup')}.")
     return 0

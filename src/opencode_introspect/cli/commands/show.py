@@ -97,7 +97,7 @@ def _print_recap(
     args: Namespace, history: History, console: Console, name: str, filters: FilterOptions
 ) -> int:
     from opencode_introspect.render import as_json
-    from opencode_introspect.render.recap import fitted, recap_text
+    from opencode_introspect.render.recap import fit_to_budget, recap_text
     from opencode_introspect.support import words
 
     if args.full or args.conversation or args.last or args.around is not None:
@@ -111,7 +111,7 @@ def _print_recap(
         raise InvalidInputError(f"{budget} tokens are too few for a recap. Give {least} or more.")
     recap = history.recap(name, redact=args.redact is not False, **filters)
     if budget:
-        recap = fitted(recap, budget, as_json.dumps if args.json else recap_text)
+        recap = fit_to_budget(recap, budget, as_json.dumps if args.json else recap_text)
     if args.json:
         console.json(recap)
     else:
@@ -128,4 +128,4 @@ def _select_turns(transcript: Transcript, args: Namespace) -> list[Turn]:
         around = _DEFAULT_AROUND if args.around is None else args.around
         turns = excerpts.around(turns, transcript.focus, around)
     turns = excerpts.last_turns(turns, args.last)
-    return excerpts.conversation(turns) if args.conversation else turns
+    return excerpts.conversation_only(turns) if args.conversation else turns

@@ -39,7 +39,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
     query = sys.stdin.read() if args.query == "-" else args.query
     result = history.sql(_COLUMNS if query is None else query, **options.filters(args))
     if args.json:
-        console.json(sql_result.records(result))
+        console.json(sql_result.rows_as_dicts(result))
     elif args.csv:
         from opencode_introspect.render.as_csv import csv_lines
 

@@ -38,8 +38,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
         totals += f", {report.gone:,} of them gone from OpenCode"
     if report.elsewhere:
         totals += f", {report.elsewhere:,} from elsewhere"
-    place = f"{safe(tilde(report.archive))}, {words.file_size(report.archive_bytes)}"
-    console.lines([f"{done} The archive holds {totals} ({place})."])
+    path_and_size = f"{safe(tilde(report.archive))}, {words.file_size(report.archive_bytes)}"
+    console.lines([f"{done} The archive holds {totals} ({path_and_size})."])
     if report.damaged:
         console.hint("Some history is still missing because of damage. Run `ocin doctor`.")
     return 0

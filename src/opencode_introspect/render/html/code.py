@@ -58,7 +58,7 @@ def _lexer(language: str) -> Lexer | None:
         return None
 
 
-def lexed(text: str, language: str) -> list[Line]:
+def highlight_lines(text: str, language: str) -> list[Line]:
     """Split `safe` text into lines of highlighted pieces. `language` is a name or an extension."""
     plain = text.split("\n")
     is_small = len(text) <= _MAX_TEXT_LENGTH and max(map(len, plain)) <= _MAX_LINE_LENGTH
@@ -86,4 +86,4 @@ def line_html(line: Line) -> Markup:
 
 def coloured(text: str, language: str) -> Markup:
     """Return source code as highlighted HTML."""
-    return Markup("\n".join(map(line_html, lexed(safe(text), language))))
+    return Markup("\n".join(map(line_html, highlight_lines(safe(text), language))))

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import FileAction
-from opencode_introspect.render.html.code import Line, lexed, line_html
+from opencode_introspect.render.html.code import Line, highlight_lines, line_html
 from opencode_introspect.render.terminal import safe
 
 _HUNK = re.compile(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})")
@@ -27,7 +27,7 @@ def rows(file: FileAction) -> list[DiffRow]:
     raw = safe(file.diff).rstrip("\n").split("\n") if file.diff else []
     kinds = [_KINDS.get(line[:1], "note") for line in raw]
     texts = ["" if kind == "note" else line[1:] for kind, line in zip(kinds, raw, strict=True)]
-    lines = lexed("\n".join(texts), paths.last_name(file.path).rpartition(".")[2])
+    lines = highlight_lines("\n".join(texts), paths.last_name(file.path).rpartition(".")[2])
     changed_spans = _changed_spans(kinds, texts)
     result = []
     old_number, new_number = 1, 1

@@ -94,7 +94,7 @@ def find(data: bytes) -> Iterator[Secret]:
         if not value_match:
             continue
         group = value_match.lastindex or 0
-        value = value_match[group] if quoted else syntax.trimmed(value_match[group])
+        value = value_match[group] if quoted else syntax.trim_unquoted_value(value_match[group])
         assignment = _Assignment(
             name=_full_name(data, match),
             operator=match[2],

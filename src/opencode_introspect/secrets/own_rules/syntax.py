@@ -63,12 +63,12 @@ class Rule(NamedTuple):
             start, end = match.span(match.lastindex)
             value = data[start:end]
             if end == match.end():
-                value = trimmed(value)
+                value = trim_unquoted_value(value)
             if value and self.accepts(value):
                 yield Secret(start, start + len(value), self.name)
 
 
-def trimmed(value: bytes) -> bytes:
+def trim_unquoted_value(value: bytes) -> bytes:
     """Remove the punctuation or code that follows a value without quotes."""
     if after := _AFTER_BARE.search(value):
         value = value[: after.start()]

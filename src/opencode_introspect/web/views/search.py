@@ -11,7 +11,7 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.render.notes import Note, state_note
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.search.results import KINDS, Hit
-from opencode_introspect.web.error_pages import reworded
+from opencode_introspect.web.error_pages import reword_for_viewer
 from opencode_introspect.web.request import PageRequest
 
 _DEFAULT_LIMIT = 30
@@ -33,7 +33,7 @@ def page(request: PageRequest) -> Response:
     try:
         hits = _hits(request, query, mode, limit)
     except InvalidInputError as error:  # A pattern may be half typed, so keep showing the form.
-        hits, failure = [], reworded(error)
+        hits, failure = [], reword_for_viewer(error)
     words = _words_to_mark(request, query, mode)
     sessions: dict[str, list[HitRow]] = {}
     for hit in hits:
@@ -79,7 +79,7 @@ def _state_notes(request: PageRequest, session_id: str) -> dict[str, Note]:
     for message in transcript.messages + transcript.queued:
         notes[message.id] = state_note(message)
         notes |= {part.id: state_note(message) or state_note(part) for part in message.parts}
-    return {f"{session_id}:{place}": note for place, note in notes.items() if note}
+    return {f"{session_id}:{focus_id}": note for focus_id, note in notes.items() if note}
 
 
 def _hits(request: PageRequest, query: str, mode: str, limit: int) -> list[Hit]:

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Session
-from opencode_introspect.render.sessions import nested
+from opencode_introspect.render.sessions import in_tree_order
 from opencode_introspect.support import words
 from opencode_introspect.web.request import PageRequest
 
@@ -66,7 +66,7 @@ def badges(request: PageRequest) -> Response:
 def _by_day(sessions: Sequence[Session]) -> dict[str, list[SessionRow]]:
     """Group sessions by day. A parent and its subagents go under the latest day of any of them."""
     families: list[list[tuple[int, Session]]] = []
-    for depth, session in nested(sessions):
+    for depth, session in in_tree_order(sessions):
         if not depth:
             families.append([])
         families[-1].append((depth, session))

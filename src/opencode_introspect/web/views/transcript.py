@@ -9,7 +9,7 @@ from opencode_introspect.errors import NotFoundError
 from opencode_introspect.export.results import FORMATS
 from opencode_introspect.model.outline import Window
 from opencode_introspect.render import layout
-from opencode_introspect.sessions.excerpts import has_place
+from opencode_introspect.sessions.excerpts import contains_id
 from opencode_introspect.web.request import PageRequest
 
 # How many messages are sent at once, and the most that a page may ask for.
@@ -26,7 +26,7 @@ def page(request: PageRequest) -> Response:
     window = values["window"]
     transcript = window.transcript
     shown = transcript.messages + transcript.queued
-    holders = (message.id for message in shown if has_place(message, transcript.focus))
+    focused_ids = (message.id for message in shown if contains_id(message, transcript.focus))
     # The page fetches the rest of a long outline later.
     current_turn = sum(turn.start <= values["start"] for turn in window.turns)
     turns = window.turns[max(current_turn - _NEAR_TURNS, 0) : current_turn + _NEAR_TURNS]
@@ -34,7 +34,7 @@ def page(request: PageRequest) -> Response:
         "session.html",
         resume=request.history.resume_command(transcript.session),
         turns=turns,
-        focus_message=next(holders, None),
+        focus_message=next(focused_ids, None),
         **values,
     )
 
@@ -72,7 +72,7 @@ def part(request: PageRequest) -> Response:
     for message in window.transcript.messages + window.transcript.queued:
         for candidate in message.parts:
             if candidate.id == part_id:
-                entry = {"message": message, "place": window.start}
+                entry = {"message": message, "position": window.start}
                 return request.render("part.html", part=candidate, entry=entry, view=view)
     raise NotFoundError("The session has changed since this page was loaded. Reload it.")
 
@@ -98,18 +98,18 @@ def _message_list(request: PageRequest, name: str, start: int | None, count: int
     # Read the revision first. A change in between then causes a refresh, and is not missed.
     revision_number = request.call(request.history.revision, name)
     # Also read the message before `start`, to know whether the speaker changes.
-    lead = 1 if start else 0
-    first = None if start is None else start - lead
-    window = request.call(request.history.window, name, first, count + lead)
+    extra_before = 1 if start else 0
+    first = None if start is None else start - extra_before
+    window = request.call(request.history.window, name, first, count + extra_before)
     focus, queued = window.transcript.focus, window.transcript.queued
-    is_past_the_end = window.start + lead >= window.total > 0
-    if is_past_the_end or any(has_place(message, focus) for message in queued):
+    is_past_the_end = window.start + extra_before >= window.total > 0
+    if is_past_the_end or any(contains_id(message, focus) for message in queued):
         window = request.call(request.history.window, name, max(window.total - count, 0), count)
-        lead = 0
-    shown = list(layout.entries(window))[lead:]
+        extra_before = 0
+    shown = list(layout.entries(window))[extra_before:]
     return {
         "window": window,
-        "start": window.start + lead,
+        "start": window.start + extra_before,
         "entries": shown,
         "view": _view_settings(request, window),
         "revision": revision_number,
@@ -121,8 +121,8 @@ def _view_settings(request: PageRequest, window: Window) -> dict[str, Any]:
     """Build the `view` that the shared templates take. `parts.html` describes it."""
     session_id = window.transcript.session.id
 
-    def address(part_id: str, place: int) -> dict[str, str]:
-        unfolded = request.url(f"part/{session_id}", id=part_id, place=place)
+    def address(part_id: str, position: int) -> dict[str, str]:
+        unfolded = request.url(f"part/{session_id}", id=part_id, place=position)
         page = request.session_url(session_id, part_id)
         return {"page": page, "unfolded": unfolded, "whole": f"{unfolded}&whole=1"}
 
