@@ -103,7 +103,7 @@ class History:
         return self._run(lambda workspace: list_projects(workspace, filters))
 
     def machines(self) -> builtins.list[str]:
-        """List the machines that sessions are from, by the names that the filter takes."""
+        """List the machines that sessions came from. The filter `machine` accepts these names."""
         from opencode_introspect.sessions.listing import list_machines
 
         return self._run(list_machines)
@@ -153,7 +153,7 @@ class History:
         """Find text. There is one hit for each part that has it, the newest first.
 
         With `ranked`, the query is words, and the hits are the best parts of the best sessions.
-        `exclude_session` is a whole id, such as that of the agent that is asking.
+        `exclude_session` is a full session id, for example that of the calling agent.
         With a `masker`, no match touches a secret, and the snippets are masked.
         """
         from opencode_introspect.search.query import Query, search
@@ -369,7 +369,7 @@ class History:
         """Archive and index all that is new in the apps' data, and whatever is at `paths`.
 
         It also checks a slice of the archive for damage. With `deep`, it checks all of it. It then
-        also compares every record, to find edits that left no other trace.
+        also compares every record, to find edits that nothing else reveals.
         """
         from opencode_introspect.sync.run import sync
 
@@ -381,7 +381,7 @@ class History:
         """Copy the archive and the apps' stores, without credentials, to a new folder in `folder`.
 
         With `keep`, only that many of this machine's backups stay there. An older one is never
-        deleted while it has a record that those lack.
+        deleted while one of its records is missing from the kept backups.
         """
         from opencode_introspect.backup.create import back_up
 

@@ -32,7 +32,7 @@ _ASCII_FALLBACKS |= {"█": "#", "░": ".", "✓": "v"}
 
 
 def _replace_with_ascii(error: UnicodeError) -> tuple[str, int]:
-    """Replace characters that the output's encoding lacks. This is a codec error handler."""
+    """Replace characters that the output cannot encode. This is a codec error handler."""
     assert isinstance(error, UnicodeEncodeError)
     missing = error.object[error.start : error.end]
     return "".join(_ASCII_FALLBACKS.get(character, "?") for character in missing), error.end

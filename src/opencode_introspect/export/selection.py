@@ -33,7 +33,7 @@ def output_path(path_like: str | os.PathLike[str], *, named: bool) -> str:
 
 
 def chosen_format(name: str | None, path: str) -> str:
-    """Return the format that `name` gives, or else the one that the path's extension gives."""
+    """Return the format called `name`. Without a name, choose it by the path's extension."""
     format_name = (name or os.path.splitext(path)[1][1:]).lower()
     format_name = _FORMAT_ALIASES.get(format_name, format_name)
     if name and format_name not in FORMATS:
@@ -63,7 +63,7 @@ def select_families(
 
     by_root: dict[str, Family] = {}
     exported: set[str] = set()
-    # Larger families go first, so that a subagent that was also chosen stays with its parent.
+    # Larger families go first. Then a subagent stays with its parent, even if both were chosen.
     for root in sorted(depths, key=lambda root: -len(depths[root])):
         if root in exported:
             continue

@@ -78,8 +78,8 @@ def file_events(
     return events
 
 
-def _rows_passing(index: Database, filters: Filters) -> Condition:
-    """Test that a row of `file_actions` is of a wanted session and time."""
+def _row_condition(index: Database, filters: Filters) -> Condition:
+    """Return an SQL condition that selects rows of `file_actions` by session and time."""
     return conditions.all_of(
         conditions.overlaps(filters, "oldest", "newest"),
         call_filters.session_condition(index, filters),
@@ -90,7 +90,7 @@ def _find_newest(
     index: Database, path: PathFilter | None, filters: Filters, *, changed: bool, limit: int
 ) -> list[_Match]:
     """Find the newest actions that pass the filters. With `changed`, reads are left out."""
-    where = _rows_passing(index, filters)
+    where = _row_condition(index, filters)
     if path and path.last_name:
         # The row of a moved session has the names of the old folder.
         may_have_name = "instr(names, ?) OR session IN (SELECT session FROM moves)"
@@ -187,7 +187,7 @@ def _undone_and_diffs(transcript: Transcript) -> dict[tuple[str, int], tuple[boo
 
 
 def _warn_of_skipped_calls(workspace: Workspace, filters: Filters) -> None:
-    where = _rows_passing(workspace.index, filters)
+    where = _row_condition(workspace.index, filters)
     sql = f"SELECT sum(skipped) FROM file_actions WHERE {where.sql}"
     if skipped := workspace.index.value(sql, where.values):
         workspace.reporter.warn(

@@ -15,7 +15,7 @@ def _rows(pack: PackContents) -> PackRows:
 INDEX = FeatureIndex(
     pack_tables={
         "file_actions": stored_actions.COLUMNS,
-        # Each folder that a session worked in, with the folder that it was moved to.
+        # Each moved working folder of a session, and where it was moved to.
         "moves": "old TEXT, new TEXT",
         # The sessions that still hold messages which the user has undone.
         "pending_undos": "pending INTEGER",

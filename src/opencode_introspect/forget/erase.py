@@ -45,7 +45,7 @@ def forget(workspace: Workspace, name: str, *, apply: bool) -> list[Session]:
         with archive.db.writing():
             for member in family:
                 archive.forget(member, family[0])
-        # Going over all that were ever forgotten finishes a run that was killed.
+        # Erase every session ever forgotten, in case an earlier run was killed halfway.
         forgotten = archive.forgotten()
         MachineFile(archive.db.path).set_forgotten(forgotten)
         journal.erase(archive.db.path, forgotten)
@@ -130,7 +130,7 @@ def _forget_in(archive: Archive, forgotten: Forgotten) -> None:
 
 
 def _rewrite_without(path: str, forgotten: Forgotten, reporter: Reporter) -> None:
-    """Replace a file that SQLite cannot edit with a sound archive of all else that is intact."""
+    """Rebuild an archive too damaged to edit, keeping all intact data that is not forgotten."""
     replace.replace(
         path, folders.inode_of(path), OutsideFacts(forgotten=forgotten), reporter, keep=False
     )

@@ -20,7 +20,7 @@ from opencode_introspect.workspace.workspace import Workspace
 
 
 def other_copies(workspace: Workspace, session_ids: list[str]) -> list[str]:
-    """Describe each copy that is known of. Ask before the sessions are forgotten."""
+    """Describe each known copy of the sessions. Call this before they are forgotten."""
     if not session_ids:
         return []
     archive = workspace.archive
@@ -48,7 +48,7 @@ def _sources(archive: Archive, session_ids: list[str]) -> Iterator[str]:
 
 
 def _backups(archive: Archive, session_ids: list[str]) -> Iterator[str]:
-    """Yield the backups that have the sessions, in every folder of backups that is known."""
+    """Yield the backups that have the sessions, from every known backup folder."""
     machine_file, default_folder = (
         MachineFile(archive.db.path),
         backups.default_folder(archive.db.path),

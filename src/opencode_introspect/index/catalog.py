@@ -48,10 +48,13 @@ def put(index: Database, session: Session) -> int:
 def temporary_sessions(
     index: Database, sessions: Iterable[Session], active_ids: Iterable[str] = ()
 ) -> Iterator[None]:
-    """Make the catalog show these sessions, instead of its own, inside a `with` block.
+    """Make the catalog's queries read `sessions`, not the indexed ones, inside a `with` block.
 
-    A temporary table of the same name hides the real one, so the same queries work on both.
-    `active_ids` pass `since` and `until` even if their messages are not indexed.
+    They go into a temporary table that is also named `sessions`. SQLite prefers a temporary table,
+    so the queries need no change.
+
+    The sessions in `active_ids` pass the filters `since` and `until`, even if their messages are
+    not indexed.
     """
     from opencode_introspect.index.tables import SESSION_COLUMNS
 
@@ -85,7 +88,7 @@ def ids(index: Database, filters: Filters) -> list[str]:
 
 
 def by_ids(index: Database, ids: Iterable[str]) -> dict[str, Session]:
-    """Look up sessions by id. Ids that the catalog lacks are left out."""
+    """Look up sessions by id. Unknown ids are left out."""
     return {session.id: session for session in _select(index, conditions.is_in("id", ids))}
 
 
@@ -126,7 +129,7 @@ def subagent_tree(index: Database) -> SubagentTree:
     """Load the parent and child links of all sessions."""
     from opencode_introspect.model.subagents import SubagentTree
 
-    # A session with no parent and no subagent needs no entry, and most sessions are such.
+    # Most sessions have no parent and no subagent, so the query leaves those out.
     # The plus makes SQLite look the parents up by id, instead of going through all the others.
     sql = """SELECT id, parent_id FROM sessions WHERE parent_id NOT NULL
         UNION ALL SELECT id, NULL FROM sessions
@@ -170,7 +173,8 @@ def resolve(index: Database, name: str, filters: Filters) -> str:
 
 def _passing(index: Database, filters: Filters) -> Condition:
     active = conditions.active_sessions(filters)
-    if filters.has_span and index.rows("PRAGMA temp.table_info(known_active)"):  # See `overlaid`.
+    # The table `known_active` exists only inside `temporary_sessions`.
+    if filters.has_span and index.rows("PRAGMA temp.table_info(known_active)"):
         active = active._replace(sql=f"s.id IN temp.known_active OR {active.sql}")
     return conditions.all_of(conditions.session_condition(index, filters), active)
 

@@ -29,7 +29,10 @@ def all_of(*conditions: Condition) -> Condition:
 
 
 def is_in(column: str, values: Iterable[str] | Iterable[int]) -> Condition:
-    """Test that a column has one of some values. They are one parameter, so any number fits."""
+    """Return the condition `column IN values`.
+
+    The values are passed as one JSON parameter, so SQLite's limit on parameters does not apply.
+    """
     as_json = jsonio.dumps(list(values)).decode()
     return Condition(f"{column} IN (SELECT value FROM json_each(?))", (as_json,))
 
@@ -40,7 +43,10 @@ def replace_surrogates(text: str) -> str:
 
 
 def overlaps(filters: Filters, first: str, last: str) -> Condition:
-    """Test that the time between two columns overlaps the time from `since` to `until`."""
+    """Return a condition that a row's time span overlaps the span from `since` to `until`.
+
+    `first` and `last` name the columns in which the row's span starts and ends.
+    """
     conditions = []
     if filters.since is not None:
         conditions.append(Condition(f"{last} >= {filters.since:d}"))
@@ -50,12 +56,12 @@ def overlaps(filters: Filters, first: str, last: str) -> Condition:
 
 
 def in_span(filters: Filters, time: str) -> Condition:
-    """Test that a column's time is between `since` and `until`."""
+    """Return a condition that the column `time` is between `since` and `until`."""
     return overlaps(filters, time, time)
 
 
 def model_and_agent(index: Database, filters: Filters) -> list[Condition]:
-    """Return a test of the column `model` and one of `agent`, where those filters are set."""
+    """Return a condition for each of the filters `model` and `agent` that is set."""
     conditions = []
     if filters.model:
         known = [name for (name,) in index.rows("SELECT DISTINCT model FROM models_and_agents")]
@@ -68,7 +74,7 @@ def model_and_agent(index: Database, filters: Filters) -> list[Condition]:
 
 
 def session_condition(index: Database, filters: Filters) -> Condition:
-    """Test that the session `s` passes every filter except `since` and `until`."""
+    """Return a condition that the session `s` passes every filter except `since` and `until`."""
     conditions = []
     if filters.session_id:
         conditions.append(Condition("s.id = ?", (replace_surrogates(filters.session_id),)))
@@ -90,7 +96,7 @@ def session_condition(index: Database, filters: Filters) -> Condition:
 
 
 def for_session_column(condition: Condition) -> Condition:
-    """Turn a test of the session `s` into a test of a table's column `session`."""
+    """Turn a condition on the session `s` into a condition on a table's column `session`."""
     if condition == ALWAYS:
         return ALWAYS
     sql = f"session IN (SELECT number FROM sessions s WHERE {condition.sql})"
@@ -98,7 +104,7 @@ def for_session_column(condition: Condition) -> Condition:
 
 
 def active_sessions(filters: Filters) -> Condition:
-    """Test that the session `s` has a message between `since` and `until`.
+    """Return a condition that the session `s` has a message between `since` and `until`.
 
     A session with no message of its own passes if it was created or updated in that time.
     """
@@ -114,7 +120,7 @@ def active_sessions(filters: Filters) -> Condition:
             {within("first")}
             OR EXISTS (SELECT 1 FROM json_each(offsets) WHERE {within("first + value")}))
         UNION SELECT session FROM extra_activity WHERE {within("time")}"""
-    # Both parts compare ids, because sessions have other numbers in `catalog.overlaid`.
+    # Both parts compare ids, because `catalog.temporary_sessions` numbers the sessions differently.
     is_empty = """NOT EXISTS (
         SELECT 1 FROM main.sessions m JOIN activity ON session = m.number WHERE m.id = s.id)"""
     return Condition(

@@ -34,7 +34,7 @@ def _in_folder(folder: str, known: Collection[str]) -> list[str]:
 
 
 def _by_name(text: str, known: Collection[str]) -> list[str]:
-    """Match a project of that name, or else any folder of that name, or else any part of a path."""
+    """Match by project name. If none matches, try any folder name, then any part of a path."""
     text = paths.comparable(text)
     name = f"/{text.strip('/')}/"
     normalized = {directory: paths.comparable(directory).rstrip("/") + "/" for directory in known}

@@ -1,7 +1,7 @@
 """List the current sessions without reading their messages, when indexing would take too long.
 
-The store that the app uses now describes the sessions that it has. Each other session is described
-by its latest copy, which may be in another source or in the archive.
+If a session is in the app's current store, its details come from there. Otherwise they come from
+its latest copy, which may be in another source or in the archive.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -67,7 +67,7 @@ def _read_sources(
 def _outdated(
     archive: Archive, index: Database, not_in_use: Collection[str], archived_tokens: dict[str, int]
 ) -> list[str]:
-    """List the sessions that the index has in an older state, or that just left the store."""
+    """List the sessions that are out of date in the index, or have just left the store."""
     if not not_in_use:
         return []
     indexed_tokens = dict(index.rows("SELECT id, token FROM sessions"))

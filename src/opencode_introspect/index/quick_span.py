@@ -20,9 +20,9 @@ def active_sessions(
     index: Database,
     refresh: Callable[[list[str]], None],
 ) -> set[str]:
-    """Return the sessions that the sources show to have a message of their own in the span.
+    """Ask the sources which sessions have a message of their own in the time span.
 
-    Any other session that may be in the span is passed to `refresh`, so that the index can tell.
+    Other sessions may be in the span too. They are passed to `refresh`, and the index decides.
     """
     times: defaultdict[str, set[int]] = defaultdict(set)
     for source in sources:

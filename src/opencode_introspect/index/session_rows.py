@@ -21,7 +21,7 @@ class IndexJob(NamedTuple):
 
     packed: Packed
     indexed_head_key: str | None
-    #: By the pack's number.
+    #: The token of each indexed pack. The key is the pack's number.
     indexed_tokens: dict[int, int]
 
 
@@ -114,7 +114,7 @@ def _rows(pack: Pack, contents: PackContents, problems: Sequence[str]) -> Indexe
 
 
 def _models_and_agents(messages: Sequence[Message]) -> list[Row]:
-    """List each pair of model and agent that was asked or that answered."""
+    """List each pair of model and agent named in a prompt or a reply."""
     pairs = [(m.model or UNKNOWN, m.agent or UNKNOWN) for m in messages if m.is_work]
     return list(dict.fromkeys(pairs))
 

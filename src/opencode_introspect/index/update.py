@@ -27,7 +27,7 @@ _UPDATE_TOTALS = """
 
 
 def update_all(index: Database, archive: Archive, reporter: Reporter) -> None:
-    """Index every session that has changed, and remove those that the archive no longer has."""
+    """Index every changed session, and remove those that are no longer in the archive."""
     with archive.db.reading():
         archive_token, archived = archive.token(), archive.session_tokens()
     indexed = dict(index.rows("SELECT id, token FROM sessions"))

@@ -79,7 +79,7 @@ class InstallChanges:
             self._remove_file(path, expected.get(path))
 
     def _is_ours(self, path: str, existing: bytes, expected: bytes | None) -> bool:
-        """Tell whether a file has the content that we would write, or that we wrote before."""
+        """Tell whether a file's content is ours: what we would write now, or wrote earlier."""
         return existing == expected or _checksum(existing) == self.receipt.files.get(
             self.part, {}
         ).get(path)

@@ -1,9 +1,12 @@
-"""Record what `install` did, so that `uninstall` removes exactly that and `doctor` can check it."""
+"""Record what `install` did, so that `uninstall` can reverse it and `doctor` can check it."""
 
 import json
 from dataclasses import asdict, dataclass, field
 
 from opencode_introspect.install import host_paths
+
+#: In `Receipt.entries`: the config file was blank, so it did not even have a top-level object.
+BLANK_FILE = 0
 
 
 @dataclass
@@ -12,8 +15,10 @@ class Receipt:
     files: dict[str, dict[str, str]] = field(default_factory=dict)
     #: The folders and config files that did not exist before.
     made: list[str] = field(default_factory=list)
-    #: For each config file, the text of the server entry that it had before. If it had none, the
-    #: number of enclosing objects that it had, which is 0 for a blank file.
+    #: What each config file had before `install`. Released versions store it in this form:
+    #: - A string is the text of the server entry that was there.
+    #: - A number means that there was no entry. It counts the JSON objects that already existed on
+    #:   the path to the entry, including the top-level one: 2 for `{"mcp": {}}`.
     entries: dict[str, str | int] = field(default_factory=dict)
     #: The program that `plugin` and `timer` run, once each is switched on.
     programs: dict[str, str] = field(default_factory=dict)
@@ -21,6 +26,16 @@ class Receipt:
     scheduler: str = ""
     #: When automatic archiving last changed, in Unix seconds.
     since: float = 0.0
+
+    def previous_entry_text(self, path: str) -> str | None:
+        """Return the server entry that a config file had before `install`, if it had one."""
+        before = self.entries.get(path)
+        return before if isinstance(before, str) else None
+
+    def previous_object_count(self, path: str) -> int | None:
+        """Return how many objects existed on the path to the entry, if `install` added it."""
+        before = self.entries.get(path)
+        return None if isinstance(before, str) else before
 
 
 def load() -> Receipt:

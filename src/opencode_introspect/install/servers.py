@@ -10,10 +10,11 @@ from opencode_introspect.install import host_paths
 from opencode_introspect.install.changes import InstallChanges, action_for, read
 from opencode_introspect.install.hosts import has_claude_plugin
 from opencode_introspect.install.jsonc import JsoncDocument
+from opencode_introspect.install.receipt import BLANK_FILE
 
 Keys = tuple[str, ...]
 
-# OpenCode would add this line itself to a file that lacks it.
+# If the `$schema` line were missing, OpenCode would add it.
 _NEW_FILE = '{\n  "$schema": "https://opencode.ai/config.json"\n}\n'
 
 
@@ -98,11 +99,12 @@ def _put_entry(changes: InstallChanges, host: _Host, path: str) -> None:
     """Add or update the server's entry in one file, and note in the receipt what was there."""
     text, document = _load(path)
     keys = _existing_entry_path(host, document) or host.entry_paths[0]
-    depth = document.depth(keys)
-    previous: str | int  # See `Receipt.entries`.
-    if depth < len(keys):
+    existing_keys = document.depth(keys)
+    previous: str | int  # The old entry's text, or a count of objects. See `Receipt.entries`.
+    if existing_keys < len(keys):
         was_blank = text is not None and text != document.text
-        previous = 0 if was_blank else depth + 1
+        # Each existing key holds one object, and the top-level object is one more.
+        previous = BLANK_FILE if was_blank else existing_keys + 1
         document = document.put(keys, host.entry)
     elif path in changes.receipt.entries or _runs_ocin(document.get(keys)):
         previous = document.source(keys)
@@ -143,21 +145,23 @@ def uninstall(changes: InstallChanges) -> None:
 
 def _remove_entry(changes: InstallChanges, host: _Host, path: str) -> None:
     """Remove the server's entry from one file, or restore the entry that it replaced."""
-    previous = changes.receipt.entries.get(path)
-    if previous is None and b'"ocin"' not in (read(path) or b""):
+    previous_text = changes.receipt.previous_entry_text(path)
+    previous_object_count = changes.receipt.previous_object_count(path)
+    is_in_receipt = previous_text is not None or previous_object_count is not None
+    if not is_in_receipt and b'"ocin"' not in (read(path) or b""):
         return
     text, document = _load(path)
     if (keys := _existing_entry_path(host, document)) is None:
         return
-    if isinstance(previous, str):
-        restored = document.replace(keys, previous).text
+    if previous_text is not None:
+        restored = document.replace(keys, previous_text).text
         if restored != text:
             changes.write(path, restored.encode())
         changes.add_step(
             "keep" if restored == text else "edit", path, "Your own entry stays as it was."
         )
         return
-    if previous is None and document.get(keys) != host.entry:
+    if not is_in_receipt and document.get(keys) != host.entry:
         changes.add_step(
             "skip", path, f"`ocin install` did not write {'.'.join(keys)}, so it stays."
         )
@@ -166,13 +170,14 @@ def _remove_entry(changes: InstallChanges, host: _Host, path: str) -> None:
     document = document.remove(keys)
     # Also remove the enclosing objects that `install` added, if they are now empty.
     for depth in range(len(keys) - 1, 0, -1):
-        was_there = previous is not None and depth < previous
+        was_there = previous_object_count is not None and depth < previous_object_count
         if not was_there and not document.source(keys[:depth]).strip("{} \t\r\n"):
             document = document.remove(keys[:depth])
     if path in changes.receipt.made and document.text == _NEW_FILE:
         changes.remove(path)
         changes.add_step("remove", path)
     else:
-        new_text = document.text.removesuffix("{}") if previous == 0 else document.text
+        was_blank = previous_object_count == BLANK_FILE
+        new_text = document.text.removesuffix("{}") if was_blank else document.text
         changes.write(path, new_text.encode())
         changes.add_step("edit", path, f"Takes out {'.'.join(keys)}.")

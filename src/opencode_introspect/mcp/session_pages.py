@@ -1,6 +1,6 @@
 """The `read` tool: return a session one page at a time.
 
-A cursor is `PLACE:OFFSET`. The place is a message's index in the session, and the offset is a
+A cursor is `INDEX:OFFSET`. The index counts the session's messages from 0. The offset is a
 position in that message's rendered text.
 """
 
@@ -129,7 +129,7 @@ def _fill_page(
 
 
 def _start_index(request: ToolRequest, target: _Target, turn: int) -> int:
-    """Return the place of the first message: that of `turn`, of the handle, or else 0."""
+    """Return the index of the message to start at: `turn`'s first, the handle's, or else 0."""
     if turn:
         turns = request.history.window(target.name, 0, 0).turns
         if turn > len(turns):
@@ -149,7 +149,7 @@ def _start_index(request: ToolRequest, target: _Target, turn: int) -> int:
 
 
 def _find_text(texts: Iterator[tuple[int, str]], wanted: str) -> tuple[int, int]:
-    """Return the place and offset just before the first occurrence of a text, ignoring case."""
+    """Find a text, ignoring case. Return the message index and an offset just before it."""
     pattern = re.compile(re.escape(wanted), re.IGNORECASE)
     for message_index, text in texts:
         if match := pattern.search(text):
@@ -167,7 +167,7 @@ def _find_text(texts: Iterator[tuple[int, str]], wanted: str) -> tuple[int, int]
 def _texts_from(
     request: ToolRequest, target: _Target, batch: _Batch, message_index: int
 ) -> Iterator[tuple[int, str]]:
-    """Yield each message's place and text, from `place` on. Later batches load as needed."""
+    """Yield each message's index and text, from `message_index` on. Load batches as needed."""
     while True:
         yield from enumerate(batch.texts[message_index % _BATCH_SIZE :], message_index)
         message_index = (message_index // _BATCH_SIZE + 1) * _BATCH_SIZE
@@ -254,7 +254,7 @@ def _page_heading(request: ToolRequest, batch: _Batch, message_index: int) -> st
 
 
 def _describe_rest(batch: _Batch, message_index: int, characters: int) -> str:
-    """Say what follows a page. `characters` is what is left of the message at `place`, if cut."""
+    """Say what follows a page. If its last message is cut, `characters` is how many remain."""
     if not characters:
         return words.count(max(batch.total - message_index, 0), "later message")
     later = words.count(max(batch.total - message_index - 1, 0), "later message")

@@ -65,5 +65,5 @@ def relative(path: str, directory: str) -> str:
 
 
 def project_key(directory: str) -> str:
-    """Return one spelling of a directory. App versions write Windows paths in different ways."""
+    """Return a directory's canonical form. App versions write Windows paths in different ways."""
     return resolve(directory, "") if directory else UNKNOWN

@@ -24,7 +24,7 @@ StopReason = Literal["finished", "tools", "length", "failed"]
 #: A setting that the user can change in the middle of a session.
 Switch = Literal["model", "agent", "directory"]
 
-#: By class, the fields that only translate other fields for the code. JSON output omits them.
+#: For each class name, the fields derived from other fields for internal use. JSON omits them.
 INTERNAL_FIELDS = {
     "Part": frozenset(("tool_kind", "folder", "repeated_arguments", "bookkeeping")),
     "Message": frozenset(("stop_reason", "switch", "cost_unknown")),
@@ -211,7 +211,7 @@ class Message(NamedTuple):
     elsewhere: bool = False
     #: `finish` in terms that every app shares. None if the app recorded no known reason.
     stop_reason: StopReason | None = None
-    #: The setting that changed, if the message only records that change.
+    #: The changed setting, if the message does nothing but record a change of setting.
     switch: Switch | None = None
     #: The app stored no cost for one of its model calls. That call counts as 0, but was not free.
     cost_unknown: bool = False
@@ -270,8 +270,8 @@ class Session(NamedTuple):
     extra: dict[str, Any] | None = None
     #: The program that it ran in.
     app: str = ""
-    #: This machine's name if its app has or had the session, else that of the machine that it came
-    #: from. None for a lone database or export.
+    #: The name of the machine that the session came from. It is this machine if the app here has
+    #: or had the session. None for a lone database or export.
     machine: str | None = None
 
 
@@ -287,7 +287,7 @@ class Turn(NamedTuple):
 
 
 class Move(NamedTuple):
-    """A folder that a session worked in, and the folder that has taken its place."""
+    """A session's old working folder, and the folder that replaced it."""
 
     old: str
     new: str

@@ -1,4 +1,4 @@
-"""The interface through which the archive reads a place that holds sessions.
+"""The interface through which the archive reads a source of sessions.
 
 docs/glossary.md explains stamp, fingerprint, head and group.
 """
@@ -35,7 +35,7 @@ class Survey(NamedTuple):
 
 
 class Source(Protocol):
-    """A place that holds sessions. Its methods raise `SourceError` when it is unreadable."""
+    """A store, backup or export file. Its methods raise `SourceError` when it is unreadable."""
 
     #: The name of the app that wrote it.
     app: str
@@ -90,5 +90,5 @@ class FoundSources(NamedTuple):
     sources: list[Source]
     #: The name of the source that its app uses now, or "".
     live: str
-    #: What the user should know at once, such as files that were not opened.
+    #: What the user should be told immediately, such as files that were not opened.
     warnings: tuple[str, ...] = ()

@@ -25,7 +25,7 @@ class Block(NamedTuple):
     newest: int
     #: The size of the text before compression.
     size: int
-    #: `Field.simple` is true for all its fields.
+    #: `bytes.lower` folds the case of all its texts correctly. Stored in the column `simple`.
     lower_is_enough: bool
     fields: bytes
     text: bytes

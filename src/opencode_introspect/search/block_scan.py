@@ -116,7 +116,7 @@ def candidate_blocks(
 def scan(
     index: Database, blocks: Iterable[BlockRef], examine: Callable[[OpenedBlock], Result]
 ) -> Generator[tuple[BlockRef, Result], None, None]:
-    """Open each block, and yield its place with the result of `examine`. Long scans use threads."""
+    """Open each block, and yield it with the result of `examine`. Long scans use threads."""
 
     def run(job: list[_StoredBlock]) -> list[tuple[BlockRef, Result]]:
         with index.decompressing():

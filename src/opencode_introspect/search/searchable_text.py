@@ -1,4 +1,4 @@
-"""List the texts that a search covers, each with its kind: all content that `show` can print."""
+"""List the searchable texts, each with its kind. They cover everything that `show` can print."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -12,7 +12,7 @@ from opencode_introspect.search.layers import SIGNATURE_BITS
 from opencode_introspect.search.signatures import GRAM_BYTES
 from opencode_introspect.support import compression, parallel
 
-#: The blocks that share one signature. Each is `simple, fields, text`.
+#: The blocks that share one signature. Each is `lower_is_enough, fields, text`.
 BlockBatch = list[tuple[bool, bytes, bytes]]
 
 _WINDOW_BYTES = 1 << 18

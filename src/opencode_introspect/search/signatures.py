@@ -65,7 +65,7 @@ def _hashes(literal: bytes, layer: int) -> set[int]:
 
 
 def candidates(index: Database, requirement: Requirement, layers: str) -> int:
-    """Return a bit set of the signatures that may match. `layers` is a test of `layer` in SQL."""
+    """Return a bit set of the signatures that may match. `layers` is an SQL condition."""
     segments = index.rows(f"SELECT first, count, layer FROM segments WHERE {layers}")
     passing = 0
     for segment in map(_Segment._make, segments):

@@ -24,7 +24,7 @@ _SCORE_BY_KIND: dict[Kind, float] = {
 }
 _PASSAGES_PER_SESSION = 3
 
-#: The weighted count of each word.
+#: The score of each word. It grows with the word's count, and depends on the kind of text.
 WordScores = dict[LiteralMatcher, float]
 
 
@@ -48,10 +48,10 @@ class _Occurrence(NamedTuple):
 
 
 class WordCounts:
-    """The weighted counts of some words, by the session's number in the index.
+    """The scores of a query's words in each session. Sessions go by their number in the index.
 
-    The layers TITLE and TALK are searched at once, and WORK only on demand. Use it inside one
-    transaction.
+    The constructor searches the layers TITLE and TALK. The layer WORK is searched later, and only
+    for the sessions that need it. Use the object inside one transaction.
     """
 
     def __init__(self, index: Database, words: list[LiteralMatcher], scope: Scope) -> None:
@@ -78,7 +78,7 @@ class WordCounts:
         return self._talk_scores.keys() | self._work_blocks.keys()
 
     def in_talk(self, session: int) -> WordScores:
-        """Return the weights of the words in a session's title, prompts and replies."""
+        """Return the scores of the words in a session's title, prompts and replies."""
         return self._talk_scores.get(session, {})
 
     def possible_in_work(self, session: int) -> list[LiteralMatcher]:
@@ -101,7 +101,7 @@ class WordCounts:
         return False
 
     def read(self, session: int) -> tuple[WordScores, list[Passage]]:
-        """Return the weights of the words in a session's layer WORK, and its best passages."""
+        """Return the scores of the words in a session's layer WORK, and its best passages."""
         work = {
             block_ref
             for blocks in self._work_blocks.get(session, {}).values()

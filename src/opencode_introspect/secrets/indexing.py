@@ -4,7 +4,7 @@ from opencode_introspect.index.features import FeatureIndex
 
 INDEX = FeatureIndex(
     pack_tables={
-        # The packs that were scanned, with the version of the rules that was used.
+        # Each scanned pack, and the version of the rules used for the scan.
         "secret_scans": "rules INTEGER NOT NULL",
         "secrets": "value BLOB NOT NULL, rule TEXT NOT NULL, is_word INTEGER NOT NULL",
     }

@@ -51,7 +51,7 @@ class KnownSecrets:
         return value in self._rule_by_value or value in self._words
 
     def find(self, data: bytes) -> Iterator[Secret]:
-        """Yield each repeat of a secret, in any of its spellings."""
+        """Yield each repeat of a secret, whether plain or encoded for a URL or JSON."""
         for pattern in self._patterns:
             for match in pattern.finditer(data):
                 start, end = match.span()

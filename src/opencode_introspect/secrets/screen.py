@@ -43,7 +43,7 @@ class SecretScreen(Screen):
         return by_field[field]
 
     def may_have_secrets(self, block: OpenedBlock) -> bool:
-        """Test a whole block at once, which is much faster than testing each field."""
+        """Return whether a block may have a secret. It is much faster than checking each field."""
         is_clean = self._by_pack.get((block.block_ref.session, block.block_ref.pack)) == {}
         return not is_clean or any(self._masker.known.find(block.text))
 

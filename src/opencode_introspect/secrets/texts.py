@@ -1,4 +1,4 @@
-"""Collect or replace every text in a nested value, and join texts to scan them all at once."""
+"""Collect or replace every text in a nested value, and join texts to scan them in one pass."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Select parts of a transcript. A place is the message or part that a handle points to."""
+"""Select parts of a transcript. The focus is the message or part that a handle points to."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ def last_turns(turns: list[Turn], count: int) -> list[Turn]:
 
 
 def around(turns: list[Turn], focus_id: str, reach: int) -> list[Turn]:
-    """Keep the message at a place, `reach` messages on each side, and their turns' prompts."""
+    """Keep the focused message, `reach` messages on each side, and their turns' prompts."""
     messages = [message for turn in turns for message in turn.messages]
     positions = (n for n, message in enumerate(messages) if contains_id(message, focus_id))
     centre = next(positions, len(messages))

@@ -18,7 +18,7 @@ def find_session(workspace: Workspace, name: str) -> Session:
 
 
 def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Transcript:
-    """Read the session that a name or a handle means. A handle's place becomes the `focus`."""
+    """Read the session that a name or a handle means. A handle also sets the `focus`."""
     transcript = workspace.transcript(workspace.resolve(name, workspace.filters(**options)))
     if focus_name := name.strip().partition(":")[2]:
         return transcript._replace(focus=resolve_focus(transcript, focus_name))

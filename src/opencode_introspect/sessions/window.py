@@ -21,12 +21,12 @@ from opencode_introspect.workspace.workspace import Workspace
 
 class _PackOutline(NamedTuple):
     number: int
-    #: From `outline.runs`. Each run starts with its number of messages.
+    #: From `outline.summarize_runs`. Each run starts with its number of messages.
     runs: list[Any]
 
 
 def read_window(workspace: Workspace, name: str, start: int | None, count: int) -> Window:
-    """Read `count` messages from position `start`, or else from near the place of a handle."""
+    """Read `count` messages from position `start`, or else from near a handle's message."""
     first, count = checked_limit(start or 0), checked_limit(count)
     is_handle = ":" in name
     if not is_handle:
@@ -59,7 +59,7 @@ def _from_packs(
         skip = 0
         if needed:
             skip = start - starts[needed[0]]
-            # Without the pack that has the turn's prompt, that prompt would seem lost.
+            # Also read the pack with the turn's prompt. Otherwise the prompt would seem lost.
             with_prompt = _pack_with_prompt(turns, starts, needed[0])
             if with_prompt < needed[0]:
                 needed.insert(0, with_prompt)

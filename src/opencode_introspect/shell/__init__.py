@@ -1,1 +1,1 @@
-"""Parse a command line to find the programs that it runs and the files that they change."""
+"""Parse a command line to find which programs it runs and which files they change."""

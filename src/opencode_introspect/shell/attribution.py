@@ -75,7 +75,7 @@ def _may_name_files(command: str) -> bool:
 
 
 def _command_that_changed(path: str, lines: Sequence[_LineEffects]) -> Change | None:
-    """Find the last command that names a file, or else the last that may have changed it."""
+    """Find the last command that names a file. If none does, the last that may have changed it."""
     for line in reversed(lines):
         for target in reversed(line.named):
             if target.covers(path):

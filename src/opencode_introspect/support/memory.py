@@ -27,7 +27,7 @@ def refuse_large_records() -> Iterator[None]:
 
 
 def is_short() -> bool:
-    """Return whether this runs inside `shortage`."""
+    """Return whether this runs inside `refuse_large_records`."""
     return _is_short
 
 

@@ -50,7 +50,7 @@ def in_threads(
     """Yield `work(job)` for each job, computed in threads. It helps if `work` releases the GIL.
 
     At most `ahead` jobs for each core are taken early, which bounds memory. `Executor.map` would
-    take them all at once.
+    take every job before it yields the first result.
     """
     # Imported late: it takes 5 ms, and most commands start no thread.
     from concurrent.futures import Future, ThreadPoolExecutor

@@ -54,7 +54,7 @@ class _Importer:
     def __init__(self, workspace: Workspace, *, deep: bool) -> None:
         self._workspace, self._deep = workspace, deep
         self.failures: list[SourceError] = []
-        #: The machines whose last backup that was read may lack something, by damage.
+        #: The machines whose most recently read backup was damaged or unreadable.
         self._incomplete: set[str | None] = set()
 
     @contextmanager

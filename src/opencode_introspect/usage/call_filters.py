@@ -1,4 +1,4 @@
-"""Apply the filters to single calls, as `usage` and `files` do."""
+"""Build the SQL conditions with which `usage` and `files` filter single calls."""
 
 from opencode_introspect.index import catalog, conditions
 from opencode_introspect.index.conditions import Condition
@@ -7,7 +7,7 @@ from opencode_introspect.support.database import Database
 
 
 def session_condition(index: Database, filters: Filters) -> Condition:
-    """Test the column `session` against the filters that apply to a session as a whole.
+    """Return an SQL condition on the column `session`, for the filters on whole sessions.
 
     The filter `session` includes that session's subagents.
     """
@@ -22,7 +22,10 @@ def session_condition(index: Database, filters: Filters) -> Condition:
 
 
 def call_condition(index: Database, filters: Filters) -> Condition:
-    """Test that a row of calls is counted, and passes every filter except `since` and `until`."""
+    """Return an SQL condition that a call passes every filter except `since` and `until`.
+
+    It also leaves out a fork's duplicate of a call that is counted in another session.
+    """
     return conditions.all_of(
         Condition("counted"),
         session_condition(index, filters),

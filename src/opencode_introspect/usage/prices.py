@@ -1,6 +1,7 @@
 """Look up list prices in the data that comes with genai-prices. This never uses the network.
 
 That package takes half a second to import, so the index keeps each model's prices.
+`reconcile.py` uses these prices to estimate the cost of calls that have no recorded cost.
 """
 
 import os

@@ -75,29 +75,28 @@ def _subtract_calls_from_running_totals(index: Database) -> None:
     pending = index.rows(f"SELECT session, {AMOUNTS} FROM running_totals WHERE NOT reconciled")
     for session, *total in pending:
         [own_calls] = index.rows(add_calls, (session, False))
-        [copied] = index.rows(add_calls, (session, True))
+        [copied_calls] = index.rows(add_calls, (session, True))
         index.run(
             f"""UPDATE running_totals SET (reconciled, {AMOUNTS}) = (1, ?, ?, ?, ?, ?, ?)
             WHERE session = ?""",
-            (*_unexplained(total, own_calls, copied), session),
+            (*_unexplained(total, own_calls, copied_calls), session),
         )
 
 
 def _unexplained(
-    total: Sequence[float], own_calls: Sequence[float], copied: Sequence[float]
+    total: Sequence[float], own_calls: Sequence[float], copied_calls: Sequence[float]
 ) -> list[float]:
     """Subtract a session's calls from its running total. Each argument is a cost, then tokens."""
     rest = [amount - spent for amount, spent in zip(total, own_calls, strict=True)]
     # A fork's total starts at 0. But an import may have computed it from all messages, and then it
     # includes the copies.
-    without_copies = [amount - spent for amount, spent in zip(rest, copied, strict=True)]
+    without_copies = [amount - spent for amount, spent in zip(rest, copied_calls, strict=True)]
     copies_fit = min(without_copies) > -_ROUNDING_ERROR
-    copies_explain_cost = abs(without_copies[0]) < _ROUNDING_ERROR < copied[0]
+    copies_explain_cost = abs(without_copies[0]) < _ROUNDING_ERROR < copied_calls[0]
     if copies_fit or copies_explain_cost:
         rest = without_copies
     cost, *tokens = (amount if amount > _ROUNDING_ERROR else 0 for amount in rest)
-    if (
-        total[0] and not cost
-    ):  # The calls explain the cost, so tokens were just counted another way.
+    if total[0] and not cost:
+        # The calls explain the cost, so tokens were just counted another way.
         return [0, *Tokens()]
     return [cost, *tokens]

@@ -36,11 +36,11 @@ class UsageRow(NamedTuple):
     estimate: float | None
     #: Tokens read from the cache, as a share of all tokens that the model was given.
     cache_hit_rate: float | None
-    #: By session: its title and short id, and how many subagents' usage the row includes.
+    #: Set when grouping by session: its title, its short id, and how many subagents are included.
     title: str | None = None
     short_id: str | None = None
     subagents: int | None = None
-    #: By tool: how many calls failed, and about how many tokens the results were.
+    #: Set when grouping by tool: how many calls failed, and the results' rough size in tokens.
     failures: int | None = None
     result_tokens: int | None = None
 
@@ -67,7 +67,7 @@ class UsageReport(NamedTuple):
 
 
 class CacheMiss(NamedTuple):
-    """A call that paid full price for context that the previous call already had."""
+    """A call that paid full price for context, although the previous call had already sent it."""
 
     #: How many tokens were paid for again.
     tokens: int

@@ -1,4 +1,4 @@
-"""The tables that `usage` has in the index, and SQL that its queries share."""
+"""The index tables of `usage`, and the SQL shared by its queries."""
 
 #: Midnight falls on a quarter of an hour in every time zone. A row of `model_calls` stays within
 #: one quarter, so it belongs to one local day.
@@ -8,7 +8,7 @@ QUARTER_MS = 15 * 60 * 1000
 AMOUNTS = "cost, input, output, reasoning, cache_read, cache_write"
 #: Their sums. Unlike `sum`, `total` cannot overflow.
 AMOUNT_TOTALS = ", ".join(f"total({name})" for name in AMOUNTS.split(", "))
-#: Tests that a row of `model_calls` has no recorded cost, and no estimate yet.
+#: An SQL condition: a row of `model_calls` has no recorded cost, and no estimate yet.
 NEEDS_ESTIMATE = "largest_context NOT NULL AND estimate IS NULL"
 
 _AMOUNT_COLUMNS = """cost REAL, input INTEGER, output INTEGER, reasoning INTEGER,
@@ -45,8 +45,9 @@ SCHEMA = f"""
         BEGIN UPDATE reconciled SET counts = 0, estimates = 0 WHERE counts; END;
 """
 
-#: Tests whether the copied row `c` of `model_calls` is counted. A copy has the model and the time
-#: of its original. If no session has the original any more, the oldest fork's copy is counted.
+#: An SQL condition: the row `c` of `model_calls`, which a fork copied, counts toward the totals.
+#: A copy has the model and the time of its original. It counts only if no session has the original
+#: any more, and then only in the oldest fork.
 COPY_IS_COUNTED = f"""
     CASE WHEN EXISTS (
         SELECT 1 FROM model_calls original

@@ -41,7 +41,10 @@ def recount(workspace: Workspace, table: str, filters: Filters) -> Recounts:
 def select_grouped(
     index: Database, table: str, *, key: str, sums: str, filters: Filters, recounts: Recounts
 ) -> list[Any]:
-    """Select `key, sums`, both SQL, grouped by the key. Call it inside `reconciled`."""
+    """Select the SQL expressions `key` and `sums`, grouped by the key.
+
+    Call it inside `reconciled_transaction`.
+    """
     where = conditions.all_of(
         call_filters.call_condition(index, filters), conditions.in_span(filters, "first")
     )

@@ -31,7 +31,7 @@ class Bar(NamedTuple):
 
 class Chart(NamedTuple):
     bars: list[Bar]
-    #: The width that each bar has for itself, and the width that it is drawn with.
+    #: The width reserved for each bar, and the width of the bar as drawn.
     slot: float
     width: float
     #: Each line's distance from the top, and its value in words.

@@ -24,7 +24,7 @@ class Runner:
     def __init__(
         self, source_paths: list[str], on_warning: OnWarning | None, on_progress: OnProgress | None
     ) -> None:
-        """`given` are paths to read instead of the apps' own data."""
+        """If `source_paths` is not empty, read those paths instead of the apps' own data."""
         self._source_paths = source_paths
         self._storage = Storage(scratch=bool(source_paths))
         self._on_warning, self._on_progress = on_warning, on_progress

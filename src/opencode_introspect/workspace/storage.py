@@ -42,7 +42,7 @@ class Storage:
         self._archive_inode = 0
         #: The archive was just rebuilt, and has not yet been filled from the apps' own copies.
         self.needs_healing = False
-        #: By path.
+        #: The key is the archive file's path.
         self.shown_archives: dict[str, ShownArchive] = {}
 
     def has_archive(self) -> bool:
@@ -131,7 +131,7 @@ class Storage:
         return self._index
 
     def release(self) -> None:
-        """Close the real files, so that the next task sees any that have replaced them."""
+        """Close the real files. If one has been replaced, the next task opens the new one."""
         if self.archive_path:
             self.close()
 

@@ -37,7 +37,7 @@ class Workspace:
     """Opens the sources, the archive and the index when they are first needed."""
 
     def __init__(self, storage: Storage, given: Sequence[str], reporter: Reporter) -> None:
-        """`given` are paths to read instead of the apps' own data."""
+        """`given` holds the user's `--source` paths. If any, they replace the apps' own data."""
         self.storage, self.given, self.reporter = storage, given, reporter
         self._unreadable: dict[str, SourceError] = {}
 

@@ -1,4 +1,4 @@
-"""Our own rules, for secrets that sessions often contain and that Kingfisher's rules miss.
+"""Our own rules, for secrets that are common in sessions but missed by Kingfisher's rules.
 
 Kingfisher needs a complete key of an exact length, but long lines and titles get cut. It also has
 no rule for passwords, which can be recognised only by the text around them.
@@ -32,7 +32,7 @@ def _matcher(group: int) -> Any:
     """Compile a set that tells in one pass which rules of a group match at all."""
     rules = re2.Set.SearchSet(syntax.options())
     for rule in _GROUPS[group]:
-        rules.Add(syntax.encoded(rule.pattern))
+        rules.Add(syntax.multiline_bytes(rule.pattern))
     rules.Compile()
     return rules
 

@@ -81,12 +81,12 @@ class _Assignment(NamedTuple):
 def is_secret_name(name: str) -> bool:
     """Tell whether a tool's argument with this name may contain a secret."""
     ending = name[-_LONGEST_NAME:].encode(errors="replace")
-    return bool(syntax.compiled(_SECRET_NAME).search(ending))
+    return bool(syntax.compile_pattern(_SECRET_NAME).search(ending))
 
 
 def find(data: bytes) -> Iterator[Secret]:
     read_up_to = 0
-    for match in syntax.compiled(_ASSIGNMENT).finditer(data):
+    for match in syntax.compile_pattern(_ASSIGNMENT).finditer(data):
         if match.start() < read_up_to:
             continue
         quoted = _QUOTED.match(data, match.end())

@@ -32,7 +32,7 @@ _LONGEST_ROW = 2000
 
 def find(data: bytes) -> Iterator[Secret]:
     """Yield the secrets in each column whose heading names a password, a key or a token."""
-    for delimiter in syntax.compiled(_DELIMITER_ROW).finditer(data):
+    for delimiter in syntax.compile_pattern(_DELIMITER_ROW).finditer(data):
         column_count = len(re.findall(rb"-+", delimiter[1]))
         headings = _headings(data, delimiter.start(), column_count)
         secret_headings = {heading for heading in headings if _names_a_secret(heading)}
@@ -57,7 +57,7 @@ def _headings(data: bytes, delimiter_start: int, column_count: int) -> list[byte
 
 
 def _matches(pattern: str, heading: bytes) -> bool:
-    return bool(syntax.compiled(pattern).search(heading))
+    return bool(syntax.compile_pattern(pattern).search(heading))
 
 
 def _names_a_secret(heading: bytes) -> bool:

@@ -17,7 +17,7 @@ _TOKEN = re.compile(rb"'((?:[^']|'')*)'|[(),]")
 
 
 def find(data: bytes) -> Iterator[Secret]:
-    for insert in syntax.compiled(_INSERT).finditer(data):
+    for insert in syntax.compile_pattern(_INSERT).finditer(data):
         password_column = insert[1].count(b",")
         depth = column = 0
         for token in _TOKEN.finditer(data, *insert.span(2)):

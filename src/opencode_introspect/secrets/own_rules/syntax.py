@@ -34,7 +34,7 @@ VALUE = rf"""(?:{QUOTED}|["']?{BARE})"""
 
 _SHORT_NAME = r"pass|pwd?|psk"
 _OWNER = r"admin|app|auth|bind|db|ftp|key|ldap|mail|new|proxy|root|smtp|sql|ssh|store|user|wifi"
-#: The end of a name that says that its value is a password.
+#: If a name ends like this, its value is a password.
 PASSWORD_NAME = (
     r"(?:(?i:pass[_-]?(?:word|phrase|code)|passw(?:d|ort)|kennwort|wachtwoord|contrase(?:n|ñ)a"
     rf"|senha|mot[_ ]de[_ ]passe|(?:\b|_|{_OWNER})(?:{_SHORT_NAME}))|[a-z](?:Pass|Pwd?)"
@@ -59,7 +59,7 @@ class Rule(NamedTuple):
     name: str = PASSWORD
 
     def find(self, data: bytes) -> Iterator[Secret]:
-        for match in compiled(self.pattern).finditer(data):
+        for match in compile_pattern(self.pattern).finditer(data):
             start, end = match.span(match.lastindex)
             value = data[start:end]
             if end == match.end():
@@ -88,10 +88,10 @@ def options() -> Any:
     return settings
 
 
-def encoded(pattern: str) -> bytes:
+def multiline_bytes(pattern: str) -> bytes:
     return f"(?m){pattern}".encode()
 
 
 @cache
-def compiled(pattern: str) -> Any:
-    return re2.compile(encoded(pattern), options())
+def compile_pattern(pattern: str) -> Any:
+    return re2.compile(multiline_bytes(pattern), options())

@@ -34,7 +34,8 @@ def page(request: PageRequest) -> Response:
     for directory, count in all_projects.items():
         projects[project_key(directory)] += count
     groups: dict[str, list[SessionRow]]
-    if "look" in request.query:
+    only_flagged_by_review = "look" in request.query
+    if only_flagged_by_review:
         overview = request.call(history.review_all, limit=limit, **request.filters)
         total, listed = overview.flagged, [flagged.session for flagged in overview.sessions]
         groups = {"Worst first": [_row(session, 0, None) for session in listed]} if listed else {}
@@ -55,7 +56,7 @@ def page(request: PageRequest) -> Response:
 
 
 def badges(request: PageRequest) -> Response:
-    """Return a badge for each session that needs a look.
+    """Return a badge for each session that its review flags.
 
     Reviews are slow, so the page asks for them after showing the list.
     """

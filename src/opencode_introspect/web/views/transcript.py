@@ -12,7 +12,7 @@ from opencode_introspect.render import layout
 from opencode_introspect.sessions.excerpts import contains_id
 from opencode_introspect.web.request import PageRequest
 
-# How many messages are sent at once, and the most that a page may ask for.
+# How many messages are sent in one response, and the most that a page may ask for.
 _BATCH_SIZE = 30
 _MAX_BATCH_SIZE = 1000
 # The first response lists this many turns on each side of the position.
