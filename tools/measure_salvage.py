@@ -109,8 +109,8 @@ def read_back(home, original):
     with closing(Database(str(home / ARCHIVE))) as db:
         archive = Archive(db)
         for stored in map(archive.stored, archive.session_tokens()):
-            for entry in merge(stored).entries:
-                for piece in filter(None, [*entry.parts, entry.v2]):
+            for entry in merge(stored).messages:
+                for piece in filter(None, [*entry.v1_parts, entry.v2]):
                     if original.final.get(piece.record.key) == piece.data:
                         back.add(piece.record.key)
             for record in stored.records:

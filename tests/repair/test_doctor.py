@@ -352,6 +352,19 @@ def test_a_file_whose_tables_were_all_dropped_is_worth_salvaging(home):
     assert "ocin salvage" in findings(home)["database-corrupt"]["message"]
 
 
+def test_the_plan_for_a_wal_without_a_database_renames_only_the_wal(home, writer, folder):
+    talk(writer, folder, 2)
+    wal = Path(f"{home.database}-wal").read_bytes()
+    writer.db.close()
+    home.database.unlink()
+    Path(f"{home.database}-wal").write_bytes(wal)
+
+    plan = " ".join(home.run("recover").stdout.split())
+
+    assert "Rename the WAL that the missing database left. It is not deleted." in plan
+    assert "Rename the missing database" not in plan
+
+
 def test_a_wal_beside_an_empty_database_is_salvaged_before_anything_opens_it(home, writer, folder):
     ids = talk(writer, folder, 2)
     wal = Path(f"{home.database}-wal").read_bytes()

@@ -10,9 +10,9 @@ import apsw
 import pytest
 
 from opencode_introspect.apps.opencode.salvage.page_scan import PageScan
-from opencode_introspect.apps.opencode.salvage.row_finder import SHARED
+from opencode_introspect.apps.opencode.salvage.quick_check import has_lost_messages
+from opencode_introspect.apps.opencode.salvage.row_finder import NO_SESSION
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
-from opencode_introspect.apps.opencode.salvage.traces import has_traces
 from opencode_introspect.archive.rebuild import OutsideFacts, rebuild
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
@@ -29,7 +29,7 @@ def parts_in(path):
         scan = PageScan(Image(files), locations, Reporter())
         for owner in locations.owners():
             scan.versions(owner).newest()
-        owners = [owner for owner in locations.owners() if owner != SHARED]
+        owners = [owner for owner in locations.owners() if owner != NO_SESSION]
         rows = [scan.row(address) for owner in owners for address in locations.addresses(owner)]
     return {(row.columns["id"], row.body) for row in rows if row and row.table == "part"}
 
@@ -130,7 +130,7 @@ def test_any_bytes_end_in_an_answer(tmp_path, seed):
         for file, content in sound.items():
             file.write_bytes(mutate(rng, content))
         answers.append(parts_in(path))
-        has_traces(str(path))
+        has_lost_messages(str(path))
         rebuild(str(path), "", OutsideFacts(), Reporter()).archive.db.close()
 
     assert any(answers)
@@ -154,7 +154,7 @@ def test_cycles_and_false_trails_end(tmp_path, page):
     path.write_bytes((header.ljust(100, b"\0") + page)[:PAGE] + page * 20)
 
     assert parts_in(path) == set()
-    assert not has_traces(str(path))
+    assert not has_lost_messages(str(path))
 
 
 def test_many_cells_that_point_at_one_long_chain_take_linear_work(home, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from measure_salvage import damage
 
 from opencode_introspect import History
-from opencode_introspect.apps.opencode.salvage.traces import has_traces
+from opencode_introspect.apps.opencode.salvage.quick_check import has_lost_messages
 from opencode_introspect.archive import packs
 from support.writer import Writer, bash
 
@@ -312,7 +312,7 @@ def test_this_process_keeps_its_locks_on_the_database(home, chat):
         db.execute("PRAGMA journal_mode = WAL; SELECT count(*) FROM session").fetchall()
         with History.open() as history:
             history.salvage()
-        has_traces(str(home.database))
+        has_lost_messages(str(home.database))
 
         other = subprocess.run(
             [sys.executable, "-c", probe, home.database], capture_output=True, check=False
@@ -339,7 +339,7 @@ def test_a_file_that_is_no_database_is_named(home, name, content, cause):
 
 @pytest.mark.parametrize("store", [*DATABASES, "bulk"])
 def test_ordinary_use_leaves_no_traces(home, store):
-    assert not has_traces(str(home.unpack(store).database))
+    assert not has_lost_messages(str(home.unpack(store).database))
 
 
 @pytest.mark.parametrize("store", ["1.19.6", "2.2.5"])
@@ -350,16 +350,16 @@ def test_an_emptied_store_has_traces(home, store, kind):
     damage(home.unpack(store).path, kind)
     files = home.checksums()
 
-    assert has_traces(str(home.database))
+    assert has_lost_messages(str(home.database))
     assert home.checksums() == files
 
 
 def test_a_vacuum_leaves_no_traces(home, chat):
     home.sql("DELETE FROM session")
-    assert has_traces(str(home.database))
+    assert has_lost_messages(str(home.database))
 
     home.sql("VACUUM")
-    assert not has_traces(str(home.database))
+    assert not has_lost_messages(str(home.database))
 
 
 def test_a_new_column_with_fractional_times_does_not_stall_salvage(home):

@@ -10,7 +10,7 @@ from opencode_introspect.support.database import Database
 if TYPE_CHECKING:
     from opencode_introspect.model.records import Loss
 
-#: Stands in the log for sessions that were lost with no trace of their ids.
+#: Stands in the log for sessions that were lost together with their ids.
 UNKNOWN_SESSIONS = ""
 
 
@@ -23,7 +23,7 @@ class Damage(NamedTuple):
     weight: int
     #: The user has accepted the loss, so it is no longer reported.
     dismissed: bool = False
-    #: The session was restored with made-up records in its gaps. Those weigh as much as the real
+    #: The session was restored with stand-in records in its gaps. Those weigh as much as the real
     #: ones, so from then on only a backup can heal it.
     restored: bool = False
 
@@ -65,9 +65,11 @@ class DamageLog:
         from opencode_introspect.model.records import Loss
 
         before = self.before_damage(session_id)
-        held = self._inventory(session_id, f"number != {BEFORE_DAMAGE}")
-        incomplete = [group for group, weight in before.items() if held.get(group, 0) < weight]
-        if not incomplete and sum(held.values()) >= damage.weight:
+        weights_now = self._inventory(session_id, f"number != {BEFORE_DAMAGE}")
+        incomplete = [
+            group for group, weight in before.items() if weights_now.get(group, 0) < weight
+        ]
+        if not incomplete and sum(weights_now.values()) >= damage.weight:
             return None
         return Loss(tuple(before), frozenset(incomplete), bool(damage.dismissed))
 

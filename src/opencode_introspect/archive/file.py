@@ -14,7 +14,7 @@ from opencode_introspect.support import page_checksums
 from opencode_introspect.support.database import CorruptError, Database, translate_error
 from opencode_introspect.support.folders import tilde
 
-# Places in SQLite's file header.
+# Offsets in SQLite's file header.
 _RESERVED_BYTES_AT = slice(20, 21)
 _VERSION_AT = slice(60, 64)
 _APPLICATION_AT = slice(68, 72)
@@ -96,7 +96,7 @@ def _refuse_newer_format(path: str) -> None:
 
 
 def create_archive(path: str, machine: Machine) -> Archive:
-    """Make an empty archive in a new file, or with `path` "" one that leaves no trace."""
+    """Make an empty archive in a new file. If `path` is "", the archive is temporary."""
     db = Database(path, checksums=bool(path))
     try:
         with db.writing():

@@ -36,7 +36,7 @@ LOOSE_PACKS = CarvingPattern(
     lead=0,
     key_sizes=range(5, 58),
     most_blobs=2,
-    fits=lambda header, _: header.signature == PACK_TYPES,
+    fits=lambda header, _: header.column_types == PACK_TYPES,
 )
 
 
@@ -65,7 +65,7 @@ def upgraded(rows: Rows, machine_id: str) -> Rows:
 
 def has_sound_table(image: Image, *names: str) -> bool:
     """Tell whether at least one of some small tables has all its pages."""
-    tables = trees.tables(image, image.present)
+    tables = trees.tables(image, image.current_view)
     return any(table.name in names and trees.is_table_intact(image, table) for table in tables)
 
 

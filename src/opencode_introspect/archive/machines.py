@@ -1,4 +1,4 @@
-"""The machine that an archive belongs to, and the names of all machines that it has met."""
+"""Store which machine owns an archive, and the name of each machine that it knows."""
 
 import os
 import sys

@@ -12,7 +12,12 @@ from opencode_introspect.archive import machines, packs, versions
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
 from opencode_introspect.archive.packs import Packed
-from opencode_introspect.archive.repack import Repacked, place, repacked, stamps_to_read_again
+from opencode_introspect.archive.repack import (
+    Repacked,
+    assign_to_packs,
+    repacked,
+    stamps_to_read_again,
+)
 from opencode_introspect.archive.store import READ_AGAIN, Archive, Origin, PackInfo, now
 from opencode_introspect.model.records import SALVAGED, Record
 from opencode_introspect.support import parallel
@@ -162,15 +167,17 @@ class Merge:
         ours, has_changed = archive.states(session_id), bool(merged.packs)
         for source, theirs in self.other.states(session_id).items():
             name = self.names[source]
-            held = ours.get(name)
-            state = theirs if held is None or theirs.changed > held.changed else held
+            our_state = ours.get(name)
+            state = theirs if our_state is None or theirs.changed > our_state.changed else our_state
             if name in self.watched and (state is theirs or name in merged.sources):
                 # Only the store itself can tell which of these records it still has.
                 state = state._replace(fingerprint=READ_AGAIN)
                 archive.clear_stamp(name)
-            if state != held:
+            if state != our_state:
                 archive.put_state(session_id, name, state)
-                has_changed = has_changed or held is None or state.vanished != held.vanished
+                has_changed = (
+                    has_changed or our_state is None or state.vanished != our_state.vanished
+                )
         if has_changed:
             archive.touch([session_id])
         if not self.other.damage.entry(session_id):
@@ -203,16 +210,16 @@ def _merge(job: _Job) -> _Merged:
 
     changed_packs = []
     changed_sources: set[str] = set()
-    for number, placed in place(groups, incoming, job.pack_infos).items():
-        held = packs.decode(our_packs[number]) if number in our_packs else []
-        theirs = [record for group in placed for record in incoming[group]]
-        records, changed = versions.unite(held, theirs, newer_sources=job.newer, now=now())
+    for number, assigned in assign_to_packs(groups, incoming, job.pack_infos).items():
+        ours = packs.decode(our_packs[number]) if number in our_packs else []
+        theirs = [record for group in assigned for record in incoming[group]]
+        records, changed = versions.unite(ours, theirs, newer_sources=job.newer, now=now())
         if not changed:
             continue
-        stamps = {source: dict(held) for source, held in our_stamps.get(number, {}).items()}
+        stamps = {source: dict(by_group) for source, by_group in our_stamps.get(number, {}).items()}
         unread = stamps_to_read_again(r for r in records if (r.source, r.group) in changed)
         for source, new_stamps in unread.items():
-            in_order = {group: new_stamps[group] for group in placed if group in new_stamps}
+            in_order = {group: new_stamps[group] for group in assigned if group in new_stamps}
             stamps.setdefault(source, {}).update(in_order)
         changed_packs.append(repacked(session_id, number, records, stamps, job.origins))
         changed_sources.update(unread)

@@ -205,7 +205,10 @@ class _Builder:
 
     def _lacks_a_pack_of_format_1(self, session_id: str) -> bool:
         """Tell whether a pack is missing. Format 1 has no weights, but its ids have no gaps."""
-        held = self.numbers.get(session_id)
-        if not (held and self.remains.is_format_1):
+        found_numbers = self.numbers.get(session_id)
+        if not (found_numbers and self.remains.is_format_1):
             return False
-        return not held >= {*self.remains.pack_numbers[session_id], *range(HEAD_PACK, max(held))}
+        return not found_numbers >= {
+            *self.remains.pack_numbers[session_id],
+            *range(HEAD_PACK, max(found_numbers)),
+        }

@@ -29,7 +29,7 @@ _LOOSE_PACKS = CarvingPattern(
     lead=0,
     key_sizes=range(5, 6),
     most_blobs=2,
-    fits=lambda header, _: header.signature == _PACK_TYPES,
+    fits=lambda header, _: header.column_types == _PACK_TYPES,
 )
 _UNREADABLE = (compression.DamagedError, ValueError, KeyError, TypeError)
 
@@ -73,17 +73,17 @@ class Remains:
     def _read_current_format(self) -> bool:
         """Collect the rows and packs of the current format. Returns False for another format."""
         image = self._image
-        if image.usable == image.page_size:  # No room for checksums.
+        if image.usable_size == image.page_size:  # No room for checksums.
             return False
         sightings: Counter[tuple[Any, ...]] = Counter()
-        for place in image.places:
-            for cell in cells.on_page(image, place, _LOOSE_PACKS)[0]:
-                if cell.header.signature == _PACK_TYPES:
+        for page_version in image.page_versions:
+            for cell in cells.on_page(image, page_version, _LOOSE_PACKS)[0]:
+                if cell.header.column_types == _PACK_TYPES:
                     self._note_pack(cell)
-                elif cell.header.signature == _INVENTORY_TYPES:
+                elif cell.header.column_types == _INVENTORY_TYPES:
                     self._note_inventory(cell)
-            for _, row in self._small_rows(place):
-                sightings[row] += 2 if self._is_intact(place) else 1
+            for _, row in self._small_rows(page_version):
+                sightings[row] += 2 if self._is_intact(page_version) else 1
         for (*values, table), count in sightings.items():
             is_known = table in schema.SMALL_TABLES
             if count > 1 and is_known and len(values) == len(schema.column_names(table)):
@@ -94,21 +94,23 @@ class Remains:
             self.machine = Machine(machine_id, name, host)
         return True
 
-    def _is_intact(self, place: int) -> bool:
+    def _is_intact(self, page_version: int) -> bool:
         size = page_checksums.PAGE_BYTES
-        return page_checksums.is_intact(place, self._image.files.read((place - 1) * size, size))
+        return page_checksums.is_intact(
+            page_version, self._image.files.read((page_version - 1) * size, size)
+        )
 
     def _read_format_1(self) -> None:
         """Collect the rows and packs of a format 1 file, and convert the rows to this format."""
         old: Rows = defaultdict(list)
-        for place in self._image.places:
-            for cell in cells.on_page(self._image, place, format1.LOOSE_PACKS)[0]:
-                if cell.header.signature == format1.PACK_TYPES:
+        for page_version in self._image.page_versions:
+            for cell in cells.on_page(self._image, page_version, format1.LOOSE_PACKS)[0]:
+                if cell.header.column_types == format1.PACK_TYPES:
                     self._note_pack(cell)
-                elif cell.header.signature == format1.STATE_TYPES and cell.listed:
-                    state = _decoded(rows.values_of(cell.header, cell.local))
+                elif cell.header.column_types == format1.STATE_TYPES and cell.listed:
+                    state = _decoded(rows.values_of(cell.header, cell.bytes_on_page))
                     self.live_source = state[1] if len(state) == 2 else ""
-            for types, row in self._small_rows(place):
+            for types, row in self._small_rows(page_version):
                 if types in format1.TABLE_BY_TYPES:
                     old[format1.TABLE_BY_TYPES[types]].append(row)
         for session_id, number, _ in old["pack_index"]:
@@ -119,15 +121,15 @@ class Remains:
         implied = format1.implied_forgotten(self._image, old, with_packs)
         self.rows["forgotten"] += [(session_id, None) for session_id in implied]
 
-    def _small_rows(self, place: int) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    def _small_rows(self, page_version: int) -> Iterator[tuple[str, tuple[Any, ...]]]:
         """Yield the rows in a page of an index or a small table, each with its columns' types."""
-        for header, data in cells.index_rows(self._image, place):
+        for header, data in cells.index_rows(self._image, page_version):
             if row := _decoded(rows.values_of(header, data)):
-                yield header.signature, row
+                yield header.column_types, row
 
     def _note_pack(self, cell: Cell) -> None:
-        skipped = 1 if cell.header.signature == _PACK_TYPES else 0  # Format 1 has no tag.
-        values = rows.values_of(cell.header, cell.local)[skipped : skipped + 4]
+        skipped = 1 if cell.header.column_types == _PACK_TYPES else 0  # Format 1 has no tag.
+        values = rows.values_of(cell.header, cell.bytes_on_page)[skipped : skipped + 4]
         if len(values) == 4:
             session_id, number, token, size = values
             # A page can keep an old copy of a row. The listed one is newer, or else the larger.
@@ -142,7 +144,7 @@ class Remains:
 
     def _blobs(self, cell: Cell) -> tuple[bytes, bytes]:
         """Read the last two columns of a row. If its other pages are lost, they are cut short."""
-        values = self._chains.values(cell) or cell.local
+        values = self._chains.values(cell) or cell.bytes_on_page
         start, middle, end = cell.header.bounds[-3:]
         return values[start:middle], values[middle:end]
 
@@ -157,7 +159,7 @@ class Remains:
         for session_id, number, (is_loose, _), token, address in sorted(self._pack_cells):
             if (session_id, number) in done:
                 continue
-            cell = cells.at_address(address, self._image.read(cells.place_of(address)))
+            cell = cells.at_address(address, self._image.read(cells.page_version_of(address)))
             if cell is None:
                 continue
             stamps_data, data = self._blobs(cell)
@@ -167,7 +169,12 @@ class Remains:
                     done.add(pack[:2])
                     yield pack
             elif stamps and not is_loose and self.is_format_1:
-                groups = (group for held in stamps.values() for group in held if group != HEAD)
+                groups = (
+                    group
+                    for group_stamps in stamps.values()
+                    for group in group_stamps
+                    if group != HEAD
+                )
                 self.inventories[session_id][number] = dict.fromkeys(groups, 1)
 
     def _intact(

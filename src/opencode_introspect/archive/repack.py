@@ -87,7 +87,7 @@ def repack(
         changes |= dict.fromkeys(vanished, "")
 
     by_number = {info.number: info for info in pack_infos}
-    for number, groups in place(changes, read, pack_infos).items():
+    for number, groups in assign_to_packs(changes, read, pack_infos).items():
         old = by_number.get(number)
         archived = read_pack(number) if old else []
         new_records = [record for group in groups for record in read[group]]
@@ -107,7 +107,7 @@ def _size(records: list[Record]) -> int:
     return sum([len(record.body) for record in records])
 
 
-def place(
+def assign_to_packs(
     groups: Iterable[str], read: dict[str, list[Record]], pack_infos: list[PackInfo]
 ) -> dict[int, list[str]]:
     """Choose a pack for each group: the one that already has it, or else the last one."""
@@ -116,11 +116,11 @@ def place(
     last, size = packs.HEAD_PACK + 1, 0
     if pack_infos and pack_infos[-1].number != packs.HEAD_PACK:
         last, size = pack_infos[-1].number, pack_infos[-1].size
-    placed: defaultdict[int, list[str]] = defaultdict(list)
+    assigned: defaultdict[int, list[str]] = defaultdict(list)
     for group in groups:
         if group not in pack_of:
             if packs.is_full(last, size):
                 last, size = last + 1, 0
             pack_of[group], size = last, size + _size(read[group])
-        placed[pack_of[group]].append(group)
-    return placed
+        assigned[pack_of[group]].append(group)
+    return assigned

@@ -27,7 +27,7 @@ from opencode_introspect.support.reporter import Reporter
 if TYPE_CHECKING:
     from opencode_introspect.archive.rebuild import OutsideFacts
 
-#: What follows the archive's name in that of a damaged file that was set aside.
+#: A damaged archive is renamed by adding this to its file name.
 DAMAGED = ".damaged-"
 _DRAFT = ".new-"
 

@@ -50,8 +50,8 @@ def column_names(table: str) -> list[str]:
 def insert(table: str, *, on_conflict: str = "ABORT") -> str:
     """Make the SQL that adds one row to a small table."""
     names = column_names(table)
-    places = ", ".join("?" * len(names))
-    return f"INSERT OR {on_conflict} INTO {table} ({', '.join(names)}) VALUES ({places})"
+    placeholders = ", ".join("?" * len(names))
+    return f"INSERT OR {on_conflict} INTO {table} ({', '.join(names)}) VALUES ({placeholders})"
 
 
 def create(db: Database, machine_id: str, host: str) -> None:

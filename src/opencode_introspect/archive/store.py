@@ -68,7 +68,9 @@ class PackInfo(NamedTuple):
 
     def groups(self) -> list[str]:
         """List the pack's groups, in the order in which their sources gave them."""
-        return list({group: None for held in self.stamps.values() for group in held})
+        return list(
+            {group: None for group_stamps in self.stamps.values() for group in group_stamps}
+        )
 
 
 def now() -> int:
@@ -325,7 +327,7 @@ class Archive:
     def forget(self, session_id: str, named: str | None = None) -> None:
         """Remove a session's records for good. Only its id and fingerprints stay.
 
-        `named` is the session that the user named, if this one goes along with that.
+        `named` is the session that the user named, if this one is forgotten together with it.
         """
         self.db.run(schema.insert("forgotten", on_conflict="IGNORE"), (session_id, named))
         for table in ("packs", "inventories", "damage"):

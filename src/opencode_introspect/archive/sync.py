@@ -1,7 +1,7 @@
 """Bring the archive up to date with a source.
 
 A session that the archive already has is read inside the transaction that stores it. So when two
-processes sync at once, the later writer always has the later state.
+processes sync together, the later writer always has the later state.
 
 The source's stamp is stored last. After a kill, the next sync therefore starts again, and skips the
 sessions whose fingerprints already match.

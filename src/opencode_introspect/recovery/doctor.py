@@ -11,7 +11,7 @@ from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.archive.verify import verify_all
 from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
-from opencode_introspect.recovery.phrases import sessions
+from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import ArchiveState, Diagnosis, Problem
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.healing import heal
@@ -78,9 +78,9 @@ def _damage_finding(archive: Archive, path: str, reported: dict[str, Damage]) ->
     wholly_lost = [session_id for session_id in ids if archive.session_token(session_id) is None]
     lost = []
     if wholly_lost:
-        lost.append(f"all of {sessions(wholly_lost)}")
+        lost.append(f"all of {count_sessions(wholly_lost)}")
     if partly_lost := set(ids) - set(wholly_lost):
-        lost.append(f"part of {sessions(partly_lost)}")
+        lost.append(f"part of {count_sessions(partly_lost)}")
     if UNKNOWN_SESSIONS in reported:
         lost.append("possibly sessions that left no trace")
     noticed = datetime_or_epoch(min(damage.noticed for damage in reported.values())).astimezone()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.model.records import is_salvaged
-from opencode_introspect.recovery.phrases import sessions
+from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.support.folders import tilde
 
 _MOST_NAMED = 3
@@ -33,12 +33,12 @@ class Origins:
                 else:
                     self.foreign_sources[source] = "a backup" if state.machine else tilde(source)
         copies = archive.every_copy(app)
-        own = {
+        local_ids = {
             session_id for session_id, source, *_ in copies if source not in self.foreign_sources
         }
         for session_id, source, *_ in copies:
             is_better = session_id not in self.foreign_sessions or source in self._machines
-            if session_id not in own and is_better:
+            if session_id not in local_ids and is_better:
                 self.foreign_sessions[session_id] = source
 
     def describe(self, session_ids: Iterable[str]) -> str:
@@ -46,11 +46,11 @@ class Origins:
         ids = list(session_ids)
         counts = Counter(self.foreign_sources[self.foreign_sessions[id_]] for id_ in ids)
         if len(counts) == 1:
-            return f"{sessions(ids)} from {next(iter(counts))}"
-        places = [place for place, _ in counts.most_common(_MOST_NAMED)]
+            return f"{count_sessions(ids)} from {next(iter(counts))}"
+        origins = [origin for origin, _ in counts.most_common(_MOST_NAMED)]
         if len(counts) > _MOST_NAMED:
-            places.append(f"{len(counts) - _MOST_NAMED:,} more")
-        return f"{sessions(ids)} from {', '.join(places[:-1])} and {places[-1]}"
+            origins.append(f"{len(counts) - _MOST_NAMED:,} more")
+        return f"{count_sessions(ids)} from {', '.join(origins[:-1])} and {origins[-1]}"
 
     def machine_of(self, session_ids: Iterable[str]) -> str | None:
         """Return the machine's name if all these sessions are from one machine."""

@@ -8,12 +8,12 @@ from opencode_introspect.support.words import count
 RECOVER = "ocin recover"
 
 
-def sessions(ids: Collection[str]) -> str:
+def count_sessions(ids: Collection[str]) -> str:
     """Count sessions in words, as in "3 sessions"."""
     return count(len(ids), "session")
 
 
-def named(ids: Sequence[str], most: int = 5) -> str:
+def list_short_ids(ids: Sequence[str], most: int = 5) -> str:
     """List the first few sessions by their short ids."""
     listed = " ".join(map(short_id, ids[:most]))
     return f"{listed} …" if len(ids) > most else listed

@@ -22,7 +22,7 @@ _SAMPLES = 64
 class Geometry(NamedTuple):
     page_size: int
     #: The page size without the reserved bytes.
-    usable: int
+    usable_size: int
     #: False if neither the header nor any page looks like SQLite. The sizes are then defaults.
     is_sqlite: bool
 
@@ -33,23 +33,23 @@ def detect_geometry(files: RawFiles) -> Geometry:
     page_size = int.from_bytes(header[_PAGE_SIZE_FIELD])
     if page_size == 1:  # The largest size does not fit in two bytes.
         page_size = page.MAX_PAGE_BYTES
-    usable = page_size - header[_RESERVED_BYTES_FIELD]
-    if page_size in _PAGE_SIZES and usable >= _MIN_USABLE_BYTES:
+    usable_size = page_size - header[_RESERVED_BYTES_FIELD]
+    if page_size in _PAGE_SIZES and usable_size >= _MIN_USABLE_BYTES:
         for number, data in _sample_pages(files, page_size):
-            if _is_intact_leaf(number, data[:usable]):
-                return Geometry(page_size, usable, is_sqlite=True)
+            if _is_intact_leaf(number, data[:usable_size]):
+                return Geometry(page_size, usable_size, is_sqlite=True)
 
     votes = {}
     for page_size in _PAGE_SIZES:
         samples = list(_sample_pages(files, page_size))
         for reserved in _RESERVED_BYTES:
-            usable = page_size - reserved
-            votes[page_size, usable] = sum(
-                _is_intact_leaf(number, data[:usable]) for number, data in samples
+            usable_size = page_size - reserved
+            votes[page_size, usable_size] = sum(
+                _is_intact_leaf(number, data[:usable_size]) for number, data in samples
             )
-    page_size, usable = max(votes, key=lambda sizes: votes[sizes])
-    is_sqlite = votes[page_size, usable] > 0 or header.startswith(_MAGIC)
-    return Geometry(page_size, usable, is_sqlite)
+    page_size, usable_size = max(votes, key=lambda sizes: votes[sizes])
+    is_sqlite = votes[page_size, usable_size] > 0 or header.startswith(_MAGIC)
+    return Geometry(page_size, usable_size, is_sqlite)
 
 
 def _sample_pages(files: RawFiles, page_size: int) -> Iterator[tuple[int, bytes]]:

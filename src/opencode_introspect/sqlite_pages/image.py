@@ -2,8 +2,8 @@
 
 A page can exist once in the file and many times in the WAL. Two terms tell the versions apart:
 
-- A *place* identifies one version. Places 1 to `Image.pages` are the file's pages, and the WAL's
-  frames follow. Place 0 means "nowhere".
+- A *page version* is a number that identifies one stored version of a page. The numbers 1 to
+  `Image.pages` are the file's pages, and the WAL's frames follow. 0 means that there is none.
 - A *view* is the database at one moment: the range of WAL frames that override the file's pages.
 """
 
@@ -32,70 +32,78 @@ class Image:
 
     def __init__(self, files: RawFiles) -> None:
         self.files = files
-        self.page_size, self.usable, self.is_sqlite = detect_geometry(files)
+        self.page_size, self.usable_size, self.is_sqlite = detect_geometry(files)
         #: The number of pages in the file, counting a truncated last one.
         self.pages = math.ceil(files.size() / self.page_size)
         self.wal = wal.Wal(files, self.page_size)
-        self.places = range(1, self.pages + len(self.wal.page_numbers) + 1)
+        self.page_versions = range(1, self.pages + len(self.wal.page_numbers) + 1)
         #: The view that SQLite would see now.
-        self.present = range(self.wal.committed_frames)
+        self.current_view = range(self.wal.committed_frames)
 
-    def read(self, place: int) -> bytes:
-        """Return the usable bytes of the page at a place."""
-        if place <= self.pages:
-            return self.files.read((place - 1) * self.page_size, self.usable)
-        offset = wal.page_offset(self._frame(place), self.page_size)
-        return self.files.read_wal(offset, self.usable)
+    def read(self, page_version: int) -> bytes:
+        """Return the usable bytes of a page version."""
+        if page_version <= self.pages:
+            return self.files.read((page_version - 1) * self.page_size, self.usable_size)
+        offset = wal.page_offset(self._frame(page_version), self.page_size)
+        return self.files.read_wal(offset, self.usable_size)
 
-    def number(self, place: int) -> int:
-        """Return the number of the page at a place."""
-        return place if place <= self.pages else self.wal.page_numbers[self._frame(place)]
+    def number(self, page_version: int) -> int:
+        """Return the page number of a page version."""
+        return (
+            page_version
+            if page_version <= self.pages
+            else self.wal.page_numbers[self._frame(page_version)]
+        )
 
-    def place(self, number: int, view: range) -> int:
-        """Return the place of page `number` in a view, or 0 if the view has no such page."""
+    def page_version(self, number: int, view: range) -> int:
+        """Return the version of page `number` in a view, or 0 if the view has no such page."""
         if view and number:
             frame = self.wal.latest_frame(number, view)
             if frame is not None:
                 return self.pages + 1 + frame
         return number if number <= self.pages else 0
 
-    def view_from(self, place: int) -> range:
-        """Return the view that is closest to the database at the time a place was written."""
-        return FILE_ALONE if place <= self.pages else self.wal.visible_from(self._frame(place))
+    def view_from(self, page_version: int) -> range:
+        """Return the view that is closest to the database when this version was written."""
+        return (
+            FILE_ALONE
+            if page_version <= self.pages
+            else self.wal.visible_from(self._frame(page_version))
+        )
 
-    def is_committed_frame(self, place: int) -> bool:
-        """Return whether a place is a WAL frame that SQLite would apply."""
-        return self._frame(place) in self.present
+    def is_committed_frame(self, page_version: int) -> bool:
+        """Return whether a page version is a WAL frame that SQLite would apply."""
+        return self._frame(page_version) in self.current_view
 
     @property
     def has_stale_wal(self) -> bool:
         """True if the WAL is older than the file, which has grown since the WAL's last commit."""
         return 0 < self.wal.database_pages < self.pages
 
-    def free_places(self, sample_size: int) -> list[int]:
-        """Return the places of about `sample_size` pages, spread over the freelist."""
-        first_page = self.place(1, self.present)
+    def free_pages(self, sample_size: int) -> list[int]:
+        """Return the versions of about `sample_size` pages, spread over the freelist."""
+        first_page = self.page_version(1, self.current_view)
         header = self.read(first_page) if first_page else b""
         stride = uint32_at(header, _FREE_PAGE_COUNT_AT) // sample_size + 1
-        trunk = self.place(uint32_at(header, _FIRST_TRUNK_AT), self.present)
-        places: list[int] = []
+        trunk = self.page_version(uint32_at(header, _FIRST_TRUNK_AT), self.current_view)
+        page_versions: list[int] = []
         seen_trunks = set()
-        while trunk and trunk not in seen_trunks and len(places) < sample_size:
+        while trunk and trunk not in seen_trunks and len(page_versions) < sample_size:
             seen_trunks.add(trunk)
-            places.append(trunk)
+            page_versions.append(trunk)
             data = self.read(trunk)
             leaves_end = _LEAVES_AT + PAGE_NUMBER_BYTES * uint32_at(data, _LEAF_COUNT_AT)
             step = PAGE_NUMBER_BYTES * stride
-            for offset in range(_LEAVES_AT, min(leaves_end, self.usable), step):
-                places.append(self.place(uint32_at(data, offset), self.present))
-            trunk = self.place(uint32_at(data, _NEXT_TRUNK_AT), self.present)
-        return [place for place in places if place]
+            for offset in range(_LEAVES_AT, min(leaves_end, self.usable_size), step):
+                page_versions.append(self.page_version(uint32_at(data, offset), self.current_view))
+            trunk = self.page_version(uint32_at(data, _NEXT_TRUNK_AT), self.current_view)
+        return [page_version for page_version in page_versions if page_version]
 
-    def _frame(self, place: int) -> int:
-        """Return a place's index among the WAL's frames. It is negative for a page of the file."""
-        return place - self.pages - 1
+    def _frame(self, page_version: int) -> int:
+        """Return a version's index among the WAL's frames. It is negative if not in the WAL."""
+        return page_version - self.pages - 1
 
 
-def sample_places(places: range, size: int) -> range:
-    """Return at most `size` places, evenly spread."""
-    return places[:: len(places) // size + 1]
+def sample_pages(page_versions: range, size: int) -> range:
+    """Return at most `size` page versions, evenly spread."""
+    return page_versions[:: len(page_versions) // size + 1]

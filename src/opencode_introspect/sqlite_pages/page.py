@@ -93,17 +93,17 @@ def parse(data: bytes, number: int) -> Page | None:
     )
 
 
-def local_size(record_size: int, usable: int, *, index: bool = False) -> int:
+def record_size_on_page(record_size: int, usable_size: int, *, index: bool = False) -> int:
     """Return how many bytes of a record stay in its cell. The rest goes to overflow pages.
 
     The formulas are those of "Cell Payload Overflow Pages" in SQLite's file format.
     """
-    max_local = (usable - 12) * 64 // 255 - 23 if index else usable - 35
+    max_local = (usable_size - 12) * 64 // 255 - 23 if index else usable_size - 35
     if record_size <= max_local:
         return record_size
-    min_local = (usable - 12) * 32 // 255 - 23
-    local = min_local + (record_size - min_local) % (usable - PAGE_NUMBER_BYTES)
-    return local if local <= max_local else min_local
+    min_local = (usable_size - 12) * 32 // 255 - 23
+    size_on_page = min_local + (record_size - min_local) % (usable_size - PAGE_NUMBER_BYTES)
+    return size_on_page if size_on_page <= max_local else min_local
 
 
 def listed_cells(data: bytes, page: Page) -> tuple[list[ListedCell], bool]:
@@ -112,7 +112,7 @@ def listed_cells(data: bytes, page: Page) -> tuple[list[ListedCell], bool]:
     It is intact if every pointer leads to a valid cell, and their sizes add up to `used_bytes`.
     """
     cells: list[ListedCell] = []
-    usable = len(data)
+    usable_size = len(data)
     is_index = page.kind != TABLE_LEAF
     child_bytes = PAGE_NUMBER_BYTES if page.kind == INDEX_INTERIOR else 0
     _, previous_end = page.free_spans[0]
@@ -125,12 +125,12 @@ def listed_cells(data: bytes, page: Page) -> tuple[list[ListedCell], bool]:
             header_size, types_at = varint(data, record_at)
         except IndexError:
             continue
-        local = local_size(record_size, usable, index=is_index)
-        end = record_at + local
-        if local < record_size:
+        size_on_page = record_size_on_page(record_size, usable_size, index=is_index)
+        end = record_at + size_on_page
+        if size_on_page < record_size:
             end += PAGE_NUMBER_BYTES  # The number of the first overflow page.
         end = max(end, start + _MIN_CELL_BYTES)
-        if start < previous_end or end > usable or header_size > local:
+        if start < previous_end or end > usable_size or header_size > size_on_page:
             continue
         values_at = record_at + header_size
         header = parse_header(data[types_at:values_at])

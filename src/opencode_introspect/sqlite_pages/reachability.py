@@ -30,36 +30,36 @@ class Reachability:
         """Walk all tables. `is_intact` then reports on those in `watched_tables`."""
         self._image = image
         self.tables: list[trees.SchemaTable] = []
-        # Both have one byte for each place.
-        self._liveness = bytearray(image.places.stop)
-        self._is_watched = bytearray(image.places.stop)
-        if image.present != FILE_ALONE:
+        # Both have one byte for each page version.
+        self._liveness = bytearray(image.page_versions.stop)
+        self._is_watched = bytearray(image.page_versions.stop)
+        if image.current_view != FILE_ALONE:
             self._walk_tables(FILE_ALONE, Liveness.RECENT, watched_tables)
-        self._walk_tables(image.present, Liveness.LIVE, watched_tables)
+        self._walk_tables(image.current_view, Liveness.LIVE, watched_tables)
         has_lost_branch = self._is_watched[trees.LOST]
         #: True unless a page of a watched table is known to be lost or damaged.
         self.is_intact = not (image.has_stale_wal or has_lost_branch)
 
     def _walk_tables(self, view: range, liveness: Liveness, watched_tables: Container[str]) -> None:
-        seen = bytearray(self._image.places.stop)
+        seen = bytearray(self._image.page_versions.stop)
         for table in trees.tables(self._image, view):
             self.tables.append(table)
-            for place in trees.leaves(self._image, table.root, view, seen):
-                self._liveness[place] = liveness
+            for page_version in trees.leaves(self._image, table.root, view, seen):
+                self._liveness[page_version] = liveness
                 if table.name in watched_tables:
-                    self._is_watched[place] = True
+                    self._is_watched[page_version] = True
 
-    def note_page(self, place: int, *, is_intact_leaf: bool) -> None:
+    def note_page(self, page_version: int, *, is_intact_leaf: bool) -> None:
         """Update `is_intact` with the state of a page. The walk itself reads few leaves."""
-        if self._is_watched[place] and not is_intact_leaf:
+        if self._is_watched[page_version] and not is_intact_leaf:
             self.is_intact = False
 
     def liveness(self, cell: Cell) -> Liveness:
         if not cell.listed:
             return Liveness.UNREACHABLE
-        if value := self._liveness[cell.place]:
+        if value := self._liveness[cell.page_version]:
             return _LIVENESS_BY_VALUE[value]
-        # A page that a commit wrote was in use then, as SQLite does not write pages that it frees.
-        if self._image.is_committed_frame(cell.place):
+        # SQLite does not write the pages that it frees. So this page was in use at that commit.
+        if self._image.is_committed_frame(cell.page_version):
             return Liveness.RECENT
         return Liveness.UNREACHABLE

@@ -16,7 +16,7 @@ _MAX_HEADER_BYTES = 126
 # Type codes. From `_EMPTY_BLOB` up, even codes are blobs and odd codes are text.
 _NULL, _FLOAT, _ZERO, _ONE, _EMPTY_BLOB, _EMPTY_TEXT = 0, 7, 8, 9, 12, 13
 _RESERVED_CODES = (10, 11)
-#: For each type of a fixed size: its letter in a signature, and its size in bytes.
+#: For each type of a fixed size: its letter in `Header.column_types`, and its size in bytes.
 _FIXED_TYPES = {
     _NULL: ("n", 0),
     1: ("i", 1),
@@ -36,7 +36,7 @@ class Header(NamedTuple):
     """A record's parsed header."""
 
     #: A letter for each column's type: n(ull), i(nteger), f(loat), t(ext) or b(lob).
-    signature: str
+    column_types: str
     #: SQLite's type code for each column.
     types: tuple[int, ...]
     #: Column n is `values[bounds[n] : bounds[n + 1]]`, where `values` follows the header.
@@ -69,7 +69,7 @@ def parse_header(type_bytes: bytes) -> Header | None:
     """Parse a header, given without the size that starts it. Return None if it is invalid."""
     if not type_bytes or type_bytes[-1] & _MORE_BIT or len(type_bytes) > _MAX_HEADER_BYTES:
         return None
-    offset, signature, types, bounds = 0, "", [], [0]
+    offset, column_types, types, bounds = 0, "", [], [0]
     while offset < len(type_bytes):
         code, offset = varint(type_bytes, offset)
         if code in _RESERVED_CODES:
@@ -80,10 +80,10 @@ def parse_header(type_bytes: bytes) -> Header | None:
             letter, size = "t", (code - _EMPTY_TEXT) // 2
         else:
             letter, size = "b", (code - _EMPTY_BLOB) // 2
-        signature += letter
+        column_types += letter
         types.append(code)
         bounds.append(bounds[-1] + size)
-    return Header(signature, tuple(types), tuple(bounds), size=1 + len(type_bytes) + bounds[-1])
+    return Header(column_types, tuple(types), tuple(bounds), size=1 + len(type_bytes) + bounds[-1])
 
 
 def headers_ending_at(

@@ -10,12 +10,12 @@ import apsw
 from opencode_introspect.sqlite_pages import cells, page, rows
 from opencode_introspect.sqlite_pages.image import Image
 
-#: What `leaves` yields for a branch that cannot be followed. No page has this place.
+#: What `leaves` yields for a branch that cannot be followed. It is not a valid page version.
 LOST = 0
 
 _SCHEMA_ROOT = 1
 # The columns of sqlite_schema: type, name, tbl_name, rootpage, sql.
-_SCHEMA_SIGNATURE = "tttit"
+_SCHEMA_COLUMN_TYPES = "tttit"
 _MAX_SCHEMA_ROW_BYTES = 20_000
 _MAX_TABLES = 500
 _PAGES_SEARCHED_FOR_SCHEMA = 2000
@@ -52,28 +52,28 @@ class SchemaTable(NamedTuple):
 
 
 def leaves(image: Image, root: int, view: range, seen: bytearray) -> Iterator[int]:
-    """Yield the places of a table's leaf pages, and `LOST` for each branch that is lost.
+    """Yield the versions of a table's leaf pages, and `LOST` for each branch that is lost.
 
-    `seen` has one byte for each place, and marks the pages that were visited. It stops loops.
+    `seen` has one byte for each page version, and marks the visited ones. It stops loops.
     Most leaves are not read, so they may be damaged.
     """
     to_visit = [root]
     while to_visit:
-        place = image.place(to_visit.pop(), view)
-        if not place or seen[place]:
+        page_version = image.page_version(to_visit.pop(), view)
+        if not page_version or seen[page_version]:
             yield LOST
             continue
-        seen[place] = True
-        data = image.read(place)
-        parsed = page.parse(data, image.number(place))
+        seen[page_version] = True
+        data = image.read(page_version)
+        parsed = page.parse(data, image.number(page_version))
         if parsed is None or parsed.kind != page.TABLE_INTERIOR:
-            yield place
+            yield page_version
             continue
         children = page.children(data, parsed)
-        first_child = image.place(children[0], view)
+        first_child = image.page_version(children[0], view)
         # A b-tree is balanced, so if one child is a leaf, they all are.
         if first_child and image.read(first_child)[0] == page.TABLE_LEAF:
-            yield from (image.place(child, view) for child in children)
+            yield from (image.page_version(child, view) for child in children)
         else:
             to_visit += children
 
@@ -82,12 +82,12 @@ def tables(image: Image, view: range) -> list[SchemaTable]:
     """Return the tables that the schema lists in a view. Damaged entries are skipped."""
     result = []
     chains = cells.OverflowChains(image)
-    seen = bytearray(image.places.stop)
-    for place in set(leaves(image, _SCHEMA_ROOT, view, seen)) - {LOST}:
-        page_cells, _ = cells.on_page(image, place)
+    seen = bytearray(image.page_versions.stop)
+    for page_version in set(leaves(image, _SCHEMA_ROOT, view, seen)) - {LOST}:
+        page_cells, _ = cells.on_page(image, page_version)
         for cell in page_cells:
             header = cell.header
-            if header.signature != _SCHEMA_SIGNATURE or header.size >= _MAX_SCHEMA_ROW_BYTES:
+            if header.column_types != _SCHEMA_COLUMN_TYPES or header.size >= _MAX_SCHEMA_ROW_BYTES:
                 continue
             match rows.values_of(header, chains.values(cell) or b""):
                 case [b"table", name, _, root, sql] if root > 0:
@@ -102,11 +102,11 @@ def tables_without_first_page(image: Image) -> list[SchemaTable]:
     """
     result = []
     for number in range(2, min(image.pages, _PAGES_SEARCHED_FOR_SCHEMA) + 1):
-        page_cells, _ = cells.on_page(image, image.place(number, image.present))
+        page_cells, _ = cells.on_page(image, image.page_version(number, image.current_view))
         for cell in page_cells:
-            if cell.header.signature != _SCHEMA_SIGNATURE:
+            if cell.header.column_types != _SCHEMA_COLUMN_TYPES:
                 continue
-            match rows.values_of(cell.header, cell.local):
+            match rows.values_of(cell.header, cell.bytes_on_page):
                 case [b"table", name, _, root, *_] if root > 0:
                     result.append(SchemaTable(name.decode(errors="replace"), root, sql=b""))
     return result
@@ -117,12 +117,12 @@ def is_table_intact(image: Image, table: SchemaTable) -> bool:
     to_visit = [table.root]
     seen = set()
     while to_visit:
-        place = image.place(to_visit.pop(), image.present)
-        if not place or place in seen:
+        page_version = image.page_version(to_visit.pop(), image.current_view)
+        if not page_version or page_version in seen:
             return False
-        seen.add(place)
-        data = image.read(place)
-        parsed = page.parse(data, image.number(place))
+        seen.add(page_version)
+        data = image.read(page_version)
+        parsed = page.parse(data, image.number(page_version))
         if parsed is None:
             return False
         _, is_intact = page.listed_cells(data, parsed)

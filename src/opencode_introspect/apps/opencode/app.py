@@ -44,10 +44,10 @@ class OpenCode:
         return os.path.join(locate.data_folder(), name)
 
     def where_it_looks(self) -> tuple[str, str]:
-        places = tilde(locate.data_folder())
+        locations = tilde(locate.data_folder())
         if chosen := locate.chosen_database():
-            places += f" or at {chosen}"
-        return places, "XDG_DATA_HOME or OPENCODE_DB"
+            locations += f" or at {chosen}"
+        return locations, "XDG_DATA_HOME or OPENCODE_DB"
 
     def is_session_id(self, text: str) -> bool:
         return text.startswith("ses_")

@@ -28,7 +28,7 @@ def back_up(workspace: Workspace, folder: str, *, without: Collection[str]) -> C
             f"{tilde(state.path)} is corrupt ({database.damage}), so ocin made no backup and "
             "deleted no old one. Run `ocin doctor --deep`."
         )
-    if not database.usable:
+    if not database.is_usable:
         if state.uses_database:
             warning = f"The database is {database.state}, so the backup has only the archive."
             workspace.reporter.warn(warning)

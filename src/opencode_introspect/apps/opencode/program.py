@@ -43,13 +43,13 @@ def dotted(version: Version) -> str:
     return ".".join(map(str, version))
 
 
-def find(given: str | None) -> str | None:
+def find(requested_path: str | None) -> str | None:
     """Return the path of the program that the user named, or else of `opencode` on PATH."""
-    found = programs.find(os.path.expanduser(given or "opencode"))
-    if given and not found:
+    found = programs.find(os.path.expanduser(requested_path or "opencode"))
+    if requested_path and not found:
         raise InvalidInputError(
-            f"{given} is not a program that can be run. Give --opencode the path of OpenCode's "
-            "binary, or leave it out to use the one on PATH."
+            f"{requested_path} is not a program that can be run. Give --opencode the path of "
+            "OpenCode's binary, or leave it out to use the one on PATH."
         )
     return found
 

@@ -24,7 +24,7 @@ class Project(NamedTuple):
     root: str
     is_git: bool = False
     #: The id that OpenCode last saved in `.git/opencode`.
-    cached: str | None = None
+    cached_id: str | None = None
 
     def path_of(self, directory: str) -> str:
         """Return a folder's path inside the project, for a session's `path` column."""
@@ -47,21 +47,21 @@ class Folders:
 
     def __init__(self, rules: ProjectRules) -> None:
         self.rules = rules
-        self._spellings: dict[str, str | None] = {}
+        self._canonical_paths: dict[str, str | None] = {}
         self._repositories: dict[str, Project | None] = {}
 
-    def spelling(self, directory: str) -> str | None:
+    def canonical_path(self, directory: str) -> str | None:
         """Return the path that OpenCode would store for a folder, or None if it does not exist."""
-        if directory not in self._spellings:
+        if directory not in self._canonical_paths:
             forms = [unicodedata.normalize(form, directory) for form in ("NFC", "NFD")]
             variants = (directory, directory.replace("\\", "/"), *forms)
             existing = next(
                 (path for path in variants if os.path.isabs(path) and os.path.isdir(path)), None
             )
-            self._spellings[directory] = existing and self._with_stored_separators(
+            self._canonical_paths[directory] = existing and self._with_stored_separators(
                 os.path.realpath(existing)
             )
-        return self._spellings[directory]
+        return self._canonical_paths[directory]
 
     def _with_stored_separators(self, path: str) -> str:
         return path.replace(os.sep, "/") if self.rules.forward_slashes else path
@@ -97,14 +97,14 @@ class Folders:
             return None
         try:
             with open(os.path.join(root, git_folder, "opencode"), encoding="utf-8") as file:
-                cached = file.read(200).strip() or None
+                cached_id = file.read(200).strip() or None
         except (OSError, ValueError):
-            cached = None
+            cached_id = None
         url = _git(root, "remote", "get-url", "origin") if self.rules.by_remote else None
-        project_id = remote_id(url or "") or cached
+        project_id = remote_id(url or "") or cached_id
         if not project_id:
             project_id = min((_git(root, "rev-list", "--max-parents=0", "HEAD") or GLOBAL).split())
-        return Project(project_id, root, is_git=True, cached=cached)
+        return Project(project_id, root, is_git=True, cached_id=cached_id)
 
 
 def remote_id(url: str) -> str | None:

@@ -7,7 +7,7 @@ from opencode_introspect.apps.opencode.doctor.checks import CHECKS
 from opencode_introspect.apps.opencode.doctor.losses import Losses, find_losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.other_stores import database_store, total_counts
-from opencode_introspect.apps.opencode.inspection.refused_rows import unlistable_projects
+from opencode_introspect.apps.opencode.inspection.row_validity import unlistable_projects
 from opencode_introspect.apps.opencode.resume import resume_command
 from opencode_introspect.archive.schema import FILE_NAME as ARCHIVE_NAME
 from opencode_introspect.model.names import short_id
@@ -63,12 +63,12 @@ def _findings_for_session(
     session_id: str, findings: list[Problem], state: StoreState, losses: Losses
 ) -> list[Problem]:
     """Keep the findings that affect one session, and put its id into their fixes."""
-    listed = losses.present.get(session_id)
+    listed = losses.in_opencode.get(session_id)
     parent = listed.parent_id if listed else None
     resume = resume_command(state.database.describe(session_id))
     fixes = {"ocin restore SESSION": restore_command([session_id]), "opencode --session ID": resume}
     is_unlistable = listed and listed.project_id in unlistable_projects(
-        state.database, state.refused
+        state.database, state.invalid_rows
     )
     relevant = []
     for finding in findings:
@@ -79,7 +79,7 @@ def _findings_for_session(
             relevant.append(finding._replace(sessions=(session_id,), fix=fix))
         elif finding.code == "unreadable-record" and is_unlistable:
             relevant.append(finding)
-    if parent and parent in losses.present:
+    if parent and parent in losses.in_opencode:
         message = f"This is a subagent. OpenCode shows it only inside session {short_id(parent)}."
         relevant.append(Problem("subagent", "info", message, (session_id,), resume))
     if not relevant:

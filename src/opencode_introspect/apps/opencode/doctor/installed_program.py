@@ -19,9 +19,9 @@ FIRST_WITH_DATABASE = (1, 2)
 class InstalledProgram:
     """The OpenCode that `--opencode` names, or else the one on PATH, if there is one."""
 
-    def __init__(self, given: str | None, cache: JsonNotes) -> None:
-        self.path = program.find(given)
-        self._given = given
+    def __init__(self, requested_path: str | None, cache: JsonNotes) -> None:
+        self.path = program.find(requested_path)
+        self._given = requested_path
         self._cache = cache
 
     def _ask_cached(self, cache_key: str, ask: Callable[[Program], Any]) -> Any:

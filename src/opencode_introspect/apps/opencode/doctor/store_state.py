@@ -12,7 +12,7 @@ from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.inspection import (
     database_facts,
     record_scan,
-    refused_rows,
+    row_validity,
 )
 from opencode_introspect.apps.opencode.inspection.database_facts import DamageError, DatabaseFacts
 from opencode_introspect.apps.opencode.inspection.misfiled import Misfiled, find_misfiled
@@ -68,7 +68,11 @@ class StoreState:
             raise no_data()
 
         self.scan = self._scan_records()
-        if deep and self.database.usable and (fault := database_facts.integrity_fault(self.path)):
+        if (
+            deep
+            and self.database.is_usable
+            and (fault := database_facts.integrity_fault(self.path))
+        ):
             self.database.mark_corrupt(fault)
         self.folders = Folders(self.database.schema.project_rules)
 
@@ -107,7 +111,7 @@ class StoreState:
     def _scan_records(self) -> record_scan.RecordScan:
         """Check every message and part. The result is cached until the database changes."""
         database = self.database
-        nothing = record_scan.RecordScan(refused={}, unfinished=[], v2_part_count=0)
+        nothing = record_scan.RecordScan(invalid_rows={}, unfinished=[], v2_part_count=0)
         if not self.can_check_rows:
             return nothing
 
@@ -171,7 +175,7 @@ class StoreState:
     @property
     def can_check_rows(self) -> bool:
         """Whether the database is intact and has a known schema, so its rows can be checked."""
-        return self.database.usable and not self.database.schema.unknown_reason
+        return self.database.is_usable and not self.database.schema.unknown_reason
 
     @cached_property
     def forgotten(self) -> set[str]:
@@ -197,22 +201,22 @@ class StoreState:
     def misfiled(self) -> Misfiled:
         """The sessions that are stored under a folder or project where OpenCode does not look."""
         if not self.can_check_rows:
-            return Misfiled(wrong_project=[], misspelled=[], missing_folders={})
+            return Misfiled(wrong_project=[], non_canonical=[], missing_folders={})
         return find_misfiled(self.database, self.folders)
 
     @cached_property
-    def refused(self) -> refused_rows.Refused:
+    def invalid_rows(self) -> row_validity.InvalidRows:
         """The rows that stop OpenCode from opening or continuing each session."""
         if not self.can_check_rows:
             return {}
-        return refused_rows.find_refused_rows(
-            self.database, self.scan, self.refused_projects, self.allow_unknown
+        return row_validity.find_invalid_rows(
+            self.database, self.scan, self.invalid_projects, self.allow_unknown
         )
 
     @cached_property
-    def refused_projects(self) -> list[str]:
+    def invalid_projects(self) -> list[str]:
         """The projects with a path that OpenCode refuses. One of them breaks its project list."""
-        return refused_rows.find_refused_projects(self.database) if self.can_check_rows else []
+        return row_validity.find_invalid_projects(self.database) if self.can_check_rows else []
 
     @cached_property
     def repair_notes(self) -> RepairNotes:

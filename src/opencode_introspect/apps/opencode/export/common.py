@@ -22,26 +22,26 @@ class Writer(ABC):
     def __init__(self, merged: Merged, session: Session) -> None:
         self.merged = merged
         self.session = session
-        #: The records that cannot be given a shape that an import accepts.
-        self.refused: list[Json] = []
+        #: The records that cannot be converted to a form which OpenCode's import accepts.
+        self.not_importable: list[Json] = []
 
     @abstractmethod
     def info(self) -> Json:
         """Return the export's `info`, which describes the session."""
 
     @abstractmethod
-    def messages(self, entry: MergedMessage, message: Message) -> list[Json]:
+    def messages(self, merged_message: MergedMessage, message: Message) -> list[Json]:
         """Return the exported messages that stand for one message. Call it for each, in order.
 
-        `entry` has the message's raw records, and `message` is what the reader made of them.
+        `merged_message` has the raw records, and `message` is the result of reading them.
         """
 
     def _make_valid(self, kind: str, data: Json, defaults: Json) -> Json | None:
-        """Fix a record so that an import accepts it. If that fails, add it to `refused`."""
+        """Fix a record so that an import accepts it. If that fails, add it to `not_importable`."""
         try:
             return data if check_for(kind)(data) else fix_value(SHAPES[kind], data, defaults)
         except CannotFixError:
-            self.refused.append(data)
+            self.not_importable.append(data)
             return None
 
     def _valid_session_row(self, kind: str) -> Json:

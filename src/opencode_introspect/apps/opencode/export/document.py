@@ -39,18 +39,25 @@ def _export_session(stored: Stored, generation: int | None) -> ExportDocument:
         for key, record in merged.files.items()
         if record.kind == kinds.SPILL
     ]
-    queued = [{"id": piece.record.key} | piece.data for piece in merged.queued]
+    queued = [{"id": chosen.record.key} | chosen.data for chosen in merged.queued]
     content = {"info": writer.info(), "messages": messages}
-    added = {"spilled": spilled, "undone": undone, "queued": queued, "refused": writer.refused}
+    added = {
+        "spilled": spilled,
+        "undone": undone,
+        "queued": queued,
+        "refused": writer.not_importable,
+    }
     content |= {key: value for key, value in added.items() if value}
 
     notes = list(read.problems)
-    if writer.refused:
+    if writer.not_importable:
         notes.append(
-            f"OpenCode {generation}.x would refuse {len(writer.refused)} of the records of "
+            f"OpenCode {generation}.x would refuse {len(writer.not_importable)} of the records of "
             f"{read.session.short_id}. The file has them under `refused`, which an import skips."
         )
-    if generation == 2 and any(entry.reverted and not entry.gone for entry in merged.entries):
+    if generation == 2 and any(
+        message.reverted and not message.gone for message in merged.messages
+    ):
         notes.append(
             f"An undo is pending in {read.session.short_id}. OpenCode 2.x's import forgets that, "
             "so undo those turns again after it."
@@ -62,23 +69,27 @@ def _write_messages(
     writer: Writer, restorable: Restorable, read: Transcript
 ) -> tuple[list[Json], list[Json]]:
     """Return the messages to import, and the messages and parts that an undo deleted."""
-    entries = restorable.merged.entries
-    # Copy the lists first: `restorable.entries` removes the undone parts from them.
-    all_parts = [list(entry.ordered_parts()) for entry in entries]
-    kept_entries = set(restorable.entries)
+    merged_messages = restorable.merged.messages
+    # Copy the lists first: `restorable.messages` removes the undone parts from them.
+    all_parts = [list(merged_message.ordered_v1_parts()) for merged_message in merged_messages]
+    kept_entries = set(restorable.messages)
     messages: list[Json] = []
     undone: list[Json] = []
-    for entry, message, parts in zip(entries, read.messages, all_parts, strict=True):
-        undone_parts = {piece.record.key: piece.data for piece in parts[len(entry.parts) :]}
+    for merged_message, message, parts in zip(
+        merged_messages, read.messages, all_parts, strict=True
+    ):
+        undone_parts = {
+            chosen.record.key: chosen.data for chosen in parts[len(merged_message.v1_parts) :]
+        }
         if undone_parts:
             for part_id, data in undone_parts.items():
-                undone.append(data | {"id": part_id, "messageID": entry.id})
+                undone.append(data | {"id": part_id, "messageID": merged_message.id})
             kept_parts = tuple(part for part in message.parts if part.id not in undone_parts)
             message = message._replace(parts=kept_parts)
-        if entry in kept_entries:
-            messages += writer.messages(entry, message)
+        if merged_message in kept_entries:
+            messages += writer.messages(merged_message, message)
         else:
-            undone += writer.messages(entry, message)
+            undone += writer.messages(merged_message, message)
     return messages, undone
 
 

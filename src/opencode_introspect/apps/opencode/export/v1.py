@@ -35,17 +35,19 @@ class V1Writer(Writer):
         }
         return without_nulls(self._common_info(row, "compacting") | own_fields)
 
-    def messages(self, entry: MergedMessage, message: Message) -> list[Json]:
-        if entry.v1 or entry.parts:
-            return self._from_v1_records(entry, message)
+    def messages(self, merged_message: MergedMessage, message: Message) -> list[Json]:
+        if merged_message.v1 or merged_message.v1_parts:
+            return self._from_v1_records(merged_message, message)
         return self._from_v2_message(message)
 
-    def _from_v1_records(self, entry: MergedMessage, message: Message) -> list[Json]:
-        data, inline_parts = v0.upgrade_if_old(entry.v1.data if entry.v1 else {})
-        pieces = entry.ordered_parts()
-        parts = [piece.data | {"id": piece.record.key} for piece in pieces if piece.data]
-        if message.role == "system":  # Its role is none that 1.x knows.
-            self.refused.append({"info": data | {"id": message.id}, "parts": parts})
+    def _from_v1_records(self, merged_message: MergedMessage, message: Message) -> list[Json]:
+        data, inline_parts = v0.upgrade_if_old(merged_message.v1.data if merged_message.v1 else {})
+        chosen_records = merged_message.ordered_v1_parts()
+        parts = [
+            chosen.data | {"id": chosen.record.key} for chosen in chosen_records if chosen.data
+        ]
+        if message.role == "system":  # 1.x does not know this role.
+            self.not_importable.append({"info": data | {"id": message.id}, "parts": parts})
             return []
         return [self._message(message, data, parts or inline_parts)]
 

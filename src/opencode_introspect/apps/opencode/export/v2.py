@@ -34,12 +34,16 @@ class V2Writer(Writer):
         }
         return without_nulls(self._common_info(row, "busy", "idle", "viewed") | own_fields)
 
-    def messages(self, entry: MergedMessage, message: Message) -> list[Json]:
+    def messages(self, merged_message: MergedMessage, message: Message) -> list[Json]:
         winner = self.merged.copies[0]
         defaults = self._defaults(message)
-        if winner.is_v2 and entry.v2 and entry.v2.data:
-            data = self._complete_stored(entry, entry.v2.data | {"type": entry.v2_type}, defaults)
-        elif not (entry.v2 or entry.gone) and entry.created < (winner.imported_at or 0):
+        if winner.is_v2 and merged_message.v2 and merged_message.v2.data:
+            data = self._complete_stored(
+                merged_message, merged_message.v2.data | {"type": merged_message.v2_type}, defaults
+            )
+        elif not (merged_message.v2 or merged_message.gone) and merged_message.created < (
+            winner.imported_at or 0
+        ):
             return []  # OpenCode's own_fields import from 1.x folded it into another message.
         elif not (data := without_nulls(_convert_message(message))):
             return []
@@ -48,10 +52,10 @@ class V2Writer(Writer):
         )
         return [valid] if valid else []
 
-    def _complete_stored(self, entry: MergedMessage, data: Json, defaults: Json) -> Json:
+    def _complete_stored(self, message: MergedMessage, data: Json, defaults: Json) -> Json:
         """Put into a 2.x message what the database keeps apart from it: items and blobs."""
         if data["type"] == "assistant":
-            items = map(self._item_with_inline_blobs, entry.ordered_items())
+            items = map(self._item_with_inline_blobs, message.ordered_v2_parts())
             checked = [self._make_valid(kinds.SESSION_PART, item, defaults) for item in items]
             data["content"] = [item for item in checked if item]
         elif data.get("files"):

@@ -116,13 +116,13 @@ class DatabaseFacts:
         self.state, self.damage = "corrupt", damage
 
     @property
-    def usable(self) -> bool:
+    def is_usable(self) -> bool:
         """Whether the file exists and no damage was found in it."""
         return self.state == "intact"
 
     def describe(self, session_id: str) -> Session:
         """Return the `Session` that a session's row describes."""
-        return describe(session_id, self.session_rows.get(session_id, {}), held=True)
+        return describe(session_id, self.session_rows.get(session_id, {}), still_in_source=True)
 
     def sessions_with_messages_before(self, time: int) -> list[str]:
         """List the sessions of a 1.x database that have a message from before `time`."""
@@ -162,7 +162,7 @@ class DatabaseFacts:
 
     def _read_details(self, rows: Rows) -> None:
         """Read the projects, the counts, and the signs of missing rows."""
-        schema, present = self.schema, self.sessions.keys()
+        schema, session_ids = self.schema, self.sessions.keys()
         self.projects = _rows_by_id(rows, kinds.PROJECT)
         if "worktree" in rows.columns:
             self.known_worktrees = set(rows.execute("SELECT project_id, directory FROM worktree"))
@@ -170,10 +170,10 @@ class DatabaseFacts:
         parts = messages if schema.generation == 2 else _count_per_session(rows, kinds.PART)
         # 2.x keeps parts inside messages, so only a scan can count them.
         part_count = sum(parts.values()) if schema.generation == 1 else None
-        self.counts = Counts(len(present), sum(messages.values()), part_count)
-        self.without_row = messages.keys() - present
-        self.without_content = present - (messages.keys() & parts.keys())
-        self.counter_too_low = _sessions_with_low_counter(rows, schema.generation) & present
+        self.counts = Counts(len(session_ids), sum(messages.values()), part_count)
+        self.without_row = messages.keys() - session_ids
+        self.without_content = session_ids - (messages.keys() & parts.keys())
+        self.counter_too_low = _sessions_with_low_counter(rows, schema.generation) & session_ids
         self.v1_leftovers = leftover_v1.find_v1_leftovers(rows)
         pages = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
         self.free_bytes = rows.execute(pages)[0][0]

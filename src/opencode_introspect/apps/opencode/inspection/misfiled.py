@@ -14,27 +14,27 @@ _MOST_NEIGHBOURS = 40
 class Misfiled(NamedTuple):
     #: Sessions whose project is not the project of their folder.
     wrong_project: list[str]
-    #: Sessions whose folder exists, but is stored in another form than OpenCode's.
-    misspelled: list[str]
+    #: Sessions whose folder exists, but whose stored path is not the one that OpenCode uses.
+    non_canonical: list[str]
     #: For each folder that does not exist, its sessions and those of its subfolders.
     missing_folders: dict[str, list[str]]
 
 
 def find_misfiled(database: DatabaseFacts, folders: Folders) -> Misfiled:
     """Compare each session's stored folder and project with what is on the disk."""
-    result = Misfiled(wrong_project=[], misspelled=[], missing_folders={})
+    result = Misfiled(wrong_project=[], non_canonical=[], missing_folders={})
     # In this order, a folder comes before its subfolders.
     rows = sorted(database.session_rows.items(), key=lambda item: str(item[1].get("directory")))
     for session_id, row in rows:
         directory = row.get("directory", "")
         if not is_absolute(directory) or row.get("workspace_id"):
-            continue  # A workspace's folder may be on another machine.
-        spelling = folders.spelling(directory)
-        if spelling is None:
+            continue  # An OpenCode workspace's folder may be on another machine.
+        canonical_path = folders.canonical_path(directory)
+        if canonical_path is None:
             parents = (folder for folder in result.missing_folders if is_inside(directory, folder))
             result.missing_folders.setdefault(next(parents, directory), []).append(session_id)
-        elif spelling != directory:
-            result.misspelled.append(session_id)
+        elif canonical_path != directory:
+            result.non_canonical.append(session_id)
         elif (project := folders.project(directory)) and not _is_listed(database, row, project):
             result.wrong_project.append(session_id)
     return result
@@ -65,13 +65,13 @@ def _is_listed(database: DatabaseFacts, row: Json, project: Project) -> bool:
     if not project.is_git:
         return False
     if database.schema.generation == 1:
-        renamed = stored_id == project.cached and stored_id != GLOBAL
+        renamed = stored_id == project.cached_id and stored_id != GLOBAL
         return renamed or (stored_id == GLOBAL and row["directory"] == project.root)
     former = database.projects.get(str(stored_id))
     if former is None or (project.id, project.root) in database.known_worktrees:
         return False
     was_outside_git = not former.get("vcs") and is_inside(str(former["worktree"]), project.root)
-    return was_outside_git or stored_id in (GLOBAL, project.cached)
+    return was_outside_git or stored_id in (GLOBAL, project.cached_id)
 
 
 def guess_new_folder(
@@ -96,8 +96,8 @@ def guess_new_folder(
         neighbours = []
     neighbours = [path for path in neighbours if os.path.exists(os.path.join(path, ".git"))]
     for candidate in dict.fromkeys(map(str, [*known, *neighbours[:_MOST_NEIGHBOURS]])):
-        spelling = folders.spelling(candidate)
-        project = folders.project(spelling) if spelling else None
-        if project and project_id in (project.id, project.cached):
+        canonical_path = folders.canonical_path(candidate)
+        project = folders.project(canonical_path) if canonical_path else None
+        if project and project_id in (project.id, project.cached_id):
             return project.root
     return None

@@ -36,7 +36,7 @@ class OtherStore(NamedTuple):
 
 def database_store(database: DatabaseFacts, *, live: bool) -> Store:
     """Summarise a database for `doctor`'s list of stores."""
-    generation = f"{database.schema.generation or '?'}.x" if database.usable else database.state
+    generation = f"{database.schema.generation or '?'}.x" if database.is_usable else database.state
     size = database.size + database.wal_size
     return Store(
         path=database.path, generation=generation, size=size, counts=database.counts, live=live
@@ -54,7 +54,7 @@ def inspect_store(source: Source, *, live: bool) -> OtherStore:
 
 def _inspect_database(source: DatabaseSource, live: bool) -> OtherStore:
     database = DatabaseFacts(source.path)
-    listed = source.list_sessions() if database.usable else ()
+    listed = source.list_sessions() if database.is_usable else ()
     sessions = {session.id: session for session in listed if session.state != "gone"}
     return OtherStore(database_store(database, live=live), sessions, project_folders={})
 

@@ -34,7 +34,7 @@ class RecordScan(NamedTuple):
     """The result of a scan. It is cached as JSON, so it holds only plain values."""
 
     #: For each session, the table and key of each row that OpenCode would refuse.
-    refused: dict[str, list[tuple[str, Json]]]
+    invalid_rows: dict[str, list[tuple[str, Json]]]
     #: Sessions with a tool call that never ended.
     unfinished: list[str]
     #: How many parts the replies of a 2.x database hold.
@@ -64,16 +64,16 @@ def scan(path: str, schema: Schema, allow_unknown: bool, reporter: Reporter) -> 
         with read_transaction(path) as rows:
             return _scan_range(rows, row_range, allow_unknown)
 
-    refused: dict[str, list[tuple[str, Json]]] = {}
+    invalid_rows: dict[str, list[tuple[str, Json]]] = {}
     unfinished: set[str] = set()
     v2_part_count = 0
     for done, result in enumerate(parallel.in_threads(check_range, ranges), 1):
-        for session_id, invalid_rows in result.refused.items():
-            refused.setdefault(session_id, []).extend(invalid_rows)
+        for session_id, invalid_in_session in result.invalid_rows.items():
+            invalid_rows.setdefault(session_id, []).extend(invalid_in_session)
         unfinished.update(result.unfinished)
         v2_part_count += result.v2_part_count
         reporter.progress("Checking records", done, len(ranges))
-    return RecordScan(refused, sorted(unfinished), v2_part_count)
+    return RecordScan(invalid_rows, sorted(unfinished), v2_part_count)
 
 
 def _split_into_ranges(rows: Rows, table: str) -> list[_RowRange]:
@@ -107,13 +107,13 @@ def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> Record
     sql = f"""SELECT session_id, {type_column or "NULL"}, typeof(data) = 'text', CAST(data AS BLOB),
         {", ".join(_KEY_COLUMNS[table])} FROM {table} WHERE rowid = ?"""
     is_valid = records.check_for(table, allow_unknown)
-    result = RecordScan(refused={}, unfinished=[], v2_part_count=v2_part_count)
+    result = RecordScan(invalid_rows={}, unfinished=[], v2_part_count=v2_part_count)
     for rowid in suspects:
         [(session_id, message_type, is_text, body, *key_values)] = rows.execute(sql, (rowid,))
         data = records.body_fields(body, message_type) if is_text else None
         if not is_valid(data):
             key = dict(zip(_KEY_COLUMNS[table], key_values, strict=True))
-            result.refused.setdefault(session_id, []).append((table, key))
+            result.invalid_rows.setdefault(session_id, []).append((table, key))
         elif _has_unfinished_call(obj(data)):
             result.unfinished.append(session_id)
     return result

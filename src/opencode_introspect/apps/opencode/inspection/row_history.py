@@ -12,16 +12,16 @@ from opencode_introspect.model.session import Session
 
 def describe(head: Stored) -> Session:
     """Return the `Session` that the row of the best copy describes."""
-    return sessions.describe(head.id, copy_ranking.ranked(head)[0].row, held=False)
+    return sessions.describe(head.id, copy_ranking.rank_copies(head)[0].row, still_in_source=False)
 
 
 def project_id(head: Stored) -> str:
-    return str(copy_ranking.ranked(head)[0].row.get("project_id"))
+    return str(copy_ranking.rank_copies(head)[0].row.get("project_id"))
 
 
 def real_row(head: Stored) -> Json:
     """Return the row of the best copy that is neither a stand-in nor sanitized, or {}."""
-    rows = (ranked.row for ranked in copy_ranking.ranked(head) if not ranked.is_sanitized)
+    rows = (ranked.row for ranked in copy_ranking.rank_copies(head) if not ranked.is_sanitized)
     return next((row for row in rows if row and not copy_ranking.has_stand_in_row(row)), {})
 
 
@@ -33,7 +33,7 @@ def is_from_a_database(head: Stored, source: str) -> bool:
 
 def is_of_v2(head: Stored) -> bool:
     """Return whether OpenCode 2.x wrote the session's best copy."""
-    return copy_ranking.ranked(head)[0].is_v2
+    return copy_ranking.rank_copies(head)[0].is_v2
 
 
 def directories(head: Stored) -> set[str]:
@@ -50,7 +50,7 @@ def last_updated(head: list[Record]) -> float:
 
 def times_set_back(head: Stored, source: str) -> frozenset[int]:
     """Return the times at which a sync saw the session's row go back to an earlier state."""
-    for ranked in copy_ranking.ranked(head):
+    for ranked in copy_ranking.rank_copies(head):
         if ranked.copy.source == source:
             return ranked.rollback_times
     return frozenset()
@@ -70,7 +70,7 @@ def was_deleted_in_v2(head: Stored, source: str) -> bool:
     if not any(record.source == source and record.kind == kinds.IMPORT for record in head.records):
         return False
     # Rank the source's copy as if it were still there, to see whether OpenCode would list it.
-    own = tuple(
+    copies_in_source = tuple(
         copy._replace(vanished=0, imported=False) for copy in head.copies if copy.source == source
     )
-    return not copy_ranking.ranked(head._replace(copies=own))[0].held
+    return not copy_ranking.rank_copies(head._replace(copies=copies_in_source))[0].still_in_source

@@ -97,7 +97,7 @@ def read_schema(rows: Rows) -> Schema:
 
 
 def _unknown_column(rows: Rows, generation: int) -> str | None:
-    """Describe a required column that ocin cannot fill, or a column that it needs and misses."""
+    """Describe a required column that ocin cannot fill, or a missing column that it needs."""
     required = """SELECT name FROM pragma_table_info(?) WHERE "notnull" AND dflt_value IS NULL"""
     for table in NEEDED_TABLES[generation]:
         if table not in _FILLED_COLUMNS or table not in rows.columns:

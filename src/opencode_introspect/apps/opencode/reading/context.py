@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.sources.spill import paths_noted_in, spill_key
+from opencode_introspect.apps.opencode.sources.spill import spill_key, text_after_notes
 from opencode_introspect.apps.opencode.values import label, text
 from opencode_introspect.model import paths
 from opencode_introspect.model.records import Record
@@ -34,7 +34,7 @@ class SessionContext(NamedTuple):
         """Return the text of the spill files that a call names in its metadata or its output."""
         if not self.files:
             return None
-        named_paths = [*named_paths, *paths_noted_in(output or "")]
+        named_paths = [*named_paths, *text_after_notes(output or "")]
         keys = dict.fromkeys(spill_key(path) for path in named_paths if isinstance(path, str))
         bodies = [self.files[key].body for key in keys if key and key in self.files]
         return b"\n".join(bodies).decode(errors="replace") if bodies else None

@@ -16,7 +16,7 @@ from opencode_introspect.model.records import HEAD, Copy, Record, Stored, is_sal
 
 #: `opencode export --sanitize` puts this in place of all text.
 REDACTED = "[redacted:"
-#: A session row that a repair generated has a slug that starts so, and this version.
+#: When a repair generates a session row, it uses this slug prefix and this version.
 STAND_IN_SLUG = "recovered-"
 UNKNOWN_VERSION = "0.0.0"
 _EXPORT_KINDS = (kinds.SESSION_INFO, kinds.SESSION_INFO_V2)
@@ -30,9 +30,9 @@ class RankedCopy(NamedTuple):
     record: Record | None
     row: Json
     #: The source has the session now, and does not count it as deleted.
-    held: bool
+    still_in_source: bool
     #: The OpenCode that uses this source would find it.
-    usable: bool
+    visible_to_opencode: bool
     #: When 2.x imported the session from the same file's 1.x tables, if it did.
     imported_at: float | None
     #: The times at which the archive saw the session's row go back to an earlier state, with no
@@ -48,8 +48,8 @@ class RankedCopy(NamedTuple):
         return str(self.row.get("title")).startswith(REDACTED)
 
     @property
-    def misread(self) -> str | None:
-        """A description of the value in an export that could not be read, if there is one."""
+    def unreadable_value(self) -> str | None:
+        """If this copy is an export with an unreadable value, a description of that value."""
         if not (self.record and self.copy.imported and self.record.kind in _EXPORT_KINDS):
             return None
         created = self.row.get("time_created")
@@ -71,7 +71,7 @@ def has_stand_in_row(row: Json) -> bool:
 def up_to_date_sources(copies: list[RankedCopy]) -> set[str]:
     """Name the sources that are at least as new as the winner, and those that salvage filled.
 
-    If one of them has a message that the winner lacks, no undo in the winner deleted it.
+    If one of them has a message and the winner does not, an undo cannot be the reason.
     """
     winner, *others = copies
     since = 0 if has_stand_in_row(winner.row) else winner.updated
@@ -79,7 +79,7 @@ def up_to_date_sources(copies: list[RankedCopy]) -> set[str]:
     return {other.copy.source for other in others if other.updated >= since} | salvaged
 
 
-def ranked(stored: Stored) -> list[RankedCopy]:
+def rank_copies(stored: Stored) -> list[RankedCopy]:
     """Return the copies, best first: the one that OpenCode uses now, then the newest."""
     head = [record for record in stored.records if record.group == HEAD]
     copies = [
@@ -93,13 +93,21 @@ def _rank(ranked_copy: RankedCopy) -> tuple[object, ...]:
     """Return the sort key of a copy. The greater key wins."""
     record, copy = ranked_copy.record, ranked_copy.copy
     return (
+        # It has a readable session record, with its real text.
         record is not None and not ranked_copy.is_sanitized,
-        copy.live and ranked_copy.held,
-        not ranked_copy.misread,
+        # The store that OpenCode uses has it now.
+        copy.live and ranked_copy.still_in_source,
+        # It is not an export with an unreadable value.
+        not ranked_copy.unreadable_value,
+        # It was updated later.
         ranked_copy.updated,
+        # Its source is watched for changes, and was not given by hand.
         not copy.imported,
+        # Its session record is a database row, not a JSON file.
         record is not None and record.kind in (kinds.SESSION, kinds.SESSION_V2),
+        # The store that OpenCode uses once had it.
         copy.live,
+        # The source's name breaks a tie, so that the order is always the same.
         copy.source,
     )
 
@@ -114,15 +122,19 @@ def _describe_copy(copy: Copy, head: list[Record]) -> RankedCopy:
     record, row = rows[0] if rows else (None, {})
     row = fill_blanks(row, [earlier for _, earlier in rows[1:]])
 
-    present = set() if copy.vanished else surviving
-    held = not present.isdisjoint(kinds.SESSIONS) and not copy.imported
-    usable = held
-    if import_marker is not None and held and kinds.SESSION_V2 not in present:
+    kinds_in_source = set() if copy.vanished else surviving
+    still_in_source = not kinds_in_source.isdisjoint(kinds.SESSIONS) and not copy.imported
+    visible_to_opencode = still_in_source
+    if import_marker is not None and still_in_source and kinds.SESSION_V2 not in kinds_in_source:
         # 2.x uses this database, and only the 1.x tables have the session.
-        usable = False
-        held = not sessions.deleted_in_v2(row, import_marker, kinds.SEQUENCE in present)
+        visible_to_opencode = False
+        still_in_source = not sessions.deleted_in_v2(
+            row, import_marker, kinds.SEQUENCE in kinds_in_source
+        )
         v2_rows = [(old, old_row) for old, old_row in rows if old.kind == kinds.SESSION_V2]
-        if v2_rows and not held:  # What 2.x added before the user deleted it is still part of it.
+        if (
+            v2_rows and not still_in_source
+        ):  # What 2.x added before the user deleted it is still part of it.
             record, row = v2_rows[0]
     imported_at = None
     if import_marker is not None and record is not None and record.kind == kinds.SESSION_V2:
@@ -134,8 +146,8 @@ def _describe_copy(copy: Copy, head: list[Record]) -> RankedCopy:
         copy=copy,
         record=record,
         row=row,
-        held=held,
-        usable=usable,
+        still_in_source=still_in_source,
+        visible_to_opencode=visible_to_opencode,
         imported_at=imported_at,
         rollback_times=rollback_times,
     )

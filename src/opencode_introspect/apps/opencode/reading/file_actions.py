@@ -17,7 +17,7 @@ _PATCH_HEADERS: dict[str, Action] = {
     "*** Delete File:": "delete",
 }
 _MOVE_HEADER = "*** Move to:"
-#: By the `type` or `status` that OpenCode recorded for a patched file. Any other is an edit.
+#: The key is the `type` or `status` of a patched file. Any other value means an edit.
 _RECORDED_ACTIONS: dict[str | None, Action] = {
     "add": "write",
     "added": "write",

@@ -44,41 +44,41 @@ def mark(ordered: list[MergedMessage], losses: list[Record]) -> None:
 
 def _mark_v1_gaps(ordered: list[MergedMessage]) -> None:
     """Mark the 1.x messages whose prompt or parts are missing."""
-    known_ids = {entry.id for entry in ordered}
-    answered_ids = {label(entry.v1.data.get("parentID")) for entry in ordered if entry.v1}
-    for entry in ordered:
-        if not entry.v1 or entry.v2 or entry.reverted:
+    known_ids = {message.id for message in ordered}
+    answered_ids = {label(message.v1.data.get("parentID")) for message in ordered if message.v1}
+    for message in ordered:
+        if not message.v1 or message.v2 or message.reverted:
             continue
-        prompt_id = label(entry.v1.data.get("parentID"))
+        prompt_id = label(message.v1.data.get("parentID"))
         if prompt_id and prompt_id not in known_ids:
-            entry.gap = _PROMPT_LOST
+            message.gap = _PROMPT_LOST
             known_ids.add(prompt_id)  # Only the first reply gets the note.
-        elif _lacks_parts(entry, was_answered=entry.id in answered_ids):
-            entry.gap = _SOME_PARTS_LOST if entry.parts else _ALL_PARTS_LOST
+        elif _lacks_parts(message, was_answered=message.id in answered_ids):
+            message.gap = _SOME_PARTS_LOST if message.v1_parts else _ALL_PARTS_LOST
 
 
-def _lacks_parts(entry: MergedMessage, *, was_answered: bool) -> bool:
-    data = entry.v1.data if entry.v1 else {}
+def _lacks_parts(message: MergedMessage, *, was_answered: bool) -> bool:
+    data = message.v1.data if message.v1 else {}
     if "parts" in data or data.get("error"):
         return False
     is_finished_reply = bool(data.get("finish"))
-    if not entry.parts:  # OpenCode can write an empty prompt, but nothing answers that.
+    if not message.v1_parts:  # OpenCode can write an empty prompt, but nothing answers that.
         return was_answered or is_finished_reply
     # A finished model call has both of these parts. Old versions wrote neither.
-    types = [piece.data.get("type") for piece in entry.parts]
+    types = [chosen.data.get("type") for chosen in message.v1_parts]
     return is_finished_reply and ("step-start" in types) != ("step-finish" in types)
 
 
 def _mark_losses(ordered: list[MergedMessage], losses: list[Record]) -> None:
     """Mark the message that each destroyed row belonged to, or else the one next to it in time."""
-    by_id = {entry.id: entry for entry in ordered}
-    times = [entry.created for entry in ordered]
+    by_id = {message.id: message for message in ordered}
+    times = [message.created for message in ordered]
     for loss in losses:
         if owner := by_id.get(loss.group):
-            pieces = filter(None, [owner.v1, owner.v2, *owner.parts])
-            if loss.body and any(piece.record.body == loss.body for piece in pieces):
+            chosen_records = filter(None, [owner.v1, owner.v2, *owner.v1_parts])
+            if loss.body and any(chosen.record.body == loss.body for chosen in chosen_records):
                 owner.gap = _END_LOST
-            elif loss.key != owner.id and all(p.record.key != loss.key for p in owner.parts):
+            elif loss.key != owner.id and all(p.record.key != loss.key for p in owner.v1_parts):
                 owner.gap = owner.gap or _SOME_PARTS_LOST
         elif created := number(loss.columns.get("time_created")):
             index = bisect_left(times, created)

@@ -22,44 +22,44 @@ class Merged(NamedTuple):
     copies: list[RankedCopy]
     #: The session's own fields, by column name. Empty if no copy has a readable record of them.
     row: Json
-    entries: list[MergedMessage]
+    messages: list[MergedMessage]
     #: Prompts that wait for delivery.
     queued: list[ChosenRecord]
     #: Spill files and blobs, by key.
     files: dict[str, Record]
     problems: list[str]
     evidence: UndoEvidence
-    #: The ids of the gone messages that provably were not deleted by an undo.
+    #: The ids of the gone messages that are certainly lost: an undo cannot have deleted them.
     proven_lost: set[str]
 
 
 def merge(stored: Stored) -> Merged:
     """Choose a version of each record, order the messages, and mark what was undone or lost."""
-    copies = copy_ranking.ranked(stored)
+    copies = copy_ranking.rank_copies(stored)
     winner = copies[0]
     row = copy_ranking.fill_blanks(winner.row, [copy.row for copy in copies[1:]])
     chooser = VersionChooser(stored.id, copies)
 
-    entries: dict[str, MergedMessage] = {}
+    messages: dict[str, MergedMessage] = {}
     queued: list[ChosenRecord] = []
     files: dict[str, Record] = {}
     removed_ids: set[str] = set()
     losses: list[Record] = []
 
-    def entry_for(message_id: str) -> MergedMessage:
-        if message_id not in entries:
-            entries[message_id] = MergedMessage(message_id)
-        return entries[message_id]
+    def message_for(message_id: str) -> MergedMessage:
+        if message_id not in messages:
+            messages[message_id] = MergedMessage(message_id)
+        return messages[message_id]
 
     for (group, kind, key), versions in _versions_by_slot(stored).items():
         if kind == kinds.PART:
-            entry_for(group).parts.append(chooser.best(versions))
+            message_for(group).v1_parts.append(chooser.best(versions))
         elif kind == kinds.SESSION_PART:
-            entry_for(group).items.append(chooser.best(versions))
+            message_for(group).v2_parts.append(chooser.best(versions))
         elif kind == kinds.MESSAGE:
-            entry_for(key).v1 = chooser.best(versions)
+            message_for(key).v1 = chooser.best(versions)
         elif kind == kinds.SESSION_MESSAGE:
-            entry_for(key).v2 = chooser.best(versions)
+            message_for(key).v2 = chooser.best(versions)
         elif kind in (kinds.SESSION_INBOX, kinds.SESSION_INPUT):
             queued.append(chooser.best(versions))
         elif kind in (kinds.SPILL, kinds.BLOB):
@@ -70,11 +70,11 @@ def merge(stored: Stored) -> Merged:
             losses.append(versions[-1])
         elif kind in kinds.SESSIONS and sessions.row_of(versions[-1]) is None:
             chooser.report_unreadable(versions[-1], has_replacement=bool(row))
-    for piece in queued:
-        if piece.record.key not in entries and (prompt := _as_delivered(piece)):
-            entry_for(piece.record.key).v2 = prompt
+    for chosen in queued:
+        if chosen.record.key not in messages and (prompt := _as_delivered(chosen)):
+            message_for(chosen.record.key).v2 = prompt
 
-    ordered = order.arrange(_without_switch_log(list(entries.values()), winner), winner)
+    ordered = order.arrange(_without_switch_log(list(messages.values()), winner), winner)
     evidence = UndoEvidence(stored.records, winner, ordered)
     proven_lost = undone.mark_deleted(ordered, copies, evidence)
     undone.mark_pending(ordered, column_object(row.get("revert")))
@@ -85,8 +85,8 @@ def merge(stored: Stored) -> Merged:
         id=stored.id,
         copies=copies,
         row=row,
-        entries=ordered,
-        queued=[piece for piece in queued if piece.record.key not in entries],
+        messages=ordered,
+        queued=[chosen for chosen in queued if chosen.record.key not in messages],
         files=files,
         problems=chooser.problems,
         evidence=evidence,
@@ -95,6 +95,7 @@ def merge(stored: Stored) -> Merged:
 
 
 def _versions_by_slot(stored: Stored) -> dict[tuple[str, str, str], list[Record]]:
+    """Collect all versions of each record, under the record's slot: its group, kind and key."""
     versions = defaultdict(list)
     for record in gaps.with_salvaged_starts(stored.records):
         # ocin 0.2 put a `~` in the ids that it generated. Reading the export again replaced them.
@@ -103,11 +104,11 @@ def _versions_by_slot(stored: Stored) -> dict[tuple[str, str, str], list[Record]
     return versions
 
 
-def _without_switch_log(entries: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:
+def _without_switch_log(messages: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:
     """Drop the agent and model switches that 1.15 logs in 2.x's table. They add nothing."""
-    if winner.is_v2 or any(e.v2 and e.v2_type not in kinds.AGENT_OR_MODEL_SWITCH for e in entries):
-        return entries
-    return [entry for entry in entries if entry.v1 or entry.parts or not entry.v2]
+    if winner.is_v2 or any(e.v2 and e.v2_type not in kinds.AGENT_OR_MODEL_SWITCH for e in messages):
+        return messages
+    return [message for message in messages if message.v1 or message.v1_parts or not message.v2]
 
 
 def _as_delivered(queued: ChosenRecord) -> ChosenRecord | None:
@@ -129,4 +130,4 @@ def _as_delivered(queued: ChosenRecord) -> ChosenRecord | None:
         },
         body=jsonio.dumps(data),
     )
-    return ChosenRecord(record, data, own=record if queued.own else None)
+    return ChosenRecord(record, data, in_winning_copy=record if queued.in_winning_copy else None)

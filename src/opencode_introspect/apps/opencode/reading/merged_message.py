@@ -13,7 +13,7 @@ class ChosenRecord(NamedTuple):
     #: Its body, or {} if no version can be read.
     data: Json
     #: The version that the winning copy of the session has, if it has one.
-    own: Record | None
+    in_winning_copy: Record | None
 
 
 def created_time(message: Json) -> float:
@@ -30,22 +30,22 @@ class MergedMessage:
         "gap",
         "gone",
         "id",
-        "items",
-        "parts",
         "reverted",
         "reverted_from",
         "v1",
+        "v1_parts",
         "v2",
+        "v2_parts",
     )
 
     def __init__(self, message_id: str) -> None:
         self.id = message_id
         #: Its `message` record, and its `part` records.
         self.v1: ChosenRecord | None = None
-        self.parts: list[ChosenRecord] = []
+        self.v1_parts: list[ChosenRecord] = []
         #: Its `session_message` record, and its `session_part` records.
         self.v2: ChosenRecord | None = None
-        self.items: list[ChosenRecord] = []
+        self.v2_parts: list[ChosenRecord] = []
         #: Unix milliseconds, or 0 if nothing tells. The merge sets this and the rest.
         self.created = 0.0
         #: The winning copy of the session lacks it.
@@ -73,29 +73,31 @@ class MergedMessage:
         return self.v1 is not None and self.v1.data.get("summary") is True
 
     def recorded_time(self) -> float:
-        """Return when it was created, or else when its first part was, or else 0."""
-        if piece := self.v1 or self.v2:
-            if created := created_time(piece.data):
+        """Return when it was created, using its first part's time if needed. 0 means unknown."""
+        if chosen := self.v1 or self.v2:
+            if created := created_time(chosen.data):
                 return created
-            if created := number(piece.record.columns.get("time_created")):
+            if created := number(chosen.record.columns.get("time_created")):
                 return created
         times = (
             number(p.record.columns.get("time_created") or obj(p.data.get("time")).get("start"))
-            for p in self.parts + self.items
+            for p in self.v1_parts + self.v2_parts
         )
         return min(filter(None, times), default=0)
 
-    def ordered_parts(self) -> list[ChosenRecord]:
-        """Sort the 1.x parts by id. An export's keep their order, since it can lack ids."""
-        if len(self.parts) < 2:
-            return self.parts
-        if all("position" in piece.record.columns for piece in self.parts):
-            return sorted(self.parts, key=lambda piece: piece.record.columns["position"])
-        return sorted(self.parts, key=lambda piece: piece.record.key)
+    def ordered_v1_parts(self) -> list[ChosenRecord]:
+        """Sort the 1.x parts by id. Parts from an export may have no ids, so keep their order."""
+        if len(self.v1_parts) < 2:
+            return self.v1_parts
+        if all("position" in chosen.record.columns for chosen in self.v1_parts):
+            return sorted(self.v1_parts, key=lambda chosen: chosen.record.columns["position"])
+        return sorted(self.v1_parts, key=lambda chosen: chosen.record.key)
 
-    def ordered_items(self) -> list[Json]:
-        """Return the items of a 2.x reply: its `session_part` records, or else those inside it."""
-        if not self.items:
+    def ordered_v2_parts(self) -> list[Json]:
+        """Return a 2.x reply's parts: its `session_part` records if any, otherwise its content."""
+        if not self.v2_parts:
             return objects(self.v2.data.get("content")) if self.v2 else []
-        rows = sorted(self.items, key=lambda piece: number(piece.record.columns.get("ordinal")))
-        return [piece.data for piece in rows]
+        rows = sorted(
+            self.v2_parts, key=lambda chosen: number(chosen.record.columns.get("ordinal"))
+        )
+        return [chosen.data for chosen in rows]

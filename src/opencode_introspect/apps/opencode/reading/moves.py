@@ -33,9 +33,11 @@ def _directories(
     for record in stored.records:
         if record.kind in kinds.SESSIONS:
             yield label((sessions.row_of(record) or {}).get("directory"))
-    for entry in merged.entries:
-        if entry.v2 and entry.v2_type == kinds.MOVED:
-            yield label(obj(obj(entry.v2.data.get("previous")).get("location")).get("directory"))
+    for merged_message in merged.messages:
+        if merged_message.v2 and merged_message.v2_type == kinds.MOVED:
+            yield label(
+                obj(obj(merged_message.v2.data.get("previous")).get("location")).get("directory")
+            )
     yield from (message.directory for message in messages)
 
 

@@ -3,7 +3,7 @@
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.model.session import Bookkeeping, StopReason, Switch, ToolKind
 
-#: By a tool's name, in any generation.
+#: The key is a tool's name, in any generation.
 TOOL_KINDS: dict[str, ToolKind] = {
     "bash": "shell",
     "shell": "shell",
@@ -18,14 +18,14 @@ TOOL_KINDS: dict[str, ToolKind] = {
     "subagent": "subagent",
     "todowrite": "todo",
 }
-#: By a part's `type`.
+#: The key is a part's `type`.
 BOOKKEEPING: dict[str, Bookkeeping] = {
     "step-start": "call-start",
     "step-finish": "call-end",
     "snapshot": "snapshot",
     "patch": "snapshot",
 }
-#: By a message's `finish`.
+#: The key is a message's `finish`.
 STOP_REASONS: dict[str | None, StopReason] = {
     "stop": "finished",
     "tool-calls": "tools",
@@ -33,7 +33,7 @@ STOP_REASONS: dict[str | None, StopReason] = {
     "error": "failed",
     "content-filter": "failed",
 }
-#: By the `type` of a 2.x message.
+#: The key is the `type` of a 2.x message.
 SWITCHES: dict[str, Switch] = {
     "model-switched": "model",
     "agent-switched": "agent",

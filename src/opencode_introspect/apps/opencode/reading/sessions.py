@@ -80,10 +80,13 @@ def model_name(fields: Json) -> str | None:
     return f"{provider}/{model}" if provider and model else model
 
 
-def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> Session:
+def describe(
+    session_id: str, row: Json, *, still_in_source: bool, visible_to_opencode: bool = True
+) -> Session:
     """Convert a row to a `Session`, without the totals that need its messages.
 
-    `held`: a store has the session now. `usable`: OpenCode would find it in that store.
+    `still_in_source`: a store has the session now.
+    `visible_to_opencode`: OpenCode would find it in that store.
     """
     created = datetime_or_none(row.get("time_created"))
     updated = datetime_or_none(row.get("time_updated")) or created or EPOCH
@@ -97,13 +100,13 @@ def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> 
         parent_id=label(row.get("parent_id")) or None,
         created=created or updated,
         updated=updated,
-        state=state if held else "gone",
+        state=state if still_in_source else "gone",
         short_id=short_id(session_id),
         slug=label(row.get("slug")) or None,
         model=model_name(column_object(row["model"])) if row.get("model") else None,
         agent=label(row.get("agent")),
         version=label(row.get("version")),
-        resumable=held and usable,
+        resumable=still_in_source and visible_to_opencode,
         extra=extra or None,
         app=NAME,
     )
@@ -111,4 +114,4 @@ def describe(session_id: str, row: Json, *, held: bool, usable: bool = True) -> 
 
 def stand_in(session_id: str) -> Session:
     """Describe a session whose own record is missing or damaged, before its messages are read."""
-    return describe(session_id, {}, held=False)._replace(stand_in=True)
+    return describe(session_id, {}, still_in_source=False)._replace(stand_in=True)

@@ -26,7 +26,7 @@ def transcript(stored: Stored) -> Transcript:
         subpath=label(merged.row.get("path")) or "",
     )
     messages = tuple(_read_messages(merged, context))
-    queued = tuple(filter(None, (v2.read_queued(piece, context) for piece in merged.queued)))
+    queued = tuple(filter(None, (v2.read_queued(chosen, context) for chosen in merged.queued)))
     return Transcript(
         session=_describe_session(merged, messages),
         messages=messages,
@@ -46,31 +46,35 @@ def head_key(head: Stored) -> str:
     merged = merge(head)
     if not (merged.row.get("directory") and merged.row.get("time_created")):
         return ""
-    copy_order = [(ranked.copy.source, ranked.is_v2) for ranked in merged.copies]
+    copy_order = [(ranked_copy.copy.source, ranked_copy.is_v2) for ranked_copy in merged.copies]
     fields = [
         merged.row.get(name)
         for name in ("directory", "time_created", "version", "parent_id", "path")
     ]
-    return ascii((copy_order, fields, [entry.id for entry in merged.entries]))
+    return ascii((copy_order, fields, [message.id for message in merged.messages]))
 
 
 def _read_messages(merged: Merged, context: SessionContext) -> Iterator[Message]:
     """Convert each message with its generation's reader, in the directory that it ran in."""
-    moves = [e.v2.data for e in merged.entries if e.v2 and e.v2_type == kinds.MOVED]
+    moves = [e.v2.data for e in merged.messages if e.v2 and e.v2_type == kinds.MOVED]
     if moves:  # The first move says where the session began.
         context = _moved_to(context, obj(moves[0].get("previous")))
     is_v2 = merged.copies[0].is_v2
-    exit_codes = v2.late_exit_codes(merged.entries)
-    for entry in merged.entries:
-        if entry.v2 and entry.v2_type == kinds.MOVED:
-            context = _moved_to(context, entry.v2.data)
-        if not (entry.v2 or entry.items):
-            message = v1.read_message(entry, context)
-            yield _as_v2_summary(message) if is_v2 and entry.is_summary else message
-        elif entry.v1 and entry.v1.data:
-            yield _read_imported(entry, context) if is_v2 else v1.read_message(entry, context)
+    exit_codes = v2.late_exit_codes(merged.messages)
+    for merged_message in merged.messages:
+        if merged_message.v2 and merged_message.v2_type == kinds.MOVED:
+            context = _moved_to(context, merged_message.v2.data)
+        if not (merged_message.v2 or merged_message.v2_parts):
+            message = v1.read_message(merged_message, context)
+            yield _as_v2_summary(message) if is_v2 and merged_message.is_summary else message
+        elif merged_message.v1 and merged_message.v1.data:
+            yield (
+                _read_imported(merged_message, context)
+                if is_v2
+                else v1.read_message(merged_message, context)
+            )
         else:
-            message = v2.read_message(entry, context)
+            message = v2.read_message(merged_message, context)
             yield v2.with_exit_codes(message, exit_codes) if exit_codes else message
 
 
@@ -81,18 +85,18 @@ def _moved_to(context: SessionContext, location_record: dict[str, object]) -> Se
     return context._replace(directory=directory, subpath=subpath) if directory else context
 
 
-def _read_imported(entry: MergedMessage, context: SessionContext) -> Message:
+def _read_imported(message: MergedMessage, context: SessionContext) -> Message:
     """Convert a message that 2.x imported from 1.x, and that is in both generations' tables.
 
     The 1.x rows hold more, so they are preferred. But the import moves the text that OpenCode added
     to a prompt into a separate message. Such a prompt gets its 2.x text, so nothing shows twice.
     """
-    v1_message = v1.read_message(entry, context)
+    v1_message = v1.read_message(message, context)
     if v1_message.role == "assistant" and any(
         part.type != "unreadable" for part in v1_message.parts
     ):
         return v1_message
-    v2_message = v2.read_message(entry, context)
+    v2_message = v2.read_message(message, context)
     if not v1_message.parts:
         return v2_message
     if v1_message.kind == "compaction" or _texts(v1_message) == _texts(v2_message):
@@ -123,8 +127,11 @@ def _describe_session(merged: Merged, messages: tuple[Message, ...]) -> Session:
     session = sessions.describe(
         merged.id,
         merged.row,
-        held=any(ranked.held for ranked in merged.copies),
-        usable=any(ranked.usable and ranked.copy.live for ranked in merged.copies),
+        still_in_source=any(ranked_copy.still_in_source for ranked_copy in merged.copies),
+        visible_to_opencode=any(
+            ranked_copy.visible_to_opencode and ranked_copy.copy.live
+            for ranked_copy in merged.copies
+        ),
     )
     if not session.directory:  # 0.x did not record it.
         directory = next((message.directory for message in messages if message.directory), "")

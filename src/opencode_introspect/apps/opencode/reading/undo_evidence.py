@@ -44,19 +44,19 @@ class UndoEvidence:
     def lost(
         self, gone: list[MergedMessage], successor: MergedMessage | None
     ) -> list[MergedMessage]:
-        """Of messages that vanished together, return those that no undo can have deleted.
+        """Return the messages that an undo cannot have deleted. All vanished together.
 
         `successor` is the first later message that was still there when they vanished.
         """
-        if any(entry.v2 for entry in gone):
+        if any(message.v2 for message in gone):
             return self._with_reused_numbers(gone, successor)
         if successor is not None and not self.was_logged(successor):
             return []
         if successor is None and not self._log_covers(self._source, gone[0].created):
             return []
         # A message that 2.x's import left out is still in the 1.x tables.
-        absent = (entry for entry in gone if not (entry.v1 and entry.v1.own))
-        return [entry for entry in absent if entry.id not in self.removed]
+        absent = (message for message in gone if not (message.v1 and message.v1.in_winning_copy))
+        return [message for message in absent if message.id not in self.removed]
 
     def was_logged(self, message: MergedMessage) -> bool:
         """Return whether a log was kept when a message was written, and so has any undo before."""
@@ -75,12 +75,12 @@ class UndoEvidence:
         if first_free is None or self._was_renumbered:
             return []
         turn_start = 0
-        for index, entry in enumerate(gone):
-            if entry.is_prompt:
+        for index, message in enumerate(gone):
+            if message.is_prompt:
                 turn_start = index
             # 2.x's import drops the notices that 1.x numbered, so those prove nothing.
-            is_in_turn = entry.v2_type in ("user", "assistant", "idle")
-            if is_in_turn and (_event_number(entry) or 0) >= first_free:
+            is_in_turn = message.v2_type in ("user", "assistant", "idle")
+            if is_in_turn and (_event_number(message) or 0) >= first_free:
                 notices = takewhile(_precedes_prompt, reversed(gone[:turn_start]))
                 return gone[turn_start - len(list(notices)) :]
         return []
@@ -98,17 +98,24 @@ class UndoEvidence:
     @cached_property
     def _was_renumbered(self) -> bool:
         """Whether `opencode session import` has numbered the messages again, from 1."""
-        first = next((entry for entry in self._ordered if entry.v2 and entry.v2.own), None)
+        first = next(
+            (message for message in self._ordered if message.v2 and message.v2.in_winning_copy),
+            None,
+        )
         if first is None:
             return False
         versions = (r for r in self._records if r.key == first.id)
         return any(number(r.columns.get("seq")) > (_event_number(first) or 0) for r in versions)
 
 
-def _event_number(entry: MergedMessage) -> int | None:
-    return integer((entry.v2.own or entry.v2.record).columns.get("seq")) if entry.v2 else None
+def _event_number(message: MergedMessage) -> int | None:
+    return (
+        integer((message.v2.in_winning_copy or message.v2.record).columns.get("seq"))
+        if message.v2
+        else None
+    )
 
 
-def _precedes_prompt(entry: MergedMessage) -> bool:
+def _precedes_prompt(message: MergedMessage) -> bool:
     """Return whether OpenCode writes this type of message just before a prompt."""
-    return entry.v2_type in (*kinds.AGENT_OR_MODEL_SWITCH, "system")
+    return message.v2_type in (*kinds.AGENT_OR_MODEL_SWITCH, "system")

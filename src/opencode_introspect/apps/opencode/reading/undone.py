@@ -1,4 +1,4 @@
-"""Tell the messages that the user undid from those that were lost."""
+"""Decide which messages the user undid, and which were lost."""
 
 from itertools import groupby, takewhile
 
@@ -18,7 +18,7 @@ def mark_deleted(
 
     Evidence decides where there is any. Otherwise the position of the gap does.
     """
-    runs = [list(run) for _, run in groupby(ordered, lambda entry: entry.gone)]
+    runs = [list(run) for _, run in groupby(ordered, lambda message: message.gone)]
     lost: set[str] = set()
     if len(runs) < 2:
         return lost
@@ -28,27 +28,31 @@ def mark_deleted(
         following = runs[index + 1][0] if index + 1 < len(runs) else None
         _mark_by_position(run, following, copies)
         lost |= _proven_lost(run, following, evidence)
-        for entry in run:
-            if entry.id in lost:
-                entry.reverted = False
-            elif entry.id in evidence.removed:
-                entry.reverted = True
+        for message in run:
+            if message.id in lost:
+                message.reverted = False
+            elif message.id in evidence.removed:
+                message.reverted = True
         if index > 0 and run[0].reverted:
             _mark_last_parts(runs[index - 1][-1])
     return lost
 
 
-def _main_piece(entry: MergedMessage) -> ChosenRecord | None:
+def _main_record(message: MergedMessage) -> ChosenRecord | None:
     """Return the record that tells where a gone message is from, and when it vanished."""
-    piece = entry.v2 or entry.v1
-    if piece is None and entry.parts and not any(part.own for part in entry.parts):
-        return entry.parts[0]
-    return piece
+    chosen = message.v2 or message.v1
+    if (
+        chosen is None
+        and message.v1_parts
+        and not any(part.in_winning_copy for part in message.v1_parts)
+    ):
+        return message.v1_parts[0]
+    return chosen
 
 
-def _vanished_at(entry: MergedMessage) -> int:
-    piece = _main_piece(entry)
-    return piece.record.vanished if piece else 0
+def _vanished_at(message: MergedMessage) -> int:
+    chosen = _main_record(message)
+    return chosen.record.vanished if chosen else 0
 
 
 def _proven_lost(
@@ -58,13 +62,13 @@ def _proven_lost(
 
     A run can come from several events, such as an undo and a later loss. Each is judged alone.
     """
-    events = [(vanished_at, list(entries)) for vanished_at, entries in groupby(run, _vanished_at)]
+    events = [(vanished_at, list(messages)) for vanished_at, messages in groupby(run, _vanished_at)]
     lost: set[str] = set()
     for index, (vanished_at, gone) in enumerate(events):
         survivors = (
-            entries[0] for later, entries in events[index + 1 :] if later > vanished_at > 0
+            messages[0] for later, messages in events[index + 1 :] if later > vanished_at > 0
         )
-        lost.update(entry.id for entry in evidence.lost(gone, next(survivors, following)))
+        lost.update(message.id for message in evidence.lost(gone, next(survivors, following)))
     return lost
 
 
@@ -80,28 +84,30 @@ def _mark_by_position(
         could_be_undo = following.is_prompt or following.v2_type not in _TYPES_INSIDE_A_TURN
     else:
         # A store that was restored from a backup ends early too, but it also is older.
-        prompts = [entry for entry in run if entry.is_prompt]
+        prompts = [message for message in run if message.is_prompt]
         could_be_undo = run[0].is_prompt and all(e.created <= winner.updated for e in prompts)
     if not could_be_undo:
         return
     newer_sources = copy_ranking.up_to_date_sources(copies)
-    for entry in run:
-        if (piece := _main_piece(entry)) is None:
+    for message in run:
+        if (chosen := _main_record(message)) is None:
             continue
-        vanished = piece.record.vanished
-        is_held_elsewhere = piece.record.source in newer_sources and not vanished
+        vanished = chosen.record.vanished
+        is_held_elsewhere = chosen.record.source in newer_sources and not vanished
         # An undo deletes at the next prompt. Restoring a backup deletes before it.
         was_rolled_back = (
             following and following.created > vanished and vanished in winner.rollback_times
         )
-        entry.reverted = not (was_rolled_back or is_held_elsewhere)
+        message.reverted = not (was_rolled_back or is_held_elsewhere)
 
 
-def _mark_last_parts(entry: MergedMessage) -> None:
+def _mark_last_parts(message: MergedMessage) -> None:
     """Mark a message's vanished last parts as undone. An undo can start inside a message."""
-    for part in takewhile(lambda part: not part.own, reversed(entry.ordered_parts())):
+    for part in takewhile(
+        lambda part: not part.in_winning_copy, reversed(message.ordered_v1_parts())
+    ):
         if part.record.vanished:
-            entry.reverted_from = part.record.key
+            message.reverted_from = part.record.key
 
 
 def mark_pending(ordered: list[MergedMessage], revert: Json) -> None:
@@ -109,28 +115,28 @@ def mark_pending(ordered: list[MergedMessage], revert: Json) -> None:
 
     Undone messages stay in the store until the next prompt.
     """
-    ids = [entry.id for entry in ordered] if revert else []
+    ids = [message.id for message in ordered] if revert else []
     if revert.get("messageID") in ids:
         first = ids.index(revert["messageID"])
         ordered[first].reverted_from = label(revert.get("partID"))
         if ordered[first].reverted_from:  # The start of that message stays.
             first += 1
-        for entry in ordered[first:]:
-            entry.reverted = True
+        for message in ordered[first:]:
+            message.reverted = True
 
 
 def mark_removed(ordered: list[MergedMessage], winner: RankedCopy, removed_ids: set[str]) -> None:
     """Mark the messages and parts that salvage found logged as undone, unless they are back."""
-    for entry in ordered:
-        if entry.id in removed_ids and (entry.gone or not winner.held):
-            entry.reverted = True
+    for message in ordered:
+        if message.id in removed_ids and (message.gone or not winner.still_in_source):
+            message.reverted = True
         undone_ids, kept_ids = [], []
-        for piece in entry.parts:
-            is_back = piece.own and winner.held
-            if piece.record.key in removed_ids and not is_back:
-                undone_ids.append(piece.record.key)
+        for chosen in message.v1_parts:
+            is_back = chosen.in_winning_copy and winner.still_in_source
+            if chosen.record.key in removed_ids and not is_back:
+                undone_ids.append(chosen.record.key)
             else:
-                kept_ids.append(piece.record.key)
+                kept_ids.append(chosen.record.key)
         # An undo removes only the last parts of a message.
         if undone_ids and min(undone_ids) > max(kept_ids, default=""):
-            entry.reverted_from = min(undone_ids)
+            message.reverted_from = min(undone_ids)

@@ -48,12 +48,12 @@ class _StoredPart(NamedTuple):
     gone: bool
 
 
-def read_message(entry: MergedMessage, context: SessionContext) -> Message:
+def read_message(message: MergedMessage, context: SessionContext) -> Message:
     """Convert a message. If its own record is lost, make a stand-in for its parts."""
-    data, inline_parts = v0.upgrade_if_old(entry.v1.data if entry.v1 else {})
+    data, inline_parts = v0.upgrade_if_old(message.v1.data if message.v1 else {})
     directory = label(obj(data.get("path")).get("cwd")) or context.directory
-    stored_parts = _stored_parts(entry, inline_parts)
-    parts = _read_parts(stored_parts, entry.reverted_from, directory, context)
+    stored_parts = _stored_parts(message, inline_parts)
+    parts = _read_parts(stored_parts, message.reverted_from, directory, context)
     role, kind = _role_and_kind(data, parts)
     if role == "user":
         parts = _without_repeated_attachments(parts)
@@ -71,17 +71,17 @@ def read_message(entry: MergedMessage, context: SessionContext) -> Message:
     error = obj(data.get("error"))
     error_text = obj(error.get("data")).get("message") or error.get("name") or data.get("error")
     finish = label(data.get("finish"))
-    columns = entry.v1.record.columns if entry.v1 else {}
+    columns = message.v1.record.columns if message.v1 else {}
     extra = unknown_fields(data, _MESSAGE_FIELDS) or {}
     extra |= unknown_fields(columns, _MESSAGE_COLUMNS) or {}
     return Message(
-        id=entry.id,
+        id=message.id,
         role=role,
         kind=kind,
-        created=datetime_or_epoch(entry.created or context.created),
+        created=datetime_or_epoch(message.created or context.created),
         parts=tuple(parts),
-        reverted=entry.reverted,
-        gone=entry.gone,
+        reverted=message.reverted,
+        gone=message.gone,
         completed=datetime_or_none(obj(data.get("time")).get("completed")),
         model=model_name(obj(data.get("model")) if role == "user" else data),
         agent=label(data.get("agent") or data.get("mode")),
@@ -92,25 +92,25 @@ def read_message(entry: MergedMessage, context: SessionContext) -> Message:
         aborted=error.get("name") == "MessageAbortedError",
         calls=tuple(calls),
         cost_unknown=role == "assistant" and any(map(lacks_cost, call_records or [data])),
-        copied=0 < entry.created < context.created,
+        copied=0 < message.created < context.created,
         stand_in=not data,
         extra=extra or None,
-        gap=entry.gap,
+        gap=message.gap,
         system=text(data.get("system")) if role == "user" else None,
     )
 
 
-def _stored_parts(entry: MergedMessage, inline_parts: list[Json]) -> list[_StoredPart]:
+def _stored_parts(message: MergedMessage, inline_parts: list[Json]) -> list[_StoredPart]:
     """List a message's parts in order: its `part` records, or else the parts inside it."""
-    if not entry.parts:
+    if not message.v1_parts:
         return [
-            _StoredPart(label(body.get("id")) or f"{entry.id}.{index}", body, {}, gone=False)
+            _StoredPart(label(body.get("id")) or f"{message.id}.{index}", body, {}, gone=False)
             for index, body in enumerate(inline_parts)
         ]
-    has_message = bool(entry.v1 and entry.v1.own)
+    has_message = bool(message.v1 and message.v1.in_winning_copy)
     return [
-        _StoredPart(record.key, data, record.columns, has_message and own is None)
-        for record, data, own in entry.ordered_parts()
+        _StoredPart(record.key, data, record.columns, has_message and in_winning_copy is None)
+        for record, data, in_winning_copy in message.ordered_v1_parts()
     ]
 
 

@@ -24,7 +24,7 @@ from opencode_introspect.apps.opencode.values import (
 from opencode_introspect.model.session import Message, Part, Role
 from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
 
-#: By a message's `type`. Any other type is an event.
+#: Maps a message's `type` to its role and kind. Any other type is an event.
 _ROLES_AND_KINDS: dict[str, tuple[Role, str]] = {
     "user": ("user", "prompt"),
     "assistant": ("assistant", "reply"),
@@ -49,28 +49,28 @@ _COLUMNS = frozenset(
 )
 
 
-def read_message(entry: MergedMessage, context: SessionContext) -> Message:
+def read_message(message: MergedMessage, context: SessionContext) -> Message:
     """Convert a message. If its own record is lost, make a stand-in for its parts."""
-    data = entry.v2.data if entry.v2 else {}
-    message_type = label(entry.v2_type) or ("unknown" if entry.v2 else "assistant")
+    data = message.v2.data if message.v2 else {}
+    message_type = label(message.v2_type) or ("unknown" if message.v2 else "assistant")
     role, kind = _ROLES_AND_KINDS.get(message_type, ("system", message_type))
-    parts = list(_parts(entry, message_type, data, context))
-    if entry.v2 and not data:
-        parts.append(Part(id=f"{entry.id}.{len(parts)}", type="unreadable"))
+    parts = list(_parts(message, message_type, data, context))
+    if message.v2 and not data:
+        parts.append(Part(id=f"{message.id}.{len(parts)}", type="unreadable"))
     error = obj(data.get("error"))
     finish = label(data.get("finish") or data.get("outcome"))
     has_usage = "cost" in data or "tokens" in data
-    columns = entry.v2.record.columns if entry.v2 else {}
+    columns = message.v2.record.columns if message.v2 else {}
     extra = unknown_fields(data, _MESSAGE_FIELDS) or {}
     extra |= unknown_fields(columns, _COLUMNS) or {}
     return Message(
-        id=entry.id,
+        id=message.id,
         role=role,
         kind=kind,
-        created=datetime_or_epoch(entry.created or context.created),
+        created=datetime_or_epoch(message.created or context.created),
         parts=tuple(parts),
-        reverted=entry.reverted,
-        gone=entry.gone,
+        reverted=message.reverted,
+        gone=message.gone,
         completed=datetime_or_none(obj(data.get("time")).get("completed")),
         model=model_name(obj(data.get("model"))),
         agent=label(data.get("agent")),
@@ -81,17 +81,17 @@ def read_message(entry: MergedMessage, context: SessionContext) -> Message:
         aborted=error.get("type") == "aborted" or data.get("outcome") == "interrupted",
         calls=(read_usage(data),) if has_usage else (),
         cost_unknown=(has_usage or role == "assistant") and lacks_cost(data),
-        copied=0 < entry.created < context.created,
+        copied=0 < message.created < context.created,
         stand_in=not data,
         extra=extra or None,
-        gap=entry.gap,
+        gap=message.gap,
         switch=SWITCHES.get(message_type),
     )
 
 
-def read_queued(piece: ChosenRecord, context: SessionContext) -> Message | None:
+def read_queued(chosen: ChosenRecord, context: SessionContext) -> Message | None:
     """Convert a prompt that waits in the inbox. Return None for any other item there."""
-    record = piece.record
+    record = chosen.record
     if record.columns.get("type", "user") != "user":
         return None
     return Message(
@@ -99,25 +99,27 @@ def read_queued(piece: ChosenRecord, context: SessionContext) -> Message | None:
         role="user",
         kind="queued",
         created=datetime_or_epoch(record.columns.get("time_created")),
-        parts=tuple(_text_and_attachments(record.key, "user", piece.data, context)),
-        gone=piece.own is None,
+        parts=tuple(_text_and_attachments(record.key, "user", chosen.data, context)),
+        gone=chosen.in_winning_copy is None,
     )
 
 
-def _parts(entry: MergedMessage, kind: str, data: Json, context: SessionContext) -> Iterator[Part]:
+def _parts(
+    message: MergedMessage, kind: str, data: Json, context: SessionContext
+) -> Iterator[Part]:
     """Yield a message's parts. 2.x gives them no ids, so each gets `MESSAGE_ID.INDEX`."""
     if kind == "assistant":
-        items = entry.ordered_items()
+        items = message.ordered_v2_parts()
         for index, item in enumerate(items):
-            yield from _item_parts(f"{entry.id}.{index}", item, context)
+            yield from _item_parts(f"{message.id}.{index}", item, context)
         if changed := obj(data.get("snapshot")).get("files"):
-            yield context.snapshot(f"{entry.id}.{len(items)}", changed)
+            yield context.snapshot(f"{message.id}.{len(items)}", changed)
     elif kind == "shell":
-        yield _user_shell(f"{entry.id}.0", data, context)
+        yield _user_shell(f"{message.id}.0", data, context)
     elif kind == "compaction":
-        yield Part(id=f"{entry.id}.0", type="compaction", text=text(data.get("summary")))
+        yield Part(id=f"{message.id}.0", type="compaction", text=text(data.get("summary")))
     else:
-        yield from _text_and_attachments(entry.id, kind, data, context)
+        yield from _text_and_attachments(message.id, kind, data, context)
 
 
 def _text_and_attachments(
@@ -216,11 +218,11 @@ def _user_shell(part_id: str, data: Json, context: SessionContext) -> Part:
     )
 
 
-def late_exit_codes(entries: list[MergedMessage]) -> dict[str, int]:
+def late_exit_codes(messages: list[MergedMessage]) -> dict[str, int]:
     """Collect the exit codes of background commands, by shell id. They come in later notes."""
     exit_codes = {}
-    for entry in entries:
-        metadata = obj(entry.v2.data.get("metadata")) if entry.v2 else {}
+    for message in messages:
+        metadata = obj(message.v2.data.get("metadata")) if message.v2 else {}
         if type(metadata.get("exit")) is int:
             exit_codes[str(metadata.get("shellID"))] = metadata["exit"]
     return exit_codes

@@ -28,10 +28,13 @@ class VersionChooser:
         # Salvage finds only what the next best copy lacks. So the two win together, salvage second.
         winners = copies[:2][::-1] if is_salvaged(copies[0].copy.source) else copies[:1]
         in_order = winners + copies[len(winners) :]
-        self._rank_by_source = {ranked.copy.source: rank for rank, ranked in enumerate(in_order)}
+        self._rank_by_source = {
+            ranked_copy.copy.source: rank for rank, ranked_copy in enumerate(in_order)
+        }
         #: For each winning source, when the session's own record vanished from it, or 0.
         self._session_vanished = {
-            ranked.copy.source: ranked.record.vanished if ranked.record else 0 for ranked in winners
+            ranked_copy.copy.source: ranked_copy.record.vanished if ranked_copy.record else 0
+            for ranked_copy in winners
         }
 
     def best(self, versions: list[Record]) -> ChosenRecord:
@@ -45,17 +48,17 @@ class VersionChooser:
         versions = versions[::-1]
         versions.sort(key=lambda record: self._rank_by_source[record.source])
         preferred = versions[0]
-        own = preferred if self._is_in_winner(preferred) else None
+        in_winning_copy = preferred if self._is_in_winner(preferred) else None
         chosen = None
         for record in versions:
             if not (data := self._parse(record)):
                 continue
             if chosen is None or completeness(data) > completeness(chosen.data):
-                chosen = ChosenRecord(record, data, own)
+                chosen = ChosenRecord(record, data, in_winning_copy)
             if completeness(data) == COMPLETE:
                 break
         if chosen is None:
-            return ChosenRecord(preferred, self._parse_damaged(preferred), own)
+            return ChosenRecord(preferred, self._parse_damaged(preferred), in_winning_copy)
         if chosen.record is not preferred and parsed(preferred.body) is None:
             self.report_unreadable(preferred, has_replacement=True)
         return chosen

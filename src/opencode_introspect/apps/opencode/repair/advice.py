@@ -7,7 +7,7 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
-from opencode_introspect.recovery.phrases import restore_command, sessions
+from opencode_introspect.recovery.phrases import count_sessions, restore_command
 from opencode_introspect.support.words import count
 
 
@@ -18,14 +18,14 @@ def on_missing_folders(state: StoreState, session_ids: Collection[str]) -> list[
     missing = [
         folder
         for folder in folders
-        if is_absolute(folder) and state.folders.spelling(folder) is None
+        if is_absolute(folder) and state.folders.canonical_path(folder) is None
     ]
     if not missing:
         return []
     command = shlex.join(["ocin", "move", missing[0], "NEW_FOLDER"])
     others = "`ocin doctor` lists all missing folders. " if len(set(missing)) > 1 else ""
     return [
-        f"The folder of {sessions(missing)} is not on this computer. OpenCode can continue a "
+        f"The folder of {count_sessions(missing)} is not on this computer. OpenCode can continue a "
         f"session only in a folder that exists. {others}Afterwards run: {command}"
     ]
 

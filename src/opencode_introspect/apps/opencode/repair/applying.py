@@ -93,9 +93,9 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
         state.origins = Origins(state.archive, NAME)
         losses = find_losses(state)
         plan = dataclasses.replace(planner(state, losses), salvage=True, replace=plan.replace)
-    if plan.fix:
+    if plan.rows_to_fix:
         with fresh_workspace(workspace, quiet=True) as quiet:
-            quiet.sync_sessions(list(plan.fix), deep=True)
+            quiet.sync_sessions(list(plan.rows_to_fix), deep=True)
 
     state.repair_notes.set_lost(losses.lost)
     archive = workspace.storage.archive()
@@ -104,7 +104,7 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
     outcome = Executor(state, plan, journal, losses.lost).run()
     _verify(state, plan, outcome)
     # Without this, a wipe before the next sync would bring back the state before the repair.
-    sync(workspace, damaged=not (state.database.usable or plan.replace))
+    sync(workspace, damaged=not (state.database.is_usable or plan.replace))
 
     restored = plan.restore.keys() - outcome.not_written.keys()
     notes = state.repair_notes
@@ -123,7 +123,7 @@ def _archive_originals(state: StoreState, plan: Plan) -> None:
 
         with fresh_workspace(state.workspace, quiet=True) as quiet:
             salvage_into(quiet, state.path)
-    sync(state.workspace, damaged=not state.database.usable)
+    sync(state.workspace, damaged=not state.database.is_usable)
 
 
 def _report(state: StoreState, plan: Plan, outcome: WriteOutcome, restored: set[str]) -> Repair:
@@ -149,7 +149,7 @@ def _verify(state: StoreState, plan: Plan, outcome: WriteOutcome) -> None:
     database = DatabaseFacts(state.path)
     expected = {*plan.restore, *plan.forgotten} - outcome.not_written.keys()
     missing = expected - (database.sessions.keys() - database.counter_too_low)
-    if missing or (plan.replace and not database.usable):
+    if missing or (plan.replace and not database.is_usable):
         fault = database.damage or f"{min(missing)} is incomplete"
         raise WriteError(
             f"The plan was carried out, but {tilde(state.path)} failed the check afterwards "

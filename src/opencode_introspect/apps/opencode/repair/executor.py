@@ -31,8 +31,7 @@ from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.apps.opencode.writing.row_repairs import RowFixer
 from opencode_introspect.model.records import Copy, Stored
 from opencode_introspect.recovery.journal import NO_SESSION, Journal, JournalEntry
-from opencode_introspect.recovery.phrases import named
-from opencode_introspect.recovery.phrases import sessions as counted
+from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
 from opencode_introspect.support.folders import make_private
 from opencode_introspect.support.parallel import batched
 
@@ -115,7 +114,7 @@ class Executor:
                         if path in entry.files:
                             store_files.write_spill(path, body)
             self._tasks_done += len(batch)
-            total = len(self.plan.restore) + len(self.plan.fix) + len(self.plan.refile)
+            total = len(self.plan.restore) + len(self.plan.rows_to_fix) + len(self.plan.new_folders)
             self.state.workspace.reporter.progress("Writing", self._tasks_done, total)
             if self.state.running_pids:
                 time.sleep(PAUSE_SECONDS)
@@ -186,8 +185,8 @@ class Executor:
             session_id for session_id in self.plan.forgotten if session_id not in readable
         ]:
             self.outcome.notes.append(
-                f"ocin could not read {counted(unread)} that you told it to forget "
-                f"({named(unread)})."
+                f"ocin could not read {count_sessions(unread)} that you told it to forget "
+                f"({list_short_ids(unread)})."
             )
         self.plan.forgotten = list(readable)
         return readable
@@ -220,19 +219,22 @@ class Executor:
     def _edit_tasks(self) -> Iterator[_Task]:
         """Yield the tasks that change rows which the database already has."""
         target, plan = self.target, self.plan
-        for session_id, refused in plan.fix.items():
+        for session_id, invalid_rows in plan.rows_to_fix.items():
             if stored := self._stored(session_id):
                 fixer = RowFixer(target, Restorable(stored), self.folders, self.state.allow_unknown)
-                size = _BYTES_PER_SMALL_TASK * len(refused)
-                yield _Task(session_id, partial(fixer.fix_rows, refused), size=size)
-        for session_id, directory in plan.refile.items():
+                size = _BYTES_PER_SMALL_TASK * len(invalid_rows)
+                yield _Task(session_id, partial(fixer.fix_rows, invalid_rows), size=size)
+        for session_id, directory in plan.new_folders.items():
             project_id = self.state.database.sessions[session_id].project_id
-            spelling, project = sessions.locate_folder(self.folders, directory, project_id)
+            canonical_path, project = sessions.locate_folder(self.folders, directory, project_id)
             if plan.moved and not project:  # The new folder does not have this subfolder.
-                spelling, project = directory, self.folders.project(plan.moved.new)
-            yield _Task(session_id, partial(sessions.refile, target, session_id, spelling, project))
-        for project_id in plan.retire:
-            yield _Task(NO_SESSION, partial(projects.retire, target, project_id))
+                canonical_path, project = directory, self.folders.project(plan.moved.new)
+            yield _Task(
+                session_id,
+                partial(sessions.move_to_folder, target, session_id, canonical_path, project),
+            )
+        for project_id in plan.projects_to_fix:
+            yield _Task(NO_SESSION, partial(projects.fix_or_remove, target, project_id))
         for session_id in plan.unarchive:
             yield _Task(session_id, partial(sessions.unarchive, target, session_id))
 

@@ -49,7 +49,7 @@ def prepare(draft: str, state: StoreState, program: Program | None) -> None:
             message += " Or start OpenCode once and close it, then run the command again."
         raise WriteError(f"{message}\nNothing was changed, and no session is lost.")
     result = DatabaseFacts(draft)
-    if result.schema.unknown_reason or not result.usable:
+    if result.schema.unknown_reason or not result.is_usable:
         raise WriteError(
             "This release of ocin does not know the schema of the installed OpenCode: "
             f"{result.schema.unknown_reason or result.damage}. Nothing was changed. Upgrade ocin."
@@ -87,7 +87,7 @@ def install(draft: str, state: StoreState, journal: Journal, plan_number: int) -
         connection.execute("PRAGMA journal_mode = WAL").fetchall()
     flush(draft)
     preflight.require_closed(state.path, WHILE_OPEN)
-    if (current := DatabaseFacts(state.path)).usable and old.state != "corrupt":
+    if (current := DatabaseFacts(state.path)).is_usable and old.state != "corrupt":
         raise WriteError(
             f"OpenCode created a new {tilde(current.path)} during the repair. Nothing was changed. "
             "Run the command again."

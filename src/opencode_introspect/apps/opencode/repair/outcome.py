@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from opencode_introspect.apps.opencode.writing.bundles import Bundle
-from opencode_introspect.recovery.phrases import named, sessions
+from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
 from opencode_introspect.support.words import count
 
 
@@ -83,4 +83,4 @@ class WriteOutcome:
 
 
 def _listed(ids: list[str]) -> str:
-    return f"{sessions(ids)} ({named(ids)})"
+    return f"{count_sessions(ids)} ({list_short_ids(ids)})"

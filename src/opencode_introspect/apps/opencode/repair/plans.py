@@ -18,13 +18,13 @@ from opencode_introspect.apps.opencode.doctor.losses import (
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.inspection.misfiled import is_inside, relative_path
-from opencode_introspect.apps.opencode.inspection.refused_rows import Refused
+from opencode_introspect.apps.opencode.inspection.row_validity import InvalidRows
 from opencode_introspect.apps.opencode.repair import advice
 from opencode_introspect.apps.opencode.stored_paths import accepted_form
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.model import paths
-from opencode_introspect.recovery.phrases import named, restore_command, sessions
+from opencode_introspect.recovery.phrases import count_sessions, list_short_ids, restore_command
 from opencode_introspect.recovery.results import Step
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.words import count
@@ -57,14 +57,14 @@ class Plan:
     restore: dict[str, str] = field(default_factory=dict)
     #: Write the turns that count as undone too.
     with_undone: bool = False
-    #: Forgotten sessions that OpenCode has. They go from the old file to the new one directly.
+    #: Forgotten sessions that OpenCode has. They are copied directly from the old database.
     forgotten: list[str] = field(default_factory=list)
     #: For each session, the invalid rows to fix.
-    fix: Refused = field(default_factory=dict)
-    #: Projects without sessions that have an invalid path. They are fixed or removed.
-    retire: list[str] = field(default_factory=list)
-    #: Sessions whose folder or project must change, each with its folder.
-    refile: dict[str, str] = field(default_factory=dict)
+    rows_to_fix: InvalidRows = field(default_factory=dict)
+    #: Projects that have an invalid path and no sessions. They are fixed or removed.
+    projects_to_fix: list[str] = field(default_factory=list)
+    #: For each session whose folder or project must change, the folder that it gets.
+    new_folders: dict[str, str] = field(default_factory=dict)
     #: Sessions that the user archived in OpenCode, to be shown again.
     unarchive: list[str] = field(default_factory=list)
     moved: FolderMove | None = None
@@ -81,53 +81,59 @@ class Plan:
                 "salvage", f"Copy the intact records in {path} to the archive, and put them back."
             )
         if self.replace:
-            if database.state != "missing" or database.wal_size:
+            if database.state != "missing":
                 message = f"Rename the {database.state} database and its WAL. They are not deleted."
+                yield Step("set-aside", message)
+            elif database.wal_size:
+                message = "Rename the WAL that the missing database left. It is not deleted."
                 yield Step("set-aside", message)
             yield Step("create", f"Create a new database at {path}.")
 
     def _restore_steps(self, state: StoreState) -> Iterator[Step]:
         for code, origin in _ORIGINS.items():
             if ids := self._restored_with(code):
-                yield Step("restore", f"Put back {sessions(ids)} from {origin}.", ids)
+                yield Step("restore", f"Put back {count_sessions(ids)} from {origin}.", ids)
         if ids := self._restored_with(ELSEWHERE):
             yield Step("restore", f"Add {state.origins.describe(ids)}.", ids)
         if ids := tuple(self.forgotten):
             message = (
-                f"Copy {sessions(ids)} that you told ocin to forget directly to the new database. "
-                "Forgotten sessions stay out of the archive."
+                f"Copy {count_sessions(ids)} that you told ocin to forget directly "
+                "to the new database. Forgotten sessions stay out of the archive."
             )
             yield Step("restore", message, ids)
 
     def _restored_with(self, code: str) -> tuple[str, ...]:
         return tuple(
-            session_id for session_id, own_code in self.restore.items() if own_code == code
+            session_id for session_id, its_code in self.restore.items() if its_code == code
         )
 
     def _edit_steps(self) -> Iterator[Step]:
-        if self.retire:
-            projects = count(len(self.retire), "project")
+        if self.projects_to_fix:
+            projects = count(len(self.projects_to_fix), "project")
             yield Step("mend", f"Fix or remove {projects} with a path that OpenCode refuses.")
-        if ids := tuple(self.fix):
+        if ids := tuple(self.rows_to_fix):
             message = (
-                f"Fix the invalid records of {sessions(ids)}. The archive keeps the originals."
+                f"Fix the invalid records of {count_sessions(ids)}. "
+                "The archive keeps the originals."
             )
             yield Step("mend", message, ids)
-        if ids := tuple(self.refile):
+        if ids := tuple(self.new_folders):
             if self.moved:
                 old, new = tilde(self.moved.old), tilde(self.moved.new)
-                yield Step("move", f"Move {sessions(ids)} from {old} to {new}.", ids)
+                yield Step("move", f"Move {count_sessions(ids)} from {old} to {new}.", ids)
             else:
-                message = f"Give {sessions(ids)} the folder and project that OpenCode looks for."
+                message = (
+                    f"Give {count_sessions(ids)} the folder and project that OpenCode looks for."
+                )
                 yield Step("refile", message, ids)
         if ids := tuple(self.unarchive):
             yield Step(
-                "unarchive", f"Unarchive {sessions(ids)} that you archived in OpenCode.", ids
+                "unarchive", f"Unarchive {count_sessions(ids)} that you archived in OpenCode.", ids
             )
 
 
 def _require_known_schema(state: StoreState) -> None:
-    if state.database.schema.unknown_reason and state.database.usable:
+    if state.database.schema.unknown_reason and state.database.is_usable:
         raise WriteError(
             f"{tilde(state.path)} has a schema that this release of ocin does not know: "
             f"{state.database.schema.unknown_reason}. Nothing was changed. Upgrade ocin."
@@ -139,13 +145,15 @@ def plan_recover(state: StoreState, losses: Losses) -> Plan:
     _require_known_schema(state)
     plan = Plan("recover", restore=dict(losses.lost))
     plan.salvage = salvage_need.must_be_salvaged(state, losses)
-    plan.replace = not state.database.usable and (plan.salvage or bool(plan.restore))
+    plan.replace = not state.database.is_usable and (plan.salvage or bool(plan.restore))
     plan.forgotten = _forgotten_but_kept(state) if plan.replace and plan.salvage else []
-    plan.fix = state.refused
-    in_use = {listed.project_id for listed in losses.present.values()}
-    plan.retire = [project_id for project_id in state.refused_projects if project_id not in in_use]
-    for session_id in (*state.misfiled.wrong_project, *state.misfiled.misspelled):
-        plan.refile[session_id] = state.database.sessions[session_id].directory
+    plan.rows_to_fix = state.invalid_rows
+    in_use = {listed.project_id for listed in losses.in_opencode.values()}
+    plan.projects_to_fix = [
+        project_id for project_id in state.invalid_projects if project_id not in in_use
+    ]
+    for session_id in (*state.misfiled.wrong_project, *state.misfiled.non_canonical):
+        plan.new_folders[session_id] = state.database.sessions[session_id].directory
     _note_what_recover_leaves_out(plan, state, losses)
     return plan
 
@@ -158,8 +166,8 @@ def _note_what_recover_leaves_out(plan: Plan, state: StoreState, losses: Losses)
         )
     if deleted := [session_id for session_id, code in losses.left_out.items() if code != ELSEWHERE]:
         plan.notes.append(
-            f"This leaves out {sessions(deleted)} that you may have deleted on purpose: "
-            f"{named(deleted, _MOST_NAMED)}. To put one back, run: "
+            f"This leaves out {count_sessions(deleted)} that you may have deleted on purpose: "
+            f"{list_short_ids(deleted, _MOST_NAMED)}. To put one back, run: "
             f"{restore_command(deleted)}"
         )
     if not state.uses_database:
@@ -177,8 +185,10 @@ def _forgotten_but_kept(state: StoreState) -> list[str]:
     """List the forgotten sessions that the damaged database has, or had at the last sync."""
     if not (state.forgotten and state.archive):
         return []
-    tables = list(state.sessions_in_pages.tables.values())
-    in_database = tables[0] if tables else state.archive.fingerprints(state.source_name)
+    listing = state.sessions_in_pages
+    in_database = (
+        listing.table_in_use if listing.tables else state.archive.fingerprints(state.source_name)
+    )
     return sorted(state.forgotten & in_database.keys())
 
 
@@ -197,24 +207,24 @@ def plan_restore(
     """
     _require_known_schema(state)
     _require_a_database(state, allowed_states=("intact", "missing", "empty"))
-    plan, present = Plan("restore", with_undone=with_undone), losses.present
+    plan, in_opencode = Plan("restore", with_undone=with_undone), losses.in_opencode
     for session_id in chosen:
-        is_lost = session_id not in present or session_id in losses.lost
+        is_lost = session_id not in in_opencode or session_id in losses.lost
         if is_lost or _has_gaps(state, session_id, with_undone=with_undone):
             plan.restore[session_id] = (losses.lost | losses.left_out).get(session_id, GONE)
     plan.unarchive = [
         session_id
         for session_id in named_ids
-        if session_id in present and present[session_id].archived
+        if session_id in in_opencode and in_opencode[session_id].archived
     ]
-    if plan.restore and not state.database.usable:
+    if plan.restore and not state.database.is_usable:
         plan.replace = True
         plan.salvage = salvage_need.must_be_salvaged(state, losses)
         plan.forgotten = _forgotten_but_kept(state) if plan.salvage else []
         # OpenCode imports JSON files only where there is no database yet.
         plan.restore |= dict.fromkeys(losses.lost_with(JSON_ONLY), JSON_ONLY)
     plan.notes += advice.on_missing_folders(
-        state, [session_id for session_id in plan.restore if session_id not in present]
+        state, [session_id for session_id in plan.restore if session_id not in in_opencode]
     )
     if not with_undone:
         plan.notes += advice.on_undone_turns(state, named_ids)
@@ -222,7 +232,7 @@ def plan_restore(
 
 
 def _has_gaps(state: StoreState, session_id: str, *, with_undone: bool) -> bool:
-    """Return whether the archive has records of a session that OpenCode lacks."""
+    """Return whether some archived records of this session are missing from OpenCode."""
     stored = state.archive.stored(session_id) if state.archive else None
     if stored is None:
         return False
@@ -248,7 +258,7 @@ def plan_move(state: StoreState, old: str, new: str) -> Plan:
     _require_a_database(state, allowed_states=("intact",))
     if not (old and new):
         raise InvalidInputError("A folder's name is empty. Give the old folder and the new one.")
-    destination = state.folders.spelling(os.path.abspath(os.path.expanduser(new)))
+    destination = state.folders.canonical_path(os.path.abspath(os.path.expanduser(new)))
     if destination is None:
         raise InvalidInputError(
             f"{new} is not a folder. Nothing was changed. `move` changes only OpenCode's sessions, "
@@ -257,18 +267,18 @@ def plan_move(state: StoreState, old: str, new: str) -> Plan:
     if not (paths.is_windows(old) or old.startswith("/")):
         old = os.path.abspath(os.path.expanduser(old))
     as_stored = accepted_form(old, state.database.schema.generation) or old
-    old_spellings = (old, as_stored, os.path.realpath(old))
+    old_paths = (old, as_stored, os.path.realpath(old))
 
     plan = Plan("move", moved=FolderMove(old, destination))
     moves_into_subfolder = is_inside(destination, old)
     for session_id, row in state.database.sessions.items():
-        subfolder = _relative_to_any(row.directory, old_spellings)
+        subfolder = _relative_to_any(row.directory, old_paths)
         if subfolder is None or (moves_into_subfolder and is_inside(row.directory, destination)):
             continue
         directory = f"{destination.rstrip('/')}/{subfolder}" if subfolder else destination
         if directory != row.directory:
-            plan.refile[session_id] = directory
-    if not (plan.refile or _was_moved_before(state, old_spellings, destination)):
+            plan.new_folders[session_id] = directory
+    if not (plan.new_folders or _was_moved_before(state, old_paths, destination)):
         raise NotFoundError(
             f"No session in OpenCode's database belongs to {old}. `ocin doctor` lists the missing "
             "folders, and `ocin list --json` gives each session's folder."
@@ -285,13 +295,13 @@ def _relative_to_any(directory: str, folders: Collection[str]) -> str | None:
     return None
 
 
-def _was_moved_before(state: StoreState, old_spellings: Collection[str], destination: str) -> bool:
+def _was_moved_before(state: StoreState, old_paths: Collection[str], destination: str) -> bool:
     """Return whether a session in the new folder was once in the old one, as in a second run."""
     for session_id, row in state.database.sessions.items():
         if is_inside(row.directory, destination):
             head = state.head(session_id)
             earlier = row_history.directories(head) if head else set()
             for directory in (row.directory, *earlier):
-                if _relative_to_any(directory, old_spellings) is not None:
+                if _relative_to_any(directory, old_paths) is not None:
                     return True
     return False

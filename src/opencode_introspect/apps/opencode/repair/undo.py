@@ -15,7 +15,7 @@ from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery import journal as journals
 from opencode_introspect.recovery.journal import NO_SESSION, Applied, Journal, JournalEntry
-from opencode_introspect.recovery.phrases import named, sessions
+from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
 from opencode_introspect.recovery.results import Repair, Step
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.workspace import Workspace
@@ -33,7 +33,7 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
         loss_codes = {entry.session: entry.loss for entry in journal.entries(last.number)}
         loss_codes.pop(NO_SESSION, None)
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last.time / 1000))
-        to_sessions = f" to {sessions(loss_codes)}" if loss_codes else ""
+        to_sessions = f" to {count_sessions(loss_codes)}" if loss_codes else ""
         message = f"Reverse what `{last.command}` did{to_sessions} on {when}."
         steps = [Step("undo", message, tuple(loss_codes))]
         if last.aside:
@@ -63,20 +63,20 @@ def _reverse(
         preflight.require_closed(last.database, new_database.WHILE_OPEN)
     is_running = bool(processes.holders(os.path.realpath(last.database)))
     database = DatabaseFacts(last.database)
-    if database.schema.unknown_reason or not (database.usable or last.aside):
+    if database.schema.unknown_reason or not (database.is_usable or last.aside):
         fault = database.schema.unknown_reason or f"it is {database.state}"
         raise WriteError(
             f"Cannot undo anything in {tilde(last.database)}, because {fault}. Nothing was "
             "changed. Run `ocin doctor`."
         )
-    applying.sync(workspace, damaged=not database.usable)
+    applying.sync(workspace, damaged=not database.is_usable)
     repair_notes = RepairNotes(workspace.storage.archive_path, last.database)
     # Without this note, the sessions that undo removes again would look deleted by the user.
     repair_notes.set_lost(
         repair_notes.lost | {session_id: code for session_id, code in loss_codes.items() if code}
     )
 
-    kept = _reverse_rows(journal, last, pause=is_running) if database.usable else []
+    kept = _reverse_rows(journal, last, pause=is_running) if database.is_usable else []
     repair_notes.set_lost(
         {
             session_id: code
@@ -88,7 +88,7 @@ def _reverse(
     journal.drop(last.number)
 
     after = DatabaseFacts(last.database)
-    applying.sync(workspace, damaged=not after.usable)
+    applying.sync(workspace, damaged=not after.is_usable)
     removed = database.sessions.keys() - after.sessions.keys()
     repair_notes.add_deleted(
         session_id
@@ -97,8 +97,8 @@ def _reverse(
     )
     if kept:
         notes.append(
-            f"OpenCode has written to {sessions(kept)} since ({named(kept)}). Those changes are "
-            "kept, with the restored rows that they need."
+            f"OpenCode has written to {count_sessions(kept)} since ({list_short_ids(kept)}). Those "
+            "changes are kept, with the restored rows that they need."
         )
     return notes
 
@@ -136,13 +136,13 @@ def _put_old_database_back(journal: Journal, last: Applied, aside: str) -> list[
     An empty database must not stay, because it would stop OpenCode from importing its JSON files.
     """
     database, notes = DatabaseFacts(last.database), []
-    if database.usable and database.sessions:
+    if database.is_usable and database.sessions:
         note = "The new database stays, because OpenCode has used it."
         if store_files.exists(aside):
             note += f" The old one is still at {tilde(aside)}."
         return [note]
     with new_database.explain_rename_errors(database.path):
-        if database.usable:
+        if database.is_usable:
             preflight.require_closed(last.database, new_database.WHILE_OPEN)
             journal.note_replacement(last.number, aside)
             unused = store_files.set_aside_name(database.path, "undone")

@@ -9,5 +9,5 @@
 3. `row_versions` picks the newest version of each row. `events` adds versions from the event log.
 4. `additions` keeps what is not `already_archived`, and `found_records` gives it to the archive.
 
-`traces` and `session_tables` are quick checks for `doctor`. They archive nothing.
+`quick_check` and `session_tables` are quick checks for `doctor`. They archive nothing.
 """

@@ -27,7 +27,7 @@ from opencode_introspect.apps.opencode.values import Json, obj
 from opencode_introspect.model.records import HEAD, SALVAGED, Record
 from opencode_introspect.sqlite_pages.reachability import Liveness
 
-# A todo list is written all at once, but each of its rows reads the clock again.
+# A todo list is written in one step, but each of its rows reads the clock again.
 _TODO_WRITE_MILLIS = 20
 
 
@@ -94,7 +94,7 @@ class Additions:
             )
 
     def _choose(self) -> dict[RecordId, Version]:
-        """Return the rows that the archive lacks, the shared rows they need, and loss notes."""
+        """Return the rows missing from the archive, the shared rows they need, and loss notes."""
         chosen = {
             record_id: version
             for record_id, version in self._current_versions()
@@ -103,9 +103,12 @@ class Additions:
         essential_kinds = CONVERSATION_TABLES.union(SESSION_TABLES)
         if self._archived.is_empty and not any(kind in essential_kinds for _, kind, _ in chosen):
             return {}  # Todos and loss notes alone do not make a session.
-        present = chosen.keys() | self._archived.completeness.keys()
-        for record_id, version in [*self._shared_rows(present), *self._loss_notes(present)]:
-            if record_id not in present:
+        available_ids = chosen.keys() | self._archived.completeness.keys()
+        for record_id, version in [
+            *self._shared_rows(available_ids),
+            *self._loss_notes(available_ids),
+        ]:
+            if record_id not in available_ids:
                 chosen[record_id] = version
         return chosen
 
@@ -142,7 +145,7 @@ class Additions:
         is_unfinished = message.liveness != Liveness.UNREACHABLE and "finish" not in data
         return not (data.get("error") or is_unfinished)
 
-    def _shared_rows(self, present: set[RecordId]) -> Iterator[tuple[RecordId, Version]]:
+    def _shared_rows(self, available_ids: set[RecordId]) -> Iterator[tuple[RecordId, Version]]:
         """Yield the project, blobs and import marker that the session refers to."""
         # From each row's id in this session to its id among the shared rows.
         references = {}
@@ -150,7 +153,7 @@ class Additions:
             if kind in SESSION_TABLES:
                 project = RecordId(HEAD, kinds.PROJECT, str(version.columns["project_id"]))
                 references[project] = project
-            if kind == kinds.SESSION_V2 and RecordId(HEAD, kinds.SESSION, key) in present:
+            if kind == kinds.SESSION_V2 and RecordId(HEAD, kinds.SESSION, key) in available_ids:
                 marker = RecordId(HEAD, kinds.IMPORT, IMPORT_MARKER_KEY)
                 references[marker] = RecordId(HEAD, KV, IMPORT_MARKER_KEY)
             elif kind == kinds.BLOB_REF:
@@ -159,7 +162,7 @@ class Additions:
             if shared_id in self._context.shared_rows:
                 yield record_id, self._context.shared_rows[shared_id]
 
-    def _loss_notes(self, present: set[RecordId]) -> Iterator[tuple[RecordId, Version]]:
+    def _loss_notes(self, available_ids: set[RecordId]) -> Iterator[tuple[RecordId, Version]]:
         """Yield a note for each row that is known to have existed, but has no useful version.
 
         The note holds the start of the row, if that was found. `show` marks a gap for each note.
@@ -173,7 +176,7 @@ class Additions:
         for record_id, partial in (parts | self._versions.partial_rows).items():
             if partial.liveness < self._session_liveness:
                 continue  # It was deleted on purpose.
-            if record_id in present and not self._improves_on_unfinished(record_id, partial):
+            if record_id in available_ids and not self._improves_on_unfinished(record_id, partial):
                 continue
             columns: Json = {"time_created": partial.created}
             if partial.start:

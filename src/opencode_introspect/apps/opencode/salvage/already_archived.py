@@ -29,7 +29,7 @@ class AlreadyArchived:
         self.completeness: dict[RecordId, int] = {}
         # The kind and key of each message or part that no other version could improve.
         self._complete: set[tuple[str, bytes]] = set()
-        # By table: the latest `time_updated` of the session's own row.
+        # For each table, the latest `time_updated` of the session's own row.
         self._session_updated: dict[str, float] = {}
         for record in records:
             self._add(record)
@@ -63,12 +63,12 @@ class AlreadyArchived:
         """Return whether the archive has a complete version of the message or part in a cell."""
         if table != EVENT:
             return (table, cell.first_value) in self._complete
-        key = events.updated_id(cell.local) or b""
+        key = events.updated_id(cell.bytes_on_page) or b""
         kind = kinds.PART if key.startswith(b"prt_") else kinds.MESSAGE
         return (kind, key) in self._complete
 
     def lacks(self, record_id: RecordId, version: Version) -> bool:
-        """Return whether a version is better than all that the archive has of that record."""
+        """Return whether a version is better than every archived version of its record."""
         if record_id.kind in SESSION_TABLES:
             return version.updated > self._session_updated.get(record_id.kind, -1)
         return version.completeness > self.completeness.get(record_id, -1)

@@ -1,4 +1,4 @@
-"""Run a salvage: scan a database's pages, and add the records that the archive lacks."""
+"""Run a salvage: scan a database's pages, and archive the records that are new."""
 
 import os
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from opencode_introspect.apps.opencode.salvage.already_archived import AlreadyAr
 from opencode_introspect.apps.opencode.salvage.database_path import resolve_database
 from opencode_introspect.apps.opencode.salvage.found_records import FoundRecords
 from opencode_introspect.apps.opencode.salvage.page_scan import PageScan
-from opencode_introspect.apps.opencode.salvage.row_finder import SHARED
+from opencode_introspect.apps.opencode.salvage.row_finder import NO_SESSION
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
 from opencode_introspect.apps.opencode.salvage.session_summary import SALVAGED_COPY, SessionSummary
 from opencode_introspect.apps.opencode.sources import locate
@@ -80,7 +80,7 @@ def read_unarchived(path: str, session_ids: list[str], reporter: Reporter) -> di
 
 def _context(scan: PageScan) -> SalvageContext:
     return SalvageContext(
-        shared_rows=scan.versions(SHARED).newest(),
+        shared_rows=scan.versions(NO_SESSION).newest(),
         read_row=scan.row,
         tables_are_intact=scan.reachability.is_intact,
         now=now(),

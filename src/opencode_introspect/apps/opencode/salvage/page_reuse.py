@@ -66,12 +66,12 @@ class RowStart(NamedTuple):
 
     table: str
     columns: Json
-    local: bytes
+    bytes_on_page: bytes
     liveness: Liveness
 
     @property
     def is_prompt(self) -> bool:
-        return self.columns.get("type") == "user" or b'"role":"user"' in self.local
+        return self.columns.get("type") == "user" or b'"role":"user"' in self.bytes_on_page
 
 
 class _SessionActivity(NamedTuple):

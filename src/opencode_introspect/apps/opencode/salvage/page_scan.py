@@ -13,7 +13,7 @@ from opencode_introspect.apps.opencode.salvage.page_reuse import (
     has_dated_end,
     is_spliced,
 )
-from opencode_introspect.apps.opencode.salvage.row_finder import SHARED, RowFinder
+from opencode_introspect.apps.opencode.salvage.row_finder import NO_SESSION, RowFinder
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
 from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow, Shape, last_written
 from opencode_introspect.apps.opencode.salvage.row_versions import RowVersions
@@ -41,7 +41,7 @@ class PageScan:
         self._read_page = lru_cache(maxsize=4)(image.read)
         self._scan_pages(reporter)
         #: The sessions of which any row was found. Their ids sort with the newest first.
-        self.session_ids = [owner for owner in locations.owners() if owner != SHARED]
+        self.session_ids = [owner for owner in locations.owners() if owner != NO_SESSION]
         self._writes = WriteHistory(self.session_ids, self._row_starts)
         # The addresses of the cells whose overflow pages belong, or may belong, to another cell.
         self._disowned: set[int] = set()
@@ -51,14 +51,14 @@ class PageScan:
     def versions(
         self, owner: bytes, skip: Callable[[str, Cell], bool] | None = None
     ) -> RowVersions:
-        """Read the rows of one session, or of `SHARED`.
+        """Read the rows of one session, or of `NO_SESSION`.
 
         `skip` gets each row's table and cell, and returns True if the row need not be read.
         """
         versions = RowVersions()
         # Deleted rows that look complete, but whose end has no time to show that it is theirs.
         undated: list[tuple[Cell, Shape, Json]] = []
-        # By key: when the last version was written that is complete, or has a broken chain.
+        # For each key, the write time of its last version that is complete or has a broken chain.
         last_complete: dict[bytes, int] = {}
         last_broken: dict[bytes, int] = {}
         session_row_is_listed = False
@@ -69,7 +69,7 @@ class PageScan:
                 continue
             liveness = self.reachability.liveness(cell)
             row = self._verified_row(cell, shape, liveness)
-            columns = row.columns if row else shape.local_columns(cell)
+            columns = row.columns if row else shape.columns_on_page(cell)
             if not columns:
                 continue
             if row or cell.overflow:
@@ -79,7 +79,7 @@ class PageScan:
             chain_was_freed = bool(cell.overflow) and self._may_be_deleted(cell, liveness)
             if row is None:
                 body_start = _body_start(cell, shape) if chain_was_freed else b""
-                versions.add_partial(shape.table, columns, cell.local, liveness, body_start)
+                versions.add_partial(shape.table, columns, cell.bytes_on_page, liveness, body_start)
             elif chain_was_freed and not has_dated_end(row):
                 undated.append((cell, shape, columns))
             else:
@@ -102,7 +102,7 @@ class PageScan:
             else:
                 body_start = _body_start(cell, shape)
                 versions.add_partial(
-                    shape.table, columns, cell.local, Liveness.UNREACHABLE, body_start
+                    shape.table, columns, cell.bytes_on_page, Liveness.UNREACHABLE, body_start
                 )
         return versions
 
@@ -111,7 +111,7 @@ class PageScan:
         cell = self._cell(address)
         if cell is None:
             return None
-        recognised = self._finder.recognise(cell.header, cell.local)
+        recognised = self._finder.recognise(cell.header, cell.bytes_on_page)
         if recognised is None:
             return None
         shape, _ = recognised
@@ -121,20 +121,20 @@ class PageScan:
         """Record where each row is, and where each overflow chain ends."""
         image, locations, finder = self._image, self._locations, self._finder
         seen_in_wal: set[int] = set()
-        for place in image.places:
-            if place % _PAGES_PER_PROGRESS_REPORT == 0:
-                reporter.progress("Reading pages", place, len(image.places))
-            page_cells, is_intact_leaf = finder.on_page(place)
-            self.reachability.note_page(place, is_intact_leaf=is_intact_leaf)
-            is_in_wal = place > image.pages
+        for page_version in image.page_versions:
+            if page_version % _PAGES_PER_PROGRESS_REPORT == 0:
+                reporter.progress("Reading pages", page_version, len(image.page_versions))
+            page_cells, is_intact_leaf = finder.on_page(page_version)
+            self.reachability.note_page(page_version, is_intact_leaf=is_intact_leaf)
+            is_in_wal = page_version > image.pages
             for cell in page_cells:
                 if is_in_wal and self._is_duplicate(cell, seen_in_wal):
                     continue
                 # The chains of all other tables count too. Otherwise the end of a credential could
                 # be taken for the end of a part.
-                if cell.overflow and (last_place := self._chains.last_place(cell)):
-                    locations.add_chain_end(last_place, cell.address)
-                if recognised := finder.recognise(cell.header, cell.local):
+                if cell.overflow and (last_page_version := self._chains.last_page_version(cell)):
+                    locations.add_chain_end(last_page_version, cell.address)
+                if recognised := finder.recognise(cell.header, cell.bytes_on_page):
                     _, owner = recognised
                     locations.add(owner, cell.address)
         locations.finish()
@@ -148,34 +148,38 @@ class PageScan:
             seen.clear()
         chain_start = 0
         if cell.overflow:
-            chain_start = self._image.place(cell.overflow, self._image.view_from(cell.place))
+            chain_start = self._image.page_version(
+                cell.overflow, self._image.view_from(cell.page_version)
+            )
         liveness = self.reachability.liveness(cell)
-        cell_hash = hash((cell.local, chain_start, cell.uncertain_end, liveness))
+        cell_hash = hash((cell.bytes_on_page, chain_start, cell.uncertain_end, liveness))
         is_duplicate = cell_hash in seen
         seen.add(cell_hash)
         return is_duplicate
 
     def _non_owners(self, addresses: list[int]) -> list[int]:
-        """Of some cells that share overflow pages, return those that do not own the pages.
+        """Return the cells that do not own the overflow pages which all these cells share.
 
         The owner is the row that wrote them last. If that is unclear, no row owns them.
         """
         rivals = [cell for cell in map(self._cell, addresses) if cell]
-        if len({cell.local for cell in rivals}) < 2:
+        if len({cell.bytes_on_page for cell in rivals}) < 2:
             return []  # They are copies of one cell.
         reachable = [
             cell for cell in rivals if self.reachability.liveness(cell) != Liveness.UNREACHABLE
         ]
-        candidates = {cell.local: cell for cell in reachable or rivals}
+        candidates = {cell.bytes_on_page: cell for cell in reachable or rivals}
         if len(candidates) > 1:
             candidates = {
-                local: cell for local, cell in candidates.items() if self._could_own_chain(cell)
+                bytes_on_page: cell
+                for bytes_on_page, cell in candidates.items()
+                if self._could_own_chain(cell)
             }
         owner = next(iter(candidates)) if len(candidates) == 1 else None
-        return [cell.address for cell in rivals if cell.local != owner]
+        return [cell.address for cell in rivals if cell.bytes_on_page != owner]
 
     def _could_own_chain(self, cell: Cell) -> bool:
-        recognised = self._finder.recognise(cell.header, cell.local)
+        recognised = self._finder.recognise(cell.header, cell.bytes_on_page)
         if recognised is None:
             return True  # A row of an unknown table cannot be checked.
         shape, _ = recognised
@@ -206,20 +210,22 @@ class PageScan:
         return row
 
     def _cell(self, address: int) -> Cell | None:
-        return cells.at_address(address, self._read_page(cells.place_of(address)))
+        return cells.at_address(address, self._read_page(cells.page_version_of(address)))
 
     def _cells_of(self, owner: bytes) -> Iterator[tuple[Cell, Shape]]:
         for address in self._locations.addresses(owner):
             cell = self._cell(address)
-            if cell and (recognised := self._finder.recognise(cell.header, cell.local)):
+            if cell and (recognised := self._finder.recognise(cell.header, cell.bytes_on_page)):
                 shape, current_owner = recognised
                 if current_owner == owner:  # The file may have changed since the scan.
                     yield cell, shape
 
     def _row_starts(self, owner: bytes) -> Iterator[RowStart]:
         for cell, shape in self._cells_of(owner):
-            if columns := shape.local_columns(cell):
-                yield RowStart(shape.table, columns, cell.local, self.reachability.liveness(cell))
+            if columns := shape.columns_on_page(cell):
+                yield RowStart(
+                    shape.table, columns, cell.bytes_on_page, self.reachability.liveness(cell)
+                )
 
     def _may_be_deleted(self, cell: Cell, liveness: Liveness) -> bool:
         """Return whether a row may have been deleted, so that its overflow pages were freed.
@@ -228,11 +234,13 @@ class PageScan:
         """
         if liveness != Liveness.UNREACHABLE:
             return False
-        return self.reachability.is_intact or not cell.listed or cell.place in self._free_places
+        return (
+            self.reachability.is_intact or not cell.listed or cell.page_version in self._free_pages
+        )
 
     @cached_property
-    def _free_places(self) -> set[int]:
-        return set(self._image.free_places(sample_size=len(self._image.places)))
+    def _free_pages(self) -> set[int]:
+        return set(self._image.free_pages(sample_size=len(self._image.page_versions)))
 
 
 def _body_start(cell: Cell, shape: Shape) -> bytes:
@@ -240,4 +248,4 @@ def _body_start(cell: Cell, shape: Shape) -> bytes:
     if shape.body_name is None:
         return b""
     column = shape.names.index(shape.body_name)
-    return cell.local[slice(*cell.header.bounds[column : column + 2])]
+    return cell.bytes_on_page[slice(*cell.header.bounds[column : column + 2])]

@@ -12,7 +12,7 @@ from opencode_introspect.sqlite_pages.rows import Header
 from opencode_introspect.sqlite_pages.trees import SchemaTable
 
 #: A row's *owner* is the id of its session. Rows that belong to no session have this owner.
-SHARED = b""
+NO_SESSION = b""
 
 # Matches at the underscore of the id that starts a row: a pattern that starts with a literal is
 # much faster. An id that follows a quote is inside JSON, so it is skipped.
@@ -37,22 +37,22 @@ class RowFinder:
             fits=self.recognise,
         )
 
-    def on_page(self, place: int) -> tuple[list[Cell], bool]:
+    def on_page(self, page_version: int) -> tuple[list[Cell], bool]:
         """Return a page's cells, including deleted rows, and whether it is an intact table leaf."""
-        return cells.on_page(self.image, place, self._deleted_rows)
+        return cells.on_page(self.image, page_version, self._deleted_rows)
 
-    def recognise(self, header: Header, local: bytes) -> tuple[Shape, bytes] | None:
+    def recognise(self, header: Header, bytes_on_page: bytes) -> tuple[Shape, bytes] | None:
         """Return a cell's shape and owner, or None if it is not a row of a known table."""
-        for shape in self._shapes_with_types(header.signature):
-            if not local.startswith(shape.key_prefixes):
+        for shape in self._shapes_with_types(header.column_types):
+            if not bytes_on_page.startswith(shape.key_prefixes):
                 continue
             column = shape.owner_column
             if column is None:
-                return shape, SHARED
-            owner = local[header.bounds[column] : header.bounds[column + 1]]
+                return shape, NO_SESSION
+            owner = bytes_on_page[header.bounds[column] : header.bounds[column + 1]]
             if _SESSION_ID.fullmatch(owner):
                 return shape, owner
         return None
 
-    def _filter_shapes(self, signature: str) -> list[Shape]:
-        return [shape for shape in self._shapes if shape.allows_types(signature)]
+    def _filter_shapes(self, column_types: str) -> list[Shape]:
+        return [shape for shape in self._shapes if shape.allows_types(column_types)]

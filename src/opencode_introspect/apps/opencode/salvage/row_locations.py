@@ -21,7 +21,7 @@ class RowLocations:
         self._db.run(
             """PRAGMA secure_delete = OFF;
             CREATE TABLE cells (owner BLOB, addresses BLOB);
-            CREATE TABLE chain_ends (last_place INTEGER, address INTEGER)"""
+            CREATE TABLE chain_ends (last_page_version INTEGER, address INTEGER)"""
         )
         self._buffered_rows: defaultdict[bytes, array[int]] = defaultdict(partial(array, "q"))
         self._buffered_chain_ends: list[tuple[int, int]] = []
@@ -31,15 +31,15 @@ class RowLocations:
         self._db.close()
 
     def add(self, owner: bytes, address: int) -> None:
-        """Note that the row at `address` belongs to a session, or to `SHARED`."""
+        """Note that the row at `address` belongs to a session, or to `NO_SESSION`."""
         self._buffered_rows[owner].append(address)
         self._buffered_row_count += 1
         if self._buffered_row_count > _MAX_BUFFERED:
             self._flush()
 
-    def add_chain_end(self, last_place: int, address: int) -> None:
-        """Note that the overflow chain of the cell at `address` ends at `last_place`."""
-        self._buffered_chain_ends.append((last_place, address))
+    def add_chain_end(self, last_page_version: int, address: int) -> None:
+        """Note that the overflow chain of the cell at `address` ends at `last_page_version`."""
+        self._buffered_chain_ends.append((last_page_version, address))
         if len(self._buffered_chain_ends) > _MAX_BUFFERED:
             self._flush()
 
@@ -68,6 +68,6 @@ class RowLocations:
     def cells_sharing_pages(self) -> Iterator[list[int]]:
         """Yield the addresses of each set of cells whose overflow chains share a page."""
         sql = """SELECT group_concat(address) FROM chain_ends
-            GROUP BY last_place HAVING count(*) > 1"""
+            GROUP BY last_page_version HAVING count(*) > 1"""
         for (addresses,) in self._db.rows(sql):
             yield list(map(int, addresses.split(",")))

@@ -105,16 +105,16 @@ class Shape:
         ]
         self._json_names = [name for name in kinds.JSON_COLUMNS if name in defaults]
 
-    def allows_types(self, signature: str) -> bool:
+    def allows_types(self, column_types: str) -> bool:
         """Return whether a record with these column types can have this shape."""
-        if not self._min_columns <= len(signature) <= len(self.names):
+        if not self._min_columns <= len(column_types) <= len(self.names):
             return False
-        pairs = zip(signature, self._types, strict=False)
+        pairs = zip(column_types, self._types, strict=False)
         return all(letter in allowed for letter, allowed in pairs)
 
-    def local_columns(self, cell: Cell) -> Json | None:
+    def columns_on_page(self, cell: Cell) -> Json | None:
         """Return the columns in a cell's own page, except the body, or None if any is invalid."""
-        return self._columns(rows.values_of(cell.header, cell.local))
+        return self._columns(rows.values_of(cell.header, cell.bytes_on_page))
 
     def _columns(self, values: Sequence[Any]) -> Json | None:
         """Decode and name the values, except the body. Return None if any is invalid."""

@@ -148,15 +148,16 @@ class RowVersions:
             newest[record_id] = version
 
     def add_partial(
-        self, table: str, columns: Json, local: bytes, liveness: Liveness, body_start: bytes
+        self, table: str, columns: Json, bytes_on_page: bytes, liveness: Liveness, body_start: bytes
     ) -> None:
         """Add a row or event of which only the start is valid.
 
-        `local` is what its own page holds. `body_start` is the part of its body to keep, if any.
+        `bytes_on_page` is what its own page holds.
+        `body_start` is the part of its body to keep, if any.
         """
         if table == EVENT:  # It shows only that a part existed.
             table = kinds.PART
-            columns = events.part_ids(local) or {}
+            columns = events.part_ids(bytes_on_page) or {}
             body_start = b""
         elif "time_updated" not in columns:
             return

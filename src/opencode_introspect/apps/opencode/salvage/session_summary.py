@@ -50,14 +50,17 @@ class SessionSummary:
             return None
         merged = merge(self._stored)
         has_gaps = any(
-            entry.gap or not (entry.v1 or entry.v2)
-            for entry in merged.entries
-            if not entry.reverted
+            message.gap or not (message.v1 or message.v2)
+            for message in merged.messages
+            if not message.reverted
         )
         changed_ids = self._added_messages | self._messages_with_added_parts
-        changed = [entry for entry in merged.entries if entry.id in changed_ids]
-        kept = [entry for entry in changed if not (entry.reverted or entry.reverted_from)]
-        is_in_opencode = any(ranked.usable and ranked.copy.live for ranked in merged.copies)
+        changed = [message for message in merged.messages if message.id in changed_ids]
+        kept = [message for message in changed if not (message.reverted or message.reverted_from)]
+        is_in_opencode = any(
+            ranked_copy.visible_to_opencode and ranked_copy.copy.live
+            for ranked_copy in merged.copies
+        )
         return SalvagedSession(
             id=merged.id,
             short_id=short_id(merged.id),

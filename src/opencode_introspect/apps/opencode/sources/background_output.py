@@ -30,7 +30,7 @@ class OutputFiles:
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
-        #: By spill key, which is a file's path from the data folder.
+        #: The key is a spill key: a file's path from the data folder.
         self.sizes: dict[str, int] = {}
         for project in _scan(os.path.join(folder, "shell")):
             for file in _scan(project.path):
@@ -74,8 +74,8 @@ class OutputFiles:
         return fingerprints
 
     def _suffix(self, keys: Iterable[str]) -> str:
-        present = sorted(self.sizes.keys() & set(keys))
-        return "".join(f"{_SEPARATOR}{key}={self.sizes[key]}" for key in present)
+        existing_keys = sorted(self.sizes.keys() & set(keys))
+        return "".join(f"{_SEPARATOR}{key}={self.sizes[key]}" for key in existing_keys)
 
     def _keys_by_message(self, rows: "Rows", session_id: str) -> dict[str, list[str]]:
         """Find the files to which each message's commands write."""

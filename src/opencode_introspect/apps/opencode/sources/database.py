@@ -130,7 +130,7 @@ class DatabaseSource:
         from opencode_introspect.apps.opencode.sources import session_rows
 
         with self.rows() as rows:
-            return session_rows.size(rows, session_id) if rows else 0
+            return session_rows.estimate_size(rows, session_id) if rows else 0
 
     def read(self, session_id: str, known: Mapping[str, str]) -> SessionReading | None:
         from opencode_introspect.apps.opencode.sources import session_rows

@@ -53,11 +53,13 @@ def _session_rows(rows: Rows, table: str) -> list[Json]:
 def _describe(rows: Rows, table: str, row: Json) -> Session:
     session_id, import_record = row["id"], rows.import_record
     if import_record is None or table != kinds.SESSION:
-        return sessions.describe(session_id, row, held=True)
+        return sessions.describe(session_id, row, still_in_source=True)
     # 2.x uses this database, and only the 1.x tables have the session.
     has_events = bool(rows.lookup(kinds.SEQUENCE, "aggregate_id", session_id, []))
     is_deleted = sessions.deleted_in_v2(row, import_record.columns, has_events)
-    return sessions.describe(session_id, row, held=not is_deleted, usable=False)
+    return sessions.describe(
+        session_id, row, still_in_source=not is_deleted, visible_to_opencode=False
+    )
 
 
 def message_times(rows: Rows, span: Filters) -> dict[str, list[int]]:

@@ -26,7 +26,7 @@ _READER_VERSION = 2
 
 
 class _ExportedSession(NamedTuple):
-    #: By group, kind and key. The session's own record is the first.
+    #: The key is the group, kind and key of a record. The session's own record is the first.
     records: dict[tuple[str, str, str], Record]
     problems: list[str]
 
@@ -92,7 +92,7 @@ class ExportSource:
         for session_id, exported in self._sessions.items():
             session_record = next(iter(exported.records.values()))
             row = sessions.info_as_row(parsed(session_record.body))
-            yield sessions.describe(session_id, row, held=True)
+            yield sessions.describe(session_id, row, still_in_source=True)
 
     def message_times(self, span: Filters) -> dict[str, list[int]]:
         """Ask for every session to be read. That adds little to parsing the file."""

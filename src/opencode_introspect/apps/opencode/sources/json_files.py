@@ -50,7 +50,7 @@ class JsonSource:
         self.layout = layout
         self.in_use = in_use
         self.path = layout.root
-        #: By session, the messages of which only parts are left. Only a first survey finds them.
+        #: For each session, the messages that have only parts left. Only a first survey finds them.
         self._lost_messages: dict[str, list[str]] = {}
 
     @cached_property
@@ -191,7 +191,9 @@ class JsonSource:
             if info is None:
                 yield sessions.stand_in(session_id)
             else:
-                yield sessions.describe(session_id, sessions.info_as_row(info), held=True)
+                yield sessions.describe(
+                    session_id, sessions.info_as_row(info), still_in_source=True
+                )
 
     def message_times(self, span: Filters) -> dict[str, list[int]]:
         """Read the times from the message files. The far more numerous parts are skipped."""

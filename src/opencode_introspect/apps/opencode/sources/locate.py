@@ -45,25 +45,25 @@ def find_installed(watched: Iterable[str]) -> FoundSources:
     """
     folder = data_folder()
     watched = list(watched)
-    present = stores_in(folder)
+    existing_stores = stores_in(folder)
     if os.path.isdir(folder) and not os.access(folder, os.R_OK | os.X_OK):
-        present = [MAIN_DATABASE]  # Reading it will say what is wrong.
+        existing_stores = [MAIN_DATABASE]  # Reading it will say what is wrong.
     if chosen := chosen_database():
         live = _source_name(chosen).removeprefix(_source_name(folder) + os.sep)
         if os.path.exists(chosen):
-            present.append(live)
+            existing_stores.append(live)
     else:
-        live = _store_in_use(present, watched)
+        live = _store_in_use(existing_stores, watched)
     sources = [
         _open_store(name, os.path.join(folder, name), folder, live)
-        for name in dict.fromkeys(present + watched)
+        for name in dict.fromkeys(existing_stores + watched)
     ]
     return FoundSources(sources, live, tuple(_warnings(sources, unopened=[])))
 
 
-def _store_in_use(present: list[str], watched: list[str]) -> str:
+def _store_in_use(existing_stores: list[str], watched: list[str]) -> str:
     """Name the store that OpenCode opens by default. Return "" if there is none."""
-    live = present[0] if present else ""
+    live = existing_stores[0] if existing_stores else ""
     if live in _JSON_LAYOUTS:  # An OpenCode that had a database does not go back to its old files.
         if MAIN_DATABASE in watched:
             return MAIN_DATABASE

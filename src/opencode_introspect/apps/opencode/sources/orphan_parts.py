@@ -17,14 +17,18 @@ def find_lost_messages(
     parts_folder: str, sessions: Mapping[str, SessionPaths]
 ) -> dict[str, list[str]]:
     """Return, by session, the ids of the messages of which only the parts are left."""
-    present = {session_id: json_ids(paths.messages) for session_id, paths in sessions.items()}
-    all_present = {message_id for message_ids in present.values() for message_id in message_ids}
+    existing_ids = {session_id: json_ids(paths.messages) for session_id, paths in sessions.items()}
+    all_present = {
+        message_id for message_ids in existing_ids.values() for message_id in message_ids
+    }
     missing = defaultdict(list)
     for message_id in list_folder(parts_folder):
         if message_id not in all_present and (owner := _session_of(f"{parts_folder}/{message_id}")):
             missing[owner].append(message_id)
     return {
-        owner: _without_undone(ids, present[owner], sessions[owner]) if owner in present else ids
+        owner: _without_undone(ids, existing_ids[owner], sessions[owner])
+        if owner in existing_ids
+        else ids
         for owner, ids in missing.items()
     }
 
@@ -37,14 +41,14 @@ def _session_of(folder: str) -> str | None:
     return None
 
 
-def _without_undone(missing: list[str], present: list[str], paths: SessionPaths) -> list[str]:
+def _without_undone(missing: list[str], existing_ids: list[str], paths: SessionPaths) -> list[str]:
     """Leave out the missing messages that an undo deleted.
 
     At the prompt after an undo, OpenCode 1.1 deletes the undone messages but not their parts. Such
     a run of missing messages starts with a prompt, and another prompt follows it.
     """
     missing_ids = set(missing)
-    in_order = sorted(missing + present)
+    in_order = sorted(missing + existing_ids)
     runs = [list(run) for _, run in groupby(in_order, lambda key: key in missing_ids)]
     lost = []
     for run, next_run in zip(runs, [*runs[1:], None], strict=True):

@@ -56,8 +56,8 @@ def as_flag(value: object) -> bool | None:
 
 def as_keyword(value: str, keywords: Collection[str]) -> str | None:
     """Find the keyword that differs from `value` only in case, spaces or dots around it."""
-    spelling = _normalized(value).strip(".").casefold()
-    return next((keyword for keyword in keywords if keyword.casefold() == spelling), None)
+    normalized = _normalized(value).strip(".").casefold()
+    return next((keyword for keyword in keywords if keyword.casefold() == normalized), None)
 
 
 def _iso_time(text: str) -> int | None:

@@ -17,7 +17,7 @@ _ROW_OVERHEAD_BYTES = 500
 _UNKNOWN_STAMP = "?"
 
 
-def size(rows: Rows, session_id: str) -> int:
+def estimate_size(rows: Rows, session_id: str) -> int:
     """Estimate the work of reading a session, in bytes."""
     total = 0
     for table in rows.children:

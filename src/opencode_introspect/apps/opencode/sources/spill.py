@@ -21,8 +21,8 @@ STREAMING_NOTE = "Output is streaming to"
 _BACKGROUND_NOTE = "Command moved to the background"
 _BEFORE_PATH = rf'(?:"outputPaths?":[\s\[]*"|(?:{_SAVED_NOTE}|{STREAMING_NOTE}):? )'
 _REFERENCE = rf'{_BEFORE_PATH}[^"\n]{{0,1000}}?[/\\]({_KEY})'
-# By folder of spill files: a record that names such a file has one of these. They are far quicker
-# to look for than the pattern.
+# Maps each folder of spill files to some texts. A record can name a file in that folder only if it
+# contains one of them. Searching for these texts is much faster than matching `_REFERENCE`.
 _MARKERS = {
     "tool-output": [b"tool-output"],
     "shell": [_SAVED_NOTE.encode(), STREAMING_NOTE.encode()],
@@ -49,7 +49,7 @@ def keys_named_in(body: bytes, folders: Iterable[str] = _MARKERS) -> list[str]:
     return [_with_single_slashes(key.decode()) for key in re.findall(_REFERENCE.encode(), body)]
 
 
-def paths_noted_in(output: str) -> list[str]:
+def text_after_notes(output: str) -> list[str]:
     """Return the rest of the line after each note that says where a tool's full output is."""
     after_notes = []
     if output.startswith(_BACKGROUND_NOTE):

@@ -26,7 +26,7 @@ def can_find(session_id: str) -> bool:
 
 
 def sessions_in_wal(path: str, read_database: Callable[[int, int], bytes]) -> set[str] | None:
-    """Return all that looks like a session id in the changed pages, or None if that is not enough.
+    """Return the possible session ids in the changed pages, or None if some may be missed.
 
     `read_database` takes an offset and a length. A row has its session's id near its start, so
     overflow pages need no search.

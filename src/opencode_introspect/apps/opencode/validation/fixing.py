@@ -62,7 +62,7 @@ def _fix_list(shape: list[Shape] | Filled, values: list[Any], hints: Json) -> li
 
 
 def _fix_object(shape: dict[str, Shape], value: Json, hints: Json) -> Json:
-    """Fix each field. An optional field is removed, and not made up, if nothing of it is usable."""
+    """Fix each field. Remove an optional field that cannot be fixed, rather than invent it."""
     fixed = dict(value)
     for name, inner, required in fields(shape):
         if required:

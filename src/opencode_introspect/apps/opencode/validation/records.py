@@ -18,7 +18,7 @@ SHAPES: dict[str, Shape] = {
     kinds.SESSION_MESSAGE: v2.MESSAGE,
     kinds.SESSION_PART: v2.ITEM,
 }
-# The releases that the shapes describe. A later one may have types that they lack.
+# The releases that the shapes describe. A later release may add new types.
 _DESCRIBED_V1 = (1, 19, 6)
 _DESCRIBED_V2 = (2, 2, 5)
 

@@ -44,15 +44,15 @@ class Bodies:
         self.dropped = 0
 
     def of(
-        self, piece: ChosenRecord, entry: MergedMessage, spares: Iterable[bytes] = ()
+        self, chosen: ChosenRecord, message: MergedMessage, spares: Iterable[bytes] = ()
     ) -> bytes | None:
         """Return a record's `data`, or None if it cannot be fixed.
 
         `spares` are other versions of it from outside the archive, such as from the event log.
         """
-        record, table = piece.record, piece.record.kind
-        kind = entry.v2_type if table == kinds.SESSION_MESSAGE else None
-        data = piece.data if kind is None else piece.data | {"type": kind}
+        record, table = chosen.record, chosen.record.kind
+        kind = message.v2_type if table == kinds.SESSION_MESSAGE else None
+        data = chosen.data if kind is None else chosen.data | {"type": kind}
         fits = self._checks[table]
         if fits(data):
             is_row = "session_id" in record.columns and record.body[:1] == b"{"
@@ -62,46 +62,46 @@ class Bodies:
             if (other := records.body_fields(body, kind)) and fits(other):
                 return _encoded(table, other)
         if table == kinds.MESSAGE and data.get("role") not in ("user", "assistant"):
-            return self.stand_in(entry)
+            return self.stand_in(message)
         if "parts" in data or (table == kinds.MESSAGE and "metadata" in data):
             data, _ = v0.upgrade(data)  # It has the layout of OpenCode 0.x.
-        return self.encode_fixed(table, data, entry)
+        return self.encode_fixed(table, data, message)
 
-    def encode_fixed(self, table: str, data: Json, entry: MergedMessage) -> bytes | None:
+    def encode_fixed(self, table: str, data: Json, message: MergedMessage) -> bytes | None:
         """Encode a record, after fixing it if it is invalid. Return None if that is impossible."""
         if self._checks[table](data):
             return _encoded(table, data)
         try:
-            data = fix_value(records.SHAPES[table], data, self._hints(entry, data))
+            data = fix_value(records.SHAPES[table], data, self._hints(message, data))
         except CannotFixError:
             self.dropped += 1
             return None
         self.fixed += 1
         return _encoded(table, data)
 
-    def stand_in(self, entry: MergedMessage) -> bytes | None:
+    def stand_in(self, message: MergedMessage) -> bytes | None:
         """Make up a minimal message for parts whose own message is lost."""
-        parts = [part.data for part in entry.parts]
+        parts = [part.data for part in message.v1_parts]
         data: Json = {"role": "user"}
-        if has_parts_of_a_reply(entry):
+        if has_parts_of_a_reply(message):
             step_ends = [part for part in parts if part.get("type") == "step-finish"] or [{}]
             data = {"role": "assistant", "finish": step_ends[-1].get("reason", "stop")}
             data |= {
                 name: step_ends[-1][name] for name in ("cost", "tokens") if name in step_ends[-1]
             }
-            data["time"] = dict.fromkeys(("created", "completed"), self.time_of(entry))
-        return self.encode_fixed(kinds.MESSAGE, data, entry)
+            data["time"] = dict.fromkeys(("created", "completed"), self.time_of(message))
+        return self.encode_fixed(kinds.MESSAGE, data, message)
 
-    def time_of(self, entry: MergedMessage) -> int:
+    def time_of(self, message: MergedMessage) -> int:
         """Return when a message was created, or else the time of the message before it."""
-        return int(entry.created) or self._context[entry.id]["created"]
+        return int(message.created) or self._context[message.id]["created"]
 
-    def _hints(self, entry: MergedMessage, data: Json) -> Json:
+    def _hints(self, message: MergedMessage, data: Json) -> Json:
         """Return the values, by field name, that may replace a record's missing or wrong ones."""
-        hints = self._context.get(entry.id, {})
-        own = {"agent": text(data.get("mode")), "mode": text(data.get("agent"))}
+        hints = self._context.get(message.id, {})
+        from_record = {"agent": text(data.get("mode")), "mode": text(data.get("agent"))}
         times = dict.fromkeys(("start", "end"), hints.get("created"))
-        return hints | times | {name: value for name, value in own.items() if value}
+        return hints | times | {name: value for name, value in from_record.items() if value}
 
     @cached_property
     def _context(self) -> dict[str, Json]:
@@ -110,8 +110,8 @@ class Bodies:
         A value comes from the message itself, else from the nearest earlier message, else from the
         first later one, else from a default.
         """
-        row, entries = self.content.merged.row, self.content.merged.entries
-        settings_by_message = [_settings_of(entry) for entry in entries]
+        row, messages = self.content.merged.row, self.content.merged.messages
+        settings_by_message = [_settings_of(message) for message in messages]
         known: Json = dict.fromkeys(("providerID", "modelID", "id"), UNKNOWN)
         known |= {"agent": "build", "mode": "build", "reason": "stop"}
         known |= dict.fromkeys(("cwd", "root"), row.get("directory"))
@@ -121,25 +121,28 @@ class Bodies:
 
         context = {}
         prompt_id = None
-        for entry, settings in zip(entries, settings_by_message, strict=True):
+        for message, settings in zip(messages, settings_by_message, strict=True):
             known |= settings
-            context[entry.id] = known | {"parentID": prompt_id or entry.id, "callID": entry.id}
-            if entry.is_prompt or not (entry.v1 or entry.v2):
-                prompt_id = entry.id
+            context[message.id] = known | {
+                "parentID": prompt_id or message.id,
+                "callID": message.id,
+            }
+            if message.is_prompt or not (message.v1 or message.v2):
+                prompt_id = message.id
         return context
 
     def directory(self) -> str | None:
         """Return the last working folder that a message records, if any does."""
         folders = (
-            _settings_of(entry).get("cwd") for entry in reversed(self.content.merged.entries)
+            _settings_of(message).get("cwd") for message in reversed(self.content.merged.messages)
         )
         return next(filter(is_absolute, folders), None)
 
 
-def _settings_of(entry: MergedMessage) -> Json:
+def _settings_of(message: MergedMessage) -> Json:
     """Return the model, agent, folder and time that a message records, by field name."""
-    piece = entry.v1 or entry.v2
-    data = piece.data if piece else {}
+    chosen = message.v1 or message.v2
+    data = chosen.data if chosen else {}
     data = obj(obj(data.get("metadata")).get("assistant")) | data
     model = obj(data.get("model")) or data
     model_id = model.get("modelID") or obj(data.get("model")).get("id")
@@ -147,4 +150,4 @@ def _settings_of(entry: MergedMessage) -> Json:
     candidates = {"providerID": model.get("providerID"), "modelID": model_id, "id": model_id}
     candidates |= {"agent": agent, "mode": agent, **obj(data.get("path"))}
     settings: Json = {key: value for key, value in candidates.items() if text(value)}
-    return settings | ({"created": int(entry.created)} if entry.created else {})
+    return settings | ({"created": int(message.created)} if message.created else {})

@@ -81,7 +81,7 @@ def build_bundle(
         raise UnfitSessionError("the id is not one of OpenCode's")
     if content.primary.is_sanitized:
         raise UnfitSessionError("the only copy is a sanitized export, which has no text")
-    _refuse_misread(content)
+    _require_readable_values(content)
     row = dict(content.row)
     allow_unknown = allow_unknown or is_newer_than_shapes(version_of(row.get("version")))
     bodies = Bodies(content, allow_unknown=allow_unknown)
@@ -120,7 +120,7 @@ def build_bundle(
         omitted_messages=_count_omitted_messages(content, batches, schema.generation),
         is_partial=content.is_partial or bool(content.stored.loss),
         is_damaged=bool(content.stored.loss),
-        is_empty=not content.entries,
+        is_empty=not content.messages,
         needs_conversion=needs_conversion,
     )
 
@@ -140,27 +140,34 @@ def _estimate_size(rows: list[Json]) -> int:
 
 def _count_omitted_messages(content: Restorable, batches: list[Batch], generation: int) -> int:
     included = {message_id for batch in batches for message_id in batch.message_ids}
-    expected = (entry for entry in content.entries if generation == 1 or v2.has_row(entry, content))
-    return sum(entry.id not in included for entry in expected)
+    expected = (
+        message for message in content.messages if generation == 1 or v2.has_row(message, content)
+    )
+    return sum(message.id not in included for message in expected)
 
 
-def _refuse_misread(content: Restorable) -> None:
+def _require_readable_values(content: Restorable) -> None:
     """Refuse a session that takes records from a file with a value of the wrong type.
 
     A wrong time or cost would stay in OpenCode even after the user has corrected the file.
     """
-    misread_copies = [ranked for ranked in content.merged.copies if ranked.misread]
-    if not misread_copies:
+    unreadable_copies = [
+        ranked_copy for ranked_copy in content.merged.copies if ranked_copy.unreadable_value
+    ]
+    if not unreadable_copies:
         return
-    pieces = (
-        piece for entry in content.entries for piece in (entry.v1, entry.v2, *entry.parts) if piece
+    chosen_records = (
+        chosen
+        for message in content.messages
+        for chosen in (message.v1, message.v2, *message.v1_parts)
+        if chosen
     )
-    used = {content.primary.copy.source, *(piece.record.source for piece in pieces)}
-    for ranked in misread_copies:
-        if ranked.copy.source in used:
+    used = {content.primary.copy.source, *(chosen.record.source for chosen in chosen_records)}
+    for ranked_copy in unreadable_copies:
+        if ranked_copy.copy.source in used:
             raise UnfitSessionError(
-                f"in {tilde(ranked.copy.source)}, {ranked.misread}. Correct the file, and "
-                "give it to `ocin sync` again"
+                f"in {tilde(ranked_copy.copy.source)}, {ranked_copy.unreadable_value}. Correct the "
+                "file, and give it to `ocin sync` again"
             )
 
 

@@ -30,7 +30,7 @@ class Change(NamedTuple):
 
     kind: Literal["insert", "update", "delete"]
     table: str
-    #: The column values that select the row. For a new session, they select all its rows at once.
+    #: The column values that select the row. For a new session, they select all of its rows.
     key: Json
     before: Json | None = None
     after: Json | None = None

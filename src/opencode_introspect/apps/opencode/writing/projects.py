@@ -44,7 +44,7 @@ def fix_paths(target: WritableDatabase, project_id: str, fallbacks: Iterable[obj
                 target.delete(table, {"project_id": project_id, "directory": directory})
 
 
-def retire(target: WritableDatabase, project_id: str) -> None:
+def fix_or_remove(target: WritableDatabase, project_id: str) -> None:
     """Fix a project's paths. Then delete it, if nothing uses it and its folder is missing."""
     fix_paths(target, project_id)
     key = {"id": project_id}

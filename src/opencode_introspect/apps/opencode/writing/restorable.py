@@ -19,17 +19,17 @@ from opencode_introspect.model.records import Record, Stored, is_salvaged
 _ONLY_IN_REPLIES = ("tool", "reasoning", "step-start", "step-finish", "patch")
 
 
-def has_parts_of_a_reply(entry: MergedMessage) -> bool:
+def has_parts_of_a_reply(message: MergedMessage) -> bool:
     """Return whether a message has a part that only a reply can have."""
-    return any(part.data.get("type") in _ONLY_IN_REPLIES for part in entry.parts)
+    return any(part.data.get("type") in _ONLY_IN_REPLIES for part in message.v1_parts)
 
 
 def _has_kinds(stored: Stored, *wanted: str) -> bool:
     return {record.kind for record in stored.records}.issuperset(wanted)
 
 
-def _is_salvaged(piece: ChosenRecord | None) -> bool:
-    return piece is not None and is_salvaged(piece.record.source)
+def _is_salvaged(chosen: ChosenRecord | None) -> bool:
+    return chosen is not None and is_salvaged(chosen.record.source)
 
 
 def _updated(record: Record) -> float:
@@ -64,14 +64,14 @@ class Restorable:
         return row
 
     @cached_property
-    def entries(self) -> list[MergedMessage]:
+    def messages(self) -> list[MergedMessage]:
         """The messages to write, in order."""
-        kept = list(self.merged.entries) if self._with_undone else self._without_undone()
-        if len(self.stored.copies) > 1 and self.primary.held:
-            for entry in kept:
-                entry.v1 = entry.v1 and self._latest(entry.v1, None)
-                entry.v2 = entry.v2 and self._latest(entry.v2, entry.v2_type)
-                entry.parts = [self._latest(part, None) for part in entry.parts]
+        kept = list(self.merged.messages) if self._with_undone else self._without_undone()
+        if len(self.stored.copies) > 1 and self.primary.still_in_source:
+            for message in kept:
+                message.v1 = message.v1 and self._latest(message.v1, None)
+                message.v2 = message.v2 and self._latest(message.v2, message.v2_type)
+                message.v1_parts = [self._latest(part, None) for part in message.v1_parts]
         return kept
 
     def _without_undone(self) -> list[MergedMessage]:
@@ -80,60 +80,61 @@ class Restorable:
         if removed := {
             record.key for record in self.stored.records if record.kind == kinds.REMOVAL
         }:
-            kept = [entry for entry in kept if not (entry.reverted and entry.id in removed)]
-            for entry in kept:
-                entry.parts = [
+            kept = [message for message in kept if not (message.reverted and message.id in removed)]
+            for message in kept:
+                message.v1_parts = [
                     part
-                    for part in entry.parts
-                    if part.record.key not in removed or (part.own and self.primary.held)
+                    for part in message.v1_parts
+                    if part.record.key not in removed
+                    or (part.in_winning_copy and self.primary.still_in_source)
                 ]
         evidence = self.merged.evidence
         if evidence.removed:  # The event log lists these as removed.
-            for entry in kept:
-                entry.parts = [
+            for message in kept:
+                message.v1_parts = [
                     part
-                    for part in entry.parts
-                    if part.own or part.record.key not in evidence.removed
+                    for part in message.v1_parts
+                    if part.in_winning_copy or part.record.key not in evidence.removed
                 ]
-        for entry, following in pairwise(kept):
+        for message, following in pairwise(kept):
             if following.is_prompt and not evidence.was_logged(following):
-                _drop_undone_parts(entry, copy_ranking.up_to_date_sources(self.merged.copies))
+                _drop_undone_parts(message, copy_ranking.up_to_date_sources(self.merged.copies))
         return kept
 
     def _without_undone_turns(self) -> list[MergedMessage]:
         """Judge each run of consecutive messages that OpenCode lacks, and keep the lost ones."""
         kept: list[MergedMessage] = []
-        runs = [list(run) for _, run in groupby(self.merged.entries, lambda entry: entry.gone)]
+        runs = [list(run) for _, run in groupby(self.merged.messages, lambda message: message.gone)]
         for run, following in pairwise([*runs, []]):
             if not run[0].gone:
                 kept += run
             elif run[0].id in self.merged.proven_lost or not self._is_left_by_undo(run, following):
-                kept += [entry for entry in run if not entry.reverted]
+                kept += [message for message in run if not message.reverted]
         return kept
 
     @property
     def undone(self) -> list[MergedMessage]:
         """The messages that are left out because an undo deleted them."""
-        kept = {entry.id for entry in self.entries}
-        return [entry for entry in self.merged.entries if entry.id not in kept]
+        kept = {message.id for message in self.messages}
+        return [message for message in self.merged.messages if message.id not in kept]
 
-    def _latest(self, piece: ChosenRecord, kind: object) -> ChosenRecord:
+    def _latest(self, chosen: ChosenRecord, kind: object) -> ChosenRecord:
         """Return a later valid version of a row from another copy, or else the row itself.
 
         A later version is marked as not being in the best copy, so it counts as a gap.
         """
-        if not (piece.own and (since := _updated(piece.own))):
-            return piece
-        latest = max(self.versions(piece.record), key=_updated)
+        if not (chosen.in_winning_copy and (since := _updated(chosen.in_winning_copy))):
+            return chosen
+        latest = max(self.versions(chosen.record), key=_updated)
         if (
             _updated(latest) <= since
-            or latest.source == piece.own.source
+            or latest.source == chosen.in_winning_copy.source
             or is_salvaged(latest.source)
         ):
-            return piece
+            return chosen
         data = parsed(latest.body) or {}
         fits = check_for(latest.kind)(data | {"type": kind} if kind else data)
-        return ChosenRecord(latest, data, None) if fits else piece
+        return ChosenRecord(latest, data, None) if fits else chosen
 
     def _is_left_by_undo(self, run: list[MergedMessage], following: list[MergedMessage]) -> bool:
         """Return whether missing messages are the remains of whole turns that an undo deleted.
@@ -144,10 +145,13 @@ class Restorable:
         if not (following and following[0].is_prompt):
             return False
         # An undo in 1.1 deleted the messages' JSON files, and left those of their parts.
-        if all(entry.parts and not (entry.v1 or entry.parts[0].record.columns) for entry in run):
+        if all(
+            message.v1_parts and not (message.v1 or message.v1_parts[0].record.columns)
+            for message in run
+        ):
             return not has_parts_of_a_reply(run[0])
         # If an intact copy lacks what only salvage found, those rows were deleted.
-        only_salvaged = all(_is_salvaged(entry.v1 or entry.v2) for entry in run)
+        only_salvaged = all(_is_salvaged(message.v1 or message.v2) for message in run)
         return only_salvaged and self._fully_read and run[0].is_prompt
 
     @property
@@ -155,35 +159,39 @@ class Restorable:
         """Whether some of the session is known to be lost."""
         if not self.merged.row:
             return True
-        not_undone = (entry for entry in self.entries if not entry.reverted)
-        return any(entry.gap or not (entry.v1 or entry.v2) for entry in not_undone)
+        not_undone = (message for message in self.messages if not message.reverted)
+        return any(message.gap or not (message.v1 or message.v2) for message in not_undone)
 
     def has_parts(self, generation: int) -> bool:
         """Return whether there is any content to write to a database of that generation."""
         if generation == 2:
-            return any(entry.v2 for entry in self.entries) and self.primary.is_v2
-        return any(entry.parts for entry in self.entries)
+            return any(message.v2 for message in self.messages) and self.primary.is_v2
+        return any(message.v1_parts for message in self.messages)
 
     def has_gaps(self, generation: int) -> bool:
         """Return whether the best copy lacks a valid record that was not undone."""
-        for entry in self.entries:
+        for message in self.messages:
             if generation == 2:
-                if entry.v2 and not entry.v2.own and entry.v2_type in MESSAGE.choices:
+                if (
+                    message.v2
+                    and not message.v2.in_winning_copy
+                    and message.v2_type in MESSAGE.choices
+                ):
                     return True
                 continue
-            for piece in (entry.v1, *entry.parts):
+            for chosen in (message.v1, *message.v1_parts):
                 if (
-                    piece
-                    and piece.data
-                    and not piece.own
-                    and check_for(piece.record.kind)(piece.data)
+                    chosen
+                    and chosen.data
+                    and not chosen.in_winning_copy
+                    and check_for(chosen.record.kind)(chosen.data)
                 ):
                     return True
         return False
 
     def ids_once_in_v2(self) -> set[str]:
         """Return the ids of the messages that were ever in a 2.x table."""
-        return {entry.id for entry in self.merged.entries if entry.v2}
+        return {message.id for message in self.merged.messages if message.v2}
 
     def current(self, kind: str) -> list[Record]:
         """Return the current records of one kind, from the best copy that has any."""
@@ -192,11 +200,17 @@ class Restorable:
             for record in self.stored.records
             if record.kind == kind and not record.superseded
         ]
-        for ranked in self.merged.copies:
-            if own := [record for record in records if record.source == ranked.copy.source]:
+        for ranked_copy in self.merged.copies:
+            if from_this_copy := [
+                record for record in records if record.source == ranked_copy.copy.source
+            ]:
                 # A record that vanished together with the whole session was current until then.
-                session_vanished_at = ranked.record.vanished if ranked.record else 0
-                return [record for record in own if record.vanished in (0, session_vanished_at)]
+                session_vanished_at = ranked_copy.record.vanished if ranked_copy.record else 0
+                return [
+                    record
+                    for record in from_this_copy
+                    if record.vanished in (0, session_vanished_at)
+                ]
         return []
 
     def versions(self, record: Record) -> list[Record]:
@@ -213,7 +227,7 @@ class Restorable:
 
     def spills(self) -> dict[str, bytes]:
         """Return the spill files of the messages to write, by key."""
-        kept = {entry.id for entry in self.entries}
+        kept = {message.id for message in self.messages}
         files = self.merged.files.items()
         return {
             key: record.body
@@ -222,18 +236,20 @@ class Restorable:
         }
 
 
-def _drop_undone_parts(entry: MergedMessage, up_to_date_sources: set[str]) -> None:
+def _drop_undone_parts(message: MergedMessage, up_to_date_sources: set[str]) -> None:
     """Drop a message's last parts if the best copy has only its first ones.
 
     That is what an undo from the middle of a message leaves. A part is kept if salvage found it,
     or if a copy that is as new as the best one still has it.
     """
-    if all(part.own for part in entry.parts) or not any(part.own for part in entry.parts):
+    if all(part.in_winning_copy for part in message.v1_parts) or not any(
+        part.in_winning_copy for part in message.v1_parts
+    ):
         return
-    entry.parts = entry.ordered_parts()
+    message.v1_parts = message.ordered_v1_parts()
     while True:
-        last = entry.parts[-1]
+        last = message.v1_parts[-1]
         is_current = last.record.source in up_to_date_sources and not last.record.vanished
-        if last.own or is_current or _is_salvaged(last):
+        if last.in_winning_copy or is_current or _is_salvaged(last):
             return
-        entry.parts.pop()
+        message.v1_parts.pop()

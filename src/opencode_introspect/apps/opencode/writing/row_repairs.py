@@ -30,15 +30,15 @@ class RowFixer:
         self.bodies = Bodies(content, allow_unknown=allow_unknown)
         #: Each record with its message, by its table and the values of its key.
         self._pieces: dict[tuple[str, ...], tuple[ChosenRecord, MergedMessage]] = {}
-        for entry in content.merged.entries:
-            for piece in filter(None, (entry.v1, entry.v2, *entry.parts)):
-                self._pieces[piece.record.kind, piece.record.key] = piece, entry
-            for piece in entry.items:
-                self._pieces[piece.record.kind, entry.id, piece.record.key] = piece, entry
+        for message in content.merged.messages:
+            for chosen in filter(None, (message.v1, message.v2, *message.v1_parts)):
+                self._pieces[chosen.record.kind, chosen.record.key] = chosen, message
+            for chosen in message.v2_parts:
+                self._pieces[chosen.record.kind, message.id, chosen.record.key] = chosen, message
 
-    def fix_rows(self, refused: list[tuple[str, Json]]) -> None:
+    def fix_rows(self, invalid_rows: list[tuple[str, Json]]) -> None:
         """Fix rows, each given by its table and its key."""
-        for table, key in refused:
+        for table, key in invalid_rows:
             if table == kinds.SEQUENCE:
                 self.target.raise_counter(self.content.id)
             elif table == kinds.PROJECT:
@@ -56,7 +56,7 @@ class RowFixer:
                 directory, project = sessions.locate_folder(
                     self.folders, fixed["directory"], row["project_id"]
                 )
-                sessions.refile(self.target, self.content.id, directory, project)
+                sessions.move_to_folder(self.target, self.content.id, directory, project)
 
     def _fix_project(self, key: Json) -> None:
         archived = session_row.project_row(self.content).get("worktree")
@@ -66,19 +66,19 @@ class RowFixer:
     def _fix_message_or_part(self, table: str, key: Json) -> None:
         """Give a row a valid `data` column, or delete the row if that is impossible."""
         name = (table, *map(str, key.values()))
-        if name not in self._pieces or not self._is_still_refused(table, key):
+        if name not in self._pieces or not self._is_still_invalid(table, key):
             return
-        piece, entry = self._pieces[name]
-        if body := self._valid_body(piece, entry):
+        chosen, message = self._pieces[name]
+        if body := self._valid_body(chosen, message):
             self.target.update(table, key, {"data": body.decode(errors="replace")})
             return
         if table == kinds.SESSION_MESSAGE:
-            for item in entry.items:
-                item_key = {"message_id": entry.id, "ordinal": item.record.columns["ordinal"]}
+            for item in message.v2_parts:
+                item_key = {"message_id": message.id, "ordinal": item.record.columns["ordinal"]}
                 self.target.delete(kinds.SESSION_PART, item_key)
         self.target.delete(table, key)
 
-    def _is_still_refused(self, table: str, key: Json) -> bool:
+    def _is_still_invalid(self, table: str, key: Json) -> bool:
         """Check a row again, because a running OpenCode may have rewritten it since the scan."""
         columns = ["data", "type"] if table == kinds.SESSION_MESSAGE else ["data"]
         row = self.target.row_access.get(table, key, columns)
@@ -89,15 +89,15 @@ class RowFixer:
         data = records.body_fields(row["data"].encode(errors="surrogateescape"), row.get("type"))
         return not records.check_for(table, self.allow_unknown)(data)
 
-    def _valid_body(self, piece: ChosenRecord, entry: MergedMessage) -> bytes | None:
+    def _valid_body(self, chosen: ChosenRecord, message: MergedMessage) -> bytes | None:
         """Return a valid `data` for a record. The last copy in 1.x's event log is tried too."""
         logged = []
-        if piece.record.kind in _EVENTS and "event" in self.target.schema.columns:
-            event, field = _EVENTS[piece.record.kind]
+        if chosen.record.kind in _EVENTS and "event" in self.target.schema.columns:
+            event, field = _EVENTS[chosen.record.kind]
             logged = self.target.rows.execute(
                 f"""SELECT CAST(data -> '{field}' AS BLOB) FROM event
                 WHERE aggregate_id = ? AND type = ? AND iif(json_valid(data), data ->> ?, '') = ?
                 ORDER BY seq DESC LIMIT 1""",
-                (self.content.id, event, f"$.{field}.id", piece.record.key),
+                (self.content.id, event, f"$.{field}.id", chosen.record.key),
             )
-        return self.bodies.of(piece, entry, [body for (body,) in logged])
+        return self.bodies.of(chosen, message, [body for (body,) in logged])

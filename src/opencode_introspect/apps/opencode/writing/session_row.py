@@ -65,11 +65,11 @@ def _fixed_fields(row: Json, table: str, bodies: Bodies) -> Json:
             for tool, rule in rules.items()
             for pattern, action in (obj(rule) or {"*": rule}).items()
         ]
-    times = [int(entry.created) for entry in content.entries if entry.created] or [0]
+    times = [int(message.created) for message in content.messages if message.created] or [0]
     hints: Json = {
         "time_created": min(times),
         "time_updated": max(times),
-        "title": _made_up_title(content),
+        "title": _generated_title(content),
         "slug": STAND_IN_SLUG + short_id(content.id).lower(),
         "version": UNKNOWN_VERSION,
     }
@@ -104,13 +104,13 @@ def _guessed_directory(content: Restorable) -> str:
     return str(worktree) if known else os.path.expanduser("~")
 
 
-def _made_up_title(content: Restorable) -> str:
+def _generated_title(content: Restorable) -> str:
     """Make up a title from the start of the first prompt."""
-    for entry in content.entries:
-        if not entry.is_prompt:
+    for message in content.messages:
+        if not message.is_prompt:
             continue
-        for piece in filter(None, (*entry.parts, entry.v2)):
-            start = (text(piece.data.get("text")) or "")[: 4 * _TITLE_LENGTH]
+        for chosen in filter(None, (*message.v1_parts, message.v2)):
+            start = (text(chosen.data.get("text")) or "")[: 4 * _TITLE_LENGTH]
             if words := start.split():
                 return "Recovered: " + " ".join(words)[:_TITLE_LENGTH]
     return "Recovered session"
@@ -119,11 +119,11 @@ def _made_up_title(content: Restorable) -> str:
 def _totals(content: Restorable) -> Json:
     """Add up the session's cost and tokens from its messages."""
     totals: Json = dict.fromkeys(_TOTALS, 0)
-    for entry in content.entries:
-        steps = [part for part in entry.parts if part.data.get("type") == "step-finish"]
-        for piece in steps or filter(None, [entry.v1 or entry.v2]):
+    for message in content.messages:
+        steps = [part for part in message.v1_parts if part.data.get("type") == "step-finish"]
+        for chosen in steps or filter(None, [message.v1 or message.v2]):
             spent = sessions.info_as_row(
-                {name: piece.data.get(name) for name in ("cost", "tokens")}
+                {name: chosen.data.get(name) for name in ("cost", "tokens")}
             )
             for name in _TOTALS:
                 totals[name] += number(spent.get(name))

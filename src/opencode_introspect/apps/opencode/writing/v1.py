@@ -9,13 +9,13 @@ from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.support import jsonio
 
 
-def row_for(piece: ChosenRecord | None, time: int, **values: object) -> Json:
+def row_for(chosen: ChosenRecord | None, time: int, **values: object) -> Json:
     """Build a row from a record's own columns and `values`. `time` replaces a missing time."""
-    row = (piece.record.columns if piece else {}) | values
+    row = (chosen.record.columns if chosen else {}) | values
     if type(row.get("time_created")) is not int:
         row["time_created"] = time
     if type(row.get("time_updated")) is not int:
-        times = piece.data.get("time") if piece else None
+        times = chosen.data.get("time") if chosen else None
         ended = times.get("completed") if type(times) is dict else None
         row["time_updated"] = int(number(ended)) or time
     return row
@@ -25,21 +25,21 @@ def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
     """Return the session's messages, parts and todos, by table."""
     messages, parts = [], []
     v2_messages = []  # Late 1.x releases also write some messages in the layout of 2.x.
-    for entry in content.entries:
-        time = bodies.time_of(entry)
-        if entry.v1 or entry.parts:
-            data = bodies.of(entry.v1, entry) if entry.v1 else bodies.stand_in(entry)
-            if data and entry.id.startswith("msg"):
+    for message in content.messages:
+        time = bodies.time_of(message)
+        if message.v1 or message.v1_parts:
+            data = bodies.of(message.v1, message) if message.v1 else bodies.stand_in(message)
+            if data and message.id.startswith("msg"):
                 messages.append(
-                    row_for(entry.v1, time, id=entry.id, session_id=content.id, data=data)
+                    row_for(message.v1, time, id=message.id, session_id=content.id, data=data)
                 )
-                parts += _parts(content.id, entry, bodies, time)
+                parts += _parts(content.id, message, bodies, time)
             else:
-                bodies.dropped += 1 + len(entry.parts)
-        elif content.primary.is_v2 or not (entry.v2 and entry.v2.data):
+                bodies.dropped += 1 + len(message.v1_parts)
+        elif content.primary.is_v2 or not (message.v2 and message.v2.data):
             bodies.dropped += 1
-        elif "seq" in entry.v2.record.columns:
-            v2_messages.append(row_for(entry.v2, time, data=entry.v2.record.body))
+        elif "seq" in message.v2.record.columns:
+            v2_messages.append(row_for(message.v2, time, data=message.v2.record.body))
     return {
         kinds.MESSAGE: messages,
         kinds.PART: parts,
@@ -48,21 +48,23 @@ def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
     }
 
 
-def _parts(session_id: str, entry: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
+def _parts(session_id: str, message: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
     """Build the rows of one message's parts."""
-    pieces = entry.ordered_parts()
-    ids = [piece.record.key for piece in pieces]
+    chosen_records = message.ordered_v1_parts()
+    ids = [chosen.record.key for chosen in chosen_records]
     parts: list[tuple[ChosenRecord | None, bytes | None]]
-    parts = [(piece, bodies.of(piece, entry)) for piece in pieces]
-    if not pieces and entry.v1 and "parts" in entry.v1.data:  # 0.x kept them inside the message.
-        _, inline_parts = v0.upgrade(entry.v1.data)
-        parts = [(None, bodies.encode_fixed(kinds.PART, data, entry)) for data in inline_parts]
+    parts = [(chosen, bodies.of(chosen, message)) for chosen in chosen_records]
+    if (
+        not chosen_records and message.v1 and "parts" in message.v1.data
+    ):  # 0.x kept them inside the message.
+        _, inline_parts = v0.upgrade(message.v1.data)
+        parts = [(None, bodies.encode_fixed(kinds.PART, data, message)) for data in inline_parts]
     if len(ids) < len(parts) or not all(part_id.startswith("prt") for part_id in ids):
         # The oldest files and some exports give a part no id. OpenCode sorts parts by id.
-        ids = [f"prt_{entry.id[4:]}{position:05}" for position in range(len(parts))]
+        ids = [f"prt_{message.id[4:]}{position:05}" for position in range(len(parts))]
     return [
-        row_for(piece, time, id=part_id, message_id=entry.id, session_id=session_id, data=data)
-        for part_id, (piece, data) in zip(ids, parts, strict=True)
+        row_for(chosen, time, id=part_id, message_id=message.id, session_id=session_id, data=data)
+        for part_id, (chosen, data) in zip(ids, parts, strict=True)
         if data
     ]
 

@@ -28,30 +28,32 @@ class Converted(NamedTuple):
     messages: list[Json]
 
 
-def _is_unconverted(entry: MergedMessage, content: Restorable) -> bool:
+def _is_unconverted(message: MergedMessage, content: Restorable) -> bool:
     """Return whether a message exists only in the layout of 1.x, and 2.x must convert it.
 
     In a session that 2.x has imported, that is only what 1.x added later. The import merged or
     dropped the other such messages on purpose.
     """
-    if entry.v2 or not (entry.v1 or entry.parts):
+    if message.v2 or not (message.v1 or message.v1_parts):
         return False
     if not content.primary.is_v2:
         return True
-    return entry.created >= (content.primary.imported_at or float("inf")) and not entry.is_summary
+    return (
+        message.created >= (content.primary.imported_at or float("inf")) and not message.is_summary
+    )
 
 
-def has_row(entry: MergedMessage, content: Restorable) -> bool:
+def has_row(message: MergedMessage, content: Restorable) -> bool:
     """Return whether 2.x should have a row for a message.
 
     A compaction's summary has none, because 2.x merges it into the request for the compaction.
     """
-    is_converted = _is_unconverted(entry, content) and not entry.is_summary
-    return bool(entry.v2 or entry.items) or is_converted
+    is_converted = _is_unconverted(message, content) and not message.is_summary
+    return bool(message.v2 or message.v2_parts) or is_converted
 
 
 def needs_conversion(content: Restorable) -> bool:
-    return any(_is_unconverted(entry, content) for entry in content.entries)
+    return any(_is_unconverted(message, content) for message in content.messages)
 
 
 def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[str, list[Json]]:
@@ -59,15 +61,17 @@ def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[st
     converted_rows = _group_by_original(converted, content)
     messages: list[Json] = []
     items: list[Json] = []
-    for entry in content.entries:
-        time = bodies.time_of(entry)
-        if _is_unconverted(entry, content):
-            messages += converted_rows.get(entry.id, ())
-        elif (entry.v2 or entry.items) and (data := _body(entry, bodies)):
-            kind = entry.v2_type or "assistant"
-            row = row_for(entry.v2, time, id=entry.id, session_id=content.id, type=kind, data=data)
+    for message in content.messages:
+        time = bodies.time_of(message)
+        if _is_unconverted(message, content):
+            messages += converted_rows.get(message.id, ())
+        elif (message.v2 or message.v2_parts) and (data := _body(message, bodies)):
+            kind = message.v2_type or "assistant"
+            row = row_for(
+                message.v2, time, id=message.id, session_id=content.id, type=kind, data=data
+            )
             messages.append(row)
-            items += _items(entry, bodies, time)
+            items += _items(message, bodies, time)
     previous = -1
     for row in messages:  # A message keeps its own number, unless that would break the order.
         row["seq"] = max(integer(row.get("seq")) or 0, previous + 1)
@@ -78,7 +82,9 @@ def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[st
 
 def _group_by_original(converted: Converted, content: Restorable) -> dict[str, list[Json]]:
     """Group converted messages by the id of the 1.x message that they came from."""
-    original_ids = {entry.id for entry in content.merged.entries if entry.v1 or entry.parts}
+    original_ids = {
+        message.id for message in content.merged.messages if message.v1 or message.v1_parts
+    }
     groups: dict[str, list[Json]] = {}
     original_id = ""
     for row in converted.messages:
@@ -105,16 +111,20 @@ def _blob_tables(content: Restorable, message_ids: set[str]) -> dict[str, list[J
     }
 
 
-def _body(entry: MergedMessage, bodies: Bodies) -> bytes | None:
+def _body(message: MergedMessage, bodies: Bodies) -> bytes | None:
     """Return a message's `data`. If only its parts are left, make up an empty reply."""
-    if entry.v2:
-        return bodies.of(entry.v2, entry)
-    return bodies.encode_fixed(kinds.SESSION_MESSAGE, {"type": "assistant"}, entry)
+    if message.v2:
+        return bodies.of(message.v2, message)
+    return bodies.encode_fixed(kinds.SESSION_MESSAGE, {"type": "assistant"}, message)
 
 
-def _items(entry: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
+def _items(message: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
     """Build the rows of a reply's parts. Those of the best copy are preferred."""
-    pieces = [piece for piece in entry.items if piece.own] or entry.items
+    chosen_records = [
+        chosen for chosen in message.v2_parts if chosen.in_winning_copy
+    ] or message.v2_parts
     return [
-        row_for(piece, time, data=data) for piece in pieces if (data := bodies.of(piece, entry))
+        row_for(chosen, time, data=data)
+        for chosen in chosen_records
+        if (data := bodies.of(chosen, message))
     ]

@@ -6,7 +6,7 @@ from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.program import dotted, version_of
 from opencode_introspect.apps.opencode.stored_paths import is_absolute, is_accepted
-from opencode_introspect.recovery.phrases import RECOVER, sessions
+from opencode_introspect.recovery.phrases import RECOVER, count_sessions
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.words import count
 
@@ -17,27 +17,27 @@ _LAST_TO_SORT_BY_ID = (1, 18, 14)
 
 def unreadable_record(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report rows that fail OpenCode's validation."""
-    if state.refused:
-        tables = sorted({table for rows in state.refused.values() for table, _ in rows})
+    if state.invalid_rows:
+        tables = sorted({table for rows in state.invalid_rows.values() for table, _ in rows})
         message = (
-            f"OpenCode refuses invalid records in {sessions(state.refused)} (tables: "
+            f"OpenCode refuses invalid records in {count_sessions(state.invalid_rows)} (tables: "
             f"{', '.join(tables)}). One invalid record can stop a session from opening or "
             "continuing. It can also break the session list of a whole project."
         )
         if path := _folder_of_another_platform(state):
             message += f" For example, the folder {path} is not a valid path on this platform."
-        yield Problem("unreadable-record", "error", message, tuple(state.refused), RECOVER)
-    elif state.refused_projects:
+        yield Problem("unreadable-record", "error", message, tuple(state.invalid_rows), RECOVER)
+    elif state.invalid_projects:
         message = (
-            f"OpenCode refuses an invalid path in {count(len(state.refused_projects), 'project')}. "
+            f"OpenCode refuses an invalid path in {count(len(state.invalid_projects), 'project')}. "
             "Because of that, it cannot list any project."
         )
         yield Problem("unreadable-record", "error", message, (), RECOVER)
 
 
 def _folder_of_another_platform(state: StoreState) -> str | None:
-    """Return the first folder of a refused session that is absolute only on another platform."""
-    for session_id in state.refused:
+    """Return the first folder of an invalid session that is absolute only on another OS."""
+    for session_id in state.invalid_rows:
         folder = state.database.sessions[session_id].directory
         if is_absolute(folder) and not is_accepted(folder, state.database.schema.generation):
             return folder
@@ -46,10 +46,12 @@ def _folder_of_another_platform(state: StoreState) -> str | None:
 
 def unfinished_tool_call(state: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report tool calls that are marked as running although OpenCode is not."""
-    ids = tuple(session_id for session_id in state.scan.unfinished if session_id in losses.present)
+    ids = tuple(
+        session_id for session_id in state.scan.unfinished if session_id in losses.in_opencode
+    )
     if ids and not state.running_pids:
         message = (
-            f"OpenCode was stopped during a tool call in {sessions(ids)}. The call will "
+            f"OpenCode was stopped during a tool call in {count_sessions(ids)}. The call will "
             "always show as running. Send a new prompt to continue."
         )
         yield Problem("unfinished-tool-call", "info", message, ids)
@@ -69,7 +71,7 @@ def id_wrap(state: StoreState, _: Losses) -> Iterator[Problem]:
         ids = state.database.sessions_with_messages_before(_ID_WRAP)
     if ids:
         message = (
-            f"OpenCode {dotted(newest)} no longer answers in {sessions(ids)} from before "
+            f"OpenCode {dotted(newest)} no longer answers in {count_sessions(ids)} from before "
             "2026-08-14. It sorts messages by id, and ids started again from zero on that day. "
             f"Upgrade to a release after {dotted(_LAST_TO_SORT_BY_ID)}."
         )
@@ -79,7 +81,7 @@ def id_wrap(state: StoreState, _: Losses) -> Iterator[Problem]:
 def schema_newer(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report a database whose schema is too new for ocin, or for the installed OpenCode."""
     schema = state.database.schema
-    if not state.database.usable:
+    if not state.database.is_usable:
         return
     if state.newest_writer[:1] >= (schema.generation,):
         needed_version = dotted(state.newest_writer)
@@ -103,7 +105,7 @@ def schema_newer(state: StoreState, _: Losses) -> Iterator[Problem]:
 
 
 def _installed_is_too_old(state: StoreState) -> bool:
-    """Return whether the database has had a migration that the installed OpenCode lacks."""
+    """Return whether the database has a migration unknown to the installed OpenCode."""
     schema, installed = state.database.schema, state.installed
     if not installed.version:
         return False

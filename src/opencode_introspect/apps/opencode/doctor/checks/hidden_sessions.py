@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.misfiled import guess_new_folder
-from opencode_introspect.recovery.phrases import RECOVER, restore_command, sessions
+from opencode_introspect.recovery.phrases import RECOVER, count_sessions, restore_command
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
 
@@ -18,21 +18,21 @@ def project_mismatch(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report sessions whose project id is no longer the id of their folder."""
     if ids := tuple(state.misfiled.wrong_project):
         message = (
-            f"OpenCode does not list {sessions(ids)}, because the folder's project id has changed. "
-            "That happens when the git remote, the first commit or the .git folder changes. "
-            "Nothing is lost."
+            f"OpenCode does not list {count_sessions(ids)}, because the folder's project id has "
+            "changed. That happens when the git remote, the first commit or the .git folder "
+            "changes. Nothing is lost."
         )
         yield Problem("project-mismatch", "error", message, ids, RECOVER)
 
 
-def directory_spelling(state: StoreState, _: Losses) -> Iterator[Problem]:
+def non_canonical_directory(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report sessions whose folder is stored in a form that OpenCode does not look for."""
-    if ids := tuple(state.misfiled.misspelled):
+    if ids := tuple(state.misfiled.non_canonical):
         stored = state.database.sessions[ids[0]].directory
         message = (
-            f"OpenCode does not list {sessions(ids)}, because the folder's path is stored in "
+            f"OpenCode does not list {count_sessions(ids)}, because the folder's path is stored in "
             f"another form. For example, the database has {stored}, and OpenCode looks for "
-            f"{state.folders.spelling(stored)}. Nothing is lost."
+            f"{state.folders.canonical_path(stored)}. Nothing is lost."
         )
         yield Problem("directory-spelling", "error", message, ids, RECOVER)
 
@@ -42,7 +42,9 @@ def directory_missing(state: StoreState, _: Losses) -> Iterator[Problem]:
     for directory, ids in state.misfiled.missing_folders.items():
         project_id = str(state.database.sessions[ids[0]].project_id)
         new_folder = guess_new_folder(state.database, state.folders, directory, project_id)
-        message = f"{tilde(directory)} does not exist, so OpenCode cannot continue {sessions(ids)}."
+        message = (
+            f"{tilde(directory)} does not exist, so OpenCode cannot continue {count_sessions(ids)}."
+        )
         if new_folder:
             message += f" The same project is now in {tilde(new_folder)}."
         fix = shlex.join(["ocin", "move", directory, new_folder or "NEW_FOLDER"])
@@ -52,8 +54,8 @@ def directory_missing(state: StoreState, _: Losses) -> Iterator[Problem]:
 def orphan_parent(state: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report subagent sessions whose parent is gone, as OpenCode shows them only inside it."""
     restorable_parents, without_copy = {}, []
-    for session_id, row in losses.present.items():
-        if not row.parent_id or row.parent_id in losses.present:
+    for session_id, row in losses.in_opencode.items():
+        if not row.parent_id or row.parent_id in losses.in_opencode:
             continue
         if row.parent_id in losses.lost or row.parent_id in losses.left_out:
             restorable_parents[session_id] = row.parent_id
@@ -62,13 +64,15 @@ def orphan_parent(state: StoreState, losses: Losses) -> Iterator[Problem]:
 
     cause = "OpenCode shows a subagent only inside its parent, and the parent of {} is gone."
     if restorable_parents:
-        message = f"{cause.format(sessions(restorable_parents))} ocin can put the parent back."
+        message = (
+            f"{cause.format(count_sessions(restorable_parents))} ocin can put the parent back."
+        )
         fix = restore_command(sorted(set(restorable_parents.values())))
         yield Problem("orphan-parent", "warning", message, tuple(restorable_parents), fix)
     if without_copy:
         message = (
-            f"{cause.format(sessions(without_copy))} ocin has no copy of the parent, but it can "
-            "show the subagent."
+            f"{cause.format(count_sessions(without_copy))} ocin has no copy of the parent, but it "
+            "can show the subagent."
         )
         name = without_copy[0] if len(without_copy) == 1 else "SESSION"
         fix = f"{state.command} show {shlex.quote(name)}"
@@ -77,16 +81,18 @@ def orphan_parent(state: StoreState, losses: Losses) -> Iterator[Problem]:
 
 def hidden_archived(state: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report sessions that the user archived in OpenCode. That is unrelated to ocin's archive."""
-    archived = (session_id for session_id, listed in losses.present.items() if listed.archived)
+    archived = (session_id for session_id, listed in losses.in_opencode.items() if listed.archived)
     if ids := tuple(session_id for session_id in archived if session_id not in state.forgotten):
-        message = f"OpenCode's desktop and web apps hide {sessions(ids)} that you archived there."
+        message = (
+            f"OpenCode's desktop and web apps hide {count_sessions(ids)} that you archived there."
+        )
         yield Problem("hidden-archived", "info", message, ids, restore_command(ids))
 
 
 def hidden_by_list_limit(_: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report the sessions that are too old to fit in OpenCode's list of their project."""
     by_project = defaultdict(list)
-    for session_id, row in losses.present.items():
+    for session_id, row in losses.in_opencode.items():
         if not row.parent_id:
             by_project[row.project_id].append((row.updated, session_id))
     hidden: list[str] = []
@@ -96,8 +102,8 @@ def hidden_by_list_limit(_: StoreState, losses: Losses) -> Iterator[Problem]:
     if hidden:
         message = (
             f"OpenCode lists only the newest {LIST_LIMIT} sessions of a project. That hides "
-            f"{sessions(hidden)}. Nothing is lost. To open one, go to its folder and give its "
-            "full id."
+            f"{count_sessions(hidden)}. Nothing is lost. To open one, go to its folder and give "
+            "its full id."
         )
         fix = "opencode --session ID"
         yield Problem("hidden-by-list-limit", "info", message, tuple(hidden), fix)
@@ -105,7 +111,7 @@ def hidden_by_list_limit(_: StoreState, losses: Losses) -> Iterator[Problem]:
 
 CHECKS = (
     project_mismatch,
-    directory_spelling,
+    non_canonical_directory,
     directory_missing,
     orphan_parent,
     hidden_archived,

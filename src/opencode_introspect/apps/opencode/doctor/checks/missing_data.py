@@ -18,7 +18,7 @@ from opencode_introspect.apps.opencode.doctor.losses import (
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.other_stores import JSON
-from opencode_introspect.recovery.phrases import RECOVER, restore_command, sessions
+from opencode_introspect.recovery.phrases import RECOVER, count_sessions, restore_command
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
 
@@ -45,7 +45,7 @@ def database_missing(state: StoreState, losses: Losses) -> Iterator[Problem]:
         return
     message = f"The database {tilde(state.path)} is {database.state}."
     if losses.lost:
-        message += f" ocin can put {sessions(losses.lost)} back in a new database."
+        message += f" ocin can put {count_sessions(losses.lost)} back in a new database."
     if database.wal_size:
         message += (
             " Its write-ahead log is still there, and may hold sessions. `ocin recover` reads "
@@ -82,9 +82,9 @@ def database_corrupt(state: StoreState, losses: Losses) -> Iterator[Problem]:
 
 
 def sessions_lost(state: StoreState, losses: Losses) -> Iterator[Problem]:
-    """Report sessions that an intact database lost, or of which its pages hold traces."""
+    """Report sessions that an intact database lost, or whose old rows are in its pages."""
     lost = losses.lost_with(GONE)
-    if lost and state.database.usable:
+    if lost and state.database.is_usable:
         yield Problem(GONE, "error", _explain_loss(lost, losses), lost, RECOVER)
     elif salvage_need.was_emptied(state, losses):
         message = (
@@ -105,17 +105,17 @@ def sessions_deleted(_: StoreState, losses: Losses) -> Iterator[Problem]:
     left_out = losses.left_out_with(GONE)
     if ambiguous := tuple(session_id for session_id in left_out if session_id in losses.ambiguous):
         message = (
-            f"OpenCode does not have {sessions(ambiguous)} that ocin can still read. Two causes "
-            "fit. If this was a deletion, do nothing: `recover` leaves deleted sessions out. If "
-            "an older copy of the database was put in place, run the command below."
+            f"OpenCode does not have {count_sessions(ambiguous)} that ocin can still read. Two "
+            "causes fit. If this was a deletion, do nothing: `recover` leaves deleted sessions "
+            "out. If an older copy of the database was put in place, run the command below."
         )
         yield Problem(GONE, "info", message, ambiguous, restore_command(ambiguous))
     if deleted := tuple(
         session_id for session_id in left_out if session_id not in losses.ambiguous
     ):
         message = (
-            f"OpenCode does not have {sessions(deleted)} that ocin can still read. That looks "
-            "intended. `recover` does not put back sessions that you deleted."
+            f"OpenCode does not have {count_sessions(deleted)} that ocin can still read. That "
+            "looks intended. `recover` does not put back sessions that you deleted."
         )
         yield Problem(GONE, "info", message, deleted, restore_command(deleted))
 
@@ -134,19 +134,19 @@ def _explain_loss(lost: tuple[str, ...], losses: Losses) -> str:
     sentences = []
     if incomplete:
         sentences.append(
-            f"An earlier repair put back only part of {sessions(incomplete)}. The archive now has "
-            "more."
+            f"An earlier repair put back only part of {count_sessions(incomplete)}. The archive "
+            "now has more."
         )
     if certain:
         sentences.append(
-            f"The database lost all or part of {sessions(certain)}. It was emptied, created "
+            f"The database lost all or part of {count_sessions(certain)}. It was emptied, created "
             "again, or replaced by an older copy. ocin can put back what is missing."
         )
     if newest:
         sentences.append(
-            f"The database lost its newest {sessions(newest)}, and shows no trace of a deletion. "
-            "Two causes fit. If an older copy was put in place, run `ocin recover`. If you "
-            "deleted a session, run `ocin forget SESSION`. That erases it from the archive, so "
+            f"The database lost its newest {count_sessions(newest)}, and shows no trace of a "
+            "deletion. Two causes fit. If an older copy was put in place, run `ocin recover`. If "
+            "you deleted a session, run `ocin forget SESSION`. That erases it from the archive, so "
             "it does not come back."
         )
     return " ".join(sentences)
@@ -173,8 +173,8 @@ def sessions_elsewhere(state: StoreState, losses: Losses) -> Iterator[Problem]:
         session_id for session_id in losses.continued_elsewhere if session_id not in losses.lost
     ):
         message = (
-            f"Another machine or database has later turns of {sessions(continued)}. `restore` "
-            "adds them here."
+            f"Another machine or database has later turns of {count_sessions(continued)}. "
+            "`restore` adds them here."
         )
         yield Problem(ELSEWHERE, "info", message, continued, restore_command(continued))
 
@@ -183,14 +183,14 @@ def json_not_imported(state: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report sessions that are only in the JSON files of OpenCode 1.1 or older."""
     if lost := losses.lost_with(JSON_ONLY):
         message = (
-            f"OpenCode never imported {sessions(lost)} from its old JSON files. Since version 1.2 "
-            "it no longer reads those files. Nothing is lost."
+            f"OpenCode never imported {count_sessions(lost)} from its old JSON files. Since "
+            "version 1.2 it no longer reads those files. Nothing is lost."
         )
         yield Problem(JSON_ONLY, "error", message, lost, RECOVER)
     if deleted := losses.left_out_with(JSON_ONLY):
         message = (
-            f"The old JSON files have {sessions(deleted)} that the database lacks. The rest of "
-            "the project was imported, so this was probably a deletion."
+            f"The old JSON files have {count_sessions(deleted)} that the database lacks. The rest "
+            "of the project was imported, so this was probably a deletion."
         )
         yield Problem(JSON_ONLY, "info", message, deleted, restore_command(deleted))
     in_json = any(other.store.generation == JSON for other in state.other_stores.values())
@@ -213,8 +213,8 @@ def other_database(state: StoreState, losses: Losses) -> Iterator[Problem]:
         for other in state.other_stores.values()
         if other.store.generation != JSON and other.sessions.keys() & set(lost)
     ]
-    missing = sessions(lost)
-    if any(session_id in losses.present for session_id in lost):
+    missing = count_sessions(lost)
+    if any(session_id in losses.in_opencode for session_id in lost):
         missing = f"all or the last turns of {missing}"
     message = (
         f"OpenCode uses {tilde(state.path)}, so it does not see {missing} in "
@@ -228,9 +228,9 @@ def v1_not_imported(state: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report sessions and turns that are only in the 1.x tables of a 2.x database."""
     if lost := losses.lost_with(V1_ONLY):
         message = (
-            f"OpenCode 2.x lacks all or the last turns of {sessions(lost)} from 1.x. It imports "
-            "from 1.x only once. Either you used 1.x after that, or the import stopped early. "
-            "Nothing is lost."
+            f"OpenCode 2.x lacks all or the last turns of {count_sessions(lost)} from 1.x. It "
+            "imports from 1.x only once. Either you used 1.x after that, or the import stopped "
+            "early. Nothing is lost."
         )
         yield Problem(V1_ONLY, "error", message, lost, RECOVER)
 

@@ -1,8 +1,8 @@
-"""Tell the sessions that were lost by accident from those that the user deleted.
+"""Decide which missing sessions were lost by accident, and which the user deleted.
 
 `recover` puts back only the lost ones. Each rule is a function that looks at one kind of evidence
-and gives its verdict with `Losses.mark_lost` or `Losses.mark_deleted`. The first verdict on a
-session stands, so `RULES` starts with the strongest evidence.
+and gives its verdict with `Losses.mark_lost` or `Losses.mark_deleted`. These never change an
+earlier verdict on the same session, so `RULES` starts with the strongest evidence.
 """
 
 from opencode_introspect.apps.opencode.doctor.losses import (
@@ -25,7 +25,7 @@ __all__ = ["ELSEWHERE", "GONE", "JSON_ONLY", "OTHER_DATABASE", "V1_ONLY", "Losse
 
 RULES = (
     own_database.keep_verdicts_of_earlier_repairs,
-    corrupt_database.absent_from_intact_table_means_deleted,
+    corrupt_database.judge_sessions_missing_from_intact_table,
     own_database.judge_sessions_left_in_v1_tables,
     own_database.judge_messages_without_a_session,
     own_database.judge_sessions_that_vanished_together,
@@ -33,11 +33,11 @@ RULES = (
     other_sources.judge_sessions_known_only_to_the_archive,
     other_sources.judge_sessions_from_elsewhere,
     # These judge sessions that OpenCode still lists. They may replace each other's verdicts.
-    incomplete.missing_turns_are_lost,
-    incomplete.missing_content_is_lost,
-    incomplete.gaps_that_a_backup_can_fill_are_lost,
-    incomplete.stand_in_rows_are_lost,
-    incomplete.later_v1_turns_are_lost,
+    incomplete.judge_missing_turns,
+    incomplete.judge_missing_content,
+    incomplete.judge_partly_restored_sessions,
+    incomplete.judge_stand_in_rows,
+    incomplete.judge_later_v1_turns,
 )
 
 
@@ -56,7 +56,7 @@ def _judge_without_a_database(losses: Losses) -> None:
     """Treat an archived session that no JSON file or export has any more as deleted."""
     losses.decided |= losses.in_other_stores
     if losses.state.workspace.given:
-        # The archive is that of a backup. What it saw in place was not missing at that time.
+        # This is a backup's archive. If it did not see a session vanish, that one is not missing.
         for copies in losses.copies.values():
             losses.decided |= {
                 session_id for session_id, vanished_at in copies.items() if not vanished_at

@@ -6,25 +6,28 @@ from opencode_introspect.model.records import SALVAGED
 from opencode_introspect.model.times import millis
 
 
-def absent_from_intact_table_means_deleted(losses: Losses) -> None:
-    """A session that the intact session table of a corrupt database lacks was deleted.
+def judge_sessions_missing_from_intact_table(losses: Losses) -> None:
+    """Mark a session as deleted if it is not in a corrupt database's intact session table.
 
     The table may be out of date, for example if the WAL is lost. So the session must also be older
-    than the table's newest session, or have left a trace in the file's pages. The rule says nothing
-    if the table lacks nearly all sessions, because that is a wipe.
+    than the table's newest session, or still have old rows in the file's pages. If nearly all
+    sessions are missing from the table, that is a wipe, and this rule marks nothing.
     """
     state = losses.state
     if losses.database.state != "corrupt" or not state.sessions_in_pages.tables:
         return
-    # Each table gives the start time of each of its sessions.
-    start_times, *v1_tables = state.sessions_in_pages.tables.values()
-    traces = state.sessions_in_pages.traces
+    start_times = state.sessions_in_pages.table_in_use
+    unlisted_session_ids = state.sessions_in_pages.unlisted_session_ids
     copies = losses.database_copies
 
-    absent = {*copies, *losses.copies[SALVAGED], *traces} - start_times.keys() - losses.decided
+    absent = (
+        {*copies, *losses.copies[SALVAGED], *unlisted_session_ids}
+        - start_times.keys()
+        - losses.decided
+    )
     # A later rule judges the sessions that a sync has already seen vanish.
     absent -= {session_id for session_id, vanished_at in copies.items() if vanished_at}
-    for table in v1_tables:  # 2.x may never have imported these.
+    for table in state.sessions_in_pages.leftover_v1_tables:  # 2.x may never have imported these.
         absent -= {session_id for session_id in table if not _was_in_v2(losses, session_id)}
 
     vanished, stayed = absent, set(start_times)
@@ -38,7 +41,7 @@ def absent_from_intact_table_means_deleted(losses: Losses) -> None:
 
     newest = max(start_times[session_id] for session_id in stayed)
     older = {session.id for session in losses.describe(absent) if millis(session.created) < newest}
-    losses.mark_proven_deleted(older | (absent & traces))
+    losses.mark_proven_deleted(older | (absent & unlisted_session_ids))
 
 
 def _was_in_v2(losses: Losses, session_id: str) -> bool:

@@ -12,9 +12,12 @@ from opencode_introspect.apps.opencode.reading.copy_ranking import has_stand_in_
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 
 
-def missing_turns_are_lost(losses: Losses) -> None:
-    """Turns that no undo deleted are lost, unless they were added on another machine."""
-    if not losses.database.usable:
+def judge_missing_turns(losses: Losses) -> None:
+    """Mark a session as lost if turns are missing and no undo deleted them.
+
+    Turns that were added on another machine do not count as lost.
+    """
+    if not losses.database.is_usable:
         return
     for session_id, missing in sorted(losses.missing_turns.items()):
         if missing.is_continued_elsewhere:
@@ -23,10 +26,10 @@ def missing_turns_are_lost(losses: Losses) -> None:
             losses.lost[session_id] = OTHER_DATABASE if missing.newer_in else GONE
 
 
-def missing_content_is_lost(losses: Losses) -> None:
-    """A session with a row but no messages or no parts is lost, if the archive has its content."""
+def judge_missing_content(losses: Losses) -> None:
+    """Mark a session as lost if it has no messages or no parts, and the archive has them."""
     archive, database = losses.state.archive, losses.database
-    if not (archive and database.usable):
+    if not (archive and database.is_usable):
         return
     for session_id in sorted(database.without_content & losses.archived):
         stored = archive.stored(session_id) if archive.size([session_id]) else None
@@ -34,15 +37,15 @@ def missing_content_is_lost(losses: Losses) -> None:
             losses.lost[session_id] = GONE
 
 
-def gaps_that_a_backup_can_fill_are_lost(losses: Losses) -> None:
-    """A session that a repair put back in part is lost again once the archive has more of it."""
-    if losses.database.usable:
+def judge_partly_restored_sessions(losses: Losses) -> None:
+    """Mark a partly restored session as lost again, if the archive now has more of it."""
+    if losses.database.is_usable:
         losses.lost |= dict.fromkeys(find_partly_restored(losses.state), GONE)
 
 
-def stand_in_rows_are_lost(losses: Losses) -> None:
-    """A session whose row a repair made up is lost again once the archive has its real row."""
-    if not losses.database.usable:
+def judge_stand_in_rows(losses: Losses) -> None:
+    """Mark a session as lost again if a repair generated its row, and the real row is archived."""
+    if not losses.database.is_usable:
         return
     for session_id, row in losses.database.session_rows.items():
         head = losses.head(session_id) if has_stand_in_row(row) else None
@@ -50,9 +53,12 @@ def stand_in_rows_are_lost(losses: Losses) -> None:
             losses.lost[session_id] = GONE
 
 
-def later_v1_turns_are_lost(losses: Losses) -> None:
-    """Prompts that 1.x added after 2.x's import are lost, unless 2.x had them and undid them."""
-    if not losses.database.usable:
+def judge_later_v1_turns(losses: Losses) -> None:
+    """Mark a session as lost if 1.x added prompts to it after 2.x imported it.
+
+    Prompts that 2.x once had do not count, because the user undid them there.
+    """
+    if not losses.database.is_usable:
         return
     archive = losses.state.archive
     for session_id, prompt_ids in losses.database.v1_leftovers.continued.items():

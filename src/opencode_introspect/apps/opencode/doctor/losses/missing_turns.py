@@ -18,7 +18,7 @@ from opencode_introspect.model.sources import Source
 
 
 class MissingTurns(NamedTuple):
-    """What is known of the turns that a session lacks."""
+    """What is known about a session's missing turns."""
 
     #: The other databases that have a newer copy of the session.
     newer_in: list[str]
@@ -41,7 +41,7 @@ class _ArchivedPast(NamedTuple):
 
 
 def find_missing_turns(state: StoreState) -> dict[str, MissingTurns]:
-    """Find the sessions that lack turns which no undo deleted."""
+    """Find the sessions with missing turns. Turns that an undo deleted do not count."""
     pasts = _archived_pasts(state)
     result = {}
     with closing(DatabaseSource(state.source_name, state.path)) as source:
@@ -72,7 +72,7 @@ def _missing_turns_of(
     if not (content and content.has_gaps(state.database.schema.generation)):
         return None
     # Deleting a reply on purpose also sets the row back, because it lowers the cost.
-    lacks_prompt = any(entry.gone and entry.is_prompt for entry in content.entries)
+    lacks_prompt = any(message.gone and message.is_prompt for message in content.messages)
     name = state.source_name
     if is_outdated or (past.went_back and lacks_prompt) or _has_proof_of_loss(content, name):
         times = {record.vanished for record in content.stored.records if record.source == name}
@@ -130,8 +130,8 @@ def _has_gaps_from_before(state: StoreState, session_id: str, time: float) -> bo
     if not (content and content.has_gaps(state.database.schema.generation)):
         return False
     # Turns that another machine added afterwards were never lost here.
-    missing = [entry for entry in content.entries if entry.gone]
-    return not missing or any(entry.created <= time for entry in missing)
+    missing = [message for message in content.messages if message.gone]
+    return not missing or any(message.created <= time for message in missing)
 
 
 def _archived_pasts(state: StoreState) -> dict[str, _ArchivedPast]:
@@ -145,14 +145,14 @@ def _archived_pasts(state: StoreState) -> dict[str, _ArchivedPast]:
     tokens = archive.session_tokens()
     for session_id in {copy[0] for copy in archive.every_copy(NAME)} & tokens.keys():
         stamp = f"{__version__} {tokens[session_id]}"
-        entry = old_cache.get(session_id)
-        if type(entry) is not list or entry[:1] != [stamp]:
-            entry = [stamp, *_read_past(state, archive, session_id)]
-        new_cache[session_id] = entry
+        message = old_cache.get(session_id)
+        if type(message) is not list or message[:1] != [stamp]:
+            message = [stamp, *_read_past(state, archive, session_id)]
+        new_cache[session_id] = message
     if new_cache != old_cache:
         with suppress(OSError):  # The next run is then only slower.
             state.cache.put(key, new_cache)
-    return {session_id: _ArchivedPast(*entry[1:]) for session_id, entry in new_cache.items()}
+    return {session_id: _ArchivedPast(*message[1:]) for session_id, message in new_cache.items()}
 
 
 def _read_past(state: StoreState, archive: Archive, session_id: str) -> _ArchivedPast:

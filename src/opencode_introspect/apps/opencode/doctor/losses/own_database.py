@@ -14,7 +14,7 @@ from opencode_introspect.apps.opencode.inspection import row_history
 
 
 def keep_verdicts_of_earlier_repairs(losses: Losses) -> None:
-    """A session that an earlier repair found lost or deleted keeps that verdict.
+    """Mark sessions as lost or deleted, as an earlier repair did.
 
     The evidence is that repair's notes, because the repair destroyed the original evidence.
     """
@@ -31,12 +31,14 @@ def keep_verdicts_of_earlier_repairs(losses: Losses) -> None:
 
 
 def judge_sessions_left_in_v1_tables(losses: Losses) -> None:
-    """A session that only the 1.x tables of a 2.x database have is lost if 2.x never imported it.
+    """Judge the sessions that are only in the 1.x tables of a 2.x database.
+
+    Such a session is lost if 2.x never imported it.
 
     If the archive saw its row in 2.x's table, the user deleted it there. The exception is an empty
     2.x table that lost many sessions: then something emptied 2.x's tables, and they are lost too.
     """
-    if not losses.database.usable:
+    if not losses.database.is_usable:
         return
     leftovers = losses.database.v1_leftovers
     only_in_v1 = leftovers.not_imported | leftovers.deleted
@@ -47,7 +49,7 @@ def judge_sessions_left_in_v1_tables(losses: Losses) -> None:
         if time is not None:
             left_v2_at[head.id] = time
 
-    if not losses.present and losses.are_enough_for_a_wipe(left_v2_at):
+    if not losses.in_opencode and losses.are_enough_for_a_wipe(left_v2_at):
         # A time of 0 means that no sync has run since. Rows that left earlier were deleted.
         emptied_at = max(left_v2_at.values()) if all(left_v2_at.values()) else 0
         losses.v2_tables_emptied_at = emptied_at
@@ -59,15 +61,15 @@ def judge_sessions_left_in_v1_tables(losses: Losses) -> None:
 
 
 def judge_messages_without_a_session(losses: Losses) -> None:
-    """Sessions whose messages remain without their row are lost, if that is nearly all sessions.
+    """Mark sessions that have messages but no row as lost, if nearly all sessions are like this.
 
     OpenCode's own deletion leaves no messages, so something else emptied the session table. A few
     such sessions among many intact ones count as deleted by hand.
     """
     without_row = losses.database.without_row - losses.decided
-    if not (losses.database.usable and without_row):
+    if not (losses.database.is_usable and without_row):
         return
-    was_wipe = nearly_all_vanished(vanished=len(without_row), stayed=len(losses.present))
+    was_wipe = nearly_all_vanished(vanished=len(without_row), stayed=len(losses.in_opencode))
     losses.judge(without_row, lost=was_wipe)
     archive = losses.state.archive
     if was_wipe and archive:
@@ -79,16 +81,16 @@ def judge_messages_without_a_session(losses: Losses) -> None:
 
 
 def judge_sessions_that_vanished_together(losses: Losses) -> None:
-    """Sessions that vanished between the same two syncs are lost if one accident explains them all.
+    """Mark sessions that vanished between two syncs as lost, if one accident explains them all.
 
-    The accident is a wipe (see `wipes`), or an older copy of the database that was put in place
+    The accident is a wipe (see `wipes`), or the replacement of the database with an older copy
     (see `older_copy`). Any other session that vanished was deleted.
     """
     source = losses.state.source_name
     absent = {
         session_id: time
         for session_id, time in losses.database_copies.items()
-        if session_id not in losses.present
+        if session_id not in losses.in_opencode
     }
     groups = group_by_time(absent)
     for vanished_at, ids in groups.items():
@@ -97,6 +99,6 @@ def judge_sessions_that_vanished_together(losses: Losses) -> None:
             wipes.exclude_sessions_deleted_in_v2(losses, source, ids)
             losses.mark_lost(ids)
         else:
-            if losses.database.usable:
+            if losses.database.is_usable:
                 older_copy.judge_newest_sessions(losses, vanished_at, ids)
             losses.mark_deleted(ids)

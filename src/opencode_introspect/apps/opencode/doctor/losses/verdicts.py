@@ -52,7 +52,7 @@ class Losses:
         self.state = state
         self.database = state.database
         #: The sessions that OpenCode has now.
-        self.present = state.database.sessions if state.database.usable else {}
+        self.in_opencode = state.database.sessions if state.database.is_usable else {}
         #: The sessions that were never in OpenCode on this machine.
         self.foreign = state.origins.foreign_sessions
         #: For each source: its archived sessions, each with when it vanished from there, or 0.
@@ -65,20 +65,20 @@ class Losses:
         self.lost: dict[str, str] = {}
         #: The sessions that `recover` leaves out: probably deleted, or never on this machine.
         self.left_out: dict[str, str] = {}
-        #: Those of both kinds that a deletion and an older copy of the database explain equally.
+        #: Lost or left-out sessions with two possible causes: a deletion, or an older database.
         self.ambiguous: set[str] = set()
         #: The left-out sessions whose deletion the database's pages prove.
         self.proven_deleted: set[str] = set()
-        #: The sessions that OpenCode has, and that have later turns on another machine.
+        #: OpenCode has these sessions, but another machine has later turns of them.
         self.continued_elsewhere: list[str] = []
         #: The sessions that have a verdict, or need none.
-        self.decided = {*self.present, *state.forgotten}
+        self.decided = {*self.in_opencode, *state.forgotten}
         #: When a sync saw only 2.x's tables emptied: 0 if no sync saw it, None if they were not.
         self.v2_tables_emptied_at: int | None = None
         self._heads: dict[str, Stored | None] = {}
 
     def judge(self, ids: Iterable[str], code: str = GONE, *, lost: bool) -> None:
-        """Give a verdict on those of the sessions that have none yet."""
+        """Mark sessions as lost or as deleted. A session that has a verdict keeps it."""
         verdicts = self.lost if lost else self.left_out
         for session_id in sorted(set(ids) - self.decided):
             is_foreign = code == GONE and session_id in self.foreign
@@ -86,9 +86,11 @@ class Losses:
             self.decided.add(session_id)
 
     def mark_lost(self, ids: Iterable[str], code: str = GONE) -> None:
+        """Mark sessions as lost, except those that already have a verdict."""
         self.judge(ids, code, lost=True)
 
     def mark_deleted(self, ids: Iterable[str], code: str = GONE) -> None:
+        """Mark sessions as deleted, except those that already have a verdict."""
         self.judge(ids, code, lost=False)
 
     def mark_proven_deleted(self, ids: set[str]) -> None:
@@ -98,12 +100,12 @@ class Losses:
 
     def lost_with(self, code: str) -> tuple[str, ...]:
         """List the lost sessions that one finding reports."""
-        return tuple(session_id for session_id, own_code in self.lost.items() if own_code == code)
+        return tuple(session_id for session_id, its_code in self.lost.items() if its_code == code)
 
     def left_out_with(self, code: str) -> tuple[str, ...]:
         """List the left-out sessions that one finding reports."""
         return tuple(
-            session_id for session_id, own_code in self.left_out.items() if own_code == code
+            session_id for session_id, its_code in self.left_out.items() if its_code == code
         )
 
     def head(self, session_id: str) -> Stored | None:
@@ -143,8 +145,8 @@ class Losses:
 
     @cached_property
     def start_times_of_absent(self) -> dict[str, float]:
-        """When each session started that the database once had and now lacks."""
-        absent = self.database_copies.keys() - self.present.keys()
+        """The start time of each session that is no longer in the database."""
+        absent = self.database_copies.keys() - self.in_opencode.keys()
         return {session.id: millis(session.created) for session in self.describe(absent)}
 
     @cached_property
@@ -153,7 +155,7 @@ class Losses:
 
     @cached_property
     def vanishings(self) -> dict[tuple[str, int], tuple[int, int]]:
-        """By source and time of a sync: how many sessions had vanished, and how many stayed."""
+        """For each source and sync time: how many sessions had vanished, and how many stayed."""
         return self.state.archive.vanishings() if self.state.archive else {}
 
     @cached_property

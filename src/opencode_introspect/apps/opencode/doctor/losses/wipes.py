@@ -1,4 +1,4 @@
-"""Tell a wipe, in which a store lost its sessions all at once, from deletions by the user."""
+"""Decide whether the user deleted sessions, or a wipe removed them all in one accident."""
 
 from opencode_introspect.apps.opencode.doctor.losses.verdicts import (
     Losses,
@@ -17,7 +17,7 @@ def was_wipe(
     no session vanished after these.
     """
     database = losses.database
-    if not vanished_at and not database.usable:
+    if not vanished_at and not database.is_usable:
         return True  # They were there at the last sync, and now the file is missing or corrupt.
 
     vanished, stayed = _count_vanished_and_stayed(losses, source, vanished_at, ids)
@@ -32,13 +32,13 @@ def was_wipe(
     emptied_at = losses.v2_tables_emptied_at
     if emptied_at is not None and in_same_sync(emptied_at, vanished_at):
         return True
-    if not database.usable:
+    if not database.is_usable:
         return is_latest and not stayed
     return _database_was_replaced(losses, ids, stayed)
 
 
 def exclude_sessions_deleted_in_v2(losses: Losses, source: str, ids: set[str]) -> None:
-    """A session that the user had deleted in 2.x stays deleted when a wipe takes its 1.x rows."""
+    """Mark sessions as deleted if the user deleted them in 2.x. A later wipe changes nothing."""
     heads = losses.heads(ids - losses.decided)
     losses.mark_deleted(head.id for head in heads if row_history.was_deleted_in_v2(head, source))
 
@@ -50,8 +50,8 @@ def _count_vanished_and_stayed(
         return losses.vanishings.get((source, vanished_at), (0, 1))
     if losses.state.was_fully_synced:
         # A session that the archive does not know started later, so it did not survive anything.
-        return len(ids), len(losses.present.keys() & losses.copies[source])
-    return len(ids), len(losses.present)
+        return len(ids), len(losses.in_opencode.keys() & losses.copies[source])
+    return len(ids), len(losses.in_opencode)
 
 
 def _database_was_replaced(losses: Losses, ids: set[str], stayed: int) -> bool:
@@ -69,7 +69,7 @@ def _database_was_replaced(losses: Losses, ids: set[str], stayed: int) -> bool:
         # Sessions from JSON files are older than any database, as OpenCode imports them again.
         if ids <= losses.in_json_files:
             return False
-        for session_id, row in losses.present.items():
+        for session_id, row in losses.in_opencode.items():
             if row.created < created_at and session_id not in losses.in_json_files:
                 return False
     return all(session.updated.timestamp() * 1000 < created_at for session in losses.describe(ids))

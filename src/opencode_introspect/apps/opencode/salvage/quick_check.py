@@ -9,31 +9,31 @@ from opencode_introspect.apps.opencode.salvage.column_orders import (
 from opencode_introspect.apps.opencode.salvage.row_finder import RowFinder
 from opencode_introspect.errors import SourceError
 from opencode_introspect.sqlite_pages import cells, trees
-from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image, sample_places
+from opencode_introspect.sqlite_pages.image import FILE_ALONE, Image, sample_pages
 from opencode_introspect.sqlite_pages.raw_files import RawFiles
 
 # How many pages are read from each area: the freelist, the WAL and the unreachable pages.
 _SAMPLE_SIZE = 300
 
 
-def has_traces(path: str) -> bool:
-    """Return whether free pages or the WAL hold messages of a session that the tables lack.
+def has_lost_messages(path: str) -> bool:
+    """Return whether free pages or the WAL hold messages of a session that is in no table.
 
     Old versions of rows and undone turns do not count, because their session is still there.
     """
     with suppress(OSError, SourceError), RawFiles(path, hold_wal=False) as files:
-        return _has_lost_messages(Image(files))
+        return _sample_has_lost_messages(Image(files))
     return False
 
 
-def _has_lost_messages(image: Image) -> bool:
-    schema = trees.tables(image, image.present)
-    places = _likely_places(image, has_schema=bool(schema))
+def _sample_has_lost_messages(image: Image) -> bool:
+    schema = trees.tables(image, image.current_view)
+    page_versions = _likely_pages(image, has_schema=bool(schema))
     listed_sessions: set[bytes] = set()
     tables_have_messages = False
-    seen = bytearray(image.places.stop)
+    seen = bytearray(image.page_versions.stop)
     for table in schema:
-        leaves = filter(None, trees.leaves(image, table.root, image.present, seen))
+        leaves = filter(None, trees.leaves(image, table.root, image.current_view, seen))
         if table.name in SESSION_TABLES:
             for leaf in leaves:
                 page_cells, _ = cells.on_page(image, leaf)
@@ -42,13 +42,13 @@ def _has_lost_messages(image: Image) -> bool:
             page_cells, _ = cells.on_page(image, first_leaf)
             if page_cells:
                 tables_have_messages = True
-            places.append(first_leaf)  # An emptied table keeps old rows in its one page.
+            page_versions.append(first_leaf)  # An emptied table keeps old rows in its one page.
 
     finder = RowFinder(image, schema)
-    for place in places:
-        page_cells, _ = finder.on_page(place)
+    for page_version in page_versions:
+        page_cells, _ = finder.on_page(page_version)
         for cell in page_cells:
-            if recognised := finder.recognise(cell.header, cell.local):
+            if recognised := finder.recognise(cell.header, cell.bytes_on_page):
                 shape, session_id = recognised
                 is_lost = session_id not in listed_sessions or not tables_have_messages
                 if shape.table in CONVERSATION_TABLES and is_lost:
@@ -56,18 +56,18 @@ def _has_lost_messages(image: Image) -> bool:
     return False
 
 
-def _likely_places(image: Image, *, has_schema: bool) -> list[int]:
+def _likely_pages(image: Image, *, has_schema: bool) -> list[int]:
     """Return a sample of the pages in which lost rows are likely to be."""
-    frames = image.places[image.pages :]
-    places = image.free_places(_SAMPLE_SIZE)
-    places += sample_places(frames, _SAMPLE_SIZE)
+    frames = image.page_versions[image.pages :]
+    page_versions = image.free_pages(_SAMPLE_SIZE)
+    page_versions += sample_pages(frames, _SAMPLE_SIZE)
     # The file still has the old version of each page that a recent commit changed.
     for frame in frames[-_SAMPLE_SIZE:]:
-        if old_version := image.place(image.number(frame), FILE_ALONE):
-            places.append(old_version)
+        if old_version := image.page_version(image.number(frame), FILE_ALONE):
+            page_versions.append(old_version)
     if not has_schema:
-        places += sample_places(image.places[: image.pages], _SAMPLE_SIZE)
+        page_versions += sample_pages(image.page_versions[: image.pages], _SAMPLE_SIZE)
     elif image.has_stale_wal:
-        hidden_by_wal = image.places[image.wal.database_pages : image.pages]
-        places += sample_places(hidden_by_wal, _SAMPLE_SIZE)
-    return list(dict.fromkeys(places))
+        hidden_by_wal = image.page_versions[image.wal.database_pages : image.pages]
+        page_versions += sample_pages(hidden_by_wal, _SAMPLE_SIZE)
+    return list(dict.fromkeys(page_versions))

@@ -1,4 +1,4 @@
-"""Collect the rows of a database that OpenCode would refuse as invalid."""
+"""Find the rows of a database that OpenCode would reject as invalid."""
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection.database_facts import (
@@ -11,20 +11,20 @@ from opencode_introspect.apps.opencode.validation import records
 from opencode_introspect.apps.opencode.values import Json
 
 #: For each session, the table and the key of each row.
-Refused = dict[str, list[tuple[str, Json]]]
+InvalidRows = dict[str, list[tuple[str, Json]]]
 
 
-def find_refused_rows(
+def find_invalid_rows(
     database: DatabaseFacts, scan: RecordScan, projects: list[str], allow_unknown: bool
-) -> Refused:
+) -> InvalidRows:
     """List each session's invalid rows: messages and parts, its own row, counter and project.
 
-    `projects` is the result of `find_refused_projects`.
+    `projects` is the result of `find_invalid_projects`.
     """
     table, invalid_projects = database.schema.session_table, set(projects)
     by_session = {}
     for session_id, row in database.session_rows.items():
-        rows = [(name, key) for name, key in scan.refused.get(session_id, ())]
+        rows = [(name, key) for name, key in scan.invalid_rows.get(session_id, ())]
         if not records.is_valid_session(table, row, allow_unknown):
             rows.append((table, {"id": session_id}))
         if session_id in database.counter_too_low:
@@ -36,7 +36,7 @@ def find_refused_rows(
     return by_session
 
 
-def find_refused_projects(database: DatabaseFacts) -> list[str]:
+def find_invalid_projects(database: DatabaseFacts) -> list[str]:
     """List the projects that have a path which OpenCode refuses on this platform."""
     generation = database.schema.generation
     invalid = set()
@@ -53,10 +53,12 @@ def find_refused_projects(database: DatabaseFacts) -> list[str]:
     return sorted(invalid)
 
 
-def unlistable_projects(database: DatabaseFacts, refused: Refused) -> set[str | None]:
+def unlistable_projects(database: DatabaseFacts, invalid_rows: InvalidRows) -> set[str | None]:
     """Return the projects whose session list fails. One invalid session row is enough."""
     table = database.schema.session_table
     bad = (
-        session_id for session_id, rows in refused.items() if (table, {"id": session_id}) in rows
+        session_id
+        for session_id, rows in invalid_rows.items()
+        if (table, {"id": session_id}) in rows
     )
     return {database.sessions[session_id].project_id for session_id in bad}
