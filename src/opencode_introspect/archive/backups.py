@@ -69,7 +69,7 @@ def newest_of_each_machine(backups: list[BackupFolder]) -> list[BackupFolder]:
 
 
 def have_one_origin(first_path: str, second_path: str) -> bool:
-    """Tell whether two archive files descend from the same one.
+    """Return whether two archive files descend from the same one.
 
     Each pack has a random token, which it keeps until it changes, also through a migration.
     """

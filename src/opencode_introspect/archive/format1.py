@@ -64,7 +64,7 @@ def upgraded(rows: Rows, machine_id: str) -> Rows:
 
 
 def has_sound_table(image: Image, *names: str) -> bool:
-    """Tell whether at least one of some small tables has all its pages."""
+    """Return whether at least one of these small tables has all its pages."""
     tables = trees.tables(image, image.current_view)
     return any(table.name in names and trees.is_table_intact(image, table) for table in tables)
 

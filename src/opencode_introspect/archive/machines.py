@@ -93,7 +93,7 @@ class Machines:
         return name != current
 
     def become(self, machine: Machine) -> None:
-        """Give the archive a new identity. What its own apps held stays its own."""
+        """Give the archive a new identity. Sources from this machine still belong to it."""
         old = self.own()
         self.db.run("DELETE FROM machines WHERE id = ?", (old.id,))
         self.db.run("UPDATE sources SET machine = ? WHERE machine = ?", (machine.id, old.id))

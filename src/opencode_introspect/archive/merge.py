@@ -131,7 +131,7 @@ class Merge:
                 archive.put_stamp(name, str(self.other.token()))
 
     def _is_the_same(self, session_id: str) -> bool:
-        """Tell whether we already have the same state of every copy of a session."""
+        """Return whether we already have the same state of every copy of a session."""
         if self.archive.weight(session_id) < self.other.weight(session_id):
             return False
         ours = self.archive.states(session_id)

@@ -51,7 +51,7 @@ class Packed(NamedTuple):
 
 
 def is_full(number: int, size: int) -> bool:
-    """Tell whether a pack takes no more groups.
+    """Return whether a pack takes no more groups.
 
     Large packs compress better. The first pack of messages is smaller, so that the start of a
     session is quick to show.

@@ -194,7 +194,7 @@ class _Builder:
             archive.damage.add(UNKNOWN_SESSIONS, Damage(now(), weight=1), {})
 
     def _knows_every_session(self, traced: set[str], earlier: Collection[str]) -> bool:
-        """Tell whether every session that the old archive had has left its id somewhere."""
+        """Return whether every session that the old archive had has left its id somewhere."""
         remains = self.remains
         if remains.session_count is not None:
             # Those that earlier damage took wholly were not counted.
@@ -204,7 +204,7 @@ class _Builder:
         return self.known.weights is not None or remains.lists_every_session
 
     def _lacks_a_pack_of_format_1(self, session_id: str) -> bool:
-        """Tell whether a pack is missing. Format 1 has no weights, but its ids have no gaps."""
+        """Return whether a pack is missing. Format 1 has no weights, but its ids have no gaps."""
         found_numbers = self.numbers.get(session_id)
         if not (found_numbers and self.remains.is_format_1):
             return False

@@ -149,7 +149,7 @@ class _Copier:
             pack_infos = archive.pack_infos(session_id)
             known = known_stamps(pack_infos, name)
             reading = self.source.read(session_id, dict.fromkeys(known, "") if self.deep else known)
-            if reading is None:  # It vanished just now, which the next survey will tell.
+            if reading is None:  # It vanished just now, and the next survey will report that.
                 self.complete = False
                 return 0
             read_pack = partial(archive.records, session_id)

@@ -65,7 +65,7 @@ def unite(
 
 
 def any_contains(versions: Iterable[Record], record: Record) -> bool:
-    """Tell whether one of some versions contains all of a record.
+    """Return whether one of these versions contains all of a record.
 
     A superseded version is evidence of a change, so only an exact copy of it counts.
     """
@@ -89,7 +89,7 @@ def _age(record: Record) -> tuple[bool, int]:
 
 
 def _contains(new: Record, old: Record) -> bool:
-    """Tell whether a new version of a record contains all of an old one."""
+    """Return whether a new version of a record contains all of an old one."""
     if not _covers(new.columns, old.columns):
         return False
     if new.body == old.body:
@@ -105,7 +105,7 @@ def _contains(new: Record, old: Record) -> bool:
 
 
 def _covers(new: Any, old: Any) -> bool:
-    """Tell whether a JSON value still has every field and all the text of an earlier one."""
+    """Return whether a JSON value still has every field and all the text of an earlier one."""
     if isinstance(old, dict):
         return isinstance(new, dict) and all(
             key in new and _covers(new[key], value) for key, value in old.items()

@@ -53,7 +53,7 @@ class Problem(NamedTuple):
 class Diagnosis(NamedTuple):
     """The result of `doctor`."""
 
-    #: Of the store that the app uses now, or else of all the stores.
+    #: The counts of the store that the app uses now, or of all stores if it uses none.
     counts: Counts
     #: Errors first.
     findings: list[Problem]

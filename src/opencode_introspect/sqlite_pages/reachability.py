@@ -1,4 +1,4 @@
-"""Tell whether a row that was found in a page is still in its table, or was until recently."""
+"""Decide whether a row found in a page is still in its table, or was there until recently."""
 
 from collections.abc import Container
 from enum import IntEnum

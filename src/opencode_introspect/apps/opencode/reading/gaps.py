@@ -78,7 +78,9 @@ def _mark_losses(ordered: list[MergedMessage], losses: list[Record]) -> None:
             chosen_records = filter(None, [owner.v1, owner.v2, *owner.v1_parts])
             if loss.body and any(chosen.record.body == loss.body for chosen in chosen_records):
                 owner.gap = _END_LOST
-            elif loss.key != owner.id and all(p.record.key != loss.key for p in owner.v1_parts):
+            elif loss.key != owner.id and all(
+                part.record.key != loss.key for part in owner.v1_parts
+            ):
                 owner.gap = owner.gap or _SOME_PARTS_LOST
         elif created := number(loss.columns.get("time_created")):
             index = bisect_left(times, created)

@@ -106,7 +106,10 @@ def _versions_by_slot(stored: Stored) -> dict[tuple[str, str, str], list[Record]
 
 def _without_switch_log(messages: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:
     """Drop the agent and model switches that 1.15 logs in 2.x's table. They add nothing."""
-    if winner.is_v2 or any(e.v2 and e.v2_type not in kinds.AGENT_OR_MODEL_SWITCH for e in messages):
+    if winner.is_v2 or any(
+        merged_message.v2 and merged_message.v2_type not in kinds.AGENT_OR_MODEL_SWITCH
+        for merged_message in messages
+    ):
         return messages
     return [message for message in messages if message.v1 or message.v1_parts or not message.v2]
 

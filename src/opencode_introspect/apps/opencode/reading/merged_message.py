@@ -46,7 +46,7 @@ class MergedMessage:
         #: Its `session_message` record, and its `session_part` records.
         self.v2: ChosenRecord | None = None
         self.v2_parts: list[ChosenRecord] = []
-        #: Unix milliseconds, or 0 if nothing tells. The merge sets this and the rest.
+        #: Unix milliseconds, or 0 if unknown. The merge sets this and the rest.
         self.created = 0.0
         #: The winning copy of the session lacks it.
         self.gone = False
@@ -80,8 +80,10 @@ class MergedMessage:
             if created := number(chosen.record.columns.get("time_created")):
                 return created
         times = (
-            number(p.record.columns.get("time_created") or obj(p.data.get("time")).get("start"))
-            for p in self.v1_parts + self.v2_parts
+            number(
+                part.record.columns.get("time_created") or obj(part.data.get("time")).get("start")
+            )
+            for part in self.v1_parts + self.v2_parts
         )
         return min(filter(None, times), default=0)
 

@@ -6,7 +6,7 @@ from opencode_introspect.apps.opencode.values import number
 
 
 def arrange(messages: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:
-    """Order the winning copy's messages as it does, and place all others among them by time.
+    """Keep the winning copy's messages in their order, and insert all others by time.
 
     This also sets each message's `created` and `gone`.
     """

@@ -102,7 +102,7 @@ def _todo(item: Json) -> Todo:
 
 
 def _subject(arguments: Json, files: tuple[FileAction, ...], directory: str) -> str | None:
-    """Say what a call is about: its files, or else its most telling argument."""
+    """Say what a call is about: its files, or else its most informative argument."""
     if files:
         return ", ".join([paths.relative(file.path, directory) for file in files])
     for name in _SUBJECT_ARGUMENTS:

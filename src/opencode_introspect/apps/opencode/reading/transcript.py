@@ -56,7 +56,11 @@ def head_key(head: Stored) -> str:
 
 def _read_messages(merged: Merged, context: SessionContext) -> Iterator[Message]:
     """Convert each message with its generation's reader, in the directory that it ran in."""
-    moves = [e.v2.data for e in merged.messages if e.v2 and e.v2_type == kinds.MOVED]
+    moves = [
+        merged_message.v2.data
+        for merged_message in merged.messages
+        if merged_message.v2 and merged_message.v2_type == kinds.MOVED
+    ]
     if moves:  # The first move says where the session began.
         context = _moved_to(context, obj(moves[0].get("previous")))
     is_v2 = merged.copies[0].is_v2

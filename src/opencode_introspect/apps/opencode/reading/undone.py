@@ -85,7 +85,9 @@ def _mark_by_position(
     else:
         # A store that was restored from a backup ends early too, but it also is older.
         prompts = [message for message in run if message.is_prompt]
-        could_be_undo = run[0].is_prompt and all(e.created <= winner.updated for e in prompts)
+        could_be_undo = run[0].is_prompt and all(
+            prompt.created <= winner.updated for prompt in prompts
+        )
     if not could_be_undo:
         return
     newer_sources = copy_ranking.up_to_date_sources(copies)
@@ -93,19 +95,18 @@ def _mark_by_position(
         if (chosen := _main_record(message)) is None:
             continue
         vanished = chosen.record.vanished
-        is_held_elsewhere = chosen.record.source in newer_sources and not vanished
+        is_in_newer_source = chosen.record.source in newer_sources and not vanished
         # An undo deletes at the next prompt. Restoring a backup deletes before it.
         was_rolled_back = (
             following and following.created > vanished and vanished in winner.rollback_times
         )
-        message.reverted = not (was_rolled_back or is_held_elsewhere)
+        message.reverted = not (was_rolled_back or is_in_newer_source)
 
 
 def _mark_last_parts(message: MergedMessage) -> None:
     """Mark a message's vanished last parts as undone. An undo can start inside a message."""
-    for part in takewhile(
-        lambda part: not part.in_winning_copy, reversed(message.ordered_v1_parts())
-    ):
+    last_first = reversed(message.ordered_v1_parts())
+    for part in takewhile(lambda part: not part.in_winning_copy, last_first):
         if part.record.vanished:
             message.reverted_from = part.record.key
 

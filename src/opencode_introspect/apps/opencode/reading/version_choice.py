@@ -1,4 +1,4 @@
-"""Of all the versions and copies of one record, pick the one to read."""
+"""Choose which version of a record to read, from all copies of its session."""
 
 from opencode_introspect.apps.opencode.reading.copy_ranking import REDACTED, RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord

@@ -1,4 +1,4 @@
-"""Tell from its path alone whether a file holds credentials, so that it is never opened."""
+"""Decide from its path alone whether a file holds credentials, so that it is never opened."""
 
 import os
 import re

@@ -1,6 +1,6 @@
 """Summarize a session's event log: which time it covers, and what OpenCode removed in that time.
 
-1.19 logs each message and part that an undo deletes. The summary later tells an undo from a loss.
+1.19 logs each message and part that an undo deletes. This shows that they were not lost.
 The log itself can be 100 GB, so only its index and a few small rows are read.
 """
 

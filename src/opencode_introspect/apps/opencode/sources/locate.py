@@ -233,7 +233,7 @@ def refuse_credentials(path: str) -> None:
 
 
 def _open_file(path: str) -> "Source":
-    """Make the source for a database or an export. If its content does not tell, its name does."""
+    """Make the source for a database or an export. Decide by its content, then by its name."""
     from opencode_introspect.apps.opencode.sources.exports import ExportSource
 
     refuse_credentials(path)

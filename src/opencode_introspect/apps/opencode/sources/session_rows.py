@@ -69,7 +69,7 @@ def _read_groups(
         try:
             table_stamps = changes.group_stamps(rows, table, session_id)
         except DAMAGE_ERRORS:
-            # Without stamps nothing tells what changed, so every readable row is read.
+            # Without stamps, the changes are unknown, so every readable row is read.
             table_stamps = [(HEAD, "")]
             known = {}
         if table_stamps:

@@ -119,7 +119,7 @@ def has_any_of(path: str, session_ids: Collection[str]) -> bool:
 
 
 def spills_in_use(path: str, keys: list[str]) -> list[str]:
-    """Return those of the spill files that some row of the database refers to."""
+    """Return the spill files that some row of the database refers to."""
     if not keys or (connection := connect(path)) is None:
         return []
     named: set[str] = set()

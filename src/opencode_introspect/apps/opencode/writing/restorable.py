@@ -201,9 +201,8 @@ class Restorable:
             if record.kind == kind and not record.superseded
         ]
         for ranked_copy in self.merged.copies:
-            if from_this_copy := [
-                record for record in records if record.source == ranked_copy.copy.source
-            ]:
+            source = ranked_copy.copy.source
+            if from_this_copy := [record for record in records if record.source == source]:
                 # A record that vanished together with the whole session was current until then.
                 session_vanished_at = ranked_copy.record.vanished if ranked_copy.record else 0
                 return [

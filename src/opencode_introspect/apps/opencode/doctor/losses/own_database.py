@@ -33,10 +33,9 @@ def keep_verdicts_of_earlier_repairs(losses: Losses) -> None:
 def judge_sessions_left_in_v1_tables(losses: Losses) -> None:
     """Judge the sessions that are only in the 1.x tables of a 2.x database.
 
-    Such a session is lost if 2.x never imported it.
-
-    If the archive saw its row in 2.x's table, the user deleted it there. The exception is an empty
-    2.x table that lost many sessions: then something emptied 2.x's tables, and they are lost too.
+    Such a session is lost if 2.x never imported it. If the archive saw its row in 2.x's table, the
+    user deleted it there. The exception is an empty 2.x table that lost many sessions: then
+    something emptied 2.x's tables, and they are lost too.
     """
     if not losses.database.is_usable:
         return

@@ -115,11 +115,11 @@ class Losses:
         return self._heads[session_id]
 
     def heads(self, ids: Iterable[str]) -> list[Stored]:
-        """Return the heads of those of the sessions that are archived."""
+        """Return each session's head, skipping sessions that are not archived."""
         return [head for session_id in ids if (head := self.head(session_id))]
 
     def describe(self, ids: Iterable[str]) -> list[Session]:
-        """Return the title, times and parent of those of the sessions that are archived."""
+        """Return each session's title, times and parent, skipping those that are not archived."""
         return [row_history.describe(head) for head in self.heads(ids)]
 
     def are_enough_for_a_wipe(self, ids: Collection[str]) -> bool:
