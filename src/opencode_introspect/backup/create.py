@@ -57,7 +57,7 @@ def back_up(workspace: Workspace, folder: str | None, keep: int | None) -> Backu
 
 
 def _write(workspace: Workspace, archive: Archive, folder: str) -> tuple[str, Counts]:
-    """Write a backup under a temporary name, and give it its own once it is verified."""
+    """Write a backup under a temporary name, verify it, and then give it its final name."""
     machine_id = archive.machines.own().id
     draft = os.path.join(folder, f"{DRAFT_PREFIX}-{machine_id}")
     shutil.rmtree(draft, ignore_errors=True)
@@ -88,6 +88,6 @@ def _copy_archive(archive: Archive, path: str) -> None:
 
 
 def _copy_stores(workspace: Workspace, folder: str, *, without: Collection[str]) -> Counts:
-    """Have each app copy its store. Returns the counts of the first, which a backup reports."""
+    """Have each app copy its store. Return the first app's counts, for the backup's report."""
     counts = [app.back_up(workspace, folder, without=without) for app in apps.every()]
     return counts[0]

@@ -1,4 +1,4 @@
-"""Delete older backups, each only once the backups that stay are proven to hold all of it."""
+"""Delete older backups. A backup is deleted only if the kept backups hold all of its data."""
 
 import os
 import shutil

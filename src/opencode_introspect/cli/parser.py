@@ -25,7 +25,7 @@ Exit status: 0 done; 1 no match, or `doctor` found an error; 2 failure.
 
 class _Formatter(argparse.RawDescriptionHelpFormatter):
     def __init__(self, prog: str, **_: Any) -> None:
-        # Left to find the width itself, argparse imports shutil and with it three compressors.
+        # Without a given width, argparse imports shutil, which imports three compression modules.
         super().__init__(prog, width=min(terminal_size(sys.stdout)[0], 100) - 2)
 
 

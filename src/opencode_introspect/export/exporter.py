@@ -40,7 +40,7 @@ def export(
     subagents: bool,
     get_masker: Callable[[], Masker],
 ) -> Export:
-    """Carry out `History.export`, which describes the arguments."""
+    """Implement `History.export`, which describes the arguments."""
     path = None if to is None or callable(to) else selection.output_path(to, named=bool(names))
     format_name = selection.chosen_format(format, path or "")
     is_masked = redact if format_name in _READABLE_FORMATS else redact_data

@@ -110,7 +110,7 @@ def decode_actions(oldest: int, actions: bytes) -> Iterator[StoredAction]:
 
 
 def decode_command(action: StoredAction, commands: bytes) -> str:
-    """Return the command line that did an action, from the column `commands` of its row."""
+    """Return the command line that caused an action, from the column `commands` of its row."""
     return str(jsonio.loads(compression.decompress(commands))[action.command - 1])
 
 

@@ -130,7 +130,7 @@ def subagent_tree(index: Database) -> SubagentTree:
     from opencode_introspect.model.subagents import SubagentTree
 
     # Most sessions have no parent and no subagent, so the query leaves those out.
-    # The plus makes SQLite look the parents up by id, instead of going through all the others.
+    # The unary `+` makes SQLite look the parents up by id, instead of scanning the table.
     sql = """SELECT id, parent_id FROM sessions WHERE parent_id NOT NULL
         UNION ALL SELECT id, NULL FROM sessions
         WHERE +parent_id IS NULL

@@ -71,7 +71,7 @@ def remove(index: Database, session_id: str) -> None:
 def _record_losses(
     index: Database, archive: Archive, missing: list[str], reporter: Reporter
 ) -> None:
-    """Record as damage the sessions that left the archive for no known reason.
+    """Record damage for each session that left the archive for no known reason.
 
     That happens when an older copy of the archive file replaces it.
     """

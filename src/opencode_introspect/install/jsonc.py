@@ -102,7 +102,7 @@ class JsoncDocument:
             after = text[member.end : comma.end() - 1] + text[comma.end() :]
         ends_in_comment = _blanked(_COMMENTS, before + "x").endswith(" ")
         if ends_in_comment and after.lstrip(" \t")[0] not in "\r\n":
-            before = text[: member.start]  # Or the comment would swallow what comes next.
+            before = text[: member.start]  # Otherwise the comment would include the next text.
         if not comma and len(members) > 1:
             offset = self._uncommented.index(",", members[-2].end)
             before = before[:offset] + before[offset + 1 :]

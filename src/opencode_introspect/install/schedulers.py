@@ -177,7 +177,7 @@ class Cron:
         try:
             table = _run("crontab", "-l")
         except SchedulerError as error:
-            # After any other failure there may be a table, which writing ours would replace.
+            # After any other failure a crontab may exist, and writing ours would replace it.
             if "no crontab" in error.stderr or "No such file" in error.stderr:
                 return []
             raise

@@ -1,1 +1,1 @@
-"""The types that every app and feature shares, in terms of no one app. Nothing here does I/O."""
+"""The types that every app and feature shares, tied to no single app. Nothing here does I/O."""

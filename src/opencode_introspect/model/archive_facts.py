@@ -1,4 +1,4 @@
-"""Add to a transcript count only the archive knows: where it came from, and count damage took."""
+"""Add the archive's own facts to a transcript: where it came from, and what was lost to damage."""
 
 from itertools import groupby
 
@@ -9,7 +9,7 @@ _CAUSE = "lost to damage in the archive"
 
 
 def with_archive_facts(transcript: Transcript, stored: Stored) -> Transcript:
-    """Add the machine, the work that was done elsewhere, and notes on what damage took."""
+    """Add the machine, the work that was done elsewhere, and notes on data lost to damage."""
     transcript = transcript._replace(session=_with_origin(transcript.session, stored))
     if any(copy.elsewhere for copy in stored.copies):
         transcript = _with_work_from_elsewhere(transcript, stored)

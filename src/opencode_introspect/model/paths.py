@@ -30,7 +30,7 @@ def resolve(path: str, directory: str) -> str:
 
 
 def _guess_home(directory: str) -> str:
-    """Guess the home folder of whoever worked in `directory`. Return `~` if it does not tell."""
+    """Guess the home folder of whoever worked in `directory`. Return `~` if there is no clue."""
     names = directory.split("/")
     if len(names) > 2 and names[1] in ("home", "Users"):
         return "/".join(names[:3])

@@ -14,7 +14,7 @@ HEAD = ""
 MAX_RECORD_BYTES = 600_000_000
 #: Stands in for a body that does not fit in memory, where records are read only to be shown.
 UNREAD = b"(too large for the memory that is free)"
-#: The source of all that was read from damaged pages. It has only what the other sources lacked.
+#: The source of all that was read from damaged pages. It has only what no other source had.
 SALVAGED = "salvage:pages"
 #: The same, for a database that is not known to be of this machine.
 SALVAGED_ELSEWHERE = f"{SALVAGED}:elsewhere"
@@ -90,7 +90,7 @@ class Copy(NamedTuple):
 
 
 class Loss(NamedTuple):
-    """What damage to the archive took from a session, as far as that is known."""
+    """What a session is known to have lost through damage to the archive."""
 
     #: The groups that the session had, in order.
     groups: tuple[str, ...]

@@ -117,7 +117,7 @@ class Part(NamedTuple):
     text: str | None = None
     #: The program or a plugin wrote this text, not the user or the model.
     synthetic: bool = False
-    #: The app's name for the tool, to show to the user. Code goes by `tool_kind`.
+    #: The app's name for the tool, to show to the user. Code should use `tool_kind`.
     tool: str | None = None
     #: The call's arguments, usually a dict.
     input: Any = None
@@ -223,7 +223,7 @@ class Message(NamedTuple):
 
     @property
     def is_work(self) -> bool:
-        """Whether the user or a model made it, so that it is not only the record of an event."""
+        """Whether the user or a model made it. The other messages only record events."""
         return self.role != "system" or bool(self.calls)
 
     @property
@@ -271,7 +271,7 @@ class Session(NamedTuple):
     #: The program that it ran in.
     app: str = ""
     #: The name of the machine that the session came from. It is this machine if the app here has
-    #: or had the session. None for a lone database or export.
+    #: or had the session. None for a standalone database or export.
     machine: str | None = None
 
 

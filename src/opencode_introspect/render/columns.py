@@ -17,7 +17,7 @@ class Column(NamedTuple):
     right: bool = False
     #: Colour names, as `Style` takes them.
     look: str = ""
-    #: If the table is too wide, the column with the highest number is dropped first. 0 stays.
+    #: If the table is too wide, the column with the highest number is dropped first. 0 means never.
     optional: int = 0
     #: Longer cells are cut to this width.
     widest: int = 200

@@ -1,4 +1,4 @@
-"""Take an error message apart, so that the viewer and the MCP server can adapt its advice."""
+"""Split an error message, so that the viewer and the MCP server can adapt its advice."""
 
 import re
 

@@ -82,7 +82,7 @@ def _active_lines(lines: list[str]) -> set[int]:
     """Return the indexes of lines with HTML, an image, an unsafe link or an unclosed block."""
     environment: dict[str, dict[str, dict[str, list[int]]]] = {}
     tokens = _parser().parse("\n".join([*lines, "", "end"]), environment)
-    # A link's definition would hold for the whole file, and an open fence would swallow the rest.
+    # A link's definition would apply to the whole file, and an open fence would swallow the rest.
     spans = [definition["map"] for definition in environment.get("references", {}).values()]
     if tokens[-1].type != "paragraph_close":
         spans.append([0, len(lines)])

@@ -11,7 +11,7 @@ from opencode_introspect.support.database import Database
 
 
 class _Result(NamedTuple):
-    """These sort by time. The next three fields break ties, however the index was built."""
+    """One result. Results sort by time, and the next three fields break ties in a stable way."""
 
     time: int
     session_id: str

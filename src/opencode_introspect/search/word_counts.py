@@ -48,7 +48,7 @@ class _Occurrence(NamedTuple):
 
 
 class WordCounts:
-    """The scores of a query's words in each session. Sessions go by their number in the index.
+    """The scores of a query's words in each session. A session is identified by its number.
 
     The constructor searches the layers TITLE and TALK. The layer WORK is searched later, and only
     for the sessions that need it. Use the object inside one transaction.

@@ -39,13 +39,13 @@ class RowLoader(ExitStack):
     """
 
     def __init__(self, workspace: Workspace, filters: Filters, masker: Masker | None) -> None:
-        """The `masker` runs before the query, because a query could cut a secret in half."""
+        """`masker` masks the rows before the query, because a query could cut a secret in half."""
         super().__init__()
         self._workspace, self._filters, self._masker = workspace, filters, masker
         #: The columns of each view that the query uses. They are known before any row is read.
         self.used_columns: defaultdict[str, set[int]] = defaultdict(set)
         self._has_streamed = False
-        # The session that a stream is at. A join within one session then reads nothing twice.
+        # The session being streamed now. A join within one session then reads nothing twice.
         self._streaming: dict[str, SessionRows] = {}
         # Sessions that were read outside a stream. The query may come back to them.
         self._sessions: dict[str, SessionRows] = {}

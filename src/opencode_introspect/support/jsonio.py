@@ -16,7 +16,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 def expect(size: int) -> None:
-    """Announce about `size` bytes of JSON. If that is a lot, switch to msgspec from now on."""
+    """Prepare to handle about `size` bytes of JSON. If that is a lot, switch to msgspec."""
     global _msgspec_loads, _msgspec_dumps
     if size > _MSGSPEC_THRESHOLD_BYTES and _msgspec_loads is None:
         import msgspec

@@ -1,4 +1,4 @@
-"""Add other stores, exports and backups to the archive. One that fails stops none of the others."""
+"""Add other stores, exports and backups to the archive. If one fails, go on with the others."""
 
 import os
 from collections.abc import Iterator
@@ -75,7 +75,7 @@ class _Importer:
         return has_damage or _machine_of(path) in self._incomplete
 
     def add_backups(self, paths: list[str]) -> None:
-        """Merge some archive files. What any of them has forgotten is read from none."""
+        """Merge some archive files. If one has forgotten a session, skip it in all of them."""
         with ExitStack() as stack:
             opened = {}
             for path in paths:

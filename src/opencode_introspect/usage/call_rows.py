@@ -38,7 +38,7 @@ def model_calls(messages: Sequence[Message], span: Filters | None = None) -> lis
         finished = message.stop_reason == "finished" and not message.error
         for call in message.calls or [_UNRECORDED_CALL if finished else _NO_CALL]:
             # Calls that need an estimate share a row only if they have the same rates. Rates change
-            # with the size of the context, and at midnight in UTC, which is the end of a quarter.
+            # with the size of the context, and at midnight in UTC, which also ends a quarter hour.
             tier = None if call.cost else bisect_left(PRICE_STEPS, context_size(call.tokens))
             groups[caller, time // QUARTER_MS, tier].append((time, call))
     rows = []

@@ -70,7 +70,7 @@ def _update_estimates(index: Database, price_list: str) -> None:
 
 
 def _subtract_calls_from_running_totals(index: Database) -> None:
-    """Leave in each running total only what the session's calls, deleted or not, do not explain."""
+    """Subtract each session's calls, including deleted ones, from its running total."""
     add_calls = f"SELECT {AMOUNT_TOTALS} FROM model_calls WHERE session = ? AND copied = ?"
     pending = index.rows(f"SELECT session, {AMOUNTS} FROM running_totals WHERE NOT reconciled")
     for session, *total in pending:

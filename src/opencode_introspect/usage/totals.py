@@ -57,7 +57,7 @@ def select_grouped(
         return select_from(table)
     numbers = ", ".join(map(str, recounts))
     with _recounted_table(index, table, recounts):
-        # A recount leaves out copies. Each of their rows has a single time, so no bound cuts it.
+        # A recount leaves out copies. Their rows have one time each, so none is partly in the span.
         return select_from(
             f"""(SELECT * FROM {table} WHERE copied OR session NOT IN ({numbers})
             UNION ALL SELECT * FROM recounted)"""

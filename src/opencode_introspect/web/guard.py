@@ -60,7 +60,7 @@ class Guard:
         await app({**scope, "root_path": f"/{self.token}"}, receive, send_guarded)
 
     def _route(self, scope: Scope) -> ASGIApp:
-        """Return the viewer for a valid request, and otherwise a redirect or a refusal."""
+        """Return the viewer for a valid request. Otherwise return a redirect or an error."""
         if not _OWN_HOST.fullmatch(Headers(scope=scope).get("host", "")):
             return PlainTextResponse(_WRONG_HOST, 403)
         first_segment, slash, _ = scope["path"][1:].partition("/")

@@ -37,7 +37,7 @@ def warn_of_damage(workspace: Workspace) -> None:
 
 
 def dismiss_damage(workspace: Workspace) -> int:
-    """Stop reporting what damage took, and return how many sessions that concerns."""
+    """Stop reporting the data lost to damage. Return the number of affected sessions."""
     heal(workspace)
     archive = workspace.archive
     with archive.db.writing():

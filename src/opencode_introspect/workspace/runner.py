@@ -36,7 +36,7 @@ class Runner:
 
     @property
     def is_running(self) -> bool:
-        """Whether a task is under way. Ask it while holding `lock`."""
+        """Whether a task is running. Check this while holding `lock`."""
         return self._workspace is not None
 
     def close(self) -> None:

@@ -33,14 +33,14 @@ class SortedPaths(NamedTuple):
 
     #: Data folders, databases, exports and folders of exports.
     stores: list[str]
-    #: Archive files. Of a folder of backups, the newest of each machine.
+    #: Archive files. For a folder of backups, this has each machine's newest backup.
     archives: list[str]
     #: The other backups' archive files, newest first.
     older_archives: list[str]
 
 
 def sort_paths(paths: Iterable[str]) -> SortedPaths:
-    """Sort paths into stores and archives. A folder of backups stands for those in it."""
+    """Sort paths into stores and archives. Expand a folder of backups to its backups."""
     sorted_paths = SortedPaths([], [], [])
     for typed in paths:
         path = os.path.abspath(os.path.expanduser(typed))
@@ -120,7 +120,7 @@ def open_backup(path: str, reporter: Reporter) -> OpenedArchive:
 
 
 def _newer_in(source: Source, fingerprints: dict[str, str], archive: Archive) -> list[str]:
-    """List the sessions that a source has in another state than an archive has them."""
+    """List the sessions whose state in a source differs from their state in an archive."""
     known, forgotten = archive.fingerprints(source.name), archive.forgotten()
     return [
         session_id

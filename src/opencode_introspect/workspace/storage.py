@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class ShownArchive(NamedTuple):
-    """Another archive that was merged into a scratch one, to look into it."""
+    """Another archive that was merged into a scratch one, so that it can be read."""
 
     #: Of its file.
     stamp: str
@@ -38,7 +38,7 @@ class Storage:
             self.index_path = os.path.join(folders.index_folder(), index_schema.FILE_NAME)
         self._archive: Archive | None = None
         self._index: Database | None = None
-        #: Of the archive file that was opened last, or 0 if there was none.
+        #: The inode of the archive file that was opened last, or 0 if there was none.
         self._archive_inode = 0
         #: The archive was just rebuilt, and has not yet been filled from the apps' own copies.
         self.needs_healing = False
@@ -93,7 +93,7 @@ class Storage:
                 archive.touch_machine(renamed.id)
 
     def _outside_facts(self) -> "OutsideFacts":
-        """Collect what the files around the archive say of it, for a rebuild."""
+        """Collect facts about the archive from the files beside it, for a rebuild."""
         from opencode_introspect.archive.rebuild import OutsideFacts
 
         saved = machine_file.MachineFile(self.archive_path)

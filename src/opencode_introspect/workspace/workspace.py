@@ -51,7 +51,7 @@ class Workspace:
         return DEMO_FOLDER in self.given
 
     def look_again(self) -> None:
-        """Drop what is known of the sources, so that the next use finds them again."""
+        """Clear the cached sources, so that the next use finds them again."""
         self.close()
         self._unreadable.clear()
         for name in ("found", "archive", "_stale"):
@@ -279,7 +279,7 @@ class Workspace:
         return filters
 
     def resolve(self, name: str, filters: Filters | None = None) -> str:
-        """Find the session that an id, a piece of one, a slug, a handle or `latest` names."""
+        """Find the session that an id, part of an id, a slug, a handle or `latest` names."""
         name = name.strip().partition(":")[0].encode(errors="replace").decode()
         filters = filters or Filters()
         if any(app.is_session_id(name) for app in apps.every()):  # No list is needed to find it.

@@ -47,7 +47,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     add("--tool", metavar="NAME", help="only in calls of this tool")
     options.add_limit(parser, SEARCH_LIMIT, "hits")
-    parser.set_defaults(limit=None)  # A list of secrets that stopped early would reassure falsely.
+    parser.set_defaults(limit=None)  # A shortened list of secrets would look complete.
     options.add_json(parser)
     options.add_filters(parser)
 
@@ -75,7 +75,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
 
 
 def _find_matches(args: Namespace, history: History) -> tuple[list[Hit], str, str]:
-    """Search for the query. Return the hits, their count in words, and the hint for none."""
+    """Search for the query. Return the hits, their count in words, and a hint for no hits."""
     query = " ".join(args.query)
     hits = history.search(
         query,
@@ -98,7 +98,7 @@ def _find_matches(args: Namespace, history: History) -> tuple[list[Hit], str, st
 
 
 def _find_secrets(args: Namespace, history: History) -> tuple[list[Hit], str, str]:
-    """Search for secrets. Return the hits, their count in words, and the hint for none."""
+    """Search for secrets. Return the hits, their count in words, and a hint for no hits."""
     if args.query or args.regex or args.ranked or args.case_sensitive:
         raise InvalidInputError(
             "--secrets takes no query, nor --regex, --ranked or --case-sensitive. To narrow it, "
