@@ -80,7 +80,7 @@ def session_condition(index: Database, filters: Filters) -> Condition:
         conditions.append(Condition("s.id = ?", (replace_surrogates(filters.session_id),)))
     if filters.excluded_id:
         conditions.append(Condition("s.id != ?", (replace_surrogates(filters.excluded_id),)))
-    if filters.has_place:
+    if filters.limits_directory:
         known = [name for (name,) in index.rows("SELECT DISTINCT directory FROM sessions")]
         conditions.append(is_in("s.directory", name_filters.matching_directories(filters, known)))
     # The model and the agent may be those of different messages.

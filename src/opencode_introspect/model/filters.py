@@ -68,7 +68,7 @@ class Filters(NamedTuple):
     machine: str | None = None
 
     @property
-    def has_place(self) -> bool:
+    def limits_directory(self) -> bool:
         """Whether any filter is about the directory."""
         return bool(self.project or self.folder or self.directory)
 

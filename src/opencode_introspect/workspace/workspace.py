@@ -223,7 +223,7 @@ class Workspace:
                 self.archive,
                 self.index,
                 self.refresh_sessions,
-                needs_directory=filters.has_place,
+                needs_directory=filters.limits_directory,
                 machine=self.archive.machines.own().name or None,
             )
             if not filters.has_span:
