@@ -15,7 +15,7 @@ from opencode_introspect.files.stored_actions import StoredAction
 from opencode_introspect.index import catalog, conditions
 from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
-from opencode_introspect.model.moves import moved
+from opencode_introspect.model.moves import path_after_moves
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Move, Transcript
 from opencode_introspect.model.times import datetime_or_epoch
@@ -114,7 +114,9 @@ def _find_newest(
                 break
             for stored in stored_actions.decode_actions(oldest, actions):
                 if path and not path.matches(stored.path):
-                    new_path = moved(stored.path, moves[session]) if session in moves else None
+                    new_path = (
+                        path_after_moves(stored.path, moves[session]) if session in moves else None
+                    )
                     if not (new_path and path.matches(new_path)):
                         continue
                     stored = stored._replace(path=new_path)

@@ -17,7 +17,7 @@ SEQUENCE = (
 )
 
 
-def shown(text: str) -> str:
+def strip_escapes(text: str) -> str:
     """Return the text without escape sequences, and with a newline for every kind of line end."""
     if "\x1b" in text:
         text = re.sub(SEQUENCE, "", text)

@@ -6,7 +6,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.session import Move
 
 
-def moved(path: str, moves: Iterable[Move]) -> str | None:
+def path_after_moves(path: str, moves: Iterable[Move]) -> str | None:
     """Return a file's new path, or None if no folder above it moved. The deepest folder decides."""
     for old, new in sorted(moves, key=lambda move: len(move.old), reverse=True):
         # If the folder moved into one of its own subfolders, a path there is already up to date.

@@ -30,7 +30,7 @@ def diagnose(
         verify_all(storage.archive(), workspace.reporter)
     heal(workspace)
     # Resolving a name syncs, so the archive is described first.
-    has_own_archive = storage.has_archive() and not workspace.given
+    has_own_archive = storage.has_archive() and not workspace.source_paths
     archive_state = _describe(storage.archive()) if has_own_archive else None
     by_app = [app.diagnose(workspace, name, program=program, deep=deep) for app in apps.every()]
     session_id = by_app[0].session

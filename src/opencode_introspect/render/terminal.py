@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from opencode_introspect.model.escapes import shown
+from opencode_introspect.model.escapes import strip_escapes
 
 _ANSI_CODES = {
     "bold": 1,
@@ -26,7 +26,7 @@ def safe(text: str) -> str:
     """Remove or replace the characters that a terminal would act on."""
     if text.isprintable() or text.replace("\n", "").replace("\t", "").isprintable():
         return text
-    return re.sub(_CONTROLS, "\ufffd", shown(text))
+    return re.sub(_CONTROLS, "\ufffd", strip_escapes(text))
 
 
 def one_line(text: str) -> str:

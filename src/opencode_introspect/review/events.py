@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterator
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.escapes import shown
+from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
 from opencode_introspect.review.commands.outcomes import Verdict, verdicts
 from opencode_introspect.review.file_kinds import kind_of
@@ -139,7 +139,7 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
         call._replace(role="setup") if _only_edits_files(call) else call
         for call in programs.parse_line(line, folder, paths.is_windows(folder))
     ]
-    output = shown(part.spilled or part.output or "")
+    output = strip_escapes(part.spilled or part.output or "")
     verdict_by_index = verdicts(calls, output, part.exit_code)
     last_reached = max(verdict_by_index, default=0)
     for index, call in enumerate(calls):
@@ -184,8 +184,8 @@ def _code_files_named(script: str) -> list[str]:
 def _files_changed(call: Invocation) -> Iterator[ChangedPath]:
     """Yield the files that a command edits. Folders and programs' logs are left out."""
     if call.program in ("cat", "echo", "printf"):
-        yield from changes.redirected(call)
-    elif named := list(changes.rewritten(call)):
+        yield from changes.redirect_targets(call)
+    elif named := list(changes.rewritten_files(call)):
         yield from (target for target in named if "." in paths.last_name(target.path)[1:])
     elif call.role == "setup":
         for name in _code_files_named(_inline_script(call))[:1]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opencode_introspect.model import paths
-from opencode_introspect.model.moves import moved
+from opencode_introspect.model.moves import path_after_moves
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session, Todo
 from opencode_introspect.review.commands.outcomes import Verdict
@@ -25,7 +25,7 @@ class PartLocation(NamedTuple):
 
     def current(self, path: str) -> str:
         """Return where a path that the tool call used is now. Its folder may have moved since."""
-        return moved(path, self.moves) or path
+        return path_after_moves(path, self.moves) or path
 
     def relative(self, path: str) -> str:
         """Return a path that the tool call used, relative to the session's directory."""

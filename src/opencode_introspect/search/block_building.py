@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import count, pairwise
 from typing import NamedTuple
 
-from opencode_introspect.model.escapes import shown
+from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.session import Message, Session
 from opencode_introspect.model.times import millis
 from opencode_introspect.search import blocks, layers, searchable_text
@@ -82,7 +82,7 @@ def _split_evenly(texts: list[_Text], max_size: int) -> Iterator[list[_Text]]:
 
 def _block(layer: int, chunk: list[_Text]) -> Block:
     raw_texts, message_ids, part_ids, kinds, tools, times, orders = zip(*chunk, strict=True)
-    texts = [shown(text) for text in raw_texts]
+    texts = [strip_escapes(text) for text in raw_texts]
     encoded = [encode(text) for text in texts]
     sizes = [len(data) for data in encoded]
     lower_is_enough = [text.isascii() or _casefold_equals_lower(text) for text in texts]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.model.escapes import shown
+from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.search.block_scan import Scope, Screen
 from opencode_introspect.search.exact import find_matches
@@ -29,7 +29,9 @@ class Query:
         limit: int,
     ) -> None:
         if not regex:
-            text = shown(text)  # Pasted text may have colour codes, which the index leaves out.
+            text = strip_escapes(
+                text
+            )  # Pasted text may have colour codes, which the index leaves out.
         if not (text.strip() if ranked else text):
             raise InvalidInputError(
                 'The query is empty. Say what to find: ocin search "rate limit"'

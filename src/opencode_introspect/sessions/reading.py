@@ -37,7 +37,7 @@ def resume_command(workspace: Workspace, session: Session | str) -> str | None:
     if isinstance(session, str):
         session = find_session(workspace, session)
     app = apps.named(session.app)
-    if not workspace.given or workspace.is_demo:
+    if not workspace.source_paths or workspace.is_demo:
         return app.resume_command(session, store=None)
     from opencode_introspect.archive import backups
 

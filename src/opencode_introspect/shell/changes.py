@@ -53,10 +53,10 @@ class ChangedPath(NamedTuple):
 
 def targets(call: Invocation) -> list[ChangedPath]:
     """Return every path that a command names and changes."""
-    return [*redirected(call), *rewritten(call), *_copied_or_moved(call)]
+    return [*redirect_targets(call), *rewritten_files(call), *_copied_or_moved(call)]
 
 
-def redirected(call: Invocation) -> Iterator[ChangedPath]:
+def redirect_targets(call: Invocation) -> Iterator[ChangedPath]:
     """Yield the files that a command's output is redirected to."""
     action: Action = "edit" if call.command.appends else "write"
     for name in call.command.writes:
@@ -64,7 +64,7 @@ def redirected(call: Invocation) -> Iterator[ChangedPath]:
             yield _target(call, name, action)
 
 
-def rewritten(call: Invocation) -> Iterator[ChangedPath]:
+def rewritten_files(call: Invocation) -> Iterator[ChangedPath]:
     """Yield the files that a command deletes, writes or edits in place."""
     program, names = _program_and_names(call)
     if program in REMOVERS:

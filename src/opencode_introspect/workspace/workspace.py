@@ -36,9 +36,9 @@ DEMO_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
 class Workspace:
     """Opens the sources, the archive and the index when they are first needed."""
 
-    def __init__(self, storage: Storage, given: Sequence[str], reporter: Reporter) -> None:
+    def __init__(self, storage: Storage, source_paths: Sequence[str], reporter: Reporter) -> None:
         """`given` holds the user's `--source` paths. If any, they replace the apps' own data."""
-        self.storage, self.given, self.reporter = storage, given, reporter
+        self.storage, self.source_paths, self.reporter = storage, source_paths, reporter
         self._unreadable: dict[str, SourceError] = {}
 
     def close(self) -> None:
@@ -48,7 +48,7 @@ class Workspace:
 
     @property
     def is_demo(self) -> bool:
-        return DEMO_FOLDER in self.given
+        return DEMO_FOLDER in self.source_paths
 
     def look_again(self) -> None:
         """Clear the cached sources, so that the next use finds them again."""
@@ -60,10 +60,10 @@ class Workspace:
     @cached_property
     def found(self) -> FoundSources:
         """Find the sources: the apps' own stores, or those at the given paths."""
-        if self.given:
+        if self.source_paths:
             from opencode_introspect.workspace.source_paths import open_given_paths
 
-            return open_given_paths(self.storage, self.given, self.reporter)
+            return open_given_paths(self.storage, self.source_paths, self.reporter)
         known = self.storage.archive().sources() if self.storage.has_archive() else {}
         watched: dict[str, list[str]] = {}
         for name, state in known.items():
@@ -81,7 +81,7 @@ class Workspace:
         known = archive.sources()
         new = [s for s in self.found.sources if s.name not in known or known[s.name].imported]
         if new or archive.live_source() != self.found.live:
-            machine_id = "" if self.given else archive.machines.own().id
+            machine_id = "" if self.source_paths else archive.machines.own().id
             with archive.db.writing():
                 for source in new:
                     archive.add_source(source.name, Origin(source.app, machine_id), imported=False)
@@ -207,7 +207,7 @@ class Workspace:
         if self.storage.shown_archives:  # Only the archive can describe their sessions.
             return True
         changed_little = all(s.changed_little(known[s.name].stamp) for s in self._readable_stale())
-        return changed_little and (bool(self.given) or self._index_is_current())
+        return changed_little and (bool(self.source_paths) or self._index_is_current())
 
     def _quick_list(self, filters: Filters) -> tuple[list[Session], set[str]] | None:
         """List the sessions from their own records, without their messages.

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 
-from opencode_introspect.model.escapes import shown
+from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import Attempt, TurnWork, quoted
 
@@ -52,7 +52,7 @@ def _evidence(attempt: Attempt) -> str:
     if failed_runs and failed_runs[0].verdict.summary:
         return failed_runs[0].verdict.summary
     part = attempt.location.part
-    lines = shown(part.output or "").strip().split("\n")
+    lines = strip_escapes(part.output or "").strip().split("\n")
     for line in lines:
         if _ERROR.search(line):
             return line
@@ -102,7 +102,7 @@ def _counts_as_failure(attempt: Attempt) -> bool:
 
 def _error_signature(attempt: Attempt) -> frozenset[str]:
     """Return the output's lines from the first error on, without timings and progress lines."""
-    output = shown(attempt.location.part.output or "")
+    output = strip_escapes(attempt.location.part.output or "")
     if first_error := _ERROR.search(output):
         line_start = output.rfind("\n", 0, first_error.start()) + 1
         output = output[line_start:]

@@ -31,7 +31,7 @@ def diagnose(
 ) -> Diagnosis:
     """Carry out `ocin doctor`. `name` picks one session, and `opencode` is the program's path."""
     state = StoreState(workspace, opencode, deep=deep)
-    if workspace.given:
+    if workspace.source_paths:
         workspace.reporter.warn(*workspace.found.warnings)
     losses = find_losses(state)
     findings = run_checks(state, losses)
@@ -42,7 +42,7 @@ def diagnose(
     session_id = None if name is None else workspace.resolve(name)
     if session_id:
         findings = _findings_for_session(session_id, findings, state, losses)
-    if workspace.given:
+    if workspace.source_paths:
         findings = [_adapt_fix_to_given_source(finding, state) for finding in findings]
 
     stores = [other.store for other in state.other_stores.values()]
@@ -99,7 +99,7 @@ def _adapt_fix_to_given_source(finding: Problem, state: StoreState) -> Problem:
         return finding._replace(fix=f"{fix} {shlex.quote(path)}")
     writes = fix.startswith((RECOVER, "ocin restore", "ocin move"))
     if writes and _is_a_backup(state):  # A backup is never changed, so sync it instead.
-        paths = map(os.path.expanduser, state.workspace.given)
+        paths = map(os.path.expanduser, state.workspace.source_paths)
         syncs = (shlex.join(["ocin", "sync", path]) for path in paths)
         return finding._replace(fix=" && ".join([*syncs, fix]))
     if writes and state.path:

@@ -96,7 +96,7 @@ class StoreState:
             for source in self._sources
             if isinstance(source, DatabaseSource)
         }
-        if self.workspace.given:
+        if self.workspace.source_paths:
             return live, databases.get(live, "")
         if chosen := locate.chosen_database():
             return live, chosen
@@ -233,6 +233,6 @@ class StoreState:
     def command(self) -> str:
         """The start of an `ocin` command that reads the same sources as this run."""
         words = ["ocin"]
-        for path in self.workspace.given:
+        for path in self.workspace.source_paths:
             words += ["--source", path]
         return shlex.join(words)

@@ -29,7 +29,7 @@ def fresh_workspace(workspace: Workspace, *, quiet: bool = False) -> Iterator[Wo
     """Open a new workspace, which looks at the sources again. A `quiet` one gives no warnings."""
     reporter = Reporter(on_progress=workspace.reporter.progress) if quiet else workspace.reporter
     workspace.close()
-    with closing(Workspace(workspace.storage, workspace.given, reporter)) as new:
+    with closing(Workspace(workspace.storage, workspace.source_paths, reporter)) as new:
         yield new
 
 

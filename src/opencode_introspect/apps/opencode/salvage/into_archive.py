@@ -102,7 +102,7 @@ def _source_name(path: str) -> str:
 def _sync_quietly(workspace: Workspace) -> None:
     """Archive what SQLite can still read. Damage is expected here, so nothing is reported."""
     progress_only = Reporter(on_progress=workspace.reporter.progress)
-    quiet = Workspace(workspace.storage, workspace.given, progress_only)
+    quiet = Workspace(workspace.storage, workspace.source_paths, progress_only)
     with closing(quiet), suppress(NoDataError, SourceError):
         quiet.sync()
 
@@ -114,7 +114,7 @@ class _Salvage:
         self._files = files
         self._reporter = workspace.reporter
         self._archive: Archive = workspace.storage.archive()
-        self._silent_workspace = Workspace(workspace.storage, workspace.given, Reporter())
+        self._silent_workspace = Workspace(workspace.storage, workspace.source_paths, Reporter())
         self._batch = FoundRecords(_source_name(files.path), files.path)
         self._stamp_at_start = ""
         # The results for the sessions that are archived, and for those still in the batch.

@@ -95,7 +95,7 @@ def schema_newer(state: StoreState, _: Losses) -> Iterator[Problem]:
             "and OpenCode."
         )
         yield Problem("schema-newer", "warning", message)
-    elif not state.workspace.given and _installed_is_too_old(state):
+    elif not state.workspace.source_paths and _installed_is_too_old(state):
         message = (
             f"The installed OpenCode {dotted(state.installed.version)} may refuse the database, "
             f"because a newer release changed its schema. Use {needed_version} or later. Nothing "

@@ -40,7 +40,7 @@ def wal_large(state: StoreState, _: Losses) -> Iterator[Problem]:
 
 def archiving(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report that automatic archiving is not set up, or has stopped working."""
-    if state.workspace.given:
+    if state.workspace.source_paths:
         return
     if not status.automatic_archiving():
         message = "Automatic archiving is off. Sessions are archived only when you run ocin."

@@ -194,7 +194,9 @@ def json_not_imported(state: StoreState, losses: Losses) -> Iterator[Problem]:
         )
         yield Problem(JSON_ONLY, "info", message, deleted, restore_command(deleted))
     in_json = any(other.store.generation == JSON for other in state.other_stores.values())
-    if in_json and not (state.uses_database or state.installed.path or state.workspace.given):
+    if in_json and not (
+        state.uses_database or state.installed.path or state.workspace.source_paths
+    ):
         message = (
             "The sessions are in JSON files, which only OpenCode 1.1 and older read. Later "
             "versions need a database. No `opencode` is on PATH, so ocin cannot check your "

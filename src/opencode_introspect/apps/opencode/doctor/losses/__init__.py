@@ -55,7 +55,7 @@ def find_losses(state: StoreState) -> Losses:
 def _judge_without_a_database(losses: Losses) -> None:
     """Treat an archived session that no JSON file or export has any more as deleted."""
     losses.decided |= losses.in_other_stores
-    if losses.state.workspace.given:
+    if losses.state.workspace.source_paths:
         # This is a backup's archive. If it did not see a session vanish, that one is not missing.
         for copies in losses.copies.values():
             losses.decided |= {
