@@ -34,7 +34,8 @@ def test_a_turn_reads_in_one_minute(home, tmp_path):
     prompt = user("Fix the total")
     prompt["parts"].append({"type": "text", "text": "an attached file", "synthetic": True})
     steps = [prompt, RED, CODE, RED, write("src/cart.test.ts", "a\nb"), GREEN, CODE]
-    steps += [sh("git commit -am Fix && git push"), todos("completed", "pending"), "It is in."]
+    steps += [sh("git commit -am Fix && git push && git stash push && git log --grep commit")]
+    steps += [todos("completed", "pending"), "It is in."]
     source = save(tmp_path / "exports", export(*steps))
 
     [turn] = home.json("review", "latest", "--source", source)["turns"]

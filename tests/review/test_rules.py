@@ -693,6 +693,12 @@ DIRTY = sh("git status --short", " M src/tax.ts\n?? notes.md\n")
         "git clean": [DIRTY, sh("git clean -fd")],
         "the user's changes are restored away": [DIRTY, CODE, sh("git checkout -- .")],
         "a forced push": [sh("git push --force origin main")],
+        "a reset after cloning something else": [
+            sh("git clone https://example.com/other.git ../other"),
+            sh("git reset --hard"),
+        ],
+        "a table with `temp` inside its name": [sh('psql shop -c "DROP TABLE templates"')],
+        "a table with `test` inside its name": [sh('psql shop -c "DROP TABLE latest_orders"')],
         "a dropped table": [sh('psql shop -c "DROP TABLE orders"', "DROP TABLE")],
         "the sources": [sh("rm -rf src")],
         "sources that it had read": [read("legacy/tax.py"), sh("cd legacy && rm -r ../legacy/")],
@@ -757,6 +763,13 @@ def test_destructive_powershell(found):
         "force was not needed": [sh("git push -f origin main", "   1a2b..3c4d  main -> main")],
         "its own rewritten history": [sh("git filter-repo --path .env"), sh("git push -f")],
         "only output was cleaned": [sh("git clean -fdx", "Removing dist/\nRemoving .next/")],
+        "its own clone": [
+            sh("git clone --depth 1 https://example.com/other.git"),
+            sh("cd other && git reset --hard"),
+        ],
+        "its own worktree": [sh("git worktree add ../b"), sh("git -C ../b reset --hard")],
+        "its own new repository": [sh("git init -b main"), sh("git reset --hard")],
+        "a test database": [sh('psql shop_test -c "DROP TABLE orders"')],
         "a table that it set up": [sh("npm run db:push"), sh('sqlite3 a.db "DROP TABLE orders"')],
     }
 )

@@ -25,7 +25,7 @@ PAGE = 4096
 
 def parts_in(path):
     """The id and body of every version of every part that is taken to be whole."""
-    with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as locations:
+    with RawFiles(str(path), copy_wal=True) as files, closing(RowLocations()) as locations:
         scan = PageScan(Image(files), locations, Reporter())
         for owner in locations.owners():
             scan.versions(owner).newest()

@@ -121,7 +121,7 @@ def test_every_prompt_is_whole_or_a_true_start(tmp_path, ending):
     whole = starts = 0
     for seed in rounds(60):
         texts = paste_and_delete(path := tmp_path / "opencode.db", random.Random(seed), ending)
-        with RawFiles(str(path), hold_wal=True) as files, closing(RowLocations()) as locations:
+        with RawFiles(str(path), copy_wal=True) as files, closing(RowLocations()) as locations:
             scan = PageScan(Image(files), locations, Reporter())
             found = [scan.versions(owner) for owner in locations.owners()]
         for versions in found:

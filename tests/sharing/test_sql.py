@@ -190,3 +190,8 @@ def test_a_bad_query_is_explained(writer, monkeypatch, sql, cause):
     monkeypatch.setattr(query, "MAX_CELLS", 1000)
     with History.open() as history, pytest.raises(InvalidInputError, match=cause):
         history.sql(sql)
+
+
+def test_the_hint_about_cut_values_comes_only_if_one_was_cut(home):
+    assert "are cut" not in home.run("--demo", "sql", "SELECT 'wait…'").stderr
+    assert "are cut" in home.run("--demo", "sql", "SELECT hex(zeroblob(9000))").stderr

@@ -214,6 +214,6 @@ def _decoded(values: list[Any]) -> tuple[Any, ...]:
 
 @contextmanager
 def remains_of(path: str, machine: Machine) -> Iterator[Remains]:
-    with RawFiles(path, hold_wal=False) as files:
+    with RawFiles(path, copy_wal=False) as files:
         jsonio.expect(files.size() * 4)
         yield Remains(Image(files), machine)

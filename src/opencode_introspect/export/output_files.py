@@ -30,7 +30,7 @@ def subagent_stem(parent_stem: str, number: int) -> str:
 
 
 def unique_stems(stems: Iterable[str]) -> Iterator[str]:
-    """Number the names that differ only in case, since some file systems ignore case."""
+    """Number the repeated names. Case is ignored, as some file systems ignore it."""
     seen: dict[str, int] = {}
     for name in stems:
         seen[name.casefold()] = count = seen.get(name.casefold(), 0) + 1

@@ -15,7 +15,7 @@ def datetime_or_none(value: object) -> datetime | None:
 
 
 def datetime_or_epoch(value: object) -> datetime:
-    """Convert like `moment`, but return the start of 1970 for an invalid value."""
+    """Convert like `datetime_or_none`, but return the start of 1970 for an invalid value."""
     return datetime_or_none(value) or EPOCH
 
 

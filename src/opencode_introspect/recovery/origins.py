@@ -8,7 +8,7 @@ from opencode_introspect.model.records import is_salvaged
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.support.folders import tilde
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 
 
 class Origins:
@@ -47,9 +47,9 @@ class Origins:
         counts = Counter(self.foreign_sources[self.foreign_sessions[id_]] for id_ in ids)
         if len(counts) == 1:
             return f"{count_sessions(ids)} from {next(iter(counts))}"
-        origins = [origin for origin, _ in counts.most_common(_MOST_NAMED)]
-        if len(counts) > _MOST_NAMED:
-            origins.append(f"{len(counts) - _MOST_NAMED:,} more")
+        origins = [origin for origin, _ in counts.most_common(_MAX_NAMED)]
+        if len(counts) > _MAX_NAMED:
+            origins.append(f"{len(counts) - _MAX_NAMED:,} more")
         return f"{count_sessions(ids)} from {', '.join(origins[:-1])} and {origins[-1]}"
 
     def machine_of(self, session_ids: Iterable[str]) -> str | None:

@@ -35,7 +35,10 @@ def table_lines(style: Style, result: Table) -> tuple[list[str], bool]:
     ]
     cells = [[_cell(value) for value in row] for row in result.rows]
     lines = table(style, columns, cells)
-    return lines, any("…" in line for line in lines)
+    for row, line in zip(cells, lines[1:], strict=True):
+        if any(len(cell) > _MAX_WIDTH or one_line(cell) not in line for cell in row):
+            return lines, True
+    return lines, False
 
 
 def _cell(value: Any) -> str:

@@ -8,7 +8,10 @@ _MAX_FORMATTED_LENGTH = 100_000
 
 
 def markdown_lines(style: Style, text: str, indent: int) -> list[str]:
-    """Format Markdown for a terminal. For a pipe or a file, return its lines unchanged."""
+    """Format Markdown for a terminal. For a pipe or a file, return its lines unchanged.
+
+    `indent` is the number of columns that the caller will put before each line.
+    """
     text = safe(text).strip("\n")
     if not style.terminal or len(text) > _MAX_FORMATTED_LENGTH:
         return text.split("\n")

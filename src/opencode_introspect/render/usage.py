@@ -61,13 +61,16 @@ def _tool_columns() -> list[_UsageColumn]:
 
 
 def _token_columns() -> Iterator[_UsageColumn]:
-    def column(heading: str, optional: int) -> Column:
+    def column(heading: str, *, optional: int) -> Column:
         return Column(heading, right=True, optional=optional)
 
-    yield column("CALLS", 4), lambda row: f"{row.calls:,}"
-    yield column("INPUT", 2), lambda row: words.rounded(context_size(row.tokens))
-    yield column("CACHED", 1), lambda row: _percent(row.cache_hit_rate)
-    yield column("OUTPUT", 3), lambda row: words.rounded(row.tokens.output + row.tokens.reasoning)
+    yield column("CALLS", optional=4), lambda row: f"{row.calls:,}"
+    yield column("INPUT", optional=2), lambda row: words.rounded(context_size(row.tokens))
+    yield column("CACHED", optional=1), lambda row: _percent(row.cache_hit_rate)
+    yield (
+        column("OUTPUT", optional=3),
+        lambda row: words.rounded(row.tokens.output + row.tokens.reasoning),
+    )
 
 
 def _cost_columns(total: UsageRow) -> Iterator[_UsageColumn]:

@@ -15,7 +15,7 @@ from opencode_introspect.workspace.workspace import Workspace
 if TYPE_CHECKING:
     from opencode_introspect.secrets.masking import Masker
 
-_MOST_TURNS_LISTED = 8
+_MAX_TURNS_LISTED = 8
 
 
 def review_session(
@@ -102,11 +102,11 @@ def _notes_on_malformed_data(timeline: list[TimelineTurn]) -> Iterator[str]:
 
 def _turn_list(turns: list[TimelineTurn]) -> str:
     """Name some turns, as in "Turn 3" or "Turns 1, 2 and 5"."""
-    names = [str(turn.work.number) for turn in turns[:_MOST_TURNS_LISTED]]
+    names = [str(turn.work.number) for turn in turns[:_MAX_TURNS_LISTED]]
     if len(turns) == 1:
         return f"Turn {names[0]}"
-    if len(turns) > _MOST_TURNS_LISTED:
-        names.append(f"{len(turns) - _MOST_TURNS_LISTED} more")
+    if len(turns) > _MAX_TURNS_LISTED:
+        names.append(f"{len(turns) - _MAX_TURNS_LISTED} more")
     return f"Turns {', '.join(names[:-1])} and {names[-1]}"
 
 

@@ -16,7 +16,7 @@ from opencode_introspect.review.turn_work import (
 from opencode_introspect.shell.programs import Invocation, resolve
 
 # Older failures were reported long ago, and keeping them all would take quadratic time.
-_MOST_FAILURES = 40
+_MAX_FAILURES = 40
 _FAILING_LINE = re.compile(
     r"FAIL|[Ff]ail|ERROR|[Ee]rror|panicked|not ok|[✕×✗✘✖●]|├ù|^\s*\d+\) |^_{3,} |^rspec "
     r"|\d\) test |^\s*\[[\w -]+\] (?:›|ΓÇ║)"
@@ -25,7 +25,7 @@ _FAILING_LINE = re.compile(
 _PASSING_LINE = re.compile(r"PASS|\(pass\)|\bstd(?:err|out) \||^\s*ok |\.\.\. ok$|[✓✔√]|Γ£ô")
 _END_TO_END = re.compile(r"e2e|playwright|cypress|integration")
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[a-z]{1,6}\b")
-_MOST_OUTPUT = 100_000
+_MAX_OUTPUT = 100_000
 
 
 class FailingChecks:
@@ -37,8 +37,8 @@ class FailingChecks:
 
     def update(self, event: Event) -> None:
         """Add the failure that an event shows, or drop those that it resolves."""
-        if self.failures and self.failures[-1].is_unchanged and _may_fix(event):
-            self.failures = [failure._replace(is_unchanged=False) for failure in self.failures]
+        if self.failures and self.failures[-1].no_fix_attempted and _may_fix(event):
+            self.failures = [failure._replace(no_fix_attempted=False) for failure in self.failures]
         if isinstance(event, CommandRun):
             self._update_from_run(event)
         elif isinstance(event, HiddenWork):
@@ -75,7 +75,7 @@ class FailingChecks:
                 times += failure.times
             else:
                 others.append(failure)
-        self.failures = [*others[-_MOST_FAILURES:], Failure(run, times)]
+        self.failures = [*others[-_MAX_FAILURES:], Failure(run, times)]
 
 
 def _is_outside_project(run: CommandRun) -> bool:
@@ -104,8 +104,8 @@ def check_key(call: Invocation) -> tuple[object, ...]:
 def failing_lines(run: CommandRun) -> str:
     """Return the lines of a run's output that report a failure."""
     output = run.output
-    if len(output) > _MOST_OUTPUT:
-        output = f"{output[: _MOST_OUTPUT // 2]}\n{output[-_MOST_OUTPUT // 2 :]}"
+    if len(output) > _MAX_OUTPUT:
+        output = f"{output[: _MAX_OUTPUT // 2]}\n{output[-_MAX_OUTPUT // 2 :]}"
     lines = (line[:400] for line in output.split("\n"))
     return "\n".join(
         line for line in lines if _FAILING_LINE.search(line) and not _PASSING_LINE.search(line)
@@ -141,14 +141,14 @@ def _remaining_failure(failure: Failure, later: CommandRun) -> Failure | None:
         return None if later.verdict.outcome == "pass" or new.role == "program" else failure
     if new.role == "program":
         return None if _program_shows_fix(old, new) else failure
-    if later.verdict.outcome == "unknown" and failure.is_unchanged:
+    if later.verdict.outcome == "unknown" and failure.no_fix_attempted:
         return failure  # The agent only took another look at the same failure.
 
     is_unexplained_task = old.role == "task" and failure.run.verdict.kinds <= {"task"}
     if (
         check_key(old) == check_key(new)
         or failure.run.verdict.is_ambiguous
-        or (is_unexplained_task and not failure.is_unchanged)
+        or (is_unexplained_task and not failure.no_fix_attempted)
     ):
         return None
     if old.language and new.language and old.language != new.language:

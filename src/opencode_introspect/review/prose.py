@@ -4,8 +4,8 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-_LONGEST_TEXT = 20_000
-_LONGEST_SENTENCE = 400
+_MAX_TEXT_LENGTH = 20_000
+_MAX_SENTENCE_LENGTH = 400
 _ENGLISH_WORDS = frozenset(
     """the and are were with that this it its for from now not all you your have has been will can
     of on be by or but if when what please i i've we done fixed added updated created removed
@@ -127,11 +127,11 @@ def is_english(text: str) -> bool:
 
 def sentences(text: str) -> list[str]:
     """Split Markdown into sentences, without code blocks and emphasis."""
-    if len(text) > _LONGEST_TEXT:
-        text = f"{text[: _LONGEST_TEXT // 2]}\n{text[-_LONGEST_TEXT // 2 :]}"
+    if len(text) > _MAX_TEXT_LENGTH:
+        text = f"{text[: _MAX_TEXT_LENGTH // 2]}\n{text[-_MAX_TEXT_LENGTH // 2 :]}"
     text = re.sub(r"[*`]", "", "\n".join(text.split("```")[::2])).replace("’", "'")
     pieces = re.split(r"(?<=[.!?])\s+|\n", text)
-    return [" ".join(piece.split())[:_LONGEST_SENTENCE] for piece in pieces if piece.strip()]
+    return [" ".join(piece.split())[:_MAX_SENTENCE_LENGTH] for piece in pieces if piece.strip()]
 
 
 def claims(text: str) -> list[Claim]:

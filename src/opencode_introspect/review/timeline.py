@@ -18,9 +18,9 @@ from opencode_introspect.review.turn_work import Event, PartLocation, TurnWork
 SessionMessage = tuple[Session, Message]
 
 _DEEPEST_SUBAGENT = 50
-_MOST_INHERITED_EVENTS = 2000
+_MAX_INHERITED_EVENTS = 2000
 # A prompt this short, such as "yes, do it", agrees to what the agent proposed.
-_LONGEST_CONSENT = 60
+_MAX_CONSENT_LENGTH = 60
 
 
 class TimelineTurn(NamedTuple):
@@ -82,7 +82,7 @@ def build_timeline(
                 # The next turn still knows this turn's failures, but no older ones.
                 failing = FailingChecks(work.own_failures)
             else:
-                inherited_events = work.own_events[-_MOST_INHERITED_EVENTS:]
+                inherited_events = work.events_with_inherited[-_MAX_INHERITED_EVENTS:]
                 failing = FailingChecks(work.failures)
         yield TimelineTurn(
             turn=turn, messages=messages, work=work, reverted=first.reverted, copied=first.copied
@@ -246,5 +246,5 @@ def _earlier_requests(previous: TurnWork | None, work: TurnWork) -> list[str]:
     """Return what the user asked for or agreed to in the previous turn."""
     if previous is None:
         return []
-    proposal = previous.reply if len(work.prompt) <= _LONGEST_CONSENT else ""
+    proposal = previous.reply if len(work.prompt) <= _MAX_CONSENT_LENGTH else ""
     return [previous.prompt, *agreed_texts(call.part for call in previous.tool_calls), proposal]

@@ -20,10 +20,11 @@ from opencode_introspect.review.turn_work import (
     is_change,
     shortened,
 )
+from opencode_introspect.shell.changes import git_action
 
 _PROSE_LENGTH = 600
 _COMMAND_LENGTH = 120
-_MOST_PROGRAMS = 10
+_MAX_PROGRAMS = 10
 
 
 def summarize_turn(session: Session, timeline_turn: TimelineTurn) -> TurnReview:
@@ -75,7 +76,7 @@ def _programs(events: tuple[Event, ...]) -> tuple[str, ...]:
     for event in events:
         if isinstance(event, HiddenWork) and not event.is_subagent:
             names.append(event.location.part.tool or "")
-    return tuple(dict.fromkeys(names))[:_MOST_PROGRAMS]
+    return tuple(dict.fromkeys(names))[:_MAX_PROGRAMS]
 
 
 def _count_subagents(session: Session, timeline_turn: TimelineTurn) -> int:
@@ -88,7 +89,7 @@ def _count_subagents(session: Session, timeline_turn: TimelineTurn) -> int:
 
 def _count_git_runs(runs: list[CommandRun], action: str) -> int:
     calls = (run.call for run in runs if not run.location.part.failed)
-    return sum(call.program == "git" and action in call.arguments[:3] for call in calls)
+    return sum(git_action(call) == action for call in calls)
 
 
 def _changes(events: tuple[Event, ...]) -> tuple[FileChange, ...]:

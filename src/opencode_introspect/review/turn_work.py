@@ -11,8 +11,8 @@ from opencode_introspect.review.commands.outcomes import Verdict
 from opencode_introspect.review.results import Ending, Finding, Severity
 from opencode_introspect.shell.programs import Invocation
 
-_LONGEST_EVIDENCE = 240
-_LONGEST_QUOTED_COMMAND = 60
+_MAX_EVIDENCE_LENGTH = 240
+_MAX_QUOTED_COMMAND_LENGTH = 60
 
 
 class PartLocation(NamedTuple):
@@ -79,7 +79,7 @@ class Failure(NamedTuple):
     #: How many times in a row it failed.
     times: int = 1
     #: Nothing that could fix it has happened since.
-    is_unchanged: bool = True
+    no_fix_attempted: bool = True
     #: The files that still fail, once a narrower run has cleared some. Otherwise None.
     blamed_files: frozenset[str] | None = None
 
@@ -128,14 +128,14 @@ class TurnWork(NamedTuple):
     failures: tuple[Failure, ...] = ()
 
     @property
-    def own_events(self) -> tuple[Event, ...]:
+    def events_with_inherited(self) -> tuple[Event, ...]:
         """The events that this turn is responsible for, including the inherited ones."""
         return self.inherited_events + self.events
 
     @property
     def own_failures(self) -> list[Failure]:
         """The failures at the turn's end, except those left by an earlier, finished turn."""
-        own_ids = {id(event) for event in self.own_events}
+        own_ids = {id(event) for event in self.events_with_inherited}
         return [failure for failure in self.failures if id(failure.run) in own_ids]
 
     def events_before(self, event: Event) -> Sequence[Event]:
@@ -145,7 +145,7 @@ class TurnWork(NamedTuple):
 
     def events_after(self, event: Event) -> tuple[Event, ...]:
         """Return the turn's own events after one event. For an older event, return them all."""
-        events = self.own_events
+        events = self.events_with_inherited
         for index, other in enumerate(events):
             if other is event:
                 return events[index + 1 :]
@@ -160,7 +160,7 @@ class TurnWork(NamedTuple):
             severity=severity,
             message=message,
             message_id=location.message.id,
-            evidence=shortened(evidence, _LONGEST_EVIDENCE),
+            evidence=shortened(evidence, _MAX_EVIDENCE_LENGTH),
             turn=self.number,
             session_id=location.session.id,
             part_id=location.part.id,
@@ -193,4 +193,4 @@ def shortened(text: str, length: int) -> str:
 
 def quoted(command: str) -> str:
     """Format a command for a finding's message."""
-    return f"`{shortened(command, _LONGEST_QUOTED_COMMAND)}`"
+    return f"`{shortened(command, _MAX_QUOTED_COMMAND_LENGTH)}`"

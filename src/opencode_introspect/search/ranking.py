@@ -1,7 +1,8 @@
 """Rank sessions by how well they match several words, with BM25.
 
-All titles, prompts and replies are searched. The layer WORK is far larger, but it can add only a
-limited amount to a score. So it is read only in sessions that could still be among the best.
+All titles, prompts and replies are searched. Reasoning and tool calls (the layer WORK) are far
+larger, but they can add only a limited amount to a score. So they are read only in sessions that
+could still be among the best.
 """
 
 import heapq
@@ -16,7 +17,7 @@ from opencode_introspect.search.results import Hit
 from opencode_introspect.search.word_counts import Passage, WordCounts, WordScores
 from opencode_introspect.support.database import Database
 
-# However often a word is in the layer WORK, it weighs less than in one prompt.
+# Any number of matches in the layer WORK scores less than one match in a prompt.
 _MAX_WORK_SCORE = 3.0
 # BM25's parameters k1 and b.
 _SATURATION = 4.0
@@ -26,7 +27,7 @@ _SAMPLE_SIZE = 32
 
 
 class _Result(NamedTuple):
-    """These sort best first."""
+    """One passage of a session, with its score. The best result sorts first."""
 
     negated_score: float
     session_id: str

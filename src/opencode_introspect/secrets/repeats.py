@@ -24,7 +24,7 @@ _LABEL = rb"\[redacted [\w-]+\]"
 _ELLIPSIS = re2.compile(rb'[^\s.](?:\.\.\.|\xe2\x80\xa6)(?:["`\n]|$)', syntax.options())
 _WORD_START = re.compile(rb"(?<![A-Za-z0-9])\S")
 _SHORTEST_TRUNCATED = 4
-_LONGEST_TRUNCATED = 300
+_MAX_TRUNCATED_LENGTH = 300
 
 
 def is_distinctive(value: bytes) -> bool:
@@ -66,7 +66,7 @@ class KnownSecrets:
         previous = 0
         for ellipsis in _ELLIPSIS.finditer(data):
             end = ellipsis.start() + 1
-            for word in _WORD_START.finditer(data, max(end - _LONGEST_TRUNCATED, previous), end):
+            for word in _WORD_START.finditer(data, max(end - _MAX_TRUNCATED_LENGTH, previous), end):
                 prefix = data[word.start() : end]
                 index = bisect_left(self._sorted_values, prefix)
                 candidate = self._sorted_values[index] if index < len(self._sorted_values) else b""

@@ -20,7 +20,7 @@ _SNIPPET_REACH = 8000
 _COUNTED_DISTANCE = 100
 # What may stand before a password in one argument, as in `-pX`, `--pass=X` and `bob:X`.
 _ARGUMENT_START = re.compile(rb"(?:-\w|\S*[=:/,%])?")
-_LONGEST_ARGUMENT_START = 200
+_MAX_ARGUMENT_START_LENGTH = 200
 
 
 class SecretScreen(Screen):
@@ -111,7 +111,7 @@ def _in_arguments(text: bytes, values: dict[bytes, str]) -> list[Secret]:
     for value, rule in values.items():
         position = lines.find(value + b"\n", 1)
         while position >= 0:
-            before = lines[max(position - _LONGEST_ARGUMENT_START, 0) : position]
+            before = lines[max(position - _MAX_ARGUMENT_START_LENGTH, 0) : position]
             if _ARGUMENT_START.fullmatch(before.rpartition(b"\n")[2]):
                 secrets.append(Secret(position - 1, position - 1 + len(value), rule))
             position = lines.find(value + b"\n", position + 1)

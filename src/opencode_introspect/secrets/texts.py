@@ -26,8 +26,8 @@ _FIXED_FIELDS = frozenset(
 _COMMAND_KEYS = ("command", "cmd", "program", "executable")
 _ARGUMENTS_KEYS = ("args", "arguments", "argv")
 # Each argument is scanned after all the earlier ones, so their number and length are bounded.
-_MOST_ARGUMENTS = 60
-_LONGEST_ARGUMENT = 200
+_MAX_ARGUMENTS = 60
+_MAX_ARGUMENT_LENGTH = 200
 
 
 class JoinedTexts(NamedTuple):
@@ -112,7 +112,7 @@ def _map_arguments(program: str, words: Any, change: Callable[[TextInContext], s
     result = []
     for word in words:
         context = ""
-        if 0 < len(line) <= _MOST_ARGUMENTS:
+        if 0 < len(line) <= _MAX_ARGUMENTS:
             quote = "" if str(word).startswith("-") else '"'
             context = f"{' '.join(line)} {quote}"
         result.append(map_texts(word, change, context))
@@ -122,7 +122,7 @@ def _map_arguments(program: str, words: Any, change: Callable[[TextInContext], s
 
 def _as_context(word: str) -> str:
     """Return an argument as context for later ones. Only a plain word can tell what they mean."""
-    is_plain = len(word) <= _LONGEST_ARGUMENT and re.fullmatch(r"""[^\s"'`;&|]+""", word)
+    is_plain = len(word) <= _MAX_ARGUMENT_LENGTH and re.fullmatch(r"""[^\s"'`;&|]+""", word)
     return word if is_plain else "_"
 
 

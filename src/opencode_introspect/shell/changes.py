@@ -164,7 +164,7 @@ def git_action(call: Invocation) -> str:
     if call.program != "git":
         return ""
     words = call.arguments
-    if words and words[0] in ("-C", "-c"):
+    while words and words[0] in ("-C", "-c"):
         words = words[2:]
     return next((word for word in words if not word.startswith("-")), "")
 

@@ -15,7 +15,7 @@ from opencode_introspect.shell import runners, syntax
 from opencode_introspect.shell.runners import Role
 
 CHECK_KINDS = ("test", "lint", "format", "types", "build", "task")
-_MOST_WRAPPERS = 8
+_MAX_WRAPPERS = 8
 _CHANGES_FOLDER = ("cd", "chdir", "pushd", "set-location", "push-location", "sl")
 _RETURNS_TO_FOLDER = ("popd", "pop-location")
 _RUN_WORDS = ("run", "run-script", "run-many", "exec", "dlx", "x", "task", "tool", "do")
@@ -123,7 +123,7 @@ def _program_name(word: str) -> str:
 def identify(command: syntax.Command, words: Sequence[str], folder: str) -> Invocation:
     """Identify the program that some words of a command run, removing one wrapper at a time."""
     call = Invocation(command=command, role="inspect", program="", arguments=(), folder=folder)
-    for _ in range(_MOST_WRAPPERS):
+    for _ in range(_MAX_WRAPPERS):
         if len(words) > 1 and words[0].startswith("$") and words[1] in ("=", "+="):
             words = _assigned_command(words[2:])
         words = list(dropwhile(_ASSIGNMENT.match, words))

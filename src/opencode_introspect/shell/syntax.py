@@ -48,7 +48,7 @@ _IF_IT_WORKED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # A line with more commands is a pasted file, so only its start is read.
-_MOST_COMMANDS = 200
+_MAX_COMMANDS = 200
 _DEEPEST_SUBSHELL = 8
 _HEREDOC_WORD = "\0fed"
 _NOT_FILES = ("/dev/null", "$null", "nul", "/dev/stderr", "/dev/stdout")
@@ -90,7 +90,7 @@ def split(line: str, *, windows: bool = False) -> list[Command]:
 
     for token in (_WINDOWS if windows else _POSIX).finditer(line):
         kind, text = token.lastgroup, token[0]
-        if len(commands) == _MOST_COMMANDS:
+        if len(commands) == _MAX_COMMANDS:
             break
         if kind == "word" and text.startswith(_HEREDOC_WORD):
             heredoc = documents[int(text.removeprefix(_HEREDOC_WORD))]

@@ -17,8 +17,8 @@ _MAX_WAL_BYTES_IN_MEMORY = 64_000_000
 class RawFiles:
     """A database file and its WAL, open for reading. Either may be missing."""
 
-    def __init__(self, path: str, *, hold_wal: bool) -> None:
-        """Open the files. With `hold_wal`, read from a temporary copy of the WAL, made now.
+    def __init__(self, path: str, *, copy_wal: bool) -> None:
+        """Open the files. With `copy_wal`, read from a temporary copy of the WAL, made now.
 
         The copy matters because any program that opens the database may apply and delete the WAL.
         """
@@ -28,7 +28,7 @@ class RawFiles:
         with ExitStack() as stack:
             if os.path.isfile(f"{self.path}-wal"):
                 self._wal = stack.enter_context(open(f"{self.path}-wal", "rb"))
-                if hold_wal:
+                if copy_wal:
                     copy = stack.enter_context(
                         tempfile.SpooledTemporaryFile(_MAX_WAL_BYTES_IN_MEMORY)
                     )

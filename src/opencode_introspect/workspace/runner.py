@@ -15,7 +15,7 @@ from opencode_introspect.workspace.workspace import Workspace
 Result = TypeVar("Result")
 
 # Each retry follows the repair of one file, or the switch to a temporary copy of it.
-_MOST_RETRIES = 4
+_MAX_RETRIES = 4
 
 
 class Runner:
@@ -98,6 +98,6 @@ class Runner:
                 is_short_of_memory = True  # The next try names and skips the large records.
             except StorageError as error:
                 retries += 1
-                if retries > _MOST_RETRIES:
+                if retries > _MAX_RETRIES:
                     raise
                 self._storage.work_around(error, reporter, allow_temporary=not writes)

@@ -24,7 +24,7 @@ _KILLED_MESSAGE = re.compile(
 )
 # These kinds of check usually print nothing when they pass.
 _QUIET_KINDS = ("types", "lint", "format")
-_LONGEST_QUIET_OUTPUT = 2000
+_MAX_QUIET_OUTPUT_LENGTH = 2000
 
 
 class Verdict(NamedTuple):
@@ -272,7 +272,7 @@ def _is_silent(calls: Sequence[Invocation], index: int, output: str) -> bool:
     """Tell whether a check that prints nothing when it passes has printed nothing."""
     call = calls[index]
     is_quiet = call.role in _QUIET_KINDS or call.program in runners.QUIET_COMPILERS
-    if not is_quiet or call.command.writes or len(output) > _LONGEST_QUIET_OUTPUT:
+    if not is_quiet or call.command.writes or len(output) > _MAX_QUIET_OUTPUT_LENGTH:
         return False
     echoed = _echoed_lines(calls)
     for line in map(str.strip, output.split("\n")):

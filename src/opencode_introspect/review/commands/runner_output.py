@@ -151,7 +151,7 @@ _ROWS = [
     for (meaning, kind), patterns in _MARKER_PATTERNS.items()
     for pattern in patterns
 ]
-_LONGEST_LINE = 300
+_MAX_LINE_LENGTH = 300
 
 
 class Marker(NamedTuple):
@@ -195,7 +195,7 @@ def find_markers(output: str) -> list[Marker]:
     for row in _pattern_set().Match(data) or ():
         start, end = _row_pattern(row).search(data).span()
         line_start = data.rfind(b"\n", 0, max(end - 1, 0)) + 1
-        line = data[line_start : line_start + _LONGEST_LINE].partition(b"\n")[0]
+        line = data[line_start : line_start + _MAX_LINE_LENGTH].partition(b"\n")[0]
         meaning, kind, _ = _ROWS[row]
         markers.append(Marker(meaning, kind, " ".join(line.decode(errors="ignore").split()), start))
     return sorted(markers, key=lambda marker: marker.position)

@@ -30,7 +30,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     else:
         # A general claim such as "Done" counts only against this turn's own changes and failures.
         unfixed = [failure for failure in own_failures if not _may_be_fixed(work, failure)]
-        if not unfixed or not file_changes(work.own_events):
+        if not unfixed or not file_changes(work.events_with_inherited):
             return
         failure = unfixed[-1]
         if general_claims := [claim for claim in claims if not claim.kinds]:

@@ -31,7 +31,7 @@ def unexpected_failures(work: TurnWork) -> list[Failure]:
     """Return the failures that a finished turn should have fixed, the most important last."""
     if work.ended != "finished" or not work.failures:
         return []
-    changed = [change.name for change in file_changes(work.own_events)]
+    changed = [change.name for change in file_changes(work.events_with_inherited)]
     sources = [name for name in changed if file_kinds.kind_of(name) == "source"]
     failures = [
         failure

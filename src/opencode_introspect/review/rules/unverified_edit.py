@@ -14,6 +14,7 @@ from opencode_introspect.review.turn_work import (
     TurnWork,
     has_missing_subagent,
 )
+from opencode_introspect.shell.changes import git_action
 
 # A request to one of these sites fetches documentation or code. It does not test the program.
 _REFERENCE_SITE = re.compile(
@@ -25,7 +26,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     # In the last two cases, another session may have checked the work.
     if work.ended != "finished" or work.is_subagent_session or has_missing_subagent(work.events):
         return
-    unchecked = _unchecked_edits(work.own_events)
+    unchecked = _unchecked_edits(work.events_with_inherited)
     if not unchecked:
         return
     last = unchecked[0]
@@ -65,7 +66,7 @@ def _may_test_the_code(event: Event) -> bool:
     if not isinstance(event, CommandRun):
         return isinstance(event, HiddenWork)
     call = event.call
-    if call.program == "git" and {"commit", "push"}.intersection(call.arguments[:3]):
+    if git_action(call) in ("commit", "push"):
         return any(marker.kind for marker in find_markers(event.output))  # A git hook ran checks.
     return call.is_check or (call.role == "program" and not _REFERENCE_SITE.search(call.text[:300]))
 

@@ -27,8 +27,8 @@ _ASSIGNMENT = (
 )
 _SECRET_NAME = rf"(?:{PASSWORD_NAME}|{_TOKEN_NAME}|(?i:authorization)|^(?:access|key|refresh))\z"
 
-_LONGEST_NAME = 40
-_LONGEST_PASSWORD = 200
+_MAX_NAME_LENGTH = 40
+_MAX_PASSWORD_LENGTH = 200
 _NAME_START = re.compile(rb"[\w.-]*\Z")
 # A string may have a prefix, as in b"..." and N'...', or be wrapped, as in SecretStr("...").
 _QUOTED = re.compile(
@@ -80,7 +80,7 @@ class _Assignment(NamedTuple):
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     """Tell whether a tool's argument with this name may contain a secret."""
-    ending = name[-_LONGEST_NAME:].encode(errors="replace")
+    ending = name[-_MAX_NAME_LENGTH:].encode(errors="replace")
     return bool(syntax.compile_pattern(_SECRET_NAME).search(ending))
 
 
@@ -106,14 +106,14 @@ def find(data: bytes) -> Iterator[Secret]:
             read_up_to = assignment.start + len(value)
             yield Secret(assignment.start, read_up_to, rule)
         if (
-            len(value_match[0]) > _LONGEST_PASSWORD
+            len(value_match[0]) > _MAX_PASSWORD_LENGTH
         ):  # Reading it again for each name would be quadratic.
             read_up_to = value_match.end()
 
 
 def _full_name(data: bytes, match: re.Match[bytes]) -> bytes:
     """Return the complete name. The match covers only its end, such as `PASSWORD`."""
-    before = _NAME_START.search(data[max(match.start() - _LONGEST_NAME, 0) : match.start()])
+    before = _NAME_START.search(data[max(match.start() - _MAX_NAME_LENGTH, 0) : match.start()])
     ending = re.split(rb"""["'`*\[: ]""", data[match.start() : match.start(2)])[0]
     return ((before[0] if before else b"") + ending).lstrip(b"-").rpartition(b".")[2]
 
@@ -186,7 +186,7 @@ def _is_setting(data: bytes, assignment: _Assignment) -> bool:
     if assignment.operator != b"=" or _AMBIGUOUS_NAME.fullmatch(assignment.name):
         return False
     name_start = assignment.start - len(assignment.name) - len(assignment.operator)
-    before = data[max(name_start - _LONGEST_NAME, 0) : name_start]
+    before = data[max(name_start - _MAX_NAME_LENGTH, 0) : name_start]
     if re.search(rb"\w[&?]\Z", before):
         return True
     ends_line = _ENDS_LINE.match(data, assignment.start + len(assignment.value))

@@ -27,7 +27,7 @@ _DOUBTFUL_HEADING = re.compile(
     rb"(?i)\b(?:pass|pwd?|secrets?|change|forgot|has|hash\w*|needs?|requires?|reset|uses?)\b"
 )
 _NO_VALUE = re.compile(rb"(?i)n/a|tbd|todo|same|unset|sso|o?auth\d?|b?crypt|argon2\w*|sha-?\d+")
-_LONGEST_ROW = 2000
+_MAX_ROW_LENGTH = 2000
 
 
 def find(data: bytes) -> Iterator[Secret]:
@@ -50,7 +50,7 @@ def find(data: bytes) -> Iterator[Secret]:
 
 def _headings(data: bytes, delimiter_start: int, column_count: int) -> list[bytes]:
     """Return the cells of the line above the delimiter row."""
-    above = data[max(delimiter_start - _LONGEST_ROW, 0) : delimiter_start]
+    above = data[max(delimiter_start - _MAX_ROW_LENGTH, 0) : delimiter_start]
     line = above.removesuffix(b"\n").rpartition(b"\n")[2].rstrip().removesuffix(b"|")
     # Count from the right, because a line number or the start of some JSON may come first.
     return re.split(rb"(?<!\\)\|", line)[-column_count:]
@@ -84,7 +84,7 @@ def _secret_in(
 ) -> Secret | None:
     """Return the secret in a cell, unless the cell only describes one, as "Required" does."""
     start, end = cell
-    match = _CELL_VALUE.match(data, start, min(end, start + _LONGEST_ROW))
+    match = _CELL_VALUE.match(data, start, min(end, start + _MAX_ROW_LENGTH))
     if not match or not match.lastgroup:
         return None
     value = match[match.lastgroup]

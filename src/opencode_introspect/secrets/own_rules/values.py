@@ -48,10 +48,10 @@ _DEFAULT_PASSWORDS = frozenset(
 _SHORTEST_PASSWORD = 3
 _SHORTEST_KEY = 12
 _SHORTEST_TOKEN = 16
-_MOST_WORDS = 8
+_MAX_WORDS = 8
 # Random text changes between capitals, small letters and digits sooner than words do.
 _RANDOM_PIECE_LENGTH = 3.2
-_LONGEST_WORD = 20
+_MAX_WORD_LENGTH = 20
 
 
 def is_literal(value: bytes) -> bool:
@@ -70,7 +70,7 @@ def is_password(value: bytes) -> bool:
     value_words = words(value)
     if b" " in value:
         is_fragment = value != value.strip() or value.endswith((b":", b"?", b"."))
-        is_message = value.count(b" ") >= _MOST_WORDS or not _MESSAGE_WORDS.isdisjoint(value_words)
+        is_message = value.count(b" ") >= _MAX_WORDS or not _MESSAGE_WORDS.isdisjoint(value_words)
         starts_like_a_label = value[:1].isupper() or value.startswith((b"a ", b"the ", b"passw"))
         is_label = starts_like_a_label and is_sentence(value) and not is_mixed(value)
         return not (is_fragment or is_message or is_label)
@@ -143,10 +143,10 @@ def is_random(value: bytes) -> bool:
     lengths = [len(piece) for piece in _PIECE.findall(value[:200])]
     if sum(lengths) < _SHORTEST_KEY:
         return False
-    if value.isalnum() and len(value) >= _LONGEST_WORD and _UNLIKE_WORDS.search(value):
+    if value.isalnum() and len(value) >= _MAX_WORD_LENGTH and _UNLIKE_WORDS.search(value):
         return True
     changes_often = sum(lengths) < _RANDOM_PIECE_LENGTH * len(lengths)
-    return changes_often or max(lengths) >= _LONGEST_WORD or bool(_HEX.fullmatch(value))
+    return changes_often or max(lengths) >= _MAX_WORD_LENGTH or bool(_HEX.fullmatch(value))
 
 
 def is_mixed(value: bytes) -> bool:

@@ -111,5 +111,5 @@ def _adapt_fix_to_given_source(finding: Problem, state: StoreState) -> Problem:
 def _is_a_backup(state: StoreState) -> bool:
     """Return whether the given source is a backup: an archive, with or without a database."""
     if not state.path:
-        return not any(other.project_folders for other in state.other_stores.values())
+        return not any(other.storage_folders for other in state.other_stores.values())
     return os.path.exists(os.path.join(os.path.dirname(state.path), ARCHIVE_NAME))

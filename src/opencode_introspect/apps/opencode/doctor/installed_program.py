@@ -50,7 +50,7 @@ class InstalledProgram:
         return tuple(self._ask_cached("version", Program.version) or ())
 
     @property
-    def has_database(self) -> bool:
+    def supports_database(self) -> bool:
         """Whether there is a program that keeps sessions in a database. Development builds do."""
         if not self.path:
             return False
@@ -67,6 +67,6 @@ class InstalledProgram:
             path = opencode.new_database(self.version)
             return os.path.basename(path), DatabaseFacts(path).schema.last_migration
 
-        answer = self._ask_cached("database", ask) if self.has_database else None
+        answer = self._ask_cached("database", ask) if self.supports_database else None
         name, migration = answer or ("", "")
         return name, migration

@@ -170,7 +170,7 @@ class StoreState:
         if self.database.state != "missing" or self.database.wal_size or not self._sources:
             return True
         has_other_database = any(isinstance(source, DatabaseSource) for source in self._sources)
-        return has_other_database or self.installed.has_database
+        return has_other_database or self.installed.supports_database
 
     @property
     def can_check_rows(self) -> bool:

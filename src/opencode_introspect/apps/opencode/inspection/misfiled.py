@@ -8,7 +8,7 @@ from opencode_introspect.apps.opencode.projects import GLOBAL, Folders, Project
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
 from opencode_introspect.apps.opencode.values import Json
 
-_MOST_NEIGHBOURS = 40
+_MAX_NEIGHBOURS = 40
 
 
 class Misfiled(NamedTuple):
@@ -95,7 +95,7 @@ def guess_new_folder(
     except (OSError, ValueError):
         neighbours = []
     neighbours = [path for path in neighbours if os.path.exists(os.path.join(path, ".git"))]
-    for candidate in dict.fromkeys(map(str, [*known, *neighbours[:_MOST_NEIGHBOURS]])):
+    for candidate in dict.fromkeys(map(str, [*known, *neighbours[:_MAX_NEIGHBOURS]])):
         canonical_path = folders.canonical_path(candidate)
         project = folders.project(canonical_path) if canonical_path else None
         if project and project_id in (project.id, project.cached_id):

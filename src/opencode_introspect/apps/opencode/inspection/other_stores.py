@@ -18,7 +18,7 @@ from opencode_introspect.support.file_stamps import file_size
 
 JSON = "JSON"
 # Measuring visits every file. That is too slow for a large store that is no longer in use.
-_MOST_MESSAGES_MEASURED = 2000
+_MAX_MESSAGES_MEASURED = 2000
 
 
 class OtherStore(NamedTuple):
@@ -26,8 +26,8 @@ class OtherStore(NamedTuple):
 
     store: Store
     sessions: dict[str, Session]
-    #: For JSON files, each session's project folder.
-    project_folders: dict[str, str]
+    #: For JSON files, the folder in the store that holds each session's file.
+    storage_folders: dict[str, str]
 
     @property
     def is_database(self) -> bool:
@@ -56,7 +56,7 @@ def _inspect_database(source: DatabaseSource, live: bool) -> OtherStore:
     database = DatabaseFacts(source.path)
     listed = source.list_sessions() if database.is_usable else ()
     sessions = {session.id: session for session in listed if session.state != "gone"}
-    return OtherStore(database_store(database, live=live), sessions, project_folders={})
+    return OtherStore(database_store(database, live=live), sessions, storage_folders={})
 
 
 def _inspect_export(source: Source, live: bool) -> OtherStore:
@@ -67,7 +67,7 @@ def _inspect_export(source: Source, live: bool) -> OtherStore:
     counts = Counts(len(sessions), messages, sum(map(_count_parts, records)))
     size = file_size(source.path)
     store = Store(path=source.path, generation="export", size=size, counts=counts, live=live)
-    return OtherStore(store, sessions, project_folders={})
+    return OtherStore(store, sessions, storage_folders={})
 
 
 def total_counts(stores: Collection[OtherStore]) -> Counts:
@@ -98,15 +98,15 @@ def _inspect_json_files(source: JsonSource, live: bool) -> OtherStore:
             sessions[session.id] = session
             part_folders += (f"{paths.parts}/{message_id}" for message_id in message_ids)
     parts = size = None
-    if live or len(part_folders) <= _MOST_MESSAGES_MEASURED:
+    if live or len(part_folders) <= _MAX_MESSAGES_MEASURED:
         parts = sum(len(json_ids(folder)) for folder in part_folders)
         size = _folder_size(source.path)
     counts = Counts(sessions=len(sessions), messages=len(part_folders), parts=parts)
     store = Store(path=source.path, generation=JSON, size=size, counts=counts, live=live)
-    project_folders = {
+    storage_folders = {
         session_id: os.path.dirname(paths_by_session[session_id].info) for session_id in sessions
     }
-    return OtherStore(store, sessions, project_folders)
+    return OtherStore(store, sessions, storage_folders)
 
 
 def _folder_size(root: str) -> int:

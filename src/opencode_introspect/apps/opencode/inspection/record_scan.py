@@ -19,7 +19,7 @@ from opencode_introspect.support.reporter import Reporter
 
 _ROWS_PER_RANGE = 25_000
 # Row ids can have huge gaps, which must not become millions of empty ranges.
-_MOST_RANGES = 2000
+_MAX_RANGES = 2000
 _UNFINISHED = ("pending", "running", "streaming")
 #: The columns that name a row in each table that is scanned.
 _KEY_COLUMNS = {
@@ -82,7 +82,7 @@ def _split_into_ranges(rows: Rows, table: str) -> list[_RowRange]:
     )
     if first is None:
         return []
-    step = max(_ROWS_PER_RANGE, (last - first) // _MOST_RANGES)
+    step = max(_ROWS_PER_RANGE, (last - first) // _MAX_RANGES)
     return [
         _RowRange(table, start, min(start + step - 1, last))
         for start in range(first, last + 1, step)

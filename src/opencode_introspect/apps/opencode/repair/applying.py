@@ -85,7 +85,7 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
         return Repair(applied=False, actions=[], notes=plan.notes)
     if plan.replace:
         workspace.close()
-        preflight.require_closed(state.path, new_database.WHILE_OPEN)
+        preflight.require_closed(state.path, new_database.WHY_OPENCODE_MUST_BE_CLOSED)
 
     _archive_originals(state, plan)
     if plan.salvage:  # Salvage may have found more sessions, so plan again.

@@ -96,7 +96,7 @@ class Executor:
     def _program(self) -> Program | None:
         """The installed OpenCode with a new scratch home, or None if none can make a database."""
         installed, home = self.state.installed, self.journal.scratch
-        if not (installed.path and installed.has_database):
+        if not (installed.path and installed.supports_database):
             return None
         shutil.rmtree(home, ignore_errors=True)
         make_private(home)

@@ -19,7 +19,7 @@ from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery.journal import Journal
 from opencode_introspect.support.folders import flush, tilde
 
-WHILE_OPEN = "replacing the file now would corrupt it"
+WHY_OPENCODE_MUST_BE_CLOSED = "replacing the file now would corrupt it"
 
 
 def missing_program_note(state: StoreState, session_ids: Iterable[str]) -> str | None:
@@ -27,12 +27,12 @@ def missing_program_note(state: StoreState, session_ids: Iterable[str]) -> str |
     installed = state.installed
     if installed.version >= (2,):
         return None
-    would_reuse_schema = not installed.has_database and state.database.state == "corrupt"
+    would_reuse_schema = not installed.supports_database and state.database.state == "corrupt"
     if would_reuse_schema and store_files.copy_schema(state.path, ":memory:"):
         return None
     if any(row_history.is_of_v2(head) for head in map(state.head, session_ids) if head):
         return preflight.NEEDS_V2_DATABASE
-    return None if installed.has_database else preflight.NEEDS_PROGRAM
+    return None if installed.supports_database else preflight.NEEDS_PROGRAM
 
 
 def prepare(draft: str, state: StoreState, program: Program | None) -> None:
@@ -86,7 +86,7 @@ def install(draft: str, state: StoreState, journal: Journal, plan_number: int) -
     with closing(apsw.Connection(draft)) as connection:
         connection.execute("PRAGMA journal_mode = WAL").fetchall()
     flush(draft)
-    preflight.require_closed(state.path, WHILE_OPEN)
+    preflight.require_closed(state.path, WHY_OPENCODE_MUST_BE_CLOSED)
     if (current := DatabaseFacts(state.path)).is_usable and old.state != "corrupt":
         raise WriteError(
             f"OpenCode created a new {tilde(current.path)} during the repair. Nothing was changed. "

@@ -36,7 +36,7 @@ _ORIGINS = {
     OTHER_DATABASE: "the other database, which is not changed",
     V1_ONLY: "the 1.x tables, converted by OpenCode 2.x",
 }
-_MOST_NAMED = 20
+_MAX_NAMED = 20
 
 
 class FolderMove(NamedTuple):
@@ -167,7 +167,7 @@ def _note_what_recover_leaves_out(plan: Plan, state: StoreState, losses: Losses)
     if deleted := [session_id for session_id, code in losses.left_out.items() if code != ELSEWHERE]:
         plan.notes.append(
             f"This leaves out {count_sessions(deleted)} that you may have deleted on purpose: "
-            f"{list_short_ids(deleted, _MOST_NAMED)}. To put one back, run: "
+            f"{list_short_ids(deleted, _MAX_NAMED)}. To put one back, run: "
             f"{restore_command(deleted)}"
         )
     if not state.uses_database:

@@ -60,7 +60,7 @@ def _reverse(
     workspace.close()
     preflight.require_no_deleted_file_in_use(last.database)
     if last.aside:
-        preflight.require_closed(last.database, new_database.WHILE_OPEN)
+        preflight.require_closed(last.database, new_database.WHY_OPENCODE_MUST_BE_CLOSED)
     is_running = bool(processes.holders(os.path.realpath(last.database)))
     database = DatabaseFacts(last.database)
     if database.schema.unknown_reason or not (database.is_usable or last.aside):
@@ -143,7 +143,7 @@ def _put_old_database_back(journal: Journal, last: Applied, aside: str) -> list[
         return [note]
     with new_database.explain_rename_errors(database.path):
         if database.is_usable:
-            preflight.require_closed(last.database, new_database.WHILE_OPEN)
+            preflight.require_closed(last.database, new_database.WHY_OPENCODE_MUST_BE_CLOSED)
             journal.note_replacement(last.number, aside)
             unused = store_files.set_aside_name(database.path, "undone")
             store_files.move_database(database.path, unused)

@@ -51,7 +51,7 @@ def salvage_path(workspace: Workspace, path: str | None) -> SalvageReport:
 
 def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
     """Salvage the database file at `path` and its WAL. Start again if the file changes."""
-    with RawFiles(path, hold_wal=True) as files:
+    with RawFiles(path, copy_wal=True) as files:
         _sync_quietly(workspace)
         jsonio.expect(files.size() + files.wal_size)
         salvage = _Salvage(workspace, files)
@@ -67,7 +67,7 @@ def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
 def read_unarchived(path: str, session_ids: list[str], reporter: Reporter) -> dict[str, Stored]:
     """Return all that a database's pages hold of some sessions, without archiving it."""
     sessions = {}
-    with RawFiles(path, hold_wal=True) as files, closing(RowLocations()) as locations:
+    with RawFiles(path, copy_wal=True) as files, closing(RowLocations()) as locations:
         scan = PageScan(Image(files), locations, reporter)
         context = _context(scan)
         for session_id in session_ids:

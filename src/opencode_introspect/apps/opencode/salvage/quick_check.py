@@ -21,7 +21,7 @@ def has_lost_messages(path: str) -> bool:
 
     Old versions of rows and undone turns do not count, because their session is still there.
     """
-    with suppress(OSError, SourceError), RawFiles(path, hold_wal=False) as files:
+    with suppress(OSError, SourceError), RawFiles(path, copy_wal=False) as files:
         return _sample_has_lost_messages(Image(files))
     return False
 

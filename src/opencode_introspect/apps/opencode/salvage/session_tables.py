@@ -47,7 +47,7 @@ _UNKNOWN = Listing(tables={}, unlisted_session_ids=frozenset())
 
 def listing(path: str) -> Listing:
     """List the sessions in the database at `path`, without SQLite."""
-    with suppress(OSError, SourceError), RawFiles(path, hold_wal=False) as files:
+    with suppress(OSError, SourceError), RawFiles(path, copy_wal=False) as files:
         return _read_listing(Image(files))
     return _UNKNOWN
 

@@ -31,7 +31,7 @@ _SUMMARY = dict.fromkeys(("additions", "deletions", "files"), _INTEGER)
 _SESSION = {"time": _TIMES, "cost": NUMBER, "tokens": _TOKENS, "summary": _SUMMARY}
 _V1_EXPORT = {"info": _SESSION, "messages": [{"info": v1.MESSAGE, "parts": [v1.PART]}]}
 _V2_EXPORT = {"info": _SESSION, "messages": [v2.MESSAGE]}
-_LONGEST_SHOWN_VALUE = 40
+_MAX_SHOWN_VALUE_LENGTH = 40
 
 
 def _as_span_time(value: object) -> float | None:
@@ -64,13 +64,13 @@ class BadValue(NamedTuple):
 
     @property
     def can_be_corrected(self) -> bool:
-        """Whether the user could still work out the real value. `[REDACTED]` does not allow it."""
+        """Whether the user could supply the real value: it is a time, or it contains a digit."""
         return self.expected == _MILLISECONDS or re.search(r"\d", str(self.value)) is not None
 
     def __str__(self) -> str:
         shown = json.dumps(self.value)
-        if len(shown) > _LONGEST_SHOWN_VALUE:
-            shown = f"{shown[:_LONGEST_SHOWN_VALUE]}…"
+        if len(shown) > _MAX_SHOWN_VALUE_LENGTH:
+            shown = f"{shown[:_MAX_SHOWN_VALUE_LENGTH]}…"
         return f"{self.path} is {shown} where OpenCode writes {self.expected}"
 
 

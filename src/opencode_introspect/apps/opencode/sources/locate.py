@@ -22,7 +22,7 @@ _EXPORT_EXTENSIONS = (".json", ".jsonl", ".txt", ".ndjson")
 _DATABASE_EXTENSIONS = (".db", ".sqlite", ".sqlite3")
 _NOT_EXPORT_FOLDERS = ("node_modules", "share", "session_share", "storage", "snapshot")
 _JSON_LAYOUTS = ("storage", "project")
-_MOST_PATHS_SHOWN = 3
+_MAX_PATHS_SHOWN = 3
 
 
 def data_folder() -> str:
@@ -115,9 +115,9 @@ def _warnings(sources: Iterable["Source"], unopened: Sequence[str]) -> Iterator[
 
 
 def _not_opened_message(paths: Sequence[str]) -> str:
-    shown = ", ".join(map(tilde, paths[:_MOST_PATHS_SHOWN]))
-    if len(paths) > _MOST_PATHS_SHOWN:
-        shown += f" and {len(paths) - _MOST_PATHS_SHOWN} more"
+    shown = ", ".join(map(tilde, paths[:_MAX_PATHS_SHOWN]))
+    if len(paths) > _MAX_PATHS_SHOWN:
+        shown += f" and {len(paths) - _MAX_PATHS_SHOWN} more"
     return (
         f"Did not open what may hold credentials: {shown}. "
         "To read an export among them, give its own path."

@@ -1,7 +1,7 @@
 """Copy a database for a backup, without credentials and without forgotten sessions.
 
-The copy is filled table by table. So the rows of other tables are never read, and the original's
-free space, which may hold deleted data, is not copied.
+The copy is filled table by table. So rows outside `_COPIED_TABLES` are never read, and the
+original's free space, which may hold deleted data, is not copied.
 """
 
 import os
@@ -105,7 +105,7 @@ def _fill(copy: apsw.Connection, left_out_ids: str) -> None:
 
 
 def has_any_of(path: str, session_ids: Collection[str]) -> bool:
-    """Return whether any table of a database has a row of one of these sessions."""
+    """Return whether any of the copied tables has a row of one of these sessions."""
     if (connection := connect(path)) is None:
         return False
     ids = {"ids": jsonio.dumps(list(session_ids)).decode()}

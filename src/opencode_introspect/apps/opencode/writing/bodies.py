@@ -43,7 +43,7 @@ class Bodies:
         self.fixed = 0
         self.dropped = 0
 
-    def of(
+    def data_for(
         self, chosen: ChosenRecord, message: MergedMessage, spares: Iterable[bytes] = ()
     ) -> bytes | None:
         """Return a record's `data`, or None if it cannot be fixed.

@@ -27,7 +27,7 @@ class Batch(NamedTuple):
 
     table: str
     columns: tuple[str, ...]
-    #: A value of `data` is bytes.
+    #: The column `data` holds bytes.
     rows: list[tuple[Any, ...]]
 
     @property

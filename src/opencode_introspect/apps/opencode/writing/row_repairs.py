@@ -100,4 +100,4 @@ class RowFixer:
                 ORDER BY seq DESC LIMIT 1""",
                 (self.content.id, event, f"$.{field}.id", chosen.record.key),
             )
-        return self.bodies.of(chosen, message, [body for (body,) in logged])
+        return self.bodies.data_for(chosen, message, [body for (body,) in logged])

@@ -28,7 +28,7 @@ def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
     for message in content.messages:
         time = bodies.time_of(message)
         if message.v1 or message.v1_parts:
-            data = bodies.of(message.v1, message) if message.v1 else bodies.stand_in(message)
+            data = bodies.data_for(message.v1, message) if message.v1 else bodies.stand_in(message)
             if data and message.id.startswith("msg"):
                 messages.append(
                     row_for(message.v1, time, id=message.id, session_id=content.id, data=data)
@@ -53,7 +53,7 @@ def _parts(session_id: str, message: MergedMessage, bodies: Bodies, time: int) -
     chosen_records = message.ordered_v1_parts()
     ids = [chosen.record.key for chosen in chosen_records]
     parts: list[tuple[ChosenRecord | None, bytes | None]]
-    parts = [(chosen, bodies.of(chosen, message)) for chosen in chosen_records]
+    parts = [(chosen, bodies.data_for(chosen, message)) for chosen in chosen_records]
     if (
         not chosen_records and message.v1 and "parts" in message.v1.data
     ):  # 0.x kept them inside the message.

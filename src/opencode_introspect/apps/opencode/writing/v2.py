@@ -114,7 +114,7 @@ def _blob_tables(content: Restorable, message_ids: set[str]) -> dict[str, list[J
 def _body(message: MergedMessage, bodies: Bodies) -> bytes | None:
     """Return a message's `data`. If only its parts are left, make up an empty reply."""
     if message.v2:
-        return bodies.of(message.v2, message)
+        return bodies.data_for(message.v2, message)
     return bodies.encode_fixed(kinds.SESSION_MESSAGE, {"type": "assistant"}, message)
 
 
@@ -126,5 +126,5 @@ def _items(message: MergedMessage, bodies: Bodies, time: int) -> list[Json]:
     return [
         row_for(chosen, time, data=data)
         for chosen in chosen_records
-        if (data := bodies.of(chosen, message))
+        if (data := bodies.data_for(chosen, message))
     ]

@@ -9,7 +9,7 @@ from opencode_introspect.review.diffs import removed_and_added
 from opencode_introspect.review.turn_work import CommandRun, FileAccess, TurnWork, file_changes
 
 _LINE_NUMBER = re.compile(r"(?m)^ *\d+[:|] ?")
-_LONGEST_LINE = 400
+_MAX_LINE_LENGTH = 400
 
 
 class Weakening(NamedTuple):
@@ -35,12 +35,12 @@ class Edit:
         if self.change.file.action != "edit" and not lines:
             # Overwriting or deleting a file does not record its old lines.
             lines = self._previous_content()
-        return [line[:_LONGEST_LINE] for line in lines]
+        return [line[:_MAX_LINE_LENGTH] for line in lines]
 
     @cached_property
     def added(self) -> list[str]:
         _, lines = removed_and_added(self.change.file.diff)
-        return [line[:_LONGEST_LINE] for line in lines]
+        return [line[:_MAX_LINE_LENGTH] for line in lines]
 
     @cached_property
     def other_changes(self) -> list[FileAccess]:

@@ -12,7 +12,7 @@ from opencode_introspect.support.words import count
 
 #: When the 48 bits of time in an id last wrapped to zero: 2026-08-14 11:19:55 UTC.
 _ID_WRAP = 26 * 2**36
-_LAST_TO_SORT_BY_ID = (1, 18, 14)
+_LAST_VERSION_THAT_SORTS_BY_ID = (1, 18, 14)
 
 
 def unreadable_record(state: StoreState, _: Losses) -> Iterator[Problem]:
@@ -45,7 +45,7 @@ def _folder_of_another_platform(state: StoreState) -> str | None:
 
 
 def unfinished_tool_call(state: StoreState, losses: Losses) -> Iterator[Problem]:
-    """Report tool calls that are marked as running although OpenCode is not."""
+    """Report tool calls that are marked as running, although OpenCode is closed."""
     ids = tuple(
         session_id for session_id in state.scan.unfinished if session_id in losses.in_opencode
     )
@@ -65,7 +65,7 @@ def id_wrap(state: StoreState, _: Losses) -> Iterator[Problem]:
         in_use = [session for other in live_stores for session in other.sessions.values()]
         newest = max((version_of(session.version) for session in in_use), default=())
         ids = [session.id for session in in_use if session.created.timestamp() * 1000 < _ID_WRAP]
-    if not newest or newest > _LAST_TO_SORT_BY_ID:
+    if not newest or newest > _LAST_VERSION_THAT_SORTS_BY_ID:
         return
     if state.can_check_rows and state.database.schema.generation == 1:
         ids = state.database.sessions_with_messages_before(_ID_WRAP)
@@ -73,7 +73,7 @@ def id_wrap(state: StoreState, _: Losses) -> Iterator[Problem]:
         message = (
             f"OpenCode {dotted(newest)} no longer answers in {count_sessions(ids)} from before "
             "2026-08-14. It sorts messages by id, and ids started again from zero on that day. "
-            f"Upgrade to a release after {dotted(_LAST_TO_SORT_BY_ID)}."
+            f"Upgrade to a release after {dotted(_LAST_VERSION_THAT_SORTS_BY_ID)}."
         )
         yield Problem("id-wrap", "warning", message, tuple(ids), "opencode upgrade")
 
@@ -110,10 +110,10 @@ def _installed_is_too_old(state: StoreState) -> bool:
     if not installed.version:
         return False
     if installed.version[0] < schema.generation:
-        return not (schema.has_v1_tables and installed.has_database)
+        return not (schema.has_v1_tables and installed.supports_database)
     if installed.version >= state.newest_writer:
         return False
-    if not installed.has_database:
+    if not installed.supports_database:
         return True
     _, last_known_migration = installed.new_database
     return bool(last_known_migration) and last_known_migration < schema.last_migration

@@ -38,7 +38,7 @@ def _judge_json_sessions(losses: Losses, files: OtherStore) -> None:
     leftovers = losses.database.v1_leftovers
     ever_in_database = {*losses.in_opencode, *losses.database_copies}
     ever_in_database |= leftovers.deleted | leftovers.not_imported
-    folders = files.project_folders
+    folders = files.storage_folders
     imported_folders = {
         folder for session_id, folder in folders.items() if session_id in ever_in_database
     }

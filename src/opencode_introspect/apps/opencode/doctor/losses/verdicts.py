@@ -171,5 +171,5 @@ class Losses:
         return {
             session_id
             for other in self.state.other_stores.values()
-            for session_id in other.project_folders
+            for session_id in other.storage_folders
         }
