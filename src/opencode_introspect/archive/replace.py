@@ -1,7 +1,8 @@
 """Put a new archive file in place: the first one, a migrated one, or a rescued one.
 
 The new file is written under another name and verified. One rename then puts it in place, so a kill
-at any instant leaves the old archive or the new one.
+at any instant leaves the old archive or the new one. On a file system without hard links, a damaged
+archive is renamed first, so a kill may leave it only under its new name.
 """
 
 import os
@@ -49,9 +50,10 @@ def create(path: str, machine: Machine) -> None:
 def replace(
     path: str, inode: int, known: "OutsideFacts", reporter: Reporter, *, keep: bool
 ) -> Replaced | None:
-    """Replace an archive with all that is intact in it, unless it is no longer the file `inode`.
+    """Rebuild the archive from its intact data. With `keep`, a damaged file is set aside.
 
-    With `keep`, a damaged file is set aside. Returns None if another process has replaced it.
+    `inode` identifies the file that the caller opened. Returns None if another process has
+    replaced that file.
     """
     from opencode_introspect.archive.rebuild import rebuild
 
@@ -85,7 +87,7 @@ def _siblings(path: str, mark: str) -> list[str]:
     return sorted(os.path.join(folder, other) for other in names if other.startswith(name + mark))
 
 
-def set_aside(path: str) -> list[str]:
+def set_aside_files(path: str) -> list[str]:
     """List the damaged files that an archive has replaced, oldest first."""
     return [other for other in _siblings(path, DAMAGED) if not other.endswith("-journal")]
 

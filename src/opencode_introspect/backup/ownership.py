@@ -19,15 +19,19 @@ def was_made_here(archive: Archive, other: Archive, path: str) -> bool:
             return True
         return backups.have_one_origin(path, archive.db.path) and _has_no_other_work(archive, other)
     is_set_aside = os.path.dirname(path) == os.path.dirname(archive.db.path)
-    is_listed = _is_listed(archive, BackupFolder(os.path.dirname(path)))
+    is_listed = _is_in_machine_file(archive, BackupFolder(os.path.dirname(path)))
     return machine_id == archive.machines.own().id or is_listed or is_set_aside
 
 
-def has_own_id(archive: Archive, backup: BackupFolder) -> bool:
-    """Tell whether a backup's name shows that this machine made it, so `--keep` may delete it."""
+def may_prune(archive: Archive, backup: BackupFolder) -> bool:
+    """Tell whether `--keep` may delete a backup, because this machine made it.
+
+    Its name must have this machine's id. A cloned home has a new id, so a backup also counts if it
+    is in the archive's own folder and `machine.json` lists it.
+    """
     if backup.machine_id == archive.machines.own().id:
         return True
-    return _is_in_own_folder(archive, backup.archive_path) and _is_listed(archive, backup)
+    return _is_in_own_folder(archive, backup.archive_path) and _is_in_machine_file(archive, backup)
 
 
 def _has_no_other_work(archive: Archive, other: Archive) -> bool:
@@ -49,7 +53,7 @@ def _groups(archive: Archive, session_id: str, sources: set[str]) -> set[str]:
     return {group for pack in packs for source in sources for group in pack.stamps.get(source, ())}
 
 
-def _is_listed(archive: Archive, backup: BackupFolder) -> bool:
+def _is_in_machine_file(archive: Archive, backup: BackupFolder) -> bool:
     return backup.name in map(os.path.basename, MachineFile(archive.db.path).backups)
 
 

@@ -9,7 +9,7 @@ from opencode_introspect.archive import backups, versions
 from opencode_introspect.archive.backups import BackupFolder
 from opencode_introspect.archive.repack import UNSURE
 from opencode_introspect.archive.store import Archive
-from opencode_introspect.backup.ownership import has_own_id, was_made_here
+from opencode_introspect.backup.ownership import may_prune, was_made_here
 from opencode_introspect.errors import SourceError, StorageError
 from opencode_introspect.model.records import Record
 from opencode_introspect.support.folders import tilde
@@ -45,7 +45,7 @@ def prune(archive: Archive, new_path: str, keep: int, reporter: Reporter) -> lis
 
 def _is_own(archive: Archive, backup: BackupFolder) -> bool:
     if backup.machine_id:
-        return has_own_id(archive, backup)
+        return may_prune(archive, backup)
     if not os.listdir(backup.path):
         return True
     try:  # Only the content of a backup of format 1 can tell.

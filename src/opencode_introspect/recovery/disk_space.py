@@ -11,7 +11,8 @@ _SPARE_BYTES = 2_000_000
 
 
 def require_room(folder: str, needed: float) -> None:
-    while not os.path.isdir(folder):
+    folder = os.path.abspath(folder)
+    while not os.path.isdir(folder) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
     free = shutil.disk_usage(folder).free
     if free < needed + _SPARE_BYTES:

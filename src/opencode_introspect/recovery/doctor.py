@@ -65,7 +65,7 @@ def _describe(archive: Archive) -> ArchiveState:
 def _archive_findings(archive: Archive, path: str) -> Iterator[Problem]:
     if reported := archive.damage.reported():
         yield _damage_finding(archive, path, reported)
-    elif set_aside := replace.set_aside(path):
+    elif set_aside := replace.set_aside_files(path):
         message = (
             "The archive was damaged, and ocin has rebuilt it. If that happens again, the disk may "
             f"be failing. You can delete the damaged file: {' '.join(map(tilde, set_aside))}"

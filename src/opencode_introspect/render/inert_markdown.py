@@ -57,7 +57,7 @@ def prose(text: str, *, quoted: bool = False) -> str:
     if not _MAY_BE_ACTIVE.search(text):
         return "\n".join(lines)
     if len(text) <= _MAX_PARSED_LENGTH:
-        for _ in range(2):
+        for _ in range(2):  # Escape once, then check again.
             if not (active := _active_lines(lines)):
                 return "\n".join(lines)
             lines = [_escaped(line) if n in active else line for n, line in enumerate(lines)]

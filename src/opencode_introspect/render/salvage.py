@@ -40,5 +40,5 @@ def salvage_lines(style: Style, report: SalvageReport) -> list[str]:
         named = " ".join(undone[:_MAX_IDS])
         if len(undone) > _MAX_IDS:
             named += " …"
-        lines.append(f"Only undone turns, which stay out of {apps.titles()}: {named}")
+        lines.append(f"These gained only undone turns, which stay out of {apps.titles()}: {named}")
     return lines

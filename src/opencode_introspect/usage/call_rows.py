@@ -17,7 +17,7 @@ Row = tuple[Any, ...]
 PRICE_STEPS = (32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
 # For a reply with no recorded call. If it finished, a call was made and its numbers are missing.
 _NO_CALL = Usage()
-_UNRECORDED_CALL = Usage(skipped=1 + len(Tokens._fields))
+_UNRECORDED_CALL = Usage(skipped=1 + len(Tokens._fields))  # The cost, and each token count.
 
 
 class _Caller(NamedTuple):
@@ -31,7 +31,10 @@ class _Caller(NamedTuple):
 
 
 def model_calls(messages: Sequence[Message], span: Filters | None = None) -> list[Row]:
-    """Return the rows of `model_calls`. With `span`, only for the calls made in that time."""
+    """Return the rows of the table `model_calls`, whose columns `tables.py` names.
+
+    With `span`, only the calls made in that time count, and a fork's copies are left out.
+    """
     groups: defaultdict[tuple[_Caller, int, int | None], list[tuple[int, Usage]]]
     groups = defaultdict(list)
     for message, time, caller in _replies(messages, span):
@@ -46,23 +49,25 @@ def model_calls(messages: Sequence[Message], span: Filters | None = None) -> lis
         times, calls = zip(*group, strict=True)
         total = total_usage(calls)
         largest_context = None if tier is None else max(context_size(c.tokens) for c in calls)
+        call_count = len(calls) - calls.count(_NO_CALL)
+        encoded_times = b"".join(map(_encode_time, dict.fromkeys(times)))
         rows.append(
             (
                 *_first_columns(caller, times),
                 largest_context,
                 None,  # The estimate comes later.
-                len(calls) - calls.count(_NO_CALL),
+                call_count,
                 total.skipped,
                 total.cost,
                 *total.tokens,
-                b"".join(map(_encode_time, dict.fromkeys(times))),
+                encoded_times,
             )
         )
     return rows
 
 
 def tool_calls(messages: Sequence[Message], span: Filters | None = None) -> list[Row]:
-    """Return the rows of `tool_calls`. With `span`, only for the calls made in that time."""
+    """Return the rows of the table `tool_calls`. `span` works as in `model_calls`."""
     groups: defaultdict[tuple[_Caller, str], list[tuple[int, Part]]] = defaultdict(list)
     for message, time, caller in _replies(messages, span):
         for part in message.parts:

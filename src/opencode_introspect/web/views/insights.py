@@ -57,7 +57,11 @@ def _root_session(request: PageRequest, session: Session) -> Session:
 
 
 def _context_chart(request: PageRequest, report: ContextReport) -> charts.Chart:
-    """Chart the context size. In a long session, each bar shows the largest of several calls."""
+    """Chart the context size.
+
+    In a long session, each bar stands for several calls. It shows a compaction if there is one,
+    and otherwise the largest call.
+    """
 
     def column(calls: tuple[ContextCall, ...]) -> charts.ChartColumn:
         call = max(calls, key=lambda call: (call.compaction, call.size))

@@ -1,4 +1,7 @@
-"""Tell the user what to do when OpenCode still runs on a database that was deleted."""
+"""Tell the user what to do when OpenCode still runs on a database that was deleted.
+
+`holders` maps each process id to its deleted files: each file's name, and its path in `/proc`.
+"""
 
 import shlex
 

@@ -1,4 +1,4 @@
-"""Read a database's state and its list of sessions, without reading any message body."""
+"""Read a database's state and its list of sessions, and run SQLite's integrity check."""
 
 import os
 from collections.abc import Iterator

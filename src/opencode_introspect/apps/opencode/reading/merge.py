@@ -105,7 +105,7 @@ def _versions_by_slot(stored: Stored) -> dict[tuple[str, str, str], list[Record]
 
 
 def _without_switch_log(messages: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:
-    """Drop the agent and model switches that 1.15 logs in 2.x's table. They add nothing."""
+    """Drop the agent and model switches that OpenCode 1.15 logs in the 2.x table."""
     if winner.is_v2 or any(
         merged_message.v2 and merged_message.v2_type not in kinds.AGENT_OR_MODEL_SWITCH
         for merged_message in messages

@@ -1,7 +1,8 @@
 """Produce the `data` column of a message or part, in a form that OpenCode accepts.
 
-A valid record is written byte for byte. For an invalid one, a valid version from another copy is
-used. If there is none, the record is fixed with values from the session's other records.
+A valid database row is written byte for byte, and any other valid record is encoded again. For an
+invalid record, a valid version from another copy is used. If there is none, the record is fixed
+with values from the session's other records.
 """
 
 from collections.abc import Iterable
@@ -51,15 +52,15 @@ class Bodies:
         `spares` are other versions of it from outside the archive, such as from the event log.
         """
         record, table = chosen.record, chosen.record.kind
-        kind = message.v2_type if table == kinds.SESSION_MESSAGE else None
-        data = chosen.data if kind is None else chosen.data | {"type": kind}
+        v2_type = message.v2_type if table == kinds.SESSION_MESSAGE else None
+        data = chosen.data if v2_type is None else chosen.data | {"type": v2_type}
         fits = self._checks[table]
         if fits(data):
             is_row = "session_id" in record.columns and record.body[:1] == b"{"
             return record.body if is_row else _encoded(table, data)
         others = [version.body for version in self.content.versions(record)]
         for body in (*others, *spares):
-            if (other := records.body_fields(body, kind)) and fits(other):
+            if (other := records.body_fields(body, v2_type)) and fits(other):
                 return _encoded(table, other)
         if table == kinds.MESSAGE and data.get("role") not in ("user", "assistant"):
             return self.stand_in(message)
