@@ -11,7 +11,7 @@ from opencode_introspect.support.reporter import Reporter
 
 # SQLite's file layer reads less than 128 KB at a time.
 _PAGES_PER_READ = 16
-_FEWEST_PAGES_IN_A_SLICE = 2000
+_MIN_PAGES_IN_A_SLICE = 2000
 # With one sync a day, every page is checked once a month.
 _MAX_SLICES = 30
 
@@ -41,7 +41,7 @@ def verify_pages(archive: Archive, first: int = 1, count: int | None = None) -> 
 
 def verify_slice(archive: Archive, first: int) -> int:
     """Check a share of the pages, from `first` on. Returns where the next slice starts."""
-    count = max(archive.db.value("PRAGMA page_count") // _MAX_SLICES + 1, _FEWEST_PAGES_IN_A_SLICE)
+    count = max(archive.db.value("PRAGMA page_count") // _MAX_SLICES + 1, _MIN_PAGES_IN_A_SLICE)
     return verify_pages(archive, first, count)
 
 

@@ -25,12 +25,12 @@ def fold(
     """
     if not archived:
         return sorted(read, key=_kind_and_source)
-    unmatched = {record[:3]: record for record in read}
+    unmatched = {record.identity: record for record in read}
     kept = []
     for old in archived:
         if old.source != source or old.superseded:
             kept.append(old)
-        elif (new := unmatched.pop(old[:3], None)) is None:
+        elif (new := unmatched.pop(old.identity, None)) is None:
             vanishes = old.group in complete_groups and not old.vanished
             kept.append(old._replace(vanished=now) if vanishes else old)
         else:

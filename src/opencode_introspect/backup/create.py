@@ -23,7 +23,7 @@ from opencode_introspect.recovery.journal import Journal
 from opencode_introspect.recovery.results import Counts
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import Database
-from opencode_introspect.support.file_stamps import file_size
+from opencode_introspect.support.file_stamps import file_size, folder_size
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.healing import warn_of_damage
 from opencode_introspect.workspace.workspace import Workspace
@@ -52,8 +52,7 @@ def back_up(workspace: Workspace, folder: str | None, keep: int | None) -> Backu
                 machine, [other for other in machine_file.backups if other not in removed]
             )
         warn_of_damage(workspace)
-    size = sum(os.path.getsize(os.path.join(d, n)) for d, _, names in os.walk(path) for n in names)
-    return Backup(path, size, counts, removed)
+    return Backup(path, folder_size(path), counts, removed)
 
 
 def _write(workspace: Workspace, archive: Archive, folder: str) -> tuple[str, Counts]:

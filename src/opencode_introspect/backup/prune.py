@@ -105,11 +105,11 @@ class _Kept:
                 missing = _records(old, session_id)
             archived_by_key = defaultdict(list)
             for record in _records(archive, session_id):
-                archived_by_key[record[:3]].append(record)
+                archived_by_key[record.identity].append(record)
             missing = [
                 record
                 for record in missing
-                if not versions.any_contains(archived_by_key[record[:3]], record)
+                if not versions.any_contains(archived_by_key[record.identity], record)
             ]
             if not missing:
                 return True

@@ -45,6 +45,11 @@ class Record(NamedTuple):
     superseded: int = 0
 
     @property
+    def identity(self) -> tuple[str, str, str]:
+        """What all versions of one record have in common."""
+        return self.group, self.kind, self.key
+
+    @property
     def slot(self) -> tuple[str, str, str]:
         """The group, kind and key. All versions and copies of one record have the same slot."""
         return self[:3]

@@ -25,7 +25,7 @@ _FAILING_LINE = re.compile(
 _PASSING_LINE = re.compile(r"PASS|\(pass\)|\bstd(?:err|out) \||^\s*ok |\.\.\. ok$|[✓✔√]|Γ£ô")
 _END_TO_END = re.compile(r"e2e|playwright|cypress|integration")
 _FILE_NAME = re.compile(r"(?<![\w.-])[\w.-]{1,80}\.[a-z]{1,6}\b")
-_MAX_OUTPUT = 100_000
+_MAX_OUTPUT_LENGTH = 100_000
 
 
 class FailingChecks:
@@ -104,8 +104,8 @@ def check_key(call: Invocation) -> tuple[object, ...]:
 def failing_lines(run: CommandRun) -> str:
     """Return the lines of a run's output that report a failure."""
     output = run.output
-    if len(output) > _MAX_OUTPUT:
-        output = f"{output[: _MAX_OUTPUT // 2]}\n{output[-_MAX_OUTPUT // 2 :]}"
+    if len(output) > _MAX_OUTPUT_LENGTH:
+        output = f"{output[: _MAX_OUTPUT_LENGTH // 2]}\n{output[-_MAX_OUTPUT_LENGTH // 2 :]}"
     lines = (line[:400] for line in output.split("\n"))
     return "\n".join(
         line for line in lines if _FAILING_LINE.search(line) and not _PASSING_LINE.search(line)

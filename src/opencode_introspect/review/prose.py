@@ -13,7 +13,7 @@ _ENGLISH_WORDS = frozenset(
     changed works working everything fix add make run should passes passing passed complete ready
     implemented completed successfully green remove delete update change write why how""".split()
 )
-_LEAST_ENGLISH_SHARE = 0.08
+_MIN_ENGLISH_SHARE = 0.08
 
 _WORDS_BY_KIND = {
     "test": r"tests?|specs?|suites?|e2e|pytest|vitest|jest",
@@ -122,7 +122,7 @@ def is_english(text: str) -> bool:
     english = sum(word in _ENGLISH_WORDS for word in words)
     if len(words) <= 4:
         return not foreign and (english > 0 or not words or bool(claims(text)))
-    return english >= max(_LEAST_ENGLISH_SHARE * len(words), 2 * foreign)
+    return english >= max(_MIN_ENGLISH_SHARE * len(words), 2 * foreign)
 
 
 def sentences(text: str) -> list[str]:

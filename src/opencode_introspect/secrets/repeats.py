@@ -17,13 +17,13 @@ from opencode_introspect.support.parallel import batched
 _SHORTEST = 6
 _LONGEST = 4000
 # A shorter value, or a number, turns up inside other words and numbers by chance.
-_SHORTEST_INSIDE_WORDS = 8
+_MIN_LENGTH_INSIDE_WORDS = 8
 _BYTES_PER_PATTERN = 200_000
 # A label is matched first, so that no value is found inside it.
 _LABEL = rb"\[redacted [\w-]+\]"
 _ELLIPSIS = re2.compile(rb'[^\s.](?:\.\.\.|\xe2\x80\xa6)(?:["`\n]|$)', syntax.options())
 _WORD_START = re.compile(rb"(?<![A-Za-z0-9])\S")
-_SHORTEST_TRUNCATED = 4
+_MIN_TRUNCATED_LENGTH = 4
 _MAX_TRUNCATED_LENGTH = 300
 
 
@@ -102,14 +102,14 @@ def _encoded_forms(value: bytes) -> set[bytes]:
 def _reveals_something(prefix: bytes) -> bool:
     """Tell whether a secret's start is more than a common word or a prefix such as `ghp_`."""
     is_key_prefix = re.fullmatch(rb"[a-z]{2,4}[_-](?:[a-z]{2,4}[_-])?", prefix)
-    return len(prefix) >= _SHORTEST_TRUNCATED and not (
+    return len(prefix) >= _MIN_TRUNCATED_LENGTH and not (
         is_key_prefix or values.is_common_word(prefix)
     )
 
 
 def _is_coincidence(data: bytes, start: int, end: int) -> bool:
     """Tell whether a short or numeric value is only a part of a longer word or number."""
-    if end - start >= _SHORTEST_INSIDE_WORDS and not data[start:end].isdigit():
+    if end - start >= _MIN_LENGTH_INSIDE_WORDS and not data[start:end].isdigit():
         return False
     before = data[max(start - 2, 0) : start]
     follows_word = before[-1:].isalnum() and before not in (rb"\n", rb"\t", b"-p")

@@ -14,7 +14,7 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.workspace import Workspace
 
 # A dump of keys would drown all other hits.
-_MAX_PER_PART = 100
+_MAX_SECRETS_PER_PART = 100
 
 
 def find_secrets(
@@ -43,7 +43,7 @@ def _search(index: Database, scope: Scope, limit: int, masker: Masker) -> list[H
             seen = by_part.setdefault((field.message_id, field.part_id), {})
             for start, end, _ in screen.secrets(block, field):
                 secret = block.text[start:end]
-                if secret not in seen and len(seen) < _MAX_PER_PART:
+                if secret not in seen and len(seen) < _MAX_SECRETS_PER_PART:
                     seen[secret] = screen.excerpt(block, field, start, end)
         return [excerpt for seen in by_part.values() for excerpt in seen.values()]
 

@@ -42,3 +42,11 @@ def digest(text: str) -> str:
 
     data = text.encode(errors="surrogatepass")
     return f"{len(data):x}.{crc32(data):08x}"
+
+
+def folder_size(path: str) -> int:
+    """Return the total size of the files in a folder and its subfolders."""
+    total = 0
+    for folder, _, names in os.walk(path):
+        total += sum(file_size(os.path.join(folder, name)) for name in names)
+    return total

@@ -45,9 +45,9 @@ _DEFAULT_PASSWORDS = frozenset(
     b"""admin changeit changeme guest letmein minioadmin postgres qwerty raspberry root secret toor
     ubuntu vagrant""".split()
 )
-_SHORTEST_PASSWORD = 3
-_SHORTEST_KEY = 12
-_SHORTEST_TOKEN = 16
+_MIN_PASSWORD_LENGTH = 3
+_MIN_KEY_LENGTH = 12
+_MIN_TOKEN_LENGTH = 16
 _MAX_WORDS = 8
 # Random text changes between capitals, small letters and digits sooner than words do.
 _RANDOM_PIECE_LENGTH = 3.2
@@ -65,7 +65,7 @@ def is_expression(value: bytes) -> bool:
 
 def is_password(value: bytes) -> bool:
     """Tell whether a value could be a password, given that it is where one belongs."""
-    if len(value) < _SHORTEST_PASSWORD or _PLACEHOLDER.match(value):
+    if len(value) < _MIN_PASSWORD_LENGTH or _PLACEHOLDER.match(value):
         return False
     value_words = words(value)
     if b" " in value:
@@ -102,7 +102,7 @@ def is_typical_password(value: bytes) -> bool:
 
 def is_token(value: bytes) -> bool:
     """Tell whether a value could be a token, given that it is where one belongs."""
-    is_long_mix = len(value) >= _SHORTEST_TOKEN and is_mixed(value)
+    is_long_mix = len(value) >= _MIN_TOKEN_LENGTH and is_mixed(value)
     return b" " not in value and is_literal(value) and (is_long_mix or is_random(value))
 
 
@@ -141,7 +141,7 @@ def words(value: bytes) -> list[bytes]:
 def is_random(value: bytes) -> bool:
     """Tell whether a value looks generated, and not made of words."""
     lengths = [len(piece) for piece in _PIECE.findall(value[:200])]
-    if sum(lengths) < _SHORTEST_KEY:
+    if sum(lengths) < _MIN_KEY_LENGTH:
         return False
     if value.isalnum() and len(value) >= _MAX_WORD_LENGTH and _UNLIKE_WORDS.search(value):
         return True

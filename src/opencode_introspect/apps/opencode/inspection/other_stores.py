@@ -14,7 +14,7 @@ from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Source
 from opencode_introspect.recovery.results import Counts, Store
-from opencode_introspect.support.file_stamps import file_size
+from opencode_introspect.support.file_stamps import file_size, folder_size
 
 JSON = "JSON"
 # Measuring visits every file. That is too slow for a large store that is no longer in use.
@@ -100,15 +100,10 @@ def _inspect_json_files(source: JsonSource, live: bool) -> OtherStore:
     parts = size = None
     if live or len(part_folders) <= _MAX_MESSAGES_MEASURED:
         parts = sum(len(json_ids(folder)) for folder in part_folders)
-        size = _folder_size(source.path)
+        size = folder_size(source.path)
     counts = Counts(sessions=len(sessions), messages=len(part_folders), parts=parts)
     store = Store(path=source.path, generation=JSON, size=size, counts=counts, live=live)
     storage_folders = {
         session_id: os.path.dirname(paths_by_session[session_id].info) for session_id in sessions
     }
     return OtherStore(store, sessions, storage_folders)
-
-
-def _folder_size(root: str) -> int:
-    paths = (os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names)
-    return sum(map(file_size, paths))

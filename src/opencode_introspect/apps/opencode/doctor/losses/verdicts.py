@@ -23,7 +23,7 @@ V1_ONLY = "v1-not-imported"
 ELSEWHERE = "sessions-elsewhere"
 
 # People often delete their only one or two sessions, so that is no evidence of a wipe.
-_FEWEST_IN_A_WIPE = 3
+_MIN_SESSIONS_IN_A_WIPE = 3
 _SAME_SYNC_MILLIS = 30_000
 
 
@@ -125,7 +125,7 @@ class Losses:
     def are_enough_for_a_wipe(self, ids: Collection[str]) -> bool:
         """Return whether these are at least three sessions, not counting their own subagents."""
         subagents = sum(session.parent_id in ids for session in self.describe(ids))
-        return len(ids) - subagents >= _FEWEST_IN_A_WIPE
+        return len(ids) - subagents >= _MIN_SESSIONS_IN_A_WIPE
 
     @property
     def database_copies(self) -> dict[str, int]:
