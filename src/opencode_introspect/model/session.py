@@ -27,7 +27,9 @@ Switch = Literal["model", "agent", "directory"]
 #: For each class name, the fields derived from other fields for internal use. JSON omits them.
 INTERNAL_FIELDS = {
     "Part": frozenset(("tool_kind", "folder", "repeated_arguments", "bookkeeping")),
-    "Message": frozenset(("stop_reason", "switch", "cost_unknown")),
+    "Message": frozenset(
+        ("stop_reason", "switch", "cost_unknown", "call_id", "long_cache_write", "output_is_partial")
+    ),
 }
 
 
@@ -215,6 +217,14 @@ class Message(NamedTuple):
     switch: Switch | None = None
     #: The app stored no cost for one of its model calls. That call counts as 0, but was not free.
     cost_unknown: bool = False
+    #: The reasoning effort, or another named setting of the model.
+    variant: str | None = None
+    #: The provider's id for its one model call. Every copy of the message has the same id.
+    call_id: str | None = None
+    #: How many of its `cache_write` tokens were cached for an hour, which costs more.
+    long_cache_write: int = 0
+    #: The app stored the output count before the reply had ended, so it is a lower bound.
+    output_is_partial: bool = False
 
     @property
     def text(self) -> str:
