@@ -32,6 +32,7 @@ def add_filters(parser: ArgumentParser) -> None:
     add("--until", metavar="WHEN", help="up to this time; a date includes that whole day")
     add("--model", metavar="TEXT", help="a model's name, or part of provider/model")
     add("--agent", metavar="NAME", help="an agent, such as build or plan")
+    add("--app", metavar="NAME", help="the app that a session ran in: opencode or claude-code")
     add("--machine", metavar="NAME", help="the machine that a session is from")
     add("--session", metavar="SESSION", help="an id, a unique part of an id, a slug, or latest")
 
@@ -44,6 +45,7 @@ def filters(args: Namespace) -> FilterOptions:
         until=args.until,
         model=args.model,
         agent=args.agent,
+        app=args.app,
         machine=args.machine,
         session=args.session,
     )

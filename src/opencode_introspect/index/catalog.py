@@ -118,6 +118,11 @@ def machines(index: Database) -> list[str]:
     return [name for (name,) in index.rows(sql)]
 
 
+def app_names(index: Database) -> list[str]:
+    """List the names of the apps that have sessions."""
+    return [name for (name,) in index.rows("SELECT DISTINCT app FROM sessions ORDER BY 1")]
+
+
 def problems(index: Database, ids: Iterable[str] | None = None) -> list[str]:
     """List the warnings about records that could not be read, in some sessions or in all."""
     rows = index.rows("SELECT id, message FROM problems JOIN sessions ON number = session")

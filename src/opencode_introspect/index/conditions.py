@@ -92,6 +92,8 @@ def session_condition(index: Database, filters: Filters) -> Condition:
     if filters.machine:
         sql = f"lower(coalesce(s.machine, '{UNKNOWN_MACHINE}')) = lower(?)"
         conditions.append(Condition(sql, (replace_surrogates(filters.machine),)))
+    if filters.app:
+        conditions.append(Condition("s.app = ?", (filters.app,)))
     return all_of(*conditions)
 
 

@@ -31,6 +31,7 @@ class _ReviewFilters(TypedDict, total=False):
     until: When | None
     model: str | None
     agent: str | None
+    app: str | None
     machine: str | None
 
 

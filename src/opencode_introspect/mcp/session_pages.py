@@ -17,7 +17,7 @@ from opencode_introspect.mcp.request import STYLE, ToolRequest, join_lines, page
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.outline import TurnMark
 from opencode_introspect.model.session import Message, Session, Turn
-from opencode_introspect.render.notes import queued_heading
+from opencode_introspect.render.notes import app_title, queued_heading
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.token_budget import cut_to_budget, tokens
 from opencode_introspect.render.transcript import heading_lines, message_lines
@@ -217,7 +217,12 @@ def _message_lines(
     turns = [Turn(0, (message,))]
     if view == "conversation" and not excerpts.contains_id(message, focus):
         turns = excerpts.conversation_only(turns)
-    lines = [line for turn in turns for line in message_lines(STYLE, turn, focus, view == "full")]
+    app, full = app_title(session), view == "full"
+    lines = [
+        line
+        for turn in turns
+        for line in message_lines(STYLE, turn, app=app, focus=focus, full=full)
+    ]
     if lines and view == "folded" and _has_folded_parts(message):
         lines.insert(1, f"  @{one_line(handle(session.short_id, message.id))}")
     yield from lines
@@ -245,7 +250,7 @@ def _queued_lines(
 def _page_heading(request: ToolRequest, batch: _Batch, message_index: int) -> str:
     """Return the session's heading for a first page, and the turn where the page starts."""
     session = batch.session
-    heading = [] if request.cursor else heading_lines(STYLE, session, False)
+    heading = [] if request.cursor else heading_lines(STYLE, session, full=False, with_app=False)
     lines = [cut_to_budget(line, request.budget // 16) for line in heading]
     if message_index or request.cursor:
         number = sum(turn.start <= message_index for turn in batch.turns)

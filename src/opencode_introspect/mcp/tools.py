@@ -32,7 +32,7 @@ class Tool(NamedTuple):
 _TEXT = Parameter(str)
 _COUNT = Parameter(int)
 _SWITCH = Parameter(bool)
-_FILTERS = dict.fromkeys(("project", "since", "until", "model", "agent", "machine"), _TEXT)
+_FILTERS = dict.fromkeys(("project", "since", "until", "model", "agent", "app", "machine"), _TEXT)
 _PAGING = {"cursor": _TEXT, "budget": Parameter(int, minimum=MIN_BUDGET, maximum=MAX_BUDGET)}
 
 TOOLS = {

@@ -45,6 +45,8 @@ class FilterOptions(TypedDict, total=False):
     agent: str | None
     #: A machine's name, or `unknown` for the sessions of lone databases and exports.
     machine: str | None
+    #: The app that a session ran in: `opencode` or `claude-code`.
+    app: str | None
     session: str | None
 
 
@@ -66,6 +68,7 @@ class Filters(NamedTuple):
     #: Exactly this directory, and none below it.
     directory: str | None = None
     machine: str | None = None
+    app: str | None = None
 
     @property
     def limits_directory(self) -> bool:

@@ -28,7 +28,14 @@ Switch = Literal["model", "agent", "directory"]
 INTERNAL_FIELDS = {
     "Part": frozenset(("tool_kind", "folder", "repeated_arguments", "bookkeeping")),
     "Message": frozenset(
-        ("stop_reason", "switch", "cost_unknown", "call_id", "long_cache_write", "output_is_partial")
+        (
+            "stop_reason",
+            "switch",
+            "cost_unknown",
+            "call_id",
+            "long_cache_write",
+            "output_is_partial",
+        )
     ),
 }
 

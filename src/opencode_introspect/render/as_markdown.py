@@ -72,7 +72,7 @@ def _message(laid_out: layout.LaidOutMessage) -> Iterator[str]:
     for part in laid_out.message.parts:
         if part.bookkeeping:
             continue
-        if note := notes.state_note(part):
+        if note := notes.state_note(part, laid_out.app):
             yield f"*({note.text})*"
         if part.questions:
             yield from _questions(part)
@@ -81,7 +81,7 @@ def _message(laid_out: layout.LaidOutMessage) -> Iterator[str]:
         elif part.type == "unreadable":
             yield "**A damaged record, which cannot be read.**"
         else:
-            yield from _other_part(part)
+            yield from _other_part(part, laid_out.app)
 
 
 def _questions(part: Part) -> Iterator[str]:
@@ -92,14 +92,14 @@ def _questions(part: Part) -> Iterator[str]:
         yield inert.fenced(part.error)
 
 
-def _other_part(part: Part) -> Iterator[str]:
+def _other_part(part: Part, app: str) -> Iterator[str]:
     """Yield the blocks of a part that is not a tool call: text, reasoning or an attachment."""
     text = part.text if part.text and part.text.strip() else ""
     if part.type == "compaction" or (part.type == "text" and not part.synthetic):
         if text:
             yield inert.prose(text)
     elif text or part.type not in ("reasoning", "text"):
-        label = inert.words(notes.aside_label(part))
+        label = inert.words(notes.aside_label(part, app))
         yield f"*{label}* {inert.words(notes.aside_details(part))}".rstrip()
         if text:
             yield inert.prose(text, quoted=True) if part.type == "reasoning" else inert.fenced(text)

@@ -21,6 +21,8 @@ class Column(NamedTuple):
     optional: int = 0
     #: Longer cells are cut to this width.
     widest: int = 200
+    #: Leave the column out if none of its cells has a text.
+    hide_if_empty: bool = False
 
 
 def table(style: Style, columns: Sequence[Column], rows: Sequence[Sequence[str]]) -> list[str]:
@@ -30,7 +32,11 @@ def table(style: Style, columns: Sequence[Column], rows: Sequence[Sequence[str]]
         for row in rows
     ]
     lines = [[column.heading for column in columns], *cells]
-    widths = {n: max(width_of(line[n]) for line in lines) for n in range(len(columns))}
+    widths = {
+        n: max(width_of(line[n]) for line in lines)
+        for n, column in enumerate(columns)
+        if not column.hide_if_empty or any(row[n] for row in cells)
+    }
     last = len(columns) - 1
 
     def room_for_last() -> int:

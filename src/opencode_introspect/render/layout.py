@@ -18,6 +18,8 @@ class LaidOutMessage(NamedTuple):
     message: Message
     #: Its index in the session, from 0.
     position: int
+    #: The title of its session's app.
+    app: str
     #: The turn that starts with it, if any.
     turn: TurnMark | None = None
     #: Who speaks, if that differs from the message before.
@@ -38,9 +40,10 @@ def full_window(transcript: Transcript) -> Window:
 def entries(window: Window) -> Iterator[LaidOutMessage]:
     """Lay out the messages of a window."""
     turns_by_start = {turn.start: turn for turn in window.turns}
+    app = notes.app_title(window.transcript.session)
     previous_speaker = None
     for position, message in enumerate(window.transcript.messages, window.start):
-        speaker, turn = notes.speaker(message), turns_by_start.get(position)
+        speaker, turn = notes.speaker(message, app), turns_by_start.get(position)
         if speaker == "You" and window.transcript.session.parent_id:
             speaker = "To the subagent"
         ends_turn = position + 1 == window.total or position + 1 in turns_by_start
@@ -48,6 +51,7 @@ def entries(window: Window) -> Iterator[LaidOutMessage]:
         yield LaidOutMessage(
             message,
             position,
+            app,
             turn=turn,
             speaker=speaker if turn or speaker != previous_speaker else None,
             gaps=_gaps(message),
@@ -59,9 +63,10 @@ def entries(window: Window) -> Iterator[LaidOutMessage]:
 
 def queued_entries(window: Window) -> Iterator[LaidOutMessage]:
     """Lay out the prompts that have not reached the model. They follow the last message."""
+    app = notes.app_title(window.transcript.session)
     for message in window.transcript.queued:
         speaker = notes.queued_heading(message)
-        yield LaidOutMessage(message, window.total, speaker=speaker, gaps=_gaps(message))
+        yield LaidOutMessage(message, window.total, app, speaker=speaker, gaps=_gaps(message))
 
 
 def _gaps(message: Message) -> tuple[str, ...]:

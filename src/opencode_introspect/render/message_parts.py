@@ -20,7 +20,7 @@ _FOLDED_DIFF_LINES = 30
 _END_LENGTH = 200_000
 
 
-def part_lines(style: Style, part: Part, *, from_user: bool, full: bool) -> Iterator[str]:
+def part_lines(style: Style, part: Part, *, app: str, from_user: bool, full: bool) -> Iterator[str]:
     """Yield a part's lines. With `full`, nothing is folded or left out."""
     if part.questions and not full:
         yield from _questions(style, part)
@@ -38,14 +38,14 @@ def part_lines(style: Style, part: Part, *, from_user: bool, full: bool) -> Iter
     elif part.type == "unreadable":
         yield style("(a damaged record, which cannot be read)", "red")
     elif not part.bookkeeping:
-        yield from _aside(style, part, full)
+        yield from _aside(style, part, notes.aside_label(part, app, capital=False), full)
     if full and part.extra:
         yield style(safe(json.dumps(part.extra, ensure_ascii=False)), "dim")
 
 
 def system_lines(style: Style, text: str, *, full: bool) -> Iterator[str]:
     """Yield the lines of the system text that was sent with a prompt."""
-    return _aside(style, Part(id="", type="system text", text=text), full)
+    return _aside(style, Part(id="", type="system text", text=text), "system text", full)
 
 
 def _questions(style: Style, part: Part) -> Iterator[str]:
@@ -59,11 +59,11 @@ def _questions(style: Style, part: Part) -> Iterator[str]:
     yield from (INDENT + line for line in _folded(style, part.error or "", _FOLDED_FAILURE_LINES))
 
 
-def _aside(style: Style, part: Part, full: bool) -> Iterator[str]:
+def _aside(style: Style, part: Part, name: str, full: bool) -> Iterator[str]:
     """Yield the lines of reasoning, an attachment, text that the app added, or an unknown part."""
     if part.type in ("reasoning", "text") and not (part.text or "").strip():
         return
-    label = one_line(f"{notes.aside_label(part, capital=False)}: {notes.aside_details(part)}")
+    label = one_line(f"{name}: {notes.aside_details(part)}")
     if full:
         yield style(label, "dim italic")
         yield from _folded(style, part.text or "", None)

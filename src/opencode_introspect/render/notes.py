@@ -17,9 +17,14 @@ class Note(NamedTuple):
     text: str
 
 
+def app_title(session: Session) -> str:
+    """Return the name of a session's app, as users know it."""
+    return apps.named(session.app).title if session.app else apps.titles()
+
+
 def session_notes(session: Session) -> list[Note]:
     """Return the notes to show under a session's title."""
-    app = apps.named(session.app).title if session.app else apps.titles()
+    app = app_title(session)
     notes = []
     if session.stand_in:
         lost = "Partial: the session's own record is lost, and its title is made up"
@@ -44,18 +49,18 @@ def gap_notes(message: Message) -> list[Note]:
     return notes
 
 
-def state_note(item: Message | Part) -> Note | None:
-    """Return a note if a message or part is undone, gone, or from another machine."""
+def state_note(item: Message | Part, app: str = "its app") -> Note | None:
+    """Return a note if a message or part is undone, gone from `app`, or from another machine."""
     if item.reverted:
         return Note("undone", "reverted")
     if isinstance(item, Message) and item.elsewhere:
         return Note("elsewhere", "from elsewhere")
     if item.gone:
-        return Note("gone", f"gone from {apps.titles()}")
+        return Note("gone", f"gone from {app}")
     return None
 
 
-def speaker(message: Message) -> str | None:
+def speaker(message: Message, app: str) -> str | None:
     """Return the heading that says who wrote a message, or None for an event or a note."""
     if message.kind == "compaction":
         return "Compaction: from here on the model sees a summary"
@@ -64,7 +69,7 @@ def speaker(message: Message) -> str | None:
     name = "You" if message.role == "user" else (message.model or "Assistant").rpartition("/")[2]
     if message.role == "assistant" and message.agent:
         name += f" ({message.agent})"
-    note = state_note(message)
+    note = state_note(message, app)
     return f"{name} · {note.text}" if note else name
 
 
@@ -77,9 +82,9 @@ def event(message: Message, *, full: bool) -> str | None:
     return message.kind if full or not message.extra else f"{message.kind} (see --full)"
 
 
-def aside_label(part: Part, *, capital: bool = True) -> str:
+def aside_label(part: Part, app: str, *, capital: bool = True) -> str:
     """Name an aside: reasoning, an attachment, text that the app added, or an unknown part."""
-    labels = {"reasoning": "Thinking", "text": f"Added by {apps.titles()}", "file": "Attached"}
+    labels = {"reasoning": "Thinking", "text": f"Added by {app}", "file": "Attached"}
     if part.type not in labels:
         return part.type
     label = labels[part.type]

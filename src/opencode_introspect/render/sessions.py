@@ -15,6 +15,7 @@ _COLUMNS = (
     Column("ID", look="cyan"),
     Column("UPDATED"),
     Column("PROJECT", look="blue", widest=_MAX_PROJECT_WIDTH),
+    Column("APP", look="dim", hide_if_empty=True),
     Column("MODEL", look="dim", optional=1, widest=20),
     Column("TURNS", right=True),
     Column("COST", right=True, optional=2),
@@ -45,6 +46,7 @@ def session_line(style: Style, short_id: str, title: str, details: str = "") -> 
 
 def session_table(style: Style, sessions: Sequence[Session]) -> list[str]:
     full_paths = not style.terminal or style.width >= _WIDTH_FOR_FULL_PATHS
+    has_two_apps = len({session.app for session in sessions}) > 1
     rows = []
     for depth, session in in_tree_order(sessions):
         project = tilde(session.directory)
@@ -55,6 +57,7 @@ def session_table(style: Style, sessions: Sequence[Session]) -> list[str]:
                 session.short_id,
                 words.ago(session.updated),
                 project,
+                session.app if has_two_apps else "",
                 (session.model or "").rpartition("/")[2],
                 "?" if session.turns is None else str(session.turns),
                 "?" if session.cost is None else words.money(session.cost),

@@ -13,31 +13,33 @@ from opencode_introspect.support.folders import tilde
 
 
 def transcript_lines(
-    style: Style, transcript: Transcript, shown: list[Turn], *, full: bool
+    style: Style, transcript: Transcript, shown: list[Turn], *, full: bool, with_app: bool = False
 ) -> Iterator[str]:
     """Yield a session's heading, the turns in `shown`, and any queued prompts.
 
     A turn in `shown` may have only some of its messages. With `full`, nothing is folded.
     """
-    yield from heading_lines(style, transcript.session, full)
+    yield from heading_lines(style, transcript.session, full=full, with_app=with_app)
+    app = notes.app_title(transcript.session)
     all_turns = transcript.turns()
     for turn in shown:
         yield ""
         yield _turn_heading(style, all_turns[turn.number - 1])
-        yield from message_lines(style, turn, transcript.focus, full)
+        yield from message_lines(style, turn, app=app, focus=transcript.focus, full=full)
     for message in transcript.queued:
         yield ""
         yield style(notes.queued_heading(message), "yellow")
-        yield from _part_lines(style, message, transcript.focus, full)
+        yield from _part_lines(style, message, app=app, focus=transcript.focus, full=full)
     if not (transcript.messages or transcript.queued):
         yield ""
         yield style("This session has no messages.", "dim")
 
 
-def heading_lines(style: Style, session: Session, full: bool) -> Iterator[str]:
-    """Yield a session's title, its facts and its notes."""
+def heading_lines(style: Style, session: Session, *, full: bool, with_app: bool) -> Iterator[str]:
+    """Yield a session's title, its facts and its notes. `with_app` adds its app to the facts."""
     yield f"{style(one_line(session.short_id), 'cyan')}  {style(one_line(session.title), 'bold')}"
-    facts = [tilde(session.directory), session.model, words.clock(session.created)]
+    app = notes.app_title(session) if with_app else None
+    facts = [tilde(session.directory), app, session.model, words.clock(session.created)]
     facts += [words.count(session.turns or 0, "turn"), words.money(session.cost or 0)]
     yield style(one_line(" · ".join(filter(None, facts))), "dim")
     if session.parent_id:
@@ -65,11 +67,13 @@ def _turn_heading(style: Style, turn: Turn) -> str:
     return heading
 
 
-def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> Iterator[str]:
+def message_lines(
+    style: Style, turn: Turn, *, app: str, focus: str | None, full: bool
+) -> Iterator[str]:
     """Yield a turn's messages. `focus` is the id of a message or part to mark and unfold."""
     speaker = error = None
     for message in turn.messages:
-        if (new_speaker := notes.speaker(message)) and new_speaker != speaker:
+        if (new_speaker := notes.speaker(message, app)) and new_speaker != speaker:
             speaker = new_speaker
             look = "yellow" if message.kind == "compaction" or message.reverted else "green"
             yield style(one_line(new_speaker), f"bold {look}")
@@ -77,7 +81,7 @@ def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> It
             yield INDENT + style(f"({one_line(note.text)})", "yellow")
         if event := notes.event(message, full=full):
             yield INDENT + style(one_line(event), "dim italic")
-        yield from _part_lines(style, message, focus, full)
+        yield from _part_lines(style, message, app=app, focus=focus, full=full)
         if message.error and (message.error != error or focus == message.id):
             error = message.error
             text = "Interrupted" if message.aborted else f"Error: {one_line(error)}"
@@ -93,14 +97,16 @@ def message_lines(style: Style, turn: Turn, focus: str | None, full: bool) -> It
         yield INDENT + style("(unfinished: still running, or cut off)", "yellow")
 
 
-def _part_lines(style: Style, message: Message, focus: str | None, full: bool) -> Iterator[str]:
+def _part_lines(
+    style: Style, message: Message, *, app: str, focus: str | None, full: bool
+) -> Iterator[str]:
     for part in message.parts:
         focused = focus in (part.id, message.id)
         margin = style("▶ ", "bold yellow") if focused else INDENT
         lines = list(
-            part_lines(style, part, from_user=message.role == "user", full=full or focused)
+            part_lines(style, part, app=app, from_user=message.role == "user", full=full or focused)
         )
-        if lines and (note := notes.state_note(part)):
+        if lines and (note := notes.state_note(part, app)):
             lines[0] += style(f"  ({note.text})", "yellow")
         for n, line in enumerate(lines):
             prefix = margin if n == 0 else INDENT

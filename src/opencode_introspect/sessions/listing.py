@@ -1,4 +1,4 @@
-"""List sessions, projects and machines."""
+"""List sessions, projects, machines and apps."""
 
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions, checked_limit
@@ -50,3 +50,13 @@ def list_projects(workspace: Workspace, options: FilterOptions) -> dict[str, int
 def list_machines(workspace: Workspace) -> list[str]:
     with workspace.fresh_catalog() as index:
         return catalog.machines(index)
+
+
+def list_apps(workspace: Workspace) -> list[str]:
+    """List the names of the apps that the history has sessions of."""
+    indexed = catalog.app_names(workspace.index)
+    with_source = {source.app for source in workspace.archive.sources().values()}
+    if with_source.issubset(indexed):  # The usual case, which needs no look at the sources.
+        return indexed
+    with workspace.fresh_catalog() as index:
+        return catalog.app_names(index)

@@ -90,7 +90,7 @@ VIEWS = {
         *_columns("INTEGER", "aborted copied reverted gone", "message"),
         ViewColumn("cost", "REAL", lambda item: total_usage(item.message.calls).cost),
         *map(_token_column, Tokens._fields),
-        *_columns("TEXT", "text", "message"),
+        *_columns("TEXT", "text variant", "message"),
     ],
     "parts": [
         *_PART_COLUMNS,
@@ -106,6 +106,7 @@ VIEWS = {
         *_columns("TEXT", "child_id subject command error", "part"),
         ViewColumn("input", "TEXT", lambda item: _as_json(item.part.input)),
         ViewColumn("output", "TEXT", lambda item: item.part.spilled or item.part.output),
+        *_columns("TEXT", "variant", "message"),
     ],
     "usage": [
         *_columns("TEXT", "session_id"),

@@ -70,6 +70,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
         console.json(excerpts.with_only_turns(transcript, turns))
         return 0
 
+    from opencode_introspect.render.notes import app_title
     from opencode_introspect.render.terminal import one_line
     from opencode_introspect.render.transcript import transcript_lines
 
@@ -79,10 +80,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
         lines += ["", f"{console.style('Resume it:', 'dim')} {resume}"]
     elif not (args.source or args.demo):
         restore = f"ocin restore {one_line(session.short_id)}"
-        lines += [
-            "",
-            f"{console.style('OpenCode cannot open it now. Put it back:', 'dim')} {restore}",
-        ]
+        advice = f"{app_title(session)} cannot open it now. Put it back:"
+        lines += ["", f"{console.style(advice, 'dim')} {restore}"]
     console.lines(lines)
     if resume and not (args.source or args.demo or os.path.isdir(session.directory)):
         console.hint(

@@ -8,7 +8,7 @@ from starlette.responses import PlainTextResponse, Response
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.export.results import FORMATS
 from opencode_introspect.model.outline import Window
-from opencode_introspect.render import layout
+from opencode_introspect.render import layout, notes
 from opencode_introspect.sessions.excerpts import contains_id
 from opencode_introspect.web.request import PageRequest
 
@@ -72,7 +72,8 @@ def part(request: PageRequest) -> Response:
     for message in window.transcript.messages + window.transcript.queued:
         for candidate in message.parts:
             if candidate.id == part_id:
-                entry = {"message": message, "position": window.start}
+                app = notes.app_title(window.transcript.session)
+                entry = layout.LaidOutMessage(message, window.start, app)
                 return request.render("part.html", part=candidate, entry=entry, view=view)
     raise NotFoundError("The session has changed since this page was loaded. Reload it.")
 

@@ -80,6 +80,12 @@ def model_name(fields: Json) -> str | None:
     return f"{provider}/{model}" if provider and model else model
 
 
+def variant_name(record: Json) -> str | None:
+    """Return a message's reasoning effort. It is beside the model's name, or in the model."""
+    variant = label(record.get("variant") or obj(record.get("model")).get("variant"))
+    return variant if variant and variant != "default" else None
+
+
 def describe(
     session_id: str, row: Json, *, still_in_source: bool, visible_to_opencode: bool = True
 ) -> Session:

@@ -7,7 +7,7 @@ from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.context import SessionContext
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.neutral_terms import BOOKKEEPING, STOP_REASONS
-from opencode_introspect.apps.opencode.reading.sessions import model_name
+from opencode_introspect.apps.opencode.reading.sessions import model_name, variant_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
 from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
 from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text, unknown_fields
@@ -84,6 +84,7 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         gone=message.gone,
         completed=datetime_or_none(obj(data.get("time")).get("completed")),
         model=model_name(obj(data.get("model")) if role == "user" else data),
+        variant=variant_name(data),
         agent=label(data.get("agent") or data.get("mode")),
         directory=directory,
         finish=finish,

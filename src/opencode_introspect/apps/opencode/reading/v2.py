@@ -10,7 +10,7 @@ from opencode_introspect.apps.opencode.reading.neutral_terms import (
     STOP_REASONS,
     SWITCHES,
 )
-from opencode_introspect.apps.opencode.reading.sessions import model_name
+from opencode_introspect.apps.opencode.reading.sessions import model_name, variant_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
 from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
 from opencode_introspect.apps.opencode.values import (
@@ -73,6 +73,7 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         gone=message.gone,
         completed=datetime_or_none(obj(data.get("time")).get("completed")),
         model=model_name(obj(data.get("model"))),
+        variant=variant_name(data),
         agent=label(data.get("agent")),
         directory=context.directory,
         finish=finish,
