@@ -86,6 +86,44 @@ class Corpus:
         )
 
 
+class Needles:
+    """Rare texts of several kinds, and where each was planted."""
+
+    def __init__(self, rng: random.Random) -> None:
+        self.rng = rng
+        tag = "".join(rng.choices(string.ascii_lowercase, k=6))
+        self.kinds = {
+            "word": (f"zq{tag}", lambda n: f" {n} "),
+            "substring": (f"Vx{tag}Buf", lambda n: f" flush{n}ferPool "),
+            "cjk": ("鳳凰協議", lambda n: f"请检查{n}是否生效"),
+            "regex": (
+                rf"E{tag.upper()}-\d{{4}}",
+                lambda n: f" E{tag.upper()}-{rng.randrange(1000, 9999)} ",
+            ),
+            "deep_output": (f"deep{tag}", lambda n: f"\n{n}\n"),
+            "spilled": (f"spill{tag}", lambda n: f"\n{n}\n"),
+        }
+        self.planted: dict[str, list[Json]] = {kind: [] for kind in self.kinds}
+
+    def plant(self, kind: str, chance: float, place: Json) -> str:
+        """Return a needle to put at `place`, with the given chance, or else nothing."""
+        if self.rng.random() >= chance:
+            return ""
+        self.planted[kind].append(place)
+        query, embed = self.kinds[kind]
+        return embed(query)
+
+    def in_prose(self, chance: float, place: Json) -> str:
+        kinds = ("word", "substring", "cjk", "regex")
+        return "".join(self.plant(kind, chance, place) for kind in kinds)
+
+    def truth(self) -> Json:
+        return {
+            kind: {"query": query, "hits": self.planted[kind]}
+            for kind, (query, _) in self.kinds.items()
+        }
+
+
 class Writer:
     """Appends sessions to the database and tallies what it wrote."""
 
@@ -97,18 +135,7 @@ class Writer:
         self.session = ""
         self.cost_by_model: Counter[str] = Counter()
         self.tokens: Counter[str] = Counter()
-        tag = "".join(self.rng.choices(string.ascii_lowercase, k=6))
-        self.needles = {
-            "word": (f"zq{tag}", lambda n: f" {n} "),
-            "substring": (f"Vx{tag}Buf", lambda n: f" flush{n}ferPool "),
-            "cjk": ("鳳凰協議", lambda n: f"请检查{n}是否生效"),
-            "regex": (
-                rf"E{tag.upper()}-\d{{4}}",
-                lambda n: f" E{tag.upper()}-{self.rng.randrange(1000, 9999)} ",
-            ),
-            "deep_output": (f"deep{tag}", lambda n: f"\n{n}\n"),
-        }
-        self.planted: dict[str, list[Json]] = {kind: [] for kind in self.needles}
+        self.needles = Needles(self.rng)
 
     def new_id(self, prefix: str) -> str:
         self.now += self.rng.randrange(5, 900)
@@ -117,13 +144,6 @@ class Writer:
         return f"{prefix}_{head:012x}" + "".join(
             self.rng.choices(string.ascii_letters + string.digits, k=14)
         )
-
-    def plant(self, part_id: str, kind: str, chance: float) -> str:
-        if self.rng.random() >= chance:
-            return ""
-        self.planted[kind].append({"session": self.session, "part": part_id})
-        query, embed = self.needles[kind]
-        return embed(query)
 
     def log_event(self, kind: str, data: Json) -> None:
         if self.events:
@@ -165,9 +185,7 @@ class Writer:
         text = self.corpus.prose(sentences) + (
             " " + self.rng.choice(FOREIGN) if self.rng.random() < 0.03 else ""
         )
-        text += "".join(
-            self.plant(part_id, kind, 0.0005) for kind in ("word", "substring", "cjk", "regex")
-        )
+        text += self.needles.in_prose(0.0005, {"session": self.session, "part": part_id})
         self.add_part(message_id, {"type": "text", "text": text}, part_id)
 
     def add_tool(self, message_id: str, directory: str) -> None:
@@ -192,10 +210,9 @@ class Writer:
             )
         elif tool == "bash":
             output = self.corpus.log(size // 2 + 1)
-            needle, middle = (
-                self.plant(part_id, "deep_output", 0.02 if len(output) > 20_000 else 0),
-                len(output) // 2,
-            )
+            place = {"session": self.session, "part": part_id}
+            needle = self.needles.plant("deep_output", 0.02 if len(output) > 20_000 else 0, place)
+            middle = len(output) // 2
             output = output[:middle] + needle + output[middle:]
             state |= {
                 "input": {"command": rng.choice(COMMANDS), "description": self.corpus.prose(1)},
@@ -394,10 +411,7 @@ def main() -> None:
         "cost_by_model": writer.cost_by_model,
         "tokens": writer.tokens,
     }
-    truth["needles"] = {
-        kind: {"query": query, "hits": writer.planted[kind]}
-        for kind, (query, _) in writer.needles.items()
-    }
+    truth["needles"] = writer.needles.truth()
     db.close()
     (args.home / "truth.json").write_text(
         json.dumps(truth, ensure_ascii=False, indent=1), encoding="utf-8"
