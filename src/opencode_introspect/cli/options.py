@@ -34,7 +34,7 @@ def add_filters(parser: ArgumentParser) -> None:
     add("--agent", metavar="NAME", help="an agent, such as build or plan")
     add("--app", metavar="NAME", help="the app that a session ran in: opencode or claude-code")
     add("--machine", metavar="NAME", help="the machine that a session is from")
-    add("--session", metavar="SESSION", help="an id, a unique part of an id, a slug, or latest")
+    add("--session", metavar="SESSION", help="an id or a part of one, words of a title, or latest")
 
 
 def filters(args: Namespace) -> FilterOptions:

@@ -24,6 +24,7 @@ from opencode_introspect.render.transcript import heading_lines, message_lines
 from opencode_introspect.sessions import excerpts
 from opencode_introspect.sessions.excerpts import resolve_focus
 from opencode_introspect.support import words
+from opencode_introspect.workspace.names import place_in
 
 # Messages are read and rendered this many at a time.
 _BATCH_SIZE = 24
@@ -54,7 +55,10 @@ class _Batch(NamedTuple):
 
 def read(request: ToolRequest, session: str, view: str, turn: int, find: str) -> str:
     """Return the page at the cursor, or else at `turn`, `find`, a handle or the start."""
-    name, _, focus = request.resolve_latest(session).strip().partition(":")
+    name, focus = request.resolve_latest(session), ""
+    if ":" in name:  # It is a handle, or else the colon is a title's.
+        found = request.history.session(name)
+        name, focus = found.id, place_in(name, found)
     target = _Target(name, view, focus)
     if request.cursor:
         message_index, offset = request.cursor_numbers(2)

@@ -5,6 +5,7 @@ from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.sessions.excerpts import resolve_focus
+from opencode_introspect.workspace.names import place_in
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -20,7 +21,7 @@ def find_session(workspace: Workspace, name: str) -> Session:
 def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Transcript:
     """Read the session that a name or a handle means. A handle also sets the `focus`."""
     transcript = workspace.transcript(workspace.resolve(name, workspace.filters(**options)))
-    if focus_name := name.strip().partition(":")[2]:
+    if focus_name := place_in(name, transcript.session):
         return transcript._replace(focus=resolve_focus(transcript, focus_name))
     return transcript
 
