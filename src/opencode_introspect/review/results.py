@@ -110,6 +110,8 @@ class TurnReview(NamedTuple):
     reverted: bool
     copied: bool
     answers: tuple[Answer, ...] = ()
+    #: The list price of its calls that have no recorded cost.
+    estimate: float | None = None
 
     @property
     def open_todos(self) -> tuple[Todo, ...]:
