@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from opencode_introspect.apps.opencode.doctor import salvage_need
 from opencode_introspect.apps.opencode.doctor.diagnose import run_checks
@@ -38,6 +38,8 @@ _ORIGINS = {
 }
 _MAX_NAMED = 20
 
+T = TypeVar("T")
+
 
 class FolderMove(NamedTuple):
     old: str
@@ -69,6 +71,14 @@ class Plan:
     unarchive: list[str] = field(default_factory=list)
     moved: FolderMove | None = None
     notes: list[str] = field(default_factory=list)
+
+    def keep_only(self, session_ids: Collection[str]) -> None:
+        """Drop the changes that are not for one of these sessions."""
+        self.restore = _only(self.restore, session_ids)
+        self.rows_to_fix = _only(self.rows_to_fix, session_ids)
+        self.new_folders = _only(self.new_folders, session_ids)
+        self.projects_to_fix = []
+        self.salvage = self.salvage and bool(self.restore)
 
     def steps(self, state: StoreState) -> list[Step]:
         """Describe the plan to the user. The list is empty if there is nothing to do."""
@@ -132,6 +142,10 @@ class Plan:
             )
 
 
+def _only(by_session: dict[str, T], session_ids: Collection[str]) -> dict[str, T]:
+    return {key: value for key, value in by_session.items() if key in session_ids}
+
+
 def _require_known_schema(state: StoreState) -> None:
     if state.database.schema.unknown_reason and state.database.is_usable:
         raise WriteError(
@@ -140,8 +154,11 @@ def _require_known_schema(state: StoreState) -> None:
         )
 
 
-def plan_recover(state: StoreState, losses: Losses) -> Plan:
-    """Plan `ocin recover`: put back every lost session, and fix every error that has a fix."""
+def plan_recover(state: StoreState, losses: Losses, named_ids: Collection[str] = ()) -> Plan:
+    """Plan `ocin recover`: put back every lost session, and fix every error that has a fix.
+
+    With `named_ids` it fixes only those sessions, unless the whole database must be replaced.
+    """
     _require_known_schema(state)
     plan = Plan("recover", restore=dict(losses.lost))
     plan.salvage = salvage_need.must_be_salvaged(state, losses)
@@ -154,7 +171,10 @@ def plan_recover(state: StoreState, losses: Losses) -> Plan:
     ]
     for session_id in (*state.misfiled.wrong_project, *state.misfiled.non_canonical):
         plan.new_folders[session_id] = state.database.sessions[session_id].directory
-    _note_what_recover_leaves_out(plan, state, losses)
+    if named_ids and not plan.replace:
+        plan.keep_only(named_ids)
+    else:
+        _note_what_recover_leaves_out(plan, state, losses)
     return plan
 
 
