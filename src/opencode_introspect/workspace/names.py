@@ -5,7 +5,6 @@ A name may end with a colon and a place in the session. It is then a handle.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from opencode_introspect.index import catalog
 from opencode_introspect.index.conditions import replace_surrogates
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.names import SHORT_ID_LENGTH
+from opencode_introspect.model.titles import has_words, is_title
 
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Session
@@ -23,9 +23,6 @@ if TYPE_CHECKING:
 
 _MAX_CANDIDATES_SHOWN = 6
 _MAX_TITLE_SHOWN = 100
-# The lower-case letters of Latin, Greek and Cyrillic. Other scripts may not separate their words.
-_LETTERS = "a-z\u00df-\u052f"
-_SHORTEST_WORD_START = 3
 
 
 def resolve(
@@ -85,17 +82,11 @@ def ambiguity(name: str, sessions: list[Session]) -> AmbiguousError:
     )
 
 
-def place_in(name: str, session: Session) -> str:
-    """Return the place that a handle points to, or "" if `name` is no handle of this session."""
-    place = name.strip().partition(":")[2]
-    return "" if not place or _has_words(session.title, name, whole=False) else place
-
-
 def require_exact(name: str, session: Session) -> None:
     """Raise unless `name` leaves no doubt about the session, for a change that cannot be undone."""
     name = name.strip()
     is_id = len(name) >= SHORT_ID_LENGTH and (name in session.id or name.lower() in session.id)
-    if not (is_id or name in ("latest", session.slug) or _is_title(session.title, name)):
+    if not (is_id or name in ("latest", session.slug) or is_title(session.title, name)):
         raise InvalidInputError(
             f"{name!r} fits session {session.short_id}. This cannot be undone, so give at least "
             "its whole short id, or its whole title. Nothing was changed."
@@ -133,7 +124,7 @@ def _by_id(index: Database, text: str) -> list[Session]:
 
 def _by_words(index: Database, name: str, filters: Filters, *, strict: bool) -> list[Session]:
     """Find sessions by words of their titles, or by a few characters of their ids."""
-    titled = [s for s in catalog.select(index, filters) if _has_words(s.title, name, whole=strict)]
+    titled = [s for s in catalog.select(index, filters) if has_words(s.title, name, whole=strict)]
     if strict:
         ids = {session.id for session in titled}
         titled = [session for session in titled if session.parent_id not in ids]
@@ -151,35 +142,9 @@ def _by_words(index: Database, name: str, filters: Filters, *, strict: bool) -> 
 
 def _by_preference(sessions: list[Session], name: str) -> Iterator[list[Session]]:
     """Yield ever wider choices: a whole title comes first, and a subagent last."""
-    yield [session for session in sessions if _is_title(session.title, name)]
+    yield [session for session in sessions if is_title(session.title, name)]
     yield [session for session in sessions if session.parent_id is None]
     yield sessions
-
-
-def _is_title(title: str, name: str) -> bool:
-    return title.casefold().split() == name.casefold().split()
-
-
-def _has_words(title: str, name: str, *, whole: bool) -> bool:
-    """Tell whether a title has every word of a name, in any order and any case."""
-    title, words = title.casefold(), name.casefold().split()
-    return bool(words) and all(
-        word in title and re.search(_word_pattern(word, whole=whole), title) for word in words
-    )
-
-
-def _word_pattern(word: str, *, whole: bool) -> str:
-    """Build the pattern for a word of a title. Unless it is `whole`, more letters may follow."""
-    inside_word = f"[0-9{_LETTERS}]"
-    pattern = re.escape(word)
-    if re.match(inside_word, word[0]):
-        pattern = f"(?<!{inside_word}){pattern}"
-    if re.match(inside_word, word[-1]):
-        # Only a plain word is completed, so that a key cannot be guessed character by character.
-        if not whole and word.isalpha() and len(word) >= _SHORTEST_WORD_START:
-            pattern += f"[{_LETTERS}]*"
-        pattern += f"(?!{inside_word})"
-    return pattern
 
 
 def _where(index: Database, test: str, text: str) -> list[Session]:
