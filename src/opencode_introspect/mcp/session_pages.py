@@ -17,6 +17,7 @@ from opencode_introspect.mcp.request import STYLE, ToolRequest, join_lines, page
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.outline import TurnMark
 from opencode_introspect.model.session import Message, Session, Turn
+from opencode_introspect.model.titles import place_in
 from opencode_introspect.render.notes import app_title, queued_heading
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.token_budget import cut_to_budget, tokens
@@ -24,7 +25,6 @@ from opencode_introspect.render.transcript import heading_lines, message_lines
 from opencode_introspect.sessions import excerpts
 from opencode_introspect.sessions.excerpts import resolve_focus
 from opencode_introspect.support import words
-from opencode_introspect.workspace.names import place_in
 
 # Messages are read and rendered this many at a time.
 _BATCH_SIZE = 24

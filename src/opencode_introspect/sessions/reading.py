@@ -4,8 +4,8 @@ from opencode_introspect import apps
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Session, Transcript
+from opencode_introspect.model.titles import place_in
 from opencode_introspect.sessions.excerpts import resolve_focus
-from opencode_introspect.workspace.names import place_in
 from opencode_introspect.workspace.workspace import Workspace
 
 
