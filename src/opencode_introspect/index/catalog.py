@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from opencode_introspect import apps
 from opencode_introspect.errors import AmbiguousError, NotFoundError
-from opencode_introspect.index import conditions
+from opencode_introspect.index import conditions, worktrees
 from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.paths import project_key
-from opencode_introspect.model.times import datetime_or_epoch, millis
+from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none, millis
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
 
@@ -28,17 +28,22 @@ SHOWN_ID = """iif(EXISTS (SELECT 1 FROM sessions o WHERE o.short = s.short AND o
 # The columns that come from a `Session`. All but `short` have the name of its field.
 _COLUMNS = (
     "id, short, title, directory, parent_id, created, updated, state, slug, model, agent, "
-    "version, resumable, stand_in, extra, app, machine"
+    "version, resumable, stand_in, extra, app, machine, worktree_of, ended, open_since, open_todos"
 )
 _COLUMN_NAMES = _COLUMNS.split(", ")
 _PARAMETERS = ", ".join("?" * len(_COLUMN_NAMES))
-_NEWEST_FIRST = "ORDER BY updated DESC, id DESC"
+# Once a worktree is removed, only the index may still know its project.
+_UPDATED_VALUES = {
+    "worktree_of": """coalesce(
+        excluded.worktree_of, iif(directory = excluded.directory, worktree_of, NULL))"""
+}
+_NEWEST_FIRST = "updated DESC"
 _MAX_CANDIDATES_SHOWN = 6
 
 
 def put(index: Database, session: Session) -> int:
     """Add or update a session's row, and return its number in the index."""
-    new_values = ", ".join(f"excluded.{name}" for name in _COLUMN_NAMES)
+    new_values = ", ".join(_UPDATED_VALUES.get(name, f"excluded.{name}") for name in _COLUMN_NAMES)
     sql = f"""INSERT INTO sessions ({_COLUMNS}) VALUES ({_PARAMETERS})
         ON CONFLICT (id) DO UPDATE SET ({_COLUMNS}) = ({new_values}) RETURNING number"""
     return int(index.value(sql, _to_row(session)))
@@ -75,15 +80,31 @@ def temporary_sessions(
         index.run("DROP TABLE temp.sessions; DROP TABLE temp.known_active")
 
 
-def select(index: Database, filters: Filters, limit: int = 0) -> list[Session]:
-    """List the sessions that pass the filters, the last updated first."""
-    return _select(index, _passing(index, filters), limit)
+def select(
+    index: Database,
+    filters: Filters,
+    limit: int = 0,
+    *,
+    also: Condition = conditions.ALWAYS,
+    order: str = _NEWEST_FIRST,
+) -> list[Session]:
+    """List the sessions that pass the filters, by default the last updated first.
+
+    `also` is one more condition on the session `s`, and `order` is SQL.
+    """
+    return _select(index, conditions.all_of(_passing(index, filters), also), limit, order)
 
 
-def ids(index: Database, filters: Filters) -> list[str]:
+def ids(
+    index: Database,
+    filters: Filters,
+    *,
+    also: Condition = conditions.ALWAYS,
+    order: str = _NEWEST_FIRST,
+) -> list[str]:
     """List the ids of the sessions that `select` would give."""
-    where = _passing(index, filters)
-    sql = f"SELECT id FROM sessions s WHERE {where.sql} {_NEWEST_FIRST}"
+    where = conditions.all_of(_passing(index, filters), also)
+    sql = f"SELECT id FROM sessions s WHERE {where.sql} ORDER BY {order}, id DESC"
     return [session_id for (session_id,) in index.rows(sql, where.values)]
 
 
@@ -100,10 +121,10 @@ def labels(index: Database, number: int) -> tuple[str, str, str, str]:
 
 
 def count_by_directory(index: Database, filters: Filters) -> dict[str, int]:
-    """Count the sessions that pass the filters in each directory, the last updated first."""
+    """Count the sessions that pass the filters in each project, the last updated first."""
     where = _passing(index, filters)
-    sql = f"""SELECT directory, count(*) FROM sessions s WHERE {where.sql}
-        GROUP BY directory ORDER BY max(updated) DESC"""
+    sql = f"""SELECT project, count(*) FROM sessions s WHERE {where.sql}
+        GROUP BY project ORDER BY max(updated) DESC"""
     directory_by_key: dict[str, str] = {}
     counts: dict[str, int] = {}
     for directory, count in index.rows(sql, where.values):
@@ -184,17 +205,22 @@ def _passing(index: Database, filters: Filters) -> Condition:
     return conditions.all_of(conditions.session_condition(index, filters), active)
 
 
-def _select(index: Database, where: Condition, limit: int = 0) -> list[Session]:
+def _select(
+    index: Database, where: Condition, limit: int = 0, order: str = _NEWEST_FIRST
+) -> list[Session]:
     from opencode_introspect.model.session import Session
 
     # The columns are the fields of `Session`, in its order.
-    columns = ", ".join(SHOWN_ID if name == "short_id" else name for name in Session._fields)
-    sql = f"SELECT {columns} FROM sessions s WHERE {where.sql} {_NEWEST_FIRST} LIMIT ?"
+    computed = {"short_id": SHOWN_ID, "running": "0"}
+    columns = ", ".join(computed.get(name, name) for name in Session._fields)
+    sql = f"SELECT {columns} FROM sessions s WHERE {where.sql} ORDER BY {order}, id DESC LIMIT ?"
     decoders: dict[str, Callable[[Any], Any]] = {
         "created": datetime_or_epoch,
         "updated": datetime_or_epoch,
         "resumable": bool,
         "stand_in": bool,
+        "running": bool,
+        "open_since": datetime_or_none,
         "extra": lambda data: jsonio.loads(data) if data else None,
     }
     by_position = [(Session._fields.index(name), decode) for name, decode in decoders.items()]
@@ -214,6 +240,8 @@ def _to_row(session: Session) -> list[Any]:
         short=short_id(session.id),
         created=millis(session.created),
         updated=millis(session.updated),
+        open_since=millis(session.open_since) if session.open_since else None,
+        worktree_of=worktrees.main_folder(session),
         extra=jsonio.dumps(session.extra) if session.extra else None,
     )
     return [fields[name] for name in _COLUMN_NAMES]

@@ -81,8 +81,7 @@ def session_condition(index: Database, filters: Filters) -> Condition:
     if filters.excluded_id:
         conditions.append(Condition("s.id != ?", (replace_surrogates(filters.excluded_id),)))
     if filters.limits_directory:
-        known = [name for (name,) in index.rows("SELECT DISTINCT directory FROM sessions")]
-        conditions.append(is_in("s.directory", name_filters.matching_directories(filters, known)))
+        conditions.append(_directory_condition(index, filters))
     # The model and the agent may be those of different messages.
     for condition in model_and_agent(index, filters):
         sql = (
@@ -95,6 +94,15 @@ def session_condition(index: Database, filters: Filters) -> Condition:
     if filters.app:
         conditions.append(Condition("s.app = ?", (filters.app,)))
     return all_of(*conditions)
+
+
+def _directory_condition(index: Database, filters: Filters) -> Condition:
+    """Return a condition that the filters choose the directory of `s`, or its main worktree."""
+    sql = """SELECT DISTINCT directory FROM sessions
+        UNION SELECT worktree_of FROM sessions WHERE worktree_of NOT NULL"""
+    chosen = name_filters.matching_directories(filters, [name for (name,) in index.rows(sql)])
+    directory, main = is_in("s.directory", chosen), is_in("s.worktree_of", chosen)
+    return Condition(f"{directory.sql} OR {main.sql}", directory.values + main.values)
 
 
 def for_session_column(condition: Condition) -> Condition:

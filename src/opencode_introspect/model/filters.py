@@ -34,7 +34,7 @@ class FilterOptions(TypedDict, total=False):
     #: A folder with all below it, a project's name, or else a part of the directory. `.` is the
     #: project around the working directory.
     project: str | os.PathLike[str] | None
-    #: One directory, without those below it: a key of usage by project.
+    #: One directory with its worktrees, but without the folders below it.
     directory: str | os.PathLike[str] | None
     #: A datetime, a date, an age, or text such as `2026-12-01`, `yesterday` or `3d`.
     since: When | None

@@ -21,11 +21,14 @@ Bookkeeping = Literal["call-start", "call-end", "snapshot"]
 #: Why the model stopped: its answer was finished, it waits for the results of its tool calls, it
 #: reached the output limit, or the provider failed or refused.
 StopReason = Literal["finished", "tools", "length", "failed"]
+#: How a turn ended: the model finished, the user stopped it, it broke off, or the provider failed.
+Ending = Literal["finished", "interrupted", "cut-off", "failed"]
 #: A setting that the user can change in the middle of a session.
 Switch = Literal["model", "agent", "directory"]
 
 #: For each class name, the fields derived from other fields for internal use. JSON omits them.
 INTERNAL_FIELDS = {
+    "Session": frozenset(("open_since",)),
     "Part": frozenset(("tool_kind", "folder", "repeated_arguments", "bookkeeping")),
     "Message": frozenset(
         (
@@ -89,6 +92,10 @@ class Todo(NamedTuple):
 
     content: str
     status: str
+
+    @property
+    def is_open(self) -> bool:
+        return self.status not in ("completed", "cancelled")
 
 
 class Choice(NamedTuple):
@@ -290,6 +297,21 @@ class Session(NamedTuple):
     #: The name of the machine that the session came from. It is this machine if the app here has
     #: or had the session. None for a standalone database or export.
     machine: str | None = None
+    #: The project's main folder, if `directory` is in one of its other git worktrees.
+    worktree_of: str | None = None
+    #: How its last turn ended. None if it has no turn, is running now, or has not been read yet.
+    ended: Ending | None = None
+    #: How many items of its last todo list are not done.
+    open_todos: int = 0
+    #: Its app is working on its last turn now.
+    running: bool = False
+    #: The time of the last message, if the last turn has no recorded end.
+    open_since: datetime | None = None
+
+    @property
+    def project(self) -> str:
+        """The folder of the project that it belongs to."""
+        return self.worktree_of or self.directory
 
 
 class Turn(NamedTuple):

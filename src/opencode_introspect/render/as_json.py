@@ -60,9 +60,11 @@ def _named_tuple(value: Any) -> dict[str, Any]:
         return _filled_fields(value, _MESSAGE_FIELDS, internal=INTERNAL_FIELDS["Message"])
     if isinstance(value, Transcript):
         return _filled_fields(value, _TRANSCRIPT_FIELDS)
+    internal = INTERNAL_FIELDS.get(type(value).__name__, ())
     return {
         name: item if type(item) in _SIMPLE_TYPES else to_json_value(item)
         for name, item in zip(value._fields, value, strict=True)
+        if name not in internal
     }
 
 

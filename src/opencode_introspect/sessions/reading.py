@@ -1,11 +1,13 @@
 """Find and read one session."""
 
 from opencode_introspect import apps
-from opencode_introspect.index import catalog
+from opencode_introspect.index import catalog, worktrees
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.titles import place_in
 from opencode_introspect.sessions.excerpts import resolve_focus
+from opencode_introspect.sessions.running import with_running
+from opencode_introspect.workspace.names import place_in
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -15,12 +17,17 @@ def find_session(workspace: Workspace, name: str) -> Session:
     if not workspace.is_fresh():
         workspace.refresh_sessions([session_id])
     indexed = catalog.by_ids(workspace.index, [session_id])
-    return indexed.get(session_id) or workspace.transcript(session_id).session
+    session = indexed.get(session_id) or workspace.transcript(session_id).session
+    return with_running(workspace, [session])[0]
 
 
 def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Transcript:
     """Read the session that a name or a handle means. A handle also sets the `focus`."""
     transcript = workspace.transcript(workspace.resolve(name, workspace.filters(**options)))
+    [session] = with_running(workspace, [transcript.session])
+    transcript = transcript._replace(
+        session=session._replace(worktree_of=worktrees.main_folder(session))
+    )
     if focus_name := place_in(name, transcript.session):
         return transcript._replace(focus=resolve_focus(transcript, focus_name))
     return transcript

@@ -15,6 +15,7 @@ from opencode_introspect.archive.packs import Packed
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import Filters
+from opencode_introspect.sessions.running import with_running
 from opencode_introspect.sql import views
 from opencode_introspect.sql.views import FROM_TRANSCRIPTS, Row
 from opencode_introspect.support import jsonio
@@ -126,6 +127,7 @@ class RowLoader(ExitStack):
         if view == "sessions":
             self._workspace.refresh()
             sessions = catalog.select(self._workspace.index, self._filters)
+            sessions = with_running(self._workspace, sessions)
             if self._masker:
                 sessions = self._masker.mask(sessions)
             return views.rows(view, self.columns(view), sessions)

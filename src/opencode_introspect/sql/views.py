@@ -79,7 +79,8 @@ VIEWS = {
         *_columns("TEXT", "state slug model agent version"),
         *_columns("INTEGER", "turns messages"),
         *_columns("REAL", "cost"),
-        *_columns("TEXT", "app machine"),
+        *_columns("TEXT", "app machine project ended"),
+        *_columns("INTEGER", "open_todos"),
     ],
     "messages": [
         *_columns("TEXT", "id", "message"),

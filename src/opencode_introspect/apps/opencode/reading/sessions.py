@@ -10,6 +10,7 @@ from opencode_introspect.apps.opencode.values import (
     parsed,
     unknown_fields,
 )
+from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session, State
@@ -84,6 +85,14 @@ def variant_name(record: Json) -> str | None:
     """Return a message's reasoning effort. It is beside the model's name, or in the model."""
     variant = label(record.get("variant") or obj(record.get("model")).get("variant"))
     return variant if variant and variant != "default" else None
+
+
+def main_worktree(directory: str, project: Json) -> str | None:
+    """Return a project's main folder, if a session's directory is in another of its worktrees."""
+    main = label(project.get("worktree")) or ""
+    if not directory or not paths.is_absolute(main) or main == "/":  # `/` means outside git.
+        return None
+    return None if paths.is_inside(paths.project_key(directory), paths.project_key(main)) else main
 
 
 def describe(

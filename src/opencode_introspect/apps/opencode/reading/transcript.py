@@ -9,7 +9,7 @@ from opencode_introspect.apps.opencode.reading.merge import Merged, merge
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.moves import find_moves
 from opencode_introspect.apps.opencode.reading.usage import output_includes_reasoning, running_total
-from opencode_introspect.apps.opencode.values import column_object, label, number, obj
+from opencode_introspect.apps.opencode.values import Json, column_object, label, number, obj, parsed
 from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Part, Session, Transcript, last_reply, tally
 
@@ -27,8 +27,11 @@ def transcript(stored: Stored) -> Transcript:
     )
     messages = tuple(_read_messages(merged, context))
     queued = tuple(filter(None, (v2.read_queued(chosen, context) for chosen in merged.queued)))
+    session = _describe_session(merged, messages)
     return Transcript(
-        session=_describe_session(merged, messages),
+        session=session._replace(
+            worktree_of=sessions.main_worktree(session.directory, _project(stored, merged))
+        ),
         messages=messages,
         queued=queued,
         problems=tuple(merged.problems),
@@ -36,6 +39,17 @@ def transcript(stored: Stored) -> Transcript:
         undoing=bool(column_object(merged.row.get("revert"))),
         moves=find_moves(stored, merged, messages),
     )
+
+
+def _project(stored: Stored, merged: Merged) -> Json:
+    """Return the fields of the session's project, as the winning copy has them."""
+    for record in stored.records:
+        is_current = record.source == merged.copies[0].copy.source and not record.superseded
+        if record.kind in (kinds.PROJECT, kinds.PROJECT_INFO) and is_current:
+            project = record.columns if record.kind == kinds.PROJECT else obj(parsed(record.body))
+            if project.get("id") == merged.row.get("project_id"):
+                return project
+    return {}
 
 
 def head_key(head: Stored) -> str:
@@ -49,7 +63,7 @@ def head_key(head: Stored) -> str:
     copy_order = [(ranked_copy.copy.source, ranked_copy.is_v2) for ranked_copy in merged.copies]
     fields = [
         merged.row.get(name)
-        for name in ("directory", "time_created", "version", "parent_id", "path")
+        for name in ("directory", "time_created", "version", "parent_id", "path", "revert")
     ]
     return ascii((copy_order, fields, [message.id for message in merged.messages]))
 

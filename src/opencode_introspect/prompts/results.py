@@ -1,0 +1,25 @@
+"""What `prompts` returns."""
+
+from datetime import datetime
+from typing import Literal, NamedTuple
+
+#: What the user did to the agent's work just before a prompt.
+Setback = Literal["interruption", "undo"]
+
+
+class Prompt(NamedTuple):
+    """One prompt that the user typed."""
+
+    session_id: str
+    message_id: str
+    time: datetime
+    #: The user's own words, without attached files and without what the app added.
+    text: str
+    #: Opens the prompt with `show`.
+    handle: str
+    title: str
+    directory: str
+    #: Set if it follows an interruption or an undo. Such a prompt is often a correction.
+    after: Setback | None = None
+    #: The user undid this prompt.
+    reverted: bool = False

@@ -1,0 +1,61 @@
+"""Find where the user interrupted the agent or undid its work, and the prompts that follow."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from opencode_introspect.model.session import Message
+from opencode_introspect.model.times import millis
+from opencode_introspect.prompts.results import Setback
+
+
+class Step(NamedTuple):
+    """A prompt, or a setback after one."""
+
+    time: int
+    #: Set for a prompt.
+    message_id: str | None = None
+    reverted: bool = False
+    #: Set for a setback.
+    setback: Setback | None = None
+
+
+class Marks(NamedTuple):
+    """What is known of a prompt beyond its text."""
+
+    after: Setback | None = None
+    reverted: bool = False
+
+
+def setbacks_in(messages: Sequence[Message]) -> Iterator[Step]:
+    """Yield the interruptions and undos. One step stands for a run of undone messages."""
+    previous: Setback | None = None
+    for message in messages:
+        setback: Setback | None = None
+        if message.reverted or any(part.reverted for part in message.parts):
+            setback = "undo"
+        elif message.aborted:
+            setback = "interruption"
+        if setback and (setback != previous or message.opens_turn):
+            yield Step(millis(message.created), setback=setback)
+        previous = setback
+
+
+def steps_in(messages: Sequence[Message]) -> list[Step]:
+    """List the prompts and the setbacks among some messages."""
+    prompts = [Step(millis(m.created), m.id, m.reverted) for m in messages if m.opens_turn]
+    return [*prompts, *setbacks_in(messages)]
+
+
+def marks_by_prompt(steps: Iterable[Step]) -> dict[str, Marks]:
+    """Mark each prompt of one session, by its id."""
+    marks = {}
+    last: Setback | None = None
+    for step in sorted(steps, key=lambda step: (step.time, step.message_id is None)):
+        if step.message_id is None:
+            last = step.setback
+            continue
+        # One undo can take back several turns, so an undone prompt need not be a second try.
+        is_same_undo = last == "undo" and step.reverted
+        marks[step.message_id] = Marks(None if is_same_undo else last, step.reverted)
+        last = None
+    return marks

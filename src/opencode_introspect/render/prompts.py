@@ -1,0 +1,53 @@
+"""Format the prompts that the user typed, grouped by session."""
+
+from collections.abc import Iterator, Sequence
+
+from opencode_introspect.model import paths
+from opencode_introspect.prompts.results import Prompt
+from opencode_introspect.render.sessions import session_line
+from opencode_introspect.render.terminal import Style, one_line, safe
+from opencode_introspect.render.terminal_markdown import wrap_lines
+from opencode_introspect.support import words
+
+_INDENT = "    "
+_SHORTENED_LENGTH = 400
+_AFTER = {"interruption": "after an interruption", "undo": "after an undo"}
+
+
+def by_session(prompts: Sequence[Prompt]) -> list[list[Prompt]]:
+    """Group prompts, given newest first. Within a session, they are put oldest first."""
+    groups: dict[str, list[Prompt]] = {}
+    for prompt in prompts:
+        groups.setdefault(prompt.session_id, []).append(prompt)
+    return [group[::-1] for group in groups.values()]
+
+
+def prompt_marks(prompt: Prompt) -> list[str]:
+    """Say whether a prompt follows an interruption or an undo, and whether it was undone."""
+    marks = [_AFTER[prompt.after]] if prompt.after else []
+    return [*marks, "undone"] if prompt.reverted else marks
+
+
+def prompt_lines(style: Style, prompts: Sequence[Prompt], *, full: bool = False) -> Iterator[str]:
+    """Format prompts. Unless `full` is set, a long one is shortened."""
+    for group in by_session(prompts):
+        first = group[0]
+        details = f" · {one_line(paths.last_name(first.directory))}"
+        yield session_line(style, first.handle.partition(":")[0], first.title, details)
+        for prompt in group:
+            heading = style(f"  {one_line(prompt.handle)}  {words.clock(prompt.time)}", "dim")
+            if marks := prompt_marks(prompt):
+                heading += style(f"  ({', '.join(marks)})", "yellow")
+            yield heading
+            text = safe(prompt.text) if full else _shortened(prompt.text)
+            yield from ((_INDENT + line).rstrip() for line in wrap_lines(style, text, len(_INDENT)))
+
+
+def _shortened(text: str) -> str:
+    """Put a prompt on one line. Of a long one keep both ends, as a request often follows a paste."""
+    line = one_line(text)
+    if len(line) <= _SHORTENED_LENGTH:
+        return line
+    end_length = _SHORTENED_LENGTH // 4
+    left_out = words.count(len(line) - _SHORTENED_LENGTH, "character")
+    return f"{line[: _SHORTENED_LENGTH - end_length]}… [{left_out}] …{line[-end_length:]}"

@@ -1,0 +1,3 @@
+"""The keys by which sessions can be sorted."""
+
+SORT_KEYS = ("updated", "created", "cost", "turns", "messages", "title", "project")
