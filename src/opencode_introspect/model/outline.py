@@ -10,10 +10,10 @@ from opencode_introspect.model.times import datetime_or_epoch, millis
 
 _PROMPT_LENGTH = 100
 
-#: A summary of the messages from one prompt to the next: their count and cost, and then of the
-#: first message: whether it is a prompt, its id, its time, its text, and whether it was undone.
+#: A summary of the messages from one prompt to the next: their count, cost and estimate. Then, of
+#: the first message: whether it is a prompt, its id, its time, its text, and whether it was undone.
 #: It is a plain tuple because the index stores it as JSON. A pack's first run can start mid-turn.
-Run = tuple[int, float, bool, str, int, str, bool]
+Run = tuple[int, float, float, bool, str, int, str, bool]
 
 
 class TurnMark(NamedTuple):
@@ -29,6 +29,7 @@ class TurnMark(NamedTuple):
     prompt: str
     cost: float
     reverted: bool
+    estimate: float | None = None
 
 
 class Window(NamedTuple):
@@ -52,11 +53,13 @@ def summarize_runs(messages: Sequence[Message]) -> list[Run]:
 def _run(messages: Sequence[Message]) -> Run:
     first = messages[0]
     cost = sum([call.cost for message in messages for call in message.calls], 0.0)
+    estimate = sum([call.estimate or 0 for message in messages for call in message.calls], 0.0)
     prompt = ""
     if first.opens_turn:
         prompt = " ".join(first.text[: 4 * _PROMPT_LENGTH].split())[:_PROMPT_LENGTH]
     created = millis(first.created)
-    return len(messages), cost, first.opens_turn, first.id, created, prompt, first.reverted
+    about_first = first.opens_turn, first.id, created, prompt, first.reverted
+    return len(messages), cost, estimate, *about_first
 
 
 def turn_marks(all_runs: Iterable[Run]) -> tuple[TurnMark, ...]:
@@ -64,7 +67,7 @@ def turn_marks(all_runs: Iterable[Run]) -> tuple[TurnMark, ...]:
     marks: list[TurnMark] = []
     start = 0
     has_prompt = False
-    for count, cost, is_prompt, message_id, created, prompt, reverted in all_runs:
+    for count, cost, estimate, is_prompt, message_id, created, prompt, reverted in all_runs:
         mark = TurnMark(
             number=len(marks) + 1,
             start=start,
@@ -74,6 +77,7 @@ def turn_marks(all_runs: Iterable[Run]) -> tuple[TurnMark, ...]:
             prompt=prompt,
             cost=cost,
             reverted=reverted,
+            estimate=estimate or None,
         )
         # The first prompt starts no new turn: it joins the messages before it.
         starts_turn = is_prompt and has_prompt
@@ -85,6 +89,7 @@ def turn_marks(all_runs: Iterable[Run]) -> tuple[TurnMark, ...]:
                 start=previous.start,
                 messages=previous.messages + count,
                 cost=previous.cost + cost,
+                estimate=(previous.estimate or 0) + estimate or None,
             )
         marks.append(mark)
         start += count

@@ -60,6 +60,17 @@ class Usage(NamedTuple):
     tokens: Tokens = Tokens()
     #: How many figures were missing or malformed, and so count as 0.
     skipped: int = 0
+    #: The list price of the calls that have no recorded cost. It is never part of `cost`.
+    estimate: float | None = None
+
+
+class RunningTotal(NamedTuple):
+    """All that the app had counted at one moment, for a session and its subagents."""
+
+    #: Names the count. A fork carries on its original's count, and so has the same series.
+    series: str
+    #: The app's own guess of the price is in `estimate`.
+    usage: Usage
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:
@@ -72,6 +83,7 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
         cost=sum((call.cost for call in calls), 0.0),
         tokens=Tokens(*map(sum, counts_by_kind)),
         skipped=sum(call.skipped for call in calls),
+        estimate=sum(call.estimate or 0 for call in calls) or None,
     )
 
 
@@ -290,6 +302,8 @@ class Session(NamedTuple):
     turns: int | None = None
     messages: int | None = None
     cost: float | None = None
+    #: The list price of its calls that have no recorded cost.
+    estimate: float | None = None
     #: Fields that this release does not know, as they were stored.
     extra: dict[str, Any] | None = None
     #: The program that it ran in.
@@ -348,6 +362,8 @@ class Transcript(NamedTuple):
     #: An undo is pending: the store still holds what the user undid.
     undoing: bool = False
     moves: tuple[Move, ...] = ()
+    #: Totals that the app wrote from time to time, oldest first. Each includes the one before.
+    running_totals: tuple[RunningTotal, ...] = ()
 
     def turns(self) -> list[Turn]:
         """Split the messages into turns. Any before the first prompt join the first turn."""

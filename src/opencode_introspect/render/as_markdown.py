@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from opencode_introspect.model.session import Part, Transcript
 from opencode_introspect.render import inert_markdown as inert
 from opencode_introspect.render import layout, notes, tool_calls
+from opencode_introspect.render.money import spent
 from opencode_introspect.support import words
 
 _MAX_SUBJECT_LENGTH = 200
@@ -31,7 +32,7 @@ def _heading(transcript: Transcript, label: str) -> Iterator[str]:
         "Folder": inert.code(session.directory),
         "Model": inert.code(session.model or ""),
         "Started": f"{words.clock(session.created)} ({layout.time_zone(session.created)})",
-        "Size": f"{words.count(session.turns or 0, 'turn')}, {words.money(session.cost or 0)}",
+        "Size": ", ".join(filter(None, [words.count(session.turns or 0, "turn"), spent(session)])),
     }
     yield "\n".join(f"- {name}: {fact}" for name, fact in facts.items() if fact)
     for note in notes.session_notes(session):
@@ -46,7 +47,7 @@ def _turns(transcript: Transcript) -> Iterator[str]:
         if turn := laid_out.turn:
             last_error = None
             yield f"## Turn {turn.number}"
-            yield f"*{words.clock(turn.created)} · {words.money(turn.cost)}*"
+            yield f"*{' · '.join(filter(None, [words.clock(turn.created), spent(turn)]))}*"
         if laid_out.speaker:
             yield f"### {inert.words(laid_out.speaker)}"
         yield from _message(laid_out)

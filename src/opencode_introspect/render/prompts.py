@@ -44,7 +44,7 @@ def prompt_lines(style: Style, prompts: Sequence[Prompt], *, full: bool = False)
 
 
 def _shortened(text: str) -> str:
-    """Put a prompt on one line. Of a long one keep both ends, as a request often follows a paste."""
+    """Put a prompt on one line. A long one keeps both ends: a request often follows a paste."""
     line = one_line(text)
     if len(line) <= _SHORTENED_LENGTH:
         return line

@@ -6,6 +6,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.subagents import SubagentTree
 from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.money import spent
 from opencode_introspect.render.terminal import Style, clip, one_line
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
@@ -60,7 +61,7 @@ def session_table(style: Style, sessions: Sequence[Session]) -> list[str]:
                 session.app if has_two_apps else "",
                 (session.model or "").rpartition("/")[2],
                 "?" if session.turns is None else str(session.turns),
-                "?" if session.cost is None else words.money(session.cost),
+                "?" if session.cost is None else spent(session) or "-",
                 _title_cell(session, depth),
             )
         )

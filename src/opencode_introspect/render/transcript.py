@@ -7,6 +7,7 @@ from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import Message, Session, Transcript, Turn
 from opencode_introspect.render import notes
 from opencode_introspect.render.message_parts import INDENT, part_lines, system_lines
+from opencode_introspect.render.money import spent
 from opencode_introspect.render.terminal import Style, one_line, safe
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
@@ -40,7 +41,7 @@ def heading_lines(style: Style, session: Session, *, full: bool, with_app: bool)
     yield f"{style(one_line(session.short_id), 'cyan')}  {style(one_line(session.title), 'bold')}"
     app = notes.app_title(session) if with_app else None
     facts = [tilde(session.directory), app, session.model, words.clock(session.created)]
-    facts += [words.count(session.turns or 0, "turn"), words.money(session.cost or 0)]
+    facts += [words.count(session.turns or 0, "turn"), spent(session)]
     yield style(one_line(" · ".join(filter(None, facts))), "dim")
     if session.parent_id:
         yield style(f"A subagent of: ocin show {one_line(short_id(session.parent_id))}", "dim")
@@ -57,7 +58,7 @@ def _turn_heading(style: Style, turn: Turn) -> str:
     if seconds := (ended - first.created).total_seconds():
         facts.append(words.duration(seconds))
     if any(usage.tokens) or usage.cost:
-        facts += [words.money(usage.cost), f"{words.rounded(sum(usage.tokens))} tokens"]
+        facts += filter(None, [spent(usage), f"{words.rounded(sum(usage.tokens))} tokens"])
     if first.copied:
         facts.append("copied by the fork")
     heading = style(f"── Turn {turn.number}", "bold blue") + style(f" · {' · '.join(facts)}", "dim")

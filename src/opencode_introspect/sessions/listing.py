@@ -20,7 +20,7 @@ _SKIPPED_SESSION_BYTES = _READ_BUDGET_BYTES // 20
 _ORDERS = {
     "updated": "updated DESC",
     "created": "created DESC",
-    "cost": "cost DESC, updated DESC",
+    "cost": "cost + coalesce(estimate, 0) DESC, updated DESC",
     "turns": "turns DESC, updated DESC",
     "messages": "messages DESC, updated DESC",
     "title": "title COLLATE NOCASE, updated DESC",

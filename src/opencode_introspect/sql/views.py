@@ -81,6 +81,7 @@ VIEWS = {
         *_columns("REAL", "cost"),
         *_columns("TEXT", "app machine project ended"),
         *_columns("INTEGER", "open_todos"),
+        *_columns("REAL", "estimate"),
     ],
     "messages": [
         *_columns("TEXT", "id", "message"),
@@ -92,6 +93,7 @@ VIEWS = {
         ViewColumn("cost", "REAL", lambda item: total_usage(item.message.calls).cost),
         *map(_token_column, Tokens._fields),
         *_columns("TEXT", "text variant", "message"),
+        ViewColumn("estimate", "REAL", lambda item: total_usage(item.message.calls).estimate),
     ],
     "parts": [
         *_PART_COLUMNS,

@@ -12,6 +12,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
 from opencode_introspect.render import layout, notes
 from opencode_introspect.render.html import calls, code, diffs, prose
+from opencode_introspect.render.money import spent
 from opencode_introspect.render.terminal import safe
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
@@ -51,6 +52,7 @@ def environment() -> Environment:
         "file_size": words.file_size,
         "local": words.local,
         "money": words.money,
+        "spent": spent,
         "rounded": words.rounded,
         "last_name": paths.last_name,
         "relative": paths.relative,
