@@ -10,6 +10,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.excerpt import start_of
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.times import datetime_or_none
 from opencode_introspect.prompts import stored_text
 from opencode_introspect.prompts.lookup import SessionPrompts
 from opencode_introspect.sessions import listing, running
@@ -86,7 +87,13 @@ def _work(
         f"SELECT subject FROM commits WHERE {members.sql} AND {in_span} ORDER BY time, rowid",
         members.values,
     )
+    last_active = index.value(
+        f"""SELECT max(first + value) FROM activity, json_each(offsets)
+        WHERE session = ? AND {conditions.in_span(span, "first + value").sql}""",
+        (number,),
+    )
     return Work(
+        last_active=datetime_or_none(last_active) or session.updated,
         turns=len(prompts),
         asked=tuple(asked),
         said=said or "",

@@ -1,5 +1,6 @@
 """What `list --detail` returns."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from opencode_introspect.model.session import Session
@@ -17,6 +18,8 @@ class ChangedFile(NamedTuple):
 class Work(NamedTuple):
     """What a session and its subagents did within a span of time, without what was undone."""
 
+    #: The time of the session's last message in the span.
+    last_active: datetime
     #: How many prompts the user sent.
     turns: int
     #: The start of each of those prompts that has a text, oldest first. If the span has none, the

@@ -6,8 +6,6 @@ from typing import NamedTuple
 from opencode_introspect.render.terminal import Style, clip, one_line, width_of
 
 _GAP = "  "
-# Optional columns are dropped to give the last column this much room.
-_WANTED_LAST_WIDTH = 24
 _MIN_LAST_WIDTH = 10
 
 
@@ -21,6 +19,8 @@ class Column(NamedTuple):
     optional: int = 0
     #: Longer cells are cut to this width.
     widest: int = 200
+    #: For the last column: optional columns are dropped to give it this much room.
+    wanted: int = 24
     #: Leave the column out if none of its cells has a text.
     hide_if_empty: bool = False
 
@@ -46,7 +46,7 @@ def table(style: Style, columns: Sequence[Column], rows: Sequence[Sequence[str]]
         if (
             style.terminal
             and columns[n].optional
-            and room_for_last() < min(widths[last], _WANTED_LAST_WIDTH)
+            and room_for_last() < min(widths[last], columns[last].wanted)
         ):
             del widths[n]
     if style.terminal:

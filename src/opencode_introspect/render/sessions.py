@@ -12,17 +12,9 @@ from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
 _MAX_PROJECT_WIDTH = 32
-_COLUMNS = (
-    Column("ID", look="cyan"),
-    Column("UPDATED"),
-    Column("PROJECT", look="blue", widest=_MAX_PROJECT_WIDTH),
-    Column("APP", look="dim", hide_if_empty=True),
-    Column("MODEL", look="dim", optional=1, widest=20),
-    Column("TURNS", right=True),
-    Column("COST", right=True, optional=2),
-    Column("TITLE"),
-)
-_WIDTH_FOR_FULL_PATHS = 110
+# On a terminal, the project gets at most this share of the width, and the title should get this.
+_PROJECT_SHARE = 1 / 6
+_TITLE_SHARE = 0.45
 
 
 def in_tree_order(sessions: Sequence[Session]) -> Iterator[tuple[int, Session]]:
@@ -45,36 +37,77 @@ def session_line(style: Style, short_id: str, title: str, details: str = "") -> 
     return f"{style(short_id, 'cyan')}  {style(title, 'bold')}{style(details, 'dim')}"
 
 
-def session_table(style: Style, sessions: Sequence[Session]) -> list[str]:
-    full_paths = not style.terminal or style.width >= _WIDTH_FOR_FULL_PATHS
+def session_table(style: Style, sessions: Sequence[Session], sort: str = "updated") -> list[str]:
+    """Format sessions that are sorted by the key `sort`. By time, subagents follow their parent."""
+    ordered = in_tree_order(sessions) if sort == "updated" else ((0, s) for s in sessions)
+    project_width = _MAX_PROJECT_WIDTH
+    if style.terminal:
+        project_width = min(int(style.width * _PROJECT_SHARE), _MAX_PROJECT_WIDTH)
     has_two_apps = len({session.app for session in sessions}) > 1
+    count_name = "messages" if sort == "messages" else "turns"
+    time_name = "created" if sort == "created" else "updated"
+    # The column that explains the order is never dropped.
+    columns = (
+        Column("ID", look="cyan"),
+        Column(time_name.upper()),
+        Column("PROJECT", look="blue", widest=project_width),
+        Column("APP", look="dim", hide_if_empty=True),
+        Column("MODEL", look="dim", optional=3, widest=20),
+        Column(count_name.upper(), right=True, optional=0 if sort == count_name else 2),
+        Column("COST", right=True, optional=0 if sort == "cost" else 1),
+        Column("TITLE", wanted=int(style.width * _TITLE_SHARE)),
+    )
+    projects = {session.project: tilde(session.project) for session in sessions}
+    # A terminal shows all projects in one way: as paths if they all fit, or else by name.
+    by_name = style.terminal and any(len(path) > project_width for path in projects.values())
     rows = []
-    for depth, session in in_tree_order(sessions):
-        project = tilde(session.directory)
-        if not full_paths or len(project) > _MAX_PROJECT_WIDTH:
-            project = paths.last_name(project)
+    for depth, session in ordered:
+        project, count = projects[session.project], getattr(session, count_name)
         rows.append(
             (
                 session.short_id,
-                words.ago(session.updated),
-                project,
-                session.app if has_two_apps else "",
+                words.ago(getattr(session, time_name)),
+                paths.last_name(project) if by_name or len(project) > project_width else project,
+                _app_cell(style, session) if has_two_apps else "",
                 (session.model or "").rpartition("/")[2],
-                "?" if session.turns is None else str(session.turns),
+                "?" if count is None else str(count),
                 "?" if session.cost is None else spent(session) or "-",
                 _title_cell(session, depth),
             )
         )
-    return table(style, _COLUMNS, rows)
+    return table(style, columns, rows)
 
 
-def _title_cell(session: Session, depth: int) -> str:
-    """Put a session's marks before its title, where cutting a long title cannot hide them."""
+def _app_cell(style: Style, session: Session) -> str:
+    """Name a session's app. On a terminal, the first word of its name is enough."""
+    return session.app.partition("-")[0] if style.terminal else session.app
+
+
+def session_marks(session: Session) -> list[str]:
+    """Say in a word or two each where a session is, if not in its app, and what is unfinished."""
     marks: list[str] = []
     if session.state == "elsewhere" and session.machine:
         marks.append(f"on {session.machine}")
     elif session.state != "live":
         marks.append(session.state)
+    return marks + progress_marks(session)
+
+
+def progress_marks(session: Session) -> list[str]:
+    """Say that a session is running or did not finish, and how many todos it has open."""
+    marks = []
+    if session.running:
+        marks.append("running")
+    elif session.ended and session.ended != "finished":
+        marks.append(session.ended.replace("-", " "))
+    if session.open_todos:
+        marks.append(words.count(session.open_todos, "todo"))
+    return marks
+
+
+def _title_cell(session: Session, depth: int) -> str:
+    """Put a session's marks before its title, where cutting a long title cannot hide them."""
+    marks = session_marks(session)
     if session.parent_id and not depth:
         marks.append("subagent")
     branch = "│" * (depth - 1) + "└ " if depth else ""

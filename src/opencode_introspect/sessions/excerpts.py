@@ -2,13 +2,24 @@
 
 from collections.abc import Iterator
 
-from opencode_introspect.errors import NotFoundError
+from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.model.session import Message, Part, Transcript, Turn
+from opencode_introspect.support import words
 
 
 def last_turns(turns: list[Turn], count: int) -> list[Turn]:
     """Keep the last `count` turns, or all if it is 0."""
     return turns[-count:] if count else turns
+
+
+def turn_index(number: int, count: int) -> int:
+    """Return the index of a turn among `count`. Numbers go from 1, or from the end with -1."""
+    if not 0 < abs(number) <= count:
+        raise InvalidInputError(
+            f"There is no turn {number}: the session has {words.count(count, 'turn')}. Count from "
+            "1, or from the end with -1."
+        )
+    return number - 1 if number > 0 else count + number
 
 
 def around(turns: list[Turn], focus_id: str, reach: int) -> list[Turn]:
