@@ -35,6 +35,7 @@ INTERNAL_FIELDS = {
             "stop_reason",
             "switch",
             "cost_unknown",
+            "keeps_from",
             "call_id",
             "long_cache_write",
             "output_is_partial",
@@ -251,6 +252,8 @@ class Message(NamedTuple):
     long_cache_write: int = 0
     #: The app stored the output count before the reply had ended, so it is a lower bound.
     output_is_partial: bool = False
+    #: For a compaction: the id of the first earlier message that the model still sees in full.
+    keeps_from: str | None = None
 
     @property
     def text(self) -> str:

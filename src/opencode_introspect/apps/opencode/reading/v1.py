@@ -97,6 +97,7 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         stand_in=not data,
         extra=extra or None,
         gap=message.gap,
+        keeps_from=label(stored_parts[0].body.get("tail_start_id")) if stored_parts else None,
         system=text(data.get("system")) if role == "user" else None,
     )
 

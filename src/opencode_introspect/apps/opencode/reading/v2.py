@@ -86,6 +86,7 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         stand_in=not data,
         extra=extra or None,
         gap=message.gap,
+        keeps_from=label(obj(data.get("metadata")).get("keepID")),
         switch=SWITCHES.get(message_type),
     )
 
