@@ -7,7 +7,6 @@ from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.titles import place_in
 from opencode_introspect.sessions.excerpts import resolve_focus
 from opencode_introspect.sessions.running import with_running
-from opencode_introspect.workspace.names import place_in
 from opencode_introspect.workspace.workspace import Workspace
 
 
