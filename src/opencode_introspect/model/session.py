@@ -29,7 +29,9 @@ Switch = Literal["model", "agent", "directory"]
 #: For each class name, the fields derived from other fields for internal use. JSON omits them.
 INTERNAL_FIELDS = {
     "Session": frozenset(("open_since",)),
-    "Part": frozenset(("tool_kind", "folder", "repeated_arguments", "bookkeeping")),
+    "Part": frozenset(
+        ("tool_kind", "folder", "repeated_arguments", "bookkeeping", "read_only", "line_label")
+    ),
     "Message": frozenset(
         (
             "stop_reason",
@@ -189,6 +191,10 @@ class Part(NamedTuple):
     repeated_arguments: tuple[str, ...] = ()
     #: Set if the part is the app's own record keeping, which a reader need not see.
     bookkeeping: Bookkeeping | None = None
+    #: The subagent that this call starts can only read, so it changes no file.
+    read_only: bool = False
+    #: A regular expression for the number that a read puts before each line of `output`.
+    line_label: str | None = None
 
     @property
     def failed(self) -> bool:

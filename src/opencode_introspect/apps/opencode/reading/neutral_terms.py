@@ -18,6 +18,10 @@ TOOL_KINDS: dict[str, ToolKind] = {
     "subagent": "subagent",
     "todowrite": "todo",
 }
+#: The built-in subagents that have no tool for editing.
+READ_ONLY_AGENTS = ("explore",)
+#: A read numbers its lines as `7: ` or, in older releases, as `00007| `.
+LINE_LABEL = r" *\d+[:|] ?"
 #: The key is a part's `type`.
 BOOKKEEPING: dict[str, Bookkeeping] = {
     "step-start": "call-start",

@@ -1,7 +1,11 @@
 """Convert a tool call of any OpenCode generation to a `Part`."""
 
 from opencode_introspect.apps.opencode.reading.file_actions import ARGUMENTS_IN_DIFF, file_actions
-from opencode_introspect.apps.opencode.reading.neutral_terms import TOOL_KINDS
+from opencode_introspect.apps.opencode.reading.neutral_terms import (
+    LINE_LABEL,
+    READ_ONLY_AGENTS,
+    TOOL_KINDS,
+)
 from opencode_introspect.apps.opencode.reading.questions import read_questions
 from opencode_introspect.apps.opencode.values import (
     Json,
@@ -92,6 +96,9 @@ def tool_part(
         todos=todos,
         questions=questions,
         child_id=child_id,
+        read_only=kind == "subagent"
+        and (arguments.get("subagent_type") or arguments.get("agent")) in READ_ONLY_AGENTS,
+        line_label=LINE_LABEL if kind == "read" else None,
         repeated_arguments=repeated_arguments,
         extra=extra,
     )
