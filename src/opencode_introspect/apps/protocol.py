@@ -70,8 +70,18 @@ class App(Protocol):
     ) -> Diagnosis:
         """Check its stores. With the `name` of a session, keep the findings about that one."""
 
-    def recover(self, workspace: Workspace, *, program: str | None, apply: bool) -> Repair:
-        """Plan every fix that needs no more information. With `apply`, carry the plan out."""
+    def recover(
+        self,
+        workspace: Workspace,
+        session_ids: Sequence[str] = (),
+        *,
+        program: str | None,
+        apply: bool,
+    ) -> Repair:
+        """Plan every fix that needs no more information. With `apply`, carry the plan out.
+
+        With `session_ids`, fix only those sessions, even if they seem abandoned.
+        """
 
     def restore(
         self,

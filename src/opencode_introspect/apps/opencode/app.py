@@ -80,12 +80,23 @@ class OpenCode:
 
         return diagnose(workspace, name, program, deep=deep)
 
-    def recover(self, workspace: Workspace, *, program: str | None, apply: bool) -> Repair:
+    def recover(
+        self,
+        workspace: Workspace,
+        session_ids: Sequence[str] = (),
+        *,
+        program: str | None,
+        apply: bool,
+    ) -> Repair:
         from opencode_introspect.apps.opencode.repair import applying, plans
 
         # It must also fix damage that only SQLite's integrity check finds.
         return applying.repair(
-            workspace, plans.plan_recover, opencode=program, deep=True, apply=apply
+            workspace,
+            lambda state, losses: plans.plan_recover(state, losses, session_ids),
+            opencode=program,
+            deep=True,
+            apply=apply,
         )
 
     def restore(
