@@ -109,7 +109,7 @@ class History:
         return self._run(list_machines)
 
     def session(self, name: str) -> ocin.Session:
-        """Find the session that an id, a unique piece of one, a slug or `latest` names."""
+        """Find the session that an id, a piece of one, a slug, title words or `latest` name."""
         from opencode_introspect.sessions.reading import find_session
 
         return self._run(lambda workspace: find_session(workspace, name))

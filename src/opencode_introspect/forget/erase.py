@@ -15,17 +15,19 @@ from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.archive.rebuild import OutsideFacts
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.backup.create import DRAFT_PREFIX
-from opencode_introspect.errors import InvalidInputError, NotFoundError, OcinError
+from opencode_introspect.errors import NotFoundError, OcinError
 from opencode_introspect.forget.other_copies import other_copies
 from opencode_introspect.index import catalog
 from opencode_introspect.index.erase import erase
 from opencode_introspect.model.names import SHORT_ID_LENGTH
 from opencode_introspect.model.session import Session
+from opencode_introspect.model.titles import place_in
 from opencode_introspect.recovery import journal
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import CorruptError
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
+from opencode_introspect.workspace import names
 from opencode_introspect.workspace.workspace import Workspace
 
 Forgotten = Mapping[str, str | None]
@@ -33,12 +35,10 @@ Forgotten = Mapping[str, str | None]
 
 def forget(workspace: Workspace, name: str, *, apply: bool) -> list[Session]:
     """Return a session and its subagents. With `apply`, erase them from all of ocin's files."""
-    if ":" in name or (len(name) < SHORT_ID_LENGTH and name != "latest"):
-        raise InvalidInputError(
-            f"To forget a session, give at least its whole short id, not {name!r}. "
-            "Nothing was changed."
-        )
     family, found = _family(workspace, name)
+    named = found.get(family[0]) if family else None
+    if named and (apply or place_in(name, named)):
+        names.require_exact(name, named)
     if apply:
         archive = workspace.archive
         copies = other_copies(workspace, family)
@@ -62,7 +62,7 @@ def forget(workspace: Workspace, name: str, *, apply: bool) -> list[Session]:
 def revoke(workspace: Workspace, name: str) -> str:
     """Let a forgotten session be archived again, and return its id."""
     archive = workspace.archive
-    if (session_id := workspace.forgotten(name)) is None:
+    if (session_id := names.forgotten(workspace, name)) is None:
         ids = " ".join(sorted(archive.forgotten())) or "none"
         raise NotFoundError(f"{name!r} is not one of the forgotten sessions, which are: {ids}")
     with archive.db.writing():
@@ -74,11 +74,11 @@ def revoke(workspace: Workspace, name: str) -> str:
 def _family(workspace: Workspace, name: str) -> tuple[list[str], dict[str, Session]]:
     """Return the ids of a session and its subagents, and a description of each that has one."""
     try:
-        session_id = workspace.resolve(name)
+        session_id = names.resolve(workspace, name, strict=True)
     except NotFoundError:
-        if lost := workspace.lost_to_damage(name):
+        if lost := names.lost_to_damage(workspace, name):
             return [lost], {}
-        if workspace.forgotten(name):
+        if len(name) >= SHORT_ID_LENGTH and names.forgotten(workspace, name):
             return [], {}
         raise
     workspace.refresh()

@@ -7,7 +7,7 @@ needs: `show` one session, `list` the sessions that it prints, `search` everythi
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
@@ -22,6 +22,7 @@ from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
+from opencode_introspect.workspace import names
 from opencode_introspect.workspace.storage import Storage
 
 if TYPE_CHECKING:
@@ -153,10 +154,6 @@ class Workspace:
         finally:
             source.close()
 
-    def lost_to_damage(self, name: str) -> str | None:
-        """Find the one damaged session whose id contains `name`."""
-        return _only_match(name, self.archive.damage.entries())
-
     def _index_is_current(self) -> bool:
         return bool(self.index.value("SELECT token FROM state") == self.archive.token())
 
@@ -279,32 +276,8 @@ class Workspace:
         return filters
 
     def resolve(self, name: str, filters: Filters | None = None) -> str:
-        """Find the session that an id, part of an id, a slug, a handle or `latest` names."""
-        name = name.strip().partition(":")[0].encode(errors="replace").decode()
-        filters = filters or Filters()
-        if any(app.is_session_id(name) for app in apps.every()):  # No list is needed to find it.
-            self.sync_sessions([name])
-            if self.archive.session_token(name) is not None:
-                return name
-        try:
-            with self.fresh_catalog(filters) as index:
-                return catalog.resolve(index, name, filters)
-        except NotFoundError:
-            if forgotten := self.forgotten(name):
-                raise NotFoundError(
-                    f"Session {forgotten} was forgotten. If its app still has it, this brings it "
-                    f"back: ocin forget --revoke {forgotten}"
-                ) from None
-            if lost := self.lost_to_damage(name):
-                raise NotFoundError(
-                    f"All of session {lost} was lost to damage in the archive. If you have a "
-                    "backup, this brings it back: ocin sync BACKUP"
-                ) from None
-            raise
-
-    def forgotten(self, name: str) -> str | None:
-        """Find the one forgotten session whose id contains `name`."""
-        return _only_match(name, self.archive.forgotten())
+        """Find the id of the session that a name or a handle means."""
+        return names.resolve(self, name, filters)
 
     def stored(self, session_id: str) -> Stored:
         """Refresh a session, and return all its archived records."""
@@ -327,11 +300,6 @@ class Workspace:
         with self.fresh_catalog() as index:
             family = catalog.family(index, session_id)
         return [self.transcript(member) for member in family]
-
-
-def _only_match(name: str, session_ids: Iterable[str]) -> str | None:
-    matches = [session_id for session_id in session_ids if name and name in session_id]
-    return matches[0] if len(matches) == 1 else None
 
 
 def no_data() -> NoDataError:

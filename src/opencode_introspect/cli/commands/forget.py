@@ -46,7 +46,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
         if not console.confirm(f"Remove {what} from the archive for good?", "--yes"):
             console.hint("Nothing was changed.")
             return 0
-    sessions = history.forget(sessions[0].id if sessions else args.name)
+    # Loose words are enough only if the user has seen which session they name.
+    sessions = history.forget(sessions[0].id if sessions and not args.yes else args.name)
     if args.json:
         console.json({"forgotten": [session.id for session in sessions]})
     else:
