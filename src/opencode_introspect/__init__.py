@@ -29,6 +29,8 @@ _EXPORTS = {
     "recovery.results": """ArchiveState Counts Diagnosis Problem Repair SalvagedSession
         SalvageReport Step Store""",
     "backup.results": "Backup",
+    "digest.results": "ChangedFile Digest SessionWork Work",
+    "prompts.results": "Prompt",
     "files.results": "FileEvent",
     "sql.results": "Table",
     "recap.results": "Recap RecapTurn",

@@ -1,4 +1,8 @@
 from opencode_introspect.backup.results import Backup as Backup
+from opencode_introspect.digest.results import ChangedFile as ChangedFile
+from opencode_introspect.digest.results import Digest as Digest
+from opencode_introspect.digest.results import SessionWork as SessionWork
+from opencode_introspect.digest.results import Work as Work
 from opencode_introspect.errors import AmbiguousError as AmbiguousError
 from opencode_introspect.errors import InvalidInputError as InvalidInputError
 from opencode_introspect.errors import NoDataError as NoDataError
@@ -26,6 +30,7 @@ from opencode_introspect.model.session import Tokens as Tokens
 from opencode_introspect.model.session import Transcript as Transcript
 from opencode_introspect.model.session import Turn as Turn
 from opencode_introspect.model.session import Usage as Usage
+from opencode_introspect.prompts.results import Prompt as Prompt
 from opencode_introspect.recap.results import Recap as Recap
 from opencode_introspect.recap.results import RecapTurn as RecapTurn
 from opencode_introspect.recovery.results import ArchiveState as ArchiveState

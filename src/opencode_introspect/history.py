@@ -25,6 +25,7 @@ AnyPath = str | os.PathLike[str]
 LIST_LIMIT = 20
 SEARCH_LIMIT = 50
 FILES_LIMIT = 50
+PROMPTS_LIMIT = 50
 FILLERS_LIMIT = 10
 
 
@@ -89,15 +90,63 @@ class History:
     # What did we do, and where was that?
 
     def list(
-        self, *, limit: int = LIST_LIMIT, **filters: Unpack[FilterOptions]
+        self,
+        *,
+        limit: int = LIST_LIMIT,
+        sort: str = "updated",
+        unfinished: bool = False,
+        **filters: Unpack[FilterOptions],
     ) -> builtins.list[ocin.Session]:
-        """List sessions and subagents, the last updated first."""
+        """List sessions and subagents, the last updated first.
+
+        `sort` can also be `created`, `cost`, `turns`, `messages`, `title` or `project`.
+        `unfinished` keeps those that were cut off, failed, were interrupted or have open todos.
+        """
         from opencode_introspect.sessions.listing import list_sessions
 
-        return self._run(lambda workspace: list_sessions(workspace, filters, limit))
+        return self._run(
+            lambda workspace: list_sessions(
+                workspace, filters, limit, sort=sort, unfinished=unfinished
+            )
+        )
+
+    def digest(
+        self,
+        *,
+        limit: int = LIST_LIMIT,
+        sort: str = "updated",
+        unfinished: bool = False,
+        **filters: Unpack[FilterOptions],
+    ) -> ocin.Digest:
+        """Summarise each session's prompts, outcome, files, commits and cost within the span.
+
+        It chooses sessions as `list` does. A subagent's work counts with its parent.
+        """
+        from opencode_introspect.digest.building import digest
+
+        return self._run(
+            lambda workspace: digest(workspace, filters, limit, sort=sort, unfinished=unfinished)
+        )
+
+    def prompts(
+        self,
+        *,
+        corrections: bool = False,
+        limit: int = PROMPTS_LIMIT,
+        **filters: Unpack[FilterOptions],
+    ) -> builtins.list[ocin.Prompt]:
+        """List what the user typed, the newest first.
+
+        `corrections` keeps only the prompts that follow an interruption or an undo.
+        """
+        from opencode_introspect.prompts.listing import list_prompts
+
+        return self._run(
+            lambda workspace: list_prompts(workspace, filters, corrections=corrections, limit=limit)
+        )
 
     def projects(self, **filters: Unpack[FilterOptions]) -> dict[str, int]:
-        """Count the sessions in each directory, the last used first."""
+        """Count the sessions in each project, the last used first."""
         from opencode_introspect.sessions.listing import list_projects
 
         return self._run(lambda workspace: list_projects(workspace, filters))
@@ -107,6 +156,12 @@ class History:
         from opencode_introspect.sessions.listing import list_machines
 
         return self._run(list_machines)
+
+    def apps(self) -> builtins.list[str]:
+        """List the apps that sessions ran in. The filter `app` accepts these names."""
+        from opencode_introspect.sessions.listing import list_apps
+
+        return self._run(list_apps)
 
     def session(self, name: str) -> ocin.Session:
         """Find the session that an id, a piece of one, a slug, title words or `latest` name."""

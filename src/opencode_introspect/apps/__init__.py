@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
+from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.sources import FoundSources
 
 if TYPE_CHECKING:
@@ -29,6 +30,14 @@ def named(name: str) -> App:
 
 def every() -> list[App]:
     return [named(name) for name in _FOLDERS]
+
+
+def checked_name(name: str) -> str:
+    """Return the name of the app that the user means, or raise if there is none."""
+    normalized = name.strip().lower().replace(" ", "-")
+    if normalized not in _FOLDERS:
+        raise InvalidInputError(f"There is no app {name!r}. Choose from: {', '.join(_FOLDERS)}.")
+    return normalized
 
 
 def titles() -> str:

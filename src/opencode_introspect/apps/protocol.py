@@ -17,6 +17,8 @@ class App(Protocol):
     name: str
     #: As users know it.
     title: str
+    #: The name of its executable.
+    program: str
     #: The names of its own export formats.
     export_formats: tuple[str, ...]
     #: The file name of its store in a backup.

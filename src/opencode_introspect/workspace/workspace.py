@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Unpack
 from opencode_introspect import apps
 from opencode_introspect.archive.store import Archive, Origin
 from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
-from opencode_introspect.index import catalog
+from opencode_introspect.index import catalog, worktrees
 from opencode_introspect.model.filters import FilterOptions, Filters, start_millis
 from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support import folders
@@ -256,7 +256,8 @@ class Workspace:
         project, now = os.fspath(options.get("project") or "") or None, datetime.now(UTC)
         folder = None
         if project == ".":
-            project, folder = None, folders.project_root(os.getcwd())
+            root = folders.project_root(os.getcwd())
+            project, folder = None, worktrees.main_folder_of(root) or root
         elif project and f"{project}/".replace(os.sep, "/").startswith(("~/", "./", "../")):
             folder, project = os.path.realpath(os.path.expanduser(project)), None
         since = start_millis(options.get("since"), now, end=False)
@@ -270,6 +271,7 @@ class Workspace:
             model=options.get("model"),
             agent=options.get("agent"),
             machine=options.get("machine"),
+            app=apps.checked_name(app) if (app := options.get("app")) else None,
         )
         if (name := options.get("session")) is not None:
             return filters._replace(session_id=self.resolve(name, filters))

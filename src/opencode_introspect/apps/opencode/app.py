@@ -25,6 +25,7 @@ class OpenCode:
 
     name = NAME
     title = "OpenCode"
+    program = "opencode"
     export_formats: tuple[str, ...] = ("opencode", "opencode-1", "opencode-2")
     backup_name = locate.MAIN_DATABASE
 

@@ -9,7 +9,7 @@ from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import Session
 
-_LISTED_COLUMNS = """id title directory parent_id slug version model agent
+_LISTED_COLUMNS = """id title directory parent_id slug version model agent project_id
     time_created time_updated time_archived""".split()
 #: For each table that dates messages, SQL that holds if a row is surely the user's or a model's.
 #: 2.x also stores events as messages, and a queued prompt may never have been delivered.
@@ -25,16 +25,32 @@ _PART_TABLES = {kinds.MESSAGE: kinds.PART, kinds.SESSION_MESSAGE: kinds.SESSION_
 def list_sessions(rows: Rows) -> list[Session]:
     """Describe each session from its own row. One that has only messages gets a stand-in."""
     listed: dict[str, Session] = {}
+    projects = _projects(rows)
     for table in rows.session_tables:
         for row in _session_rows(rows, table):
             if type(row["id"]) is str and row["id"] not in listed:
-                listed[row["id"]] = _describe(rows, table, row)
+                session = _describe(rows, table, row)
+                main = sessions.main_worktree(
+                    session.directory, projects.get(row.get("project_id"), {})
+                )
+                listed[row["id"]] = session._replace(worktree_of=main) if main else session
     for child in rows.children:
         if child.name in _PART_TABLES:
             for (session_id,) in rows.execute(f"SELECT DISTINCT session_id FROM {child.name}"):
                 if type(session_id) is str and session_id not in listed:
                     listed[session_id] = sessions.stand_in(session_id)
     return list(listed.values())
+
+
+def _projects(rows: Rows) -> dict[object, Json]:
+    """Return the fields of each project, by its id."""
+    if kinds.PROJECT not in rows.columns:
+        return {}
+    return {
+        project_id: record.columns
+        for (project_id,) in rows.execute(f"SELECT id FROM {kinds.PROJECT}")
+        for record in rows.lookup(kinds.PROJECT, "id", project_id, [])
+    }
 
 
 def _session_rows(rows: Rows, table: str) -> list[Json]:
