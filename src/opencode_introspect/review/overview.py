@@ -110,7 +110,8 @@ def _store(workspace: Workspace, rows: list[tuple[str, bytes, str]]) -> None:
     if not rows:
         return
     # Selecting by id stores nothing for a session that was forgotten in the meantime.
-    sql = "INSERT OR REPLACE INTO reviews SELECT number, ?, ? FROM sessions WHERE id = ?"
+    sql = """INSERT OR REPLACE INTO reviews (session, key, data)
+        SELECT number, ?, ? FROM sessions WHERE id = ?"""
     with workspace.index.writing():
         workspace.index.run_many(sql, rows)
 

@@ -1,0 +1,1 @@
+"""Estimate what a model call cost, from list prices, where the app recorded no cost."""

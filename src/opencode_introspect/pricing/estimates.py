@@ -1,0 +1,42 @@
+"""Add an estimate to each model call of a transcript that has tokens but no recorded cost."""
+
+from operator import mul
+
+from opencode_introspect.model.session import Message, Tokens, Transcript, Usage
+from opencode_introspect.model.times import millis
+from opencode_introspect.pricing.price_list import price_at
+from opencode_introspect.usage.results import context_size
+
+
+def with_estimates(transcript: Transcript) -> Transcript:
+    """Fill in the `estimate` of each call, and of the session without a fork's copies."""
+    if not any(_is_unpriced(call) for message in transcript.messages for call in message.calls):
+        return transcript
+    messages = tuple(map(_with_estimates, transcript.messages))
+    estimate = sum(call.estimate or 0 for m in messages if not m.copied for call in m.calls)
+    session = transcript.session._replace(estimate=estimate or None)
+    return transcript._replace(session=session, messages=messages)
+
+
+def _is_unpriced(call: Usage) -> bool:
+    return not call.cost and any(call.tokens)
+
+
+def _with_estimates(message: Message) -> Message:
+    if not (message.calls and message.model):
+        return message
+    calls = tuple(
+        call._replace(estimate=_list_price(message, call)) if _is_unpriced(call) else call
+        for call in message.calls
+    )
+    return message._replace(calls=calls)
+
+
+def _list_price(message: Message, call: Usage) -> float | None:
+    tokens = call.tokens
+    price = price_at(message.model or "", millis(message.created), context_size(tokens))
+    if price is None:
+        return None
+    surcharge = price.long_cache_write - price.rates[Tokens._fields.index("cache_write")]
+    long_writes = min(message.long_cache_write, tokens.cache_write)
+    return (sum(map(mul, tokens, price.rates)) + long_writes * surcharge) / 1e6 or None
