@@ -21,7 +21,7 @@ from opencode_introspect.workspace.workspace import Workspace
 
 #: Raise this when a rule, a runner, a marker or a finding's wording changes. The summaries in
 #: the index are then computed again.
-RULES_VERSION = 7
+RULES_VERSION = 8
 
 _ROWS_PER_TRANSACTION = 200
 

@@ -18,8 +18,11 @@ CODES = (
     "claimed-success-over-failure",
     "destructive-command",
     "check-weakened",
+    "claim-contradicted",
+    "unproven-pre-existing",
     "left-failing",
     "stuck-loop",
+    "untested-push",
     "unverified-edit",
 )
 
@@ -59,7 +62,7 @@ class Check(NamedTuple):
 
     command: str
     kind: CheckKind
-    #: The outcome of the last run. The fields after `outcomes` describe that run too.
+    #: How it stands, from the last run that told anything. `summary` and `handle` are that run's.
     outcome: Outcome
     outcomes: tuple[Outcome, ...]
     summary: str
@@ -67,6 +70,8 @@ class Check(NamedTuple):
     edited_after: bool
     message_id: str
     handle: str
+    #: The other command that ran the same check later, if that run gives the outcome.
+    settled_by: str | None = None
 
 
 class Answer(NamedTuple):
@@ -127,6 +132,8 @@ class Review(NamedTuple):
     findings: tuple[Finding, ...]
     #: What the review could not see, or left out.
     notes: tuple[str, ...]
+    #: How each check stands at the end of the session, failures first.
+    checks: tuple[Check, ...] = ()
 
 
 class ReviewMark(NamedTuple):
