@@ -8,6 +8,7 @@ from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.recovery.results import Repair, SalvageReport
+from opencode_introspect.workspace.names import resolve
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -31,7 +32,10 @@ def restore(
             f"`ocin list` marks those that {apps.titles()} lacks as gone."
         )
     filters = workspace.filters(**options)
-    named_ids = [workspace.resolve(name, filters) for name in names]
+    if (name := options.get("session")) is not None:
+        filters = filters._replace(session_id=None)
+        filters = filters._replace(session_id=resolve(workspace, name, filters, strict=True))
+    named_ids = [resolve(workspace, name, filters, strict=True) for name in names]
     with workspace.fresh_catalog(None if named_ids else filters) as index:
         roots = named_ids or [session.id for session in catalog.select(index, filters)]
         tree = catalog.subagent_tree(index)
