@@ -339,7 +339,10 @@ def test_doctor_notices_a_session_that_nothing_archived_for_days(home, writer):
 
 
 def test_a_part_that_does_not_exist_is_refused_with_those_that_do(home):
-    assert "skill, mcp, plugin, timer" in home.run("install", "skil", "--apply", status=2).stderr
+    assert (
+        "skill, mcp, plugin, hooks, timer"
+        in home.run("install", "skil", "--apply", status=2).stderr
+    )
     assert snapshot(home) == {}
 
 

@@ -54,6 +54,19 @@ def test_put_adds_one_member_last_and_cut_gives_the_same_bytes_back():
         assert added.remove([*keys, "new"]).text == document.text
 
 
+def test_an_array_gains_an_item_and_loses_it_again():
+    for rng, document, _, keys, _ in cases():
+        items = [written(rng, some_object(rng, 1)) + rng.choice(GAPS) for _ in range(3)]
+        items = items[: rng.randrange(4)]
+        path = [*keys, "list"]
+        before = document.put(path, 0).replace(path, f"[{rng.choice(GAPS)}{','.join(items)}]")
+
+        added = before.put([*path, len(items)], {"hooks": [1]})
+
+        assert added.get(path) == [*before.get(path), {"hooks": [1]}]
+        assert added.remove([*path, len(items)]).text == before.text
+
+
 def test_cut_takes_any_member_and_nothing_else():
     for rng, document, value, keys, inner in cases():
         if inner:

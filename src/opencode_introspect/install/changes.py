@@ -13,6 +13,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from opencode_introspect.install import host_paths, receipt
+from opencode_introspect.install.jsonc import JsoncDocument
 from opencode_introspect.install.launcher import Launcher
 from opencode_introspect.install.results import SetupPart, SetupStep, StepAction
 from opencode_introspect.support.atomic_write import atomic_write
@@ -29,6 +30,14 @@ def read(path: str) -> bytes | None:
         return Path(path).read_bytes()
     except FileNotFoundError:
         return None
+
+
+def read_config(path: str, *, default: str) -> tuple[str | None, JsoncDocument]:
+    """Return a file's text, or None if it is missing, and its content. A blank file is `{}`."""
+    if (data := read(path)) is None:
+        return None, JsoncDocument(default)
+    text = data.decode()
+    return text, JsoncDocument(text if text.strip("\ufeff \t\r\n") else text + "{}")
 
 
 def action_for(existing: object, wanted: object) -> StepAction:
@@ -51,7 +60,7 @@ class InstallChanges:
     def add_step(self, action: StepAction, target: str, detail: str = "") -> None:
         step = SetupStep(self.part, action, target, detail)
         self.steps.append(step)
-        if step.changes and self.part in ("plugin", "timer"):
+        if step.changes and self.part in ("plugin", "hooks", "timer"):
             self.receipt.since = time.time()
 
     @contextmanager
@@ -61,6 +70,16 @@ class InstallChanges:
             yield
         except OSError as error:
             self.add_step("fail", path, f"{error.strerror or error}. It is untouched.")
+
+    @contextmanager
+    def editing(self, path: str) -> Iterator[None]:
+        """Report a config file that cannot be read, parsed or written as a failed step."""
+        with self.reporting_errors(path):
+            try:
+                yield
+            except ValueError as error:
+                cause = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else error
+                self.add_step("fail", path, f"It does not parse ({cause}), and is untouched.")
 
     def install_files(self, wanted: Mapping[str, bytes], detail: str = "") -> bool:
         """Write the part's files and remove its obsolete ones. Return whether all were written."""

@@ -1,4 +1,4 @@
-"""The paths where OpenCode and Claude Code look for skills, MCP servers and plugins."""
+"""The paths where OpenCode and Claude Code look for skills, servers, plugins and hooks."""
 
 import os
 
@@ -25,6 +25,10 @@ def in_opencode(*names: str) -> str:
     return os.path.join(
         os.path.abspath(custom_folder) if custom_folder else in_config("opencode"), *names
     )
+
+
+def claude_settings() -> str:
+    return in_claude("settings.json")
 
 
 def claude_config() -> str:

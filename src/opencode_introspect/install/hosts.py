@@ -3,7 +3,7 @@
 import json
 
 from opencode_introspect.apps.opencode.environment import reads_claudes_skills
-from opencode_introspect.install import host_paths
+from opencode_introspect.install import host_paths, presence
 from opencode_introspect.install.changes import InstallChanges, read
 from opencode_introspect.install.host_paths import NAME
 
@@ -13,7 +13,7 @@ _SKILL = ("skills", NAME, "SKILL.md")
 def has_claude_plugin() -> bool:
     """Tell whether our Claude Code plugin is enabled. It includes the skill and the server."""
     try:
-        settings = json.loads(read(host_paths.in_claude("settings.json")) or b"{}")
+        settings = json.loads(read(host_paths.claude_settings()) or b"{}")
         return bool(settings["enabledPlugins"][f"{NAME}@{NAME}"])
     except (OSError, ValueError, KeyError, TypeError):
         return False
@@ -25,7 +25,8 @@ def _skill_files() -> dict[str, bytes]:
     OpenCode also reads Claude Code's default folder, so one copy usually serves both.
     """
     paths = [] if has_claude_plugin() else [host_paths.in_claude(*_SKILL)]
-    if not (reads_claudes_skills() and host_paths.in_home(".claude", *_SKILL) in paths):
+    is_shared = reads_claudes_skills() and host_paths.in_home(".claude", *_SKILL) in paths
+    if not (is_shared or presence.is_claude_code_alone()):
         paths.append(host_paths.in_opencode(*_SKILL))
     return dict.fromkeys(paths, host_paths.package_text("plugin", *_SKILL).encode())
 

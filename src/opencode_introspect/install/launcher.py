@@ -81,7 +81,7 @@ def _runs_from_cache() -> bool:
 
 
 def _environment() -> dict[str, str]:
-    names = ("OCIN_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME")
+    names = ("OCIN_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "CLAUDE_CONFIG_DIR")
     paths = {name: path for name in names if (path := os.environ.get(name))}
     if database := chosen_database():
         paths["OPENCODE_DB"] = database

@@ -20,7 +20,10 @@ class Receipt:
     #: - A number means that there was no entry. It counts the JSON objects that already existed on
     #:   the path to the entry, including the top-level one: 2 for `{"mcp": {}}`.
     entries: dict[str, str | int] = field(default_factory=dict)
-    #: The program that `plugin` and `timer` run, once each is switched on.
+    #: For each settings file with hooks, the paths that it had before: "" for the top-level
+    #: object, "hooks", and each event's, such as "hooks.Stop".
+    hooks: dict[str, list[str]] = field(default_factory=dict)
+    #: The program that `plugin`, `hooks` and `timer` run, once each is switched on.
     programs: dict[str, str] = field(default_factory=dict)
     #: The scheduler that has the timer.
     scheduler: str = ""
@@ -49,8 +52,8 @@ def load() -> Receipt:
         valid_fields = {
             name: stored[name]
             for name, default in asdict(Receipt()).items()
-            if type(stored[name]) is type(default)
+            if name in stored and type(stored[name]) is type(default)
         }
         return Receipt(**valid_fields)
-    except (OSError, ValueError, TypeError, KeyError):
+    except (OSError, ValueError, TypeError):
         return Receipt()

@@ -3,11 +3,10 @@
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from opencode_introspect.install import host_paths
-from opencode_introspect.install.changes import InstallChanges, action_for, read
+from opencode_introspect.install import host_paths, presence
+from opencode_introspect.install.changes import InstallChanges, action_for, read, read_config
 from opencode_introspect.install.hosts import has_claude_plugin
 from opencode_introspect.install.jsonc import JsoncDocument
 from opencode_introspect.install.receipt import BLANK_FILE
@@ -42,25 +41,6 @@ def _hosts(changes: InstallChanges) -> tuple[_Host, _Host]:
     )
 
 
-@contextmanager
-def _editing(changes: InstallChanges, path: str) -> Iterator[None]:
-    """Report a config file that cannot be read, parsed or written as a failed step."""
-    with changes.reporting_errors(path):
-        try:
-            yield
-        except ValueError as error:
-            cause = "it is not saved as UTF-8" if isinstance(error, UnicodeError) else error
-            changes.add_step("fail", path, f"It does not parse ({cause}), and is untouched.")
-
-
-def _load(path: str) -> tuple[str | None, JsoncDocument]:
-    """Return a file's text, or None if it is missing, and its content. A blank file is `{}`."""
-    if (data := read(path)) is None:
-        return None, JsoncDocument(_NEW_FILE)
-    text = data.decode()
-    return text, JsoncDocument(text if text.strip("\ufeff \t\r\n") else text + "{}")
-
-
 def _existing_entry_path(host: _Host, document: JsoncDocument) -> Keys | None:
     return next((keys for keys in host.entry_paths if document.get(keys) is not None), None)
 
@@ -74,7 +54,8 @@ def _runs_ocin(entry: Any) -> bool:
 
 def install(changes: InstallChanges) -> None:
     opencode, claude = _hosts(changes)
-    _install_in(changes, opencode)
+    if not presence.is_claude_code_alone():
+        _install_in(changes, opencode)
     if has_claude_plugin():
         changes.add_step("skip", claude.files[0], "Claude Code has the server from its plugin.")
     elif os.path.exists(claude.files[0]):
@@ -84,20 +65,20 @@ def install(changes: InstallChanges) -> None:
 def _install_in(changes: InstallChanges, host: _Host) -> None:
     existing_files, loaded = [path for path in host.files if os.path.exists(path)], {}
     for path in existing_files:
-        with _editing(changes, path):
-            loaded[path] = _load(path)[1]
+        with changes.editing(path):
+            loaded[path] = read_config(path, default=_NEW_FILE)[1]
     if len(loaded) == len(existing_files):  # Otherwise the entry may be in an unreadable file.
         with_entry = [
             path for path, document in loaded.items() if _existing_entry_path(host, document)
         ]
         for path in with_entry or (existing_files or host.files)[:1]:
-            with _editing(changes, path):
+            with changes.editing(path):
                 _put_entry(changes, host, path)
 
 
 def _put_entry(changes: InstallChanges, host: _Host, path: str) -> None:
     """Add or update the server's entry in one file, and note in the receipt what was there."""
-    text, document = _load(path)
+    text, document = read_config(path, default=_NEW_FILE)
     keys = _existing_entry_path(host, document) or host.entry_paths[0]
     existing_keys = document.depth(keys)
     previous: str | int  # The old entry's text, or a count of objects. See `Receipt.entries`.
@@ -138,7 +119,7 @@ def uninstall(changes: InstallChanges) -> None:
     opencode, claude = _hosts(changes)
     for path in dict.fromkeys([*opencode.files, *claude.files, *changes.receipt.entries]):
         host = claude if path.endswith(".claude.json") else opencode
-        with _editing(changes, path):
+        with changes.editing(path):
             _remove_entry(changes, host, path)
             changes.receipt.entries.pop(path, None)
 
@@ -150,7 +131,7 @@ def _remove_entry(changes: InstallChanges, host: _Host, path: str) -> None:
     is_in_receipt = previous_text is not None or previous_object_count is not None
     if not is_in_receipt and b'"ocin"' not in (read(path) or b""):
         return
-    text, document = _load(path)
+    text, document = read_config(path, default=_NEW_FILE)
     if (keys := _existing_entry_path(host, document)) is None:
         return
     if previous_text is not None:

@@ -1,4 +1,4 @@
-"""Install the daily timer, which archives the sessions that the OpenCode plugin missed."""
+"""Install the daily timer, which archives the sessions that the plugin and the hooks missed."""
 
 import os
 import shlex

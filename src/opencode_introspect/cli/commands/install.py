@@ -3,10 +3,12 @@
   skill   teaches Claude Code and OpenCode when and how to use ocin
   mcp     adds `ocin mcp` to their config files, keeping comments and order
   plugin  makes OpenCode archive a session each time it goes idle
+  hooks   make Claude Code archive a session after each turn
   timer   archives once a day, with systemd, cron, launchd or Task Scheduler
 
-Only shows the plan until you add --apply. It is safe to run again. Do that
-after you move or upgrade ocin.
+If you use only one of the two apps, the other gets nothing. Only shows the plan
+until you add --apply. It is safe to run again. Do that after you move or
+upgrade ocin.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -19,7 +21,7 @@ from opencode_introspect.install.results import SETUP_PARTS, SetupReport
 from opencode_introspect.render.install import setup_lines
 from opencode_introspect.support.folders import tilde
 
-EXAMPLES = ("ocin install", "ocin install --apply", "ocin install plugin timer --apply")
+EXAMPLES = ("ocin install", "ocin install --apply", "ocin install hooks timer --apply")
 
 
 def configure(parser: ArgumentParser) -> None:
