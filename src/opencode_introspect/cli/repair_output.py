@@ -44,5 +44,5 @@ def report(
             planned = "Nothing was changed. To do this, add --apply."
             console.hint(done if repair.applied else planned)
     if repair.left:
-        raise OcinError("Not all of it is back in OpenCode. The notes say why.")
+        raise OcinError("Not all of it could be written. The notes say why.")
     return 0

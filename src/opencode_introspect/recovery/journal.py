@@ -17,7 +17,10 @@ FILE_NAME = "undo.db"
 SCRATCH_NAME = "scratch"
 #: The `session` of an entry that is about no session.
 NO_SESSION = ""
+#: The `app` of the first app's plans. Journals had those before plans named their app.
+FIRST_APP = ""
 _PLANS_KEPT = 20
+_CHANGED_ANYTHING = "(aside IS NOT NULL OR number IN (SELECT plan FROM entries))"
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS plans (
         number INTEGER PRIMARY KEY, command TEXT NOT NULL, database TEXT NOT NULL,
@@ -26,6 +29,10 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS entries (
         plan INTEGER NOT NULL, session TEXT NOT NULL, entry TEXT NOT NULL
     );
+"""
+_ADDED_COLUMNS = """
+    ALTER TABLE plans ADD COLUMN app TEXT NOT NULL DEFAULT '';
+    ALTER TABLE plans ADD COLUMN joins INTEGER;
 """
 
 
@@ -66,31 +73,58 @@ def exists(archive_path: str) -> bool:
 class Journal:
     """The open journal. It is also the lock that lets only one repair or backup run at a time."""
 
-    def __init__(self, archive_path: str) -> None:
-        """Wait until no other process has the journal open, and open it."""
+    def __init__(self, archive_path: str, app: str = FIRST_APP) -> None:
+        """Wait until no other process has the journal open, and open it for the plans of `app`."""
+        self._app = app
         self.db = Database(_path(archive_path))
         self.scratch = os.path.join(os.path.dirname(archive_path), SCRATCH_NAME)
         self.db.run("BEGIN EXCLUSIVE; PRAGMA locking_mode = EXCLUSIVE")
-        self.db.run(f"{_SCHEMA} COMMIT")
+        self.db.run(_SCHEMA)
+        if not self.db.value("SELECT 1 FROM pragma_table_info('plans') WHERE name = 'app'"):
+            self.db.run(_ADDED_COLUMNS)
+        self.db.run("COMMIT")
 
     def close(self) -> None:
         self.db.close()
 
     def last(self) -> Applied | None:
-        """Return the latest plan that changed anything."""
+        """Return the app's latest plan that changed anything."""
         found = self.db.rows(
-            """SELECT * FROM plans WHERE aside IS NOT NULL OR number IN (SELECT plan FROM entries)
-            ORDER BY number DESC LIMIT 1"""
+            f"""SELECT number, command, database, time, finished, aside FROM plans
+            WHERE app = ? AND {_CHANGED_ANYTHING} ORDER BY number DESC LIMIT 1""",
+            (self._app,),
         )
         return Applied(*found[0]) if found else None
+
+    def last_command(self) -> dict[int, str]:
+        """Map each plan of the latest command that changed anything to its app."""
+        rows = self.db.rows(
+            f"""SELECT number, app, coalesce(joins, number) FROM plans
+            WHERE {_CHANGED_ANYTHING} ORDER BY number DESC"""
+        )
+        return {number: app for number, app, first in rows if first == rows[0][2]}
+
+    def join_since(self, start: int) -> None:
+        """Record that one command made all plans since a time, so that one `undo` reverses them."""
+        self.db.run(
+            """UPDATE plans SET joins = (SELECT min(number) FROM plans WHERE time BETWEEN ?1 AND ?2)
+            WHERE time BETWEEN ?1 AND ?2""",
+            (start, now()),
+        )
 
     def begin(self, command: str, database: str) -> int:
         """Start a plan and return its number. A plan that was interrupted is continued."""
         last = self.last()
-        if last and not last.finished and (last.command, last.database) == (command, database):
+        is_open = last and not last.finished and last.number in self.last_command()
+        if last and is_open and (last.command, last.database) == (command, database):
             return last.number
-        sql = "INSERT INTO plans (command, database, time) VALUES (?, ?, ?) RETURNING number"
-        number = int(self.db.value(sql, (command, database, now())))
+        number = int(
+            self.db.value(
+                """INSERT INTO plans (command, database, time, app) VALUES (?, ?, ?, ?)
+                RETURNING number""",
+                (command, database, now(), self._app),
+            )
+        )
         last_dropped = number - _PLANS_KEPT
         self.db.run(
             "DELETE FROM entries WHERE plan <= ?; DELETE FROM plans WHERE number <= ?",

@@ -1,19 +1,47 @@
 """Pass each repair command on to the apps, and combine their plans."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
 
 from opencode_introspect import apps
-from opencode_introspect.errors import InvalidInputError, NotFoundError
+from opencode_introspect.archive.store import now
+from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
+from opencode_introspect.recovery import each_app
+from opencode_introspect.recovery import journal as journals
+from opencode_introspect.recovery.journal import FIRST_APP, Journal
 from opencode_introspect.recovery.results import Repair, SalvageReport
 from opencode_introspect.workspace.names import resolve
 from opencode_introspect.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from opencode_introspect.apps.protocol import App
 
-def recover(workspace: Workspace, *, program: str | None, apply: bool) -> Repair:
-    return _combined(app.recover(workspace, program=program, apply=apply) for app in apps.every())
+
+def recover(
+    workspace: Workspace, names: Sequence[str] = (), *, program: str | None, apply: bool
+) -> Repair:
+    """Fix all that needs no decision, or else only the named sessions."""
+    ids_by_app = _by_app(workspace, [resolve(workspace, name, strict=True) for name in names])
+    return _in_each_app(
+        workspace,
+        [app for app in apps.every() if app.name in ids_by_app or not names],
+        lambda app: app.recover(workspace, ids_by_app[app.name], program=program, apply=apply),
+    )
+
+
+def _by_app(workspace: Workspace, session_ids: list[str]) -> defaultdict[str, list[str]]:
+    """Archive what is new in some sessions, and sort them by their app's name."""
+    ids_by_app = defaultdict(list)
+    if session_ids:
+        workspace.sync_sessions(session_ids)
+    for session_id in session_ids:
+        copies = workspace.archive.copies(session_id) or workspace.stored(session_id).copies
+        ids_by_app[copies[0].app].append(session_id)
+    return ids_by_app
 
 
 def restore(
@@ -29,7 +57,7 @@ def restore(
     if not (names or any(options.values())):
         raise InvalidInputError(
             "Name the sessions to restore, or choose them with a filter such as --project. "
-            f"`ocin list` marks those that {apps.titles()} lacks as gone."
+            "`ocin list` marks those that their app lacks as gone."
         )
     filters = workspace.filters(**options)
     if (name := options.get("session")) is not None:
@@ -40,31 +68,73 @@ def restore(
         roots = named_ids or [session.id for session in catalog.select(index, filters)]
         tree = catalog.subagent_tree(index)
         chosen = list(dict.fromkeys(member for root in roots for member in tree.family(root)))
-        described = catalog.by_ids(index, chosen)
     if not chosen:
         raise NotFoundError("No session passes these filters. See what there is: ocin list")
-    workspace.sync_sessions(chosen)
     if filters.session_id:
         named_ids.append(filters.session_id)
 
-    ids_by_app = defaultdict(list)
-    for session_id in chosen:
-        session = described.get(session_id) or workspace.transcript(session_id).session
-        ids_by_app[session.app].append(session_id)
-    return _combined(
-        apps.named(name).restore(
-            workspace, ids, named_ids=named_ids, program=program, undone=undone, apply=apply
+    ids_by_app = _by_app(workspace, chosen)
+
+    def restore_in(app: "App") -> Repair:
+        ids = ids_by_app[app.name]
+        named = [session_id for session_id in named_ids if session_id in ids]
+        return app.restore(
+            workspace, ids, named_ids=named, program=program, undone=undone, apply=apply
         )
-        for name, ids in ids_by_app.items()
-    )
+
+    chosen_apps = [app for app in apps.every() if app.name in ids_by_app]
+    return _in_each_app(workspace, chosen_apps, restore_in)
 
 
 def move(workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
-    return _combined(app.move(workspace, old, new, apply=apply) for app in apps.every())
+    return _in_each_app(
+        workspace,
+        each_app.with_data(workspace),
+        lambda app: app.move(workspace, old, new, apply=apply),
+    )
 
 
 def undo(workspace: Workspace, *, apply: bool) -> Repair:
-    return _combined(app.undo(workspace, apply=apply) for app in apps.every())
+    """Reverse the last command, in each app that it changed."""
+    names: Collection[str] = ()
+    if journals.exists(workspace.storage.archive_path):
+        with closing(Journal(workspace.storage.archive_path)) as journal:
+            names = journal.last_command().values()
+    first, *others = apps.every()
+    changed = [first] if FIRST_APP in names else []
+    changed += [app for app in others if app.name in names]
+    return _combined(app.undo(workspace, apply=apply) for app in changed)
+
+
+def _in_each_app(
+    workspace: Workspace, chosen: "list[App]", repair: "Callable[[App], Repair]"
+) -> Repair:
+    """Plan or apply a repair in several apps, as one command that one `undo` reverses.
+
+    An app that cannot be written to does not hold up the others.
+    """
+    failures: dict[str, WriteError] = {}
+
+    def attempt(app: "App") -> Repair:
+        try:
+            return repair(app)
+        except WriteError as error:
+            failures[app.title] = error
+            return Repair(applied=False, actions=[], notes=[f"In {app.title}: {error}"])
+
+    start = now()
+    results = [result for _, result in each_app.answers(chosen, attempt)]
+    if sum(result.applied for result in results) > 1:
+        with closing(Journal(workspace.storage.archive_path)) as journal:
+            journal.join_since(start)
+    combined = _combined(results)
+    for title, error in failures.items():
+        if not combined.actions:
+            raise error
+        if combined.applied:
+            done = " ".join(step.message for step in combined.actions)
+            raise WriteError(f"In {title}: {error}\nThe rest was done: {done}") from error
+    return combined
 
 
 def salvage(workspace: Workspace, path: str | None) -> SalvageReport:

@@ -18,13 +18,14 @@ class Store(NamedTuple):
     """One place where an app keeps sessions."""
 
     path: str
-    #: `1.x`, `2.x`, `JSON`, `export`; or `missing`, `empty` or `corrupt`.
+    #: `1.x`, `2.x`, `JSON`, `export`, `JSONL`; or `missing`, `empty` or `corrupt`.
     generation: str
     #: In bytes, or None if unknown.
     size: int | None
     counts: Counts
     #: The app uses this one now.
     live: bool
+    app: str = ""
 
 
 class ArchiveState(NamedTuple):
@@ -48,12 +49,14 @@ class Problem(NamedTuple):
     sessions: tuple[str, ...] = ()
     #: A command, or None where the message says what to do.
     fix: str | None = None
+    #: The app that it is about, or None if it is about the archive.
+    app: str | None = None
 
 
 class Diagnosis(NamedTuple):
     """The result of `doctor`."""
 
-    #: The counts of the store that the app uses now, or of all stores if it uses none.
+    #: The sum over all apps: of the store that each uses now, or of all its stores if it uses none.
     counts: Counts
     #: Errors first.
     findings: list[Problem]
@@ -72,7 +75,8 @@ class Diagnosis(NamedTuple):
 class Step(NamedTuple):
     """One action of a plan."""
 
-    #: `salvage`, `set-aside`, `create`, `restore`, `refile`, `unarchive`, `mend`, `move` or `undo`.
+    #: `salvage`, `set-aside`, `create`, `restore`, `refile`, `unarchive`, `mend`, `revive`, `move`,
+    #: `carry` or `undo`.
     kind: str
     message: str
     sessions: tuple[str, ...] = ()

@@ -1,10 +1,10 @@
 """Find out why sessions are missing, and how to get them back.
 
-Shows OpenCode's stores and the archive, and checks every known cause. Each
-finding names the command that fixes it. If you name a session, doctor says why
-OpenCode does not show that one.
+Shows the stores of OpenCode and Claude Code and the archive, and checks every
+known cause. Each finding names the command that fixes it. If you name a
+session, doctor says why its app does not show or continue that one.
 
-It changes nothing in OpenCode. The exit status is 1 if it finds an error.
+It changes nothing in the apps. The exit status is 1 if it finds an error.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -1,6 +1,7 @@
 """Make the sessions of a moved folder appear in the new folder.
 
-Includes subagents and the sessions of subfolders. It moves none of your files.
+Includes subagents and the sessions of subfolders, in OpenCode and Claude Code.
+It moves none of your files.
 Only shows the plan until you add --apply.
 """
 

@@ -1,4 +1,4 @@
-"""Put chosen sessions back in OpenCode, with their subagents.
+"""Put chosen sessions back in their app, with their subagents.
 
 Also fills in messages that a session has lost. If you name a session that is
 archived in OpenCode, it is unarchived. Only shows the plan until you add --apply.
@@ -32,5 +32,5 @@ def run(args: Namespace, history: History, console: Console) -> int:
     repair = history.restore(
         args.names, apply=args.apply, opencode=args.opencode, undone=args.undone, **filters
     )
-    nothing_to_do = "Nothing to put back." if repair.notes else "OpenCode has all of that already."
+    nothing_to_do = "Nothing to put back." if repair.notes else "The app has all of that already."
     return repair_output.report(args, console, repair, nothing_to_do)

@@ -1,6 +1,6 @@
-"""Reverse the last recover, restore or move.
+"""Reverse the last command that changed an app, such as recover or move.
 
-Everything that OpenCode wrote since then stays. So a restored session that you
+Everything that the app wrote since then stays. So a restored session that you
 have continued is not removed. Only shows the plan until you add --apply.
 """
 
