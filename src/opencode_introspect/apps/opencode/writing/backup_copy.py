@@ -44,13 +44,15 @@ def _read_only_uri(path: str) -> str:
     return f"{Path(os.path.realpath(path)).as_uri()}?mode=ro"
 
 
-def _belongs_to_sessions(table: str, columns: list[str]) -> str:
+def session_columns(connection: apsw.Connection, table: str) -> list[str]:
+    """List the columns of a table that name the session to which a row belongs."""
+    names = ("id",) if table in tables.SESSIONS else _SESSION_COLUMNS
+    return [name for name in _columns(connection, table) if name in names]
+
+
+def belongs_to_sessions(connection: apsw.Connection, table: str) -> str:
     """Return an SQL condition for the rows that belong to the sessions in the parameter `:ids`."""
-    owners = (
-        ["id"]
-        if table in tables.SESSIONS
-        else [name for name in columns if name in _SESSION_COLUMNS]
-    )
+    owners = session_columns(connection, table)
     return " OR ".join(f"coalesce({owner}, '') IN {_GIVEN_IDS}" for owner in owners) or "false"
 
 
@@ -92,7 +94,7 @@ def _fill(copy: apsw.Connection, left_out_ids: str) -> None:
         if not copy.execute("SELECT 1 FROM main.sqlite_schema WHERE name = ?", (name,)).fetchall():
             next(copy.execute(str(sql)), None)
         if kind == "table" and name in _COPIED_TABLES:
-            condition = f"NOT ({_belongs_to_sessions(name, _columns(copy, name))})"
+            condition = f"NOT ({belongs_to_sessions(copy, name)})"
             if name == "kv":  # Plugins can store anything there, including credentials.
                 condition = f"key = '{tables.IMPORT_MARKER_KEY}'"
             elif name == kinds.BLOB:
@@ -111,9 +113,10 @@ def has_any_of(path: str, session_ids: Collection[str]) -> bool:
     ids = {"ids": jsonio.dumps(list(session_ids)).decode()}
     with closing(connection):
         for table in sorted(_COPIED_TABLES):
-            if columns := _columns(connection, table):
-                sql = f"SELECT 1 FROM {quoted(table)} WHERE {_belongs_to_sessions(table, columns)}"
-                if connection.execute(f"{sql} LIMIT 1", ids).fetchall():
+            if _columns(connection, table):
+                where = belongs_to_sessions(connection, table)
+                sql = f"SELECT 1 FROM {quoted(table)} WHERE {where} LIMIT 1"
+                if connection.execute(sql, ids).fetchall():
                     return True
     return False
 

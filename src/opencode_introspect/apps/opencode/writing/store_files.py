@@ -27,9 +27,14 @@ def create_private(path: str) -> None:
     os.close(os.open(path, os.O_CREAT | os.O_TRUNC | os.O_WRONLY, 0o600))
 
 
+def draft_path(database: str) -> str:
+    """Return the path of a database's draft: beside it, with a name that OpenCode ignores."""
+    return os.path.join(os.path.dirname(database), ".ocin-draft")
+
+
 def new_draft(database: str) -> str:
-    """Create an empty file beside a database, with a name that OpenCode ignores."""
-    draft = os.path.join(os.path.dirname(database), ".ocin-draft")
+    """Create an empty draft beside a database."""
+    draft = draft_path(database)
     remove_database(draft)
     create_private(draft)
     return draft

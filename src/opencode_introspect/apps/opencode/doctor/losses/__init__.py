@@ -16,12 +16,22 @@ from opencode_introspect.apps.opencode.doctor.losses.verdicts import (
     GONE,
     JSON_ONLY,
     OTHER_DATABASE,
+    SHRUNK,
     V1_ONLY,
     Losses,
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 
-__all__ = ["ELSEWHERE", "GONE", "JSON_ONLY", "OTHER_DATABASE", "V1_ONLY", "Losses", "find_losses"]
+__all__ = [
+    "ELSEWHERE",
+    "GONE",
+    "JSON_ONLY",
+    "OTHER_DATABASE",
+    "SHRUNK",
+    "V1_ONLY",
+    "Losses",
+    "find_losses",
+]
 
 RULES = (
     own_database.keep_verdicts_of_earlier_repairs,

@@ -21,6 +21,7 @@ JSON_ONLY = "json-not-imported"
 OTHER_DATABASE = "other-database"
 V1_ONLY = "v1-not-imported"
 ELSEWHERE = "sessions-elsewhere"
+SHRUNK = "sessions-shrunk"
 
 # People often delete their only one or two sessions, so that is no evidence of a wipe.
 _MIN_SESSIONS_IN_A_WIPE = 3
