@@ -1,10 +1,9 @@
-"""Checks for a store that is too large, and for automatic archiving that does not run."""
+"""Checks for a store that is too large."""
 
 from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
-from opencode_introspect.install import status
 from opencode_introspect.recovery.results import Level, Problem
 from opencode_introspect.support.words import file_size
 
@@ -38,16 +37,4 @@ def wal_large(state: StoreState, _: Losses) -> Iterator[Problem]:
         yield Problem("wal-large", "warning", message)
 
 
-def archiving(state: StoreState, _: Losses) -> Iterator[Problem]:
-    """Report that automatic archiving is not set up, or has stopped working."""
-    if state.workspace.source_paths:
-        return
-    if not status.automatic_archiving():
-        message = "Automatic archiving is off. Sessions are archived only when you run ocin."
-        yield Problem("archiving-off", "info", message, (), "ocin install")
-    elif cause := status.why_stopped(state.workspace):
-        message = f"Automatic archiving has stopped. {cause}"
-        yield Problem("archiving-stopped", "warning", message, (), "ocin install")
-
-
-CHECKS = (event_bloat, wal_large, archiving)
+CHECKS = (event_bloat, wal_large)
