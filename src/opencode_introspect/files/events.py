@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from opencode_introspect.files import path_filter, stored_actions
 from opencode_introspect.files.path_filter import PathFilter
-from opencode_introspect.files.prompts import SessionPrompts
 from opencode_introspect.files.results import FileEvent
 from opencode_introspect.files.stored_actions import StoredAction
 from opencode_introspect.index import catalog, conditions
@@ -19,6 +18,7 @@ from opencode_introspect.model.moves import path_after_moves
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Move, Transcript
 from opencode_introspect.model.times import datetime_or_epoch
+from opencode_introspect.prompts.lookup import SessionPrompts
 from opencode_introspect.support import words
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import call_filters
@@ -63,7 +63,7 @@ def file_events(
         pending_undos = {number for (number,) in index.rows("SELECT session FROM pending_undos")}
         _warn_of_skipped_calls(workspace, filters)
 
-    # The index has no diffs and cannot tell what was undone, so those need the transcript.
+    # The index has no diffs and cannot always tell what was undone, so those need the transcript.
     to_read = defaultdict(list)
     for n, (stored, session, _) in enumerate(matches):
         needs_diff = diff and stored.action != "read"
@@ -169,10 +169,11 @@ def _to_events(index: Database, matches: list[_Match]) -> list[FileEvent]:
                 handle=handle(short_id, stored.message_id),
                 title=title,
                 directory=directory,
-                prompt=prompts.last_before(stored.time),
+                prompt=prompts.answered_at(stored.time),
                 added=stored.added,
                 removed=stored.removed,
                 inferred=bool(stored.command),
+                reverted=stored.reverted,
                 command=stored_actions.decode_command(stored, commands) if stored.command else None,
             )
     return [events[n] for n in range(len(matches))]

@@ -12,9 +12,8 @@ from opencode_introspect.model.times import millis
 from opencode_introspect.support import compression, jsonio
 
 # `skipped` counts the calls whose files are unknown. `names` has a `name_hash` for every file and
-# folder name. The last three are JSON, and `commands` and `actions` are compressed.
-COLUMNS = """oldest INTEGER, newest INTEGER, skipped INTEGER, names BLOB, prompts BLOB,
-    commands BLOB, actions BLOB"""
+# folder name. `commands` and `actions` are compressed JSON.
+COLUMNS = "oldest INTEGER, newest INTEGER, skipped INTEGER, names BLOB, commands BLOB, actions BLOB"
 
 
 class StoredAction(NamedTuple):
@@ -36,6 +35,8 @@ class StoredAction(NamedTuple):
     copied: bool
     #: The store no longer has it, so the user may have undone it.
     gone: bool
+    #: Its own pack shows that the user undid it.
+    reverted: bool
 
 
 def actions_of(message: Message, directory: str) -> list[tuple[Part, FileAction]]:
@@ -60,12 +61,9 @@ def encode(messages: Sequence[Message], directory: str) -> list[tuple[Any, ...]]
     oldest, newest = millis(min(times)), millis(max(times))
     actions: list[StoredAction] = []
     command_numbers: dict[str, int] = {}
-    prompts, skipped = [], 0
+    skipped = 0
     for message in messages:
-        # Times are stored relative to the oldest, which makes them half as long.
         if message.opens_turn:
-            first_text = next((part for part in message.parts if part.is_spoken), message)
-            prompts.append((millis(message.created) - oldest, first_text.id))
             continue
         skipped += sum(part.files_unknown for part in message.parts)
         for position, (part, file) in enumerate(actions_of(message, directory)):
@@ -74,6 +72,7 @@ def encode(messages: Sequence[Message], directory: str) -> list[tuple[Any, ...]]
                 command = command_numbers.setdefault(part.command, len(command_numbers) + 1)
             actions.append(
                 StoredAction(
+                    # Relative to the oldest, a time is half as long.
                     time=millis(message.created) - oldest,
                     message_id=message.id,
                     position=position,
@@ -87,15 +86,16 @@ def encode(messages: Sequence[Message], directory: str) -> list[tuple[Any, ...]]
                     agent=message.agent or UNKNOWN,
                     copied=message.copied,
                     gone=message.gone or part.gone,
+                    reverted=message.reverted or part.reverted,
                 )
             )
-    if not (actions or prompts or skipped):
+    if not (actions or skipped):
         return []
     names = set("/".join(action.path for action in actions).split("/"))
     hashes = b"".join(sorted(map(name_hash, names))) if actions else None
     by_field = list(zip(*actions, strict=True))  # Similar values compress better side by side.
     commands = _compress(list(command_numbers))
-    return [(oldest, newest, skipped, hashes, jsonio.dumps(prompts), commands, _compress(by_field))]
+    return [(oldest, newest, skipped, hashes, commands, _compress(by_field))]
 
 
 def _compress(values: list[Any]) -> bytes | None:
@@ -112,8 +112,3 @@ def decode_actions(oldest: int, actions: bytes) -> Iterator[StoredAction]:
 def decode_command(action: StoredAction, commands: bytes) -> str:
     """Return the command line that caused an action, from the column `commands` of its row."""
     return str(jsonio.loads(compression.decompress(commands))[action.command - 1])
-
-
-def decode_prompts(oldest: int, prompts: bytes) -> list[tuple[int, str]]:
-    """Decode the column `prompts`: each prompt's time, and the id of the part with its text."""
-    return [(oldest + offset, part_id) for offset, part_id in jsonio.loads(prompts)]

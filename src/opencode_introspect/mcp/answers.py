@@ -1,18 +1,23 @@
 """One function for each MCP tool. Each calls `History`, renders the result and returns a page."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TypedDict, Unpack
 
+from opencode_introspect.digest.results import SessionWork
 from opencode_introspect.files.results import FileEvent
-from opencode_introspect.history import FILLERS_LIMIT
+from opencode_introspect.history import FILLERS_LIMIT, PROMPTS_LIMIT
 from opencode_introspect.mcp import session_pages
 from opencode_introspect.mcp.request import STYLE, ToolRequest, page_of
 from opencode_introspect.model.filters import FilterOptions, When
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.session import Session
+from opencode_introspect.prompts.results import Prompt
 from opencode_introspect.render.context import context_lines
+from opencode_introspect.render.digest import digest_lines, digest_total
 from opencode_introspect.render.file_events import file_lines
 from opencode_introspect.render.hits import hit_lines
+from opencode_introspect.render.prompts import prompt_lines
 from opencode_introspect.render.recap import fit_to_budget, recap_text
 from opencode_introspect.render.recovery import diagnosis_lines, verdict
 from opencode_introspect.render.review import finding_lines, overview_lines, turn_lines
@@ -36,15 +41,45 @@ class _ReviewFilters(TypedDict, total=False):
 
 
 def sessions(
-    request: ToolRequest, limit: int = _DEFAULT_LIMIT, **filters: Unpack[FilterOptions]
+    request: ToolRequest,
+    detail: bool = False,
+    unfinished: bool = False,
+    sort: str = "updated",
+    limit: int = _DEFAULT_LIMIT,
+    **filters: Unpack[FilterOptions],
 ) -> str:
-    def fetch(count: int) -> list[Session]:
-        listed = request.history.list(limit=count, **filters)
+    def note_caller(listed: Iterable[Session]) -> None:
         if any(session.id == request.caller for session in listed):
             request.note(f"{short_id(request.caller or '')} is this session.")
+
+    def fetch(count: int) -> list[Session]:
+        listed = request.history.list(limit=count, sort=sort, unfinished=unfinished, **filters)
+        note_caller(listed)
         return listed
 
-    return request.item_page("sessions", limit, fetch, lambda listed: session_table(STYLE, listed))
+    def fetch_work(count: int) -> Sequence[SessionWork]:
+        digest = request.history.digest(limit=count, sort=sort, unfinished=unfinished, **filters)
+        note_caller(entry.session for entry in digest.sessions)
+        if digest.total:
+            request.note(digest_total(digest))
+        return digest.sessions
+
+    plural = "unfinished sessions" if unfinished else "sessions"
+    if detail:
+        return request.item_page(plural, limit, fetch_work, partial(digest_lines, STYLE))
+    return request.item_page(plural, limit, fetch, partial(session_table, STYLE, sort=sort))
+
+
+def prompts(
+    request: ToolRequest,
+    corrections: bool = False,
+    limit: int = PROMPTS_LIMIT,
+    **filters: Unpack[FilterOptions],
+) -> str:
+    def fetch(count: int) -> list[Prompt]:
+        return request.history.prompts(corrections=corrections, limit=count, **filters)
+
+    return request.item_page("prompts", limit, fetch, partial(prompt_lines, STYLE))
 
 
 def search(

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from opencode_introspect.errors import InvalidInputError, NotFoundError
+from opencode_introspect.errors import NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.mcp.request import STYLE, ToolRequest, join_lines, page_of
@@ -136,13 +136,9 @@ def _start_index(request: ToolRequest, target: _Target, turn: int) -> int:
     """Return the index of the message to start at: `turn`'s first, the handle's, or else 0."""
     if turn:
         turns = request.history.window(target.name, 0, 0).turns
-        if turn > len(turns):
-            raise InvalidInputError(
-                f"The session has {words.count(len(turns), 'turn')}. `turn` counts from 1, or "
-                "from the end with -1."
-            )
-        index = turn - 1 if turn > 0 else max(turn, -len(turns))
-        return turns[index].start if turns else 0
+        if turn < -len(turns):  # The last N turns of a shorter session are all of it.
+            return 0
+        return turns[excerpts.turn_index(turn, len(turns))].start
     if not target.focus:
         return 0
     window = request.history.window(f"{target.name}:{target.focus}", None, 1)
@@ -254,8 +250,11 @@ def _queued_lines(
 def _page_heading(request: ToolRequest, batch: _Batch, message_index: int) -> str:
     """Return the session's heading for a first page, and the turn where the page starts."""
     session = batch.session
-    heading = [] if request.cursor else heading_lines(STYLE, session, full=False, with_app=False)
-    lines = [cut_to_budget(line, request.budget // 16) for line in heading]
+    lines = []
+    if not request.cursor:
+        with_app = len(request.history.apps()) > 1
+        heading = heading_lines(STYLE, session, full=False, with_app=with_app)
+        lines = [cut_to_budget(line, request.budget // 16) for line in heading]
     if message_index or request.cursor:
         number = sum(turn.start <= message_index for turn in batch.turns)
         lines.append(f"{one_line(session.short_id)}, in turn {number} of {len(batch.turns)}:")

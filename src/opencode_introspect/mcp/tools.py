@@ -11,6 +11,7 @@ from opencode_introspect.mcp import answers
 from opencode_introspect.mcp.arguments import Parameter
 from opencode_introspect.mcp.request import DEFAULT_BUDGET, MAX_BUDGET, MIN_BUDGET
 from opencode_introspect.search.results import KINDS
+from opencode_introspect.sessions.results import SORT_KEYS
 from opencode_introspect.usage.results import KEYS
 
 _APPS = titles()
@@ -40,6 +41,11 @@ TOOLS = {
         f"List past {_APPS} sessions, latest first. Filters and paging mean the same in all tools.",
         answers.sessions,
         {
+            "detail": Parameter(
+                bool, "What each did in the period: ask, outcome, files, commits, cost"
+            ),
+            "unfinished": _SWITCH,
+            "sort": Parameter(str, choices=SORT_KEYS),
             **_FILTERS,
             "project": Parameter(str, "Part of the directory, or . for the current project"),
             "since": Parameter(str, "2026-12-01, yesterday, 3d"),
@@ -76,6 +82,17 @@ TOOLS = {
             "view": Parameter(str, choices=("folded", "recap", "conversation", "full")),
             "turn": Parameter(int, "Start at this turn; -1 is the last", minimum=-1_000_000),
             "find": Parameter(str, "Start at this text"),
+            **_PAGING,
+        },
+    ),
+    "prompts": Tool(
+        "What the user typed.",
+        answers.prompts,
+        {
+            "corrections": Parameter(bool, "Only after an interruption or undo"),
+            "session": _TEXT,
+            **_FILTERS,
+            "limit": _COUNT,
             **_PAGING,
         },
     ),

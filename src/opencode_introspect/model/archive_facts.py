@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from opencode_introspect.model.endings import with_ending
 from opencode_introspect.model.records import HEAD, Loss, Stored
 from opencode_introspect.model.session import Message, Session, Transcript
 
@@ -9,8 +10,9 @@ _CAUSE = "lost to damage in the archive"
 
 
 def with_archive_facts(transcript: Transcript, stored: Stored) -> Transcript:
-    """Add the machine, the work that was done elsewhere, and notes on data lost to damage."""
+    """Add the machine, the ending, the work that was done elsewhere, and notes on lost data."""
     transcript = transcript._replace(session=_with_origin(transcript.session, stored))
+    transcript = with_ending(transcript)
     if any(copy.elsewhere for copy in stored.copies):
         transcript = _with_work_from_elsewhere(transcript, stored)
     return _with_gaps(transcript, stored.loss) if stored.loss else transcript

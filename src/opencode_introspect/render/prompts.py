@@ -39,11 +39,11 @@ def prompt_lines(style: Style, prompts: Sequence[Prompt], *, full: bool = False)
             if marks := prompt_marks(prompt):
                 heading += style(f"  ({', '.join(marks)})", "yellow")
             yield heading
-            text = safe(prompt.text) if full else _shortened(prompt.text)
+            text = safe(prompt.text) if full else shortened(prompt.text)
             yield from ((_INDENT + line).rstrip() for line in wrap_lines(style, text, len(_INDENT)))
 
 
-def _shortened(text: str) -> str:
+def shortened(text: str) -> str:
     """Put a prompt on one line. A long one keeps both ends: a request often follows a paste."""
     line = one_line(text)
     if len(line) <= _SHORTENED_LENGTH:

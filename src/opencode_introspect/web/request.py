@@ -71,12 +71,19 @@ class PageRequest:
 
     @cached_property
     def machines(self) -> list[str]:
-        """The choices for the machine filter. Empty unless there are several, or one is chosen."""
+        return self._choices(self.history.machines, self.filters.get("machine"))
+
+    @cached_property
+    def apps(self) -> list[str]:
+        return self._choices(self.history.apps, self.filters.get("app"))
+
+    def _choices(self, list_names: Callable[[], list[str]], chosen: str | None) -> list[str]:
+        """Return the choices for a filter. Empty unless there are several, or one is chosen."""
         try:
-            names = self.call(self.history.machines)
+            names = self.call(list_names)
         except OcinError:  # The error page shows the filters too, so it must still render.
             names = []
-        if chosen := self.filters.get("machine"):
+        if chosen:
             return list(dict.fromkeys([*names, chosen]))
         return names if len(names) > 1 else []
 

@@ -26,6 +26,7 @@ EXAMPLES = (
     "ocin show latest",
     "ocin show latest --project . --last 2",
     "ocin show latest --conversation",
+    "ocin show latest --turn 3",
     "ocin show 6Rvg0ky4:p7Lm2cQe --around 5",
     "ocin show 6Rvg0ky4 --json",
     "ocin show latest --recap --budget 800",
@@ -39,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
     add("name", nargs="?", metavar="SESSION", help="a session or a hit's handle (default: latest)")
     add("--full", action="store_true", help="show all reasoning, inputs and outputs in full")
     add("--conversation", action="store_true", help="only the prompts and replies")
+    add("--turn", type=int, metavar="N", help="only turn N, from 1; -1 is the last")
     add("--last", type=options.count, default=0, metavar="N", help="only the last N turns")
     add(
         "--around",
@@ -75,7 +77,10 @@ def run(args: Namespace, history: History, console: Console) -> int:
     from opencode_introspect.render.transcript import transcript_lines
 
     session = transcript.session
-    lines = list(transcript_lines(console.style, transcript, turns, full=args.full))
+    with_app = len(history.apps()) > 1
+    lines = list(
+        transcript_lines(console.style, transcript, turns, full=args.full, with_app=with_app)
+    )
     if resume := history.resume_command(session):
         lines += ["", f"{console.style('Resume it:', 'dim')} {resume}"]
     elif not (args.source or args.demo):
@@ -99,10 +104,10 @@ def _print_recap(
     from opencode_introspect.render.recap import fit_to_budget, recap_text
     from opencode_introspect.support import words
 
-    if args.full or args.conversation or args.last or args.around is not None:
+    if args.full or args.conversation or args.last or (args.turn, args.around) != (None, None):
         raise InvalidInputError(
-            "A recap covers the whole session, so --full, --conversation, --last and --around do "
-            "not go with it. To choose its size, use --budget."
+            "A recap covers the whole session, so --full, --conversation, --turn, --last and "
+            "--around do not go with it. To choose its size, use --budget."
         )
     budget = _DEFAULT_BUDGET if args.budget is None else args.budget
     least = 2 * _MIN_BUDGET if args.json else _MIN_BUDGET
@@ -121,9 +126,13 @@ def _print_recap(
 
 
 def _select_turns(transcript: Transcript, args: Namespace) -> list[Turn]:
-    """Return the turns to show, after `--around`, `--last` and `--conversation`."""
+    """Return the turns to show, after `--turn`, `--around`, `--last` and `--conversation`."""
     turns = transcript.turns()
-    if transcript.focus and not (args.json and args.around is None):
+    if args.turn is not None:
+        if args.last:
+            raise InvalidInputError("--turn and --last both choose turns. Give only one of them.")
+        turns = [turns[excerpts.turn_index(args.turn, len(turns))]]
+    elif transcript.focus and not (args.json and args.around is None):
         around = _DEFAULT_AROUND if args.around is None else args.around
         turns = excerpts.around(turns, transcript.focus, around)
     turns = excerpts.last_turns(turns, args.last)

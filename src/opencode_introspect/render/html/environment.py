@@ -10,7 +10,7 @@ from markupsafe import Markup
 from opencode_introspect import apps
 from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
-from opencode_introspect.render import layout, notes
+from opencode_introspect.render import layout, notes, sessions
 from opencode_introspect.render.html import calls, code, diffs, prose
 from opencode_introspect.render.money import spent
 from opencode_introspect.render.terminal import safe
@@ -72,6 +72,8 @@ def environment() -> Environment:
         "masking_note": layout.masking_note,
         "time_zone": layout.time_zone,
         "session_notes": notes.session_notes,
+        "app_title": notes.app_title,
+        "progress_marks": sessions.progress_marks,
         "aside_label": notes.aside_label,
         "state_note": notes.state_note,
     }

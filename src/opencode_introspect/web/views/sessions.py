@@ -1,15 +1,18 @@
-"""The Sessions page: a list by day, with the projects beside it."""
+"""The Sessions page: a list by day or by project, with the projects beside it."""
 
 from collections import Counter
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 from typing import NamedTuple
 
 from starlette.responses import Response
 
+from opencode_introspect.digest.results import Work
 from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Session
+from opencode_introspect.render.digest import by_project, total_spent
 from opencode_introspect.render.sessions import in_tree_order
+from opencode_introspect.sessions.results import SORT_KEYS
 from opencode_introspect.support import words
 from opencode_introspect.web.request import PageRequest
 
@@ -23,36 +26,76 @@ class SessionRow(NamedTuple):
     depth: int
     #: When it was last updated: the time, or the date if that is not the heading's.
     time: str
+    #: What it did in the chosen period, if the page shows details.
+    work: Work | None = None
+
+
+class _Listing(NamedTuple):
+    #: The rows under each heading.
+    groups: dict[str, list[SessionRow]]
+    shown: int
+    total: int
 
 
 def page(request: PageRequest) -> Response:
-    history, limit = request.history, request.number("limit", _DEFAULT_LIMIT)
     # The sidebar lists every project, also while one is chosen.
     other_filters = request.filters | {"project": None, "directory": None}
-    all_projects = request.call(history.projects, **other_filters)
     projects: Counter[str] = Counter()
-    for directory, count in all_projects.items():
+    for directory, count in request.call(request.history.projects, **other_filters).items():
         projects[project_key(directory)] += count
-    groups: dict[str, list[SessionRow]]
-    only_flagged_by_review = "look" in request.query
-    if only_flagged_by_review:
-        overview = request.call(history.review_all, limit=limit, **request.filters)
-        total, listed = overview.flagged, [flagged.session for flagged in overview.sessions]
-        groups = {"Worst first": [_row(session, 0, None) for session in listed]} if listed else {}
+    limit, sort = request.number("limit", _DEFAULT_LIMIT), request.query.get("sort", "updated")
+    if "look" in request.query:
+        listing = _flagged(request, limit)
+    elif "detail" in request.query:
+        listing = _digest(request, limit, sort)
     else:
-        listed = request.call(history.list, limit=limit, **request.filters)
-        chosen_projects = all_projects
-        if request.filters.keys() & {"project", "directory"}:
-            chosen_projects = request.call(history.projects, **request.filters)
-        total = sum(chosen_projects.values())
-        groups = _by_day(listed)
+        listing = _plain(request, limit, sort, projects)
     return request.render(
-        "sessions.html",
-        groups=groups,
-        total=total,
-        shown=len(listed),
-        projects=projects,
+        "sessions.html", projects=projects, sort=sort, sort_keys=SORT_KEYS, **listing._asdict()
     )
+
+
+def _flagged(request: PageRequest, limit: int) -> _Listing:
+    overview = request.call(request.history.review_all, limit=limit, **request.filters)
+    rows = [_row(flagged.session, 0, None) for flagged in overview.sessions]
+    return _Listing({"Worst first": rows} if rows else {}, shown=len(rows), total=overview.flagged)
+
+
+def _digest(request: PageRequest, limit: int, sort: str) -> _Listing:
+    digest = request.call(
+        request.history.digest,
+        limit=limit,
+        sort=sort,
+        unfinished="unfinished" in request.query,
+        **request.filters,
+    )
+    groups = {}
+    for project, entries in by_project(digest.sessions).items():
+        facts = (
+            request.project_name(project),
+            words.count(len(entries), "session"),
+            total_spent(entries),
+        )
+        groups[" · ".join(filter(None, facts))] = [
+            SessionRow(session, 0, _day(work.last_active), work) for session, work in entries
+        ]
+    return _Listing(groups, shown=len(digest.sessions), total=digest.total)
+
+
+def _plain(request: PageRequest, limit: int, sort: str, projects: Counter[str]) -> _Listing:
+    history = request.history
+    if "unfinished" in request.query:  # They are few, and only listing them all can count them.
+        listed = request.call(history.list, limit=0, sort=sort, unfinished=True, **request.filters)
+        total, listed = len(listed), listed[: limit or None]
+    else:
+        listed = request.call(history.list, limit=limit, sort=sort, **request.filters)
+        total = projects.total()
+        if request.filters.keys() & {"project", "directory"}:
+            total = sum(request.call(history.projects, **request.filters).values())
+    groups = _by_day(listed)
+    if listed and sort != "updated":
+        groups = {f"By {sort}": [_row(session, 0, None) for session in listed]}
+    return _Listing(groups, shown=len(listed), total=total)
 
 
 def badges(request: PageRequest) -> Response:
@@ -82,6 +125,9 @@ def _by_day(sessions: Sequence[Session]) -> dict[str, list[SessionRow]]:
 def _row(session: Session, depth: int, heading_day: date | None) -> SessionRow:
     updated = words.local(session.updated)
     is_that_day = updated.date() == heading_day
-    return SessionRow(
-        session, depth, f"{updated:%H:%M}" if is_that_day else f"{updated.day} {updated:%b}"
-    )
+    return SessionRow(session, depth, f"{updated:%H:%M}" if is_that_day else _day(updated))
+
+
+def _day(time: datetime) -> str:
+    local = words.local(time)
+    return f"{local.day} {local:%b}"
