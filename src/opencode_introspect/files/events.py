@@ -53,7 +53,7 @@ def file_events(
     candidate_filters: Sequence[PathFilter | None] = [None]
     if path is not None:
         candidate_filters = path_filter.candidate_filters(path, anywhere=anywhere)
-    with index.decompressing(), reconciled_transaction(index, estimates=False):
+    with index.decompressing(), reconciled_transaction(index):
         for candidate_filter in candidate_filters:
             if matches := _find_newest(
                 index, candidate_filter, filters, changed=changed, limit=limit

@@ -30,7 +30,16 @@ Switch = Literal["model", "agent", "directory"]
 INTERNAL_FIELDS = {
     "Session": frozenset(("open_since",)),
     "Part": frozenset(
-        ("tool_kind", "folder", "repeated_arguments", "bookkeeping", "read_only", "line_label")
+        (
+            "tool_kind",
+            "folder",
+            "repeated_arguments",
+            "bookkeeping",
+            "read_only",
+            "line_label",
+            "refused",
+            "cleared",
+        )
     ),
     "Message": frozenset(
         (
@@ -195,6 +204,10 @@ class Part(NamedTuple):
     read_only: bool = False
     #: A regular expression for the number that a read puts before each line of `output`.
     line_label: str | None = None
+    #: The call never ran, because the user or a permission rule refused it.
+    refused: bool = False
+    #: When the app removed `output` from the model's context, to make room.
+    cleared: datetime | None = None
 
     @property
     def failed(self) -> bool:

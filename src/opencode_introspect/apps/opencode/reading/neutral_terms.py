@@ -22,6 +22,13 @@ TOOL_KINDS: dict[str, ToolKind] = {
 READ_ONLY_AGENTS = ("explore",)
 #: A read numbers its lines as `7: ` or, in older releases, as `00007| `.
 LINE_LABEL = r" *\d+[:|] ?"
+#: How the error of a call starts if the user or a rule refused it. Old versions add "Error: ".
+REFUSALS = (
+    "The user rejected permission",
+    "The user has specified a rule",
+    "The user declined this tool call",
+    "Permission denied: ",
+)
 #: The key is a part's `type`.
 BOOKKEEPING: dict[str, Bookkeeping] = {
     "step-start": "call-start",

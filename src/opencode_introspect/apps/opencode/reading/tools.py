@@ -4,6 +4,7 @@ from opencode_introspect.apps.opencode.reading.file_actions import ARGUMENTS_IN_
 from opencode_introspect.apps.opencode.reading.neutral_terms import (
     LINE_LABEL,
     READ_ONLY_AGENTS,
+    REFUSALS,
     TOOL_KINDS,
 )
 from opencode_introspect.apps.opencode.reading.questions import read_questions
@@ -19,6 +20,7 @@ from opencode_introspect.apps.opencode.values import (
 )
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import FileAction, Part, Question, Todo
+from opencode_introspect.model.times import datetime_or_epoch
 
 # The first of these arguments that a call has says what the call is about.
 _SUBJECT_ARGUMENTS = "pattern url query description name id path filePath code".split()
@@ -76,6 +78,7 @@ def tool_part(
         extra = (extra or {}) | {"metadata": unknown_metadata}
 
     start, end = number(started), number(ended)
+    cleared = integer(obj(state.get("time")).get("compacted"))
     return Part(
         id=part_id,
         type="tool",
@@ -101,6 +104,8 @@ def tool_part(
         line_label=LINE_LABEL if kind == "read" else None,
         repeated_arguments=repeated_arguments,
         extra=extra,
+        refused=bool(error and error.removeprefix("Error: ").startswith(REFUSALS)),
+        cleared=datetime_or_epoch(cleared) if cleared else None,
     )
 
 
