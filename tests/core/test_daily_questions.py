@@ -53,6 +53,8 @@ def test_unfinished_sessions_are_listed_and_marked(home, writer):
     writer.reply(asked(writer, "crashed"), bash("make"))
     writer.reply(asked(writer, "too long"), "And then", finish="length")
     asked(writer, "unanswered")
+    refused = tool("bash", {"command": "rm x"}, error="The user rejected permission to use this")
+    writer.reply(asked(writer, "refused"), refused)
     writer.session("empty")
     planned = asked(writer, "planned")
     writer.reply(planned, todos("completed", "in_progress", "pending"))
@@ -64,6 +66,7 @@ def test_unfinished_sessions_are_listed_and_marked(home, writer):
 
     assert {s["title"]: s["ended"] for s in home.json("list", "--unfinished")} == {
         "stopped": "interrupted",
+        "refused": "interrupted",
         "overloaded": "failed",
         "crashed": "cut-off",
         "too long": "cut-off",
@@ -187,6 +190,9 @@ def test_prompts_are_what_the_user_typed_and_corrections_are_marked(home, writer
         home.sql("DELETE FROM message WHERE id = ?", message)
     writer.prompt(session, "Add tests, and never mock")
     writer.reply(session, "Done.")
+    refused = tool("bash", {"command": "rm x"}, error="The user rejected permission to use this")
+    writer.reply(session, refused)
+    writer.reply(session, "I left it, and carried on.")
     writer.prompt(session, "Thanks")
 
     prompts = home.json("prompts")

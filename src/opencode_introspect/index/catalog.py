@@ -1,4 +1,4 @@
-"""The catalog has one row for each session. Filter it, or find a session in it by name."""
+"""The catalog has one row for each session. Write it, filter it, and look sessions up."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+<<<<<<< ours
 from opencode_introspect import apps
 from opencode_introspect.errors import AmbiguousError, NotFoundError
 from opencode_introspect.index import conditions, worktrees
+=======
+from opencode_introspect.index import conditions
+>>>>>>> theirs
 from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.model.names import short_id
@@ -32,6 +36,7 @@ _COLUMNS = (
 )
 _COLUMN_NAMES = _COLUMNS.split(", ")
 _PARAMETERS = ", ".join("?" * len(_COLUMN_NAMES))
+<<<<<<< ours
 # Once a worktree is removed, only the index may still know its project.
 _UPDATED_VALUES = {
     "worktree_of": """coalesce(
@@ -39,6 +44,9 @@ _UPDATED_VALUES = {
 }
 _NEWEST_FIRST = "updated DESC"
 _MAX_CANDIDATES_SHOWN = 6
+=======
+_NEWEST_FIRST = "ORDER BY updated DESC, id DESC"
+>>>>>>> theirs
 
 
 def put(index: Database, session: Session) -> int:
@@ -167,34 +175,6 @@ def subagent_tree(index: Database) -> SubagentTree:
 def family(index: Database, session_id: str) -> list[str]:
     """List a session's id and those of all its subagents. In a loop, use `subagent_tree`."""
     return subagent_tree(index).family(session_id)
-
-
-def resolve(index: Database, name: str, filters: Filters) -> str:
-    """Find a session's id from its id, short id, slug, or a part of its id.
-
-    The name `latest` means the last updated session that passes `filters`.
-    """
-    name = conditions.replace_surrogates(name)
-    if name == "latest":
-        if latest := select(index, filters, limit=1):
-            return latest[0].id
-        raise NotFoundError("No session passes these filters. See what there is: ocin list")
-    tests = ("id = ?", "short = ?", "slug = ?", "instr(id, ?)") if name else ()
-    for test in tests:
-        matches = _select(index, Condition(test, (name,)))
-        if len(matches) == 1:
-            return matches[0].id
-        if matches:
-            shown = matches[:_MAX_CANDIDATES_SHOWN]
-            lines = "".join(f"\n  {session.short_id}  {session.title[:60]}" for session in shown)
-            raise AmbiguousError(
-                f"{name!r} is ambiguous: it matches {len(matches)} sessions. "
-                f"Name one by its id:{lines}"
-            )
-    raise NotFoundError(
-        f"No session is named {name!r}. Find its id with `ocin list` or `ocin search TEXT`. "
-        f"If it was deleted before ocin saw it, close {apps.titles()} and run `ocin salvage`."
-    )
 
 
 def _passing(index: Database, filters: Filters) -> Condition:

@@ -65,7 +65,11 @@ def recorded_ending(message: Message) -> Ending | None:
     if message.stop_reason == "length":
         return "cut-off"
     tools = [part for part in message.parts if part.type == "tool"]
-    if message.stop_reason == "tools" or any(t.status in ("pending", "running") for t in tools):
+    if any(tool.status in ("pending", "running") for tool in tools):
+        return None
+    if any(tool.refused for tool in tools):  # An app stops when the user refuses a call.
+        return "interrupted"
+    if message.stop_reason == "tools":
         return None
     # Some providers give no reason for stopping.
     ends_with_text = message.kind == "reply" and message.completed and message.text and not tools

@@ -26,7 +26,7 @@ INDEX = FeatureIndex(
         # `text` is NULL if the user typed nothing.
         "prompts": """time INTEGER NOT NULL, message_id TEXT NOT NULL, copied INTEGER NOT NULL,
             reverted INTEGER NOT NULL, text""",
-        "setbacks": "time INTEGER NOT NULL, kind TEXT NOT NULL",
+        "setbacks": "time INTEGER NOT NULL, kind TEXT",
         # The sessions in which only the whole transcript can tell what was undone.
         "unclear_undos": "unclear INTEGER",
     },

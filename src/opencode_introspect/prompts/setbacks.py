@@ -15,7 +15,7 @@ class Step(NamedTuple):
     #: Set for a prompt.
     message_id: str | None = None
     reverted: bool = False
-    #: Set for a setback.
+    #: Set for a setback. With neither this nor an id, the agent carried on after a setback.
     setback: Setback | None = None
 
 
@@ -33,9 +33,12 @@ def setbacks_in(messages: Sequence[Message]) -> Iterator[Step]:
         setback: Setback | None = None
         if message.reverted or any(part.reverted for part in message.parts):
             setback = "undo"
-        elif message.aborted:
+        elif message.aborted or any(part.refused for part in message.parts):
             setback = "interruption"
-        if setback and (setback != previous or message.opens_turn):
+        elif message.kind not in ("prompt", "reply"):
+            continue
+        is_news = bool(setback) if message.opens_turn else setback != previous
+        if is_news:
             yield Step(millis(message.created), setback=setback)
         previous = setback
 
