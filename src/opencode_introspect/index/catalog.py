@@ -1,4 +1,4 @@
-"""The catalog has one row for each session. Write it, filter it, and look sessions up."""
+"""The catalog has one row for each session. Filter it, or find a session in it by name."""
 
 from __future__ import annotations
 
@@ -6,13 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-<<<<<<< ours
-from opencode_introspect import apps
-from opencode_introspect.errors import AmbiguousError, NotFoundError
 from opencode_introspect.index import conditions, worktrees
-=======
-from opencode_introspect.index import conditions
->>>>>>> theirs
 from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.model.names import short_id
@@ -36,17 +30,12 @@ _COLUMNS = (
 )
 _COLUMN_NAMES = _COLUMNS.split(", ")
 _PARAMETERS = ", ".join("?" * len(_COLUMN_NAMES))
-<<<<<<< ours
 # Once a worktree is removed, only the index may still know its project.
 _UPDATED_VALUES = {
     "worktree_of": """coalesce(
         excluded.worktree_of, iif(directory = excluded.directory, worktree_of, NULL))"""
 }
 _NEWEST_FIRST = "updated DESC"
-_MAX_CANDIDATES_SHOWN = 6
-=======
-_NEWEST_FIRST = "ORDER BY updated DESC, id DESC"
->>>>>>> theirs
 
 
 def put(index: Database, session: Session) -> int:
