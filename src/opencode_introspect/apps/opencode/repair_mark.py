@@ -1,0 +1,29 @@
+"""The mark that a repair leaves in a record which it changed so that a provider accepts it.
+
+The mark names the original, so that readers show that in its place. OpenCode ignores the mark.
+"""
+
+from hashlib import sha256
+
+from opencode_introspect.apps.opencode.values import Json, obj
+
+_FIELD = "ocinRepair"
+
+
+def body_digest(body: bytes) -> str:
+    return sha256(body).hexdigest()[:16]
+
+
+def marked(data: Json, *, original: str, refused_in: str) -> Json:
+    """Return a record with the mark. `refused_in` is the id of the message with the refusal."""
+    return data | {_FIELD: {"original": original, "refusedIn": refused_in}}
+
+
+def original_digest(data: Json) -> str | None:
+    """Return the digest of the body that a record had before any repair, if one changed it."""
+    return obj(data.get(_FIELD)).get("original")
+
+
+def was_repaired_for(data: Json, refused_in: str) -> bool:
+    """Return whether a repair changed a record because of the refusal in that message."""
+    return obj(data.get(_FIELD)).get("refusedIn") == refused_in
