@@ -1,5 +1,6 @@
 """Choose which version of a record to read, from all copies of its session."""
 
+from opencode_introspect.apps.opencode import repair_mark
 from opencode_introspect.apps.opencode.reading.copy_ranking import REDACTED, RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord
 from opencode_introspect.apps.opencode.values import Json, obj, objects, parse_with_limit, parsed
@@ -61,6 +62,14 @@ class VersionChooser:
             return ChosenRecord(preferred, self._parse_damaged(preferred), in_winning_copy)
         if chosen.record is not preferred and parsed(preferred.body) is None:
             self.report_unreadable(preferred, has_replacement=True)
+        return self._before_repair(chosen, versions)
+
+    def _before_repair(self, chosen: ChosenRecord, versions: list[Record]) -> ChosenRecord:
+        """Return the original of a record that a repair changed so that a provider accepts it."""
+        if wanted := repair_mark.original_digest(chosen.data):
+            for record in versions:
+                if repair_mark.body_digest(record.body) == wanted and (data := self._parse(record)):
+                    return chosen._replace(record=record, data=data)
         return chosen
 
     def _is_in_winner(self, record: Record) -> bool:
