@@ -15,7 +15,7 @@ from support.home import OCIN, rounds
 from support.keys import planted
 from support.writer import bash, text, tool
 
-TOOLS = ["list", "search", "read", "review", "usage", "files", "doctor"]
+TOOLS = ["list", "search", "read", "prompts", "review", "usage", "files", "doctor"]
 
 
 def body(page):

@@ -10,7 +10,7 @@ from opencode_introspect.cli import commands, masking
 from opencode_introspect.cli.console import terminal_size
 from opencode_introspect.errors import InvalidInputError
 
-_ABOUT = "Read, search, assess and recover your OpenCode sessions."
+_ABOUT = "Read, search, assess and recover your OpenCode and Claude Code sessions."
 _EPILOG = """\
 examples:
   ocin list

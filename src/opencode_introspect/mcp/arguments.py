@@ -18,6 +18,8 @@ class Parameter(NamedTuple):
     #: The range of a number.
     minimum: int = 0
     maximum: int = 1_000_000
+    #: If not, the tool accepts it but its schema leaves it out, which saves tokens.
+    listed: bool = True
 
     def schema(self) -> dict[str, Any]:
         # The schema is sent with every request to the model, so empty keys are left out.
@@ -67,7 +69,8 @@ def _coerce_list(value: Any) -> Any:
 
 def input_schema(parameters: Mapping[str, Parameter]) -> dict[str, Any]:
     """Return the JSON Schema of a tool's input."""
-    schema = {"type": "object", "properties": {n: p.schema() for n, p in parameters.items()}}
+    properties = {name: p.schema() for name, p in parameters.items() if p.listed}
+    schema = {"type": "object", "properties": properties}
     required = [name for name, parameter in parameters.items() if parameter.required]
     return schema | {"required": required} if required else schema
 

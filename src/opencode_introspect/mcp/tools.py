@@ -33,27 +33,28 @@ class Tool(NamedTuple):
 _TEXT = Parameter(str)
 _COUNT = Parameter(int)
 _SWITCH = Parameter(bool)
-_FILTERS = dict.fromkeys(("project", "since", "until", "model", "agent", "app", "machine"), _TEXT)
-_PAGING = {"cursor": _TEXT, "budget": Parameter(int, minimum=MIN_BUDGET, maximum=MAX_BUDGET)}
+_BUDGET = Parameter(int, minimum=MIN_BUDGET, maximum=MAX_BUDGET)
+# Every tool accepts the rarely used arguments, but only `list` describes them.
+_FILTERS = {
+    **dict.fromkeys(("project", "since", "until", "model", "app"), _TEXT),
+    **dict.fromkeys(("agent", "machine"), _TEXT._replace(listed=False)),
+}
+_PAGING = {"cursor": _TEXT, "budget": _BUDGET._replace(listed=False)}
 
 TOOLS = {
     "list": Tool(
-        f"List past {_APPS} sessions, latest first. Filters and paging mean the same in all tools.",
+        f"List past {_APPS} sessions. Its filters, cursor and budget work in the other tools too.",
         answers.sessions,
         {
-            "detail": Parameter(
-                bool, "What each did in the period: ask, outcome, files, commits, cost"
-            ),
+            "detail": Parameter(bool, "What each did: ask, outcome, files, commits, cost"),
             "unfinished": _SWITCH,
             "sort": Parameter(str, choices=SORT_KEYS),
-            **_FILTERS,
-            "project": Parameter(str, "Part of the directory, or . for the current project"),
+            **dict.fromkeys(_FILTERS, _TEXT),
+            "project": Parameter(str, "A name, a path, or . for this one"),
             "since": Parameter(str, "2026-12-01, yesterday, 3d"),
             "limit": _COUNT,
-            "cursor": Parameter(str, "From the end of the last page"),
-            "budget": _PAGING["budget"]._replace(
-                description=f"Tokens in the answer; default {DEFAULT_BUDGET}"
-            ),
+            "cursor": _TEXT,
+            "budget": _BUDGET._replace(description=f"Tokens; default {DEFAULT_BUDGET}"),
         },
     ),
     "search": Tool(
@@ -74,15 +75,15 @@ TOOLS = {
         },
     ),
     "read": Tool(
-        "Read a session, or from a handle on. To continue its work, start with the recap: goal, "
-        "what was done, files, checks, what is open.",
+        "Read a session, or from a handle on. To continue its work, start with the recap.",
         answers.read,
         {
-            "session": Parameter(str, "An id, a handle, or latest"),
+            "session": Parameter(str, "An id, a handle, title words, or latest"),
             "view": Parameter(str, choices=("folded", "recap", "conversation", "full")),
             "turn": Parameter(int, "Start at this turn; -1 is the last", minimum=-1_000_000),
             "find": Parameter(str, "Start at this text"),
             **_PAGING,
+            "budget": _BUDGET,
         },
     ),
     "prompts": Tool(
@@ -127,7 +128,7 @@ TOOLS = {
         },
     ),
     "doctor": Tool(
-        f"Find out why {_APPS} sessions are missing or broken, and the command that fixes it.",
+        "Why sessions are missing or stuck, or the disk is full, and the fix.",
         answers.doctor,
         {"session": _TEXT, **_PAGING},
     ),

@@ -16,7 +16,7 @@ def _rows(pack: PackContents) -> PackRows:
             for m in messages
             if m.opens_turn
         ],
-        "setbacks": [(step.time, step.setback) for step in setbacks_in(messages)],
+        "setbacks": [(moment.time, moment.setback) for moment in setbacks_in(messages)],
         "unclear_undos": [(True,)] if may_hide_undo else [],
     }
 

@@ -7,7 +7,7 @@ from opencode_introspect.model.names import handle
 from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.prompts import stored_text
 from opencode_introspect.prompts.results import Prompt
-from opencode_introspect.prompts.setbacks import Marks, Step, marks_by_prompt, steps_in
+from opencode_introspect.prompts.setbacks import Marks, Moment, marks_by_prompt, moments_in
 from opencode_introspect.workspace.workspace import Workspace
 
 # An agent writes a subagent's prompts. A fork's copy has the time of its original. It counts only
@@ -71,10 +71,10 @@ def _marks(workspace: Workspace, session_id: str) -> dict[str, Marks]:
     index = workspace.index
     number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))
     if index.value("SELECT 1 FROM unclear_undos WHERE session = ?", (number,)):
-        return marks_by_prompt(steps_in(workspace.transcript(session_id).messages))
+        return marks_by_prompt(moments_in(workspace.transcript(session_id).messages))
     sql = """SELECT time, message_id, reverted, NULL FROM prompts WHERE session = ?1
         UNION ALL SELECT time, NULL, 0, kind FROM setbacks WHERE session = ?1"""
     return marks_by_prompt(
-        Step(time, message_id, bool(reverted), kind)
+        Moment(time, message_id, bool(reverted), kind)
         for time, message_id, reverted, kind in index.rows(sql, (number,))
     )

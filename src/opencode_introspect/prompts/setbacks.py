@@ -8,7 +8,7 @@ from opencode_introspect.model.times import millis
 from opencode_introspect.prompts.results import Setback
 
 
-class Step(NamedTuple):
+class Moment(NamedTuple):
     """A prompt, or a setback after one."""
 
     time: int
@@ -26,8 +26,8 @@ class Marks(NamedTuple):
     reverted: bool = False
 
 
-def setbacks_in(messages: Sequence[Message]) -> Iterator[Step]:
-    """Yield the interruptions and undos. One step stands for a run of undone messages."""
+def setbacks_in(messages: Sequence[Message]) -> Iterator[Moment]:
+    """Yield the interruptions and undos. One moment stands for a run of undone messages."""
     previous: Setback | None = None
     for message in messages:
         setback: Setback | None = None
@@ -39,26 +39,26 @@ def setbacks_in(messages: Sequence[Message]) -> Iterator[Step]:
             continue
         is_news = bool(setback) if message.opens_turn else setback != previous
         if is_news:
-            yield Step(millis(message.created), setback=setback)
+            yield Moment(millis(message.created), setback=setback)
         previous = setback
 
 
-def steps_in(messages: Sequence[Message]) -> list[Step]:
+def moments_in(messages: Sequence[Message]) -> list[Moment]:
     """List the prompts and the setbacks among some messages."""
-    prompts = [Step(millis(m.created), m.id, m.reverted) for m in messages if m.opens_turn]
+    prompts = [Moment(millis(m.created), m.id, m.reverted) for m in messages if m.opens_turn]
     return [*prompts, *setbacks_in(messages)]
 
 
-def marks_by_prompt(steps: Iterable[Step]) -> dict[str, Marks]:
+def marks_by_prompt(moments: Iterable[Moment]) -> dict[str, Marks]:
     """Mark each prompt of one session, by its id."""
     marks = {}
     last: Setback | None = None
-    for step in sorted(steps, key=lambda step: (step.time, step.message_id is None)):
-        if step.message_id is None:
-            last = step.setback
+    for moment in sorted(moments, key=lambda moment: (moment.time, moment.message_id is None)):
+        if moment.message_id is None:
+            last = moment.setback
             continue
         # One undo can take back several turns, so an undone prompt need not be a second try.
-        is_same_undo = last == "undo" and step.reverted
-        marks[step.message_id] = Marks(None if is_same_undo else last, step.reverted)
+        is_same_undo = last == "undo" and moment.reverted
+        marks[moment.message_id] = Marks(None if is_same_undo else last, moment.reverted)
         last = None
     return marks
