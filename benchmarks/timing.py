@@ -111,9 +111,11 @@ def history_of(home: Home) -> History:
     return History.open()
 
 
-def make_store(folder: Path, sessions: int, seed: int, *options: str) -> Path:
+def make_store(
+    folder: Path, sessions: int, seed: int, *options: str, maker: str = "make_store.py"
+) -> Path:
     if not (folder / "truth.json").exists():
-        tool = ROOT / "tools/make_store.py"
+        tool = ROOT / "tools" / maker
         sizes = ["--sessions", str(sessions), "--seed", str(seed)]
         subprocess.run(
             [sys.executable, tool, "--home", folder, *sizes, *options],

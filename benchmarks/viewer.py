@@ -168,7 +168,7 @@ def main():
     if not peer.exists():
         parser.error("agentsview is missing. Run: tools/peers.py install")
     with tempfile.TemporaryDirectory(prefix="viewer-") as copy:
-        shutil.copytree(args.home / peers.STORE.parent, copy / peers.STORE.parent)
+        shutil.copytree(args.home / peers.FOLDERS["opencode"], copy / peers.FOLDERS["opencode"])
         shutil.copy(args.home / "truth.json", copy)
         again = [sys.executable, Path(__file__).resolve(), "--home", ".", "--runs", str(args.runs)]
         subprocess.run([TOOLS / "sealed", copy, *again, "--sealed-peer", peer], check=True)

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Time ocin and its peers on a store from make_store.py, and check their answers.
+"""Time ocin and its peers on a synthetic store, and check their answers.
 
     peers.py install [--only NAME,...]
     peers.py run --home DIR [--ocin PATH] [--only NAME,...] [--runs N] [--json]
 
+DIR is from make_store.py or make_claude_store.py.
 Each tool gets its own copy of the store and one call of `sealed`, so DIR never changes.
 Linux only; `run` needs root. docs/performance.md explains the tasks and the table.
 """
@@ -14,28 +15,27 @@ import argparse
 import json
 import os
 import platform
-import re
 import shutil
-import sqlite3
 import subprocess
 import sys
 import tempfile
 import threading
 import time
 import timeit
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from statistics import median
-from typing import Any
 
-Json = dict[str, Any]
+from peer_questions import FOLDERS, Expected, Json, Questions, app_of, longest_word, open_questions
 
 TOOLS_DIR = Path(__file__).resolve().parent
 CACHE = TOOLS_DIR.parent / ".tools" / "peers"
-STORE = Path(".local/share/opencode/opencode.db")
-TOKSCALE = f"@tokscale/cli-linux-{'x64' if platform.machine() == 'x86_64' else 'arm64'}-gnu"
-NEEDLES = ("word", "substring", "cjk", "regex", "deep_output")
+CPU = "x64" if platform.machine() == "x86_64" else "arm64"
+#: The npm packages that hold these tools' native programs, so that Node's start is not timed.
+NPM = {"tokscale": f"@tokscale/cli-linux-{CPU}-gnu", "ccusage": f"@ccusage/ccusage-linux-{CPU}"}
+NEEDLES = ("word", "substring", "cjk", "regex", "deep_output", "spilled")
 TASKS = ("index", "list", "show", *NEEDLES, "common", "usage", "fresh")
 # Under root, SQLite sets the owner of each WAL that it opens, and agrep takes that for a change.
 AS_USER = ("unshare", "--map-user=1000", "--map-group=1000")
@@ -50,6 +50,11 @@ class Tool:
     version: str = ""
     prepare: str = ""  # SQL for this tool's copy of the store
     env: dict[str, str] = field(default_factory=dict)
+    apps: tuple[str, ...] = ("opencode",)
+    on_claude: dict[str, str] = field(default_factory=dict)  # the commands that differ there
+
+    def command(self, task: str, app: str) -> str | None:
+        return (self.commands | self.on_claude if app == "claude-code" else self.commands).get(task)
 
 
 def searches(
@@ -62,20 +67,27 @@ def searches(
 
 
 UNFILTERED = "--include-automated --include-children --include-one-shot --json"
+BOTH = tuple(FOLDERS)
+HEAD = " | head"  # Ends a command whose first 20 lines are enough.
 TOOLS = {
     "ocin": Tool({"index": "sync", "list": "list --limit 20 --json", "show": "show {} --json", "usage": "usage --by model --json"}
-                 | searches("search {} --json", "--limit 0", "--limit 20", "--regex")),
+                 | searches("search {} --json", "--limit 0", "--limit 20", "--regex"), apps=BOTH),
     "agrep": Tool({"index": "index", "list": "chats -n 20 --side --json", "show": "around {} --whole --full --json"}
                   | searches("search {} --lexical --json", "-n 0", "-n 20", "-E"),
-                  "0.4.6", prepare="DROP TABLE session_message"),  # with that table, even empty, it reads nothing
+                  "0.4.6", apps=BOTH, prepare="DROP TABLE session_message"),  # with that table, even empty, it reads nothing
     "agentsview": Tool({"index": "sync", "list": f"session list --limit 20 {UNFILTERED}", "usage": "usage daily --all --breakdown --offline --json",
                         "show": "session messages opencode:{} --limit 1000 --json"}
                        | searches(f"session search {{}} {UNFILTERED}", "--limit 500", "--limit 20", "--regex", refresh="sync;")
-                       | {"word": f"session search {{}} --fts --limit 500 {UNFILTERED}"}, "0.46.1"),
+                       | {"word": f"session search {{}} --fts --limit 500 {UNFILTERED}"}, "0.46.1",
+                       apps=BOTH, on_claude={"show": "session messages {} --limit 1000 --json"}),
     "ocman": Tool({"list": "session list -A --limit 20 --json", "usage": "spend --json"} | searches("session search {} -A -b", "", "-n 1"), "1.3.0"),
     "opencode-db": Tool({"list": "list --limit 20 --json", "show": "view {} --no-pager --raw", "usage": "stats --json"}
                         | searches("search {} --json", "--limit 1000000", "--limit 20"), "0.14.0"),
-    "tokscale": Tool({"usage": "models --client opencode --no-spinner --json"}, "4.17.0", env={"TOKSCALE_PRICING_CACHE_ONLY": "1"}),
+    "tokscale": Tool({"usage": "models --client opencode --no-spinner --json"}, "4.17.0", env={"TOKSCALE_PRICING_CACHE_ONLY": "1"},
+                     apps=BOTH, on_claude={"usage": "models --client claude --no-spinner --json"}),
+    "ccusage": Tool({"usage": "claude monthly --breakdown --offline --json"}, "20.0.24", apps=("claude-code",)),
+    "rg": Tool(searches("--only-matching {} .claude/projects", "--fixed-strings", f"--fixed-strings{HEAD}", "--no-fixed-strings"),
+               "system", apps=("claude-code",)),
     "opencode": Tool({"list": "session list -n 20 --format json", "show": "export {}"}, "1.19.6",  # it lists one project's top sessions
                      prepare="UPDATE session SET project_id = 'global', directory = '/home/dev', parent_id = NULL"),
 }  # fmt: skip
@@ -113,7 +125,11 @@ def install(name: str) -> None:
         target = Path(
             subprocess.check_output([TOOLS_DIR / "get-opencode", version], text=True).strip()
         )
-    elif name == "tokscale":
+    elif name == "rg":
+        if (found := shutil.which("rg")) is None:
+            raise FileNotFoundError("it is not on PATH; install ripgrep")
+        target = Path(found)
+    elif name in NPM:
         subprocess.check_call(
             [
                 "npm",
@@ -122,10 +138,11 @@ def install(name: str) -> None:
                 "--ignore-scripts",
                 "--prefix",
                 folder,
-                f"{TOKSCALE}@{version}",
+                f"{NPM[name]}@{version}",
             ]
         )
-        target = folder / "node_modules" / TOKSCALE / "bin/tokscale"
+        target = folder / "node_modules" / NPM[name] / "bin" / name
+        target.chmod(0o755)
     else:
         subprocess.check_call(
             [python_312() if name == "opencode-db" else sys.executable, "-m", "venv", folder]
@@ -169,7 +186,7 @@ def settle() -> tuple[float, float]:
     return busy - start, peak
 
 
-def timed(program: str, tool: Tool, task: str, subject: str) -> tuple[Json, str]:
+def timed(program: str, tool: Tool, task: str, commands: str, subject: str) -> tuple[Json, str]:
     """Run a task once. Return its figures and its output."""
     env = {
         key: value for key, value in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"
@@ -180,12 +197,16 @@ def timed(program: str, tool: Tool, task: str, subject: str) -> tuple[Json, str]
         tempfile.TemporaryFile("w+", errors="replace") as err,
     ):
         start = time.perf_counter()
-        for command in tool.commands[task].split(";"):
-            words = [word.replace("{}", subject) for word in command.split()]
+        for command in commands.split(";"):
+            words = [word.replace("{}", subject) for word in command.removesuffix(HEAD).split()]
+            output = subprocess.PIPE if command.endswith(HEAD) else out
             child = subprocess.Popen(
-                [program, *words], stdin=subprocess.DEVNULL, stdout=out, stderr=err, env=env
+                [program, *words], stdin=subprocess.DEVNULL, stdout=output, stderr=err, env=env
             )
             (watchdog := threading.Timer(TIMEOUT_S, child.kill)).start()
+            if child.stdout:
+                with child.stdout:
+                    out.write(b"".join(islice(child.stdout, 20)).decode(errors="replace"))
             _, status, used = os.wait4(child.pid, 0)
             watchdog.cancel()
             child.returncode = os.waitstatus_to_exitcode(status)
@@ -206,84 +227,54 @@ def timed(program: str, tool: Tool, task: str, subject: str) -> tuple[Json, str]
         }, out.read()
 
 
-def add_message(db: sqlite3.Connection, session: str, word: str) -> None:
-    """Append a prompt that holds the word, as OpenCode would."""
-    now = max(
-        int(time.time() * 1000),
-        db.execute("SELECT max(time_updated) + 1 FROM session").fetchone()[0],
-    )
-    tail = f"{(now * 4096 + 1) % 2**48:012x}{word:x<14}"
-    info = {
-        "role": "user",
-        "time": {"created": now},
-        "agent": "build",
-        "model": {"providerID": "openai", "modelID": "gpt-5"},
-    }
-    part = {"type": "text", "text": f"Please look at {word} next."}
-    with db:
-        db.execute(
-            "INSERT INTO message VALUES (?,?,?,?,?)",
-            (f"msg_{tail}", session, now, now, json.dumps(info)),
-        )
-        db.execute(
-            "INSERT INTO part VALUES (?,?,?,?,?,?)",
-            (f"prt_{tail}", f"msg_{tail}", session, now, now, json.dumps(part)),
-        )
-        db.execute("UPDATE session SET time_updated = ? WHERE id = ?", (now, session))
-
-
-def question(db: sqlite3.Connection, truth: Json, task: str, run: int) -> tuple[str, set[str]]:
-    """What to ask in this run, and the strings that a right answer holds. opencode-db cuts a hit's id to 24."""
+def question(questions: Questions, task: str, run: int) -> tuple[str, Expected]:
+    """What to ask in this run, and what a right answer holds."""
+    truth = questions.truth
     session = truth["median_session"]
     if task in NEEDLES:
-        return truth["needles"][task]["query"], {
-            hit["session"][:24] for hit in truth["needles"][task]["hits"]
-        }
+        needle = truth["needles"][task]
+        return needle["query"], set(map(questions.names_of, needle["hits"]))
     if task == "list":
-        return "", {
-            row[0]
-            for row in db.execute("SELECT id FROM session ORDER BY time_updated DESC LIMIT 20")
-        }
+        return "", questions.latest()
     if task == "show":
-        texts = db.execute(
-            "SELECT json_extract(data, '$.text') FROM part WHERE session_id = ? AND json_extract(data, '$.type') = 'text'",
-            (session,),
-        )
-        return session, {max(re.findall("[A-Za-z]+", text), key=len) for (text,) in texts}
+        return session, {(longest_word(text),) for text in questions.texts(session)}
     if task == "fresh":
-        add_message(db, session, word := f"zqfresh{run:03}")
-        return word, {session[:24]}
-    return (COMMON_WORD, {"ses_"}) if task == "common" else ("", set())
+        questions.add_prompt(session, word := f"zqfresh{run:03}")
+        return word, {questions.names_of({"session": session})}
+    return (COMMON_WORD, questions.any_session()) if task == "common" else ("", set())
 
 
-def score(task: str, output: str, expected: set[str], truth: Json) -> float:
+def score(questions: Questions, task: str, output: str, expected: Expected) -> float:
     if task == "usage":
-        return float(
-            any(
-                abs(float(number) - truth["cost"]) < 0.006
-                for number in re.findall(r"\d+\.\d+", output)
-            )
-        )
-    return sum(text in output for text in expected) / len(expected) if expected else 1.0
+        return float(questions.is_right_usage(output))
+    found = sum(any(text in output for text in texts) for texts in expected)
+    return found / len(expected) if expected else 1.0
+
+
+def unplanted(truth: Json) -> list[str]:
+    """The kinds of needle that the store has none of."""
+    return [kind for kind in NEEDLES if not truth["needles"].get(kind, {}).get("hits")]
 
 
 def measure(name: str, program: str, runs: int) -> list[Json]:
-    """The timing loop, inside `sealed`. The database stays open throughout, as under a running OpenCode."""
+    """The timing loop, inside `sealed`."""
     tool, truth, rows = TOOLS[name], json.loads(Path("truth.json").read_text(encoding="utf-8")), []
-    with closing(sqlite3.connect(STORE, timeout=60)) as db:
-        db.executescript(f"{tool.prepare}; PRAGMA wal_checkpoint(TRUNCATE)")
+    with open_questions(truth, tool.prepare) as questions:
         for task in TASKS:
-            if task not in tool.commands or (
-                task in NEEDLES and not truth["needles"][task]["hits"]
-            ):
+            commands = tool.command(task, app_of(truth))
+            if commands is None or task in unplanted(truth):
                 continue
             samples = []
             for run in range(1 if task == "index" else runs):
-                subject, expected = question(db, truth, task, run)
-                figures, output = timed(program, tool, task, subject)
+                subject, expected = question(questions, task, run)
+                figures, output = timed(program, tool, task, commands, subject)
                 samples.append(
                     figures
-                    | {"right": 0.0 if figures["error"] else score(task, output, expected, truth)}
+                    | {
+                        "right": 0.0
+                        if figures["error"]
+                        else score(questions, task, output, expected)
+                    }
                 )
                 if task == "fresh":
                     settle()
@@ -307,10 +298,10 @@ def measure(name: str, program: str, runs: int) -> list[Json]:
     return rows
 
 
-def run_sealed(name: str, program: Path, home: Path, runs: int) -> list[Json]:
+def run_sealed(name: str, program: Path, home: Path, store: Path, runs: int) -> list[Json]:
     print(f"timing {name}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="peers-", dir=home.parent) as copy:
-        shutil.copytree(home / STORE.parent, copy / STORE.parent)
+        shutil.copytree(home / store, copy / store)
         shutil.copy(home / "truth.json", copy)
         os.sync()
         loop = [
@@ -365,7 +356,7 @@ def ratios(rows: list[Json]) -> Json:
 
 def print_table(report: Json) -> None:
     print(
-        f"{report['sessions']} sessions, median of up to {report['runs']}; `python -c pass` {report['floor_s']} s; skipped, no hits planted: {', '.join(report['skipped']) or 'none'}\n"
+        f"{report['sessions']} {report['app']} sessions, median of up to {report['runs']}; `python -c pass` {report['floor_s']} s; skipped, no hits planted: {', '.join(report['skipped']) or 'none'}\n"
     )
     print(
         f"{'task':12} {'tool':12} {'wall s':>8} {'CPU s':>8} {'peak MB':>8} {'right':>6}  ocin / fastest right peer"
@@ -389,14 +380,14 @@ def main() -> None:
     )
     parser.add_argument("action", choices=["install", "run"])
     parser.add_argument(
-        "--home", type=Path, metavar="DIR", help="the folder that make_store.py wrote"
+        "--home", type=Path, metavar="DIR", help="the folder that a store maker wrote"
     )
     parser.add_argument("--ocin", metavar="PATH", help="the ocin to time; without it, peers only")
     parser.add_argument(
         "--only",
         metavar="NAME,...",
         default=",".join(list(TOOLS)[1:]),
-        help="default: %(default)s; --ocin adds ocin",
+        help="default: those of %(default)s that read the store's app; --ocin adds ocin",
     )
     parser.add_argument(
         "--runs",
@@ -424,14 +415,14 @@ def main() -> None:
             )
         )
         sys.exit(not all(binary(name).exists() for name in peers))
-    if missing:
+    if args.runs < 1 or not (args.home and (args.home / "truth.json").exists()):
+        parser.error("--home must be a folder that a store maker wrote, and --runs at least 1")
+    truth = json.loads((args.home / "truth.json").read_text(encoding="utf-8"))
+    peers = [name for name in peers if app_of(truth) in TOOLS[name].apps]
+    if missing := [name for name in missing if name in peers]:
         parser.error(
             f"not installed: {', '.join(missing)}; run `peers.py install`, or choose others with --only"
         )
-    if args.runs < 1 or not (
-        args.home and (args.home / STORE).exists() and (args.home / "truth.json").exists()
-    ):
-        parser.error("--home must be a folder that make_store.py wrote, and --runs at least 1")
     if (ocin := shutil.which(args.ocin or "")) is None and (
         args.ocin or "ocin" in args.only.split(",")
     ):
@@ -443,16 +434,15 @@ def main() -> None:
     rows = [
         row
         for name, program in programs.items()
-        for row in run_sealed(name, program, args.home.resolve(), args.runs)
+        for row in run_sealed(name, program, args.home.resolve(), FOLDERS[app_of(truth)], args.runs)
     ]
     rows.sort(key=lambda row: TASKS.index(row["task"]))
-    truth = json.loads((args.home / "truth.json").read_text(encoding="utf-8"))
-    skipped = [kind for kind in NEEDLES if not truth["needles"][kind]["hits"]]
     report = {
+        "app": app_of(truth),
         "sessions": truth["session"],
         "runs": args.runs,
         "floor_s": floor,
-        "skipped": skipped,
+        "skipped": unplanted(truth),
         "results": rows,
         "ratios": ratios(rows),
     }
