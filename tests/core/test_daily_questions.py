@@ -320,3 +320,13 @@ def test_a_reasoning_effort_is_a_variant_unless_it_is_the_default(home, writer):
     assert home.json("sql", "SELECT text FROM messages WHERE variant = 'high'") == [
         {"text": "Hard."}
     ]
+
+
+def test_under_claude_code_the_calling_session_is_not_searched(home, writer):
+    earlier, calling = asked(writer, "walnut cake"), asked(writer, "walnut search")
+    home.env["CLAUDE_CODE_SESSION_ID"] = calling
+    with connect(home) as agent:
+        found, latest = agent.call("search", query="walnut"), agent.call("read", view="recap")
+    assert "walnut cake" in found
+    assert "walnut search" not in found
+    assert f"--session {earlier}" in latest

@@ -164,3 +164,34 @@ def test_an_export_says_how_many_secrets_it_masked(page, serve, writer):
         else:
             expect(page.get_by_role("status")).to_have_text("Saved. 1 secret masked.")
             assert "1 secret masked." in Path(saved.value.path()).read_text(encoding="utf-8")
+
+
+def test_the_daily_questions_each_have_a_view(page, serve, writer):
+    spend(writer, "/work/shop", "Cheap and done")
+    stopped = writer.session("Stopped <b>early</b>", "/work/weather")
+    writer.prompt(stopped, "Cache the feed")
+    writer.reply(stopped, "With Redis", error={"name": "MessageAbortedError"}, cost=3)
+    writer.prompt(stopped, "No, use a <i>file</i>")
+    writer.reply(stopped, tool("write", {"filePath": "cache.py", "content": "x = 1\n"}))
+    spend(writer, "/work/shop", "The latest")
+    page.goto(serve())
+    titles = page.locator(".session .title")
+
+    page.get_by_label("Sort by").select_option("cost")
+    expect(titles.first).to_have_text("Stopped <b>early</b>")
+    page.get_by_role("link", name="Unfinished").click()
+    expect(titles).to_have_text(["Stopped <b>early</b>"])
+    expect(page.locator(".session .badge").first).to_have_text("cut off")
+
+    page.get_by_label("Show what each did").check()
+    expect(page.locator("h2.day")).to_have_text(["weather · 1 session · $3.01"])
+    expect(page.locator(".work")).to_contain_text("cache.py")
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+    page.get_by_role("link", name="Prompts").click()
+    expect(page.locator(".hit")).to_have_count(4)
+    page.get_by_role("link", name="After an interruption").click()
+    expect(page.locator(".hit")).to_have_count(1)
+    page.locator(".hit").click()
+    expect(page.locator(".focus")).to_contain_text("No, use a <i>file</i>")

@@ -18,7 +18,7 @@ examples:
   ocin search "rate limit"
   ocin --demo search "rate limit"
 
-To name a session, give its id, a unique part of the id, its slug, or `latest`.
+To name a session, give its id or a part of it, words of its title, or `latest`.
 Exit status: 0 done; 1 no match, or `doctor` found an error; 2 failure.
 `ocin COMMAND --help` explains a command."""
 
@@ -57,7 +57,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="read this data folder, database, export or folder of exports; can be repeated",
+        help="read this data folder, database, transcript, export or folder of them; can be repeated",
     )
     add("--demo", action="store_true", help="read the built-in sample history")
 

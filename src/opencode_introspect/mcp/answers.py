@@ -125,6 +125,7 @@ def read(
         return session_pages.read(request, session, view, turn, find)
     recap = request.history.recap(request.resolve_latest(session), redact=bool(request.masking))
     request.note('This is a summary. view="conversation" has every prompt and reply.')
+    request.note_resume_command(recap.session)
     room = request.room()
     return request.finish(page_of(recap_text(fit_to_budget(recap, room)), room))
 

@@ -8,6 +8,7 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
 from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.model.filters import FilterOptions
+from opencode_introspect.model.session import Session
 from opencode_introspect.render.terminal import Style, one_line, safe
 from opencode_introspect.render.token_budget import cut_to_budget, fits, tokens
 from opencode_introspect.support import words
@@ -60,6 +61,13 @@ class ToolRequest:
         Call this before `room`, which reserves space for the notes.
         """
         self._notes.append(cut_to_budget(one_line(text), self.budget // 6))
+
+    def note_resume_command(self, session: Session) -> None:
+        """Add a note on how the user can continue a session, if that fits without being cut."""
+        command = None if session.parent_id else self.history.resume_command(session)
+        text = f"The user can resume it with: {command}"
+        if command and session.id != self.caller and fits(text, self.budget // 6):
+            self._notes.append(text)
 
     def cursor_numbers(self, length: int = 1) -> list[int]:
         """Parse the cursor as `length` numbers separated by colons. No cursor gives zeros."""

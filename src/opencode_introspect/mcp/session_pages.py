@@ -82,6 +82,7 @@ def read(request: ToolRequest, session: str, view: str, turn: int, find: str) ->
                 _texts_from(request, target, batch, message_index), find
             )
             batch = _render_batch(request.history, target, message_index // _BATCH_SIZE)
+        request.note_resume_command(batch.session)
         if message_index or offset:
             request.note("This is not the start. turn=N starts at any turn.")
         if view == "folded":

@@ -1,7 +1,7 @@
 """Query the history with SQL.
 
 The views are sessions, messages, parts, tool_calls and usage. They are the same
-for every OpenCode version. With no query, lists their columns.
+for every app and version. With no query, lists their columns.
 
 Queries use SQLite's syntax, and can only read. Filters choose the sessions in
 the views, which makes a query over messages faster.
