@@ -3,6 +3,8 @@
 import os
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from opencode_introspect import apps
 from opencode_introspect.archive import replace
@@ -10,12 +12,18 @@ from opencode_introspect.archive.damage import UNKNOWN_SESSIONS, Damage
 from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.archive.verify import verify_all
+from opencode_introspect.errors import NoDataError, NotFoundError
+from opencode_introspect.install import status
 from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
+from opencode_introspect.recovery import each_app
 from opencode_introspect.recovery.phrases import count_sessions
-from opencode_introspect.recovery.results import ArchiveState, Diagnosis, Problem
+from opencode_introspect.recovery.results import ArchiveState, Counts, Diagnosis, Problem, Store
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.healing import heal
 from opencode_introspect.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from opencode_introspect.apps.protocol import App
 
 _ARCHIVE_DAMAGED = "archive-damaged"
 _WORST_FIRST = ("error", "warning", "info")
@@ -32,8 +40,15 @@ def diagnose(
     # Resolving a name syncs, so the archive is described first.
     has_own_archive = storage.has_archive() and not workspace.source_paths
     archive_state = _describe(storage.archive()) if has_own_archive else None
-    by_app = [app.diagnose(workspace, name, program=program, deep=deep) for app in apps.every()]
-    session_id = by_app[0].session
+    archiving = [] if name or workspace.source_paths else list(_archiving_findings(workspace))
+    asked, name = _apps_to_ask(workspace, name)
+    by_app = {
+        app.name: diagnosis
+        for app, diagnosis in each_app.answers(
+            asked, lambda app: app.diagnose(workspace, name, program=program, deep=deep)
+        )
+    }
+    session_id = next(iter(by_app.values())).session
 
     findings: list[Problem] = []
     if storage.has_archive():
@@ -42,15 +57,52 @@ def diagnose(
         findings = [
             f._replace(sessions=(session_id,)) for f in findings if session_id in f.sessions
         ]
-    findings += [finding for diagnosis in by_app for finding in diagnosis.findings]
+    stores: list[Store] = []
+    for app_name, diagnosis in by_app.items():
+        findings += [finding._replace(app=app_name) for finding in diagnosis.findings]
+        stores += [store._replace(app=app_name) for store in diagnosis.stores]
     return Diagnosis(
-        counts=by_app[0].counts,
-        findings=sorted(findings, key=lambda finding: _WORST_FIRST.index(finding.severity)),
-        stores=[store for diagnosis in by_app for store in diagnosis.stores],
+        counts=_total([diagnosis.counts for diagnosis in by_app.values()]),
+        findings=sorted(findings + archiving, key=lambda f: _WORST_FIRST.index(f.severity)),
+        stores=stores,
         archive=archive_state,
-        running=[pid for diagnosis in by_app for pid in diagnosis.running],
+        running=[pid for diagnosis in by_app.values() for pid in diagnosis.running],
         session=session_id,
     )
+
+
+def _apps_to_ask(workspace: Workspace, name: str | None) -> "tuple[list[App], str | None]":
+    """Choose the apps to check, and turn the name of a session into its id where possible."""
+    if name is not None:
+        # An app may know of a session that was gone before ocin could read it.
+        with suppress(NoDataError, NotFoundError):
+            session_id = workspace.resolve(name)
+            workspace.sync_sessions([session_id])
+            if copies := workspace.archive.copies(session_id):
+                return [apps.named(copies[0].app)], session_id
+    return each_app.with_data(workspace) if workspace.source_paths else apps.every(), name
+
+
+def _total(counts: list[Counts]) -> Counts:
+    """Add up counts. A sum is unknown if one of its figures is."""
+    columns = zip(*counts, strict=True)
+    return Counts(*(None if None in column else sum(column) for column in columns))
+
+
+def _archiving_findings(workspace: Workspace) -> Iterator[Problem]:
+    """Report the apps in use whose automatic archiving is not set up, or has stopped working."""
+    in_use = [source for source in workspace.found.sources if source.name == workspace.found.live]
+    names = dict.fromkeys(source.app for source in in_use)
+    if off := [name for name in names if not status.is_on(name)]:
+        which = f" for {apps.named(off[0]).title}" if len(off) < len(names) else ""
+        message = (
+            f"Automatic archiving is off{which}. Sessions are archived only when you run ocin."
+        )
+        yield Problem("archiving-off", "info", message, (), "ocin install")
+    archived = [source for source in in_use if source.app not in off]
+    if archived and (cause := status.why_stopped(workspace, archived)):
+        message = f"Automatic archiving has stopped. {cause}"
+        yield Problem("archiving-stopped", "warning", message, (), "ocin install")
 
 
 def _describe(archive: Archive) -> ArchiveState:
@@ -86,7 +138,7 @@ def _damage_finding(archive: Archive, path: str, reported: dict[str, Damage]) ->
     noticed = datetime_or_epoch(min(damage.noticed for damage in reported.values())).astimezone()
     message = (
         f"On {noticed:%Y-%m-%d} the archive was found damaged, emptied or replaced. It lost "
-        f"{', and '.join(lost)}. {apps.titles()} does not have that, but a backup may. With no "
+        f"{', and '.join(lost)}. No app has that, but a backup may. With no "
         f"backup, `ocin doctor --dismiss {_ARCHIVE_DAMAGED}` accepts the loss."
     )
     return Problem(_ARCHIVE_DAMAGED, "error", message, ids, f"ocin sync {_backup_folder(path)}")

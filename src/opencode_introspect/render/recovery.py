@@ -18,15 +18,18 @@ _MAX_IDS = 5
 
 def diagnosis_lines(style: Style, diagnosis: Diagnosis) -> list[str]:
     """Format the stores, the archive, and then each finding with its fix."""
-    lines = [line for store in diagnosis.stores for line in _store_lines(store, style)]
+    lines, titles = [], _app_titles(diagnosis)
+    for store in diagnosis.stores:
+        owner = f"{titles[store.app]}, " if len(titles) > 1 else ""
+        lines += _entry("In use" if store.live else "Also", "bold", tilde(store.path), style)
+        lines += _entry("", "", owner + store_facts(store), style)
     archive = "none yet"
     if state := diagnosis.archive:
         synced = f"synced {words.ago(state.synced)}" if state.synced else "never fully synced"
         archive = f"{tilde(state.path)}: {words.count(state.sessions, 'session')}, {synced}"
     lines += _entry("Archive", "bold", archive, style)
-    pids = ", ".join(map(str, diagnosis.running))
-    running = f"running (pid {pids})" if pids else "not running"
-    lines += _entry(apps.titles(), "bold", running, style)
+    for title, running in running_facts(diagnosis).items():
+        lines += _entry(title, "bold", running, style)
     if diagnosis.findings:
         lines.append("")
     for finding in diagnosis.findings:
@@ -36,6 +39,15 @@ def diagnosis_lines(style: Style, diagnosis: Diagnosis) -> list[str]:
         if finding.fix:  # Never wrapped, so that it can be copied.
             lines.append(f"{'':{_LABEL_WIDTH}}Fix: {style(one_line(finding.fix), 'bold')}")
     return lines
+
+
+def running_facts(diagnosis: Diagnosis) -> dict[str, str]:
+    """Say whether the first app runs, if it is in use. Only it keeps a database open."""
+    app = apps.every()[0]
+    if diagnosis.running:
+        return {app.title: f"running (pid {', '.join(map(str, diagnosis.running))})"}
+    is_in_use = any(store.app == app.name for store in diagnosis.stores)
+    return {app.title: "not running"} if is_in_use else {}
 
 
 def verdict(diagnosis: Diagnosis) -> str:
@@ -48,7 +60,8 @@ def verdict(diagnosis: Diagnosis) -> str:
     ]
     if not counts:
         return "No errors and no warnings."
-    advice = f"A fix that writes to {apps.titles()} only shows its plan until --apply."
+    titles = " or ".join(_app_titles(diagnosis).values()) or "an app"
+    advice = f"A fix that writes to {titles} only shows its plan until --apply."
     return f"{', '.join(counts)}. {advice}"
 
 
@@ -81,9 +94,9 @@ def store_facts(store: Store) -> str:
     return f"{store.generation}, {size}, {counts_text(store.counts)}"
 
 
-def _store_lines(store: Store, style: Style) -> list[str]:
-    lines = _entry("In use" if store.live else "Also", "bold", tilde(store.path), style)
-    return lines + _entry("", "", store_facts(store), style)
+def _app_titles(diagnosis: Diagnosis) -> dict[str, str]:
+    """Map the name of each app that has a store to its title."""
+    return {store.app: apps.named(store.app).title for store in diagnosis.stores}
 
 
 def _session_lines(ids: Sequence[str], style: Style) -> list[str]:
