@@ -305,6 +305,21 @@ def test_worktrees_belong_to_their_project(home, writer):
     assert "~/shop · 3 sessions" in home.run("list", "--detail").stdout
 
 
+def test_exports_of_one_repository_are_one_project(home):
+    folders = ["/wt/x", "/code/shop", "/code/shop", "/code/shop/api", "/notes"]
+    for n, folder in enumerate(folders):
+        info = {"id": f"ses_{n:026}", "title": "T", "directory": folder, "time": {"created": 1}}
+        info["projectID"] = "global" if folder == "/notes" else "4b0ea68d"
+        (home.path / f"{n}.json").write_text(json.dumps({"info": info, "messages": []}))
+    home.run("sync", *home.path.glob("*.json"))
+    assert {(s["directory"], s["worktree_of"]) for s in home.json("list")} == {
+        ("/wt/x", "/code/shop"),
+        ("/code/shop", None),
+        ("/code/shop/api", None),
+        ("/notes", None),
+    }
+
+
 def test_an_unknown_app_is_an_error_that_names_the_known_ones(home, writer):
     asked(writer, "one")
     assert len(home.json("list", "--app", "OpenCode")) == 1

@@ -57,7 +57,7 @@ def _add_sources(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="PATH",
-        help="read this data folder, database, transcript, export or folder of them; can be repeated",
+        help="read this data folder, database, transcript or export; can be repeated",
     )
     add("--demo", action="store_true", help="read the built-in sample history")
 

@@ -26,7 +26,8 @@ SHOWN_ID = """iif(EXISTS (SELECT 1 FROM sessions o WHERE o.short = s.short AND o
 # The columns that come from a `Session`. All but `short` have the name of its field.
 _COLUMNS = (
     "id, short, title, directory, parent_id, created, updated, state, slug, model, agent, "
-    "version, resumable, stand_in, extra, app, machine, worktree_of, ended, open_since, open_todos"
+    "version, resumable, stand_in, extra, app, machine, worktree_of, repository, ended, "
+    "open_since, open_todos"
 )
 _COLUMN_NAMES = _COLUMNS.split(", ")
 _PARAMETERS = ", ".join("?" * len(_COLUMN_NAMES))
@@ -43,7 +44,10 @@ def put(index: Database, session: Session) -> int:
     new_values = ", ".join(_UPDATED_VALUES.get(name, f"excluded.{name}") for name in _COLUMN_NAMES)
     sql = f"""INSERT INTO sessions ({_COLUMNS}) VALUES ({_PARAMETERS})
         ON CONFLICT (id) DO UPDATE SET ({_COLUMNS}) = ({new_values}) RETURNING number"""
-    return int(index.value(sql, _to_row(session)))
+    number = int(index.value(sql, _to_row(session)))
+    if session.repository:
+        worktrees.group_by_repository(index, session.repository)
+    return number
 
 
 @contextmanager

@@ -8,7 +8,8 @@ SESSION_COLUMNS = """
     title TEXT NOT NULL, directory TEXT NOT NULL, parent_id TEXT, created INTEGER NOT NULL,
     updated INTEGER NOT NULL, state TEXT NOT NULL, slug TEXT, model TEXT, agent TEXT, version TEXT,
     resumable INTEGER NOT NULL, stand_in INTEGER NOT NULL, extra BLOB, app TEXT NOT NULL,
-    machine TEXT, worktree_of TEXT, project TEXT AS (coalesce(worktree_of, directory)),
+    machine TEXT, worktree_of TEXT, repository TEXT,
+    project TEXT AS (coalesce(worktree_of, directory)),
     ended TEXT, open_since INTEGER, open_todos INTEGER NOT NULL, weight INTEGER,
     turns INTEGER, messages INTEGER, cost REAL, token INTEGER, head_key TEXT
 """
@@ -35,6 +36,8 @@ _CATALOG_SCHEMA = f"""
     CREATE INDEX sessions_by_short ON sessions (short);
     CREATE INDEX sessions_by_directory ON sessions (directory, updated);
     CREATE INDEX sessions_by_worktree ON sessions (worktree_of) WHERE worktree_of NOT NULL;
+    CREATE INDEX sessions_by_repository ON sessions (repository, directory)
+        WHERE repository NOT NULL;
     CREATE INDEX sessions_by_app ON sessions (app);
     CREATE INDEX sessions_by_state ON sessions (state);
     CREATE INDEX sessions_by_parent ON sessions (parent_id);

@@ -6,7 +6,9 @@ import os
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from opencode_introspect.model import paths
 from opencode_introspect.support import folders
+from opencode_introspect.support.database import Database
 
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Session
@@ -25,6 +27,28 @@ def main_folder(session: Session) -> str | None:
         return session.worktree_of
     root = _git_root(session.directory)
     return main_folder_of(root) if root else session.worktree_of
+
+
+def group_by_repository(index: Database, repository: str) -> None:
+    """Choose a main folder for the sessions that name only their repository, as exports do.
+
+    It is the folder with the most sessions. A folder above or below that one is no worktree.
+    """
+    sql = """SELECT directory FROM sessions WHERE repository = ?
+        GROUP BY directory ORDER BY count(*) DESC, length(directory), directory"""
+    directories = [directory for (directory,) in index.rows(sql, (repository,))]
+    if len(directories) < 2:
+        return
+    main = directories[0]
+    main_key = paths.project_key(main)
+    for directory in directories:
+        key = paths.project_key(directory)
+        is_same_tree = paths.is_inside(key, main_key) or paths.is_inside(main_key, key)
+        index.run(
+            """UPDATE sessions SET worktree_of = ?1
+            WHERE repository = ?2 AND directory = ?3 AND worktree_of IS NOT ?1""",
+            (None if is_same_tree else main, repository, directory),
+        )
 
 
 @lru_cache(maxsize=4096)

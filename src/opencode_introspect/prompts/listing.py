@@ -34,7 +34,7 @@ def list_prompts(
         conditions.session_condition(index, filters),
         conditions.in_span(filters, "p.time"),
     )
-    sql = f"""SELECT s.id, {catalog.SHOWN_ID}, s.title, s.directory, {_HAS_SETBACK},
+    sql = f"""SELECT s.id, {catalog.SHOWN_ID}, s.title, s.project, {_HAS_SETBACK},
             p.message_id, p.time, p.text
         FROM prompts p JOIN sessions s ON s.number = p.session
         WHERE {where.sql} ORDER BY p.time DESC, p.rowid DESC LIMIT ?"""
@@ -42,7 +42,7 @@ def list_prompts(
 
     prompts: list[Prompt] = []
     marks_by_session: dict[str, dict[str, Marks]] = {}
-    for session_id, short_id, title, directory, has_setback, message_id, time, text in rows:
+    for session_id, short_id, title, project, has_setback, message_id, time, text in rows:
         if session_id not in marks_by_session:
             marks_by_session[session_id] = _marks(workspace, session_id) if has_setback else {}
         marks = marks_by_session[session_id].get(message_id, Marks())
@@ -56,7 +56,7 @@ def list_prompts(
                 text=stored_text.decode(text),
                 handle=handle(short_id, message_id),
                 title=title,
-                directory=directory,
+                project=project,
                 after=marks.after,
                 reverted=marks.reverted,
             )

@@ -18,7 +18,8 @@ class Prompt(NamedTuple):
     #: Opens the prompt with `show`.
     handle: str
     title: str
-    directory: str
+    #: The folder of its session's project.
+    project: str
     #: Set if it follows an interruption or an undo. Such a prompt is often a correction.
     after: Setback | None = None
     #: The user undid this prompt.

@@ -32,7 +32,7 @@ def prompt_lines(style: Style, prompts: Sequence[Prompt], *, full: bool = False)
     """Format prompts. Unless `full` is set, a long one is shortened."""
     for group in by_session(prompts):
         first = group[0]
-        details = f" · {one_line(paths.last_name(first.directory))}"
+        details = f" · {one_line(paths.last_name(first.project))}"
         yield session_line(style, first.handle.partition(":")[0], first.title, details)
         for prompt in group:
             heading = style(f"  {one_line(prompt.handle)}  {words.clock(prompt.time)}", "dim")

@@ -14,6 +14,8 @@ from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Part, Session, Transcript, last_reply, tally
 
 _STAND_IN_TITLE_LENGTH = 60
+# The project of all folders outside git.
+_NO_REPOSITORY = "global"
 
 
 def transcript(stored: Stored) -> Transcript:
@@ -27,11 +29,8 @@ def transcript(stored: Stored) -> Transcript:
     )
     messages = tuple(_read_messages(merged, context))
     queued = tuple(filter(None, (v2.read_queued(chosen, context) for chosen in merged.queued)))
-    session = _describe_session(merged, messages)
     return Transcript(
-        session=session._replace(
-            worktree_of=sessions.main_worktree(session.directory, _project(stored, merged))
-        ),
+        session=_with_project(_describe_session(merged, messages), stored, merged),
         messages=messages,
         queued=queued,
         problems=tuple(merged.problems),
@@ -39,6 +38,15 @@ def transcript(stored: Stored) -> Transcript:
         undoing=bool(column_object(merged.row.get("revert"))),
         moves=find_moves(stored, merged, messages),
     )
+
+
+def _with_project(session: Session, stored: Stored, merged: Merged) -> Session:
+    """Add the project's main folder. An export does not have that, so it gets the project's id."""
+    if project := _project(stored, merged):
+        return session._replace(worktree_of=sessions.main_worktree(session.directory, project))
+    project_id = label(merged.row.get("project_id"))
+    is_repository = session.directory and project_id != _NO_REPOSITORY
+    return session._replace(repository=project_id if is_repository else None)
 
 
 def _project(stored: Stored, merged: Merged) -> Json:
