@@ -139,7 +139,7 @@ def test_a_ranked_search_puts_the_session_about_the_words_first(home, writer):
     writer.reply(passing, bash("cat log", "cache hit\n" * 50 + "stale lock"))
     writer.prompt(half, "cache cache cache")
     ranked = [hit["session_id"] for hit in home.hits("--ranked", "stale", "CACHE")]
-    assert list(dict.fromkeys(ranked)) == [about, passing, half]
+    assert list(dict.fromkeys(ranked)) == [about, half, passing]
 
 
 @pytest.mark.parametrize("narrowed", [[], ["--in", "output"]])

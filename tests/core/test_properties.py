@@ -115,34 +115,6 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(signing, "_SEGMENT_SIGNATURES", 11)
 
 
-@pytest.mark.parametrize("seed", rounds(3))
-def test_a_ranked_search_that_stops_early_gives_the_start_of_the_whole(writer, small_pieces, seed):
-    rng, words = random.Random(seed), ["cache", "stale", "lock", "feed", "quota", "Größe"]
-    has = {}
-
-    def some(session):
-        chosen = rng.choices(words, [9, 6, 4, 2, 1, 1], k=rng.randrange(3)) * rng.choice([1, 1, 30])
-        has[session].update(chosen)
-        # Its pieces pass the signature for a word that the text does not have.
-        return " ".join(["quot uota", *chosen])
-
-    with writer.db:
-        for _ in range(40):
-            has[session := writer.session("Untitled")] = set()
-            for _ in range(rng.randrange(1, 4)):
-                writer.prompt(session, some(session))
-                writer.reply(session, bash("ls", some(session)), bash(some(session), "ok"))
-    with History.open() as history:
-        for _ in range(12):
-            asked = rng.sample(words, rng.randrange(1, 4))
-            whole = history.search(" ".join(asked), ranked=True, limit=0)
-            counts = {id_: n for id_, held in has.items() if (n := len(held & {*asked}))}
-            assert {hit.session_id: int(hit.score) for hit in whole} == counts
-            assert [hit.score for hit in whole] == sorted((h.score for h in whole), reverse=True)
-            for limit in (1, 5, 20):
-                assert history.search(" ".join(asked), ranked=True, limit=limit) == whole[:limit]
-
-
 @pytest.mark.parametrize("seed", rounds(6))
 def test_search_equals_a_plain_scan_and_the_archive_equals_a_fresh_one(
     home, writer, small_pieces, seed

@@ -1,9 +1,8 @@
 """Choose the blocks that may match a query, and scan them, newest first."""
 
-import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from opencode_introspect.index import conditions
 from opencode_introspect.index.conditions import Condition
@@ -62,6 +61,7 @@ class Scope:
     ) -> None:
         self.filters, self.kinds, self.tool = filters, kinds, tool
         self.screen = screen or Screen()
+        self.may_hide_text = screen is not None
 
     def matches(self, matcher: Matcher, block: OpenedBlock) -> Iterator[Match]:
         """Yield the first visible match in each field that is in scope."""
@@ -74,6 +74,13 @@ class Scope:
             elif span := matcher.first(block, field, visible):
                 yield field, *span
 
+    def matching_parts(self, matcher: Matcher, block: OpenedBlock) -> Iterable[Match]:
+        """Return the first match in each part. A part can have several fields."""
+        by_part: dict[tuple[str | None, str | None], Match] = {}
+        for field, start, end in self.matches(matcher, block):
+            by_part.setdefault((field.message_id, field.part_id), (field, start, end))
+        return by_part.values()
+
     def has(self, field: Field) -> bool:
         """Whether a field is of a wanted kind, tool and time."""
         return (
@@ -83,34 +90,60 @@ class Scope:
         )
 
 
+def blocks_in_scope(index: Database, scope: Scope, among: Iterable[int]) -> list[Any]:
+    """List the blocks of the layers `among` that may have text in scope.
+
+    Each is a row of the fields of `BlockRef`, followed by the block's size and signature.
+    """
+    where = _in_scope(index, scope, _wanted_layers(scope, among))
+    sql = f"SELECT id, session, pack, newest, size, signature FROM blocks WHERE {where.sql}"
+    return index.rows(sql, where.values)
+
+
 def candidate_blocks(
-    index: Database, requirement: Requirement, scope: Scope, among: Iterable[int] = layers.LAYERS
+    index: Database, requirement: Requirement, scope: Scope, sessions: Collection[int] | None = None
 ) -> Generator[BlockRef, None, None]:
-    """Yield the blocks of the layers `among` that may match. Call it inside `index.reading()`."""
-    wanted = [str(layer) for layer in among if not scope.kinds or scope.kinds & layers.KINDS[layer]]
-    in_layers = f"layer IN ({', '.join(wanted)})"
-    tests = [
-        Condition(in_layers),
-        conditions.overlaps(scope.filters, "oldest", "newest"),
-        conditions.for_session_column(conditions.session_condition(index, scope.filters)),
-    ]
-    passing = signatures.candidates(index, requirement, in_layers)
-    flags = f"{passing:b}"[::-1]  # Character n is "1" if signature n passes.
-    order = "newest"
+    """Yield the blocks that may match, newest first. Call it inside `index.reading()`.
+
+    `sessions` limits the search to the sessions with these numbers.
+    """
+    wanted = _wanted_layers(scope, layers.LAYERS)
+    passing = signatures.passing(index, requirement, wanted)
+    tests = [_in_scope(index, scope, wanted)]
     # Sorting a few blocks is faster than walking through all by time. With many, a search with a
     # limit usually ends early, so walking is faster.
-    signature_count = index.value("SELECT total(count) FROM segments")
-    if passing.bit_count() <= signature_count * _MAX_SHARE_TO_LOOK_UP:
-        passes = conditions.is_in("signature", [one.start() for one in re.finditer("1", flags)])
+    order = "+newest"  # The plus stops SQLite from using the index by time.
+    if sessions is not None:
+        tests.append(conditions.is_in("session", sessions))
+    elif passing.count <= index.value("SELECT total(count) FROM segments") * _MAX_SHARE_TO_LOOK_UP:
+        passes = conditions.is_in("signature", passing.numbers())
         tests.append(Condition(f"signature IS NULL OR {passes.sql}", passes.values))
-        order = "+newest"  # The plus stops SQLite from using the index by time.
+    else:
+        order = "newest"
     where = conditions.all_of(*tests)
     sql = f"""SELECT id, session, pack, newest, signature FROM blocks
         WHERE {where.sql} ORDER BY {order} DESC"""
     with closing(index.stream(sql, where.values)) as rows:
         for *block_ref, signature in rows:
-            if signature is None or flags.startswith("1", signature):
+            if passing.has(signature):
                 yield BlockRef(*block_ref)
+
+
+def _wanted_layers(scope: Scope, among: Iterable[int]) -> list[int]:
+    return [layer for layer in among if not scope.kinds or scope.kinds & layers.KINDS[layer]]
+
+
+def _in_scope(index: Database, scope: Scope, wanted_layers: list[int]) -> Condition:
+    return conditions.all_of(
+        Condition(f"layer IN ({', '.join(map(str, wanted_layers))})"),
+        conditions.overlaps(scope.filters, "oldest", "newest"),
+        conditions.for_session_column(conditions.session_condition(index, scope.filters)),
+    )
+
+
+def open_block(index: Database, block_ref: BlockRef) -> OpenedBlock:
+    """Read one block. Use it inside `index.decompressing()`."""
+    return OpenedBlock(*_load(index, block_ref))
 
 
 def scan(

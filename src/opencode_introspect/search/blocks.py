@@ -46,17 +46,18 @@ def fold(data: bytes) -> bytes:
     return encode(decode(data).casefold())
 
 
+def next_character(text: bytes, position: int, field: Field) -> int:
+    """Return the first position from `position` on where a character starts or the field ends."""
+    while position < field.end and text[position] & 0xC0 == 0x80:  # A continuation byte.
+        position += 1
+    return min(position, field.end)
+
+
 def windows(text: bytes, field: Field, overlap: int) -> Iterator[tuple[int, bytes]]:
     """Split a field between characters, and yield each window's start and bytes."""
-
-    def next_character(position: int) -> int:
-        while position < field.end and text[position] & 0xC0 == 0x80:  # A continuation byte.
-            position += 1
-        return min(position, field.end)
-
     for position in range(field.start, field.end, WINDOW_BYTES):
-        start = next_character(position)
-        yield start, text[start : next_character(position + WINDOW_BYTES + overlap)]
+        start = next_character(text, position, field)
+        yield start, text[start : next_character(text, position + WINDOW_BYTES + overlap, field)]
 
 
 class Fields:

@@ -4,7 +4,7 @@ from contextlib import closing
 from typing import NamedTuple
 
 from opencode_introspect.search.block_scan import Scope, candidate_blocks, scan
-from opencode_introspect.search.hits import Excerpt, as_hits
+from opencode_introspect.search.hits import Excerpt, as_hits, session_id
 from opencode_introspect.search.matchers import Match, Matcher, OpenedBlock
 from opencode_introspect.search.results import Hit
 from opencode_introspect.support.database import Database
@@ -25,10 +25,7 @@ def find_matches(index: Database, matcher: Matcher, scope: Scope, limit: int) ->
     """Return a hit for each of the newest `limit` parts that match, or for all if it is 0."""
 
     def excerpts_in(block: OpenedBlock) -> list[Excerpt]:
-        first_by_part: dict[tuple[str | None, str | None], Match] = {}
-        for field, start, end in scope.matches(matcher, block):
-            first_by_part.setdefault((field.message_id, field.part_id), (field, start, end))
-        newest = sorted(first_by_part.values(), key=_time_and_order, reverse=True)
+        newest = sorted(scope.matching_parts(matcher, block), key=_time_and_order, reverse=True)
         return [scope.screen.excerpt(block, *match) for match in newest[: limit or None]]
 
     results: list[_Result] = []
@@ -40,13 +37,10 @@ def find_matches(index: Database, matcher: Matcher, scope: Scope, limit: int) ->
                 break  # All remaining blocks are older than the results.
             if not excerpts:
                 continue
-            session_id = index.value(
-                "SELECT id FROM sessions WHERE number = ?", (block_ref.session,)
-            )
             results += [
                 _Result(
                     time=excerpt.field.time,
-                    session_id=session_id,
+                    session_id=session_id(index, block_ref.session),
                     pack=block_ref.pack,
                     order=excerpt.field.order,
                     session=block_ref.session,

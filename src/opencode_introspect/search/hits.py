@@ -69,3 +69,8 @@ def as_hits(index: Database, results: Iterable[tuple[int, Excerpt, float | None]
             )
         )
     return hits
+
+
+def session_id(index: Database, number: int) -> str:
+    """Return the id of the session with a number in the index."""
+    return str(index.value("SELECT id FROM sessions WHERE number = ?", (number,)))

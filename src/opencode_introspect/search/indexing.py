@@ -1,12 +1,13 @@
 """The part of the index that keeps the searchable text of each pack, and its signatures."""
 
 from opencode_introspect.index.features import FeatureIndex, PackContents, PackRows
-from opencode_introspect.search import block_building, signing
+from opencode_introspect.search import block_building, passages, signing
 from opencode_introspect.support.database import Database
 
-# `signature` is NULL until `signing` has given the block one.
+# `signature` is NULL until `signing` has given the block one. `has_passages` is set by `passages`.
 _BLOCK_COLUMNS = """id INTEGER PRIMARY KEY, layer INTEGER NOT NULL, oldest INTEGER NOT NULL,
-    newest INTEGER NOT NULL, size INTEGER NOT NULL, signature INTEGER"""
+    newest INTEGER NOT NULL, size INTEGER NOT NULL, signature INTEGER,
+    has_passages INTEGER NOT NULL DEFAULT 0"""
 # The text has a table of its own, so that `blocks` stays small and is quick to scan.
 _SCHEMA = """
     CREATE INDEX blocks_by_signature ON blocks (signature);
@@ -39,11 +40,16 @@ def _insert(index: Database, session: int, pack: int, rows: PackRows) -> None:
 
 
 def _erase(index: Database) -> None:
-    """Delete all signatures. One can outlive its block, and then its session is unknown."""
+    """Delete all signatures and passages. Both leave traces when their blocks are deleted."""
+    passages.drop_all(index)
     for first, count in index.rows("SELECT first, count FROM segments"):
         signing.drop_segment(index, first, count)
 
 
 INDEX = FeatureIndex(
-    pack_tables={"blocks": _BLOCK_COLUMNS}, schema=_SCHEMA, rows=_rows, insert=_insert, erase=_erase
+    pack_tables={"blocks": _BLOCK_COLUMNS},
+    schema=_SCHEMA + passages.SCHEMA,
+    rows=_rows,
+    insert=_insert,
+    erase=_erase,
 )

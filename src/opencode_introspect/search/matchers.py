@@ -113,17 +113,6 @@ class LiteralMatcher:
                 return offset + span[0], offset + span[1]
         return None
 
-    def count(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> int:
-        """Estimate the number of matches in some spans of a field that is known to match."""
-        pieces = (field._replace(start=start, end=end) for start, end in spans)
-        return sum(self._count_in(block, piece) for piece in pieces) or 1
-
-    def _count_in(self, block: OpenedBlock, field: Field) -> int:
-        if field.lower_is_enough:
-            return block.lowered.count(self.folded, field.start, field.end)
-        windows = blocks.windows(block.text, field, 0)
-        return sum(blocks.fold(window).count(self.folded) for _, window in windows)
-
 
 def _folded_span(text: str, needle: str) -> tuple[int, int] | None:
     """Find `needle` in the folded `text`. Return the match's span in the bytes of the original."""

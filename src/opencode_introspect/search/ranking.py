@@ -1,107 +1,169 @@
-"""Rank sessions by how well they match several words, with BM25.
+"""Rank sessions by how well they answer a question.
 
-All titles, prompts and replies are searched. Reasoning and tool calls (the layer WORK) are far
-larger, but they can add only a limited amount to a score. So they are read only in sessions that
-could still be among the best.
+A session's score has three parts: BM25 over all its passages, the score of its best passage, and a
+little for each word that only its reasoning or tool calls have. The indexes give an upper bound for
+every session. Sessions are then read, the highest bound first, until the best ones are certain.
 """
 
 import heapq
 import math
-from bisect import insort
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from opencode_introspect.search import passages
 from opencode_introspect.search.block_scan import Scope
-from opencode_introspect.search.hits import as_hits
-from opencode_introspect.search.matchers import LiteralMatcher
-from opencode_introspect.search.results import Hit
-from opencode_introspect.search.word_counts import Passage, WordCounts, WordScores
+from opencode_introspect.search.blocks import Field
+from opencode_introspect.search.hits import Excerpt
+from opencode_introspect.search.question import Word
+from opencode_introspect.search.results import Kind
+from opencode_introspect.search.talk_evidence import Strengths, TalkEvidence
+from opencode_introspect.search.work_evidence import WorkEvidence
 from opencode_introspect.support.database import Database
 
-# Any number of matches in the layer WORK scores less than one match in a prompt.
-_MAX_WORK_SCORE = 3.0
+# What people wrote says more about a session's subject than what was pasted or printed.
+_WEIGHT_BY_KIND: dict[Kind, float] = {"title": 2, "prompt": 1.5, "reply": 1}
+_OTHER_KINDS_WEIGHT = 0.4
+# A text starts with its subject. The rest is often a pasted log, file or template.
+_LATER_PASSAGE_WEIGHT = 0.5
+_WEIGHT_BY_TYPE = [
+    _WEIGHT_BY_KIND.get(kind, _OTHER_KINDS_WEIGHT) * (1 if is_first else _LATER_PASSAGE_WEIGHT)
+    for kind, is_first in passages.TYPES
+]
+_TYPE_MASK = (1 << passages.TYPE_BITS) - 1
 # BM25's parameters k1 and b.
-_SATURATION = 4.0
-_LENGTH_EFFECT = 0.5
-# To estimate how common a word is, sessions are tried until this many have it.
-_SAMPLE_SIZE = 32
+_SATURATION = 1.5
+_LENGTH_EFFECT = 0.7
+_BEST_PASSAGE_WEIGHT = 0.7
+# A word that no passage has, such as an error code, was probably seen in a tool call.
+_WORK_WEIGHT = 0.1
+_WORK_WEIGHT_IF_NEVER_SAID = 0.6
+# People remember the sessions that they took part in.
+_SUBAGENT_WEIGHT = 0.8
+
+# How much is known about a session in the queue: what the index of passages says, then what its
+# signatures say, and then what it really holds.
+_LOOKED_UP, _SIGNATURES_CHECKED, _READ = range(3)
 
 
-class _Result(NamedTuple):
-    """One passage of a session, with its score. The best result sorts first."""
-
-    negated_score: float
-    session_id: str
-    rank_in_session: int
+class RankedSession(NamedTuple):
+    #: Its number in the index.
     session: int
-    passage: Passage
+    score: float
+    #: Its best parts, the best first.
+    excerpts: list[Excerpt]
 
 
-def ranked_search(index: Database, query: str, scope: Scope, limit: int) -> list[Hit]:
-    """Return the best parts of each session. Sessions that have more of the words come first."""
-    words = [LiteralMatcher(word) for word in dict.fromkeys(query.casefold().split())]
-    with index.reading():
-        counts = WordCounts(index, words, scope)
-        scorer = _Scorer(index, counts)
-        # A heap of the sessions that are not yet read, the highest possible score first.
-        unread = sorted((-scorer.upper_bound(session), session) for session in counts.sessions())
-        best: list[_Result] = []
-        while unread:
-            negated_bound, session = heapq.heappop(unread)
-            if 0 < limit <= len(best) and best[limit - 1].negated_score < negated_bound:
-                break
-            # Signatures can pass a word that is not there. Checking for it is far quicker than
-            # reading the session, and lowers the bound if it is missing.
-            if not all(counts.has(session, word) for word in counts.possible_in_work(session)):
-                heapq.heappush(unread, (-scorer.upper_bound(session), session))
-                continue
-            work_scores, passages = counts.read(session)
-            score = scorer.score(session, work_scores)
-            for rank, passage in enumerate(passages):
-                result = _Result(
-                    negated_score=-score,
-                    session_id=scorer.ids[session],
-                    rank_in_session=rank,
-                    session=session,
-                    passage=passage,
-                )
-                insort(best, result)
-        results = [(r.session, r.passage.excerpt, round(-r.negated_score, 3)) for r in best]
-        return as_hits(index, results[: limit or None])
+def best_sessions(
+    index: Database, words: list[Word], scope: Scope, *, per_session: int
+) -> Iterator[RankedSession]:
+    """Yield the sessions that have any of the words, the best first. Call it in a transaction.
+
+    Each comes with up to `per_session` parts, or with all its matching parts if that is 0.
+    """
+    ranking = _Ranking(index, words, scope)
+    # Of two equal sessions, the later one comes first.
+    queue = [(-ranking.score(session), age, session, _LOOKED_UP) for age, session in ranking.ages()]
+    heapq.heapify(queue)
+    while queue:
+        negated_score, age, session, known = heapq.heappop(queue)
+        if not negated_score:
+            return
+        if known == _READ:
+            yield RankedSession(session, -negated_score, ranking.excerpts(session, per_session))
+            continue
+        if known == _LOOKED_UP:
+            ranking.check_signatures(session)
+        else:
+            ranking.read(session)
+        heapq.heappush(queue, (-ranking.score(session), age, session, known + 1))
 
 
-class _Scorer:
-    def __init__(self, index: Database, counts: WordCounts) -> None:
-        self._counts = counts
-        # Short ids are random, so this order gives a fair sample. It is also repeatable.
-        self.ids = dict(index.rows("SELECT number, id FROM sessions ORDER BY short, id"))
-        self._sizes = dict(index.rows("SELECT session, total(size) FROM blocks GROUP BY session"))
-        self._mean_size = sum(self._sizes.values()) / max(len(self._sizes), 1)
-        rarities = {word: self._rarity(word) for word in counts.words}
-        total = sum(rarities.values())
-        self._importance = {word: rarity / total for word, rarity in rarities.items()}
+class _Ranking:
+    """What is known so far about the words in each session. A word is given by its number."""
 
-    def _rarity(self, word: LiteralMatcher) -> float:
-        """Estimate a word's inverse document frequency, where a document is a session."""
-        with_word, total = 0.0, len(self.ids)
-        for tried, session in enumerate(self.ids, 1):
-            if self._counts.has(session, word):
-                with_word += 1
-            if with_word == _SAMPLE_SIZE:
-                with_word *= total / tried
-                break
-        return math.log(1 + (total - with_word + 0.5) / (with_word + 0.5))
+    def __init__(self, index: Database, words: list[Word], scope: Scope) -> None:
+        self._words = words
+        self._talk = TalkEvidence(index, words, scope)
+        self._work = WorkEvidence(index, words, scope)
+        sql = "SELECT number, parent_id NOT NULL FROM sessions ORDER BY updated DESC, id DESC"
+        self._is_subagent = dict(index.rows(sql))
+        total_size = sum(self._talk.sizes.values())
+        self._mean_size = total_size / max(len(self._talk.sizes), 1) or 1
 
-    def upper_bound(self, session: int) -> float:
-        """Return the highest score that a session can have, before its layer WORK is read."""
-        return self.score(session, dict.fromkeys(self._counts.possible_in_work(session), math.inf))
+        # Inverse document frequency. It makes a word of a template that is often sent worth little.
+        passage_count = total_size / passages.PASSAGE_BYTES + len(self._is_subagent)
+        counts = [self._talk.count(n) for n in range(len(words))]
+        self._rarity = [math.log(1 + passage_count / (count + 0.5)) for count in counts]
+        self._work_scores = {
+            n: (_WORK_WEIGHT if counts[n] else _WORK_WEIGHT_IF_NEVER_SAID)
+            * self._rarity[n]
+            * (1 - share) ** 2
+            for n, share in self._work.shares().items()
+        }
 
-    def score(self, session: int, work_scores: WordScores) -> float:
-        """Return the number of words that a session has, plus its BM25 score scaled to below 1."""
-        word_scores = dict(self._counts.in_talk(session))
-        for word, word_score in work_scores.items():
-            capped = 1 / (1 / word_score + 1 / _MAX_WORK_SCORE)
-            word_scores[word] = word_scores.get(word, 0) + capped
-        length = self._sizes[session] / self._mean_size
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length)
-        bm25 = sum(self._importance[word] * w / (w + damping) for word, w in word_scores.items())
-        return round(len(word_scores) + bm25, 9)  # Rounding errors must not decide a tie.
+        self._in_talk = self._talk.by_session()
+        #: The words that a session's work may have. A session that is not listed may have all.
+        self._in_work: dict[int, list[int]] = {}
+        self._work_excerpts: dict[int, dict[int, Excerpt]] = {}
+
+    def ages(self) -> Iterator[tuple[int, int]]:
+        """Yield the sessions that may match, each after its position among all, newest first."""
+        possible = {*self._in_talk, *self._work.sessions()}
+        return (pair for pair in enumerate(self._is_subagent) if pair[1] in possible)
+
+    def check_signatures(self, session: int) -> None:
+        self._in_work[session] = self._work.possible(session, list(self._work_scores))
+
+    def read(self, session: int) -> None:
+        listed = self._in_talk.get(session, {})
+        confirmed = {n: self._talk.confirm(n, strengths) for n, strengths in listed.items()}
+        self._in_talk[session] = {n: strengths for n, strengths in confirmed.items() if strengths}
+        unsaid = [n for n in self._in_work[session] if not confirmed.get(n)]
+        self._work_excerpts[session] = self._work.find(session, unsaid)
+        self._in_work[session] = list(self._work_excerpts[session])
+
+    def score(self, session: int) -> float:
+        """Return a session's score. Until the session is read, this is an upper bound."""
+        in_work = self._in_work.get(session, self._work_scores)
+        word_scores = {n: self._work_scores[n] for n in in_work}
+        best_passage = 0.0
+        if in_talk := self._in_talk.get(session):
+            length = self._talk.sizes[session] / self._mean_size
+            damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length)
+            for n, strengths in in_talk.items():
+                count = sum(_WEIGHT_BY_TYPE[id_ & _TYPE_MASK] * s for id_, s in strengths.items())
+                bm25 = self._rarity[n] * count / (count + damping)
+                word_scores[n] = max(bm25, word_scores.get(n, 0))
+            best_passage = max(self._passage_scores(in_talk).values())
+        score = sum(word_scores.values()) + _BEST_PASSAGE_WEIGHT * best_passage
+        weight = _SUBAGENT_WEIGHT if self._is_subagent[session] else 1
+        return round(weight * score, 9)  # Rounding errors must not decide a tie.
+
+    def _passage_scores(self, in_talk: dict[int, Strengths]) -> dict[int, float]:
+        sums: defaultdict[int, float] = defaultdict(float)
+        for n, strengths in in_talk.items():
+            for passage_id, strength in strengths.items():
+                sums[passage_id] += self._rarity[n] * strength
+        return {
+            id_: total * _WEIGHT_BY_TYPE[id_ & _TYPE_MASK] ** 0.5 for id_, total in sums.items()
+        }
+
+    def excerpts(self, session: int, limit: int) -> list[Excerpt]:
+        """Return a snippet of each of the best parts of a session that has been read."""
+        in_work = self._work_excerpts[session]
+        # Each place is a score, a field, and either a passage's id or the snippet of a tool call.
+        places: list[tuple[float, Field, int | Excerpt]] = [
+            (self._work_scores[n], excerpt.field, excerpt) for n, excerpt in in_work.items()
+        ]
+        for passage_id, score in self._passage_scores(self._in_talk[session]).items():
+            places.append((score, self._talk.passage(passage_id)[1].field, passage_id))
+        places.sort(key=lambda place: (place[0], place[1].time, place[1].order), reverse=True)
+        by_part: dict[tuple[str | None, str | None], int | Excerpt] = {}
+        for _, field, place in places:
+            by_part.setdefault((field.message_id, field.part_id), place)
+        weights = dict(zip(self._words, self._rarity, strict=True))
+        return [
+            self._talk.excerpt(place, weights) if isinstance(place, int) else place
+            for place in list(by_part.values())[: limit or None]
+        ]

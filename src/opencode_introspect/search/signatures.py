@@ -8,6 +8,8 @@ A segment stores up to 2,048 signatures of one layer, transposed: slice n holds 
 query reads only one slice for each of its grams, and combines them as integers.
 """
 
+import re
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from opencode_introspect.search.layers import SIGNATURE_BITS
@@ -64,30 +66,45 @@ def _hashes(literal: bytes, layer: int) -> set[int]:
     return {bit_number(int.from_bytes(gram, "little"), layer) for gram in grams}
 
 
-def candidates(index: Database, requirement: Requirement, layers: str) -> int:
-    """Return a bit set of the signatures that may match. `layers` is an SQL condition."""
-    segments = index.rows(f"SELECT first, count, layer FROM segments WHERE {layers}")
-    passing = 0
-    for segment in map(_Segment._make, segments):
-        passing |= _passing(index, segment, requirement) << segment.first
-    return passing
+class Passing:
+    """The signatures that may match a query."""
+
+    def __init__(self, bits: int) -> None:
+        self._flags = f"{bits:b}"[::-1]  # Character n is "1" if signature n passes.
+        self.count = bits.bit_count()
+
+    def has(self, signature: int | None) -> bool:
+        """Whether a block with this signature may match. A block without one always may."""
+        return signature is None or self._flags.startswith("1", signature)
+
+    def numbers(self) -> list[int]:
+        return [one.start() for one in re.finditer("1", self._flags)]
 
 
-def _passing(index: Database, segment: _Segment, requirement: Requirement) -> int:
+def passing(index: Database, requirement: Requirement, layers: Collection[int]) -> Passing:
+    """Find the signatures of some layers that meet a requirement."""
+    bits = 0
+    for segment in map(_Segment._make, index.rows("SELECT first, count, layer FROM segments")):
+        if segment.layer in layers:
+            bits |= _in_segment(index, segment, requirement) << segment.first
+    return Passing(bits)
+
+
+def _in_segment(index: Database, segment: _Segment, requirement: Requirement) -> int:
     """Return a bit set of one segment's signatures that meet a requirement."""
-    passing = (1 << segment.signatures) - 1
+    bits = (1 << segment.signatures) - 1
     for needed in requirement:
         if isinstance(needed, list):
             any_choice = 0
             for choice in needed:
-                any_choice |= _passing(index, segment, choice)
-            passing &= any_choice
+                any_choice |= _in_segment(index, segment, choice)
+            bits &= any_choice
             continue
         for bit in _hashes(needed, segment.layer):
-            if not passing:
+            if not bits:
                 return 0
-            passing &= _read_slice(index, segment, bit)
-    return passing
+            bits &= _read_slice(index, segment, bit)
+    return bits
 
 
 def _read_slice(index: Database, segment: _Segment, bit: int) -> int:

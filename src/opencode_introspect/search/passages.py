@@ -1,0 +1,124 @@
+"""The inverted index of passages: for each term, the passages that have it.
+
+A passage is a few sentences of one text of the layers TITLE and TALK. The index is an FTS5 table
+that stores no text, only each passage's id. The id says where the passage is and what kind it is.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from opencode_introspect.search import layers, terms
+from opencode_introspect.search.block_scan import open_block
+from opencode_introspect.search.blocks import Field, next_character
+from opencode_introspect.search.matchers import BlockRef, OpenedBlock
+from opencode_introspect.search.results import KINDS, Kind
+from opencode_introspect.support import jsonio
+from opencode_introspect.support.database import Database
+from opencode_introspect.support.reporter import Reporter
+
+#: A passage ends at the first space after this many bytes.
+PASSAGE_BYTES = 400
+_SPACE = re.compile(rb"\s")
+_BLOCKS_PER_TRANSACTION = 4000
+
+#: What the lowest bits of an id can say: a passage's kind, and whether it is its text's first.
+TYPES: list[tuple[Kind, bool]] = [(kind, is_first) for kind in KINDS for is_first in (False, True)]
+#: An id is the block's id, then the passage's number in the block, then its place in `TYPES`.
+TYPE_BITS = 4
+BLOCK_SHIFT = TYPE_BITS + 22
+
+_PENDING = f"NOT has_passages AND layer != {layers.WORK}"
+SCHEMA = f"""
+    CREATE VIRTUAL TABLE passages USING fts5 (
+        text, content = '', contentless_delete = 1, detail = none,
+        tokenize = "{" ".join(f"'{word}'" for word in terms.TOKENIZER)}"
+    );
+    CREATE INDEX blocks_without_passages ON blocks (id) WHERE {_PENDING};
+    CREATE TRIGGER delete_passages AFTER DELETE ON blocks WHEN old.has_passages BEGIN
+        DELETE FROM passages
+        WHERE rowid >= old.id << {BLOCK_SHIFT} AND rowid < (old.id + 1) << {BLOCK_SHIFT};
+    END;
+"""
+
+
+class Passage(NamedTuple):
+    """A passage's text, and its start and end in the block."""
+
+    field: Field
+    start: int
+    end: int
+
+
+def of_block(block: OpenedBlock) -> dict[int, Passage]:
+    """Cut a block's texts into passages, and return them by id."""
+    passages: dict[int, Passage] = {}
+    first_id = block.block_ref.block << BLOCK_SHIFT
+    for field in block.fields:
+        start = field.start
+        while start < field.end:
+            end = _end_of_passage(block.text, start, field)
+            passage_type = TYPES.index((field.kind, start == field.start))
+            passage_id = first_id | len(passages) << TYPE_BITS | passage_type
+            passages[passage_id] = Passage(field, start, end)
+            start = end
+    return passages
+
+
+def _end_of_passage(text: bytes, start: int, field: Field) -> int:
+    shortest, longest = start + PASSAGE_BYTES, start + 3 * PASSAGE_BYTES
+    if space := _SPACE.search(text, shortest, min(longest, field.end)):
+        return space.start()
+    return next_character(text, longest, field)
+
+
+def add_new(index: Database, reporter: Reporter) -> None:
+    """Index the passages of the blocks that were added since the last call."""
+    total = index.value(f"SELECT count(*) FROM blocks WHERE {_PENDING}")
+    sql = f"SELECT id, session, pack, newest FROM blocks WHERE {_PENDING} ORDER BY id LIMIT ?"
+
+    def rows(block_refs: list[BlockRef], done_before: int) -> Iterator[tuple[int, bytes]]:
+        for done, block_ref in enumerate(block_refs, done_before + 1):
+            reporter.progress("Preparing ranked search", min(done, total), total)
+            block = open_block(index, block_ref)
+            for passage_id, (_, start, end) in of_block(block).items():
+                yield passage_id, terms.for_indexing(block.text[start:end])
+
+    for done in range(0, total, _BLOCKS_PER_TRANSACTION):
+        with index.writing(), index.decompressing():
+            block_refs = list(map(BlockRef._make, index.rows(sql, (_BLOCKS_PER_TRANSACTION,))))
+            insert = "INSERT INTO passages (rowid, text) VALUES (?, ?)"
+            index.run_many(insert, rows(block_refs, done))
+            ids = [(block_ref.block,) for block_ref in block_refs]
+            index.run_many("UPDATE blocks SET has_passages = 1 WHERE id = ?", ids)
+
+
+@contextmanager
+def reading_all(index: Database, reporter: Reporter) -> Iterator[None]:
+    """Open a transaction in which the passages of all blocks are indexed."""
+    while True:  # Another process may add a block between the two steps.
+        add_new(index, reporter)
+        with index.reading():
+            if not index.value(f"SELECT 1 FROM blocks WHERE {_PENDING} LIMIT 1"):
+                yield
+                return
+
+
+def drop_all(index: Database) -> None:
+    """Empty the index of passages. Deleting a single passage leaves its terms in the file."""
+    index.run("INSERT INTO passages (passages) VALUES ('delete-all')")
+    index.run("UPDATE blocks SET has_passages = 0 WHERE has_passages")
+
+
+def with_any(index: Database, words: Iterable[str], prefixes: Iterable[str] = ()) -> list[int]:
+    """List the ids of the passages that have one of some words, or a word with one of the prefixes.
+
+    Each must be a single word to FTS5, and so has no quotation mark.
+    """
+    choices = [*(f'"{word}"' for word in words), *(f'"{prefix}"*' for prefix in prefixes)]
+    if not choices:
+        return []
+    # One JSON array is several times as fast to fetch as a row for each id.
+    sql = "SELECT json_group_array(rowid) FROM passages(?)"
+    return list(jsonio.loads(index.value(sql, (" OR ".join(choices),)).encode()))

@@ -1,0 +1,138 @@
+"""Turn the question of a ranked search into the words to look for."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from opencode_introspect.search import terms
+
+#: How well a passage has a word, if it has only a synonym or a longer word that starts with it.
+RELATED = 0.5
+_MIN_PREFIX_LENGTH = 4
+# A whole page may be pasted as a question.
+_MAX_WORDS = 48
+_MAX_WORD_LENGTH = 200
+
+_LETTER = f"[^\\W_{terms.UNSPACED}]"
+# Python's `\w` lacks combining marks: accents, and the vowels of Hebrew, Arabic and Indian scripts.
+_MARK = "[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]"
+_WORD = f"(?:{_LETTER}|{_MARK})+"
+#: A run of letters in a script without spaces, or a word, or words joined as in `a_b` and `a.b`.
+_TOKEN = re.compile(f"([{terms.UNSPACED}]+)|{_WORD}(?:[-_./]+{_WORD})*")
+_WORD_OR_RUN = re.compile(f"[{terms.UNSPACED}]+|{_WORD}")
+
+_STOP_WORDS = frozenset(
+    """a about after again against all also although am an and any are aren as at be because been
+    before being between both but by can cannot could couldn d did didn do does doesn doing don down
+    during each even every few for from further had has have having he her here him his how i if in
+    instead into is isn it its itself just ll m me more most much my no nor not of off on once only
+    or other our out over own rather re really s same she should shouldn since so some such t than
+    that the their them then there these they this those though through to too under until up us ve
+    very was wasn we were what when where whether which while who whom why will with without won
+    would you your""".split()
+)
+
+
+class Word(NamedTuple):
+    """A word of the question."""
+
+    #: In lower case, and without the signs that join the parts of an identifier.
+    text: str
+    stem: str
+    #: How to find it in tool calls. None if it is only a guess that two words are written as one.
+    typed: str | None
+    #: Each synonym's stem and text.
+    synonyms: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def is_prefix(self) -> bool:
+        """Whether longer words that start with it are related to it, as `postgresql` is."""
+        return self.typed is not None and len(self.stem) >= _MIN_PREFIX_LENGTH
+
+    def strength_in(self, text_terms: Collection[str]) -> float:
+        """Return 1 if a text has this word, `RELATED` if it has a related one, and otherwise 0."""
+        if self.stem in text_terms:
+            return 1
+        has_synonym = any(stem in text_terms for stem, _ in self.synonyms)
+        has_longer = self.is_prefix and any(term.startswith(self.stem) for term in text_terms)
+        return RELATED if has_synonym or has_longer else 0
+
+
+class Occurrence(NamedTuple):
+    """A word of the question in a text. `start` and `end` count characters."""
+
+    word: Word
+    strength: float
+    start: int
+    end: int
+
+
+def parse(question: str) -> list[Word]:
+    """List the different words of a question. Stop words count only if it has no others."""
+    plain: list[str] = []
+    compounds: list[str] = []
+    for token in _TOKEN.finditer(question):
+        if token[1]:
+            plain += terms.letter_pairs(token[1]) or [token[1]]
+            continue
+        parts = re.findall(_WORD, terms.split_identifiers(token[0].encode()).decode().casefold())
+        plain += parts
+        if len(parts) > 1:
+            compounds.append(token[0].casefold())
+    meaningful = [text for text in plain if text not in _STOP_WORDS] or plain
+    words = _by_stem([*compounds, *meaningful], is_typed=True)
+    for stem, word in words.items():
+        others = _synonyms().get(stem, {}).items()
+        words[stem] = word._replace(synonyms=tuple(pair for pair in others if pair[0] not in words))
+    # What one person writes as "hard coded" or "log in", another writes as one word.
+    pairs = [a + b for a, b in pairwise(plain) if _may_be_one_word(a, b)]
+    return [*(_by_stem(pairs, is_typed=False) | words).values()]
+
+
+def _by_stem(texts: list[str], *, is_typed: bool) -> dict[str, Word]:
+    words: dict[str, Word] = {}
+    for typed in texts:
+        text = "".join(_WORD_OR_RUN.findall(typed))
+        stems = terms.stems(text.encode()) if len(text) <= _MAX_WORD_LENGTH else []
+        if len(stems) == 1 and len(words) < _MAX_WORDS:
+            words.setdefault(stems[0], Word(text, stems[0], typed if is_typed else None))
+    return words
+
+
+def _may_be_one_word(first: str, second: str) -> bool:
+    is_long_enough = min(len(first), len(second)) > 1
+    has_meaning = first not in _STOP_WORDS or second not in _STOP_WORDS
+    return is_long_enough and has_meaning and (first + second).isascii()
+
+
+@cache
+def _synonyms() -> dict[str, dict[str, str]]:
+    """For each stem in `synonyms.txt`, return the words that share a line with it, by stem."""
+    synonyms: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    with open(os.path.join(os.path.dirname(__file__), "synonyms.txt"), encoding="utf-8") as lines:
+        for line in lines:
+            if not line.startswith("#"):
+                group = dict(zip(terms.stems(line.encode()), line.split(), strict=True))
+                for stem in group:
+                    synonyms[stem] |= group
+    return synonyms
+
+
+def occurrences(words: list[Word], text: str) -> Iterator[Occurrence]:
+    """Yield each place where a short text has one of the words, or a related word."""
+    in_text = terms.of_text(text.encode(errors="replace"))
+    present = [word for word in words if word.strength_in(in_text)]
+    for token in re.finditer(f"([{terms.UNSPACED}]+)|{_WORD}(?:_+{_WORD})*", text):
+        token_terms = terms.of_text(token[0].encode())
+        for word in present:
+            if not (strength := word.strength_in(token_terms)):
+                continue
+            start, end = token.span()
+            if token[1]:  # The run may be a whole sentence.
+                start += max(token[1].find(word.text), 0)
+                end = start + len(word.text)
+            yield Occurrence(word, strength, start, end)

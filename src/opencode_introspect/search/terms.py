@@ -1,0 +1,79 @@
+"""Turn text into terms: the stems of its words, in lower case and without accents.
+
+SQLite's FTS5 finds the words and stems them. This module first adds what FTS5 cannot see: the words
+in an identifier, and those of scripts that are written without spaces.
+"""
+
+import re
+import threading
+from itertools import pairwise
+
+import apsw
+
+#: The FTS5 tokenizer, followed by its arguments. Marks (`M*`) are the vowels of many scripts.
+TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2", "categories", "L* N* M*")
+#: The letters of Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, as a regex character set.
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+)
+
+_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+# FTS5 would treat recent emoji, and the selector that follows many, as letters.
+_EMOJI = re.compile("[\ufe0f\U0001f000-\U0001faff]")
+# A capital that starts a word inside an identifier, as in `getUser` and `HTTPServer`.
+_HUMP = re.compile(rb"[A-Z](?:(?<=[a-z0-9].)|(?<=[A-Z].)(?=[a-z]{2}))")
+
+
+class _Tokenizer(threading.local):
+    def __init__(self) -> None:
+        name, *arguments = TOKENIZER
+        self.run = apsw.Connection(":memory:").fts5_tokenizer(name, arguments)
+
+
+_tokenizer = _Tokenizer()
+
+
+def for_indexing(text: bytes) -> bytes:
+    """Rewrite a text so that FTS5 finds all its terms. Their order and number do not matter."""
+    split = split_identifiers(text)
+    # An identifier also counts as one word, so `user_name` and `userName` both give `username`.
+    joined = text.replace(b"_", b"")
+    if split != joined:
+        text = split + b" " + b" ".join(set(joined.split()).difference(split.split()))
+    if text.isascii():
+        return text
+    folded = _EMOJI.sub(" ", text.decode(errors="replace").casefold())
+    return _UNSPACED_RUN.sub(_letters_and_pairs, folded).encode()
+
+
+def split_identifiers(text: bytes) -> bytes:
+    """Put a space before each word inside a camel-case identifier."""
+    return _HUMP.sub(lambda capital: b" " + capital[0], text)
+
+
+def starts_word(text: bytes, position: int) -> bool:
+    """Whether an ASCII letter or digit is the first of a word, or of a word in an identifier."""
+    return not text[position - 1 : position].isalnum() or bool(_HUMP.match(text, position))
+
+
+def letter_pairs(run: str) -> list[str]:
+    """List the overlapping pairs of letters, which stand for words where no spaces divide them."""
+    return [first + second for first, second in pairwise(run)]
+
+
+def _letters_and_pairs(run: re.Match[str]) -> str:
+    return " ".join(["", *run[0], *letter_pairs(run[0]), ""])
+
+
+def stems(text: bytes) -> list[str]:
+    """List the stem of each word, as FTS5 does."""
+    tokens = _tokenizer.run(
+        text, apsw.FTS5_TOKENIZE_DOCUMENT, None, include_offsets=False, include_colocated=False
+    )
+    return list(map(str, tokens))
+
+
+def of_text(text: bytes) -> set[str]:
+    """Return the terms under which the index lists a text."""
+    return set(stems(for_indexing(text)))
