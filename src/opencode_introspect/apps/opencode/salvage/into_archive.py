@@ -49,9 +49,12 @@ def salvage_path(workspace: Workspace, path: str | None) -> SalvageReport:
     return report
 
 
-def salvage_into(workspace: Workspace, path: str) -> SalvageReport:
-    """Salvage the database file at `path` and its WAL. Start again if the file changes."""
-    with RawFiles(path, copy_wal=True) as files:
+def salvage_into(workspace: Workspace, path: str, *, copy_wal: bool = True) -> SalvageReport:
+    """Salvage the database file at `path` and its WAL. Start again if the file changes.
+
+    Without `copy_wal` it needs no room for that copy, but no program may open the file to write.
+    """
+    with RawFiles(path, copy_wal=copy_wal) as files:
         _sync_quietly(workspace)
         jsonio.expect(files.size() + files.wal_size)
         salvage = _Salvage(workspace, files)

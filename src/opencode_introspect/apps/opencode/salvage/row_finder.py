@@ -8,6 +8,7 @@ from opencode_introspect.apps.opencode.salvage.row_shapes import Shape, known_sh
 from opencode_introspect.sqlite_pages import cells
 from opencode_introspect.sqlite_pages.cells import CarvingPattern, Cell
 from opencode_introspect.sqlite_pages.image import Image
+from opencode_introspect.sqlite_pages.page import PAGE_NUMBER_BYTES, uint32_at
 from opencode_introspect.sqlite_pages.rows import Header
 from opencode_introspect.sqlite_pages.trees import SchemaTable
 
@@ -39,7 +40,19 @@ class RowFinder:
 
     def on_page(self, page_version: int) -> tuple[list[Cell], bool]:
         """Return a page's cells, including deleted rows, and whether it is an intact table leaf."""
+        if self._is_middle_of_a_text(page_version):
+            return [], False
         return cells.on_page(self.image, page_version, self._deleted_rows)
+
+    def _is_middle_of_a_text(self, page_version: int) -> bool:
+        """Return whether a page is an overflow page that text fills, as most of a huge file is.
+
+        Such a page starts with the number of the next one. Unlike JSON, a b-tree page or a page of
+        the freelist has zero bytes after that.
+        """
+        data = self.image.read(page_version)
+        has_next_page = 0 < uint32_at(data, 0) <= len(self.image.page_versions)
+        return has_next_page and data.find(0, PAGE_NUMBER_BYTES) < 0
 
     def recognise(self, header: Header, bytes_on_page: bytes) -> tuple[Shape, bytes] | None:
         """Return a cell's shape and owner, or None if it is not a row of a known table."""
