@@ -23,7 +23,9 @@ def prepare(db: Database, archive: str) -> None:
     with db.writing():
         if is_current(db, archive):  # Another process was faster.
             return
-        sql = "SELECT type, name FROM sqlite_schema WHERE type IN ('table', 'view')"
+        # A virtual table has no root page. It must be dropped before the tables of its data.
+        sql = """SELECT type, name FROM sqlite_schema WHERE type IN ('table', 'view')
+            ORDER BY rootpage"""
         for kind, name in db.rows(sql):
             db.run(f'DROP {kind} IF EXISTS "{name}"')
         tables.create(db)
