@@ -33,6 +33,7 @@ LAYERS = (
     "index",
     "archive",
     "apps shell sqlite_pages",
+    "pricing",
     "model",
     "support",
     "errors __init__",

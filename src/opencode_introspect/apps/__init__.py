@@ -48,8 +48,9 @@ def titles() -> str:
 def transcript(stored: Stored) -> Transcript:
     """Turn archived records into a transcript, by the app that wrote them."""
     from opencode_introspect.model.archive_facts import with_archive_facts
+    from opencode_introspect.pricing.estimates import with_estimates
 
-    return with_archive_facts(named(stored.app).transcript(stored), stored)
+    return with_estimates(with_archive_facts(named(stored.app).transcript(stored), stored))
 
 
 def find_installed(watched: Mapping[str, Sequence[str]]) -> FoundSources:

@@ -59,6 +59,8 @@ class FeatureIndex(NamedTuple):
     rows: Callable[[PackContents], PackRows] | None = None
     #: Stores those rows.
     insert: Callable[[Database, int, int, PackRows], None] = insert_rows
+    #: Derives what needs more than one pack. It ends each transaction that changes packs.
+    finish: Callable[[Database], None] | None = None
     #: Deletes data outside the pack tables that may hold text of a forgotten session.
     erase: Callable[[Database], None] | None = None
     #: A query for rows of `session, time`. The time filters treat the session as active at that

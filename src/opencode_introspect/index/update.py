@@ -60,12 +60,26 @@ def update_sessions(
     _update(index, archive, stale, reporter)
 
 
+def mark_outdated(index: Database, numbers: Iterable[int]) -> None:
+    """Make the next update index some sessions again. Call it inside `index.writing()`."""
+    sql = "UPDATE sessions SET token = NULL, head_key = NULL WHERE number = ?"
+    index.run_many(sql, [(number,) for number in numbers])
+    index.run("UPDATE state SET token = NULL")
+
+
 def remove(index: Database, session_id: str) -> None:
     """Delete a session's rows. Call it inside `index.writing()`."""
     number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))
     for table in tables.pack_tables():
         index.run(f"DELETE FROM {table} WHERE session = ?", (number,))
     index.run("DELETE FROM sessions WHERE number = ?", (number,))
+    _finish(index)
+
+
+def _finish(index: Database) -> None:
+    for feature in features.load():
+        if feature.finish:
+            feature.finish(index)
 
 
 def _record_losses(
@@ -132,6 +146,7 @@ def _store_all(index: Database, archive: Archive, results: list[IndexedSession])
                     _store(index, result)
                 else:
                     skipped.append(result.session.id)
+            _finish(index)
     return skipped
 
 
