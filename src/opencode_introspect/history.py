@@ -356,13 +356,24 @@ class History:
             lambda workspace: diagnose(workspace, name, program=_path(opencode), deep=deep)
         )
 
-    def recover(self, *, apply: bool = False, opencode: AnyPath | None = None) -> ocin.Repair:
-        """Plan every fix that needs no more information. With `apply`, carry the plan out."""
+    def recover(
+        self,
+        names: str | Iterable[str] = (),
+        *,
+        apply: bool = False,
+        opencode: AnyPath | None = None,
+    ) -> ocin.Repair:
+        """Plan every fix that needs no more information. With `apply`, carry the plan out.
+
+        With `names`, fix only those sessions, even if they seem abandoned.
+        """
         from opencode_introspect.recovery.repairs import recover
 
         self._runner.require_own_archive("recover")
+        chosen = _names(names)
         return self._run(
-            lambda workspace: recover(workspace, program=_path(opencode), apply=apply), writes=apply
+            lambda workspace: recover(workspace, chosen, program=_path(opencode), apply=apply),
+            writes=apply,
         )
 
     def restore(
