@@ -53,6 +53,7 @@ from opencode_introspect.review.results import Review as Review
 from opencode_introspect.review.results import ReviewMark as ReviewMark
 from opencode_introspect.review.results import TurnReview as TurnReview
 from opencode_introspect.search.results import Hit as Hit
+from opencode_introspect.search.results import SessionHits as SessionHits
 from opencode_introspect.secrets.masking import Masker as Masker
 from opencode_introspect.sql.results import Table as Table
 from opencode_introspect.sync.results import SyncReport as SyncReport

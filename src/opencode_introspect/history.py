@@ -24,6 +24,7 @@ AnyPath = str | os.PathLike[str]
 #: The default limits.
 LIST_LIMIT = 20
 SEARCH_LIMIT = 50
+SEARCH_SESSIONS_LIMIT = 20
 FILES_LIMIT = 50
 PROMPTS_LIMIT = 50
 FILLERS_LIMIT = 10
@@ -41,6 +42,15 @@ def _path(path: AnyPath | None) -> str | None:
 
 def _names(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def _screen_maker(masker: ocin.Masker | None) -> Callable[..., Any] | None:
+    """Return a function that makes the screen which hides secrets from a search."""
+    if not masker:
+        return None
+    from opencode_introspect.secrets.screen import SecretScreen
+
+    return partial(SecretScreen, masker=masker)
 
 
 class History:
@@ -207,7 +217,7 @@ class History:
     ) -> builtins.list[ocin.Hit]:
         """Find text. There is one hit for each part that has it, the newest first.
 
-        With `ranked`, the query is words, and the hits are the best parts of the best sessions.
+        With `ranked`, the query is a question. The hits are the best parts of the best sessions.
         `exclude_session` is a full session id, for example that of the calling agent.
         With a `masker`, no match touches a secret, and the snippets are masked.
         """
@@ -222,18 +232,55 @@ class History:
             tool=tool,
             limit=limit,
         )
-        make_screen = None
-        if masker:
-            from opencode_introspect.secrets.screen import SecretScreen
-
-            make_screen = partial(SecretScreen, masker=masker)
         return self._run(
             lambda workspace: search(
                 workspace,
                 checked,
                 filters,
                 exclude_session=exclude_session,
-                make_screen=make_screen,
+                make_screen=_screen_maker(masker),
+            )
+        )
+
+    def search_sessions(
+        self,
+        query: str,
+        *,
+        regex: bool = False,
+        ranked: bool = False,
+        case_sensitive: bool = False,
+        kinds: str | Iterable[str] = (),
+        tool: str | None = None,
+        limit: int = SEARCH_SESSIONS_LIMIT,
+        per_session: int = 3,
+        exclude_session: str | None = None,
+        masker: ocin.Masker | None = None,
+        **filters: Unpack[FilterOptions],
+    ) -> builtins.list[ocin.SessionHits]:
+        """Search as `search` does, but return `limit` sessions with `per_session` hits each.
+
+        Sessions with a match in the title, a prompt or a reply come first, the newest match first.
+        With `ranked`, the best sessions come first. A `per_session` of 0 means all hits.
+        """
+        from opencode_introspect.search.query import Query, search_sessions
+
+        checked = Query(
+            query,
+            regex=regex,
+            ranked=ranked,
+            case_sensitive=case_sensitive,
+            kinds=kinds,
+            tool=tool,
+            limit=limit,
+        )
+        return self._run(
+            lambda workspace: search_sessions(
+                workspace,
+                checked,
+                filters,
+                per_session=per_session,
+                exclude_session=exclude_session,
+                make_screen=_screen_maker(masker),
             )
         )
 

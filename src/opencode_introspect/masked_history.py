@@ -12,7 +12,7 @@ from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from opencode_introspect.review.results import Review
-    from opencode_introspect.search.results import Hit
+    from opencode_introspect.search.results import Hit, SessionHits
     from opencode_introspect.secrets.masking import Masker
     from opencode_introspect.sql.results import Table
 
@@ -69,6 +69,10 @@ class MaskedHistory(History):
     def search(self, *arguments: Any, **options: Any) -> builtins.list[Hit]:
         options["masker"] = self.masker()
         return super().search(*arguments, **options)
+
+    def search_sessions(self, *arguments: Any, **options: Any) -> builtins.list[SessionHits]:
+        options["masker"] = self.masker()
+        return super().search_sessions(*arguments, **options)
 
     def review(self, *arguments: Any, **options: Any) -> Review:
         options["masker"] = self.masker()

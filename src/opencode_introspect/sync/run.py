@@ -3,6 +3,7 @@
 import os
 
 from opencode_introspect.archive import verify
+from opencode_introspect.search import passages
 from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.sync.results import SyncReport
 from opencode_introspect.workspace.workspace import Workspace
@@ -21,6 +22,7 @@ def sync(workspace: Workspace, paths: list[str], *, deep: bool) -> SyncReport:
     workspace.sync(deep=deep)
     workspace.refresh()
     sign_if_due(workspace.index, workspace.reporter, eager=True)
+    passages.add_new(workspace.index, workspace.reporter)
     archive, index = workspace.archive, workspace.index
     if not deep:
         first = index.value("SELECT next_to_verify FROM state")
