@@ -4,6 +4,7 @@
     ask_server.py BINARY PATH...
 
 Run it inside `sealed`. The server validates what it reads, as it does for OpenCode's own interface.
+`PATH<FILE` posts the JSON in a file to that path.
 """
 
 import base64
@@ -19,9 +20,11 @@ from pathlib import Path
 PASSWORD = "scratch"
 
 
-def get(url: str) -> tuple[int, object]:
+def ask(target: str) -> tuple[int, object]:
+    url, _, file = target.partition("<")
     login = base64.b64encode(f"opencode:{PASSWORD}".encode()).decode()
-    request = urllib.request.Request(url, headers={"Authorization": f"Basic {login}"})
+    headers = {"Authorization": f"Basic {login}", "Content-Type": "application/json"}
+    request = urllib.request.Request(url, Path(file).read_bytes() if file else None, headers)
     try:
         with urllib.request.urlopen(request, timeout=120) as response:
             return response.status, json.load(response)
@@ -46,7 +49,7 @@ def main() -> None:
         try:
             announced = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stdout)
             address = next(filter(None, announced))[0]
-            print(json.dumps([get(address + path) for path in paths]))
+            print(json.dumps([ask(address + path) for path in paths]))
         finally:
             server.terminate()
 

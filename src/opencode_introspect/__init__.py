@@ -28,6 +28,7 @@ _EXPORTS = {
         Unitemized UsageReport UsageRow""",
     "recovery.results": """ArchiveState Counts Diagnosis Problem Repair SalvagedSession
         SalvageReport Step Store""",
+    "shrink.results": "Room SessionSize ShrinkReport SpaceUse",
     "backup.results": "Backup",
     "digest.results": "ChangedFile Digest SessionWork Work",
     "prompts.results": "Prompt",

@@ -55,6 +55,10 @@ from opencode_introspect.review.results import TurnReview as TurnReview
 from opencode_introspect.search.results import Hit as Hit
 from opencode_introspect.search.results import SessionHits as SessionHits
 from opencode_introspect.secrets.masking import Masker as Masker
+from opencode_introspect.shrink.results import Room as Room
+from opencode_introspect.shrink.results import SessionSize as SessionSize
+from opencode_introspect.shrink.results import ShrinkReport as ShrinkReport
+from opencode_introspect.shrink.results import SpaceUse as SpaceUse
 from opencode_introspect.sql.results import Table as Table
 from opencode_introspect.sync.results import SyncReport as SyncReport
 from opencode_introspect.usage.results import CacheMiss as CacheMiss

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any, Self, TypeVar, Unpack
 
 import opencode_introspect as ocin
-from opencode_introspect.model.filters import FilterOptions
+from opencode_introspect.model.filters import FilterOptions, When
 from opencode_introspect.support.reporter import OnProgress, OnWarning
 from opencode_introspect.workspace.runner import DEMO_FOLDER, Runner
 from opencode_introspect.workspace.workspace import Workspace
@@ -454,6 +454,28 @@ class History:
         self._runner.require_own_archive("move")
         return self._run(
             lambda workspace: move(workspace, os.fspath(old), os.fspath(new), apply=apply),
+            writes=apply,
+        )
+
+    def shrink(
+        self,
+        *,
+        older_than: When | None = None,
+        work_dir: AnyPath | None = None,
+        apply: bool = False,
+    ) -> ocin.ShrinkReport:
+        """Measure where the disk space goes, and plan to free what the app does not need.
+
+        Sessions last used before `older_than` go too, once the archive is proven to restore them.
+        The new database is built in `work_dir`, if given. With `apply`, carry the plan out.
+        """
+        from opencode_introspect.shrink.run import shrink
+
+        self._runner.require_own_archive("shrink")
+        return self._run(
+            lambda workspace: shrink(
+                workspace, older_than=older_than, work_dir=_path(work_dir), apply=apply
+            ),
             writes=apply,
         )
 

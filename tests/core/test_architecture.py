@@ -23,7 +23,7 @@ LAYERS = (
     "masked_history",
     "history",
     "apps/*",
-    "forget sync",
+    "forget sync shrink",
     "backup export sql",
     "render",
     "recovery",

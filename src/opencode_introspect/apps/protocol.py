@@ -7,6 +7,7 @@ from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.sources import FoundSources, Source
 from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+from opencode_introspect.shrink.results import ShrinkReport
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -105,6 +106,11 @@ class App(Protocol):
 
     def salvage(self, workspace: Workspace, path: str | None) -> SalvageReport:
         """Archive what is intact in a damaged store, by default the one in use."""
+
+    def shrink(
+        self, workspace: Workspace, *, before: int | None, work_dir: str | None, apply: bool
+    ) -> ShrinkReport:
+        """Free the space that it does not need, and that of the sessions last used `before`."""
 
     # Backups
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import FoundSources, Source
     from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+    from opencode_introspect.shrink.results import ShrinkReport
     from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -142,6 +143,13 @@ class OpenCode:
         from opencode_introspect.apps.opencode.salvage.into_archive import salvage_path
 
         return salvage_path(workspace, path)
+
+    def shrink(
+        self, workspace: Workspace, *, before: int | None, work_dir: str | None, apply: bool
+    ) -> ShrinkReport:
+        from opencode_introspect.apps.opencode.shrink.applying import shrink
+
+        return shrink(workspace, before=before, work_dir=work_dir, apply=apply)
 
     def back_up(self, workspace: Workspace, folder: str, *, without: Collection[str]) -> Counts:
         from opencode_introspect.apps.opencode.backup import back_up

@@ -14,6 +14,7 @@ GROUPS = {
         "restore",
         "move",
         "salvage",
+        "shrink",
         "undo",
     ),
     "Manage the archive": ("sync", "backup", "forget"),
