@@ -45,7 +45,7 @@ def describe_refusal(refusal: Refusal) -> str:
     if len(words) > _QUOTED_CHARACTERS:
         # The cut is at a space, so that masking never meets half of a secret.
         words = f"{words[:_QUOTED_CHARACTERS].rpartition(' ')[0]} …"
-    return f'The provider refuses {refusal.cause}: "{words}".'
+    return f'The provider refuses {refusal.cause}: "{words.rstrip(".")}".'
 
 
 def recover_command(session_ids: Sequence[str]) -> str:

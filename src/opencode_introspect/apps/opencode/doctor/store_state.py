@@ -9,6 +9,7 @@ from opencode_introspect import __version__
 from opencode_introspect.apps.opencode import NAME, processes
 from opencode_introspect.apps.opencode.doctor.installed_program import InstalledProgram
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
+from opencode_introspect.apps.opencode.doctor.stuck.revivals import Revival, find_revivals
 from opencode_introspect.apps.opencode.inspection import (
     database_facts,
     record_scan,
@@ -212,6 +213,18 @@ class StoreState:
         return row_validity.find_invalid_rows(
             self.database, self.scan, self.invalid_projects, self.allow_unknown
         )
+
+    @cached_property
+    def revivals(self) -> dict[str, Revival]:
+        """The sessions that open but no longer answer, each with the edits that revive it."""
+        if not self.can_check_rows:
+            return {}
+        try:
+            found = find_revivals(self.database, is_running=bool(self.running_pids))
+        except DamageError as error:
+            self.workspace.reporter.warn(f"Cannot check for stuck sessions: {error}.")
+            return {}
+        return {revival.session.id: revival for revival in found}
 
     @cached_property
     def invalid_projects(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Write the notes that tell the user what is left to do after `restore`."""
+"""Write the notes that tell the user what is left to do after a repair."""
 
 import shlex
 from collections.abc import Collection
@@ -28,6 +28,16 @@ def on_missing_folders(state: StoreState, session_ids: Collection[str]) -> list[
         f"The folder of {count_sessions(missing)} is not on this computer. OpenCode can continue a "
         f"session only in a folder that exists. {others}Afterwards run: {command}"
     ]
+
+
+def on_revivals(state: StoreState, session_ids: Collection[str]) -> list[str]:
+    """Say where the originals of a revived session stay, and what to do next."""
+    if not session_ids:
+        return []
+    kept = "The archive keeps the originals, and `ocin show` prints them."
+    if not state.forgotten.isdisjoint(session_ids):
+        kept += " Of a session that you told ocin to forget, only `ocin undo` has them."
+    return [f"{kept} If the provider refuses the next prompt too, run `ocin doctor` again."]
 
 
 def on_undone_turns(state: StoreState, session_ids: Collection[str]) -> list[str]:

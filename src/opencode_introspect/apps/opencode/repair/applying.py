@@ -93,9 +93,9 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
         state.origins = Origins(state.archive, NAME)
         losses = find_losses(state)
         plan = dataclasses.replace(planner(state, losses), salvage=True, replace=plan.replace)
-    if plan.rows_to_fix:
+    if edited := [*plan.rows_to_fix, *plan.revive]:
         with fresh_workspace(workspace, quiet=True) as quiet:
-            quiet.sync_sessions(list(plan.rows_to_fix), deep=True)
+            quiet.sync_sessions(edited, deep=True)
 
     state.repair_notes.set_lost(losses.lost)
     archive = workspace.storage.archive()
@@ -135,6 +135,8 @@ def _report(state: StoreState, plan: Plan, outcome: WriteOutcome, restored: set[
     plan.forgotten = [
         session_id for session_id in plan.forgotten if session_id not in outcome.not_written
     ]
+    for session_id in outcome.not_written:
+        plan.revive.pop(session_id, None)
     steps = plan.steps(state)
     damaged = restored & state.workspace.storage.archive().damage.reported().keys()
     left = tuple(sorted({*outcome.not_written, *outcome.omitted_messages, *damaged}))

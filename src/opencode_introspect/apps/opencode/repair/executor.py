@@ -28,7 +28,7 @@ from opencode_introspect.apps.opencode.writing.bundles import Bundle, UnfitSessi
 from opencode_introspect.apps.opencode.writing.conversion import Conversion
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
-from opencode_introspect.apps.opencode.writing.row_repairs import RowFixer
+from opencode_introspect.apps.opencode.writing.row_repairs import RowFixer, apply_edits
 from opencode_introspect.model.records import Copy, Stored
 from opencode_introspect.recovery.journal import NO_SESSION, Journal, JournalEntry
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
@@ -114,7 +114,8 @@ class Executor:
                         if path in entry.files:
                             store_files.write_spill(path, body)
             self._tasks_done += len(batch)
-            total = len(self.plan.restore) + len(self.plan.rows_to_fix) + len(self.plan.new_folders)
+            plan = self.plan
+            total = len([*plan.restore, *plan.revive, *plan.rows_to_fix, *plan.new_folders])
             self.state.workspace.reporter.progress("Writing", self._tasks_done, total)
             if self.state.running_pids:
                 time.sleep(PAUSE_SECONDS)
@@ -219,6 +220,9 @@ class Executor:
     def _edit_tasks(self) -> Iterator[_Task]:
         """Yield the tasks that change rows which the database already has."""
         target, plan = self.target, self.plan
+        for session_id, revival in plan.revive.items():
+            size = sum(len(edit.values.get("data", "")) for edit in revival.edits)
+            yield _Task(session_id, partial(apply_edits, target, revival.edits), size=size)
         for session_id, invalid_rows in plan.rows_to_fix.items():
             if stored := self._stored(session_id):
                 fixer = RowFixer(target, Restorable(stored), self.folders, self.state.allow_unknown)

@@ -16,6 +16,7 @@ from opencode_introspect.apps.opencode.doctor.losses import (
     Losses,
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
+from opencode_introspect.apps.opencode.doctor.stuck.revivals import Revival
 from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.inspection.misfiled import is_inside, relative_path
 from opencode_introspect.apps.opencode.inspection.row_validity import InvalidRows
@@ -24,8 +25,10 @@ from opencode_introspect.apps.opencode.stored_paths import accepted_form
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.model import paths
+from opencode_introspect.model.names import short_id
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids, restore_command
 from opencode_introspect.recovery.results import Step
+from opencode_introspect.recovery.stuck import recover_command
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.words import count
 
@@ -63,6 +66,8 @@ class Plan:
     forgotten: list[str] = field(default_factory=list)
     #: For each session, the invalid rows to fix.
     rows_to_fix: InvalidRows = field(default_factory=dict)
+    #: The stuck sessions to revive.
+    revive: dict[str, Revival] = field(default_factory=dict)
     #: Projects that have an invalid path and no sessions. They are fixed or removed.
     projects_to_fix: list[str] = field(default_factory=list)
     #: For each session whose folder or project must change, the folder that it gets.
@@ -76,6 +81,7 @@ class Plan:
         """Drop the changes that are not for one of these sessions."""
         self.restore = _only(self.restore, session_ids)
         self.rows_to_fix = _only(self.rows_to_fix, session_ids)
+        self.revive = _only(self.revive, session_ids)
         self.new_folders = _only(self.new_folders, session_ids)
         self.projects_to_fix = []
         self.salvage = self.salvage and bool(self.restore)
@@ -127,6 +133,9 @@ class Plan:
                 "The archive keeps the originals."
             )
             yield Step("mend", message, ids)
+        for session_id, revival in self.revive.items():
+            message = f"Revive session {short_id(session_id)}: {revival.action}."
+            yield Step("revive", message, (session_id,))
         if ids := tuple(self.new_folders):
             if self.moved:
                 old, new = tilde(self.moved.old), tilde(self.moved.new)
@@ -171,10 +180,16 @@ def plan_recover(state: StoreState, losses: Losses, named_ids: Collection[str] =
     ]
     for session_id in (*state.misfiled.wrong_project, *state.misfiled.non_canonical):
         plan.new_folders[session_id] = state.database.sessions[session_id].directory
+    plan.revive = {
+        session_id: revival
+        for session_id, revival in state.revivals.items()
+        if revival.session.severity == "error" or session_id in named_ids
+    }
     if named_ids and not plan.replace:
         plan.keep_only(named_ids)
     else:
         _note_what_recover_leaves_out(plan, state, losses)
+    plan.notes += advice.on_revivals(state, plan.revive)
     return plan
 
 
@@ -190,12 +205,18 @@ def _note_what_recover_leaves_out(plan: Plan, state: StoreState, losses: Losses)
             f"{list_short_ids(deleted, _MAX_NAMED)}. To put one back, run: "
             f"{restore_command(deleted)}"
         )
+    if left_stuck := [session_id for session_id in state.revivals if session_id not in plan.revive]:
+        plan.notes.append(
+            f"This leaves out {count_sessions(left_stuck)} that you seem to have abandoned, or "
+            "that are stuck for an uncertain cause. To revive those too, run: "
+            f"{recover_command(left_stuck)}"
+        )
     if not state.uses_database:
         plan.notes.append(
             "The sessions are in JSON files, which only OpenCode 1.1 and older read. To put them "
             "in the database of a later version, name that program with --opencode PATH."
         )
-    if plan.steps(state):
+    if left_stuck or plan.steps(state):
         return
     if any(finding.severity != "info" for finding in run_checks(state, losses)):
         plan.notes.append("There is a problem that `recover` cannot fix. Run `ocin doctor`.")

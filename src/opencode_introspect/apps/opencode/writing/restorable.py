@@ -11,6 +11,7 @@ from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.reading import copy_ranking
 from opencode_introspect.apps.opencode.reading.merge import merge
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
+from opencode_introspect.apps.opencode.repair_mark import original_digest
 from opencode_introspect.apps.opencode.validation.records import check_for
 from opencode_introspect.apps.opencode.validation.v2 import MESSAGE
 from opencode_introspect.apps.opencode.values import Json, number, parsed
@@ -67,12 +68,24 @@ class Restorable:
     def messages(self) -> list[MergedMessage]:
         """The messages to write, in order."""
         kept = list(self.merged.messages) if self._with_undone else self._without_undone()
+        for message in kept:
+            message.v1_parts = list(map(self._as_repaired, message.v1_parts))
+            message.v2_parts = list(map(self._as_repaired, message.v2_parts))
+            message.v2 = message.v2 and self._as_repaired(message.v2)
         if len(self.stored.copies) > 1 and self.primary.still_in_source:
             for message in kept:
                 message.v1 = message.v1 and self._latest(message.v1, None)
                 message.v2 = message.v2 and self._latest(message.v2, message.v2_type)
                 message.v1_parts = [self._latest(part, None) for part in message.v1_parts]
         return kept
+
+    def _as_repaired(self, chosen: ChosenRecord) -> ChosenRecord:
+        """Return the version that a repair wrote. The original would make the session stuck."""
+        current = chosen.in_winning_copy
+        if current is None or current is chosen.record:
+            return chosen
+        data = parsed(current.body) or {}
+        return ChosenRecord(current, data, current) if original_digest(data) else chosen
 
     def _without_undone(self) -> list[MergedMessage]:
         """Return the messages without the turns and parts that an undo or a removal deleted."""

@@ -1,12 +1,15 @@
 """Fix, in place, the rows that stop OpenCode from opening or continuing a session."""
 
 from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit
 from opencode_introspect.apps.opencode.projects import Folders
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
+from opencode_introspect.apps.opencode.repair_mark import body_digest
 from opencode_introspect.apps.opencode.validation import records
 from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing import projects, session_row, sessions
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
+from opencode_introspect.apps.opencode.writing.bundles import UnfitSessionError
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 
@@ -15,6 +18,16 @@ _EVENTS = {
     kinds.MESSAGE: ("message.updated.1", "info"),
     kinds.PART: ("message.part.updated.1", "part"),
 }
+
+
+def apply_edits(target: WritableDatabase, edits: list[RowEdit]) -> None:
+    """Write edits. Refuse if a row has changed since, as the archive may lack that version."""
+    for edit in edits:
+        if edit.expected_digest:
+            stored = (target.row_access.get(edit.table, edit.key, ["data"]) or {}).get("data")
+            if body_digest(str(stored).encode(errors="surrogateescape")) != edit.expected_digest:
+                raise UnfitSessionError("OpenCode changed it meanwhile. Run the command again")
+        target.update(edit.table, edit.key, edit.values)
 
 
 class RowFixer:

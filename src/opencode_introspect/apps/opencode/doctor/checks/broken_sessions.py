@@ -6,6 +6,7 @@ from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.program import dotted, version_of
 from opencode_introspect.apps.opencode.stored_paths import is_absolute, is_accepted
+from opencode_introspect.recovery import stuck
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.words import count
@@ -42,6 +43,11 @@ def _folder_of_another_platform(state: StoreState) -> str | None:
         if is_absolute(folder) and not is_accepted(folder, state.database.schema.generation):
             return folder
     return None
+
+
+def session_stuck(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report sessions that no longer answer, because of something that they store."""
+    return stuck.findings([revival.session for revival in state.revivals.values()])
 
 
 def unfinished_tool_call(state: StoreState, losses: Losses) -> Iterator[Problem]:
@@ -97,11 +103,11 @@ def schema_newer(state: StoreState, _: Losses) -> Iterator[Problem]:
         yield Problem("schema-newer", "warning", message)
     elif not state.workspace.source_paths and _installed_is_too_old(state):
         message = (
-            f"The installed OpenCode {dotted(state.installed.version)} may refuse the database, "
+            f"The installed OpenCode {dotted(state.installed.version)} cannot use the database, "
             f"because a newer release changed its schema. Use {needed_version} or later. Nothing "
             "is lost."
         )
-        yield Problem("schema-newer", "warning", message, (), "opencode upgrade")
+        yield Problem("schema-newer", "error", message, (), "opencode upgrade")
 
 
 def _installed_is_too_old(state: StoreState) -> bool:
@@ -119,4 +125,4 @@ def _installed_is_too_old(state: StoreState) -> bool:
     return bool(last_known_migration) and last_known_migration < schema.last_migration
 
 
-CHECKS = (unreadable_record, unfinished_tool_call, id_wrap, schema_newer)
+CHECKS = (unreadable_record, session_stuck, unfinished_tool_call, id_wrap, schema_newer)

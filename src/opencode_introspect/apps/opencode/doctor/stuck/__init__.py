@@ -1,0 +1,6 @@
+"""Find the sessions that open but no longer answer, and the changes that revive them.
+
+`ending` looks at the last messages of every session. Only if those hold a refusal does `loading`
+read the `history` that OpenCode sends. `remedies` then changes it in memory. `clock` handles
+messages that are dated in the future. `revivals` runs it all.
+"""

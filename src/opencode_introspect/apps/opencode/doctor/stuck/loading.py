@@ -1,0 +1,203 @@
+"""Read from the database the history that OpenCode would send with a session's next prompt."""
+
+from collections.abc import Callable
+from functools import partial
+
+from opencode_introspect.apps.opencode import kinds
+from opencode_introspect.apps.opencode.doctor.stuck.ending import Entry
+from opencode_introspect.apps.opencode.doctor.stuck.history import (
+    FieldNames,
+    History,
+    Item,
+    Media,
+    Reply,
+    Text,
+    from_base64,
+    string_places,
+    to_base64,
+)
+from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
+from opencode_introspect.apps.opencode.sources.rows import Rows
+from opencode_introspect.apps.opencode.values import Json, number, obj, objects, text
+from opencode_introspect.recovery.attachments import Attachment
+
+# OpenCode sends these as text.
+_TEXT_MIMES = ("text/plain", "application/x-directory")
+
+
+def load_history(rows: Rows, generation: int, entries: list[Entry], refused: Entry) -> History:
+    """Read the messages since the last compaction. `entries` are all messages, oldest first."""
+    loader = _LoaderV1(rows) if generation == 1 else _LoaderV2(rows)
+    entries = entries[loader.first_sent(entries) :]
+    replies = [entry for entry in entries if entry.type == "assistant"]
+    model = refused.model if refused.type == "assistant" or not replies else replies[-1].model
+    accepted = [reply for reply in replies if reply.is_finished and reply.model == model]
+    if accepted:
+        tokens = obj(accepted[-1].data.get("tokens"))
+        counts = [tokens.get("input"), *obj(tokens.get("cache")).values()]
+        loader.history.accepted_tokens = sum(map(number, counts))
+    loader.is_new = not accepted
+    for entry in entries:
+        # A reply is first sent with the request after its own.
+        loader.is_new = loader.is_new or entry is accepted[-1]
+        loader.add(entry, is_by_same_model=entry.model == model)
+    return loader.history
+
+
+class _Loader:
+    """Adds messages to a history, one by one."""
+
+    def __init__(self, rows: Rows, names: FieldNames) -> None:
+        self.rows = rows
+        self.history = History(names)
+        #: The provider has not answered any request that held the messages that are added now.
+        self.is_new = False
+
+    def read_rows(self, table: str, key: tuple[str, ...], column: str, value: str) -> list[Row]:
+        """Read the rows that have `value` in `column`, ordered by the columns of their `key`."""
+        if table not in self.rows.columns:
+            return []
+        names = ", ".join(key)
+        sql = f"SELECT CAST(data AS BLOB), {names} FROM {table} WHERE {column} = ? ORDER BY {names}"
+        found = [
+            Row(table, dict(zip(key, values, strict=True)), body)
+            for body, *values in self.rows.execute(sql, (value,))
+        ]
+        self.history.rows += found
+        return found
+
+    def add_texts(self, row: Row, holder: Json, key: str, kind: str) -> None:
+        for inner_holder, inner_key in string_places(holder, key):
+            self.history.texts.append(Text(row, inner_holder, inner_key, kind, self.is_new))
+
+    def add_media(self, row: Row, node: Json, replace: Callable[[str], None]) -> None:
+        name = text(node.get("filename") or node.get("name")) or ""
+        attachment = Attachment(str(node.get("mime")), name, self._content(node), self.is_new)
+        self.history.media.append(Media(row, node, attachment, replace))
+
+    def _content(self, file: Json) -> bytes | None:
+        """Return the bytes of a file, or None if the database has only its address."""
+        if (encoded := text(file.get("data"))) is not None:
+            return from_base64(encoded)
+        address = text(file.get("url") or file.get("uri")) or ""
+        if address.startswith("data:"):
+            return from_base64(address.partition(",")[2])
+        if address.startswith("media:") and kinds.BLOB in self.rows.columns:
+            sql = "SELECT CAST(data AS BLOB) FROM blob WHERE hash = ?"
+            found = self.rows.execute(sql, (address.removeprefix("media:"),))
+            return found[0][0] if found else None
+        return None
+
+    def add_reply(self, parts: list[tuple[Row, Json]], *, is_by_same_model: bool) -> None:
+        items = []
+        for row, node in parts:
+            first_text = len(self.history.texts)
+            if node.get("type") == "tool":
+                self.add_texts(row, obj(node.get("state")), "input", "tool input")
+                self.add_tool_result(row, obj(node.get("state")))
+            elif node.get("type") in ("text", "reasoning"):
+                kind = "reply" if node["type"] == "text" else "reasoning"
+                self.add_texts(row, node, "text", kind)
+            else:
+                continue
+            items.append(Item(row, node, self.history.texts[first_text:]))
+        self.history.replies.append(Reply(items, is_by_same_model))
+
+    def add_tool_result(self, row: Row, state: Json) -> None:
+        raise NotImplementedError
+
+
+class _LoaderV1(_Loader):
+    def __init__(self, rows: Rows) -> None:
+        super().__init__(rows, FieldNames("callID", "tool", provider_data="metadata"))
+
+    def first_sent(self, entries: list[Entry]) -> int:
+        """Return the position of the oldest message that is still sent."""
+        summaries = [entry for entry in entries if entry.is_compaction and entry.is_finished]
+        if not summaries:
+            return 0
+        request = text(summaries[-1].data.get("parentID"))
+        sql = "SELECT data ->> 'tail_start_id' FROM part WHERE message_id = ? AND json_valid(data)"
+        starts = {request, *(tail for (tail,) in self.rows.execute(sql, (request,)))}
+        return next((n for n, entry in enumerate(entries) if entry.id in starts), 0)
+
+    def add(self, entry: Entry, *, is_by_same_model: bool) -> None:
+        if entry.has_failed:
+            return
+        parts = self.read_rows(kinds.PART, ("id",), "message_id", entry.id)
+        if entry.type == "assistant":
+            self.add_reply([(row, row.data) for row in parts], is_by_same_model=is_by_same_model)
+            return
+        for row in parts:
+            part = row.data
+            if part.get("type") == "text" and part.get("text") and not part.get("ignored"):
+                self.add_texts(row, part, "text", "prompt")
+            elif part.get("type") == "file" and part.get("mime") not in _TEXT_MIMES:
+                self.add_media(row, part, partial(_replace_by_text, part, synthetic=True))
+
+    def add_tool_result(self, row: Row, state: Json) -> None:
+        if obj(state.get("time")).get("compacted"):
+            return
+        self.add_texts(row, state, "output", "tool output")
+        self.add_texts(row, state, "error", "tool output")
+        if obj(state.get("metadata")).get("interrupted"):
+            self.add_texts(row, state["metadata"], "output", "tool output")
+        for file in objects(state.get("attachments")):
+            self.add_media(row, file, partial(_replace_in_v1_result, state, file))
+
+
+class _LoaderV2(_Loader):
+    def __init__(self, rows: Rows) -> None:
+        super().__init__(rows, FieldNames("id", "name", provider_data="native"))
+
+    def first_sent(self, entries: list[Entry]) -> int:
+        """Return the position of the oldest message that is still sent."""
+        summaries = [entry for entry in entries if entry.is_compaction and entry.is_finished]
+        if not summaries:
+            return 0
+        starts = (summaries[-1].id, obj(summaries[-1].data.get("metadata")).get("keepID"))
+        return next(n for n, entry in enumerate(entries) if entry.id in starts)
+
+    def add(self, entry: Entry, *, is_by_same_model: bool) -> None:
+        [row] = self.read_rows(kinds.SESSION_MESSAGE, ("id",), "id", entry.id)
+        if entry.type == "assistant":
+            key = ("message_id", "ordinal")
+            own_rows = self.read_rows(kinds.SESSION_PART, key, "message_id", entry.id)
+            parts = [(part, part.data) for part in own_rows]
+            parts = parts or [(row, node) for node in objects(row.data.get("content"))]
+            self.add_reply(parts, is_by_same_model=is_by_same_model)
+            return
+        self.add_texts(row, row.data, "summary", "reply")
+        self.add_texts(row, obj(row.data.get("output")), "output", "tool output")
+        for holder in (row.data, *objects(row.data.get("skills"))):
+            if holder.get("text"):
+                self.add_texts(row, holder, "text", "prompt")
+        for file in objects(row.data.get("files")):
+            if file.get("mime") not in _TEXT_MIMES:
+                self.add_media(row, file, partial(_replace_v2_file, file))
+            elif text(file.get("data")):
+                content = Text(row, file, "data", "prompt", self.is_new, is_base64=True)
+                self.history.texts.append(content)
+
+    def add_tool_result(self, row: Row, state: Json) -> None:
+        self.add_texts(row, obj(state.get("error")), "message", "tool output")
+        for node in objects(state.get("content")):
+            if node.get("type") == "file":
+                self.add_media(row, node, partial(_replace_by_text, node))
+            else:
+                self.add_texts(row, node, "text", "tool output")
+
+
+def _replace_by_text(node: Json, note: str, **fields: object) -> None:
+    node.clear()
+    node.update(type="text", text=note, **fields)
+
+
+def _replace_in_v1_result(state: Json, file: Json, note: str) -> None:
+    state["attachments"] = [other for other in state["attachments"] if other is not file]
+    state["output"] = f"{state.get('output', '')}\n{note}"
+
+
+def _replace_v2_file(file: Json, note: str) -> None:
+    file.pop("uri", None)
+    file.update(mime="text/plain", data=to_base64(note), source={"type": "inline"})

@@ -1,0 +1,303 @@
+"""For each cause of a refusal, the smallest change to a history that removes it.
+
+A remedy changes rows in memory, and yields what it changed. If it yields nothing, the history does
+not have that defect.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from opencode_introspect.apps.opencode.doctor.stuck.history import History, Item, Text
+from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
+from opencode_introspect.apps.opencode.values import obj, text
+from opencode_introspect.recovery import attachments
+from opencode_introspect.recovery.refusals import Cause, Refusal
+from opencode_introspect.support.words import file_size
+
+_LONGEST_CALL_ID = 40
+_LONGEST_TOOL_NAME = 64
+_NOT_IN_NAMES = "[^a-zA-Z0-9_-]"
+# A low estimate, so that a shortened history surely fits.
+_CHARACTERS_PER_TOKEN = 2.5
+# If nothing says how large the context is, a history is cut to fit this many tokens.
+_ASSUMED_TOKENS = 100_000
+# The largest texts are cut to the first of these lengths that is enough.
+_KEPT_LENGTHS = (4000, 1000, 200)
+
+
+class Change(NamedTuple):
+    """What a remedy did to one row."""
+
+    row: Row
+    #: An instruction, such as "put a note in place of the attachment".
+    action: str
+    #: What in the row it is about, if that helps to recognise it.
+    subject: str = ""
+
+
+Remedy = Callable[[History, Refusal], Iterator[Change]]
+
+
+def drop_provider_data(history: History, _: Refusal) -> Iterator[Change]:
+    """Remove signatures, encrypted reasoning and item ids. A refusal names only the first."""
+    field = history.names.provider_data
+    for reply in history.replies:
+        for item in reply.items if reply.is_by_same_model else ():
+            if obj(item.node.get(field)) and not item.ran_at_provider:
+                del item.node[field]
+                yield Change(item.row, "remove the provider's signed or encrypted data")
+
+
+def drop_foreign_provider_data(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Remove the data of other models too. Older releases of OpenCode send it to any model."""
+    for reply in history.replies:
+        reply.is_by_same_model = True
+    return drop_provider_data(history, refusal)
+
+
+def reasoning_to_text(history: History, _: Refusal) -> Iterator[Change]:
+    for reply in history.replies:
+        for item in reply.of_type("reasoning"):
+            if content := (text(item.node.get("text")) or "").strip():
+                item.become_text(content)
+                yield Change(item.row, "turn the reasoning into plain text")
+
+
+def unreasoned_calls_to_text(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Turn calls into text if their reply lacks the reasoning or signature that is wanted."""
+    wants_signature = "reasoning_content" not in refusal.text
+    for reply in history.replies:
+        if wants_signature:
+            has_it = any(item.node.get(history.names.provider_data) for item in reply.items)
+        else:
+            has_it = any(item.node.get("text") for item in reply.of_type("reasoning"))
+        if not (has_it and reply.is_by_same_model):
+            yield from (_call_to_text(history, call) for call in reply.of_type("tool"))
+
+
+def provider_calls_to_text(history: History, _: Refusal) -> Iterator[Change]:
+    """Turn the calls of a provider's own tools into text. OpenCode pairs all other calls."""
+    return (_call_to_text(history, call) for call in history.calls if call.ran_at_provider)
+
+
+def _call_to_text(history: History, call: Item) -> Change:
+    name = call.node.get(history.names.tool_name)
+    arguments = json.dumps(call.state.get("input"), ensure_ascii=False)
+    output = "\n".join(part.value for part in call.texts if part.kind == "tool output")
+    call.become_text(f"[Earlier, the tool {name} was called with {arguments}. Result:]\n{output}")
+    return Change(call.row, "turn the tool call and its result into plain text")
+
+
+def renumber_calls(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Give a new id to each call whose id is empty, repeated, too long or wrongly spelled."""
+    pattern = f"[a-zA-Z0-9_-]{{1,{refusal.limit or _LONGEST_CALL_ID}}}"
+    if "length of 9" in refusal.text:  # Mistral's rule.
+        pattern = "[a-zA-Z0-9]{9}"
+    field = history.names.call_id
+    in_use = {str(call.node.get(field)) for call in history.calls}
+    new_ids = (f"ocin{number:05}" for number in range(len(in_use) + len(history.calls)))
+    seen = set()
+    for call in history.calls:
+        call_id = text(call.node.get(field)) or ""
+        if call_id in seen or not re.fullmatch(pattern, call_id):
+            call.node[field] = next(new_id for new_id in new_ids if new_id not in in_use)
+            yield Change(call.row, "give the tool call a valid, unique id")
+        seen.add(call_id)
+
+
+def rename_tools(history: History, _: Refusal) -> Iterator[Change]:
+    for call in history.calls:
+        name = text(call.node.get(history.names.tool_name)) or ""
+        valid = re.sub(_NOT_IN_NAMES, "_", name)[:_LONGEST_TOOL_NAME] or "unknown"
+        if valid != name:
+            call.node[history.names.tool_name] = valid
+            yield Change(call.row, "give the called tool a valid name")
+
+
+def fix_tool_inputs(history: History, _: Refusal) -> Iterator[Change]:
+    """Make each call's input an object without an empty key."""
+    for call in history.calls:
+        arguments = call.state.get("input")
+        if call.state.get("status") == "streaming":  # The input is still text, and may be cut off.
+            if arguments == "{}":
+                continue
+            call.state["input"] = "{}"
+        elif not isinstance(arguments, dict):
+            call.state["input"] = {"input": arguments}
+        elif "" in arguments:
+            arguments["_"] = arguments.pop("")
+        else:
+            continue
+        yield Change(call.row, "make the tool call's input a valid object")
+
+
+def fill_blanks(history: History, _: Refusal) -> Iterator[Change]:
+    """Put a word in each blank text, and give a text to each reply that has only reasoning."""
+    for part in history.texts:
+        if part.kind in ("prompt", "reply", "tool output") and not part.value.strip():
+            part.value = "(empty)"
+            yield Change(part.row, "put a word in the empty text")
+    for reply in history.replies:
+        if reply.items and (last := reply.items[-1]).node.get("type") == "reasoning":
+            last.become_text((text(last.node.get("text")) or "").strip() or "(empty)")
+            yield Change(last.row, "turn the reasoning that ends a reply into plain text")
+
+
+def replace_bad_characters(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Replace halves of characters. If the error names NULs or special tokens, those too."""
+    pattern = "[\ud800-\udfff]"
+    if re.search("null|u0000", refusal.text, re.IGNORECASE):
+        pattern += "|\0"
+    if "special token" in refusal.text:
+        pattern += r"|<\|(?=\w+\|>)"
+    for part in history.texts:
+        cleaned, replaced = re.subn(pattern, "\ufffd", part.value)
+        if replaced:
+            part.value = cleaned
+            if part.kind == "reasoning":  # Its signature no longer fits.
+                part.holder.pop(history.names.provider_data, None)
+            yield Change(part.row, "replace the invalid characters")
+
+
+def remove_attachments(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Put a note in place of each refused attachment. If only its type is wrong, correct that."""
+    refused = attachments.refused([media.attachment for media in history.media], refusal)
+    for media in history.media:
+        file = media.attachment
+        if file not in refused:
+            continue
+        if refusal.cause is Cause.BAD_IMAGE and file.image and file.image.mime != file.mime:
+            media.node["mime"] = file.image.mime
+            for key in media.node.keys() & {"url", "uri"}:
+                media.node[key] = re.sub("^data:[^;,]*", f"data:{file.image.mime}", media.node[key])
+            yield Change(media.row, "correct the image's type", file.describe())
+        else:
+            media.replace(_note_for(file))
+            yield Change(media.row, "put a note in place of the attachment", file.describe())
+
+
+def _note_for(file: attachments.Attachment) -> str:
+    return f"[Removed, because the provider refused it: {file.describe()}]"
+
+
+def shorten_long_texts(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Shorten the texts over the limit. If the error names no limit, shorten the longest."""
+    texts = _longest_first(history)
+    over_limit = (
+        [part for part in texts if len(part.value) > refusal.limit] if refusal.limit else []
+    )
+    for part in over_limit or texts[:1]:
+        if len(part.value) > 2 * _KEPT_LENGTHS[0]:
+            yield _shorten(part, _KEPT_LENGTHS[0])
+
+
+def fit_context(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Shorten the largest texts until the history fits, with room for a summary and a reply."""
+    size = sum(len(part.value) for part in history.texts)
+    tokens = refusal.limit or max(history.accepted_tokens, _ASSUMED_TOKENS)
+    # The refusal proves that it is too large, even where the estimate says that it fits.
+    return _shorten_by(history, size - min(tokens * _CHARACTERS_PER_TOKEN * 0.8, size / 2))
+
+
+def fit_request(history: History, refusal: Refusal) -> Iterator[Change]:
+    """Halve the request, or bring it under the limit: by its largest attachments, then by texts."""
+    media_size = sum(media.attachment.encoded_size for media in history.media)
+    size = media_size + sum(len(part.value) for part in history.texts)
+    excess = size - min((refusal.limit or size) * 0.8, size / 2)
+    for media in sorted(history.media, key=lambda media: -media.attachment.encoded_size):
+        if excess > 0 and media.attachment.encoded_size > _KEPT_LENGTHS[0]:
+            excess -= media.attachment.encoded_size
+            media.replace(_note_for(media.attachment))
+            subject = media.attachment.describe()
+            yield Change(media.row, "put a note in place of the attachment", subject)
+    yield from _shorten_by(history, excess)
+
+
+def _longest_first(history: History) -> list[Text]:
+    """List the texts that may be shortened. A change to reasoning would break its signature."""
+    texts = (part for part in history.texts if part.kind != "reasoning")
+    return sorted(texts, key=lambda part: -len(part.value))
+
+
+def _shorten_by(history: History, excess: float) -> Iterator[Change]:
+    """Remove about `excess` characters, from as few texts as possible."""
+    texts = _longest_first(history)
+    lengths = [len(part.value) for part in texts]
+    for kept in _KEPT_LENGTHS:
+        savings = [length - kept for length in lengths if length > 2 * kept]
+        if sum(savings) >= excess:
+            break
+    for part, saved in zip(texts, savings, strict=False):
+        if excess <= 0:
+            return
+        excess -= saved
+        yield _shorten(part, kept)
+
+
+def _shorten(part: Text, kept: int) -> Change:
+    whole, half = part.value, kept // 2
+    note = f"[{len(whole) - kept:,} characters were removed here, to make the history fit.]"
+    part.value = f"{whole[:half]}\n{note}\n{whole[-half:]}"
+    return Change(
+        part.row, "keep only the start and the end", f"{part.kind}, {file_size(len(whole))}"
+    )
+
+
+def remove_new_outputs(history: History, _: Refusal) -> Iterator[Change]:
+    return _remove_new_texts(history, ("tool output",))
+
+
+def remove_new_texts(history: History, _: Refusal) -> Iterator[Change]:
+    return _remove_new_texts(history, ("prompt", "reply", "tool input"))
+
+
+def _remove_new_texts(history: History, text_kinds: tuple[str, ...]) -> Iterator[Change]:
+    note = "[Removed, because the provider refused it.]"
+    for part in history.texts:
+        if part.is_new and part.kind in text_kinds and part.value != note:
+            part.value = note
+            yield Change(part.row, "put a note in place of the text", part.kind)
+
+
+def remove_new_attachments(history: History, _: Refusal) -> Iterator[Change]:
+    for media in history.media:
+        if media.attachment.is_new:
+            media.replace(_note_for(media.attachment))
+            subject = media.attachment.describe()
+            yield Change(media.row, "put a note in place of the attachment", subject)
+
+
+#: For each cause, its remedies from the mildest. The first that changes anything is used. If the
+#: provider still refuses, that one has nothing left to change, so the next gets its turn.
+REMEDIES: dict[Cause, tuple[Remedy, ...]] = {
+    Cause.SIGNED_REASONING: (drop_provider_data, drop_foreign_provider_data, reasoning_to_text),
+    Cause.MISSING_REASONING: (unreasoned_calls_to_text,),
+    Cause.ATTACHMENT_SIZE: (remove_attachments,),
+    Cause.IMAGE_DIMENSIONS: (remove_attachments,),
+    Cause.ATTACHMENT_COUNT: (remove_attachments,),
+    Cause.BAD_IMAGE: (remove_attachments,),
+    Cause.BAD_DOCUMENT: (remove_attachments,),
+    Cause.UNSUPPORTED_ATTACHMENT: (remove_attachments,),
+    Cause.CALL_ID: (renumber_calls,),
+    Cause.TOOL_NAME: (rename_tools,),
+    Cause.TOOL_INPUT: (fix_tool_inputs,),
+    Cause.UNPAIRED_CALL: (provider_calls_to_text, renumber_calls),
+    Cause.EMPTY_CONTENT: (fill_blanks,),
+    Cause.BAD_CHARACTERS: (replace_bad_characters,),
+    Cause.TEXT_LENGTH: (shorten_long_texts,),
+    Cause.REQUEST_SIZE: (fit_request,),
+    Cause.CONTEXT_SIZE: (fit_context,),
+    Cause.FILTERED: (remove_new_outputs, remove_new_attachments, remove_new_texts),
+    Cause.UNEXPLAINED: (
+        remove_attachments,
+        replace_bad_characters,
+        rename_tools,
+        fix_tool_inputs,
+        renumber_calls,
+        drop_provider_data,
+        remove_new_attachments,
+        fill_blanks,
+    ),
+}

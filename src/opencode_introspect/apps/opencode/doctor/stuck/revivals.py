@@ -1,0 +1,179 @@
+"""Find the stuck sessions of a database, each with the edits after which it answers again."""
+
+from typing import NamedTuple
+
+from opencode_introspect.apps.opencode import repair_mark
+from opencode_introspect.apps.opencode.doctor.stuck import clock
+from opencode_introspect.apps.opencode.doctor.stuck.ending import (
+    Ending,
+    Entry,
+    newest_first,
+    read_ending,
+)
+from opencode_introspect.apps.opencode.doctor.stuck.loading import load_history
+from opencode_introspect.apps.opencode.doctor.stuck.remedies import REMEDIES, Change
+from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit
+from opencode_introspect.apps.opencode.inspection.database_facts import (
+    DatabaseFacts,
+    read_transaction,
+)
+from opencode_introspect.apps.opencode.sources.rows import Rows
+from opencode_introspect.apps.opencode.values import column_object
+from opencode_introspect.archive.store import now
+from opencode_introspect.recovery.attachments import MAX_ENCODED_BYTES, Attachment
+from opencode_introspect.recovery.refusals import Cause, Refusal
+from opencode_introspect.recovery.results import Level
+from opencode_introspect.recovery.stuck import StuckSession, describe_refusal, is_abandoned
+from opencode_introspect.support.parallel import batched
+from opencode_introspect.support.words import count, duration
+
+_SESSIONS_PER_TRANSACTION = 200
+# A smaller lead is over before the user has typed a prompt. A younger request may still succeed.
+_MINUTE_MILLIS = 60_000
+_MAX_NAMED_RECORDS = 3
+# One such error proves little: OpenCode compacts, or the next prompt gets past it.
+_NEED_TWO_REFUSALS = (
+    Cause.CONTEXT_SIZE,
+    Cause.REQUEST_SIZE,
+    Cause.MISSING_REASONING,
+    Cause.FILTERED,
+    Cause.UNEXPLAINED,
+)
+# These do not say which record is at fault.
+_UNCERTAIN = (Cause.FILTERED, Cause.UNEXPLAINED)
+
+
+class Revival(NamedTuple):
+    """A stuck session, and how to make it answer again."""
+
+    session: StuckSession
+    #: What the edits do, as an instruction.
+    action: str
+    edits: list[RowEdit]
+
+
+def find_revivals(database: DatabaseFacts, *, is_running: bool) -> list[Revival]:
+    """Check every session. Raise `DamageError` at a bad page."""
+    revivals: list[Revival] = []
+    for batch in batched(database.sessions, lambda _: 1, _SESSIONS_PER_TRANSACTION):
+        with read_transaction(database.path) as rows:
+            finder = _Finder(database, rows, is_running=is_running)
+            revivals += filter(None, map(finder.revival, batch))
+    return revivals
+
+
+class _Finder:
+    """Checks sessions within one read transaction."""
+
+    def __init__(self, database: DatabaseFacts, rows: Rows, *, is_running: bool) -> None:
+        self.database = database
+        self.rows = rows
+        self.generation = database.schema.generation
+        self.is_running = is_running
+        self.now = now()
+
+    def revival(self, session_id: str) -> Revival | None:
+        session = self.database.session_rows[session_id]
+        revert = column_object(session.get("revert"))
+        ending = read_ending(
+            self.rows, newest_first(self.rows, self.generation, session_id, revert)
+        )
+        if not ending.entries:
+            return None
+        if self.generation == 1 and ending.entries[0].created > self.now + _MINUTE_MILLIS:
+            return self._after_fast_clock(session_id, ending.entries[0])
+        if not (refused := _proven_refusal(ending) or self._silent_refusal(ending)):
+            return None
+
+        entry, refusal = refused
+        entries = list(newest_first(self.rows, self.generation, session_id, revert))[::-1]
+        history = load_history(self.rows, self.generation, entries, entry)
+        if any(repair_mark.was_repaired_for(row.data, entry.id) for row in history.rows):
+            return None  # The user has not tried again since the repair.
+        if not refusal.text:
+            history.media = [m for m in history.media if _is_new_and_too_large(m.attachment)]
+        for remedy in REMEDIES[refusal.cause]:
+            if changes := list(remedy(history, refusal)):
+                severity = self._severity(session_id, ending, refusal)
+                return self._describe(session_id, severity, entry, refusal, changes)
+        return None
+
+    def _after_fast_clock(self, session_id: str, latest: Entry) -> Revival:
+        edits = clock.move_times_back(self.rows, self.database.session_rows[session_id], self.now)
+        explanation = (
+            f"Its message {latest.id} is dated {duration((latest.created - self.now) / 1000)} in "
+            "the future, so OpenCode takes each new prompt for an old one. The clock ran fast "
+            "then, or it runs slow now."
+        )
+        action = f"move the times of {count(len(edits) - 1, 'message')} into the past"
+        return Revival(StuckSession(session_id, explanation, "error"), action, edits)
+
+    def _silent_refusal(self, ending: Ending) -> tuple[Entry, Refusal] | None:
+        """Detect a huge attachment that never got an answer. 1.x may retry, and store no error."""
+        if self.generation != 1 or not ending.silent or ending.entries[0].has_failed:
+            return None
+        if self.is_running and ending.silent[0].created > self.now - _MINUTE_MILLIS:
+            return None
+        sql = "SELECT 1 FROM part WHERE message_id = ? AND octet_length(data) > ?"
+        if any(self.rows.execute(sql, (entry.id, MAX_ENCODED_BYTES)) for entry in ending.entries):
+            return ending.silent[0], Refusal(Cause.ATTACHMENT_SIZE, text="")
+        return None
+
+    def _severity(self, session_id: str, ending: Ending, refusal: Refusal) -> Level:
+        sessions = self.database.sessions
+        listed = sessions[session_id]
+        newest_use = max(other.updated for other in sessions.values())
+        is_old = is_abandoned(ending.entries[0].created, newest_use=newest_use, now=self.now)
+        # A subagent's failure goes to its parent, which carries on.
+        if is_old or listed.archived or listed.parent_id:
+            return "info"
+        return "warning" if refusal.cause in _UNCERTAIN else "error"
+
+    def _describe(
+        self,
+        session_id: str,
+        severity: Level,
+        entry: Entry,
+        refusal: Refusal,
+        changes: list[Change],
+    ) -> Revival:
+        changed_rows = list(dict.fromkeys(change.row for change in changes))
+        for row in changed_rows:
+            row.mark(refused_in=entry.id)
+        edits = [row.edit(time_updated=self.now) for row in changed_rows]
+        actions = " and ".join(dict.fromkeys(change.action for change in changes))
+        cause = (
+            describe_refusal(refusal)
+            if refusal.text
+            else "No request got an answer since an image was added that is over the 5 MB which "
+            "some providers allow."
+        )
+        lead = "The cause may be in" if refusal.cause in _UNCERTAIN else "The cause is in"
+        explanation = f"{cause} {lead} {_name_records(changes)}."
+        action = f"{actions}, in {count(len(edits), 'record')}"
+        return Revival(StuckSession(session_id, explanation, severity), action, edits)
+
+
+def _proven_refusal(ending: Ending) -> tuple[Entry, Refusal] | None:
+    """Return the latest refusal, if it shows that the next prompt will be refused too."""
+    explained = [pair for pair in ending.refusals if pair[1].cause is not Cause.UNEXPLAINED]
+    if not ending.refusals:
+        return None
+    entry, refusal = ending.refusals[0][0], (explained or ending.refusals)[0][1]
+    could_not_compact = any(refused.is_compaction for refused, _ in ending.refusals)
+    if refusal.cause in _NEED_TWO_REFUSALS and ending.times_refused < 2 and not could_not_compact:
+        return None
+    limits = (other.limit for _, other in ending.refusals if other.cause is refusal.cause)
+    return entry, refusal._replace(limit=next(filter(None, limits), None))
+
+
+def _is_new_and_too_large(file: Attachment) -> bool:
+    return file.is_new and file.is_image and file.encoded_size > MAX_ENCODED_BYTES
+
+
+def _name_records(changes: list[Change]) -> str:
+    """Name the first few changed rows, as in "the record prt_1: shot.png (image/png, 6 MB)"."""
+    names = list(dict.fromkeys(f"{c.row.id}: {c.subject}".removesuffix(": ") for c in changes))
+    more = len(names) - _MAX_NAMED_RECORDS
+    listed = "; ".join(names[:_MAX_NAMED_RECORDS]) + (f"; and {more:,} more" if more > 0 else "")
+    return f"the record {listed}" if len(names) == 1 else f"the records {listed}"

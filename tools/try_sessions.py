@@ -1,0 +1,69 @@
+#!/usr/bin/env python3
+"""Send a prompt to some sessions of a real OpenCode, behind the strict provider.
+
+    try_sessions.py --opencode BINARY --folder DIR SESSION=PROVIDER...
+
+Run it inside `sealed`. It prints a JSON array that says for each prompt whether the model answered,
+or else the last error. It rewrites ~/.config/opencode/opencode.json.
+"""
+
+import argparse
+import json
+import threading
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+from record_store import Client
+from record_store_v2 import Api, StudioV2
+from recording import Json, Model, Studio, wait_for, write_files
+from strict_provider import PROVIDERS, StrictHandler, opencode_config
+
+PROMPT = "Carry on."
+
+
+def prompt_v1(client: Client, session: str, provider: str) -> str:
+    model = {"providerID": provider, "modelID": PROVIDERS[provider][1]}
+    path = f"/session/{session}/message"
+    known = {message["info"]["id"] for message in client.call("GET", path)}
+    reply = client.call("POST", path, {"model": model, "parts": [{"type": "text", "text": PROMPT}]})
+    return "not called" if reply["info"]["id"] in known else _outcome(reply["info"])
+
+
+def prompt_v2(api: Api, session: str) -> str:
+    api.call("POST", f"/session/{session}/prompt", {"text": PROMPT})
+    api.settle(session)
+    [idle] = api.call("GET", f"/session/{session}/message?order=desc&limit=1")
+    return _outcome(idle)
+
+
+def _outcome(message: Json) -> str:
+    error = message.get("error")
+    return str(error.get("data", error)["message"]) if error else "answered"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--opencode", type=Path, required=True)
+    parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("prompts", nargs="+", type=lambda pair: pair.split("="))
+    args = parser.parse_args()
+    home = Path.home()
+    with ThreadingHTTPServer(("127.0.0.1", 0), StrictHandler) as provider, Model(0) as unused:
+        threading.Thread(target=provider.serve_forever, daemon=True).start()
+        config = json.dumps(opencode_config(provider.server_port))
+        write_files(home, {".config/opencode/opencode.json": config})
+        if args.opencode.parents[2].name.startswith("2."):
+            with StudioV2(args.opencode, home, 0, unused).connect() as api:
+                outcomes = [prompt_v2(api, session) for session, _ in args.prompts]
+        else:
+            studio = Studio(args.opencode, home, 0, unused)
+            with studio.server(args.folder) as url:
+                client = Client(studio, args.folder, url)
+                wait_for(client.is_up, "the server to start")
+                outcomes = [prompt_v1(client, *prompt) for prompt in args.prompts]
+        provider.shutdown()
+    print(json.dumps(outcomes))
+
+
+if __name__ == "__main__":
+    main()
