@@ -16,7 +16,8 @@ from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import Style
 from opencode_introspect.render.token_budget import tokens
 from support.agent import connect
-from support.home import rounds
+from support.home import OCIN, rounds
+from support.real import sealed
 from support.writer import bash, text, tool
 
 DAY = 86_400_000
@@ -120,6 +121,15 @@ def test_a_session_that_is_running_is_not_cut_off(home, writer):
         assert "(running) busy" in home.run("list").stdout
         assert home.json("show", busy)["session"]["ended"] is None
     assert home.sessions()[busy]["ended"] == "cut-off"
+
+
+def test_real_opencode_sees_its_own_session_running(home, opencode):
+    look = {"command": f"{OCIN} list --json > ~/seen.json", "description": "Look"}
+    call = {"tool": "shell" if opencode.is_v2 else "bash", "input": look}
+    sealed(home, f"mkdir shop; {opencode.conversation('shop', 'Look', call, 'Done.')}")
+    [seen] = json.loads((home.path / "seen.json").read_text())
+    assert (seen["running"], seen["ended"]) == (True, None)
+    assert [(s["running"], s["ended"]) for s in home.json("list")] == [(False, "finished")]
 
 
 def test_the_detail_covers_only_the_span_and_includes_subagents(home, writer):

@@ -73,6 +73,7 @@ def environment() -> Environment:
         "time_zone": layout.time_zone,
         "session_notes": notes.session_notes,
         "app_title": notes.app_title,
+        "own_export_formats": lambda session: apps.named(session.app).export_formats,
         "progress_marks": sessions.progress_marks,
         "aside_label": notes.aside_label,
         "state_note": notes.state_note,
