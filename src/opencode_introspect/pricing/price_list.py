@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from opencode_introspect.model.times import EPOCH, millis
 from opencode_introspect.support import folders
-from opencode_introspect.support.json_notes import JsonNotes
 
 # A model on the user's own machine costs nothing, whatever others charge for it.
 _LOCAL_PROVIDERS = ("ollama", "lmstudio", "lm-studio", "llama.cpp", "llamacpp", "vllm", "local")
@@ -52,6 +51,8 @@ def _known_prices(model: str) -> list[Price]:
     provider, _, name = model.lower().partition("/")
     if not name or provider.startswith(_LOCAL_PROVIDERS) or name.endswith(("-free", ":free")):
         return []
+    from opencode_introspect.support.json_notes import JsonNotes
+
     notes = JsonNotes(os.path.join(folders.index_folder(), _CACHE_FILE), _CACHE_FILE)
     schedule = notes.cached(model, stamp(), lambda: _look_up(provider, name))
     return [Price(*fields) for fields in schedule]
