@@ -16,8 +16,17 @@ from opencode_introspect.apps.opencode.inspection import (
     row_validity,
 )
 from opencode_introspect.apps.opencode.inspection.database_facts import DamageError, DatabaseFacts
+from opencode_introspect.apps.opencode.inspection.json_store import (
+    DamagedFile,
+    find_damaged_files,
+    find_wrong_projects,
+)
 from opencode_introspect.apps.opencode.inspection.misfiled import Misfiled, find_misfiled
-from opencode_introspect.apps.opencode.inspection.other_stores import OtherStore, inspect_store
+from opencode_introspect.apps.opencode.inspection.other_stores import (
+    JSON,
+    OtherStore,
+    inspect_store,
+)
 from opencode_introspect.apps.opencode.program import Version, version_of
 from opencode_introspect.apps.opencode.projects import Folders
 from opencode_introspect.apps.opencode.sources import locate
@@ -43,6 +52,7 @@ class StoreState:
     ) -> None:
         """`opencode` is the program's path. With `deep`, SQLite checks the whole database."""
         self.workspace = workspace
+        self._deep = deep
         storage = workspace.storage
         # This comes first, because finding a backup's sources loads its archive.
         found = workspace.found
@@ -173,6 +183,25 @@ class StoreState:
         has_other_database = any(isinstance(source, DatabaseSource) for source in self._sources)
         return has_other_database or self.installed.supports_database
 
+    @cached_property
+    def json_store(self) -> OtherStore | None:
+        """The JSON files, if OpenCode uses them and not a database."""
+        stores = (other for other in self.other_stores.values() if other.store.generation == JSON)
+        return next((other for other in stores if other.store.live), None)
+
+    @cached_property
+    def damaged_files(self) -> list[DamagedFile]:
+        """The JSON files in use that OpenCode cannot read."""
+        if self.json_store is None:
+            return []
+        root, reporter = self.json_store.store.path, self.workspace.reporter
+        return find_damaged_files(root, self.cache, reporter, deep=self._deep)
+
+    @cached_property
+    def json_projects(self) -> dict[str, str]:
+        """For each session in the wrong project of the JSON files, the right project's id."""
+        return find_wrong_projects(self.json_store) if self.json_store else {}
+
     @property
     def can_check_rows(self) -> bool:
         """Whether the database is intact and has a known schema, so its rows can be checked."""
@@ -202,7 +231,7 @@ class StoreState:
     def misfiled(self) -> Misfiled:
         """The sessions that are stored under a folder or project where OpenCode does not look."""
         if not self.can_check_rows:
-            return Misfiled(wrong_project=[], non_canonical=[], missing_folders={})
+            return Misfiled(wrong_project=[], non_canonical=[], missing_folders={}, strays={})
         return find_misfiled(self.database, self.folders)
 
     @cached_property

@@ -18,11 +18,13 @@ class Misfiled(NamedTuple):
     non_canonical: list[str]
     #: For each folder that does not exist, its sessions and those of its subfolders.
     missing_folders: dict[str, list[str]]
+    #: For each subagent that is in another project than the session which started it, that session.
+    strays: dict[str, str]
 
 
 def find_misfiled(database: DatabaseFacts, folders: Folders) -> Misfiled:
     """Compare each session's stored folder and project with what is on the disk."""
-    result = Misfiled(wrong_project=[], non_canonical=[], missing_folders={})
+    result = Misfiled(wrong_project=[], non_canonical=[], missing_folders={}, strays={})
     # In this order, a folder comes before its subfolders.
     rows = sorted(database.session_rows.items(), key=lambda item: str(item[1].get("directory")))
     for session_id, row in rows:
@@ -37,7 +39,28 @@ def find_misfiled(database: DatabaseFacts, folders: Folders) -> Misfiled:
             result.non_canonical.append(session_id)
         elif (project := folders.project(directory)) and not _is_listed(database, row, project):
             result.wrong_project.append(session_id)
+    # Two sessions of one folder end in the same project when these are refiled.
+    refiled = {*result.wrong_project, *result.non_canonical}
+    for session_id, session in database.sessions.items():
+        top_id = _top_session(database, session_id)
+        top = database.sessions[top_id]
+        is_refiled = session.directory == top.directory and not refiled.isdisjoint(
+            (session_id, top_id)
+        )
+        if session.project_id != top.project_id and not is_refiled:
+            result.strays[session_id] = top_id
     return result
+
+
+def _top_session(database: DatabaseFacts, session_id: str) -> str:
+    """Follow a session's parents for as long as the database has them."""
+    seen = {session_id}
+    while True:
+        parent = database.sessions[session_id].parent_id
+        if parent is None or parent in seen or parent not in database.sessions:
+            return session_id
+        seen.add(parent)
+        session_id = parent
 
 
 def is_inside(directory: str, folder: str) -> bool:

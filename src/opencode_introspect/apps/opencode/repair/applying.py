@@ -9,7 +9,7 @@ from opencode_introspect.apps.opencode.doctor.deleted_while_open import deleted_
 from opencode_introspect.apps.opencode.doctor.losses import V1_ONLY, Losses, find_losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
-from opencode_introspect.apps.opencode.repair import new_database, preflight
+from opencode_introspect.apps.opencode.repair import json_store, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import Executor
 from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
@@ -88,14 +88,14 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
         preflight.require_closed(state.path, new_database.WHY_OPENCODE_MUST_BE_CLOSED)
 
     _archive_originals(state, plan)
+    if state.json_store:
+        return _apply_to_json_files(state, plan, journal)
     if plan.salvage:  # Salvage may have found more sessions, so plan again.
         state.archive = workspace.storage.archive()
         state.origins = Origins(state.archive, NAME)
         losses = find_losses(state)
         plan = dataclasses.replace(planner(state, losses), salvage=True, replace=plan.replace)
-    if edited := [*plan.rows_to_fix, *plan.revive]:
-        with fresh_workspace(workspace, quiet=True) as quiet:
-            quiet.sync_sessions(edited, deep=True)
+    _sync_deeply(workspace, [*plan.rows_to_fix, *plan.revive])
 
     state.repair_notes.set_lost(losses.lost)
     archive = workspace.storage.archive()
@@ -114,6 +114,24 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
     )
     notes.update_partial(written=restored, partial=restored & set(outcome.partial))
     return _report(state, plan, outcome, restored)
+
+
+def _apply_to_json_files(state: StoreState, plan: Plan, journal: Journal) -> Repair:
+    """Carry out a plan for the files of OpenCode 1.1 or older, and archive the result."""
+    owners = (file.session_id for file in plan.damaged_files)
+    edited = list(dict.fromkeys([*filter(None, owners), *plan.json_projects]))
+    _sync_deeply(state.workspace, edited)
+    state.archive = state.workspace.storage.archive()
+    outcome = json_store.write_plan(state, plan, journal)
+    _sync_deeply(state.workspace, edited)
+    return _report(state, plan, outcome, restored=set())
+
+
+def _sync_deeply(workspace: Workspace, session_ids: list[str]) -> None:
+    """Archive sessions in full, even where their stamps show no change."""
+    if session_ids:
+        with fresh_workspace(workspace, quiet=True) as quiet:
+            quiet.sync_sessions(session_ids, deep=True)
 
 
 def _archive_originals(state: StoreState, plan: Plan) -> None:

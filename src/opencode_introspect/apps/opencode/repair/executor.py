@@ -237,6 +237,8 @@ class Executor:
                 session_id,
                 partial(sessions.move_to_folder, target, session_id, canonical_path, project),
             )
+        for session_id, top_id in plan.strays.items():
+            yield _Task(session_id, partial(sessions.file_with, target, session_id, top_id))
         for project_id in plan.projects_to_fix:
             yield _Task(NO_SESSION, partial(projects.fix_or_remove, target, project_id))
         for session_id in plan.unarchive:

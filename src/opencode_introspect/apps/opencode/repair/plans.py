@@ -18,6 +18,7 @@ from opencode_introspect.apps.opencode.doctor.losses import (
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.doctor.stuck.revivals import Revival
 from opencode_introspect.apps.opencode.inspection import row_history
+from opencode_introspect.apps.opencode.inspection.json_store import DamagedFile
 from opencode_introspect.apps.opencode.inspection.misfiled import is_inside, relative_path
 from opencode_introspect.apps.opencode.inspection.row_validity import InvalidRows
 from opencode_introspect.apps.opencode.repair import advice
@@ -72,6 +73,12 @@ class Plan:
     projects_to_fix: list[str] = field(default_factory=list)
     #: For each session whose folder or project must change, the folder that it gets.
     new_folders: dict[str, str] = field(default_factory=dict)
+    #: For each subagent that is in another project than its parent, the session to file it with.
+    strays: dict[str, str] = field(default_factory=dict)
+    #: The JSON files to repair.
+    damaged_files: list[DamagedFile] = field(default_factory=list)
+    #: For each session whose JSON file must move, the id of its new project.
+    json_projects: dict[str, str] = field(default_factory=dict)
     #: Sessions that the user archived in OpenCode, to be shown again.
     unarchive: list[str] = field(default_factory=list)
     moved: FolderMove | None = None
@@ -83,6 +90,11 @@ class Plan:
         self.rows_to_fix = _only(self.rows_to_fix, session_ids)
         self.revive = _only(self.revive, session_ids)
         self.new_folders = _only(self.new_folders, session_ids)
+        self.json_projects = _only(self.json_projects, session_ids)
+        self.strays = {
+            stray: top for stray, top in self.strays.items() if {stray, top} & {*session_ids}
+        }
+        self.damaged_files = [f for f in self.damaged_files if f.session_id in session_ids]
         self.projects_to_fix = []
         self.salvage = self.salvage and bool(self.restore)
 
@@ -136,7 +148,14 @@ class Plan:
         for session_id, revival in self.revive.items():
             message = f"Revive session {short_id(session_id)}: {revival.action}."
             yield Step("revive", message, (session_id,))
-        if ids := tuple(self.new_folders):
+        if self.damaged_files:
+            message = (
+                f"Replace {count(len(self.damaged_files), 'damaged file')} by the archive's copy. "
+                "Without a copy, rebuild the file from the other records, or else remove it."
+            )
+            owners = (file.session_id for file in self.damaged_files)
+            yield Step("mend", message, tuple(dict.fromkeys(filter(None, owners))))
+        if ids := (*self.new_folders, *self.json_projects):
             if self.moved:
                 old, new = tilde(self.moved.old), tilde(self.moved.new)
                 yield Step("move", f"Move {count_sessions(ids)} from {old} to {new}.", ids)
@@ -145,6 +164,9 @@ class Plan:
                     f"Give {count_sessions(ids)} the folder and project that OpenCode looks for."
                 )
                 yield Step("refile", message, ids)
+        if ids := tuple(self.strays):
+            subagents = count(len(ids), "subagent")
+            yield Step("refile", f"Give {subagents} the folder and project of the parent.", ids)
         if ids := tuple(self.unarchive):
             yield Step(
                 "unarchive", f"Unarchive {count_sessions(ids)} that you archived in OpenCode.", ids
@@ -180,6 +202,8 @@ def plan_recover(state: StoreState, losses: Losses, named_ids: Collection[str] =
     ]
     for session_id in (*state.misfiled.wrong_project, *state.misfiled.non_canonical):
         plan.new_folders[session_id] = state.database.sessions[session_id].directory
+    plan.strays = state.misfiled.strays
+    plan.damaged_files, plan.json_projects = state.damaged_files, state.json_projects
     plan.revive = {
         session_id: revival
         for session_id, revival in state.revivals.items()
@@ -211,7 +235,7 @@ def _note_what_recover_leaves_out(plan: Plan, state: StoreState, losses: Losses)
             "that are stuck for an uncertain cause. To revive those too, run: "
             f"{recover_command(left_stuck)}"
         )
-    if not state.uses_database:
+    if not (state.uses_database or plan.steps(state)):
         plan.notes.append(
             "The sessions are in JSON files, which only OpenCode 1.1 and older read. To put them "
             "in the database of a later version, name that program with --opencode PATH."
@@ -283,8 +307,8 @@ def _has_gaps(state: StoreState, session_id: str, *, with_undone: bool) -> bool:
 def _require_a_database(state: StoreState, *, allowed_states: Collection[str]) -> None:
     if not state.uses_database:
         raise WriteError(
-            "The sessions are in the JSON files of OpenCode 1.1 or older, which ocin does not "
-            "write. Nothing was changed. Upgrade OpenCode, then run `ocin recover`."
+            "The sessions are in the JSON files of OpenCode 1.1 or older, which this command "
+            "does not write. Nothing was changed. Upgrade OpenCode, then run `ocin recover`."
         )
     if state.database.state not in allowed_states:
         raise WriteError(

@@ -8,7 +8,7 @@ from itertools import islice
 from opencode_introspect.apps.opencode import processes
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
-from opencode_introspect.apps.opencode.repair import applying, new_database, preflight
+from opencode_introspect.apps.opencode.repair import applying, json_store, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import PAUSE_SECONDS
 from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
@@ -46,8 +46,29 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
                 notes=["Anything that OpenCode has written since then is kept."],
             )
 
-        notes = _reverse(workspace, journal, last, loss_codes)
+        if os.path.isdir(last.database):
+            notes = _reverse_json_files(workspace, journal, last)
+        else:
+            notes = _reverse(workspace, journal, last, loss_codes)
         return Repair(applied=True, actions=steps, notes=notes)
+
+
+def _reverse_json_files(workspace: Workspace, journal: Journal, last: Applied) -> list[str]:
+    """Reverse a plan for the files of OpenCode 1.1 or older, and return notes for the user."""
+    applying.sync(workspace, damaged=True)
+    kept = json_store.reverse_plan(journal, last)
+    journal.drop(last.number)
+    applying.sync(workspace, damaged=True)
+    return _note_on_kept(kept)
+
+
+def _note_on_kept(kept: list[str]) -> list[str]:
+    if not kept:
+        return []
+    return [
+        f"OpenCode has written to {count_sessions(kept)} since ({list_short_ids(kept)}). Those "
+        "changes are kept, with the restored rows that they need."
+    ]
 
 
 def _reverse(
@@ -95,12 +116,7 @@ def _reverse(
         for session_id in removed
         if session_id in loss_codes and not (loss_codes[session_id] or last.aside)
     )
-    if kept:
-        notes.append(
-            f"OpenCode has written to {count_sessions(kept)} since ({list_short_ids(kept)}). Those "
-            "changes are kept, with the restored rows that they need."
-        )
-    return notes
+    return notes + _note_on_kept(kept)
 
 
 def _reverse_rows(journal: Journal, last: Applied, *, pause: bool) -> list[str]:

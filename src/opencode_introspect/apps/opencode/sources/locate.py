@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from opencode_introspect.apps.opencode.environment import database_switches
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
+from opencode_introspect.apps.opencode.sources.sandboxes import sandbox_folders
 from opencode_introspect.apps.opencode.values import label
 from opencode_introspect.errors import InvalidInputError, SourceError
 from opencode_introspect.model.sources import FoundSources
@@ -42,6 +43,7 @@ def find_installed(watched: Iterable[str]) -> FoundSources:
     """Find OpenCode's own stores. Those that were `watched` before are included even if gone.
 
     A source in the data folder is named by its relative path, so that a home folder can move.
+    The stores in Snap and Flatpak sandboxes are included, like those of other release channels.
     """
     folder = data_folder()
     watched = list(watched)
@@ -54,9 +56,14 @@ def find_installed(watched: Iterable[str]) -> FoundSources:
             existing_stores.append(live)
     else:
         live = _store_in_use(existing_stores, watched)
+    spill_folders = {
+        _source_name(os.path.join(sandbox, name)): sandbox
+        for sandbox in sandbox_folders(folder, has_store=stores_in)
+        for name in stores_in(sandbox)
+    }
     sources = [
-        _open_store(name, os.path.join(folder, name), folder, live)
-        for name in dict.fromkeys(existing_stores + watched)
+        _open_store(name, os.path.join(folder, name), spill_folders.get(name, folder), live)
+        for name in dict.fromkeys([*existing_stores, *spill_folders, *watched])
     ]
     return FoundSources(sources, live, tuple(_warnings(sources, unopened=[])))
 

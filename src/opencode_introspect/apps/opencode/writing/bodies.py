@@ -25,6 +25,7 @@ _IN_COLUMNS = {
     kinds.SESSION_MESSAGE: ("id", "type"),
     kinds.SESSION_PART: (),
 }
+_NO_DIFFS: Json = {"summary": {"diffs": []}}
 
 
 def _encoded(table: str, data: Json) -> bytes:
@@ -58,6 +59,9 @@ class Bodies:
         if fits(data):
             is_row = "session_id" in record.columns and record.body[:1] == b"{"
             return record.body if is_row else _encoded(table, data)
+        # Users remove a prompt's diffs because they are huge, so no other version brings them back.
+        if table == kinds.MESSAGE and data.get("role") == "user" and fits(data | _NO_DIFFS):
+            return self.encode_fixed(table, data, message)
         others = [version.body for version in self.content.versions(record)]
         for body in (*others, *spares):
             if (other := records.body_fields(body, v2_type)) and fits(other):

@@ -88,6 +88,8 @@ def _with_earlier_valid_values(row: Json, shape: Json, content: Restorable) -> J
     ]
     row = dict(row)
     for name, inner, required in fields(shape):
+        if name == "summary_diffs":  # Users clear these because they are huge.
+            continue
         fits = is_absolute if name == "directory" else checker(inner)
         if (required or name in row) and not fits(row.get(name)):
             if valid := [version[name] for version in versions if fits(version.get(name))]:

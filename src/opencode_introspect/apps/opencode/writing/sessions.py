@@ -87,6 +87,14 @@ def move_to_folder(
             target.update(kinds.PROJECT, {"id": project.id}, {"worktree": project.root})
 
 
+def file_with(target: WritableDatabase, session_id: str, other_id: str) -> None:
+    """Give a session the folder and the project of another."""
+    table = target.schema.session_table
+    columns = {"directory", "project_id", "path", "workspace_id"} & {*target.schema.columns[table]}
+    if place := target.row_access.get(table, {"id": other_id}, sorted(columns)):
+        target.update(table, {"id": session_id}, place)
+
+
 def unarchive(target: WritableDatabase, session_id: str) -> None:
     """Make OpenCode show a session again that the user archived there."""
     target.update(target.schema.session_table, {"id": session_id}, {"time_archived": None})

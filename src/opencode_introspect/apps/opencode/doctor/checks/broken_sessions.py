@@ -6,14 +6,17 @@ from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.program import dotted, version_of
 from opencode_introspect.apps.opencode.stored_paths import is_absolute, is_accepted
+from opencode_introspect.model.times import EPOCH
 from opencode_introspect.recovery import stuck
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions
 from opencode_introspect.recovery.results import Problem
+from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.words import count
 
 #: When the 48 bits of time in an id last wrapped to zero: 2026-08-14 11:19:55 UTC.
 _ID_WRAP = 26 * 2**36
 _LAST_VERSION_THAT_SORTS_BY_ID = (1, 18, 14)
+_MAX_NAMED_FILES = 3
 
 
 def unreadable_record(state: StoreState, _: Losses) -> Iterator[Problem]:
@@ -34,6 +37,19 @@ def unreadable_record(state: StoreState, _: Losses) -> Iterator[Problem]:
             "Because of that, it cannot list any project."
         )
         yield Problem("unreadable-record", "error", message, (), RECOVER)
+
+
+def damaged_file(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report JSON files that are empty, cut off or overwritten, as a crash leaves them."""
+    if files := state.damaged_files:
+        named = ", ".join(tilde(file.path) for file in files[:_MAX_NAMED_FILES])
+        more = ", …" if len(files) > _MAX_NAMED_FILES else ""
+        message = (
+            f"OpenCode cannot read {count(len(files), 'damaged file')}: {named}{more}. One such "
+            "file can hide a session, or stop it from opening."
+        )
+        ids = tuple(dict.fromkeys(file.session_id for file in files if file.session_id))
+        yield Problem("damaged-file", "error", message, ids, RECOVER)
 
 
 def _folder_of_another_platform(state: StoreState) -> str | None:
@@ -70,7 +86,8 @@ def id_wrap(state: StoreState, _: Losses) -> Iterator[Problem]:
         live_stores = [other for other in state.other_stores.values() if other.store.live]
         in_use = [session for other in live_stores for session in other.sessions.values()]
         newest = max((version_of(session.version) for session in in_use), default=())
-        ids = [session.id for session in in_use if session.created.timestamp() * 1000 < _ID_WRAP]
+        dated = (session for session in in_use if session.created != EPOCH)
+        ids = [session.id for session in dated if session.created.timestamp() * 1000 < _ID_WRAP]
     if not newest or newest > _LAST_VERSION_THAT_SORTS_BY_ID:
         return
     if state.can_check_rows and state.database.schema.generation == 1:
@@ -125,4 +142,11 @@ def _installed_is_too_old(state: StoreState) -> bool:
     return bool(last_known_migration) and last_known_migration < schema.last_migration
 
 
-CHECKS = (unreadable_record, session_stuck, unfinished_tool_call, id_wrap, schema_newer)
+CHECKS = (
+    unreadable_record,
+    damaged_file,
+    session_stuck,
+    unfinished_tool_call,
+    id_wrap,
+    schema_newer,
+)

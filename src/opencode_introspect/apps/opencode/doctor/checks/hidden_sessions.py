@@ -10,13 +10,14 @@ from opencode_introspect.apps.opencode.inspection.misfiled import guess_new_fold
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions, restore_command
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.words import count
 
 LIST_LIMIT = 100
 
 
 def project_mismatch(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report sessions whose project id is no longer the id of their folder."""
-    if ids := tuple(state.misfiled.wrong_project):
+    if ids := (*state.misfiled.wrong_project, *state.json_projects):
         message = (
             f"OpenCode does not list {count_sessions(ids)}, because the folder's project id has "
             "changed. That happens when the git remote, the first commit or the .git folder "
@@ -79,6 +80,18 @@ def orphan_parent(state: StoreState, losses: Losses) -> Iterator[Problem]:
         yield Problem("orphan-parent", "warning", message, tuple(without_copy), fix)
 
 
+def subagent_left_behind(state: StoreState, _: Losses) -> Iterator[Problem]:
+    """Report subagents that are filed under another project than their parents."""
+    if ids := tuple(state.misfiled.strays):
+        stayed_in = tilde(state.database.sessions[ids[0]].directory)
+        message = (
+            f"{count(len(ids), 'subagent')} stayed behind, for example in {stayed_in}, when the "
+            "parent session moved to another project. If the old project is removed, its subagents "
+            "are deleted with it."
+        )
+        yield Problem("subagent-left-behind", "warning", message, ids, RECOVER)
+
+
 def hidden_archived(state: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report sessions that the user archived in OpenCode. That is unrelated to ocin's archive."""
     archived = (session_id for session_id, listed in losses.in_opencode.items() if listed.archived)
@@ -114,6 +127,7 @@ CHECKS = (
     non_canonical_directory,
     directory_missing,
     orphan_parent,
+    subagent_left_behind,
     hidden_archived,
     hidden_by_list_limit,
 )
