@@ -97,7 +97,7 @@ def _adapt_fix_to_given_source(finding: Problem, state: StoreState) -> Problem:
     fix, path = finding.fix or "", state.database.path
     if fix == "ocin salvage":
         return finding._replace(fix=f"{fix} {shlex.quote(path)}")
-    writes = fix.startswith((RECOVER, "ocin restore", "ocin move"))
+    writes = fix.startswith((RECOVER, "ocin restore", "ocin move", "ocin shrink"))
     if writes and _is_a_backup(state):  # A backup is never changed, so sync it instead.
         paths = map(os.path.expanduser, state.workspace.source_paths)
         syncs = (shlex.join(["ocin", "sync", path]) for path in paths)

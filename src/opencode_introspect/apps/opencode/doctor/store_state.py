@@ -48,9 +48,18 @@ class StoreState:
     """What is known of OpenCode's database, its other stores, its program and the archive."""
 
     def __init__(
-        self, workspace: Workspace, opencode: str | None = None, *, deep: bool = False
+        self,
+        workspace: Workspace,
+        opencode: str | None = None,
+        *,
+        deep: bool = False,
+        scan_records: bool = True,
     ) -> None:
-        """`opencode` is the program's path. With `deep`, SQLite checks the whole database."""
+        """`opencode` is the program's path. With `deep`, SQLite checks the whole database.
+
+        Without `scan_records`, no message or part is read, and all of them count as valid.
+        """
+        self._scans_records = scan_records
         self.workspace = workspace
         self._deep = deep
         storage = workspace.storage
@@ -123,7 +132,7 @@ class StoreState:
         """Check every message and part. The result is cached until the database changes."""
         database = self.database
         nothing = record_scan.RecordScan(invalid_rows={}, unfinished=[], v2_part_count=0)
-        if not self.can_check_rows:
+        if not (self.can_check_rows and self._scans_records):
             return nothing
 
         def run_scan() -> record_scan.RecordScan:

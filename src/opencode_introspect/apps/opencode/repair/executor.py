@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import apsw
 
+from opencode_introspect.apps.opencode.doctor.losses import SHRUNK
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.program import Program, ProgramError
 from opencode_introspect.apps.opencode.projects import Folders
@@ -21,6 +22,7 @@ from opencode_introspect.apps.opencode.repair import new_database, preflight
 from opencode_introspect.apps.opencode.repair.bundler import Bundler, Refusal
 from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
+from opencode_introspect.apps.opencode.shrink import extra_rows
 from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.writing import projects, sessions, store_files
@@ -216,6 +218,11 @@ class Executor:
                 spills[path] = body
         write = partial(sessions.write_session, self.target, bundle, directory, project)
         yield _Task(bundle.id, write, size=bundle.size, spills=spills)
+        has_extra_rows = extra_rows.tables_in(self.target.schema)
+        was_shrunk = self.plan.restore.get(bundle.id) == SHRUNK
+        if was_shrunk and has_extra_rows and (stored := self._stored(bundle.id)):
+            write = partial(extra_rows.put_back, self.target, stored, self.state.source_name)
+            yield _Task(bundle.id, write, size=bundle.size)
 
     def _edit_tasks(self) -> Iterator[_Task]:
         """Yield the tasks that change rows which the database already has."""

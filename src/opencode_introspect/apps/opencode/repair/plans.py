@@ -12,6 +12,7 @@ from opencode_introspect.apps.opencode.doctor.losses import (
     GONE,
     JSON_ONLY,
     OTHER_DATABASE,
+    SHRUNK,
     V1_ONLY,
     Losses,
 )
@@ -36,6 +37,7 @@ from opencode_introspect.support.words import count
 #: Where a session comes back from, by the code of its finding.
 _ORIGINS = {
     GONE: "the archive",
+    SHRUNK: "the archive",
     JSON_ONLY: "the old JSON files",
     OTHER_DATABASE: "the other database, which is not changed",
     V1_ONLY: "the 1.x tables, converted by OpenCode 2.x",
@@ -223,7 +225,14 @@ def _note_what_recover_leaves_out(plan: Plan, state: StoreState, losses: Losses)
             f"This leaves out {state.origins.describe(foreign)}. To add one, run: "
             f"{restore_command(foreign)}"
         )
-    if deleted := [session_id for session_id, code in losses.left_out.items() if code != ELSEWHERE]:
+    if shrunk := losses.left_out_with(SHRUNK):
+        plan.notes.append(
+            f"This leaves out {count_sessions(shrunk)} that `ocin shrink` took out. To put one "
+            f"back, run: {restore_command(shrunk)}"
+        )
+    if deleted := [
+        each for each, code in losses.left_out.items() if code not in (ELSEWHERE, SHRUNK)
+    ]:
         plan.notes.append(
             f"This leaves out {count_sessions(deleted)} that you may have deleted on purpose: "
             f"{list_short_ids(deleted, _MAX_NAMED)}. To put one back, run: "

@@ -5,11 +5,12 @@ import time
 from contextlib import closing, suppress
 from itertools import islice
 
-from opencode_introspect.apps.opencode import processes
+from opencode_introspect.apps.opencode import processes, shrink
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.repair import applying, json_store, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import PAUSE_SECONDS
+from opencode_introspect.apps.opencode.shrink.undo import undo_shrink
 from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.errors import WriteError
@@ -39,6 +40,9 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
         if last.aside:
             message = "Rename the new database, and put the old one back."
             steps.append(Step("set-aside", message))
+        if last.command == shrink.COMMAND:
+            journal.close()  # The restore opens it again.
+            return undo_shrink(workspace, last, steps[0], apply=apply)
         if not apply:
             return Repair(
                 applied=False,

@@ -10,6 +10,7 @@ from opencode_introspect.apps.opencode.doctor.checks import (
 )
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
+from opencode_introspect.apps.opencode.shrink import findings as shrink_findings
 from opencode_introspect.recovery.results import Problem
 
 Check = Callable[[StoreState, Losses], Iterator[Problem]]
@@ -18,5 +19,6 @@ CHECKS: tuple[Check, ...] = (
     *missing_data.CHECKS,
     *broken_sessions.CHECKS,
     *hidden_sessions.CHECKS,
+    *shrink_findings.CHECKS,
     *maintenance.CHECKS,
 )

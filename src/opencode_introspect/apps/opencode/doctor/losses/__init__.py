@@ -21,6 +21,7 @@ from opencode_introspect.apps.opencode.doctor.losses.verdicts import (
     Losses,
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
+from opencode_introspect.apps.opencode.shrink.verdicts import judge_sessions_taken_out
 
 __all__ = [
     "ELSEWHERE",
@@ -34,6 +35,7 @@ __all__ = [
 ]
 
 RULES = (
+    judge_sessions_taken_out,
     own_database.keep_verdicts_of_earlier_repairs,
     corrupt_database.judge_sessions_missing_from_intact_table,
     own_database.judge_sessions_left_in_v1_tables,

@@ -6,6 +6,7 @@ from opencode_introspect.apps.opencode.doctor.losses.verdicts import (
     GONE,
     JSON_ONLY,
     OTHER_DATABASE,
+    SHRUNK,
     Losses,
     group_by_time,
     nearly_all_vanished,
@@ -54,7 +55,8 @@ def judge_sessions_known_only_to_the_archive(losses: Losses) -> None:
 
     A session that was deleted from any store before the wipe stays deleted.
     """
-    database_was_wiped = not losses.in_opencode or GONE in losses.lost.values()
+    is_empty = not (losses.in_opencode or losses.left_out_with(SHRUNK))
+    database_was_wiped = is_empty or GONE in losses.lost.values()
     for source, copies in losses.copies.items():
         for vanished_at, ids in sorted(group_by_time(copies).items(), reverse=True):
             wipes.exclude_sessions_deleted_in_v2(losses, source, ids)
@@ -102,7 +104,9 @@ def judge_sessions_from_elsewhere(losses: Losses) -> None:
     """
     local_ids = losses.archived - losses.foreign.keys()
     is_corrupt = losses.database.state == "corrupt"
-    has_own_sessions = losses.in_opencode or (is_corrupt and local_ids)
+    has_own_sessions = (
+        losses.in_opencode or (is_corrupt and local_ids) or losses.left_out_with(SHRUNK)
+    )
     if not has_own_sessions:
         losses.mark_lost(losses.foreign, ELSEWHERE)
     elif is_corrupt or losses.state.repair_notes.rebuilt_at or GONE in losses.lost.values():
