@@ -3,14 +3,14 @@
 The mark names the original, so that readers show that in its place. OpenCode ignores the mark.
 """
 
-from hashlib import sha256
-
 from opencode_introspect.apps.opencode.values import Json, obj
 
 _FIELD = "ocinRepair"
 
 
 def body_digest(body: bytes) -> str:
+    from hashlib import sha256  # Quick commands rarely need it.
+
     return sha256(body).hexdigest()[:16]
 
 

@@ -74,7 +74,9 @@ def _changes_by_session(
 
 def _archived_file(kind: str, key: str, stored: Stored | None) -> bytes | None:
     """Return the newest sound version of a file that the archive has."""
-    for record in reversed(stored.records if stored else []):
+    if stored is None:
+        return None
+    for record in stored.records[::-1]:
         is_version = (record.kind, record.key) == (kind, key) and not record.columns
         if is_version and json_store.is_sound(kind, record.body):
             return record.body
