@@ -36,6 +36,10 @@ class Writer(ABC):
         `merged_message` has the raw records, and `message` is the result of reading them.
         """
 
+    @abstractmethod
+    def convert(self, message: Message) -> list[Json]:
+        """Return the exported messages for one that has no records of this generation."""
+
     def _make_valid(self, kind: str, data: Json, defaults: Json) -> Json | None:
         """Fix a record so that an import accepts it. If that fails, add it to `not_importable`."""
         try:

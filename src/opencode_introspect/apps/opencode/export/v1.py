@@ -16,6 +16,7 @@ from opencode_introspect.apps.opencode.reading.merged_message import MergedMessa
 from opencode_introspect.apps.opencode.values import Json, text
 from opencode_introspect.model.session import Message, Part, total_usage
 from opencode_introspect.model.times import millis
+from opencode_introspect.model.tool_results import with_results
 
 
 class V1Writer(Writer):
@@ -38,7 +39,7 @@ class V1Writer(Writer):
     def messages(self, merged_message: MergedMessage, message: Message) -> list[Json]:
         if merged_message.v1 or merged_message.v1_parts:
             return self._from_v1_records(merged_message, message)
-        return self._from_v2_message(message)
+        return self.convert(message)
 
     def _from_v1_records(self, merged_message: MergedMessage, message: Message) -> list[Json]:
         data, inline_parts = v0.upgrade_if_old(merged_message.v1.data if merged_message.v1 else {})
@@ -51,7 +52,7 @@ class V1Writer(Writer):
             return []
         return [self._message(message, data, parts or inline_parts)]
 
-    def _from_v2_message(self, message: Message) -> list[Json]:
+    def convert(self, message: Message) -> list[Json]:
         parts = list(_convert_parts(message))
         if message.kind == "compaction":  # 1.x has a request for it, and a reply with the summary.
             request = self._message(message._replace(role="user"), {}, [{"type": "compaction"}])
@@ -90,15 +91,14 @@ class V1Writer(Writer):
 
 
 def _convert_parts(message: Message) -> Iterator[Json]:
-    """Yield the parts of a 2.x message in the shapes of 1.x."""
+    """Yield the parts of a message in the shapes of 1.x."""
     start = millis(message.created)
-    for part in message.parts:
+    for part, files in with_results(message):
         if part.type == "tool":
             call = {"callID": valid_id("call", part.id), "tool": part.tool}
-            yield {"type": "tool", **call, "state": _tool_state(part, start)}
+            yield {"type": "tool", **call, "state": _tool_state(part, files, start)}
         elif part.type == "file":
-            file = {"type": "file", "mime": part.mime, "url": part.url, "filename": part.name}
-            yield without_nulls(file)
+            yield _file(part)
         elif part.type == "reasoning":
             yield {"type": "reasoning", "text": part.text, "time": {"start": start}}
         elif part.text is not None:
@@ -107,10 +107,18 @@ def _convert_parts(message: Message) -> Iterator[Json]:
             )
 
 
-def _tool_state(part: Part, start: int) -> Json:
+def _file(part: Part) -> Json:
+    return without_nulls(
+        {"type": "file", "mime": part.mime, "url": part.url, "filename": part.name}
+    )
+
+
+def _tool_state(part: Part, files: list[Part], start: int) -> Json:
     time = {"start": start, "end": end_time(part, start)}
     metadata = without_nulls({"exit": part.exit_code, "sessionId": part.child_id})
     state = {"input": part.input, "metadata": metadata, "time": time}
+    if files:
+        state["attachments"] = [_file(file) | {"id": valid_id("prt", file.id)} for file in files]
     if part.status == "completed":
         return state | {"status": "completed", "output": part.output, "title": part.subject}
     return state | {"status": "error", "error": part.error or INTERRUPTED}

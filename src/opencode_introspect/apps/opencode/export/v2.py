@@ -15,6 +15,7 @@ from opencode_introspect.apps.opencode.reading.merged_message import MergedMessa
 from opencode_introspect.apps.opencode.values import Json, obj, objects
 from opencode_introspect.model.session import Message, Part, total_usage
 from opencode_introspect.model.times import millis
+from opencode_introspect.model.tool_results import with_results
 
 _ITEM_TYPES = ("text", "reasoning", "tool")
 
@@ -44,12 +45,18 @@ class V2Writer(Writer):
         elif not (merged_message.v2 or merged_message.gone) and merged_message.created < (
             winner.imported_at or 0
         ):
-            return []  # OpenCode's own_fields import from 1.x folded it into another message.
-        elif not (data := without_nulls(_convert_message(message))):
-            return []
-        valid = self._make_valid(
-            kinds.SESSION_MESSAGE, data | {"id": valid_id("msg", message.id)}, defaults
-        )
+            return []  # OpenCode's own import from 1.x folded it into another message.
+        else:
+            return self.convert(message)
+        return self._valid_message(message, data)
+
+    def convert(self, message: Message) -> list[Json]:
+        data = without_nulls(_convert_message(message))
+        return self._valid_message(message, data) if data else []
+
+    def _valid_message(self, message: Message, data: Json) -> list[Json]:
+        data = data | {"id": valid_id("msg", message.id)}
+        valid = self._make_valid(kinds.SESSION_MESSAGE, data, self._defaults(message))
         return [valid] if valid else []
 
     def _complete_stored(self, message: MergedMessage, data: Json, defaults: Json) -> Json:
@@ -86,12 +93,12 @@ class V2Writer(Writer):
 
 
 def _convert_message(message: Message) -> Json:
-    """Convert a 1.x message to the shape of 2.x. Return {} if it has nothing to export.
+    """Convert a message to the shape of 2.x. Return {} if it has nothing to export.
 
     Required fields that are not set here, such as the model, are filled from the defaults.
     """
     texts = [part.text for part in message.parts if part.text and part.type != "reasoning"]
-    usage = usage_fields(total_usage(message.calls))
+    usage = usage_fields(total_usage(message.calls)) if message.calls else {}
     if message.kind == "compaction":
         summary = {"status": "completed", "reason": "auto", "summary": "\n\n".join(texts)}
         return {"type": "compaction", **summary, **usage} if texts else {}
@@ -107,7 +114,11 @@ def _convert_message(message: Message) -> Json:
         "type": "assistant",
         # An import leaves out a message that has not ended.
         "time": {"created": created, "completed": millis(message.completed or message.created)},
-        "content": [_convert_part(p, created) for p in message.parts if p.type in _ITEM_TYPES],
+        "content": [
+            _convert_part(part, files, created)
+            for part, files in with_results(message)
+            if part.type in _ITEM_TYPES
+        ],
         "finish": message.finish,
         "error": error if message.error else None,
         **usage,
@@ -124,13 +135,15 @@ def _convert_file(part: Part) -> Json | None:
     )
 
 
-def _convert_part(part: Part, created: int) -> Json:
+def _convert_part(part: Part, files: list[Part], created: int) -> Json:
     if part.type != "tool":
         return {"type": part.type, "text": part.text or ""}
     metadata = without_nulls({"exit": part.exit_code, "sessionID": part.child_id})
     state: Json = {"input": obj(part.input), "metadata": metadata}
     if part.status == "completed":
-        state |= {"status": "completed", "content": [{"type": "text", "text": part.output or ""}]}
+        content = [{"type": "text", "text": part.output or ""}]
+        content += [{"type": "file", "uri": f.url or "", "mime": f.mime or ""} for f in files]
+        state |= {"status": "completed", "content": content}
     else:
         error = {"type": "tool.execution", "message": part.error or INTERRUPTED}
         state |= {"status": "error", "error": error}
