@@ -1,0 +1,1 @@
+"""Continue a session: in its own app, or as a converted copy in another."""

@@ -1,0 +1,187 @@
+"""Reduce a transcript to the conversation that any app can hold and any provider accepts."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from opencode_introspect.model.session import Message, Part, Transcript
+from opencode_introspect.resume.images import as_image
+from opencode_introspect.resume.omissions import Omissions
+
+UNFINISHED = "The call did not finish."
+# Both apps wrap their instructions to the model in this tag. Those would be wrong in the other.
+_REMINDER = "<system-reminder>"
+
+
+def portable_messages(transcript: Transcript, omissions: Omissions) -> list[Message]:
+    """List the prompts, replies, notes and summaries, in the order in which a model needs them."""
+    omissions.queued += len(transcript.queued)
+    messages: list[Message] = []
+    position_of: dict[str | None, int] = {}
+    keeps_from = None
+    for message in transcript.messages:
+        position_of[message.id] = len(messages)
+        if message.reverted:
+            omissions.undone += message.is_work
+        elif message.kind != "compaction":
+            keeps_from = None
+            messages += _converted(message, omissions)
+        else:
+            keeps_from = message.keeps_from or keeps_from
+            summary = "\n\n".join(filter(None, map(_text_of, message.parts)))
+            if summary and not message.error:
+                # A summary does not cover the messages that were kept, so those follow it.
+                position = position_of.get(keeps_from, len(messages))
+                _insert_summary(messages, position, text_message(message, "compaction", summary))
+    return messages
+
+
+def text_message(like: Message, kind: str, text: str) -> Message:
+    """Make a note or a summary, at the time of another message."""
+    part = Part(id=like.id, type="text", text=text, synthetic=kind == "note")
+    return Message(id=like.id, role="system", kind=kind, created=like.created, parts=(part,))
+
+
+def _insert_summary(messages: list[Message], position: int, summary: Message) -> None:
+    """Put a summary before the messages from `position` on, but after all earlier summaries."""
+    earlier = [n for n, message in enumerate(messages) if message.kind == "compaction"]
+    position = max(position, earlier[-1] + 1) if earlier else position
+    if position < len(messages):
+        summary = summary._replace(created=messages[position].created)
+    messages.insert(position, summary)
+
+
+def _converted(message: Message, omissions: Omissions) -> Iterator[Message]:
+    parts = [part for part in message.parts if not (part.reverted or part.bookkeeping)]
+    omissions.reasoning += sum(part.type == "reasoning" for part in parts)
+    omissions.errors += bool(message.error) and not message.aborted
+    if message.role == "assistant":
+        for reply_parts in _model_calls(parts, omissions):
+            yield _plain(message, "reply", reply_parts)
+    elif message.kind in ("prompt", "note", "shell"):
+        yield from _from_user(message, parts, omissions)
+
+
+def _plain(message: Message, kind: str, parts: list[Part]) -> Message:
+    """Copy a message without its cost and its app's own fields."""
+    return Message(
+        id=message.id,
+        role=message.role,
+        kind=kind,
+        created=message.created,
+        parts=tuple(parts),
+        model=message.model,
+    )
+
+
+def _from_user(message: Message, parts: list[Part], omissions: Omissions) -> Iterator[Message]:
+    """Yield what the user typed as a prompt, and what came with it as a note."""
+    typed: list[Part] = []
+    added: list[str] = []
+    for part in parts:
+        text = _text_of(part)
+        if part.type == "tool":
+            added.append(
+                _valid(f"The user ran this command:\n{part.command}\n\n{part.output or ''}")
+            )
+        elif part.type == "file":
+            if message.opens_turn and (image := as_image(part)):
+                typed.append(image)
+            elif description := _attachment_text(part, omissions):
+                added.append(description)
+        elif not text:
+            continue
+        elif message.opens_turn and not part.synthetic:
+            typed.append(Part(id=part.id, type="text", text=text))
+        elif text.lstrip().startswith(_REMINDER):
+            omissions.reminders += 1
+        else:
+            added.append(text)
+    if typed:
+        yield _plain(message, "prompt", typed)
+    if added:
+        yield text_message(message, "note", "\n\n".join(added))
+
+
+def _attachment_text(file: Part, omissions: Omissions) -> str:
+    """Return the text of an attached file, or say that it is missing."""
+    name = _valid(file.name or file.mime or "a file")
+    if text := _text_of(file):
+        return f"The user attached {name}:\n{text}"
+    if (file.mime or "").startswith(("text/", "application/x-directory")):
+        return ""  # The app gave the model its content as a text of its own.
+    omissions.attachments += 1
+    return left_out(name)
+
+
+def left_out(name: str) -> str:
+    """Tell the model that an attachment is missing."""
+    return f"[An attachment ({name}) was left out of this copy of the conversation.]"
+
+
+def _model_calls(parts: list[Part], omissions: Omissions) -> Iterator[list[Part]]:
+    """Yield the parts of each model call in a reply. Text after a tool call starts the next."""
+    current: list[Part] = []
+    for part in parts:
+        if part.type == "tool":
+            current.append(_finished_call(part, omissions))
+        elif part.type == "file":
+            last_call = next((p for p in reversed(current) if p.type == "tool"), None)
+            if last_call and not last_call.failed and (image := as_image(part)):
+                current.append(image)
+            else:
+                omissions.attachments += 1
+        elif part.is_spoken and (text := _text_of(part)):
+            if current and current[-1].type != "text":
+                yield current
+                current = []
+            current.append(Part(id=part.id, type="text", text=text))
+    if current:
+        yield current
+
+
+def _finished_call(call: Part, omissions: Omissions) -> Part:
+    """Give a call a result, and an object as its input. A provider refuses it without them."""
+    omissions.subagents += bool(call.child_id)
+    omissions.spilled += bool(call.spilled)
+    texts = [call.output or ""]
+    if call.status not in ("completed", "error"):
+        omissions.unfinished += 1
+        texts.append(UNFINISHED)
+    elif call.error and call.error not in texts[0] and not call.exit_code:
+        texts.append(call.error)
+    has_run = call.status == "completed" or bool(call.exit_code)
+    output = _valid("\n".join(filter(None, texts)))
+    if not output.strip():
+        output = "(no output)" if has_run else "The call failed."
+    return Part(
+        id=call.id,
+        type="tool",
+        tool=call.tool,
+        input=_arguments(call.input),
+        output=output,
+        status="completed" if has_run else "error",
+        error=None if has_run else output,
+        exit_code=call.exit_code,
+        subject=_valid(call.subject or ""),
+        seconds=call.seconds,
+        files=call.files,
+    )
+
+
+def _arguments(value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        value = {"input": value} if value else {}
+    arguments = json.loads(_valid(json.dumps(value, ensure_ascii=False)))
+    return {name: inner for name, inner in arguments.items() if name}  # Bedrock refuses "".
+
+
+def _text_of(part: Part) -> str:
+    """Return a part's text, or "" if that is blank or reasoning."""
+    is_blank = not part.text or part.text.isspace()
+    return "" if is_blank or part.type == "reasoning" else _valid(part.text or "")
+
+
+def _valid(text: str) -> str:
+    """Replace lone surrogates, for which a provider refuses the whole request."""
+    return text.encode(errors="replace").decode()
