@@ -54,10 +54,12 @@ class StoreState:
         *,
         deep: bool = False,
         scan_records: bool = True,
+        may_be_unused: bool = False,
     ) -> None:
         """`opencode` is the program's path. With `deep`, SQLite checks the whole database.
 
         Without `scan_records`, no message or part is read, and all of them count as valid.
+        It is an error if OpenCode was never used here, unless it `may_be_unused`.
         """
         self._scans_records = scan_records
         self.workspace = workspace
@@ -84,7 +86,7 @@ class StoreState:
         self.deleted_file_holders = processes.deleted_but_open(real_path) if self.path else {}
         self.running_pids = sorted({*processes.holders(real_path), *self.deleted_file_holders})
         self.database = DatabaseFacts(self.path)
-        if not self._has_any_data():
+        if not (may_be_unused or self._has_any_data()):
             raise no_data()
 
         self.scan = self._scan_records()

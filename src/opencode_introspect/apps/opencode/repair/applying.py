@@ -41,11 +41,17 @@ def sync(workspace: Workspace, *, damaged: bool = False) -> None:
 
 
 def repair(
-    workspace: Workspace, planner: Planner, *, opencode: str | None, deep: bool, apply: bool
+    workspace: Workspace,
+    planner: Planner,
+    *,
+    opencode: str | None,
+    deep: bool,
+    apply: bool,
+    may_be_unused: bool = False,
 ) -> Repair:
     """Make a plan with `planner`. Carry it out only if `apply` is set."""
     if not apply:
-        state = StoreState(workspace, opencode, deep=deep)
+        state = StoreState(workspace, opencode, deep=deep, may_be_unused=may_be_unused)
         plan = planner(state, find_losses(state))
         return Repair(
             applied=False, actions=plan.steps(state), notes=plan.notes + _requirements(state, plan)
@@ -55,7 +61,8 @@ def repair(
         fresh_workspace(workspace) as current,
     ):
         new_database.reverse_unfinished_swap(journal)
-        return _apply(StoreState(current, opencode, deep=deep), planner, journal)
+        state = StoreState(current, opencode, deep=deep, may_be_unused=may_be_unused)
+        return _apply(state, planner, journal)
 
 
 def _requirements(state: StoreState, plan: Plan) -> list[str]:
@@ -147,6 +154,7 @@ def _archive_originals(state: StoreState, plan: Plan) -> None:
 def _report(state: StoreState, plan: Plan, outcome: WriteOutcome, restored: set[str]) -> Repair:
     """Describe what was really done, leaving out the sessions that could not be written."""
     notes = outcome.describe(pages_were_only_copy=plan.salvage and not state.was_fully_synced)
+    plan.additions = [new for new in plan.additions if new.stored.id not in outcome.not_written]
     plan.restore = {
         session_id: code for session_id, code in plan.restore.items() if session_id in restored
     }
@@ -167,7 +175,7 @@ def _verify(state: StoreState, plan: Plan, outcome: WriteOutcome) -> None:
     Each session's messages were already checked inside its transaction.
     """
     database = DatabaseFacts(state.path)
-    expected = {*plan.restore, *plan.forgotten} - outcome.not_written.keys()
+    expected = plan.sessions_to_write - outcome.not_written.keys()
     missing = expected - (database.sessions.keys() - database.counter_too_low)
     if missing or (plan.replace and not database.is_usable):
         fault = database.damage or f"{min(missing)} is incomplete"

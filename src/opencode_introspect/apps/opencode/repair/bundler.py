@@ -59,14 +59,14 @@ class Bundler:
         self,
         archive: Archive,
         schema: Schema,
-        forgotten: dict[str, Stored],
+        unarchived: dict[str, Stored],
         *,
         allow_unknown: bool,
         with_undone: bool,
     ) -> None:
-        """`forgotten` has the records of the sessions that the archive must not hold."""
+        """`unarchived` has the records of the sessions that are forgotten, or new."""
         self._archive = archive
-        self._forgotten = forgotten
+        self._unarchived = unarchived
         self._with_undone = with_undone
         self._build = partial(_build, schema, allow_unknown)
         copies = archive.every_copy(NAME)
@@ -77,7 +77,7 @@ class Bundler:
 
     def bundles(self, ids: Collection[str]) -> Iterator[Bundle | Refusal]:
         """Yield each session's rows, or the reason why there are none."""
-        available = self._archived | self._forgotten.keys()
+        available = self._archived | self._unarchived.keys()
         for session_id in ids:
             if session_id not in available:
                 yield Refusal(session_id, "ocin has no readable copy of it")
@@ -90,7 +90,7 @@ class Bundler:
     def _build_all(
         self, ids: list[str], converted: Converted | None = None
     ) -> Iterator[Bundle | Refusal]:
-        for stored in filter(None, map(self._forgotten.get, ids)):
+        for stored in filter(None, map(self._unarchived.get, ids)):
             yield self._build(_Job(stored, fully_read=True, with_undone=False, converted=converted))
 
         def jobs_with_sizes() -> Iterator[tuple[_Job, int]]:

@@ -84,10 +84,7 @@ class Executor:
                 self.plan_number = self.journal.begin(plan.command, state.path)
                 self._run_tasks(self._restore_tasks())
                 self._run_tasks(self._edit_tasks())
-            if outcome.not_written and outcome.not_written.keys() == {
-                *plan.restore,
-                *plan.forgotten,
-            }:
+            if outcome.not_written and outcome.not_written.keys() == plan.sessions_to_write:
                 plan.replace = False  # An empty database would only be in the way.
             if plan.replace:
                 outcome.notes += new_database.install(path, state, self.journal, self.plan_number)
@@ -146,16 +143,17 @@ class Executor:
 
     def _restore_tasks(self) -> Iterator[_Task]:
         """Yield a task for each session to put back. Those that 2.x must convert come last."""
-        forgotten = self._read_forgotten_sessions()
+        unarchived = self._read_forgotten_sessions()
+        unarchived |= {new.stored.id: new.stored for new in self.plan.additions}
         bundler = Bundler(
             self.state.workspace.archive,
             self.target.schema,
-            forgotten,
+            unarchived,
             allow_unknown=self.state.allow_unknown,
             with_undone=self.plan.with_undone,
         )
         to_convert = []
-        for bundle in bundler.bundles([*self.plan.restore, *forgotten]):
+        for bundle in bundler.bundles([*self.plan.restore, *unarchived]):
             if not (isinstance(bundle, Bundle) and bundle.needs_conversion):
                 yield from self._tasks_for(bundle)
             elif conversion := self._conversion:

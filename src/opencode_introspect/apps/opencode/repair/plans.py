@@ -28,6 +28,7 @@ from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
+from opencode_introspect.model.records import Stored
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids, restore_command
 from opencode_introspect.recovery.results import Step
 from opencode_introspect.recovery.stuck import recover_command
@@ -52,6 +53,13 @@ class FolderMove(NamedTuple):
     new: str
 
 
+class Addition(NamedTuple):
+    """A session that neither OpenCode nor the archive has yet."""
+
+    stored: Stored
+    step: Step
+
+
 @dataclass
 class Plan:
     """The changes that one command will make."""
@@ -63,6 +71,7 @@ class Plan:
     replace: bool = False
     #: Sessions to write, each with the code of its finding.
     restore: dict[str, str] = field(default_factory=dict)
+    additions: list[Addition] = field(default_factory=list)
     #: Write the turns that count as undone too.
     with_undone: bool = False
     #: Forgotten sessions that OpenCode has. They are copied directly from the old database.
@@ -100,6 +109,11 @@ class Plan:
         self.projects_to_fix = []
         self.salvage = self.salvage and bool(self.restore)
 
+    @property
+    def sessions_to_write(self) -> set[str]:
+        """The ids of the sessions that the plan writes whole."""
+        return {*self.restore, *self.forgotten, *(new.stored.id for new in self.additions)}
+
     def steps(self, state: StoreState) -> list[Step]:
         """Describe the plan to the user. The list is empty if there is nothing to do."""
         return [*self._file_steps(state), *self._restore_steps(state), *self._edit_steps()]
@@ -125,6 +139,7 @@ class Plan:
                 yield Step("restore", f"Put back {count_sessions(ids)} from {origin}.", ids)
         if ids := self._restored_with(ELSEWHERE):
             yield Step("restore", f"Add {state.origins.describe(ids)}.", ids)
+        yield from (new.step for new in self.additions)
         if ids := tuple(self.forgotten):
             message = (
                 f"Copy {count_sessions(ids)} that you told ocin to forget directly "
@@ -291,18 +306,32 @@ def plan_restore(
         for session_id in named_ids
         if session_id in in_opencode and in_opencode[session_id].archived
     ]
-    if plan.restore and not state.database.is_usable:
-        plan.replace = True
-        plan.salvage = salvage_need.must_be_salvaged(state, losses)
-        plan.forgotten = _forgotten_but_kept(state) if plan.salvage else []
-        # OpenCode imports JSON files only where there is no database yet.
-        plan.restore |= dict.fromkeys(losses.lost_with(JSON_ONLY), JSON_ONLY)
+    if plan.restore:
+        _create_database_if_missing(plan, state, losses)
     plan.notes += advice.on_missing_folders(
         state, [session_id for session_id in plan.restore if session_id not in in_opencode]
     )
     if not with_undone:
         plan.notes += advice.on_undone_turns(state, named_ids)
     return plan
+
+
+def plan_addition(state: StoreState, losses: Losses, addition: Addition) -> Plan:
+    """Plan `ocin resume --in opencode`: write one new session."""
+    _require_known_schema(state)
+    _require_a_database(state, allowed_states=("intact", "missing", "empty"))
+    plan = Plan("resume", additions=[addition])
+    _create_database_if_missing(plan, state, losses)
+    return plan
+
+
+def _create_database_if_missing(plan: Plan, state: StoreState, losses: Losses) -> None:
+    if not state.database.is_usable:
+        plan.replace = True
+        plan.salvage = salvage_need.must_be_salvaged(state, losses)
+        plan.forgotten = _forgotten_but_kept(state) if plan.salvage else []
+        # OpenCode imports JSON files only where there is no database yet.
+        plan.restore |= dict.fromkeys(losses.lost_with(JSON_ONLY), JSON_ONLY)
 
 
 def _has_gaps(state: StoreState, session_id: str, *, with_undone: bool) -> bool:
