@@ -57,7 +57,7 @@ def test_a_cache_miss_is_a_call_that_paid_again_for_what_came_before(writer, his
     ]
 
 
-def test_the_largest_outputs_and_files_come_first_and_open_with_show(home, writer, history):
+def test_outputs_rank_by_size_times_calls_and_open_with_show(home, writer, history):
     session = writer.session()
     writer.reply(
         session, bash("cat log", "x" * 8000), tool("read", {"filePath": "a.py"}, "a" * 400)
@@ -67,12 +67,63 @@ def test_the_largest_outputs_and_files_come_first_and_open_with_show(home, write
 
     report = history.context(session, limit=2)
 
-    assert [(f.name, f.tokens) for f in report.outputs] == [("cat log", 2000), ("b.py", 150)]
+    ranked = [(f.name, f.tokens, f.calls) for f in report.outputs]
+    assert ranked == [("cat log", 2000, 2), ("a.py", 100, 2)]
     assert [(f.name, f.tokens, f.times) for f in report.files] == [
         ("a.py", 200, 2),
         ("b.py", 150, 1),
     ]
     assert "cat log" in home.run("show", report.outputs[0].handle).stdout
+
+
+def test_an_output_is_carried_until_a_compaction_or_until_it_is_cleared(writer, history):
+    session = writer.session()
+    cleared = bash("cleared", "x" * 400)
+    cleared["state"]["time"]["compacted"] = writer.now + 1_000_000
+    writer.reply(session, cleared, bash("kept", "x" * 400))
+    writer.reply(session, "One.")
+    writer.now += 2_000_000
+    writer.reply(session, "Two.")
+    writer.prompt(session, {"type": "compaction", "auto": True})
+    writer.reply(session, "The summary.", summary=True, mode="compaction", agent="compaction")
+    writer.reply(session, bash("late and large", "x" * 40_000))
+
+    outputs = [(f.name, f.calls) for f in history.context(session).outputs]
+    assert outputs == [("kept", 3), ("cleared", 1), ("late and large", 0)]
+
+
+SONNET = "anthropic/claude-sonnet-4-5"
+
+
+@pytest.mark.parametrize(
+    ("each_call", "pause", "cause"),
+    [
+        ({"input": 10, "read": 178_000}, 0, "200 calls that each reread about 178k tokens (99%"),
+        ({"input": 178_000}, 0, "199 calls that each reread about 178k tokens (99%"),
+        ({"input": 0, "write": 90_000}, 600_000, "199 cache misses after pauses paid again for"),
+        ({"input": 10, "output": 9000}, 0, "1.8M tokens of output and reasoning (100%"),
+    ],
+)
+def test_the_first_line_names_the_main_cause(home, writer, spent, each_call, pause, cause):
+    session = writer.session()
+    with writer.db:
+        for _ in range(200):
+            writer.now += pause
+            writer.reply(session, **spent(0, **each_call, model=SONNET))
+    text = home.run("usage", "--session", session).stdout
+    assert text.startswith(f"Main cause: {cause}")
+
+
+def test_the_causes_add_up_to_the_total_and_include_subagents(writer, history, spent):
+    session = writer.session()
+    writer.reply(session, **spent(0.1, input=5000, output=100))
+    writer.reply(session, **spent(0.2, input=100, read=5000))
+    writer.reply(writer.session(parent_id=session), **spent(0.7))
+
+    expenses = history.context(session).expenses
+    assert (expenses[0].cause, expenses[0].cost) == ("subagents", approx(0.7))
+    assert {expense.cause for expense in expenses[1:]} == {"input", "rereading", "output"}
+    assert sum(expense.cost for expense in expenses) == approx(1)
 
 
 def test_the_chart_shows_each_calls_size_and_its_cached_share(writer, history, spent):

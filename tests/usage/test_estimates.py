@@ -1,5 +1,6 @@
 """Estimates: the list price of calls whose recorded cost is 0."""
 
+import json
 import random
 import subprocess
 import sys
@@ -7,10 +8,7 @@ from datetime import UTC, datetime
 
 import genai_prices
 import pytest
-from genai_prices.data import providers
 from pytest import approx
-
-from opencode_introspect.usage.call_rows import PRICE_STEPS
 
 SONNET = "anthropic/claude-sonnet-4-5"
 
@@ -79,17 +77,6 @@ def test_local_free_and_unknown_models_have_no_estimate(home, writer, spent, mod
     assert "no price is known, for 1 call." in done.stderr
 
 
-def test_rollups_are_split_at_every_size_where_a_price_changes():
-    models = (model for provider in providers for model in provider.models)
-    prices = (
-        getattr(price, "prices", price)
-        for model in models
-        for price in (model.prices if isinstance(model.prices, list) else [model.prices])
-    )
-    rates = (rate for price in prices for rate in vars(price).values())
-    assert {tier.start for rate in rates for tier in getattr(rate, "tiers", ())} <= {*PRICE_STEPS}
-
-
 def test_prices_are_loaded_once_for_a_model_and_never_from_the_network(home, writer, spent):
     program = """if True:
         import sys
@@ -107,11 +94,12 @@ def test_prices_are_loaded_once_for_a_model_and_never_from_the_network(home, wri
     assert after_another_call() == "0.6 False\n"
 
 
-def test_estimates_follow_an_upgrade_of_the_price_list(home, writer, history, spent):
+def test_estimates_follow_an_upgrade_of_the_price_list(home, writer, spent):
     writer.reply(writer.session(), **spent(0, 100_000, 0, model=SONNET))
-    history.usage()
+    home.run("sync")
+    home.index.with_name("prices.json").write_text(json.dumps({SONNET: ["older", []]}))
     with home.connect(home.index) as index:
-        index.execute("UPDATE prices SET schedule = CAST('[]' AS BLOB)")
         index.execute("UPDATE model_calls SET estimate = 9")
         index.execute("UPDATE reconciled SET price_list = 'older'")
-    assert history.usage().total.estimate == approx(0.3)
+    assert home.json("usage")["total"]["estimate"] == approx(0.3)
+    assert home.json("list")[0]["estimate"] == approx(0.3)

@@ -201,7 +201,7 @@ def test_a_malformed_figure_is_skipped_and_counted(home, writer, spent, bad):
 def test_a_finished_reply_without_figures_is_noted_and_a_running_one_is_not(writer, history):
     session = writer.session()
     writer.message(session, {"role": "assistant"}, [])
-    assert history.usage()[2:] == ((), None, 0, 0)
+    assert history.usage()[2:] == ((), None, 0, 0, 0)
     writer.message(session, {"role": "assistant", "finish": "stop"}, ["Done."])
     report = history.usage("model")
     assert (costs(report), report.skipped) == ({"(unknown)": 0}, 6)

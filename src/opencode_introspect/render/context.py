@@ -1,16 +1,19 @@
 """Format a session's context: a chart of its size, and tables of what filled it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
 from math import ceil
+from textwrap import wrap
 
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.money import spent
 from opencode_introspect.render.sessions import session_line
 from opencode_introspect.render.terminal import Style
 from opencode_introspect.render.usage import usage_table
 from opencode_introspect.support import words
-from opencode_introspect.usage.results import ContextCall, ContextReport
+from opencode_introspect.usage.results import ContextCall, ContextReport, Expense
 
 _HEIGHT = 10
 _AXIS_WIDTH = 7
@@ -22,19 +25,64 @@ _CACHE_MISS_CAUSES = {
     "idle": "over 5 minutes after the call before",
     "unknown": "",
 }
+_MAIN_MISS_CAUSES = {
+    "compaction": " after compactions",
+    "model": " after changes of model",
+    "idle": " after pauses",
+    "unknown": "",
+}
 _MARKS = {"C": "compaction", "!": "cache miss", "u": "undone"}
 _HANDLE_COLUMN = Column("OPEN", look="cyan")
 
 
-def context_lines(style: Style, report: ContextReport) -> Iterator[str]:
+def context_lines(style: Style, report: ContextReport, *, bars: bool = True) -> Iterator[str]:
+    """Yield the main cause of the cost, and then the details. `bars` adds the charts."""
+    if report.expenses:
+        sentence = main_cause(report)
+        for line in wrap(sentence, style.width) if style.terminal else [sentence]:
+            yield style(line, "bold")
+        yield ""
     yield session_line(style, report.session.short_id, report.session.title)
     yield ""
-    yield from usage_table(style, "model", report.rows, report.total)
-    for heading, lines in _sections(style, report):
+    yield from usage_table(style, "model", report.rows, report.total, bars=bars)
+    for heading, lines in _sections(style, report, bars):
         yield from ("", style(heading, "bold"), *lines)
 
 
-def _sections(style: Style, report: ContextReport) -> Iterator[tuple[str, list[str]]]:
+def main_cause(report: ContextReport) -> str:
+    """Say in one sentence what most of the money went on."""
+    main = report.expenses[0]
+    size = ", ".join(filter(None, [f"{main.share:.0%}", spent(main)]))
+    return f"Main cause: {explained(report, main)} ({size})."
+
+
+def explained(report: ContextReport, expense: Expense) -> str:
+    """Describe one cause of a session's cost."""
+    tokens = f"{words.rounded(expense.tokens)} tokens"
+    match expense.cause:
+        case "rereading":
+            each = f"{words.rounded(expense.tokens / expense.times)} tokens"
+            verb = "each reread about" if expense.times > 1 else "reread"
+            return f"{words.count(expense.times, 'call')} that {verb} {each}"
+        case "cache-misses":
+            by_cause: Counter[str] = Counter()
+            for miss in (call.cache_miss for call in report.calls if call.cache_miss):
+                by_cause[miss.cause] += miss.tokens
+            why = _MAIN_MISS_CAUSES[max(by_cause, key=by_cause.__getitem__)]
+            misses = words.count(expense.times, "cache miss", "cache misses")
+            return f"{misses}{why} paid again for {tokens}"
+        case "input":
+            return f"{tokens} of new input: prompts and tool outputs"
+        case "output":
+            return f"{tokens} of output and reasoning"
+        case "compactions":
+            return f"{words.count(expense.times, 'compaction')} that took {tokens}"
+        case "subagents":
+            calls = words.count(sum(row.calls for row in report.subagents), "call")
+            return f"{words.count(expense.times, 'subagent')} that made {calls}"
+
+
+def _sections(style: Style, report: ContextReport, bars: bool) -> Iterator[tuple[str, list[str]]]:
     """Yield the heading and the lines of each section that has something to show."""
 
     def number_column(heading: str) -> Column:
@@ -44,10 +92,14 @@ def _sections(style: Style, report: ContextReport) -> Iterator[tuple[str, list[s
         return "-" if tokens is None else words.rounded(tokens)
 
     rows: list[tuple[str, ...]]
+    if len(report.expenses) > 1:
+        columns = [number_column("SHARE"), number_column("COST"), Column("CAUSE")]
+        rows = [(f"{e.share:.0%}", spent(e) or "-", explained(report, e)) for e in report.expenses]
+        yield "Where it went", table(style, columns, rows)
     if calls := report.calls:
         peak, count = max(call.size for call in calls), words.count(len(calls), "model call")
         heading = f"Context at {count}: {size(peak)} tokens at most, {size(calls[-1].size)} at last"
-        yield heading, list(_chart(style, report))
+        yield heading, list(_chart(style, report)) if bars else []
     if report.compactions:
         columns = [
             _HANDLE_COLUMN,
@@ -80,17 +132,17 @@ def _sections(style: Style, report: ContextReport) -> Iterator[tuple[str, list[s
         columns = [
             _HANDLE_COLUMN,
             number_column("TOKENS"),
+            number_column("CALLS"),
             Column("TOOL", widest=20),
             Column("", widest=70),
         ]
-        rows = [(f.handle, f"~{size(f.tokens)}", f.tool or "", f.name) for f in report.outputs]
-        yield "Largest tool outputs", table(style, columns, rows)
-    if report.files:
-        rows = [(f.handle, f"~{size(f.tokens)}", str(f.times), f.name) for f in report.files]
-        columns = [_HANDLE_COLUMN, number_column("TOKENS"), number_column("TIMES"), Column("FILE")]
-        yield "Largest files", table(style, columns, rows)
+        rows = [
+            (f.handle, f"~{size(f.tokens)}", f"{f.calls:,}", f.tool or "", f.name)
+            for f in report.outputs
+        ]
+        yield "Tool outputs, by size times the calls that carried them", table(style, columns, rows)
     if report.subagents:
-        rows = [(s.short_id or "", words.money(s.cost), s.title or "") for s in report.subagents]
+        rows = [(s.short_id or "", spent(s) or "-", s.title or "") for s in report.subagents]
         heading = "Subagents, which are in the total and have contexts of their own"
         yield heading, table(style, [_HANDLE_COLUMN, number_column("COST"), Column("TITLE")], rows)
 
@@ -145,12 +197,12 @@ def _mark(group: Sequence[ContextCall], compacted: set[int]) -> str:
 def context_records(report: ContextReport) -> tuple[list[str], list[list[object]]]:
     """Return CSV headings, and one row for each model call."""
     fields = ("number", "turn", "time", "message_id", "model", "size", "cost")
-    flags = ("compaction", "reverted", "copied")
+    last = ("compaction", "reverted", "copied", "estimate")
     rows = []
     for call in report.calls:
         row: list[object] = [getattr(call, name) for name in fields]
         row += call.tokens
         row.append(call.cache_miss.cause if call.cache_miss else None)
-        row += [getattr(call, name) for name in flags]
+        row += [getattr(call, name) for name in last]
         rows.append(row)
-    return [*fields, *Tokens._fields, "cache_miss", *flags], rows
+    return [*fields, *Tokens._fields, "cache_miss", *last], rows

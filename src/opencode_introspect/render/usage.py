@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from opencode_introspect import apps
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.money import amount
 from opencode_introspect.render.terminal import Style
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
@@ -19,11 +19,13 @@ _EXTRA_CSV_FIELDS = {"session": ("title", "subagents")}
 _UsageColumn = tuple[Column, Callable[[UsageRow], str]]
 
 
-def usage_lines(style: Style, report: UsageReport) -> list[str]:
-    return usage_table(style, report.by, report.rows, report.total)
+def usage_lines(style: Style, report: UsageReport, *, bars: bool = True) -> list[str]:
+    return usage_table(style, report.by, report.rows, report.total, bars=bars)
 
 
-def usage_table(style: Style, by: str, rows: Sequence[UsageRow], total: UsageRow) -> list[str]:
+def usage_table(
+    style: Style, by: str, rows: Sequence[UsageRow], total: UsageRow, *, bars: bool
+) -> list[str]:
     """Format rows that are grouped `by` a key, followed by their total."""
     columns = [_key_column(style, by)]
     if by == "tool":
@@ -31,11 +33,12 @@ def usage_table(style: Style, by: str, rows: Sequence[UsageRow], total: UsageRow
     else:
         columns += _token_columns()
         columns += _cost_columns(total)
-    if by == "session":
+    if bars and by == "session":
         columns.append((Column(""), _bars(rows, _BAR_WIDTH // 2)))
-        columns.append((Column("TITLE"), _title))
-    else:
+    elif bars:
         columns.append((Column("", look="green"), _bars(rows, _BAR_WIDTH)))
+    if by == "session":
+        columns.append((Column("TITLE"), _title))
     cells = [[text(row) for _, text in columns] for row in rows]
     # Only the columns of numbers, which are right-aligned, have a total.
     cells.append(["Total"] + [text(total) if column.right else "" for column, text in columns[1:]])
@@ -74,10 +77,11 @@ def _token_columns() -> Iterator[_UsageColumn]:
 
 
 def _cost_columns(total: UsageRow) -> Iterator[_UsageColumn]:
-    yield Column("COST", right=True, look="bold"), lambda row: words.money(row.cost)
+    if total.cost or not total.estimate:
+        yield Column("COST", right=True, look="bold"), lambda row: amount(row.cost, None) or "-"
     if total.estimate:
         column = Column("ESTIMATE", right=True, look="yellow")
-        yield column, lambda row: f"~{words.money(row.estimate)}" if row.estimate else ""
+        yield column, lambda row: amount(None, row.estimate) or "-"
 
 
 def _percent(rate: float | None) -> str:
@@ -117,15 +121,23 @@ def usage_notes(report: UsageReport | ContextReport) -> Iterator[str]:
     """Yield notes on what the figures mean and what they leave out."""
     if report.total.result_tokens:
         yield "OUTPUT is what the tools returned, in tokens at four characters each."
-    if report.total.estimate:
+    total = report.total
+    if total.estimate and total.cost:
         yield "ESTIMATE is the list price of calls with no recorded cost. It is not part of COST."
+    elif total.estimate:
+        yield "No cost is recorded. ESTIMATE is the list price, which a subscription does not pay."
     if calls := report.unpriced_calls:
         yield f"No cost is recorded, and no price is known, for {words.count(calls, 'call')}."
-    if (extra := report.unitemized) and extra.cost:
+    if calls := report.partial_calls:
         yield (
-            f"Titles and deleted turns took {words.money(extra.cost)} more, which makes "
-            f"{words.money(report.total.cost + extra.cost)} in all. "
-            f"{apps.titles()} kept only their sum."
+            f"Output is a lower bound: for {calls:,} of {words.count(total.calls, 'call')}, "
+            "the app stored the count before the reply had ended."
+        )
+    if (extra := report.unitemized) and (extra.cost or extra.estimate):
+        in_all = amount(total.cost + extra.cost, (total.estimate or 0) + (extra.estimate or 0))
+        yield (
+            f"Calls that no session holds, such as those for titles, took "
+            f"{amount(extra.cost, extra.estimate)} more, which makes {in_all} in all."
         )
 
 

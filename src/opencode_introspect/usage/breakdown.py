@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.index import catalog, conditions
-from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
+from opencode_introspect.model.filters import UNKNOWN_MACHINE, FilterOptions, Filters, checked_limit
 from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Tokens
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage import call_filters, tool_report, totals
-from opencode_introspect.usage.reconcile import reconciled_transaction
+from opencode_introspect.usage import call_filters, reconcile, tool_report, totals
 from opencode_introspect.usage.results import (
     KEYS,
     PERIODS,
@@ -20,7 +19,7 @@ from opencode_introspect.usage.results import (
     UsageRow,
     context_size,
 )
-from opencode_introspect.usage.tables import AMOUNT_TOTALS
+from opencode_introspect.usage.tables import AMOUNTS, FIGURES, totals_of
 from opencode_introspect.workspace.workspace import Workspace
 
 _LOCAL_TIME = "first / 1000, 'unixepoch', 'localtime'"
@@ -28,25 +27,28 @@ _KEY_SQL = {
     "day": f"date({_LOCAL_TIME})",
     "week": f"date({_LOCAL_TIME}, '-6 days', 'weekday 1')",
     "month": f"strftime('%Y-%m', {_LOCAL_TIME})",
-    "project": "(SELECT directory FROM sessions WHERE number = session)",
+    "project": "(SELECT project FROM sessions WHERE number = session)",
     "model": "model",
+    "variant": "model || coalesce(' (' || variant || ')', '')",
     "agent": "agent",
+    "app": "(SELECT app FROM sessions WHERE number = session)",
+    "machine": f"""(SELECT coalesce(machine, '{UNKNOWN_MACHINE}') FROM sessions
+        WHERE number = session)""",
     "session": "session",
 }
-_SUMS_SQL = f"""total(skipped), total(calls) FILTER (WHERE estimate = 0), total(calls),
-    total(estimate), {AMOUNT_TOTALS}"""
 # Enough for any recorded cost, and few enough to hide the errors of adding floats.
 _DECIMALS = 10
 
 
 class _Sums(NamedTuple):
-    """The result of `_SUMS_SQL`."""
+    """The sums of `tables.FIGURES`."""
 
-    skipped: float = 0.0
-    unpriced_calls: float = 0.0
     calls: float = 0.0
-    estimate: float = 0.0
+    unpriced: float = 0.0
+    partial: float = 0.0
+    skipped: float = 0.0
     cost: float = 0.0
+    estimate: float = 0.0
     input: float = 0.0
     output: float = 0.0
     reasoning: float = 0.0
@@ -59,7 +61,7 @@ def usage_report(workspace: Workspace, by: str, options: FilterOptions, limit: i
     if by not in KEYS:
         raise InvalidInputError(f"There is no usage by {by!r}. Choose from: {', '.join(KEYS)}.")
     filters, limit = workspace.filters(**options), checked_limit(limit)
-    workspace.refresh()
+    reconcile.refresh(workspace)
     if by == "tool":
         return tool_report.report(workspace, filters, limit)
     return report(workspace, by, filters, limit)
@@ -69,12 +71,12 @@ def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> U
     """Report the usage of model calls by a key, from an index that is already fresh."""
     index = workspace.index
     recounts = totals.recount(workspace, "model_calls", filters)
-    with reconciled_transaction(index):
+    with reconcile.reconciled_transaction(index):
         groups = totals.select_grouped(
             index,
             "model_calls",
             key=_KEY_SQL[by],
-            sums=_SUMS_SQL,
+            sums=totals_of(FIGURES),
             filters=filters,
             recounts=recounts,
         )
@@ -97,7 +99,8 @@ def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> U
         total=_row("total", total),
         rows=tuple(rows),
         unitemized=unitemized,
-        unpriced_calls=int(total.unpriced_calls),
+        unpriced_calls=int(total.unpriced),
+        partial_calls=int(total.partial),
         skipped=int(total.skipped),
     )
 
@@ -166,9 +169,14 @@ def _unitemized(index: Database, filters: Filters) -> Unitemized | None:
         call_filters.session_condition(index, filters),
         conditions.for_session_column(conditions.in_span(filters, "created")),
     )
-    sql = f"""SELECT count(*), {AMOUNT_TOTALS} FROM running_totals
+    sql = f"""SELECT count(*), {totals_of(AMOUNTS)} FROM unitemized
         WHERE (cost OR input OR output) AND {where.sql}"""
-    [(sessions, cost, *tokens)] = index.rows(sql, where.values)
+    [(sessions, cost, estimate, *tokens)] = index.rows(sql, where.values)
     if not sessions:
         return None
-    return Unitemized(round(cost, _DECIMALS), Tokens(*map(int, tokens)), sessions)
+    return Unitemized(
+        cost=round(cost, _DECIMALS),
+        tokens=Tokens(*map(int, tokens)),
+        sessions=sessions,
+        estimate=round(estimate, _DECIMALS) or None,
+    )

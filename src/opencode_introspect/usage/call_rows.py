@@ -1,6 +1,5 @@
-"""Add up the calls of some messages into rows for the tables `model_calls` and `tool_calls`."""
+"""Add up the calls of some messages into rows for the tables of `tables.py`."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -8,15 +7,13 @@ from typing import Any, NamedTuple
 from opencode_introspect.model.filters import UNKNOWN, Filters
 from opencode_introspect.model.session import Message, Part, Tokens, Usage, total_usage
 from opencode_introspect.model.times import millis
-from opencode_introspect.usage.results import context_size
 from opencode_introspect.usage.tables import QUARTER_MS
 
 Row = tuple[Any, ...]
 
-#: The context sizes above which some model costs more.
-PRICE_STEPS = (32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288)
-# For a reply with no recorded call. If it finished, a call was made and its numbers are missing.
+# An app records this for a request that failed before the model answered.
 _NO_CALL = Usage()
+# For a reply that finished with no recorded call: a call was made, and its numbers are missing.
 _UNRECORDED_CALL = Usage(skipped=1 + len(Tokens._fields))  # The cost, and each token count.
 
 
@@ -25,45 +22,59 @@ class _Caller(NamedTuple):
 
     model: str
     agent: str
+    variant: str | None
     #: The time of a message that a fork copied. Each copy has its own rows, because it may be
     #: counted while the next one is not.
     copy_time: int | None
 
 
 def model_calls(messages: Sequence[Message], span: Filters | None = None) -> list[Row]:
-    """Return the rows of the table `model_calls`, whose columns `tables.py` names.
+    """Return the rows of the table `model_calls`, for the calls that have no id.
 
     With `span`, only the calls made in that time count, and a fork's copies are left out.
     """
-    groups: defaultdict[tuple[_Caller, int, int | None], list[tuple[int, Usage]]]
-    groups = defaultdict(list)
+    groups: defaultdict[tuple[_Caller, int], list[tuple[int, Message]]] = defaultdict(list)
     for message, time, caller in _replies(messages, span):
-        finished = message.stop_reason == "finished" and not message.error
-        for call in message.calls or [_UNRECORDED_CALL if finished else _NO_CALL]:
-            # Calls that need an estimate share a row only if they have the same rates. Rates change
-            # with the size of the context, and at midnight in UTC, which also ends a quarter hour.
-            tier = None if call.cost else bisect_left(PRICE_STEPS, context_size(call.tokens))
-            groups[caller, time // QUARTER_MS, tier].append((time, call))
+        if not _is_identified(message):
+            groups[caller, time // QUARTER_MS].append((time, message))
     rows = []
-    for (caller, _, tier), group in groups.items():
-        times, calls = zip(*group, strict=True)
-        total = total_usage(calls)
-        largest_context = None if tier is None else max(context_size(c.tokens) for c in calls)
-        call_count = len(calls) - calls.count(_NO_CALL)
+    for (caller, _), group in groups.items():
+        times, replies = zip(*group, strict=True)
         encoded_times = b"".join(map(_encode_time, dict.fromkeys(times)))
-        rows.append(
-            (
-                *_first_columns(caller, times),
-                largest_context,
-                None,  # The estimate comes later.
-                call_count,
-                total.skipped,
-                total.cost,
-                *total.tokens,
-                encoded_times,
-            )
-        )
+        figures = _figures(replies)
+        rows.append((*_first_columns(caller, times), caller.variant, *figures, encoded_times))
     return rows
+
+
+def identified_calls(messages: Sequence[Message]) -> list[Row]:
+    """Return the rows of the table `identified_calls`."""
+    return [
+        (*_first_columns(caller, [time]), caller.variant, *_figures([message]), message.call_id)
+        for message, time, caller in _replies(messages, None)
+        if _is_identified(message)
+    ]
+
+
+def _is_identified(message: Message) -> bool:
+    return bool(message.call_id and message.calls)
+
+
+def _figures(replies: Sequence[Message]) -> Row:
+    """Add up the columns in `tables.FIGURES`."""
+    calls: list[Usage] = []
+    for reply in replies:
+        finished = reply.stop_reason == "finished" and not reply.error
+        calls += reply.calls or ([_UNRECORDED_CALL] if finished else [])
+    calls = [call for call in calls if call != _NO_CALL]
+    unpriced = sum(not (call.cost or call.estimate) for call in calls)
+    partial = sum(reply.output_is_partial for reply in replies)
+    total = total_usage(calls)
+    return len(calls), unpriced, partial, total.skipped, *amounts(total)
+
+
+def amounts(usage: Usage) -> Row:
+    """Return the columns in `tables.AMOUNTS`."""
+    return usage.cost, usage.estimate or 0, *usage.tokens
 
 
 def tool_calls(messages: Sequence[Message], span: Filters | None = None) -> list[Row]:
@@ -99,11 +110,11 @@ def _replies(
         named = last_intact if message.stand_in and last_intact else message
         agent = named.agent or ("compaction" if message.kind == "compaction" else UNKNOWN)
         copy_time = time if message.copied else None
-        yield message, time, _Caller(named.model or UNKNOWN, agent, copy_time)
+        yield message, time, _Caller(named.model or UNKNOWN, agent, named.variant, copy_time)
 
 
 def _first_columns(caller: _Caller, times: Sequence[int]) -> Row:
-    """Return `first, span, model, agent, copied, counted`, which both tables start with."""
+    """Return `first, span, model, agent, copied, counted`, which all the tables start with."""
     copied = caller.copy_time is not None
     return min(times), max(times) - min(times), caller.model, caller.agent, copied, not copied
 

@@ -1,17 +1,16 @@
 """Report how a session's context grew, and what filled it."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from datetime import timedelta
 from heapq import nlargest
 
 from opencode_introspect.index import catalog
-from opencode_introspect.model import paths
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.model.times import millis
-from opencode_introspect.usage import breakdown
+from opencode_introspect.usage import breakdown, fillers, reconcile
+from opencode_introspect.usage.expenses import expenses
 from opencode_introspect.usage.results import (
     CacheMiss,
     Compaction,
@@ -20,7 +19,6 @@ from opencode_introspect.usage.results import (
     Filler,
     UsageRow,
     context_size,
-    tokens_in,
 )
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -28,7 +26,6 @@ from opencode_introspect.workspace.workspace import Workspace
 _CACHE_LIFETIME = timedelta(minutes=5)
 # Caches work in blocks, so even a hit may leave this many tokens at the end uncached.
 _MAX_UNCACHED_IN_A_HIT = 4096
-_MAX_NAME_LENGTH = 200
 
 
 def context_report(
@@ -38,7 +35,7 @@ def context_report(
     filters, limit = workspace.filters(**options), checked_limit(limit)
     session_id = filters.session_id or workspace.resolve(name, filters)
     filters = filters._replace(session_id=session_id)
-    workspace.refresh()
+    reconcile.refresh(workspace)
     transcript = workspace.transcript(session_id)
     session = catalog.by_ids(workspace.index, [session_id]).get(session_id, transcript.session)
     transcript = transcript._replace(session=session)
@@ -46,6 +43,9 @@ def context_report(
     calls, compactions = _calls_and_compactions(transcript)
     messages = tuple(m for m in transcript.messages if filters.covers(millis(m.created)))
     in_span = transcript._replace(messages=messages)
+    shown = tuple(call for call in calls if filters.covers(millis(call.time)))
+    paid = [call for call in shown if not call.copied]
+    subagents = tuple(_subagent_rows(workspace, session_id, filters))
     return ContextReport(
         session=session,
         total=by_model.total,
@@ -53,11 +53,13 @@ def context_report(
         unitemized=by_model.unitemized,
         unpriced_calls=by_model.unpriced_calls,
         skipped=by_model.skipped,
-        calls=tuple(call for call in calls if filters.covers(millis(call.time))),
+        calls=shown,
         compactions=tuple(c for c in compactions if filters.covers(millis(c.time))),
-        outputs=_largest(list(_outputs(in_span)), limit),
-        files=_largest(list(_files(in_span)), limit),
-        subagents=tuple(_subagent_rows(workspace, session_id, filters)),
+        outputs=_largest(list(fillers.outputs(in_span, paid)), limit),
+        files=_largest(list(fillers.files(in_span)), limit),
+        subagents=subagents,
+        partial_calls=by_model.partial_calls,
+        expenses=expenses(calls, {call.number for call in paid}, subagents, by_model.total),
     )
 
 
@@ -86,8 +88,7 @@ def _calls_and_compactions(transcript: Transcript) -> tuple[list[ContextCall], l
         for message in turn.messages:
             message_handle = handle(transcript.session.short_id, message.id)
             is_compaction = message.kind == "compaction"
-            # The request for a summary may be a message of its own, and the summary may fail.
-            if is_compaction and message.role != "user" and not message.error:
+            if fillers.is_summary(message):
                 compactions.append(
                     Compaction(
                         message_id=message.id,
@@ -99,6 +100,8 @@ def _calls_and_compactions(transcript: Transcript) -> tuple[list[ContextCall], l
                     )
                 )
                 just_compacted = True
+            if message.role == "system" and not is_compaction:
+                continue  # A call on the side, such as to an advisor, has a context of its own.
             for usage in message.calls:
                 if not (size := context_size(usage.tokens)):
                     continue
@@ -116,6 +119,7 @@ def _calls_and_compactions(transcript: Transcript) -> tuple[list[ContextCall], l
                     compaction=is_compaction,
                     reverted=message.reverted,
                     copied=message.copied,
+                    estimate=usage.estimate,
                 )
                 if not is_compaction:
                     if just_compacted:
@@ -142,47 +146,10 @@ def _cache_miss(previous: ContextCall, call: ContextCall, compacted: bool) -> Ca
     return CacheMiss(paid_again, "unknown")
 
 
-def _outputs(transcript: Transcript) -> Iterator[Filler]:
-    """Measure each tool result as the model saw it, without what went to a spill file."""
-    for _, part in transcript.tool_calls():
-        if not part.output:
-            continue
-        name = part.subject or ""
-        if len(name) > _MAX_NAME_LENGTH:  # The ellipsis lets masking find a secret that was cut.
-            name = f"{name[: _MAX_NAME_LENGTH - 1]}…"
-        yield Filler(
-            name=name,
-            tokens=tokens_in(len(part.output)),
-            times=1,
-            tool=part.tool,
-            handle=handle(transcript.session.short_id, part.id),
-        )
+def _largest(found: list[Filler], limit: int) -> tuple[Filler, ...]:
+    """Rank by the tokens that were paid for: the size times the calls that carried it."""
 
+    def weight(filler: Filler) -> tuple[int, int]:
+        return filler.tokens * (filler.calls or 0), filler.tokens
 
-def _files(transcript: Transcript) -> Iterator[Filler]:
-    """Measure each file, over all the times that it was read, attached, written or edited."""
-    # For each file, the length and the part's id of each appearance.
-    appearances: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
-    for message in transcript.messages:
-        for part in message.parts:
-            if part.type == "file" and part.name and part.text:
-                appearances[part.name].append((len(part.text), part.id))
-            elif part.type == "tool":
-                for file in part.files:
-                    text = part.output if file.action == "read" else file.diff
-                    name = paths.relative(file.path, transcript.session.directory)
-                    appearances[name].append((len(text or ""), part.id))
-    for name, of_file in appearances.items():
-        if characters := sum(length for length, _ in of_file):
-            _, largest_part_id = max(of_file)
-            yield Filler(
-                name=name,
-                tokens=tokens_in(characters),
-                times=len(of_file),
-                tool=None,
-                handle=handle(transcript.session.short_id, largest_part_id),
-            )
-
-
-def _largest(fillers: list[Filler], limit: int) -> tuple[Filler, ...]:
-    return tuple(nlargest(limit or len(fillers), fillers, key=lambda filler: filler.tokens))
+    return tuple(nlargest(limit or len(found), found, key=weight))

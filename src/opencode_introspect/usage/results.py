@@ -8,9 +8,12 @@ from opencode_introspect.model.session import Session, Tokens
 
 PERIODS = ("day", "week", "month")
 #: What usage can be broken down by.
-KEYS = (*PERIODS, "project", "model", "agent", "session", "tool")
+KEYS = (*PERIODS, "project", "model", "variant", "agent", "app", "machine", "session", "tool")
 
 MissCause = Literal["compaction", "model", "idle", "unknown"]
+#: What a session's money went on: sending its context again, doing so after the cache was lost,
+#: text that was new to the model, what the model wrote, summaries of the context, and subagents.
+CostCause = Literal["rereading", "cache-misses", "input", "output", "compactions", "subagents"]
 
 
 def context_size(tokens: Tokens) -> int:
@@ -46,11 +49,13 @@ class UsageRow(NamedTuple):
 
 
 class Unitemized(NamedTuple):
-    """Cost that is in the sessions' running totals but in no call: titles and deleted turns."""
+    """Usage that is in the apps' running totals but in no call, such as that of titles."""
 
     cost: float
     tokens: Tokens
     sessions: int
+    #: The price of such calls in an app that records no cost, as the app itself reckoned it.
+    estimate: float | None = None
 
 
 class UsageReport(NamedTuple):
@@ -64,6 +69,8 @@ class UsageReport(NamedTuple):
     unpriced_calls: int
     #: How many costs and token counts were missing or malformed.
     skipped: int
+    #: How many calls have an output count that is only a lower bound.
+    partial_calls: int = 0
 
 
 class CacheMiss(NamedTuple):
@@ -94,6 +101,21 @@ class ContextCall(NamedTuple):
     reverted: bool
     #: A fork copied it from another session.
     copied: bool
+    estimate: float | None = None
+
+
+class Expense(NamedTuple):
+    """The part of a session's cost that has one cause."""
+
+    cause: CostCause
+    #: From 0 to 1. If no price is known, tokens are weighted by typical prices.
+    share: float
+    #: That share of the session's cost and estimate.
+    cost: float
+    estimate: float | None
+    #: How many calls or subagents it comes from, and their tokens of this kind.
+    times: int
+    tokens: int
 
 
 class Compaction(NamedTuple):
@@ -121,6 +143,8 @@ class Filler(NamedTuple):
     tool: str | None
     #: Opens the result, or the file's largest appearance.
     handle: str
+    #: For a tool's result: how many model calls had it in their context.
+    calls: int | None = None
 
 
 class ContextReport(NamedTuple):
@@ -139,3 +163,6 @@ class ContextReport(NamedTuple):
     outputs: tuple[Filler, ...]
     files: tuple[Filler, ...]
     subagents: tuple[UsageRow, ...]
+    partial_calls: int = 0
+    #: Where the money went, the main cause first.
+    expenses: tuple[Expense, ...] = ()

@@ -14,7 +14,7 @@ from opencode_introspect.workspace.workspace import Workspace
 def report(workspace: Workspace, filters: Filters, limit: int) -> UsageReport:
     """Return a row for each tool, the most called first."""
     recounts = totals.recount(workspace, "tool_calls", filters)
-    with reconciled_transaction(workspace.index, estimates=False):
+    with reconciled_transaction(workspace.index):
         groups = totals.select_grouped(
             workspace.index,
             "tool_calls",

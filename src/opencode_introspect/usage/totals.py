@@ -11,7 +11,7 @@ from typing import Any
 from opencode_introspect.index import conditions
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.support.database import Database
-from opencode_introspect.usage import call_filters, reconcile, tables
+from opencode_introspect.usage import call_filters, tables
 from opencode_introspect.workspace.workspace import Workspace
 
 #: The rows of each recounted session, by the session's number.
@@ -73,8 +73,10 @@ def _recounted_table(index: Database, table: str, recounts: Recounts) -> Iterato
         rows = [(number, None, *row) for number, own_rows in recounts.items() for row in own_rows]
         if rows:
             index.run_many(f"INSERT INTO recounted VALUES ({', '.join('?' * len(rows[0]))})", rows)
-        if table == "model_calls":
-            reconcile.add_estimates(index, "recounted")
+        if table == "model_calls":  # Calls with an id have a row each already.
+            sql = """INSERT INTO recounted
+                SELECT * FROM identified_calls WHERE session = ? AND NOT copied"""
+            index.run_many(sql, [(number,) for number in recounts])
         yield
     finally:
         index.run("DROP TABLE temp.recounted")

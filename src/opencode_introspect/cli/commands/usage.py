@@ -4,12 +4,13 @@ Each model call counts once. That includes calls in forks, subagents, undone
 turns, and sessions that only the archive has. Filters choose single calls.
 Days are in local time.
 
-COST is what OpenCode recorded. If it recorded 0 and the model's price is known,
-ESTIMATE shows the list price. `--by tool` shows calls, failures and output size
-instead of cost.
+COST is what the app recorded. ESTIMATE is the list price of calls with no
+recorded cost, such as all of Claude Code's. `--by variant` has a row for each
+model and reasoning effort. `--by tool` shows calls, failures and output size.
 
-With --session and no --by, draws the context size at each model call. It also
-lists compactions, cache misses, and the largest tool outputs and files.
+With --session and no --by, says why the session cost what it did. It names the
+main cause, draws the context size at each call, and lists compactions, cache
+misses and the tool outputs that were paid for most.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -35,8 +36,7 @@ def configure(parser: ArgumentParser) -> None:
         "--limit",
         type=options.count,
         metavar="N",
-        help=f"only the N latest or most expensive rows; with --session, the N largest outputs "
-        "and files "
+        help=f"only the N latest or most expensive rows; with --session, the N costliest outputs "
         f"(default {FILLERS_LIMIT}); 0 for all",
     )
     formats = parser.add_mutually_exclusive_group()

@@ -3,10 +3,13 @@
 They need the whole session, so the page loads them after its first messages.
 """
 
+from functools import partial
+
 from starlette.responses import Response
 
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.model.session import Session
+from opencode_introspect.render.context import explained
 from opencode_introspect.review.results import Finding, Review, worst_first_key
 from opencode_introspect.support import words
 from opencode_introspect.usage.results import ContextCall, ContextReport
@@ -26,6 +29,7 @@ def panels(request: PageRequest) -> Response:
         findings=sorted([*review.findings, *inherited], key=worst_first_key),
         inherited=inherited,
         context=context,
+        explained=partial(explained, context),
         chart=_context_chart(request, context),
     )
 

@@ -8,6 +8,7 @@ from starlette.responses import Response
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.filters import When
+from opencode_introspect.render.money import amount
 from opencode_introspect.render.usage import skipped_note, usage_notes
 from opencode_introspect.support import words
 from opencode_introspect.usage.results import PERIODS, UsageReport, UsageRow
@@ -45,14 +46,22 @@ def page(request: PageRequest) -> Response:
     if by_period.skipped:
         notes.append(skipped_note(by_period))
     periods = list(_periods(request, by_period))
+
+    def axis_label(dollars: float) -> str:
+        if not dollars:
+            return "0"
+        return f"{'~' if by_period.total.estimate else ''}{words.money(dollars)}"
+
     return request.render(
         "usage.html",
         report=by_period,
         notes=notes,
         periods=PERIODS,
-        cost=_chart(periods, lambda row: (row.cost, row.estimate or 0), words.money),
+        cost=_chart(periods, lambda row: (row.cost, row.estimate or 0), axis_label),
         tokens=_chart(periods, _token_kinds, words.rounded),
         models=report("model"),
+        variants=report("variant"),
+        apps=report("app"),
         projects=report("project"),
     )
 
@@ -77,9 +86,10 @@ def _chart(
     def column(period: Period) -> charts.ChartColumn:
         if not (row := period.row):
             return charts.ChartColumn(period.label, (), "", None)
-        facts = [words.money(row.cost), f"{words.rounded(sum(row.tokens))} tokens"]
+        facts = [words.money(row.cost)] if row.cost else []
+        facts.append(f"{words.rounded(sum(row.tokens))} tokens")
         if row.estimate:
-            facts.append(f"{words.money(row.estimate)} estimated")
+            facts.append(f"{amount(None, row.estimate)} estimated")
         return charts.ChartColumn(
             period.label, figures(row), f"{row.key}: {', '.join(facts)}", period.link
         )
