@@ -126,20 +126,19 @@ def test_killed_before_each_step_of_the_swap(bloated):
 def test_it_needs_no_more_room_than_the_result_and_says_so_first(bloated):
     rows = contents(bloated)
     [room] = bloated.json("shrink")["room"]
-    assert room["needed"] < 4_200_000  # The result, the archive, and 2 MB to spare.
 
     done = sealed(
         bloated,
         SMALL_DISK.format(room=500)
         + f"""if {OCIN} shrink --apply; then exit 9; fi
-        mount -o remount,size=$(($(du -sk $data | cut -f1) + 3800))k $data
+        mount -o remount,size=$(($(du -sk $data | cut -f1) + 2000))k $data
         {OCIN} shrink --apply""",
     )
 
     for words in ("too little disk space", "Nothing was changed", "--work-dir"):
         assert words in done.stderr
     assert contents(bloated) == rows
-    assert bloated.database.stat().st_size < 2_000_000
+    assert 0 < room["needed"] - bloated.database.stat().st_size < 600_000
 
 
 def test_gits_leftovers_make_the_room(bloated):

@@ -54,6 +54,7 @@ def test_old_sessions_leave_stay_searchable_and_come_back_exactly(home, store):
 
     assert history(home) == rows
     assert "sessions-shrunk" not in findings(home)
+    assert errors(home) == faults
     assert home.json("undo")["actions"] == []
 
 

@@ -147,8 +147,9 @@ def _archive(plan: ShrinkPlan) -> list[str]:
     state.origins = Origins(archive, NAME)
     # Only the old file's pages, and the sessions that go now, show whether these were deleted.
     losses = find_losses(state)
-    state.repair_notes.set_lost(losses.lost)
-    state.repair_notes.add_deleted({*losses.left_out_with(GONE)} - losses.ambiguous)
+    absent = losses.lost.keys() - losses.in_opencode.keys()
+    state.repair_notes.set_lost({session_id: losses.lost[session_id] for session_id in absent})
+    state.repair_notes.add_deleted(losses.left_out_with(GONE))
     if not report.sessions:
         return []
     return [

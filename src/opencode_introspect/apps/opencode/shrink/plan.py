@@ -48,7 +48,7 @@ class ShrinkPlan:
         self.space: DatabaseSpace | None = None
         if state.can_check_rows:
             try:
-                self.space = DatabaseSpace(state.database)
+                self.space = DatabaseSpace(state.database, state.workspace.reporter)
             except DamageError as error:
                 state.database.mark_corrupt(str(error))
         self.old = OldSessions(state, before if self.space else None)

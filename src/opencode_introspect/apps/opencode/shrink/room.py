@@ -3,7 +3,7 @@
 import os
 
 from opencode_introspect.errors import WriteError
-from opencode_introspect.recovery.disk_space import SPARE_BYTES, existing_folder, free_bytes
+from opencode_introspect.recovery.disk_space import existing_folder, free_bytes
 from opencode_introspect.shrink.results import Room
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.words import file_size
@@ -11,6 +11,8 @@ from opencode_introspect.support.words import file_size
 NEW_DATABASE = "the new database"
 ARCHIVE = "the archive"
 WAL = "merging the write-ahead log"
+# For the journal, the notes and SQLite's side files. If an estimate is too low, nothing is harmed.
+_SPARE_BYTES = 300_000
 _ADVICE = {
     NEW_DATABASE: "To build the new database on another disk, add --work-dir FOLDER.",
     ARCHIVE: "To keep the archive on another disk, move its folder there and set OCIN_HOME to it.",
@@ -35,7 +37,7 @@ def on_each_disk(
             )
         else:
             gained = sum(size for path, size in freed_first.items() if _disk_of(path) == disk)
-            rooms[disk] = Room(folder, purpose, size + SPARE_BYTES, free_bytes(folder) + gained)
+            rooms[disk] = Room(folder, purpose, size + _SPARE_BYTES, free_bytes(folder) + gained)
     return tuple(rooms.values())
 
 

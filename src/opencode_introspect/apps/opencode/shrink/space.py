@@ -14,6 +14,7 @@ from opencode_introspect.apps.opencode.shrink.leftovers import SNAPSHOTS
 from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.shrink.results import SessionSize, SpaceUse
 from opencode_introspect.support.file_stamps import folder_size
+from opencode_introspect.support.reporter import Reporter
 
 # About how much a row's ids and times take.
 _ROW_OVERHEAD_BYTES = 100
@@ -24,7 +25,7 @@ _SPILL_FOLDERS = ("tool-output", "shell")
 class DatabaseSpace:
     """The bytes of a database, by what they hold. The counters are by session."""
 
-    def __init__(self, database: DatabaseFacts) -> None:
+    def __init__(self, database: DatabaseFacts, reporter: Reporter) -> None:
         self._database = database
         #: The size of the file and its WAL together.
         self.size = database.size + database.wal_size
@@ -32,13 +33,16 @@ class DatabaseSpace:
             sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             #: The size that the file has once the WAL is merged into it.
             self.merged_size: int = rows.execute(sql)[0][0]
+            reporter.progress("Measuring", 0, 3)
             self.history = _history_bytes(rows)
+            reporter.progress("Measuring", 1, 3)
             self.prompt_diffs = event_diffs.bytes_in_prompts(rows)
             self.events: Counter[str] = Counter()
             if event_diffs.has_event_log(rows):
                 self.events = _bytes_by(
                     rows, event_diffs.EVENT, "aggregate_id", "octet_length(data)"
                 )
+            reporter.progress("Measuring", 2, 3)
             self.event_diffs = event_diffs.bytes_in_events(rows)
 
     def uses(self, removed: Collection[str]) -> list[SpaceUse]:
