@@ -40,6 +40,8 @@ class ProjectRules(NamedTuple):
     by_remote: bool = True
     #: Windows paths are stored with `/`.
     forward_slashes: bool = True
+    #: Where git looks for the first commit. Up to 1.1, that is in all branches.
+    history: str = "HEAD"
 
 
 class Folders:
@@ -103,7 +105,8 @@ class Folders:
         url = _git(root, "remote", "get-url", "origin") if self.rules.by_remote else None
         project_id = remote_id(url or "") or cached_id
         if not project_id:
-            project_id = min((_git(root, "rev-list", "--max-parents=0", "HEAD") or GLOBAL).split())
+            first_commits = _git(root, "rev-list", "--max-parents=0", self.rules.history)
+            project_id = min((first_commits or GLOBAL).split())
         return Project(project_id, root, is_git=True, cached_id=cached_id)
 
 
