@@ -1,14 +1,29 @@
 """What ocin needs from an app."""
 
-from collections.abc import Collection, Sequence
-from typing import Protocol
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any, Protocol
 
-from opencode_introspect.model.records import Stored
+from opencode_introspect.model.records import Draft, Record, Stored
 from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.sources import FoundSources, Source
 from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
 from opencode_introspect.shrink.results import ShrinkReport
 from opencode_introspect.workspace.workspace import Workspace
+
+
+class PackReader(Protocol):
+    """Reads any of one session's packs."""
+
+    @property
+    def key(self) -> str:
+        """A summary of all that changes how a pack is read, other than the pack itself.
+
+        When it changes, the index reads every pack again. It is "" if the session cannot be
+        described without its packs.
+        """
+
+    def transcript(self, drafts: Iterable[Draft]) -> Transcript:
+        """Return the transcript of the head and some packs."""
 
 
 class App(Protocol):
@@ -22,13 +37,20 @@ class App(Protocol):
     program: str
     #: The names of its own export formats.
     export_formats: tuple[str, ...]
-    #: The file name of its store in a backup.
+    #: The file name of its store in a backup, or "" if the archive is all that a backup needs.
     backup_name: str
+    #: It can continue the sessions of any store that is watched, and not only of one live store.
+    uses_every_store: bool
+    #: A pack can be read only with the notes of the session's other packs.
+    needs_notes: bool
 
     # Finding its data
 
     def find_installed(self, watched: Sequence[str]) -> FoundSources:
         """Find its own stores, and those that were `watched` before, even if they are gone."""
+
+    def claims(self, path: str) -> bool:
+        """Tell whether a path is surely its own, or a home with its data."""
 
     def find_at(self, paths: Sequence[str]) -> FoundSources:
         """Find its stores and exports at some paths."""
@@ -53,12 +75,11 @@ class App(Protocol):
     def transcript(self, stored: Stored) -> Transcript:
         """Turn archived records into a transcript. They may be only the head and some groups."""
 
-    def head_key(self, head: Stored) -> str:
-        """Summarise all in a session's head that changes how its messages are read.
+    def draft(self, records: Sequence[Record]) -> Draft:
+        """Read one pack's records, as far as that is possible without the other packs."""
 
-        When the result changes, the index reads every message again. It is "" if the head alone
-        cannot describe the session.
-        """
+    def pack_reader(self, head: Stored, notes: Sequence[Any]) -> PackReader:
+        """Prepare to read packs. If the app `needs_notes`, those of all packs are given."""
 
     def resume_command(self, session: Session, *, store: str | None) -> str | None:
         """Return the command that continues a session, in `store` if that is not the usual one."""

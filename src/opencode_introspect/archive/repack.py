@@ -67,10 +67,13 @@ def repack(
     read_pack: Callable[[int], list[Record]],
     origins: Mapping[str, Origin],
     now: int,
+    *,
+    is_first: bool = True,
 ) -> Iterator[Repacked]:
     """Yield the packs that change when a reading is added to a session.
 
     `pack_infos` describes the session's packs so far, and `read_pack` returns the records of one.
+    Of several readings, only the first has the head.
     """
     read: defaultdict[str, list[Record]] = defaultdict(list)
     for record in reading.records:
@@ -80,9 +83,9 @@ def repack(
     changes = {
         group: stamp if is_complete else UNSURE
         for group, stamp in ({HEAD: UNSURE} | reading.stamps).items()
-        if group in read or (group == HEAD and is_complete)
+        if group in read or (group == HEAD and is_complete and is_first)
     }
-    if is_complete:
+    if is_complete and not reading.read_more:
         vanished = known_stamps(pack_infos, source).keys() - reading.stamps.keys() - {HEAD}
         changes |= dict.fromkeys(vanished, "")
 

@@ -184,14 +184,15 @@ class Archive:
             for source, live, imported, vanished, elsewhere, machine, app in rows
         )
 
-    def packed(self, session_id: str) -> "Packed | None":
-        """Read a session's packs without decompressing them."""
+    def packed(self, session_id: str, *, with_data: bool = True) -> "Packed | None":
+        """Read a session's packs without decompressing them. Without data, use `records`."""
         from opencode_introspect.archive.packs import Pack, Packed
 
         with self.db.reading():
             if (token := self.session_token(session_id)) is None:
                 return None
-            sql = "SELECT number, token, size, data FROM packs WHERE session = ? ORDER BY number"
+            data = "data" if with_data else "x''"
+            sql = f"SELECT number, token, size, {data} FROM packs WHERE session = ? ORDER BY number"
             return Packed(
                 id=session_id,
                 token=token,

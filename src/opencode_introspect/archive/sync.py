@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from opencode_introspect.archive.repack import UNSURE, Repacked, known_stamps, repack
 from opencode_introspect.archive.store import Archive, Origin, now
-from opencode_introspect.model.sources import Source
+from opencode_introspect.model.sources import SessionReading, Source
 from opencode_introspect.support import jsonio, parallel
 from opencode_introspect.support.reporter import Reporter
 
@@ -144,20 +144,37 @@ class _Copier:
         if archive.fingerprint(name, session_id) == fingerprint and not self.deep:
             del self.pending[session_id]  # Another process got here first.
             return 0
-        update = _Update(session_id, [])
-        if not archive.is_forgotten(session_id):
-            pack_infos = archive.pack_infos(session_id)
-            known = known_stamps(pack_infos, name)
-            reading = self.source.read(session_id, dict.fromkeys(known, "") if self.deep else known)
-            if reading is None:  # It vanished just now, and the next survey will report that.
-                self.complete = False
-                return 0
-            read_pack = partial(archive.records, session_id)
-            origins = archive.origins(session_id, name)
-            packs = repack(session_id, name, reading, pack_infos, read_pack, origins, now())
-            update = _Update(session_id, list(packs), reading.problems)
+        if archive.is_forgotten(session_id):
+            self._store(_Update(session_id, []))
+            return 0
+        known = known_stamps(archive.pack_infos(session_id), name)
+        reading = self.source.read(session_id, dict.fromkeys(known, "") if self.deep else known)
+        if reading is None:  # It vanished just now, and the next survey will report that.
+            self.complete = False
+            return 0
+        update = self._update_from(session_id, reading, is_first=True)
+        size = update.size
+        while reading.read_more:
+            self._store_packs(update)
+            reading = reading.read_more()
+            update = self._update_from(session_id, reading, is_first=False)
+            size += update.size
         self._store(update)
-        return update.size
+        return size
+
+    def _update_from(self, session_id: str, reading: SessionReading, *, is_first: bool) -> _Update:
+        archive, name = self.archive, self.source.name
+        packs = repack(
+            session_id,
+            name,
+            reading,
+            pack_infos=archive.pack_infos(session_id),
+            read_pack=partial(archive.records, session_id),
+            origins=archive.origins(session_id, name),
+            now=now(),
+            is_first=is_first,
+        )
+        return _Update(session_id, list(packs), reading.problems)
 
     def copy_new_in_parallel(self) -> None:
         """Read in worker processes the sessions that are new, and so need no merging."""
@@ -181,16 +198,19 @@ class _Copier:
     def _store(self, update: _Update) -> None:
         archive, name, session_id = self.archive, self.source.name, update.session_id
         fingerprint = self.pending.pop(session_id)
-        changed = archive.fingerprint(name, session_id) is None
+        is_new_here = archive.fingerprint(name, session_id) is None
         archive.put_copy(session_id, name, UNSURE if update.problems else fingerprint)
-        for pack in update.packs:
-            pack.store(archive, session_id)
-            changed = changed or pack.data is not None
-        if changed and archive.has_packs(session_id):
-            archive.touch([session_id])
+        self._store_packs(update, is_new_here=is_new_here)
         self.complete &= not update.problems
         self.reporter.warn(*update.problems)
         self.reporter.progress("Archiving", self.total - len(self.pending), self.total)
+
+    def _store_packs(self, update: _Update, *, is_new_here: bool = False) -> None:
+        for pack in update.packs:
+            pack.store(self.archive, update.session_id)
+        has_changed = is_new_here or any(pack.data is not None for pack in update.packs)
+        if has_changed and self.archive.has_packs(update.session_id):
+            self.archive.touch([update.session_id])
 
 
 def _read_new_sessions(origin: Origin, job: tuple[Source, list[str]]) -> list[_Update]:
@@ -200,7 +220,8 @@ def _read_new_sessions(origin: Origin, job: tuple[Source, list[str]]) -> list[_U
     update = []
     try:
         for session_id in session_ids:
-            if reading := source.read(session_id, {}):
+            reading = source.read(session_id, {})
+            if reading and not reading.read_more:  # The main process stores a large one in parts.
                 packs = repack(
                     session_id, source.name, reading, [], lambda _: [], {source.name: origin}, now()
                 )

@@ -94,6 +94,8 @@ def _contains(new: Record, old: Record) -> bool:
         return False
     if new.body == old.body:
         return True
+    if old.body.endswith(b"\n") and new.body.startswith(old.body):  # Lines were added.
+        return True
     try:
         old_value = jsonio.loads(old.body)
     except (ValueError, RecursionError):

@@ -6,6 +6,7 @@ its latest copy, which may be in another source or in the archive.
 
 from collections.abc import Callable, Collection, Sequence
 
+from opencode_introspect import apps
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.index import catalog
 from opencode_introspect.model.session import Session
@@ -57,7 +58,8 @@ def _read_sources(
     others: dict[str, Session] = {}
     for source in sources:
         for session in source.list_sessions():
-            if source.name == live_source and session.state != "gone":
+            is_in_use = source.name == live_source or apps.named(source.app).uses_every_store
+            if is_in_use and session.state != "gone":
                 in_use[session.id] = session._replace(machine=machine)
             elif session.id not in others or session.updated > others[session.id].updated:
                 others[session.id] = session._replace(machine=machine, resumable=False)
@@ -71,7 +73,10 @@ def _outdated(
     if not not_in_use:
         return []
     indexed_tokens = dict(index.rows("SELECT id, token FROM sessions"))
-    were_in_use = archive.fingerprints(archive.live_source())
+    were_in_use = set(archive.fingerprints(archive.live_source()))
+    for name, source in archive.sources().items():
+        if apps.named(source.app).uses_every_store and not source.imported:
+            were_in_use.update(archive.fingerprints(name))
     return [
         session_id
         for session_id in not_in_use

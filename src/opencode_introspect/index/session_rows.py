@@ -1,16 +1,15 @@
 """Compute the index rows of a session from its packs. This uses no file, so workers can run it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from opencode_introspect import apps
 from opencode_introspect.archive import packs
 from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed
 from opencode_introspect.index import features
 from opencode_introspect.index.features import PackContents, PackRows, Row
+from opencode_introspect.index.pack_reading import PackReading, ReadRecords
 from opencode_introspect.model import outline
 from opencode_introspect.model.filters import UNKNOWN
-from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Session, Transcript, last_reply, tally
 from opencode_introspect.model.times import millis
 from opencode_introspect.support import compression, jsonio
@@ -23,6 +22,8 @@ class IndexJob(NamedTuple):
     indexed_head_key: str | None
     #: The token of each indexed pack. The key is the pack's number.
     indexed_tokens: dict[int, int]
+    #: The notes that the index has of the unchanged packs.
+    notes: dict[int, bytes]
 
 
 class IndexedPack(NamedTuple):
@@ -40,61 +41,71 @@ class IndexedSession(NamedTuple):
     #: Changes when the head changes in a way that affects how the other packs are read.
     head_key: str
     #: The packs that are new or have changed. The head is always among them.
-    changed_packs: list[IndexedPack]
+    changed_packs: Iterable[IndexedPack]
     #: The numbers of the packs whose rows in the index are still right.
     unchanged_packs: set[int]
+    #: The number, the token and the notes of each pack whose notes the index lacks.
+    new_notes: list[tuple[int, int, bytes]]
 
 
 def compute(job: IndexJob) -> IndexedSession:
-    """Compute the rows of the packs that have changed.
+    """Compute the rows of the packs that have changed, for a job that holds the packs' data."""
+    result = compute_lazily(job, read_records=None)
+    return result._replace(changed_packs=list(result.changed_packs))
 
-    Each pack is read together with only the head, so a new message costs the work of one pack.
+
+def compute_lazily(job: IndexJob, read_records: ReadRecords | None) -> IndexedSession:
+    """Like `compute`, but a pack is read only when its rows are taken from the result.
+
+    Each pack is read without the others, so a new message costs the work of one pack.
     """
     packed = job.packed
-    head_pack = next((pack for pack in packed.packs if pack.number == HEAD_PACK), None)
-    head = Stored(packed.id, packed.copies, packs.decode(head_pack.data) if head_pack else [])
-    head_key = apps.named(head.app).head_key(head)
-    head_transcript = apps.transcript(head._replace(loss=packed.loss))
-    if head_key:
-        session = head_transcript.session
-    else:  # The head alone cannot describe the session.
-        session = apps.transcript(packed.unpack(to_show=True)).session
+    reading = PackReading(packed, read_records=read_records, notes=job.notes)
+    head_transcript = reading.transcript((), with_loss=True)
+    session = head_transcript.session
+    if not reading.key:
+        session = reading.transcript(reading.numbers, with_loss=True).session
 
-    stale, unchanged = [], set()
+    head_pack, stale, unchanged = Pack(HEAD_PACK, 0, 0, b""), [], set()
+    is_read_alike = reading.key == job.indexed_head_key
     for pack in packed.packs:
-        if pack is head_pack:
-            continue
-        if head_key == job.indexed_head_key and job.indexed_tokens.get(pack.number) == pack.token:
+        if pack.number == HEAD_PACK:
+            head_pack = pack
+        elif is_read_alike and job.indexed_tokens.get(pack.number) == pack.token:
             unchanged.add(pack.number)
         else:
             stale.append(pack)
-    jsonio.expect(sum(pack.size for pack in stale))
 
-    contents = PackContents(
-        session, head_transcript.messages, head_transcript.moves, head=head_transcript
-    )
-    changed = [_rows(head_pack or Pack(HEAD_PACK, 0, 0, b""), contents, head_transcript.problems)]
-    changed += [_read_with_head(pack, session, head, head_transcript) for pack in stale]
+    def changed_packs() -> Iterator[IndexedPack]:
+        head = head_transcript
+        contents = PackContents(session, head.messages, head.moves, head=head)
+        yield _rows(head_pack, contents, head.problems)
+        for pack in stale:
+            yield _added_to_head(pack, session, reading.transcript([pack.number]), head)
+
     return IndexedSession(
         session=session,
         token=packed.token,
         weight=packed.weight,
-        head_key=head_key,
-        changed_packs=changed,
+        head_key=reading.key,
+        changed_packs=changed_packs(),
         unchanged_packs=unchanged,
+        new_notes=[
+            (pack.number, pack.token, notes)
+            for pack in packed.packs
+            if pack.number not in job.notes and (notes := reading.notes_to_keep(pack))
+        ],
     )
 
 
-def _read_with_head(
-    pack: Pack, session: Session, head: Stored, head_transcript: Transcript
+def _added_to_head(
+    pack: Pack, session: Session, transcript: Transcript, head: Transcript
 ) -> IndexedPack:
     """Compute the rows for what a pack adds to the head."""
-    records = head.records + packs.decode_to_show(pack.data)
-    transcript = apps.transcript(head._replace(records=records))
-    in_head = {message.id for message in head_transcript.messages}
+    in_head = {message.id for message in head.messages}
     messages = [m for m in transcript.messages + transcript.queued if m.id not in in_head]
-    moves = [move for move in transcript.moves if move not in head_transcript.moves]
-    problems = [p for p in transcript.problems if p not in head_transcript.problems]
+    moves = [move for move in transcript.moves if move not in head.moves]
+    problems = [p for p in transcript.problems if p not in head.problems]
     return _rows(pack, PackContents(session, messages, moves, head=None), problems)
 
 

@@ -1,16 +1,20 @@
 """Bring the index up to date with the archive."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.damage import Damage
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.index import catalog, features, session_rows, tables
+from opencode_introspect.index.pack_reading import stored_notes
 from opencode_introspect.index.session_rows import IndexedSession, IndexJob
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 _BATCHES_PER_TRANSACTION = 16
+#: Neither the packs nor the rows of a larger session are held in memory all at once.
+_LARGE_SESSION_BYTES = 48_000_000
 
 # Adds up a session's packs. Its model and agent are those of its last reply, if it has one.
 _UPDATE_TOTALS = """
@@ -70,7 +74,7 @@ def mark_outdated(index: Database, numbers: Iterable[int]) -> None:
 def remove(index: Database, session_id: str) -> None:
     """Delete a session's rows. Call it inside `index.writing()`."""
     number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))
-    for table in tables.pack_tables():
+    for table in (*tables.pack_tables(), "pack_notes"):
         index.run(f"DELETE FROM {table} WHERE session = ?", (number,))
     index.run("DELETE FROM sessions WHERE number = ?", (number,))
     _finish(index)
@@ -110,7 +114,8 @@ def _update(index: Database, archive: Archive, ids: Collection[str], reporter: R
     done = 0
     changed_meanwhile: list[str] = []
     ready: list[IndexedSession] = []
-    jobs = _jobs(index, archive, ids)
+    large: list[IndexJob] = []
+    jobs = _jobs(index, archive, ids, large)
     batches = in_batches(archive, session_rows.compute, jobs, archive.size(ids))
     for count, batch in enumerate(batches, 1):
         ready += batch
@@ -120,20 +125,33 @@ def _update(index: Database, archive: Archive, ids: Collection[str], reporter: R
             changed_meanwhile += _store_all(index, archive, ready)
             ready = []
     changed_meanwhile += _store_all(index, archive, ready)
+    for job in large:
+        read_records = partial(archive.records, job.packed.id, to_show=True)
+        result = session_rows.compute_lazily(job, read_records)
+        changed_meanwhile += _store_all(index, archive, [result])
+        done += 1
+        reporter.progress("Indexing", done, len(ids))
     if changed_meanwhile:
         update_sessions(index, archive, changed_meanwhile, reporter)
 
 
-def _jobs(index: Database, archive: Archive, ids: Iterable[str]) -> Iterator[tuple[IndexJob, int]]:
-    """Yield a job for each session, with its size."""
+def _jobs(
+    index: Database, archive: Archive, ids: Iterable[str], large: list[IndexJob]
+) -> Iterator[tuple[IndexJob, int]]:
+    """Yield a job for each session, with its size. Add those of large ones to `large` instead."""
     sql = """SELECT head_key, pack, packs.token FROM sessions JOIN packs ON session = number
         WHERE id = ?"""
     for session_id in ids:
-        if packed := archive.packed(session_id):
+        is_large = archive.size([session_id]) > _LARGE_SESSION_BYTES
+        if packed := archive.packed(session_id, with_data=not is_large):
             rows = index.rows(sql, (session_id,))
             head_key = rows[0][0] if rows else None
             tokens = {pack: token for _, pack, token in rows}
-            yield IndexJob(packed, head_key, tokens), packed.size
+            job = IndexJob(packed, head_key, tokens, stored_notes(index, session_id, packed.packs))
+            if is_large:
+                large.append(job)
+            else:
+                yield job, packed.size
 
 
 def _store_all(index: Database, archive: Archive, results: list[IndexedSession]) -> list[str]:
@@ -160,4 +178,8 @@ def _store(index: Database, result: IndexedSession) -> None:
         features.insert_rows(index, number, changed.number, changed.catalog_rows)
         for feature, rows in zip(features.load(), changed.feature_rows, strict=True):
             feature.insert(index, number, changed.number, rows)
+    index.run_many(
+        "INSERT OR REPLACE INTO pack_notes VALUES (?, ?, ?, ?)",
+        [(number, *row) for row in result.new_notes],
+    )
     index.run(_UPDATE_TOTALS, (number, result.token, result.head_key, result.weight))

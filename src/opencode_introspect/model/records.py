@@ -105,6 +105,14 @@ class Loss(NamedTuple):
     dismissed: bool
 
 
+class Draft(NamedTuple):
+    """What an app makes of one pack's records, before it knows the session's other packs."""
+
+    content: Any
+    #: What the other packs need to know of this one, as a JSON value.
+    notes: Any = None
+
+
 class Stored(NamedTuple):
     """All that the archive holds of a session, or its head and some of its groups."""
 

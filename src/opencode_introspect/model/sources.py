@@ -5,7 +5,7 @@ docs/glossary.md explains stamp, fingerprint, head and group.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
@@ -23,6 +23,8 @@ class SessionReading(NamedTuple):
     records: list[Record]
     #: What could not be read. If there are any, missing records do not count as vanished.
     problems: tuple[str, ...] = ()
+    #: Reads on, if the session is too large for one reading. Only the last has all `stamps`.
+    read_more: Callable[[], SessionReading] | None = None
 
 
 class Survey(NamedTuple):

@@ -2,16 +2,16 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from opencode_introspect import apps
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.index import catalog
+from opencode_introspect.index.pack_reading import PackReading, stored_notes
 from opencode_introspect.model.filters import checked_limit
 from opencode_introspect.model.outline import TurnMark, Window, turn_marks, window_of
-from opencode_introspect.model.records import Stored
 from opencode_introspect.sessions.excerpts import contains_id
 from opencode_introspect.sessions.reading import find_session, read_session
 from opencode_introspect.support import compression, jsonio
@@ -64,10 +64,14 @@ def _from_packs(
             if with_prompt < needed[0]:
                 needed.insert(0, with_prompt)
                 skip += sizes[with_prompt]
-        records = list(archive.records(session_id, HEAD_PACK, to_show=True))
-        for n in needed:
-            records += archive.records(session_id, packs[n].number, to_show=True)
-        transcript = apps.transcript(Stored(session_id, archive.copies(session_id), records))
+        if (packed := archive.packed(session_id, with_data=False)) is None:
+            return None
+        reading = PackReading(
+            packed,
+            read_records=partial(archive.records, session_id, to_show=True),
+            notes=stored_notes(index, session_id, packed.packs),
+        )
+        transcript = reading.transcript(packs[n].number for n in needed)
         session = catalog.by_ids(index, [session_id])[session_id]
     messages = transcript.messages[skip : skip + count]
     if any(message.gap for message in messages):  # What seems lost may be in another pack.

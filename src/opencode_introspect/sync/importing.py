@@ -28,8 +28,11 @@ def import_paths(workspace: Workspace, paths: list[str], *, deep: bool) -> None:
     local_paths = {os.path.realpath(source.path) for source in workspace.found.sources}
     local_paths.add(os.path.realpath(workspace.storage.archive_path))
     archives = [path for path in sorted_paths.archives if os.path.realpath(path) not in local_paths]
+    local_folders = tuple(os.path.join(path, "") for path in local_paths)
     sources = [
-        source for source in found.sources if os.path.realpath(source.path) not in local_paths
+        source
+        for source in found.sources
+        if not os.path.join(os.path.realpath(source.path), "").startswith(local_folders)
     ]
 
     importer = _Importer(workspace, deep=deep)

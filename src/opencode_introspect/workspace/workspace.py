@@ -284,16 +284,19 @@ class Workspace:
     def stored(self, session_id: str) -> Stored:
         """Refresh a session, and return all its archived records."""
         self.sync_sessions([session_id])
-        stored = self.archive.stored(session_id, to_show=True)
-        if stored is None:
-            raise NotFoundError(
-                f"Session {session_id} cannot be read. Run `ocin doctor` to see why."
-            )
+        if (stored := self.archive.stored(session_id, to_show=True)) is None:
+            raise _unreadable(session_id)
         return stored
 
     def transcript(self, session_id: str) -> Transcript:
         """Refresh and read a session, and warn of any record that could not be read."""
-        transcript = apps.transcript(self.stored(session_id))
+        from opencode_introspect.index.pack_reading import read_transcript
+
+        self.sync_sessions([session_id])
+        if (packed := self.archive.packed(session_id)) is None:
+            raise _unreadable(session_id)
+        with self.archive.db.decompressing():
+            transcript = read_transcript(packed)
         self.reporter.warn(*transcript.problems)
         return transcript
 
@@ -302,6 +305,10 @@ class Workspace:
         with self.fresh_catalog() as index:
             family = catalog.family(index, session_id)
         return [self.transcript(member) for member in family]
+
+
+def _unreadable(session_id: str) -> NotFoundError:
+    return NotFoundError(f"Session {session_id} cannot be read. Run `ocin doctor` to see why.")
 
 
 def no_data() -> NoDataError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.sources import locate
@@ -12,8 +12,8 @@ from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.support.folders import tilde
 
 if TYPE_CHECKING:
-    from opencode_introspect.apps.protocol import App
-    from opencode_introspect.model.records import Stored
+    from opencode_introspect.apps.protocol import App, PackReader
+    from opencode_introspect.model.records import Draft, Record, Stored
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import FoundSources, Source
     from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
@@ -29,9 +29,14 @@ class OpenCode:
     program = "opencode"
     export_formats: tuple[str, ...] = ("opencode", "opencode-1", "opencode-2")
     backup_name = locate.MAIN_DATABASE
+    uses_every_store = False
+    needs_notes = False
 
     def find_installed(self, watched: Sequence[str]) -> FoundSources:
         return locate.find_installed(watched)
+
+    def claims(self, path: str) -> bool:
+        return any(locate.stores_in(f"{path}/{name}") for name in (".", ".local/share/opencode"))
 
     def find_at(self, paths: Sequence[str]) -> FoundSources:
         return locate.find_at(paths)
@@ -59,10 +64,15 @@ class OpenCode:
 
         return transcript(stored)
 
-    def head_key(self, head: Stored) -> str:
-        from opencode_introspect.apps.opencode.reading.transcript import head_key
+    def draft(self, records: Sequence[Record]) -> Draft:
+        from opencode_introspect.model.records import Draft
 
-        return head_key(head)
+        return Draft(records)
+
+    def pack_reader(self, head: Stored, notes: Sequence[Any]) -> PackReader:
+        from opencode_introspect.apps.opencode.reading.pack_reader import HeadReader
+
+        return HeadReader(head)
 
     def resume_command(self, session: Session, *, store: str | None) -> str | None:
         from opencode_introspect.apps.opencode.resume import resume_command

@@ -1,0 +1,3 @@
+"""All knowledge of Claude Code: finding, reading and writing its transcripts."""
+
+NAME = "claude-code"

@@ -1,0 +1,161 @@
+"""Claude Code as an `App`. Each method imports what it needs, so quick commands stay quick."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+from opencode_introspect.apps.claude_code import NAME
+from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.errors import InvalidInputError
+from opencode_introspect.model.sources import FoundSources
+from opencode_introspect.support.folders import tilde
+
+if TYPE_CHECKING:
+    from opencode_introspect.apps.protocol import App, PackReader
+    from opencode_introspect.model.records import Draft, Record, Stored
+    from opencode_introspect.model.session import Session, Transcript
+    from opencode_introspect.model.sources import Source
+    from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+    from opencode_introspect.shrink.results import ShrinkReport
+    from opencode_introspect.workspace.workspace import Workspace
+
+
+class ClaudeCode:
+    """Implements `App`. `apps/protocol.py` describes each method."""
+
+    name = NAME
+    title = "Claude Code"
+    program = "claude"
+    export_formats: tuple[str, ...] = ()
+    backup_name = ""
+    uses_every_store = True
+    needs_notes = True
+
+    def find_installed(self, watched: Sequence[str]) -> FoundSources:
+        root = layout.root_folder()
+        names = list(watched)
+        if os.path.isdir(os.path.join(root, layout.PROJECTS)):
+            names.insert(0, layout.source_name(root))
+        sources = [self.open_store(name, self.source_path(name)) for name in dict.fromkeys(names)]
+        return FoundSources(sources, live="")
+
+    def claims(self, path: str) -> bool:
+        from opencode_introspect.apps.claude_code.sources import locate
+
+        return locate.claims(path)
+
+    def find_at(self, paths: Sequence[str]) -> FoundSources:
+        from opencode_introspect.apps.claude_code.sources import locate
+
+        return locate.find_at(paths)
+
+    def stores_in(self, folder: str) -> list[str]:
+        return []
+
+    def open_store(self, name: str, path: str) -> Source:
+        from opencode_introspect.apps.claude_code.sources.folder import TranscriptFolder
+
+        return TranscriptFolder(name, path, root=path)
+
+    def source_path(self, name: str) -> str:
+        return os.path.abspath(os.path.expanduser(name))
+
+    def where_it_looks(self) -> tuple[str, str]:
+        return tilde(layout.root_folder()), "CLAUDE_CONFIG_DIR"
+
+    def is_session_id(self, text: str) -> bool:
+        return layout.is_uuid(text)
+
+    def transcript(self, stored: Stored) -> Transcript:
+        from opencode_introspect.apps.claude_code.reading.reader import read_transcript
+
+        return read_transcript(stored)
+
+    def draft(self, records: Sequence[Record]) -> Draft:
+        from opencode_introspect.apps.claude_code.reading.drafts import draft
+
+        return draft(records)
+
+    def pack_reader(self, head: Stored, notes: Sequence[Any]) -> PackReader:
+        from opencode_introspect.apps.claude_code.reading.reader import TranscriptReader
+
+        return TranscriptReader(head, notes)
+
+    def resume_command(self, session: Session, *, store: str | None) -> str | None:
+        from opencode_introspect.model.launch import Launch
+
+        if not (session.resumable and layout.is_uuid(session.id)) or store is not None:
+            return None
+        return Launch((self.program, "--resume", session.id), session.directory, {}).command
+
+    def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
+        raise InvalidInputError(f"A session of {self.title} cannot be exported as {format}.")
+
+    def diagnose(
+        self, workspace: Workspace, name: str | None, *, program: str | None, deep: bool
+    ) -> Diagnosis:
+        from opencode_introspect.recovery.results import Counts, Diagnosis
+
+        return Diagnosis(Counts(), findings=[], stores=[], archive=None, running=[])
+
+    def recover(
+        self,
+        workspace: Workspace,
+        session_ids: Sequence[str] = (),
+        *,
+        program: str | None,
+        apply: bool,
+    ) -> Repair:
+        return _nothing()
+
+    def restore(
+        self,
+        workspace: Workspace,
+        session_ids: Sequence[str],
+        *,
+        named_ids: Collection[str],
+        program: str | None,
+        undone: bool,
+        apply: bool,
+    ) -> Repair:
+        return _nothing()
+
+    def move(self, workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
+        return _nothing()
+
+    def undo(self, workspace: Workspace, *, apply: bool) -> Repair:
+        return _nothing()
+
+    def salvage(self, workspace: Workspace, path: str | None) -> SalvageReport:
+        raise InvalidInputError(f"{self.title} has no database to salvage.")
+
+    def shrink(
+        self, workspace: Workspace, *, before: int | None, work_dir: str | None, apply: bool
+    ) -> ShrinkReport:
+        from opencode_introspect.shrink.results import ShrinkReport
+
+        return ShrinkReport(applied=False, actions=[], notes=[])
+
+    # The archive has every byte of its files, so a backup needs no other copy of them.
+
+    def back_up(self, workspace: Workspace, folder: str, *, without: Collection[str]) -> Counts:
+        from opencode_introspect.recovery.results import Counts
+
+        return Counts()
+
+    def clean_backup(self, folder: str, *, without: Collection[str], rewrite: bool) -> None:
+        pass
+
+    def set_aside_stores(self) -> list[str]:
+        return []
+
+
+def _nothing() -> Repair:
+    from opencode_introspect.recovery.results import Repair
+
+    return Repair(applied=False, actions=[], notes=[])
+
+
+APP: App = ClaudeCode()

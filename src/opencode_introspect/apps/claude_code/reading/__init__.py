@@ -1,0 +1,1 @@
+"""Turn the archived records of a Claude Code session into a transcript."""

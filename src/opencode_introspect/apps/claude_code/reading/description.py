@@ -1,0 +1,111 @@
+"""Describe a session: its title, folder, times and state."""
+
+from collections.abc import Sequence
+
+from opencode_introspect.apps.claude_code import NAME, kinds
+from opencode_introspect.apps.claude_code.reading.drafts import TITLE_LENGTH
+from opencode_introspect.apps.claude_code.reading.marks import Marks
+from opencode_introspect.apps.claude_code.reading.notes import Notes
+from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.apps.opencode.values import Json, label, parsed
+from opencode_introspect.model.excerpt import start_of
+from opencode_introspect.model.names import short_id
+from opencode_introspect.model.records import HEAD, Record, Stored
+from opencode_introspect.model.session import Session
+from opencode_introspect.model.times import datetime_or_epoch
+
+
+def place_of(head: Stored) -> Record | None:
+    """Return the record that says where the session's transcript is, or last was."""
+    here = {copy.source for copy in head.copies if not (copy.vanished or copy.elsewhere)}
+    places = [record for record in head.records if record.kind == kinds.PLACE]
+    return max(
+        places,
+        key=lambda place: (not place.vanished, place.source in here, place.vanished),
+        default=None,
+    )
+
+
+def parent_of(head: Stored) -> str | None:
+    place = place_of(head)
+    return label(place.columns.get("parent")) if place else None
+
+
+def describe(head: Stored, all_notes: Sequence[Notes], marks: Marks) -> Session:
+    fields: dict[str, str] = {}
+    for notes in all_notes:
+        fields |= notes["fields"]
+    about = _descriptions(head)
+    place = place_of(head)
+    present = [copy for copy in head.copies if not copy.vanished]
+    own = [note for note in marks.notes if note.id not in marks.copied] or marks.notes[-1:]
+    helper_time = int(fields.get("helperTime", 0))
+    return Session(
+        id=head.id,
+        title=_title(head, all_notes, fields, about),
+        directory=_directory(all_notes, fields, place),
+        parent_id=parent_of(head),
+        created=datetime_or_epoch(min((n.created for n in own if n.created), default=helper_time)),
+        updated=datetime_or_epoch(max((n.last_written for n in own), default=helper_time)),
+        state="live" if any(not copy.elsewhere for copy in present) else "gone",
+        short_id=short_id(head.id),
+        slug=None if parent_of(head) else fields.get("slug"),
+        agent=label(about.get("agentType") or about.get("subagent_type")),
+        version=next(filter(None, (n["fields"].get("version") for n in all_notes)), None),
+        resumable=bool(
+            marks.notes
+            and place
+            and place.columns.get("in_root")
+            and not place.columns.get("parent")
+            and any(not copy.imported for copy in present)
+        ),
+        app=NAME,
+    )
+
+
+def _descriptions(head: Stored) -> Json:
+    """Combine the small files that describe the session."""
+    about: Json = {}
+    for record in sorted(head.records, key=lambda record: not record.superseded):
+        if record.group == HEAD and record.kind in (kinds.FILE, kinds.TASK):
+            about |= parsed(record.body) or {}
+    return about
+
+
+def _title(head: Stored, all_notes: Sequence[Notes], fields: dict[str, str], about: Json) -> str:
+    first_prompt = next(filter(None, (notes["first_prompt"] for notes in all_notes)), None)
+    return (
+        fields.get("customTitle")
+        or label(about.get("customTitle") or about.get("description"))
+        or fields.get("aiTitle")
+        or _summary(head, all_notes)
+        or start_of(fields.get("lastPrompt", ""), TITLE_LENGTH)
+        or first_prompt
+        or "(no prompt)"
+    )
+
+
+def _summary(head: Stored, all_notes: Sequence[Notes]) -> str | None:
+    """Return the title that an old version gave to the latest of the session's entries."""
+    titles: dict[str, str | None] = {}
+    for record in head.records:
+        if record.kind == kinds.SUMMARY:
+            titles[record.key] = label((parsed(record.body) or {}).get("summary"))
+    for notes in all_notes:
+        titles |= notes["summaries"]
+    # When the call for a title failed, its error was stored as the title.
+    titles = {leaf: t for leaf, t in titles.items() if t and not t.startswith("API Error")}
+    uuids = (uuid for notes in reversed(all_notes) for uuid in reversed(notes["uuids"]))
+    return next((titles[uuid] for uuid in uuids if uuid in titles), None) if titles else None
+
+
+def _directory(all_notes: Sequence[Notes], fields: dict[str, str], place: Record | None) -> str:
+    """Return the folder under which Claude Code files the session, or else its first one."""
+    directories = [directory for notes in all_notes for directory in notes["directories"]]
+    directories = [fields.get("relocatedCwd", ""), *directories, fields.get("helperCwd", "")]
+    directories = list(filter(None, directories))
+    project_folder = place.key.split("/")[1] if place else None
+    for directory in directories if len(directories) > 1 else ():
+        if layout.project_folder_name(directory) == project_folder:
+            return directory
+    return next(iter(directories), "")

@@ -1,0 +1,107 @@
+"""Parse the lines of a transcript. An entry is the JSON object of one line."""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from opencode_introspect.apps.opencode.values import Json, label, obj, objects, parsed
+from opencode_introspect.model.records import Record
+
+#: Lines that start like this only repeat other lines, and are most of a transcript's bytes.
+_SKIPPED = (
+    b'{"type":"api-request',
+    b'{"type":"file-history-',
+    b'{"type":"call-started"',
+    b'{"type":"declined-call"',
+)
+_CONVERSATION_LINE = b'{"parentUuid":'
+_LAST_YEAR = 2999
+
+#: The sources that hold a line now, and those that once held it.
+Holders = tuple[frozenset[str], frozenset[str]]
+
+
+class Entries:
+    """The entries in some pieces of a transcript. One that several pieces have is given once."""
+
+    def __init__(self, pieces: Iterable[Record]) -> None:
+        self._bodies = _distinct_bodies(pieces)
+        #: The key is an entry's `uuid`. It is complete once all entries were read.
+        self.holders: dict[str, Holders] = {}
+        self.unreadable_lines = 0
+
+    def __iter__(self) -> Iterator[Json]:
+        holders_by_uuid = self.holders
+        for body, holders in self._bodies:
+            lines = body.split(b"\n")
+            for line in lines:
+                if not line or line.startswith(_SKIPPED):
+                    continue
+                entry = parsed(line) or self._rescue(line, is_last=line is lines[-1])
+                if entry is None:
+                    continue
+                if (uuid := label(entry.get("uuid"))) is None or is_repair(entry):
+                    yield entry
+                elif (earlier := holders_by_uuid.get(uuid)) is None:
+                    holders_by_uuid[uuid] = holders
+                    yield entry
+                else:
+                    holders_by_uuid[uuid] = (earlier[0] | holders[0], earlier[1] | holders[1])
+
+    def _rescue(self, line: bytes, *, is_last: bool) -> Json | None:
+        """Count a line that is no JSON object, and return what can still be read of it."""
+        if line.strip(b"\r\t {}"):
+            if entry := parsed(line.decode(errors="replace").encode()):
+                return entry
+            if not is_last:  # Claude Code may still be writing a line that has no end yet.
+                self.unreadable_lines += 1
+        # After a crash, the next line is written directly behind the one that was cut.
+        start = line.rfind(_CONVERSATION_LINE)
+        return parsed(line[start:]) if start > 0 else None
+
+
+def _distinct_bodies(pieces: Iterable[Record]) -> list[tuple[bytes, Holders]]:
+    """Return each different text of the pieces once, by group, with the sources that have it."""
+    by_group: dict[str, list[tuple[bytes, set[str], set[str]]]] = {}
+    for piece in pieces:
+        versions = by_group.setdefault(piece.group, [])
+        version = next((version for version in versions if version[0] == piece.body), None)
+        if version is None:
+            version = (piece.body, set(), set())
+            versions.append(version)
+        version[2].add(piece.source)
+        if not (piece.vanished or piece.superseded):
+            version[1].add(piece.source)
+    return [
+        (body, (frozenset(now), frozenset(ever)))
+        for versions in by_group.values()
+        for body, now, ever in versions
+    ]
+
+
+def is_repair(entry: Json) -> bool:
+    """Tell whether ocin added an entry to this session, to stand in for one with its `uuid`."""
+    return "ocinRepair" in entry and entry["ocinRepair"] == entry.get("sessionId")
+
+
+def time_of(entry: Json) -> datetime | None:
+    """Return when an entry was written, or None if it has no valid time."""
+    try:
+        time = datetime.fromisoformat(entry["timestamp"])
+    except (KeyError, TypeError, ValueError):
+        return None
+    if not 1970 < time.year <= _LAST_YEAR:
+        return None
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def blocks_of(content: object) -> list[Json]:
+    """Return the blocks of a message or of a tool's result. A plain string is one text block."""
+    return [{"type": "text", "text": content}] if type(content) is str else objects(content)
+
+
+def content_of(entry: Json) -> list[Json]:
+    return blocks_of(obj(entry.get("message")).get("content"))
+
+
+def text_of(blocks: Iterable[Json]) -> str:
+    return "\n".join([block["text"] for block in blocks if type(block.get("text")) is str])

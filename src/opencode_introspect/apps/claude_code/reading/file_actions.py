@@ -1,0 +1,50 @@
+"""Work out which file a tool call read or changed, and the diff of the change."""
+
+from opencode_introspect.apps.opencode.values import Json, label, objects, text
+from opencode_introspect.model import paths
+from opencode_introspect.model.session import FileAction
+
+#: The arguments whose text the diff repeats.
+ARGUMENTS_IN_DIFF = ("content", "old_string", "new_string", "edits", "new_source")
+
+
+def file_action(tool: str, arguments: Json, details: Json, directory: str) -> FileAction | None:
+    """Return what a successful call did. `details` is the `toolUseResult` of its result."""
+    name = label(arguments.get("file_path") or arguments.get("notebook_path"))
+    if not name:
+        return None
+    path = paths.resolve(name, directory)
+    if tool.endswith("Read"):
+        return FileAction(path, "read")
+    diff = _recorded_diff(details) or _diff_from_arguments(arguments)
+    lines = f"\n{diff}"
+    return FileAction(
+        path=path,
+        action="write" if tool == "Write" else "edit",
+        diff=diff,
+        added=lines.count("\n+"),
+        removed=lines.count("\n-"),
+    )
+
+
+def _recorded_diff(details: Json) -> str:
+    lines: list[str] = []
+    for hunk in objects(details.get("structuredPatch")):
+        old = f"{hunk.get('oldStart')},{hunk.get('oldLines')}"
+        new = f"{hunk.get('newStart')},{hunk.get('newLines')}"
+        if isinstance(hunk.get("lines"), list):
+            lines += [f"@@ -{old} +{new} @@", *map(str, hunk["lines"])]
+    return "\n".join(lines)
+
+
+def _diff_from_arguments(arguments: Json) -> str:
+    diffs = []
+    for edit in objects(arguments.get("edits")) or [arguments]:
+        new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
+        diffs += [_prefix_lines("-", edit.get("old_string")), _prefix_lines("+", new)]
+    return "\n".join(filter(None, diffs))
+
+
+def _prefix_lines(sign: str, content: object) -> str:
+    body = (text(content) or "").removesuffix("\n")
+    return sign + body.replace("\n", f"\n{sign}") if body else ""

@@ -1,0 +1,52 @@
+"""What the other packs of a session need to know of one pack. The index keeps it as JSON."""
+
+from typing import Any, NamedTuple, TypedDict
+
+from opencode_introspect.apps.opencode.values import Json
+
+#: The parent of an entry that does not name one, or starts no branch. It follows the entry before.
+PREVIOUS = ""
+#: The owner of a reply that is a copy, where the entry does not say of which session.
+ANOTHER_SESSION = "?"
+
+
+class MessageNote(NamedTuple):
+    id: str
+    #: The `uuid` of the entry that gives it its place in the tree.
+    entry: str
+    #: `prompt`, `reply` or `other`. A prompt that was typed during a turn is `other`.
+    role: str
+    #: The session in which it was first written, as far as its entry tells.
+    owner: str | None
+    #: The names of the sources that have it now, and that ever had it.
+    holders: tuple[list[str], list[str]]
+    #: Of two copies of a message, the one with the greater weight is more complete.
+    weight: int
+    #: In Unix milliseconds.
+    created: int
+    last_written: int
+
+
+class Notes(TypedDict):
+    #: The pack's first group, which names it.
+    name: str
+    #: The `uuid` of each entry, and that of its parent.
+    uuids: list[str]
+    parents: list[str | None]
+    #: The parents that repairs have given to entries, by the `uuid` of the entry.
+    repaired_parents: dict[str, str | None]
+    #: Each is a `MessageNote`.
+    messages: list[Any]
+    #: The live end that the pack names after its last message, and whether that is exact.
+    leaf: tuple[str, bool] | None
+    #: The last value of each field that describes the session, such as `customTitle`.
+    fields: dict[str, str]
+    #: The start of the first prompt.
+    first_prompt: str | None
+    #: Each working folder, in the order of first use.
+    directories: list[str]
+    #: Titles from `summary` entries, by the `uuid` of the entry that they title.
+    summaries: dict[str, str]
+    #: The changes to the list of tasks. See `tasks.py`.
+    task_changes: list[Any]
+    cost_states: list[Json]

@@ -1,0 +1,98 @@
+"""Turn the drafts of a session's packs into a transcript."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import accumulate
+
+from opencode_introspect.apps.claude_code.reading import description, tasks, usage
+from opencode_introspect.apps.claude_code.reading.drafts import draft
+from opencode_introspect.apps.claude_code.reading.marks import mark
+from opencode_introspect.apps.claude_code.reading.notes import Notes
+from opencode_introspect.model.records import HEAD, Draft, Stored
+from opencode_introspect.model.session import Message, Transcript, last_reply, tally
+from opencode_introspect.support.file_stamps import digest
+from opencode_introspect.support.words import count
+
+_GAP = "the transcript lacks one or more lines before this message"
+
+
+def read_transcript(stored: Stored) -> Transcript:
+    """Read a session from all its records."""
+    head = stored._replace(records=[record for record in stored.records if record.group == HEAD])
+    whole = draft([record for record in stored.records if record.group != HEAD])
+    return TranscriptReader(head, [whole.notes]).transcript([whole])
+
+
+class TranscriptReader:
+    """Implements `PackReader`."""
+
+    def __init__(self, head: Stored, all_notes: Sequence[Notes]) -> None:
+        self._notes = all_notes
+        self._marks = mark(all_notes, head.copies, owner_id=description.parent_of(head) or head.id)
+        self._session = description.describe(head, all_notes, self._marks)
+        changes = (tasks.TaskChange(*c) for notes in all_notes for c in notes["task_changes"])
+        self._task_lists = tasks.lists_after(changes)
+        self._last_pack = next((n["name"] for n in reversed(all_notes) if n["messages"]), None)
+
+    @cached_property
+    def key(self) -> str:
+        session = self._session
+        marks = [sorted(ids) for ids in self._marks[1:]]
+        return digest(repr((marks, session.directory, session.agent, session.parent_id)))
+
+    def transcript(self, drafts: Iterable[Draft]) -> Transcript:
+        messages: list[Message] = []
+        helper_calls: dict[str, Message] = {}
+        queued: list[Message] = []
+        unreadable_lines = 0
+        for pack, _ in drafts:
+            repeats = self._marks.repeats
+            messages += [self._marked(m) for m in pack.messages if (pack.name, m.id) not in repeats]
+            helper_calls |= {message.id: message for message in pack.helper_calls}
+            unreadable_lines += pack.unreadable_lines
+            if pack.name == self._last_pack:
+                queued = pack.queued
+        messages = _with_helper_calls(messages, helper_calls.values())
+
+        session = self._session._replace(**tally(messages)._asdict())
+        if reply := last_reply(messages):
+            session = session._replace(model=reply.model, agent=reply.agent)
+        problems: tuple[str, ...] = ()
+        if unreadable_lines:
+            lines = count(unreadable_lines, "line")
+            problems = (f"Skipped {lines} of session {session.short_id}: not valid JSON.",)
+        cost_states = [state for notes in self._notes for state in notes["cost_states"]]
+        return Transcript(
+            session=session,
+            messages=tuple(messages),
+            queued=tuple(queued),
+            problems=problems,
+            running_totals=usage.running_totals(cost_states),
+        )
+
+    def _marked(self, message: Message) -> Message:
+        marks, parts, agent = self._marks, message.parts, self._session.agent
+        reverted, gone = message.id in marks.reverted, message.id in marks.gone
+        if self._task_lists:
+            lists = self._task_lists
+            parts = tuple(p._replace(todos=lists[p.id]) if p.id in lists else p for p in parts)
+        if reverted or gone:
+            parts = tuple(part._replace(reverted=reverted, gone=gone) for part in parts)
+        return message._replace(
+            parts=parts,
+            agent=agent or message.agent,
+            reverted=reverted,
+            gone=gone,
+            copied=message.id in marks.copied,
+            elsewhere=message.id in marks.elsewhere,
+            gap=_GAP if message.id in marks.after_gap else None,
+        )
+
+
+def _with_helper_calls(messages: list[Message], calls: Iterable[Message]) -> list[Message]:
+    """Put each call after the messages that came before it. The messages keep their order."""
+    latest_times = list(accumulate((message.created for message in messages), max))
+    for call in sorted(calls, key=lambda call: call.created, reverse=True):
+        messages.insert(bisect_right(latest_times, call.created), call)
+    return messages

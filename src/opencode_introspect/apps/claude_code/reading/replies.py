@@ -1,0 +1,135 @@
+"""Put a reply together. Claude Code writes a line for each of its blocks, and for each result."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+
+from opencode_introspect.apps.claude_code.reading import tools, usage
+from opencode_introspect.apps.claude_code.reading.entries import (
+    blocks_of,
+    content_of,
+    text_of,
+    time_of,
+)
+from opencode_introspect.apps.claude_code.reading.tools import Call
+from opencode_introspect.apps.opencode.values import Json, label, obj, text
+from opencode_introspect.model.session import Message, Part, StopReason
+
+_STOP_REASONS: dict[str | None, StopReason] = {
+    "end_turn": "finished",
+    "stop_sequence": "finished",
+    "tool_use": "tools",
+    "pause_turn": "tools",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "refusal": "failed",
+}
+_CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_FILE_BLOCKS = ("image", "document")
+
+
+class Reply:
+    """Collects the lines of one reply."""
+
+    def __init__(self, uuid: str, created: datetime, directory: str) -> None:
+        self.id, self.created, self.directory = uuid, created, directory
+        self.entries: list[Json] = []
+        #: The key is a `tool_use` block's id.
+        self.calls: dict[str | None, Call] = {}
+        #: The subagents that an old version wrote into this transcript, by the id of their call.
+        self.child_ids: dict[str | None, str] = {}
+        self.aborted = False
+        self._completed = created
+
+    @property
+    def api_id(self) -> object:
+        return obj(self.entries[0].get("message")).get("id") if self.entries else None
+
+    def add(self, entry: Json) -> None:
+        self.entries.append(entry)
+        self.aborted = self.aborted or bool(entry.get("isAbortedMidStream"))
+        self._note_time(entry)
+        for block in content_of(entry):
+            if block.get("type") in _CALL_BLOCKS:
+                self.calls[label(block.get("id"))] = Call(block, entry)
+            elif label(block.get("tool_use_id")):  # The provider ran this tool itself.
+                self.add_result(block, entry)
+
+    def add_result(self, block: Json, entry: Json) -> None:
+        """Add a result. If the line of its call is lost, it is the result of an unknown tool."""
+        call_id = label(block.get("tool_use_id"))
+        call = self.calls.get(call_id) or Call({}, {})
+        self.calls[call_id] = call._replace(result=block, result_entry=entry)
+        self._note_time(entry)
+
+    def _note_time(self, entry: Json) -> None:
+        self._completed = max(self._completed, time_of(entry) or self._completed)
+
+    def message(self, spill_files: Mapping[str, bytes]) -> Message:
+        first = self.entries[0] if self.entries else {}
+        bodies = [obj(entry.get("message")) for entry in self.entries]
+        finish = next((label(b["stop_reason"]) for b in bodies[::-1] if b.get("stop_reason")), None)
+        model = bodies[0].get("model") if bodies else None
+        error = None
+        fields: usage.CallFields = {}
+        if first.get("isApiErrorMessage"):
+            error = text_of(content_of(first)) or label(first.get("error")) or "API error"
+        elif bodies and model != usage.SYNTHETIC:
+            counts = max((obj(body.get("usage")) for body in bodies[::-1]), key=usage.output_tokens)
+            fields = usage.call_fields(counts, call_id=self.api_id, has_ended=finish is not None)
+        parts = () if error else tuple(self._parts(spill_files))
+        return Message(
+            id=self.id,
+            role="assistant",
+            kind="reply",
+            created=self.created,
+            parts=parts,
+            completed=self._completed,
+            model=usage.model_name(model),
+            variant=label(first.get("effort")),
+            agent=label(first.get("attributionAgent")),
+            directory=self.directory,
+            finish=finish,
+            stop_reason="failed" if error else self._stop_reason(finish, parts),
+            error=error,
+            aborted=self.aborted,
+            stand_in=not self.entries and bool(self.calls),
+            **fields,
+        )
+
+    def _stop_reason(self, finish: str | None, parts: tuple[Part, ...]) -> StopReason | None:
+        if finish or self.aborted:
+            return _STOP_REASONS.get(finish)
+        # Many versions wrote a reply's lines before they knew why it stopped.
+        if self.calls:
+            return "tools"
+        return "finished" if parts and parts[-1].type == "text" else None
+
+    def _parts(self, spill_files: Mapping[str, bytes]) -> Iterator[Part]:
+        for entry in self.entries:
+            for index, block in enumerate(content_of(entry)):
+                part_id, kind = f"{label(entry['uuid'])}.{index}", label(block.get("type"))
+                if kind in _CALL_BLOCKS:
+                    call_id = label(block.get("id"))
+                    call = self.calls[call_id]._replace(use=block)
+                    yield from self._call_parts(part_id, call_id, call, spill_files)
+                elif kind in ("text", "thinking", "redacted_thinking"):
+                    written = text(block.get(kind))
+                    if written and not written.isspace():
+                        part_type = "text" if kind == "text" else "reasoning"
+                        yield Part(id=part_id, type=part_type, text=written)
+                elif "tool_use_id" not in block:
+                    yield Part(id=part_id, type=kind or "unknown", extra=block)
+        for index, (call_id, call) in enumerate(self.calls.items()):
+            if call.result_entry and not call.use:
+                part_id = f"{label(call.result_entry['uuid'])}.r{index}"
+                yield from self._call_parts(part_id, call_id, call, spill_files)
+
+    def _call_parts(
+        self, part_id: str, call_id: str | None, call: Call, spill_files: Mapping[str, bytes]
+    ) -> Iterator[Part]:
+        """Yield a call's part, and then the files that it returned."""
+        part = tools.tool_part(part_id, call, self.directory, spill_files)
+        yield part._replace(child_id=self.child_ids[call_id]) if call_id in self.child_ids else part
+        for index, block in enumerate(blocks_of(call.result.get("content")) if call.result else ()):
+            if block.get("type") in _FILE_BLOCKS:
+                yield tools.file_part(f"{part_id}.{index}", block)

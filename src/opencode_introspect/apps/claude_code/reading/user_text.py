@@ -1,0 +1,108 @@
+"""Tell what the user typed from what Claude Code wrote in the user's name."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+from opencode_introspect.apps.claude_code.reading import tools
+from opencode_introspect.apps.opencode.values import Json, label, obj, text
+from opencode_introspect.model.session import Part
+
+TextKind = Literal[
+    "typed",
+    "slash-command",
+    "command-output",
+    "caveat",
+    "shell-input",
+    "shell-output",
+    "summary",
+    "interruption",
+    "generated",
+]
+
+_SUMMARY_START = "This session is being continued from a previous conversation"
+_KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
+    (("<command-name>", "<command-message>"), "slash-command"),
+    (("<local-command-stdout>", "<local-command-stderr>"), "command-output"),
+    (("<local-command-caveat>", "Caveat: The messages below were generated"), "caveat"),
+    (("<bash-input>",), "shell-input"),
+    (("<bash-stdout>", "<bash-stderr>"), "shell-output"),
+    ((tools.INTERRUPTED,), "interruption"),
+    (("<task-notification>", "<bash-notification>", "<teammate-message"), "generated"),
+)
+#: Context that Claude Code or an editor puts before or after what the user typed.
+_ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
+_ADDED_STARTS = tuple(f"<{tag}>" for tag in _ADDED_TAGS)
+_COLOUR = r"\x1b\[[\d;]*m"
+
+
+def kind_of(entry: Json, written: str) -> TextKind:
+    """Say what the text of a `user` entry is."""
+    if entry.get("isCompactSummary") or (
+        entry.get("isMeta") and written.startswith(_SUMMARY_START)
+    ):
+        return "summary"
+    start = written[:200].lstrip()
+    for starts, kind in _KINDS_BY_START:
+        if start.startswith(starts):
+            return kind
+    origin = obj(entry.get("origin")).get("kind", "human")
+    return "generated" if entry.get("isMeta") or origin != "human" else "typed"
+
+
+def prompt_parts(uuid: str, blocks: list[Json], *, is_typed: bool) -> Iterator[Part]:
+    """Convert the blocks of a prompt. Context that was added to the user's text is `synthetic`."""
+    index = 0
+    for block in blocks:
+        kind = label(block.get("type"))
+        if kind == "text":
+            for written, was_added in _split(text(block.get("text")) or ""):
+                synthetic = was_added or not is_typed
+                yield Part(id=f"{uuid}.{index}", type="text", text=written, synthetic=synthetic)
+                index += 1
+        elif kind != "tool_result":
+            if kind in ("image", "document"):
+                yield tools.file_part(f"{uuid}.{index}", block)
+            else:
+                yield Part(id=f"{uuid}.{index}", type=kind or "unknown", extra=block)
+            index += 1
+
+
+def _split(written: str) -> Iterator[tuple[str, bool]]:
+    """Yield each added block at the start of a text, and then the rest. True marks the added."""
+    position = 0
+    while written.startswith(_ADDED_STARTS, position):
+        closing_tag = f"</{written[position + 1 : written.index('>', position)]}>"
+        found = written.find(closing_tag, position)
+        end = found + len(closing_tag) if found >= 0 else len(written)
+        yield written[position:end], True
+        position = end
+        while written[position : position + 1].isspace():
+            position += 1
+    if rest := written[position:]:
+        yield rest, False
+
+
+def inside(tag: str, written: str) -> str:
+    """Return the text between a tag and its closing tag."""
+    return written.partition(f"<{tag}>")[2].rpartition(f"</{tag}>")[0]
+
+
+def slash_command(written: str) -> str:
+    """Return a slash command as the user typed it."""
+    name = inside("command-name", written) or inside("command-message", written)
+    return f"/{name.strip().removeprefix('/')} {inside('command-args', written).strip()}".strip()
+
+
+def output_of(prefix: str, written: str) -> str:
+    """Return the output of a command, which is in the tags `PREFIX-stdout` and `PREFIX-stderr`."""
+    streams = [inside(f"{prefix}-{stream}", written) for stream in ("stdout", "stderr")]
+    return re.sub(_COLOUR, "", "\n".join(filter(None, streams)))
+
+
+def split_summary(written: str) -> tuple[str, str]:
+    """Return the sentence with which Claude Code introduces a summary, and the summary."""
+    introduction, _, summary = written.partition("\n")
+    if introduction.startswith(_SUMMARY_START) and summary.strip():
+        return introduction, summary.strip()
+    return "", written

@@ -1,0 +1,1 @@
+"""Find Claude Code's files, and read them as raw records."""

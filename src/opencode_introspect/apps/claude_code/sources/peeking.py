@@ -1,0 +1,84 @@
+"""Learn a few facts about a transcript from its start, without parsing it."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from io import BytesIO
+from json import detect_encoding
+from typing import BinaryIO
+
+from opencode_introspect.apps.claude_code.sources import layout
+
+_PEEK_BYTES = 64 * 1024
+_SESSION_ID = rb'"sessionId": ?"([\w-]{1,100})"'
+_VERSION = rb'"version": ?"([\d.]+)'
+_OWN_FIELDS = rb'"(?:parentUuid|leafUuid|isSnapshotUpdate)": ?|"type": ?"queue-operation"'
+_WARM_UP = rb'[^\n]*"content": ?"Warmup"\}'
+_BUFFER_BYTES = 256 * 1024
+#: A longer line is archived in several pieces, and cannot be shown.
+LONGEST_LINE_BYTES = 100_000_000
+
+
+def open_transcript(path: str, *, in_root: bool = False) -> BinaryIO:
+    """Open a file of JSON lines. A copy that was saved as UTF-16 is read as UTF-8."""
+    file = open(path, "rb", buffering=_BUFFER_BYTES)  # noqa: SIM115
+    encoding = "utf-8" if in_root else detect_encoding(file.read(4))
+    file.seek(0)
+    if encoding not in ("utf-16", "utf-32"):
+        return file
+    with file:
+        return BytesIO(file.read().decode(encoding, errors="replace").encode())
+
+
+def lines_of(file: BinaryIO) -> Iterator[bytes]:
+    """Yield a file's lines. One that is too long comes in several parts."""
+    return iter(partial(file.readline, LONGEST_LINE_BYTES), b"")
+
+
+def start_of(path: str) -> bytes:
+    """Return a file's first bytes. They are empty if it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            start = file.read(_PEEK_BYTES)
+    except OSError:
+        return b""
+    return start.replace(b"\0", b"")  # UTF-16 has these between the letters.
+
+
+def is_transcript(start: bytes) -> bool:
+    """Tell whether a line at the start of a file is one of Claude Code's records."""
+    own_line = rb'(?m)^[^\n{"]{0,3}\{"[^\n]*?(?<!\\)(?:%s)' % _OWN_FIELDS
+    is_export = re.match(rb'[^{]{0,200}\{\s*"(?:info|messages)"', start)
+    return not is_export and re.search(own_line, start) is not None
+
+
+def session_id_in(path: str) -> str | None:
+    """Return the session that a file's last record names. Earlier ones may be a fork's copies."""
+    session_id = None
+    try:
+        with open_transcript(path) as file:
+            size = file.seek(0, 2)
+            for length in (_PEEK_BYTES, 100 * _PEEK_BYTES):
+                file.seek(max(size - length, 0))
+                if named := re.findall(_SESSION_ID, file.read()):
+                    session_id = named[-1].decode()
+                    break
+    except OSError:
+        return None
+    return session_id or first_session_id(start_of(path))
+
+
+def first_session_id(start: bytes) -> str | None:
+    match = re.search(_SESSION_ID, start)
+    return match[1].decode() if match else None
+
+
+def is_warm_up(start: bytes) -> bool:
+    """Tell whether a subagent's file has only the call with which Claude Code filled its cache."""
+    return re.match(_WARM_UP, start) is not None
+
+
+def is_old(path: str) -> bool:
+    """Tell whether an old version may have started a transcript."""
+    match = re.search(_VERSION, start_of(path))
+    return layout.is_old_version(match[1].decode() if match else None)

@@ -1,0 +1,94 @@
+"""Read a session pack by pack, so that a change costs the work of one pack and little memory."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from opencode_introspect import apps
+from opencode_introspect.archive import packs
+from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed
+from opencode_introspect.model.records import Draft, Record, Stored
+from opencode_introspect.model.session import Transcript
+from opencode_introspect.support import compression, jsonio
+from opencode_introspect.support.database import Database
+
+#: A pack's records, by the pack's number.
+ReadRecords = Callable[[int], list[Record]]
+
+#: Beyond this many bytes of packs, a draft is made again when it is needed, and not kept.
+_KEPT_BYTES = 48_000_000
+
+
+class PackReading:
+    """Gives the transcript of any of a session's packs."""
+
+    def __init__(
+        self,
+        packed: Packed,
+        *,
+        read_records: ReadRecords | None = None,
+        notes: Mapping[int, bytes] | None = None,
+        keep_drafts: bool = False,
+    ) -> None:
+        """Without `read_records`, the packs must have their data.
+
+        `notes` are those that the index has. The other packs are read now, if the app needs notes.
+        """
+        jsonio.expect(sum(pack.size for pack in packed.packs if pack.number not in (notes or ())))
+        data = {pack.number: pack.data for pack in packed.packs}
+        self._read_records = read_records or (lambda number: packs.decode_to_show(data[number]))
+        head_records = self._read_records(HEAD_PACK) if HEAD_PACK in data else []
+        self._head = Stored(packed.id, packed.copies, head_records, packed.loss)
+        self._app = apps.named(self._head.app)
+        self.numbers = [number for number in data if number != HEAD_PACK]
+        self._drafts: dict[int, Draft] = {}
+        self._notes: dict[int, Any] = {}
+        room = float("inf") if keep_drafts else _KEPT_BYTES
+        for pack in packed.packs if self._app.needs_notes else ():
+            if notes and pack.number in notes:
+                self._notes[pack.number] = jsonio.loads(compression.decompress(notes[pack.number]))
+            elif pack.number != HEAD_PACK:
+                draft = self._draft(pack.number)
+                self._notes[pack.number] = draft.notes
+                room -= pack.size
+                if room > 0:
+                    self._drafts[pack.number] = draft
+        self._reader = self._app.pack_reader(self._head, list(self._notes.values()))
+
+    @property
+    def key(self) -> str:
+        """Changes when the packs must be read again. It is "" if the head cannot be read alone."""
+        return self._reader.key
+
+    def transcript(self, numbers: Iterable[int], *, with_loss: bool = False) -> Transcript:
+        """Read the head with some packs. With `with_loss`, note what damage took from it all."""
+        stored = self._head if with_loss else self._head._replace(loss=None)
+        return apps.completed(self._reader.transcript(map(self._draft, numbers)), stored)
+
+    def notes_to_keep(self, pack: Pack) -> bytes | None:
+        """Return a pack's notes for the index. The last pack will soon be read again."""
+        is_last = pack.number == self.numbers[-1] if self.numbers else True
+        if is_last or pack.number not in self._notes:
+            return None
+        return compression.compress([jsonio.dumps(self._notes[pack.number])], level=1)
+
+    def _draft(self, number: int) -> Draft:
+        return self._drafts.pop(number, None) or self._app.draft(self._read_records(number))
+
+
+def read_transcript(packed: Packed) -> Transcript:
+    """Read a whole session, to show it. Only one pack is unpacked at a time, if its app allows."""
+    reading = PackReading(packed, keep_drafts=True)
+    return reading.transcript(reading.numbers, with_loss=True)
+
+
+def stored_notes(index: Database, session_id: str, current: Sequence[Pack]) -> dict[int, bytes]:
+    """Return the notes that the index has of those of a session's packs that have not changed."""
+    if len(current) <= 2:
+        return {}
+    tokens = {(pack.number, pack.token) for pack in current}
+    rows = index.rows(
+        """SELECT pack, pack_notes.token, notes FROM sessions JOIN pack_notes ON session = number
+        WHERE id = ?""",
+        (session_id,),
+    )
+    return {number: notes for number, token, notes in rows if (number, token) in tokens}
