@@ -32,6 +32,8 @@ _EXPORTS = {
     "backup.results": "Backup",
     "digest.results": "ChangedFile Digest SessionWork Work",
     "prompts.results": "Prompt",
+    "model.launch": "Launch",
+    "resume.results": "Resumption",
     "files.results": "FileEvent",
     "sql.results": "Table",
     "recap.results": "Recap RecapTurn",

@@ -16,6 +16,7 @@ from opencode_introspect.history import History as History
 from opencode_introspect.install.results import SetupReport as SetupReport
 from opencode_introspect.install.results import SetupStep as SetupStep
 from opencode_introspect.model.filters import FilterOptions as FilterOptions
+from opencode_introspect.model.launch import Launch as Launch
 from opencode_introspect.model.outline import TurnMark as TurnMark
 from opencode_introspect.model.outline import Window as Window
 from opencode_introspect.model.session import Choice as Choice
@@ -42,6 +43,7 @@ from opencode_introspect.recovery.results import SalvagedSession as SalvagedSess
 from opencode_introspect.recovery.results import SalvageReport as SalvageReport
 from opencode_introspect.recovery.results import Step as Step
 from opencode_introspect.recovery.results import Store as Store
+from opencode_introspect.resume.results import Resumption as Resumption
 from opencode_introspect.review.results import Answer as Answer
 from opencode_introspect.review.results import Check as Check
 from opencode_introspect.review.results import FileChange as FileChange

@@ -317,9 +317,52 @@ class History:
 
     def resume_command(self, session: ocin.Session | str) -> str | None:
         """Return the shell command that continues a session, if its app still has it."""
-        from opencode_introspect.sessions.reading import resume_command
+        from opencode_introspect.resume.continuing import resume_command
 
         return self._run(lambda workspace: resume_command(workspace, session))
+
+    def resume_choices(
+        self,
+        name: str | None = None,
+        *,
+        in_app: str | None = None,
+        strict: bool = False,
+        **filters: Unpack[FilterOptions],
+    ) -> builtins.list[ocin.Session]:
+        """List the sessions that a name may mean to `resume`, or with no name all but subagents.
+
+        With `strict`, words match as they do for a command that changes something.
+        """
+        from opencode_introspect.resume.continuing import choices
+
+        return self._run(
+            lambda workspace: choices(workspace, name, filters, in_app=in_app, strict=strict)
+        )
+
+    def resume(
+        self,
+        name: str = "latest",
+        *,
+        in_app: str | None = None,
+        apply: bool = False,
+        opencode: AnyPath | None = None,
+        **filters: Unpack[FilterOptions],
+    ) -> ocin.Resumption:
+        """Work out what to start to continue a session. It starts nothing.
+
+        A session that its app lacks must be restored first, and one that is to go on `in_app` must
+        be copied there. Without `apply`, that is only planned.
+        """
+        from opencode_introspect.resume.continuing import resume
+
+        if in_app:
+            self._runner.require_own_archive("resume --in")
+        return self._run(
+            lambda workspace: resume(
+                workspace, name, filters, in_app=in_app, program=_path(opencode), apply=apply
+            ),
+            writes=apply,
+        )
 
     def recap(
         self, name: str = "latest", *, redact: bool = True, **filters: Unpack[FilterOptions]

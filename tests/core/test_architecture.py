@@ -24,7 +24,7 @@ LAYERS = (
     "history",
     "apps/*",
     "forget sync shrink",
-    "backup export sql",
+    "backup export resume sql",
     "render",
     "recovery",
     "recap install digest",

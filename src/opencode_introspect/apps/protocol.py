@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol
 
 from opencode_introspect.model.records import Draft, Record, Stored
+from opencode_introspect.model.launch import Launch
 from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.sources import FoundSources, Source
 from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+from opencode_introspect.resume.results import Handover, ToolNames
 from opencode_introspect.shrink.results import ShrinkReport
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -81,11 +83,24 @@ class App(Protocol):
     def pack_reader(self, head: Stored, notes: Sequence[Any]) -> PackReader:
         """Prepare to read packs. If the app `needs_notes`, those of all packs are given."""
 
-    def resume_command(self, session: Session, *, store: str | None) -> str | None:
-        """Return the command that continues a session, in `store` if that is not the usual one."""
-
     def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
         """Export a session and its subagents as a JSON value, and list what was left out."""
+
+    # Continuing a session. `program` is as for recovery.
+
+    def launch(self, session: Session, *, store: str | None, program: str | None) -> Launch | None:
+        """Say how to continue a session, in `store` if that is not the usual one."""
+
+    def tool_names(self) -> tuple[ToolNames, ...]:
+        """List its names for the tools that other apps have too."""
+
+    def session_id_from(self, digest: bytes) -> str:
+        """Make a session id from 32 random-looking bytes."""
+
+    def add_copy(
+        self, workspace: Workspace, handover: Handover, *, program: str | None, apply: bool
+    ) -> Repair:
+        """Write the copy of another app's session, as a plan that `undo` reverses."""
 
     # Recovery. `program` is the path of the app's executable, if the user gave one.
 

@@ -14,9 +14,11 @@ from opencode_introspect.support.folders import tilde
 if TYPE_CHECKING:
     from opencode_introspect.apps.protocol import App, PackReader
     from opencode_introspect.model.records import Draft, Record, Stored
+    from opencode_introspect.model.launch import Launch
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import FoundSources, Source
     from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+    from opencode_introspect.resume.results import Handover, ToolNames
     from opencode_introspect.shrink.results import ShrinkReport
     from opencode_introspect.workspace.workspace import Workspace
 
@@ -74,16 +76,31 @@ class OpenCode:
 
         return HeadReader(head)
 
-    def resume_command(self, session: Session, *, store: str | None) -> str | None:
-        from opencode_introspect.apps.opencode.resume import resume_command
-
-        return resume_command(session, store if store and store.endswith(".db") else None)
-
     def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
         from opencode_introspect.apps.opencode.export.document import export_family
 
         generation = format.partition("-")[2]
         return export_family(family, int(generation) if generation else None)
+
+    def launch(self, session: Session, *, store: str | None, program: str | None) -> Launch | None:
+        from opencode_introspect.apps.opencode.resume import launch
+
+        return launch(session, store=store, program=program)
+
+    def tool_names(self) -> tuple[ToolNames, ...]:
+        from opencode_introspect.apps.opencode.importing.tool_names import ALL
+
+        return ALL
+
+    def session_id_from(self, digest: bytes) -> str:
+        return f"ses_{digest[:13].hex()}"
+
+    def add_copy(
+        self, workspace: Workspace, handover: Handover, *, program: str | None, apply: bool
+    ) -> Repair:
+        from opencode_introspect.apps.opencode.importing.adding import add_copy
+
+        return add_copy(workspace, handover, program=program, apply=apply)
 
     def diagnose(
         self, workspace: Workspace, name: str | None, *, program: str | None, deep: bool

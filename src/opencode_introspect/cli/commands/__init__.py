@@ -7,6 +7,7 @@ and `run(args, history, console)` returns its exit status.
 #: The commands by the question that they answer, in the order of the help.
 GROUPS = {
     "What did we do, and where was that?": ("list", "show", "search", "prompts", "files", "serve"),
+    "Can I carry on with it?": ("resume",),
     "Was the work any good, and what did it cost?": ("review", "usage"),
     "Where did my sessions go? Can I have them back?": (
         "doctor",

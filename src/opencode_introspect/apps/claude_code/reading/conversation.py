@@ -168,8 +168,7 @@ class Conversation:
             self._add_note(uuid, output)
 
     def _add_summary(self, uuid: str, written: str) -> None:
-        _, summary = user_text.split_summary(written)
-        part = Part(id=f"{uuid}.0", type="compaction", text=summary)
+        part = Part(id=f"{uuid}.0", type="compaction", text=user_text.summary_in(written))
         last = self._last()
         if last and last.kind == "compaction" and not last.parts[0].text:
             self._replace_parts([part])

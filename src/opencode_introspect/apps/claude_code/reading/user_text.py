@@ -21,6 +21,7 @@ TextKind = Literal[
 ]
 
 _SUMMARY_START = "This session is being continued from a previous conversation"
+_AFTER_SUMMARY = "\n\nIf you need specific details from before compaction"
 _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (("<command-name>", "<command-message>"), "slash-command"),
     (("<local-command-stdout>", "<local-command-stderr>"), "command-output"),
@@ -43,7 +44,8 @@ def kind_of(entry: Json, written: str) -> TextKind:
     ):
         return "summary"
     start = written[:200].lstrip()
-    for starts, kind in _KINDS_BY_START:
+    for starts, kind in _AFTER_SUMMARY = "\n\nIf you need specific details from before compaction"
+_KINDS_BY_START:
         if start.startswith(starts):
             return kind
     origin = obj(entry.get("origin")).get("kind", "human")
@@ -100,9 +102,10 @@ def output_of(prefix: str, written: str) -> str:
     return re.sub(_COLOUR, "", "\n".join(filter(None, streams)))
 
 
-def split_summary(written: str) -> tuple[str, str]:
-    """Return the sentence with which Claude Code introduces a summary, and the summary."""
+def summary_in(written: str) -> str:
+    """Return a compaction's summary, without what Claude Code tells the model about it."""
     introduction, _, summary = written.partition("\n")
-    if introduction.startswith(_SUMMARY_START) and summary.strip():
-        return introduction, summary.strip()
-    return "", written
+    if not introduction.startswith(_SUMMARY_START):
+        return written
+    summary = "".join(text for text, was_added in _split(summary.strip()) if not was_added)
+    return summary.partition(_AFTER_SUMMARY)[0].strip() or written
