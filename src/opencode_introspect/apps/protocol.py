@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Protocol
 
-from opencode_introspect.model.records import Draft, Record, Stored
 from opencode_introspect.model.launch import Launch
+from opencode_introspect.model.records import Draft, Record, Stored
 from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.sources import FoundSources, Source
 from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport

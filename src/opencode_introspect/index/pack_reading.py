@@ -14,6 +14,9 @@ from opencode_introspect.support.database import Database
 #: A pack's records, by the pack's number.
 ReadRecords = Callable[[int], list[Record]]
 
+#: It holds a pack's notes for as long as the pack has this token.
+NOTES_TABLE = """CREATE TABLE pack_notes (
+    session INTEGER, pack INTEGER, token INTEGER, notes BLOB, UNIQUE (session, pack))"""
 #: Beyond this many bytes of packs, a draft is made again when it is needed, and not kept.
 _KEPT_BYTES = 48_000_000
 

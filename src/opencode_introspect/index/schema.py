@@ -17,7 +17,7 @@ def prepare(db: Database, archive: str) -> None:
     """Replace the contents of the index with empty tables, unless it is current."""
     if is_current(db, archive):
         return
-    from opencode_introspect.index import tables
+    from opencode_introspect.index import pack_reading, tables
 
     db.run("PRAGMA page_size = 2048")  # Small, because each blob leaves part of a page empty.
     with db.writing():
@@ -29,6 +29,7 @@ def prepare(db: Database, archive: str) -> None:
         for kind, name in db.rows(sql):
             db.run(f'DROP {kind} IF EXISTS "{name}"')
         tables.create(db)
+        db.run(pack_reading.NOTES_TABLE)
         db.run("INSERT INTO state (archive) VALUES (?)", (archive,))
         db.run(f"PRAGMA user_version = {VERSION}")
     if db.value("PRAGMA freelist_count"):

@@ -14,10 +14,12 @@ from opencode_introspect.support.folders import tilde
 
 if TYPE_CHECKING:
     from opencode_introspect.apps.protocol import App, PackReader
+    from opencode_introspect.model.launch import Launch
     from opencode_introspect.model.records import Draft, Record, Stored
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import Source
     from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
+    from opencode_introspect.resume.results import Handover, ToolNames
     from opencode_introspect.shrink.results import ShrinkReport
     from opencode_introspect.workspace.workspace import Workspace
 
@@ -83,12 +85,25 @@ class ClaudeCode:
 
         return TranscriptReader(head, notes)
 
-    def resume_command(self, session: Session, *, store: str | None) -> str | None:
+    def launch(self, session: Session, *, store: str | None, program: str | None) -> Launch | None:
         from opencode_introspect.model.launch import Launch
 
         if not (session.resumable and layout.is_uuid(session.id)) or store is not None:
             return None
-        return Launch((self.program, "--resume", session.id), session.directory, {}).command
+        return Launch((self.program, "--resume", session.id), session.directory, {})
+
+    def tool_names(self) -> tuple[ToolNames, ...]:
+        return ()
+
+    def session_id_from(self, digest: bytes) -> str:
+        from uuid import UUID
+
+        return str(UUID(bytes=digest[:16], version=4))
+
+    def add_copy(
+        self, workspace: Workspace, handover: Handover, *, program: str | None, apply: bool
+    ) -> Repair:
+        raise InvalidInputError(f"ocin cannot write a session for {self.title}.")
 
     def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
         raise InvalidInputError(f"A session of {self.title} cannot be exported as {format}.")

@@ -13,8 +13,8 @@ from opencode_introspect.support.folders import tilde
 
 if TYPE_CHECKING:
     from opencode_introspect.apps.protocol import App, PackReader
-    from opencode_introspect.model.records import Draft, Record, Stored
     from opencode_introspect.model.launch import Launch
+    from opencode_introspect.model.records import Draft, Record, Stored
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import FoundSources, Source
     from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport

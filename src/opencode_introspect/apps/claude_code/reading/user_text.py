@@ -44,8 +44,7 @@ def kind_of(entry: Json, written: str) -> TextKind:
     ):
         return "summary"
     start = written[:200].lstrip()
-    for starts, kind in _AFTER_SUMMARY = "\n\nIf you need specific details from before compaction"
-_KINDS_BY_START:
+    for starts, kind in _KINDS_BY_START:
         if start.startswith(starts):
             return kind
     origin = obj(entry.get("origin")).get("kind", "human")
