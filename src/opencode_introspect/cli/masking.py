@@ -25,4 +25,8 @@ def is_on(args: Namespace) -> bool:
     """Return whether to mask: as the option says, or else if an agent runs the command."""
     if args.redact is not None:
         return bool(args.redact)
+    return is_run_by_agent()
+
+
+def is_run_by_agent() -> bool:
     return any(os.environ.get(name, "") not in ("", "0", "false") for name in AGENT_VARIABLES)
