@@ -10,7 +10,7 @@ from opencode_introspect.usage.reconcile import reconciled_transaction
 
 _SELECT = """
     SELECT id, first, c.model, c.agent, calls, c.cost, input, output, reasoning, cache_read,
-        cache_write
+        cache_write, c.variant, nullif(c.estimate, 0)
     FROM model_calls c JOIN sessions ON number = session WHERE counted ORDER BY first, id"""
 
 
@@ -26,11 +26,13 @@ class _UsageViewRow(NamedTuple):
     reasoning: int
     cache_read: int
     cache_write: int
+    variant: str | None
+    estimate: float | None
 
 
 def load(index: Database, session_ids: Container[str]) -> list[_UsageViewRow]:
     """Return the rows of some sessions, oldest first."""
-    with reconciled_transaction(index, estimates=False):
+    with reconciled_transaction(index):
         rows = index.rows(_SELECT)
     return [
         _UsageViewRow(session_id, datetime_or_epoch(time), *rest)

@@ -118,6 +118,8 @@ VIEWS = {
         *_columns("INTEGER", "calls"),
         *_columns("REAL", "cost"),
         *_columns("INTEGER", " ".join(Tokens._fields)),
+        *_columns("TEXT", "variant"),
+        *_columns("REAL", "estimate"),
     ],
 }
 #: These views are read from the archive, session by session. The others come from the index.
