@@ -27,7 +27,7 @@ SHOWN_ID = """iif(EXISTS (SELECT 1 FROM sessions o WHERE o.short = s.short AND o
 _COLUMNS = (
     "id, short, title, directory, parent_id, created, updated, state, slug, model, agent, "
     "version, resumable, stand_in, extra, app, machine, worktree_of, repository, ended, "
-    "open_since, open_todos"
+    "open_since, open_todos, is_empty"
 )
 _COLUMN_NAMES = _COLUMNS.split(", ")
 _PARAMETERS = ", ".join("?" * len(_COLUMN_NAMES))
@@ -175,7 +175,8 @@ def _passing(index: Database, filters: Filters) -> Condition:
     # The table `known_active` exists only inside `temporary_sessions`.
     if filters.has_span and index.rows("PRAGMA temp.table_info(known_active)"):
         active = active._replace(sql=f"s.id IN temp.known_active OR {active.sql}")
-    return conditions.all_of(conditions.session_condition(index, filters), active)
+    has_content = Condition("NOT s.is_empty")
+    return conditions.all_of(has_content, conditions.session_condition(index, filters), active)
 
 
 def _select(
@@ -193,6 +194,7 @@ def _select(
         "resumable": bool,
         "stand_in": bool,
         "running": bool,
+        "is_empty": bool,
         "open_since": datetime_or_none,
         "extra": lambda data: jsonio.loads(data) if data else None,
     }

@@ -10,6 +10,7 @@ SESSION_COLUMNS = """
     resumable INTEGER NOT NULL, stand_in INTEGER NOT NULL, extra BLOB, app TEXT NOT NULL,
     machine TEXT, worktree_of TEXT, repository TEXT,
     project TEXT AS (coalesce(worktree_of, directory)),
+    is_empty INTEGER NOT NULL,
     ended TEXT, open_since INTEGER, open_todos INTEGER NOT NULL, weight INTEGER,
     turns INTEGER, messages INTEGER, cost REAL, token INTEGER, head_key TEXT
 """

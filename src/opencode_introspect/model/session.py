@@ -28,7 +28,7 @@ Switch = Literal["model", "agent", "directory"]
 
 #: For each class name, the fields derived from other fields for internal use. JSON omits them.
 INTERNAL_FIELDS = {
-    "Session": frozenset(("open_since", "repository")),
+    "Session": frozenset(("is_empty", "open_since", "repository")),
     "Part": frozenset(
         (
             "tool_kind",
@@ -343,6 +343,8 @@ class Session(NamedTuple):
     running: bool = False
     #: The time of the last message, if the last turn has no recorded end.
     open_since: datetime | None = None
+    #: The app left files under this id, but no conversation. Lists leave it out; usage counts it.
+    is_empty: bool = False
     #: The app's id for its git repository, if the records do not name that one's main folder.
     repository: str | None = None
 

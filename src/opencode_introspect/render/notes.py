@@ -75,7 +75,7 @@ def speaker(message: Message, app: str) -> str | None:
 
 def event(message: Message, *, full: bool) -> str | None:
     """Describe the event that a system message records, such as a change of model."""
-    if message.role != "system" or message.kind in ("note", "compaction", "idle"):
+    if message.role != "system" or message.kind in ("note", "compaction", "idle", "helper-call"):
         return None
     if message.switched_to:
         return f"{message.kind.replace('-', ' ')} to {message.switched_to}"
