@@ -10,7 +10,7 @@ import apsw
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.search import signatures
+from opencode_introspect.search import layers, signatures
 from opencode_introspect.support.database import Database
 from support.home import plain_contents
 from support.writer import bash, dumps, text
@@ -117,7 +117,7 @@ def test_after_forget_no_signature_confirms_a_guess_at_the_text(home, writer):
 
     def passes():
         with closing(Database(str(home.index))) as index:
-            return signatures.candidates(index, (b"hunter2-qx7zk",), "1")
+            return signatures.passing(index, (b"hunter2-qx7zk",), layers.LAYERS).count
 
     assert passes()
     home.run("forget", secret, "--yes")

@@ -1,8 +1,9 @@
 """Use signatures to rule out the blocks that cannot match a query.
 
-A gram is four consecutive bytes of case-folded text. The signature of a few blocks is a bit set, in
-which each of their grams sets one bit. If a gram of the query has no bit, they cannot match.
-So a signature can let a block pass needlessly, but it never hides a match.
+A gram is 2, 4 or 7 consecutive bytes of case-folded text. The short ones serve short queries. The
+long ones reach across a space, and so tell a phrase from its words. The signature of a few blocks
+is a bit set, in which each of their grams sets one bit. If a gram of the query has no bit, they
+cannot match. So a signature can let a block pass needlessly, but it never hides a match.
 
 A segment stores up to 2,048 signatures of one layer, transposed: slice n holds bit n of each. So a
 query reads only one slice for each of its grams, and combines them as integers.
@@ -10,16 +11,23 @@ query reads only one slice for each of its grams, and combines them as integers.
 
 import re
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
 
 from opencode_introspect.search.layers import SIGNATURE_BITS
 from opencode_introspect.support import compression
 from opencode_introspect.support.database import Database
 
-GRAM_BYTES = 4
+#: A gram is hashed as one 64-bit integer, so none can be longer.
+MAX_GRAM_BYTES = 8
 # A query decompresses a whole row for each slice that it reads.
-_ROW_BYTES = 16 * 1024
-_MAX_GRAMS_PER_LITERAL = 24
+_ROW_BYTES = 8 * 1024
+_MAX_ROWS_PER_SEGMENT = 2**18
+# Of a long literal, this many evenly spaced grams of each length are enough.
+_MAX_GRAMS = 12
+# Only the longest lengths that fit a literal are looked up. Shorter grams would add little.
+_LENGTHS_TO_LOOK_UP = 2
 
 #: What a text must contain to match: all of these folded strings, and one choice from each list.
 Requirement = tuple["bytes | list[Requirement]", ...]
@@ -33,8 +41,8 @@ class _Segment(NamedTuple):
 
 
 def slice_bytes(count: int) -> int:
-    """Return the size of a slice of `count` signatures. An extra bit says if it is inverted."""
-    return count // 8 + 1
+    """Return the size of a slice of `count` signatures."""
+    return (count + 7) // 8
 
 
 def slices_per_row(count: int) -> int:
@@ -43,27 +51,36 @@ def slices_per_row(count: int) -> int:
 
 def row_id(first_signature: int, row: int) -> int:
     """Return the id in the table `slices` of one of a segment's rows."""
-    return first_signature * max(SIGNATURE_BITS.values()) + row
+    return first_signature * _MAX_ROWS_PER_SEGMENT + row
 
 
-def bit_number(grams: Any, layer: int) -> Any:
-    """Map a gram, or a numpy array of grams, to the number of its bit."""
-    value = grams * 0x9E3779B1  # Multiplicative hashing, with 32-bit arithmetic.
-    value &= 0xFFFFFFFF
-    # Scale to the size of the signature, in steps that stay within 32 bits.
-    value >>= 12
-    value *= SIGNATURE_BITS[layer] >> 10
-    value >>= 10
-    return value
+def hash_constants(length: int, bits: int) -> tuple[int, int]:
+    """Return the multiplier and the shift that map a gram to one of `bits` bits.
+
+    The gram is the low bytes of a 64-bit integer. The multiplier pushes the other bytes out.
+    """
+    multiplier = (0x9E3779B97F4A7C15 << 8 * (MAX_GRAM_BYTES - length)) % 2**64
+    return multiplier, 64 - (bits.bit_length() - 1)
 
 
-def _hashes(literal: bytes, layer: int) -> set[int]:
-    """Return the bits for the grams of a literal. Of a long one, evenly spaced grams are enough."""
-    starts = range(len(literal) - GRAM_BYTES + 1)
-    grams = (
-        literal[n : n + GRAM_BYTES] for n in starts[:: len(starts) // _MAX_GRAMS_PER_LITERAL + 1]
-    )
-    return {bit_number(int.from_bytes(gram, "little"), layer) for gram in grams}
+def sections(layer: int) -> list[tuple[int, int, int]]:
+    """List each length of gram with its first bit and its number of bits, the shortest first."""
+    sizes = SIGNATURE_BITS[layer]
+    return list(zip(sizes, accumulate(sizes.values(), initial=0), sizes.values(), strict=False))
+
+
+@lru_cache(maxsize=256)
+def _bit_numbers(literal: bytes, layer: int) -> list[int]:
+    """List the bits for the grams of a literal. Those that rule out the most come first."""
+    fitting = [section for section in sections(layer) if section[0] <= len(literal)]
+    numbers = []
+    for length, first_bit, bits in reversed(fitting[-_LENGTHS_TO_LOOK_UP:]):
+        multiplier, shift = hash_constants(length, bits)
+        starts = range(len(literal) - length + 1)
+        for start in starts[:: len(starts) // _MAX_GRAMS + 1]:
+            gram = int.from_bytes(literal[start : start + length], "little")
+            numbers.append(first_bit + (gram * multiplier % 2**64 >> shift))
+    return numbers
 
 
 class Passing:
@@ -100,7 +117,7 @@ def _in_segment(index: Database, segment: _Segment, requirement: Requirement) ->
                 any_choice |= _in_segment(index, segment, choice)
             bits &= any_choice
             continue
-        for bit in _hashes(needed, segment.layer):
+        for bit in _bit_numbers(needed, segment.layer):
             if not bits:
                 return 0
             bits &= _read_slice(index, segment, bit)
@@ -116,6 +133,4 @@ def _read_slice(index: Database, segment: _Segment, bit: int) -> int:
         data = compression.decompress(compressed or b"")[position * width : (position + 1) * width]
     if not data:  # A missing slice must rule nothing out.
         return ~0
-    stored = int.from_bytes(data, "little")
-    is_inverted = stored >> segment.signatures
-    return ~stored if is_inverted else stored
+    return int.from_bytes(data, "little")
