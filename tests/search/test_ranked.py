@@ -176,3 +176,16 @@ def test_every_session_with_a_word_is_found_in_the_same_order_at_any_limit(
             assert [hit.score for hit in whole] == sorted((h.score for h in whole), reverse=True)
             for limit in (1, 5, 20):
                 assert history.search(" ".join(asked), ranked=True, limit=limit) == whole[:limit]
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_text_can_be_asked_for_in_its_own_words(writer, history, seed):
+    rng = random.Random(seed)
+    pieces = [*"aZ9_-./\"'*^:() \n\x00ßİǅ²ﬁ́猫缓ก🧹—", "\ud800", "NEAR", "getURL", "x" * 700]
+    texts = ["".join(rng.choices(pieces, k=rng.randrange(1, 12))) + " heron" for _ in range(40)]
+    sessions = [said(writer, text) for text in texts]
+    for text, session in zip(texts, sessions, strict=True):
+        history.search(text.removesuffix("heron") + "=", ranked=True)
+        hits = history.search(text, ranked=True, limit=0)
+        assert session in {hit.session_id for hit in hits}
+        assert all(hit.snippet[slice(*hit.span)] for hit in hits)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import closing
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from opencode_introspect.index import conditions
 from opencode_introspect.index.conditions import Condition
@@ -13,6 +13,7 @@ from opencode_introspect.search.hits import Excerpt, excerpt
 from opencode_introspect.search.matchers import BlockRef, Match, Matcher, OpenedBlock, Span
 from opencode_introspect.search.results import Hit, Kind
 from opencode_introspect.search.signatures import Requirement
+from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import CorruptError, Database
 
 Result = TypeVar("Result")
@@ -90,14 +91,15 @@ class Scope:
         )
 
 
-def blocks_in_scope(index: Database, scope: Scope, among: Iterable[int]) -> list[Any]:
-    """List the blocks of the layers `among` that may have text in scope.
-
-    Each is a row of the fields of `BlockRef`, followed by the block's size and signature.
-    """
+def block_columns(
+    index: Database, scope: Scope, among: Iterable[int], *columns: str
+) -> list[list[int]]:
+    """Return some columns of all the blocks in the layers `among` that may have text in scope."""
     where = _in_scope(index, scope, _wanted_layers(scope, among))
-    sql = f"SELECT id, session, pack, newest, size, signature FROM blocks WHERE {where.sql}"
-    return index.rows(sql, where.values)
+    # A JSON array for each column is several times as fast to fetch as a row for each block.
+    arrays = ", ".join(f"json_group_array({column})" for column in columns)
+    [row] = index.rows(f"SELECT {arrays} FROM blocks WHERE {where.sql}", where.values)
+    return [jsonio.loads(array.encode()) for array in row]
 
 
 def candidate_blocks(
@@ -141,9 +143,10 @@ def _in_scope(index: Database, scope: Scope, wanted_layers: list[int]) -> Condit
     )
 
 
-def open_block(index: Database, block_ref: BlockRef) -> OpenedBlock:
+def open_block(index: Database, block_id: int) -> OpenedBlock:
     """Read one block. Use it inside `index.decompressing()`."""
-    return OpenedBlock(*_load(index, block_ref))
+    [row] = index.rows("SELECT id, session, pack, newest FROM blocks WHERE id = ?", (block_id,))
+    return OpenedBlock(*_load(index, BlockRef(*row)))
 
 
 def scan(

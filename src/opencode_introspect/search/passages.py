@@ -12,7 +12,7 @@ from typing import NamedTuple
 from opencode_introspect.search import layers, terms
 from opencode_introspect.search.block_scan import open_block
 from opencode_introspect.search.blocks import Field, next_character
-from opencode_introspect.search.matchers import BlockRef, OpenedBlock
+from opencode_introspect.search.matchers import OpenedBlock
 from opencode_introspect.search.results import KINDS, Kind
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
@@ -26,8 +26,9 @@ _BLOCKS_PER_TRANSACTION = 4000
 #: What the lowest bits of an id can say: a passage's kind, and whether it is its text's first.
 TYPES: list[tuple[Kind, bool]] = [(kind, is_first) for kind in KINDS for is_first in (False, True)]
 #: An id is the block's id, then the passage's number in the block, then its place in `TYPES`.
-TYPE_BITS = 4
-BLOCK_SHIFT = TYPE_BITS + 22
+_TYPE_BITS = 4
+TYPE_MASK = 2**_TYPE_BITS - 1
+BLOCK_SHIFT = _TYPE_BITS + 22
 
 _PENDING = f"NOT has_passages AND layer != {layers.WORK}"
 SCHEMA = f"""
@@ -44,7 +45,7 @@ SCHEMA = f"""
 
 
 class Passage(NamedTuple):
-    """A passage's text, and its start and end in the block."""
+    """The field that a passage belongs to, and its start and end in the block."""
 
     field: Field
     start: int
@@ -60,7 +61,7 @@ def of_block(block: OpenedBlock) -> dict[int, Passage]:
         while start < field.end:
             end = _end_of_passage(block.text, start, field)
             passage_type = TYPES.index((field.kind, start == field.start))
-            passage_id = first_id | len(passages) << TYPE_BITS | passage_type
+            passage_id = first_id | len(passages) << _TYPE_BITS | passage_type
             passages[passage_id] = Passage(field, start, end)
             start = end
     return passages
@@ -76,22 +77,22 @@ def _end_of_passage(text: bytes, start: int, field: Field) -> int:
 def add_new(index: Database, reporter: Reporter) -> None:
     """Index the passages of the blocks that were added since the last call."""
     total = index.value(f"SELECT count(*) FROM blocks WHERE {_PENDING}")
-    sql = f"SELECT id, session, pack, newest FROM blocks WHERE {_PENDING} ORDER BY id LIMIT ?"
+    pending = f"SELECT id FROM blocks WHERE {_PENDING} ORDER BY id LIMIT {_BLOCKS_PER_TRANSACTION}"
 
-    def rows(block_refs: list[BlockRef], done_before: int) -> Iterator[tuple[int, bytes]]:
-        for done, block_ref in enumerate(block_refs, done_before + 1):
+    def rows(block_ids: list[tuple[int]], done_before: int) -> Iterator[tuple[int, bytes]]:
+        for done, (block_id,) in enumerate(block_ids, done_before + 1):
             reporter.progress("Preparing ranked search", min(done, total), total)
-            block = open_block(index, block_ref)
+            block = open_block(index, block_id)
             for passage_id, (_, start, end) in of_block(block).items():
                 yield passage_id, terms.for_indexing(block.text[start:end])
 
     for done in range(0, total, _BLOCKS_PER_TRANSACTION):
         with index.writing(), index.decompressing():
-            block_refs = list(map(BlockRef._make, index.rows(sql, (_BLOCKS_PER_TRANSACTION,))))
-            insert = "INSERT INTO passages (rowid, text) VALUES (?, ?)"
-            index.run_many(insert, rows(block_refs, done))
-            ids = [(block_ref.block,) for block_ref in block_refs]
-            index.run_many("UPDATE blocks SET has_passages = 1 WHERE id = ?", ids)
+            block_ids = index.rows(pending)
+            index.run_many(
+                "INSERT INTO passages (rowid, text) VALUES (?, ?)", rows(block_ids, done)
+            )
+            index.run_many("UPDATE blocks SET has_passages = 1 WHERE id = ?", block_ids)
 
 
 @contextmanager
@@ -119,6 +120,5 @@ def with_any(index: Database, words: Iterable[str], prefixes: Iterable[str] = ()
     choices = [*(f'"{word}"' for word in words), *(f'"{prefix}"*' for prefix in prefixes)]
     if not choices:
         return []
-    # One JSON array is several times as fast to fetch as a row for each id.
     sql = "SELECT json_group_array(rowid) FROM passages(?)"
     return list(jsonio.loads(index.value(sql, (" OR ".join(choices),)).encode()))

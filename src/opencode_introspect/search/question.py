@@ -3,8 +3,8 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
-from functools import cache
+from collections.abc import Collection, Iterator, Sequence
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -17,13 +17,12 @@ _MIN_PREFIX_LENGTH = 4
 _MAX_WORDS = 48
 _MAX_WORD_LENGTH = 200
 
-_LETTER = f"[^\\W_{terms.UNSPACED}]"
 # Python's `\w` lacks combining marks: accents, and the vowels of Hebrew, Arabic and Indian scripts.
-_MARK = "[\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]"
-_WORD = f"(?:{_LETTER}|{_MARK})+"
-#: A run of letters in a script without spaces, or a word, or words joined as in `a_b` and `a.b`.
-_TOKEN = re.compile(f"([{terms.UNSPACED}]+)|{_WORD}(?:[-_./]+{_WORD})*")
-_WORD_OR_RUN = re.compile(f"[{terms.UNSPACED}]+|{_WORD}")
+_LETTER = "[\\w\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff]"
+_IDENTIFIER = re.compile(f"{_LETTER}+")
+#: A word, or words that are joined as in `a_b`, `a-b` and `a.b`.
+_COMPOUND = re.compile(f"{_LETTER}+(?:[-./]{_LETTER}+)*")
+_JOINING_SIGNS = str.maketrans("-_./", "    ")
 
 _STOP_WORDS = frozenset(
     """a about after again against all also although am an and any are aren as at be because been
@@ -75,14 +74,16 @@ def parse(question: str) -> list[Word]:
     """List the different words of a question. Stop words count only if it has no others."""
     plain: list[str] = []
     compounds: list[str] = []
-    for token in _TOKEN.finditer(question):
-        if token[1]:
-            plain += terms.letter_pairs(token[1]) or [token[1]]
+    for piece, is_unspaced in terms.split_by_script(question):
+        if is_unspaced:
+            plain += terms.letter_pairs(piece) or [piece]
             continue
-        parts = re.findall(_WORD, terms.split_identifiers(token[0].encode()).decode().casefold())
-        plain += parts
-        if len(parts) > 1:
-            compounds.append(token[0].casefold())
+        for compound in _COMPOUND.findall(piece):
+            spaced = terms.split_identifiers(compound.encode()).decode().translate(_JOINING_SIGNS)
+            parts = spaced.casefold().split()
+            plain += parts
+            if len(parts) > 1:
+                compounds.append(compound.casefold())
     meaningful = [text for text in plain if text not in _STOP_WORDS] or plain
     words = _by_stem([*compounds, *meaningful], is_typed=True)
     for stem, word in words.items():
@@ -96,7 +97,7 @@ def parse(question: str) -> list[Word]:
 def _by_stem(texts: list[str], *, is_typed: bool) -> dict[str, Word]:
     words: dict[str, Word] = {}
     for typed in texts:
-        text = "".join(_WORD_OR_RUN.findall(typed))
+        text = typed.translate(_JOINING_SIGNS).replace(" ", "")
         stems = terms.stems(text.encode()) if len(text) <= _MAX_WORD_LENGTH else []
         if len(stems) == 1 and len(words) < _MAX_WORDS:
             words.setdefault(stems[0], Word(text, stems[0], typed if is_typed else None))
@@ -122,17 +123,34 @@ def _synonyms() -> dict[str, dict[str, str]]:
     return synonyms
 
 
-def occurrences(words: list[Word], text: str) -> Iterator[Occurrence]:
+@lru_cache(maxsize=4096)
+def _terms_of_token(token: str) -> set[str]:
+    return terms.of_text(token.encode())
+
+
+def occurrences(words: Sequence[Word], text: str) -> Iterator[Occurrence]:
     """Yield each place where a short text has one of the words, or a related word."""
     in_text = terms.of_text(text.encode(errors="replace"))
     present = [word for word in words if word.strength_in(in_text)]
-    for token in re.finditer(f"([{terms.UNSPACED}]+)|{_WORD}(?:_+{_WORD})*", text):
-        token_terms = terms.of_text(token[0].encode())
-        for word in present:
+    useful = {term for term in in_text if any(word.strength_in([term]) for word in present)}
+    for token, start, is_unspaced in _tokens(text):
+        token_terms = useful & _terms_of_token(token)
+        for word in present if token_terms else ():
             if not (strength := word.strength_in(token_terms)):
                 continue
-            start, end = token.span()
-            if token[1]:  # The run may be a whole sentence.
-                start += max(token[1].find(word.text), 0)
-                end = start + len(word.text)
-            yield Occurrence(word, strength, start, end)
+            if is_unspaced:  # The token may be a whole sentence.
+                word_start = start + max(token.find(word.text), 0)
+                yield Occurrence(word, strength, word_start, word_start + len(word.text))
+            else:
+                yield Occurrence(word, strength, start, start + len(token))
+
+
+def _tokens(text: str) -> Iterator[tuple[str, int, bool]]:
+    """Yield each word or run of unspaced letters, with its start and whether it is such a run."""
+    offset = 0
+    for piece, is_unspaced in terms.split_by_script(text):
+        if is_unspaced:
+            yield piece, offset, True
+        else:
+            yield from ((m[0], offset + m.start(), False) for m in _IDENTIFIER.finditer(piece))
+        offset += len(piece)

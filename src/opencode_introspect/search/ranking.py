@@ -8,13 +8,14 @@ every session. Sessions are then read, the highest bound first, until the best o
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from opencode_introspect.search import passages
 from opencode_introspect.search.block_scan import Scope
-from opencode_introspect.search.blocks import Field
 from opencode_introspect.search.hits import Excerpt
+from opencode_introspect.search.passages import BLOCK_SHIFT, TYPE_MASK
 from opencode_introspect.search.question import Word
 from opencode_introspect.search.results import Kind
 from opencode_introspect.search.talk_evidence import Strengths, TalkEvidence
@@ -30,20 +31,28 @@ _WEIGHT_BY_TYPE = [
     _WEIGHT_BY_KIND.get(kind, _OTHER_KINDS_WEIGHT) * (1 if is_first else _LATER_PASSAGE_WEIGHT)
     for kind, is_first in passages.TYPES
 ]
-_TYPE_MASK = (1 << passages.TYPE_BITS) - 1
 # BM25's parameters k1 and b.
 _SATURATION = 1.5
 _LENGTH_EFFECT = 0.7
-_BEST_PASSAGE_WEIGHT = 0.7
+_BEST_PASSAGE_WEIGHT_BY_TYPE = [0.7 * math.sqrt(weight) for weight in _WEIGHT_BY_TYPE]
 # A word that no passage has, such as an error code, was probably seen in a tool call.
 _WORK_WEIGHT = 0.1
 _WORK_WEIGHT_IF_NEVER_SAID = 0.6
 # People remember the sessions that they took part in.
 _SUBAGENT_WEIGHT = 0.8
 
-# How much is known about a session in the queue: what the index of passages says, then what its
-# signatures say, and then what it really holds.
-_LOOKED_UP, _SIGNATURES_CHECKED, _READ = range(3)
+
+class _Candidate(NamedTuple):
+    """A session in the queue. Each step fills in more fields, and may lower its score."""
+
+    negated_score: float
+    #: Of two equal sessions, the later one comes first.
+    age: int
+    session: int
+    in_talk: list[Strengths] | None = None
+    #: The words that only its work may have, by their positions in the question.
+    in_work: Collection[int] = ()
+    work_excerpts: dict[int, Excerpt] | None = None
 
 
 class RankedSession(NamedTuple):
@@ -61,109 +70,123 @@ def best_sessions(
 
     Each comes with up to `per_session` parts, or with all its matching parts if that is 0.
     """
-    ranking = _Ranking(index, words, scope)
-    # Of two equal sessions, the later one comes first.
-    queue = [(-ranking.score(session), age, session, _LOOKED_UP) for age, session in ranking.ages()]
+    talk, work = TalkEvidence(index, words, scope), WorkEvidence(index, words, scope)
+    scorer = _Scorer(index, talk, work)
+    bounds = scorer.upper_bounds(talk.strengths)
+    queue = [_Candidate(-bounds[session], age, session) for age, session in _by_age(index, bounds)]
     heapq.heapify(queue)
-    while queue:
-        negated_score, age, session, known = heapq.heappop(queue)
-        if not negated_score:
-            return
-        if known == _READ:
-            yield RankedSession(session, -negated_score, ranking.excerpts(session, per_session))
-            continue
-        if known == _LOOKED_UP:
-            ranking.check_signatures(session)
+    while queue and queue[0].negated_score:
+        candidate = heapq.heappop(queue)
+        _, age, session, in_talk, in_work, work_excerpts = candidate
+        if in_talk is None:
+            in_talk = talk.in_session(session)
+            in_work = work.possible(session, [n for n in scorer.work_scores if not in_talk[n]])
+        elif work_excerpts is None:
+            work_excerpts = work.find(session, in_work)
+            in_work = list(work_excerpts)
         else:
-            ranking.read(session)
-        heapq.heappush(queue, (-ranking.score(session), age, session, known + 1))
+            excerpts = _best_parts(scorer, talk, in_talk, work_excerpts)
+            yield RankedSession(
+                session, -candidate.negated_score, list(islice(excerpts, per_session or None))
+            )
+            continue
+        score = scorer.score(session, in_talk, in_work)
+        heapq.heappush(queue, _Candidate(-score, age, session, in_talk, in_work, work_excerpts))
 
 
-class _Ranking:
-    """What is known so far about the words in each session. A word is given by its number."""
+def _by_age(index: Database, sessions: Collection[int]) -> list[tuple[int, int]]:
+    """Pair each of some sessions with its position among all, newest first."""
+    rows = index.stream("SELECT number FROM sessions ORDER BY updated DESC, id DESC")
+    return [(age, session) for age, (session,) in enumerate(rows) if session in sessions]
 
-    def __init__(self, index: Database, words: list[Word], scope: Scope) -> None:
-        self._words = words
-        self._talk = TalkEvidence(index, words, scope)
-        self._work = WorkEvidence(index, words, scope)
-        sql = "SELECT number, parent_id NOT NULL FROM sessions ORDER BY updated DESC, id DESC"
-        self._is_subagent = dict(index.rows(sql))
-        total_size = sum(self._talk.sizes.values())
-        self._mean_size = total_size / max(len(self._talk.sizes), 1) or 1
+
+class _Scorer:
+    """The arithmetic of scores. A word is given by its position in the question."""
+
+    def __init__(self, index: Database, talk: TalkEvidence, work: WorkEvidence) -> None:
+        self._session_of = talk.session_of
+        sql = "SELECT number FROM sessions WHERE parent_id NOT NULL"
+        self._subagents = {number for (number,) in index.rows(sql)}
+        self._sessions = talk.sizes.keys() | work.sessions
+        total_size = sum(talk.sizes.values())
+        per_byte = _SATURATION * _LENGTH_EFFECT * len(talk.sizes) / max(total_size, 1)
+        least = _SATURATION * (1 - _LENGTH_EFFECT)
+        self._damping = {session: least + per_byte * size for session, size in talk.sizes.items()}
 
         # Inverse document frequency. It makes a word of a template that is often sent worth little.
-        passage_count = total_size / passages.PASSAGE_BYTES + len(self._is_subagent)
-        counts = [self._talk.count(n) for n in range(len(words))]
-        self._rarity = [math.log(1 + passage_count / (count + 0.5)) for count in counts]
-        self._work_scores = {
+        passage_count = total_size / passages.PASSAGE_BYTES + len(self._sessions)
+        counts = [talk.count(n) for n in range(len(talk.strengths))]
+        self.rarity = [math.log(1 + passage_count / (count + 0.5)) for count in counts]
+        #: What each word adds to a session that has it only in its layer WORK.
+        self.work_scores = {
             n: (_WORK_WEIGHT if counts[n] else _WORK_WEIGHT_IF_NEVER_SAID)
-            * self._rarity[n]
+            * self.rarity[n]
             * (1 - share) ** 2
-            for n, share in self._work.shares().items()
+            for n, share in work.shares().items()
         }
 
-        self._in_talk = self._talk.by_session()
-        #: The words that a session's work may have. A session that is not listed may have all.
-        self._in_work: dict[int, list[int]] = {}
-        self._work_excerpts: dict[int, dict[int, Excerpt]] = {}
+    def upper_bounds(self, in_talk: list[Strengths]) -> dict[int, float]:
+        """Return the score that each session has if its work has every word."""
+        scores = self._talk_scores(in_talk, self.work_scores)
+        from_work = sum(self.work_scores.values())
+        return {
+            session: self._weighted(session, scores.get(session, 0) + from_work)
+            for session in self._sessions
+        }
 
-    def ages(self) -> Iterator[tuple[int, int]]:
-        """Yield the sessions that may match, each after its position among all, newest first."""
-        possible = {*self._in_talk, *self._work.sessions()}
-        return (pair for pair in enumerate(self._is_subagent) if pair[1] in possible)
+    def score(self, session: int, in_talk: list[Strengths], in_work: Collection[int]) -> float:
+        """Return one session's score. `in_work` are the words that only its work has."""
+        from_talk = self._talk_scores(in_talk, {}).get(session, 0)
+        return self._weighted(
+            session, from_talk + sum(self.work_scores[n] for n in sorted(in_work))
+        )
 
-    def check_signatures(self, session: int) -> None:
-        self._in_work[session] = self._work.possible(session, list(self._work_scores))
-
-    def read(self, session: int) -> None:
-        listed = self._in_talk.get(session, {})
-        confirmed = {n: self._talk.confirm(n, strengths) for n, strengths in listed.items()}
-        self._in_talk[session] = {n: strengths for n, strengths in confirmed.items() if strengths}
-        unsaid = [n for n in self._in_work[session] if not confirmed.get(n)]
-        self._work_excerpts[session] = self._work.find(session, unsaid)
-        self._in_work[session] = list(self._work_excerpts[session])
-
-    def score(self, session: int) -> float:
-        """Return a session's score. Until the session is read, this is an upper bound."""
-        in_work = self._in_work.get(session, self._work_scores)
-        word_scores = {n: self._work_scores[n] for n in in_work}
-        best_passage = 0.0
-        if in_talk := self._in_talk.get(session):
-            length = self._talk.sizes[session] / self._mean_size
-            damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * length)
-            for n, strengths in in_talk.items():
-                count = sum(_WEIGHT_BY_TYPE[id_ & _TYPE_MASK] * s for id_, s in strengths.items())
-                bm25 = self._rarity[n] * count / (count + damping)
-                word_scores[n] = max(bm25, word_scores.get(n, 0))
-            best_passage = max(self._passage_scores(in_talk).values())
-        score = sum(word_scores.values()) + _BEST_PASSAGE_WEIGHT * best_passage
-        weight = _SUBAGENT_WEIGHT if self._is_subagent[session] else 1
+    def _weighted(self, session: int, score: float) -> float:
+        weight = _SUBAGENT_WEIGHT if session in self._subagents else 1
         return round(weight * score, 9)  # Rounding errors must not decide a tie.
 
-    def _passage_scores(self, in_talk: dict[int, Strengths]) -> dict[int, float]:
-        sums: defaultdict[int, float] = defaultdict(float)
-        for n, strengths in in_talk.items():
+    def _talk_scores(self, in_talk: list[Strengths], counted: dict[int, float]) -> dict[int, float]:
+        """Score each session's passages. A word adds only what it is worth above `counted`."""
+        session_of, damping = self._session_of, self._damping
+        scores: defaultdict[int, float] = defaultdict(float)
+        for passage_id, score in self.passage_scores(in_talk).items():
+            session = session_of[passage_id >> BLOCK_SHIFT]
+            if score > scores[session]:
+                scores[session] = score
+        for n, strengths in enumerate(in_talk):
+            counts: defaultdict[int, float] = defaultdict(float)
             for passage_id, strength in strengths.items():
-                sums[passage_id] += self._rarity[n] * strength
-        return {
-            id_: total * _WEIGHT_BY_TYPE[id_ & _TYPE_MASK] ** 0.5 for id_, total in sums.items()
-        }
+                weight = _WEIGHT_BY_TYPE[passage_id & TYPE_MASK]
+                counts[session_of[passage_id >> BLOCK_SHIFT]] += weight * strength
+            rarity, already = self.rarity[n], counted.get(n, 0)
+            for session, count in counts.items():
+                gain = rarity * count / (count + damping[session]) - already
+                if gain > 0:
+                    scores[session] += gain
+        return scores
 
-    def excerpts(self, session: int, limit: int) -> list[Excerpt]:
-        """Return a snippet of each of the best parts of a session that has been read."""
-        in_work = self._work_excerpts[session]
-        # Each place is a score, a field, and either a passage's id or the snippet of a tool call.
-        places: list[tuple[float, Field, int | Excerpt]] = [
-            (self._work_scores[n], excerpt.field, excerpt) for n, excerpt in in_work.items()
-        ]
-        for passage_id, score in self._passage_scores(self._in_talk[session]).items():
-            places.append((score, self._talk.passage(passage_id)[1].field, passage_id))
-        places.sort(key=lambda place: (place[0], place[1].time, place[1].order), reverse=True)
-        by_part: dict[tuple[str | None, str | None], int | Excerpt] = {}
-        for _, field, place in places:
-            by_part.setdefault((field.message_id, field.part_id), place)
-        weights = dict(zip(self._words, self._rarity, strict=True))
-        return [
-            self._talk.excerpt(place, weights) if isinstance(place, int) else place
-            for place in list(by_part.values())[: limit or None]
-        ]
+    def passage_scores(self, in_talk: list[Strengths]) -> dict[int, float]:
+        """Return what each passage adds to its session's score, if it is the best one there."""
+        scores: defaultdict[int, float] = defaultdict(float)
+        for rarity, strengths in zip(self.rarity, in_talk, strict=True):
+            weights = [rarity * weight for weight in _BEST_PASSAGE_WEIGHT_BY_TYPE]
+            for passage_id, strength in strengths.items():
+                scores[passage_id] += weights[passage_id & TYPE_MASK] * strength
+        return scores
+
+
+def _best_parts(
+    scorer: _Scorer, talk: TalkEvidence, in_talk: list[Strengths], in_work: dict[int, Excerpt]
+) -> Iterator[Excerpt]:
+    """Yield a snippet of each part of a session that has a word, the best first."""
+    # Each place is a score, and either a passage's id or the snippet of a tool call.
+    places: list[tuple[float, int | Excerpt]] = [
+        (score, passage_id) for passage_id, score in sorted(scorer.passage_scores(in_talk).items())
+    ]
+    places += [(scorer.work_scores[n], excerpt) for n, excerpt in in_work.items()]
+    seen = set()
+    for _, place in sorted(places, key=lambda place: -place[0]):
+        field = talk.passage(place)[1].field if isinstance(place, int) else place.field
+        if (field.message_id, field.part_id) not in seen:
+            seen.add((field.message_id, field.part_id))
+            yield talk.excerpt(place, scorer.rarity) if isinstance(place, int) else place

@@ -1,14 +1,15 @@
 """Find the words of a ranked search in titles, prompts and replies, with the index of passages."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
 from opencode_introspect.search import layers, passages, question, terms
-from opencode_introspect.search.block_scan import Scope, blocks_in_scope, open_block
+from opencode_introspect.search.block_scan import Scope, block_columns, open_block
 from opencode_introspect.search.blocks import decode, encode
 from opencode_introspect.search.hits import Excerpt
-from opencode_introspect.search.matchers import BlockRef, OpenedBlock, Span
-from opencode_introspect.search.passages import BLOCK_SHIFT, TYPE_BITS, TYPES, Passage
+from opencode_introspect.search.matchers import OpenedBlock, Span
+from opencode_introspect.search.passages import BLOCK_SHIFT, TYPE_MASK, TYPES, Passage
 from opencode_introspect.search.question import RELATED, Occurrence, Word
 from opencode_introspect.support.database import Database
 
@@ -25,41 +26,51 @@ class TalkEvidence:
     """The passages that have the words of one question. Use it inside one transaction.
 
     The index also lists passages that are just outside the scope, and words that the screen hides.
-    So what it says is an upper bound, until `confirm` has read the passages.
+    So what it says is an upper bound, until `in_session` has read the passages.
     """
 
     def __init__(self, index: Database, words: list[Word], scope: Scope) -> None:
         self._index, self._words, self._scope = index, words, scope
         self._opened: dict[int, tuple[OpenedBlock, dict[int, Passage]]] = {}
-        rows = blocks_in_scope(index, scope, [layers.TITLE, layers.TALK])
-        self._blocks = {row[0]: row for row in rows}
+        block_ids, sessions, sizes = block_columns(
+            index, scope, [layers.TITLE, layers.TALK], "id", "session", "size"
+        )
+        #: The number of each block's session.
+        self.session_of = dict(zip(block_ids, sessions, strict=True))
         #: How many bytes each session has in these layers.
         self.sizes: defaultdict[int, int] = defaultdict(int)
-        for _, session, _, _, size, _ in rows:
+        for session, size in zip(sessions, sizes, strict=True):
             self.sizes[session] += size
         #: For each word, in order.
         self.strengths = [self._look_up(word) for word in words]
+        self._sorted_ids = [sorted(strengths) for strengths in self.strengths]
 
     def _look_up(self, word: Word) -> Strengths:
         synonyms = [text for _, text in word.synonyms]
         related = passages.with_any(self._index, synonyms, [word.text] if word.is_prefix else [])
         strengths = dict.fromkeys(related, RELATED)
         strengths.update(dict.fromkeys(passages.with_any(self._index, [word.text]), 1))
-        kinds, type_mask = self._scope.kinds, (1 << TYPE_BITS) - 1
+        kinds, blocks = self._scope.kinds, self.session_of
         types = {n for n, (kind, _) in enumerate(TYPES) if kinds is None or kind in kinds}
         return {
             passage_id: strength
             for passage_id, strength in strengths.items()
-            if passage_id >> BLOCK_SHIFT in self._blocks and passage_id & type_mask in types
+            if passage_id >> BLOCK_SHIFT in blocks and passage_id & TYPE_MASK in types
         }
 
-    def by_session(self) -> dict[int, dict[int, Strengths]]:
-        """Divide the strengths by the session's number, and then by the word's."""
-        sessions: defaultdict[int, dict[int, Strengths]] = defaultdict(lambda: defaultdict(dict))
-        for n, strengths in enumerate(self.strengths):
-            for passage_id, strength in strengths.items():
-                sessions[self._blocks[passage_id >> BLOCK_SHIFT][1]][n][passage_id] = strength
-        return sessions
+    def in_session(self, session: int) -> list[Strengths]:
+        """Return the confirmed strengths of each word in one session."""
+        blocks = self._index.rows("SELECT id FROM blocks WHERE session = ?", (session,))
+        by_word = []
+        for n, ids in enumerate(self._sorted_ids):
+            strengths = {}
+            for (block,) in blocks:
+                start, end = (bisect_left(ids, id_ << BLOCK_SHIFT) for id_ in (block, block + 1))
+                for passage_id in ids[start:end]:
+                    if strength := self._confirm(n, passage_id):
+                        strengths[passage_id] = strength
+            by_word.append(strengths)
+        return by_word
 
     def count(self, word_number: int) -> float:
         """Count the passages that have a word.
@@ -72,30 +83,29 @@ class TalkEvidence:
             return len(strengths)
         confirmed = 0
         for passage_id in sorted(strengths, key=_fixed_random_number):
-            confirmed += bool(self.confirm(word_number, {passage_id: 1}))
+            confirmed += bool(self._confirm(word_number, passage_id))
             if confirmed == _SAMPLE_SIZE:
                 return max(confirmed / _fixed_random_number(passage_id), confirmed)
         return confirmed
 
-    def confirm(self, word_number: int, strengths: Strengths) -> Strengths:
-        """Read some passages. Keep those that are in scope and visibly have a word."""
-        confirmed = {}
-        for passage_id, strength in strengths.items():
-            block, passage = self.passage(passage_id)
-            if not self._scope.has(passage.field):
-                continue
-            spans = self._visible(block, passage)
-            if spans != [(passage.start, passage.end)]:
-                visible_text = b" ".join(block.text[start:end] for start, end in spans)
-                strength = self._words[word_number].strength_in(terms.of_text(visible_text))
-            if strength:
-                confirmed[passage_id] = strength
-        return confirmed
+    def _confirm(self, word_number: int, passage_id: int) -> float:
+        """Return how well a listed passage has a word, or 0 if that is hidden or out of scope."""
+        scope, listed = self._scope, self.strengths[word_number][passage_id]
+        if not (scope.may_hide_text or scope.tool or scope.filters.has_span):
+            return listed
+        block, passage = self.passage(passage_id)
+        if not scope.has(passage.field):
+            return 0
+        spans = self._visible(block, passage)
+        if spans == [(passage.start, passage.end)]:
+            return listed
+        visible_text = b" ".join(block.text[start:end] for start, end in spans)
+        return min(self._words[word_number].strength_in(terms.of_text(visible_text)), listed)
 
     def passage(self, passage_id: int) -> tuple[OpenedBlock, Passage]:
         block_id = passage_id >> BLOCK_SHIFT
         if block_id not in self._opened:
-            block = open_block(self._index, BlockRef(*self._blocks[block_id][:4]))
+            block = open_block(self._index, block_id)
             self._opened[block_id] = block, passages.of_block(block)
         block, by_id = self._opened[block_id]
         return block, by_id[passage_id]
@@ -107,8 +117,9 @@ class TalkEvidence:
             if start < passage.end and end > passage.start
         ]
 
-    def excerpt(self, passage_id: int, weights: dict[Word, float]) -> Excerpt:
+    def excerpt(self, passage_id: int, word_weights: list[float]) -> Excerpt:
         """Cut a snippet from a passage, where the words with the most weight are close together."""
+        weights = dict(zip(self._words, word_weights, strict=True))
         block, passage = self.passage(passage_id)
         places = list(self._places(block, passage, weights))
         _, start, end = max(places, key=lambda place: place[0], default=(0, *passage[1:]))

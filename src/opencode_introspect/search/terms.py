@@ -12,13 +12,14 @@ import apsw
 
 #: The FTS5 tokenizer, followed by its arguments. Marks (`M*`) are the vowels of many scripts.
 TOKENIZER = ("porter", "unicode61", "remove_diacritics", "2", "categories", "L* N* M*")
-#: The letters of Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean, as a regex character set.
-UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
-    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
-)
 
-_UNSPACED_RUN = re.compile(f"[{UNSPACED}]+")
+# The letters of Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean. Compiling this takes
+# milliseconds, so it is used only on a text with one of their first bytes in UTF-8.
+_UNSPACED_RUN = (
+    "([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff]+)"
+)
+_FIRST_BYTES = re.compile(rb"[\xe0\xe1\xe3-\xed\xef\xf0]")
 # FTS5 would treat recent emoji, and the selector that follows many, as letters.
 _EMOJI = re.compile("[\ufe0f\U0001f000-\U0001faff]")
 # A capital that starts a word inside an identifier, as in `getUser` and `HTTPServer`.
@@ -44,7 +45,18 @@ def for_indexing(text: bytes) -> bytes:
     if text.isascii():
         return text
     folded = _EMOJI.sub(" ", text.decode(errors="replace").casefold())
-    return _UNSPACED_RUN.sub(_letters_and_pairs, folded).encode()
+    pieces = [
+        " ".join([*piece, *letter_pairs(piece)]) if is_unspaced else piece
+        for piece, is_unspaced in split_by_script(folded)
+    ]
+    return " ".join(pieces).encode()
+
+
+def split_by_script(text: str) -> list[tuple[str, bool]]:
+    """Split a text into pieces, each with whether its script is written without spaces."""
+    if not _FIRST_BYTES.search(text.encode(errors="replace")):
+        return [(text, False)]
+    return [(piece, n % 2 == 1) for n, piece in enumerate(re.split(_UNSPACED_RUN, text))]
 
 
 def split_identifiers(text: bytes) -> bytes:
@@ -60,10 +72,6 @@ def starts_word(text: bytes, position: int) -> bool:
 def letter_pairs(run: str) -> list[str]:
     """List the overlapping pairs of letters, which stand for words where no spaces divide them."""
     return [first + second for first, second in pairwise(run)]
-
-
-def _letters_and_pairs(run: re.Match[str]) -> str:
-    return " ".join(["", *run[0], *letter_pairs(run[0]), ""])
 
 
 def stems(text: bytes) -> list[str]:
