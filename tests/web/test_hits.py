@@ -70,10 +70,26 @@ def test_a_match_is_found_across_markdown_and_all_ranked_words_are_marked(page, 
     assert open_hit(page, address, q="_quiet_ thought") == [["quiet thought", "A quiet thought."]]
     assert open_hit(page, address, q="hidden-page")[0][0] == "hidden-page"
 
-    page.goto(f"{address}search?q=walnut+so&mode=ranked&case=1")
-    expect(page.locator(".hit").first.locator("mark")).to_have_text(["So", "walnut"])
-    marks = open_hit(page, address, q="walnut so", mode="ranked")
-    assert sorted(word for word, _ in marks) == ["So", "walnut"]
+    page.goto(f"{address}search?q=walnuts+retrying&mode=ranked&case=1")
+    marked = page.locator(".hit").first.locator("mark")
+    expect(marked.filter(has_text="walnut")).to_have_count(1)
+    assert set(marked.all_inner_texts()) == {"retry", "walnut"}
+    marks = open_hit(page, address, q="walnuts retrying", mode="ranked")
+    assert {word for word, _ in marks} == {"retry", "walnut"}
+
+
+def test_a_search_shows_a_few_hits_of_each_session_and_links_to_the_rest(page, serve, writer):
+    writer.prompt(writer.session("Talked"), "Keep the heron.")
+    writer.reply(writer.session("Noisy"), *[bash("ls", "heron.txt")] * 12)
+    page.goto(f"{serve()}search?q=heron")
+    expect(page.locator("h2.found")).to_contain_text(["Talked", "Noisy"])
+    expect(page.locator(".hit")).to_have_count(4)
+    page.get_by_label("Sessions only").check()
+    expect(page.locator(".hit")).to_have_count(0)
+    expect(page.locator("h2.found")).to_contain_text(["1 match", "12 matches"])
+    page.get_by_label("Sessions only").uncheck()
+    page.get_by_role("link", name="+9 more").click()
+    expect(page.locator(".hit")).to_have_count(12)
 
 
 @in_both_browsers

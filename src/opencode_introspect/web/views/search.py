@@ -2,20 +2,23 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.render.notes import Note, state_note
+from opencode_introspect.render.hits import question_word_finder
+from opencode_introspect.render.notes import Note, app_title, state_note
 from opencode_introspect.render.terminal import safe
-from opencode_introspect.search.results import KINDS, Hit
+from opencode_introspect.search.results import KINDS, Hit, SessionHits
 from opencode_introspect.web.error_pages import reword_for_viewer
 from opencode_introspect.web.request import PageRequest
 
-_DEFAULT_LIMIT = 30
-_MODES = {"": "Exact text", "ranked": "Words, best first", "regex": "Regular expression"}
+_SESSIONS_LIMIT = 15
+_HITS_LIMIT = 30
+_MODES = {"": "Exact text", "ranked": "A question, best first", "regex": "Regular expression"}
 
 
 class HitRow(NamedTuple):
@@ -26,27 +29,31 @@ class HitRow(NamedTuple):
 
 
 def page(request: PageRequest) -> Response:
-    limit = request.number("limit", _DEFAULT_LIMIT)
+    # The page of one session counts hits, and the page of all counts sessions.
+    is_one_session = bool(request.filters.get("session"))
+    limit = request.number("limit", _HITS_LIMIT if is_one_session else _SESSIONS_LIMIT)
     query = request.query.get("q", "")
     mode = request.query.get("mode", "")
     failure = None
     try:
-        hits = _hits(request, query, mode, limit)
+        found = _search(request, query, mode, limit, is_one_session=is_one_session)
     except InvalidInputError as error:  # A pattern may be half typed, so keep showing the form.
-        hits, failure = [], reword_for_viewer(error)
-    words = _words_to_mark(request, query, mode)
-    sessions: dict[str, list[HitRow]] = {}
-    for hit in hits:
-        row = HitRow(hit, _link(request, hit, words), _marked_pieces(hit, words))
-        sessions.setdefault(hit.session_id, []).append(row)
+        found, failure = [], reword_for_viewer(error)
+    words_in = _word_finder(request, query, mode)
+    sessions = [
+        (session, [_row(request, hit, words_in(hit.snippet)) for hit in session.hits])
+        for session in found
+    ]
+    shown = sum(len(session.hits) for session in found) if is_one_session else len(found)
     return request.render(
         "search.html",
         status=400 if failure else 200,
         failure=failure,
         query=query.strip(),
         sessions=sessions,
-        count=len(hits),
-        more=0 < limit <= len(hits),
+        matches=shown if is_one_session else sum(session.matches or 0 for session in found),
+        shown=shown,
+        more=0 < limit <= shown,
         kinds=KINDS,
         modes=_MODES,
     )
@@ -75,36 +82,45 @@ def _state_notes(request: PageRequest, session_id: str) -> dict[str, Note]:
     if not (outline.transcript.undoing or any(turn.reverted for turn in outline.turns)):
         return {}
     transcript = request.call(request.history.show, session_id)
-    notes = {}
+    notes, app = {}, app_title(transcript.session)
     for message in transcript.messages + transcript.queued:
-        notes[message.id] = state_note(message)
-        notes |= {part.id: state_note(message) or state_note(part) for part in message.parts}
+        notes[message.id] = state_note(message, app)
+        notes |= {
+            part.id: state_note(message, app) or state_note(part, app) for part in message.parts
+        }
     return {f"{session_id}:{focus_id}": note for focus_id, note in notes.items() if note}
 
 
-def _hits(request: PageRequest, query: str, mode: str, limit: int) -> list[Hit]:
+def _search(
+    request: PageRequest, query: str, mode: str, limit: int, *, is_one_session: bool
+) -> list[SessionHits]:
     if mode not in _MODES:
         raise InvalidInputError(f"There is no search mode {mode!r}. Choose `ranked` or `regex`.")
     if not query.strip():
         return []
-    return request.call(
-        request.history.search,
-        query,
-        regex=mode == "regex",
-        ranked=mode == "ranked",
-        case_sensitive="case" in request.query and mode != "ranked",
-        kinds=request.query.get("in", ()),
-        tool=request.query.get("tool"),
-        limit=limit,
+    options: dict[str, Any] = {
+        "regex": mode == "regex",
+        "ranked": mode == "ranked",
+        "case_sensitive": "case" in request.query and mode != "ranked",
+        "kinds": request.query.get("in", ()),
+        "tool": request.query.get("tool"),
+        "limit": limit,
         **request.filters,
-    )
+    }
+    if is_one_session:
+        return SessionHits.group(request.call(request.history.search, query, **options))
+    return request.call(request.history.search_sessions, query, **options)
 
 
-def _words_to_mark(request: PageRequest, query: str, mode: str) -> list[str]:
-    """Return the texts to highlight wherever they occur, ignoring case."""
-    if mode == "ranked":
-        return list(dict.fromkeys(query.split()))
-    return [] if mode == "regex" or "case" in request.query else [query]
+def _word_finder(request: PageRequest, query: str, mode: str) -> Callable[[str], list[str]]:
+    """Return a function that lists the texts to highlight in a snippet, ignoring case."""
+    if mode != "ranked":
+        return lambda _: [] if mode == "regex" or "case" in request.query else [query]
+    return question_word_finder(query)
+
+
+def _row(request: PageRequest, hit: Hit, words: list[str]) -> HitRow:
+    return HitRow(hit, _link(request, hit, words), _marked_pieces(hit, words))
 
 
 def _link(request: PageRequest, hit: Hit, words: list[str]) -> str:
