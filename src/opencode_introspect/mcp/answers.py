@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 from opencode_introspect.digest.results import SessionWork
 from opencode_introspect.files.results import FileEvent
@@ -16,7 +16,7 @@ from opencode_introspect.prompts.results import Prompt
 from opencode_introspect.render.context import context_lines
 from opencode_introspect.render.digest import digest_lines, digest_total
 from opencode_introspect.render.file_events import file_lines
-from opencode_introspect.render.hits import hit_lines
+from opencode_introspect.render.hits import hit_lines, matching_session_lines, session_hit_lines
 from opencode_introspect.render.prompts import prompt_lines
 from opencode_introspect.render.recap import fit_to_budget, recap_text
 from opencode_introspect.render.recovery import diagnosis_lines, verdict
@@ -24,10 +24,11 @@ from opencode_introspect.render.review import finding_lines, overview_lines, tur
 from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.usage import skipped_note, usage_lines, usage_notes
-from opencode_introspect.search.results import Hit
+from opencode_introspect.search.results import Hit, SessionHits
 from opencode_introspect.usage.results import PERIODS, ContextReport, UsageReport
 
 _DEFAULT_LIMIT = 20
+_SESSIONS_WITH_HITS_LIMIT = 10
 
 
 class _ReviewFilters(TypedDict, total=False):
@@ -88,30 +89,45 @@ def search(
     mode: str = "literal",
     kinds: Sequence[str] = (),
     tool: str | None = None,
-    limit: int = _DEFAULT_LIMIT,
+    sessions_only: bool = False,
+    limit: int | None = None,
     **filters: Unpack[FilterOptions],
 ) -> str:
     # The caller's own prompt, and this very call, would match every time.
     excluded = None if filters.get("session") else request.caller
+    if excluded:
+        request.note(f"This session ({short_id(excluded)}) was not searched.")
+    options: dict[str, Any] = {
+        "regex": mode == "regex",
+        "ranked": mode == "ranked",
+        "kinds": kinds,
+        "tool": tool,
+        "exclude_session": excluded,
+        **filters,
+    }
 
-    def fetch(count: int) -> list[Hit]:
-        hits = request.history.search(
-            query,
-            regex=mode == "regex",
-            ranked=mode == "ranked",
-            kinds=kinds,
-            tool=tool,
-            limit=count,
-            exclude_session=excluded,
-            **filters,
-        )
-        if not hits and mode == "literal" and " " in query.strip():
+    def fetch_hits(count: int) -> list[Hit]:
+        return request.history.search(query, limit=count, **options)
+
+    def fetch_sessions(count: int) -> list[SessionHits]:
+        found = request.history.search_sessions(query, limit=count, **options)
+        if not found and mode == "literal" and " " in query.strip():
             request.note('For these words in any order, give mode="ranked".')
-        if excluded:
-            request.note(f"This session ({short_id(excluded)}) was not searched.")
-        return hits
+        if any(session.more for session in found):
+            request.note("For more hits of one, give it as session.")
+        return found
 
-    return request.item_page("matches", limit, fetch, lambda hits: hit_lines(STYLE, hits))
+    if filters.get("session") and not sessions_only:
+        return request.item_page(
+            "matches",
+            _DEFAULT_LIMIT if limit is None else limit,
+            fetch_hits,
+            partial(hit_lines, STYLE),
+        )
+    render = matching_session_lines if sessions_only else session_hit_lines
+    if limit is None:
+        limit = _DEFAULT_LIMIT if sessions_only else _SESSIONS_WITH_HITS_LIMIT
+    return request.item_page("matching sessions", limit, fetch_sessions, partial(render, STYLE))
 
 
 def read(

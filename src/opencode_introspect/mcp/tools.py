@@ -64,9 +64,10 @@ TOOLS = {
         {
             "query": Parameter(str, required=True),
             "mode": Parameter(
-                str, "ranked: words in any order, best first", ("literal", "ranked", "regex")
+                str, "ranked: a vague question, best first", ("literal", "ranked", "regex")
             ),
             "kinds": Parameter(list, choices=KINDS),
+            "sessions_only": Parameter(bool),
             "tool": _TEXT,
             "session": _TEXT,
             **_FILTERS,
