@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 
 PROJECTS = "projects"
 TRANSCRIPT_ENDING = ".jsonl"
@@ -37,7 +38,12 @@ def source_name(root: str) -> str:
 
 
 def is_uuid(text: str) -> bool:
-    return len(text) == _UUID_LENGTH and re.fullmatch(_UUID, text) is not None
+    return len(text) == _UUID_LENGTH and _uuid_pattern().fullmatch(text) is not None
+
+
+@cache
+def _uuid_pattern() -> re.Pattern[str]:
+    return re.compile(_UUID)
 
 
 def is_old_version(version: str | None) -> bool:

@@ -4,6 +4,8 @@ Every command does this, so it takes one `stat` call for each file and little el
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.sources import layout
@@ -12,12 +14,8 @@ from opencode_introspect.support.folders import tilde
 #: A file's path in its project folder, with `/`; its size; and when it changed, in nanoseconds.
 ListedFile = tuple[str, int, int]
 
-_ENDINGS_IN_SUBAGENTS = (
-    layout.TRANSCRIPT_ENDING,
-    layout.SUBAGENT_DESCRIPTION_ENDING,
-    layout.COMPACTION_CALLS,
-)
-_NOT_SESSION_FOLDERS = ("memory",)
+_ENDINGS = (layout.TRANSCRIPT_ENDING, layout.COMPACTION_CALLS)
+_MEMORY = "memory"
 
 
 class Listing(NamedTuple):
@@ -30,13 +28,10 @@ def list_root(root: str) -> Listing:
     """List every project folder of a root folder."""
     listing = Listing({}, [])
     projects = os.path.join(root, layout.PROJECTS)
-    for entry in _entries(projects, listing):
-        # A link to another project folder would list its sessions twice.
-        is_alias = entry.is_symlink() and os.path.dirname(
-            os.path.realpath(entry.path)
-        ) == os.path.realpath(projects)
-        if entry.is_dir() and not is_alias:
-            _add_project(listing, entry.path)
+    with _noting_problem(projects, listing):
+        for entry in list(os.scandir(projects)):
+            if entry.is_dir() and not _is_link_to_sibling(entry):
+                _add_project(listing, entry.path)
     return listing
 
 
@@ -47,45 +42,62 @@ def list_project(folder: str) -> Listing:
     return listing
 
 
-def _add_project(listing: Listing, folder: str) -> None:
-    files = listing.files[folder] = []
-    for entry in _entries(folder, listing):
-        name = entry.name
-        if name.endswith(layout.TRANSCRIPT_ENDING):
-            _add_file(files, entry, name, listing)
-        elif entry.is_dir(follow_symlinks=False) and name not in _NOT_SESSION_FOLDERS:
-            _add_subagents(files, folder, f"{name}/{layout.SUBAGENTS}", listing)
+def _add_project(listing: Listing, project: str) -> None:
+    """Add a folder's transcripts, and the files below each session's `subagents`."""
+    files = listing.files[project] = []
+    waiting = [""]
+    while waiting:
+        folder = waiting.pop()
+        with _noting_problem(f"{project}/{folder}", listing):
+            for name in _scan(project, folder, files):
+                if folder:
+                    waiting.append(f"{folder}{name}/")
+                elif name != _MEMORY:
+                    waiting.append(f"{name}/{layout.SUBAGENTS}/")
 
 
-def _add_subagents(files: list[ListedFile], project: str, folder: str, listing: Listing) -> None:
-    for entry in _entries(f"{project}/{folder}", listing):
-        if entry.name.endswith(_ENDINGS_IN_SUBAGENTS):
-            _add_file(files, entry, f"{folder}/{entry.name}", listing)
-        elif entry.is_dir(follow_symlinks=False):
-            _add_subagents(files, project, f"{folder}/{entry.name}", listing)
-
-
-def _add_file(
-    files: list[ListedFile], entry: os.DirEntry[str], path: str, listing: Listing
-) -> None:
-    # A link to a file of another name could lead to credentials.
-    if entry.is_symlink() and os.path.basename(os.path.realpath(entry.path)) != entry.name:
-        return
+def _scan(project: str, folder: str, files: list[ListedFile]) -> list[str]:
+    """Add the files in one folder of a project to `files`, and return the names of its folders."""
+    path, subfolders = f"{project}/{folder}", []
+    # Through an open folder, each `stat` takes a third less time.
+    opened = os.open(path, os.O_RDONLY | os.O_DIRECTORY) if os.scandir in os.supports_fd else None
     try:
-        if entry.is_file():
-            status = entry.stat()
-            files.append((path, status.st_size, status.st_mtime_ns))
-    except FileNotFoundError:
+        for entry in os.scandir(path if opened is None else opened):
+            name = entry.name
+            if not name.endswith(_ENDINGS):
+                if entry.is_dir(follow_symlinks=False):
+                    subfolders.append(name)
+            elif entry.is_file(follow_symlinks=False) or _is_link_to_namesake(path + name):
+                try:
+                    status = entry.stat()
+                except FileNotFoundError:
+                    continue
+                files.append((folder + name, status.st_size, status.st_mtime_ns))
+    finally:
+        if opened is not None:
+            os.close(opened)
+    return subfolders
+
+
+def _is_link_to_sibling(entry: os.DirEntry[str]) -> bool:
+    """Tell whether a project folder is only another name of one beside it."""
+    if not entry.is_symlink():
+        return False
+    target_parent = os.path.dirname(os.path.realpath(entry.path))
+    return target_parent == os.path.realpath(os.path.dirname(entry.path))
+
+
+def _is_link_to_namesake(path: str) -> bool:
+    """Tell whether a link leads to a file of its own name. Any other could hold credentials."""
+    target = os.path.realpath(path)
+    return os.path.basename(target) == os.path.basename(path) and os.path.isfile(target)
+
+
+@contextmanager
+def _noting_problem(folder: str, listing: Listing) -> Iterator[None]:
+    try:
+        yield
+    except (FileNotFoundError, NotADirectoryError):
         pass
     except OSError as error:
-        listing.problems.append(f"Cannot read {tilde(entry.path)}: {error.strerror}.")
-
-
-def _entries(folder: str, listing: Listing) -> list[os.DirEntry[str]]:
-    try:
-        return list(os.scandir(folder))
-    except (FileNotFoundError, NotADirectoryError):
-        return []
-    except OSError as error:
         listing.problems.append(f"Cannot read {tilde(folder)}: {error.strerror}.")
-        return []

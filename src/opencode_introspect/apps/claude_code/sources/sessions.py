@@ -2,6 +2,7 @@
 
 import os
 from typing import NamedTuple
+from zlib import crc32
 
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.sources import layout, peeking
@@ -9,7 +10,6 @@ from opencode_introspect.apps.claude_code.sources.listing import Listing
 from opencode_introspect.apps.opencode.sources.credentials import may_hold_credentials
 from opencode_introspect.apps.opencode.values import label
 from opencode_introspect.errors import SourceError
-from opencode_introspect.support.file_stamps import digest
 from opencode_introspect.support.folders import tilde
 
 #: An inline subagent's fingerprint is its parent's fingerprint, this, and its parent's id.
@@ -58,7 +58,10 @@ class FoundSession(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        files = digest(repr([(file.key, file.size, file.modified) for file in self.files]))
+        text = ""
+        for _, folder, _, size, modified in self.files:
+            text += f"{folder.rpartition(os.sep)[2]} {size} {modified}"
+        files = f"{crc32(text.encode(errors='replace')):x}"
         return f"{files}{INLINE_MARK}{self.parent_id}" if self.inline_start else files
 
 
@@ -66,15 +69,10 @@ def sort_into_sessions(listing: Listing) -> dict[str, FoundSession]:
     """Return the sessions by id, except the subagents that have no file of their own."""
     sessions: dict[str, FoundSession] = {}
     for folder, listed in sorted(listing.files.items()):
-        times = {name: modified for name, _, modified in listed}
         for name, size, modified in sorted(listed):
-            if not size or name.endswith(layout.SUBAGENT_DESCRIPTION_ENDING):
-                continue
-            if (owner := _owner(folder, name)) is None:
+            if not size or (owner := _owner(folder, name)) is None:
                 continue
             session_id, parent_id, kind = owner
-            if parent_id:  # Its description is written again when the subagent ends.
-                modified = max(modified, times.get(description_of(name), 0))
             if session_id not in sessions:
                 sessions[session_id] = FoundSession(session_id, parent_id, [])
             sessions[session_id].files.append(SessionFile(kind, folder, name, size, modified))
