@@ -28,7 +28,7 @@ def digest(
     """Summarise what each session that passes the filters did between `since` and `until`."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
     order = listing.order_by(sort)
-    workspace.refresh()
+    workspace.update()
     index = workspace.index
     tree = catalog.subagent_tree(index)
     roots = {filters.session_id or tree.root(member) for member in catalog.ids(index, filters)}
@@ -45,6 +45,8 @@ def digest(
     shown = ids[: limit or None]
     by_id = catalog.by_ids(index, shown)
     sessions = running.with_running(workspace, [by_id[id_] for id_ in shown if id_ in by_id])
+    members = (member for session_id in shown for member in tree.family(session_id))
+    workspace.reporter.warn(*catalog.problems(index, members))
     span = Filters(since=filters.since, until=filters.until)
     with index.reading():
         listed = tuple(

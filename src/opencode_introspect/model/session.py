@@ -50,6 +50,7 @@ INTERNAL_FIELDS = {
             "call_id",
             "long_cache_write",
             "output_is_partial",
+            "drafted",
         )
     ),
 }
@@ -271,6 +272,8 @@ class Message(NamedTuple):
     long_cache_write: int = 0
     #: The app stored the output count before the reply had ended, so it is a lower bound.
     output_is_partial: bool = False
+    #: The app worded this prompt for the user, as when the user accepts a plan.
+    drafted: bool = False
     #: For a compaction: the id of the first earlier message that the model still sees in full.
     keeps_from: str | None = None
 

@@ -12,7 +12,7 @@ def _rows(pack: PackContents) -> PackRows:
     may_hide_undo = is_undoing or any(m.gone and not m.reverted for m in messages)
     return {
         "prompts": [
-            (millis(m.created), m.id, m.copied, m.reverted, stored_text.encode(m.text))
+            (millis(m.created), m.id, m.drafted, m.copied, m.reverted, stored_text.encode(m.text))
             for m in messages
             if m.opens_turn
         ],
@@ -24,8 +24,8 @@ def _rows(pack: PackContents) -> PackRows:
 INDEX = FeatureIndex(
     pack_tables={
         # `text` is NULL if the user typed nothing.
-        "prompts": """time INTEGER NOT NULL, message_id TEXT NOT NULL, copied INTEGER NOT NULL,
-            reverted INTEGER NOT NULL, text""",
+        "prompts": """time INTEGER NOT NULL, message_id TEXT NOT NULL, drafted INTEGER NOT NULL,
+            copied INTEGER NOT NULL, reverted INTEGER NOT NULL, text""",
         "setbacks": "time INTEGER NOT NULL, kind TEXT",
         # The sessions in which only the whole transcript can tell what was undone.
         "unclear_undos": "unclear INTEGER",

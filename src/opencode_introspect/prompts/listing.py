@@ -12,9 +12,10 @@ from opencode_introspect.workspace.workspace import Workspace
 
 # An agent writes a subagent's prompts. A fork's copy has the time of its original. It counts only
 # if the original is lost, and then in one fork.
-_TYPED_ONCE = """p.text NOT NULL AND s.parent_id IS NULL AND NOT (p.copied AND EXISTS (
-    SELECT 1 FROM prompts other WHERE other.time = p.time AND other.text = p.text
-        AND (NOT other.copied OR other.session < p.session)))"""
+_TYPED_ONCE = """p.text NOT NULL AND NOT p.drafted AND s.parent_id IS NULL
+    AND NOT (p.copied AND EXISTS (
+        SELECT 1 FROM prompts other WHERE other.time = p.time AND other.text = p.text
+            AND (NOT other.copied OR other.session < p.session)))"""
 _HAS_SETBACK = "s.number IN (SELECT session FROM setbacks UNION SELECT session FROM unclear_undos)"
 
 

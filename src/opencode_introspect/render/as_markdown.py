@@ -51,7 +51,7 @@ def _turns(transcript: Transcript) -> Iterator[str]:
         if laid_out.speaker:
             yield f"### {inert.words(laid_out.speaker)}"
         yield from _message(laid_out)
-        if (error := laid_out.message.error) and error != last_error:
+        if (error := notes.why_stopped(laid_out.message)) and error != last_error:
             last_error = error
             yield (
                 "**Interrupted**"

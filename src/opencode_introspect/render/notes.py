@@ -82,6 +82,11 @@ def event(message: Message, *, full: bool) -> str | None:
     return message.kind if full or not message.extra else f"{message.kind} (see --full)"
 
 
+def why_stopped(message: Message) -> str | None:
+    """Return a message's error. An app may record an interruption without one."""
+    return message.error or ("Interrupted" if message.aborted else None)
+
+
 def aside_label(part: Part, app: str, *, capital: bool = True) -> str:
     """Name an aside: reasoning, an attachment, text that the app added, or an unknown part."""
     labels = {"reasoning": "Thinking", "text": f"Added by {app}", "file": "Attached"}

@@ -1,5 +1,6 @@
 """Format sessions for a terminal: as a table, or as a heading line."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from opencode_introspect.model import paths
@@ -69,13 +70,18 @@ def session_table(style: Style, sessions: Sequence[Session], sort: str = "update
                 words.ago(getattr(session, time_name)),
                 paths.last_name(project) if by_name or len(project) > project_width else project,
                 _app_cell(style, session) if has_two_apps else "",
-                (session.model or "").rpartition("/")[2],
+                short_model_name(session.model),
                 "?" if count is None else str(count),
                 "?" if session.cost is None else spent(session) or "-",
                 _title_cell(session, depth),
             )
         )
     return table(style, columns, rows)
+
+
+def short_model_name(model: str | None) -> str:
+    """Return a model's name without its provider, and without the date of its release."""
+    return re.sub(r"-20\d{6}$", "", (model or "").rpartition("/")[2])
 
 
 def _app_cell(style: Style, session: Session) -> str:

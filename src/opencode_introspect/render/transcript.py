@@ -8,6 +8,7 @@ from opencode_introspect.model.session import Message, Session, Transcript, Turn
 from opencode_introspect.render import notes
 from opencode_introspect.render.message_parts import INDENT, part_lines, system_lines
 from opencode_introspect.render.money import spent
+from opencode_introspect.render.sessions import progress_marks
 from opencode_introspect.render.terminal import Style, one_line, safe
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
@@ -42,6 +43,7 @@ def heading_lines(style: Style, session: Session, *, full: bool, with_app: bool)
     app = notes.app_title(session) if with_app else None
     facts = [tilde(session.directory), app, session.model, words.clock(session.created)]
     facts += [words.count(session.turns or 0, "turn"), spent(session)]
+    facts += progress_marks(session)
     yield style(one_line(" · ".join(filter(None, facts))), "dim")
     if session.parent_id:
         yield style(f"A subagent of: ocin show {one_line(short_id(session.parent_id))}", "dim")
@@ -83,8 +85,9 @@ def message_lines(
         if event := notes.event(message, full=full):
             yield INDENT + style(one_line(event), "dim italic")
         yield from _part_lines(style, message, app=app, focus=focus, full=full)
-        if message.error and (message.error != error or focus == message.id):
-            error = message.error
+        stopped_by = notes.why_stopped(message)
+        if stopped_by and (stopped_by != error or focus == message.id):
+            error = stopped_by
             text = "Interrupted" if message.aborted else f"Error: {one_line(error)}"
             yield INDENT + style(f"✗ {text}", "yellow" if message.aborted else "bold red")
         unfolded = full or focus == message.id

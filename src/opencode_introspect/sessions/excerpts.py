@@ -61,10 +61,10 @@ def _spoken(message: Message) -> Iterator[Message]:
         for question in part.questions:
             parts.append(_as_text(part, question.in_full))
             if question.answers:
-                yield message._replace(parts=tuple(parts), error=None)
+                yield message._replace(parts=tuple(parts), error=None, aborted=False)
                 yield _answer(message, _as_text(part, question.answer))
                 parts = []
-    if parts or message.error:
+    if parts or message.error or message.aborted:
         yield message._replace(parts=tuple(parts))
 
 

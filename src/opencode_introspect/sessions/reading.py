@@ -1,6 +1,5 @@
 """Find and read one session."""
 
-from opencode_introspect import apps
 from opencode_introspect.index import catalog, worktrees
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Session, Transcript
@@ -37,18 +36,3 @@ def revision(workspace: Workspace, name: str) -> int:
     session_id = workspace.resolve(name)
     workspace.sync_sessions([session_id])
     return workspace.archive.session_token(session_id) or 0
-
-
-def resume_command(workspace: Workspace, session: Session | str) -> str | None:
-    """Return the shell command that continues a session in its app, if there is one."""
-    if isinstance(session, str):
-        session = find_session(workspace, session)
-    app = apps.named(session.app)
-    if not workspace.source_paths or workspace.is_demo:
-        return app.resume_command(session, store=None)
-    from opencode_introspect.archive import backups
-
-    store = workspace.found.live
-    if workspace.storage.shown_archives or backups.PREFIX in store:
-        return None  # New work must not go into a backup.
-    return app.resume_command(session, store=store)

@@ -9,11 +9,11 @@ from functools import cached_property, partial
 from itertools import chain
 from typing import TYPE_CHECKING
 
-from opencode_introspect import apps
 from opencode_introspect.archive.batches import in_batches
 from opencode_introspect.archive.packs import Packed
 from opencode_introspect.errors import NotFoundError
 from opencode_introspect.index import catalog
+from opencode_introspect.index.pack_reading import read_transcript
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.sessions.running import with_running
 from opencode_introspect.sql import views
@@ -178,7 +178,7 @@ def _session_rows(
 ) -> tuple[str, SessionRows]:
     """Compute one session's rows. This uses no file, so workers can run it."""
     position, packed = job
-    transcript = apps.transcript(packed.unpack(to_show=True))
+    transcript = read_transcript(packed)
     if masker:
         transcript = masker.mask(transcript)
     rows = {}

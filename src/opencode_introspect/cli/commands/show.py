@@ -81,11 +81,14 @@ def run(args: Namespace, history: History, console: Console) -> int:
     lines = list(
         transcript_lines(console.style, transcript, turns, full=args.full, with_app=with_app)
     )
+    # An app may have a subagent's session, and yet resume only its parent.
+    is_kept_with_parent = session.parent_id and session.state == "live"
     if resume := history.resume_command(session):
         lines += ["", f"{console.style('Resume it:', 'dim')} {resume}"]
-    elif not (args.source or args.demo):
+    elif not (args.source or args.demo or is_kept_with_parent):
         restore = f"ocin restore {one_line(session.short_id)}"
-        advice = f"{app_title(session)} cannot open it now. Put it back:"
+        action = "Bring it in" if session.state == "elsewhere" else "Put it back"
+        advice = f"{app_title(session)} cannot open it now. {action}:"
         lines += ["", f"{console.style(advice, 'dim')} {restore}"]
     console.lines(lines)
     if resume and not (args.source or args.demo or os.path.isdir(session.directory)):

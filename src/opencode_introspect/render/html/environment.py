@@ -74,6 +74,7 @@ def environment() -> Environment:
         "session_notes": notes.session_notes,
         "app_title": notes.app_title,
         "own_export_formats": lambda session: apps.named(session.app).export_formats,
+        "short_model_name": sessions.short_model_name,
         "progress_marks": sessions.progress_marks,
         "aside_label": notes.aside_label,
         "state_note": notes.state_note,
