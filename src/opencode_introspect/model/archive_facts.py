@@ -56,7 +56,9 @@ def _with_gaps(transcript: Transcript, loss: Loss) -> Transcript:
         return group in loss.incomplete and group not in indexes
 
     previous = None  # The index of the last message that is still there.
-    message_groups = (group for group in loss.groups if group != HEAD)
+    message_groups = [group for group in loss.groups if group != HEAD]
+    if transcript.messages and indexes.keys().isdisjoint(message_groups):
+        message_groups = []  # This app's groups are not single messages.
     for run_is_missing, run in groupby(message_groups, is_missing):
         ids = list(run)
         if run_is_missing:
