@@ -25,18 +25,19 @@ def _is_unpriced(call: Usage) -> bool:
 def _with_estimates(message: Message) -> Message:
     if not (message.calls and message.model):
         return message
-    calls = tuple(
-        call._replace(estimate=_list_price(message, call)) if _is_unpriced(call) else call
-        for call in message.calls
-    )
-    return message._replace(calls=calls)
+    calls, long_writes_left = [], message.long_cache_write
+    for call in message.calls:
+        long_writes = min(long_writes_left, call.tokens.cache_write)
+        long_writes_left -= long_writes
+        estimate = _list_price(message, call, long_writes) if _is_unpriced(call) else None
+        calls.append(call._replace(estimate=estimate))
+    return message._replace(calls=tuple(calls))
 
 
-def _list_price(message: Message, call: Usage) -> float | None:
+def _list_price(message: Message, call: Usage, long_writes: int) -> float | None:
     tokens = call.tokens
     price = price_at(message.model or "", millis(message.created), context_size(tokens))
     if price is None:
         return None
     surcharge = price.long_cache_write - price.rates[Tokens._fields.index("cache_write")]
-    long_writes = min(message.long_cache_write, tokens.cache_write)
     return (sum(map(mul, tokens, price.rates)) + long_writes * surcharge) / 1e6 or None

@@ -77,6 +77,9 @@ def explained(report: ContextReport, expense: Expense) -> str:
             return f"{tokens} of output and reasoning"
         case "compactions":
             return f"{words.count(expense.times, 'compaction')} that took {tokens}"
+        case "side-calls":
+            calls = words.count(expense.times, "call")
+            return f"{calls} on the side, such as for a summary or an advisor"
         case "subagents":
             calls = words.count(sum(row.calls for row in report.subagents), "call")
             return f"{words.count(expense.times, 'subagent')} that made {calls}"

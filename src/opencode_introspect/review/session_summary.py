@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
-from opencode_introspect import apps
 from opencode_introspect.archive.packs import Packed
+from opencode_introspect.index.pack_reading import read_transcript
 from opencode_introspect.model.session import Message
 from opencode_introspect.review.results import Finding, Rates
 from opencode_introspect.support import jsonio
@@ -32,7 +32,7 @@ def summarize(family: list[Packed]) -> tuple[str, bytes]:
     from opencode_introspect.review.assess import findings_in
     from opencode_introspect.review.timeline import build_timeline
 
-    transcript, *subagents = [apps.transcript(packed.unpack(to_show=True)) for packed in family]
+    transcript, *subagents = [read_transcript(packed) for packed in family]
     turns = [turn for turn in build_timeline(transcript, subagents) if turn.is_assessed]
     findings = findings_in(turns)
     worst = next((finding for finding in findings if finding.severity != "info"), None)

@@ -7,7 +7,7 @@ from heapq import nlargest
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.names import handle
-from opencode_introspect.model.session import Transcript
+from opencode_introspect.model.session import Message, Transcript
 from opencode_introspect.model.times import millis
 from opencode_introspect.usage import breakdown, fillers, reconcile
 from opencode_introspect.usage.expenses import expenses
@@ -59,7 +59,13 @@ def context_report(
         files=_largest(list(fillers.files(in_span)), limit),
         subagents=subagents,
         partial_calls=by_model.partial_calls,
-        expenses=expenses(calls, {call.number for call in paid}, subagents, by_model.total),
+        expenses=expenses(
+            calls,
+            paid={call.number for call in paid},
+            side_calls=[c for m in messages if _is_side_call(m) and not m.copied for c in m.calls],
+            subagents=subagents,
+            total=by_model.total,
+        ),
     )
 
 
@@ -100,8 +106,8 @@ def _calls_and_compactions(transcript: Transcript) -> tuple[list[ContextCall], l
                     )
                 )
                 just_compacted = True
-            if message.role == "system" and not is_compaction:
-                continue  # A call on the side, such as to an advisor, has a context of its own.
+            if _is_side_call(message):
+                continue
             for usage in message.calls:
                 if not (size := context_size(usage.tokens)):
                     continue
@@ -129,6 +135,11 @@ def _calls_and_compactions(transcript: Transcript) -> tuple[list[ContextCall], l
                     previous, just_compacted = call, False
                 calls.append(call)
     return calls, compactions
+
+
+def _is_side_call(message: Message) -> bool:
+    """Whether the app made the message's calls outside the conversation, as to an advisor."""
+    return message.role == "system" and message.kind != "compaction"
 
 
 def _cache_miss(previous: ContextCall, call: ContextCall, compacted: bool) -> CacheMiss | None:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from opencode_introspect.model.session import Tokens
+from opencode_introspect.model.session import Tokens, Usage
 from opencode_introspect.model.times import millis
 from opencode_introspect.pricing.price_list import price_at
 from opencode_introspect.usage.results import ContextCall, CostCause, Expense, UsageRow
@@ -16,18 +16,23 @@ _Piece = tuple[CostCause, int, float]
 
 
 def expenses(
-    calls: Sequence[ContextCall], paid: set[int], subagents: Sequence[UsageRow], total: UsageRow
+    calls: Sequence[ContextCall],
+    *,
+    paid: set[int],
+    side_calls: Sequence[Usage],
+    subagents: Sequence[UsageRow],
+    total: UsageRow,
 ) -> tuple[Expense, ...]:
     """Split `total` among the causes, the greatest first.
 
-    `calls` are all of the session's own, and `paid` has the numbers of those that are in `total`.
+    `calls` are all of the conversation's, and `paid` has the numbers of those that are in `total`.
     """
     has_price = bool(total.cost or total.estimate)
     weights: dict[CostCause, float] = {}
     times: Counter[CostCause] = Counter()
     tokens: Counter[CostCause] = Counter()
 
-    def add(pieces: Sequence[_Piece], item: ContextCall | UsageRow) -> None:
+    def add(pieces: Sequence[_Piece], item: ContextCall | Usage | UsageRow) -> None:
         # The list prices only divide an amount. The amount itself is the one in the report.
         list_price = sum(price for _, _, price in pieces) or 1
         scale = (item.cost + (item.estimate or 0)) / list_price if has_price else 1
@@ -42,6 +47,8 @@ def expenses(
         if call.number in paid:
             add(list(_pieces(call, previous_size, has_price)), call)
         previous_size = 0 if call.compaction else call.size
+    for usage in side_calls:
+        add([("side-calls", sum(usage.tokens), _price(usage.tokens, _TYPICAL_RATES))], usage)
     for row in subagents:
         add([("subagents", sum(row.tokens), _price(row.tokens, _TYPICAL_RATES))], row)
 

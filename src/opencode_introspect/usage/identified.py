@@ -12,7 +12,7 @@ from opencode_introspect.usage.tables import DERIVED, FIGURES, QUARTER_MS, total
 # All rows of the calls that an unsettled session has, unless a call's only row counts already.
 # For each call the original comes first: the earliest row that is not known to be a copy.
 _CONTESTED = """
-    SELECT call_id, c.rowid, session, counted, output
+    SELECT call_id, c.rowid, session, counted, output + reasoning
     FROM identified_calls c LEFT JOIN main.sessions s ON number = session
     WHERE call_id IN (
         SELECT call_id FROM identified_calls own WHERE session IN unsettled AND (

@@ -40,7 +40,7 @@ def refresh(workspace: Workspace) -> None:
 
 
 @contextmanager
-def reconciled_transaction(index: Database, *, estimates: bool = True) -> Iterator[None]:
+def reconciled_transaction(index: Database) -> Iterator[None]:
     """Open a transaction in which the usage tables are reconciled."""
     with index.reading():
         if index.value("SELECT counts FROM reconciled"):

@@ -12,8 +12,11 @@ KEYS = (*PERIODS, "project", "model", "variant", "agent", "app", "machine", "ses
 
 MissCause = Literal["compaction", "model", "idle", "unknown"]
 #: What a session's money went on: sending its context again, doing so after the cache was lost,
-#: text that was new to the model, what the model wrote, summaries of the context, and subagents.
-CostCause = Literal["rereading", "cache-misses", "input", "output", "compactions", "subagents"]
+#: text that was new to the model, what the model wrote, summaries of the context, calls that the
+#: app made on the side, and subagents.
+CostCause = Literal[
+    "rereading", "cache-misses", "input", "output", "compactions", "side-calls", "subagents"
+]
 
 
 def context_size(tokens: Tokens) -> int:

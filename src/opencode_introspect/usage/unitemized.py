@@ -15,7 +15,6 @@ Amounts = Sequence[float]
 _NOTHING: Amounts = (0, 0, *Tokens())
 # A smaller difference between two costs comes only from the order in which floats were added.
 _ROUNDING_ERROR = 1e-9
-_OUTPUT = AMOUNTS.split(", ").index("output")
 
 
 def compute(index: Database) -> None:
@@ -79,9 +78,12 @@ def _beyond_series(index: Database) -> Iterator[tuple[int, Amounts]]:
         rest = _minus(rest, inherited)
         # A total that is less than the calls was written before the last of them.
         if _fits(_NOTHING, rest):
-            cost, estimate, *tokens = _at_least_zero(rest)
+            cost, estimate, *counts = rest
+            tokens = Tokens._make(map(int, counts))
+            # A total does not always tell reasoning from other output.
+            tokens = tokens._replace(output=max(tokens.output + tokens.reasoning, 0), reasoning=0)
             if any(tokens):
-                yield session, (cost, 0 if unpriced else estimate, *tokens)
+                yield session, _at_least_zero((cost, 0 if unpriced else estimate, *tokens))
 
 
 def _calls_with_subagents(index: Database) -> dict[tuple[int, bool], Amounts]:
@@ -101,8 +103,8 @@ def _calls_with_subagents(index: Database) -> dict[tuple[int, bool], Amounts]:
 
 def _fits(part: Amounts, whole: Amounts) -> bool:
     """Whether `whole` has at least the input of `part`. Output counts can be unfinished."""
-    _, _, *tokens = (0 if n == _OUTPUT else rest for n, rest in enumerate(_minus(whole, part)))
-    return min(tokens) >= 0
+    rest = Tokens._make(map(int, _minus(whole, part)[2:]))
+    return min(rest.input, rest.cache_read, rest.cache_write) >= 0
 
 
 def _sum(amounts: Iterable[Amounts]) -> Amounts:

@@ -1,12 +1,18 @@
 """Read the token counts of Claude Code's model calls. It records no cost for a call."""
 
+from collections.abc import Iterator
 from typing import TypedDict
 
-from opencode_introspect.apps.opencode.values import Json, integer, label, obj
-from opencode_introspect.model.session import RunningTotal, Tokens, Usage
+from opencode_introspect.apps.opencode.values import Json, integer, label, number, obj, objects
+from opencode_introspect.model.session import Message, RunningTotal, Tokens, Usage
 
 #: The model of the replies that Claude Code writes itself.
 SYNTHETIC = "<synthetic>"
+#: The kind of a message that holds only a call that was paid for, but is no conversation.
+HELPER_CALL = "helper-call"
+#: The types of `iterations` that are the reply itself. The totals leave out all others.
+_OWN_STEPS = ("message", "fallback_message")
+_TOO_LARGE = 2**40
 
 
 class CallFields(TypedDict, total=False):
@@ -20,27 +26,52 @@ class CallFields(TypedDict, total=False):
 
 
 def call_fields(usage: Json, *, call_id: object, has_ended: bool) -> CallFields:
-    """Describe one call. `usage` is that of its line with the greatest output."""
+    """Describe a reply's call. `usage` is that of its line with the greatest output."""
     if not usage:
         return {}
+    # A reply that asks an advisor takes several steps, each with a context of its own.
+    steps = [step for step in objects(usage.get("iterations")) if step.get("type") in _OWN_STEPS]
+    if len(steps) < 2:
+        steps = [usage]
+    return {
+        "calls": tuple(Usage(tokens=_tokens(step)) for step in steps),
+        "cost_unknown": True,
+        "call_id": label(call_id),
+        "long_cache_write": sum(map(_long_cache_write, steps)),
+        "output_is_partial": not has_ended,
+    }
+
+
+def side_calls(reply: Message, usage: Json) -> Iterator[Message]:
+    """Yield a message for each call that the provider made within a reply, as to an advisor."""
+    for index, step in enumerate(objects(usage.get("iterations"))):
+        if label(step.get("type")) and step["type"] not in _OWN_STEPS:
+            call_id = reply.call_id and f"{reply.call_id}.{index}"
+            yield Message(
+                id=f"{reply.id}.i{index}",
+                role="system",
+                kind=HELPER_CALL,
+                created=reply.created,
+                model=model_name(step.get("model")) or reply.model,
+                **call_fields(step, call_id=call_id, has_ended=True),
+            )
+
+
+def _tokens(usage: Json) -> Tokens:
     output = output_tokens(usage)
     reasoning = min(_count(obj(usage.get("output_tokens_details")), "thinking_tokens"), output)
-    cache_write = _count(usage, "cache_creation_input_tokens")
-    long_cache_write = _count(obj(usage.get("cache_creation")), "ephemeral_1h_input_tokens")
-    tokens = Tokens(
+    return Tokens(
         input=_count(usage, "input_tokens"),
         output=output - reasoning,
         reasoning=reasoning,
         cache_read=_count(usage, "cache_read_input_tokens"),
-        cache_write=cache_write,
+        cache_write=_count(usage, "cache_creation_input_tokens"),
     )
-    return {
-        "calls": (Usage(tokens=tokens),),
-        "cost_unknown": True,
-        "call_id": label(call_id),
-        "long_cache_write": min(long_cache_write, cache_write),
-        "output_is_partial": not has_ended,
-    }
+
+
+def _long_cache_write(usage: Json) -> int:
+    for_an_hour = _count(obj(usage.get("cache_creation")), "ephemeral_1h_input_tokens")
+    return min(for_an_hour, _count(usage, "cache_creation_input_tokens"))
 
 
 def output_tokens(usage: Json) -> int:
@@ -66,10 +97,12 @@ def running_totals(cost_states: list[Json]) -> tuple[RunningTotal, ...]:
             cache_read=sum(_count(model, "cacheReadInputTokens") for model in models),
             cache_write=sum(_count(model, "cacheCreationInputTokens") for model in models),
         )
-        totals.append(RunningTotal(str(state.get("startTime")), Usage(tokens=tokens)))
+        dollars = number(state.get("totalCostUSD"))
+        usage = Usage(tokens=tokens, estimate=dollars if 0 < dollars < _TOO_LARGE else None)
+        totals.append(RunningTotal(str(state.get("startTime")), usage))
     return tuple(totals)
 
 
 def _count(counts: Json, name: str) -> int:
     count = integer(counts.get(name)) or 0
-    return count if 0 < count < 2**40 else 0
+    return count if 0 < count < _TOO_LARGE else 0
