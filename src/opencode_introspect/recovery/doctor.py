@@ -91,7 +91,11 @@ def _total(counts: list[Counts]) -> Counts:
 
 def _archiving_findings(workspace: Workspace) -> Iterator[Problem]:
     """Report the apps in use whose automatic archiving is not set up, or has stopped working."""
-    in_use = [source for source in workspace.found.sources if source.name == workspace.found.live]
+    in_use = [
+        source
+        for source in workspace.found.sources
+        if source.name == workspace.found.live or apps.named(source.app).uses_every_store
+    ]
     names = dict.fromkeys(source.app for source in in_use)
     if off := [name for name in names if not status.is_on(name)]:
         which = f" for {apps.named(off[0]).title}" if len(off) < len(names) else ""

@@ -13,11 +13,17 @@ if TYPE_CHECKING:
 Answer = TypeVar("Answer")
 
 
-def with_data(workspace: Workspace) -> "list[App]":
-    """List the apps that have a store, or anything in the archive. If none has, list all."""
+def names_with_data(workspace: Workspace) -> set[str]:
+    """Name the apps that have a store, or anything in the archive."""
     names = {source.app for source in workspace.found.sources}
     if workspace.storage.has_archive():
         names |= {source.app for source in workspace.storage.archive().sources().values()}
+    return names
+
+
+def with_data(workspace: Workspace) -> "list[App]":
+    """List the apps that have data. If none has, list all, so that they say where they looked."""
+    names = names_with_data(workspace)
     return [app for app in apps.every() if app.name in names] or apps.every()
 
 

@@ -6,10 +6,13 @@ plan left it, so an entry whose change never happened does no harm.
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from opencode_introspect.archive.store import now
+from opencode_introspect.recovery.phrases import count_sessions
+from opencode_introspect.recovery.results import Step
 from opencode_introspect.support.database import Database
 
 FILE_NAME = "undo.db"
@@ -46,6 +49,14 @@ class Applied(NamedTuple):
     finished: bool
     #: If it made a new database, the new path of the old one.
     aside: str | None
+
+    def undo_step(self, session_ids: Collection[str], app_title: str) -> Step:
+        """Describe what undoing it means. `session_ids` are those that it changed."""
+        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.time / 1000))
+        changed = f" to {count_sessions(session_ids)} in {app_title}" if session_ids else ""
+        return Step(
+            "undo", f"Reverse what `{self.command}` did{changed} on {when}.", tuple(session_ids)
+        )
 
 
 class JournalEntry(NamedTuple):

@@ -1,0 +1,67 @@
+"""Work out after how many days Claude Code's clean-up deletes a transcript."""
+
+import os
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from opencode_introspect.apps.opencode.values import integer, obj, parsed
+
+DAY_MILLIS = 86_400_000
+_DEFAULT_DAYS = 30
+_MANAGED_FOLDERS = {
+    "darwin": "/Library/Application Support/ClaudeCode",
+    "win32": r"C:\Program Files\ClaudeCode",
+}
+#: The first that has the setting decides for its project.
+_PROJECT_FILES = ("settings.local.json", "settings.json")
+
+
+class Period(NamedTuple):
+    """One value of `cleanupPeriodDays`."""
+
+    days: int
+    #: The file that sets it, or None for the default.
+    file: str | None
+
+
+class Retention(NamedTuple):
+    #: What holds when Claude Code starts in most folders.
+    usual: Period
+    #: The shorter periods of some projects, the shortest first. One clean-up covers all projects.
+    overrides: list[Period]
+
+    @property
+    def shortest(self) -> Period | None:
+        """The period that decides. With a value of 0, the clean-up does not run."""
+        periods = (period for period in (self.usual, *self.overrides) if period.days)
+        return min(periods, key=lambda period: period.days, default=None)
+
+    def is_due(self, modified: float, at: float) -> bool:
+        """Tell whether the clean-up deletes a file at some time. Both are Unix milliseconds."""
+        return self.shortest is not None and at - modified > self.shortest.days * DAY_MILLIS
+
+
+def read_retention(root: str, project_folders: Iterable[str]) -> Retention:
+    """Read the one setting from the managed, the user's and each project's settings."""
+    managed = _MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code")
+    if period := _first_period([os.path.join(managed, "managed-settings.json")]):
+        return Retention(period, [])
+    usual = _first_period([os.path.join(root, "settings.json")]) or Period(_DEFAULT_DAYS, None)
+    periods = {
+        _first_period(os.path.join(folder, ".claude", name) for name in _PROJECT_FILES)
+        for folder in project_folders
+    }
+    shorter = [p for p in periods if p and p.days and (p.days < usual.days or not usual.days)]
+    return Retention(usual, sorted(shorter))
+
+
+def _first_period(paths: Iterable[str]) -> Period | None:
+    for path in filter(os.path.isfile, paths):
+        with suppress(OSError):
+            days = integer(obj(parsed(Path(path).read_bytes())).get("cleanupPeriodDays"))
+            if days is not None and days >= 0:
+                return Period(days, path)
+    return None

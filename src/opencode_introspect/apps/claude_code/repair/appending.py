@@ -1,0 +1,66 @@
+"""Fix a transcript by adding lines, so that every original line stays.
+
+Of two lines with one `uuid`, Claude Code uses the later one.
+"""
+
+import json
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from opencode_introspect.apps.claude_code.doctor.outline import REPAIR_FIELD, Outline, read_outline
+from opencode_introspect.apps.claude_code.repair.writing import FileChange, FileWrite
+from opencode_introspect.apps.opencode.values import Json
+
+
+def with_lines(content: bytes, records: Iterable[Json]) -> bytes:
+    """Append records to a transcript, whose last line may be cut."""
+    lines = b"".join(json.dumps(r, separators=(",", ":")).encode() + b"\n" for r in records)
+    needs_break = lines and content and not content.endswith(b"\n")
+    return content + (b"\n" if needs_break else b"") + lines
+
+
+def append(path: str, records_for: Callable[[bytes], list[Json]]) -> list[FileChange]:
+    """List the change that appends the records which a file's present content needs."""
+    original = Path(path).read_bytes()
+    records = records_for(original)
+    return [FileWrite(path, with_lines(original, records), original)] if records else []
+
+
+def marked(session_id: str, record: Json) -> Json:
+    """Mark a record as a repair's, so that readers show the original in its place."""
+    rest = {name: value for name, value in record.items() if name != REPAIR_FIELD}
+    return {REPAIR_FIELD: session_id, **rest}
+
+
+def stub(session_id: str, *, uuid: str, parent: str | None, timestamp: str) -> Json:
+    """Make a record that only links two others. The model does not get it."""
+    return {
+        "parentUuid": parent,
+        "isSidechain": False,
+        "type": "system",
+        "subtype": "informational",
+        "content": "ocin left out a record here that was missing, or that the provider refused.",
+        "level": "info",
+        "isMeta": True,
+        "uuid": uuid,
+        "timestamp": timestamp,
+        "sessionId": session_id,
+    }
+
+
+def relinking_records(session_id: str, content: bytes) -> list[Json]:
+    """Make the records that bridge each missing parent, and that point at the true end."""
+    outline, records = read_outline(content), []
+    for uuid, before in outline.gaps.items():
+        if before:
+            bridge = stub(session_id, uuid=uuid, parent=before.uuid, timestamp=before.timestamp)
+            records.append(marked(session_id, bridge))
+    return [*records, *end_marker(session_id, outline)] if records or outline.is_stale else []
+
+
+def end_marker(session_id: str, outline: Outline) -> list[Json]:
+    """Make the record that says where to resume, which the last line would otherwise decide."""
+    if outline.true_end is None:
+        return []
+    leaf = {"type": "last-prompt", "leafUuid": outline.true_end.uuid, "sessionId": session_id}
+    return [outline.marker | leaf]

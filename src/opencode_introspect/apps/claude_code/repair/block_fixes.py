@@ -1,0 +1,197 @@
+"""Change the blocks of a history that the API refuses, and no others."""
+
+import json
+import re
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from opencode_introspect.apps.claude_code.repair.blocks import Block, SentHistory, text_block
+from opencode_introspect.apps.opencode.values import obj, text
+from opencode_introspect.recovery import attachments
+from opencode_introspect.recovery.attachments import Attachment
+from opencode_introspect.recovery.refusals import Cause, Refusal
+
+_REASONING = ("thinking", "redacted_thinking")
+_NOT_IN_NAMES = r"[^a-zA-Z0-9_-]"
+_LONGEST_NAME = 128
+_CONTEXT_TOKENS = 200_000
+_REQUEST_BYTES = 20 * 2**20
+#: A token has three or four characters. So this leaves a third of the context, or more, free.
+_KEPT_CHARACTERS_PER_TOKEN = 2
+_SHORTENED_LENGTH = 2_000
+
+
+def fix_invalid(history: SentHistory) -> None:
+    """Fix what the API never accepts. An error names only the first such fault."""
+    _fix_calls(history)
+    _retell_unpaired(history, with_calls=False)
+    for block in history.blocks():
+        if block.type == "text" and not (text(block.data.get("text")) or "").strip():
+            block.remove()
+    for block in history.blocks("tool_result"):
+        if block.data.get("is_error") and not block.data.get("content"):
+            block.data["content"] = [text_block("(no output)")]
+    _replace_characters(history, "[\ud800-\udfff]")
+    _remove_attachments(history, Refusal(Cause.UNEXPLAINED, ""))
+
+
+def _fix_calls(history: SentHistory) -> None:
+    """Give each call a valid name, an object as input, and a valid id of its own."""
+    new_ids: dict[str, str] = {}
+    seen: set[str] = set()
+    for block in history.blocks("tool_use", "tool_result"):
+        data, old_id = block.data, block.call_id
+        if block.type == "tool_result":
+            data["tool_use_id"] = new_ids.get(old_id, old_id)
+            continue
+        new_id = re.sub(_NOT_IN_NAMES, "_", old_id) or "call"
+        while new_id in seen:
+            new_id += f"_{len(seen)}"
+        seen.add(new_id)
+        data["id"] = new_ids[old_id] = new_id
+        name = re.sub(_NOT_IN_NAMES, "_", text(data.get("name")) or "unknown")
+        data["name"] = name[:_LONGEST_NAME]
+        if not isinstance(data.get("input"), dict):
+            data["input"] = {"input": data.get("input")}
+
+
+def _retell_unpaired(history: SentHistory, *, with_calls: bool) -> None:
+    """Turn each result that does not follow its call into text. So too such calls, if asked."""
+    waiting: dict[str, Block] = {}
+    for message in [*history.messages(), []]:
+        for block in message:
+            if block.type == "tool_result" and not waiting.pop(block.call_id, None):
+                block.retell()
+        for call in waiting.values() if with_calls else ():
+            call.retell()
+        waiting = {block.call_id: block for block in message if block.type == "tool_use"}
+
+
+def _replace_characters(history: SentHistory, pattern: str) -> None:
+    def cleaned(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {cleaned(key): cleaned(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [cleaned(item) for item in value]
+        return re.sub(pattern, "\ufffd", value) if isinstance(value, str) else value
+
+    for block in history.blocks(*_REASONING):
+        if cleaned(block.data) != block.data:  # Its signature would no longer fit.
+            block.remove()
+    for record in history.records:
+        record.blocks[:] = cleaned(record.blocks)
+
+
+def _remove_reasoning(history: SentHistory, _: Refusal) -> None:
+    for block in history.blocks(*_REASONING):
+        block.remove()
+
+
+def _remove_final_reasoning(history: SentHistory, _: Refusal) -> None:
+    """Remove the reasoning with which an interrupted reply ends."""
+    for message in history.messages():
+        while message and message[-1].type in _REASONING:
+            message.pop().remove()
+
+
+def _fix_pairs(history: SentHistory, refusal: Refusal) -> None:
+    _retell_unpaired(history, with_calls=True)
+    named = set(re.findall(r"[\w-]{8,}", refusal.text))
+    for block in history.blocks():
+        if block.call_id in named:  # Such as a call that the provider ran itself.
+            block.retell()
+
+
+def _attachments(history: SentHistory) -> dict[Attachment, Block]:
+    found = {}
+    for block in history.blocks("image", "document"):
+        source, content = obj(block.data.get("source")), None
+        if source.get("type") == "base64":
+            content = b""
+            with suppress(ValueError):
+                content = b64decode(text(source.get("data")) or "")
+        mime = text(source.get("media_type")) or f"{block.type}/unknown"
+        found[Attachment(mime, "", content, is_new=block.record.is_new)] = block
+    return found
+
+
+def _leave_out(attachment: Attachment, block: Block) -> None:
+    block.replace_by_text(f"[Left out, because the provider refuses it: {attachment.describe()}]")
+
+
+def _remove_attachments(history: SentHistory, refusal: Refusal) -> None:
+    found = _attachments(history)
+    for attachment in attachments.refused(list(found), refusal):
+        _leave_out(attachment, found[attachment])
+
+
+def _shrink_request(history: SentHistory, refusal: Refusal) -> None:
+    """Leave out the largest attachments, until the request has half of the limit's size."""
+    found = _attachments(history)
+    size = sum(attachment.encoded_size for attachment in found)
+    budget = min(refusal.limit or _REQUEST_BYTES, size) // 2
+    for attachment in sorted(found, key=lambda a: a.encoded_size, reverse=True):
+        if size > budget:
+            _leave_out(attachment, found[attachment])
+            size -= attachment.encoded_size
+    if not found:
+        _shrink_context(history, refusal._replace(limit=None))
+
+
+def _texts(history: SentHistory) -> list[tuple[dict[str, Any], str]]:
+    """List the object and the field of each text, the longest first."""
+    holders = [block.data for block in history.blocks("text", "tool_result")]
+    places = [(data, field) for data in holders for field in ("text", "content")]
+    inputs = [obj(block.data.get("input")) for block in history.blocks("tool_use")]
+    places += [(arguments, name) for arguments in inputs for name in arguments]
+    texts = [(holder, field) for holder, field in places if text(holder.get(field))]
+    return sorted(texts, key=lambda place: len(place[0][place[1]]), reverse=True)
+
+
+def _shortened(whole: str) -> str:
+    half = _SHORTENED_LENGTH // 2
+    note = f"[{len(whole) - 2 * half:,} characters were left out here, to make the history fit.]"
+    return f"{whole[:half]}\n{note}\n{whole[-half:]}"
+
+
+def _shrink_context(history: SentHistory, refusal: Refusal) -> None:
+    """Shorten the longest texts, until the history leaves room to go on and to compact."""
+    texts = _texts(history)
+    size = sum(len(holder[field]) for holder, field in texts)
+    budget = min((refusal.limit or _CONTEXT_TOKENS) * _KEPT_CHARACTERS_PER_TOKEN, size * 2 // 3)
+    for holder, field in texts:
+        if size > budget and len(whole := holder[field]) > 2 * _SHORTENED_LENGTH:
+            holder[field] = _shortened(whole)
+            size -= len(whole) - len(holder[field])
+
+
+def _shorten_texts(history: SentHistory, refusal: Refusal) -> None:
+    for holder, field in _texts(history)[: None if refusal.limit else 1]:
+        if len(holder[field]) > max(refusal.limit or 0, 2 * _SHORTENED_LENGTH):
+            holder[field] = _shortened(holder[field])
+
+
+def exceeds_context(history: SentHistory, refusal: Refusal) -> bool:
+    """Tell whether one block alone is too large, so that compacting cannot help."""
+    sizes = (len(json.dumps(holder[field])) for holder, field in _texts(history)[:1])
+    return max(sizes, default=0) > (refusal.limit or _CONTEXT_TOKENS) * _KEPT_CHARACTERS_PER_TOKEN
+
+
+#: What a cause needs, beyond `fix_invalid`.
+FIXES: dict[Cause, Callable[[SentHistory, Refusal], None]] = {
+    Cause.SIGNED_REASONING: _remove_reasoning,
+    Cause.ATTACHMENT_SIZE: _remove_attachments,
+    Cause.IMAGE_DIMENSIONS: _remove_attachments,
+    Cause.ATTACHMENT_COUNT: _remove_attachments,
+    Cause.BAD_IMAGE: _remove_attachments,
+    Cause.BAD_DOCUMENT: _remove_attachments,
+    Cause.UNSUPPORTED_ATTACHMENT: _remove_attachments,
+    Cause.UNPAIRED_CALL: _fix_pairs,
+    Cause.EMPTY_CONTENT: _remove_final_reasoning,
+    Cause.BAD_CHARACTERS: lambda history, _: _replace_characters(history, "\0"),
+    Cause.TEXT_LENGTH: _shorten_texts,
+    Cause.REQUEST_SIZE: _shrink_request,
+    Cause.CONTEXT_SIZE: _shrink_context,
+}

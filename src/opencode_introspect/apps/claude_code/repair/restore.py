@@ -1,0 +1,187 @@
+"""Plan `restore`: put a session's files back, and add to those that have lost something."""
+
+import os
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import partial
+
+from opencode_introspect.apps.claude_code import kinds
+from opencode_introspect.apps.claude_code.doctor import folders
+from opencode_introspect.apps.claude_code.doctor.losses import find_missing
+from opencode_introspect.apps.claude_code.doctor.outline import Outline
+from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
+from opencode_introspect.apps.claude_code.repair import places
+from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileStep, reason
+from opencode_introspect.apps.claude_code.repair.archived_files import FileVersion
+from opencode_introspect.apps.claude_code.repair.merging import completed
+from opencode_introspect.apps.claude_code.repair.writing import (
+    FileChange,
+    FileTouch,
+    FileWrite,
+    NotWrittenError,
+    read_if_present,
+    require_inside,
+)
+from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
+from opencode_introspect.support.words import count
+
+_SHORT_PERIOD_DAYS = 365
+
+
+def plan_restore(state: ClaudeState, session_ids: Iterable[str]) -> FilePlan:
+    """Plan to put back some sessions. A subagent comes back with its whole family."""
+    plan = FilePlan("restore", lost=find_missing(state).lost)
+    add_restore_steps(state, plan, dict.fromkeys(map(state.top_session, session_ids)))
+    return plan
+
+
+def add_restore_steps(state: ClaudeState, plan: FilePlan, session_ids: Iterable[str]) -> None:
+    """Add the steps and notes for those top-level sessions of which Claude Code lacks anything."""
+    absent: list[str] = []
+    foreign: list[str] = []
+    incomplete, refused = [], []
+    missing_folders: dict[str, str] = {}
+    for session_id in session_ids:
+        if session_id not in state.transcripts and state.is_empty(session_id):
+            subagents = state.family(session_id)[1:]
+            if any(member not in state.sessions for member in subagents):
+                plan.not_written[session_id] = "The archive has its subagents, but no transcript."
+            continue
+        try:
+            files = SessionFiles(state, session_id)
+            is_needed = bool(files.changes())
+        except (NotWrittenError, OSError) as error:
+            plan.not_written[session_id] = reason(error)
+            continue
+        refused += [session_id] if files.refused_keys else []
+        if is_needed and session_id in state.transcripts:
+            incomplete.append(session_id)
+        elif is_needed:
+            (foreign if session_id in state.origins.foreign_sessions else absent).append(session_id)
+            if files.folder and not os.path.isdir(files.folder):
+                missing_folders[session_id] = files.folder
+
+    changes = partial(_changes, state)
+    origin = state.origins.describe(foreign) if foreign else ""
+    plan.steps += [
+        FileStep("restore", "Put {sessions} back in Claude Code.", absent, changes),
+        FileStep("restore", f"Add {origin} to Claude Code.", foreign, changes),
+        FileStep(
+            "restore",
+            "Give {sessions} in Claude Code the records and files that only the archive has.",
+            incomplete,
+            changes,
+        ),
+    ]
+    plan.notes += _notes(state, absent + foreign + incomplete, missing_folders, refused)
+
+
+def _changes(state: ClaudeState, session_id: str) -> list[FileChange]:
+    return SessionFiles(state, session_id).changes()
+
+
+def _notes(
+    state: ClaudeState, written: list[str], missing_folders: dict[str, str], refused: list[str]
+) -> list[str]:
+    notes = []
+    period = state.retention.shortest if written else None
+    if period and period.days < _SHORT_PERIOD_DAYS:
+        notes.append(
+            f"Claude Code's clean-up deletes a restored session again after "
+            f"{count(period.days, 'day')} without use. The archive keeps it."
+        )
+    if missing_folders:
+        command = shlex.join(["ocin", "move", next(iter(missing_folders.values())), "NEW_FOLDER"])
+        notes.append(
+            f"The folder of {count_sessions(missing_folders)} is not on this computer, and Claude "
+            f"Code lists a session only in its own folder. Afterwards run: {command}"
+        )
+    if refused:
+        notes.append(
+            f"The archive has files of {count_sessions(refused)} ({list_short_ids(refused)}) with "
+            "paths that cannot be theirs. Those files are left out."
+        )
+    damaged = state.archive.damage.reported().keys() if state.archive else set()
+    if partial_ids := [i for i in written if damaged & set(state.family(i))]:
+        notes.append(
+            f"Partial: {count_sessions(partial_ids)} ({list_short_ids(partial_ids)}). Damage took "
+            "records from the archive. If you have a backup, run `ocin sync BACKUP`."
+        )
+    return notes
+
+
+class SessionFiles:
+    """The archived files of a top-level session and its subagents, by where they belong now."""
+
+    def __init__(self, state: ClaudeState, session_id: str) -> None:
+        self._root = state.root
+        own = state.versions(session_id)
+        transcripts = [version for version in own if version.kind == kinds.TRANSCRIPT]
+        present = state.transcripts.get(session_id)
+        if not layout.is_uuid(session_id):
+            raise NotWrittenError("Claude Code resumes only sessions whose id is a UUID.")
+        if not (transcripts or present):
+            raise NotWrittenError("The archive has no transcript of it.")
+        #: The folder that it ran in, if it has to be put back.
+        self.folder = ""
+        if present:
+            project, transcript = os.path.basename(present.project_folder), present.path
+        else:
+            project = self._archived_project(state, session_id, transcripts)
+            transcript = places.transcript_path(state.root, project, session_id)
+
+        self._versions: dict[str, list[FileVersion]] = defaultdict(list)
+        self.refused_keys: list[str] = []
+        others = [version for version in own if version.kind != kinds.TRANSCRIPT]
+        others += [v for member in state.family(session_id)[1:] for v in state.versions(member)]
+        for version in others:
+            if path := places.side_file_path(state.root, project, session_id, version.key):
+                self._versions[path].append(version)
+            else:
+                self.refused_keys.append(version.key)
+        # It comes last, so that Claude Code never finds a session that lacks its other files.
+        self._versions[transcript] = transcripts
+
+    def _archived_project(
+        self, state: ClaudeState, session_id: str, transcripts: list[FileVersion]
+    ) -> str:
+        """Return the project folder that had the session. A lone file's records must tell."""
+        place = state.place(session_id)
+        key = place.key if place and place.columns.get("in_root") else ""
+        found = re.match(rf"{layout.PROJECTS}/({places.PROJECT_FOLDER_NAME})/", key)
+        outline = Outline(transcripts[-1].lines())
+        self.folder = folders.recorded_folder(outline, found[1] if found else "")
+        if found:
+            return found[1]
+        folder = self.folder or os.path.expanduser("~")
+        return layout.project_folder_name(
+            os.path.realpath(folder) if os.path.isdir(folder) else folder
+        )
+
+    def changes(self) -> list[FileChange]:
+        """List what must be written. If anything must, all its files get a new period."""
+        writes: list[FileChange] = []
+        touches: list[FileChange] = []
+        for path, versions in self._versions.items():
+            require_inside(self._root, path)
+            original = read_if_present(path)
+            content = _fullest(versions, original)
+            if content != original:
+                writes.append(FileWrite(path, content, original))
+            else:
+                touches.append(FileTouch(path))
+        return touches + writes if writes else []
+
+
+def _fullest(versions: list[FileVersion], present: bytes | None) -> bytes:
+    """Return what a file should hold. It never lacks anything that the file has now."""
+    if versions and versions[-1].kind == kinds.FILE:
+        contents = (version.content() for version in reversed(versions))
+        return next((c for c in contents if c and c.startswith(present or b"")), present or b"")
+    content = present or b""
+    for version in reversed(versions):
+        content = completed(content, version.content()) if content else version.content()
+    return content
