@@ -1,18 +1,10 @@
 """Choose the images that a provider accepts. One refused image would block every later prompt."""
 
 from binascii import a2b_base64, b2a_base64
-from io import BytesIO
-
-import imagesize
 
 from opencode_introspect.model.session import Part
+from opencode_introspect.support.image_headers import read_image
 
-_SIGNATURES = {
-    "image/png": (0, b"\x89PNG\r\n\x1a\n"),
-    "image/jpeg": (0, b"\xff\xd8\xff"),
-    "image/gif": (0, b"GIF8"),
-    "image/webp": (8, b"WEBP"),
-}
 # These are Anthropic's limits, which are the lowest. Its 5 MB are measured in base64.
 _MAX_BYTES = 3_750_000
 _MAX_SIDE = 8000
@@ -31,11 +23,8 @@ def as_image(file: Part) -> Part | None:
         data = a2b_base64(payload)
     except ValueError:
         return None
-    fitting = (mime for mime, (at, start) in _SIGNATURES.items() if data.startswith(start, at))
-    mime = next(fitting, None)
-    if mime is None or len(data) > _MAX_BYTES:
+    image = read_image(data) if len(data) <= _MAX_BYTES else None
+    if not (image and 0 < image.width <= _MAX_SIDE and 0 < image.height <= _MAX_SIDE):
         return None
-    if not all(0 < side <= _MAX_SIDE for side in imagesize.get(BytesIO(data))):
-        return None
-    url = f"data:{mime};base64,{b2a_base64(data, newline=False).decode()}"
-    return Part(id=file.id, type="file", name=file.name, mime=mime, url=url)
+    url = f"data:{image.mime};base64,{b2a_base64(data, newline=False).decode()}"
+    return Part(id=file.id, type="file", name=file.name, mime=image.mime, url=url)

@@ -1,0 +1,1 @@
+"""Write a copy of another app's session to Claude Code."""
