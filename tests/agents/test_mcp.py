@@ -210,6 +210,8 @@ def test_no_answer_has_a_secret_or_half_of_one(home, writer):
         writer.reply(session, f"All tests pass. {said}")
     calls = [
         ("list", {}),
+        ("list", {"detail": True}),
+        ("prompts", {}),
         ("search", {"query": "heron"}),
         *(("read", {"view": view}) for view in ("folded", "full", "conversation", "recap")),
         ("review", {"session": session}),

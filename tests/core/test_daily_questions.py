@@ -17,6 +17,7 @@ from opencode_introspect.render.terminal import Style
 from opencode_introspect.render.token_budget import tokens
 from support.agent import connect
 from support.home import OCIN, rounds
+from support.keys import planted
 from support.real import sealed
 from support.writer import bash, text, tool
 
@@ -147,6 +148,7 @@ def test_the_detail_covers_only_the_span_and_includes_subagents(home, writer):
         bash("git commit -m Refused", "hook failed", exit=1),
         bash("git commit -am x && git push", "[main 89abcde] Add coupons\nrejected", exit=1),
         bash("git commit -qm \"$(cat <<'EOF'\nTest coupons\n\nWhy.\nEOF\n)\""),
+        bash("ssh box 'git -C shop commit -a'", "[main 2468ace] Deploy"),
         bash("git commit -m Nothing | tail", "nothing to commit, working tree clean"),
         bash("git log --grep commit", "[main 7654321] Not a new commit"),
     )
@@ -162,7 +164,7 @@ def test_the_detail_covers_only_the_span_and_includes_subagents(home, writer):
     assert listed["id"] == session
     assert (work["asked"], work["said"]) == (["Add the coupon"], "Coupons work.")
     assert work["files"] == [{"path": "coupon.py", "added": 2, "removed": 1}]
-    assert work["commits"] == ["Add coupons", "Test coupons"]
+    assert work["commits"] == ["Add coupons", "Test coupons", "Deploy"]
     assert work["cost"] == home.json("usage", *span)["total"]["cost"] == pytest.approx(0.03)
     printed = home.run("list", "--detail", *span).stdout
     assert "/code/shop · 1 session · $0.03" in printed
@@ -184,6 +186,19 @@ def test_twenty_wordy_sessions_fit_one_answer(home, writer, word):
     assert "Next page" not in answer
     for label in ("Title", "Asked: ", "Said: ", "Files: ", "Commits: "):
         assert answer.count(label) == 20
+
+
+@pytest.mark.parametrize("filler", ["word ", "字"])
+def test_a_shortened_text_has_no_half_of_a_secret(home, writer, filler):
+    keys = list(planted().values())
+    for key in keys:
+        padding = (filler * 300)[: 290 - min(len(key.text), 280) // 2]
+        session = writer.session()
+        writer.prompt(session, f"{padding} {key.text} and more")
+        writer.reply(session, f"{padding} {key.text} and more")
+    for command in (["list", "--detail", "--json"], ["prompts"]):
+        printed = home.run(*command, "--redact", "-n", "0").stdout
+        assert [key.text for key in keys if key.secret[4:16] in printed] == []
 
 
 def test_prompts_are_what_the_user_typed_and_corrections_are_marked(home, writer):

@@ -34,9 +34,15 @@ def session_notes(session: Session) -> list[Note]:
     if session.state == "gone":
         notes.append(Note("gone", f"Gone from {app}: only the archive has it"))
     if session.state == "elsewhere":
-        origin = f"the machine {session.machine}" if session.machine else "a database or an export"
+        origin = f"the machine {session.machine}" if session.machine else _lone_file(session)
         notes.append(Note("elsewhere", f"From {origin}: {app} here never had it"))
     return notes
+
+
+def _lone_file(session: Session) -> str:
+    """Name the kinds of file in which an app's sessions travel without their machine."""
+    has_exports = not session.app or apps.named(session.app).export_formats
+    return "a database or an export" if has_exports else "a copied transcript"
 
 
 def gap_notes(message: Message) -> list[Note]:
