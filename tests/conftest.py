@@ -2,7 +2,7 @@ import pytest
 
 from opencode_introspect import History
 from opencode_introspect.cli.masking import AGENT_VARIABLES
-from support.home import RECORDED, Home
+from support.home import RECORDED, RECORDED_CLAUDE, Home
 from support.real import VERSIONS, OpenCode
 from support.writer import Writer
 
@@ -15,7 +15,7 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
     scratch.env["KF_RULE_CACHE_DIR"] = str(tmp_path_factory.getbasetemp() / "secret-rules")
     for name in ("OCIN_HOME", "OPENCODE_DB", "OPENCODE_SESSION_ID", "NO_COLOR", "COLUMNS"):
         monkeypatch.delenv(name, raising=False)
-    for name in AGENT_VARIABLES:  # An agent may be running the tests.
+    for name in (*AGENT_VARIABLES, "CLAUDE_CONFIG_DIR"):  # An agent may be running the tests.
         monkeypatch.delenv(name, raising=False)
     for kind in ("DATA", "CACHE", "CONFIG", "STATE"):
         monkeypatch.delenv(f"XDG_{kind}_HOME", raising=False)
@@ -27,6 +27,18 @@ def home(tmp_path, tmp_path_factory, monkeypatch):
 @pytest.fixture(params=RECORDED)
 def recorded(request, home):
     """Each home that real OpenCode wrote."""
+    return home.unpack(request.param)
+
+
+@pytest.fixture(params=RECORDED_CLAUDE)
+def recorded_claude(request, home):
+    """Each home that real Claude Code wrote."""
+    return home.unpack(request.param)
+
+
+@pytest.fixture(params=(*RECORDED, *RECORDED_CLAUDE))
+def any_recorded(request, home):
+    """Each home that a real app wrote."""
     return home.unpack(request.param)
 
 

@@ -19,6 +19,8 @@ STORES = ROOT / "tests" / "stores"
 OCIN = str(Path(sys.executable).with_name("ocin"))
 #: Homes in which real OpenCode wrote every byte. Each has OpenCode's own exports in `answers`.
 RECORDED = ("1.1.65", "1.2.27", "1.15.13", "1.19.6", "upgraded", "2.2.5", "v1-then-v2")
+#: Homes in which real Claude Code wrote every byte.
+RECORDED_CLAUDE = ("claude-1.0.128", "claude-2.0.77", "claude-2.1.358")
 
 
 class Home:
@@ -27,6 +29,7 @@ class Home:
         path.mkdir(parents=True, exist_ok=True)
         self.data = path / ".local/share/opencode"
         self.database = self.data / "opencode.db"
+        self.claude = path / ".claude"
         self.archive = path / ".local/share/opencode-introspect/archive.db"
         self.index = path / ".cache/opencode-introspect/index.db"
         self.env = {"HOME": str(path), "USERPROFILE": str(path), "TZ": "UTC", "OCIN_DEBUG": "1"}
@@ -92,10 +95,10 @@ class Home:
             file.unlink()
 
     def checksums(self):
-        """Hash every file in OpenCode's folder, except those that any SQLite reader creates."""
+        """Hash every file in the apps' folders, except those that any SQLite reader creates."""
         return {
             file: hashlib.sha256(file.read_bytes()).hexdigest()
-            for file in self.data.rglob("*")
+            for file in (*self.data.rglob("*"), *self.claude.rglob("*"))
             if file.is_file()
             and not file.name.endswith("-shm")
             and not (file.name.endswith("-wal") and not file.stat().st_size)

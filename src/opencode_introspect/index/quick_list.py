@@ -13,6 +13,30 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Source
 from opencode_introspect.support.database import Database
 
+#: About this many changed sessions, or bytes of new ones, are indexed in half a second.
+_FEW_SESSIONS = 40
+_FEW_BYTES = 12_000_000
+
+
+def outdated_by_app(archive: Archive, index: Database) -> dict[str, list[str]]:
+    """List each app's sessions that the archive has in a later state than the index."""
+    indexed = dict(index.rows("SELECT id, token FROM sessions"))
+    outdated = {i for i, token in archive.session_tokens().items() if indexed.get(i) != token}
+    return {
+        name: list(outdated.intersection(copy[0] for copy in archive.every_copy(name)))
+        for name in {source.app for source in archive.sources().values() if outdated}
+    }
+
+
+def apps_far_behind(archive: Archive, index: Database) -> set[str]:
+    """Name the apps whose archived sessions would take long to index."""
+    return {
+        name
+        for name, ids in outdated_by_app(archive, index).items()
+        if len(ids) > _FEW_SESSIONS
+        or archive.size(set(ids) - catalog.by_ids(index, ids).keys()) > _FEW_BYTES
+    }
+
 
 def list_sessions(
     sources: Sequence[Source],
@@ -20,10 +44,11 @@ def list_sessions(
     index: Database,
     refresh: Callable[[list[str]], None],
     *,
+    app_names: Collection[str],
     needs_directory: bool,
     machine: str | None,
 ) -> list[Session]:
-    """List all sessions in the sources and in the archive.
+    """List all sessions that some apps have in these sources and in the archive.
 
     `refresh` archives and indexes the few sessions that their own record cannot describe.
     `machine` is the name of the machine that the sources belong to.
@@ -32,7 +57,8 @@ def list_sessions(
     listed = in_other_sources | in_use
 
     archived_tokens = archive.session_tokens()
-    not_in_use = archived_tokens.keys() - in_use.keys()
+    of_these_apps = {copy[0] for name in app_names for copy in archive.every_copy(name)}
+    not_in_use = of_these_apps - in_use.keys()
     outdated = _outdated(archive, index, not_in_use, archived_tokens)
     # If a session's own record is lost or has no directory, its messages supply the details.
     incomplete = [

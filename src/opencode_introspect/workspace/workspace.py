@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Unpack
 from opencode_introspect import apps
 from opencode_introspect.archive.store import Archive, Origin
 from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
-from opencode_introspect.index import catalog, worktrees
+from opencode_introspect.index import catalog, conditions, worktrees
 from opencode_introspect.model.filters import FilterOptions, Filters, start_millis
 from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support import folders
@@ -124,13 +124,16 @@ class Workspace:
 
     def sync(self, *, deep: bool = False) -> None:
         """Archive everything that changed. With `deep`, compare every record."""
-        for source in self.found.sources if deep else self._readable_stale():
+        self._sync_sources(self.found.sources if deep else list(self._readable_stale()), deep=deep)
+        self._stale = []
+
+    def _sync_sources(self, sources: list[Source], *, deep: bool = False) -> None:
+        for source in sources:
             from opencode_introspect.archive.sync import sync_source
 
             with self.tolerating(source):
                 sync_source(self.archive, source, self.reporter, deep=deep)
             source.close()
-        self._stale = []
 
     def sync_sessions(self, session_ids: Sequence[str], *, deep: bool = False) -> None:
         """Archive what changed in some sessions only."""
@@ -190,7 +193,8 @@ class Workspace:
         filters = filters or Filters()
         if filters.model or filters.agent:  # Only the messages tell.
             self.refresh()
-        listing = None if self._is_quick_to_update() else self._quick_list(filters)
+        slow_apps = self._slow_to_update()
+        listing = self._quick_list(filters, slow_apps) if slow_apps else None
         if listing is None:
             self.update()
             yield self.index
@@ -199,42 +203,59 @@ class Workspace:
             with catalog.temporary_sessions(self.index, sessions, active_ids):
                 yield self.index
 
-    def _is_quick_to_update(self) -> bool:
+    def _slow_to_update(self) -> set[str]:
+        """Name the apps that have too much that is new for a listing to wait for."""
         known = self.archive.sources()
         if self.storage.shown_archives:  # Only the archive can describe their sessions.
-            return True
-        changed_little = all(s.changed_little(known[s.name].stamp) for s in self._readable_stale())
-        return changed_little and (bool(self.source_paths) or self._index_is_current())
+            return set()
+        slow = {s.app for s in self._readable_stale() if not s.changed_little(known[s.name].stamp)}
+        if not (self.source_paths or self._index_is_current()):
+            from opencode_introspect.index import quick_list
 
-    def _quick_list(self, filters: Filters) -> tuple[list[Session], set[str]] | None:
-        """List the sessions from their own records, without their messages.
+            slow |= quick_list.apps_far_behind(self.archive, self.index)
+        return slow
+
+    def _quick_list(
+        self, filters: Filters, slow_apps: set[str]
+    ) -> tuple[list[Session], set[str]] | None:
+        """List the sessions. Those of `slow_apps` are described without reading their messages.
 
         Also returns the ids of those that are known to be active in the filters' span.
         Returns None if a source is damaged, since a full sync gets more out of such a source.
         """
         from opencode_introspect.index import quick_list, quick_span
+        from opencode_introspect.index.update import update_sessions
 
+        self._sync_sources([s for s in self._readable_stale() if s.app not in slow_apps])
+        outdated = quick_list.outdated_by_app(self.archive, self.index)
+        for app in outdated.keys() - slow_apps:
+            update_sessions(self.index, self.archive, outdated[app], self.reporter)
+        sources = [source for source in self.found.sources if source.app in slow_apps]
         try:
             sessions = quick_list.list_sessions(
-                self.found.sources,
+                sources,
                 self.archive,
                 self.index,
                 self.refresh_sessions,
+                app_names=slow_apps,
                 needs_directory=filters.limits_directory,
                 machine=self.archive.machines.own().name or None,
             )
-            if not filters.has_span:
-                return sessions, set()
-            return sessions, quick_span.active_sessions(
-                sessions,
-                filters,
-                sources=self.found.sources,
-                archive=self.archive,
-                index=self.index,
-                refresh=self.refresh_sessions,
-            )
+            active_ids = set()
+            if filters.has_span:
+                active_ids = quick_span.active_sessions(
+                    sessions,
+                    filters,
+                    sources=sources,
+                    archive=self.archive,
+                    index=self.index,
+                    refresh=self.refresh_sessions,
+                )
         except SourceError:
             return None
+        of_other_apps = conditions.is_in("s.app NOT", slow_apps)
+        active_ids.update(catalog.ids(self.index, filters, also=of_other_apps))
+        return sessions + catalog.select(self.index, Filters(), also=of_other_apps), active_ids
 
     def size_to_read(self, session_id: str) -> int:
         """Estimate how many bytes `refresh_sessions` would read for a session."""

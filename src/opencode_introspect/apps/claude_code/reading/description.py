@@ -60,6 +60,7 @@ def describe(head: Stored, all_notes: Sequence[Notes], marks: Marks) -> Session:
             and any(not copy.imported for copy in present)
         ),
         app=NAME,
+        is_empty=not marks.notes,
     )
 
 

@@ -1,0 +1,130 @@
+"""ocin finds Claude Code's transcripts where they are, and opens nothing else."""
+
+import codecs
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from opencode_introspect import History
+from support.transcripts import TranscriptFile
+
+SECRET_FILES = (
+    ".credentials.json",
+    "settings.json",
+    "backups/.claude.json.backup",
+    "ide/1.lock",
+    "sessions/1.json",
+    "session-env/a/env.jsonl",
+    "shell-snapshots/a.sh",
+    "debug/a.txt",
+)
+
+
+def ids(source):
+    with History.open(source) as history:
+        return {session.id for session in history.list(limit=0)}
+
+
+def test_one_history_has_both_apps_and_a_filter_narrows_it(home):
+    home.unpack("1.19.6")
+    of_opencode = home.sessions().keys()
+    home.unpack("claude-2.1.358")
+    of_claude_code = home.sessions("--app", "claude-code").keys()
+    assert home.sessions().keys() == of_opencode | of_claude_code
+    assert home.sessions("--app", "opencode").keys() == of_opencode
+    assert ids(home.path) == of_opencode | of_claude_code
+
+
+def test_a_source_is_a_root_a_project_folder_or_a_transcript(recorded_claude):
+    everything = recorded_claude.sessions()
+    assert ids(recorded_claude.claude) == everything.keys()
+    shop = recorded_claude.claude / "projects/-home-dev-code-shop"
+    assert ids(shop) == {i for i, s in everything.items() if s["directory"].endswith("shop")}
+    parent = recorded_claude.scenario("subagent")
+    family = {i for i, s in everything.items() if parent in (i, s["parent_id"])}
+    assert ids(shop / f"{parent}.jsonl") == family
+
+
+def test_a_folder_may_mix_exports_and_transcripts_of_any_name(home, tmp_path):
+    home.unpack("1.19.6")
+    file = TranscriptFile(home)
+    file.turn("Hello.")
+    (tmp_path / "saved/deep").mkdir(parents=True)
+    file.path.rename(tmp_path / "saved/deep/full.jsonl")
+    export = next((home.path / "answers/export").iterdir())
+    shutil.copy(export, tmp_path / "saved")
+    assert ids(tmp_path / "saved") == {file.id, export.stem}
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: codecs.BOM_UTF8 + text.encode(),
+        lambda text: text.replace("\n", "\r\n").encode(),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.rstrip().encode(),
+        lambda text: f"Saved on Monday\n{text}".encode(),
+        lambda text: "".join(f"{json.dumps(json.loads(x))}\n" for x in text.splitlines()).encode(),
+    ],
+    ids=["bom", "crlf", "utf-16", "no-last-newline", "banner", "spaces"],
+)
+def test_a_transcript_reads_the_same_however_it_was_saved(file, tmp_path, history, saved):
+    file.turn("Grüße, 世界.")
+    copy = tmp_path / "copy.txt"
+    copy.write_bytes(saved(file.path.read_text(encoding="utf-8")))
+    with History.open(copy) as other:
+        assert other.show().messages == history.show().messages
+
+
+def test_each_root_that_was_used_stays_watched(home, file):
+    file.turn("At home.")
+    work = {"CLAUDE_CONFIG_DIR": str(home.path / "work")}
+    home.run("sync")
+    other = TranscriptFile(home, seed=1)
+    other.turn("At work.")
+    (home.path / "work/projects/shop").mkdir(parents=True)
+    other.path.rename(home.path / "work/projects/shop" / other.path.name)
+    assert home.sessions().keys() == {file.id}
+    for env in (work, {}):
+        states = {i: session["state"] for i, session in home.sessions(env=env).items()}
+        assert states == {file.id: "live", other.id: "live"}
+
+
+def test_syncing_a_transcript_adds_it_once(home, file, tmp_path, history):
+    file.turn("Mine.")
+    other = TranscriptFile(home, seed=1)
+    other.turn("From a colleague.")
+    other.path.rename(tmp_path / "full.jsonl")
+    history.sync([file.path, shutil.copy(file.path, tmp_path), tmp_path / "full.jsonl"])
+    states = {session.id: (session.state, session.messages) for session in history.list()}
+    assert states == {file.id: ("live", 2), other.id: ("elsewhere", 2)}
+
+
+@pytest.mark.parametrize("arguments", [["sync"], ["--source", "~/.claude", "search", "x"]])
+def test_files_that_may_hold_credentials_are_never_opened(home, file, arguments):
+    for name in SECRET_FILES:
+        (home.claude / name).parent.mkdir(exist_ok=True)
+        (home.claude / name).write_text('{"parentUuid":null,"key":"sk-hunter2"}\n')
+    secret, own = home.claude / SECRET_FILES[0], file.path.with_suffix("")
+    (own / "tool-results").mkdir(parents=True)
+    (own / "tool-results/b1.txt").symlink_to(secret)
+    file.path.with_stem(file.new_uuid()).symlink_to(secret)
+    file.prompt("Read it.")
+    for path in (own / "tool-results/b1.txt", f"{own}/tool-results/../../../../{secret.name}"):
+        note = f"<persisted-output>\nFull output saved to: {path}"
+        file.tool("Bash", {"command": "x"}, note, toolUseResult={"persistedOutputPath": str(path)})
+    program = f"""import os, sys
+from opencode_introspect.cli.main import main
+opened = []
+sys.addaudithook(lambda event, args: event == "open" and opened.append(args[0]))
+main({arguments})
+print(*(os.path.realpath(p) for p in opened if isinstance(p, str)), sep="\\n", file=sys.stderr)"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], env=home.env, capture_output=True, text=True, check=True
+    )
+    opened = set(done.stderr.splitlines())
+    assert str(file.path) in opened
+    assert opened.isdisjoint(str(home.claude / name) for name in SECRET_FILES)

@@ -1,0 +1,162 @@
+"""Transcripts as real use leaves them: damaged, repeated, or with records that no release knows."""
+
+import json
+import random
+
+import pytest
+
+from support.home import rounds
+from support.transcripts import TranscriptFile, dumps
+
+
+def texts(transcript):
+    return [message.text for message in transcript.messages if message.text]
+
+
+def test_a_bad_line_is_named_and_hides_nothing_else(file, history):
+    file.turn("First.", "One.")
+    file.raw(b'{"parentUuid":"lost","type":"user","message":{"content":"Cut he\n')
+    file.leaf = "the-lost-line"
+    file.raw({"type": "novelty", "uuid": 7})
+    file.turn("Second.", "Two.")
+    transcript = history.show()
+    assert texts(transcript) == ["First.", "One.", "Second.", "Two."]
+    assert [m.text for m in transcript.messages if m.gap] == ["Second."]
+    assert not any(message.reverted for message in transcript.messages)
+    assert history.warnings == (f"Skipped 1 line of session {file.id[-8:]}: not valid JSON.",)
+
+
+def test_a_line_that_is_still_being_written_is_read_once_it_is_whole(file, history):
+    file.turn("First.", "One.")
+    before = file.path.read_bytes()
+    file.prompt("A walnut.")
+    whole = file.path.read_bytes()
+    file.path.write_bytes(whole[: len(before) + 150])
+    assert (history.search("walnut"), history.warnings) == ([], ())
+    file.path.write_bytes(whole)
+    assert len(history.search("walnut")) == 1
+    assert not any(message.gone for message in history.show().messages)
+
+
+def test_a_line_written_behind_a_cut_one_is_read(file, history):
+    file.turn("First.", "One.")
+    file.raw(b'{"parentUuid":null,"type":"assistant","message":{"content":[{"text":"cu')
+    file.turn("After the crash.", "Two.")
+    assert texts(history.show()) == ["First.", "One.", "After the crash.", "Two."]
+
+
+def test_history_that_is_appended_again_counts_once(file, history):
+    file.turn("First.", "One.")
+    file.raw(file.path.read_bytes())
+    file.turn("Second.", "Two.")
+    assert texts(history.show()) == ["First.", "One.", "Second.", "Two."]
+    assert history.usage().total.calls == 2
+
+
+def test_a_progress_record_links_entries_and_adds_no_usage(file, history):
+    file.prompt("First.")
+    nested = {"type": "assistant", "message": {"id": "m", "usage": {"output_tokens": 900}}}
+    file.entry("progress", data={"type": "agent_progress", "message": nested})
+    file.reply("One.", output=7)
+    transcript = history.show()
+    assert [(m.gap, m.reverted) for m in transcript.messages] == [(None, False)] * 2
+    assert history.usage().total.tokens.output == 7
+
+
+def test_a_rewind_to_the_very_start_reverts_everything_before_it(file, history):
+    file.turn("First.", "One.")
+    file.leaf = None
+    file.turn("Again.", "Two.")
+    assert [m.text for m in history.show().messages if m.reverted] == ["First.", "One."]
+
+
+def test_a_new_prompt_is_live_before_its_leaf_is_recorded(file, history):
+    start = file.turn("First.", "One.")
+    undone = file.turn("Undone.", "Two.")
+    file.raw({"type": "last-prompt", "lastPrompt": "Undone.", "leafUuid": undone})
+    file.leaf = start
+    file.prompt("Instead.")
+    assert [m.text for m in history.show().messages if m.reverted] == ["Undone.", "Two."]
+
+
+def test_an_explicit_leaf_reverts_what_follows_it(file, history):
+    start = file.turn("First.", "One.")
+    file.turn("Undone.", "Two.")
+    file.raw({"type": "last-prompt", "leafUuid": start, "explicit": True})
+    assert [m.text for m in history.show().messages if m.reverted] == ["Undone.", "Two."]
+
+
+def test_only_what_the_user_typed_is_the_text_of_a_prompt(file, history):
+    file.turn("<ide_opened_file>The user opened a.py</ide_opened_file>\nFix this.")
+    file.prompt("<command-message>review</command-message>\n<command-name>/review</command-name>")
+    file.prompt("You are a reviewer.", isMeta=True)
+    file.reply("Fine.")
+    file.prompt("<command-name>/model</command-name>\n<command-args></command-args>")
+    file.prompt("<local-command-stdout>Set model</local-command-stdout>")
+    file.prompt("<task-notification><status>failed</status></task-notification>")
+    assert [m.text for m in history.show().messages if m.opens_turn] == ["Fix this.", "/review"]
+    assert [hit.kind for hit in history.search("opened a.py")] == ["attached"]
+
+
+def test_tasks_add_up_to_a_todo_list(file, history):
+    file.prompt("Plan it.")
+    for number, subject in enumerate(["Write", "Test"], 1):
+        file.tool("TaskCreate", {"subject": subject}, f"Task #{number} created successfully")
+    file.tool("TaskUpdate", {"taskId": "1", "status": "completed"}, "Updated task #1 status")
+    *_, (_, last) = history.show().tool_calls()
+    assert last.todos == (("Write", "completed"), ("Test", "pending"))
+
+
+def test_a_command_with_no_known_end_has_no_exit_code(file, history):
+    file.prompt("Test it.")
+    file.tool("Bash", {"command": "make", "run_in_background": True}, "Command running in backg")
+    file.tool(
+        "Bash", {"command": "make"}, "Exit code 137\n[Request interrupted by user]", error=True
+    )
+    file.tool("Bash", {"command": "make"}, "This command requires approval", error=True)
+    file.use("Bash", {"command": "make"})
+    assert [part.exit_code for _, part in history.show().tool_calls()] == [None] * 4
+
+
+def test_a_transcript_that_was_renamed_is_no_fork(file, history):
+    file.turn("First.")
+    file.path.rename(file.path.with_stem(file.new_uuid()))
+    assert not any(message.copied for message in history.show().messages)
+
+
+def test_a_title_that_a_later_session_writes_is_found(home, history):
+    first = TranscriptFile(home, seed=1, version="2.0.77")
+    leaf = first.turn("First.")
+    assert history.session(first.id).title == "First."
+    history.sync()
+    later = TranscriptFile(home, seed=2, version="2.0.77")
+    later.raw({"type": "summary", "summary": "A better title", "leafUuid": leaf})
+    later.turn("Second.")
+    assert {session.title for session in history.list()} == {"A better title", "Second."}
+
+
+def _spoil(value, rng):
+    """Replace one value somewhere in a JSON value with one of another type."""
+    if not isinstance(value, dict | list) or not value or rng.random() < 0.1:
+        return rng.choice([None, 7, -1e300, True, "", "\ud83d", [], [[]], {}, {"type": []}])
+    key = rng.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    value[key] = _spoil(value[key], rng)
+    return value
+
+
+@pytest.mark.parametrize("seed", rounds(6))
+def test_values_of_the_wrong_type_stop_no_command(home, history, seed):
+    rng = random.Random(seed)
+    home.unpack(("claude-1.0.128", "claude-2.0.77", "claude-2.1.358")[seed % 3])
+    for path in sorted(home.claude.glob("projects/**/*.json*")):
+        entries = [json.loads(line) for line in path.read_bytes().splitlines()]
+        for _ in range(3):
+            entries = [_spoil(entry, rng) if rng.random() < 0.7 else entry for entry in entries]
+        path.write_bytes(b"".join(map(dumps, entries)))
+    sound = TranscriptFile(home)
+    sound.turn("A sound walnut.")
+    assert [hit.session_id for hit in history.search("sound walnut")] == [sound.id]
+    history.usage()
+    history.review_all()
+    for session in history.list(limit=0):
+        history.export(session.id, format="markdown", redact=False)
