@@ -154,7 +154,8 @@ class Conversation:
     def _add_prompt(self, uuid: str, parts: list[Part]) -> None:
         self._reply = None
         self._waiting.clear()
-        self._add(uuid, "user", "prompt", parts)
+        prompt = self._message(uuid, "user", "prompt", parts)
+        self._append(prompt._replace(drafted="planContent" in self._entry))
 
     def _add_command_output(self, uuid: str, output: str) -> None:
         """Add what a slash command printed. Such a command ran locally, and so is no prompt."""

@@ -7,6 +7,7 @@ from opencode_introspect.apps.claude_code.reading.drafts import TITLE_LENGTH
 from opencode_introspect.apps.claude_code.reading.marks import Marks
 from opencode_introspect.apps.claude_code.reading.notes import Notes
 from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.apps.claude_code.worktrees import main_worktree
 from opencode_introspect.apps.opencode.values import Json, label, parsed
 from opencode_introspect.model.excerpt import start_of
 from opencode_introspect.model.names import short_id
@@ -40,10 +41,12 @@ def describe(head: Stored, all_notes: Sequence[Notes], marks: Marks) -> Session:
     present = [copy for copy in head.copies if not copy.vanished]
     own = [note for note in marks.notes if note.id not in marks.copied] or marks.notes[-1:]
     helper_time = int(fields.get("helperTime", 0))
+    directory = _directory(all_notes, fields, place)
     return Session(
         id=head.id,
         title=_title(head, all_notes, fields, about),
-        directory=_directory(all_notes, fields, place),
+        directory=directory,
+        worktree_of=main_worktree(directory),
         parent_id=parent_of(head),
         created=datetime_or_epoch(min((n.created for n in own if n.created), default=helper_time)),
         updated=datetime_or_epoch(max((n.last_written for n in own), default=helper_time)),
