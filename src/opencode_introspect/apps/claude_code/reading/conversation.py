@@ -1,6 +1,6 @@
 """Turn a transcript's entries into messages, in the order in which they were written."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from opencode_introspect.apps.claude_code.reading import tools, usage, user_text
@@ -44,7 +44,16 @@ class Conversation:
                 answer = message
             elif answer and message.is_work:
                 messages[index] = message._replace(model=answer.model, variant=answer.variant)
-        return messages
+        return list(self._with_side_calls(messages))
+
+    def _with_side_calls(self, messages: list[Message]) -> Iterator[Message]:
+        """Put the calls that the provider made within a reply before that reply."""
+        for message, source in zip(messages, self._messages, strict=True):
+            if isinstance(source, Reply):
+                for call in usage.side_calls(message, source.counts):
+                    self.first_entries[call.id] = self.first_entries[message.id]
+                    yield call
+            yield message
 
     def queued(self) -> list[Message]:
         """Return the prompts that still wait for the model."""

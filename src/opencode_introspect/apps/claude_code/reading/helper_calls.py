@@ -9,8 +9,6 @@ from opencode_introspect.apps.opencode.values import Json, label, obj
 from opencode_introspect.model.session import Message
 from opencode_introspect.model.times import EPOCH
 
-KIND = "helper-call"
-
 
 def read_helper_calls(entries: Iterable[Json]) -> list[Message]:
     """Return a message without parts for each call."""
@@ -30,9 +28,13 @@ def read_helper_calls(entries: Iterable[Json]) -> list[Message]:
                 has_ended=bool(came.get("stop_reason")),
             )
             created = time_of(entry) or EPOCH
-            messages.append(Message(uuid, "system", KIND, created, model=model, **fields))
+            messages.append(
+                Message(uuid, "system", usage.HELPER_CALL, created, model=model, **fields)
+            )
     for reply in conversation.messages({}):
         messages.append(
-            reply._replace(role="system", kind=KIND, parts=(), error=None, aborted=False)
+            reply._replace(
+                role="system", kind=usage.HELPER_CALL, parts=(), error=None, aborted=False
+            )
         )
     return [message for message in messages if message.calls]

@@ -44,6 +44,12 @@ class Reply:
     def api_id(self) -> object:
         return obj(self.entries[0].get("message")).get("id") if self.entries else None
 
+    @property
+    def counts(self) -> Json:
+        """The `usage` of the last line that has the greatest output."""
+        found = (obj(obj(entry.get("message")).get("usage")) for entry in reversed(self.entries))
+        return max(found, key=usage.output_tokens, default={})
+
     def add(self, entry: Json) -> None:
         self.entries.append(entry)
         self.aborted = self.aborted or bool(entry.get("isAbortedMidStream"))
@@ -74,8 +80,9 @@ class Reply:
         if first.get("isApiErrorMessage"):
             error = text_of(content_of(first)) or label(first.get("error")) or "API error"
         elif bodies and model != usage.SYNTHETIC:
-            counts = max((obj(body.get("usage")) for body in bodies[::-1]), key=usage.output_tokens)
-            fields = usage.call_fields(counts, call_id=self.api_id, has_ended=finish is not None)
+            fields = usage.call_fields(
+                self.counts, call_id=self.api_id, has_ended=finish is not None
+            )
         parts = () if error else tuple(self._parts(spill_files))
         return Message(
             id=self.id,
