@@ -111,9 +111,9 @@ class ClaudeCode:
     def diagnose(
         self, workspace: Workspace, name: str | None, *, program: str | None, deep: bool
     ) -> Diagnosis:
-        from opencode_introspect.recovery.results import Counts, Diagnosis
+        from opencode_introspect.apps.claude_code.doctor.diagnose import diagnose
 
-        return Diagnosis(Counts(), findings=[], stores=[], archive=None, running=[])
+        return diagnose(workspace, name)
 
     def recover(
         self,
@@ -123,7 +123,13 @@ class ClaudeCode:
         program: str | None,
         apply: bool,
     ) -> Repair:
-        return _nothing()
+        from opencode_introspect.apps.claude_code.doctor.state import require_data
+        from opencode_introspect.apps.claude_code.repair import applying, recover
+
+        require_data(workspace)
+        return applying.repair(
+            workspace, lambda state: recover.plan_recover(state, session_ids), apply=apply
+        )
 
     def restore(
         self,
@@ -135,13 +141,25 @@ class ClaudeCode:
         undone: bool,
         apply: bool,
     ) -> Repair:
-        return _nothing()
+        from opencode_introspect.apps.claude_code.repair import applying, restore
+
+        return applying.repair(
+            workspace, lambda state: restore.plan_restore(state, session_ids), apply=apply
+        )
 
     def move(self, workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
-        return _nothing()
+        from opencode_introspect.apps.claude_code.doctor.state import require_data
+        from opencode_introspect.apps.claude_code.repair import applying, move
+
+        require_data(workspace)
+        return applying.repair(
+            workspace, lambda state: move.plan_move(state, old, new), apply=apply
+        )
 
     def undo(self, workspace: Workspace, *, apply: bool) -> Repair:
-        return _nothing()
+        from opencode_introspect.apps.claude_code.repair.undo import undo
+
+        return undo(workspace, apply=apply)
 
     def salvage(self, workspace: Workspace, path: str | None) -> SalvageReport:
         raise InvalidInputError(f"{self.title} has no database to salvage.")
@@ -165,12 +183,6 @@ class ClaudeCode:
 
     def set_aside_stores(self) -> list[str]:
         return []
-
-
-def _nothing() -> Repair:
-    from opencode_introspect.recovery.results import Repair
-
-    return Repair(applied=False, actions=[], notes=[])
 
 
 APP: App = ClaudeCode()
