@@ -622,13 +622,15 @@ class History:
         redact: bool = True,
         redact_data: bool = False,
         subagents: bool = True,
+        conversation: bool = False,
         **filters: Unpack[FilterOptions],
     ) -> ocin.Export:
         """Export the named sessions, or with `names=()` all that pass the filters.
 
         The text goes `to` a file, a folder or a function, or else into the result. Without a
         `format`, a file's ending decides, and the default is Markdown. `redact` masks secrets in
-        Markdown and HTML, and `redact_data` in the other formats.
+        Markdown and HTML, and `redact_data` in the other formats. `conversation` keeps only what
+        the user and the model said.
         """
         from opencode_introspect.export.exporter import export
 
@@ -642,6 +644,7 @@ class History:
             redact=redact,
             redact_data=redact_data,
             subagents=subagents,
+            conversation=conversation,
             get_masker=self.masker,
         )
 

@@ -39,6 +39,8 @@ class App(Protocol):
     program: str
     #: The names of its own export formats.
     export_formats: tuple[str, ...]
+    #: Each session has files of its own. Its export format is then `session_files`, not `export`.
+    has_session_files: bool
     #: The file name of its store in a backup, or "" if the archive is all that a backup needs.
     backup_name: str
     #: It can continue the sessions of any store that is watched, and not only of one live store.
@@ -85,6 +87,9 @@ class App(Protocol):
 
     def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
         """Export a session and its subagents as a JSON value, and list what was left out."""
+
+    def session_files(self, stored: Stored) -> dict[str, bytes]:
+        """Return a session's files as the app wrote them, by path. The transcript is first."""
 
     # Continuing a session. `program` is as for recovery.
 

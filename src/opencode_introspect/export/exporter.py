@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, TypeVar
 
 from opencode_introspect import apps
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.export import output_files, selection
+from opencode_introspect.export import output_files, own_files, selection
 from opencode_introspect.export.results import FORMATS, Export
 from opencode_introspect.export.selection import Family
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.render.as_json import dumps, to_json_value
+from opencode_introspect.sessions import excerpts
 from opencode_introspect.workspace.runner import Runner
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -38,19 +39,33 @@ def export(
     redact: bool,
     redact_data: bool,
     subagents: bool,
+    conversation: bool,
     get_masker: Callable[[], Masker],
 ) -> Export:
     """Implement `History.export`, which describes the arguments."""
     path = None if to is None or callable(to) else selection.output_path(to, named=bool(names))
     format_name = selection.chosen_format(format, path or "")
     is_masked = redact if format_name in _READABLE_FORMATS else redact_data
-    exporter = Exporter(runner, format_name, get_masker, redact=is_masked)
+    exporter = Exporter(
+        runner, format_name, get_masker, redact=is_masked, conversation=conversation
+    )
+    if conversation and exporter.app:
+        raise InvalidInputError(
+            f"The format {format_name} holds whole sessions. Nothing was written. For only the "
+            "conversation, choose markdown, html or jsonl."
+        )
+    # A subagent talks to the model that started it, and not to the user.
+    with_subagents = subagents and not conversation
     pieces: list[str] = []
     files: list[str] = []
     with runner.one_call():
         families = runner.run(
             lambda workspace: selection.select_families(
-                workspace, names, workspace.filters(**options), subagents=subagents
+                workspace,
+                names,
+                workspace.filters(**options),
+                subagents=with_subagents,
+                app=exporter.app,
             )
         )
         if path is None:
@@ -71,15 +86,21 @@ class Exporter:
     """Renders families of sessions in one format, and counts the secrets that it masks."""
 
     def __init__(
-        self, runner: Runner, format_name: str, masker: Callable[[], Masker], *, redact: bool
+        self,
+        runner: Runner,
+        format_name: str,
+        masker: Callable[[], Masker],
+        *,
+        redact: bool,
+        conversation: bool,
     ) -> None:
         """`masker` returns a masker that knows the history's secrets.
 
         It is called only if needed.
         """
-        self._runner, self._format = runner, format_name
+        self._runner, self._format, self._conversation = runner, format_name, conversation
         #: The app whose own format this is, if it is one.
-        self._app = next((app for app in apps.every() if format_name in app.export_formats), None)
+        self.app = next((app for app in apps.every() if format_name in app.export_formats), None)
         #: One file can hold several sessions.
         self._can_join = format_name in ("markdown", "jsonl")
         self._masker, self._redact = cache(masker), redact
@@ -103,9 +124,12 @@ class Exporter:
 
     def to_path(self, families: list[Family], path: str, *, overwrite: bool) -> list[str]:
         """Write one file, or a folder of files. Return the paths of the files."""
-        several = len(families) > 1 or (self._app is not None and len(families[0]) > 1)
+        several = len(families) > 1 or (self.app is not None and len(families[0]) > 1)
         named_as_folder = path.endswith(("/", os.sep)) or os.path.isdir(path)
-        if named_as_folder or (several and not os.path.splitext(path)[1]):
+        is_folder = named_as_folder or (several and not os.path.splitext(path)[1])
+        if is_folder and self.app and self.app.has_session_files:
+            return self._write_own_files(families, path, overwrite=overwrite)
+        if is_folder:
             plan = {
                 os.path.join(path, name): [file_families]
                 for name, file_families in self._file_names(families).items()
@@ -115,8 +139,32 @@ class Exporter:
         output_files.check_can_write(plan, overwrite=overwrite)
         for file, file_families in plan.items():
             with output_files.writing(file, overwrite=overwrite) as write:
-                self.to_stream(file_families, write)
+                self.to_stream(file_families, lambda text: write(text.encode()))
         return list(plan)
+
+    def _write_own_files(
+        self, families: list[Family], folder: str, *, overwrite: bool
+    ) -> list[str]:
+        """Write each session's files under the names by which its app finds them."""
+        ids = [session.id for family in families for session in family]
+        names = (name for session_id in ids for name in self._own_files(session_id))
+        paths = {name: os.path.join(folder, *name.split("/")) for name in names}
+        output_files.check_can_write(paths.values(), overwrite=overwrite)
+        unwritten = dict(paths)
+        for session_id in ids:  # They are read again, since all of them may not fit in memory.
+            for name, content in self._own_files(session_id).items():
+                if path := unwritten.pop(name, None):
+                    with output_files.writing(path, overwrite=overwrite) as write:
+                        write(self._masked_file(name, content))
+        return [path for name, path in paths.items() if name not in unwritten]
+
+    def _own_files(self, session_id: str) -> dict[str, bytes]:
+        return self._runner.run(lambda workspace: own_files.read_files(workspace, session_id))
+
+    def _masked_file(self, name: str, content: bytes) -> bytes:
+        if not self._redact:
+            return content
+        return own_files.masked_file(name, content, lambda value: self._mask(value)[0])
 
     def _file_names(self, families: list[Family]) -> dict[str, Family]:
         """Map the name of each file in an export folder to the sessions that it holds."""
@@ -127,7 +175,7 @@ class Exporter:
         )
         by_stem = {}
         for stem, family in zip(stems, families, strict=True):
-            if self._app:  # An app imports only one session from each file.
+            if self.app:  # An app imports only one session from each file.
                 by_stem[stem] = family[:1]
                 by_stem |= {
                     output_files.subagent_stem(stem, n): [s] for n, s in enumerate(family[1:], 1)
@@ -139,7 +187,14 @@ class Exporter:
     def _render(self, family: Family) -> str:
         """Render one family. Each is a separate task, so that a retry does not repeat output."""
         ids = [session.id for session in family]
-        if app := self._app:
+        if self.app and self.app.has_session_files:
+            for name, content in self._own_files(ids[0]).items():
+                return self._masked_file(name, content).decode(errors="replace")
+            raise InvalidInputError(
+                f"{family[0].short_id} has no file of its own. Nothing was written. Export the "
+                "session that started it."
+            )
+        if app := self.app:
             return self._runner.run(lambda workspace: self._render_app_format(workspace, app, ids))
         return self._runner.run(lambda workspace: self._render_transcripts(workspace, ids))
 
@@ -153,7 +208,10 @@ class Exporter:
         return dumps(self._mask(document)[0]) + "\n"
 
     def _render_transcripts(self, workspace: Workspace, ids: list[str]) -> str:
-        transcripts, count = self._mask([workspace.transcript(session_id) for session_id in ids])
+        transcripts = [workspace.transcript(session_id) for session_id in ids]
+        if self._conversation:
+            transcripts = list(map(_conversation_of, transcripts))
+        transcripts, count = self._mask(transcripts)
         if self._format == "html":
             from opencode_introspect.render.html.export_page import page
 
@@ -174,6 +232,13 @@ class Exporter:
         value = masker.mask(value)
         self._masked |= masker.masked
         return value, masker.count
+
+
+def _conversation_of(transcript: Transcript) -> Transcript:
+    """Keep only what the user and the model said to each other."""
+    turns = excerpts.conversation_only(transcript.turns())
+    messages = (message._replace(system=None) for turn in turns for message in turn.messages)
+    return transcript._replace(messages=tuple(messages), queued=())
 
 
 def _json_lines(transcript: Transcript) -> str:

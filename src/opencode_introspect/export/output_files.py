@@ -51,11 +51,11 @@ def check_can_write(paths: Iterable[str], *, overwrite: bool) -> None:
 
 
 @contextmanager
-def writing(path: str, *, overwrite: bool) -> Iterator[Callable[[str], object]]:
-    """Yield a function that writes text. The file appears at `path` only when it is complete."""
+def writing(path: str, *, overwrite: bool) -> Iterator[Callable[[bytes], object]]:
+    """Yield a function that writes bytes. The file appears at `path` only when it is complete."""
     try:
         with atomic_write(path, fsync=False) as file:
-            yield lambda text: file.write(text.encode())
+            yield file.write
             check_can_write([path], overwrite=overwrite)  # It may have been created meanwhile.
     except OSError as error:
         raise InvalidInputError(

@@ -6,7 +6,11 @@ from opencode_introspect import apps
 
 #: Each export format, and the extension of its files.
 FORMATS = {"markdown": ".md", "html": ".html", "jsonl": ".jsonl"}
-FORMATS |= {name: ".json" for app in apps.every() for name in app.export_formats}
+FORMATS |= {
+    name: ".jsonl" if app.has_session_files else ".json"
+    for app in apps.every()
+    for name in app.export_formats
+}
 
 
 class Export(NamedTuple):

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from opencode_introspect import apps
 from opencode_introspect.errors import InvalidInputError, NotFoundError
 from opencode_introspect.export.results import FORMATS
 from opencode_introspect.index import catalog
@@ -10,6 +12,9 @@ from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.subagents import SubagentTree
 from opencode_introspect.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from opencode_introspect.apps.protocol import App
 
 #: A session, then its subagents, each after its parent.
 Family = list[Session]
@@ -47,9 +52,19 @@ def chosen_format(name: str | None, path: str) -> str:
 
 
 def select_families(
-    workspace: Workspace, names: Sequence[str], filters: Filters, *, subagents: bool
+    workspace: Workspace,
+    names: Sequence[str],
+    filters: Filters,
+    *,
+    subagents: bool,
+    app: "App | None",
 ) -> list[Family]:
-    """Return the named sessions, or with no names all that pass the filters, each in one family."""
+    """Return the named sessions, or with no names all that pass the filters, each in one family.
+
+    `app` is the app whose own format is wanted. Its format holds only its own sessions.
+    """
+    if app and not filters.app:
+        filters = filters._replace(app=app.name)
     chosen = [workspace.resolve(name, filters) for name in names]
     with workspace.fresh_catalog(None if names else filters) as index:
         chosen = chosen or [session.id for session in reversed(catalog.select(index, filters))]
@@ -74,4 +89,17 @@ def select_families(
         ]
         family.sort(key=lambda session: (depth_of[session.id], session.created, session.id))
         by_root[root] = family
-    return [by_root[root] for root in depths if root in by_root]
+    families = [by_root[root] for root in depths if root in by_root]
+    for session, *_ in families:
+        if app and session.app != app.name:
+            raise _other_app_error(session, app)
+    return families
+
+
+def _other_app_error(session: Session, wanted: "App") -> InvalidInputError:
+    own = apps.named(session.app)
+    return InvalidInputError(
+        f"{session.short_id} is a session of {own.title}, and this format holds only those of "
+        f"{wanted.title}. Nothing was written. Use --format {own.export_formats[0]} or jsonl. "
+        f"To copy it to {wanted.title}: ocin resume {session.short_id} --in {wanted.name}"
+    )

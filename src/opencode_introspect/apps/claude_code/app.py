@@ -30,7 +30,8 @@ class ClaudeCode:
     name = NAME
     title = "Claude Code"
     program = "claude"
-    export_formats: tuple[str, ...] = ()
+    export_formats: tuple[str, ...] = (NAME,)
+    has_session_files = True
     backup_name = ""
     uses_every_store = True
     needs_notes = True
@@ -93,7 +94,9 @@ class ClaudeCode:
         return Launch((self.program, "--resume", session.id), session.directory, {})
 
     def tool_names(self) -> tuple[ToolNames, ...]:
-        return ()
+        from opencode_introspect.apps.claude_code.importing.tool_names import ALL
+
+        return ALL
 
     def session_id_from(self, digest: bytes) -> str:
         from uuid import UUID
@@ -103,10 +106,17 @@ class ClaudeCode:
     def add_copy(
         self, workspace: Workspace, handover: Handover, *, program: str | None, apply: bool
     ) -> Repair:
-        raise InvalidInputError(f"ocin cannot write a session for {self.title}.")
+        from opencode_introspect.apps.claude_code.importing.adding import add_copy
+
+        return add_copy(workspace, handover, apply=apply)
 
     def export(self, format: str, family: Sequence[Stored]) -> tuple[object, list[str]]:
         raise InvalidInputError(f"A session of {self.title} cannot be exported as {format}.")
+
+    def session_files(self, stored: Stored) -> dict[str, bytes]:
+        from opencode_introspect.apps.claude_code.export import session_files
+
+        return session_files(stored)
 
     def diagnose(
         self, workspace: Workspace, name: str | None, *, program: str | None, deep: bool

@@ -30,6 +30,7 @@ class OpenCode:
     title = "OpenCode"
     program = "opencode"
     export_formats: tuple[str, ...] = ("opencode", "opencode-1", "opencode-2")
+    has_session_files = False
     backup_name = locate.MAIN_DATABASE
     uses_every_store = False
     needs_notes = False
@@ -81,6 +82,9 @@ class OpenCode:
 
         generation = format.partition("-")[2]
         return export_family(family, int(generation) if generation else None)
+
+    def session_files(self, stored: Stored) -> dict[str, bytes]:
+        return {}
 
     def launch(self, session: Session, *, store: str | None, program: str | None) -> Launch | None:
         from opencode_introspect.apps.opencode.resume import launch

@@ -4,11 +4,13 @@ With no session, exports the latest one. With filters or --all, exports every
 session that passes the filters.
 
 Markdown and HTML are for sharing, so secrets in them are masked. JSONL and
-OpenCode's format are for moving data, so they are not masked. They are masked
-only if you add --redact, or if an agent prints them.
+the apps' own formats are for moving data, so they are not masked. They are
+masked only if you add --redact, or if an agent prints them.
 
 The format `opencode` matches the OpenCode generation (1.x or 2.x) that has the
-session. `opencode-1` and `opencode-2` convert it to that generation.
+session. `opencode-1` and `opencode-2` convert it to that generation. The format
+`claude-code` is the transcript as Claude Code wrote it. An app's format holds
+only that app's sessions. To change apps, use `ocin resume --in`.
 """
 
 import sys
@@ -25,6 +27,7 @@ from opencode_introspect.support import words
 EXAMPLES = (
     "ocin export latest > session.md",
     "ocin export 6Rvg0ky4 --output session.html",
+    "ocin export 6Rvg0ky4 --conversation",
     "ocin export --project . --since 1w --format jsonl",
     "ocin export --all --format opencode --output sessions/",
 )
@@ -40,6 +43,7 @@ def configure(parser: ArgumentParser) -> None:
     add("-o", "--output", metavar="PATH", help="a file, or a folder to get one file per session")
     add("--force", action="store_true", help="overwrite files that exist")
     add("--no-subagents", action="store_true", help="leave subagents' sessions out")
+    add("--conversation", action="store_true", help="only what you and the model said")
     options.add_json(parser)
     options.add_filters(parser)
 
@@ -61,6 +65,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
         # An agent sees what is printed. A data file is masked only with --redact.
         redact_data=masking.is_on(args) if is_printed else bool(args.redact),
         subagents=not args.no_subagents,
+        conversation=args.conversation,
         **filters,
     )
     if args.json:
@@ -87,4 +92,6 @@ def _summary(result: Export) -> str:
         summary += "Masked 0 secrets."
     if result.format.startswith("opencode") and len(result.sessions) > max(len(result.files), 1):
         summary += "\nOpenCode imports only a file's first session. For the subagents: -o FOLDER/"
+    if result.format == "claude-code" and len(result.sessions) > max(len(result.files), 1):
+        summary += "\nA transcript may lack its subagents. For all files: -o FOLDER/"
     return summary
