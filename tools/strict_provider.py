@@ -57,6 +57,10 @@ def anthropic_faults(messages: list[Json]) -> Iterator[str]:
     calls = of_type(messages, "tool_use")
     if len({call["id"] for call in calls}) < len(calls):
         yield f"{at}: `tool_use` ids must be unique"
+    for blocks in (message["content"] for message in messages):
+        types = [block["type"] for block in blocks] if isinstance(blocks, list) else []
+        if "tool_use" in types and types[-1] != "tool_use":
+            yield "messages.1: `tool_use` ids were found without `tool_result` blocks after"
     for call in calls:
         if not re.fullmatch("[a-zA-Z0-9_-]+", call["id"]):
             yield f"{at}.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"

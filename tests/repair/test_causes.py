@@ -165,5 +165,34 @@ def test_undo_keeps_a_restored_session_that_was_continued(clinic, home, opencode
 def test_an_opencode_that_is_older_than_the_database_is_named(home):
     found = Clinic(home.unpack("2.2.5"), OpenCode("1.19.6")).findings()["schema-newer"]
 
-    assert found["severity"] == "warning"
+    assert found["severity"] == "error"
     assert "Use 2.2.5" in found["message"]
+
+
+def test_a_subagent_that_stayed_in_the_old_project_is_filed_with_its_parent(clinic):
+    home, table = clinic.home, session_table(clinic.home)
+    parent = home.scenario("subagent")
+    home.sql(
+        f"""UPDATE {table} SET (project_id, directory) =
+            (SELECT id, worktree FROM project WHERE worktree = ?) WHERE id = ?""",
+        *(WEATHER, parent),
+    )
+    children = f"SELECT id, directory FROM {table} WHERE parent_id = ?"
+    [(child, _)] = home.sql(children, parent)
+    finding = clinic.findings()["subagent-left-behind"]
+    assert (finding["severity"], finding["sessions"]) == ("warning", [child])
+    clinic.recover()
+    assert home.sql(children, parent) == [(child, WEATHER)]
+    assert clinic.opens(child)
+
+
+@pytest.mark.parametrize("edit", ["json_remove(data, ?)", "json_set(data, ?, NULL)"])
+def test_diffs_that_the_user_removed_are_not_brought_back(home, edit):
+    home.unpack("1.19.6").run("sync")
+    has_diffs = "SELECT id FROM message WHERE json_array_length(data, '$.summary.diffs')"
+    [(prompt,), *_] = home.sql(has_diffs)
+    home.sql(f"UPDATE message SET data = {edit} WHERE id = ?", "$.summary.diffs", prompt)
+    home.run("recover", "--apply")
+    assert home.sql("SELECT data -> '$.summary.diffs' FROM message WHERE id = ?", prompt) == [
+        ("[]",)
+    ]

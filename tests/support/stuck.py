@@ -169,6 +169,7 @@ DEFECTS = {
     "mislabelled image": ("anthropic", lambda s: s.prompt("See.", (PNG, GIF))),
     "locked pdf": ("anthropic", lambda s: s.prompt("Read.", LOCKED_PDF)),
     "repeated id": ("anthropic", lambda s: s.calls(s.call(call_id="a")).calls(s.call(call_id="a"))),
+    "text after a call": ("anthropic", lambda s: s.calls(s.call(), "Wait.")),
     "empty id": ("anthropic", lambda s: s.calls(s.call(call_id=""))),
     "long tool name": ("anthropic", lambda s: s.calls(s.call(name="ls -l " * 50))),
     "blank text": ("anthropic", lambda s: s.calls("\n\n", s.call())),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from opencode_introspect.recovery.refusals import Cause, Refusal
-from opencode_introspect.support.image_headers import Image, read_image
+from opencode_introspect.support.image_headers import ImageHeader, read_image
 from opencode_introspect.support.words import file_size
 
 #: The lowest limits among the large providers, for an error that names none.
@@ -36,7 +36,7 @@ class Attachment:
         return (len(self.content or b"") + 2) // 3 * 4
 
     @cached_property
-    def image(self) -> Image | None:
+    def image(self) -> ImageHeader | None:
         """Its real type and size, or None unless it is an intact image that all providers take."""
         return read_image(self.content or b"")
 

@@ -20,7 +20,7 @@ from opencode_introspect.support.reporter import Reporter
 DIFF_LIST = "session_diff"
 #: The kinds of file that hold an array. The others hold an object with an id.
 LISTS = (kinds.TODO_LIST, DIFF_LIST)
-PROJECT_RULES = ProjectRules(1, by_remote=False, forward_slashes=False)
+PROJECT_RULES = ProjectRules(1, by_remote=False, forward_slashes=False, history="--all")
 
 #: The folders with each kind of file: in `storage`, and in the `project` of 0.5 and older.
 _FOLDERS = {

@@ -34,7 +34,7 @@ def on_revivals(state: StoreState, session_ids: Collection[str]) -> list[str]:
     """Say where the originals of a revived session stay, and what to do next."""
     if not session_ids:
         return []
-    kept = "The archive keeps the originals, and `ocin show` prints them."
+    kept = "The archive keeps the originals, and `ocin show` still prints what is removed."
     if not state.forgotten.isdisjoint(session_ids):
         kept += " Of a session that you told ocin to forget, only `ocin undo` has them."
     return [f"{kept} If the provider refuses the next prompt too, run `ocin doctor` again."]

@@ -21,7 +21,7 @@ from opencode_introspect.model.records import Stored
 from opencode_introspect.support import compression, jsonio, memory
 
 
-class Refusal(NamedTuple):
+class Unwritable(NamedTuple):
     """A session that cannot be written, and why."""
 
     id: str
@@ -36,8 +36,8 @@ class _Job(NamedTuple):
     converted: Converted | None
 
 
-def _build(schema: Schema, allow_unknown: bool, job: _Job) -> Bundle | Refusal:
-    """Build one session's rows. A failure becomes a `Refusal`, so that the others go on."""
+def _build(schema: Schema, allow_unknown: bool, job: _Job) -> Bundle | Unwritable:
+    """Build one session's rows. A failure becomes a `Unwritable`, so that the others go on."""
     try:
         stored = job.session if isinstance(job.session, Stored) else job.session.unpack()
         if not all(memory.has_room(len(record.body)) for record in stored.records):
@@ -45,11 +45,11 @@ def _build(schema: Schema, allow_unknown: bool, job: _Job) -> Bundle | Refusal:
         content = Restorable(stored, fully_read=job.fully_read, with_undone=job.with_undone)
         return build_bundle(content, schema, allow_unknown, job.converted)
     except UnfitSessionError as error:
-        return Refusal(job.session.id, str(error))
+        return Unwritable(job.session.id, str(error))
     except MemoryError:
-        return Refusal(job.session.id, "one of its records needs more memory than is free")
+        return Unwritable(job.session.id, "one of its records needs more memory than is free")
     except compression.DamagedError:
-        return Refusal(job.session.id, "its copy in the archive is damaged")
+        return Unwritable(job.session.id, "its copy in the archive is damaged")
 
 
 class Bundler:
@@ -75,21 +75,21 @@ class Bundler:
             session_id for session_id, _, fingerprint, _ in copies if fingerprint == UNSURE
         }
 
-    def bundles(self, ids: Collection[str]) -> Iterator[Bundle | Refusal]:
+    def bundles(self, ids: Collection[str]) -> Iterator[Bundle | Unwritable]:
         """Yield each session's rows, or the reason why there are none."""
         available = self._archived | self._unarchived.keys()
         for session_id in ids:
             if session_id not in available:
-                yield Refusal(session_id, "ocin has no readable copy of it")
+                yield Unwritable(session_id, "ocin has no readable copy of it")
         yield from self._build_all([session_id for session_id in ids if session_id in available])
 
-    def converted(self, session_id: str, converted: Converted) -> Iterator[Bundle | Refusal]:
+    def converted(self, session_id: str, converted: Converted) -> Iterator[Bundle | Unwritable]:
         """Yield a session's 2.x rows, now that OpenCode has converted its 1.x messages."""
         return self._build_all([session_id], converted)
 
     def _build_all(
         self, ids: list[str], converted: Converted | None = None
-    ) -> Iterator[Bundle | Refusal]:
+    ) -> Iterator[Bundle | Unwritable]:
         for stored in filter(None, map(self._unarchived.get, ids)):
             yield self._build(_Job(stored, fully_read=True, with_undone=False, converted=converted))
 

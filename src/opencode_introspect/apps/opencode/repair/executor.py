@@ -19,7 +19,7 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.program import Program, ProgramError
 from opencode_introspect.apps.opencode.projects import Folders
 from opencode_introspect.apps.opencode.repair import new_database, preflight
-from opencode_introspect.apps.opencode.repair.bundler import Bundler, Refusal
+from opencode_introspect.apps.opencode.repair.bundler import Bundler, Unwritable
 from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
 from opencode_introspect.apps.opencode.shrink import extra_rows
@@ -200,9 +200,9 @@ class Executor:
             return None
         return self._cleanup.enter_context(closing(Conversion(self._program, version)))
 
-    def _tasks_for(self, bundle: Bundle | Refusal) -> Iterator[_Task]:
-        """Yield the task that writes a bundle. For a refusal, only note the reason."""
-        if isinstance(bundle, Refusal):
+    def _tasks_for(self, bundle: Bundle | Unwritable) -> Iterator[_Task]:
+        """Yield the task that writes a bundle. For an unwritable one, note the reason."""
+        if isinstance(bundle, Unwritable):
             self.outcome.not_written[bundle.id] = bundle.reason
             return
         self.outcome.add(bundle)

@@ -14,7 +14,7 @@ from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
 from opencode_introspect.apps.opencode.values import Json, parsed
 from opencode_introspect.apps.opencode.writing import json_files
-from opencode_introspect.apps.opencode.writing.json_files import FileChange, content_of
+from opencode_introspect.apps.opencode.writing.json_files import FileRewrite, content_of
 from opencode_introspect.archive.store import now
 from opencode_introspect.model.records import Stored
 from opencode_introspect.recovery.journal import NO_SESSION, Applied, Journal, JournalEntry
@@ -48,7 +48,7 @@ def reverse_plan(journal: Journal, last: Applied) -> list[str]:
 
 def _changes_by_session(
     state: StoreState, plan: Plan, outcome: WriteOutcome
-) -> Iterator[tuple[str, list[FileChange]]]:
+) -> Iterator[tuple[str, list[FileRewrite]]]:
     """Yield the changes that belong together. Each is worked out after the last was written."""
     damaged: dict[str | None, list[DamagedFile]] = defaultdict(list)
     for file in plan.damaged_files:
@@ -66,7 +66,7 @@ def _changes_by_session(
                 after = _rebuilt_file(state, file, rebuilt)
                 outcome.fixed_records += after is not None
                 outcome.dropped_records += after is None
-            changes.append(FileChange(file.path, before, after))
+            changes.append(FileRewrite(file.path, before, after))
         yield session_id or NO_SESSION, changes
     for session_id, project_id in plan.json_projects.items():
         yield session_id, _move_to_project(state, session_id, project_id)
@@ -130,7 +130,7 @@ def _project_file(state: StoreState, project_id: str) -> bytes | None:
     return jsonio.dumps({"id": project_id, **fields, "sandboxes": [], "time": times})
 
 
-def _move_to_project(state: StoreState, session_id: str, project_id: str) -> list[FileChange]:
+def _move_to_project(state: StoreState, session_id: str, project_id: str) -> list[FileRewrite]:
     """Move a session's own file to another project's folder. The new file is written first."""
     assert state.json_store
     old_folder = state.json_store.storage_folders[session_id]
@@ -140,4 +140,4 @@ def _move_to_project(state: StoreState, session_id: str, project_id: str) -> lis
     if (info := parsed(body or b"")) is None:
         return []
     moved = jsonio.dumps(info | {"projectID": project_id})
-    return [FileChange(new, content_of(new), moved), FileChange(old, body, None)]
+    return [FileRewrite(new, content_of(new), moved), FileRewrite(old, body, None)]

@@ -33,14 +33,25 @@ def sandbox_folders(in_use: str, has_store: Callable[[str], object]) -> list[str
     folders = [usual, *(os.path.join(app, "data", "opencode") for app in _subfolders(flatpaks))]
     for snap in _subfolders(snaps):
         # Each update copies the data to a new revision, so the older ones are stale.
-        numbered = [path for path in _subfolders(snap) if os.path.basename(path).isdecimal()]
-        numbered.sort(key=lambda path: int(os.path.basename(path)), reverse=True)
-        revisions = (os.path.join(path, _DATA) for path in [f"{snap}/current", *numbered])
+        revisions = [os.path.join(snap, "current", _DATA), *_numbered_revisions(snap)]
         folders += [*filter(has_store, revisions)][:1]
         folders.append(os.path.join(snap, "common", _DATA))
     others = [folder for folder in folders if folder != in_use and has_store(folder)]
     by_real_path = {os.path.realpath(folder): folder for folder in others}
     return [folder for real, folder in by_real_path.items() if real != os.path.realpath(in_use)]
+
+
+def snap_revision_folders() -> list[str]:
+    """List where each revision of each Snap would have its data."""
+    snaps = _subfolders(os.path.join(os.path.expanduser("~"), "snap"))
+    return [folder for snap in snaps for folder in _numbered_revisions(snap)]
+
+
+def _numbered_revisions(snap: str) -> list[str]:
+    """List the data folders of a Snap's revisions, newest first."""
+    numbered = [path for path in _subfolders(snap) if os.path.basename(path).isdecimal()]
+    numbered.sort(key=lambda path: int(os.path.basename(path)), reverse=True)
+    return [os.path.join(path, _DATA) for path in numbered]
 
 
 def wsl_folders() -> Iterator[str]:

@@ -11,7 +11,7 @@ from opencode_introspect.support.atomic_write import atomic_write
 from opencode_introspect.support.folders import tilde
 
 
-class FileChange(NamedTuple):
+class FileRewrite(NamedTuple):
     """A file's content before and after a repair. None means that there is no file."""
 
     path: str
@@ -22,13 +22,15 @@ class FileChange(NamedTuple):
         bodies = (self.before, self.after)
         return [self.path, *(None if b is None else base64.b64encode(b).decode() for b in bodies)]
 
-    def reversed(self) -> "FileChange":
-        return FileChange(self.path, before=self.after, after=self.before)
+    def reversed(self) -> "FileRewrite":
+        return FileRewrite(self.path, before=self.after, after=self.before)
 
 
-def from_json(values: list[str]) -> FileChange:
+def from_json(values: list[str]) -> FileRewrite:
     path, *encoded = values
-    return FileChange(path, *(text if text is None else base64.b64decode(text) for text in encoded))
+    return FileRewrite(
+        path, *(text if text is None else base64.b64decode(text) for text in encoded)
+    )
 
 
 @contextmanager
@@ -50,7 +52,7 @@ def content_of(path: str) -> bytes | None:
             return file.read()
 
 
-def write(changes: list[FileChange]) -> bool:
+def write(changes: list[FileRewrite]) -> bool:
     """Make all changes, in order. If OpenCode has written one of the files, make none.
 
     Return whether they were made. A change that was made before is no obstacle.

@@ -7,6 +7,7 @@ from opencode_introspect.apps.opencode.doctor.checks import (
     hidden_sessions,
     maintenance,
     missing_data,
+    unread_stores,
 )
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
@@ -17,6 +18,7 @@ Check = Callable[[StoreState, Losses], Iterator[Problem]]
 
 CHECKS: tuple[Check, ...] = (
     *missing_data.CHECKS,
+    *unread_stores.CHECKS,
     *broken_sessions.CHECKS,
     *hidden_sessions.CHECKS,
     *shrink_findings.CHECKS,

@@ -118,7 +118,7 @@ def schema_newer(state: StoreState, _: Losses) -> Iterator[Problem]:
             "and OpenCode."
         )
         yield Problem("schema-newer", "warning", message)
-    elif not state.workspace.source_paths and _installed_is_too_old(state):
+    if not state.workspace.source_paths and _installed_is_too_old(state):
         message = (
             f"The installed OpenCode {dotted(state.installed.version)} cannot use the database, "
             f"because a newer release changed its schema. Use {needed_version} or later. Nothing "

@@ -1,6 +1,5 @@
 """Checks for sessions that are not in the database that OpenCode reads."""
 
-import os
 import shlex
 from collections.abc import Iterator
 
@@ -19,7 +18,6 @@ from opencode_introspect.apps.opencode.doctor.losses import (
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.other_stores import JSON
-from opencode_introspect.apps.opencode.sources import locate, sandboxes
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions, restore_command
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
@@ -229,28 +227,6 @@ def other_database(state: StoreState, losses: Losses) -> Iterator[Problem]:
     yield Problem(OTHER_DATABASE, "error", message, lost, RECOVER)
 
 
-def other_side_of_wsl(state: StoreState, _: Losses) -> Iterator[Problem]:
-    """Name the stores of Windows from WSL, or of WSL from Windows, until they are archived.
-
-    They are not opened, because SQLite's locks do not work between the two systems.
-    """
-    if state.workspace.source_paths:
-        return
-    archived = state.archive.sources() if state.archive else {}
-    for folder in sandboxes.wsl_folders():
-        stores = [os.path.join(folder, name) for name in locate.stores_in(folder)]
-        is_own = os.path.realpath(folder) == os.path.realpath(locate.data_folder())
-        if stores and not is_own and stores[0] not in archived and stores[0] != state.path:
-            message = (
-                f"Windows and WSL each keep their own sessions, and there are more in {folder}. "
-                "Close the OpenCode that uses them. Then the command below adds them to the "
-                "archive, and `ocin restore` can bring any of them into OpenCode here."
-            )
-            yield Problem(
-                OTHER_DATABASE, "warning", message, (), shlex.join(["ocin", "sync", folder])
-            )
-
-
 def v1_not_imported(state: StoreState, losses: Losses) -> Iterator[Problem]:
     """Report sessions and turns that are only in the 1.x tables of a 2.x database."""
     if lost := losses.lost_with(V1_ONLY):
@@ -271,6 +247,5 @@ CHECKS = (
     sessions_elsewhere,
     json_not_imported,
     other_database,
-    other_side_of_wsl,
     v1_not_imported,
 )

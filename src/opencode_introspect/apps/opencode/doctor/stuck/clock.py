@@ -28,7 +28,9 @@ def move_times_back(rows: Rows, session: Json, now: int) -> list[RowEdit]:
     started = int(number(session.get("time_created")))
     past = [time for time in (started, *(time for time, _ in earlier)) if time < ceiling]
     first = to_move[0][0] if started < ceiling else min(to_move[0][0], started)
-    moved = _time_map(first, to_move[-1][0], floor=max(past, default=0), ceiling=ceiling)
+    floor = max(past, default=0)
+    # Each message needs a millisecond of its own.
+    moved = _time_map(first, to_move[-1][0], floor, max(ceiling - len(to_move), floor + 2))
 
     edits = []
     previous = 0
@@ -41,7 +43,7 @@ def move_times_back(rows: Rows, session: Json, now: int) -> list[RowEdit]:
     return [*edits, RowEdit(kinds.SESSION, {"id": session["id"]}, times)]
 
 
-def _time_map(first: int, last: int, *, floor: int, ceiling: int) -> Callable[[float], int]:
+def _time_map(first: int, last: int, floor: int, ceiling: int) -> Callable[[float], int]:
     """Return a function that maps `first` to `last` into the time between `floor` and `ceiling`.
 
     It keeps the intervals if they fit, and otherwise shrinks them.
@@ -55,6 +57,8 @@ def _message_edit(
 ) -> RowEdit:
     [(body,)] = rows.execute("SELECT CAST(data AS BLOB) FROM message WHERE id = ?", (message_id,))
     row = Row(kinds.MESSAGE, {"id": message_id}, body)
+    if not row.data:  # It is damaged, which another repair deals with.
+        return RowEdit(row.table, row.key, {"time_created": created})
     times = obj(row.data.get("time"))
     times["created"] = created
     if completed := number(times.get("completed")):

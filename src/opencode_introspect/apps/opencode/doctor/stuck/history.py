@@ -70,6 +70,10 @@ class Item:
         return obj(self.node.get("state"))
 
     @property
+    def has_ended(self) -> bool:
+        return self.state.get("status") in ("completed", "error")
+
+    @property
     def ran_at_provider(self) -> bool:
         """Whether it calls one of the provider's own tools, such as a web search."""
         in_v1 = obj(self.node.get("metadata")).get("providerExecuted")
@@ -91,7 +95,7 @@ class Reply:
 
 
 @dataclass
-class History:
+class SentHistory:
     """All that is sent with the next prompt, oldest first."""
 
     names: FieldNames

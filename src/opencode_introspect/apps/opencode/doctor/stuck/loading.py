@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import groupby
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.doctor.stuck.ending import Entry
 from opencode_introspect.apps.opencode.doctor.stuck.history import (
     FieldNames,
-    History,
     Item,
     Media,
     Reply,
+    SentHistory,
     Text,
     from_base64,
     string_places,
@@ -25,7 +26,7 @@ from opencode_introspect.recovery.attachments import Attachment
 _TEXT_MIMES = ("text/plain", "application/x-directory")
 
 
-def load_history(rows: Rows, generation: int, entries: list[Entry], refused: Entry) -> History:
+def load_history(rows: Rows, generation: int, entries: list[Entry], refused: Entry) -> SentHistory:
     """Read the messages since the last compaction. `entries` are all messages, oldest first."""
     loader = _LoaderV1(rows) if generation == 1 else _LoaderV2(rows)
     entries = entries[loader.first_sent(entries) :]
@@ -49,7 +50,7 @@ class _Loader:
 
     def __init__(self, rows: Rows, names: FieldNames) -> None:
         self.rows = rows
-        self.history = History(names)
+        self.history = SentHistory(names)
         #: The provider has not answered any request that held the messages that are added now.
         self.is_new = False
 
@@ -126,7 +127,9 @@ class _LoaderV1(_Loader):
             return
         parts = self.read_rows(kinds.PART, ("id",), "message_id", entry.id)
         if entry.type == "assistant":
-            self.add_reply([(row, row.data) for row in parts], is_by_same_model=is_by_same_model)
+            # Each step is sent as a message of its own.
+            for _, step in groupby(parts, lambda row: row.data.get("type") == "step-start"):
+                self.add_reply([(row, row.data) for row in step], is_by_same_model=is_by_same_model)
             return
         for row in parts:
             part = row.data

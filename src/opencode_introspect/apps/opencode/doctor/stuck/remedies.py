@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.doctor.stuck.history import History, Item, Text
+from opencode_introspect.apps.opencode.doctor.stuck.history import Item, SentHistory, Text
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
 from opencode_introspect.apps.opencode.values import obj, text
 from opencode_introspect.recovery import attachments
@@ -27,7 +27,7 @@ _ASSUMED_TOKENS = 100_000
 _KEPT_LENGTHS = (4000, 1000, 200)
 
 
-class Change(NamedTuple):
+class RowChange(NamedTuple):
     """What a remedy did to one row."""
 
     row: Row
@@ -37,35 +37,35 @@ class Change(NamedTuple):
     subject: str = ""
 
 
-Remedy = Callable[[History, Refusal], Iterator[Change]]
+Remedy = Callable[[SentHistory, Refusal], Iterator[RowChange]]
 
 
-def drop_provider_data(history: History, _: Refusal) -> Iterator[Change]:
+def drop_provider_data(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     """Remove signatures, encrypted reasoning and item ids. A refusal names only the first."""
     field = history.names.provider_data
     for reply in history.replies:
         for item in reply.items if reply.is_by_same_model else ():
             if obj(item.node.get(field)) and not item.ran_at_provider:
                 del item.node[field]
-                yield Change(item.row, "remove the provider's signed or encrypted data")
+                yield RowChange(item.row, "remove the provider's signed or encrypted data")
 
 
-def drop_foreign_provider_data(history: History, refusal: Refusal) -> Iterator[Change]:
+def drop_foreign_provider_data(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Remove the data of other models too. Older releases of OpenCode send it to any model."""
     for reply in history.replies:
         reply.is_by_same_model = True
     return drop_provider_data(history, refusal)
 
 
-def reasoning_to_text(history: History, _: Refusal) -> Iterator[Change]:
+def reasoning_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     for reply in history.replies:
         for item in reply.of_type("reasoning"):
             if content := (text(item.node.get("text")) or "").strip():
                 item.become_text(content)
-                yield Change(item.row, "turn the reasoning into plain text")
+                yield RowChange(item.row, "turn the reasoning into plain text")
 
 
-def unreasoned_calls_to_text(history: History, refusal: Refusal) -> Iterator[Change]:
+def unreasoned_calls_to_text(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Turn calls into text if their reply lacks the reasoning or signature that is wanted."""
     wants_signature = "reasoning_content" not in refusal.text
     for reply in history.replies:
@@ -77,20 +77,44 @@ def unreasoned_calls_to_text(history: History, refusal: Refusal) -> Iterator[Cha
             yield from (_call_to_text(history, call) for call in reply.of_type("tool"))
 
 
-def provider_calls_to_text(history: History, _: Refusal) -> Iterator[Change]:
-    """Turn the calls of a provider's own tools into text. OpenCode pairs all other calls."""
+def provider_calls_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+    """Turn the calls of a provider's own tools into text."""
     return (_call_to_text(history, call) for call in history.calls if call.ran_at_provider)
 
 
-def _call_to_text(history: History, call: Item) -> Change:
+def early_calls_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+    """Turn the calls into text that a text follows. Anthropic wants a reply's calls at its end."""
+    for reply in history.replies:
+        is_followed = False
+        for item in reversed(reply.items):
+            if item.node.get("type") != "tool":
+                is_followed = is_followed or bool(item.node.get("text"))
+            elif is_followed and item.has_ended:
+                yield _call_to_text(history, item)
+
+
+def named_calls_to_text(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+    """Turn the calls that the error names into text. If it names none, those of other models.
+
+    A call that never ended needs no change, because OpenCode gives it a result.
+    """
+    words = set(re.findall(r"[\w-]+", refusal.text))
+    named = [call for call in history.calls if str(call.node.get(history.names.call_id)) in words]
+    foreign = [reply for reply in history.replies if not reply.is_by_same_model]
+    for call in named or [call for reply in foreign for call in reply.of_type("tool")]:
+        if call.has_ended:
+            yield _call_to_text(history, call)
+
+
+def _call_to_text(history: SentHistory, call: Item) -> RowChange:
     name = call.node.get(history.names.tool_name)
     arguments = json.dumps(call.state.get("input"), ensure_ascii=False)
     output = "\n".join(part.value for part in call.texts if part.kind == "tool output")
     call.become_text(f"[Earlier, the tool {name} was called with {arguments}. Result:]\n{output}")
-    return Change(call.row, "turn the tool call and its result into plain text")
+    return RowChange(call.row, "turn the tool call and its result into plain text")
 
 
-def renumber_calls(history: History, refusal: Refusal) -> Iterator[Change]:
+def renumber_calls(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Give a new id to each call whose id is empty, repeated, too long or wrongly spelled."""
     pattern = f"[a-zA-Z0-9_-]{{1,{refusal.limit or _LONGEST_CALL_ID}}}"
     if "length of 9" in refusal.text:  # Mistral's rule.
@@ -103,20 +127,20 @@ def renumber_calls(history: History, refusal: Refusal) -> Iterator[Change]:
         call_id = text(call.node.get(field)) or ""
         if call_id in seen or not re.fullmatch(pattern, call_id):
             call.node[field] = next(new_id for new_id in new_ids if new_id not in in_use)
-            yield Change(call.row, "give the tool call a valid, unique id")
+            yield RowChange(call.row, "give the tool call a valid, unique id")
         seen.add(call_id)
 
 
-def rename_tools(history: History, _: Refusal) -> Iterator[Change]:
+def rename_tools(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     for call in history.calls:
         name = text(call.node.get(history.names.tool_name)) or ""
         valid = re.sub(_NOT_IN_NAMES, "_", name)[:_LONGEST_TOOL_NAME] or "unknown"
         if valid != name:
             call.node[history.names.tool_name] = valid
-            yield Change(call.row, "give the called tool a valid name")
+            yield RowChange(call.row, "give the called tool a valid name")
 
 
-def fix_tool_inputs(history: History, _: Refusal) -> Iterator[Change]:
+def fix_tool_inputs(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     """Make each call's input an object without an empty key."""
     for call in history.calls:
         arguments = call.state.get("input")
@@ -130,22 +154,22 @@ def fix_tool_inputs(history: History, _: Refusal) -> Iterator[Change]:
             arguments["_"] = arguments.pop("")
         else:
             continue
-        yield Change(call.row, "make the tool call's input a valid object")
+        yield RowChange(call.row, "make the tool call's input a valid object")
 
 
-def fill_blanks(history: History, _: Refusal) -> Iterator[Change]:
+def fill_blanks(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     """Put a word in each blank text, and give a text to each reply that has only reasoning."""
     for part in history.texts:
         if part.kind in ("prompt", "reply", "tool output") and not part.value.strip():
             part.value = "(empty)"
-            yield Change(part.row, "put a word in the empty text")
+            yield RowChange(part.row, "put a word in the empty text")
     for reply in history.replies:
         if reply.items and (last := reply.items[-1]).node.get("type") == "reasoning":
             last.become_text((text(last.node.get("text")) or "").strip() or "(empty)")
-            yield Change(last.row, "turn the reasoning that ends a reply into plain text")
+            yield RowChange(last.row, "turn the reasoning that ends a reply into plain text")
 
 
-def replace_bad_characters(history: History, refusal: Refusal) -> Iterator[Change]:
+def replace_bad_characters(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Replace halves of characters. If the error names NULs or special tokens, those too."""
     pattern = "[\ud800-\udfff]"
     if re.search("null|u0000", refusal.text, re.IGNORECASE):
@@ -158,10 +182,10 @@ def replace_bad_characters(history: History, refusal: Refusal) -> Iterator[Chang
             part.value = cleaned
             if part.kind == "reasoning":  # Its signature no longer fits.
                 part.holder.pop(history.names.provider_data, None)
-            yield Change(part.row, "replace the invalid characters")
+            yield RowChange(part.row, "replace the invalid characters")
 
 
-def remove_attachments(history: History, refusal: Refusal) -> Iterator[Change]:
+def remove_attachments(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Put a note in place of each refused attachment. If only its type is wrong, correct that."""
     refused = attachments.refused([media.attachment for media in history.media], refusal)
     for media in history.media:
@@ -172,17 +196,17 @@ def remove_attachments(history: History, refusal: Refusal) -> Iterator[Change]:
             media.node["mime"] = file.image.mime
             for key in media.node.keys() & {"url", "uri"}:
                 media.node[key] = re.sub("^data:[^;,]*", f"data:{file.image.mime}", media.node[key])
-            yield Change(media.row, "correct the image's type", file.describe())
+            yield RowChange(media.row, "correct the image's type", file.describe())
         else:
             media.replace(_note_for(file))
-            yield Change(media.row, "put a note in place of the attachment", file.describe())
+            yield RowChange(media.row, "put a note in place of the attachment", file.describe())
 
 
 def _note_for(file: attachments.Attachment) -> str:
     return f"[Removed, because the provider refused it: {file.describe()}]"
 
 
-def shorten_long_texts(history: History, refusal: Refusal) -> Iterator[Change]:
+def shorten_long_texts(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Shorten the texts over the limit. If the error names no limit, shorten the longest."""
     texts = _longest_first(history)
     over_limit = (
@@ -193,7 +217,7 @@ def shorten_long_texts(history: History, refusal: Refusal) -> Iterator[Change]:
             yield _shorten(part, _KEPT_LENGTHS[0])
 
 
-def fit_context(history: History, refusal: Refusal) -> Iterator[Change]:
+def fit_context(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Shorten the largest texts until the history fits, with room for a summary and a reply."""
     size = sum(len(part.value) for part in history.texts)
     tokens = refusal.limit or max(history.accepted_tokens, _ASSUMED_TOKENS)
@@ -201,7 +225,7 @@ def fit_context(history: History, refusal: Refusal) -> Iterator[Change]:
     return _shorten_by(history, size - min(tokens * _CHARACTERS_PER_TOKEN * 0.8, size / 2))
 
 
-def fit_request(history: History, refusal: Refusal) -> Iterator[Change]:
+def fit_request(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Halve the request, or bring it under the limit: by its largest attachments, then by texts."""
     media_size = sum(media.attachment.encoded_size for media in history.media)
     size = media_size + sum(len(part.value) for part in history.texts)
@@ -211,17 +235,17 @@ def fit_request(history: History, refusal: Refusal) -> Iterator[Change]:
             excess -= media.attachment.encoded_size
             media.replace(_note_for(media.attachment))
             subject = media.attachment.describe()
-            yield Change(media.row, "put a note in place of the attachment", subject)
+            yield RowChange(media.row, "put a note in place of the attachment", subject)
     yield from _shorten_by(history, excess)
 
 
-def _longest_first(history: History) -> list[Text]:
+def _longest_first(history: SentHistory) -> list[Text]:
     """List the texts that may be shortened. A change to reasoning would break its signature."""
     texts = (part for part in history.texts if part.kind != "reasoning")
     return sorted(texts, key=lambda part: -len(part.value))
 
 
-def _shorten_by(history: History, excess: float) -> Iterator[Change]:
+def _shorten_by(history: SentHistory, excess: float) -> Iterator[RowChange]:
     """Remove about `excess` characters, from as few texts as possible."""
     texts = _longest_first(history)
     lengths = [len(part.value) for part in texts]
@@ -236,37 +260,39 @@ def _shorten_by(history: History, excess: float) -> Iterator[Change]:
         yield _shorten(part, kept)
 
 
-def _shorten(part: Text, kept: int) -> Change:
+def _shorten(part: Text, kept: int) -> RowChange:
     whole, half = part.value, kept // 2
     note = f"[{len(whole) - kept:,} characters were removed here, to make the history fit.]"
     part.value = f"{whole[:half]}\n{note}\n{whole[-half:]}"
-    return Change(
-        part.row, "keep only the start and the end", f"{part.kind}, {file_size(len(whole))}"
+    return RowChange(
+        part.row,
+        "shorten the text to its start and its end",
+        f"{part.kind}, {file_size(len(whole))}",
     )
 
 
-def remove_new_outputs(history: History, _: Refusal) -> Iterator[Change]:
+def remove_new_outputs(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     return _remove_new_texts(history, ("tool output",))
 
 
-def remove_new_texts(history: History, _: Refusal) -> Iterator[Change]:
+def remove_new_texts(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     return _remove_new_texts(history, ("prompt", "reply", "tool input"))
 
 
-def _remove_new_texts(history: History, text_kinds: tuple[str, ...]) -> Iterator[Change]:
+def _remove_new_texts(history: SentHistory, text_kinds: tuple[str, ...]) -> Iterator[RowChange]:
     note = "[Removed, because the provider refused it.]"
     for part in history.texts:
         if part.is_new and part.kind in text_kinds and part.value != note:
             part.value = note
-            yield Change(part.row, "put a note in place of the text", part.kind)
+            yield RowChange(part.row, "put a note in place of the text", part.kind)
 
 
-def remove_new_attachments(history: History, _: Refusal) -> Iterator[Change]:
+def remove_new_attachments(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
     for media in history.media:
         if media.attachment.is_new:
             media.replace(_note_for(media.attachment))
             subject = media.attachment.describe()
-            yield Change(media.row, "put a note in place of the attachment", subject)
+            yield RowChange(media.row, "put a note in place of the attachment", subject)
 
 
 #: For each cause, its remedies from the mildest. The first that changes anything is used. If the
@@ -283,7 +309,12 @@ REMEDIES: dict[Cause, tuple[Remedy, ...]] = {
     Cause.CALL_ID: (renumber_calls,),
     Cause.TOOL_NAME: (rename_tools,),
     Cause.TOOL_INPUT: (fix_tool_inputs,),
-    Cause.UNPAIRED_CALL: (provider_calls_to_text, renumber_calls),
+    Cause.UNPAIRED_CALL: (
+        provider_calls_to_text,
+        early_calls_to_text,
+        renumber_calls,
+        named_calls_to_text,
+    ),
     Cause.EMPTY_CONTENT: (fill_blanks,),
     Cause.BAD_CHARACTERS: (replace_bad_characters,),
     Cause.TEXT_LENGTH: (shorten_long_texts,),

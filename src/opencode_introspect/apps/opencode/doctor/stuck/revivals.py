@@ -11,7 +11,7 @@ from opencode_introspect.apps.opencode.doctor.stuck.ending import (
     read_ending,
 )
 from opencode_introspect.apps.opencode.doctor.stuck.loading import load_history
-from opencode_introspect.apps.opencode.doctor.stuck.remedies import REMEDIES, Change
+from opencode_introspect.apps.opencode.doctor.stuck.remedies import REMEDIES, RowChange
 from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit
 from opencode_introspect.apps.opencode.inspection.database_facts import (
     DatabaseFacts,
@@ -135,7 +135,7 @@ class _Finder:
         severity: Level,
         entry: Entry,
         refusal: Refusal,
-        changes: list[Change],
+        changes: list[RowChange],
     ) -> Revival:
         changed_rows = list(dict.fromkeys(change.row for change in changes))
         for row in changed_rows:
@@ -171,7 +171,7 @@ def _is_new_and_too_large(file: Attachment) -> bool:
     return file.is_new and file.is_image and file.encoded_size > MAX_ENCODED_BYTES
 
 
-def _name_records(changes: list[Change]) -> str:
+def _name_records(changes: list[RowChange]) -> str:
     """Name the first few changed rows, as in "the record prt_1: shot.png (image/png, 6 MB)"."""
     names = list(dict.fromkeys(f"{c.row.id}: {c.subject}".removesuffix(": ") for c in changes))
     more = len(names) - _MAX_NAMED_RECORDS
