@@ -219,8 +219,12 @@ class StrictHandler(BaseHTTPRequestHandler):
     def log_message(self, format: str, *args: Any) -> None:
         pass
 
+    def received(self, body: str) -> None:
+        """Look at a request's body. A subclass may keep it."""
+
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+        self.received(body)
         field, find_faults, answer = _PROTOCOLS[self.path.split("/")[1]]
         faults = [*find_faults(json.loads(body)[field]), *size_faults(body)]
         status, content_type, content = 200, "text/event-stream", answer()

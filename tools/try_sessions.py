@@ -5,6 +5,7 @@
 
 Run it inside `sealed`. It prints a JSON array that says for each prompt whether the model answered,
 or else the last error. It rewrites ~/.config/opencode/opencode.json.
+Each request goes to a line of ~/requests.jsonl.
 """
 
 import argparse
@@ -19,6 +20,12 @@ from recording import Json, Model, Studio, wait_for, write_files
 from strict_provider import PROVIDERS, StrictHandler, opencode_config
 
 PROMPT = "Carry on."
+
+
+class LoggingHandler(StrictHandler):
+    def received(self, body: str) -> None:
+        with (Path.home() / "requests.jsonl").open("a", encoding="utf-8") as log:
+            log.write(json.dumps(json.loads(body)) + "\n")
 
 
 def prompt_v1(client: Client, session: str, provider: str) -> str:
@@ -48,7 +55,7 @@ def main() -> None:
     parser.add_argument("prompts", nargs="+", type=lambda pair: pair.split("="))
     args = parser.parse_args()
     home = Path.home()
-    with ThreadingHTTPServer(("127.0.0.1", 0), StrictHandler) as provider, Model(0) as unused:
+    with ThreadingHTTPServer(("127.0.0.1", 0), LoggingHandler) as provider, Model(0) as unused:
         threading.Thread(target=provider.serve_forever, daemon=True).start()
         config = json.dumps(opencode_config(provider.server_port))
         write_files(home, {".config/opencode/opencode.json": config})
