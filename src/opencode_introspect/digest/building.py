@@ -7,7 +7,7 @@ from opencode_introspect.files.stored_actions import decode_actions
 from opencode_introspect.index import catalog, conditions
 from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model import paths
-from opencode_introspect.model.excerpt import start_of
+from opencode_introspect.model.excerpt import cut_between_words
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.times import datetime_or_none
@@ -77,7 +77,9 @@ def _work(
         WHERE session = ? AND {in_span} AND NOT (copied OR reverted) ORDER BY time""",
         (number,),
     )
-    asked = [start_of(stored_text.decode(text), _PROMPT_LENGTH) for (text,) in prompts if text]
+    asked = [
+        cut_between_words(stored_text.decode(text), _PROMPT_LENGTH) for (text,) in prompts if text
+    ]
     if not prompts and span.since is not None:  # The turn began before the span.
         earlier = SessionPrompts(index, number).answered_at(span.since)
         asked = [earlier] if earlier else []

@@ -2,7 +2,7 @@
 
 from opencode_introspect.digest.commits import commit_subjects
 from opencode_introspect.index.features import FeatureIndex, PackContents, PackRows, Row
-from opencode_introspect.model.excerpt import start_of
+from opencode_introspect.model.excerpt import cut_between_words
 from opencode_introspect.model.session import Message
 from opencode_introspect.model.times import millis
 
@@ -40,7 +40,7 @@ def _last_replies(messages: list[Message]) -> list[Row]:
 
 def _storable(text: str, length: int) -> str:
     """Shorten a text, and replace the lone surrogates that SQLite cannot hold."""
-    return start_of(text, length).encode(errors="replace").decode()
+    return cut_between_words(text.strip(), length).encode(errors="replace").decode()
 
 
 INDEX = FeatureIndex(
