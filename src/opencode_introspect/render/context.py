@@ -72,7 +72,7 @@ def explained(report: ContextReport, expense: Expense) -> str:
             misses = words.count(expense.times, "cache miss", "cache misses")
             return f"{misses}{why} paid again for {tokens}"
         case "input":
-            return f"{tokens} of new input: prompts and tool outputs"
+            return f"{tokens} of new input: instructions, prompts and outputs"
         case "output":
             return f"{tokens} of output and reasoning"
         case "compactions":

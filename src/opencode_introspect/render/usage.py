@@ -125,7 +125,7 @@ def usage_notes(report: UsageReport | ContextReport) -> Iterator[str]:
     if total.estimate and total.cost:
         yield "ESTIMATE is the list price of calls with no recorded cost. It is not part of COST."
     elif total.estimate:
-        yield "No cost is recorded. ESTIMATE is the list price, which a subscription does not pay."
+        yield "No cost is recorded. ESTIMATE is the list price. Your bill may differ."
     if calls := report.unpriced_calls:
         yield f"No cost is recorded, and no price is known, for {words.count(calls, 'call')}."
     if calls := report.partial_calls:
