@@ -1,7 +1,8 @@
 """Turn the copy of another app's session into the lines of a transcript.
 
 A reply has no `usage`, so that no program counts its tokens again, and no `model`, so that Claude
-Code continues with its default.
+Code continues with its default. Each line has one block: version 2.0 would split any other line,
+and write the rest of the conversation again.
 """
 
 import uuid
@@ -56,9 +57,10 @@ def _lines(message: Message, handover: Handover) -> Iterator[Line]:
     if message.kind == "reply":
         yield from _reply(message, handover)
     elif message.kind == "prompt":
-        blocks = list(map(_block, message.parts))
-        has_images = any(part.type == "file" for part in message.parts)
-        yield _user(message.id, blocks if has_images else message.text)
+        contents: list[tuple[str, object]] = [(message.id, message.text)] if message.text else []
+        contents += [(part.id, [_block(part)]) for part in message.parts if part.type == "file"]
+        yield _user(*contents[0])
+        yield from (_user(*content) | {"isMeta": True} for content in contents[1:])
     elif message.kind == "note":
         yield _user(message.id, message.parts[0].text) | {"isMeta": True}
     else:
@@ -84,24 +86,23 @@ def _user(digits: str, content: object) -> Line:
 
 def _reply(message: Message, handover: Handover) -> Iterator[Line]:
     """Yield a reply, and then the result of each of its calls."""
-    blocks, results = [], []
+    has_calls = any(part.type == "tool" for part in message.parts)
+    results = []
     for part, images in with_results(message):
-        if part.type == "text":
-            blocks.append(_block(part))
-        elif part.type == "tool":
+        if part.type == "tool":
             call, call_id = translate(part, handover.tools, ALL), f"toolu_{part.id[:24]}"
-            blocks.append(
-                {"type": "tool_use", "id": call_id, "name": call.tool, "input": call.input}
-            )
-            results.append(_user(part.id, [_result(call, call_id, images)]))
-    body = {
-        "id": f"msg_{message.id[:24]}",
-        "type": "message",
-        "role": "assistant",
-        "content": blocks,
-        "stop_reason": "tool_use" if results else "end_turn",
-    }
-    yield {"type": "assistant", "message": body, "uuid": as_uuid(message.id)}
+            block = {"type": "tool_use", "id": call_id, "name": call.tool, "input": call.input}
+            results.append(_user(part.id[::-1], [_result(call, call_id, images)]))
+        else:
+            block = _block(part)
+        body = {
+            "id": f"msg_{message.id[:24]}",
+            "type": "message",
+            "role": "assistant",
+            "content": [block],
+            "stop_reason": "tool_use" if has_calls else "end_turn",
+        }
+        yield {"type": "assistant", "message": body, "uuid": as_uuid(part.id)}
     yield from results
 
 
