@@ -41,8 +41,8 @@ def session_notes(session: Session) -> list[Note]:
 
 def _lone_file(session: Session) -> str:
     """Name the kinds of file in which an app's sessions travel without their machine."""
-    has_exports = not session.app or apps.named(session.app).export_formats
-    return "a database or an export" if has_exports else "a copied transcript"
+    has_files = session.app and apps.named(session.app).has_session_files
+    return "a copied transcript" if has_files else "a database or an export"
 
 
 def gap_notes(message: Message) -> list[Note]:

@@ -106,9 +106,8 @@ def list_machines(workspace: Workspace) -> list[str]:
 
 def list_apps(workspace: Workspace) -> list[str]:
     """List the names of the apps that the history has sessions of."""
-    indexed = catalog.app_names(workspace.index)
     with_source = {source.app for source in workspace.archive.sources().values()}
-    if with_source.issubset(indexed):  # The usual case, which needs no look at the sources.
-        return indexed
+    if len(with_source) < 2 or with_source.issubset(catalog.app_names(workspace.index)):
+        return sorted(with_source)  # The usual case, which needs no look at the sources.
     with workspace.fresh_catalog() as index:
         return catalog.app_names(index)
