@@ -215,4 +215,4 @@ class ShrinkPlan:
             if self.space.event_diffs:
                 things.append("the copies of diffs")
             things.append("the free pages")
-        return " or ".join(things)
+        return " or ".join(filter(None, [", ".join(things[:-1]), *things[-1:]]))
