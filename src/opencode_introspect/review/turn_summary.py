@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import cast
 
 from opencode_introspect.model.names import handle
-from opencode_introspect.model.session import Session
+from opencode_introspect.model.session import Session, total_usage
 from opencode_introspect.review import attempts, file_kinds
 from opencode_introspect.review.answers import answers_in
 from opencode_introspect.review.failing_checks import check_key
@@ -34,7 +34,7 @@ def summarize_turn(session: Session, timeline_turn: TimelineTurn) -> TurnReview:
     last = replies[-1] if replies else first
     said = work.reply or next((reply.text for reply in reversed(replies) if reply.text), "")
     runs = command_runs(work.events)
-    model_calls = [call for _, message in timeline_turn.messages for call in message.calls]
+    usage = total_usage(call for _, message in timeline_turn.messages for call in message.calls)
     return TurnReview(
         number=turn.number,
         message_id=first.id,
@@ -50,7 +50,8 @@ def summarize_turn(session: Session, timeline_turn: TimelineTurn) -> TurnReview:
         todos=work.todos,
         ended=work.ended,
         seconds=max(((last.completed or last.created) - first.created).total_seconds(), 0),
-        cost=sum((call.cost for call in model_calls), 0.0),
+        cost=usage.cost,
+        estimate=usage.estimate,
         tool_calls=len(work.tool_calls),
         tool_errors=sum(call.part.status == "error" for call in work.tool_calls),
         retries=len(attempts.retries(work)),
