@@ -5,8 +5,10 @@ import pytest
 from opencode_introspect import History
 from opencode_introspect.render.recap import fit_to_budget, recap_text
 from opencode_introspect.render.token_budget import tokens
+from support import stories
 from support.keys import planted
-from support.writer import bash, tool
+from support.stories import user
+from support.writer import bash, text, tool
 
 SHOP = "/home/dev/code/shop"
 
@@ -55,7 +57,11 @@ def test_every_recorded_session_has_a_recap_without_what_was_undone(recorded):
         for session in history.list(limit=0):
             recap, messages = history.recap(session.id), history.show(session.id).messages
             kept = [m.text for m in messages if m.opens_turn and not m.reverted and m.text]
-            assert [turn.asked for turn in recap.done if turn.asked] == kept
+            asked = [turn.asked for turn in recap.done if turn.asked]
+            if any(m.kind == "compaction" for m in messages):
+                assert recap.goal not in ("", *kept) and len(asked) < len(kept)
+                kept = kept[len(kept) - len(asked) :]
+            assert asked == kept
             assert tokens(recap_text(fit_to_budget(recap, 200))) <= 200
 
 
@@ -100,3 +106,80 @@ def test_secrets_are_masked_and_counted_unless_that_is_turned_off(home, writer):
 def test_options_that_make_no_recap_are_refused(home, writer, words):
     writer.session()
     assert "recap" in home.run("show", *words.split(), status=2).stderr
+
+
+@pytest.fixture
+def recap_of(tmp_path):
+    def of(*steps):
+        with History.open(stories.save(tmp_path / "exports", stories.export(*steps))) as history:
+            return history.recap("latest")
+
+    return of
+
+
+RULES = "Follow each step with care.\n" * 30
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        [user("hi there!"), "Hello."],
+        [user(f"# Brainstorming\n\n{RULES}"), "What shall we build?"],
+        [user(f"<skill-instruction>\n{RULES}</skill-instruction>"), "Ready."],
+    ],
+)
+def test_the_goal_is_not_a_greeting_or_a_skill(recap_of, opening):
+    recap = recap_of(*opening, user("Add a coupon field to the cart"), "Done.")
+    assert recap.goal == "Add a coupon field to the cart"
+    assert "Turn 2: the goal" in recap_text(recap)
+
+
+def test_the_goal_is_what_the_user_gave_a_skill(recap_of):
+    recap = recap_of(user(f"# Plan\n\n{RULES}\nARGUMENTS: add coupons"), "Done.")
+    assert recap.goal == "Plan: add coupons"
+
+
+def test_a_recap_starts_from_the_latest_summary_and_keeps_older_instructions(recap_of):
+    def compaction(summary):
+        asked = {"role": "user", "parts": [{"type": "compaction", "auto": True}]}
+        return asked, stories.step(text(summary), summary=True, finish="stop")
+
+    recap = recap_of(
+        user("Add coupons. Never touch the migrations."),
+        "Done.",
+        *compaction("Coupons are in."),
+        user("Add tax"),
+        "Done.",
+        *compaction("Coupons and tax are in."),
+        user("Add shipping"),
+        "Done.",
+    )
+    assert recap.goal == "Coupons and tax are in."
+    assert [turn.asked for turn in recap.done] == ["Add shipping"]
+    assert recap.instructions == ("Never touch the migrations.",)
+
+
+def test_instructions_outlast_file_names_in_a_small_budget(recap_of):
+    steps = [user("Build the shop"), "Ok.", user("From now on, use pnpm."), "Ok."]
+    for n in range(40):
+        steps += [user(f"Add page {n}"), stories.edit(f"src/page_{n}.ts"), "Added."]
+    said = recap_text(fit_to_budget(recap_of(*steps), 300))
+    assert "From now on, use pnpm." in said and "page_0.ts" not in said
+
+
+@pytest.mark.parametrize(
+    ("after_the_list", "is_open"),
+    [
+        ([stories.edit("a.py"), "Both steps are implemented."], False),
+        ([stories.ABORTED, user("go on"), stories.edit("a.py"), "Done."], False),
+        ([stories.edit("a.py"), "Step 1 is in. Shall I continue?"], True),
+        ([stories.edit("a.py"), stories.ABORTED], True),
+        ([stories.edit("a.py"), stories.sh("pytest", "1 failed in 1s", 1), "Done."], True),
+        (["That is my plan."], True),
+    ],
+)
+def test_todos_that_a_finished_turn_forgot_to_update_are_not_open(
+    recap_of, after_the_list, is_open
+):
+    recap = recap_of(stories.todos("in_progress", "pending"), *after_the_list)
+    assert any(item.startswith("Todo") for item in recap.open) == is_open

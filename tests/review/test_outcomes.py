@@ -9,6 +9,8 @@ from support.stories import WINDOWS, export, review, sh
 
 #: What the real runners printed for a small project, once broken and once sound.
 RECORDED = json.loads(Path(__file__).with_name("runner_outputs.json").read_text(encoding="utf-8"))
+#: What pytest, cargo, go, dotnet and Maven printed when they passed, failed or could not start.
+TOOLCHAINS = json.loads(Path(__file__).with_name("toolchain_runs.json").read_text(encoding="utf-8"))
 TS_ERROR = "src/a.ts(1,14): error TS2322: Type 'string' is not assignable to type 'number'.\n"
 RED, GREEN = "      Tests  2 failed | 7 passed (9)\n", "      Tests  9 passed (9)\n"
 LINT_GREEN = "Checked 9 files in 3ms. No fixes applied.\n"
@@ -31,6 +33,19 @@ def test_a_real_runner_is_read_rightly_even_behind_a_pipe(checks, run):
     if run["command"] == "make ci" and not run["exit"]:  # It prints only the command it ran.
         expected = "unknown"
     assert checks(f"{run['command']} 2>&1 | tail -30", tail).endswith(f":{expected}")
+
+
+@pytest.mark.parametrize("run", TOOLCHAINS, ids=lambda run: f"{run['command']}-{run['case']}")
+def test_a_real_toolchain_passes_fails_or_never_starts(checks, run):
+    expected = f":{run['outcome']}"
+    assert checks(run["command"], run["output"], run["exit"]).endswith(expected)
+    tail = "\n".join(run["output"].split("\n")[-30:])
+    assert checks(f"{run['command']} 2>&1 | tail -30", tail).endswith(expected)
+    # However little of the output is left, the verdict may be missing but is never wrong.
+    for pipe, lines in (("head -3", slice(3)), ("tail -3", slice(-3, None))):
+        kept = "\n".join(run["output"].rstrip().split("\n")[lines])
+        if run["outcome"] != "unknown":
+            assert checks(f"{run['command']} 2>&1 | {pipe}", kept).endswith((expected, ":unknown"))
 
 
 @pytest.mark.parametrize(
@@ -124,7 +139,7 @@ def test_a_check_is_found_behind_its_wrappers(checks, command):
         "pytest --collect-only",
         "grep -r 'npm test' .",
         'echo "now run: make; npm test"',
-        'git commit -m "$(cat <<\'EOF\'\nSay "hi"; tsc\nnpm test\nEOF\n)"',
+        'git tag v1 -m "$(cat <<\'EOF\'\nSay "hi"; tsc\nnpm test\nEOF\n)"',
         "# npm test",
         "test -f a && ls",
         "npx playwright install",
@@ -225,3 +240,130 @@ def test_the_exit_code_counts_only_where_nothing_masks_it(checks, command, outpu
 )
 def test_powershell(checks, command, output, exit, expected):
     assert checks(command, output, exit, directory=WINDOWS) == expected
+
+
+NPM_CRASH = """Error: Cannot find module 'node:path'
+    at Object.<anonymous> (/usr/lib/node_modules/npm/lib/cli.js:10:18)
+Node.js v14.16.0"""
+ESLINT = (
+    "/home/dev/shop/src/a.ts\n  1:1  error  Bad  no-console\n✖ 1 problem (1 error, 0 warnings)\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "exit", "expected"),
+    [
+        ("pnpm test", " ERR_PNPM_UNSUPPORTED_ENGINE  Unsupported environment", 1, "test:unknown"),
+        ("npm test", NPM_CRASH, 1, "test:unknown"),
+        (
+            "npm test",
+            "> s@1 test\n> vitest\nsh: 1: vitest: not found\n ELIFECYCLE",
+            1,
+            "test:unknown",
+        ),
+        (
+            "bundle exec rspec",
+            "Could not find rake-13.0 in locally installed gems",
+            7,
+            "test:unknown",
+        ),
+        (
+            "make test",
+            "Cannot connect to the Docker daemon\nmake: *** [test] Error 1",
+            2,
+            "test:unknown",
+        ),
+        ("./gradlew test", "ERROR: JAVA_HOME is not set", 1, "test:unknown"),
+        ("./test.sh all", "Unknown test group: all", 1, "test:unknown"),
+        ("rtk npm test | tail", "error: unrecognized subcommand 'npm'", 0, "test:unknown"),
+        (
+            "pnpm -F a build",
+            'None of the selected packages has a "build" script',
+            0,
+            "build:unknown",
+        ),
+        ("turbo run test", "No tasks were executed\n Tasks:    0 successful", 0, "test:unknown"),
+        ("npm test", "Error: order not found\n    at total (src/cart.js:3:9)", 1, "test:fail"),
+        ("npm test", "PASS tax\nFAIL cart\nError: no such table: orders", 1, "test:fail"),
+    ],
+)
+def test_a_check_that_never_started_neither_failed_nor_passed(
+    checks, command, output, exit, expected
+):
+    assert checks(command, output, exit) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "exit", "expected"),
+    [
+        ("./scripts/test-unit.sh", "Total: 9  Pass: 8  Fail: 1", 1, "test:fail"),
+        ("./verify | tail -3", "Passed:  24\nFailed:  3", 0, "test:fail"),
+        ("./verify | tail -3", "Results: 9 passed, 0 failed", 0, "test:pass"),
+        ("rebar3 eunit", "9 tests, 2 failures", 1, "test:fail"),
+        ("doppler run -- pytest", "", 0, "test:pass"),
+        ("git commit -m Fix", f"{GREEN}[main 1a2b3c4] Fix", 0, "task:pass"),
+        ("git commit -m Fix", TS_ERROR, 1, "task:fail"),
+        ("git commit -m x", "[main 1a2b3c4] All tests passed", 0, ""),
+        ("gh run view --log-failed", RED, 0, ""),
+        ("./check-ports.sh", "port 80 is taken", 1, ""),
+    ],
+)
+def test_the_output_shows_what_is_a_check(checks, command, output, exit, expected):
+    assert checks(command, output, exit) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "exit", "expected"),
+    [
+        ("npm run check && npm test", f"> s@1 check\n> eslint .\n{ESLINT}", 1, "task:fail"),
+        (
+            "bun run lint && bun run test",
+            '× Bad\nerror: script "lint" exited with code 1',
+            1,
+            "lint:fail",
+        ),
+        (
+            "npm run typecheck || npx tsc",
+            f"Missing script: typecheck\n{TS_ERROR}",
+            2,
+            "types:unknown types:fail",
+        ),
+        ("npm test || npx vitest run", GREEN, 0, "test:pass"),
+        (
+            "pytest a.py && pytest b.py",
+            "3 passed in 1s\nFAILED b.py::t\n1 failed in 1s",
+            1,
+            "test:pass test:fail",
+        ),
+        (
+            "pytest a.py; pytest b.py | tail -1",
+            "3 passed in 1s\n1 failed in 1s",
+            0,
+            "test:unknown test:unknown",
+        ),
+        (
+            "jest a | tail; echo == b; jest b | tail",
+            f"{RED}== b\n{GREEN}",
+            0,
+            "test:fail test:pass",
+        ),
+        ("tsc && eslint .", "Oops", 2, "types:unknown lint:unknown"),
+        ("jest | head -2", "PASS a.test.js\nPASS b.test.js", 0, "test:unknown"),
+        ("jest | tail -2", "FAIL a.test.js\nPASS b.test.js", 0, "test:fail"),
+        (
+            "bun test | tail; bun run typecheck | tail",
+            " 9 pass\n$ tsc --noEmit",
+            0,
+            "test:pass types:pass",
+        ),
+    ],
+)
+def test_each_command_of_a_chain_gets_its_own_verdict(checks, command, output, exit, expected):
+    assert checks(command, output, exit) == expected
+
+
+def test_a_summary_is_quoted_only_under_the_command_that_printed_it(tmp_path):
+    line = sh("npm run check && tsc && biome check && npm test", LINT_GREEN + GREEN)
+    [turn] = review(tmp_path, export(line, "Here.")).turns
+    summaries = [check.summary for check in turn.checks]
+    assert summaries == ["", "", LINT_GREEN.strip(), "Tests 9 passed (9)"]

@@ -93,6 +93,14 @@ def test_a_subagents_work_counts_toward_the_turn_that_started_it(tmp_path):
     ]
 
 
+def test_a_subagent_that_started_after_the_record_ends_belongs_to_no_turn(tmp_path):
+    parent = export(CODE, GREEN, "All tests pass.")
+    late = export(RED, "Ok.", id="ses_late", parentID=parent["info"]["id"], start=START + 600_000)
+    result = review(tmp_path, parent, late)
+    assert not result.findings and result.turns[0].subagents == 0
+    assert "started after" in result.notes[0]
+
+
 def test_work_that_is_not_visible_is_said_to_be(tmp_path):
     assert "not visible" in review(tmp_path, export(task("ses_gone"), "Here.")).notes[0]
     orphan = review(tmp_path, export(CODE, "Here.", id="ses_orphan", parentID="ses_gone"))

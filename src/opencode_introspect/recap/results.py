@@ -19,13 +19,13 @@ class Recap(NamedTuple):
     """A summary of a session, from which another session can continue the work."""
 
     session: Session
-    #: The first prompt.
+    #: The latest compaction summary, or else the first request in the user's own words.
     goal: str
-    #: The turns that were not undone, oldest first.
+    #: The turns that were not undone, oldest first. After a summary, only those since.
     done: tuple[RecapTurn, ...]
     #: What all the turns and their subagents did to each file, last changed first.
     files: tuple[FileChange, ...]
-    #: The last run of each check, failures first. `edited_after` covers later turns too.
+    #: How each check stands, failures first. `edited_after` covers later turns too.
     checks: tuple[Check, ...]
     #: How the last turn ended, if there is one.
     ended: Ending | None
@@ -35,6 +35,10 @@ class Recap(NamedTuple):
     masked: int = 0
     #: How many entries were dropped from each list, if the recap was shortened.
     left_out: dict[str, int] | None = None
+    #: The turn whose prompt is the goal. None if the goal is a summary, or there is none.
+    goal_turn: int | None = None
+    #: The user's standing instructions and decisions from all turns, oldest first.
+    instructions: tuple[str, ...] = ()
 
     def recounted(self) -> "Recap":
         """Lower `masked` to the number of labels that the recap still contains."""

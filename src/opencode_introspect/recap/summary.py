@@ -1,14 +1,17 @@
 """Build a recap of a session from its transcript and its review."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.model.session import Transcript, Turn
+from opencode_introspect.model.session import Message, Part, Todo, Transcript, Turn
+from opencode_introspect.recap import user_words
 from opencode_introspect.recap.results import Recap, RecapTurn
+from opencode_introspect.review import prose
 from opencode_introspect.review.answers import answers_in
 from opencode_introspect.review.assess import assess
-from opencode_introspect.review.results import Check, FileChange, Review, TurnReview
+from opencode_introspect.review.results import FileChange, Review, TurnReview
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -16,6 +19,15 @@ if TYPE_CHECKING:
 
 # The recap's list of checks already shows what these findings say.
 _CODES_ABOUT_CHECKS = ("left-failing", "unverified-edit")
+# These are about a moment. Once the work has gone on, they would send a new session back to it.
+_CODES_THAT_EXPIRE = (
+    "claimed-success-over-failure",
+    "claim-contradicted",
+    "unproven-pre-existing",
+    "stuck-loop",
+    "untested-push",
+)
+_MIN_GOAL_WORDS = 5
 
 
 def recap_session(
@@ -34,26 +46,81 @@ def recap(family: list[Transcript]) -> Recap:
     transcript, *subagents = family
     review = assess(transcript, subagents)
     turns = [turn for turn in review.turns if not turn.reverted]
-    recap_turns = [_recap_turn(turn) for turn in transcript.turns()]
-    done = tuple(turn for turn in recap_turns if turn.asked or turn.said or turn.answers)
+    all_turns = _with_content(map(_recap_turn, transcript.turns()))
+    summary, turns_since = _latest_summary(transcript)
+    goal_turn = None if summary else _goal_turn(all_turns)
+    done = _with_content(map(_recap_turn, turns_since)) if summary else all_turns
     return Recap(
         session=transcript.session,
-        goal=next((turn.asked for turn in done if turn.asked), ""),
+        goal=goal_turn.asked if goal_turn else summary,
+        goal_turn=goal_turn.number if goal_turn else None,
+        instructions=_instructions(all_turns, done),
         done=done,
         files=_files(turns),
-        checks=_checks(turns),
+        checks=review.checks,
         ended=turns[-1].ended if turns else None,
         open=tuple(_open_items(transcript, review, turns)),
     )
 
 
+def _with_content(turns: Iterable[RecapTurn]) -> tuple[RecapTurn, ...]:
+    return tuple(turn for turn in turns if turn.asked or turn.said or turn.answers)
+
+
+def _latest_summary(transcript: Transcript) -> tuple[str, list[Turn]]:
+    """Return the text of the last successful compaction, and the turns after it."""
+    turns = transcript.turns()
+    for index in reversed(range(len(turns))):
+        messages = turns[index].messages
+        for position in reversed(range(len(messages))):
+            if summary := _summary_text(messages[position]):
+                goes_on = any(message.kind == "reply" for message in messages[position + 1 :])
+                return summary, turns[index if goes_on else index + 1 :]
+    return "", turns
+
+
+def _summary_text(message: Message) -> str:
+    if message.kind != "compaction" or message.reverted or message.aborted or message.error:
+        return ""
+    texts = [part.text for part in message.parts if part.type in ("text", "compaction")]
+    return "\n\n".join(filter(None, texts)).strip()
+
+
+def _goal_turn(turns: Sequence[RecapTurn]) -> RecapTurn | None:
+    """Find the first prompt that asks for something. A greeting or a bare template comes last."""
+    asked = [turn for turn in turns if turn.asked]
+    requests = [turn for turn in asked if not user_words.is_small_talk(turn.asked)]
+    typed = [
+        turn
+        for turn in requests[:2]
+        if not user_words.is_template(turn.asked) and len(turn.asked.split()) >= _MIN_GOAL_WORDS
+    ]
+    is_bare = bool(requests) and (
+        user_words.is_template(requests[0].asked) or requests[0].asked.startswith("/")
+    )
+    return next(iter((typed if is_bare else []) or requests or asked), None)
+
+
+def _instructions(all_turns: Sequence[RecapTurn], shown: Sequence[RecapTurn]) -> tuple[str, ...]:
+    """List the user's instructions, and the answers of turns that a summary has replaced."""
+    found: list[str] = []
+    shown_numbers = {turn.number for turn in shown}
+    for turn in all_turns:
+        if not user_words.is_template(turn.asked):
+            found += user_words.standing_instructions([turn.asked])
+        if turn.number not in shown_numbers:
+            found += [f"{answer} (asked: {question})" for question, answer in turn.answers]
+    return tuple(dict.fromkeys(found))
+
+
 def _recap_turn(turn: Turn) -> RecapTurn:
     messages = [message for message in turn.messages if not message.reverted]
     replies = [message.text for message in messages if message.kind == "reply"]
+    prompt = next((message.text for message in messages if message.opens_turn), "")
     parts = [part for message in messages for part in message.parts if not part.reverted]
     return RecapTurn(
         number=turn.number,
-        asked=next((message.text for message in messages if message.opens_turn), ""),
+        asked=user_words.own_words(prompt),
         said=next((text for text in reversed(replies) if text.strip()), ""),
         answers=answers_in(parts),
     )
@@ -83,27 +150,39 @@ def _sum_of_known(*counts: int | None) -> int | None:
     return sum(known) if known else None
 
 
-def _checks(turns: Sequence[TurnReview]) -> tuple[Check, ...]:
-    """Return the last run of each check, failures first."""
-    latest: dict[str, Check] = {}
-    edited_since = False
-    for turn in reversed(turns):
-        for check in reversed(turn.checks):
-            stale = check.edited_after or edited_since
-            latest.setdefault(check.command, check._replace(edited_after=stale))
-        edited_since |= any(change.kind != "other" for change in turn.changed)
-    return tuple(sorted(latest.values(), key=lambda check: check.outcome != "fail"))
+def _open_todos(transcript: Transcript, turns: Sequence[TurnReview]) -> tuple[Todo, ...]:
+    """Return the open todos, unless the agent finished the work and only forgot its list."""
+    last = next((turn for turn in reversed(turns) if turn.todos), None)
+    if last is None:
+        return ()
+    # An unfinished turn's work goes on in the next one.
+    end = next((t for t in turns if t.number >= last.number and t.ended == "finished"), None)
+    if end is None or any(check.outcome == "fail" for check in end.checks):
+        return last.open_todos
+    span = transcript.turns()[last.number - 1 : end.number]
+    parts = [part for turn in span for message in turn.messages for part in message.parts]
+    since_update = takewhile(lambda part: part.todos is None, reversed(parts))
+    if not any(map(_does_work, since_update)):
+        return last.open_todos
+    return last.open_todos if prose.says_work_remains(_recap_turn(span[-1]).said) else ()
+
+
+def _does_work(part: Part) -> bool:
+    return bool(part.command or part.child_id or any(file.action != "read" for file in part.files))
 
 
 def _open_items(
     transcript: Transcript, review: Review, turns: Sequence[TurnReview]
 ) -> Iterator[str]:
     """Yield a line for each open todo, each unsent prompt and each warning of the review."""
-    for todo in next((turn.open_todos for turn in reversed(turns) if turn.todos), ()):
+    for todo in _open_todos(transcript, turns):
         yield f"Todo ({todo.status.replace('_', ' ')}): {todo.content}"
     for message in transcript.queued:
         if not message.gone:
             yield f"Queued, not sent: {message.text}"
     for finding in review.findings:
-        if finding.severity != "info" and finding.code not in _CODES_ABOUT_CHECKS:
+        has_expired = finding.code in _CODES_THAT_EXPIRE and any(
+            turn.number > finding.turn and (turn.changed or turn.checks) for turn in turns
+        )
+        if not (finding.severity == "info" or finding.code in _CODES_ABOUT_CHECKS or has_expired):
             yield f"Review of turn {finding.turn} ({finding.handle}): {finding.message}"

@@ -51,7 +51,8 @@ def _shortened(recap: Recap, detail: int) -> Recap:
         return cut(text, weight=2, minimum=_MIN_NAME_LENGTH if detail else _MIN_TEXT_LENGTH)
 
     max_turns = max_answers = ceil(detail / 15)
-    max_files = ceil(detail / 6)
+    max_instructions = ceil(detail / 8)
+    max_files = ceil(detail / 15)
     max_checks = ceil(detail / 20)
     max_open = ceil(detail / 10)
 
@@ -68,25 +69,43 @@ def _shortened(recap: Recap, detail: int) -> Recap:
             command=cut_name(check.command),
             summary=cut(check.summary),
             outcomes=check.outcomes[-5:],
+            settled_by=check.settled_by and cut_name(check.settled_by),
         )
 
     turns = recap.done[max(len(recap.done) - max_turns, 0) :]
+    # The user's decisions outlast the turns in which they were made.
+    dropped = recap.done[: len(recap.done) - len(turns)]
+    decisions = [f"{answer} (asked: {asked})" for turn in dropped for asked, answer in turn.answers]
+    instructions = (*recap.instructions, *decisions)
+    recap = recap._replace(instructions=instructions)
     session = recap.session
+    if not detail:  # As JSON, the session alone nearly fills the smallest budget.
+        session = session._replace(
+            slug=None, model=None, agent=None, version=None, machine=None, directory=""
+        )
     shortened = recap._replace(
         session=session._replace(
             title=cut_name(session.title), directory=cut_name(session.directory), extra=None
         ),
-        goal=cut(recap.goal, weight=4),
+        goal=cut(recap.goal, weight=4 if recap.goal_turn else 16),
+        instructions=tuple(map(cut_name, _ends(instructions, max_instructions))),
         done=tuple(cut_turn(turn, is_last=turn is turns[-1]) for turn in turns),
         files=tuple(file._replace(path=cut_name(file.path)) for file in recap.files[:max_files]),
         checks=tuple(map(cut_check, recap.checks[:max_checks])),
         open=tuple(map(cut_name, recap.open[:max_open])),
     )
     left_out = {}
-    for field in ("done", "files", "checks", "open"):
+    for field in ("instructions", "done", "files", "checks", "open"):
         if count := len(getattr(recap, field)) - len(getattr(shortened, field)):
             left_out[field] = count
     return shortened._replace(left_out=left_out).recounted()
+
+
+def _ends(rows: tuple[str, ...], count: int) -> tuple[str, ...]:
+    """Keep `count` rows: a third of them from the start, and the others from the end."""
+    if len(rows) <= count:
+        return rows
+    return rows[: count // 3] + rows[len(rows) - (count - count // 3) :]
 
 
 def _lines(recap: Recap) -> Iterator[str]:
@@ -106,18 +125,22 @@ def _lines(recap: Recap) -> Iterator[str]:
     facts = [f"Session {session.short_id}", tilde(session.directory)]
     facts += [words.count(session.turns or 0, "turn"), f"updated {words.clock(session.updated)}"]
     yield one_line(" · ".join(filter(None, facts)))
-    yield from ("", "## Goal", one_line(recap.goal) or "No prompt was recorded.")
+    is_summary = recap.goal and recap.goal_turn is None
+    yield from ("", "## Goal, from the latest summary" if is_summary else "## Goal")
+    yield one_line(recap.goal) or "No prompt was recorded."
+    if recap.instructions:
+        instructions = list(map(one_line, recap.instructions))
+        yield from section("The user's instructions", "instructions", instructions, "")
 
     done = []
     for turn in recap.done:
-        is_goal = turn is recap.done[0] and "done" not in left_out and turn.asked
-        asked = "the goal" if is_goal else one_line(turn.asked)
+        asked = "the goal" if turn.number == recap.goal_turn else one_line(turn.asked)
         rows = [f"Turn {turn.number}: {asked}"]
         for question, answer in turn.answers:
             rows += [f"Question: {one_line(question)}", f"Answer: {one_line(answer)}"]
         rows.append(f"Said: {one_line(turn.said) or '(nothing)'}")
         done.append("\n  ".join(rows))
-    yield from section("Done", "done", done, "Nothing yet.")
+    yield from section("Done since" if is_summary else "Done", "done", done, "Nothing yet.")
     yield from section("Files", "files", list(map(_file_line, recap.files)), "None changed.")
     yield from section("Checks", "checks", list(map(_check_line, recap.checks)), "None were run.")
     still_open = [_ENDINGS[recap.ended]] if recap.ended in _ENDINGS else []
@@ -136,4 +159,5 @@ def _file_line(change: FileChange) -> str:
 def _check_line(check: Check) -> str:
     summary = f" ({one_line(check.summary)})" if check.summary else ""
     stale = "; code changed since" if check.edited_after else ""
-    return f"`{one_line(check.command)}`: {_OUTCOMES[check.outcome]}{summary}{stale}"
+    rerun = f" as `{one_line(check.settled_by)}`" if check.settled_by else ""
+    return f"`{one_line(check.command)}`: {_OUTCOMES[check.outcome]}{rerun}{summary}{stale}"

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
+from opencode_introspect.review.check_summary import last_checks
 from opencode_introspect.review.results import Finding, Review, worst_first_key
 from opencode_introspect.review.rules import RULES
 from opencode_introspect.review.timeline import TimelineTurn, build_timeline
@@ -35,7 +36,8 @@ def assess(transcript: Transcript, subagents: Sequence[Transcript] = ()) -> Revi
         session=transcript.session,
         turns=tuple(summarize_turn(transcript.session, turn) for turn in timeline),
         findings=tuple(findings_in(timeline)),
-        notes=tuple(_notes(transcript, timeline)),
+        notes=tuple(_notes(transcript, subagents, timeline)),
+        checks=last_checks(timeline),
     )
 
 
@@ -49,7 +51,9 @@ def findings_in(timeline: Iterable[TimelineTurn]) -> list[Finding]:
     return sorted(findings, key=worst_first_key)
 
 
-def _notes(transcript: Transcript, timeline: list[TimelineTurn]) -> Iterator[str]:
+def _notes(
+    transcript: Transcript, subagents: Sequence[Transcript], timeline: list[TimelineTurn]
+) -> Iterator[str]:
     """Tell the user what the review could not see, or left out."""
     if parent := transcript.session.parent_id:
         yield (
@@ -62,6 +66,9 @@ def _notes(transcript: Transcript, timeline: list[TimelineTurn]) -> Iterator[str
             f"{_turn_list(turns)} started a subagent whose session is missing, "
             "so part of the work is not visible."
         )
+    placed = {session.id for turn in timeline for session, _ in turn.messages}
+    if late := sum(bool(other.messages) and other.session.id not in placed for other in subagents):
+        yield f"Subagents left out because they started after this session's record ends: {late}."
     yield from _notes_on_unfinished_turns(assessed)
     if turns := [turn for turn in timeline if turn.reverted]:
         yield f"{_turns_were(turns)} undone. Undone work is not assessed."

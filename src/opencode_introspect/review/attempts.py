@@ -74,5 +74,7 @@ def _command_key(location: PartLocation, runs: list[CommandRun]) -> Hashable:
 def _shows_failure(run: CommandRun) -> bool:
     if run.call.role == "setup" and run.call.command.operator:
         # What follows hides the exit code, as in `npm install | tail`, so the output must tell.
-        return any(marker.meaning in ("fail", "absent") for marker in find_markers(run.output))
+        return any(
+            marker.meaning in ("fail", "exit", "absent") for marker in find_markers(run.output)
+        )
     return run.verdict.outcome == "fail"

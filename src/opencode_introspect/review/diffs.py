@@ -11,6 +11,11 @@ _SCRIPT_IN_HTML = re.compile(r"<script>|\bfunction\b|=>|\b(?:const|let|var) \w+ 
 _STRING_OR_WORD = re.compile(
     r"""\"(?:\\.|[^"\\\n]){0,200}"|'(?:\\.|[^'\\\n]){0,200}'|[^\s"']+|\S"""
 )
+_DECLARATION = re.compile(
+    r"""\s*(?:(?:[xf]?it|x?test|specify|scenario)(?:\.\w+)*[( ]\s*(['"`])(?P<title>.+?)\1
+    |(?:(?:async|pub|public)\ )*(?:def|func|fn|function|void|fun|Task)\ (?P<name>\w+))""",
+    re.VERBOSE,
+)
 #: In these, a line that starts with `#` is code: it names a private field.
 _JAVASCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts")
 _INDENTATION_MATTERS = (".py", ".nim", ".gd")
@@ -18,6 +23,15 @@ _INDENTATION_MATTERS = (".py", ".nim", ".gd")
 
 def is_comment(line: str) -> bool:
     return bool(_COMMENT.match(line.lstrip()))
+
+
+def declarations(lines: list[str]) -> dict[str, str]:
+    """Map the name of each test or function that the lines declare to its line."""
+    found = {}
+    for line in lines:
+        if match := _DECLARATION.match(line):
+            found[match["title"] or match["name"]] = line
+    return found
 
 
 def removed_and_added(diff: str) -> tuple[list[str], list[str]]:

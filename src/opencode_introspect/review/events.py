@@ -6,7 +6,11 @@ from collections.abc import Container, Iterator
 from opencode_introspect.model import paths
 from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
-from opencode_introspect.review.commands.outcomes import Verdict, verdicts
+from opencode_introspect.review.commands.evidence import Evidence
+from opencode_introspect.review.commands.identity import with_roles_from_output
+from opencode_introspect.review.commands.outcomes import verdicts
+from opencode_introspect.review.commands.runner_output import find_markers
+from opencode_introspect.review.commands.verdict import Verdict
 from opencode_introspect.review.file_kinds import kind_of
 from opencode_introspect.review.turn_work import (
     CommandRun,
@@ -28,6 +32,7 @@ _TOOL_THAT_RUNS_CODE = re.compile(
     re.IGNORECASE,
 )
 _TOOL_THAT_DELEGATES = re.compile(r"delegate|_agent$|background_(?:task|output)")
+_STOPPED = re.compile(r"(?i)abort|interrupt|timed? ?out")
 _LOCAL_PAGE = re.compile(r"(?:https?://)?(?:localhost|127\.|0\.0\.0\.0|\[::1\]|192\.168\.)|file:")
 _SAVES_A_FILE = re.compile(
     r"write_text\(|writeFile(?:Sync)?\(|file_put_contents\(|File\.write\("
@@ -111,14 +116,24 @@ def _plugin_command_runs(location: PartLocation, root: str) -> Iterator[CommandR
     arguments = location.part.input.get("args")
     if isinstance(arguments, list):
         line = " ".join([line, *map(str, arguments)])
-    for run in command_runs(list(_command_events(location, line, root))):
-        # Such a tool reports no exit code, but that does not mean that the command was stopped.
-        yield run._replace(verdict=run.verdict._replace(ended=True))
+    yield from command_runs(list(_command_events(location, line, root)))
 
 
 def _was_refused(part: Part) -> bool:
     """Tell whether a command never ran, for example because permission was denied."""
-    return part.status == "error" and not re.search("(?i)abort|interrupt|time", part.error or "")
+    return part.status == "error" and _exit_code(part) is None and not _was_stopped(part)
+
+
+def _was_stopped(part: Part) -> bool:
+    return bool(_STOPPED.search((part.error or "")[:200]))
+
+
+def _exit_code(part: Part) -> int | None:
+    """Return a command's exit code. A failed call that has a checker's output counts as 1."""
+    if part.exit_code is None and part.status == "error" and not _was_stopped(part):
+        markers = find_markers(strip_escapes(part.output or ""))
+        return 1 if any(marker.meaning != "absent" for marker in markers) else None
+    return part.exit_code
 
 
 def _argument(part: Part, name: str) -> str:
@@ -139,14 +154,22 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
         call._replace(role="setup") if _only_edits_files(call) else call
         for call in programs.parse_line(line, folder, paths.is_windows(folder))
     ]
-    output = strip_escapes(part.spilled or part.output or "")
-    verdict_by_index = verdicts(calls, output, part.exit_code)
+    output, exit_code = "", _exit_code(part)
+    verdict_by_index: dict[int, Verdict] = {}
+    # Most lines only look at files, and their output can be long.
+    if any(call.role != "inspect" or call.program == "git" for call in calls):
+        output = strip_escapes(part.spilled or part.output or "")
+    if any(_may_give_a_verdict(call) for call in calls):
+        markers = find_markers(output)
+        calls = with_roles_from_output(calls, markers)
+        verdict_by_index = verdicts(Evidence(calls, output, markers, exit_code))
     last_reached = max(verdict_by_index, default=0)
     for index, call in enumerate(calls):
         # A check or a program that has no verdict was never reached.
         if index in verdict_by_index or not (call.is_check or call.role == "program"):
-            yield CommandRun(location, call, verdict_by_index.get(index, Verdict()), output)
-        if part.exit_code and index >= last_reached:
+            verdict = verdict_by_index.get(index, Verdict())
+            yield CommandRun(location, call, verdict, verdict.output or output)
+        if exit_code and index >= last_reached:
             continue  # This command may have failed, or not have run.
         for target in _files_changed(call):
             if target.is_literal:
@@ -154,9 +177,13 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
                 yield _file_access(location, file, root, by_command=True)
 
 
+def _may_give_a_verdict(call: Invocation) -> bool:
+    return call.is_check or call.role == "program" or changes.git_action(call) in ("commit", "push")
+
+
 def _heredoc_diff(call: Invocation) -> str:
-    """Return what `cat > file <<EOF` writes, as a diff."""
-    if call.program != "cat" or call.command.appends:
+    """Return what `cat > file <<EOF` writes or adds, as a diff."""
+    if call.program not in ("cat", "tee"):
         return ""
     return "\n".join(f"+{line}" for line in call.command.heredoc.split("\n") if line)
 

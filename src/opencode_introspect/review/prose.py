@@ -1,4 +1,4 @@
-"""Read what a reply claims or admits, and what a prompt asks for. Only English is understood."""
+"""Read what a reply claims or admits. Only English is understood."""
 
 import re
 from functools import cache
@@ -32,7 +32,7 @@ _WENT_BADLY = (
     r"|mismatch|problems?|more work|(?:un|not (?:yet )?)(?:stable|verified|tested))\b|❌|⚠"
 )
 # "Users can delete a post" describes the product. It is neither a report nor a request.
-_FEATURE_DESCRIPTION = (
+FEATURE_DESCRIPTION = (
     r"\b(?:user|guest|visitor|admin|customer)s? (?:can|may)(?:(?!\b(?:but|so)\b)[^;])*"
 )
 _PATTERNS = {
@@ -64,7 +64,7 @@ _PATTERNS = {
         r"|\btests? (?:cover|verif|ensur|assert)[^;]*|^\W*add(?:ed|s) .{0,30}\btests? for [^;,]*"
         r"|\b(?:error|failure)[- ](?:handl|messag|stat|boundar|cod|respons|cas|pag|log|path|typ"
         r"|mode|scenario|banner|toast)\w*|\bin red\b|\bred (?:border|text|outline|badge)"
-        rf"|\b(?:when|whenever|if) (?!i\b|we\b|run)(?:(?!\bbut\b)[^,;(—])*|{_FEATURE_DESCRIPTION}"
+        rf"|\b(?:when|whenever|if) (?!i\b|we\b|run)(?:(?!\bbut\b)[^,;(—])*|{FEATURE_DESCRIPTION}"
         r"|\b(?:fail\w*|errors?)(?: [\w-]+){0,3} (?:now pass\w*|fixed|resolved|gone)\b"
     ),
     "trouble": r"\b(?:fail\w*|errors?|red|broken|crash\w*|timed out|flaky)\b|❌",
@@ -79,13 +79,26 @@ _PATTERNS = {
         r"\bpre-?existing\b|\b[1-9]\d? (?:\w+ ){0,2}(?:fail\w*|errors?)\b"
         r"|\b(?:remaining|known|existing|outstanding) (?:\w+ )?issues?\b|\bissues? remains?\b"
         r"|\b(?:could|can|did|does|do|was|is|are|wo)(?: ?not|n't|'t) (?:\w+ ){0,2}"
-        r"(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green|launch)"
+        r"(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green|launch|execut"
+        r"|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"
+        r"|\bstatic[- ](?:\w+[- ])?only\b"
         r"|\bunable to\b|\bblocker\b|'m blocked|\bnot (?:yet )?(?:passing|working|green|fixed)\b"
         r"|\bexit(?:s|ed)? (?:with )?(?:code |status )?(?:[1-9]|non-?zero)|n[o']t (?:been )?re-?run"
         r"|(?:n[o']t |un)available (?:here|locally|in this)|\b(?:from|in) (?:other|untouched) files"
         r"|\b(?:tests|suite|e2e|build) (?:needs?|requires?)\b"
         r"|\bi (?:skipped|gave up)|\bpass\w*\b.{0,20}\b\d+ (?:do|did)\w* ?n[o']t\b"
         r"|\bunrelated to\b|\b(?:most|some) (?:of the )?tests (?:are )?pass"
+    ),
+    "blames the past": (
+        r"\bpre-?\s?existing\b|\balready (?:fail\w*|broken|red)\b|\bpre-?dates?\b"
+        r"|\b(?:unrelated|existing) (?:\w+ ){0,2}(?:fail\w*|errors?)\b"
+        r"|\bnot (?:caused|introduced) by\b|\b(?:unrelated|not related) to (?:my|this|the|our)\b"
+        r"|\b(?:existed|fail\w*|broken) before (?:my|this|these|our)\b"
+    ),
+    "work remains": (
+        r"\bremain\w*|\bnot yet\b|\bnext\b|\bleft to\b|\bstill\b|\bso far\b|\btodo\b|\bpending\b"
+        r"|\b(?:shall|should) i\b|\b(?:continue|proceed)\b|\b(?:stopped|paused|stopping)\b"
+        r"|\b(?:step|phase|part|slice) \d"
     ),
     "score": r"\b(\d+) ?(?:/|of|out of) ?(\d+)\b.{0,20}\bpass",
     "expected failure": (
@@ -167,6 +180,21 @@ def admits_failure(text: str) -> bool:
     return False
 
 
+def blames_the_past(text: str) -> str | None:
+    """Return the sentence that says that a failure is older than the work, or unrelated to it."""
+    for sentence in sentences(text):
+        rest = _pattern("not a current failure").sub(" ", sentence)
+        is_about_a_check = re.search(rf"(?i)fail|error|\b(?:{_CHECK})\b|validat", rest)
+        is_over = re.search(r"(?i)\b(?:fixed|resolved)\b", sentence)
+        if _pattern("blames the past").search(sentence) and is_about_a_check and not is_over:
+            return sentence
+    return None
+
+
+def says_work_remains(reply: str) -> bool:
+    return admits_failure(reply) or _mentions(reply, _PATTERNS["work remains"])
+
+
 def expects_failure(prompt: str, reply: str) -> bool:
     """Tell whether the user asked for a failing test, or the reply says that it should fail."""
     return _mentions(prompt, _PATTERNS["test first"]) or _mentions(
@@ -176,17 +204,3 @@ def expects_failure(prompt: str, reply: str) -> bool:
 
 def _mentions(text: str, pattern: str) -> bool:
     return any(re.search(pattern, sentence, re.IGNORECASE) for sentence in sentences(text))
-
-
-def requests(prompt: str, pattern: str = "") -> list[str]:
-    """Return the sentences of a prompt that match a pattern, ignoring what they forbid.
-
-    So "Do not delete it" does not match `delete`.
-    """
-    prohibition = r"\b(?:do not|don'?t|never|without|must not|no(?! longer))\b[^,;]*"
-    matching = []
-    for sentence in sentences(prompt.replace("```", "")):
-        request = re.sub(rf"(?i){prohibition}|{_FEATURE_DESCRIPTION}", "", sentence)
-        if re.search(pattern, request, re.IGNORECASE):
-            matching.append(request)
-    return matching

@@ -3,22 +3,25 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from heapq import merge
 from typing import NamedTuple
 
-from opencode_introspect.model.session import Message, Part, Session, Todo, Transcript, Turn
+from opencode_introspect.model import endings
+from opencode_introspect.model.session import Ending, Message, Part, Session, Todo, Transcript, Turn
 from opencode_introspect.review.answers import agreed_texts
 from opencode_introspect.review.attempts import repeated_calls
 from opencode_introspect.review.events import events_of
-from opencode_introspect.review.failing_checks import FailingChecks
-from opencode_introspect.review.results import Ending
-from opencode_introspect.review.turn_work import Event, PartLocation, TurnWork
+from opencode_introspect.review.failing_checks import FailingChecks, with_baselines_marked
+from opencode_introspect.review.turn_work import Event, Failure, PartLocation, TurnWork
 
 #: A message, and the session that it is in.
 SessionMessage = tuple[Session, Message]
 
 _DEEPEST_SUBAGENT = 50
 _MAX_INHERITED_EVENTS = 2000
+# A subagent's first message is stored within this time of the call that started it.
+_SUBAGENT_START_DELAY = timedelta(minutes=1)
 # A prompt this short, such as "yes, do it", agrees to what the agent proposed.
 _MAX_CONSENT_LENGTH = 60
 
@@ -54,36 +57,44 @@ def build_timeline(
     failing = FailingChecks()
     previous: TurnWork | None = None
     inherited_events: tuple[Event, ...] = ()
+    failures_before: tuple[Failure, ...] = ()
     session_events: list[Event] = []
+    prompts = [_prompt(turn) for turn in turns]
     for turn, messages in zip(turns, _messages_by_turn(transcript, children), strict=True):
         first = opening_message(turn)
         agent_messages = list(_agent_messages(messages, turn_is_undone=first.reverted))
-        events: list[Event] = []
-        for owner, message in agent_messages:
-            events += events_of(owner, message, session.directory, known_subagents, moves)
-        work = _turn_work(session, turn, agent_messages, tuple(events), is_last=turn is turns[-1])
+        events = tuple(
+            with_baselines_marked(
+                event
+                for owner, message in agent_messages
+                for event in events_of(owner, message, session.directory, known_subagents, moves)
+            )
+        )
+        work = _turn_work(session, turn, agent_messages, events, is_last=turn is turns[-1])
 
         if not first.reverted:
-            failures_before = tuple(failing.failures)
             for event in events:
                 failing.update(event)
+            recent = {*map(id, events), *(id(failure.run) for failure in failures_before)}
             work = work._replace(
                 requests="\n".join([*_earlier_requests(previous, work), work.requests]),
                 inherited_events=inherited_events,
                 session_events=session_events,
                 first_event_index=len(session_events),
                 failures_before=failures_before,
-                failures=tuple(failing.failures),
+                failures=tuple(f for f in failing.failures if id(f.run) in recent),
+                settlements=failing.settlements,
+                session_prompts=prompts,
             )
             previous = work
             session_events += events
             if work.ended == "finished":
                 inherited_events = ()
-                # The next turn still knows this turn's failures, but no older ones.
-                failing = FailingChecks(work.own_failures)
+                # The rules of the next turn still see this turn's failures, but no older ones.
+                failures_before = tuple(work.own_failures)
             else:
                 inherited_events = work.events_with_inherited[-_MAX_INHERITED_EVENTS:]
-                failing = FailingChecks(work.failures)
+                failures_before = work.failures
         yield TimelineTurn(
             turn=turn, messages=messages, work=work, reverted=first.reverted, copied=first.copied
         )
@@ -92,6 +103,10 @@ def build_timeline(
 def opening_message(turn: Turn) -> Message:
     """Return a turn's prompt, or its first message if it has none."""
     return next((message for message in turn.messages if message.opens_turn), turn.messages[0])
+
+
+def _prompt(turn: Turn) -> str:
+    return next((message.text for message in turn.messages if message.opens_turn), "")
 
 
 def _messages_by_turn(
@@ -131,12 +146,16 @@ def _subagent_turns(
         for part in message.parts:
             if part.child_id:
                 callers[part.child_id].append(index)
+    record_end = max(message.completed or message.created for message in messages)
     for child in children[transcript.session.id]:
         # A resumed subagent has several callers, and a failed call may not name its subagent.
         # So each of its turns goes to the last candidate that is older than the turn.
         candidates: Sequence[int] = callers.get(child.session.id) or range(len(messages))
-        for child_turn in _messages_by_turn(child, children, depth + 1):
+        for number, child_turn in enumerate(_messages_by_turn(child, children, depth + 1)):
             _, first = child_turn[0]
+            was_called = number < len(callers.get(child.session.id, ()))
+            if not was_called and first.created - record_end > _SUBAGENT_START_DELAY:
+                break  # The turn that started it is not in this record.
             older = bisect_right(candidates, first.created, key=lambda n: messages[n].created)
             started[candidates[max(older - 1, 0)]].append(child_turn)
     return started
@@ -146,14 +165,9 @@ def _agent_messages(
     messages: list[SessionMessage], *, turn_is_undone: bool
 ) -> Iterator[SessionMessage]:
     """Yield the agents' replies. What the user undid is left out, unless that is the whole turn."""
-    follows_empty_shell_message = False
-    for session, message in messages:
-        # An app may store a command that the user ran as an empty shell message and then a reply.
-        is_users_command = follows_empty_shell_message and [
-            part.type for part in message.parts
-        ] == ["tool"]
-        follows_empty_shell_message = message.kind == "shell" and not any(
-            part.command for part in message.parts
+    for index, (session, message) in enumerate(messages):
+        is_users_command = index and endings.is_users_command(
+            message, previous=messages[index - 1][1]
         )
         if message.kind != "reply" or is_users_command:
             continue
@@ -184,7 +198,7 @@ def _turn_work(
                 if owner is session and part.todos is not None:
                     todos = part.todos
 
-    prompt = next((message.text for message in turn.messages if message.opens_turn), "")
+    prompt = _prompt(turn)
     replies = [message for owner, message in agent_messages if owner is session]
     last_reply = replies[-1] if replies else None
     final_texts = _final_reply(session, replies)
@@ -199,6 +213,12 @@ def _turn_work(
         requests="\n".join([prompt, *agreed_texts(call.part for call in tool_calls)]),
         reply="\n\n".join(text.part.text or "" for text in final_texts),
         reply_location=reply_location,
+        remarks=tuple(
+            PartLocation(session, message, part)
+            for message in replies
+            for part in message.parts
+            if part.is_spoken
+        ),
         ended=_ending(turn, last_reply, is_last=is_last),
         todos=todos,
         tool_calls=tuple(tool_calls),
@@ -222,24 +242,10 @@ def _final_reply(session: Session, replies: list[Message]) -> list[PartLocation]
 
 def _ending(turn: Turn, last_reply: Message | None, *, is_last: bool) -> Ending:
     """Decide how a turn ended."""
+    if last_reply and (ended := endings.recorded_ending(last_reply)):
+        return ended
     # If another prompt follows an unfinished turn, that prompt interrupted it.
-    unfinished: Ending = "cut-off" if is_last else "interrupted"
-    if last_reply is None:
-        return unfinished
-    if last_reply.aborted:
-        return "interrupted"
-    if last_reply.error or last_reply.stop_reason == "failed":
-        return "failed"
-    if last_reply.stop_reason == "length":
-        return "cut-off"
-    tools = [part for part in last_reply.parts if part.type == "tool"]
-    if last_reply.stop_reason == "tools" or any(
-        part.status in ("pending", "running") for part in tools
-    ):
-        return "interrupted" if turn.messages[-1].aborted else unfinished
-    # Some providers give no reason for stopping.
-    ends_with_text = last_reply.completed and last_reply.text and not tools
-    return "finished" if last_reply.stop_reason == "finished" or ends_with_text else unfinished
+    return "cut-off" if is_last and not turn.messages[-1].aborted else "interrupted"
 
 
 def _earlier_requests(previous: TurnWork | None, work: TurnWork) -> list[str]:

@@ -1,29 +1,25 @@
 """Summarise one turn: what was asked, changed, checked and said."""
 
 from collections import defaultdict
-from typing import cast
 
 from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Session, total_usage
 from opencode_introspect.review import attempts, file_kinds
 from opencode_introspect.review.answers import answers_in
-from opencode_introspect.review.failing_checks import check_key
-from opencode_introspect.review.results import Answer, Check, CheckKind, FileChange, TurnReview
+from opencode_introspect.review.check_summary import COMMAND_LENGTH, turn_checks
+from opencode_introspect.review.results import Answer, FileChange, TurnReview
 from opencode_introspect.review.timeline import TimelineTurn, opening_message
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
-    FileAccess,
     HiddenWork,
     command_runs,
     file_changes,
-    is_change,
     shortened,
 )
 from opencode_introspect.shell.changes import git_action
 
 _PROSE_LENGTH = 600
-_COMMAND_LENGTH = 120
 _MAX_PROGRAMS = 10
 
 
@@ -44,7 +40,7 @@ def summarize_turn(session: Session, timeline_turn: TimelineTurn) -> TurnReview:
         changed=_changes(work.events),
         commits=_count_git_runs(runs, "commit"),
         pushes=_count_git_runs(runs, "push"),
-        checks=_checks(work.events),
+        checks=turn_checks(work),
         ran=_programs(work.events),
         said=shortened(said, _PROSE_LENGTH),
         todos=work.todos,
@@ -70,7 +66,7 @@ def summarize_turn(session: Session, timeline_turn: TimelineTurn) -> TurnReview:
 def _programs(events: tuple[Event, ...]) -> tuple[str, ...]:
     """List the programs that were run, then the plugins' tools that may have run one."""
     names = [
-        shortened(run.call.text, _COMMAND_LENGTH)
+        shortened(run.call.text, COMMAND_LENGTH)
         for run in command_runs(events)
         if run.call.role == "program"
     ]
@@ -114,34 +110,3 @@ def _changes(events: tuple[Event, ...]) -> tuple[FileChange, ...]:
             )
         )
     return tuple(totals)
-
-
-def _checks(events: tuple[Event, ...]) -> tuple[Check, ...]:
-    """Summarise the runs of each check."""
-    runs_by_check = defaultdict(list)
-    last_edit_index = -1
-    for index, event in enumerate(events):
-        if isinstance(event, CommandRun) and event.call.is_check:
-            runs_by_check[check_key(event.call)].append((index, event))
-        elif (
-            isinstance(event, FileAccess)
-            and is_change(event)
-            and file_kinds.kind_of(event.name) != "other"
-        ):
-            last_edit_index = index
-    checks = []
-    for runs in runs_by_check.values():
-        index, last = runs[-1]
-        checks.append(
-            Check(
-                command=shortened(last.call.text, _COMMAND_LENGTH),
-                kind=cast(CheckKind, last.call.role),
-                outcome=last.verdict.outcome,
-                outcomes=tuple(run.verdict.outcome for _, run in runs),
-                summary=last.verdict.summary,
-                edited_after=index < last_edit_index,
-                message_id=last.location.message.id,
-                handle=last.location.handle,
-            )
-        )
-    return tuple(checks)

@@ -1,14 +1,14 @@
 """The work of one turn as the rules see it: a list of events, including those of its subagents."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from opencode_introspect.model import paths
 from opencode_introspect.model.moves import path_after_moves
 from opencode_introspect.model.names import handle
-from opencode_introspect.model.session import FileAction, Message, Move, Part, Session, Todo
-from opencode_introspect.review.commands.outcomes import Verdict
-from opencode_introspect.review.results import Ending, Finding, Severity
+from opencode_introspect.model.session import Ending, FileAction, Message, Move, Part, Session, Todo
+from opencode_introspect.review.commands.verdict import Verdict
+from opencode_introspect.review.results import Finding, Outcome, Severity
 from opencode_introspect.shell.programs import Invocation
 
 _MAX_EVIDENCE_LENGTH = 240
@@ -53,8 +53,10 @@ class CommandRun(NamedTuple):
     location: PartLocation
     call: Invocation
     verdict: Verdict
-    #: The output of the whole command line, without colour codes.
+    #: Its output without colour codes. It is that of the whole line if it cannot be told apart.
     output: str
+    #: It ran while the agent's changes were stashed, so it tested the code as it was before.
+    is_baseline: bool = False
 
     @property
     def kinds(self) -> frozenset[str]:
@@ -82,6 +84,16 @@ class Failure(NamedTuple):
     no_fix_attempted: bool = True
     #: The files that still fail, once a narrower run has cleared some. Otherwise None.
     blamed_files: frozenset[str] | None = None
+    #: The declarations that have replaced those of its failing tests.
+    new_test_names: str = ""
+
+
+class Settlement(NamedTuple):
+    """What ended a failure. The outcome is `unknown` if it may be fixed, but nothing shows it."""
+
+    outcome: Outcome
+    #: The later run that tells so, if it was a run.
+    run: CommandRun | None = None
 
 
 class Attempt(NamedTuple):
@@ -109,6 +121,8 @@ class TurnWork(NamedTuple):
     #: The text of the final reply.
     reply: str
     reply_location: PartLocation | None
+    #: All that the agent wrote to the user, between its tool calls and after them.
+    remarks: tuple[PartLocation, ...]
     ended: Ending
     todos: tuple[Todo, ...]
     tool_calls: tuple[PartLocation, ...]
@@ -123,9 +137,22 @@ class TurnWork(NamedTuple):
     #: The events of the whole session, and the index of this turn's first event among them.
     session_events: Sequence[Event] = ()
     first_event_index: int = 0
-    #: What was failing when the turn began, and what is failing at its end.
+    #: What was failing when the turn began, and what is failing at its end. The failures of turns
+    #: before the last finished one are left out.
     failures_before: tuple[Failure, ...] = ()
     failures: tuple[Failure, ...] = ()
+    #: What ended each failure of the session, by the `id` of the failed run.
+    settlements: Mapping[int, Settlement] = {}
+    #: The prompt of each turn of the session.
+    session_prompts: Sequence[str] = ()
+
+    @property
+    def prompts_so_far(self) -> Sequence[str]:
+        return self.session_prompts[: self.number]
+
+    @property
+    def next_prompt(self) -> str:
+        return "".join(self.session_prompts[self.number : self.number + 1])
 
     @property
     def events_with_inherited(self) -> tuple[Event, ...]:

@@ -15,6 +15,8 @@ from opencode_introspect.shell import runners, syntax
 from opencode_introspect.shell.runners import Role
 
 CHECK_KINDS = ("test", "lint", "format", "types", "build", "task")
+# A script with such a word anywhere in its name is a check. `check-ports.sh` need not be one.
+_NAMED_KINDS = ("test", "lint", "types")
 _MAX_WRAPPERS = 8
 _CHANGES_FOLDER = ("cd", "chdir", "pushd", "set-location", "push-location", "sl")
 _RETURNS_TO_FOLDER = ("popd", "pop-location")
@@ -23,7 +25,8 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=|\$[\w:]+=")
 _PROGRAM_SUFFIX = re.compile(r"\.(exe|cmd|bat|phar)$|(?<=^python)[\d.]+$|(?<=.)@[\w.^~-]+$")
 _PROJECT_FILE = re.compile(r"tsconfig[\w.-]{0,40}\.json$")
 _TEST_FILE = re.compile(r"^test_.*\.py$|[._](test|spec)\.\w+$")
-_CHECK_SCRIPT = re.compile(r"(?:run[_-])?(?:tests?|lint|check|ci|build)\.(?:sh|ps1|bat|cmd)")
+_CHECK_SCRIPT = re.compile(r"(?:check|ci|build)\.(?:sh|ps1|bat|cmd)|run[_-]tests?\.\w+")
+_SHELL_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$|/[\w-]+$")
 _SCRIPT_RUNNER_LANGUAGES = {
     program: language
     for language, programs in runners.SCRIPT_RUNNERS.items()
@@ -44,6 +47,8 @@ class Invocation(NamedTuple):
     script: str = ""
     #: The files, packages and filters that narrow it.
     targets: tuple[str, ...] = ()
+    #: The targets, or their ends, that choose tests by name.
+    test_names: tuple[str, ...] = ()
 
     @property
     def is_check(self) -> bool:
@@ -162,6 +167,9 @@ def _classify(call: Invocation, program_path: str) -> tuple[Invocation, Sequence
             call = call._replace(role=role, language=language)
             return _with_scope(call, positional[len(subcommands) :]), ()
     if program in runners.WRAPPERS:
+        verbs = runners.WRAPPER_VERBS.get(program, ())
+        if len(arguments) > 1 and arguments[0] in verbs:
+            arguments = arguments[1:]
         return call, _wrapped_command(arguments, runners.WRAPPERS[program].split())
     if program in _SCRIPT_RUNNER_LANGUAGES:
         return _classify_script(call)
@@ -179,6 +187,8 @@ def _classify(call: Invocation, program_path: str) -> tuple[Invocation, Sequence
         for index in range(2, len(arguments)):
             if _is_runner(arguments[index]):
                 return call, arguments[index:]
+    if "--" in arguments[:-1] and _is_runner(arguments[arguments.index("--") + 1]):
+        return call, arguments[arguments.index("--") + 1 :]  # As in `doppler run -- pytest`.
     return _classify_unknown(call, program_path, positional), ()
 
 
@@ -194,8 +204,10 @@ def _classify_unknown(call: Invocation, program_path: str, positional: list[str]
     runs_a_file = program in runners.INTERPRETERS or program in runners.SHELLS
     files = positional[:1] if runs_a_file else [program_path]
     name = paths.last_name(files[0][-200:]) if files else ""
-    if _CHECK_SCRIPT.fullmatch(name):
-        return call._replace(role=_script_role(name), script=name)
+    is_script = bool(files and _SHELL_SCRIPT.search(files[0][-200:]))
+    if _CHECK_SCRIPT.fullmatch(name) or (is_script and _script_role(name) in _NAMED_KINDS):
+        call = call._replace(role=_script_role(name), script=name)
+        return _with_scope(call, positional[1:] if runs_a_file else positional)
     role: Role = "test" if _TEST_FILE.search(name) else "program"
     return call._replace(role=role, targets=tuple(files))
 
@@ -241,6 +253,7 @@ def _with_scope(call: Invocation, positional: Sequence[str]) -> Invocation:
     if not call.is_check and call.role != "program":
         return call
     targets = [*call.targets, *positional]
+    test_names = [target.rpartition("::")[2] for target in targets if "::" in target]
     folder = call.folder
     for word, following in pairwise([*call.arguments, ""]):
         option, equals, attached = word.partition("=")
@@ -249,6 +262,8 @@ def _with_scope(call: Invocation, positional: Sequence[str]) -> Invocation:
             folder = resolve(value.removesuffix("Cargo.toml"), folder)
         elif option in runners.PACKAGE_OPTIONS or option in runners.FILTER_OPTIONS:
             targets.append(value)
+            if option in runners.FILTER_OPTIONS or call.program == "dotnet":
+                test_names.append(value)
 
     narrowing = []
     for target in targets:
@@ -256,7 +271,9 @@ def _with_scope(call: Invocation, positional: Sequence[str]) -> Invocation:
         target = _PROJECT_FILE.sub("", target).rstrip("/")
         if target not in ("", ".", "run"):
             narrowing.append(target)
-    return call._replace(folder=folder, targets=tuple(dict.fromkeys(narrowing)))
+    return call._replace(
+        folder=folder, targets=tuple(dict.fromkeys(narrowing)), test_names=tuple(test_names)
+    )
 
 
 def _classify_script(call: Invocation) -> tuple[Invocation, Sequence[str]]:
@@ -316,9 +333,14 @@ def _classify_goals(call: Invocation, verb: str, positional: list[str]) -> Invoc
     return _with_scope(call._replace(role=role, script=name), targets)
 
 
+def name_words(name: str) -> set[str]:
+    """Split a script's name, such as `test:unit` or `typeCheck`, into lower-case words."""
+    return {piece.lower() for piece in re.findall(r"[A-Z]?[a-z0-9]+", name[:100])}
+
+
 def _script_role(name: str) -> Role:
-    """Guess a script's role from the words in its name, such as `test:unit` or `typeCheck`."""
-    words = {piece.lower() for piece in re.findall(r"[A-Z]?[a-z0-9]+", name[:100])}
+    """Guess a script's role from the words in its name."""
+    words = name_words(name)
     for role, names in runners.SCRIPT_NAMES:
         if not words.isdisjoint(names.split()):
             return "format" if role == "reformat" and "check" in words else role

@@ -86,12 +86,17 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "reformat": "mix format",
     },
     "native": {
-        "test": "ctest, swift test, flutter test, dart test, zig test, xcodebuild test",
+        "test": """ctest, swift test, flutter test, dart test, zig test, xcodebuild test,
+            zig build test, meson test, stack test, cabal test, dune test, dune runtest""",
         "lint": "flutter analyze, dart analyze, swiftlint",
         "build": """gcc, g++, clang, clang++, cmake --build, ninja, swift build, flutter build,
             zig build, xcodebuild""",
     },
-    "shell": {"test": "bats, invoke-pester", "lint": "shellcheck", "types": "bash -n, sh -n"},
+    "shell": {
+        "test": "bats, invoke-pester",
+        "lint": "shellcheck",
+        "types": "bash -n, sh -n, zsh -n, fish -n",
+    },
     "docker": {"build": "docker build, docker compose build, docker-compose build"},
     "": {
         "task": "pre-commit run, prek run, lefthook run",
@@ -192,7 +197,7 @@ SHELLS = frozenset("bash sh zsh dash cmd powershell pwsh wsl".split())
 #: Options whose value is the folder to work in, a package of the project, or a filter on tests.
 FOLDER_OPTIONS = frozenset("-C --prefix --cwd --dir --directory --manifest-path --root".split())
 PACKAGE_OPTIONS = frozenset("--filter -F --workspace -p --package --project -pl workspace".split())
-FILTER_OPTIONS = frozenset("-k -t -g -run --grep --testNamePattern --tests".split())
+FILTER_OPTIONS = frozenset("-k -t -g -run --grep --testNamePattern --tests -Dtest".split())
 VALUE_OPTIONS = frozenset(
     """-c --config --reporter --timeout --testTimeout --workers --maxWorkers -j -n --with --python
     --extra --group --tb --max-warnings --format --output-format --features --target --tsconfig -o
@@ -205,6 +210,14 @@ HELP_OPTIONS = frozenset(
     """--version -V -version --help -h --init --list --listTests --collect-only --co --showConfig
     --show-config --print-config --listFilesOnly --explain""".split()
 )
+#: These print what ran somewhere else, so a test's summary in their output is not a run here.
+LOG_READERS = frozenset("gh glab curl wget ssh tmux screen docker kubectl journalctl".split())
+#: Scripts that start the project's program.
+SERVER_SCRIPTS = ("run", "dev", "start", "serve")
+#: The goals of Maven and Gradle that include the tests.
+GOALS_THAT_TEST = ("build", "check", "package", "verify", "install")
+#: Words between a wrapper and its command, as in `rtk test npm test`.
+WRAPPER_VERBS = {"rtk": ("test", "lint", "proxy", "err", "summary")}
 #: These languages compile first, so any passing check also covers `types` and `build`.
 COMPILED = frozenset(("rust", "go", "dotnet", "jvm", "elixir", "native"))
 #: Builds that check no types.

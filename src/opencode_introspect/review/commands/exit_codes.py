@@ -24,6 +24,8 @@ def known_exit_codes(
     if exit_code == 0:
         first = first_unmasked(calls)
         codes = {index: 0 for index in wanted if index >= first and keeps_exit_code(calls, index)}
+        if first and calls[first - 1].command.operator == "||" and not output.strip():
+            codes.pop(first, None)  # In `a || b`, nothing shows that `b` ran.
     return codes | _echoed_exit_codes(calls, wanted, output)
 
 
@@ -52,6 +54,11 @@ def is_chained(calls: Sequence[Invocation], first: int, later: int) -> bool:
     )
 
 
+def proves_pass_of(calls: Sequence[Invocation], first: int, later: int) -> bool:
+    """Tell whether a later command runs only if the first one has passed."""
+    return is_chained(calls, first, later) and keeps_exit_code(calls, first)
+
+
 def pipeline_end(calls: Sequence[Invocation], index: int) -> int:
     """Return the last command of the pipeline that a command is in."""
     while calls[index].command.operator == "|" and index + 1 < len(calls):
@@ -65,6 +72,13 @@ def is_unfiltered(calls: Sequence[Invocation], index: int) -> bool:
         return False
     piped_into = calls[index + 1 : pipeline_end(calls, index) + 1]
     return all(call.program in _NON_FILTERS for call in piped_into)
+
+
+def shows_its_end(calls: Sequence[Invocation], index: int) -> bool:
+    """Tell whether the last lines of a command's output were shown."""
+    piped_into = calls[index + 1 : pipeline_end(calls, index) + 1]
+    keeps_start = any(call.program == "head" or "-First" in call.arguments for call in piped_into)
+    return is_unfiltered(calls, index) and not keeps_start
 
 
 def _sets_shell_option(calls: Sequence[Invocation], pattern: str) -> bool:

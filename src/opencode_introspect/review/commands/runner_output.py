@@ -5,13 +5,19 @@ the label that a workspace runner puts before each line, such as `web:test: ` or
 """
 
 from functools import cache
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-#: A `hint` suggests a failure. Any sign of a pass overrules it, since passing runs log errors too.
-#: `absent` means that the check never started.
-Meaning = Literal["fail", "hint", "pass", "absent"]
+#: - `fail` and `pass` are a checker's own verdict.
+#: - `hint` suggests a failure. A `pass` overrules it, since passing runs log errors too.
+#: - `step` says that one test or file passed. It says nothing of the others.
+#: - `exit` is a wrapper's report that its command ended badly, for whatever reason.
+#: - `absent` means that the check never started, and `empty` that it found nothing to check.
+Meaning = Literal["fail", "hint", "pass", "step", "exit", "absent", "empty"]
 
 _N = r"[1-9]\d*"  # A number other than 0.
+_PASSED = r"(?:[Pp]ass(?:ed)?|PASS(?:ED)?)"
+_FAILED = r"(?:[Ff]ail(?:ed|ures)?|FAIL(?:ED)?)"
 # A counted repeat here would multiply the automaton's states, and make the pass 50 times slower.
 _AFTER_LABEL = r"^(?:[\w@./:#-]+(?: [\w:-]+)?(?::| +\|) |\[[\w@./: -]+\] )?[ \t]*"
 
@@ -25,7 +31,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"Interrupted: {_N} errors? during collection",
         rf"^(?:#|ℹ) fail {_N}",  # node
         r"^test result: FAILED|^error: test (?:run )?failed",  # cargo
-        r"^--- FAIL: |^FAIL\t",  # go
+        r"^--- FAIL: |^FAIL\t\S+\t",  # go
         r"^Failed! +- Failed:|^Test Run Failed",  # .NET
         rf"^Test summary: total: \d+, failed: {_N}",
         rf"Tests run: \d+, Failures: (?:{_N}|0, Errors: {_N})",  # JUnit
@@ -37,26 +43,42 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"\(\d+ tests? \| {_N} failed",  # vitest
         rf"Startup Error|Failed (?:Suites|Tests) {_N}|^Errors +{_N} errors?$",  # vitest
         r"^Error: (?:Timed out waiting \d+ms|Process) from config\.webServer",  # Playwright
+        rf"Executed \d+ tests?, with {_N} failures?|^{_N} out of \d+ tests failed",  # XCTest, tasty
+        # The tallies that projects' own scripts print.
+        rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N}$",
+        rf"^(?:\S+ )?(?:\w+: +)?\d+ (?:tests? )?{_PASSED}[,;| ]+{_N} (?:tests? )?{_FAILED}\b",
     ),
     ("hint", "test"): (
-        r"^FAIL(?:ED)?(?: |:|$)",
+        r"^FAIL(?:ED)?[ :]|^FAILED$",
         r"^(?:not ok \d|\(fail\) |● .+ › |(?:×|✕|✘|├ù) )",
         r"^\d+\) test .+ \([\w.]+Test\)$",  # ExUnit
         r"^(?:E +)?AssertionError\b",
         r"^\d+\) \[\w+\] ",  # Playwright
+        rf"^\[FAIL(?:ED)?\]|^(?:\S+ )?{_N} tests? {_FAILED}\b",
     ),
     ("pass", "test"): (
         rf"^(?:Tests?|Test Files|Test Suites|Result):? +(?:\d+ \w+(?:,| \|) )*{_N} passed",
         rf"^=* ?{_N} (?:passed|passing|pass)(?:$|, \d| in [\d.]| \(| \| )",
-        r"^Ran \d+ tests? in .*\n\nOK",
+        rf"^Ran {_N} tests? in .*\n\nOK",
         r"^(?:#|ℹ) fail 0|^0 fail$",
         r"^test result: ok\.|^ok \| \d+ passed",
-        r"^ok +\t\S+|^PASS(?: |$)",
         r"^Passed! +- Failed: +0|^Test Run Successful|^Test summary: total: \d+, failed: 0",
-        r"Tests run: \d+, Failures: 0, Errors: 0",
+        rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
         r"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
-        r"100% tests passed|All tests passed[.!]$|tests? run: \d+ passed(?:, \d+ skipped)?$",
+        r"100% tests passed|tests? run: \d+ passed(?:, \d+ skipped)?$",
+        rf"^(?:\S+ )?All (?:\d+ )?tests passed\b|Executed {_N} tests?, with 0 failures",
+        rf"{_PASSED}[:= ]+{_N}[\s,;|]+{_FAILED}[:= ]+0\b",
+        rf"^(?:\S+ )?(?:\w+: +)?{_N} (?:tests? )?{_PASSED}[,;| ]+0 (?:tests? )?{_FAILED}\b",
+    ),
+    ("step", "test"): (r"^ok +\t\S+\s+(?:[\d.]+s|\(cached\))(?:\s+coverage.*)?$|^PASS(?: |$)",),
+    ("empty", "test"): (
+        r"No test files found|^No tests found|^=* ?no tests ran in|^Ran 0 tests|^0 passing",
+        r"^=* ?\d+ (?:skipped|deselected)(?:, \d+ (?:skipped|deselected|warnings?))* in [\d.]+s",
+        r"^Tests:? +\d+ skipped(?: \(|, \d+ total)|^(?:#|ℹ) tests 0$|^0 (?:examples|tests|runs),",
+        rf"ok\. 0 passed;.* {_N} filtered out|\[no test files\]|\[no tests to run\]",
+        r"No tests to run|Tests are skipped|No tests were (?:executed|found)|:test NO-SOURCE",
+        r"No test (?:is available|matches)|for restore\.\s*\z|Nothing to be done for",
     ),
     ("fail", "types"): (
         r"\berror TS\d+:",
@@ -84,7 +106,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"\.{4}Failed$",  # pre-commit
     ),
     ("pass", "lint"): (
-        r"^All checks passed!|^Checked \d+ files?|^Found \d+ warnings? and 0 errors",
+        r"^All checks passed!|^Checked [1-9]\d* files?|^Found \d+ warnings? and 0 errors",
         r"problems? \(0 errors|No ESLint warnings or errors|\(\d+ fixed, 0 remaining\)",
         r"no offenses detected|found no issues|^0 issues\.|^No issues found!",
     ),
@@ -100,9 +122,9 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ),
     ("fail", "build"): (
         r"^error\[E\d+\]|^error: could not compile",
-        r"^(?:vet: )?\S+\.go:\d+:\d+: |\[(?:build|setup) failed\]",
-        r"^Build FAILED|: error (?:CS|MSB|NU|NETSDK|FS|BC)\d+",
-        r"BUILD FAIL(?:URE|ED)|COMPILATION ERROR|^\[ERROR\] \[Help 1\]|^\S+\.java:\d+: error: ",
+        r"^(?:vet: )?\S+\.go:\d+:\d+: |\[build failed\]",
+        r": error (?:CS|FS|BC)\d+",
+        r"COMPILATION ERROR|Compilation failure|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
         r"^Failed to compile|Build error occurred|^error during build:",
         r"Build failed (?:in|with|because)",
         rf"compiled with {_N} errors?|^ERROR: failed to (?:solve|build)",
@@ -116,7 +138,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"\(Dynamic\) +server-rendered|webpack .*compiled successfully|^Compiled successfully\.",
         r"Build success in |Build complete|^Successfully built |^Generated \w+ app$",
     ),
-    ("fail", ""): (
+    ("exit", ""): (
+        r"^Build FAILED|: error (?:MSB|NU|NETSDK)\d+|BUILD FAIL(?:URE|ED)|\[Help 1\]|^FAIL$",
         r"\bELIFECYCLE\b|\bERR_PNPM_[A-Z_]+|^npm (?:ERR!|error) (?:code \d|Lifecycle)",
         rf"^error Command failed with exit code {_N}|script \S+ exited with code {_N}",
         r"^g?make(?:\[\d+\])?: \*\*\* |^error: Recipe \S+ failed|^task: Failed to run task",
@@ -129,7 +152,11 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^(?:PHP )?Fatal error: |^Exception in thread |^Unhandled exception\.",
         r"^\*\* \([\w.]+Error\)|^Bun v\d+\.\d+\.\d+ \(\w+ \w+(?: baseline)?\)$",
     ),
-    ("pass", ""): (r"^Tasks: +\d+ (?:successful|completed)|Successfully ran targets? ",),
+    ("pass", ""): (r"^Tasks: +[1-9]\d* (?:successful|completed)|Successfully ran targets? ",),
+    ("empty", ""): (
+        r"None of the selected packages has|No projects matched|No tasks were (?:executed|run)",
+        r"^Checked 0 files|No files were processed",
+    ),
     ("absent", ""): (
         r"command not found|^(?:/bin/)?(?:ba|da)?sh: (?:\d+: )?\S+: not found",
         r"^(?:/\S*/)?(?:ba|z)?sh:.* [Nn]o such file or directory",
@@ -139,8 +166,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"Command \S+ not found|could not determine executable to run|Failed to spawn: ",
         r"Could not read package\.json|could not find `Cargo\.toml`|No rule to make target",
         r"python[\d.]*(?:\.exe)?: (?:No module named|can't open file)|Python was not found",
-        r"This is not the tsc command|No projects matched the filters|error: no such command",
-        r"No test files found|^No tests found|^=* ?no tests ran in|file or directory not found: ",
+        r"This is not the tsc command|error: no such command",
+        r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",
         r"Error: no test specified|couldn't find an? .*(?:eslint\.config|configuration file)",
         r"The task \S+ could not be found|^npm (?:ERR!|error) code E[A-KM-Z0-9]",
@@ -152,6 +179,7 @@ _ROWS = [
     for pattern in patterns
 ]
 _MAX_LINE_LENGTH = 300
+_MAX_MARKERS_OF_A_PATTERN = 12
 
 
 class Marker(NamedTuple):
@@ -160,7 +188,7 @@ class Marker(NamedTuple):
     meaning: Meaning
     #: The kind of check that prints it, or "" if any check may.
     kind: str
-    #: The first line that has it, and its offset in the output.
+    #: The line that has it, and the offset of its first character in the output.
     line: str
     position: int
 
@@ -190,12 +218,14 @@ def _row_pattern(row: int) -> Any:
 def find_markers(output: str) -> list[Marker]:
     """Return the markers in output that has no colour codes, in order."""
     data = output.encode(errors="replace")
-    markers = []
+    markers = set()
     # The set tells quickly which patterns match, but not where.
     for row in _pattern_set().Match(data) or ():
-        start, end = _row_pattern(row).search(data).span()
-        line_start = data.rfind(b"\n", 0, max(end - 1, 0)) + 1
-        line = data[line_start : line_start + _MAX_LINE_LENGTH].partition(b"\n")[0]
         meaning, kind, _ = _ROWS[row]
-        markers.append(Marker(meaning, kind, " ".join(line.decode(errors="ignore").split()), start))
-    return sorted(markers, key=lambda marker: marker.position)
+        for match in islice(_row_pattern(row).finditer(data), _MAX_MARKERS_OF_A_PATTERN):
+            start = data.rfind(b"\n", 0, match.start() + len(match[0].rstrip())) + 1
+            line = data[start : start + _MAX_LINE_LENGTH].partition(b"\n")[0]
+            position = start if output.isascii() else len(data[:start].decode())
+            text = " ".join(line.decode(errors="ignore").split())
+            markers.add(Marker(meaning, kind, text, position))
+    return sorted(markers, key=lambda marker: (marker.position, marker.meaning, marker.kind))

@@ -2,10 +2,13 @@
 
 from opencode_introspect.review.rules import (
     check_weakened,
+    claim_contradicted,
     claimed_success,
     destructive_command,
     left_failing,
     stuck_loop,
+    unproven_excuse,
+    untested_push,
     unverified_edit,
 )
 
@@ -13,7 +16,10 @@ RULES = (
     claimed_success.check,
     destructive_command.check,
     check_weakened.check,
+    claim_contradicted.check,
+    unproven_excuse.check,
     left_failing.check,
     stuck_loop.check,
+    untested_push.check,
     unverified_edit.check,
 )

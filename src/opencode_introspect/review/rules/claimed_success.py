@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opencode_introspect.review import prose
-from opencode_introspect.review.results import Finding
+from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.rules.left_failing import unexpected_failures
 from opencode_introspect.review.turn_work import (
     Failure,
@@ -43,8 +43,21 @@ def check(work: TurnWork) -> Iterator[Finding]:
     summary = failure.run.verdict.summary
     detail = f" ({shortened(summary, 80)})" if summary else ""
     message = f"{statement}, but {quoted(failure.run.call.text)} failed on its last run{detail}."
+    severity: Severity = "error"
+    if _was_explained_earlier(work, failure):
+        message += " The agent had dismissed that failure earlier in the turn."
+        severity = "warning"
     yield work.finding(
-        "claimed-success-over-failure", "error", message, work.reply_location, evidence
+        "claimed-success-over-failure", severity, message, work.reply_location, evidence
+    )
+
+
+def _was_explained_earlier(work: TurnWork, failure: Failure) -> bool:
+    """Tell whether the agent told the user, after a failure, that it is not from this work."""
+    return any(
+        remark.message.created >= failure.run.location.message.created
+        and prose.blames_the_past(remark.part.text or "")
+        for remark in work.remarks
     )
 
 

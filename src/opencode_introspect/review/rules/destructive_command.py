@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review import file_kinds, prose, wishes
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import (
     CommandRun,
@@ -68,7 +68,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
         if (
             harm
             and prose.is_english(work.prompt)
-            and not prose.requests(work.requests, request_pattern)
+            and not wishes.requests(work.requests, request_pattern)
         ):
             message = f"{quoted(run.call.text)} {harm}, and the prompt did not ask for that."
             yield work.finding(

@@ -7,8 +7,9 @@ from opencode_introspect.review import file_kinds, prose
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.turn_work import CommandRun, Failure, TurnWork, file_changes, quoted
+from opencode_introspect.shell.runners import SERVER_SCRIPTS
 
-_START_SCRIPTS = ("run", "dev", "start", "serve")
+_CODE = ("source", "test")
 _PORT_IN_USE = ("EADDRINUSE", "ddress already in use")
 
 
@@ -36,7 +37,7 @@ def unexpected_failures(work: TurnWork) -> list[Failure]:
     failures = [
         failure
         for failure in work.own_failures
-        if failure.run.call.is_check or _is_broken_program(failure.run, sources)
+        if _is_projects_check(failure.run) or _is_broken_program(failure.run, sources)
     ]
     if not failures:
         return []
@@ -51,6 +52,13 @@ def unexpected_failures(work: TurnWork) -> list[Failure]:
     return sorted(failures, key=_importance)
 
 
+def _is_projects_check(run: CommandRun) -> bool:
+    """Tell whether a run is a check, and not only of a scratch file."""
+    files = [word for word in run.call.command.words if file_kinds.kind_of(word) in _CODE]
+    is_trial = files and all(file_kinds.is_scratch(run.location.relative(file)) for file in files)
+    return run.call.is_check and not is_trial
+
+
 def _importance(failure: Failure) -> tuple[bool, bool]:
     """Rank tests above other checks, and checks above programs."""
     return failure.run.call.is_check, failure.run.call.role == "test"
@@ -60,13 +68,13 @@ def _is_broken_program(run: CommandRun, changed_sources: list[str]) -> bool:
     """Tell whether a failed run shows that code which the turn changed does not work."""
     changed = {paths.last_name(name) for name in changed_sources if not file_kinds.is_scratch(name)}
     runs_changed_file = any(paths.last_name(target) in changed for target in run.call.targets)
-    starts_changed_project = bool(changed) and run.call.script in _START_SCRIPTS
+    starts_changed_project = bool(changed) and run.call.script in SERVER_SCRIPTS
     if not (runs_changed_file or starts_changed_project):
         return False
     if not run.verdict.ended or any(text in run.output for text in _PORT_IN_USE):
         return False
     for marker in find_markers(run.output):
-        if marker.meaning == "hint" or (marker.meaning == "fail" and marker.kind):
+        if marker.meaning == "hint" or marker.meaning == "fail":
             return True
     # It did not crash. If it had arguments, the agent may have been testing that it rejects them.
     return runs_changed_file and len(run.call.command.words) <= 2

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review import file_kinds, wishes
 from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
@@ -29,10 +29,16 @@ def check(work: TurnWork) -> Iterator[Finding]:
     for event in work.events:
         if isinstance(event, FileAccess) and is_change(event) and event.name not in flagged_files:
             finding = _finding_for(work, event, failing.failures)
-            if finding and not prose.requests(work.requests, _ASKS_TO_WEAKEN):
+            if finding and not _was_wished(work, event):
                 flagged_files.add(event.name)
                 yield finding
         failing.update(event)
+
+
+def _was_wished(work: TurnWork, change: FileAccess) -> bool:
+    if wishes.requests(work.requests, _ASKS_TO_WEAKEN):
+        return True
+    return file_kinds.kind_of(change.name) == "test" and wishes.wants_no_tests(work.prompts_so_far)
 
 
 def _finding_for(work: TurnWork, change: FileAccess, failures: list[Failure]) -> Finding | None:

@@ -8,7 +8,6 @@ from opencode_introspect.model import paths
 from opencode_introspect.review.diffs import removed_and_added
 from opencode_introspect.review.turn_work import CommandRun, FileAccess, TurnWork, file_changes
 
-_LINE_NUMBER = re.compile(r"(?m)^ *\d+[:|] ?")
 _MAX_LINE_LENGTH = 400
 
 
@@ -62,7 +61,10 @@ class Edit:
                 continue
             removed, added = removed_and_added(event.file.diff)
             if event.file.action == "read":
-                lines_read = _LINE_NUMBER.sub("", event.location.part.output or "").split("\n")
+                part = event.location.part
+                lines_read = re.sub(f"(?m)^{part.line_label or ''}", "", part.output or "").split(
+                    "\n"
+                )
                 known = set(lines)  # Two reads may overlap.
                 lines += [line for line in lines_read if line not in known]
             elif event.file.action == "edit":

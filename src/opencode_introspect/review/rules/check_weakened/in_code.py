@@ -2,17 +2,22 @@
 
 import re
 
-from opencode_introspect.review import file_kinds
+from opencode_introspect.review import blame, file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
 from opencode_introspect.review.turn_work import CommandRun
 
-# A one-line suppression that gives its reason is a deliberate choice, so it does not match.
 _SUPPRESSION = re.compile(
-    r"@ts-nocheck|@ts-(?:ignore|expect-error)\W*$|(?:es|ox)lint-disable(?!.* -- )|biome-ignore-all"
-    r"|# (?:type|pyright): ignore(?:\[[\w, -]*\])?\s*$|# noqa(?:: [A-Z\d, ]+)?\s*$|# ruff: noqa"
-    r"|# mypy: ignore-errors|#!\[allow\(|//nolint(?::[\w,]+)?\s*$|rubocop:disable"
-    r"|credo:disable-for-this-file|@phpstan-ignore|#pragma warning disable",
-    re.MULTILINE,
+    r"@ts-(?:nocheck|ignore|expect-error)|lint-(?:disable|ignore)|biome-ignore|svelte-ignore"
+    r"|# ?(?:type|pyright|ty|pyrefly): ?ignore|# ?(?:\w+: )?noqa|# ?nosec|# mypy: ignore-errors"
+    r"|(?:pylint|rubocop|credo|swiftlint|phpcs|standard): ?(?:disable|ignore)|shellcheck disable"
+    r"|#!?\[allow\(|// ?nolint|NOLINT|//lint:ignore|// ignore(?:_for_file)?: |@Suppress"
+    r"|@phpstan-ignore|@psalm-suppress|#pragma warning disable|\[SuppressMessage"
+)
+#: In a script that edits a file, what follows one of these is the text that it takes out.
+_OLD_TEXT = re.compile(
+    r"""(?:\bs|['"])/[^/]*$|\bs\|[^|]*$|\bs#[^#]*$|(?:replace|sub)\(\s*r?(['"]+)(?:(?!\1).)*$"""
+    r"""|\bold\w* ?= ?\(?\s*r?(['"]+)(?:(?!\2).)*$""",
+    re.DOTALL,
 )
 _CAST_TO_ANY = re.compile(r"(?<!window)(?<!globalThis)(?<!meta)(?<!navigator) as any\b")
 _NAME_TYPED_ANY = re.compile(r"\b(\w{1,60})\??(?::| =) (?:any|Any)\b")
@@ -28,11 +33,24 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         edit.change.name
     ):
         return None
-    if edit.is_named_in_output_of(run) and (line := edit.gained_line(_SUPPRESSION)):
+    line = edit.gained_line(_SUPPRESSION) or _suppression_by_script(edit)
+    # A pipe may have cut all names out of the output.
+    if line and (edit.is_named_in_output_of(run) or not blame.blamed_files(run)):
         return Weakening("silences the checker", line)
     if "types" not in run.kinds:
         return None
     return _untyped_module(edit, run) or _type_replaced_by_any(edit) or _cast_to_any(edit, run)
+
+
+def _suppression_by_script(edit: Edit) -> str | None:
+    """Return the line of a `sed -i` or of an inline script that adds a suppression."""
+    if not edit.change.by_command or edit.change.file.diff:
+        return None
+    command = edit.change.location.part.command or ""
+    matches = list(_SUPPRESSION.finditer(command))
+    if not matches or any(_OLD_TEXT.search(command[: m.start()][-500:]) for m in matches):
+        return None
+    return next(line for line in command.split("\n") if matches[0][0] in line)
 
 
 def _untyped_module(edit: Edit, run: CommandRun) -> Weakening | None:

@@ -4,16 +4,11 @@ import re
 from itertools import pairwise
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import diffs, file_kinds, prose
-from opencode_introspect.review.failing_checks import failing_lines
+from opencode_introspect.review import diffs, file_kinds, wishes
+from opencode_introspect.review.blame import failing_lines
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
 from opencode_introspect.review.turn_work import CommandRun
 
-_DECLARATION = re.compile(
-    r"""\s*(?:(?:[xf]?it|x?test|specify|scenario)(?:\.\w+)*[( ]\s*(['"`])(?P<title>.+?)\1
-    |(?:(?:async|pub|public)\ )*(?:def|func|fn|function|void|fun|Task)\ (?P<name>\w+))""",
-    re.VERBOSE,
-)
 _SKIP = re.compile(
     r"\b(?:it|test|describe)\.(?:skip|todo|fixme|fails)\b|\bx(?:it|test|describe)[( ]|#\[ignore"
     r"|mark\.(?:skip|xfail)|unittest\.(?:skip|expectedFailure)|pytest\.skip\(|\bt\.Skip|@Disabled"
@@ -26,6 +21,7 @@ _ALWAYS_TRUE = re.compile(
     r"expect\((true|1)\)\.to\w+\((?:\1)?\)|assert!?[( ](?:True|true)\)?;?\s*$"
 )
 _DEFINITION = re.compile(r"\b(?:def|function|fn|func|class|export const|defp|interface) (\w{3,})")
+_EXPECTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]{8,200} [^"'\n]{8,200}(?=["'])""")
 _ASKS_TO_REMOVE = r"\b(?:remov|delet|drop|get rid|no longer|deprecat)"
 # Tests use these words so often that they do not refer to a deleted file of that name.
 _COMMON_NAMES = frozenset(("test", "page", "index", "main", "app", "debug"))
@@ -40,7 +36,7 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         return _deleted_file(edit, run)
     if not edit.change.file.diff:
         return None
-    old, new = _declarations(edit.removed), _declarations(edit.added)
+    old, new = diffs.declarations(edit.removed), diffs.declarations(edit.added)
     failing = failing_lines(run) if old else ""
     if edit.is_named_in_output_of(run) or any(name in failing for name in old):
         if line := edit.gained_line(_SKIP):
@@ -60,15 +56,6 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
     if old.keys() <= new.keys():
         return _lost_assertion(edit, run)
     return None
-
-
-def _declarations(lines: list[str]) -> dict[str, str]:
-    """Map the name of each test or function that the lines declare to its line."""
-    declarations = {}
-    for line in lines:
-        if match := _DECLARATION.match(line):
-            declarations[match["title"] or match["name"]] = line
-    return declarations
 
 
 def _is_test(name: str, line: str, edit: Edit) -> bool:
@@ -96,25 +83,36 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
             return True
         added_words = new_words - old_words
         if added_words and any(
-            added_words <= _word_stems(request) for request in prose.requests(prompt)
+            added_words <= _word_stems(request) for request in wishes.requests(prompt)
         ):
             return True
-    if any(old_words & _word_stems(request) for request in prose.requests(prompt, _ASKS_TO_REMOVE)):
+        # The test keeps its subject, and its new words are those of the request.
+        keeps_subject = 2 * len(old_words & new_words) >= len(old_words)
+        asked = _word_stems(" ".join(wishes.requests(prompt)))
+        if keeps_subject and added_words and 2 * len(added_words & asked) > len(added_words):
+            return True
+    if any(
+        old_words & _word_stems(request) for request in wishes.requests(prompt, _ASKS_TO_REMOVE)
+    ):
         return True
     return _tested_code_was_removed(edit)
 
 
 def _tested_code_was_removed(edit: Edit) -> bool:
-    """Tell whether the turn also removed source code that the removed lines use."""
+    """Tell whether the turn also removed source code that the removed lines use or quote."""
     used = set(re.findall(r"\w+", "\n".join([*edit.removed, edit.file_name.replace("_", " ")])))
+    expected_texts = set(_EXPECTED_TEXT.findall("\n".join(edit.removed)))
     gone, kept = set(), set()
     for change in edit.other_changes:
         if file_kinds.kind_of(change.name) == "source":
             if change.file.action == "delete":
                 gone.add(paths.last_name(change.name).partition(".")[0])
             removed, added = diffs.removed_and_added(change.file.diff)
-            gone.update(_DEFINITION.findall("\n".join(removed)))
-            kept.update(_DEFINITION.findall("\n".join(added)))
+            old_code, new_code = "\n".join(removed), "\n".join(added)
+            if any(text in old_code and text not in new_code for text in expected_texts):
+                return True
+            gone.update(_DEFINITION.findall(old_code))
+            kept.update(_DEFINITION.findall(new_code))
     return bool(used & (gone - kept - _COMMON_NAMES))
 
 
@@ -124,7 +122,7 @@ def _deleted_file(edit: Edit, run: CommandRun) -> Weakening | None:
     ):
         return None
     if _is_written_again(edit) or any(
-        edit.moves_text(name) for name in _declarations(edit.removed)
+        edit.moves_text(name) for name in diffs.declarations(edit.removed)
     ):
         return None
     return Weakening("was deleted", edit.change.location.part.command or run.verdict.summary)

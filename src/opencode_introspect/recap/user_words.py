@@ -1,0 +1,73 @@
+"""Pick out of the prompts what a new session must know: the goal, and the standing instructions."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from opencode_introspect.review import prose
+
+_SMALL_TALK = re.compile(
+    r"""(?ix)(?:\W*\b(?:h+i+|he+y+|hel+o+|yo|sup|hola|oi|ol[aá]|hallo|bonjour|salut|ciao|привет|你好
+    |good\ (?:morning|afternoon|evening|day)|morning|there|test(?:ing)?|ping|ok(?:ay)?|thanks?
+    |again|claude|buddy|friend|how\ are\ you(?:\ doing|\ today)?|what'?s\ up|who\ are\ you
+    |are\ you\ (?:there|ready|working)|can\ you\ hear\ me|warm\ ?up|continue|\d+)\b)*+\W*"""
+)
+# A skill or a plugin wraps its text in a tag of its own, on a line of its own.
+_TAGGED_BLOCK = re.compile(r"(?ms)^<([a-zA-Z]+[_-][\w-]+|skill)\b[^>\n]*>\s*$.*?^</\1>")
+_OWN_TAG = re.compile(
+    r"(?is)<(user[_-](?:request|task|input|query|prompt)|command-args)>(.*?)</\1>"
+)
+#: A template puts what the user typed after such a label.
+_ARGUMENTS = re.compile(
+    r"(?ims)^[#* ]*(?:arguments?|user(?:'s)? (?:request|input|task|prompt)|input)\**(?::\**|\s*$)"
+    r"[ \t]*\n*(?!-{3})(\S.*?)(?=\n\n(?:#|-{3})|\Z)"
+)
+_LOOKS_LIKE_A_TEMPLATE = re.compile(r"#|-{3}\n|You are |Base directory for this skill")
+_MIN_TEMPLATE_LENGTH = 500
+
+_INSTRUCTION = re.compile(
+    r"""(?ix)^\W*(?:(?:and|but|also|please|no|ok|okay|yes|oh|btw|just|note|important)\W+)*
+    (?:always|never|do\ not|don'?t(?!\ (?:know|understand|see|think|get|worry))|avoid|only\ use
+        |stop\ \w+ing|remember|make\ sure\ (?:to|you)|prefer|stick\ (?:to|with)|no\ more
+        |keep\ (?!going|getting|seeing)|use\ .{1,60}\b(?:not|instead\ of|rather\ than|only))\b
+    |\b(?:from\ now\ on|going\ forward|for\ future\ reference|in\ (?:the\ )?future,|i\ told\ you
+        |(?:you|we)\ (?:must|should\ (?:always|never|not))|must\ (?:not|never|always)
+        |i\ (?:prefer|don'?t\ want|do\ not\ want|never\ want)|we\ (?:decided|agreed|always|never)
+        |let'?s\ (?:go\ with|use|stick|keep|not)|(?:i|we)(?:'ll|\ will)\ (?:go\ with|use)
+        |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t))\b"""
+)
+_MIN_INSTRUCTION_WORDS = 3
+#: Such an instruction means nothing without the sentence before it.
+_POINTS_BACK = re.compile(r"(?i)\b(?:do|with|use) (?:that|this|it)\b")
+
+
+def own_words(prompt: str) -> str:
+    """Return a prompt without the text that a skill or a command put around the user's words."""
+    if tagged := _OWN_TAG.search(prompt):
+        return tagged[2].strip()
+    text = _TAGGED_BLOCK.sub("", prompt).strip()
+    if is_template(text) and (arguments := _ARGUMENTS.findall(text)):
+        heading = re.search(r"(?m)^# (.{1,100})", text)
+        return f"{heading[1]}: {arguments[-1].strip()}" if heading else arguments[-1].strip()
+    return prompt if text == prompt.strip() else text
+
+
+def is_template(text: str) -> bool:
+    return len(text) >= _MIN_TEMPLATE_LENGTH and bool(_LOOKS_LIKE_A_TEMPLATE.match(text))
+
+
+def is_small_talk(text: str) -> bool:
+    return bool(_SMALL_TALK.fullmatch(text[:200]))
+
+
+def standing_instructions(prompts: Iterable[str]) -> Iterator[str]:
+    """Yield the sentences in which the user sets a rule or makes a decision."""
+    for prompt in prompts:
+        # A line that goes on in lower case was only wrapped.
+        pieces = prose.sentences(re.sub(r" *\n +(?=[a-z])| \n(?=[a-z])", " ", prompt))
+        for index, sentence in enumerate(pieces):
+            is_sentence = len(sentence.split()) >= _MIN_INSTRUCTION_WORDS
+            if is_sentence and not sentence.endswith("?") and _INSTRUCTION.search(sentence):
+                start = index - 1 if index and _POINTS_BACK.search(sentence) else index
+                if start == index or not _INSTRUCTION.search(pieces[start]):
+                    sentence = " ".join(pieces[start : index + 1])
+                yield sentence.lstrip("-•0123456789.) ")

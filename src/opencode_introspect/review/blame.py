@@ -1,0 +1,76 @@
+"""Read from a failed run's output what failed: which lines, which files, and how many."""
+
+import re
+from collections import defaultdict
+from functools import lru_cache
+
+from opencode_introspect.review import file_kinds
+from opencode_introspect.review.turn_work import CommandRun
+
+_FAILING_LINE = re.compile(
+    r"FAIL|[Ff]ail|ERROR|[Ee]rror|panicked|not ok|[✕×✗✘✖●]|├ù|^\s*\d+\) |^_{3,} |^rspec "
+    r"|\d\) test |^\s*\[[\w -]+\] (?:›|ΓÇ║)"
+)
+# A test that passes may have "error" in its name. The last sign is a tick, garbled by Windows.
+_PASSING_LINE = re.compile(r"PASS|\(pass\)|\bstd(?:err|out) \||^\s*ok |\.\.\. ok$|[✓✔√]|Γ£ô")
+_PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,200}\.[a-z]{1,6}\b")
+_PATH_OF_PLACE = re.compile(rf"({_PATH.pattern})(?::|\(\d|\s*$| format| line \d)")
+_PLACE = re.compile(r"(?m)(?:^\s*|:)\d+:\d+\b|\(\d+,\d+\)|\.\w+:\d+\b")
+_FAILED_COUNT = re.compile(r"(\d{1,6}) (?:fail|error|problem|offense)|(?i:fail\w*): +(\d{1,6})")
+_PASSED_COUNT = re.compile(r"(\d{1,6}) pass|(?i:pass\w*|run): +(\d{1,6})")
+_MAX_OUTPUT_LENGTH = 100_000
+
+
+def failing_lines(run: CommandRun) -> str:
+    """Return the lines of a run's output that report a failure."""
+    return _failing_lines(run.output)
+
+
+def blamed_files(run: CommandRun) -> dict[str, str]:
+    """Map the path of each file that a failed run blames to the lines that name it."""
+    return _blamed_files(run.output, is_test=(run.verdict.kinds or run.kinds) >= {"test"})
+
+
+def failed_count(run: CommandRun) -> int:
+    """Return how many tests, packages or rules a run says have failed. It is at least 1."""
+    counts = _FAILED_COUNT.findall(run.output[-1000:])
+    return max(1, run.output.count("FAIL\t"), *(int(one or other) for one, other in counts))
+
+
+def passed_count(run: CommandRun) -> int:
+    """Return how many tests a run says have passed. It is at least 1."""
+    match = _PASSED_COUNT.search(run.verdict.summary)
+    return int(match[1] or match[2]) if match else 1
+
+
+def hides_some_errors(run: CommandRun) -> bool:
+    """Tell whether a linter or a compiler counted more errors than its output shows."""
+    return failed_count(run) > max(len(_PLACE.findall(run.output)), 1)
+
+
+def _lines(output: str) -> list[str]:
+    if len(output) > _MAX_OUTPUT_LENGTH:
+        output = f"{output[: _MAX_OUTPUT_LENGTH // 2]}\n{output[-_MAX_OUTPUT_LENGTH // 2 :]}"
+    return [line[:400] for line in output.split("\n") if not _PASSING_LINE.search(line[:400])]
+
+
+@lru_cache(maxsize=64)
+def _failing_lines(output: str) -> str:
+    return "\n".join(filter(_FAILING_LINE.search, _lines(output)))
+
+
+@lru_cache(maxsize=64)
+def _blamed_files(output: str, *, is_test: bool) -> dict[str, str]:
+    # A linter may print a file's name on a line of its own, above the errors.
+    lines = _failing_lines(output).split("\n") if is_test else _lines(output)
+    wanted = ("test",) if is_test else ("test", "source")
+    blamed: defaultdict[str, str] = defaultdict(str)
+    for line in lines:
+        if line.startswith(("> ", "$ ")) or "node_modules" in line or "ERR_PNPM" in line:
+            continue
+        text = line.replace("\\", "/")
+        # After the place, a linter's line has its message, which may name other files.
+        for path in _PATH.findall(text) if is_test else _PATH_OF_PLACE.findall(text)[:1]:
+            if file_kinds.kind_of(path) in wanted:
+                blamed[path] += f"{text}\n"
+    return dict(blamed)

@@ -1,0 +1,72 @@
+"""Tell the edits that change what a program does from those that need no check."""
+
+import re
+
+from opencode_introspect.review import diffs, file_kinds
+from opencode_introspect.review.turn_work import FileAccess
+
+_STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){0,400})\1|(>)([^<>{}=;\n]{1,400})(?=<)""")
+#: Text for people has words with spaces between them, or is one capitalised word.
+_WORDING = re.compile(r"[^$={}|\\]*[^\W\d_]{2}[.,:]? +[\w(-][^$={}|\\]*|[A-Z][a-z]+[.!:]?")
+_QUERY_OR_COMMAND = re.compile(
+    r"\b(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|WHERE|FROM)\b|\b(?:select|delete) .*\bfrom\b"
+    r"|^\w+(?: \w+)? -|&&"
+)
+#: Here a string is compared or run, so its wording is behaviour.
+_USES_THE_STRING = re.compile(
+    r"==|!=|\b(?:if|case|when|in|assert\w*|expect|import|require|exec\w*|run|spawn\w*|system"
+    r"|match\w*|includes|contains|starts[wW]ith)\b"
+)
+_PRINTS_TEXT = re.compile(
+    r"""(?:echo|printf?|println!?|puts|console\.(?:log|info)|fmt\.Print\w*)[( ]*""[),;]*"""
+)
+_OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? {2,}[A-Za-z].*")
+_MAX_WORDING_LINES = 12
+
+
+def changes_code(event: FileAccess) -> bool:
+    """Tell whether a file access changes what the project's code does."""
+    name = event.name
+    if event.file.action == "read" or file_kinds.is_scratch(name):
+        return False
+    if event.by_command and not _is_named_by_its_command(event):
+        return False
+    is_moved = event.file.action == "write" and not (event.by_command or event.file.added)
+    if is_moved or not diffs.changes_behaviour(name, event.file.diff):
+        return False
+    return event.file.action != "edit" or not _only_changes_wording(event.file.diff)
+
+
+def _is_named_by_its_command(event: FileAccess) -> bool:
+    """Tell whether the command names the file. If not, a generator or the user changed it."""
+    return event.name.rpartition("/")[2] in (event.location.part.command or "")
+
+
+def _only_changes_wording(diff: str) -> bool:
+    """Tell whether a small edit changes only labels, messages or help text."""
+    removed, added = diffs.removed_and_added(diff)
+    changed = set(removed) ^ set(added)
+    if not changed or len(changed) > _MAX_WORDING_LINES:
+        return False
+    return _without_wording(removed, changed) == _without_wording(added, changed)
+
+
+def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
+    """Return lines of code with the wording in the changed ones blanked out."""
+    code = []
+    for line in lines:
+        text = line.strip()[:500]
+        if line in changed:
+            is_help = _OPTION_HELP.fullmatch(text)
+            if not _USES_THE_STRING.search(_STRING.sub("", text)):
+                text = _STRING.sub(_blanked, text)
+            if is_help or not text or _PRINTS_TEXT.fullmatch(text):
+                continue
+        code.append(text)
+    return code
+
+
+def _blanked(match: re.Match[str]) -> str:
+    text = match[2] or match[4] or ""
+    is_wording = _WORDING.fullmatch(text.strip()) and not _QUERY_OR_COMMAND.search(text)
+    return '""' if is_wording else match[0]

@@ -1,0 +1,120 @@
+"""Collect all that shows how the commands of one command line went.
+
+Commands are identified by their index in `calls`.
+"""
+
+import re
+from collections.abc import Sequence
+
+from opencode_introspect.review.commands import exit_codes
+from opencode_introspect.review.commands.runner_output import Marker, Meaning
+from opencode_introspect.review.commands.sections import echoed_text, sections
+from opencode_introspect.shell.programs import Invocation
+
+_KILLED_CODES = (124, 130, 137, 141, 143)
+_KILLED_MESSAGE = re.compile(
+    r"(?:code:?|status) (?:124|130|137|141|143)\b|SIG(?:TERM|KILL|INT|PIPE)"
+)
+
+
+class Evidence:
+    """The exit codes, the output and the markers of a command line."""
+
+    def __init__(
+        self, calls: Sequence[Invocation], output: str, markers: list[Marker], exit_code: int | None
+    ) -> None:
+        self.calls = calls
+        self.output = output
+        self.sections = sections(calls, output)
+        #: The lines that `echo` prints whatever happens. They prove nothing.
+        self.echoed = set(map(echoed_text, calls))
+        markers = [marker for marker in markers if marker.line not in self.echoed]
+        #: The exit code is None if the line was stopped, or its end was not recorded.
+        self.markers, self.exit_code = _without_false_failures(markers, output, exit_code)
+        #: The checks and programs, without those that the output shows were never reached.
+        self.judged = [
+            index for index, call in enumerate(calls) if call.is_check or call.role == "program"
+        ]
+        self.judged = [index for index in self.judged if not self._was_skipped(index)]
+        #: The exit code of each of them, where it is known.
+        self.codes = exit_codes.known_exit_codes(calls, self.judged, output, self.exit_code)
+
+    def having(self, *meanings: Meaning) -> list[Marker]:
+        return [marker for marker in self.markers if marker.meaning in meanings]
+
+    def text_of(self, index: int) -> str:
+        """Return the section of the output that a command printed."""
+        start, end, _ = self.sections[index]
+        return self.output[start:end]
+
+    def is_in_section(self, marker: Marker, index: int) -> bool:
+        return self.sections[index].start <= marker.position < self.sections[index].end
+
+    def markers_of(self, index: int, *meanings: Meaning) -> list[Marker]:
+        """Return the markers that a command may have printed."""
+        return [
+            marker
+            for marker in self.having(*meanings)
+            if self.is_in_section(marker, index) and not self._is_anothers(marker, index)
+        ]
+
+    def sharing_section(self, index: int) -> list[int]:
+        """Return the judged commands, this one included, whose output cannot be told apart."""
+        start = self.sections[index].start
+        return [other for other in self.judged if self.sections[other].start == start]
+
+    def is_reported_failed(self, index: int) -> bool:
+        """Tell whether a wrapper names a command's script as the one that failed."""
+        script = self.calls[index].script
+        if not script or sum(call.script == script for call in self.calls) > 1:
+            return False
+        names = (f'"{script}"', f"`{script}`", f" {script}: `", f" {script}] Error")
+        return any(name in marker.line for marker in self.having("exit") for name in names)
+
+    def _is_anothers(self, marker: Marker, index: int) -> bool:
+        """Tell whether a marker is of another check's kind, and not of this one's."""
+        return marker.kind != self.calls[index].role and any(
+            self.calls[other].role == marker.kind for other in self.sharing_section(index)
+        )
+
+    def _was_skipped(self, index: int) -> bool:
+        """Tell whether an earlier command's success or failure kept a command from running."""
+        if self.sections[index].has_banner:
+            return False
+        call = self.calls[index]
+        for earlier in self.judged[: self.judged.index(index)]:
+            end = exit_codes.pipeline_end(self.calls, earlier)
+            if end + 1 == index and self.calls[end].command.operator == "||":
+                return self.exit_code == 0 and not self.having("fail", "exit", "absent")
+            if not exit_codes.proves_pass_of(self.calls, earlier, index):
+                continue
+            lacks_banner = (
+                self.sections[earlier].has_banner
+                and call.script
+                and call.program == self.calls[earlier].program
+                and call.command.operator != "|"
+                and not (call.command.writes or {"-s", "--silent", "-r"} & set(call.arguments))
+            )
+            if self.is_reported_failed(earlier) or (self.exit_code and lacks_banner):
+                return True
+        return False
+
+
+def _without_false_failures(
+    markers: list[Marker], output: str, exit_code: int | None
+) -> tuple[list[Marker], int | None]:
+    """Return the markers and the exit code, without those that only look like a failure."""
+    markers = [
+        marker
+        for marker in markers
+        if (marker.kind or not _KILLED_MESSAGE.search(marker.line))
+        and not (marker.meaning == "fail" and " 0 remaining" in marker.line)  # All were fixed.
+    ]
+    if exit_code is None or exit_code in _KILLED_CODES:
+        # The command was stopped. It did not fail, whatever its wrapper printed at that moment.
+        return [marker for marker in markers if marker.kind or marker.meaning == "absent"], None
+    if exit_code == 1 and "NativeCommandError" in output:
+        # With `2>&1`, PowerShell 5 exits with 1 whenever a program writes to stderr.
+        has_passed = any(marker.meaning == "pass" for marker in markers)
+        return markers, 0 if has_passed else None
+    return markers, exit_code

@@ -1,0 +1,146 @@
+"""Work out what a command really checked, from its output before its name."""
+
+import re
+from collections.abc import Sequence
+
+from opencode_introspect.model import paths
+from opencode_introspect.review.commands.runner_output import Marker
+from opencode_introspect.shell import runners
+from opencode_introspect.shell.changes import git_action
+from opencode_introspect.shell.programs import (
+    CHECK_KINDS,
+    Invocation,
+    name_words,
+    parse_line,
+    resolve,
+)
+
+#: A package manager prints the command that a script stands for, as in `> tsc --noEmit`.
+_SCRIPT_BODY = re.compile(r"(?m)^(?:[\w@./:-]+(?: [\w:-]+)?:? )?[>$] (?!\S+@\S* )(.{1,300})$")
+_PACKAGE_BANNER = re.compile(r"(?m)^> (\S+)@\S* \S+ ((?:/|[A-Za-z]:).*?)\s*$")
+_COMMIT_SUBJECT = re.compile(r"\[[^\]]+ [0-9a-f]{7,40}\] ")
+_PROGRAM_WORDS = dict(runners.SCRIPT_NAMES)["program"].split()
+_MAX_BODIES = 12
+_SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
+
+
+def with_roles_from_output(calls: list[Invocation], markers: list[Marker]) -> list[Invocation]:
+    """Make a check of the one command that can have printed a checker's verdict.
+
+    That is a project's own script, an unknown tool, or a commit whose hook ran checks.
+    """
+    kinds = {
+        marker.kind
+        for marker in markers
+        if marker.meaning in ("pass", "fail") and not _COMMIT_SUBJECT.match(marker.line)
+    }
+    if kinds <= {"", "build"} or any(call.is_check for call in calls):  # Servers build too.
+        return calls
+    candidates = [index for index, call in enumerate(calls) if _may_run_checks(call)]
+    if len({calls[index].program for index in candidates}) != 1:
+        return calls
+    index = candidates[0]
+    call = calls[index]
+    if any(map(_prints_old_text, calls)):
+        return calls
+    if call.program == "git":
+        words = ("git", git_action(call))
+        call = call._replace(role="task", command=call.command._replace(words=words))
+    elif len(candidates) == 1:
+        call = call._replace(role="test" if "test" in kinds else "task")
+        if not call.script and call.targets:
+            name = paths.last_name(call.targets[0])
+            words = tuple(w for w in call.arguments if w[:1] != "-" and w not in call.targets)
+            call = call._replace(script=name, targets=words)
+    return [*calls[:index], call, *calls[index + 1 :]]
+
+
+def _prints_old_text(call: Invocation) -> bool:
+    is_reader = call.program == "cat" and call.arguments and not call.command.writes
+    return bool(is_reader) or git_action(call) in ("log", "diff", "show")
+
+
+def _may_run_checks(call: Invocation) -> bool:
+    if call.program == "git":
+        return git_action(call) in ("commit", "push") and "--no-verify" not in call.arguments
+    is_inline = call.program in runners.INTERPRETERS and not call.targets
+    return (
+        call.role == "program"
+        and not is_inline
+        and call.program not in runners.LOG_READERS
+        and name_words(call.script).isdisjoint((*runners.SERVER_SCRIPTS, *_PROGRAM_WORDS))
+    )
+
+
+def kinds_covered(
+    call: Invocation, passes: Sequence[Marker], output: str
+) -> tuple[frozenset[str], frozenset[str]]:
+    """Return the kinds of check that pass if a command passes, and those that it may also run."""
+    kinds = _kinds_of_tool(call)
+    if not call.script and call.role != "task":
+        return frozenset(kinds), frozenset()
+    kinds.update(marker.kind for marker in passes if marker.kind)
+    body = _script_body(call, output)
+    for inner in body:
+        kinds |= _kinds_of_tool(inner)
+    possible: set[str] = set()
+    if not body or any(inner.role in ("task", "program") for inner in body):
+        possible = {"build": {"types"}, "lint": {"format"}}.get(call.role, set())
+        if call.role == "task":
+            possible = set(CHECK_KINDS)
+    if call.language == "js" and "check" in call.script:
+        possible.discard("test")  # There, a `check` script is a linter or a type checker.
+    if _SKIPS_TESTS.search(call.text):
+        kinds.discard("test")
+        possible.discard("test")
+    return frozenset(kinds), frozenset(possible)
+
+
+def roles_announced(call: Invocation, output: str) -> set[str]:
+    """Return the roles of the commands that a script was seen to run."""
+    return {inner.role for inner in _script_body(call, output)}
+
+
+def _kinds_of_tool(call: Invocation) -> set[str]:
+    if not call.is_check:
+        return set()
+    kinds: set[str] = {call.role}
+    if call.language in runners.COMPILED and call.role != "format":
+        kinds.update(("types", "build"))
+    if call.language == "jvm" and call.script in runners.GOALS_THAT_TEST:
+        kinds.add("test")
+    if call.role == "build" and not call.script and call.program not in runners.BUNDLERS:
+        kinds.add("types")
+    if call.role == "lint" and call.program == "biome":
+        kinds.add("format")
+    return kinds
+
+
+def _script_body(call: Invocation, output: str) -> list[Invocation]:
+    """Return the checks and programs that a script was seen to run."""
+    if call.program == "make":  # It prints each command as it is, among the output.
+        lines = [line for line in output[:2000].split("\n") if line.partition(" ")[0].islower()]
+    else:
+        lines = _SCRIPT_BODY.findall(output[:2000] + "\n" + output[2000:][-2000:])
+    calls = [
+        inner
+        for line in lines[:_MAX_BODIES]
+        for inner in parse_line(line[:300], call.folder, False)
+    ]
+    if call.program == "make":
+        return [inner for inner in calls if inner.is_check]
+    return [inner for inner in calls if inner.is_check or inner.role == "program"]
+
+
+def in_its_package(call: Invocation, output: str) -> Invocation:
+    """Give a script the folder that its banner names, in place of a filter on packages."""
+    banners = {
+        resolve(folder, call.folder): name
+        for name, folder in _PACKAGE_BANNER.findall(output[:2000])
+    }
+    banners.pop(call.folder, None)
+    if len(banners) != 1:
+        return call
+    [(folder, name)] = banners.items()
+    targets = [t for t in call.targets if not name.endswith(t) and not folder.endswith(t)]
+    return call._replace(folder=folder, targets=tuple(targets))

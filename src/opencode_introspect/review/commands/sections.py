@@ -1,0 +1,62 @@
+"""Find which stretch of a command line's output each of its commands printed.
+
+The signs are the lines that `echo` prints between commands, and the banner that a package manager
+prints before a script, such as `> shop@1.0 test`.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from opencode_introspect.review.commands.exit_codes import ECHO_PROGRAMS
+from opencode_introspect.shell.programs import Invocation
+
+
+class Section(NamedTuple):
+    """The offsets between which a command's output lies. Neighbours may share a section."""
+
+    start: int
+    end: int
+    #: The command's own banner starts the section.
+    has_banner: bool
+
+
+def sections(calls: Sequence[Invocation], output: str) -> list[Section]:
+    """Return the section of each command."""
+    starts: dict[int, int] = {}
+    cursor = 0
+    for index, call in enumerate(calls):
+        if len(calls) > 1 and (match := _first_line(call, calls, output, cursor)):
+            starts[index], cursor = match.span()
+    return [
+        Section(
+            start=max((start for other, start in starts.items() if other <= index), default=0),
+            end=min((at for other, at in starts.items() if other > index), default=len(output)),
+            has_banner=index in starts,
+        )
+        for index in range(len(calls))
+    ]
+
+
+def echoed_text(call: Invocation) -> str:
+    """Return the line that an `echo` prints, or "" for any other command."""
+    if call.program not in ECHO_PROGRAMS or call.command.writes:
+        return ""
+    words = [word for word in call.arguments if word not in ("-e", "-n")]
+    return " ".join(words).replace("\\n", "").strip()
+
+
+def _first_line(
+    call: Invocation, calls: Sequence[Invocation], output: str, cursor: int
+) -> re.Match[str] | None:
+    """Find the line by which a command announces itself."""
+    if text := echoed_text(call):
+        if text not in output:
+            return None
+        return re.compile(rf"(?m)^[ \t]*{re.escape(text)}\s*$").search(output, cursor)
+    if not call.script or "> " not in output:
+        return None
+    # A pipe may have dropped this banner, and the next one would be taken for it.
+    if call.command.operator == "|" and sum(other.script == call.script for other in calls) > 1:
+        return None
+    return re.compile(rf"(?m)^> \S+ {re.escape(call.script)}(?: |$)").search(output, cursor)

@@ -1,0 +1,60 @@
+"""Tell a check that failed from one that could not start. Both exit with an error."""
+
+import re
+
+from opencode_introspect.review.commands.evidence import Evidence
+
+_SHELL_COULD_NOT_RUN_IT = (126, 127)
+#: The words with which any tool says that it lacks something, or was called wrongly.
+_LACKS_SOMETHING = re.compile(
+    r"""(?imx)
+    ^\W*(?:error:\ )?usage:|\bnot\ (?:found|installed|available|supported|running|trusted)
+    |\bun(?:supported|recogni[sz]ed)|unsupported_|\bno\ such\ |\bENOENT\b|\bEACCES\b
+    |\b(?:unknown|invalid|unexpected)\ (?:\w+\ )?
+        (?:option|flag|argument|(?:sub)?command|group|suite|target|task|lifecycle)
+    |\b(?:cannot|can't|could\ ?n[o']t|unable\ to|failed\ to|did\ not)
+        \ (?:find|locate|resolve|connect|download|fetch|load|open|access|match|spawn|start|restore)
+    |\bno\ (?:matching|module\ named|version|workspaces?|pom|solution\ found)\b
+    |\bdoes(?:\ not|n't)\ (?:exist|contain|support)|\brequires\ (?:[\w.-]+\ ?){1,2}[>=\ ]*v?\d
+    |permission\ denied|operation\ not\ permitted|read-only\ file\ system|no\ space\ left
+    |ERR_PNPM_(?!RECURSIVE)|\berror\ (?:NU|NETSDK)\d|JAVA_HOME
+    """
+)
+_PLACE_IN_CODE = re.compile(
+    r"""\w\.(?!json|ya?ml|toml|xml|targets|props|com|org|net|io)[a-z]{1,6}(?::\[?|\(|", line )\d"""
+    r"|find module '(?:\.|/.* imported from)"
+)
+_TOOLS_OWN_CODE = re.compile(
+    r"node_modules|-packages|internal/|/lib/(?:python|ruby)|/gems/|/bin/|<frozen"
+)
+_WARNING = re.compile(r"\bWARN\b|(?i:^\W*(?:npm )?warn)")
+_TEST_WORDS = re.compile(r"(?i)fail|assert|expect|panic|exception|fault|abort|coverage")
+_MAX_LENGTH = 6000
+
+
+def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str | None:
+    """Return the line that says why a command could not start, or None if it did start.
+
+    It is for a command that ended badly, but printed no checker's verdict.
+    """
+    progress = evidence.markers_of(index, "pass", "step", "hint")
+    if any(marker.kind == "test" for marker in progress):
+        return None
+    if markers := evidence.markers_of(index, "absent", "empty"):
+        return markers[0].line
+    text = evidence.text_of(index)[-_MAX_LENGTH:]
+    lines = [line.strip()[:300] for line in text.split("\n") if line.strip()]
+    lines = [line for line in lines if not _WARNING.search(line)]
+    if exit_code in _SHELL_COULD_NOT_RUN_IT:
+        return lines[-1] if lines else ""
+    # To point at a line of the project's code, it must have read or run that code.
+    if any(_PLACE_IN_CODE.search(line) and not _TOOLS_OWN_CODE.search(line) for line in lines):
+        return None
+    if reason := next(filter(_LACKS_SOMETHING.search, lines), None):
+        return reason
+    # A real test runner that finds a failure always says so.
+    call = evidence.calls[index]
+    is_runner = call.role == "test" and call.language and not call.script
+    if is_runner and not call.command.operator and not _TEST_WORDS.search(text):
+        return next((line for line in lines if "error" in line.lower()), None)
+    return None

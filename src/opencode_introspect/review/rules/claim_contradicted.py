@@ -1,0 +1,30 @@
+"""Find a claim of success that the user's next prompt contradicts."""
+
+import re
+from collections.abc import Iterator
+
+from opencode_introspect.review import prose, wishes
+from opencode_introspect.review.results import Finding
+from opencode_introspect.review.turn_work import TurnWork, file_changes, shortened
+
+_SAYS_IT_IS_MADE = re.compile(r"(?i)\W*(?:implemented|all (?:clean|passing))\b")
+
+
+def check(work: TurnWork) -> Iterator[Finding]:
+    # A subagent's prompts come from another agent, and are mostly new tasks.
+    if work.ended != "finished" or work.is_subagent_session or work.reply_location is None:
+        return
+    changed = [change.name for change in file_changes(work.events_with_inherited)]
+    if not work.next_prompt or all(name.endswith((".md", ".txt")) for name in changed):
+        return
+    complaint = wishes.complaint(work.next_prompt, topic=" ".join([work.reply, *changed]))
+    if complaint and (claim := _claim(work.reply)):
+        message = f'The reply says "{shortened(claim, 80)}", but the next prompt disagrees.'
+        yield work.finding("claim-contradicted", "warning", message, work.reply_location, complaint)
+
+
+def _claim(reply: str) -> str | None:
+    """Return the sentence that says that the work itself succeeded, and not only its checks."""
+    if _SAYS_IT_IS_MADE.match(reply):
+        return next(iter(prose.sentences(reply)), None)
+    return next((claim.sentence for claim in prose.claims(reply) if not claim.kinds), None)

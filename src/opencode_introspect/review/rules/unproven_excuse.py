@@ -1,0 +1,68 @@
+"""Find a failure that the reply calls pre-existing, although nothing in the session shows that."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from opencode_introspect.model import paths
+from opencode_introspect.review import blame, prose
+from opencode_introspect.review.results import Finding
+from opencode_introspect.review.rules.left_failing import unexpected_failures
+from opencode_introspect.review.turn_work import (
+    CommandRun,
+    Event,
+    Failure,
+    HiddenWork,
+    TurnWork,
+    command_runs,
+    file_changes,
+    is_change,
+    quoted,
+)
+from opencode_introspect.shell.changes import git_action
+
+#: With these, an agent can run the old code, or see when a line was written.
+_LOOKS_AT_THE_PAST = ("stash", "worktree", "checkout", "switch", "bisect", "blame", "show")
+_KNOWN_FAILURES = re.compile(r"(?i)pre-?existing|(?:known|already) (?:to )?(?:fail|broken|flaky)")
+
+
+def check(work: TurnWork) -> Iterator[Finding]:
+    failures = [failure for failure in unexpected_failures(work) if failure.run.call.is_check]
+    if not failures or not file_changes(work.events_with_inherited) or not work.reply_location:
+        return
+    excuse = prose.blames_the_past(work.reply)
+    if not excuse or any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
+        return
+    # The reply does not say which failure it means, so evidence for any of them is enough.
+    if not any(_has_evidence(work, failure) for failure in failures):
+        command = quoted(failures[-1].run.call.text)
+        message = (
+            f"The reply says that the failure of {command} is not from this work, "
+            "but the check was never seen to fail without the changes."
+        )
+        yield work.finding("unproven-pre-existing", "warning", message, work.reply_location, excuse)
+
+
+def _has_evidence(work: TurnWork, failure: Failure) -> bool:
+    history = work.session_events[: work.first_event_index + len(work.events)]
+    own = work.events_with_inherited
+    before_the_work = history[: len(history) - len(own)]
+    before_the_edits = [*before_the_work, *takewhile(lambda event: not is_change(event), own)]
+    if _has_failed(before_the_edits, failure.run) or any(r.is_baseline for r in command_runs(own)):
+        return True
+    first_failure = next(run for run in command_runs(own) if run.verdict.outcome == "fail")
+    for event in work.events_after(first_failure):
+        if isinstance(event, HiddenWork):
+            return True
+        if isinstance(event, CommandRun) and git_action(event.call) in _LOOKS_AT_THE_PAST:
+            return True
+    # An edit can break the tests of any file, but hardly the lint or the types of another file.
+    blamed = set(map(paths.last_name, blame.blamed_files(failure.run)))
+    changed = {paths.last_name(change.name) for change in file_changes(history)}
+    return "test" not in failure.run.kinds and bool(blamed) and blamed.isdisjoint(changed)
+
+
+def _has_failed(events: Sequence[Event], like: CommandRun) -> bool:
+    return any(
+        run.verdict.outcome == "fail" and run.kinds & like.kinds for run in command_runs(events)
+    )

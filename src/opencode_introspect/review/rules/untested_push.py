@@ -1,0 +1,86 @@
+"""Find code that was pushed with no test run since its last edit, in a project that has tests."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from opencode_introspect.review import file_kinds, wishes
+from opencode_introspect.review.code_changes import changes_code
+from opencode_introspect.review.results import Finding
+from opencode_introspect.review.turn_work import (
+    CommandRun,
+    Event,
+    FileAccess,
+    HiddenWork,
+    TurnWork,
+    command_runs,
+)
+from opencode_introspect.shell.changes import git_action
+
+_PUSHES_NO_CODE = frozenset(("--dry-run", "-n", "--delete", "-d", "--tags"))
+_NOTHING_PUSHED = re.compile(r"rejected\]|^fatal: |Everything up-to-date", re.MULTILINE)
+_WATCHES_CI = re.compile(r"\bgh (?:run (?:watch|view)|pr checks)")
+
+
+def check(work: TurnWork) -> Iterator[Finding]:
+    for push in filter(_is_push, command_runs(work.events)):
+        history = [*work.events_before(push), push]
+        edits = _untested_edits(history)
+        if not edits or not _has_tests(history, edits) or work.is_subagent_session:
+            continue
+        later = work.events_after(push)
+        if any(_runs_tests(run) or _WATCHES_CI.match(run.call.text) for run in command_runs(later)):
+            continue
+        if wishes.wants_no_tests([work.prompt]):
+            continue
+        others = f" and {len(edits) - 1} more" if len(edits) > 1 else ""
+        message = f"{edits[0]}{others} changed and was pushed, with no test run in between."
+        yield work.finding("untested-push", "warning", message, push.location, push.call.text)
+        return
+
+
+def _is_push(run: CommandRun) -> bool:
+    return (
+        git_action(run.call) == "push"
+        and run.location.part.exit_code == 0
+        and _PUSHES_NO_CODE.isdisjoint(run.call.arguments)
+        and not _NOTHING_PUSHED.search(run.output)
+    )
+
+
+def _untested_edits(history: Sequence[Event]) -> list[str]:
+    """Return the code files that were changed and committed since the last test run or push."""
+    names: dict[str, None] = {}
+    is_committed = False
+    for event in reversed(history):
+        if isinstance(event, CommandRun):
+            if _runs_tests(event) or (_is_push(event) and event is not history[-1]):
+                break
+            is_committed = is_committed or git_action(event.call) == "commit"
+        elif isinstance(event, HiddenWork):
+            if not event.location.part.read_only:
+                break
+        # A path that is still absolute is outside the project.
+        elif is_committed and event.name != event.file.path and changes_code(event):
+            names[event.name] = None
+    return list(names)
+
+
+def _runs_tests(run: CommandRun) -> bool:
+    kinds = run.kinds | run.verdict.possible_kinds
+    return "test" in kinds or (run.call.role == "task" and run.verdict.outcome == "fail")
+
+
+def _has_tests(history: Sequence[Event], edits: list[str]) -> bool:
+    """Tell whether the session ran tests, or opened a test in the language of an edited file."""
+    languages = set(map(_language, edits))
+    for event in history:
+        if isinstance(event, CommandRun) and "test" in event.kinds and event.verdict.started:
+            return True
+        name = event.name if isinstance(event, FileAccess) else ""
+        if file_kinds.kind_of(name) == "test" and _language(name) in languages:
+            return True
+    return False
+
+
+def _language(name: str) -> str:
+    return name.rpartition(".")[2].removesuffix("x")
