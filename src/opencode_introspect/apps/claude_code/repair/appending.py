@@ -7,7 +7,8 @@ import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from opencode_introspect.apps.claude_code.doctor.outline import REPAIR_FIELD, Outline, read_outline
+from opencode_introspect.apps.claude_code.doctor.outline import REPAIR_FIELD, Outline
+from opencode_introspect.apps.claude_code.repair.blocks import SentRecord
 from opencode_introspect.apps.claude_code.repair.writing import FileChange, FileWrite
 from opencode_introspect.apps.opencode.values import Json
 
@@ -26,15 +27,16 @@ def append(path: str, records_for: Callable[[bytes], list[Json]]) -> list[FileCh
     return [FileWrite(path, with_lines(original, records), original)] if records else []
 
 
-def marked(session_id: str, record: Json) -> Json:
+def _marked(session_id: str, record: Json) -> Json:
     """Mark a record as a repair's, so that readers show the original in its place."""
     rest = {name: value for name, value in record.items() if name != REPAIR_FIELD}
     return {REPAIR_FIELD: session_id, **rest}
 
 
-def stub(session_id: str, *, uuid: str, parent: str | None, timestamp: str) -> Json:
+def stub(session_id: str, uuid: str, parent: str | None, timestamp: str) -> Json:
     """Make a record that only links two others. The model does not get it."""
     return {
+        REPAIR_FIELD: session_id,
         "parentUuid": parent,
         "isSidechain": False,
         "type": "system",
@@ -48,14 +50,14 @@ def stub(session_id: str, *, uuid: str, parent: str | None, timestamp: str) -> J
     }
 
 
-def relinking_records(session_id: str, content: bytes) -> list[Json]:
-    """Make the records that bridge each missing parent, and that point at the true end."""
-    outline, records = read_outline(content), []
-    for uuid, before in outline.gaps.items():
-        if before:
-            bridge = stub(session_id, uuid=uuid, parent=before.uuid, timestamp=before.timestamp)
-            records.append(marked(session_id, bridge))
-    return [*records, *end_marker(session_id, outline)] if records or outline.is_stale else []
+def replacements(session_id: str, changed: Iterable[SentRecord]) -> list[Json]:
+    """Make the records that replace some others. One with no block left only links the rest."""
+    return [
+        _marked(session_id, record.edited())
+        if record.blocks
+        else stub(session_id, record.link.uuid, record.link.parent, record.link.timestamp)
+        for record in changed
+    ]
 
 
 def end_marker(session_id: str, outline: Outline) -> list[Json]:

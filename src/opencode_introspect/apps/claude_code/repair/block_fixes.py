@@ -26,7 +26,7 @@ _SHORTENED_LENGTH = 2_000
 def fix_invalid(history: SentHistory) -> None:
     """Fix what the API never accepts. An error names only the first such fault."""
     _fix_calls(history)
-    _retell_unpaired(history, with_calls=False)
+    retell_unpaired(history, with_calls=False)
     for block in history.blocks():
         if block.type == "text" and not (text(block.data.get("text")) or "").strip():
             block.remove()
@@ -57,7 +57,7 @@ def _fix_calls(history: SentHistory) -> None:
             data["input"] = {"input": data.get("input")}
 
 
-def _retell_unpaired(history: SentHistory, *, with_calls: bool) -> None:
+def retell_unpaired(history: SentHistory, *, with_calls: bool) -> None:
     """Turn each result that does not follow its call into text. So too such calls, if asked."""
     waiting: dict[str, Block] = {}
     for message in [*history.messages(), []]:
@@ -97,7 +97,7 @@ def _remove_final_reasoning(history: SentHistory, _: Refusal) -> None:
 
 
 def _fix_pairs(history: SentHistory, refusal: Refusal) -> None:
-    _retell_unpaired(history, with_calls=True)
+    retell_unpaired(history, with_calls=True)
     named = set(re.findall(r"[\w-]{8,}", refusal.text))
     for block in history.blocks():
         if block.call_id in named:  # Such as a call that the provider ran itself.

@@ -86,6 +86,9 @@ class SentHistory:
                 if link.is_message or "prompt" in obj(record.get("attachment")):
                     self.records.append(SentRecord(link, record, is_new=place > answered))
 
+    def changed(self) -> list[SentRecord]:
+        return [record for record in self.records if record.is_changed]
+
     def blocks(self, *types: str) -> list[Block]:
         """List the blocks of some types, or all, including those inside tool results."""
         found = [block for record in self.records for block in _blocks_in(record, record.blocks)]

@@ -7,9 +7,10 @@ from functools import partial
 from opencode_introspect.apps.claude_code.doctor.losses import find_missing
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.apps.claude_code.doctor.stuck_sessions import find_stuck
-from opencode_introspect.apps.claude_code.repair.appending import append, relinking_records
+from opencode_introspect.apps.claude_code.repair.appending import append
 from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileStep
 from opencode_introspect.apps.claude_code.repair.move import refile
+from opencode_introspect.apps.claude_code.repair.relinking import relinking_records
 from opencode_introspect.apps.claude_code.repair.restore import add_restore_steps
 from opencode_introspect.apps.claude_code.repair.revival import find_revival
 from opencode_introspect.apps.claude_code.repair.writing import FileChange

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.doctor.outline import read_outline
 from opencode_introspect.apps.claude_code.repair import appending, block_fixes
-from opencode_introspect.apps.claude_code.repair.blocks import SentHistory, SentRecord, record_at
+from opencode_introspect.apps.claude_code.repair.blocks import SentHistory, record_at
 from opencode_introspect.apps.opencode.values import Json, integer, obj, objects, text
 from opencode_introspect.recovery.refusals import Cause, Refusal, classify
 
@@ -38,10 +38,10 @@ def find_revival(session_id: str, content: bytes) -> Revival | None:
     if (is_certain or is_repeated) and (fix := block_fixes.FIXES.get(refusal.cause)):
         fix(history, refusal)
     block_fixes.fix_invalid(history)
-    changed = [record for record in history.records if record.is_changed]
+    changed = history.changed()
     if not (changed or is_repeated):
         return None
-    records = [appending.marked(session_id, _replacement(session_id, r)) for r in changed]
+    records = appending.replacements(session_id, changed)
     return Revival(
         refusal=refusal,
         is_certain=is_certain,
@@ -59,11 +59,3 @@ def _refusal_in(error: Json) -> Refusal | None:
         if refusal := classify(plain, integer(error.get("apiErrorStatus"))):
             return refusal._replace(text=words)
     return None
-
-
-def _replacement(session_id: str, record: SentRecord) -> Json:
-    """Return the changed record. One that has no block left only links its neighbours."""
-    if record.blocks:
-        return record.edited()
-    link = record.link
-    return appending.stub(session_id, uuid=link.uuid, parent=link.parent, timestamp=link.timestamp)

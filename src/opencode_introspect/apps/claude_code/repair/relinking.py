@@ -1,0 +1,25 @@
+"""Make the records after which Claude Code resumes a transcript from its start to its end."""
+
+from opencode_introspect.apps.claude_code.doctor.outline import read_outline
+from opencode_introspect.apps.claude_code.repair import appending
+from opencode_introspect.apps.claude_code.repair.block_fixes import retell_unpaired
+from opencode_introspect.apps.claude_code.repair.blocks import SentHistory
+from opencode_introspect.apps.opencode.values import Json
+
+
+def relinking_records(session_id: str, content: bytes) -> list[Json]:
+    """Bridge each missing parent, and name the true end."""
+    outline = read_outline(content)
+    bridges = [
+        appending.stub(session_id, uuid, parent=before.uuid, timestamp=before.timestamp)
+        for uuid, before in outline.gaps.items()
+        if before
+    ]
+    if not (bridges or outline.is_stale):
+        return []
+    marker = appending.end_marker(session_id, outline)
+    linked = appending.with_lines(content, [*bridges, *marker])
+    # A missing record may have been a call. The API refuses a result that has none.
+    history = SentHistory(linked, read_outline(linked))
+    retell_unpaired(history, with_calls=False)
+    return [*bridges, *appending.replacements(session_id, history.changed()), *marker]
