@@ -44,6 +44,7 @@ def test_repeated_diffs_go_and_every_other_row_stays(home):
     home.database.chmod(0o640)
     size, rows = home.database.stat().st_size, contents(home)
     bloat = findings(home)["event-bloat"]
+    messages = home.json("show", session_id, "--source", home.data)["messages"]
 
     done = home.json("shrink", "--apply")
 
@@ -57,7 +58,7 @@ def test_repeated_diffs_go_and_every_other_row_stays(home):
     assert not list(home.data.glob(".ocin*"))
     assert home.archive.stat().st_size < 2_000_000  # It has the diff once, compressed.
     assert "gone" not in {session["state"] for session in home.sessions().values()}
-    assert not any(message["gone"] for message in home.json("show", session_id)["messages"])
+    assert home.json("show", session_id)["messages"] == messages
     assert not findings(home).keys() & {"event-bloat", "sessions-gone"}
     assert home.json("recover")["actions"] == []
     assert home.json("shrink", "--apply")["actions"] == []
