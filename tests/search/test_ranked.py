@@ -58,8 +58,8 @@ def test_a_word_is_found_in_another_form(writer, history, text, question, marked
 
 def test_the_small_words_of_a_question_do_not_count(writer, history):
     about = said(writer, "Keep coupons for a week.")
-    said(writer, "What did we do about the other one, and what did we do after that?")
-    assert ranked(history, "what did we do about the coupons?") == [about]
+    said(writer, "What did we do about the other one, and what did we decide after that?")
+    assert ranked(history, "what did we decide about the coupons?") == [about]
 
 
 def test_words_in_one_passage_beat_the_same_words_far_apart(writer, history):
@@ -92,6 +92,7 @@ def test_words_of_a_template_count_for_little(writer, history):
         ("read ECONNRESET", "deploy econnreset"),
         ("at parse_lock_file:3", "deploy parse_lock_file"),
         ("3 retries left", "retry"),
+        ("at parseLockFile:3", "locks"),
         ("连接超时", "超时"),
     ],
 )

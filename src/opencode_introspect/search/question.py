@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -24,6 +24,7 @@ _IDENTIFIER = re.compile(f"{_LETTER}+")
 _COMPOUND = re.compile(f"{_LETTER}+(?:[-./]{_LETTER}+)*")
 _JOINING_SIGNS = str.maketrans("-_./", "    ")
 
+# The last line has the words with which people ask about the past.
 _STOP_WORDS = frozenset(
     """a about after again against all also although am an and any are aren as at be because been
     before being between both but by can cannot could couldn d did didn do does doesn doing don down
@@ -32,7 +33,8 @@ _STOP_WORDS = frozenset(
     or other our out over own rather re really s same she should shouldn since so some such t than
     that the their them then there these they this those though through to too under until up us ve
     very was wasn we were what when where whether which while who whom why will with without won
-    would you your""".split()
+    would you your
+    decide decided discuss discussed remember talked""".split()
 )
 
 
@@ -52,13 +54,18 @@ class Word(NamedTuple):
         """Whether longer words that start with it are related to it, as `postgresql` is."""
         return self.typed is not None and len(self.stem) >= _MIN_PREFIX_LENGTH
 
-    def strength_in(self, text_terms: Collection[str]) -> float:
+    def forms_among(self, text_terms: Set[str]) -> Set[str]:
+        """Return those of a text's terms that are this word or a related one."""
+        forms = text_terms & {self.stem, *(stem for stem, _ in self.synonyms)}
+        if self.is_prefix:
+            return forms | {term for term in text_terms if term.startswith(self.stem)}
+        return forms
+
+    def strength_in(self, text_terms: Set[str]) -> float:
         """Return 1 if a text has this word, `RELATED` if it has a related one, and otherwise 0."""
         if self.stem in text_terms:
             return 1
-        has_synonym = any(stem in text_terms for stem, _ in self.synonyms)
-        has_longer = self.is_prefix and any(term.startswith(self.stem) for term in text_terms)
-        return RELATED if has_synonym or has_longer else 0
+        return RELATED if self.forms_among(text_terms) else 0
 
 
 class Occurrence(NamedTuple):
@@ -132,7 +139,7 @@ def occurrences(words: Sequence[Word], text: str) -> Iterator[Occurrence]:
     """Yield each place where a short text has one of the words, or a related word."""
     in_text = terms.of_text(text.encode(errors="replace"))
     present = [word for word in words if word.strength_in(in_text)]
-    useful = {term for term in in_text if any(word.strength_in([term]) for word in present)}
+    useful = {term for word in present for term in word.forms_among(in_text)}
     for token, start, is_unspaced in _tokens(text):
         token_terms = useful & _terms_of_token(token)
         for word in present if token_terms else ():

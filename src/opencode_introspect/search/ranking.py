@@ -35,24 +35,23 @@ _WEIGHT_BY_TYPE = [
 _SATURATION = 1.5
 _LENGTH_EFFECT = 0.7
 _BEST_PASSAGE_WEIGHT_BY_TYPE = [0.7 * math.sqrt(weight) for weight in _WEIGHT_BY_TYPE]
-# A word that no passage has, such as an error code, was probably seen in a tool call.
 _WORK_WEIGHT = 0.1
+# A long word that no passage has, such as an error code, was probably seen in a tool call.
+_MIN_DISTINCTIVE_LENGTH = 7
 _WORK_WEIGHT_IF_NEVER_SAID = 0.6
 # People remember the sessions that they took part in.
 _SUBAGENT_WEIGHT = 0.8
 
 
 class _Candidate(NamedTuple):
-    """A session in the queue. Each step fills in more fields, and may lower its score."""
+    """A session in the queue. Until it is read, its score is an upper bound."""
 
     negated_score: float
     #: Of two equal sessions, the later one comes first.
     age: int
     session: int
-    in_talk: list[Strengths] | None = None
-    #: The words that only its work may have, by their positions in the question.
-    in_work: Collection[int] = ()
-    work_excerpts: dict[int, Excerpt] | None = None
+    #: Once it is read: the words in its passages, and a snippet for each that only its work has.
+    found: tuple[list[Strengths], dict[int, Excerpt]] | None = None
 
 
 class RankedSession(NamedTuple):
@@ -71,27 +70,20 @@ def best_sessions(
     Each comes with up to `per_session` parts, or with all its matching parts if that is 0.
     """
     talk, work = TalkEvidence(index, words, scope), WorkEvidence(index, words, scope)
-    scorer = _Scorer(index, talk, work)
-    bounds = scorer.upper_bounds(talk.strengths)
+    scorer = _Scorer(index, words, talk, work)
+    bounds = scorer.scores(talk.strengths, work.possible)
     queue = [_Candidate(-bounds[session], age, session) for age, session in _by_age(index, bounds)]
     heapq.heapify(queue)
-    while queue and queue[0].negated_score:
-        candidate = heapq.heappop(queue)
-        _, age, session, in_talk, in_work, work_excerpts = candidate
-        if in_talk is None:
-            in_talk = talk.in_session(session)
-            in_work = work.possible(session, [n for n in scorer.work_scores if not in_talk[n]])
-        elif work_excerpts is None:
-            work_excerpts = work.find(session, in_work)
-            in_work = list(work_excerpts)
-        else:
-            excerpts = _best_parts(scorer, talk, in_talk, work_excerpts)
-            yield RankedSession(
-                session, -candidate.negated_score, list(islice(excerpts, per_session or None))
-            )
+    while queue:
+        negated_score, age, session, found = heapq.heappop(queue)
+        if found:
+            excerpts = islice(_best_parts(scorer, talk, *found), per_session or None)
+            yield RankedSession(session, -negated_score, list(excerpts))
             continue
-        score = scorer.score(session, in_talk, in_work)
-        heapq.heappush(queue, _Candidate(-score, age, session, in_talk, in_work, work_excerpts))
+        in_talk = talk.in_session(session)
+        in_work = work.find(session, [n for n in scorer.work_scores if not in_talk[n]])
+        if score := scorer.scores(in_talk, {n: {session} for n in in_work}).get(session):
+            heapq.heappush(queue, _Candidate(-score, age, session, (in_talk, in_work)))
 
 
 def _by_age(index: Database, sessions: Collection[int]) -> list[tuple[int, int]]:
@@ -103,50 +95,29 @@ def _by_age(index: Database, sessions: Collection[int]) -> list[tuple[int, int]]
 class _Scorer:
     """The arithmetic of scores. A word is given by its position in the question."""
 
-    def __init__(self, index: Database, talk: TalkEvidence, work: WorkEvidence) -> None:
+    def __init__(
+        self, index: Database, words: list[Word], talk: TalkEvidence, work: WorkEvidence
+    ) -> None:
         self._session_of = talk.session_of
         sql = "SELECT number FROM sessions WHERE parent_id NOT NULL"
         self._subagents = {number for (number,) in index.rows(sql)}
-        self._sessions = talk.sizes.keys() | work.sessions
         total_size = sum(talk.sizes.values())
         per_byte = _SATURATION * _LENGTH_EFFECT * len(talk.sizes) / max(total_size, 1)
         least = _SATURATION * (1 - _LENGTH_EFFECT)
         self._damping = {session: least + per_byte * size for session, size in talk.sizes.items()}
 
         # Inverse document frequency. It makes a word of a template that is often sent worth little.
-        passage_count = total_size / passages.PASSAGE_BYTES + len(self._sessions)
+        passage_count = total_size / passages.PASSAGE_BYTES + len(talk.sizes.keys() | work.sessions)
         counts = [talk.count(n) for n in range(len(talk.strengths))]
         self.rarity = [math.log(1 + passage_count / (count + 0.5)) for count in counts]
         #: What each word adds to a session that has it only in its layer WORK.
         self.work_scores = {
-            n: (_WORK_WEIGHT if counts[n] else _WORK_WEIGHT_IF_NEVER_SAID)
-            * self.rarity[n]
-            * (1 - share) ** 2
+            n: _work_weight(words[n], is_said=counts[n] > 0) * self.rarity[n] * (1 - share) ** 2
             for n, share in work.shares().items()
         }
 
-    def upper_bounds(self, in_talk: list[Strengths]) -> dict[int, float]:
-        """Return the score that each session has if its work has every word."""
-        scores = self._talk_scores(in_talk, self.work_scores)
-        from_work = sum(self.work_scores.values())
-        return {
-            session: self._weighted(session, scores.get(session, 0) + from_work)
-            for session in self._sessions
-        }
-
-    def score(self, session: int, in_talk: list[Strengths], in_work: Collection[int]) -> float:
-        """Return one session's score. `in_work` are the words that only its work has."""
-        from_talk = self._talk_scores(in_talk, {}).get(session, 0)
-        return self._weighted(
-            session, from_talk + sum(self.work_scores[n] for n in sorted(in_work))
-        )
-
-    def _weighted(self, session: int, score: float) -> float:
-        weight = _SUBAGENT_WEIGHT if session in self._subagents else 1
-        return round(weight * score, 9)  # Rounding errors must not decide a tie.
-
-    def _talk_scores(self, in_talk: list[Strengths], counted: dict[int, float]) -> dict[int, float]:
-        """Score each session's passages. A word adds only what it is worth above `counted`."""
+    def scores(self, in_talk: list[Strengths], in_work: dict[int, set[int]]) -> dict[int, float]:
+        """Score the sessions that have any word. `in_work` lists those whose work has each word."""
         session_of, damping = self._session_of, self._damping
         scores: defaultdict[int, float] = defaultdict(float)
         for passage_id, score in self.passage_scores(in_talk).items():
@@ -158,11 +129,15 @@ class _Scorer:
             for passage_id, strength in strengths.items():
                 weight = _WEIGHT_BY_TYPE[passage_id & TYPE_MASK]
                 counts[session_of[passage_id >> BLOCK_SHIFT]] += weight * strength
-            rarity, already = self.rarity[n], counted.get(n, 0)
+            # A word that was said is worth at least as much as one that only a tool printed.
+            rarity, least = self.rarity[n], self.work_scores.get(n, 0)
             for session, count in counts.items():
-                gain = rarity * count / (count + damping[session]) - already
-                if gain > 0:
-                    scores[session] += gain
+                bm25 = rarity * count / (count + damping[session])
+                scores[session] += bm25 if bm25 > least else least
+            for session in in_work.get(n, set()).difference(counts):
+                scores[session] += least
+        for session in self._subagents.intersection(scores):
+            scores[session] *= _SUBAGENT_WEIGHT
         return scores
 
     def passage_scores(self, in_talk: list[Strengths]) -> dict[int, float]:
@@ -173,6 +148,11 @@ class _Scorer:
             for passage_id, strength in strengths.items():
                 scores[passage_id] += weights[passage_id & TYPE_MASK] * strength
         return scores
+
+
+def _work_weight(word: Word, *, is_said: bool) -> float:
+    is_distinctive = len(word.stem) >= _MIN_DISTINCTIVE_LENGTH or not word.stem.isascii()
+    return _WORK_WEIGHT_IF_NEVER_SAID if is_distinctive and not is_said else _WORK_WEIGHT
 
 
 def _best_parts(

@@ -9,10 +9,9 @@ A segment stores up to 2,048 signatures of one layer, transposed: slice n holds 
 query reads only one slice for each of its grams, and combines them as integers.
 """
 
-import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 from opencode_introspect.search.layers import SIGNATURE_BITS
@@ -94,8 +93,12 @@ class Passing:
         """Whether a block with this signature may match. A block without one always may."""
         return signature is None or self._flags.startswith("1", signature)
 
+    def has_each(self, signatures: Iterable[int | None]) -> Iterator[bool]:
+        """Do what `has` does, for many signatures."""
+        return map({None, *self.numbers()}.__contains__, signatures)
+
     def numbers(self) -> list[int]:
-        return [one.start() for one in re.finditer("1", self._flags)]
+        return list(compress(range(len(self._flags)), map("1".__eq__, self._flags)))
 
 
 def passing(index: Database, requirement: Requirement, layers: Collection[int]) -> Passing:

@@ -41,9 +41,9 @@ class TalkEvidence:
         self.sizes: defaultdict[int, int] = defaultdict(int)
         for session, size in zip(sessions, sizes, strict=True):
             self.sizes[session] += size
-        #: For each word, in order.
+        #: For each word, in order. Each is sorted by id, so that sums do not differ by rounding.
         self.strengths = [self._look_up(word) for word in words]
-        self._sorted_ids = [sorted(strengths) for strengths in self.strengths]
+        self._sorted_ids = [list(strengths) for strengths in self.strengths]
 
     def _look_up(self, word: Word) -> Strengths:
         synonyms = [text for _, text in word.synonyms]
@@ -54,18 +54,20 @@ class TalkEvidence:
         types = {n for n, (kind, _) in enumerate(TYPES) if kinds is None or kind in kinds}
         return {
             passage_id: strength
-            for passage_id, strength in strengths.items()
+            for passage_id, strength in sorted(strengths.items())
             if passage_id >> BLOCK_SHIFT in blocks and passage_id & TYPE_MASK in types
         }
 
     def in_session(self, session: int) -> list[Strengths]:
         """Return the confirmed strengths of each word in one session."""
-        blocks = self._index.rows("SELECT id FROM blocks WHERE session = ?", (session,))
+        rows = self._index.rows("SELECT id FROM blocks WHERE session = ?", (session,))
+        blocks = [block for (block,) in rows if block in self.session_of]
         by_word = []
         for n, ids in enumerate(self._sorted_ids):
             strengths = {}
-            for (block,) in blocks:
-                start, end = (bisect_left(ids, id_ << BLOCK_SHIFT) for id_ in (block, block + 1))
+            for block in blocks:
+                start = bisect_left(ids, block << BLOCK_SHIFT)
+                end = bisect_left(ids, (block + 1) << BLOCK_SHIFT, start)
                 for passage_id in ids[start:end]:
                     if strength := self._confirm(n, passage_id):
                         strengths[passage_id] = strength

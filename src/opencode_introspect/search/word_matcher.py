@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from opencode_introspect.search import terms
 from opencode_introspect.search.blocks import Field
@@ -9,7 +10,7 @@ from opencode_introspect.search.matchers import LiteralMatcher, Match, Matcher, 
 from opencode_introspect.search.question import Word
 from opencode_introspect.search.signatures import Requirement
 
-_REST_OF_WORD = re.compile(rb"(?:[a-z]{1,40}|(?<=[A-Z])[A-Z]{1,40})?")
+_REST_OF_WORD = re.compile(rb"[a-z]{1,40}|(?<=[A-Z])[A-Z]{1,40}")
 
 
 def matcher_for(word: Word) -> Matcher:
@@ -23,12 +24,18 @@ class _StemMatcher:
 
     def __init__(self, word: Word) -> None:
         self._word = word._replace(synonyms=())
-        # A stem can end in other letters than its word: `retry` and `retries` give `retri`.
-        root = word.stem.removesuffix("i") if word.text.endswith(("ies", "ied")) else word.stem
-        while not word.text.startswith(root):
+        root = word.stem
+        while not word.text.startswith(root):  # A stem can end in other letters than its word.
             root = root[:-1]
+        beginnings = [root or word.text]
+        if word.stem.endswith("i") and word.text.startswith(word.stem[:-1]):
+            root = word.stem[:-1]  # `retry` and `retries` both give `retri`.
+            beginnings = [f"{root}i", f"{root}y"]
         self._root = (root or word.text).encode()
-        self.requirement: Requirement = (self._root,)
+        # Each pattern starts with literal text, which `re` finds quickly.
+        self._after_no_letter = re.compile(b"%s(?<![a-z0-9]%s)" % (self._root, self._root))
+        self._with_capital = re.compile(b"%s(?i:%s)" % (self._root[:1].upper(), self._root[1:]))
+        self.requirement: Requirement = ([(text.encode(),) for text in beginnings],)
 
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
         for field in block.fields_from(lambda start: block.lowered.find(self._root, start)):
@@ -36,12 +43,14 @@ class _StemMatcher:
                 yield field, *span
 
     def first(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> Span | None:
-        for span_start, span_end in spans:
-            start = block.lowered.find(self._root, span_start, span_end)
-            while start >= 0:
-                if start == span_start or terms.starts_word(block.text, start):
-                    rest = _REST_OF_WORD.match(block.text, start + len(self._root), span_end)
-                    if rest and self._word.strength_in(terms.stems(block.text[start : rest.end()])):
-                        return start, rest.end()
-                start = block.lowered.find(self._root, start + 1, span_end)
+        for span in spans:
+            plain = self._after_no_letter.finditer(block.lowered, *span)
+            in_identifiers = self._with_capital.finditer(block.text, *span)
+            for match in chain(plain, in_identifiers):
+                rest = _REST_OF_WORD.match(block.text, match.end(), span[1])
+                start, end = match.start(), (rest or match).end()
+                if terms.starts_word(block.text, start) and self._word.strength_in(
+                    {*terms.stems(block.text[start:end])}
+                ):
+                    return start, end
         return None

@@ -1,6 +1,7 @@
 """Find the words of a ranked search in reasoning and tool calls, with the help of signatures."""
 
 from collections.abc import Collection
+from itertools import compress
 
 from opencode_introspect.search import layers, signatures
 from opencode_introspect.search.block_scan import Scope, block_columns, open_block
@@ -27,9 +28,16 @@ class WorkEvidence:
             n: signatures.passing(index, matcher.requirement, [layers.WORK])
             for n, matcher in self._matchers.items()
         }
-        self._blocks, sessions = block_columns(index, scope, [layers.WORK], "id", "session")
-        self.sessions = set(sessions)
+        self._blocks, sessions, signature_numbers = block_columns(
+            index, scope, [layers.WORK], "id", "session", "signature"
+        )
         self._in_scope = set(self._blocks)
+        self.sessions = set(sessions)
+        #: For each word, the sessions that the signatures do not rule out.
+        self.possible = {
+            n: set(compress(sessions, passing.has_each(signature_numbers)))
+            for n, passing in self._passing.items()
+        }
 
     def shares(self) -> dict[int, float]:
         """Estimate for each word the share of blocks that have it. The result is below 1."""
@@ -42,11 +50,6 @@ class WorkEvidence:
             for n in self._find_in(block_id, signature, list(self._matchers)):
                 counts[n] += 1
         return {n: count / (len(sample) + 1) for n, count in counts.items()}
-
-    def possible(self, session: int, words: list[int]) -> list[int]:
-        """Keep those of some words that a session's signatures do not rule out."""
-        blocks = self._of_session(session)
-        return [n for n in words if any(self._passing[n].has(signature) for _, signature in blocks)]
 
     def find(self, session: int, words: Collection[int]) -> dict[int, Excerpt]:
         """Read a session, newest first, and return a match for each of some words that it has."""
