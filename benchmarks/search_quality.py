@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Score ranked search: how often is the right session first, or among the first five?
 
-    benchmarks/search_quality.py [--set tuning|held-out] [--misses] PATH ...
+    benchmarks/search_quality.py [--set tuning|held-out|details] [--misses] PATH ...
 
 Each PATH is a folder of the public sessions that docs/search.md names. They are added to a scratch
 archive. The questions are in search_questions.tsv. A model wrote them and chose their answers.
-Tune on the set `tuning` only. No session has questions in both sets.
+Tune on the set `tuning` only. docs/search.md describes the sets.
 """
 
 import argparse
@@ -32,7 +32,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH")
-    parser.add_argument("--set", choices=("tuning", "held-out"), default="tuning")
+    parser.add_argument("--set", choices=("tuning", "held-out", "details"), default="tuning")
     parser.add_argument("--misses", action="store_true", help="print each question that is missed")
     args = parser.parse_args()
     with QUESTIONS.open(encoding="utf-8", newline="") as file:
