@@ -103,6 +103,8 @@ def _replies(
             last_intact = message
         if not (message.calls or message.role == "assistant"):
             continue
+        if message.copied and all(call == _NO_CALL for call in message.calls):
+            continue  # A copy from another app has no calls. They count in the original.
         time = millis(message.created)
         if span and (message.copied or not span.covers(time)):
             continue
