@@ -5,6 +5,7 @@ from itertools import groupby
 
 from opencode_introspect.model import paths
 from opencode_introspect.render.columns import Column, table
+from opencode_introspect.render.money import amount, spent
 from opencode_introspect.render.terminal import Style, clip, one_line, width_of
 from opencode_introspect.review.results import (
     Check,
@@ -38,7 +39,8 @@ def review_lines(style: Style, review: Review, *, full: bool = False) -> Iterato
     """Yield the review of one session. With `full`, no list is shortened."""
     session = review.session
     yield f"{style(one_line(session.short_id), 'cyan')}  {style(one_line(session.title), 'bold')}"
-    cost = words.money(sum(turn.cost for turn in review.turns if not turn.copied))
+    paid = [turn for turn in review.turns if not turn.copied]
+    cost = amount(sum(turn.cost for turn in paid), sum(turn.estimate or 0 for turn in paid))
     facts = (tilde(session.directory), words.count(len(review.turns), "turn"), cost)
     yield style(one_line(" · ".join(filter(None, facts))), "dim")
     for turn in review.turns:
@@ -110,8 +112,8 @@ def finding_lines(style: Style, findings: Sequence[Finding]) -> Iterator[str]:
         yield from (" " * _LABEL_WIDTH + row for row in rows)
 
 
-def overview_lines(style: Style, overview: Overview) -> Iterator[str]:
-    """Yield the sessions that need a look, then the rates for each model and agent."""
+def overview_lines(style: Style, overview: Overview, *, rates: bool = False) -> Iterator[str]:
+    """Yield the sessions that need a look. `rates` adds those of each model and agent."""
     columns = (
         Column("ID", look="cyan"),
         Column("UPDATED", optional=2),
@@ -124,7 +126,7 @@ def overview_lines(style: Style, overview: Overview) -> Iterator[str]:
         (
             session.short_id,
             words.ago(session.updated),
-            paths.last_name(session.directory),
+            paths.last_name(session.project),
             mark.worst.code,
             str(sum(mark.counts.values())),
             session.title,
@@ -132,10 +134,10 @@ def overview_lines(style: Style, overview: Overview) -> Iterator[str]:
         for session, mark in overview.sessions
     ]
     yield from table(style, columns, rows) if rows else ["No session needs a look."]
-    for heading, rates in (("MODEL", overview.models), ("AGENT", overview.agents)):
-        if rates:
+    for heading, groups in (("MODEL", overview.models), ("AGENT", overview.agents)):
+        if rates and groups:
             yield ""
-            yield from _rates_table(style, heading, rates)
+            yield from _rates_table(style, heading, groups)
 
 
 def _rates_table(style: Style, heading: str, rates: Sequence[Rates]) -> list[str]:
@@ -212,4 +214,4 @@ def _ending_line(style: Style, turn: TurnReview) -> str:
         (turn.tool_errors, "error", ""),
         (turn.subagents, "subagent", ""),
     )
-    return " · ".join([ended, words.duration(turn.seconds), words.money(turn.cost), *counts])
+    return " · ".join(filter(None, [ended, words.duration(turn.seconds), spent(turn), *counts]))

@@ -1,12 +1,10 @@
-"""Review many sessions. The index keeps each result until the session or a subagent changes."""
+"""Review many sessions, and list those that need a look."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from opencode_introspect.archive.batches import in_batches
-from opencode_introspect.archive.packs import Packed
 from opencode_introspect.index import catalog
-from opencode_introspect.model.filters import FilterOptions, checked_limit
-from opencode_introspect.model.subagents import SubagentTree
+from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
+from opencode_introspect.review import cache
 from opencode_introspect.review.results import (
     Finding,
     Flagged,
@@ -15,24 +13,20 @@ from opencode_introspect.review.results import (
     worst_first_key,
 )
 from opencode_introspect.review.session_summary import Summary, rates, summarize
-from opencode_introspect.support import jsonio
-from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.workspace import Workspace
 
 #: Raise this when a rule, a runner, a marker or a finding's wording changes. The summaries in
 #: the index are then computed again.
 RULES_VERSION = 8
 
-_ROWS_PER_TRANSACTION = 200
+_FINDINGS = cache.SummaryKind("findings", RULES_VERSION, summarize)
 
 
 def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overview:
     """Review the sessions that match some filters, and list the worst `limit` of them."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
-    sessions = _IndexedSessions(workspace.index)
-    roots = [sessions.tree.root(session_id) for session_id in catalog.ids(workspace.index, filters)]
-    summaries = _summaries(workspace, sessions, list(dict.fromkeys(roots)))
+    summaries = cache.summaries(workspace, _FINDINGS, top_sessions(workspace, filters))
     marks = _marks(summaries)
 
     def worst_first(session_id: str) -> tuple[int, int, int]:
@@ -60,81 +54,13 @@ def review_marks(workspace: Workspace, session_ids: Sequence[str]) -> dict[str, 
         with workspace.fresh_catalog() as index:
             tree = catalog.subagent_tree(index)
         workspace.refresh_sessions([member for root in session_ids for member in tree.family(root)])
-    sessions = _IndexedSessions(workspace.index)
-    known = [
-        session_id for session_id in dict.fromkeys(session_ids) if session_id in sessions.numbers
-    ]
-    return _marks(_summaries(workspace, sessions, known))
+    return _marks(cache.summaries(workspace, _FINDINGS, session_ids))
 
 
-class _IndexedSessions:
-    """The sessions in the index: their row numbers, tokens and subagents."""
-
-    def __init__(self, index: Database) -> None:
-        rows = index.rows("SELECT id, number, parent_id, token FROM sessions ORDER BY id")
-        self.numbers = {session_id: number for session_id, number, _, _ in rows}
-        self.tree = SubagentTree({session_id: parent_id for session_id, _, parent_id, _ in rows})
-        self._tokens = {session_id: token for session_id, _, _, token in rows}
-
-    def cache_key(self, session_id: str) -> str:
-        """Return a key that changes when the rules, the session or one of its subagents change."""
-        tokens = [self._tokens[member] for member in self.tree.family(session_id)]
-        return f"{RULES_VERSION} {tokens}"
-
-
-def _summaries(
-    workspace: Workspace, sessions: _IndexedSessions, ids: list[str]
-) -> dict[str, Summary]:
-    """Read the sessions' summaries from the index. Compute and store those that are out of date."""
-    sql = "SELECT session, key, data FROM reviews WHERE session IN (SELECT value FROM json_each(?))"
-    numbers = jsonio.dumps([sessions.numbers[session_id] for session_id in ids]).decode()
-    stored = {(number, key): data for number, key, data in workspace.index.rows(sql, (numbers,))}
-    encoded = {
-        session_id: stored.get((sessions.numbers[session_id], sessions.cache_key(session_id)))
-        for session_id in ids
-    }
-    stale = [session_id for session_id, data in encoded.items() if data is None]
-    rows = []
-    for done, (session_id, data) in enumerate(_summarize_all(workspace, sessions.tree, stale), 1):
-        encoded[session_id] = data
-        rows.append((sessions.cache_key(session_id), data, session_id))
-        workspace.reporter.progress("Reviewing", done, len(stale))
-        if len(rows) == _ROWS_PER_TRANSACTION:
-            _store(workspace, rows)
-            rows = []
-    _store(workspace, rows)
-    return {session_id: jsonio.loads(data) for session_id, data in encoded.items() if data}
-
-
-def _store(workspace: Workspace, rows: list[tuple[str, bytes, str]]) -> None:
-    if not rows:
-        return
-    # Selecting by id stores nothing for a session that was forgotten in the meantime.
-    sql = """INSERT OR REPLACE INTO reviews (session, key, data)
-        SELECT number, ?, ? FROM sessions WHERE id = ?"""
-    with workspace.index.writing():
-        workspace.index.run_many(sql, rows)
-
-
-def _summarize_all(
-    workspace: Workspace, tree: SubagentTree, ids: list[str]
-) -> Iterator[tuple[str, bytes]]:
-    """Review sessions in batches, and yield the id and the encoded summary of each."""
-    if not ids:
-        return
-    archive = workspace.archive
-    size = archive.size(member for session_id in ids for member in tree.family(session_id))
-
-    def jobs() -> Iterator[tuple[list[Packed], int]]:
-        for session_id in ids:
-            family = [
-                packed for member in tree.family(session_id) if (packed := archive.packed(member))
-            ]
-            if family and family[0].id == session_id:
-                yield family, sum(packed.size for packed in family)
-
-    for results in in_batches(archive, summarize, jobs(), size):
-        yield from results
+def top_sessions(workspace: Workspace, filters: Filters) -> list[str]:
+    """List the sessions that pass the filters, with each subagent replaced by its top session."""
+    tree = catalog.subagent_tree(workspace.index)
+    return list(dict.fromkeys(map(tree.root, catalog.ids(workspace.index, filters))))
 
 
 def _marks(summaries: dict[str, Summary]) -> dict[str, ReviewMark]:

@@ -11,6 +11,9 @@ Ending = Literal["finished", "interrupted", "cut-off", "failed"]
 #: `task` is a script that may run any of the others, such as `make ci`.
 CheckKind = Literal["test", "lint", "format", "types", "build", "task"]
 FileKind = Literal["source", "test", "check-config", "other"]
+#: `refused`: a permission was not given. `tool`: a tool reported an error. `command`: a command
+#: ended with an exit code other than 0. `model`: the provider gave an error instead of a reply.
+FailureKind = Literal["refused", "tool", "command", "model"]
 
 #: Worst first.
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "info")
@@ -181,6 +184,64 @@ class Overview(NamedTuple):
     sessions: tuple[Flagged, ...]
     models: tuple[Rates, ...]
     agents: tuple[Rates, ...]
+
+
+class FailureCause(NamedTuple):
+    """Calls that failed for the same reason. The last four fields describe the latest of them."""
+
+    kind: FailureKind
+    #: None if it was the call to the model that failed.
+    tool: str | None
+    calls: int
+    #: A subagent counts with its parent.
+    sessions: int
+    #: The line of the output that gives the reason.
+    reason: str
+    #: The call's command, path or address, or the name of the model.
+    subject: str
+    time: datetime
+    handle: str
+
+
+class ErrorReport(NamedTuple):
+    """The failed and refused calls of many sessions, grouped by cause."""
+
+    #: These two count everything, also what a limit leaves out.
+    calls: int
+    total_causes: int
+    #: The most frequent first.
+    causes: tuple[FailureCause, ...]
+
+
+class ModelUse(NamedTuple):
+    """How many replies in a session one model gave with one reasoning effort."""
+
+    model: str
+    variant: str | None
+    replies: int
+
+
+class Compared(NamedTuple):
+    """How one session went, with its subagents, in figures to set beside other sessions'."""
+
+    session: Session
+    #: Of the session itself. The one with the most replies comes first.
+    models: tuple[ModelUse, ...]
+    #: How its last turn ended. None if it has no turn, or is running now.
+    ended: Ending | None
+    #: The last run of each check, failures first.
+    checks: tuple[Check, ...]
+    #: How many findings it has of each code, worst first, and the severity of the worst.
+    findings: dict[str, int]
+    severity: Severity | None
+    turns: int
+    files_changed: int
+    tool_calls: int
+    tool_errors: int
+    #: The time that its turns took, without the pauses between them.
+    seconds: float
+    cost: float
+    estimate: float | None
 
 
 def worst_first_key(finding: Finding) -> tuple[int, int, int]:
