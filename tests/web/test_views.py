@@ -20,7 +20,7 @@ def open_session(page, demo, title):
 def test_sessions_are_listed_by_day_and_project_with_their_marks(page, demo):
     page.goto(demo)
     rows = page.locator(".session")
-    expect(rows).to_have_count(13)
+    expect(rows).to_have_count(17)
     expect(page.locator(".day").first).to_have_text("Wednesday, 30 December 2026")
     expect(rows.filter(has_text=FALSE_CLAIM)).to_contain_text("claimed success over failure")
     expect(rows.filter(has_text="radar")).to_contain_text("archived")

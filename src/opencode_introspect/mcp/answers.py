@@ -21,6 +21,7 @@ from opencode_introspect.render.prompts import prompt_lines
 from opencode_introspect.render.recap import fit_to_budget, recap_text
 from opencode_introspect.render.recovery import diagnosis_lines, verdict
 from opencode_introspect.render.review import finding_lines, overview_lines, turn_lines
+from opencode_introspect.render.review_tables import comparison_lines, error_lines, error_totals
 from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.usage import skipped_note, usage_lines, usage_notes
@@ -149,15 +150,30 @@ def read(
 def review(
     request: ToolRequest,
     session: str | None = None,
+    view: str = "",
     limit: int = _DEFAULT_LIMIT,
     **filters: Unpack[_ReviewFilters],
 ) -> str:
+    if view == "errors":
+        chosen = session and request.resolve_latest(session, **filters)
+        report = request.history.errors(limit=limit, session=chosen, **filters)
+        request.note(error_totals(report))
+        if len(report.causes) < report.total_causes:
+            request.note(f"These are the first {limit:,}; limit=0 lists all.")
+        return request.text_page(error_lines(STYLE, report))
+    if view == "compare":
+        given = filter(None, map(str.strip, (session or "").split(",")))
+        names = [request.resolve_latest(name, **filters) for name in given]
+        compared = request.history.compare(names, limit=limit, **filters)
+        if not names and len(compared) == limit:
+            request.note(f"These are the latest {limit:,}; limit=0 lists all.")
+        return request.text_page(comparison_lines(STYLE, compared))
     if session is None:
         overview = request.history.review_all(limit=limit, **filters)
         request.note(f"{overview.flagged:,} of {overview.reviewed:,} sessions need a look.")
         if len(overview.sessions) < overview.flagged:
             request.note(f"These are the worst {limit:,}; limit=0 lists all.")
-        return request.text_page(overview_lines(STYLE, overview))
+        return request.text_page(overview_lines(STYLE, overview, rates=view == "rates"))
     review = request.history.review(request.resolve_latest(session, **filters))
     # Findings come first, as a long session's turns take several pages.
     lines = [f"{one_line(review.session.short_id)}  {one_line(review.session.title)}"]
@@ -173,10 +189,10 @@ def usage(
     report: UsageReport | ContextReport
     if filters.get("session") and not by:
         report = request.history.context(limit=limit or FILLERS_LIMIT, **filters)
-        lines = list(context_lines(STYLE, report))
+        lines = list(context_lines(STYLE, report, bars=False))
     else:
         report = request.history.usage(by or "day", limit=limit, **filters)
-        heading, *rows, total = usage_lines(STYLE, report)
+        heading, *rows, total = usage_lines(STYLE, report, bars=False)
         # The total and the latest period matter most, so they go on the first page.
         lines = [heading, total, *(reversed(rows) if report.by in PERIODS else rows)]
     lines += usage_notes(report)

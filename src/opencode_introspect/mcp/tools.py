@@ -100,12 +100,19 @@ TOOLS = {
     ),
     "review": Tool(
         "Assess an AI's work: what it changed, ran and claimed in each turn, with findings. With "
-        "no session, list those that need a look.",
+        "no session, list those that need a look. compare: a row each, for ids a,b,c or filters. "
+        "errors: failed calls by cause.",
         answers.review,
-        {"session": _TEXT, **_FILTERS, "limit": _COUNT, **_PAGING},
+        {
+            "session": _TEXT,
+            "view": Parameter(str, choices=("compare", "errors", "rates")),
+            **_FILTERS,
+            "limit": _COUNT,
+            **_PAGING,
+        },
     ),
     "usage": Tool(
-        "Cost and tokens. With session and no by, what filled its context.",
+        "Cost and tokens. With session and no by, why it cost that.",
         answers.usage,
         {
             "by": Parameter(str, choices=KEYS),
