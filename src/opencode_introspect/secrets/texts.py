@@ -132,7 +132,7 @@ def _maskable_indexes(fields: tuple[str, ...]) -> list[int]:
     return [
         index
         for index, name in enumerate(fields)
-        if not (name in _FIXED_FIELDS or name.endswith("id"))
+        if not (name in _FIXED_FIELDS or name == "id" or name.endswith("_id"))
     ]
 
 
