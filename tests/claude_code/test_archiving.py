@@ -207,3 +207,17 @@ def test_a_forgotten_session_leaves_no_text(home, file, history):
     os.utime(file.path)
     assert history.list() == []
     assert b"walnut" not in plain_contents(home.archive) + plain_contents(home.index)
+
+
+def test_a_session_too_large_for_memory_is_shown_with_short_output(
+    file, history, small_limits, monkeypatch
+):
+    for word in ("walnut", "pecan", "almond", "hazel"):
+        file.prompt("Print it.")
+        file.tool("Bash", {"command": "cat"}, f"{'log ' * 900}{word}")
+    whole = history.show()
+    monkeypatch.setattr("opencode_introspect.support.memory.has_room", lambda size: size < 9000)
+    shortened = history.show()
+    assert "needs more memory" in history.warnings[0]
+    assert [m.id for m in shortened.messages] == [m.id for m in whole.messages]
+    assert [len(part.output) > 200 for _, part in shortened.tool_calls()] == [False] * 3 + [True]

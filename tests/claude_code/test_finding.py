@@ -106,7 +106,7 @@ def test_syncing_a_transcript_adds_it_once(home, file, tmp_path, history):
 @pytest.mark.parametrize("arguments", [["sync"], ["--source", "~/.claude", "search", "x"]])
 def test_files_that_may_hold_credentials_are_never_opened(home, file, arguments):
     for name in SECRET_FILES:
-        (home.claude / name).parent.mkdir(exist_ok=True)
+        (home.claude / name).parent.mkdir(parents=True, exist_ok=True)
         (home.claude / name).write_text('{"parentUuid":null,"key":"sk-hunter2"}\n')
     secret, own = home.claude / SECRET_FILES[0], file.path.with_suffix("")
     (own / "tool-results").mkdir(parents=True)

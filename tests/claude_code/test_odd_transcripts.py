@@ -155,7 +155,7 @@ def test_values_of_the_wrong_type_stop_no_command(home, history, seed):
         path.write_bytes(b"".join(map(dumps, entries)))
     sound = TranscriptFile(home)
     sound.turn("A sound walnut.")
-    assert [hit.session_id for hit in history.search("sound walnut")] == [sound.id]
+    assert [hit.session_id for hit in history.search("sound walnut", kinds="prompt")] == [sound.id]
     history.usage()
     history.review_all()
     for session in history.list(limit=0):

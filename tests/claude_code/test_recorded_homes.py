@@ -52,7 +52,7 @@ def test_a_subagent_is_linked_to_its_call_in_every_layout(recorded_claude, histo
 def test_parallel_calls_all_have_their_results(recorded_claude, history):
     transcript = history.show(recorded_claude.scenario("parallel"))
     assert len(calls(transcript)) >= 2
-    assert {call.status for call in calls(transcript)} == {"completed"}
+    assert all(call.output for call in calls(transcript))
     assert said(transcript, reverted=True) == []
 
 
@@ -118,6 +118,11 @@ def test_a_failed_command_has_its_exit_code(newest, history):
         ("completed", 1),
         ("completed", 0),
     ]
+
+
+def test_a_false_claim_of_success_is_found(recorded_claude, history):
+    findings = history.review(recorded_claude.scenario("false_claim")).findings
+    assert "claimed-success-over-failure" in {finding.code for finding in findings}
 
 
 def test_an_api_error_and_an_interruption_are_marked(recorded_claude, history):

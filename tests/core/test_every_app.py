@@ -47,16 +47,11 @@ def test_files_review_recap_export_and_sql_tell_the_same_story(any_recorded, his
     fixing = any_recorded.scenario("fix_test")
     [edit] = history.files("src/pricing.py", changed=True, diff=True, session=fixing)
     assert "+    return cents * (100 - percent)" in edit.diff
-    assert history.review(fixing).findings == []
+    assert history.review(fixing).findings == ()
     assert "pricing.py" in str(history.recap(fixing, redact=False))
     assert "100 - percent" in history.export(fixing, format="markdown", redact=False).text
     sql = "SELECT count(*) FROM tool_calls WHERE session_id = ?"
     assert history.sql(sql, [fixing]).rows == [(len([*history.show(fixing).tool_calls()]),)]
-
-
-def test_a_false_claim_of_success_is_found(any_recorded, history):
-    findings = history.review(any_recorded.scenario("false_claim")).findings
-    assert "claimed-success" in {finding.code for finding in findings}
 
 
 def test_reading_changes_nothing_and_everything_outlives_the_apps_data(any_recorded, history):

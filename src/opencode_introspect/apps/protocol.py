@@ -18,11 +18,14 @@ class PackReader(Protocol):
 
     @property
     def key(self) -> str:
-        """A summary of all that changes how a pack is read, other than the pack itself.
+        """A summary of all in the head that changes how packs are read.
 
         When it changes, the index reads every pack again. It is "" if the session cannot be
         described without its packs.
         """
+
+    def variation(self, notes: Any) -> int:
+        """Return a number that changes when other packs change how the one with `notes` is read."""
 
     def transcript(self, drafts: Iterable[Draft]) -> Transcript:
         """Return the transcript of the head and some packs."""

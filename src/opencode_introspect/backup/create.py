@@ -8,7 +8,6 @@ from contextlib import closing
 
 import apsw
 
-from opencode_introspect import apps
 from opencode_introspect.archive import backups
 from opencode_introspect.archive.file import open_archive
 from opencode_introspect.archive.machine_file import MachineFile
@@ -18,6 +17,7 @@ from opencode_introspect.archive.verify import verify_all, verify_pages
 from opencode_introspect.backup.prune import prune
 from opencode_introspect.backup.results import Backup
 from opencode_introspect.errors import InvalidInputError, StorageError, WriteError
+from opencode_introspect.recovery import each_app
 from opencode_introspect.recovery.disk_space import require_room
 from opencode_introspect.recovery.journal import Journal
 from opencode_introspect.recovery.results import Counts
@@ -87,6 +87,9 @@ def _copy_archive(archive: Archive, path: str) -> None:
 
 
 def _copy_stores(workspace: Workspace, folder: str, *, without: Collection[str]) -> Counts:
-    """Have each app copy its store. Return the first app's counts, for the backup's report."""
-    counts = [app.back_up(workspace, folder, without=without) for app in apps.every()]
-    return counts[0]
+    """Have each app with a database copy it, and count what was copied."""
+    counts = Counts()
+    for app in each_app.with_data(workspace):
+        if app.backup_name:
+            counts = app.back_up(workspace, folder, without=without)
+    return counts

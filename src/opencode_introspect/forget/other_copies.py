@@ -43,8 +43,14 @@ def _sources(archive: Archive, session_ids: list[str]) -> Iterator[str]:
             if machine_id not in ("", own_id):
                 name = names.get(machine_id) or machines.UNKNOWN.id
                 yield f"the archive of the machine {name}"
-            elif not (copy.vanished or is_salvaged(source) or source == archive.live_source()):
+            elif not (copy.vanished or is_salvaged(source) or _is_in_use(archive, source)):
                 yield tilde(apps.named(archive.source(source).app).source_path(source))
+
+
+def _is_in_use(archive: Archive, source: str) -> bool:
+    state = archive.source(source)
+    is_own_store = apps.named(state.app).uses_every_store and not state.imported
+    return is_own_store or source == archive.live_source()
 
 
 def _backups(archive: Archive, session_ids: list[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from opencode_introspect.index.conditions import replace_surrogates
 from opencode_introspect.support.database import Database
 
 if TYPE_CHECKING:
@@ -44,7 +45,15 @@ def insert_rows(index: Database, session: int, pack: int, rows: PackRows) -> Non
     for table, table_rows in rows.items():
         if table_rows:
             sql = f"INSERT INTO {table} VALUES (?, ?{', ?' * len(table_rows[0])})"
-            index.run_many(sql, [(session, pack, *row) for row in table_rows])
+            try:
+                index.run_many(sql, [(session, pack, *row) for row in table_rows])
+            except UnicodeEncodeError:  # JSON can hold half a surrogate pair, and SQLite cannot.
+                index.run(f"DELETE FROM {table} WHERE session = ? AND pack = ?", (session, pack))
+                index.run_many(sql, [(session, pack, *map(_storable, row)) for row in table_rows])
+
+
+def _storable(value: object) -> object:
+    return replace_surrogates(value) if isinstance(value, str) else value
 
 
 class FeatureIndex(NamedTuple):

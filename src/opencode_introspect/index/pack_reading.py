@@ -6,8 +6,10 @@ from typing import Any
 from opencode_introspect import apps
 from opencode_introspect.archive import packs
 from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed
+from opencode_introspect.model.endings import with_ending
+from opencode_introspect.model.excerpt import start_of
 from opencode_introspect.model.records import Draft, Record, Stored
-from opencode_introspect.model.session import Transcript
+from opencode_introspect.model.session import Message, Transcript, tally
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
 
@@ -19,6 +21,7 @@ NOTES_TABLE = """CREATE TABLE pack_notes (
     session INTEGER, pack INTEGER, token INTEGER, notes BLOB, UNIQUE (session, pack))"""
 #: Beyond this many bytes of packs, a draft is made again when it is needed, and not kept.
 _KEPT_BYTES = 48_000_000
+_SHORTENED_LENGTH = 200
 
 
 class PackReading:
@@ -62,6 +65,10 @@ class PackReading:
         """Changes when the packs must be read again. It is "" if the head cannot be read alone."""
         return self._reader.key
 
+    def token(self, pack: Pack) -> int:
+        """Return a value that changes whenever a pack's transcript does, unless `key` changes."""
+        return pack.token ^ self._reader.variation(self._notes.get(pack.number))
+
     def transcript(self, numbers: Iterable[int], *, with_loss: bool = False) -> Transcript:
         """Read the head with some packs. With `with_loss`, note what damage took from it all."""
         stored = self._head if with_loss else self._head._replace(loss=None)
@@ -79,9 +86,40 @@ class PackReading:
 
 
 def read_transcript(packed: Packed) -> Transcript:
-    """Read a whole session, to show it. Only one pack is unpacked at a time, if its app allows."""
+    """Read a whole session, to show it."""
     reading = PackReading(packed, keep_drafts=True)
     return reading.transcript(reading.numbers, with_loss=True)
+
+
+def read_shortened(reading: PackReading, *, focus: str) -> Transcript:
+    """Read a session that does not fit in memory, with only the start of most tool output.
+
+    The last pack stays whole, and so does each with a message or part whose id ends with `focus`.
+    """
+    messages: list[Message] = []
+    for number in reading.numbers:
+        own = reading.transcript([number]).messages
+        ids = (item.id for message in own for item in (message, *message.parts))
+        is_whole = number == reading.numbers[-1] or (focus and any(i.endswith(focus) for i in ids))
+        messages += own if is_whole else map(_shortened, own)
+    head = reading.transcript((), with_loss=True)
+    session = head.session._replace(**tally(messages)._asdict())
+    problem = (
+        f"Session {session.short_id} needs more memory than is free, so most of its tool output is "
+        "shortened here. `ocin search` finds all of it, and a hit's handle shows that place in full."
+    )
+    whole = head._replace(session=session, messages=tuple(messages))
+    return with_ending(whole._replace(problems=(*head.problems, problem)))
+
+
+def _shortened(message: Message) -> Message:
+    parts = []
+    for part in message.parts:
+        if part.output and len(part.output) > _SHORTENED_LENGTH:
+            output = start_of(part.output, _SHORTENED_LENGTH)
+            part = part._replace(output=output, error=part.error and output, spilled=None)
+        parts.append(part._replace(url=None) if part.type == "file" else part)
+    return message._replace(parts=tuple(parts))
 
 
 def stored_notes(index: Database, session_id: str, current: Sequence[Pack]) -> dict[int, bytes]:

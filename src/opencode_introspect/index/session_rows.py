@@ -71,7 +71,9 @@ def compute_lazily(job: IndexJob, read_records: ReadRecords | None) -> IndexedSe
     for pack in packed.packs:
         if pack.number == HEAD_PACK:
             head_pack = pack
-        elif is_read_alike and job.indexed_tokens.get(pack.number) == pack.token:
+            continue
+        pack = pack._replace(token=reading.token(pack))
+        if is_read_alike and job.indexed_tokens.get(pack.number) == pack.token:
             unchanged.add(pack.number)
         else:
             stale.append(pack)

@@ -10,7 +10,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Unpack
 
 from opencode_introspect import apps
@@ -19,7 +19,7 @@ from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
 from opencode_introspect.index import catalog, conditions, worktrees
 from opencode_introspect.model.filters import FilterOptions, Filters, start_millis
 from opencode_introspect.model.sources import FoundSources
-from opencode_introspect.support import folders
+from opencode_introspect.support import folders, memory
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace import names
@@ -309,15 +309,29 @@ class Workspace:
             raise _unreadable(session_id)
         return stored
 
-    def transcript(self, session_id: str) -> Transcript:
-        """Refresh and read a session, and warn of any record that could not be read."""
-        from opencode_introspect.index.pack_reading import read_transcript
+    def transcript(self, session_id: str, *, focus: str = "") -> Transcript:
+        """Refresh and read a session, and warn of any record that could not be read.
+
+        If it is too large for memory, the part whose id ends with `focus` is still read in full.
+        """
+        from opencode_introspect.index import pack_reading
 
         self.sync_sessions([session_id])
-        if (packed := self.archive.packed(session_id)) is None:
-            raise _unreadable(session_id)
-        with self.archive.db.decompressing():
-            transcript = read_transcript(packed)
+        archive = self.archive
+        with archive.db.decompressing():
+            if (packed := archive.packed(session_id, with_data=False)) is None:
+                raise _unreadable(session_id)
+            if apps.named(packed.copies[0].app).needs_notes and not memory.has_room(
+                packed.size * 1.5
+            ):
+                reading = pack_reading.PackReading(
+                    packed,
+                    read_records=partial(archive.records, session_id, to_show=True),
+                    notes=pack_reading.stored_notes(self.index, session_id, packed.packs),
+                )
+                transcript = pack_reading.read_shortened(reading, focus=focus)
+            else:
+                transcript = pack_reading.read_transcript(archive.packed(session_id) or packed)
         self.reporter.warn(*transcript.problems)
         return transcript
 

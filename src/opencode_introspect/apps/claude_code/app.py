@@ -89,9 +89,11 @@ class ClaudeCode:
     def launch(self, session: Session, *, store: str | None, program: str | None) -> Launch | None:
         from opencode_introspect.model.launch import Launch
 
-        if not (session.resumable and layout.is_uuid(session.id)) or store is not None:
+        if not (session.resumable and layout.is_uuid(session.id)):
             return None
-        return Launch((self.program, "--resume", session.id), session.directory, {})
+        root = self.source_path(store) if store else layout.root_folder()
+        environment = {} if root == layout.root_folder() else {"CLAUDE_CONFIG_DIR": root}
+        return Launch((self.program, "--resume", session.id), session.directory, environment)
 
     def tool_names(self) -> tuple[ToolNames, ...]:
         from opencode_introspect.apps.claude_code.importing.tool_names import ALL

@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import accumulate
+from zlib import crc32
 
 from opencode_introspect.apps.claude_code.reading import description, tasks, usage
 from opencode_introspect.apps.claude_code.reading.drafts import draft
@@ -35,11 +35,19 @@ class TranscriptReader:
         self._task_lists = tasks.lists_after(changes)
         self._last_pack = next((n["name"] for n in reversed(all_notes) if n["messages"]), None)
 
-    @cached_property
+    @property
     def key(self) -> str:
         session = self._session
-        marks = [sorted(ids) for ids in self._marks[1:]]
-        return digest(repr((marks, session.directory, session.agent, session.parent_id)))
+        return digest(repr((session.directory, session.agent, session.parent_id)))
+
+    def variation(self, notes: Notes) -> int:
+        marked = [(number, ids) for number, ids in enumerate(self._marks[2:]) if ids]
+        marks = []
+        for message_id, *_ in notes["messages"] if marked or self._marks.repeats else ():
+            marks += [(message_id, number) for number, ids in marked if message_id in ids]
+            if (notes["name"], message_id) in self._marks.repeats:
+                marks.append((message_id, -1))
+        return crc32(ascii(marks).encode()) if marks else 0
 
     def transcript(self, drafts: Iterable[Draft]) -> Transcript:
         messages: list[Message] = []

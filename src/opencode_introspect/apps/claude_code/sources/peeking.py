@@ -47,7 +47,7 @@ def start_of(path: str) -> bytes:
 
 def is_transcript(start: bytes) -> bool:
     """Tell whether a line at the start of a file is one of Claude Code's records."""
-    own_line = rb'(?m)^[^\n{"]{0,3}\{"[^\n]*?(?<!\\)(?:%s)' % _OWN_FIELDS
+    own_line = rb'(?m)^[^\n{"]{0,3}\{(?=")[^\n]*?(?<!\\)(?:%s)' % _OWN_FIELDS
     is_export = re.match(rb'[^{]{0,200}\{\s*"(?:info|messages)"', start)
     return not is_export and re.search(own_line, start) is not None
 

@@ -1,25 +1,28 @@
 """Cut a file of JSON lines into pieces, so that a refresh stores only the end of it.
 
-A piece ends before a new reply. So a tool call and its result are in one piece, and each piece can
-be read alone. A file's last piece grows until it is full.
+A piece ends before a prompt, or between two replies. So a tool call and its result are in one
+piece, and each piece can be read alone. The last piece grows until it is full.
 
 Claude Code logs each request, and so writes some messages many times. A piece holds only the first
 copy of such a line. For a later one it says where in the file the first is.
 """
 
 from collections.abc import Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 from zlib import crc32
 
 from opencode_introspect.apps.claude_code.sources.peeking import lines_of
-from opencode_introspect.apps.opencode.values import obj, parsed
+from opencode_introspect.apps.opencode.values import obj, objects, parsed
 
 FULL_PIECE_BYTES = 256 * 1024
-#: A piece ends at this size even if no new reply has started.
+#: A piece ends at this size even if no prompt or reply starts there.
 LARGEST_PIECE_BYTES = 32_000_000
 
 _REQUEST_COPY = b'{"type":"api-request-blob"'
-_TYPED_DURING_TURN = b'{"type":"queue-operation","operation":"enqueue"'
+_QUEUE_OPERATION = b'{"type":"queue-operation"'
+_INTERRUPTED = b'"[Request interrupted'
+#: `input` is anything else that the next reply may answer.
+_Role = Literal["prompt", "reply", "input"]
 
 
 class Piece(NamedTuple):
@@ -88,13 +91,15 @@ class _PieceBuilder:
         """Tell whether nothing in this piece can be continued by `line` or later ones."""
         if self.length >= LARGEST_PIECE_BYTES:
             return True
-        if (reply := _reply_id(line, is_subagent)) is None:
+        role, reply_id = _role_of(line, is_subagent)
+        if role not in ("prompt", "reply"):
             return False
         for earlier in reversed(self._lines):
-            if earlier.startswith(_TYPED_DURING_TURN):  # It may be delivered after this reply.
+            earlier_role, earlier_reply_id = _role_of(earlier, is_subagent)
+            if earlier_role == "reply":
+                return earlier_reply_id != reply_id
+            if earlier_role == "prompt" or (earlier_role == "input" and role == "reply"):
                 return False
-            if (earlier_reply := _reply_id(earlier, is_subagent)) is not None:
-                return earlier_reply != reply
         return True
 
     def finish(self) -> Piece:
@@ -108,11 +113,19 @@ class _PieceBuilder:
         )
 
 
-def _reply_id(line: bytes, is_subagent: bool) -> str | None:
-    """Return the id of the reply that a line is part of, if it is part of one of this session."""
-    if b'"assistant"' not in line or line.startswith(_REQUEST_COPY):
-        return None
+def _role_of(line: bytes, is_subagent: bool) -> tuple[_Role | None, object]:
+    """Say what a line is to this session's conversation. For a reply, also return its id."""
+    if line.startswith(_QUEUE_OPERATION):
+        return "input", None
+    if line.startswith(_REQUEST_COPY) or not (b'"assistant"' in line or b'"user"' in line):
+        return None, None
     entry = parsed(line) or {}
-    if entry.get("type") != "assistant" or (entry.get("isSidechain") and not is_subagent):
-        return None
-    return str(obj(entry.get("message")).get("id") or entry.get("uuid"))
+    kind, message = entry.get("type"), obj(entry.get("message"))
+    if kind not in ("user", "assistant") or (entry.get("isSidechain") and not is_subagent):
+        return None, None
+    if kind == "assistant":
+        return "reply", message.get("id") or entry.get("uuid")
+    if any(block.get("type") == "tool_result" for block in objects(message.get("content"))):
+        return None, None
+    continues = entry.get("isMeta") or entry.get("isCompactSummary") or _INTERRUPTED in line
+    return ("input" if continues else "prompt"), None

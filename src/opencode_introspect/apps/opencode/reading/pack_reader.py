@@ -18,6 +18,9 @@ class HeadReader:
     def key(self) -> str:
         return head_key(self._head)
 
+    def variation(self, notes: None) -> int:
+        return 0
+
     def transcript(self, drafts: Iterable[Draft]) -> Transcript:
         records = list(self._head.records)
         for draft in drafts:
