@@ -38,6 +38,7 @@ INTERNAL_FIELDS = {
             "read_only",
             "line_label",
             "refused",
+            "is_notice",
             "cleared",
         )
     ),
@@ -209,6 +210,8 @@ class Part(NamedTuple):
     refused: bool = False
     #: When the app removed `output` from the model's context, to make room.
     cleared: datetime | None = None
+    #: The app wrote this text for the user to read, and not for the model.
+    is_notice: bool = False
 
     @property
     def failed(self) -> bool:

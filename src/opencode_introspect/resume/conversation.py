@@ -93,7 +93,7 @@ def _from_user(message: Message, parts: list[Part], omissions: Omissions) -> Ite
             continue
         elif message.opens_turn and not part.synthetic:
             typed.append(Part(id=part.id, type="text", text=text))
-        elif text.lstrip().startswith(_REMINDER):
+        elif part.is_notice or text.lstrip().startswith(_REMINDER):
             omissions.reminders += 1
         else:
             added.append(text)

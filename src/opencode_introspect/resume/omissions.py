@@ -11,7 +11,7 @@ class Omissions:
     undone: int = 0
     errors: int = 0
     attachments: int = 0
-    #: Reminders and instructions, which the other app makes for itself.
+    #: Notices to the user, and instructions to the model, which the other app makes for itself.
     reminders: int = 0
     queued: int = 0
     subagents: int = 0
@@ -28,7 +28,7 @@ class Omissions:
             (self.undone, "undone message", "{}"),
             (self.errors, "error message", "{}"),
             (self.attachments, "attachment", "{} that a provider could refuse"),
-            (self.reminders, "reminder", "{} from the app"),
+            (self.reminders, "notice", "{} from the app"),
             (self.queued, "prompt", "{} that the model never got"),
             (self.subagents, "subagent", "the steps of {} (reports stay)"),
             (self.spilled, "long output", "the cut-off part of {}"),

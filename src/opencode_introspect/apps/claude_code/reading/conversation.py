@@ -173,7 +173,8 @@ class Conversation:
             parts = [part._replace(synthetic=True) for part in last.parts]
             if output.strip():
                 parts.append(Part(id=f"{uuid}.0", type="text", text=output, synthetic=True))
-            self._messages[-1] = last._replace(role="system", kind="note", parts=tuple(parts))
+            notices = tuple(part._replace(is_notice=True) for part in parts)
+            self._messages[-1] = last._replace(role="system", kind="note", parts=notices)
         else:
             self._add_note(uuid, output)
 
@@ -259,7 +260,7 @@ class Conversation:
 
     def _add_note(self, uuid: str, written: str) -> None:
         if written.strip():
-            part = Part(id=f"{uuid}.0", type="text", text=written, synthetic=True)
+            part = Part(id=f"{uuid}.0", type="text", text=written, synthetic=True, is_notice=True)
             self._add(uuid, "system", "note", [part])
 
     # The list of messages

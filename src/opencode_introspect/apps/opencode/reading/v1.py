@@ -196,6 +196,7 @@ def _part(part_id: str, body: Json, directory: str, context: SessionContext) -> 
         type=kind,
         text=content,
         synthetic=synthetic,
+        is_notice=body.get("ignored") is True,
         extra=extra,
         bookkeeping=BOOKKEEPING.get(kind),
     )
