@@ -16,15 +16,15 @@ _EXPORTS = {
     "history": "History",
     "errors": """OcinError AmbiguousError InvalidInputError NoDataError NotFoundError SourceError
         StorageError""",
-    "model.session": """Choice FileAction Message Move Part Question Session Todo Tokens Transcript
-        Turn Usage""",
+    "model.session": """Choice FileAction Message Move Part Question RunningTotal Session Todo
+        Tokens Transcript Turn Usage""",
     "search.results": "Hit SessionHits",
     "model.filters": "FilterOptions",
     "model.outline": "TurnMark Window",
     "sync.results": "SyncReport",
-    "review.results": """Answer Check FileChange Finding Flagged Overview Rates Review ReviewMark
-        TurnReview""",
-    "usage.results": """CacheMiss Compaction ContextCall ContextReport Filler
+    "review.results": """Answer Check Compared ErrorReport FailureCause FileChange Finding Flagged
+        ModelUse Overview Rates Review ReviewMark TurnReview""",
+    "usage.results": """CacheMiss Compaction ContextCall ContextReport Expense Filler
         Unitemized UsageReport UsageRow""",
     "recovery.results": """ArchiveState Counts Diagnosis Problem Repair SalvagedSession
         SalvageReport Step Store""",

@@ -25,6 +25,7 @@ from opencode_introspect.model.session import Message as Message
 from opencode_introspect.model.session import Move as Move
 from opencode_introspect.model.session import Part as Part
 from opencode_introspect.model.session import Question as Question
+from opencode_introspect.model.session import RunningTotal as RunningTotal
 from opencode_introspect.model.session import Session as Session
 from opencode_introspect.model.session import Todo as Todo
 from opencode_introspect.model.session import Tokens as Tokens
@@ -46,9 +47,13 @@ from opencode_introspect.recovery.results import Store as Store
 from opencode_introspect.resume.results import Resumption as Resumption
 from opencode_introspect.review.results import Answer as Answer
 from opencode_introspect.review.results import Check as Check
+from opencode_introspect.review.results import Compared as Compared
+from opencode_introspect.review.results import ErrorReport as ErrorReport
+from opencode_introspect.review.results import FailureCause as FailureCause
 from opencode_introspect.review.results import FileChange as FileChange
 from opencode_introspect.review.results import Finding as Finding
 from opencode_introspect.review.results import Flagged as Flagged
+from opencode_introspect.review.results import ModelUse as ModelUse
 from opencode_introspect.review.results import Overview as Overview
 from opencode_introspect.review.results import Rates as Rates
 from opencode_introspect.review.results import Review as Review
@@ -67,6 +72,7 @@ from opencode_introspect.usage.results import CacheMiss as CacheMiss
 from opencode_introspect.usage.results import Compaction as Compaction
 from opencode_introspect.usage.results import ContextCall as ContextCall
 from opencode_introspect.usage.results import ContextReport as ContextReport
+from opencode_introspect.usage.results import Expense as Expense
 from opencode_introspect.usage.results import Filler as Filler
 from opencode_introspect.usage.results import Unitemized as Unitemized
 from opencode_introspect.usage.results import UsageReport as UsageReport

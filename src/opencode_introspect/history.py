@@ -15,7 +15,7 @@ from typing import Any, Self, TypeVar, Unpack
 import opencode_introspect as ocin
 from opencode_introspect.model.filters import FilterOptions, When
 from opencode_introspect.support.reporter import OnProgress, OnWarning
-from opencode_introspect.workspace.runner import DEMO_FOLDER, Runner
+from opencode_introspect.workspace.runner import DEMO_PATHS, Runner
 from opencode_introspect.workspace.workspace import Workspace
 
 Result = TypeVar("Result")
@@ -77,7 +77,7 @@ class History:
         With `source` (data folders, databases, backups or exports) or `demo`, read those instead
         and leave the archive alone.
         """
-        paths = [*_paths(source), DEMO_FOLDER] if demo else _paths(source)
+        paths = [*_paths(source), *DEMO_PATHS] if demo else _paths(source)
         return cls(Runner(paths, on_warning, on_progress))
 
     def close(self) -> None:
@@ -401,6 +401,27 @@ class History:
 
         return self._run(lambda workspace: overview(workspace, filters, limit))
 
+    def compare(
+        self,
+        names: Iterable[str] = (),
+        *,
+        limit: int = LIST_LIMIT,
+        **filters: Unpack[FilterOptions],
+    ) -> builtins.list[ocin.Compared]:
+        """Set the named sessions side by side, or else the latest that pass the filters."""
+        from opencode_introspect.review.comparison import compare
+
+        chosen = [names] if isinstance(names, str) else [*names]
+        return self._run(lambda workspace: compare(workspace, chosen, filters, limit))
+
+    def errors(
+        self, *, limit: int = LIST_LIMIT, **filters: Unpack[FilterOptions]
+    ) -> ocin.ErrorReport:
+        """Group failed calls and refused permissions by cause, the most frequent first."""
+        from opencode_introspect.review.errors import error_report
+
+        return self._run(lambda workspace: error_report(workspace, filters, limit))
+
     def review_marks(self, session_ids: Iterable[str]) -> dict[str, ocin.ReviewMark]:
         """Find which of some sessions need a look. It takes whole ids, and reads no others."""
         from opencode_introspect.review.overview import review_marks
@@ -413,7 +434,7 @@ class History:
     def usage(
         self, by: str = "day", *, limit: int = 0, **filters: Unpack[FilterOptions]
     ) -> ocin.UsageReport:
-        """Add up cost and tokens by day, week, month, project, model, agent, session or tool.
+        """Add up cost and tokens by a key of `ocin usage --by`, such as day, model or app.
 
         The filters choose model calls, and `session` includes its subagents. A `limit` keeps the
         latest periods, or else the most expensive rows. By tool, the rows count tool calls.

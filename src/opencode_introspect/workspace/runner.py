@@ -9,7 +9,7 @@ from opencode_introspect.errors import InvalidInputError, StorageError
 from opencode_introspect.support import memory
 from opencode_introspect.support.reporter import OnProgress, OnWarning, Reporter
 from opencode_introspect.workspace.storage import Storage
-from opencode_introspect.workspace.workspace import DEMO_FOLDER as DEMO_FOLDER
+from opencode_introspect.workspace.workspace import DEMO_PATHS as DEMO_PATHS
 from opencode_introspect.workspace.workspace import Workspace
 
 Result = TypeVar("Result")

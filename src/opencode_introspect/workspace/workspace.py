@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 
 DEMO_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "demo")
+DEMO_PATHS = (DEMO_FOLDER, os.path.join(DEMO_FOLDER, "claude-code"))
 
 
 class Workspace:
