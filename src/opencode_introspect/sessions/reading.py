@@ -21,7 +21,8 @@ def find_session(workspace: Workspace, name: str) -> Session:
 
 def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Transcript:
     """Read the session that a name or a handle means. A handle also sets the `focus`."""
-    transcript = workspace.transcript(workspace.resolve(name, workspace.filters(**options)))
+    session_id = workspace.resolve(name, workspace.filters(**options))
+    transcript = workspace.transcript(session_id, focus=name.strip().partition(":")[2])
     [session] = with_running(workspace, [transcript.session])
     transcript = transcript._replace(
         session=session._replace(worktree_of=worktrees.main_folder(session))
