@@ -99,14 +99,14 @@ def read_shortened(reading: PackReading, *, focus: str) -> Transcript:
     messages: list[Message] = []
     for number in reading.numbers:
         own = reading.transcript([number]).messages
-        ids = (item.id for message in own for item in (message, *message.parts))
+        ids = [message.id for message in own] + [p.id for message in own for p in message.parts]
         is_whole = number == reading.numbers[-1] or (focus and any(i.endswith(focus) for i in ids))
         messages += own if is_whole else map(_shortened, own)
     head = reading.transcript((), with_loss=True)
     session = head.session._replace(**tally(messages)._asdict())
     problem = (
         f"Session {session.short_id} needs more memory than is free, so most of its tool output is "
-        "shortened here. `ocin search` finds all of it, and a hit's handle shows that place in full."
+        "shortened here. `ocin search` finds all of it. A hit's handle shows its place in full."
     )
     whole = head._replace(session=session, messages=tuple(messages))
     return with_ending(whole._replace(problems=(*head.problems, problem)))
