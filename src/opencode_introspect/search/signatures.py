@@ -24,7 +24,7 @@ MAX_GRAM_BYTES = 8
 _ROW_BYTES = 8 * 1024
 _MAX_ROWS_PER_SEGMENT = 2**18
 # Of a long literal, this many evenly spaced grams of each length are enough.
-_MAX_GRAMS = 12
+_MAX_GRAMS = 32
 # Only the longest lengths that fit a literal are looked up. Shorter grams would add little.
 _LENGTHS_TO_LOOK_UP = 2
 

@@ -11,7 +11,7 @@ from opencode_introspect.search.hits import Excerpt
 from opencode_introspect.search.matchers import OpenedBlock, Span
 from opencode_introspect.search.passages import BLOCK_SHIFT, TYPE_MASK, TYPES, Passage
 from opencode_introspect.search.question import RELATED, Occurrence, Word
-from opencode_introspect.support.database import Database
+from opencode_introspect.support.database import CorruptError, Database
 
 #: How well each passage has one word, by the passage's id.
 Strengths = dict[int, float]
@@ -110,6 +110,8 @@ class TalkEvidence:
             block = open_block(self._index, block_id)
             self._opened[block_id] = block, passages.of_block(block)
         block, by_id = self._opened[block_id]
+        if passage_id not in by_id:
+            raise CorruptError(self._index.path, "a passage is missing")
         return block, by_id[passage_id]
 
     def _visible(self, block: OpenedBlock, passage: Passage) -> list[Span]:
