@@ -16,7 +16,7 @@ from pathlib import Path
 
 from record_store import Client
 from record_store_v2 import Api, StudioV2
-from recording import Json, Model, Studio, wait_for, write_files
+from recording import Json, Model, ScenarioError, Studio, wait_for, write_files
 from strict_provider import PROVIDERS, StrictHandler, opencode_config
 
 PROMPT = "Carry on."
@@ -31,13 +31,20 @@ class LoggingHandler(StrictHandler):
 def prompt_v1(client: Client, session: str, provider: str) -> str:
     model = {"providerID": provider, "modelID": PROVIDERS[provider][1]}
     path = f"/session/{session}/message"
-    known = {message["info"]["id"] for message in client.call("GET", path)}
-    reply = client.call("POST", path, {"model": model, "parts": [{"type": "text", "text": PROMPT}]})
+    body = {"model": model, "parts": [{"type": "text", "text": PROMPT}]}
+    try:
+        known = {message["info"]["id"] for message in client.call("GET", path)}
+        reply = client.call("POST", path, body)
+    except ScenarioError as error:
+        return str(error)
     return "not called" if reply["info"]["id"] in known else _outcome(reply["info"])
 
 
 def prompt_v2(api: Api, session: str) -> str:
-    api.call("POST", f"/session/{session}/prompt", {"text": PROMPT})
+    try:
+        api.call("POST", f"/session/{session}/prompt", {"text": PROMPT})
+    except ScenarioError as error:
+        return str(error)
     api.settle(session)
     [idle] = api.call("GET", f"/session/{session}/message?order=desc&limit=1")
     return _outcome(idle)

@@ -10,10 +10,12 @@ from support.real import sealed
 from support.stuck import DEFECTS, HOUR, Session, with_defect
 
 ANSWERED = "answered"
+# These repairs remove no content.
+SHOWN_AS_REPAIRED = ("fast clock", "empty id", "lost undo", "schema format", "text format")
 HEALED_BY_OPENCODE = {
-    "1.19.6": {"invented tool", "text after a call"},
+    "1.19.6": {"invented tool", "text after a call", "lost undo"},
     "2.2.5": {"invented tool", "blank text", "half a character", "pasted log", "empty key"}
-    | {"fast clock"},
+    | {"fast clock", "schema format", "text format"},
 }
 
 
@@ -41,8 +43,7 @@ def test_every_refused_session_is_named_and_answers_after_its_fix(clinic, histor
     found = stuck_findings(clinic)
     assert {name for name, session in sessions.items() if session.id in found} == stuck.keys()
     names = [name for finding in found.values() for name in shlex.split(finding["fix"])[2:]]
-    # `show` prints the corrected times, and the id that fills an empty one.
-    refused = {name: s for name, s in stuck.items() if name not in ("fast clock", "empty id")}
+    refused = {name: s for name, s in stuck.items() if name not in SHOWN_AS_REPAIRED}
     shown = {name: history.show(s.id).messages for name, s in refused.items()}
     before = tables(home, HISTORY)
 

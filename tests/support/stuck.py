@@ -128,6 +128,15 @@ class Session:
             error = {"name": "APIError", "data": details}
         return self.prompt("Carry on.").reply(finish=None, error=error)
 
+    def undo_from(self, message_id):
+        revert = json.dumps({"messageID": message_id})
+        self.home.sql(f"UPDATE {self.table} SET revert = ? WHERE id = ?", revert, self.id)
+
+    def ask_for_format(self, **output_format):
+        sql = "UPDATE message SET data = json_set(data, '$.format', json(?)) WHERE id = ?"
+        if not self.is_v2:
+            self.home.sql(sql, json.dumps(output_format), self.last_prompt)
+
     def provider_data(self, data):
         if not data:
             return {}
@@ -190,6 +199,12 @@ DEFECTS = {
     "many images": ("gateway", lambda s: s.calls(s.call(files=[(PNG, png())] * 52))),
     "only reasoning": ("gateway", lambda s: s.reply(s.reasoning())),
     "no reasoning": ("gateway", lambda s: s.calls(s.call()).reply(s.reasoning(), "Yes.")),
+    "lost undo": ("gateway", lambda s: s.reply("Yes.").undo_from("msg_gone")),
+    "schema format": (
+        "gateway",
+        lambda s: s.reply("{}").ask_for_format(type="json_schema", schema={}, retryCount=2),
+    ),
+    "text format": ("gateway", lambda s: s.reply("Yes.").ask_for_format(type="text")),
     "blocked word": ("gateway", lambda s: s.calls(s.call("Deadly nightshade."))),
 }
 

@@ -108,7 +108,7 @@ _PATTERNS = {
         r"(process|decode|load|parse|identify|download)(ing)? (the |input )?image|\.image\.source"
         r"|(invalid|unsupported|not represent a valid|not a valid).(base64.)?image"
         r"|image.{0,60}(not valid|invalid|not match|cannot be empty|corrupt|media type|mime)"
-        r"|image_parse_error|invalid.{0,40}image_url"
+        r"|url scheme must be|image_parse_error|invalid.{0,40}image_url"
     ),
     Cause.UNPAIRED_CALL: (
         r"tool_use.{0,200}without.{0,40}tool_result|unexpected tool_use_id"

@@ -9,7 +9,11 @@ from opencode_introspect import __version__
 from opencode_introspect.apps.opencode import NAME, processes
 from opencode_introspect.apps.opencode.doctor.installed_program import InstalledProgram
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
-from opencode_introspect.apps.opencode.doctor.stuck.revivals import Revival, find_revivals
+from opencode_introspect.apps.opencode.doctor.stuck.revivals import (
+    FIRST_TO_REFUSE_FORMATS,
+    Revival,
+    find_revivals,
+)
 from opencode_introspect.apps.opencode.inspection import (
     database_facts,
     record_scan,
@@ -133,7 +137,9 @@ class StoreState:
     def _scan_records(self) -> record_scan.RecordScan:
         """Check every message and part. The result is cached until the database changes."""
         database = self.database
-        nothing = record_scan.RecordScan(invalid_rows={}, unfinished=[], v2_part_count=0)
+        nothing = record_scan.RecordScan(
+            invalid_rows={}, unfinished=[], v2_part_count=0, formatted={}
+        )
         if not (self.can_check_rows and self._scans_records):
             return nothing
 
@@ -144,7 +150,7 @@ class StoreState:
         database_stamp = DatabaseSource(self.source_name, self.path).stamp()
         stamp = f"{__version__} {self.allow_unknown} {database_stamp}"
         try:
-            scan = record_scan.RecordScan(*self.cache.cached("scan", stamp, run_scan))
+            scan = record_scan.RecordScan(*self.cache.cached("records", stamp, run_scan))
         except DamageError as error:
             database.mark_corrupt(str(error))
             return nothing
@@ -259,8 +265,9 @@ class StoreState:
         """The sessions that open but no longer answer, each with the edits that revive it."""
         if not self.can_check_rows:
             return {}
+        formatted = self.scan.formatted if self.newest_writer >= FIRST_TO_REFUSE_FORMATS else {}
         try:
-            found = find_revivals(self.database, is_running=bool(self.running_pids))
+            found = find_revivals(self.database, formatted, is_running=bool(self.running_pids))
         except DamageError as error:
             self.workspace.reporter.warn(f"Cannot check for stuck sessions: {error}.")
             return {}

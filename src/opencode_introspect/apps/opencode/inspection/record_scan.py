@@ -39,6 +39,8 @@ class RecordScan(NamedTuple):
     unfinished: list[str]
     #: How many parts the replies of a 2.x database hold.
     v2_part_count: int
+    #: For each session, the 1.x prompts that ask for an output format.
+    formatted: dict[str, list[str]]
 
 
 class _RowRange(NamedTuple):
@@ -67,13 +69,16 @@ def scan(path: str, schema: Schema, allow_unknown: bool, reporter: Reporter) -> 
     invalid_rows: dict[str, list[tuple[str, Json]]] = {}
     unfinished: set[str] = set()
     v2_part_count = 0
+    formatted: dict[str, list[str]] = {}
     for done, result in enumerate(parallel.in_threads(check_range, ranges), 1):
         for session_id, invalid_in_session in result.invalid_rows.items():
             invalid_rows.setdefault(session_id, []).extend(invalid_in_session)
+        for session_id, prompts in result.formatted.items():
+            formatted.setdefault(session_id, []).extend(prompts)
         unfinished.update(result.unfinished)
         v2_part_count += result.v2_part_count
         reporter.progress("Checking records", done, len(ranges))
-    return RecordScan(invalid_rows, sorted(unfinished), v2_part_count)
+    return RecordScan(invalid_rows, sorted(unfinished), v2_part_count, formatted)
 
 
 def _split_into_ranges(rows: Rows, table: str) -> list[_RowRange]:
@@ -107,7 +112,7 @@ def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> Record
     sql = f"""SELECT session_id, {type_column or "NULL"}, typeof(data) = 'text', CAST(data AS BLOB),
         {", ".join(_KEY_COLUMNS[table])} FROM {table} WHERE rowid = ?"""
     is_valid = records.check_for(table, allow_unknown)
-    result = RecordScan(invalid_rows={}, unfinished=[], v2_part_count=v2_part_count)
+    result = RecordScan(invalid_rows={}, unfinished=[], v2_part_count=v2_part_count, formatted={})
     for rowid in suspects:
         [(session_id, message_type, is_text, body, *key_values)] = rows.execute(sql, (rowid,))
         data = records.body_fields(body, message_type) if is_text else None
@@ -116,13 +121,15 @@ def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> Record
             result.invalid_rows.setdefault(session_id, []).append((table, key))
         elif _has_unfinished_call(obj(data)):
             result.unfinished.append(session_id)
+        elif table == kinds.MESSAGE and obj(data).get("format"):
+            result.formatted.setdefault(session_id, []).append(key_values[0])
     return result
 
 
 def _filter_in_sql(
     rows: Rows, row_range: _RowRange, type_column: str | None
 ) -> tuple[int, list[int]]:
-    """Count the 2.x parts in a range, and list the rows that may be invalid or unfinished."""
+    """Count the 2.x parts in a range, and list the rows that need a closer look."""
     table = row_range.table
     count_parts = "0"
     if table == kinds.SESSION_MESSAGE:
@@ -130,6 +137,8 @@ def _filter_in_sql(
     elif table == kinds.SESSION_PART:
         count_parts = "count(*)"
     fits = condition(_without_unfinished_states(records.SHAPES[table]), "data", tag=type_column)
+    if table == kinds.MESSAGE:
+        fits += " AND data -> 'format' IS NULL"
     is_suspect = f"iif(typeof(data) = 'text' AND json_valid(data) AND {fits}, 0, 1)"
     # Large rows are skipped when memory is short. Reading their session reports them.
     size_limit = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""

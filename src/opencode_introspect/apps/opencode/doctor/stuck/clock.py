@@ -6,7 +6,7 @@
 from collections.abc import Callable
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.doctor.stuck.rows import Row, RowEdit
+from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit, read_message
 from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.apps.opencode.values import Json, number, obj
 
@@ -55,10 +55,9 @@ def _time_map(first: int, last: int, floor: int, ceiling: int) -> Callable[[floa
 def _message_edit(
     rows: Rows, message_id: str, *, created: int, moved: Callable[[float], int], now: int
 ) -> RowEdit:
-    [(body,)] = rows.execute("SELECT CAST(data AS BLOB) FROM message WHERE id = ?", (message_id,))
-    row = Row(kinds.MESSAGE, {"id": message_id}, body)
-    if not row.data:  # It is damaged, which another repair deals with.
-        return RowEdit(row.table, row.key, {"time_created": created})
+    row = read_message(rows, message_id)
+    if row is None:  # It is damaged, which another repair deals with.
+        return RowEdit(kinds.MESSAGE, {"id": message_id}, {"time_created": created})
     times = obj(row.data.get("time"))
     times["created"] = created
     if completed := number(times.get("completed")):

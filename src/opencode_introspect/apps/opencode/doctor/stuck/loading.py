@@ -87,7 +87,7 @@ class _Loader:
             sql = "SELECT CAST(data AS BLOB) FROM blob WHERE hash = ?"
             found = self.rows.execute(sql, (address.removeprefix("media:"),))
             return found[0][0] if found else None
-        return None
+        return b"" if address.startswith("file:") else None  # No provider can fetch a local file.
 
     def add_reply(self, parts: list[tuple[Row, Json]], *, is_by_same_model: bool) -> None:
         items = []

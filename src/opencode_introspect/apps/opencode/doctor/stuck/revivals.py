@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode import repair_mark
+from opencode_introspect.apps.opencode import kinds, repair_mark
 from opencode_introspect.apps.opencode.doctor.stuck import clock
 from opencode_introspect.apps.opencode.doctor.stuck.ending import (
     Ending,
@@ -12,13 +12,13 @@ from opencode_introspect.apps.opencode.doctor.stuck.ending import (
 )
 from opencode_introspect.apps.opencode.doctor.stuck.loading import load_history
 from opencode_introspect.apps.opencode.doctor.stuck.remedies import REMEDIES, RowChange
-from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit
+from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit, read_message
 from opencode_introspect.apps.opencode.inspection.database_facts import (
     DatabaseFacts,
     read_transaction,
 )
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import column_object
+from opencode_introspect.apps.opencode.values import Json, column_object, text
 from opencode_introspect.archive.store import now
 from opencode_introspect.recovery.attachments import MAX_ENCODED_BYTES, Attachment
 from opencode_introspect.recovery.refusals import Cause, Refusal
@@ -26,6 +26,9 @@ from opencode_introspect.recovery.results import Level
 from opencode_introspect.recovery.stuck import StuckSession, describe_refusal, is_abandoned
 from opencode_introspect.support.parallel import batched
 from opencode_introspect.support.words import count, duration
+
+#: The earliest release of 1.x that is known to refuse a stored output format.
+FIRST_TO_REFUSE_FORMATS = (1, 17)
 
 _SESSIONS_PER_TRANSACTION = 200
 # A smaller lead is over before the user has typed a prompt. A younger request may still succeed.
@@ -52,12 +55,17 @@ class Revival(NamedTuple):
     edits: list[RowEdit]
 
 
-def find_revivals(database: DatabaseFacts, *, is_running: bool) -> list[Revival]:
-    """Check every session. Raise `DamageError` at a bad page."""
+def find_revivals(
+    database: DatabaseFacts, formatted: dict[str, list[str]], *, is_running: bool
+) -> list[Revival]:
+    """Check every session. Raise `DamageError` at a bad page.
+
+    `formatted` has, for each session, the prompts with an output format that OpenCode refuses.
+    """
     revivals: list[Revival] = []
     for batch in batched(database.sessions, lambda _: 1, _SESSIONS_PER_TRANSACTION):
         with read_transaction(database.path) as rows:
-            finder = _Finder(database, rows, is_running=is_running)
+            finder = _Finder(database, rows, formatted, is_running=is_running)
             revivals += filter(None, map(finder.revival, batch))
     return revivals
 
@@ -65,9 +73,17 @@ def find_revivals(database: DatabaseFacts, *, is_running: bool) -> list[Revival]
 class _Finder:
     """Checks sessions within one read transaction."""
 
-    def __init__(self, database: DatabaseFacts, rows: Rows, *, is_running: bool) -> None:
+    def __init__(
+        self,
+        database: DatabaseFacts,
+        rows: Rows,
+        formatted: dict[str, list[str]],
+        *,
+        is_running: bool,
+    ) -> None:
         self.database = database
         self.rows = rows
+        self.formatted = formatted
         self.generation = database.schema.generation
         self.is_running = is_running
         self.now = now()
@@ -79,11 +95,11 @@ class _Finder:
             self.rows, newest_first(self.rows, self.generation, session_id, revert)
         )
         if not ending.entries:
-            return None
+            return self._after_lost_undo(session_id, revert) if revert else None
         if self.generation == 1 and ending.entries[0].created > self.now + _MINUTE_MILLIS:
             return self._after_fast_clock(session_id, ending.entries[0])
         if not (refused := _proven_refusal(ending) or self._silent_refusal(ending)):
-            return None
+            return self._with_output_format(session_id, ending)
 
         entry, refusal = refused
         entries = list(newest_first(self.rows, self.generation, session_id, revert))[::-1]
@@ -94,7 +110,7 @@ class _Finder:
             history.media = [m for m in history.media if _is_new_and_too_large(m.attachment)]
         for remedy in REMEDIES[refusal.cause]:
             if changes := list(remedy(history, refusal)):
-                severity = self._severity(session_id, ending, refusal)
+                severity = self._severity(session_id, ending.entries[0].created, refusal.cause)
                 return self._describe(session_id, severity, entry, refusal, changes)
         return None
 
@@ -108,6 +124,42 @@ class _Finder:
         action = f"move the times of {count(len(edits) - 1, 'message')} into the past"
         return Revival(StuckSession(session_id, explanation, "error"), action, edits)
 
+    def _after_lost_undo(self, session_id: str, revert: Json) -> Revival | None:
+        """Detect an undo that starts at a missing message. 2.x then fails on every prompt."""
+        message_id = text(revert.get("messageID"))
+        sql = "SELECT 1 FROM session_message WHERE id = ? AND session_id = ?"
+        if (
+            self.generation != 2
+            or not message_id
+            or self.rows.execute(sql, (message_id, session_id))
+        ):
+            return None
+        explanation = (
+            f"An undo is pending from the message {message_id}, which no longer exists. OpenCode "
+            "fails to complete that undo before each prompt."
+        )
+        severity = self._severity(session_id, self.database.sessions[session_id].updated)
+        edit = RowEdit(kinds.SESSION_V2, {"id": session_id}, {"revert": None})
+        stuck = StuckSession(session_id, explanation, severity)
+        return Revival(stuck, "cancel the pending undo", [edit])
+
+    def _with_output_format(self, session_id: str, ending: Ending) -> Revival | None:
+        """Detect prompts with an output format. 1.x stores them, but then cannot load them."""
+        prompt_ids = self.formatted.get(session_id)
+        if not prompt_ids or (self.is_running and not ending.entries[0].is_finished):
+            return None
+        edits = []
+        for prompt in filter(None, (read_message(self.rows, id_) for id_ in prompt_ids)):
+            prompt.data.pop("format", None)
+            edits.append(prompt.edit(time_updated=self.now))
+        explanation = (
+            f"A program asked for an output format in the prompt {prompt_ids[0]}. OpenCode "
+            "refuses to load the messages of such a session."
+        )
+        severity = self._severity(session_id, ending.entries[0].created)
+        action = f"remove the output format from {count(len(edits), 'prompt')}"
+        return Revival(StuckSession(session_id, explanation, severity), action, edits)
+
     def _silent_refusal(self, ending: Ending) -> tuple[Entry, Refusal] | None:
         """Detect a huge attachment that never got an answer. 1.x may retry, and store no error."""
         if self.generation != 1 or not ending.silent or ending.entries[0].has_failed:
@@ -119,15 +171,15 @@ class _Finder:
             return ending.silent[0], Refusal(Cause.ATTACHMENT_SIZE, text="")
         return None
 
-    def _severity(self, session_id: str, ending: Ending, refusal: Refusal) -> Level:
+    def _severity(self, session_id: str, last_used: float, cause: Cause | None = None) -> Level:
         sessions = self.database.sessions
         listed = sessions[session_id]
         newest_use = max(other.updated for other in sessions.values())
-        is_old = is_abandoned(ending.entries[0].created, newest_use=newest_use, now=self.now)
+        is_old = is_abandoned(last_used, newest_use=newest_use, now=self.now)
         # A subagent's failure goes to its parent, which carries on.
         if is_old or listed.archived or listed.parent_id:
             return "info"
-        return "warning" if refusal.cause in _UNCERTAIN else "error"
+        return "warning" if cause in _UNCERTAIN else "error"
 
     def _describe(
         self,

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds, repair_mark
+from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.apps.opencode.values import Json, parsed
 from opencode_introspect.support import jsonio
 
@@ -42,3 +43,10 @@ class Row:
     def mark(self, refused_in: str) -> None:
         """Add the mark of a repair. `refused_in` is the id of the message with the refusal."""
         self.data = repair_mark.marked(self.data, original=self._original, refused_in=refused_in)
+
+
+def read_message(rows: Rows, message_id: str) -> Row | None:
+    """Read a message of 1.x. Return None if it is missing or damaged."""
+    found = rows.execute("SELECT CAST(data AS BLOB) FROM message WHERE id = ?", (message_id,))
+    row = Row(kinds.MESSAGE, {"id": message_id}, found[0][0] if found else None)
+    return row if row.data else None
