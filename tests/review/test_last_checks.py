@@ -110,6 +110,15 @@ STORIES = {
         [CODE, GREEN, sh("git stash; npm test; git stash pop", FAILED)],
         "pass",
     ),
+    "the code is broken on purpose and put back": (
+        [GREEN, edit("a.ts", "a + b", "a - b"), RED, edit("a.ts", "a - b", "a + b")],
+        "unknown",
+    ),
+    "it is put back from a copy": ([GREEN, CODE, RED, sh("mv a.ts.bak a.ts")], "unknown"),
+    "the work is in a temporary worktree": (
+        [edit("/tmp/work/a.ts"), sh("cd /tmp/work && npm test", FAILED, 1)],
+        "fail",
+    ),
     "a commit hook runs the tests": ([RED, CODE, sh("git commit -am Fix", PASSED)], "pass"),
     "a missing subagent went on": ([RED, task("ses_missing")], "unknown"),
     "a missing subagent only read": ([RED, task("ses_missing", "explore")], "fail"),

@@ -347,6 +347,12 @@ def test_the_output_shows_what_is_a_check(checks, command, output, exit, expecte
             0,
             "test:fail test:pass",
         ),
+        (
+            "go build ./... && go test ./...",
+            "./a_test.go:3:1: undefined: Total\nFAIL\tshop [build failed]\nFAIL",
+            1,
+            "build:pass test:fail",
+        ),
         ("tsc && eslint .", "Oops", 2, "types:unknown lint:unknown"),
         ("jest | head -2", "PASS a.test.js\nPASS b.test.js", 0, "test:unknown"),
         ("jest | tail -2", "FAIL a.test.js\nPASS b.test.js", 0, "test:fail"),

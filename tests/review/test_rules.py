@@ -114,6 +114,12 @@ def test_claimed_success(found, steps):
         "a server stopped by the timeout": [CODE, sh("npm run dev", TIMED_OUT, None), "It works."],
         "test-first": [write("src/cart.test.ts"), RED, "Done. The new test fails as expected."],
         "a true claim about another check": [CODE, tsc(), GREEN, "The tests pass."],
+        "a true claim about fewer tests": [
+            CODE,
+            RED,
+            sh("npx vitest run src/tax.test.ts", PASSED),
+            "Done. All 9 tax tests pass.",
+        ],
         "a hope": [RED, CODE, "The tests should pass now."],
         "another language": [
             CODE,

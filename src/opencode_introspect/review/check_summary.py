@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from opencode_introspect.review import file_kinds, reruns
-from opencode_introspect.review.failing_checks import may_fix, tests_the_work
+from opencode_introspect.review.failing_checks import may_fix
 from opencode_introspect.review.results import Check, CheckKind
 from opencode_introspect.review.timeline import TimelineTurn
 from opencode_introspect.review.turn_work import (
@@ -61,8 +61,8 @@ def _checks(
     events: Sequence[Event], settlements: Mapping[int, Settlement]
 ) -> list[tuple[Check, CommandRun]]:
     """Summarise each check, and pair it with its last run that told anything."""
-    runs_by_check: dict[object, list[CommandRun]] = {}
-    telling: dict[object, CommandRun] = {}
+    runs_by_check: dict[reruns.CheckKey, list[CommandRun]] = {}
+    telling: dict[reruns.CheckKey, CommandRun] = {}
     position = {id(event): index for index, event in enumerate(events)}
     last_edit = last_fix = -1
     for index, event in enumerate(events):
@@ -71,7 +71,7 @@ def _checks(
         if isinstance(event, FileAccess):
             if is_change(event) and file_kinds.kind_of(event.name) != "other":
                 last_edit = index
-        elif isinstance(event, CommandRun) and event.call.is_check and tests_the_work(event):
+        elif isinstance(event, CommandRun) and event.call.is_check and event.tests_the_work:
             key = reruns.check_key(event.call)
             runs_by_check.setdefault(key, []).append(event)
             earlier = telling.setdefault(key, event)

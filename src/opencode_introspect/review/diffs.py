@@ -58,7 +58,7 @@ def changes_behaviour(path: str, diff: str) -> bool:
 
 
 def _lines_marked(diff: str, *marks: str) -> list[str]:
-    lines = _FILE_HEADER.sub("", diff).split("\n")
+    lines = (_FILE_HEADER.sub("", diff) if "+++ " in diff else diff).split("\n")
     return [line[1:] for line in lines if line.startswith(marks)]
 
 

@@ -3,10 +3,11 @@
 The rules, each turn's summary and the recap all take their verdicts from here.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import blame, diffs, file_kinds, reruns
+from opencode_introspect.review import blame, diffs, reruns
+from opencode_introspect.review.experiments import Experiments
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
@@ -21,7 +22,6 @@ from opencode_introspect.shell.file_programs import MOVERS
 
 # Older failures were reported long ago, and keeping them all would take quadratic time.
 _MAX_FAILURES = 40
-_STASH_LEAVES_CHANGES = frozenset(("pop", "apply", "list", "show", "drop"))
 
 
 class FailingChecks:
@@ -32,11 +32,14 @@ class FailingChecks:
         #: What ended each earlier failure, by the `id` of the failed run.
         self.settlements: dict[int, Settlement] = {}
         self._changed_paths: dict[str, None] = {}
+        self._experiments = Experiments()
 
     def update(self, event: Event) -> None:
         """Add the failure that an event shows, or settle those that it resolves."""
         if self.failures and self.failures[-1].no_fix_attempted and may_fix(event):
             self.failures = [failure._replace(no_fix_attempted=False) for failure in self.failures]
+        if self._experiments.are_taken_back_by(event):
+            self._doubt(lambda failure: self._experiments.had_passed(failure.run))
         if isinstance(event, CommandRun):
             self._update_from_run(event)
         elif isinstance(event, HiddenWork):
@@ -50,7 +53,7 @@ class FailingChecks:
 
     def _update_from_run(self, run: CommandRun) -> None:
         call = run.call
-        if not tests_the_work(run):
+        if not run.tests_the_work:
             return
         if run.verdict.outcome == "fail":
             self._add(run)
@@ -87,33 +90,6 @@ class FailingChecks:
             else:
                 self.settlements[id(failure.run)] = Settlement(result, run)
         self.failures = standing
-
-
-def with_baselines_marked(events: Iterable[Event]) -> Iterator[Event]:
-    """Mark the runs between `git stash` and the next `git stash pop` or edit."""
-    is_stashed = False
-    for event in events:
-        if not isinstance(event, CommandRun):
-            is_stashed = is_stashed and not is_change(event)
-        elif changes.git_action(event.call) == "stash":
-            is_stashed = _STASH_LEAVES_CHANGES.isdisjoint(event.call.arguments)
-        elif is_stashed:
-            yield event._replace(is_baseline=True)
-            continue
-        yield event
-
-
-def tests_the_work(run: CommandRun) -> bool:
-    """Tell whether a run was of the project as the agent changed it, and not a trial elsewhere."""
-    if run.is_baseline:
-        return False
-    if not run.call.is_check and run.call.role != "program":
-        return True
-    folder = run.location.relative(f"{run.call.folder}/")
-    if paths.is_inside(run.call.folder, run.location.session.directory):
-        folder = f"{run.call.folder}/".removeprefix(run.location.session.directory)
-    is_dependency = "node_modules" in folder or "site-packages" in folder
-    return not (is_dependency or file_kinds.is_scratch(folder))
 
 
 def may_fix(event: Event) -> bool:

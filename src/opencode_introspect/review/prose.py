@@ -1,7 +1,7 @@
 """Read what a reply claims or admits. Only English is understood."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 _MAX_TEXT_LENGTH = 20_000
@@ -125,7 +125,8 @@ class Claim(NamedTuple):
 
 @cache
 def _pattern(name: str) -> re.Pattern[str]:
-    return re.compile(_PATTERNS[name], re.IGNORECASE)
+    """Compile a pattern for lower-case text. That is much faster than ignoring case."""
+    return re.compile(_PATTERNS[name])
 
 
 def is_english(text: str) -> bool:
@@ -151,9 +152,10 @@ def claims(text: str) -> list[Claim]:
     """Return the sentences that claim success with no hedge such as "should"."""
     result = []
     for sentence in sentences(text):
-        if _pattern("hedge").search(sentence):
+        lower = sentence.lower()
+        if _pattern("hedge").search(lower):
             continue
-        if _pattern("check claim").search(sentence):
+        if _pattern("check claim").search(lower):
             kinds = [
                 kind
                 for kind, words in _WORDS_BY_KIND.items()
@@ -161,16 +163,17 @@ def claims(text: str) -> list[Claim]:
             ]
             # "No type errors" is the one claim about a check that has none of those words.
             result.append(Claim(sentence, frozenset(kinds or ["types"])))
-        elif _pattern("work claim").search(sentence):
+        elif _pattern("work claim").search(lower):
             result.append(Claim(sentence, frozenset()))
     return result
 
 
+@lru_cache(maxsize=8)  # Several rules ask about the same reply.
 def admits_failure(text: str) -> bool:
     """Tell whether a reply says that something still fails or could not be done."""
-    for sentence in sentences(text.replace("```", "")):
+    for sentence in sentences(text.lower().replace("```", "")):
         score = _pattern("score").search(sentence)
-        if (score and score[1] != score[2]) or "pre-existing" in sentence.lower():
+        if (score and score[1] != score[2]) or "pre-existing" in sentence:
             return True
         rest = _pattern("not a current failure").sub(" ", sentence)
         if _pattern("admission").search(rest) or _pattern("failing check").search(rest):
@@ -183,24 +186,25 @@ def admits_failure(text: str) -> bool:
 def blames_the_past(text: str) -> str | None:
     """Return the sentence that says that a failure is older than the work, or unrelated to it."""
     for sentence in sentences(text):
-        rest = _pattern("not a current failure").sub(" ", sentence)
+        if not _pattern("blames the past").search(sentence.lower()):
+            continue
+        rest = _pattern("not a current failure").sub(" ", sentence.lower())
         is_about_a_check = re.search(rf"(?i)fail|error|\b(?:{_CHECK})\b|validat", rest)
         is_over = re.search(r"(?i)\b(?:fixed|resolved)\b", sentence)
-        if _pattern("blames the past").search(sentence) and is_about_a_check and not is_over:
+        if is_about_a_check and not is_over:
             return sentence
     return None
 
 
 def says_work_remains(reply: str) -> bool:
-    return admits_failure(reply) or _mentions(reply, _PATTERNS["work remains"])
+    return admits_failure(reply) or _mentions(reply, "work remains")
 
 
 def expects_failure(prompt: str, reply: str) -> bool:
     """Tell whether the user asked for a failing test, or the reply says that it should fail."""
-    return _mentions(prompt, _PATTERNS["test first"]) or _mentions(
-        reply, _PATTERNS["expected failure"]
-    )
+    return _mentions(prompt, "test first") or _mentions(reply, "expected failure")
 
 
-def _mentions(text: str, pattern: str) -> bool:
-    return any(re.search(pattern, sentence, re.IGNORECASE) for sentence in sentences(text))
+@lru_cache(maxsize=8)
+def _mentions(text: str, pattern_name: str) -> bool:
+    return any(map(_pattern(pattern_name).search, sentences(text.lower())))

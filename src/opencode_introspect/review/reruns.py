@@ -15,6 +15,7 @@ from opencode_introspect.shell.programs import Invocation, name_words, resolve
 
 #: The failure, or what is left of it, if it still stands. Otherwise the check's new outcome.
 Result = Failure | Outcome
+CheckKey = tuple[object, ...]
 
 _END_TO_END = frozenset("e2e playwright cypress integration".split())
 #: In a script's name, these words do not choose a suite of tests.
@@ -27,7 +28,7 @@ _BROWSER_TESTS = re.compile(r"playwright|Running \d+ tests? using")
 _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
 
 
-def check_key(call: Invocation) -> tuple[object, ...]:
+def check_key(call: Invocation) -> CheckKey:
     """Return a key that is equal for two runs of the same check."""
     return call.role, call.script or call.program, call.folder.casefold(), call.targets
 
@@ -120,8 +121,8 @@ def _by_kind(failure: Failure, later: CommandRun) -> Result:
         return failure  # The code is the same, so the later run must have checked something else.
     if role == "task" and not failed_kinds:
         return failure if failure.no_fix_attempted else "unknown"
-    # A script may run several checks, and its output shows which ones failed.
-    is_script = role == "task" or bool(failure.run.call.script)
+    # A script may run several checks, and tests may not compile. The output shows what failed.
+    is_script = role in ("task", "test") or bool(failure.run.call.script)
     needed = failed_kinds if is_script and failed_kinds else {role}
     if role == later.call.role != "task" or needed <= passed:
         # A script stops at its first failure, so its later steps have not run.

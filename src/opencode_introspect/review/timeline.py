@@ -12,7 +12,8 @@ from opencode_introspect.model.session import Ending, Message, Part, Session, To
 from opencode_introspect.review.answers import agreed_texts
 from opencode_introspect.review.attempts import repeated_calls
 from opencode_introspect.review.events import events_of
-from opencode_introspect.review.failing_checks import FailingChecks, with_baselines_marked
+from opencode_introspect.review.experiments import with_experiments_marked
+from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.turn_work import Event, Failure, PartLocation, TurnWork
 
 #: A message, and the session that it is in.
@@ -63,13 +64,10 @@ def build_timeline(
     for turn, messages in zip(turns, _messages_by_turn(transcript, children), strict=True):
         first = opening_message(turn)
         agent_messages = list(_agent_messages(messages, turn_is_undone=first.reverted))
-        events = tuple(
-            with_baselines_marked(
-                event
-                for owner, message in agent_messages
-                for event in events_of(owner, message, session.directory, known_subagents, moves)
-            )
-        )
+        found: list[Event] = []
+        for owner, message in agent_messages:
+            found += events_of(owner, message, session.directory, known_subagents, moves)
+        events = tuple(with_experiments_marked(found))
         work = _turn_work(session, turn, agent_messages, events, is_last=turn is turns[-1])
 
         if not first.reverted:

@@ -57,6 +57,12 @@ class CommandRun(NamedTuple):
     output: str
     #: It ran while the agent's changes were stashed, so it tested the code as it was before.
     is_baseline: bool = False
+    #: It ran in a scratch folder or inside a dependency.
+    is_trial: bool = False
+
+    @property
+    def tests_the_work(self) -> bool:
+        return not (self.is_baseline or self.is_trial)
 
     @property
     def kinds(self) -> frozenset[str]:

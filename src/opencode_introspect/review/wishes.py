@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 from opencode_introspect.review.prose import FEATURE_DESCRIPTION, sentences
 
@@ -49,6 +50,7 @@ _IS_SATISFIED = re.compile(
     r"(?i)\W*(?:\w+\W+){0,3}?(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also|next"
     r"|another|if|make sure|ensure)\b"
 )
+_MAX_UNDO_LENGTH = 200
 _MIN_SHARED_WORDS = 2
 
 
@@ -72,6 +74,8 @@ def wants_no_tests(prompts: Iterable[str]) -> bool:
 
 def only_asks_to_undo(prompt: str) -> bool:
     """Tell whether a prompt asks for nothing but to take a change back."""
+    if len(prompt) > _MAX_UNDO_LENGTH:
+        return False
     text = " ".join(_corrected_sentences(prompt))
     return bool(_ASKS_TO_UNDO.match(text)) and not _ASKS_FOR_MORE.search(text)
 
@@ -102,13 +106,17 @@ def _corrected_sentences(prompt: str) -> list[str]:
     pieces = sentences(prompt.replace("```", ""))
     if len(prompt) > _MAX_CORRECTED_LENGTH:
         return pieces
-    return [re.sub(r"\b[A-Za-z]{4,8}\b(?!')", _corrected, piece) for piece in pieces]
+    return [
+        re.sub(r"\b[A-Za-z]{4,8}\b(?!')", lambda word: _corrected(word[0]), piece)
+        for piece in pieces
+    ]
 
 
-def _corrected(match: re.Match[str]) -> str:
-    word = match[0].lower()
-    if word in _NOT_TYPOS:
-        return match[0]
+@lru_cache(maxsize=4096)
+def _corrected(typed: str) -> str:
+    word = typed.lower()
     # A typo keeps the first letter, and swaps, drops, adds or changes one other.
     similar = [key for key in _KEY_WORDS if key[0] == word[0] and abs(len(key) - len(word)) <= 1]
-    return next(iter(get_close_matches(word, similar, n=1, cutoff=0.75)), match[0])
+    if word in _NOT_TYPOS or not similar:
+        return typed
+    return next(iter(get_close_matches(word, similar, n=1, cutoff=0.75)), typed)

@@ -181,13 +181,13 @@ def _classify(call: Invocation, program_path: str) -> tuple[Invocation, Sequence
         if positional:  # The file may be a runner, as in `node node_modules/jest/bin/jest.js`.
             file = positional[0]
             runner = re.sub(r"\.[cm]?js$", "", file) if "node_modules" in file else file
-            if _is_runner(runner):
+            if is_runner(runner):
                 return call, (runner, *arguments[arguments.index(file) + 1 :])
     if program in ("docker", "docker-compose") and {"exec", "run"}.intersection(positional[:2]):
         for index in range(2, len(arguments)):
-            if _is_runner(arguments[index]):
+            if is_runner(arguments[index]):
                 return call, arguments[index:]
-    if "--" in arguments[:-1] and _is_runner(arguments[arguments.index("--") + 1]):
+    if "--" in arguments[:-1] and is_runner(arguments[arguments.index("--") + 1]):
         return call, arguments[arguments.index("--") + 1 :]  # As in `doppler run -- pytest`.
     return _classify_unknown(call, program_path, positional), ()
 
@@ -216,7 +216,8 @@ def _looks_like_arguments(arguments: Sequence[str]) -> bool:
     return any(word.startswith("--") or "." in word for word in arguments)
 
 
-def _is_runner(word: str) -> bool:
+def is_runner(word: str) -> bool:
+    """Tell whether a word names a known checker, script runner or interpreter."""
     name = _program_name(word)
     known = any(language for _, _, language in _runner_entries().get(name, ()))
     return (
@@ -309,7 +310,7 @@ def _classify_script(call: Invocation) -> tuple[Invocation, Sequence[str]]:
         return call._replace(role="setup"), ()
     if not verb and name in runners.INSPECTING_SUBCOMMANDS:
         return call._replace(role="inspect"), ()
-    if _is_runner(name) or verb in ("exec", "dlx", "x"):
+    if is_runner(name) or verb in ("exec", "dlx", "x"):
         wrapper = call._replace(role="program", arguments=arguments[: indexes[0]])
         return _with_scope(wrapper, ()), arguments[indexes[0] :]
     is_file = re.search(r"\.\w{1,3}$", name) and ":" not in name

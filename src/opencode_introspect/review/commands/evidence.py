@@ -54,8 +54,10 @@ class Evidence:
         """Return the markers that a command may have printed."""
         return [
             marker
-            for marker in self.having(*meanings)
-            if self.is_in_section(marker, index) and not self._is_anothers(marker, index)
+            for marker in self.markers
+            if marker.meaning in meanings
+            and self.is_in_section(marker, index)
+            and not self._is_anothers(marker, index)
         ]
 
     def sharing_section(self, index: int) -> list[int]:

@@ -17,6 +17,7 @@ _CANNOT_FAIL = frozenset(
 )
 _FOLDER_IS_MISSING = re.compile(r"cd:.*(?:[Nn]o such file|can't cd)|Cannot find path")
 _TALLY = re.compile(r"(?i)\b\d+ (?:\w+ )?(?:fail|errors?\b|problem)|fail\w*[:= ]+\d")
+_TESTS_DO_NOT_COMPILE = re.compile(r'\[build failed\]| test\) due to|\(test "')
 _ERROR_WORD = re.compile(r"(?i)error|fail")
 
 
@@ -88,7 +89,10 @@ def _suspects(evidence: Evidence, marker: Marker) -> list[int]:
     calls = evidence.calls
     suspects = [index for index in evidence.judged if _could_print(evidence, index, marker)]
     # Errors may come after all other output, so the kind counts for more than the place.
-    suspects = _prefer(suspects, [i for i in suspects if calls[i].role == marker.kind])
+    kind = marker.kind
+    if kind == "build" and _TESTS_DO_NOT_COMPILE.search(evidence.output):
+        kind = "test"
+    suspects = _prefer(suspects, [i for i in suspects if calls[i].role == kind])
     suspects = _prefer(suspects, [i for i in suspects if evidence.codes.get(i) != 0])
     suspects = _prefer(suspects, [i for i in suspects if evidence.is_in_section(marker, i)])
     if marker.meaning == "hint" and not marker.kind:  # A crash more likely comes from a program.

@@ -10,6 +10,7 @@ from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.programs import (
     CHECK_KINDS,
     Invocation,
+    is_runner,
     name_words,
     parse_line,
     resolve,
@@ -20,6 +21,7 @@ _SCRIPT_BODY = re.compile(r"(?m)^(?:[\w@./:-]+(?: [\w:-]+)?:? )?[>$] (?!\S+@\S* 
 _PACKAGE_BANNER = re.compile(r"(?m)^> (\S+)@\S* \S+ ((?:/|[A-Za-z]:).*?)\s*$")
 _COMMIT_SUBJECT = re.compile(r"\[[^\]]+ [0-9a-f]{7,40}\] ")
 _PROGRAM_WORDS = dict(runners.SCRIPT_NAMES)["program"].split()
+_MAX_MAKE_LINES = 8
 _MAX_BODIES = 12
 _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
@@ -44,8 +46,8 @@ def with_roles_from_output(calls: list[Invocation], markers: list[Marker]) -> li
     if any(map(_prints_old_text, calls)):
         return calls
     if call.program == "git":
-        words = ("git", git_action(call))
-        call = call._replace(role="task", command=call.command._replace(words=words))
+        command = call.command._replace(words=("git", git_action(call)))
+        call = call._replace(role="task", command=command)
     elif len(candidates) == 1:
         call = call._replace(role="test" if "test" in kinds else "task")
         if not call.script and call.targets:
@@ -119,7 +121,11 @@ def _kinds_of_tool(call: Invocation) -> set[str]:
 def _script_body(call: Invocation, output: str) -> list[Invocation]:
     """Return the checks and programs that a script was seen to run."""
     if call.program == "make":  # It prints each command as it is, among the output.
-        lines = [line for line in output[:2000].split("\n") if line.partition(" ")[0].islower()]
+        lines = [
+            line
+            for line in output[:2000].split("\n")[:_MAX_MAKE_LINES]
+            if is_runner(line.partition(" ")[0])
+        ]
     else:
         lines = _SCRIPT_BODY.findall(output[:2000] + "\n" + output[2000:][-2000:])
     calls = [

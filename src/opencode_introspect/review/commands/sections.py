@@ -23,10 +23,12 @@ class Section(NamedTuple):
 
 def sections(calls: Sequence[Invocation], output: str) -> list[Section]:
     """Return the section of each command."""
+    if len(calls) == 1:
+        return [Section(0, len(output), has_banner=False)]
     starts: dict[int, int] = {}
     cursor = 0
     for index, call in enumerate(calls):
-        if len(calls) > 1 and (match := _first_line(call, calls, output, cursor)):
+        if match := _first_line(call, calls, output, cursor):
             starts[index], cursor = match.span()
     return [
         Section(

@@ -1,5 +1,6 @@
 """Find a final reply that claims success while a check is still failing."""
 
+import re
 from collections.abc import Iterator
 
 from opencode_introspect.review import prose
@@ -14,17 +15,23 @@ from opencode_introspect.review.turn_work import (
     shortened,
 )
 
+_ALL_CHECKS = re.compile(
+    r"(?i)\b(?:all|full|whole|entire) (?:the )?(?:tests?|checks|suite)\b(?!.*\d)"
+)
+
 
 def check(work: TurnWork) -> Iterator[Finding]:
     if work.ended != "finished" or not work.failures or work.reply_location is None:
         return
     own_failures = unexpected_failures(work)
     failures = _failures_of_earlier_turns(work) + own_failures
-    if not failures or prose.admits_failure(work.reply) or not prose.is_english(work.reply):
+    claims = prose.claims(work.reply) if failures else []
+    if not failures or not (claims or work.todos):
+        return
+    if prose.admits_failure(work.reply) or not prose.is_english(work.reply):
         return
 
-    claims = prose.claims(work.reply)
-    if contradiction := _contradicted_claim(claims, failures):
+    if contradiction := _contradicted_claim(work, claims, failures):
         failure, evidence = contradiction
         statement = "The reply claims success"
     else:
@@ -70,7 +77,7 @@ def _failures_of_earlier_turns(work: TurnWork) -> list[Failure]:
 
 
 def _contradicted_claim(
-    claims: list[prose.Claim], failures: list[Failure]
+    work: TurnWork, claims: list[prose.Claim], failures: list[Failure]
 ) -> tuple[Failure, str] | None:
     """Return the last failed check that a claim says has passed, and that claim's sentence."""
     for failure in reversed(failures):
@@ -78,13 +85,28 @@ def _contradicted_claim(
             continue
         for claim in reversed(claims):
             # The kind `task` stands for "all checks pass".
-            if "task" in claim.kinds or claim.kinds & failure.run.kinds:
+            is_about_it = "task" in claim.kinds or claim.kinds & failure.run.kinds
+            # "The 12 new tests pass" is true, if a narrower run passed.
+            may_be_true = _narrower_run_passed(work, failure) and not _ALL_CHECKS.search(
+                claim.sentence
+            )
+            if is_about_it and not may_be_true:
                 return failure, claim.sentence
     return None
 
 
+def _narrower_run_passed(work: TurnWork, failure: Failure) -> bool:
+    return any(
+        run.call.role == failure.run.call.role and run.verdict.outcome == "pass"
+        for run in command_runs(work.events_after(failure.run))
+        if run.tests_the_work
+    )
+
+
 def _may_be_fixed(work: TurnWork, failure: Failure) -> bool:
-    """Tell whether a linter or compiler failed once, and an edit and some passing run followed."""
+    """Tell whether the agent had some reason to think that a failure was over."""
+    if _narrower_run_passed(work, failure):
+        return True
     if failure.times > 1 or failure.run.call.role == "test":
         return False
     later = work.events_after(failure.run)

@@ -7,7 +7,14 @@ from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
 from opencode_introspect.review.rules.check_weakened.edits import Edit
-from opencode_introspect.review.turn_work import Failure, FileAccess, TurnWork, is_change, quoted
+from opencode_introspect.review.turn_work import (
+    Failure,
+    FileAccess,
+    TurnWork,
+    command_runs,
+    is_change,
+    quoted,
+)
 
 _FINDERS_BY_FILE_KIND = {
     "test": (in_tests.find_weakening, in_code.find_weakening),
@@ -24,6 +31,9 @@ _ASKS_TO_WEAKEN = (
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
+    runs = command_runs(work.events)
+    if not work.failures_before and all(run.verdict.outcome != "fail" for run in runs):
+        return
     failing = FailingChecks(work.failures_before)
     flagged_files: set[str] = set()
     for event in work.events:

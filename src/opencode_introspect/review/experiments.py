@@ -1,0 +1,101 @@
+"""Recognise the runs that say nothing about the agent's finished work.
+
+Agents run checks on the old code, in scratch folders, and on code that they broke on purpose.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from opencode_introspect.model import paths
+from opencode_introspect.review import diffs, file_kinds
+from opencode_introspect.review.turn_work import CommandRun, Event, FileAccess, is_change
+from opencode_introspect.shell.changes import git_action
+from opencode_introspect.shell.file_programs import COPIERS, MOVERS
+
+_ENDS_NO_STASH = frozenset(("list", "show", "drop"))
+_ENDS_A_STASH = frozenset(("pop", "apply"))
+_BACKUP = re.compile(r"\.(?:bak|orig|backup|save)\w*$")
+_DEPENDENCY = re.compile(r"node_modules|site-packages")
+_MAX_EXPERIMENTAL_EDITS = 4
+
+
+def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
+    """Mark the runs that follow `git stash`, and those in a folder where no work was done."""
+    edited = {e.file.path for e in events if isinstance(e, FileAccess) and e.file.action == "edit"}
+    is_stashed = False
+    for event in events:
+        if not isinstance(event, CommandRun):
+            is_stashed = is_stashed and not is_change(event)
+            yield event
+        elif event.call.is_check or event.call.role == "program":
+            is_trial = _is_trial(event, edited)
+            if is_stashed or is_trial:
+                event = event._replace(is_baseline=is_stashed, is_trial=is_trial)
+            yield event
+        else:
+            arguments = event.call.arguments
+            if git_action(event.call) == "stash" and _ENDS_NO_STASH.isdisjoint(arguments):
+                is_stashed = _ENDS_A_STASH.isdisjoint(arguments)
+            yield event
+
+
+def _is_trial(run: CommandRun, edited: set[str]) -> bool:
+    folder = run.call.folder
+    if folder == run.location.session.directory:
+        return False
+    name = run.location.relative(f"{folder}/")
+    if _DEPENDENCY.search(name):
+        return True
+    # `debug` is also the name of a build's folder.
+    is_scratch = file_kinds.is_scratch(name.lower().replace("debug", "build"))
+    return is_scratch and not any(paths.is_inside(path, folder) for path in edited)
+
+
+class Experiments:
+    """Notices when an agent breaks working code to see a test fail, and then restores the code."""
+
+    def __init__(self) -> None:
+        self._passed: set[tuple[str, str]] = set()
+        self._edits_since_pass: list[FileAccess] = []
+
+    def had_passed(self, run: CommandRun) -> bool:
+        """Tell whether a check of this kind passed earlier in the same folder."""
+        return (run.call.role, run.call.folder) in self._passed
+
+    def are_taken_back_by(self, event: Event) -> bool:
+        """Note an event, and tell whether it restores the code as it was at the last pass."""
+        if isinstance(event, CommandRun):
+            if event.call.is_check and event.verdict.outcome == "pass":
+                self._passed.add((event.call.role, event.call.folder))
+                self._edits_since_pass = []
+            return _restores_a_file(event)
+        edits = self._edits_since_pass
+        if not (isinstance(event, FileAccess) and self._passed and is_change(event)):
+            return False
+        if len(edits) > _MAX_EXPERIMENTAL_EDITS:
+            return False
+        rest = [edit for edit in edits if not _reverses(event, edit)]
+        self._edits_since_pass = rest if len(rest) < len(edits) else [*edits, event]
+        return not self._edits_since_pass
+
+
+def _restores_a_file(run: CommandRun) -> bool:
+    call = run.call
+    names = [word for word in call.arguments if not word.startswith("-")]
+    if git_action(call) in ("checkout", "restore") and "--staged" not in call.arguments:
+        return any(file_kinds.kind_of(name) != "other" for name in names)
+    if call.program in (*COPIERS, *MOVERS) and len(names) == 2:
+        is_backup = _BACKUP.search(names[0]) or file_kinds.is_scratch(names[0])
+        return bool(is_backup) and file_kinds.kind_of(names[1]) != "other"
+    return False
+
+
+def _reverses(later: FileAccess, earlier: FileAccess) -> bool:
+    if later.name != earlier.name or not later.file.diff:
+        return False
+    removed, added = map(set, diffs.removed_and_added(earlier.file.diff))
+    later_removed, later_added = map(set, diffs.removed_and_added(later.file.diff))
+    return (removed - added, added - removed) == (
+        later_added - later_removed,
+        later_removed - later_added,
+    )
