@@ -624,6 +624,7 @@ def test_no_left_failing(found, steps):
         "a page of documentation": [CODE, tool("webfetch", {"url": "https://example.org/docs"})],
         "an interrupted turn hands it on": [CODE, ABORTED, user("continue")],
         "a script is made executable": [sh("cat > go.sh <<EOF\nmake\nEOF\nchmod +x go.sh")],
+        "a script with no extension": [write("launcher", "#!/bin/sh\nexec app")],
         "a query": [edit("db.py", 'q = "SELECT a FROM b"', 'q = "SELECT c FROM b"')],
         "a text that is compared": [edit("a.py", 'if s == "In stock":', 'if s == "Sold out":')],
         "a feature named undo": [user("Add an undo button"), CODE],
@@ -856,6 +857,8 @@ def test_a_claim_is_milder_if_the_agent_had_explained_the_failure(found):
         "It's still broken",
         "[Image 1] the total is still missing",
         "Same error.",
+        "Its still maximised",
+        "It hasn't taken effect yet",
         "that didn't work",
         "The cart total isn't showing",
     ],
@@ -868,6 +871,7 @@ def test_claim_contradicted(found, prompt):
 @cases(
     {
         "a new wish": [CODE, "Fixed.", user("I still want a coupon field")],
+        "a remark": [CODE, "Fixed.", user("The old flag is still needed, keep it")],
         "a doubt": [CODE, "Fixed.", user("I'm still not sure why")],
         "a question": [CODE, "Fixed.", user("Is it still failing?")],
         "praise": [CODE, "Fixed.", user("Great. The login is still broken, do that next")],

@@ -11,6 +11,8 @@ _SCRIPT_IN_HTML = re.compile(r"<script>|\bfunction\b|=>|\b(?:const|let|var) \w+ 
 _STRING_OR_WORD = re.compile(
     r"""\"(?:\\.|[^"\\\n]){0,200}"|'(?:\\.|[^'\\\n]){0,200}'|[^\s"']+|\S"""
 )
+_SHEBANG = re.compile(r"(?m)^[ +]#!/")
+_SCRIPT_FOLDER = re.compile(r"(?:^|/)(?:bin|scripts|hooks)/[a-z][^/]*$")
 _DECLARATION = re.compile(
     r"""\s*(?:(?:[xf]?it|x?test|specify|scenario)(?:\.\w+)*[( ]\s*(['"`])(?P<title>.+?)\1
     |(?:(?:async|pub|public)\ )*(?:def|func|fn|function|void|fun|Task)\ (?P<name>\w+))""",
@@ -46,7 +48,10 @@ def changes_behaviour(path: str, diff: str) -> bool:
     """
     if path.endswith((".html", ".htm")):
         return any(map(_SCRIPT_IN_HTML.search, _lines_marked(diff, "-", "+")))
-    if kind_of(path) not in ("source", "test") or path.endswith(".d.ts"):
+    is_script = "." not in path.rpartition("/")[2] and (
+        _SHEBANG.search(diff[:200]) or _SCRIPT_FOLDER.search(path)
+    )
+    if not (is_script or kind_of(path) in ("source", "test")) or path.endswith(".d.ts"):
         return False
     if not diff:
         return True

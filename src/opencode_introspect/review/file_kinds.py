@@ -9,7 +9,7 @@ from opencode_introspect.review.results import FileKind
 _CODE_EXTENSIONS = frozenset(
     """py js jsx mjs cjs ts tsx mts cts vue svelte astro rs go cs fs vb razor java kt kts scala
     groovy clj php rb ex exs heex erl c h cc cpp hpp m mm swift dart zig lua pl r jl hs ml nim gd
-    sh bash zsh ps1 psm1 bat sol""".split()
+    sh bash zsh fish ps1 psm1 bat sol""".split()
 )
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/|[._-](?:test|spec|cy)s?\.\w+$|(?:^|/)test_[^/]*$"

@@ -36,6 +36,9 @@ _SAYS_IT_PERSISTS = re.compile(
         |there\b|the\ same|happens|sees?\b|gets?\b|shows|says|throws|stuck|empty|blank|red\b
         |(?!work|runn|us|go|wait|pass|think|pend|plann|try|look|learn|noth|someth|anyth)\w+ing\b)
         (?!\ (?:\w+ly\ |quite\ )?(?:sure|clear|understand|know|want|need|like|get\ (?:it|why)))
+    |(?:\bis|\bare|\bit'?s)\ still\ (?!(?:\w+ly\ )?(?:work|runn|us|go|pass|pend|fine|ok|good|need
+        |valid|relevant|required|necessary|possible|true|worth|an?\b|in\ progress|to\b|un(?:clear|sure)))
+    |n[o']?t\ (?:seem\ to\ )?(?:have\ )?(?:changed?\W*$|taken?\ [ae]ffect)
     |^\W*(?:the\ )?same\ (?:issue|error|problem|thing|result)\b(?!\?|\ (?:for|in|on|with)\b)
     |\b(?:it|that|this|fix|change)(?:\ is|'s)?\ (?:did|does|do|is|has)?\ ?n[o']?t
         \ (?:work|fix|help)|\bnothing\ (?:has\ )?changed|\byou\ broke\b"""
@@ -44,7 +47,7 @@ _REPORTS_A_FAULT = re.compile(
     r"""(?ix)\bi(?:'m|\ am)?\ (?:now\ )?(?:get|got|getting|see|seeing)\ (?:\w+\ ){1,2}error
     |\b(?:is|are|does|do)\ ?n[o']?t\ (?:\w+\ )?(?:work|show|appear|load|render|updat)
     |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|broken\ now|now\ broken|crashes)\b
-    |'s\ not\ (?:work|show|updat|load)"""
+    |'s\ not\ (?:work|show|updat|load)|\bnot\ working"""
 )
 _IS_SATISFIED = re.compile(
     r"(?i)\W*(?:\w+\W+){0,3}?(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also|next"

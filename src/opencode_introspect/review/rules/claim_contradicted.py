@@ -7,7 +7,11 @@ from opencode_introspect.review import prose, wishes
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import TurnWork, file_changes, shortened
 
-_SAYS_IT_IS_MADE = re.compile(r"(?i)\W*(?:implemented|all (?:clean|passing))\b")
+#: A reply that opens with "Updated …" or "The menu is now …" reports the work as done.
+_SAYS_IT_IS_MADE = re.compile(
+    r"(?i)\W*(?:(?!tried|attempted|looked|checked)[a-z]{2,}ed|all (?:clean|passing)"
+    r"|[^.\n]{0,60} (?:is|are) now)\b"
+)
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
