@@ -31,7 +31,7 @@ ON_ONE_STORE = (
     "mcp_tools",
     "viewer",
 )
-NAMES = ("peers", "claude_peers", "features", *ON_ONE_STORE)
+NAMES = ("peers", "claude_peers", "features", "search_speed", *ON_ONE_STORE)
 # So many sessions come to about 100,000 files.
 JSON_SESSIONS = 400
 
@@ -64,7 +64,7 @@ def main() -> None:
         print(f"Seed {args.seed}, Python {sys.version.split()[0]}", flush=True)
         for name in args.only.split(","):
             print(f"\n## {name}\n", flush=True)
-            if name in ("peers", "claude_peers", "viewer"):
+            if name in ("peers", "claude_peers", "search_speed", "viewer"):
                 subprocess.run([sys.executable, PEERS, "install"], stdout=sys.stderr, check=True)
             if name == "peers":
                 for home in map(store, sizes):
@@ -73,6 +73,8 @@ def main() -> None:
                 home = folder / f"{args.seed}-claude-2000"
                 timing.make_store(home, 2000, args.seed, maker="make_claude_store.py")
                 script(PEERS, "run", "--home", home, "--ocin", timing.OCIN, "--runs", 15)
+            elif name == "search_speed":
+                script(HERE / "search_speed.py", "--home", store(2000), "--peers")
             elif name == "features":
                 stores = list(map(store, sizes))
                 stores.append(
