@@ -30,6 +30,7 @@ _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (("<bash-stdout>", "<bash-stderr>"), "shell-output"),
     ((tools.INTERRUPTED,), "interruption"),
     (("<task-notification>", "<bash-notification>", "<teammate-message"), "generated"),
+    (('{"task_id":',), "generated"),  # The queue also holds the start of each background task.
 )
 #: Context that Claude Code or an editor puts before or after what the user typed.
 _ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
