@@ -65,11 +65,13 @@ def test_a_folder_may_mix_exports_and_transcripts_of_any_name(home, tmp_path):
         lambda text: codecs.BOM_UTF8 + text.encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.replace("\n", "\r").encode(),
+        lambda text: text.replace('_tokens":10', '_tokens":"10"').encode(),
         lambda text: text.rstrip().encode(),
         lambda text: f"Saved on Monday\n{text}".encode(),
         lambda text: "".join(f"{json.dumps(json.loads(x))}\n" for x in text.splitlines()).encode(),
     ],
-    ids=["bom", "crlf", "utf-16", "no-last-newline", "banner", "spaces"],
+    ids=["bom", "crlf", "utf-16", "cr", "text-numbers", "no-last-newline", "banner", "spaces"],
 )
 def test_a_transcript_reads_the_same_however_it_was_saved(file, tmp_path, history, saved):
     file.turn("Grüße, 世界.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects, parsed
+from opencode_introspect.apps.opencode.values import Json, integer, label, obj, objects, parsed
 from opencode_introspect.model.records import Record
 
 #: Lines that start like this only repeat other lines, and are most of a transcript's bytes.
@@ -32,11 +32,12 @@ class Entries:
     def __iter__(self) -> Iterator[Json]:
         holders_by_uuid = self.holders
         for body, holders in self._bodies:
-            lines = body.split(b"\n")
+            lines = body.splitlines()
+            unfinished = None if body.endswith((b"\n", b"\r")) or not lines else lines[-1]
             for line in lines:
                 if not line or line.startswith(_SKIPPED):
                     continue
-                entry = parsed(line) or self._rescue(line, is_last=line is lines[-1])
+                entry = parsed(line) or self._rescue(line, is_unfinished=line is unfinished)
                 if entry is None:
                     continue
                 if (uuid := label(entry.get("uuid"))) is None or is_repair(entry):
@@ -47,12 +48,12 @@ class Entries:
                 else:
                     holders_by_uuid[uuid] = (earlier[0] | holders[0], earlier[1] | holders[1])
 
-    def _rescue(self, line: bytes, *, is_last: bool) -> Json | None:
+    def _rescue(self, line: bytes, *, is_unfinished: bool) -> Json | None:
         """Count a line that is no JSON object, and return what can still be read of it."""
         if line.strip(b"\r\t {}"):
             if entry := parsed(line.decode(errors="replace").encode()):
                 return entry
-            if not is_last:  # Claude Code may still be writing a line that has no end yet.
+            if not is_unfinished:  # Claude Code may still be writing that one.
                 self.unreadable_lines += 1
         # After a crash, the next line is written directly behind the one that was cut.
         start = line.rfind(_CONVERSATION_LINE)
@@ -92,6 +93,13 @@ def time_of(entry: Json) -> datetime | None:
     if not 1970 < time.year <= _LAST_YEAR:
         return None
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def whole_number(value: object) -> int:
+    """Return a count, or 0. A program that edited the file may have turned it into text."""
+    if isinstance(value, str) and value.isdecimal() and len(value) < 20:
+        return int(value)
+    return integer(value) or 0
 
 
 def blocks_of(content: object) -> list[Json]:

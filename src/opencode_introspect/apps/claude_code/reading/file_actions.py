@@ -1,5 +1,6 @@
 """Work out which file a tool call read or changed, and the diff of the change."""
 
+from opencode_introspect.apps.claude_code.reading.entries import whole_number
 from opencode_introspect.apps.opencode.values import Json, label, objects, text
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import FileAction
@@ -30,11 +31,14 @@ def file_action(tool: str, arguments: Json, details: Json, directory: str) -> Fi
 def _recorded_diff(details: Json) -> str:
     lines: list[str] = []
     for hunk in objects(details.get("structuredPatch")):
-        old = f"{hunk.get('oldStart')},{hunk.get('oldLines')}"
-        new = f"{hunk.get('newStart')},{hunk.get('newLines')}"
+        old, new = _range(hunk, "old"), _range(hunk, "new")
         if isinstance(hunk.get("lines"), list):
             lines += [f"@@ -{old} +{new} @@", *map(str, hunk["lines"])]
     return "\n".join(lines)
+
+
+def _range(hunk: Json, side: str) -> str:
+    return ",".join(str(whole_number(hunk.get(side + name))) for name in ("Start", "Lines"))
 
 
 def _diff_from_arguments(arguments: Json) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
-from opencode_introspect.apps.opencode.values import Json, integer, label, number, obj, objects
+from opencode_introspect.apps.claude_code.reading.entries import whole_number
+from opencode_introspect.apps.opencode.values import Json, label, number, obj, objects
 from opencode_introspect.model.session import Message, RunningTotal, Tokens, Usage
 
 #: The model of the replies that Claude Code writes itself.
@@ -104,5 +105,5 @@ def running_totals(cost_states: list[Json]) -> tuple[RunningTotal, ...]:
 
 
 def _count(counts: Json, name: str) -> int:
-    count = integer(counts.get(name)) or 0
+    count = whole_number(counts.get(name))
     return count if 0 < count < _TOO_LARGE else 0
