@@ -35,10 +35,10 @@ def test_sessions_are_listed_by_day_and_project_with_their_marks(page, demo):
     page.get_by_label("Model").fill("nothing")
     page.keyboard.press("Enter")
     page.get_by_role("link", name="Try without the filters").click()
-    expect(rows).to_have_count(13)
+    expect(rows).to_have_count(17)
     page.goto(demo + "?limit=2")
     page.get_by_text("Show more").click()
-    expect(rows).to_have_count(13)
+    expect(rows).to_have_count(17)
 
 
 def test_typing_searches_and_a_hit_opens_unfolded_at_its_place(page, demo):

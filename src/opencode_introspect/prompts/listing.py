@@ -7,7 +7,7 @@ from opencode_introspect.model.names import handle
 from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.prompts import stored_text
 from opencode_introspect.prompts.results import Prompt
-from opencode_introspect.prompts.setbacks import Marks, Moment, marks_by_prompt, moments_in
+from opencode_introspect.prompts.setbacks import Moment, PromptMarks, marks_by_prompt, moments_in
 from opencode_introspect.workspace.workspace import Workspace
 
 # An agent writes a subagent's prompts. A fork's copy has the time of its original. It counts only
@@ -42,11 +42,11 @@ def list_prompts(
     rows = index.rows(sql, (*where.values, limit if limit and not corrections else -1))
 
     prompts: list[Prompt] = []
-    marks_by_session: dict[str, dict[str, Marks]] = {}
+    marks_by_session: dict[str, dict[str, PromptMarks]] = {}
     for session_id, short_id, title, project, has_setback, message_id, time, text in rows:
         if session_id not in marks_by_session:
             marks_by_session[session_id] = _marks(workspace, session_id) if has_setback else {}
-        marks = marks_by_session[session_id].get(message_id, Marks())
+        marks = marks_by_session[session_id].get(message_id, PromptMarks())
         if corrections and not marks.after:
             continue
         prompts.append(
@@ -67,7 +67,7 @@ def list_prompts(
     return prompts
 
 
-def _marks(workspace: Workspace, session_id: str) -> dict[str, Marks]:
+def _marks(workspace: Workspace, session_id: str) -> dict[str, PromptMarks]:
     """Mark the prompts of one session. The index is enough, unless an undo is unclear there."""
     index = workspace.index
     number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))

@@ -19,7 +19,7 @@ class Moment(NamedTuple):
     setback: Setback | None = None
 
 
-class Marks(NamedTuple):
+class PromptMarks(NamedTuple):
     """What is known of a prompt beyond its text."""
 
     after: Setback | None = None
@@ -49,7 +49,7 @@ def moments_in(messages: Sequence[Message]) -> list[Moment]:
     return [*prompts, *setbacks_in(messages)]
 
 
-def marks_by_prompt(moments: Iterable[Moment]) -> dict[str, Marks]:
+def marks_by_prompt(moments: Iterable[Moment]) -> dict[str, PromptMarks]:
     """Mark each prompt of one session, by its id."""
     marks = {}
     last: Setback | None = None
@@ -59,6 +59,6 @@ def marks_by_prompt(moments: Iterable[Moment]) -> dict[str, Marks]:
             continue
         # One undo can take back several turns, so an undone prompt need not be a second try.
         is_same_undo = last == "undo" and moment.reverted
-        marks[moment.message_id] = Marks(None if is_same_undo else last, moment.reverted)
+        marks[moment.message_id] = PromptMarks(None if is_same_undo else last, moment.reverted)
         last = None
     return marks
