@@ -17,7 +17,7 @@ from opencode_introspect.support import compression, jsonio
 _Text = tuple[str, str | None, str | None, Kind, str | None, int, int]
 
 
-class Block(NamedTuple):
+class NewBlock(NamedTuple):
     """A block as the tables `blocks` and `block_data` store it."""
 
     layer: int
@@ -31,7 +31,7 @@ class Block(NamedTuple):
     text: bytes
 
 
-def build(session: Session, messages: Iterable[Message]) -> Iterator[Block]:
+def build(session: Session, messages: Iterable[Message]) -> Iterator[NewBlock]:
     """Yield the blocks of the layers TALK and WORK for one pack's messages."""
     talk: list[_Text] = []
     work: list[_Text] = []
@@ -52,7 +52,7 @@ def build(session: Session, messages: Iterable[Message]) -> Iterator[Block]:
             yield _block(layer, chunk)
 
 
-def title_block(session: Session) -> Block:
+def title_block(session: Session) -> NewBlock:
     """Return the session's one block of the layer TITLE."""
     time = millis(session.updated)
     texts: list[_Text] = [
@@ -80,7 +80,7 @@ def _split_evenly(texts: list[_Text], max_size: int) -> Iterator[list[_Text]]:
         yield texts[start:]
 
 
-def _block(layer: int, chunk: list[_Text]) -> Block:
+def _block(layer: int, chunk: list[_Text]) -> NewBlock:
     raw_texts, message_ids, part_ids, kinds, tools, times, orders = zip(*chunk, strict=True)
     texts = [strip_escapes(text) for text in raw_texts]
     encoded = [encode(text) for text in texts]
@@ -96,7 +96,7 @@ def _block(layer: int, chunk: list[_Text]) -> Block:
         _differences(orders),
         lower_is_enough,
     ]
-    return Block(
+    return NewBlock(
         layer=layer,
         oldest=min(times),
         newest=max(times),
