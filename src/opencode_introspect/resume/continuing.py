@@ -129,6 +129,12 @@ def _carry(
 
 def _launch(workspace: Workspace, session: Session, *, program: str | None) -> Launch | None:
     app = apps.named(session.app)
+    if app.uses_every_store and not workspace.is_demo:
+        if workspace.source_paths:
+            return None  # It may be a backup, and new work must not go into that.
+        copies = workspace.archive.copies(session.id)
+        stores = [copy.source for copy in copies if not (copy.vanished or copy.imported)]
+        return app.launch(session, store=stores[0] if len(stores) == 1 else None, program=program)
     if not workspace.source_paths or workspace.is_demo:
         return app.launch(session, store=None, program=program)
     from opencode_introspect.archive import backups
