@@ -5,6 +5,7 @@ import random
 import pytest
 
 from opencode_introspect import AmbiguousError, NotFoundError
+from support.agent import connect
 from support.home import rounds
 
 TITLES = (
@@ -63,6 +64,20 @@ def test_every_command_takes_words(home, ids):
     assert home.sessions("--session", "staging deploy").keys() == {wanted}
     error = home.run("show", "discount", status=2).stderr
     assert "matches 2 sessions" in error and "(fork #1)" in error
+
+
+def test_an_agent_names_a_session_by_a_title_with_a_colon(home, ids):
+    with connect(home) as agent:
+        for view in ("folded", "recap"):
+            assert "deploy:staging" in agent.call("read", session="deploy:staging", view=view)
+
+
+def test_the_first_characters_of_a_uuid_name_a_session(home, history):
+    session_id = home.unpack("claude-2.1.358").scenario("fix_test")
+    for name in (session_id[:5], session_id[:8].upper(), session_id.upper(), session_id[:13]):
+        assert history.session(name).id == session_id
+    part = history.show(session_id).messages[1].parts[0].id
+    assert history.show(f"{session_id[:8]}:{part}").focus == part
 
 
 def test_filters_choose_among_equal_titles(history, writer):

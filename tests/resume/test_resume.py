@@ -12,7 +12,7 @@ RECORDER = f"""#!{sys.executable}
 import json, os, sys
 with open(os.path.expanduser("~/started.json"), "w") as file:
     json.dump([os.getcwd(), os.environ["PWD"], *sys.argv[1:]], file)
-sys.exit(7)
+sys.exit(1 if "OPENBLAS_NUM_THREADS" in os.environ else 7)
 """
 
 
@@ -159,3 +159,13 @@ def test_a_session_that_only_the_archive_has_is_restored_on_request(home, chat):
 
     home.run("undo", "--apply")
     assert session_id in home.run("resume", "discount", "--apply", "--print").stdout
+
+
+def test_a_transcript_that_claude_code_deleted_is_restored_and_resumed(home):
+    session_id = home.unpack("claude-2.1.358").scenario("fix_test")
+    home.run("sync")
+    [transcript] = home.path.glob(f".claude/projects/*/{session_id}.jsonl")
+    transcript.unlink()
+    command = home.run("resume", session_id[:8], "--apply").stdout
+    assert command == f"cd /home/dev/code/shop && claude --resume {session_id}\n"
+    assert transcript.exists()

@@ -65,6 +65,8 @@ def resume(
     else:
         plan = Repair(applied=False, actions=[], notes=[])
     notes += plan.notes
+    if session.running:
+        notes.append(f"{apps.named(session.app).title} is still working on {session.short_id}.")
     if plan.actions and not apply:
         return Resumption(session, applied=False, actions=plan.actions, notes=notes)
     if not (launch := _launch(workspace, session, program=program)):

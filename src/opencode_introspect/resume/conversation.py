@@ -163,6 +163,7 @@ def _finished_call(call: Part, omissions: Omissions) -> Part:
         status="completed" if has_run else "error",
         error=None if has_run else output,
         exit_code=call.exit_code,
+        command=call.command and _valid(call.command),
         subject=_valid(call.subject or ""),
         seconds=call.seconds,
         files=call.files,

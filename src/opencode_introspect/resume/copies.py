@@ -66,7 +66,7 @@ def copy_for(workspace: Workspace, transcript: Transcript, target: App) -> Sessi
 
     now = datetime.now(UTC)
     messages = _with_origin_notes(fit(messages, omissions), original)
-    earlier = [session for session in _copies_of(workspace, original) if session.id != copy_id]
+    earlier = [session for session in copies_of(workspace, original) if session.resumable]
     session = Session(
         id=copy_id,
         title=_title(original, number=len(earlier) + 1),
@@ -148,12 +148,12 @@ def _title(original: Session, *, number: int) -> str:
     return f"{title} {_label(original)}{f', copy {number}' if number > 1 else ''})"
 
 
-def _copies_of(workspace: Workspace, original: Session) -> list[Session]:
-    """List the earlier copies of a session that their app still has, the last updated first."""
+def copies_of(workspace: Workspace, original: Session) -> list[Session]:
+    """List the copies of a session in other apps, by their titles, the last updated first."""
     with workspace.fresh_catalog() as index:
         sessions = catalog.select(index, Filters())
     label = _label(original)
-    return [session for session in sessions if session.resumable and label in session.title]
+    return [session for session in sessions if label in session.title]
 
 
 def _step(original: Session, copy: Session, messages: list[Message]) -> Step:

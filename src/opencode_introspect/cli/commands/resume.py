@@ -56,11 +56,14 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if args.json:
         console.json(result)
         return 0
-    if result.launch is None and args.in_app and not args.print:
+    is_planned_copy = result.launch is None and args.in_app
+    if is_planned_copy and not args.print:
         console.lines(_plan(console.style, result))
+    else:
+        _report(console, result)
+    if is_planned_copy:
         console.hint("Nothing was changed. To do this, add --apply.")
         return 0
-    _report(console, result)
     if result.launch is None and _can_ask(args):
         if not console.confirm("Do this, and continue the session?", "--apply"):
             console.hint("Nothing was changed.")
@@ -112,7 +115,7 @@ def _report(console: Console, result: Resumption) -> None:
 def _continue(args: Namespace, history: History, console: Console, result: Resumption) -> int:
     """Start the app, or print the command that does."""
     if (launch := result.launch) is None:
-        raise InvalidInputError("The session must be written first. To do that, add --apply.")
+        raise InvalidInputError("The session must be restored first. To do that, add --apply.")
     can_start = _can_ask(args) and console.style.terminal and not args.demo
     if args.print or args.demo or (result.applied and not can_start):
         console.write(launch.command, "\n")

@@ -116,6 +116,8 @@ def _file(part: Part) -> Json:
 def _tool_state(part: Part, files: list[Part], start: int) -> Json:
     time = {"start": start, "end": end_time(part, start)}
     metadata = without_nulls({"exit": part.exit_code, "sessionId": part.child_id})
+    if part.command and part.output:  # OpenCode shows a command's output from here.
+        metadata["output"] = part.output
     state = {"input": part.input, "metadata": metadata, "time": time}
     if files:
         state["attachments"] = [_file(file) | {"id": valid_id("prt", file.id)} for file in files]
