@@ -10,7 +10,8 @@ def run() -> None:
     # Imports and reports create many objects and few cycles, so frequent collection wastes time.
     gc.set_threshold(100_000, 20, 20)
     # Importing numpy would start threads for linear algebra, which ocin does not use.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # This leaves `os.environ` alone, so that the app which `resume` starts does not inherit it.
+    os.putenv("OPENBLAS_NUM_THREADS", os.environ.get("OPENBLAS_NUM_THREADS", "1"))
 
     from opencode_introspect.cli.main import main
 

@@ -15,6 +15,7 @@ from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import StorageError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.records import is_salvaged
+from opencode_introspect.resume.copies import copies_of
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -97,5 +98,8 @@ def _forks(workspace: Workspace, session_id: str) -> Iterator[str]:
         WHERE own.id = ?1 AND other.id != ?1 AND start > 0 AND (own.is_fork OR other.is_fork)""",
         (session_id,),
     )
-    for fork in catalog.by_ids(workspace.index, [id_ for (id_,) in rows]).values():
-        yield f"session {fork.short_id}, which shares its start as a fork: ocin forget {fork.id}"
+    forks = catalog.by_ids(workspace.index, [id_ for (id_,) in rows])
+    for session in catalog.by_ids(workspace.index, [session_id]).values():
+        forks |= {copy.id: copy for copy in copies_of(workspace, session)}
+    for fork in forks.values():
+        yield f"session {fork.short_id}, a fork or copy with the same start: ocin forget {fork.id}"
