@@ -5,7 +5,7 @@ import shlex
 
 from opencode_introspect.apps.claude_code.doctor.checks import CHECKS, absent
 from opencode_introspect.apps.claude_code.doctor.checks.hidden import RESUME
-from opencode_introspect.apps.claude_code.doctor.losses import GONE
+from opencode_introspect.apps.claude_code.doctor.losses import ELSEWHERE, GONE
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState, require_data
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.apps.claude_code.sources.folder import TranscriptFolder
@@ -72,7 +72,8 @@ def _findings_for_session(state: ClaudeState, session_id: str) -> list[Problem]:
     top = state.top_session(session_id)
     is_present = top in state.transcripts
     folder = state.folder_of(top) if is_present else ""
-    resume = Launch(("claude", "--resume", top), folder, {}).command
+    variables = {"CLAUDE_CONFIG_DIR": state.root} if state.workspace.source_paths else {}
+    resume = Launch(("claude", "--resume", top), folder, variables).command
     fixes = {RESUME: resume, RECOVER: recover_command([top])}
     findings = []
     for finding in _run_checks(state, [top] if is_present else []):
@@ -87,6 +88,9 @@ def _findings_for_session(state: ClaudeState, session_id: str) -> list[Problem]:
     elif not (is_present or findings):
         message = "Claude Code does not have this session. The archive has it."
         findings.append(Problem(GONE, "info", message, (top,), restore_command([top])))
+    elif not state.source.root:
+        message = "This is a copy outside Claude Code's folder. `sync` and then `restore` add it."
+        findings.append(Problem(ELSEWHERE, "info", message, (session_id,)))
     elif all(finding.code == "cleanup-soon" for finding in findings):
         where = f" in {tilde(folder)}" if folder else " in its folder"
         message = f"Nothing hides this session. Claude Code lists it when you start that{where}."
@@ -96,11 +100,14 @@ def _findings_for_session(state: ClaudeState, session_id: str) -> list[Problem]:
 
 def _for_source(finding: Problem, state: ClaudeState) -> Problem:
     """Change a fix so that it acts on what `--source` named. Repairs write only to a root."""
-    if not (state.workspace.source_paths and finding.fix):
+    fix = finding.fix
+    if not (state.workspace.source_paths and fix):
         return finding
-    if state.source.root and os.name == "posix" and not state.workspace.is_demo:
-        return finding._replace(fix=f"CLAUDE_CONFIG_DIR={shlex.quote(state.root)} {finding.fix}")
-    return finding._replace(fix=None)
+    if not state.source.root or os.name != "posix" or state.workspace.is_demo:
+        return finding._replace(fix=None)
+    if fix == RESUME or fix.startswith("ocin "):
+        return finding._replace(fix=f"CLAUDE_CONFIG_DIR={shlex.quote(state.root)} {fix}")
+    return finding
 
 
 def _store(state: ClaudeState, *, live: bool) -> Store:

@@ -10,6 +10,8 @@ from opencode_introspect.apps.claude_code.sources import layout
 
 #: The codes under which a repair notes what it has still to put back.
 GONE, ELSEWHERE = "sessions-gone", "sessions-elsewhere"
+#: In the journal: Claude Code never had the session here, so after an undo it is not missed.
+NEVER_HAD = "never-had"
 
 
 @dataclass

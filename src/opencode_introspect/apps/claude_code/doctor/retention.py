@@ -19,7 +19,7 @@ _MANAGED_FOLDERS = {
 _PROJECT_FILES = ("settings.local.json", "settings.json")
 
 
-class Period(NamedTuple):
+class CleanUpPeriod(NamedTuple):
     """One value of `cleanupPeriodDays`."""
 
     days: int
@@ -29,12 +29,12 @@ class Period(NamedTuple):
 
 class Retention(NamedTuple):
     #: What holds when Claude Code starts in most folders.
-    usual: Period
+    usual: CleanUpPeriod
     #: The shorter periods of some projects, the shortest first. One clean-up covers all projects.
-    overrides: list[Period]
+    overrides: list[CleanUpPeriod]
 
     @property
-    def shortest(self) -> Period | None:
+    def shortest(self) -> CleanUpPeriod | None:
         """The period that decides. With a value of 0, the clean-up does not run."""
         periods = (period for period in (self.usual, *self.overrides) if period.days)
         return min(periods, key=lambda period: period.days, default=None)
@@ -49,7 +49,9 @@ def read_retention(root: str, project_folders: Iterable[str]) -> Retention:
     managed = _MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code")
     if period := _first_period([os.path.join(managed, "managed-settings.json")]):
         return Retention(period, [])
-    usual = _first_period([os.path.join(root, "settings.json")]) or Period(_DEFAULT_DAYS, None)
+    usual = _first_period([os.path.join(root, "settings.json")]) or CleanUpPeriod(
+        _DEFAULT_DAYS, None
+    )
     periods = {
         _first_period(os.path.join(folder, ".claude", name) for name in _PROJECT_FILES)
         for folder in project_folders
@@ -58,10 +60,10 @@ def read_retention(root: str, project_folders: Iterable[str]) -> Retention:
     return Retention(usual, sorted(shorter))
 
 
-def _first_period(paths: Iterable[str]) -> Period | None:
+def _first_period(paths: Iterable[str]) -> CleanUpPeriod | None:
     for path in filter(os.path.isfile, paths):
         with suppress(OSError):
             days = integer(obj(parsed(Path(path).read_bytes())).get("cleanupPeriodDays"))
             if days is not None and days >= 0:
-                return Period(days, path)
+                return CleanUpPeriod(days, path)
     return None

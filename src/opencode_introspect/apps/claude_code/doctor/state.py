@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
+from io import BytesIO
 from typing import NamedTuple
 
 from opencode_introspect import __version__
@@ -122,9 +123,21 @@ class ClaudeState:
 
     def _fuller_versions(self, session: FoundSession, outline: Outline) -> Iterator[FileVersion]:
         """Yield the archived versions of a transcript that have history which it lacks."""
-        versions = [v for v in self.versions(session.id) if v.kind == kinds.TRANSCRIPT]
-        if len(versions) > 1 or not self._is_unchanged(session):
+        if not Outline(self._archived_lines(session)).links.keys() <= outline.links.keys():
+            versions = (v for v in self.versions(session.id) if v.kind == kinds.TRANSCRIPT)
             yield from (v for v in versions if lacks_history(outline, Outline(v.lines())))
+
+    def _archived_lines(self, session: FoundSession) -> Iterator[bytes]:
+        """Yield the archived lines that a transcript may lack, reading one pack at a time."""
+        if self.archive is None:
+            return
+        is_copy = self._is_unchanged(session) and len(session.transcripts) == 1
+        for pack in self.archive.pack_infos(session.id):
+            for piece in self.archive.records(session.id, pack.number):
+                is_current = not (piece.vanished or piece.superseded)
+                is_in_file = is_copy and is_current and piece.source == self.source.name
+                if piece.kind == kinds.TRANSCRIPT and not is_in_file:
+                    yield from BytesIO(piece.body)
 
     def _is_unchanged(self, session: FoundSession) -> bool:
         return self._fingerprints.get(session.id) == session.fingerprint

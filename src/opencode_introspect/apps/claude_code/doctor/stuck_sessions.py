@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
-from opencode_introspect.apps.claude_code.repair.revival import Revival, find_revival
+from opencode_introspect.apps.claude_code.repair.revival import TranscriptRevival, find_revival
 from opencode_introspect.recovery.results import Level
 from opencode_introspect.recovery.stuck import StuckSession, describe_refusal
 from opencode_introspect.support.words import count
@@ -27,13 +27,13 @@ def find_stuck(state: ClaudeState, session_ids: Iterable[str]) -> dict[StuckSess
     return stuck
 
 
-def _severity(state: ClaudeState, session_id: str, revival: Revival) -> Level:
+def _severity(state: ClaudeState, session_id: str, revival: TranscriptRevival) -> Level:
     if state.is_abandoned(session_id):
         return "info"
     return "error" if revival.is_certain and revival.records else "warning"
 
 
-def _explain(revival: Revival) -> str:
+def _explain(revival: TranscriptRevival) -> str:
     cause = describe_refusal(revival.refusal)
     if not revival.changed:
         return f"{cause} ocin finds no record at fault. In Claude Code, try /rewind or /compact."

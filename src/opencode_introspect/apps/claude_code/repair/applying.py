@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code import NAME
+from opencode_introspect.apps.claude_code.doctor.losses import NEVER_HAD
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.apps.claude_code.repair import writing
 from opencode_introspect.apps.claude_code.repair.writing import (
@@ -79,6 +80,7 @@ def _write(state: ClaudeState, plan: FilePlan, journal: Journal) -> None:
     number = journal.begin(plan.command, state.root)
     tasks = [(step, session_id) for step in plan.steps for session_id in step.session_ids]
     for done, (step, session_id) in enumerate(tasks, start=1):
+        is_new = step.kind == "carry" or session_id in state.origins.foreign_sessions
         try:
             changes = step.changes(session_id)
             for change in changes:
@@ -90,7 +92,7 @@ def _write(state: ClaudeState, plan: FilePlan, journal: Journal) -> None:
                 changes=writing.describe(changes),
                 fingerprint=None,
                 files={},
-                loss=plan.lost.get(session_id),
+                loss=plan.lost.get(session_id, NEVER_HAD if is_new else None),
             )
             journal.add(number, [entry])
             for change in changes:

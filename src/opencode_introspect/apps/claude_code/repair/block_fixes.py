@@ -7,7 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from opencode_introspect.apps.claude_code.repair.blocks import Block, SentHistory, text_block
+from opencode_introspect.apps.claude_code.repair.blocks import (
+    ContentBlock,
+    ResumedHistory,
+    text_block,
+)
 from opencode_introspect.apps.opencode.values import obj, text
 from opencode_introspect.recovery import attachments
 from opencode_introspect.recovery.attachments import Attachment
@@ -23,7 +27,7 @@ _KEPT_CHARACTERS_PER_TOKEN = 2
 _SHORTENED_LENGTH = 2_000
 
 
-def fix_invalid(history: SentHistory) -> None:
+def fix_invalid(history: ResumedHistory) -> None:
     """Fix what the API never accepts. An error names only the first such fault."""
     _fix_calls(history)
     retell_unpaired(history, with_calls=False)
@@ -37,7 +41,7 @@ def fix_invalid(history: SentHistory) -> None:
     _remove_attachments(history, Refusal(Cause.UNEXPLAINED, ""))
 
 
-def _fix_calls(history: SentHistory) -> None:
+def _fix_calls(history: ResumedHistory) -> None:
     """Give each call a valid name, an object as input, and a valid id of its own."""
     new_ids: dict[str, str] = {}
     seen: set[str] = set()
@@ -57,9 +61,9 @@ def _fix_calls(history: SentHistory) -> None:
             data["input"] = {"input": data.get("input")}
 
 
-def retell_unpaired(history: SentHistory, *, with_calls: bool) -> None:
+def retell_unpaired(history: ResumedHistory, *, with_calls: bool) -> None:
     """Turn each result that does not follow its call into text. So too such calls, if asked."""
-    waiting: dict[str, Block] = {}
+    waiting: dict[str, ContentBlock] = {}
     for message in [*history.messages(), []]:
         for block in message:
             if block.type == "tool_result" and not waiting.pop(block.call_id, None):
@@ -69,7 +73,7 @@ def retell_unpaired(history: SentHistory, *, with_calls: bool) -> None:
         waiting = {block.call_id: block for block in message if block.type == "tool_use"}
 
 
-def _replace_characters(history: SentHistory, pattern: str) -> None:
+def _replace_characters(history: ResumedHistory, pattern: str) -> None:
     def cleaned(value: Any) -> Any:
         if isinstance(value, dict):
             return {cleaned(key): cleaned(item) for key, item in value.items()}
@@ -84,19 +88,19 @@ def _replace_characters(history: SentHistory, pattern: str) -> None:
         record.blocks[:] = cleaned(record.blocks)
 
 
-def _remove_reasoning(history: SentHistory, _: Refusal) -> None:
+def _remove_reasoning(history: ResumedHistory, _: Refusal) -> None:
     for block in history.blocks(*_REASONING):
         block.remove()
 
 
-def _remove_final_reasoning(history: SentHistory, _: Refusal) -> None:
+def _remove_final_reasoning(history: ResumedHistory, _: Refusal) -> None:
     """Remove the reasoning with which an interrupted reply ends."""
     for message in history.messages():
         while message and message[-1].type in _REASONING:
             message.pop().remove()
 
 
-def _fix_pairs(history: SentHistory, refusal: Refusal) -> None:
+def _fix_pairs(history: ResumedHistory, refusal: Refusal) -> None:
     retell_unpaired(history, with_calls=True)
     named = set(re.findall(r"[\w-]{8,}", refusal.text))
     for block in history.blocks():
@@ -104,7 +108,7 @@ def _fix_pairs(history: SentHistory, refusal: Refusal) -> None:
             block.retell()
 
 
-def _attachments(history: SentHistory) -> dict[Attachment, Block]:
+def _attachments(history: ResumedHistory) -> dict[Attachment, ContentBlock]:
     found = {}
     for block in history.blocks("image", "document"):
         source, content = obj(block.data.get("source")), None
@@ -117,17 +121,17 @@ def _attachments(history: SentHistory) -> dict[Attachment, Block]:
     return found
 
 
-def _leave_out(attachment: Attachment, block: Block) -> None:
+def _leave_out(attachment: Attachment, block: ContentBlock) -> None:
     block.replace_by_text(f"[Left out, because the provider refuses it: {attachment.describe()}]")
 
 
-def _remove_attachments(history: SentHistory, refusal: Refusal) -> None:
+def _remove_attachments(history: ResumedHistory, refusal: Refusal) -> None:
     found = _attachments(history)
     for attachment in attachments.refused(list(found), refusal):
         _leave_out(attachment, found[attachment])
 
 
-def _shrink_request(history: SentHistory, refusal: Refusal) -> None:
+def _shrink_request(history: ResumedHistory, refusal: Refusal) -> None:
     """Leave out the largest attachments, until the request has half of the limit's size."""
     found = _attachments(history)
     size = sum(attachment.encoded_size for attachment in found)
@@ -140,7 +144,7 @@ def _shrink_request(history: SentHistory, refusal: Refusal) -> None:
         _shrink_context(history, refusal._replace(limit=None))
 
 
-def _texts(history: SentHistory) -> list[tuple[dict[str, Any], str]]:
+def _texts(history: ResumedHistory) -> list[tuple[dict[str, Any], str]]:
     """List the object and the field of each text, the longest first."""
     holders = [block.data for block in history.blocks("text", "tool_result")]
     places = [(data, field) for data in holders for field in ("text", "content")]
@@ -156,7 +160,7 @@ def _shortened(whole: str) -> str:
     return f"{whole[:half]}\n{note}\n{whole[-half:]}"
 
 
-def _shrink_context(history: SentHistory, refusal: Refusal) -> None:
+def _shrink_context(history: ResumedHistory, refusal: Refusal) -> None:
     """Shorten the longest texts, until the history leaves room to go on and to compact."""
     texts = _texts(history)
     size = sum(len(holder[field]) for holder, field in texts)
@@ -167,20 +171,20 @@ def _shrink_context(history: SentHistory, refusal: Refusal) -> None:
             size -= len(whole) - len(holder[field])
 
 
-def _shorten_texts(history: SentHistory, refusal: Refusal) -> None:
+def _shorten_texts(history: ResumedHistory, refusal: Refusal) -> None:
     for holder, field in _texts(history)[: None if refusal.limit else 1]:
         if len(holder[field]) > max(refusal.limit or 0, 2 * _SHORTENED_LENGTH):
             holder[field] = _shortened(holder[field])
 
 
-def exceeds_context(history: SentHistory, refusal: Refusal) -> bool:
+def exceeds_context(history: ResumedHistory, refusal: Refusal) -> bool:
     """Tell whether one block alone is too large, so that compacting cannot help."""
     sizes = (len(json.dumps(holder[field])) for holder, field in _texts(history)[:1])
     return max(sizes, default=0) > (refusal.limit or _CONTEXT_TOKENS) * _KEPT_CHARACTERS_PER_TOKEN
 
 
 #: What a cause needs, beyond `fix_invalid`.
-FIXES: dict[Cause, Callable[[SentHistory, Refusal], None]] = {
+FIXES: dict[Cause, Callable[[ResumedHistory, Refusal], None]] = {
     Cause.SIGNED_REASONING: _remove_reasoning,
     Cause.ATTACHMENT_SIZE: _remove_attachments,
     Cause.IMAGE_DIMENSIONS: _remove_attachments,

@@ -40,7 +40,7 @@ class SentRecord:
 
 
 @dataclass(eq=False)
-class Block:
+class ContentBlock:
     """A block, and the list that it is in: a record's content, or a tool result's."""
 
     record: SentRecord
@@ -73,7 +73,7 @@ class Block:
         self.replace_by_text(f"[A tool returned: {' '.join(map(str, filter(None, texts)))}]")
 
 
-class SentHistory:
+class ResumedHistory:
     """What the model gets when a session is resumed."""
 
     def __init__(self, content: bytes, outline: Outline) -> None:
@@ -89,12 +89,12 @@ class SentHistory:
     def changed(self) -> list[SentRecord]:
         return [record for record in self.records if record.is_changed]
 
-    def blocks(self, *types: str) -> list[Block]:
+    def blocks(self, *types: str) -> list[ContentBlock]:
         """List the blocks of some types, or all, including those inside tool results."""
         found = [block for record in self.records for block in _blocks_in(record, record.blocks)]
         return [block for block in found if block.type in types or not types]
 
-    def messages(self) -> list[list[Block]]:
+    def messages(self) -> list[list[ContentBlock]]:
         """Group the blocks as the API gets them: the user's and the model's take turns."""
         # Results arrive while a reply is still written, and Claude Code sorts them after it.
         starts: dict[str, int] = {}
@@ -102,14 +102,14 @@ class SentHistory:
             starts.setdefault(record.link.reply or record.link.uuid, place)
         ordered = sorted(self.records, key=lambda r: starts[r.link.reply or r.link.uuid])
         return [
-            [Block(record, record.blocks, data) for record in run for data in record.blocks]
+            [ContentBlock(record, record.blocks, data) for record in run for data in record.blocks]
             for _, run in groupby(ordered, lambda record: record.link.type == "assistant")
         ]
 
 
-def _blocks_in(record: SentRecord, siblings: list[Json]) -> Iterator[Block]:
+def _blocks_in(record: SentRecord, siblings: list[Json]) -> Iterator[ContentBlock]:
     for data in objects(siblings):
-        yield Block(record, siblings, data)
+        yield ContentBlock(record, siblings, data)
         if data.get("type") == "tool_result" and isinstance(data.get("content"), list):
             yield from _blocks_in(record, data["content"])
 

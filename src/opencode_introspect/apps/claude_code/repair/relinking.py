@@ -3,7 +3,7 @@
 from opencode_introspect.apps.claude_code.doctor.outline import read_outline
 from opencode_introspect.apps.claude_code.repair import appending
 from opencode_introspect.apps.claude_code.repair.block_fixes import retell_unpaired
-from opencode_introspect.apps.claude_code.repair.blocks import SentHistory
+from opencode_introspect.apps.claude_code.repair.blocks import ResumedHistory
 from opencode_introspect.apps.opencode.values import Json
 
 
@@ -20,6 +20,6 @@ def relinking_records(session_id: str, content: bytes) -> list[Json]:
     marker = appending.end_marker(session_id, outline)
     linked = appending.with_lines(content, [*bridges, *marker])
     # A missing record may have been a call. The API refuses a result that has none.
-    history = SentHistory(linked, read_outline(linked))
+    history = ResumedHistory(linked, read_outline(linked))
     retell_unpaired(history, with_calls=False)
     return [*bridges, *appending.replacements(session_id, history.changed()), *marker]

@@ -9,7 +9,6 @@ from functools import partial
 
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.doctor import folders
-from opencode_introspect.apps.claude_code.doctor.losses import find_missing
 from opencode_introspect.apps.claude_code.doctor.outline import Outline
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.apps.claude_code.repair import places
@@ -33,7 +32,7 @@ _SHORT_PERIOD_DAYS = 365
 
 def plan_restore(state: ClaudeState, session_ids: Iterable[str]) -> FilePlan:
     """Plan to put back some sessions. A subagent comes back with its whole family."""
-    plan = FilePlan("restore", lost=find_missing(state).lost)
+    plan = FilePlan("restore")
     add_restore_steps(state, plan, dict.fromkeys(map(state.top_session, session_ids)))
     return plan
 

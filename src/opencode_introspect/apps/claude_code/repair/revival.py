@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.doctor.outline import read_outline
 from opencode_introspect.apps.claude_code.repair import appending, block_fixes
-from opencode_introspect.apps.claude_code.repair.blocks import SentHistory, record_at
+from opencode_introspect.apps.claude_code.repair.blocks import ResumedHistory, record_at
 from opencode_introspect.apps.opencode.values import Json, integer, obj, objects, text
 from opencode_introspect.recovery.refusals import Cause, Refusal, classify
 
@@ -15,7 +15,7 @@ _UNCERTAIN = (Cause.CONTEXT_SIZE, Cause.UNEXPLAINED, Cause.FILTERED, Cause.MISSI
 _OWN_SIZE_CHECK = r"base64 size \([^)]*\) exceeds API limit \(([^)]*)\)"
 
 
-class Revival(NamedTuple):
+class TranscriptRevival(NamedTuple):
     refusal: Refusal
     is_certain: bool
     #: The `uuid` of each record that must change.
@@ -24,13 +24,13 @@ class Revival(NamedTuple):
     records: list[Json]
 
 
-def find_revival(session_id: str, content: bytes) -> Revival | None:
+def find_revival(session_id: str, content: bytes) -> TranscriptRevival | None:
     """Return the fix for a transcript that ends in a refusal. Otherwise return None."""
     outline = read_outline(content)
     errors = (record_at(content, link) for link in outline.unanswered_errors)
     if not (refusals := list(filter(None, map(_refusal_in, errors)))):
         return None
-    refusal, history = refusals[-1], SentHistory(content, outline)
+    refusal, history = refusals[-1], ResumedHistory(content, outline)
     is_certain = refusal.cause not in _UNCERTAIN or (
         refusal.cause is Cause.CONTEXT_SIZE and block_fixes.exceeds_context(history, refusal)
     )
@@ -42,7 +42,7 @@ def find_revival(session_id: str, content: bytes) -> Revival | None:
     if not (changed or is_repeated):
         return None
     records = appending.replacements(session_id, changed)
-    return Revival(
+    return TranscriptRevival(
         refusal=refusal,
         is_certain=is_certain,
         changed=[record.link.uuid for record in changed],

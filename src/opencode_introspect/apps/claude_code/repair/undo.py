@@ -3,6 +3,7 @@
 from contextlib import closing
 
 from opencode_introspect.apps.claude_code import NAME
+from opencode_introspect.apps.claude_code.doctor.losses import NEVER_HAD
 from opencode_introspect.apps.claude_code.repair import applying, writing
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.errors import WriteError
@@ -35,9 +36,9 @@ def _reverse(workspace: Workspace, last: Applied, entries: list[JournalEntry]) -
     """Reverse a plan's entries, the last first. Return the sessions that had to stay."""
     notes = RepairNotes(workspace.storage.archive_path, last.database)
     # Without these notes, the sessions that undo removes would look deleted by the user.
-    notes.set_lost(notes.lost | {entry.session: entry.loss for entry in entries if entry.loss})
-    if last.command == "resume":
-        notes.add_deleted(entry.session for entry in entries)
+    lost = {e.session: e.loss for e in entries if e.loss and e.loss != NEVER_HAD}
+    notes.set_lost(notes.lost | lost)
+    notes.add_deleted(entry.session for entry in entries if entry.loss == NEVER_HAD)
     kept: list[str] = []
     for entry in entries:
         try:

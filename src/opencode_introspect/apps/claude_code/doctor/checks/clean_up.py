@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from opencode_introspect.apps.claude_code.doctor.retention import DAY_MILLIS, Period
+from opencode_introspect.apps.claude_code.doctor.retention import DAY_MILLIS, CleanUpPeriod
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import Problem
@@ -51,7 +51,7 @@ def _is_archived(state: ClaudeState, session_id: str) -> bool:
     return all(state.is_archived(member) for member in family if member)
 
 
-def _describe(period: Period) -> str:
+def _describe(period: CleanUpPeriod) -> str:
     origin = f"cleanupPeriodDays in {tilde(period.file)}" if period.file else "its default"
     return f"It deletes after {count(period.days, 'day')} without use ({origin})."
 
