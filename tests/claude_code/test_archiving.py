@@ -10,7 +10,6 @@ import pytest
 from opencode_introspect import History
 from opencode_introspect.apps.claude_code.reading.stored_files import (
     stored_files,
-    whole_transcript,
 )
 from opencode_introspect.apps.claude_code.sources import folder, pieces, session_reader
 from opencode_introspect.archive import packs
@@ -62,7 +61,6 @@ def test_a_file_that_comes_back_shorter_takes_nothing_away(home, file, history, 
         *((f"Early {number}.", True, False) for number in range(6)),
         ("Late.", False, False),
     ]
-    assert whole_transcript(stored(home, file.id)) == earlier + file.path.read_bytes()
 
     file.path.write_bytes(earlier + file.path.read_bytes())
     assert [m.gone for m in history.show().messages] == [False] * 14

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.reading.description import place_of
-from opencode_introspect.apps.opencode.values import parsed
 from opencode_introspect.model.records import Record, Stored
 
 
@@ -43,35 +42,8 @@ def stored_files(stored: Stored) -> list[StoredFile]:
         best = max(
             reversed(copies.values()), key=lambda copy: not copy[0].vanished and copy[0].key == path
         )
-        files.append(StoredFile(path, kind, _join(best)))
+        files.append(StoredFile(path, kind, join_pieces(best)))
     return [*files, *whole.values()]
-
-
-def whole_transcript(stored: Stored) -> bytes:
-    """Return the transcript with every entry that any copy of it ever had, each once.
-
-    Unless its file has lost entries, this equals the content that `stored_files` gives.
-    """
-    files = stored_files(stored)
-    latest = files[0].content if files and files[0].kind == kinds.TRANSCRIPT else b""
-    pieces = [record for record in stored.records if record.kind == kinds.TRANSCRIPT]
-    current = {_identity(line): line for line in latest.splitlines(keepends=True)}
-    lines: dict[object, bytes] = {}
-    groups = {group: n for n, group in enumerate(dict.fromkeys(piece.group for piece in pieces))}
-    for piece in sorted(pieces, key=lambda piece: groups[piece.group]):
-        for line in piece.body.splitlines(keepends=True):
-            if (identity := _identity(line)) is not None:
-                lines.setdefault(identity, current.get(identity, line))
-    if not any(isinstance(identity, str) for identity in lines.keys() - current.keys()):
-        return latest
-    return b"".join(line.rstrip(b"\r\n") + b"\n" for line in lines.values())
-
-
-def _identity(line: bytes) -> str | bytes | None:
-    """Return a line's `uuid`, or its text if it has none. Return None if it is not JSON."""
-    if (entry := parsed(line)) is None:
-        return None
-    return entry["uuid"] if isinstance(entry.get("uuid"), str) else line.strip()
 
 
 def _in_place(path: str, place: Record | None) -> str:
@@ -82,7 +54,7 @@ def _in_place(path: str, place: Record | None) -> str:
     return "/".join([*place.key.split("/")[:2], rest.partition("/")[2]])
 
 
-def _join(pieces: Iterable[Record]) -> bytes:
+def join_pieces(pieces: Iterable[Record]) -> bytes:
     """Join a file's pieces, and put its repeated lines back. See `sources/pieces.py`."""
     content = bytearray()
     is_whole = True

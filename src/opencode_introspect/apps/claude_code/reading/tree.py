@@ -17,6 +17,8 @@ class Tree:
         named: dict[str, str | None] = {}
         for notes in reversed(all_notes):  # The first copy of an entry counts.
             named.update(zip(notes["uuids"], notes["parents"], strict=True))
+        # A repair bridges a gap with a stub. What was there is still lost.
+        stubs = {uuid for notes in all_notes for uuid in notes["repaired_parents"]} - named.keys()
         for notes in all_notes:
             named.update(notes["repaired_parents"])
         previous = None
@@ -25,7 +27,9 @@ class Tree:
                 if uuid in self.parents:
                     continue
                 parent = named[uuid]
-                if parent is not None and parent not in named:
+                if parent in stubs:
+                    self.orphans.append(uuid)
+                elif parent is not None and parent not in named:
                     if parent != PREVIOUS:
                         self.orphans.append(uuid)
                     parent = previous

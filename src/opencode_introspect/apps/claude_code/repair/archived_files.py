@@ -7,6 +7,7 @@ from math import inf
 from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code import kinds
+from opencode_introspect.apps.claude_code.reading.stored_files import join_pieces
 from opencode_introspect.model.records import Record, Stored
 
 _FILE_KINDS = (kinds.TRANSCRIPT, kinds.HELPER_CALLS, kinds.FILE)
@@ -41,17 +42,7 @@ class FileVersion(NamedTuple):
             yield from BytesIO(piece.body)
 
     def content(self) -> bytes:
-        """Return its exact bytes. Where the archive has lost its start, repeats are left out."""
-        content, is_whole = bytearray(), not _offset(self.pieces[0])
-        for piece in self.pieces:
-            done = 0
-            for position, *copies in _repeats(piece) if is_whole else ():
-                content += piece.body[done:position]
-                done = position
-                for offset, length in zip(copies[::2], copies[1::2], strict=True):
-                    content += content[offset : offset + length]
-            content += piece.body[done:]
-        return bytes(content)
+        return self.pieces[0].body if self.kind == kinds.FILE else join_pieces(self.pieces)
 
 
 def file_versions(stored: Stored) -> list[FileVersion]:
@@ -94,9 +85,7 @@ def _offset(record: Record) -> int:
     return int(record.columns.get("offset") or 0)
 
 
-def _repeats(record: Record) -> list[list[int]]:
-    return record.columns.get("repeats") or []
-
-
 def _length(record: Record) -> int:
-    return len(record.body) + sum(sum(repeat[2::2]) for repeat in _repeats(record))
+    """Count the bytes of the file that a piece covers. See `sources/pieces.py`."""
+    repeats = record.columns.get("repeats") or []
+    return len(record.body) + sum(sum(repeat[2::2]) for repeat in repeats)
