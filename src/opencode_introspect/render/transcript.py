@@ -62,7 +62,7 @@ def _turn_heading(style: Style, turn: Turn) -> str:
     if any(usage.tokens) or usage.cost:
         facts += filter(None, [spent(usage), f"{words.rounded(sum(usage.tokens))} tokens"])
     if first.copied:
-        facts.append("copied by the fork")
+        facts.append("copied from another session")
     heading = style(f"── Turn {turn.number}", "bold blue") + style(f" · {' · '.join(facts)}", "dim")
     is_undone = all(message.reverted for message in turn.messages if message.role != "system")
     if is_undone and first.role != "system":
