@@ -13,6 +13,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from opencode_introspect.apps.claude_code.sources.layout import subagent_id
+
 Json = dict[str, Any]
 #: A right answer holds at least one string of each tuple.
 Expected = set[tuple[str, ...]]
@@ -86,8 +88,9 @@ class ClaudeQuestions:
         self.top_level = {s["session"]: s for s in truth["sessions"] if not s["agent"]}
 
     def names_of(self, place: Json) -> tuple[str, ...]:
-        """A hit in a subagent may be named by the subagent or by its parent."""
-        return tuple(filter(None, (place["session"], place.get("agent"))))
+        """A hit in a subagent may be named by its parent, its own id, or ocin's id for it."""
+        session, agent = place["session"], place.get("agent")
+        return (session, agent, subagent_id(session, agent)) if agent else (session,)
 
     def any_session(self) -> Expected:
         return {tuple(name for s in self.truth["sessions"] for name in self.names_of(s))}

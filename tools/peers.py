@@ -6,7 +6,8 @@
 
 DIR is from make_store.py or make_claude_store.py.
 Each tool gets its own copy of the store and one call of `sealed`, so DIR never changes.
-Linux only; `run` needs root. docs/performance.md explains the tasks and the table.
+Use a Python that has this package. Linux only; `run` needs root. docs/performance.md explains
+the tasks and the table.
 """
 
 from __future__ import annotations
