@@ -59,7 +59,7 @@ def turn_lines(style: Style, turn: TurnReview, *, full: bool = False) -> Iterato
     if turn.reverted:
         marks.append("undone")
     if turn.copied:
-        marks.append("copied by a fork")
+        marks.append("copied from another session")
     facts = " · ".join([words.clock(turn.started), one_line(turn.handle), *marks])
     yield f"{style(f'Turn {turn.number}', 'bold')}  {style(facts, 'dim')}"
 
