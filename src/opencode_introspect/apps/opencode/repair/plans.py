@@ -25,10 +25,10 @@ from opencode_introspect.apps.opencode.inspection.row_validity import InvalidRow
 from opencode_introspect.apps.opencode.repair import advice
 from opencode_introspect.apps.opencode.stored_paths import accepted_form
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
-from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
-from opencode_introspect.model import paths
+from opencode_introspect.errors import NotFoundError, WriteError
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Stored
+from opencode_introspect.recovery.folder_move import MovedFolder
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids, restore_command
 from opencode_introspect.recovery.results import Step
 from opencode_introspect.recovery.stuck import recover_command
@@ -46,11 +46,6 @@ _ORIGINS = {
 _MAX_NAMED = 20
 
 T = TypeVar("T")
-
-
-class FolderMove(NamedTuple):
-    old: str
-    new: str
 
 
 class Addition(NamedTuple):
@@ -92,7 +87,7 @@ class Plan:
     json_projects: dict[str, str] = field(default_factory=dict)
     #: Sessions that the user archived in OpenCode, to be shown again.
     unarchive: list[str] = field(default_factory=list)
-    moved: FolderMove | None = None
+    moved: MovedFolder | None = None
     notes: list[str] = field(default_factory=list)
 
     def keep_only(self, session_ids: Collection[str]) -> None:
@@ -359,20 +354,12 @@ def plan_move(state: StoreState, old: str, new: str) -> Plan:
     """Plan `ocin move`: give the sessions of a folder, and of its subfolders, a new folder."""
     _require_known_schema(state)
     _require_a_database(state, allowed_states=("intact",))
-    if not (old and new):
-        raise InvalidInputError("A folder's name is empty. Give the old folder and the new one.")
-    destination = state.folders.canonical_path(os.path.abspath(os.path.expanduser(new)))
-    if destination is None:
-        raise InvalidInputError(
-            f"{new} is not a folder. Nothing was changed. `move` changes only OpenCode's sessions, "
-            "so move the folder itself first."
-        )
-    if not (paths.is_windows(old) or old.startswith("/")):
-        old = os.path.abspath(os.path.expanduser(old))
+    old, new = MovedFolder.checked(old, new)
+    destination = state.folders.canonical_path(new) or new
     as_stored = accepted_form(old, state.database.schema.generation) or old
     old_paths = (old, as_stored, os.path.realpath(old))
 
-    plan = Plan("move", moved=FolderMove(old, destination))
+    plan = Plan("move", moved=MovedFolder(old, destination))
     moves_into_subfolder = is_inside(destination, old)
     for session_id, row in state.database.sessions.items():
         subfolder = _relative_to_any(row.directory, old_paths)

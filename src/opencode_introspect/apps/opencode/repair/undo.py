@@ -33,10 +33,7 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
             return Repair(applied=False, actions=[], notes=[])
         loss_codes = {entry.session: entry.loss for entry in journal.entries(last.number)}
         loss_codes.pop(NO_SESSION, None)
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last.time / 1000))
-        to_sessions = f" to {count_sessions(loss_codes)}" if loss_codes else ""
-        message = f"Reverse what `{last.command}` did{to_sessions} on {when}."
-        steps = [Step("undo", message, tuple(loss_codes))]
+        steps = [last.undo_step(loss_codes, "OpenCode")]
         if last.aside:
             message = "Rename the new database, and put the old one back."
             steps.append(Step("set-aside", message))
