@@ -11,7 +11,7 @@ from opencode_introspect.apps.opencode.doctor.installed_program import Installed
 from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.doctor.stuck.revivals import (
     FIRST_TO_REFUSE_FORMATS,
-    Revival,
+    RevivalPlan,
     find_revivals,
 )
 from opencode_introspect.apps.opencode.inspection import (
@@ -261,7 +261,7 @@ class StoreState:
         )
 
     @cached_property
-    def revivals(self) -> dict[str, Revival]:
+    def revivals(self) -> dict[str, RevivalPlan]:
         """The sessions that open but no longer answer, each with the edits that revive it."""
         if not self.can_check_rows:
             return {}

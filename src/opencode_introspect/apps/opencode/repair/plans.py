@@ -17,7 +17,7 @@ from opencode_introspect.apps.opencode.doctor.losses import (
     Losses,
 )
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
-from opencode_introspect.apps.opencode.doctor.stuck.revivals import Revival
+from opencode_introspect.apps.opencode.doctor.stuck.revivals import RevivalPlan
 from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.inspection.json_store import DamagedFile
 from opencode_introspect.apps.opencode.inspection.misfiled import is_inside, relative_path
@@ -74,7 +74,7 @@ class Plan:
     #: For each session, the invalid rows to fix.
     rows_to_fix: InvalidRows = field(default_factory=dict)
     #: The stuck sessions to revive.
-    revive: dict[str, Revival] = field(default_factory=dict)
+    revive: dict[str, RevivalPlan] = field(default_factory=dict)
     #: Projects that have an invalid path and no sessions. They are fixed or removed.
     projects_to_fix: list[str] = field(default_factory=list)
     #: For each session whose folder or project must change, the folder that it gets.

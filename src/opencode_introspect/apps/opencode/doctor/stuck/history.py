@@ -85,7 +85,7 @@ class Item:
 
 
 @dataclass
-class Reply:
+class SentReply:
     items: list[Item]
     #: The model that now refuses wrote it. Only that model is sent its provider's data.
     is_by_same_model: bool
@@ -95,14 +95,14 @@ class Reply:
 
 
 @dataclass
-class SentHistory:
+class StoredHistory:
     """All that is sent with the next prompt, oldest first."""
 
     names: FieldNames
     rows: list[Row] = field(default_factory=list)
     texts: list[Text] = field(default_factory=list)
     media: list[Media] = field(default_factory=list)
-    replies: list[Reply] = field(default_factory=list)
+    replies: list[SentReply] = field(default_factory=list)
     #: The size of the last request that the model accepted, or 0.
     accepted_tokens: float = 0
 

@@ -10,8 +10,8 @@ from opencode_introspect.apps.opencode.doctor.stuck.history import (
     FieldNames,
     Item,
     Media,
-    Reply,
-    SentHistory,
+    SentReply,
+    StoredHistory,
     Text,
     from_base64,
     string_places,
@@ -26,7 +26,9 @@ from opencode_introspect.recovery.attachments import Attachment
 _TEXT_MIMES = ("text/plain", "application/x-directory")
 
 
-def load_history(rows: Rows, generation: int, entries: list[Entry], refused: Entry) -> SentHistory:
+def load_history(
+    rows: Rows, generation: int, entries: list[Entry], refused: Entry
+) -> StoredHistory:
     """Read the messages since the last compaction. `entries` are all messages, oldest first."""
     loader = _LoaderV1(rows) if generation == 1 else _LoaderV2(rows)
     entries = entries[loader.first_sent(entries) :]
@@ -50,7 +52,7 @@ class _Loader:
 
     def __init__(self, rows: Rows, names: FieldNames) -> None:
         self.rows = rows
-        self.history = SentHistory(names)
+        self.history = StoredHistory(names)
         #: The provider has not answered any request that held the messages that are added now.
         self.is_new = False
 
@@ -102,7 +104,7 @@ class _Loader:
             else:
                 continue
             items.append(Item(row, node, self.history.texts[first_text:]))
-        self.history.replies.append(Reply(items, is_by_same_model))
+        self.history.replies.append(SentReply(items, is_by_same_model))
 
     def add_tool_result(self, row: Row, state: Json) -> None:
         raise NotImplementedError

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.doctor.stuck.history import Item, SentHistory, Text
+from opencode_introspect.apps.opencode.doctor.stuck.history import Item, StoredHistory, Text
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
 from opencode_introspect.apps.opencode.values import obj, text
 from opencode_introspect.recovery import attachments
@@ -37,10 +37,10 @@ class RowChange(NamedTuple):
     subject: str = ""
 
 
-Remedy = Callable[[SentHistory, Refusal], Iterator[RowChange]]
+Remedy = Callable[[StoredHistory, Refusal], Iterator[RowChange]]
 
 
-def drop_provider_data(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def drop_provider_data(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     """Remove signatures, encrypted reasoning and item ids. A refusal names only the first."""
     field = history.names.provider_data
     for reply in history.replies:
@@ -50,14 +50,14 @@ def drop_provider_data(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
                 yield RowChange(item.row, "remove the provider's signed or encrypted data")
 
 
-def drop_foreign_provider_data(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def drop_foreign_provider_data(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Remove the data of other models too. Older releases of OpenCode send it to any model."""
     for reply in history.replies:
         reply.is_by_same_model = True
     return drop_provider_data(history, refusal)
 
 
-def reasoning_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def reasoning_to_text(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     for reply in history.replies:
         for item in reply.of_type("reasoning"):
             if content := (text(item.node.get("text")) or "").strip():
@@ -65,7 +65,7 @@ def reasoning_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
                 yield RowChange(item.row, "turn the reasoning into plain text")
 
 
-def unreasoned_calls_to_text(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def unreasoned_calls_to_text(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Turn calls into text if their reply lacks the reasoning or signature that is wanted."""
     wants_signature = "reasoning_content" not in refusal.text
     for reply in history.replies:
@@ -77,12 +77,12 @@ def unreasoned_calls_to_text(history: SentHistory, refusal: Refusal) -> Iterator
             yield from (_call_to_text(history, call) for call in reply.of_type("tool"))
 
 
-def provider_calls_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def provider_calls_to_text(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     """Turn the calls of a provider's own tools into text."""
     return (_call_to_text(history, call) for call in history.calls if call.ran_at_provider)
 
 
-def early_calls_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def early_calls_to_text(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     """Turn the calls into text that a text follows. Anthropic wants a reply's calls at its end."""
     for reply in history.replies:
         is_followed = False
@@ -93,7 +93,7 @@ def early_calls_to_text(history: SentHistory, _: Refusal) -> Iterator[RowChange]
                 yield _call_to_text(history, item)
 
 
-def named_calls_to_text(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def named_calls_to_text(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Turn the calls that the error names into text. If it names none, those of other models.
 
     A call that never ended needs no change, because OpenCode gives it a result.
@@ -106,7 +106,7 @@ def named_calls_to_text(history: SentHistory, refusal: Refusal) -> Iterator[RowC
             yield _call_to_text(history, call)
 
 
-def _call_to_text(history: SentHistory, call: Item) -> RowChange:
+def _call_to_text(history: StoredHistory, call: Item) -> RowChange:
     name = call.node.get(history.names.tool_name)
     arguments = json.dumps(call.state.get("input"), ensure_ascii=False)
     output = "\n".join(part.value for part in call.texts if part.kind == "tool output")
@@ -114,7 +114,7 @@ def _call_to_text(history: SentHistory, call: Item) -> RowChange:
     return RowChange(call.row, "turn the tool call and its result into plain text")
 
 
-def renumber_calls(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def renumber_calls(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Give a new id to each call whose id is empty, repeated, too long or wrongly spelled."""
     pattern = f"[a-zA-Z0-9_-]{{1,{refusal.limit or _LONGEST_CALL_ID}}}"
     if "length of 9" in refusal.text:  # Mistral's rule.
@@ -131,7 +131,7 @@ def renumber_calls(history: SentHistory, refusal: Refusal) -> Iterator[RowChange
         seen.add(call_id)
 
 
-def rename_tools(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def rename_tools(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     for call in history.calls:
         name = text(call.node.get(history.names.tool_name)) or ""
         valid = re.sub(_NOT_IN_NAMES, "_", name)[:_LONGEST_TOOL_NAME] or "unknown"
@@ -140,7 +140,7 @@ def rename_tools(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
             yield RowChange(call.row, "give the called tool a valid name")
 
 
-def fix_tool_inputs(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def fix_tool_inputs(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     """Make each call's input an object without an empty key."""
     for call in history.calls:
         arguments = call.state.get("input")
@@ -157,7 +157,7 @@ def fix_tool_inputs(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
         yield RowChange(call.row, "make the tool call's input a valid object")
 
 
-def fill_blanks(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def fill_blanks(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     """Put a word in each blank text, and give a text to each reply that has only reasoning."""
     for part in history.texts:
         if part.kind in ("prompt", "reply", "tool output") and not part.value.strip():
@@ -169,7 +169,7 @@ def fill_blanks(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
             yield RowChange(last.row, "turn the reasoning that ends a reply into plain text")
 
 
-def replace_bad_characters(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def replace_bad_characters(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Replace halves of characters. If the error names NULs or special tokens, those too."""
     pattern = "[\ud800-\udfff]"
     if re.search("null|u0000", refusal.text, re.IGNORECASE):
@@ -185,7 +185,7 @@ def replace_bad_characters(history: SentHistory, refusal: Refusal) -> Iterator[R
             yield RowChange(part.row, "replace the invalid characters")
 
 
-def remove_attachments(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def remove_attachments(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Put a note in place of each refused attachment. If only its type is wrong, correct that."""
     refused = attachments.refused([media.attachment for media in history.media], refusal)
     for media in history.media:
@@ -206,7 +206,7 @@ def _note_for(file: attachments.Attachment) -> str:
     return f"[Removed, because the provider refused it: {file.describe()}]"
 
 
-def shorten_long_texts(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def shorten_long_texts(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Shorten the texts over the limit. If the error names no limit, shorten the longest."""
     texts = _longest_first(history)
     over_limit = (
@@ -217,7 +217,7 @@ def shorten_long_texts(history: SentHistory, refusal: Refusal) -> Iterator[RowCh
             yield _shorten(part, _KEPT_LENGTHS[0])
 
 
-def fit_context(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def fit_context(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Shorten the largest texts until the history fits, with room for a summary and a reply."""
     size = sum(len(part.value) for part in history.texts)
     tokens = refusal.limit or max(history.accepted_tokens, _ASSUMED_TOKENS)
@@ -225,7 +225,7 @@ def fit_context(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     return _shorten_by(history, size - min(tokens * _CHARACTERS_PER_TOKEN * 0.8, size / 2))
 
 
-def fit_request(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
+def fit_request(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Halve the request, or bring it under the limit: by its largest attachments, then by texts."""
     media_size = sum(media.attachment.encoded_size for media in history.media)
     size = media_size + sum(len(part.value) for part in history.texts)
@@ -239,13 +239,13 @@ def fit_request(history: SentHistory, refusal: Refusal) -> Iterator[RowChange]:
     yield from _shorten_by(history, excess)
 
 
-def _longest_first(history: SentHistory) -> list[Text]:
+def _longest_first(history: StoredHistory) -> list[Text]:
     """List the texts that may be shortened. A change to reasoning would break its signature."""
     texts = (part for part in history.texts if part.kind != "reasoning")
     return sorted(texts, key=lambda part: -len(part.value))
 
 
-def _shorten_by(history: SentHistory, excess: float) -> Iterator[RowChange]:
+def _shorten_by(history: StoredHistory, excess: float) -> Iterator[RowChange]:
     """Remove about `excess` characters, from as few texts as possible."""
     texts = _longest_first(history)
     lengths = [len(part.value) for part in texts]
@@ -271,15 +271,15 @@ def _shorten(part: Text, kept: int) -> RowChange:
     )
 
 
-def remove_new_outputs(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def remove_new_outputs(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     return _remove_new_texts(history, ("tool output",))
 
 
-def remove_new_texts(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def remove_new_texts(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     return _remove_new_texts(history, ("prompt", "reply", "tool input"))
 
 
-def _remove_new_texts(history: SentHistory, text_kinds: tuple[str, ...]) -> Iterator[RowChange]:
+def _remove_new_texts(history: StoredHistory, text_kinds: tuple[str, ...]) -> Iterator[RowChange]:
     note = "[Removed, because the provider refused it.]"
     for part in history.texts:
         if part.is_new and part.kind in text_kinds and part.value != note:
@@ -287,7 +287,7 @@ def _remove_new_texts(history: SentHistory, text_kinds: tuple[str, ...]) -> Iter
             yield RowChange(part.row, "put a note in place of the text", part.kind)
 
 
-def remove_new_attachments(history: SentHistory, _: Refusal) -> Iterator[RowChange]:
+def remove_new_attachments(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     for media in history.media:
         if media.attachment.is_new:
             media.replace(_note_for(media.attachment))

@@ -46,7 +46,7 @@ _NEED_TWO_REFUSALS = (
 _UNCERTAIN = (Cause.FILTERED, Cause.UNEXPLAINED)
 
 
-class Revival(NamedTuple):
+class RevivalPlan(NamedTuple):
     """A stuck session, and how to make it answer again."""
 
     session: StuckSession
@@ -57,12 +57,12 @@ class Revival(NamedTuple):
 
 def find_revivals(
     database: DatabaseFacts, formatted: dict[str, list[str]], *, is_running: bool
-) -> list[Revival]:
+) -> list[RevivalPlan]:
     """Check every session. Raise `DamageError` at a bad page.
 
     `formatted` has, for each session, the prompts with an output format that OpenCode refuses.
     """
-    revivals: list[Revival] = []
+    revivals: list[RevivalPlan] = []
     for batch in batched(database.sessions, lambda _: 1, _SESSIONS_PER_TRANSACTION):
         with read_transaction(database.path) as rows:
             finder = _Finder(database, rows, formatted, is_running=is_running)
@@ -88,7 +88,7 @@ class _Finder:
         self.is_running = is_running
         self.now = now()
 
-    def revival(self, session_id: str) -> Revival | None:
+    def revival(self, session_id: str) -> RevivalPlan | None:
         session = self.database.session_rows[session_id]
         revert = column_object(session.get("revert"))
         ending = read_ending(
@@ -114,7 +114,7 @@ class _Finder:
                 return self._describe(session_id, severity, entry, refusal, changes)
         return None
 
-    def _after_fast_clock(self, session_id: str, latest: Entry) -> Revival:
+    def _after_fast_clock(self, session_id: str, latest: Entry) -> RevivalPlan:
         edits = clock.move_times_back(self.rows, self.database.session_rows[session_id], self.now)
         explanation = (
             f"Its message {latest.id} is dated {duration((latest.created - self.now) / 1000)} in "
@@ -122,9 +122,9 @@ class _Finder:
             "then, or it runs slow now."
         )
         action = f"move the times of {count(len(edits) - 1, 'message')} into the past"
-        return Revival(StuckSession(session_id, explanation, "error"), action, edits)
+        return RevivalPlan(StuckSession(session_id, explanation, "error"), action, edits)
 
-    def _after_lost_undo(self, session_id: str, revert: Json) -> Revival | None:
+    def _after_lost_undo(self, session_id: str, revert: Json) -> RevivalPlan | None:
         """Detect an undo that starts at a missing message. 2.x then fails on every prompt."""
         message_id = text(revert.get("messageID"))
         sql = "SELECT 1 FROM session_message WHERE id = ? AND session_id = ?"
@@ -141,9 +141,9 @@ class _Finder:
         severity = self._severity(session_id, self.database.sessions[session_id].updated)
         edit = RowEdit(kinds.SESSION_V2, {"id": session_id}, {"revert": None})
         stuck = StuckSession(session_id, explanation, severity)
-        return Revival(stuck, "cancel the pending undo", [edit])
+        return RevivalPlan(stuck, "cancel the pending undo", [edit])
 
-    def _with_output_format(self, session_id: str, ending: Ending) -> Revival | None:
+    def _with_output_format(self, session_id: str, ending: Ending) -> RevivalPlan | None:
         """Detect prompts with an output format. 1.x stores them, but then cannot load them."""
         prompt_ids = self.formatted.get(session_id)
         if not prompt_ids or (self.is_running and not ending.entries[0].is_finished):
@@ -158,7 +158,7 @@ class _Finder:
         )
         severity = self._severity(session_id, ending.entries[0].created)
         action = f"remove the output format from {count(len(edits), 'prompt')}"
-        return Revival(StuckSession(session_id, explanation, severity), action, edits)
+        return RevivalPlan(StuckSession(session_id, explanation, severity), action, edits)
 
     def _silent_refusal(self, ending: Ending) -> tuple[Entry, Refusal] | None:
         """Detect a huge attachment that never got an answer. 1.x may retry, and store no error."""
@@ -188,7 +188,7 @@ class _Finder:
         entry: Entry,
         refusal: Refusal,
         changes: list[RowChange],
-    ) -> Revival:
+    ) -> RevivalPlan:
         changed_rows = list(dict.fromkeys(change.row for change in changes))
         for row in changed_rows:
             row.mark(refused_in=entry.id)
@@ -203,7 +203,7 @@ class _Finder:
         lead = "The cause may be in" if refusal.cause in _UNCERTAIN else "The cause is in"
         explanation = f"{cause} {lead} {_name_records(changes)}."
         action = f"{actions}, in {count(len(edits), 'record')}"
-        return Revival(StuckSession(session_id, explanation, severity), action, edits)
+        return RevivalPlan(StuckSession(session_id, explanation, severity), action, edits)
 
 
 def _proven_refusal(ending: Ending) -> tuple[Entry, Refusal] | None:
