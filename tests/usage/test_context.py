@@ -98,7 +98,7 @@ SONNET = "anthropic/claude-sonnet-4-5"
 @pytest.mark.parametrize(
     ("each_call", "pause", "cause"),
     [
-        ({"input": 10, "read": 178_000}, 0, "200 calls that each reread about 178k tokens (99%"),
+        ({"input": 10, "read": 178_000}, 0, "200 calls that each reread about 178k tokens (100%"),
         ({"input": 178_000}, 0, "199 calls that each reread about 178k tokens (99%"),
         ({"input": 0, "write": 90_000}, 600_000, "199 cache misses after pauses paid again for"),
         ({"input": 10, "output": 9000}, 0, "1.8M tokens of output and reasoning (100%"),
