@@ -186,3 +186,9 @@ def test_bad_requests_change_nothing(home, writer):
     assert "Choose from" in home.run("resume", empty, "--in", "codex", status=2).stderr
     home.run("--demo", "resume", "latest", "--in", "claude-code", "--apply", status=2)
     assert not (home.path / ".claude").exists()
+
+
+def test_without_opencode_no_trace_of_it_is_left(home):
+    session_id = home.unpack("claude-2.1.358").scenario("chat")
+    done = home.run("resume", session_id, "--in", "opencode", "--apply", status=2, env={"PATH": ""})
+    assert "--opencode PATH" in done.stderr and not home.data.exists()

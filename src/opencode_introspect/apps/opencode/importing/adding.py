@@ -8,7 +8,8 @@ from opencode_introspect.apps.opencode.importing.model_choice import default_mod
 from opencode_introspect.apps.opencode.importing.records import as_stored
 from opencode_introspect.apps.opencode.program import dotted
 from opencode_introspect.apps.opencode.reading.copy_ranking import UNKNOWN_VERSION
-from opencode_introspect.apps.opencode.repair import applying, plans
+from opencode_introspect.apps.opencode.repair import applying, new_database, plans
+from opencode_introspect.errors import WriteError
 from opencode_introspect.model.session import last_reply
 from opencode_introspect.recovery.results import Repair
 from opencode_introspect.resume.results import Handover
@@ -20,13 +21,15 @@ def add_copy(
 ) -> Repair:
     """Plan the new session. With `apply`, write it."""
     model = default_model(workspace, handover.session.directory)
-    planner = partial(_plan, handover, model)
+    planner = partial(_plan, handover, model, apply=apply)
     return applying.repair(
         workspace, planner, opencode=program, deep=False, apply=apply, may_be_unused=True
     )
 
 
-def _plan(handover: Handover, model: str | None, state: StoreState, losses: Losses) -> plans.Plan:
+def _plan(
+    handover: Handover, model: str | None, state: StoreState, losses: Losses, *, apply: bool
+) -> plans.Plan:
     if state.database.is_usable:
         generation, version = state.database.schema.generation, state.newest_writer
     else:
@@ -43,5 +46,8 @@ def _plan(handover: Handover, model: str | None, state: StoreState, losses: Loss
         handover, generation=generation, version=dotted(version) or UNKNOWN_VERSION, model=model
     )
     plan = plans.plan_addition(state, losses, plans.Addition(stored, handover.step))
+    if apply and plan.replace and (need := new_database.missing_program_note(state, ())):
+        # Going on would leave an empty data folder, which looks like a lost database.
+        raise WriteError(f"{need} Nothing was changed.")
     plan.notes += [*handover.notes, note]
     return plan
