@@ -7,6 +7,7 @@ import struct
 import zlib
 
 import pytest
+from record_claude import SIGNATURE
 
 from opencode_introspect import History
 from support.claude_files import SHOP, ClaudeClinic, age, read_records, record, write_records
@@ -148,12 +149,14 @@ def test_doctor_says_why_the_picker_hides_a_session(claude):
 @pytest.mark.parametrize("version", CLAUDE_VERSIONS)
 def test_a_session_with_a_missing_parent_gets_its_start_back(home, version):
     claude, program = ClaudeClinic(home, version), ClaudeCode(version)
+    reasoning = [{"type": "thinking", "thinking": "Hm.", "signature": SIGNATURE}]
     path = claude.write_session(
-        "A heron", call(), result("a.txt"), text("One"), "Next", text("Two")
+        *("A heron", call(), result("a.txt"), reasoning + call("toolu_2")),
+        *(result("lost", "toolu_2"), text("One"), "Next", text("Two")),
     )
     records = read_records(path)
     records[0]["timestamp"] = "2027-01-02T08:00:00.000Z"
-    write_records(path, [records[0], *records[2:]])
+    write_records(path, [records[0], *records[2:4], *records[5:]])
     damaged, shown = path.read_bytes(), claude.run("show", path.stem).stdout
 
     assert claude.severities() == {"missing-parent": "error"}

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from opencode_introspect.apps.opencode.values import integer, obj, parsed
 
 DAY_MILLIS = 86_400_000
-_DEFAULT_DAYS = 30
 _MANAGED_FOLDERS = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": r"C:\Program Files\ClaudeCode",
@@ -25,6 +24,9 @@ class CleanUpPeriod(NamedTuple):
     days: int
     #: The file that sets it, or None for the default.
     file: str | None
+
+
+_DEFAULT = CleanUpPeriod(days=30, file=None)
 
 
 class Retention(NamedTuple):
@@ -49,9 +51,7 @@ def read_retention(root: str, project_folders: Iterable[str]) -> Retention:
     managed = _MANAGED_FOLDERS.get(sys.platform, "/etc/claude-code")
     if period := _first_period([os.path.join(managed, "managed-settings.json")]):
         return Retention(period, [])
-    usual = _first_period([os.path.join(root, "settings.json")]) or CleanUpPeriod(
-        _DEFAULT_DAYS, None
-    )
+    usual = _first_period([os.path.join(root, "settings.json")]) or _DEFAULT
     periods = {
         _first_period(os.path.join(folder, ".claude", name) for name in _PROJECT_FILES)
         for folder in project_folders

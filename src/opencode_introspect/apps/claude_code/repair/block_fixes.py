@@ -3,6 +3,7 @@
 import json
 import re
 from base64 import b64decode
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -30,7 +31,7 @@ _SHORTENED_LENGTH = 2_000
 def fix_invalid(history: ResumedHistory) -> None:
     """Fix what the API never accepts. An error names only the first such fault."""
     _fix_calls(history)
-    retell_unpaired(history, with_calls=False)
+    _retell_unpaired(history, with_calls=False)
     for block in history.blocks():
         if block.type == "text" and not (text(block.data.get("text")) or "").strip():
             block.remove()
@@ -61,7 +62,7 @@ def _fix_calls(history: ResumedHistory) -> None:
             data["input"] = {"input": data.get("input")}
 
 
-def retell_unpaired(history: ResumedHistory, *, with_calls: bool) -> None:
+def _retell_unpaired(history: ResumedHistory, *, with_calls: bool) -> None:
     """Turn each result that does not follow its call into text. So too such calls, if asked."""
     waiting: dict[str, ContentBlock] = {}
     for message in [*history.messages(), []]:
@@ -93,15 +94,19 @@ def _remove_reasoning(history: ResumedHistory, _: Refusal) -> None:
         block.remove()
 
 
-def _remove_final_reasoning(history: ResumedHistory, _: Refusal) -> None:
-    """Remove the reasoning with which an interrupted reply ends."""
-    for message in history.messages():
-        while message and message[-1].type in _REASONING:
-            message.pop().remove()
+def finish_replies(history: ResumedHistory) -> None:
+    """Fix the replies that lost their end: a call has no result, or reasoning comes last."""
+    _retell_unpaired(history, with_calls=True)
+    replies = defaultdict(list)
+    for block in history.blocks():
+        replies[block.record.link.reply].append(block)
+    for blocks in replies.values():
+        while blocks and blocks[-1].type in _REASONING:
+            blocks.pop().remove()
 
 
 def _fix_pairs(history: ResumedHistory, refusal: Refusal) -> None:
-    retell_unpaired(history, with_calls=True)
+    finish_replies(history)
     named = set(re.findall(r"[\w-]{8,}", refusal.text))
     for block in history.blocks():
         if block.call_id in named:  # Such as a call that the provider ran itself.
@@ -193,7 +198,7 @@ FIXES: dict[Cause, Callable[[ResumedHistory, Refusal], None]] = {
     Cause.BAD_DOCUMENT: _remove_attachments,
     Cause.UNSUPPORTED_ATTACHMENT: _remove_attachments,
     Cause.UNPAIRED_CALL: _fix_pairs,
-    Cause.EMPTY_CONTENT: _remove_final_reasoning,
+    Cause.EMPTY_CONTENT: lambda history, _: finish_replies(history),
     Cause.BAD_CHARACTERS: lambda history, _: _replace_characters(history, "\0"),
     Cause.TEXT_LENGTH: _shorten_texts,
     Cause.REQUEST_SIZE: _shrink_request,

@@ -2,7 +2,7 @@
 
 from opencode_introspect.apps.claude_code.doctor.outline import read_outline
 from opencode_introspect.apps.claude_code.repair import appending
-from opencode_introspect.apps.claude_code.repair.block_fixes import retell_unpaired
+from opencode_introspect.apps.claude_code.repair.block_fixes import finish_replies
 from opencode_introspect.apps.claude_code.repair.blocks import ResumedHistory
 from opencode_introspect.apps.opencode.values import Json
 
@@ -19,7 +19,7 @@ def relinking_records(session_id: str, content: bytes) -> list[Json]:
         return []
     marker = appending.end_marker(session_id, outline)
     linked = appending.with_lines(content, [*bridges, *marker])
-    # A missing record may have been a call. The API refuses a result that has none.
+    # A missing record may have been a call, a result or the end of a reply.
     history = ResumedHistory(linked, read_outline(linked))
-    retell_unpaired(history, with_calls=False)
+    finish_replies(history)
     return [*bridges, *appending.replacements(session_id, history.changed()), *marker]
