@@ -93,8 +93,9 @@ def _archiving_findings(workspace: Workspace) -> Iterator[Problem]:
     """Report the apps in use whose automatic archiving is not set up, or has stopped working."""
     in_use = [
         source
+        for app in apps.every()
         for source in workspace.found.sources
-        if source.name == workspace.found.live or apps.named(source.app).uses_every_store
+        if source.app == app.name and (app.uses_every_store or source.name == workspace.found.live)
     ]
     names = dict.fromkeys(source.app for source in in_use)
     if off := [name for name in names if not status.is_on(name)]:

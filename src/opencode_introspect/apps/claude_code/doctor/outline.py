@@ -116,7 +116,7 @@ class Outline:
         """The record at which Claude Code resumes."""
         named = self.links.get(label(self.marker.get("leafUuid")) or "")
         if named is None:
-            return self.newest
+            return next((link for link in reversed(self.main) if link.type != "progress"), None)
         if self.marker.get("explicit"):
             return named
         children = defaultdict(list)
