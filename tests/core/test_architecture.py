@@ -125,12 +125,24 @@ def test_only_the_registry_leads_to_an_app():
     assert direct == []
 
 
+def test_no_app_imports_another():
+    crossing = [
+        (path, module)
+        for path, tree in sources()
+        for module in imported_modules(tree)
+        if part_of(path) == "apps/*" == part_of("/".join(module.split(".")[1:]))
+        and module.split(".")[2] != path.split("/")[1]
+    ]
+    assert crossing == []
+
+
 def test_only_an_apps_folder_has_its_words():
     # Names such as `directory` and `read` are left out, as the model has them too.
     stored_words = (
         r"\b(time_(created|updated|archived)|(project|workspace|aggregate)_id|share_url"
         r"|session_(v2|message|part|inbox|input)|event_sequence|ses_\w*|oldString|newString"
-        r"|patchText|step-(start|finish)|tool-calls|workdir|todowrite)\b"
+        r"|patchText|step-(start|finish)|tool-calls|workdir|todowrite"
+        r"|parentUuid|isSidechain|toolUseResult|old_string|new_string|TodoWrite)\b"
     )
     found = []
     for file in sorted(PACKAGE.rglob("*")):
@@ -138,7 +150,7 @@ def test_only_an_apps_folder_has_its_words():
         if file.suffix in (".py", ".html", ".js") and not path.startswith(MAY_KNOW_AN_APP):
             # A command's help, and the library's first line, say which apps the product is for.
             may_name_it = path.startswith(("cli/", "__init__.py"))
-            pattern = stored_words if may_name_it else rf"{stored_words}|\bOpenCode\b"
+            pattern = stored_words if may_name_it else rf"{stored_words}|\bOpenCode\b|Claude Code"
             found += [(path, match[0]) for match in re.finditer(pattern, file.read_text("utf-8"))]
     assert found == []
 

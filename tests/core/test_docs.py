@@ -20,7 +20,7 @@ from support.writer import Writer
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 #: The others write outside the home, or never end. Their examples are only parsed.
-RUNNABLE = ("list", "show", "search", "files", "review", "usage", "sql", "export", "doctor")
+RUNNABLE = "list show search prompts files review usage sql export doctor".split()
 #: The ids in the help are made up. These are from the demo store.
 REAL_IDS = {"6Rvg0ky4": "F30UQYrf", "p7Lm2cQe": "EF4gO6se"}
 AGO = r"just now|yesterday|\d+ (?:min|h|days) ago|\d{4}-\d\d-\d\d"

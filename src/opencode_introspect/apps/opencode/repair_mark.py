@@ -3,7 +3,7 @@
 The mark names the original, so that readers show that in its place. OpenCode ignores the mark.
 """
 
-from opencode_introspect.apps.opencode.values import Json, obj
+from opencode_introspect.support.json_values import Json, obj
 
 _FIELD = "ocinRepair"
 

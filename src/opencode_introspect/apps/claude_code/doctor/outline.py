@@ -6,7 +6,7 @@ from functools import cached_property
 from io import BytesIO
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects, parsed
+from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
 
 #: The field that marks a line which a repair appended. Its value is the session's id.
 REPAIR_FIELD = "ocinRepair"

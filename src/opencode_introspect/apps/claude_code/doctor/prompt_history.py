@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 
 from opencode_introspect.apps.claude_code.sources import layout
-from opencode_introspect.apps.opencode.values import label, number, obj, parsed
+from opencode_introspect.support.json_values import label, number, obj, parsed
 
 FILE_NAME = "history.jsonl"
 #: A session with only such input gets no transcript.

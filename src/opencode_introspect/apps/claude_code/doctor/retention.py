@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.values import integer, obj, parsed
+from opencode_introspect.support.json_values import integer, obj, parsed
 
 DAY_MILLIS = 86_400_000
 _MANAGED_FOLDERS = {

@@ -17,12 +17,12 @@ from opencode_introspect.apps.claude_code.repair.merging import lacks_history
 from opencode_introspect.apps.claude_code.sources import layout, peeking
 from opencode_introspect.apps.claude_code.sources.folder import TranscriptFolder
 from opencode_introspect.apps.claude_code.sources.sessions import FoundSession, SessionFile
-from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import now
 from opencode_introspect.model.records import Record
 from opencode_introspect.recovery import each_app
 from opencode_introspect.recovery.origins import Origins
+from opencode_introspect.recovery.repair_notes import RepairNotes
 from opencode_introspect.recovery.stuck import is_abandoned
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.folders import tilde

@@ -10,10 +10,10 @@ from opencode_introspect.apps.claude_code.reading.entries import (
     text_of,
     time_of,
 )
-from opencode_introspect.apps.claude_code.reading.replies import Reply
-from opencode_introspect.apps.opencode.values import Json, label, obj, text
+from opencode_introspect.apps.claude_code.reading.replies import ReplyBuilder
 from opencode_introspect.model.session import Message, Part, Role
 from opencode_introspect.model.times import EPOCH, millis
+from opencode_introspect.support.json_values import Json, label, obj, text
 
 _NO_RESPONSE = "No response requested."
 _QUIET_EVENTS = ("turn_duration", "stop_hook_summary")
@@ -23,11 +23,11 @@ class Conversation:
     """Collects messages. A message's id is the `uuid` of its first entry."""
 
     def __init__(self) -> None:
-        self._messages: list[Message | Reply] = []
+        self._messages: list[Message | ReplyBuilder] = []
         #: For each message, its first entry and how many entries it has.
         self.first_entries: dict[str, Json] = {}
-        self._reply: Reply | None = None
-        self._reply_by_call: dict[str | None, Reply] = {}
+        self._reply: ReplyBuilder | None = None
+        self._reply_by_call: dict[str | None, ReplyBuilder] = {}
         #: What the user typed during a turn, and the model has not yet got.
         self._waiting: list[Message] = []
         self._after_caveat = False
@@ -37,7 +37,9 @@ class Conversation:
 
     def messages(self, spill_files: Mapping[str, bytes]) -> list[Message]:
         """Return the messages. A prompt gets the model that answered it."""
-        messages = [m.message(spill_files) if isinstance(m, Reply) else m for m in self._messages]
+        messages = [
+            m.message(spill_files) if isinstance(m, ReplyBuilder) else m for m in self._messages
+        ]
         answer = None
         for index, message in reversed(list(enumerate(messages))):
             if message.model:
@@ -49,7 +51,7 @@ class Conversation:
     def _with_side_calls(self, messages: list[Message]) -> Iterator[Message]:
         """Put the calls that the provider made within a reply before that reply."""
         for message, source in zip(messages, self._messages, strict=True):
-            if isinstance(source, Reply):
+            if isinstance(source, ReplyBuilder):
                 for call in usage.side_calls(message, source.counts):
                     self.first_entries[call.id] = self.first_entries[message.id]
                     yield call
@@ -100,8 +102,8 @@ class Conversation:
         reply.add(entry)
         self._reply_by_call.update(dict.fromkeys(reply.calls, reply))
 
-    def _new_reply(self, uuid: str) -> Reply:
-        self._reply = Reply(uuid, self._time, self._directory)
+    def _new_reply(self, uuid: str) -> ReplyBuilder:
+        self._reply = ReplyBuilder(uuid, self._time, self._directory)
         self._append(self._reply)
         return self._reply
 
@@ -232,7 +234,7 @@ class Conversation:
         """Remove the prompt that the queue gave for a text, since its own entry follows."""
         for index in reversed(range(len(self._messages))):
             message = self._messages[index]
-            if isinstance(message, Reply):
+            if isinstance(message, ReplyBuilder):
                 return
             if message.id.startswith("queued-") and message.text == written:
                 del self._messages[index]
@@ -279,14 +281,14 @@ class Conversation:
         if parts:
             self._append(self._message(uuid, role, kind, parts))
 
-    def _append(self, message: Message | Reply) -> None:
+    def _append(self, message: Message | ReplyBuilder) -> None:
         self._messages.append(message)
         self.first_entries[message.id] = self._entry
 
     def _last(self) -> Message | None:
         """Return the last message, unless it is a reply."""
         last = self._messages[-1] if self._messages else None
-        return None if isinstance(last, Reply) else last
+        return None if isinstance(last, ReplyBuilder) else last
 
     def _replace_parts(self, parts: list[Part]) -> None:
         if last := self._last():

@@ -8,12 +8,12 @@ from opencode_introspect.apps.claude_code.reading.marks import Marks
 from opencode_introspect.apps.claude_code.reading.notes import Notes
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.apps.claude_code.worktrees import main_worktree
-from opencode_introspect.apps.opencode.values import Json, label, parsed
 from opencode_introspect.model.excerpt import start_of
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import HEAD, Record, Stored
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.times import datetime_or_epoch
+from opencode_introspect.support.json_values import Json, label, parsed
 
 
 def place_of(head: Stored) -> Record | None:

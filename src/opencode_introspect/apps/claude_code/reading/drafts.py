@@ -10,11 +10,11 @@ from opencode_introspect.apps.claude_code.reading.entries import Entries, is_rep
 from opencode_introspect.apps.claude_code.reading.helper_calls import read_helper_calls
 from opencode_introspect.apps.claude_code.reading.notes import MessageNote, Notes
 from opencode_introspect.apps.claude_code.sources import layout
-from opencode_introspect.apps.opencode.values import Json, label, obj
 from opencode_introspect.model.excerpt import start_of
 from opencode_introspect.model.records import Draft, Record
 from opencode_introspect.model.session import Message
 from opencode_introspect.model.times import millis
+from opencode_introspect.support.json_values import Json, label, obj
 
 TITLE_LENGTH = 80
 #: For each type of entry that describes the session, the field that does.

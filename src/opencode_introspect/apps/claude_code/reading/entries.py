@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
-from opencode_introspect.apps.opencode.values import Json, integer, label, obj, objects, parsed
 from opencode_introspect.model.records import Record
+from opencode_introspect.support.json_values import Json, integer, label, obj, objects, parsed
 
 #: Lines that start like this only repeat other lines, and are most of a transcript's bytes.
 _SKIPPED = (

@@ -1,9 +1,9 @@
 """Work out which file a tool call read or changed, and the diff of the change."""
 
 from opencode_introspect.apps.claude_code.reading.entries import whole_number
-from opencode_introspect.apps.opencode.values import Json, label, objects, text
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import FileAction
+from opencode_introspect.support.json_values import Json, label, objects, text
 
 #: The arguments whose text the diff repeats.
 ARGUMENTS_IN_DIFF = ("content", "old_string", "new_string", "edits", "new_source")

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from opencode_introspect.apps.claude_code.reading import usage
 from opencode_introspect.apps.claude_code.reading.conversation import Conversation
 from opencode_introspect.apps.claude_code.reading.entries import time_of
-from opencode_introspect.apps.opencode.values import Json, label, obj
 from opencode_introspect.model.session import Message
 from opencode_introspect.model.times import EPOCH
+from opencode_introspect.support.json_values import Json, label, obj
 
 
 def read_helper_calls(entries: Iterable[Json]) -> list[Message]:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, TypedDict
 
-from opencode_introspect.apps.opencode.values import Json
+from opencode_introspect.support.json_values import Json
 
 #: The parent of an entry that does not name one, or starts no branch. It follows the entry before.
 PREVIOUS = ""

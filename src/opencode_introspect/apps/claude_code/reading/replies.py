@@ -11,8 +11,8 @@ from opencode_introspect.apps.claude_code.reading.entries import (
     time_of,
 )
 from opencode_introspect.apps.claude_code.reading.tools import Call
-from opencode_introspect.apps.opencode.values import Json, label, obj, text
 from opencode_introspect.model.session import Message, Part, StopReason
+from opencode_introspect.support.json_values import Json, label, obj, text
 
 _STOP_REASONS: dict[str | None, StopReason] = {
     "end_turn": "finished",
@@ -27,7 +27,7 @@ _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _FILE_BLOCKS = ("image", "document")
 
 
-class Reply:
+class ReplyBuilder:
     """Collects the lines of one reply."""
 
     def __init__(self, uuid: str, created: datetime, directory: str) -> None:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.values import obj, text
 from opencode_introspect.model.session import Message, Todo
+from opencode_introspect.support.json_values import obj, text
 
 
 class TaskChange(NamedTuple):

@@ -10,9 +10,9 @@ from opencode_introspect.apps.claude_code.reading.file_actions import (
     file_action,
 )
 from opencode_introspect.apps.claude_code.sources import layout
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Choice, Part, Question, Todo, ToolKind
+from opencode_introspect.support.json_values import Json, label, obj, objects, text
 
 TOOL_KINDS: dict[str, ToolKind] = {
     "Bash": "shell",

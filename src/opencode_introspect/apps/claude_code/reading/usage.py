@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TypedDict
 
 from opencode_introspect.apps.claude_code.reading.entries import whole_number
-from opencode_introspect.apps.opencode.values import Json, label, number, obj, objects
 from opencode_introspect.model.session import Message, RunningTotal, Tokens, Usage
+from opencode_introspect.support.json_values import Json, label, number, obj, objects
 
 #: The model of the replies that Claude Code writes itself.
 SYNTHETIC = "<synthetic>"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Literal
 
 from opencode_introspect.apps.claude_code.reading import tools
-from opencode_introspect.apps.opencode.values import Json, label, obj, text
 from opencode_introspect.model.session import Part
+from opencode_introspect.support.json_values import Json, label, obj, text
 
 TextKind = Literal[
     "typed",

@@ -10,7 +10,7 @@ from pathlib import Path
 from opencode_introspect.apps.claude_code.doctor.outline import REPAIR_FIELD, Outline
 from opencode_introspect.apps.claude_code.repair.blocks import SentRecord
 from opencode_introspect.apps.claude_code.repair.writing import FileChange, FileWrite
-from opencode_introspect.apps.opencode.values import Json
+from opencode_introspect.support.json_values import Json
 
 
 def with_lines(content: bytes, records: Iterable[Json]) -> bytes:

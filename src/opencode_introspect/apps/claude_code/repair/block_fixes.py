@@ -13,10 +13,10 @@ from opencode_introspect.apps.claude_code.repair.blocks import (
     ResumedHistory,
     text_block,
 )
-from opencode_introspect.apps.opencode.values import obj, text
 from opencode_introspect.recovery import attachments
 from opencode_introspect.recovery.attachments import Attachment
 from opencode_introspect.recovery.refusals import Cause, Refusal
+from opencode_introspect.support.json_values import obj, text
 
 _REASONING = ("thinking", "redacted_thinking")
 _NOT_IN_NAMES = r"[^a-zA-Z0-9_-]"

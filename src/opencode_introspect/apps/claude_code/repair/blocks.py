@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from opencode_introspect.apps.claude_code.doctor.outline import Link, Outline
-from opencode_introspect.apps.opencode.values import Json, obj, objects, parsed
+from opencode_introspect.support.json_values import Json, obj, objects, parsed
 
 
 def record_at(content: bytes, link: Link) -> Json:

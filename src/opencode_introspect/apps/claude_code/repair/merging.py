@@ -3,7 +3,7 @@
 from io import BytesIO
 
 from opencode_introspect.apps.claude_code.doctor.outline import Outline, read_outline
-from opencode_introspect.apps.opencode.values import label, obj, parsed
+from opencode_introspect.support.json_values import label, obj, parsed
 
 
 def lacks_history(newer: Outline, older: Outline) -> bool:

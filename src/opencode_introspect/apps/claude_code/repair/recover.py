@@ -14,8 +14,8 @@ from opencode_introspect.apps.claude_code.repair.relinking import relinking_reco
 from opencode_introspect.apps.claude_code.repair.restore import add_restore_steps
 from opencode_introspect.apps.claude_code.repair.revival import find_revival
 from opencode_introspect.apps.claude_code.repair.writing import FileChange
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.recovery.phrases import count_sessions, restore_command
+from opencode_introspect.support.json_values import Json
 
 
 def plan_recover(state: ClaudeState, named_ids: Sequence[str]) -> FilePlan:

@@ -4,7 +4,7 @@ from opencode_introspect.apps.claude_code.doctor.outline import read_outline
 from opencode_introspect.apps.claude_code.repair import appending
 from opencode_introspect.apps.claude_code.repair.block_fixes import finish_replies
 from opencode_introspect.apps.claude_code.repair.blocks import ResumedHistory
-from opencode_introspect.apps.opencode.values import Json
+from opencode_introspect.support.json_values import Json
 
 
 def relinking_records(session_id: str, content: bytes) -> list[Json]:

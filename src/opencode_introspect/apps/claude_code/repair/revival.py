@@ -6,8 +6,8 @@ from typing import NamedTuple
 from opencode_introspect.apps.claude_code.doctor.outline import read_outline
 from opencode_introspect.apps.claude_code.repair import appending, block_fixes
 from opencode_introspect.apps.claude_code.repair.blocks import ResumedHistory, record_at
-from opencode_introspect.apps.opencode.values import Json, integer, obj, objects, text
 from opencode_introspect.recovery.refusals import Cause, Refusal, classify
+from opencode_introspect.support.json_values import Json, integer, obj, objects, text
 
 #: One such error may have another cause, or go away with `/compact`.
 _UNCERTAIN = (Cause.CONTEXT_SIZE, Cause.UNEXPLAINED, Cause.FILTERED, Cause.MISSING_REASONING)

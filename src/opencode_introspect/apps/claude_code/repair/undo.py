@@ -5,10 +5,10 @@ from contextlib import closing
 from opencode_introspect.apps.claude_code import NAME
 from opencode_introspect.apps.claude_code.doctor.losses import NEVER_HAD
 from opencode_introspect.apps.claude_code.repair import applying, writing
-from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery.journal import Applied, Journal, JournalEntry
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
+from opencode_introspect.recovery.repair_notes import RepairNotes
 from opencode_introspect.recovery.results import Repair
 from opencode_introspect.workspace.workspace import Workspace
 

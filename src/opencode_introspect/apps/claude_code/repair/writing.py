@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.sources import layout
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.support.atomic_write import atomic_write
 from opencode_introspect.support.folders import make_missing_folders, tilde
+from opencode_introspect.support.json_values import Json
 
 
 class NotWrittenError(Exception):

@@ -37,7 +37,7 @@ class TranscriptFolder:
         self.__dict__.pop("contents", None)
 
     @cached_property
-    def _listing(self) -> listing.Listing:
+    def _listing(self) -> listing.FileListing:
         if self.path == self.root:
             return listing.list_root(self.path)
         return listing.list_project(os.path.dirname(self.path) if self._only_file else self.path)

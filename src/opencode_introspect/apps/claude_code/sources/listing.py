@@ -18,15 +18,15 @@ _ENDINGS = (layout.TRANSCRIPT_ENDING, layout.COMPACTION_CALLS)
 _MEMORY = "memory"
 
 
-class Listing(NamedTuple):
+class FileListing(NamedTuple):
     #: The key is the path of a project folder.
     files: dict[str, list[ListedFile]]
     problems: list[str]
 
 
-def list_root(root: str) -> Listing:
+def list_root(root: str) -> FileListing:
     """List every project folder of a root folder."""
-    listing = Listing({}, [])
+    listing = FileListing({}, [])
     projects = os.path.join(root, layout.PROJECTS)
     with _noting_problem(projects, listing):
         for entry in list(os.scandir(projects)):
@@ -35,14 +35,14 @@ def list_root(root: str) -> Listing:
     return listing
 
 
-def list_project(folder: str) -> Listing:
+def list_project(folder: str) -> FileListing:
     """List one project folder, or any other folder of transcripts."""
-    listing = Listing({}, [])
+    listing = FileListing({}, [])
     _add_project(listing, folder)
     return listing
 
 
-def _add_project(listing: Listing, project: str) -> None:
+def _add_project(listing: FileListing, project: str) -> None:
     """Add a folder's transcripts, and the files below each session's `subagents`."""
     files = listing.files[project] = []
     waiting = [""]
@@ -94,7 +94,7 @@ def _is_link_to_namesake(path: str) -> bool:
 
 
 @contextmanager
-def _noting_problem(folder: str, listing: Listing) -> Iterator[None]:
+def _noting_problem(folder: str, listing: FileListing) -> Iterator[None]:
     try:
         yield
     except (FileNotFoundError, NotADirectoryError):

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from opencode_introspect.apps.claude_code.sources import layout, peeking
 from opencode_introspect.apps.claude_code.sources.folder import TranscriptFolder
-from opencode_introspect.apps.opencode.sources.credentials import (
+from opencode_introspect.apps.credential_files import (
     holds_credentials,
     may_hold_credentials,
 )
-from opencode_introspect.apps.opencode.values import label
 from opencode_introspect.model.sources import FoundSources, Source
+from opencode_introspect.support.json_values import label
 
 _DATABASE_SIDE_FILES = ("-shm", "-wal")
 

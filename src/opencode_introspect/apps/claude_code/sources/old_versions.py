@@ -13,7 +13,7 @@ from opencode_introspect.apps.claude_code.sources.sessions import (
     SessionFile,
     description_of,
 )
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects, parsed
+from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
 
 _SUMMARY = b'{"type":"summary"'
 

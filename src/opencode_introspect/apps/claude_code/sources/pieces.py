@@ -12,7 +12,7 @@ from typing import BinaryIO, Literal, NamedTuple
 from zlib import crc32
 
 from opencode_introspect.apps.claude_code.sources.peeking import lines_of
-from opencode_introspect.apps.opencode.values import obj, objects, parsed
+from opencode_introspect.support.json_values import obj, objects, parsed
 
 FULL_PIECE_BYTES = 256 * 1024
 #: A piece ends at this size even if no prompt or reply starts there.

@@ -17,13 +17,13 @@ from opencode_introspect.apps.claude_code.sources.sessions import (
     SessionFile,
     description_of,
 )
-from opencode_introspect.apps.opencode.sources.bodies import read_file
-from opencode_introspect.apps.opencode.values import label
+from opencode_introspect.apps.record_files import read_file
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.sources import SessionReading
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.file_stamps import file_stamp
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import label
 
 #: A larger session is handed to the archive in several readings.
 _READING_BYTES = 32_000_000

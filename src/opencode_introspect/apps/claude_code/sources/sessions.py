@@ -6,11 +6,11 @@ from zlib import crc32
 
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.sources import layout, peeking
-from opencode_introspect.apps.claude_code.sources.listing import Listing
-from opencode_introspect.apps.opencode.sources.credentials import may_hold_credentials
-from opencode_introspect.apps.opencode.values import label
+from opencode_introspect.apps.claude_code.sources.listing import FileListing
+from opencode_introspect.apps.credential_files import may_hold_credentials
 from opencode_introspect.errors import SourceError
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import label
 
 #: An inline subagent's fingerprint is its parent's fingerprint, this, and its parent's id.
 INLINE_MARK = " in "
@@ -65,7 +65,7 @@ class FoundSession(NamedTuple):
         return f"{files}{INLINE_MARK}{self.parent_id}" if self.inline_start else files
 
 
-def sort_into_sessions(listing: Listing) -> dict[str, FoundSession]:
+def sort_into_sessions(listing: FileListing) -> dict[str, FoundSession]:
     """Return the sessions by id, except the subagents that have no file of their own."""
     sessions: dict[str, FoundSession] = {}
     for folder, listed in sorted(listing.files.items()):
@@ -79,7 +79,7 @@ def sort_into_sessions(listing: Listing) -> dict[str, FoundSession]:
     return sessions
 
 
-def family_of_file(listing: Listing, path: str) -> dict[str, FoundSession]:
+def family_of_file(listing: FileListing, path: str) -> dict[str, FoundSession]:
     """Return the session of one transcript, and its subagents. `listing` is of its folder."""
     folder, name = os.path.split(path)
     stem = os.path.splitext(name)[0]
@@ -96,7 +96,7 @@ def family_of_file(listing: Listing, path: str) -> dict[str, FoundSession]:
     beside = [file for file in listing.files[folder] if file[0].startswith(starts)]
     family = {
         session.id: session
-        for session in sort_into_sessions(Listing({folder: beside}, [])).values()
+        for session in sort_into_sessions(FileListing({folder: beside}, [])).values()
         if session_id in (session.id, session.parent_id) and not parent_id
     }
     status = os.stat(path)

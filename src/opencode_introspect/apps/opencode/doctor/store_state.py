@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from opencode_introspect import __version__
 from opencode_introspect.apps.opencode import NAME, processes
 from opencode_introspect.apps.opencode.doctor.installed_program import InstalledProgram
-from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.doctor.stuck.revivals import (
     FIRST_TO_REFUSE_FORMATS,
     RevivalPlan,
@@ -41,6 +40,7 @@ from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import SALVAGED, Stored
 from opencode_introspect.recovery.origins import Origins
+from opencode_introspect.recovery.repair_notes import RepairNotes
 from opencode_introspect.support.json_notes import JsonNotes
 from opencode_introspect.workspace.workspace import Workspace, no_data
 

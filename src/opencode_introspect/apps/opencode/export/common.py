@@ -8,9 +8,9 @@ from opencode_introspect.apps.opencode.reading.merged_message import MergedMessa
 from opencode_introspect.apps.opencode.reading.usage import running_total
 from opencode_introspect.apps.opencode.validation.fixing import UNKNOWN, CannotFixError, fix_value
 from opencode_introspect.apps.opencode.validation.records import SHAPES, check_for, session_fields
-from opencode_introspect.apps.opencode.values import Json, text
 from opencode_introspect.model.session import Message, Part, Session, Usage
 from opencode_introspect.model.times import millis
+from opencode_introspect.support.json_values import Json, text
 
 #: The error that a converted tool call gets if it has no result.
 INTERRUPTED = "The call did not finish."

@@ -12,10 +12,10 @@ from opencode_introspect.apps.opencode.export.common import Writer
 from opencode_introspect.apps.opencode.export.v1 import V1Writer
 from opencode_introspect.apps.opencode.export.v2 import V2Writer
 from opencode_introspect.apps.opencode.reading.transcript import transcript
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Transcript
+from opencode_introspect.support.json_values import Json
 
 
 class ExportDocument(NamedTuple):

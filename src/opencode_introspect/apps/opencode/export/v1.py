@@ -13,10 +13,10 @@ from opencode_introspect.apps.opencode.export.common import (
 )
 from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
-from opencode_introspect.apps.opencode.values import Json, text
 from opencode_introspect.model.session import Message, Part, total_usage
 from opencode_introspect.model.times import millis
 from opencode_introspect.model.tool_results import with_results
+from opencode_introspect.support.json_values import Json, text
 
 
 class V1Writer(Writer):

@@ -12,10 +12,10 @@ from opencode_introspect.apps.opencode.export.common import (
     without_nulls,
 )
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
-from opencode_introspect.apps.opencode.values import Json, obj, objects
 from opencode_introspect.model.session import Message, Part, total_usage
 from opencode_introspect.model.times import millis
 from opencode_introspect.model.tool_results import with_results
+from opencode_introspect.support.json_values import Json, obj, objects
 
 _ITEM_TYPES = ("text", "reasoning", "tool")
 

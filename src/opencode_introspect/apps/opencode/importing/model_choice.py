@@ -10,13 +10,13 @@ from typing import Any
 
 from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.reading.sessions import model_name
-from opencode_introspect.apps.opencode.values import objects
 from opencode_introspect.index import catalog
 from opencode_introspect.install import host_paths
 from opencode_introspect.install.jsonc import JsoncDocument
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import last_reply
 from opencode_introspect.support.folders import xdg
+from opencode_introspect.support.json_values import objects
 from opencode_introspect.workspace.workspace import Workspace
 
 _CONFIG_NAMES = (

@@ -7,13 +7,13 @@ from opencode_introspect.apps.opencode.export.v1 import V1Writer
 from opencode_introspect.apps.opencode.export.v2 import V2Writer
 from opencode_introspect.apps.opencode.importing.tool_names import BY_GENERATION
 from opencode_introspect.apps.opencode.reading.merge import merge
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.model.records import HEAD, Copy, Record, Stored
 from opencode_introspect.model.session import Message
 from opencode_introspect.model.times import millis
 from opencode_introspect.resume.results import Handover
 from opencode_introspect.resume.tool_names import translate
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json
 
 _SOURCE = "copy"
 # Every provider accepts a call's id of this length, with its prefix.

@@ -14,11 +14,11 @@ from opencode_introspect.apps.opencode.reading.sessions import describe
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.apps.opencode.sources.tables import SessionTable
-from opencode_introspect.apps.opencode.values import Json, number
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.session import Session
 from opencode_introspect.recovery.results import Counts
 from opencode_introspect.support.file_stamps import file_size
+from opencode_introspect.support.json_values import Json, number
 
 State = Literal["intact", "missing", "empty", "corrupt"]
 

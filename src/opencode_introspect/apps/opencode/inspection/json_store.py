@@ -10,8 +10,8 @@ from typing import NamedTuple
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection.other_stores import OtherStore
 from opencode_introspect.apps.opencode.projects import GLOBAL, Folders, ProjectRules
-from opencode_introspect.apps.opencode.sources.bodies import read_file
 from opencode_introspect.apps.opencode.sources.json_layouts import json_ids, list_folder
+from opencode_introspect.apps.record_files import read_file
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.json_notes import JsonNotes
 from opencode_introspect.support.reporter import Reporter

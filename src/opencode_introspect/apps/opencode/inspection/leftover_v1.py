@@ -9,7 +9,7 @@ from typing import NamedTuple
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.sessions import deleted_in_v2
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import number
+from opencode_introspect.support.json_values import number
 
 
 class V1Leftovers(NamedTuple):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.projects import GLOBAL, Folders, Project
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
-from opencode_introspect.apps.opencode.values import Json
+from opencode_introspect.support.json_values import Json
 
 _MAX_NEIGHBOURS = 40
 

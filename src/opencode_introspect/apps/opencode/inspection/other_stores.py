@@ -9,12 +9,12 @@ from opencode_introspect.apps.opencode.inspection.database_facts import Database
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.sources.json_files import JsonSource
 from opencode_introspect.apps.opencode.sources.json_layouts import json_ids
-from opencode_introspect.apps.opencode.values import obj, objects, parsed
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Source
 from opencode_introspect.recovery.results import Counts, Store
 from opencode_introspect.support.file_stamps import file_size, folder_size
+from opencode_introspect.support.json_values import obj, objects, parsed
 
 JSON = "JSON"
 # Measuring visits every file. That is too slow for a large store that is no longer in use.

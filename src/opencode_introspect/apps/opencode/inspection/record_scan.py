@@ -13,8 +13,8 @@ from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.apps.opencode.validation import records
 from opencode_introspect.apps.opencode.validation.shapes import Tagged
 from opencode_introspect.apps.opencode.validation.sql_prefilter import condition
-from opencode_introspect.apps.opencode.values import Json, obj, objects
 from opencode_introspect.support import memory, parallel
+from opencode_introspect.support.json_values import Json, obj, objects
 from opencode_introspect.support.reporter import Reporter
 
 _ROWS_PER_RANGE = 25_000

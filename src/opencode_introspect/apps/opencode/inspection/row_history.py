@@ -5,9 +5,9 @@ The head keeps every version of the session's row that a sync has seen, in every
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import copy_ranking, sessions
-from opencode_introspect.apps.opencode.values import Json, number
 from opencode_introspect.model.records import Record, Stored
 from opencode_introspect.model.session import Session
+from opencode_introspect.support.json_values import Json, number
 
 
 def describe(head: Stored) -> Session:

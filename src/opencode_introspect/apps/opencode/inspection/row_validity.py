@@ -8,7 +8,7 @@ from opencode_introspect.apps.opencode.inspection.database_facts import (
 from opencode_introspect.apps.opencode.inspection.record_scan import RecordScan
 from opencode_introspect.apps.opencode.stored_paths import is_accepted
 from opencode_introspect.apps.opencode.validation import records
-from opencode_introspect.apps.opencode.values import Json
+from opencode_introspect.support.json_values import Json
 
 #: For each session, the table and the key of each row.
 InvalidRows = dict[str, list[tuple[str, Json]]]

@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.sources.spill import spill_key, text_after_notes
-from opencode_introspect.apps.opencode.values import label, text
 from opencode_introspect.model import paths
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import FileAction, Part
+from opencode_introspect.support.json_values import label, text
 
 _TEXT_MIME_ENDINGS = ("json", "xml", "yaml", "javascript", "x-sh", "toml", "x-directory")
 

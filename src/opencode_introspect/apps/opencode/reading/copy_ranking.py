@@ -4,15 +4,9 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import sessions
-from opencode_introspect.apps.opencode.values import (
-    MISREAD,
-    RECENT_MILLIS,
-    Json,
-    integer,
-    number,
-    text,
-)
+from opencode_introspect.apps.opencode.values import MISREAD, RECENT_MILLIS
 from opencode_introspect.model.records import HEAD, Copy, Record, Stored, is_salvaged
+from opencode_introspect.support.json_values import Json, integer, number, text
 
 #: `opencode export --sanitize` puts this in place of all text.
 REDACTED = "[redacted:"

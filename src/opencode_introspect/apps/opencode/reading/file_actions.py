@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Action, FileAction
+from opencode_introspect.support.json_values import Json, label, obj, objects, text
 
 #: The arguments whose text the diffs repeat.
 ARGUMENTS_IN_DIFF = ("content", "oldString", "newString", "patchText", "edits")

@@ -5,8 +5,8 @@ from bisect import bisect_left
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.version_choice import COMPLETE, completeness
-from opencode_introspect.apps.opencode.values import label, number, parsed
 from opencode_introspect.model.records import Record
+from opencode_introspect.support.json_values import label, number, parsed
 
 _SOME_PARTS_LOST = "some of this message is lost"
 _ALL_PARTS_LOST = "all that this message said is lost"

@@ -9,9 +9,10 @@ from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.reading.undo_evidence import UndoEvidence
 from opencode_introspect.apps.opencode.reading.version_choice import VersionChooser
-from opencode_introspect.apps.opencode.values import Json, column_object, integer
+from opencode_introspect.apps.opencode.values import column_object
 from opencode_introspect.model.records import Record, Stored
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, integer
 
 
 class Merged(NamedTuple):

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.values import Json, number, obj, objects
 from opencode_introspect.model.records import Record
+from opencode_introspect.support.json_values import Json, number, obj, objects
 
 
 class ChosenRecord(NamedTuple):

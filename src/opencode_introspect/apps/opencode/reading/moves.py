@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.reading.merge import Merged
-from opencode_introspect.apps.opencode.values import label, obj
 from opencode_introspect.model import paths
 from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Move
+from opencode_introspect.support.json_values import label, obj
 
 
 def find_moves(stored: Stored, merged: Merged, messages: Sequence[Message]) -> tuple[Move, ...]:

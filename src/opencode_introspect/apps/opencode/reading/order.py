@@ -2,7 +2,7 @@
 
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
-from opencode_introspect.apps.opencode.values import number
+from opencode_introspect.support.json_values import number
 
 
 def arrange(messages: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:

@@ -1,7 +1,7 @@
 """Read the questions that the model asked through a tool, and the user's answers."""
 
-from opencode_introspect.apps.opencode.values import Json, objects, text
 from opencode_introspect.model.session import Choice, Question
+from opencode_introspect.support.json_values import Json, objects, text
 
 _UNANSWERED = "Unanswered"
 _AFTER_LAST_ANSWER = '". You can now continue'

@@ -1,20 +1,13 @@
 """Read a session's own record. Every format is first converted to the columns of a database row."""
 
 from opencode_introspect.apps.opencode import NAME, kinds
-from opencode_introspect.apps.opencode.values import (
-    Json,
-    column_object,
-    label,
-    number,
-    obj,
-    parsed,
-    unknown_fields,
-)
+from opencode_introspect.apps.opencode.values import column_object
 from opencode_introspect.model import paths
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session, State
 from opencode_introspect.model.times import EPOCH, datetime_or_none
+from opencode_introspect.support.json_values import Json, label, number, obj, parsed, unknown_fields
 
 UNTITLED = "Untitled session"
 

@@ -8,7 +8,10 @@ from opencode_introspect.apps.opencode.reading.neutral_terms import (
     TOOL_KINDS,
 )
 from opencode_introspect.apps.opencode.reading.questions import read_questions
-from opencode_introspect.apps.opencode.values import (
+from opencode_introspect.model import paths
+from opencode_introspect.model.session import FileAction, Part, Question, Todo
+from opencode_introspect.model.times import datetime_or_epoch
+from opencode_introspect.support.json_values import (
     Json,
     integer,
     label,
@@ -18,9 +21,6 @@ from opencode_introspect.apps.opencode.values import (
     text,
     unknown_fields,
 )
-from opencode_introspect.model import paths
-from opencode_introspect.model.session import FileAction, Part, Question, Todo
-from opencode_introspect.model.times import datetime_or_epoch
 
 # The first of these arguments that a call has says what the call is about.
 _SUBJECT_ARGUMENTS = "pattern url query description name id path filePath code".split()

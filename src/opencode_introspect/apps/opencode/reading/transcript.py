@@ -9,9 +9,10 @@ from opencode_introspect.apps.opencode.reading.merge import Merged, merge
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.moves import find_moves
 from opencode_introspect.apps.opencode.reading.usage import output_includes_reasoning, running_total
-from opencode_introspect.apps.opencode.values import Json, column_object, label, number, obj, parsed
+from opencode_introspect.apps.opencode.values import column_object
 from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Message, Part, Session, Transcript, last_reply, tally
+from opencode_introspect.support.json_values import Json, label, number, obj, parsed
 
 _STAND_IN_TITLE_LENGTH = 60
 # The project of all folders outside git.

@@ -12,8 +12,8 @@ from itertools import takewhile
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
-from opencode_introspect.apps.opencode.values import Json, integer, number, parsed
 from opencode_introspect.model.records import Record
+from opencode_introspect.support.json_values import Json, integer, number, parsed
 
 
 class UndoEvidence:

@@ -6,7 +6,7 @@ from opencode_introspect.apps.opencode.reading import copy_ranking
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.reading.undo_evidence import UndoEvidence
-from opencode_introspect.apps.opencode.values import Json, label
+from opencode_introspect.support.json_values import Json, label
 
 _TYPES_INSIDE_A_TURN = (None, "assistant", "idle")
 

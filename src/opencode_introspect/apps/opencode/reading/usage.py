@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from opencode_introspect.apps.opencode.values import Json, obj
 from opencode_introspect.model.session import Tokens, Usage
+from opencode_introspect.support.json_values import Json, obj
 
 _LAST_VERSION_WITH_REASONING_IN_OUTPUT = (1, 3, 2)
 _LARGEST_FIGURE = 1e12

@@ -1,6 +1,6 @@
 """Convert the oldest message files, which hold their parts inside them, to the shape of 1.x."""
 
-from opencode_introspect.apps.opencode.values import Json, obj, objects
+from opencode_introspect.support.json_values import Json, obj, objects
 
 _STATUSES = {"result": "completed", "call": "running"}
 

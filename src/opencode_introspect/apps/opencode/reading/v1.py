@@ -10,9 +10,9 @@ from opencode_introspect.apps.opencode.reading.neutral_terms import BOOKKEEPING,
 from opencode_introspect.apps.opencode.reading.sessions import model_name, variant_name
 from opencode_introspect.apps.opencode.reading.tools import tool_part
 from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects, text, unknown_fields
 from opencode_introspect.model.session import Message, Part, Role, Usage
 from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
+from opencode_introspect.support.json_values import Json, label, obj, objects, text, unknown_fields
 
 # The fields and columns that this release knows. Any others are kept in `extra`.
 _MESSAGE_FIELDS = frozenset(

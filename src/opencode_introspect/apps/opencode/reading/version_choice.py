@@ -3,10 +3,10 @@
 from opencode_introspect.apps.opencode import repair_mark
 from opencode_introspect.apps.opencode.reading.copy_ranking import REDACTED, RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord
-from opencode_introspect.apps.opencode.values import Json, obj, objects, parse_with_limit, parsed
 from opencode_introspect.model.records import UNREAD, Record, is_salvaged
 from opencode_introspect.support import memory, nesting
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import Json, obj, objects, parse_with_limit, parsed
 
 _LARGEST_REDECODED_BYTES = 100_000_000
 

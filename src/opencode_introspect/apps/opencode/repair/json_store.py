@@ -12,13 +12,13 @@ from opencode_introspect.apps.opencode.inspection.json_store import DamagedFile
 from opencode_introspect.apps.opencode.projects import GLOBAL, Folders
 from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
-from opencode_introspect.apps.opencode.values import Json, parsed
 from opencode_introspect.apps.opencode.writing import json_files
 from opencode_introspect.apps.opencode.writing.json_files import FileRewrite, content_of
 from opencode_introspect.archive.store import now
 from opencode_introspect.model.records import Stored
 from opencode_introspect.recovery.journal import NO_SESSION, Applied, Journal, JournalEntry
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, parsed
 
 
 def write_plan(state: StoreState, plan: Plan, journal: Journal) -> WriteOutcome:

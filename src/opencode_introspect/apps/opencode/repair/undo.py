@@ -6,7 +6,6 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from opencode_introspect.apps.opencode import processes, shrink
-from opencode_introspect.apps.opencode.doctor.repair_notes import RepairNotes
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.repair import applying, json_store, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import PAUSE_SECONDS
@@ -17,6 +16,7 @@ from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery import journal as journals
 from opencode_introspect.recovery.journal import NO_SESSION, Applied, Journal, JournalEntry
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
+from opencode_introspect.recovery.repair_notes import RepairNotes
 from opencode_introspect.recovery.results import Repair, Step
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.workspace import Workspace

@@ -23,9 +23,9 @@ from opencode_introspect.apps.opencode.salvage.row_versions import (
     Version,
 )
 from opencode_introspect.apps.opencode.sources.tables import IMPORT_MARKER_KEY
-from opencode_introspect.apps.opencode.values import Json, obj
 from opencode_introspect.model.records import HEAD, SALVAGED, Record
 from opencode_introspect.sqlite_pages.reachability import Liveness
+from opencode_introspect.support.json_values import Json, obj
 
 # A todo list is written in one step, but each of its rows reads the clock again.
 _TODO_WRITE_MILLIS = 20

@@ -14,9 +14,9 @@ from opencode_introspect.apps.opencode.salvage.column_orders import (
     SESSION_TABLES,
 )
 from opencode_introspect.apps.opencode.salvage.row_versions import RecordId, Version
-from opencode_introspect.apps.opencode.values import number, parsed
 from opencode_introspect.model.records import Record
 from opencode_introspect.sqlite_pages.cells import Cell
+from opencode_introspect.support.json_values import number, parsed
 
 _KINDS_WITH_JSON = CONVERSATION_TABLES | {kinds.SESSION_PART, *QUEUE_TABLES}
 

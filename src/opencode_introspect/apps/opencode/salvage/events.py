@@ -6,8 +6,8 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.sessions import info_as_row
 from opencode_introspect.apps.opencode.salvage.column_orders import COLUMN_ORDERS
 from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow
-from opencode_introspect.apps.opencode.values import Json, integer, label, obj
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, integer, label, obj
 
 _UPDATED_ID = re.compile(rb'"(?:part|info)":\{"id":"([\w-]+)"')
 _MESSAGE_ID = re.compile(rb'"messageID":"(msg_[\w-]+)"')

@@ -15,8 +15,8 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.ids import ID_PERIOD, made_at
 from opencode_introspect.apps.opencode.salvage.column_orders import EVENT
 from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow, last_written
-from opencode_introspect.apps.opencode.values import Json, obj
 from opencode_introspect.sqlite_pages.reachability import Liveness
+from opencode_introspect.support.json_values import Json, obj
 
 _TIME_IN_JSON = re.compile(rb'"(?:time|start|end|created|ran|completed|compacted)":(\d{13})[,}]')
 # How much of a body's end is searched. More could reach back beyond the last overflow page.

@@ -17,12 +17,12 @@ from opencode_introspect.apps.opencode.salvage.row_finder import NO_SESSION, Row
 from opencode_introspect.apps.opencode.salvage.row_locations import RowLocations
 from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow, Shape, last_written
 from opencode_introspect.apps.opencode.salvage.row_versions import RowVersions
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.model.records import MAX_RECORD_BYTES
 from opencode_introspect.sqlite_pages import cells, rows
 from opencode_introspect.sqlite_pages.cells import Cell, OverflowChains
 from opencode_introspect.sqlite_pages.image import Image
 from opencode_introspect.sqlite_pages.reachability import Liveness, Reachability
+from opencode_introspect.support.json_values import Json
 from opencode_introspect.support.reporter import Reporter
 
 _PAGES_PER_PROGRESS_REPORT = 512

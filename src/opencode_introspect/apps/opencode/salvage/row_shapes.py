@@ -17,11 +17,11 @@ from opencode_introspect.apps.opencode.salvage.column_orders import (
     SESSION_TABLES,
 )
 from opencode_introspect.apps.opencode.sources import tables
-from opencode_introspect.apps.opencode.values import Json, parsed
 from opencode_introspect.sqlite_pages import rows
 from opencode_introspect.sqlite_pages.cells import Cell
 from opencode_introspect.sqlite_pages.trees import SchemaTable
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, parsed
 
 # What the first column starts with. In all other tables it is a message's id.
 _KEY_PREFIXES: dict[str, tuple[bytes, ...]] = {

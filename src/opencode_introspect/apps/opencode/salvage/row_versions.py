@@ -18,9 +18,9 @@ from opencode_introspect.apps.opencode.salvage.column_orders import (
 )
 from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow, last_written
 from opencode_introspect.apps.opencode.salvage.truncated_json import close_json
-from opencode_introspect.apps.opencode.values import Json, label
 from opencode_introspect.model.records import HEAD
 from opencode_introspect.sqlite_pages.reachability import Liveness
+from opencode_introspect.support.json_values import Json, label
 
 # The column that identifies a row, where it is not "id".
 _KEY_COLUMNS = {

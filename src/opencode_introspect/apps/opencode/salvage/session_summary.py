@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.merge import merge
 from opencode_introspect.apps.opencode.reading.sessions import UNTITLED
-from opencode_introspect.apps.opencode.values import label, objects, parsed
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import SALVAGED, Copy, Record, Stored
 from opencode_introspect.recovery.results import SalvagedSession
+from opencode_introspect.support.json_values import label, objects, parsed
 
 SALVAGED_COPY = Copy(SALVAGED, live=False, imported=True, vanished=0)
 

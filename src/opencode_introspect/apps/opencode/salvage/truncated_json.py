@@ -3,7 +3,7 @@
 import json
 import re
 
-from opencode_introspect.apps.opencode.values import parsed
+from opencode_introspect.support.json_values import parsed
 
 _CUT_MARK = " [… the rest is lost]"
 # Another cell can begin anywhere inside a deleted one. Its first bytes can look like text, but a

@@ -14,7 +14,7 @@ import apsw
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import obj, parsed
+from opencode_introspect.support.json_values import obj, parsed
 
 EVENT = "event"
 _COLUMNS = {"aggregate_id", "type", "data"}

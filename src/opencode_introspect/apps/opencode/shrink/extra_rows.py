@@ -6,9 +6,9 @@ session, and the switches of agent and model that 1.15 logs.
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection.schema import Schema
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.model.records import Stored
+from opencode_introspect.support.json_values import Json
 
 
 def tables_in(schema: Schema) -> tuple[str, ...]:

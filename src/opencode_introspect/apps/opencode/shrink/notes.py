@@ -2,9 +2,9 @@
 
 from collections.abc import Collection
 
-from opencode_introspect.apps.opencode.values import obj, text
 from opencode_introspect.archive.store import now
 from opencode_introspect.support.json_notes import JsonNotes
+from opencode_introspect.support.json_values import obj, text
 
 FILE_NAME = "shrink.json"
 

@@ -15,12 +15,12 @@ from opencode_introspect.apps.opencode.inspection.database_facts import (
 from opencode_introspect.apps.opencode.shrink import event_diffs, extra_rows
 from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.apps.opencode.sources.tables import quoted
-from opencode_introspect.apps.opencode.values import Json, number
 from opencode_introspect.apps.opencode.writing.backup_copy import session_columns
 from opencode_introspect.apps.opencode.writing.bundles import UnfitSessionError, build_bundle
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.archive.store import now
 from opencode_introspect.model.records import Stored
+from opencode_introspect.support.json_values import Json, number
 
 # Why a session stays. Each continues "This leaves 2 sessions in OpenCode".
 _FORGOTTEN = "that you told ocin to forget, so the archive has no copy"

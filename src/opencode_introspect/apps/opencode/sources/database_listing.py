@@ -5,9 +5,9 @@ from collections import defaultdict
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import Session
+from opencode_introspect.support.json_values import Json
 
 _LISTED_COLUMNS = """id title directory parent_id slug version model agent project_id
     time_created time_updated time_archived""".split()

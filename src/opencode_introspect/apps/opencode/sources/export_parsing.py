@@ -5,10 +5,10 @@ import os
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.apps.opencode.sources.bodies import size_problem
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects
+from opencode_introspect.apps.record_files import size_problem
 from opencode_introspect.errors import SourceError
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import Json, label, obj, objects
 
 # A JSON object, or an array of them. It starts a line, or directly follows the banner
 # `Exporting session: ses_…`.

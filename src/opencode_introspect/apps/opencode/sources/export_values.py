@@ -14,7 +14,8 @@ from opencode_introspect.apps.opencode.reading.neutral_terms import TOOL_KINDS
 from opencode_introspect.apps.opencode.sources import scalars
 from opencode_introspect.apps.opencode.validation import v1, v2
 from opencode_introspect.apps.opencode.validation.shapes import COUNT, FLAG, NUMBER, Shape, Tagged
-from opencode_introspect.apps.opencode.values import RECENT_MILLIS, Json, obj
+from opencode_introspect.apps.opencode.values import RECENT_MILLIS
+from opencode_introspect.support.json_values import Json, obj
 
 # The validation shapes call all of these a number, and leave some times out. These shapes are
 # more exact, and replace them.

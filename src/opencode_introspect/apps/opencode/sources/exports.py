@@ -8,8 +8,8 @@ from typing import NamedTuple
 from opencode_introspect.apps.opencode import NAME, kinds
 from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.sources import export_parsing, export_values, scrubbed_ids
-from opencode_introspect.apps.opencode.sources.bodies import out_of_memory_message
-from opencode_introspect.apps.opencode.values import MISREAD, Json, label, obj, objects, parsed
+from opencode_introspect.apps.opencode.values import MISREAD
+from opencode_introspect.apps.record_files import out_of_memory_message
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.records import HEAD, Record
@@ -18,6 +18,7 @@ from opencode_introspect.model.sources import SessionReading, Survey
 from opencode_introspect.support import jsonio, nesting
 from opencode_introspect.support.file_stamps import digest, file_stamp
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
 
 # JSON that is nested too deeply for Python's parser is cut to this depth.
 _DEEPEST_KEPT = 500

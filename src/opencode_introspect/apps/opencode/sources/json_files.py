@@ -14,7 +14,6 @@ from functools import cached_property
 from opencode_introspect.apps.opencode import NAME, kinds
 from opencode_introspect.apps.opencode.reading import sessions
 from opencode_introspect.apps.opencode.reading.merged_message import created_time
-from opencode_introspect.apps.opencode.sources.bodies import read_file
 from opencode_introspect.apps.opencode.sources.json_layouts import (
     ProjectLayout,
     SessionPaths,
@@ -25,7 +24,7 @@ from opencode_introspect.apps.opencode.sources.json_layouts import (
 )
 from opencode_introspect.apps.opencode.sources.orphan_parts import find_lost_messages
 from opencode_introspect.apps.opencode.sources.spill import read_spills
-from opencode_introspect.apps.opencode.values import label
+from opencode_introspect.apps.record_files import read_file
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.records import HEAD, Record
@@ -33,6 +32,7 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import SessionReading, Survey
 from opencode_introspect.support.file_stamps import digest, file_stamp
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import label
 
 # The latest sessions are checked file by file, until they add up to this many messages.
 _WATCHED_MESSAGES = 400

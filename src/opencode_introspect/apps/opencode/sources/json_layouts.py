@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.sources.bodies import read_file
-from opencode_introspect.apps.opencode.values import Json, parsed
+from opencode_introspect.apps.record_files import read_file
+from opencode_introspect.support.json_values import Json, parsed
 
 
 class SessionPaths(NamedTuple):

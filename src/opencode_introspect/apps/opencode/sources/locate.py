@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from opencode_introspect.apps.opencode.environment import database_switches
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.sources.sandboxes import sandbox_folders
-from opencode_introspect.apps.opencode.values import label
 from opencode_introspect.errors import InvalidInputError, SourceError
 from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support.folders import data_home, tilde
+from opencode_introspect.support.json_values import label
 
 if TYPE_CHECKING:
     from opencode_introspect.model.sources import Source
@@ -203,7 +203,7 @@ def _sources_in_folder(path: str, unopened: list[str]) -> Iterator["Source"]:
         yield _open_store(_source_name(path), path, parent, _source_name(path))
         return
 
-    from opencode_introspect.apps.opencode.sources.credentials import may_hold_credentials
+    from opencode_introspect.apps.credential_files import may_hold_credentials
     from opencode_introspect.apps.opencode.sources.exports import ExportSource
 
     for file in _candidate_files(path):
@@ -233,7 +233,7 @@ def _candidate_files(root: str) -> Iterator[str]:
 
 def refuse_credentials(path: str) -> None:
     """Raise an error if a file's name says that it holds credentials."""
-    from opencode_introspect.apps.opencode.sources.credentials import holds_credentials
+    from opencode_introspect.apps.credential_files import holds_credentials
 
     if holds_credentials(path):
         raise InvalidInputError(f"{tilde(path)} holds credentials, and ocin never reads those.")

@@ -10,7 +10,7 @@ from opencode_introspect.apps.opencode.sources.json_layouts import (
     list_folder,
     read_object,
 )
-from opencode_introspect.apps.opencode.values import Json, label
+from opencode_introspect.support.json_values import Json, label
 
 
 def find_lost_messages(

@@ -9,11 +9,11 @@ import apsw
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.sources import tables
-from opencode_introspect.apps.opencode.sources.bodies import size_problem
 from opencode_introspect.apps.opencode.sources.tables import SessionTable, quoted
-from opencode_introspect.apps.opencode.values import label
+from opencode_introspect.apps.record_files import size_problem
 from opencode_introspect.model.records import HEAD, Record, records_from
 from opencode_introspect.support.file_stamps import digest
+from opencode_introspect.support.json_values import label
 
 #: What a bad page or cell raises. Locks and I/O errors concern the whole file, and are not here.
 DAMAGE_ERRORS = (apsw.CorruptError, apsw.TooBigError, UnicodeDecodeError)

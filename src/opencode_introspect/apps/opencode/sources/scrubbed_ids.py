@@ -11,7 +11,7 @@ from hashlib import sha256
 from typing import Any
 
 from opencode_introspect.apps.opencode.sources.scalars import as_time
-from opencode_introspect.apps.opencode.values import Json, label, obj, objects
+from opencode_introspect.support.json_values import Json, label, obj, objects
 
 # A prefix, 12 hexadecimal digits that count time, and 14 random characters.
 _USUAL_ID = re.compile(r"[a-z]{3}_([0-9a-f]{12})[0-9A-Za-z]{14}")

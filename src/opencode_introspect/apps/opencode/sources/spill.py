@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.sources.bodies import read_file
+from opencode_introspect.apps.record_files import read_file
 from opencode_introspect.model.records import Record
 
 # A path in a session is untrusted, and may be from another machine. So only an ending of this form

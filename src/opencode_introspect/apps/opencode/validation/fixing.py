@@ -12,7 +12,7 @@ from opencode_introspect.apps.opencode.validation.shapes import (
     checker,
     fields,
 )
-from opencode_introspect.apps.opencode.values import Json, obj
+from opencode_introspect.support.json_values import Json, obj
 
 _BLANKS = {shapes.TEXT: "", shapes.FLAG: False, shapes.NUMBER: 0, shapes.COUNT: 0}
 

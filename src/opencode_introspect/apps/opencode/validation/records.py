@@ -7,8 +7,8 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.stored_paths import is_accepted
 from opencode_introspect.apps.opencode.validation import v1, v2
 from opencode_introspect.apps.opencode.validation.shapes import Check, Shape, checker
-from opencode_introspect.apps.opencode.values import Json, parsed
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, parsed
 
 SHAPES: dict[str, Shape] = {
     kinds.SESSION: v1.SESSION,

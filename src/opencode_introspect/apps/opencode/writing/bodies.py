@@ -14,9 +14,9 @@ from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecor
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
 from opencode_introspect.apps.opencode.validation import records
 from opencode_introspect.apps.opencode.validation.fixing import UNKNOWN, CannotFixError, fix_value
-from opencode_introspect.apps.opencode.values import Json, number, obj, text
 from opencode_introspect.apps.opencode.writing.restorable import Restorable, has_parts_of_a_reply
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, number, obj, text
 
 #: The fields that a file or an export has in its body, and a row in its columns.
 _IN_COLUMNS = {

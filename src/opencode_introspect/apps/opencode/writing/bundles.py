@@ -7,12 +7,13 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection.schema import Schema
 from opencode_introspect.apps.opencode.program import version_of
 from opencode_introspect.apps.opencode.validation.records import is_newer_than_shapes
-from opencode_introspect.apps.opencode.values import Json, column_object, integer
+from opencode_introspect.apps.opencode.values import column_object
 from opencode_introspect.apps.opencode.writing import session_row, v1, v2
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.model.records import Record
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import Json, integer
 
 # About how much a row's other columns and its index entries take.
 _ROW_OVERHEAD_BYTES = 200

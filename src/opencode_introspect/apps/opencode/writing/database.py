@@ -11,10 +11,10 @@ from opencode_introspect.apps.opencode.inspection.database_facts import highest_
 from opencode_introspect.apps.opencode.inspection.schema import read_schema
 from opencode_introspect.apps.opencode.sources import changes
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing.row_sql import RowAccess
 from opencode_introspect.errors import WriteError
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.json_values import Json
 
 _LOCK_TIMEOUT_MILLIS = 5000
 _SETTINGS = ("foreign_keys = ON", "cache_size = -64000", "temp_store = MEMORY")

@@ -1,9 +1,9 @@
 """Choose `seq` numbers for messages that go back into a 2.x session, which sorts by them."""
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.values import integer
 from opencode_introspect.apps.opencode.writing.bundles import Bundle
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
+from opencode_introspect.support.json_values import integer
 
 _INSTRUCTIONS = "instruction_state"
 

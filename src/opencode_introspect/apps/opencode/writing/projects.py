@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from opencode_introspect.apps.opencode import kinds, stored_paths
 from opencode_introspect.apps.opencode.projects import GLOBAL
 from opencode_introspect.apps.opencode.validation import records
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
+from opencode_introspect.support.json_values import Json
 
 
 def accepted_paths(row: Json, generation: int, fallbacks: Iterable[object] = ()) -> Json:

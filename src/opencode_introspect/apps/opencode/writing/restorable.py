@@ -14,8 +14,8 @@ from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecor
 from opencode_introspect.apps.opencode.repair_mark import original_digest
 from opencode_introspect.apps.opencode.validation.records import check_for
 from opencode_introspect.apps.opencode.validation.v2 import MESSAGE
-from opencode_introspect.apps.opencode.values import Json, number, parsed
 from opencode_introspect.model.records import Record, Stored, is_salvaged
+from opencode_introspect.support.json_values import Json, number, parsed
 
 _ONLY_IN_REPLIES = ("tool", "reasoning", "step-start", "step-finish", "patch")
 

@@ -6,12 +6,12 @@ from opencode_introspect.apps.opencode.projects import Folders
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.repair_mark import body_digest
 from opencode_introspect.apps.opencode.validation import records
-from opencode_introspect.apps.opencode.values import Json
 from opencode_introspect.apps.opencode.writing import projects, session_row, sessions
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.bundles import UnfitSessionError
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
+from opencode_introspect.support.json_values import Json
 
 #: For each 1.x table: the event that logs a full copy of a row, and the field that holds it.
 _EVENTS = {

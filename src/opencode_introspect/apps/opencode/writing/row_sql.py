@@ -11,7 +11,7 @@ import apsw
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.sources.rows import BYTES
 from opencode_introspect.apps.opencode.sources.tables import quoted
-from opencode_introspect.apps.opencode.values import Json
+from opencode_introspect.support.json_values import Json
 
 
 def insert_sql(table: str, columns: Sequence[str]) -> str:

@@ -10,10 +10,10 @@ from opencode_introspect.apps.opencode.stored_paths import accepted_form, is_abs
 from opencode_introspect.apps.opencode.validation import records
 from opencode_introspect.apps.opencode.validation.fixing import fix_value
 from opencode_introspect.apps.opencode.validation.shapes import checker, fields
-from opencode_introspect.apps.opencode.values import Json, label, number, obj, parsed, text
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.model.names import short_id
+from opencode_introspect.support.json_values import Json, label, number, obj, parsed, text
 
 _TOTALS = (
     "cost",

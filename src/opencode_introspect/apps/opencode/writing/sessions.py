@@ -7,11 +7,12 @@ from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.projects import GLOBAL, Folders, Project
 from opencode_introspect.apps.opencode.reading.copy_ranking import has_stand_in_row
 from opencode_introspect.apps.opencode.reading.version_choice import COMPLETE, completeness
-from opencode_introspect.apps.opencode.values import Json, column_object, integer, number
+from opencode_introspect.apps.opencode.values import column_object
 from opencode_introspect.apps.opencode.writing import numbering, projects, session_row
 from opencode_introspect.apps.opencode.writing.bundles import Batch, Bundle, UnfitSessionError
 from opencode_introspect.apps.opencode.writing.database import Change, WritableDatabase
 from opencode_introspect.apps.opencode.writing.row_sql import insert_sql
+from opencode_introspect.support.json_values import Json, integer, number
 
 _IDS_TAKEN = "another session already has records with the same ids"
 #: The primary key of each table where that is not `id`.

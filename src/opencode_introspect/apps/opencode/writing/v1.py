@@ -3,10 +3,10 @@
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
-from opencode_introspect.apps.opencode.values import Json, integer, label, number, objects
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, integer, label, number, objects
 
 
 def row_for(chosen: ChosenRecord | None, time: int, **values: object) -> Json:

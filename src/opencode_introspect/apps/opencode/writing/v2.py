@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
-from opencode_introspect.apps.opencode.values import Json, integer
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.apps.opencode.writing.v1 import row_for
+from opencode_introspect.support.json_values import Json, integer
 
 _COMMON_COLUMNS = ["id", "session_id", "time_created", "time_updated", "data"]
 #: What 2.x reads of the 1.x tables when it imports them.

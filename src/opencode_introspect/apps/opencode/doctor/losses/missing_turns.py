@@ -8,13 +8,13 @@ from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
-from opencode_introspect.apps.opencode.values import obj
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.archive import versions
 from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.model.records import HEAD, Copy, Stored
 from opencode_introspect.model.sources import Source
+from opencode_introspect.support.json_values import obj
 
 
 class MissingTurns(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit, read_message
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import Json, number, obj
+from opencode_introspect.support.json_values import Json, number, obj
 
 
 def move_times_back(rows: Rows, session: Json, now: int) -> list[RowEdit]:

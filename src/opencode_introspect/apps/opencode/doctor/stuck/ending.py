@@ -6,8 +6,8 @@ from itertools import dropwhile, islice
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import Json, integer, number, obj, parsed, text
 from opencode_introspect.recovery.refusals import Cause, Refusal, classify
+from opencode_introspect.support.json_values import Json, integer, number, obj, parsed, text
 
 # Only a prompt's size can be huge, and nothing in it is needed here.
 _NEWEST_FIRST = {

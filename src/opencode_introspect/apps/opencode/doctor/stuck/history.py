@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
-from opencode_introspect.apps.opencode.values import Json, obj
 from opencode_introspect.recovery.attachments import Attachment
+from opencode_introspect.support.json_values import Json, obj
 
 
 class FieldNames(NamedTuple):

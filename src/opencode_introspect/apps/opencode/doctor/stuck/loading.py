@@ -19,8 +19,8 @@ from opencode_introspect.apps.opencode.doctor.stuck.history import (
 )
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import Json, number, obj, objects, text
 from opencode_introspect.recovery.attachments import Attachment
+from opencode_introspect.support.json_values import Json, number, obj, objects, text
 
 # OpenCode sends these as text.
 _TEXT_MIMES = ("text/plain", "application/x-directory")

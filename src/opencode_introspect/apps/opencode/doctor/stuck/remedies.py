@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.doctor.stuck.history import Item, StoredHistory, Text
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
-from opencode_introspect.apps.opencode.values import obj, text
 from opencode_introspect.recovery import attachments
 from opencode_introspect.recovery.refusals import Cause, Refusal
+from opencode_introspect.support.json_values import obj, text
 from opencode_introspect.support.words import file_size
 
 _LONGEST_CALL_ID = 40

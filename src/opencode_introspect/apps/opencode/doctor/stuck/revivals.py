@@ -18,12 +18,13 @@ from opencode_introspect.apps.opencode.inspection.database_facts import (
     read_transaction,
 )
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import Json, column_object, text
+from opencode_introspect.apps.opencode.values import column_object
 from opencode_introspect.archive.store import now
 from opencode_introspect.recovery.attachments import MAX_ENCODED_BYTES, Attachment
 from opencode_introspect.recovery.refusals import Cause, Refusal
 from opencode_introspect.recovery.results import Level
 from opencode_introspect.recovery.stuck import StuckSession, describe_refusal, is_abandoned
+from opencode_introspect.support.json_values import Json, text
 from opencode_introspect.support.parallel import batched
 from opencode_introspect.support.words import count, duration
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds, repair_mark
 from opencode_introspect.apps.opencode.sources.rows import Rows
-from opencode_introspect.apps.opencode.values import Json, parsed
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import Json, parsed
 
 
 class RowEdit(NamedTuple):

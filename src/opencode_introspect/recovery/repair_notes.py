@@ -6,9 +6,9 @@ database no longer has the pages that proved a deletion.
 
 from collections.abc import Iterable
 
-from opencode_introspect.apps.opencode.values import number, obj
 from opencode_introspect.archive.store import now
 from opencode_introspect.support.json_notes import JsonNotes
+from opencode_introspect.support.json_values import number, obj
 
 FILE_NAME = "lost.json"
 
