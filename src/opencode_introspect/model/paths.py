@@ -19,12 +19,14 @@ def resolve(path: str, directory: str) -> str:
     is_normal = "/." not in path and "//" not in path and not path.endswith("/")
     if is_normal and path.startswith("/"):  # The usual case, which must be quick.
         return path
-    if is_windows(path) or is_windows(directory):
+    if is_windows(path) or is_windows(directory) or directory.startswith("//"):
         path, directory = path.replace("\\", "/"), directory.replace("\\", "/")
     if path.startswith("~/"):
         path = _guess_home(directory) + path[1:]
     elif directory and not is_absolute(path):
         path = f"{directory.rstrip('/')}/{path}"
+    if path.startswith("//?/"):  # Windows' prefix for a long path.
+        path = f"//{path[8:]}" if path.startswith("//?/UNC/") else path[4:]
     path = posixpath.normpath(path)
     return path[0].upper() + path[1:] if is_windows(path) else path
 
@@ -54,6 +56,21 @@ def ignores_case(path: str) -> bool:
     return is_windows(path) or path.startswith(("//", "/Users/", "/Volumes/"))
 
 
+def identity(path: str) -> str:
+    """Return a key that is equal for all spellings of one file's absolute path."""
+    return comparable(path) if ignores_case(path) else path
+
+
+class Spellings:
+    """Gives each file one spelling, the first that it meets. Agents vary the case of paths."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+
+    def of(self, path: str) -> str:
+        return self._first.setdefault(identity(path), path)
+
+
 def last_name(path: str) -> str:
     """Return the name of the file or folder at the end of a path."""
     return path.replace("\\", "/").rstrip("/").rpartition("/")[2] or path
@@ -61,7 +78,11 @@ def last_name(path: str) -> str:
 
 def relative(path: str, directory: str) -> str:
     """Return the path relative to `directory` if it is inside, or else unchanged."""
-    return path.removeprefix(resolve(directory, "").rstrip("/") + "/") if directory else path
+    if not directory:
+        return path
+    prefix = resolve(directory, "").rstrip("/") + "/"
+    start, rest = path[: len(prefix)], path[len(prefix) :]
+    return rest if start == prefix or identity(start) == identity(prefix) else path
 
 
 def project_key(directory: str) -> str:
