@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 EPOCH = datetime.fromtimestamp(0, UTC)
 # The year 3000, past which Windows cannot turn a time into local time.
 _LAST_MILLIS = 32_503_680_000_000
+# Windows knows the local offset from UTC only between these.
+_FIRST_LOCAL_TIME, _LAST_LOCAL_TIME = datetime(1970, 1, 4), datetime(2999, 12, 28)
 
 
 def datetime_or_none(value: object) -> datetime | None:
@@ -20,5 +22,8 @@ def datetime_or_epoch(value: object) -> datetime:
 
 
 def millis(time: datetime) -> int:
-    """Convert a datetime to Unix milliseconds."""
+    """Convert a datetime to Unix milliseconds. One with no time zone is in local time."""
+    if time.tzinfo is None:
+        nearest = min(max(time, _FIRST_LOCAL_TIME), _LAST_LOCAL_TIME)
+        time = time.replace(tzinfo=nearest.astimezone().tzinfo)
     return round(time.timestamp() * 1000)
