@@ -45,7 +45,8 @@ def running_facts(diagnosis: Diagnosis) -> dict[str, str]:
     """Say whether the first app runs, if it is in use. Only it keeps a database open."""
     app = apps.every()[0]
     if diagnosis.running:
-        return {app.title: f"running (pid {', '.join(map(str, diagnosis.running))})"}
+        pids = ", ".join(map(str, diagnosis.running))
+        return {app.title: f"running (pid {pids})" if all(diagnosis.running) else "running"}
     is_in_use = any(store.app == app.name for store in diagnosis.stores)
     return {app.title: "not running"} if is_in_use else {}
 

@@ -61,7 +61,8 @@ def _processes(workspace: Workspace, app: str) -> list[_Process]:
     stores = {os.path.realpath(s.path) for s in workspace.found.sources if s.app == app}
     found = []
     for process in psutil.process_iter():
-        with suppress(psutil.Error):  # It has ended, or belongs to another user.
+        # It may have ended, or belong to another user.
+        with suppress(psutil.Error, OSError):
             names = [process.name(), *map(paths.last_name, process.cmdline()[:1])]
             if any(name.lower().lstrip(".").startswith(program) for name in names):
                 has_store_open = any(file.path in stores for file in process.open_files())
