@@ -53,11 +53,11 @@ def filters(args: Namespace) -> FilterOptions:
 
 def command_prefix(args: Namespace) -> str:
     """Return `ocin` with this run's `--source` and `--demo`, to start a command in a hint."""
-    import shlex
+    from opencode_introspect.support import command_lines
 
     words = ["ocin"]
     for path in args.source:
         words += ["--source", path]
     if args.demo:
         words.append("--demo")
-    return shlex.join(words)
+    return command_lines.join(words)

@@ -1,7 +1,6 @@
 """Add and remove the MCP server's entry in OpenCode's and Claude Code's config files."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -10,6 +9,7 @@ from opencode_introspect.install.changes import InstallChanges, action_for, read
 from opencode_introspect.install.hosts import has_claude_plugin
 from opencode_introspect.install.jsonc import JsoncDocument
 from opencode_introspect.install.receipt import BLANK_FILE
+from opencode_introspect.support import command_lines
 
 Keys = tuple[str, ...]
 
@@ -102,7 +102,7 @@ def _put_entry(changes: InstallChanges, host: _Host, path: str) -> None:
     if text != document.text:
         changes.save()  # The receipt goes first, so that every edit can be undone.
         changes.write(path, document.text.encode())
-    command = shlex.join(changes.launcher.command("mcp"))
+    command = command_lines.join(changes.launcher.command("mcp"))
     changes.add_step(action_for(text, document.text), path, f"{'.'.join(keys)} runs: {command}")
 
 

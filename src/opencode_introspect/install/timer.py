@@ -1,11 +1,11 @@
 """Install the daily timer, which archives the sessions that the plugin and the hooks missed."""
 
 import os
-import shlex
 
 from opencode_introspect.install import schedulers
 from opencode_introspect.install.changes import InstallChanges
 from opencode_introspect.install.schedulers import SCHEDULERS, SchedulerError
+from opencode_introspect.support import command_lines
 
 
 def install(changes: InstallChanges) -> None:
@@ -13,7 +13,7 @@ def install(changes: InstallChanges) -> None:
     # Keep the scheduler of an installed timer. Choosing again could create a second timer.
     name = receipt.scheduler if "timer" in receipt.programs else schedulers.preferred_name()
     if name not in SCHEDULERS:
-        advice = f"Have something run this daily: {shlex.join(launcher.command('sync'))}"
+        advice = f"Have something run this daily: {command_lines.join(launcher.command('sync'))}"
         changes.add_step("skip", "(no scheduler)", f"Could not switch the daily timer on. {advice}")
         return
     scheduler, first_step = SCHEDULERS[name], len(changes.steps)

@@ -1,7 +1,6 @@
 """Check the archive, have each app check its own stores, and combine the findings."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -18,6 +17,7 @@ from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
 from opencode_introspect.recovery import each_app
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import ArchiveState, Counts, Diagnosis, Problem, Store
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.healing import heal
 from opencode_introspect.workspace.workspace import Workspace
@@ -153,4 +153,4 @@ def _backup_folder(archive_path: str) -> str:
     """Name the folder of this machine's newest backup that is still there, or a placeholder."""
     made = MachineFile(archive_path).backups
     newest = next((path for path in reversed(made) if os.path.isdir(path)), None)
-    return shlex.quote(os.path.dirname(newest)) if newest else "BACKUP"
+    return command_lines.quote(os.path.dirname(newest)) if newest else "BACKUP"

@@ -1,6 +1,5 @@
 """Set up Jinja. It escapes everything that a template prints, except `Markup`."""
 
-import shlex
 from functools import cache
 from importlib.resources import files
 
@@ -14,7 +13,7 @@ from opencode_introspect.render import layout, notes, sessions
 from opencode_introspect.render.html import calls, code, diffs, prose
 from opencode_introspect.render.money import spent
 from opencode_introspect.render.terminal import safe
-from opencode_introspect.support import words
+from opencode_introspect.support import command_lines, words
 from opencode_introspect.support.folders import tilde
 
 _PACKAGE = "opencode_introspect.render.html"
@@ -58,7 +57,7 @@ def environment() -> Environment:
         "relative": paths.relative,
         "tilde": tilde,
         "short_id": short_id,
-        "shell_word": shlex.quote,
+        "shell_word": command_lines.quote,
         "markdown": prose.markdown,
         "sentence": prose.sentence,
         "coloured": code.coloured,

@@ -1,7 +1,6 @@
 """Run all checks, and report on every session of Claude Code or on one."""
 
 import os
-import shlex
 
 from opencode_introspect.apps.claude_code.doctor.checks import CHECKS, absent
 from opencode_introspect.apps.claude_code.doctor.checks.hidden import RESUME
@@ -12,7 +11,7 @@ from opencode_introspect.apps.claude_code.sources.folder import TranscriptFolder
 from opencode_introspect.errors import NoDataError, NotFoundError
 from opencode_introspect.model.launch import Launch
 from opencode_introspect.model.names import short_id
-from opencode_introspect.recovery.phrases import RECOVER, restore_command
+from opencode_introspect.recovery.phrases import RECOVER, restore_command, with_variable
 from opencode_introspect.recovery.results import Counts, Diagnosis, Problem, Store
 from opencode_introspect.recovery.stuck import recover_command
 from opencode_introspect.support.folders import tilde
@@ -103,10 +102,10 @@ def _for_source(finding: Problem, state: ClaudeState) -> Problem:
     fix = finding.fix
     if not (state.workspace.source_paths and fix):
         return finding
-    if not state.source.root or os.name != "posix" or state.workspace.is_demo:
+    if not state.source.root or state.workspace.is_demo:
         return finding._replace(fix=None)
     if fix == RESUME or fix.startswith("ocin "):
-        return finding._replace(fix=f"CLAUDE_CONFIG_DIR={shlex.quote(state.root)} {fix}")
+        return with_variable(finding, "CLAUDE_CONFIG_DIR", state.root)
     return finding
 
 

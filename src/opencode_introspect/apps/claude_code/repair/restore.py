@@ -2,7 +2,6 @@
 
 import os
 import re
-import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
@@ -25,6 +24,7 @@ from opencode_introspect.apps.claude_code.repair.writing import (
 )
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.words import count
 
 _SHORT_PERIOD_DAYS = 365
@@ -93,7 +93,9 @@ def _notes(
             f"{count(period.days, 'day')} without use. The archive keeps it."
         )
     if missing_folders:
-        command = shlex.join(["ocin", "move", next(iter(missing_folders.values())), "NEW_FOLDER"])
+        command = command_lines.join(
+            ["ocin", "move", next(iter(missing_folders.values())), "NEW_FOLDER"]
+        )
         notes.append(
             f"The folder of {count_sessions(missing_folders)} is not on this computer, and Claude "
             f"Code lists a session only in its own folder. Afterwards run: {command}"

@@ -1,6 +1,5 @@
 """Checks for sessions that Claude Code does not have."""
 
-import shlex
 from collections.abc import Iterator
 
 from opencode_introspect.apps.claude_code import NAME
@@ -9,6 +8,7 @@ from opencode_introspect.apps.claude_code.doctor.losses import ELSEWHERE, GONE
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions, restore_command
 from opencode_introspect.recovery.results import Level, Problem
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 
 #: A transcript is written a moment after its first prompt.
@@ -56,7 +56,7 @@ def archived_only(state: ClaudeState) -> Iterator[Problem]:
         )
         fix = restore_command(ids)
         if len(ids) > 1 and (machine := state.origins.machine_of(ids)):
-            fix = shlex.join(["ocin", "restore", "--app", NAME, "--machine", machine])
+            fix = command_lines.join(["ocin", "restore", "--app", NAME, "--machine", machine])
         yield Problem(ELSEWHERE, "info", message, ids, fix)
 
 

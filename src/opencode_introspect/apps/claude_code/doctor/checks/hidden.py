@@ -1,7 +1,6 @@
 """Checks for sessions that Claude Code has, but does not list in its picker."""
 
 import os
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +8,7 @@ from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.model import paths
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions
 from opencode_introspect.recovery.results import Problem
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 
 RESUME = "claude --resume ID"
@@ -33,7 +33,7 @@ def directory_missing(state: ClaudeState, ids: Sequence[str]) -> Iterator[Proble
             f"{tilde(folder)} does not exist. Claude Code lists its {count_sessions(members)} only "
             "for that path. If you moved or renamed the folder, give its new path."
         )
-        fix = shlex.join(["ocin", "move", folder, "NEW_FOLDER"])
+        fix = command_lines.join(["ocin", "move", folder, "NEW_FOLDER"])
         yield Problem("directory-missing", "warning", message, tuple(members), fix)
 
 
