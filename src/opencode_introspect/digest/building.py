@@ -116,12 +116,14 @@ def _changed_files(
     sql = f"SELECT oldest, actions FROM file_actions WHERE {where.sql} AND actions NOT NULL"
     added: Counter[str] = Counter()
     removed: Counter[str] = Counter()
+    spellings = paths.Spellings()
     for oldest, actions in index.rows(sql, where.values):
         for action in decode_actions(oldest, actions):
             is_own_change = action.action != "read" and not (action.reverted or action.copied)
             if is_own_change and span.covers(action.time):
-                added[action.path] += action.added
-                removed[action.path] += action.removed
+                path = spellings.of(action.path)
+                added[path] += action.added
+                removed[path] += action.removed
     return tuple(
         ChangedFile(paths.relative(path, directory), added[path], removed[path])
         for path in sorted(added, key=lambda path: (-added[path] - removed[path], path))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any
 
+from opencode_introspect.model.paths import Spellings
 from opencode_introspect.model.session import Message, Part
 from opencode_introspect.resume import images
 from opencode_introspect.resume.conversation import left_out, text_message
@@ -124,7 +125,7 @@ def _summary(messages: list[Message]) -> str:
     if prompts:
         listed = "\n".join(f"- {prompt}" for prompt in prompts)
         sections.append(f"The user asked, in order:\n{_clipped(listed, _PROMPTS_BYTES)}")
-    if paths := dict.fromkeys(_changed_paths(messages)):
+    if paths := dict.fromkeys(map(Spellings().of, _changed_paths(messages))):
         listed = "\n".join(paths).encode(errors="replace").decode()
         sections.append(f"Files that were changed:\n{_clipped(listed, _PATHS_BYTES)}")
     return "\n\n".join(sections)

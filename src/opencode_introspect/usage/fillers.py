@@ -73,6 +73,7 @@ def files(transcript: Transcript) -> Iterator[Filler]:
     """Measure each file, over all the times that it was read, attached, written or edited."""
     # For each file, the length and the part's id of each appearance.
     appearances: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+    spellings = paths.Spellings()
     for message in transcript.messages:
         for part in message.parts:
             if part.type == "file" and part.name and part.text:
@@ -80,7 +81,7 @@ def files(transcript: Transcript) -> Iterator[Filler]:
             elif part.type == "tool":
                 for file in part.files:
                     text = part.output if file.action == "read" else file.diff
-                    name = paths.relative(file.path, transcript.session.directory)
+                    name = paths.relative(spellings.of(file.path), transcript.session.directory)
                     appearances[name].append((len(text or ""), part.id))
     for name, of_file in appearances.items():
         if characters := sum(length for length, _ in of_file):

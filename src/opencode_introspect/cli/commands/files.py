@@ -47,11 +47,12 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if args.json:
         console.json(events)
     elif events:
+        from opencode_introspect.model import paths
         from opencode_introspect.render.file_events import file_lines
         from opencode_introspect.support import words
 
         console.lines(file_lines(console.style, events))
-        files = words.count(len({event.path for event in events}), "file")
+        files = words.count(len({paths.identity(event.path) for event in events}), "file")
         sessions = words.count(len({event.session_id for event in events}), "session")
         command = f"{options.command_prefix(args)} show {events[0].handle}"
         console.hint(f"{files} in {sessions}. Read the latest: {command}")
