@@ -8,7 +8,6 @@ Every other row is copied, also those of logins. They pass from file to file ins
 
 from collections.abc import Collection
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import apsw
@@ -26,6 +25,7 @@ from opencode_introspect.apps.opencode.writing.backup_copy import (
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.file_stamps import file_size
 from opencode_introspect.support.reporter import Reporter
+from opencode_introspect.support.sqlite_uri import sqlite_uri
 
 _FILE_SETTINGS = ("page_size", "auto_vacuum", "user_version", "application_id")
 # After a crash the work file is thrown away, so it skips safe writing.
@@ -42,7 +42,7 @@ def rewrite(
     The database must be locked, and its WAL empty. `work_bytes` is about the size of the result
     plus that of the diffs, for the progress bar.
     """
-    uri = f"{Path(path).as_uri()}?immutable=1"
+    uri = sqlite_uri(path, "immutable=1")
     with (
         closing(apsw.Connection(uri, apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)) as original,
         closing(
