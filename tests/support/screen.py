@@ -1,17 +1,14 @@
 """Run `ocin` in an emulated terminal, press keys, and read the screen."""
 
-import fcntl
 import os
-import pty
 import select
-import struct
 import subprocess
-import termios
 import time
 
 import pyte
 
 from support.home import OCIN
+from support.terminal import open_terminal
 
 COLUMNS, LINES = 80, 24
 DOWN, ENTER, ESCAPE, BACKSPACE = "\x1b[B", "\r", "\x1b", "\x7f"
@@ -23,8 +20,10 @@ class Terminal:
         self._stream = pyte.ByteStream(self.screen)
         #: Every byte that the terminal got.
         self.received = b""
-        self._ours, theirs = pty.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", LINES, COLUMNS, 0, 0))
+        self._ours, theirs = open_terminal()
+        import termios  # Windows has none.
+
+        termios.tcsetwinsize(theirs, (LINES, COLUMNS))
         self.child = subprocess.Popen(
             [OCIN, *map(str, arguments)],
             env=home.env | {"TERM": "xterm"} | (env or {}),

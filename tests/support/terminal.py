@@ -1,15 +1,23 @@
 """Run `ocin` on a pseudo-terminal."""
 
 import os
-import pty
 import subprocess
+
+import pytest
 
 from support.home import OCIN
 
 
+def open_terminal():
+    """Return both ends of a new pseudo-terminal."""
+    if not hasattr(os, "openpty"):
+        pytest.skip("needs a POSIX terminal")
+    return os.openpty()
+
+
 def on_a_terminal(home, *arguments, **env):
     """Return what a command prints when its output is a terminal."""
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     child = subprocess.Popen(
         [OCIN, *arguments],
         env=home.env | env,
