@@ -115,6 +115,13 @@ def test_a_second_refusal_gets_the_next_remedy(store):
     assert stuck(store) is None  # Nothing that is stored explains it any more.
 
 
+def test_an_output_format_is_found_beside_a_damaged_message(home):
+    session = Session(home.unpack("1.19.6"), "format").prompt().reply("{}")
+    session.ask_for_format(type="text")
+    home.sql("UPDATE message SET data = 'not JSON' WHERE rowid = 1")
+    assert stuck(home)["sessions"] == [session.id]
+
+
 def test_a_huge_image_that_never_got_an_answer_or_an_error_is_named(home):
     session = Session(home.unpack("1.19.6"), "retrying")
     session.prompt("See.", (PNG, png(padding=4_000_000))).reply(finish=None)

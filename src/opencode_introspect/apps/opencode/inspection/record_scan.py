@@ -138,7 +138,8 @@ def _filter_in_sql(
         count_parts = "count(*)"
     fits = condition(_without_unfinished_states(records.SHAPES[table]), "data", tag=type_column)
     if table == kinds.MESSAGE:
-        fits += " AND data -> 'format' IS NULL"
+        # SQLite may test this first, so it must not fail on invalid JSON.
+        fits += """ AND NOT instr(data, '"format"')"""
     is_suspect = f"iif(typeof(data) = 'text' AND json_valid(data) AND {fits}, 0, 1)"
     # Large rows are skipped when memory is short. Reading their session reports them.
     size_limit = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""
