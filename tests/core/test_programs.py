@@ -2,7 +2,6 @@
 
 import ntpath
 import os
-import pty
 import re
 import subprocess
 from types import SimpleNamespace
@@ -16,6 +15,8 @@ PLANTED = "opencode git less systemctl crontab launchctl schtasks".split()
 
 
 def script(path, body):
+    if os.name != "posix":
+        pytest.skip("plants shell scripts")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(f"#!/bin/sh\n{body}\n")
     path.chmod(0o755)
@@ -49,7 +50,7 @@ def test_git_is_the_installed_one(home, ran, tmp_path):
 
 def test_the_pager_is_the_installed_one(home, ran, tmp_path):
     script(tmp_path / "installed/less", f'/bin/cat > {tmp_path}/paged; git; echo "$PATH" > path')
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     command = [OCIN, "--demo", "show", "--full"]
     subprocess.run(
         command, env=home.env, cwd=home.path, stdin=theirs, stdout=theirs, timeout=60, check=True

@@ -5,7 +5,8 @@ import json
 import os
 import shutil
 import subprocess
-import sys
+import sysconfig
+import tarfile
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -16,11 +17,13 @@ from opencode_introspect.support.compression import decompress
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / "tools"
 STORES = ROOT / "tests" / "stores"
-OCIN = str(Path(sys.executable).with_name("ocin"))
+OCIN = shutil.which("ocin", path=sysconfig.get_path("scripts"))
 #: Homes in which real OpenCode wrote every byte. Each has OpenCode's own exports in `answers`.
 RECORDED = ("1.1.65", "1.2.27", "1.15.13", "1.19.6", "upgraded", "2.2.5", "v1-then-v2")
 #: Homes in which real Claude Code wrote every byte.
 RECORDED_CLAUDE = ("claude-1.0.128", "claude-2.0.77", "claude-2.1.358")
+#: Programs on Windows need these.
+WINDOWS_VARIABLES = ("SYSTEMROOT", "COMSPEC", "PATHEXT", "TEMP", "TMP")
 
 
 class Home:
@@ -34,9 +37,11 @@ class Home:
         self.index = path / ".cache/opencode-introspect/index.db"
         self.env = {"HOME": str(path), "USERPROFILE": str(path), "TZ": "UTC", "OCIN_DEBUG": "1"}
         self.env |= {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
+        self.env |= {name: os.environ[name] for name in WINDOWS_VARIABLES if name in os.environ}
 
     def unpack(self, store):
-        subprocess.run(["tar", "xf", STORES / f"{store}.tar.xz", "-C", self.path], check=True)
+        with tarfile.open(STORES / f"{store}.tar.xz") as packed:
+            packed.extractall(self.path, filter="tar")
         return self
 
     def with_empty_database(self, version="1.19.6"):

@@ -29,6 +29,8 @@ class Project(NamedTuple):
     def path_of(self, directory: str) -> str:
         """Return a folder's path inside the project, for a session's `path` column."""
         inside, root = directory.replace("\\", "/") + "/", self.root.replace("\\", "/")
+        if root == "/" and os.name == "nt":  # There, `/` is the top of the current drive.
+            root = os.path.splitdrive(inside)[0]
         return inside.removeprefix(root.rstrip("/") + "/").rstrip("/")
 
 

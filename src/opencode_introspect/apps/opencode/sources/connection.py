@@ -7,6 +7,7 @@ import apsw
 from opencode_introspect.errors import SourceError
 from opencode_introspect.support.file_stamps import file_size, file_stamp
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.sqlite_uri import sqlite_uri
 
 _BUSY_TIMEOUT_MILLIS = 3000
 
@@ -28,9 +29,7 @@ def connect(path: str) -> apsw.Connection | None:
 
 def _open(path: str, *, uri_options: str) -> apsw.Connection:
     if uri_options:
-        from pathlib import Path
-
-        uri = f"{Path(path).absolute().as_uri()}?{uri_options}"
+        uri = sqlite_uri(path, uri_options)
         connection = apsw.Connection(uri, flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)
     else:
         connection = apsw.Connection(path, flags=apsw.SQLITE_OPEN_READONLY)
