@@ -73,7 +73,7 @@ def _notes(
     if turns := [turn for turn in timeline if turn.reverted]:
         yield f"{_turns_were(turns)} undone. Undone work is not assessed."
     if turns := [turn for turn in timeline if turn.copied and not turn.reverted]:
-        yield f"{_turns_were(turns)} copied by a fork. Review the original session for findings."
+        yield f"{_turns_were(turns)} copied from another session. Review that one for findings."
     yield from _notes_on_malformed_data(timeline)
 
 
