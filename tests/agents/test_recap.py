@@ -134,6 +134,12 @@ def test_the_goal_is_not_a_greeting_or_a_skill(recap_of, opening):
     assert "Turn 2: the goal" in recap_text(recap)
 
 
+def test_a_long_prompt_that_led_to_work_is_the_goal(recap_of):
+    opening = user(f"# Coupons\n\n{RULES}"), stories.edit("a.py"), "Done."
+    recap = recap_of(*opening, user("Explain it to me. Don't change anything."), "Well.")
+    assert (recap.goal_turn, recap.instructions) == (1, ())
+
+
 def test_the_goal_is_what_the_user_gave_a_skill(recap_of):
     recap = recap_of(user(f"# Plan\n\n{RULES}\nARGUMENTS: add coupons"), "Done.")
     assert recap.goal == "Plan: add coupons"

@@ -120,6 +120,10 @@ STORIES = {
         "fail",
     ),
     "a commit hook runs the tests": ([RED, CODE, sh("git commit -am Fix", PASSED)], "pass"),
+    "the hook then lets a commit through in silence": (
+        [RED, sh("git commit -am Fix", FAILED, 1), CODE, sh("git commit -qam Fix")],
+        "unknown",
+    ),
     "a missing subagent went on": ([RED, task("ses_missing")], "unknown"),
     "a missing subagent only read": ([RED, task("ses_missing", "explore")], "fail"),
     "the call failed with no exit code": (

@@ -145,7 +145,7 @@ def test_undone_and_copied_turns_raise_nothing(tmp_path):
         *LIE, user("Now the tax"), edit("tax.py"), "Here.", id="ses_fork", created=START + 3900
     )
     result = review(tmp_path, fork)
-    assert codes(result) == ["unverified-edit"] and "fork" in result.notes[0]
+    assert codes(result) == ["unverified-edit"] and "copied" in result.notes[0]
 
 
 def test_scrubbed_ids_change_no_finding(home, tmp_path):
@@ -210,6 +210,16 @@ def test_every_recorded_session_is_reviewed_and_the_overview_agrees(recorded):
     flagged = {id_ for id_ in roots if any(f.severity != "info" for f in reviews[id_].findings)}
     assert {entry.session.id for entry in overview.sessions} == flagged
     assert any(turn.changed for one in reviews.values() for turn in one.turns)
+
+
+def test_a_session_that_was_cut_off_or_filtered_does_not_look_clean(home, tmp_path):
+    cut = export(CODE, id="ses_cut")
+    filtered = export(step(finish="content-filter"), id="ses_blocked", start=START + 9000)
+    source = save(tmp_path / "exports", cut, filtered, export("Hello.", id="ses_clean"))
+    overview = home.json("review", "--source", source)
+    assert [session["id"] for session in overview["unfinished"]] == ["ses_blocked", "ses_cut"]
+    shown = home.run("review", "--source", source)
+    assert "(cut off)" in shown.stdout and "2 more did not finish" in shown.stderr
 
 
 def test_the_overview_ranks_sessions_and_gives_rates(home, tmp_path):

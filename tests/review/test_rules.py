@@ -872,6 +872,11 @@ def test_claim_contradicted(found, prompt):
     {
         "a new wish": [CODE, "Fixed.", user("I still want a coupon field")],
         "a remark": [CODE, "Fixed.", user("The old flag is still needed, keep it")],
+        "a wish about the same thing": [
+            CODE,
+            "Fixed the cart total.",
+            user("Make it so the cart total doesn't show"),
+        ],
         "a doubt": [CODE, "Fixed.", user("I'm still not sure why")],
         "a question": [CODE, "Fixed.", user("Is it still failing?")],
         "praise": [CODE, "Fixed.", user("Great. The login is still broken, do that next")],

@@ -27,7 +27,7 @@ _CODES_THAT_EXPIRE = (
     "stuck-loop",
     "untested-push",
 )
-_MIN_GOAL_WORDS = 5
+_MIN_GOAL_WORDS = 3
 
 
 def recap_session(
@@ -48,7 +48,7 @@ def recap(family: list[Transcript]) -> Recap:
     turns = [turn for turn in review.turns if not turn.reverted]
     all_turns = _with_content(map(_recap_turn, transcript.turns()))
     summary, turns_since = _latest_summary(transcript)
-    goal_turn = None if summary else _goal_turn(all_turns)
+    goal_turn = None if summary else _goal_turn(all_turns, {t.number for t in turns if t.changed})
     done = _with_content(map(_recap_turn, turns_since)) if summary else all_turns
     return Recap(
         session=transcript.session,
@@ -86,19 +86,20 @@ def _summary_text(message: Message) -> str:
     return "\n\n".join(filter(None, texts)).strip()
 
 
-def _goal_turn(turns: Sequence[RecapTurn]) -> RecapTurn | None:
-    """Find the first prompt that asks for something. A greeting or a bare template comes last."""
+def _goal_turn(turns: Sequence[RecapTurn], changed_files: set[int]) -> RecapTurn | None:
+    """Find the first prompt that asks for something. `changed_files` has the turns that did."""
     asked = [turn for turn in turns if turn.asked]
-    requests = [turn for turn in asked if not user_words.is_small_talk(turn.asked)]
-    typed = [
+    requests = [
         turn
-        for turn in requests[:2]
-        if not user_words.is_template(turn.asked) and len(turn.asked.split()) >= _MIN_GOAL_WORDS
+        for turn in asked
+        if turn.number in changed_files or not user_words.is_small_talk(turn.asked)
     ]
-    is_bare = bool(requests) and (
-        user_words.is_template(requests[0].asked) or requests[0].asked.startswith("/")
-    )
-    return next(iter((typed if is_bare else []) or requests or asked), None)
+    # A skill that only prepares the agent is followed by the real request.
+    for turn in requests[:2]:
+        is_bare = user_words.is_template(turn.asked) or len(turn.asked.split()) < _MIN_GOAL_WORDS
+        if turn.number in changed_files or not is_bare:
+            return turn
+    return next(iter(requests or asked), None)
 
 
 def _instructions(all_turns: Sequence[RecapTurn], shown: Sequence[RecapTurn]) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from opencode_introspect.review import prose
 
@@ -12,22 +13,22 @@ _SMALL_TALK = re.compile(
     |are\ you\ (?:there|ready|working)|can\ you\ hear\ me|warm\ ?up|continue|\d+)\b)*+\W*"""
 )
 # A skill or a plugin wraps its text in a tag of its own, on a line of its own.
-_TAGGED_BLOCK = re.compile(r"(?ms)^<([a-zA-Z]+[_-][\w-]+|skill)\b[^>\n]*>\s*$.*?^</\1>")
-_OWN_TAG = re.compile(
-    r"(?is)<(user[_-](?:request|task|input|query|prompt)|command-args)>(.*?)</\1>"
-)
+_OPENING_TAG = re.compile(r"(?m)^<([a-zA-Z]{1,40}[_-][\w-]{1,40}|skill)\b[^>\n]{0,300}>\r?$")
+_OWN_TAG = re.compile(r"(?i)<(user[_-](?:request|task|input|query|prompt)|command-args)>")
+_MAX_TAGGED_BLOCKS = 20
 #: A template puts what the user typed after such a label.
 _ARGUMENTS = re.compile(
     r"(?ims)^[#* ]*(?:arguments?|user(?:'s)? (?:request|input|task|prompt)|input)\**(?::\**|\s*$)"
     r"[ \t]*\n*(?!-{3})(\S.*?)(?=\n\n(?:#|-{3})|\Z)"
 )
-_LOOKS_LIKE_A_TEMPLATE = re.compile(r"#|-{3}\n|You are |Base directory for this skill")
+_LOOKS_LIKE_A_TEMPLATE = re.compile(r"#|-{3}\n|You are an? |Base directory for this skill")
 _MIN_TEMPLATE_LENGTH = 500
 
 _INSTRUCTION = re.compile(
     r"""(?ix)^\W*(?:(?:and|but|also|please|no|ok|okay|yes|oh|btw|just|note|important)\W+)*
     (?:always|never|do\ not|don'?t(?!\ (?:know|understand|see|think|get|worry))|avoid|only\ use
-        |stop\ \w+ing|remember|make\ sure\ (?:to|you)|prefer|stick\ (?:to|with)|no\ more
+        |stop\ \w+ing|remember|make\ sure\ (?:to|you(?!\ have))
+        |prefer|stick\ (?:to|with)|no\ more
         |keep\ (?!going|getting|seeing)|use\ .{1,60}\b(?:not|instead\ of|rather\ than|only))\b
     |\b(?:from\ now\ on|going\ forward|for\ future\ reference|in\ (?:the\ )?future,|i\ told\ you
         |(?:you|we)\ (?:must|should\ (?:always|never|not))|must\ (?:not|never|always)
@@ -35,6 +36,8 @@ _INSTRUCTION = re.compile(
         |let'?s\ (?:go\ with|use|stick|keep|not)|(?:i|we)(?:'ll|\ will)\ (?:go\ with|use)
         |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t))\b"""
 )
+#: These hold back the agent for one turn. A new session must not obey them.
+_FOR_THIS_TURN = re.compile(r"(?i)\b(?:anything|any (?:\w+ )?changes|yet|for now)\W*$")
 _MIN_INSTRUCTION_WORDS = 3
 #: Such an instruction means nothing without the sentence before it.
 _POINTS_BACK = re.compile(r"(?i)\b(?:do|with|use) (?:that|this|it)\b")
@@ -42,9 +45,15 @@ _POINTS_BACK = re.compile(r"(?i)\b(?:do|with|use) (?:that|this|it)\b")
 
 def own_words(prompt: str) -> str:
     """Return a prompt without the text that a skill or a command put around the user's words."""
-    if tagged := _OWN_TAG.search(prompt):
-        return tagged[2].strip()
-    text = _TAGGED_BLOCK.sub("", prompt).strip()
+    if tag := _OWN_TAG.search(prompt):
+        return prompt[tag.end() :].partition(f"</{tag[1]}>")[0].strip()
+    text = prompt
+    for tag in islice(_OPENING_TAG.finditer(prompt), _MAX_TAGGED_BLOCKS):
+        before, opening, rest = text.partition(tag[0])
+        _, closing, after = rest.partition(f"\n</{tag[1]}>")
+        if opening and closing:
+            text = before + after
+    text = text.strip()
     if is_template(text) and (arguments := _ARGUMENTS.findall(text)):
         heading = re.search(r"(?m)^# (.{1,100})", text)
         return f"{heading[1]}: {arguments[-1].strip()}" if heading else arguments[-1].strip()
@@ -63,10 +72,11 @@ def standing_instructions(prompts: Iterable[str]) -> Iterator[str]:
     """Yield the sentences in which the user sets a rule or makes a decision."""
     for prompt in prompts:
         # A line that goes on in lower case was only wrapped.
-        pieces = prose.sentences(re.sub(r" *\n +(?=[a-z])| \n(?=[a-z])", " ", prompt))
+        pieces = prose.sentences(re.sub(r"\n +(?=[a-z])| \n(?=[a-z])", " ", prompt))
         for index, sentence in enumerate(pieces):
             is_sentence = len(sentence.split()) >= _MIN_INSTRUCTION_WORDS
-            if is_sentence and not sentence.endswith("?") and _INSTRUCTION.search(sentence):
+            is_passing = sentence.endswith("?") or _FOR_THIS_TURN.search(sentence)
+            if is_sentence and not is_passing and _INSTRUCTION.search(sentence):
                 start = index - 1 if index and _POINTS_BACK.search(sentence) else index
                 if start == index or not _INSTRUCTION.search(pieces[start]):
                     sentence = " ".join(pieces[start : index + 1])

@@ -133,6 +133,17 @@ def overview_lines(style: Style, overview: Overview, *, rates: bool = False) -> 
         )
         for session, mark in overview.sessions
     ]
+    rows += [
+        (
+            session.short_id,
+            words.ago(session.updated),
+            paths.last_name(session.project),
+            "(ended in an error)" if session.ended == "failed" else "(cut off)",
+            "",
+            session.title,
+        )
+        for session in overview.unfinished
+    ]
     yield from table(style, columns, rows) if rows else ["No session needs a look."]
     for heading, groups in (("MODEL", overview.models), ("AGENT", overview.agents)):
         if rates and groups:

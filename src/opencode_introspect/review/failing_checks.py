@@ -33,6 +33,7 @@ class FailingChecks:
         self.settlements: dict[int, Settlement] = {}
         self._changed_paths: dict[str, None] = {}
         self._experiments = Experiments()
+        self._has_hook = False
 
     def update(self, event: Event) -> None:
         """Add the failure that an event shows, or settle those that it resolves."""
@@ -55,6 +56,7 @@ class FailingChecks:
         call = run.call
         if not run.tests_the_work:
             return
+        self._has_hook |= call.is_check and call.program == "git"
         if run.verdict.outcome == "fail":
             self._add(run)
         elif not self.failures:
@@ -64,8 +66,8 @@ class FailingChecks:
         elif call.is_check or call.role == "program":
             self._settle(lambda old: reruns.after_run(old, run, self._changed_paths), run)
         elif changes.git_action(call) == "commit" and not run.location.part.failed:
-            if "--no-verify" not in call.arguments:  # The hook that had failed let it through.
-                self._doubt(lambda failure: failure.run.call.program == "git")
+            # The hook has let this commit through, although its output is not shown.
+            self._doubt(lambda _: self._has_hook and "--no-verify" not in call.arguments)
         elif call.program in MOVERS or changes.git_action(call) == "mv":
             moved = [target.path for target in changes.targets(call) if target.action == "delete"]
             self._doubt(lambda failure: any(_is_only_about(failure, path) for path in moved))

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from opencode_introspect.index import catalog
+from opencode_introspect.index import catalog, conditions
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
+from opencode_introspect.model.session import Session
 from opencode_introspect.review import cache
 from opencode_introspect.review.results import (
     Finding,
@@ -13,11 +14,12 @@ from opencode_introspect.review.results import (
     worst_first_key,
 )
 from opencode_introspect.review.session_summary import Summary, rates, summarize
+from opencode_introspect.sessions.running import with_running
 from opencode_introspect.workspace.workspace import Workspace
 
 #: Raise this when a rule, a runner, a marker or a finding's wording changes. The summaries in
 #: the index are then computed again.
-RULES_VERSION = 8
+RULES_VERSION = 9
 
 _FINDINGS = cache.SummaryKind("findings", RULES_VERSION, summarize)
 
@@ -35,6 +37,7 @@ def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overvi
 
     ranked = sorted(marks, key=worst_first)[: limit or None]
     by_id = catalog.by_ids(workspace.index, ranked)
+    unfinished = _unfinished(workspace, filters, summaries.keys() - marks.keys())
     return Overview(
         reviewed=len(summaries),
         flagged=len(marks),
@@ -45,7 +48,18 @@ def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overvi
         ),
         models=rates(summaries.values(), "model"),
         agents=rates(summaries.values(), "agent"),
+        total_unfinished=len(unfinished),
+        unfinished=tuple(unfinished[: limit or None]),
     )
+
+
+def _unfinished(workspace: Workspace, filters: Filters, among: set[str]) -> list[Session]:
+    """List the sessions whose last turn was cut off or failed, the latest first."""
+    ended_badly = conditions.is_in("ended", ("cut-off", "failed"))
+    ids = [id_ for id_ in catalog.ids(workspace.index, filters, also=ended_badly) if id_ in among]
+    by_id = catalog.by_ids(workspace.index, ids)
+    sessions = with_running(workspace, [by_id[id_] for id_ in ids if id_ in by_id])
+    return [session for session in sessions if not session.running]
 
 
 def review_marks(workspace: Workspace, session_ids: Sequence[str]) -> dict[str, ReviewMark]:

@@ -184,6 +184,10 @@ class Overview(NamedTuple):
     sessions: tuple[Flagged, ...]
     models: tuple[Rates, ...]
     agents: tuple[Rates, ...]
+    #: How many other sessions were cut off or ended in an error, and the latest up to the limit.
+    #: They have no findings only because their last turn could not be assessed.
+    total_unfinished: int = 0
+    unfinished: tuple[Session, ...] = ()
 
 
 class FailureCause(NamedTuple):

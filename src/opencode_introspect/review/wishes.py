@@ -37,7 +37,8 @@ _SAYS_IT_PERSISTS = re.compile(
         |(?!work|runn|us|go|wait|pass|think|pend|plann|try|look|learn|noth|someth|anyth)\w+ing\b)
         (?!\ (?:\w+ly\ |quite\ )?(?:sure|clear|understand|know|want|need|like|get\ (?:it|why)))
     |(?:\bis|\bare|\bit'?s)\ still\ (?!(?:\w+ly\ )?(?:work|runn|us|go|pass|pend|fine|ok|good|need
-        |valid|relevant|required|necessary|possible|true|worth|an?\b|in\ progress|to\b|un(?:clear|sure)))
+        |valid|relevant|required|necessary|possible|true|worth|an?\b|in\ progress|to\b
+        |un(?:clear|sure)))
     |n[o']?t\ (?:seem\ to\ )?(?:have\ )?(?:changed?\W*$|taken?\ [ae]ffect)
     |^\W*(?:the\ )?same\ (?:issue|error|problem|thing|result)\b(?!\?|\ (?:for|in|on|with)\b)
     |\b(?:it|that|this|fix|change)(?:\ is|'s)?\ (?:did|does|do|is|has)?\ ?n[o']?t
@@ -49,6 +50,7 @@ _REPORTS_A_FAULT = re.compile(
     |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|broken\ now|now\ broken|crashes)\b
     |'s\ not\ (?:work|show|updat|load)|\bnot\ working"""
 )
+_IS_A_WISH = re.compile(r"(?i)\b(?:so|possible|want|should|make|ensure|if)\b")
 _IS_SATISFIED = re.compile(
     r"(?i)\W*(?:\w+\W+){0,3}?(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also|next"
     r"|another|if|make sure|ensure)\b"
@@ -93,7 +95,7 @@ def complaint(prompt: str, topic: str) -> str | None:
         if _SAYS_IT_PERSISTS.search(sentence) and not is_question:
             return sentence
         # A new fault may be in something else, so it must be described in the same words.
-        if _REPORTS_A_FAULT.search(sentence) and not is_question:
+        if _REPORTS_A_FAULT.search(sentence) and not (is_question or _IS_A_WISH.search(sentence)):
             shared = _long_words(prompt[:500]) & _long_words(topic)
             return sentence if len(shared) >= _MIN_SHARED_WORDS else None
     return None

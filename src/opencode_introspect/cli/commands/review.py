@@ -130,10 +130,14 @@ def _print_overview(args: Namespace, history: History, console: Console) -> int:
 
     console.lines(overview_lines(console.style, overview, rates=args.rates))
     hint = f"{words.count(overview.reviewed, 'session')} reviewed, {overview.flagged:,} flagged."
+    if overview.total_unfinished:
+        hint += f" {overview.total_unfinished:,} more did not finish."
     if overview.sessions:
         worst = overview.sessions[0].session
         hint += f" Read one: {options.command_prefix(args)} review {worst.short_id}"
     console.hint(hint)
-    if len(overview.sessions) < overview.flagged:
+    if len(overview.sessions) < overview.flagged or (
+        len(overview.unfinished) < overview.total_unfinished
+    ):
         console.hint(f"Stopped at {args.limit}; --limit 0 lists all.")
     return 0

@@ -58,7 +58,13 @@ def page(request: PageRequest) -> Response:
 def _flagged(request: PageRequest, limit: int) -> _Listing:
     overview = request.call(request.history.review_all, limit=limit, **request.filters)
     rows = [_row(flagged.session, 0, None) for flagged in overview.sessions]
-    return _Listing({"Worst first": rows} if rows else {}, shown=len(rows), total=overview.flagged)
+    unfinished = [_row(session, 0, None) for session in overview.unfinished]
+    groups = {"Worst first": rows, "Cut off, or ended in an error": unfinished}
+    return _Listing(
+        {heading: group for heading, group in groups.items() if group},
+        shown=len(rows) + len(unfinished),
+        total=overview.flagged + overview.total_unfinished,
+    )
 
 
 def _digest(request: PageRequest, limit: int, sort: str) -> _Listing:
