@@ -12,7 +12,7 @@ import pytest
 from opencode_introspect import History
 from opencode_introspect.archive import batches
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.sql import query, row_loader
+from opencode_introspect.sql import indexing, query, row_loader, views
 from support.home import ROOT, rounds
 from support.writer import bash
 
@@ -42,6 +42,18 @@ def test_the_views_agree_with_show_and_usage(recorded):
         total = history.usage().total
         sums = ", ".join(f"sum({name})" for name in ("cost", *total.tokens._fields))
         assert rows(f"SELECT {sums} FROM usage") == [pytest.approx((total.cost, *total.tokens))]
+
+
+@pytest.mark.parametrize("store", ["upgraded", "v1-then-v2", "claude-2.0.77", "claude-2.1.358"])
+def test_short_columns_of_tool_calls_come_from_the_index_and_are_the_same(home, store, monkeypatch):
+    home.unpack(store)
+    names = ", ".join(views.VIEWS["tool_calls"][number].name for number in indexing.COLUMNS)
+    with History.open() as history:
+        from_transcripts = history.sql(f"SELECT id, {names} FROM tool_calls").rows
+        monkeypatch.delattr(row_loader, "read_transcript")
+        from_index = history.sql(f"SELECT {names} FROM tool_calls").rows
+    assert from_index
+    assert from_index == [row[1:] for row in from_transcripts]
 
 
 def random_query(rng, columns, ids):

@@ -17,7 +17,17 @@ from opencode_introspect.support.database import Database
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Message, Move, Session, Transcript
 
-_FEATURES = ("search", "usage", "files", "review", "secrets", "sessions", "prompts", "digest")
+_FEATURES = (
+    "search",
+    "usage",
+    "files",
+    "review",
+    "secrets",
+    "sessions",
+    "prompts",
+    "digest",
+    "sql",
+)
 
 Row = tuple[Any, ...]
 #: The rows of one pack by table, without the columns `session` and `pack`.

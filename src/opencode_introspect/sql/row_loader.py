@@ -16,9 +16,8 @@ from opencode_introspect.index import catalog
 from opencode_introspect.index.pack_reading import read_transcript
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.sessions.running import with_running
-from opencode_introspect.sql import views
+from opencode_introspect.sql import indexing, views
 from opencode_introspect.sql.views import FROM_TRANSCRIPTS, Row
-from opencode_introspect.support import jsonio
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -50,6 +49,8 @@ class RowLoader(ExitStack):
         self._streaming: dict[str, SessionRows] = {}
         # Sessions that were read outside a stream. The query may come back to them.
         self._sessions: dict[str, SessionRows] = {}
+        # The tool calls that were read from the index, by session.
+        self._indexed: dict[str, list[Row]] = {}
         # Whole views, for a subquery that scans one for each row of another.
         self._views: dict[str, list[Row]] = {}
         # Rows by their value in a column, for each view, session and column that a join uses.
@@ -66,6 +67,18 @@ class RowLoader(ExitStack):
         """List the numbers of the columns that a row has after its id."""
         return sorted(self.used_columns[view])
 
+    def _is_in_index(self, view: str) -> bool:
+        return view == indexing.VIEW and self.used_columns[view] <= indexing.COLUMNS
+
+    @cached_property
+    def _from_archive(self) -> list[str]:
+        """The views for which the query must read transcripts."""
+        used = [view for view in FROM_TRANSCRIPTS if view in self.used_columns]
+        return [view for view in used if not self._is_in_index(view)]
+
+    def _from_index(self, positions: dict[str, int]) -> Iterator[Row]:
+        return indexing.load(self._workspace.index, self.columns(indexing.VIEW), positions)
+
     def scan(self, view: str, session_id: str | None) -> Iterator[Row]:
         """Yield the rows of one session, or of all.
 
@@ -73,7 +86,7 @@ class RowLoader(ExitStack):
         make no second scan.
         """
         is_first = not (self._has_streamed or self._sessions)
-        if session_id is None and view in FROM_TRANSCRIPTS and is_first:
+        if session_id is None and view in self._from_archive and is_first:
             self._has_streamed = True
             return chain.from_iterable(self._stream(view))
         return iter(self._rows(view, session_id))
@@ -115,6 +128,11 @@ class RowLoader(ExitStack):
             return self._views[view]
         if session_id not in self._positions:
             return []
+        if self._is_in_index(view):
+            if session_id not in self._indexed:
+                position = {session_id: self._positions[session_id]}
+                self._indexed[session_id] = list(self._from_index(position))
+            return self._indexed[session_id]
         if session_id in self._streaming:
             return self._streaming[session_id][view]
         if session_id not in self._sessions:
@@ -136,6 +154,8 @@ class RowLoader(ExitStack):
 
             usage = usage_view.load(self._workspace.index, self._positions)
             return views.rows(view, self.columns(view), usage)
+        if self._is_in_index(view):
+            return list(self._from_index(self._positions))
         self._load_sessions(list(self._positions))
         return [row for session_id in self._positions for row in self._sessions[session_id][view]]
 
@@ -145,7 +165,7 @@ class RowLoader(ExitStack):
 
     def _read(self, session_ids: list[str]) -> Generator[tuple[str, SessionRows], None, None]:
         """Read sessions from the archive in order: the first few one by one, then the rest."""
-        used = {view: self.columns(view) for view in FROM_TRANSCRIPTS if view in self.used_columns}
+        used = {view: self.columns(view) for view in self._from_archive}
         names = {views.VIEWS[view][n].name for view, columns in used.items() for n in columns}
         masker = self._masker if names & views.FREE_TEXT else None
         work = partial(_session_rows, used, masker)
@@ -155,7 +175,6 @@ class RowLoader(ExitStack):
         archive, done = self._workspace.archive, 0
         for ids in rounds:
             size = archive.size(ids)
-            jsonio.expect(size)
             with closing(in_batches(archive, work, map(self._job, ids), size)) as batches:
                 for batch in batches:
                     done += len(batch)

@@ -122,7 +122,7 @@ VIEWS = {
         *_columns("REAL", "estimate"),
     ],
 }
-#: These views are read from the archive, session by session. The others come from the index.
+#: These views are read session by session, mostly from the archive. The others come from the index.
 FROM_TRANSCRIPTS = ("messages", "parts", "tool_calls")
 #: The columns of those views that may hold a secret.
 FREE_TEXT = frozenset(("text", "name", "subject", "command", "input", "output", "error"))
@@ -145,8 +145,13 @@ def transcript_items(view: str, transcript: Transcript) -> Iterator[TranscriptIt
 
 def rows(view: str, used: list[int], items: list[Any], first_id: int = 0) -> list[Row]:
     """Turn items into rows that have only the `used` columns."""
-    cells = (map(_storable, map(VIEWS[view][n].get, items)) for n in used)
-    return list(zip(range(first_id, first_id + len(items)), *cells, strict=True))
+    columns = (cells(view, number, items) for number in used)
+    return list(zip(range(first_id, first_id + len(items)), *columns, strict=True))
+
+
+def cells(view: str, column: int, items: list[Any]) -> list[Any]:
+    """Return each item's value in one column."""
+    return list(map(_storable, map(VIEWS[view][column].get, items)))
 
 
 def _storable(value: Any) -> Any:
