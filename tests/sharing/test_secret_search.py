@@ -1,6 +1,8 @@
 """`search --secrets`, and searches whose snippets are masked."""
 
 from opencode_introspect import History
+from opencode_introspect.render.as_json import to_json_value
+from opencode_introspect.secrets import search as secret_search
 from support.keys import leaks, planted
 from support.writer import bash
 
@@ -63,3 +65,27 @@ def test_a_match_inside_a_private_key_is_no_hit(writer):
     with History.open() as history:
         assert history.search(secret[200:220])
         assert history.search(secret[200:220], masker=history.masker()) == []
+
+
+def test_asking_again_scans_only_what_changed_and_answers_as_the_first_time(
+    home, writer, monkeypatch
+):
+    keys = planted()
+    first, second = writer.session(), writer.session()
+    writer.reply(first, bash("cat .env", keys["groq"].text))
+    writer.prompt(second, "Try hunter2Zebra99x there.")
+    answer = home.json("search", "--secrets")
+    assert [hit["session_id"] for hit in answer] == [first]
+
+    with History.open() as history, monkeypatch.context() as patch:
+        patch.delattr(secret_search, "scan")
+        masker = history.masker()
+        assert to_json_value(history.secrets(masker=masker)) == answer
+        assert masker.count == 1
+
+    # A new secret is found in the unchanged sessions too.
+    writer.reply(first, bash("cat db.env", "DB_PASSWORD=hunter2Zebra99x"))
+    answer = home.json("search", "--secrets")
+    assert sorted(hit["session_id"] for hit in answer) == sorted([first, first, second])
+    home.index.unlink()
+    assert home.json("search", "--secrets") == answer

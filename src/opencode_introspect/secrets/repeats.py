@@ -12,6 +12,7 @@ import re2
 
 from opencode_introspect.secrets.own_rules import syntax, values
 from opencode_introspect.secrets.results import Secret
+from opencode_introspect.support.file_stamps import digest
 from opencode_introspect.support.parallel import batched
 
 _SHORTEST = 6
@@ -49,6 +50,11 @@ class KnownSecrets:
 
     def __contains__(self, value: bytes) -> bool:
         return value in self._rule_by_value or value in self._words
+
+    @property
+    def stamp(self) -> str:
+        """Changes when the secrets do."""
+        return digest(repr((sorted(self._rule_by_value.items()), sorted(self._words))))
 
     def find(self, data: bytes) -> Iterator[Secret]:
         """Yield each repeat of a secret, whether plain or encoded for a URL or JSON."""

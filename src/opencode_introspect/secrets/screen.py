@@ -88,11 +88,15 @@ class SecretScreen(Screen):
         self._in_snippets[result.snippet].update(detection.identities(block.text, nearby))
         return result._replace(field=field)
 
+    def masked_in(self, snippet: str) -> set[bytes]:
+        """Return the secrets that `excerpt` masked in a snippet."""
+        return self._in_snippets.get(snippet, set())
+
     def finish(self, hits: list[Hit]) -> list[Hit]:
         """Mask the other fields of each hit, and count the secrets in the hits' snippets."""
         finished = []
         for hit, masked in zip(hits, self._masker.mask(hits), strict=True):
-            self._masker.masked.update(self._in_snippets.get(hit.snippet, ()))
+            self._masker.masked.update(self.masked_in(hit.snippet))
             up_to_match_end = hit.snippet[: hit.span[1]]
             if masked.snippet.startswith(up_to_match_end):
                 finished.append(masked)
