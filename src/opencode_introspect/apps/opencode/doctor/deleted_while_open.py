@@ -5,6 +5,12 @@
 
 import shlex
 
+#: What to do if there is no `rescue_command`.
+SAVE_BY_EXPORT = (
+    "Only that OpenCode can still read the file. In it, run `/export` for each session that has "
+    "changed since the last `ocin sync`."
+)
+
 
 def deleted_file_warning(holders: dict[int, dict[str, str]]) -> str:
     pids = ", ".join(map(str, sorted(holders)))
@@ -14,9 +20,14 @@ def deleted_file_warning(holders: dict[int, dict[str, str]]) -> str:
     )
 
 
-def rescue_command(holders: dict[int, dict[str, str]]) -> str:
-    """Return a shell command that copies the deleted files out of a process and archives them."""
+def rescue_command(holders: dict[int, dict[str, str]]) -> str | None:
+    """Return a shell command that copies the deleted files out of a process and archives them.
+
+    Return None on macOS, where no other process can read them.
+    """
     pid = min(holders)
+    if not holders[pid]:
+        return None
     folder = f"~/opencode-rescued-{pid}"
     copies = (f"cp {link} {folder}/{shlex.quote(name)}" for name, link in holders[pid].items())
     return " && ".join([f"mkdir -p -m 700 {folder}", *copies, f"ocin sync {folder}"])

@@ -1,7 +1,6 @@
 """Run all checks, and report on the whole store or on one session."""
 
 import os
-import shlex
 
 from opencode_introspect.apps.opencode.doctor.checks import CHECKS
 from opencode_introspect.apps.opencode.doctor.losses import Losses, find_losses
@@ -11,8 +10,14 @@ from opencode_introspect.apps.opencode.inspection.row_validity import unlistable
 from opencode_introspect.apps.opencode.resume import resume_command
 from opencode_introspect.archive.schema import FILE_NAME as ARCHIVE_NAME
 from opencode_introspect.model.names import short_id
-from opencode_introspect.recovery.phrases import RECOVER, restore_command
+from opencode_introspect.recovery.phrases import (
+    RECOVER,
+    restore_command,
+    with_first_step,
+    with_variable,
+)
 from opencode_introspect.recovery.results import Diagnosis, Problem
+from opencode_introspect.support import command_lines
 from opencode_introspect.workspace.workspace import Workspace
 
 _LEVELS = ("error", "warning", "info")
@@ -96,15 +101,13 @@ def _adapt_fix_to_given_source(finding: Problem, state: StoreState) -> Problem:
     """
     fix, path = finding.fix or "", state.database.path
     if fix == "ocin salvage":
-        return finding._replace(fix=f"{fix} {shlex.quote(path)}")
+        return finding._replace(fix=f"{fix} {command_lines.quote(path)}")
     writes = fix.startswith((RECOVER, "ocin restore", "ocin move", "ocin shrink"))
     if writes and _is_a_backup(state):  # A backup is never changed, so sync it instead.
         paths = map(os.path.expanduser, state.workspace.source_paths)
-        syncs = (shlex.join(["ocin", "sync", path]) for path in paths)
-        return finding._replace(fix=" && ".join([*syncs, fix]))
+        return with_first_step(finding, command_lines.join(["ocin", "sync", *paths]))
     if writes and state.path:
-        chosen = f"OPENCODE_DB={shlex.quote(path)} {fix}" if os.name == "posix" else None
-        return finding._replace(fix=chosen)
+        return with_variable(finding, "OPENCODE_DB", path)
     return finding
 
 

@@ -1,7 +1,6 @@
 """Gather the facts that checks and repair plans need. This never syncs the archive."""
 
 import os
-import shlex
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -41,6 +40,7 @@ from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import SALVAGED, Stored
 from opencode_introspect.recovery.origins import Origins
 from opencode_introspect.recovery.repair_notes import RepairNotes
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.json_notes import JsonNotes
 from opencode_introspect.workspace.workspace import Workspace, no_data
 
@@ -295,4 +295,4 @@ class StoreState:
         words = ["ocin"]
         for path in self.workspace.source_paths:
             words += ["--source", path]
-        return shlex.join(words)
+        return command_lines.join(words)

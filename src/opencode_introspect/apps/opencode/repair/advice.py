@@ -1,6 +1,5 @@
 """Write the notes that tell the user what is left to do after a repair."""
 
-import shlex
 from collections.abc import Collection
 
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
@@ -8,6 +7,7 @@ from opencode_introspect.apps.opencode.inspection import row_history
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.recovery.phrases import count_sessions, restore_command
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.words import count
 
 
@@ -22,7 +22,7 @@ def on_missing_folders(state: StoreState, session_ids: Collection[str]) -> list[
     ]
     if not missing:
         return []
-    command = shlex.join(["ocin", "move", missing[0], "NEW_FOLDER"])
+    command = command_lines.join(["ocin", "move", missing[0], "NEW_FOLDER"])
     others = "`ocin doctor` lists all missing folders. " if len(set(missing)) > 1 else ""
     return [
         f"The folder of {count_sessions(missing)} is not on this computer. OpenCode can continue a "

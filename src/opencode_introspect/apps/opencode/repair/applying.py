@@ -71,7 +71,7 @@ def _requirements(state: StoreState, plan: Plan) -> list[str]:
     if state.deleted_file_holders:
         notes.append(
             f"{deleted_file_warning(state.deleted_file_holders)} Before you close OpenCode, "
-            "run `ocin doctor`. It prints the command that saves the file."
+            "run `ocin doctor`. It says how to save the sessions."
         )
     elif plan.replace and state.running_pids:
         notes.append("OpenCode has the database open. Close OpenCode before you apply this.")

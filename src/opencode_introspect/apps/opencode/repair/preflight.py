@@ -4,6 +4,7 @@ import os
 
 from opencode_introspect.apps.opencode import processes
 from opencode_introspect.apps.opencode.doctor.deleted_while_open import (
+    SAVE_BY_EXPORT,
     deleted_file_warning,
     rescue_command,
 )
@@ -34,9 +35,10 @@ NEEDS_V2 = (
 def require_no_deleted_file_in_use(database: str) -> None:
     """Stop if OpenCode still runs on a deleted database, which must be rescued first."""
     if holders := processes.deleted_but_open(os.path.realpath(database)):
+        command = rescue_command(holders)
+        first_step = f"Save it first:\n  {command}" if command else SAVE_BY_EXPORT
         raise WriteError(
-            f"{deleted_file_warning(holders)} Nothing was changed. Save it first:\n"
-            f"  {rescue_command(holders)}\n"
+            f"{deleted_file_warning(holders)} Nothing was changed. {first_step}\n"
             "Then close OpenCode (for 2.x, also run `opencode service stop`), and try again."
         )
 

@@ -7,7 +7,6 @@ original's free space, which may hold deleted data, is not copied.
 import os
 from collections.abc import Collection
 from contextlib import closing
-from pathlib import Path
 
 import apsw
 
@@ -20,6 +19,7 @@ from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.errors import SourceError
 from opencode_introspect.support import folders, jsonio
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.sqlite_uri import sqlite_uri
 
 # Only these tables keep their rows. A table that a later OpenCode adds may hold credentials.
 _COPIED_TABLES = frozenset(
@@ -41,7 +41,7 @@ _GIVEN_IDS = "(SELECT value FROM json_each(:ids))"
 
 
 def _read_only_uri(path: str) -> str:
-    return f"{Path(os.path.realpath(path)).as_uri()}?mode=ro"
+    return sqlite_uri(os.path.realpath(path), "mode=ro")
 
 
 def session_columns(connection: apsw.Connection, table: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Checks for sessions that are in the database, but that OpenCode does not list."""
 
-import shlex
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -9,6 +8,7 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.misfiled import guess_new_folder
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions, restore_command
 from opencode_introspect.recovery.results import Problem
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.words import count
 
@@ -48,7 +48,7 @@ def directory_missing(state: StoreState, _: Losses) -> Iterator[Problem]:
         )
         if new_folder:
             message += f" The same project is now in {tilde(new_folder)}."
-        fix = shlex.join(["ocin", "move", directory, new_folder or "NEW_FOLDER"])
+        fix = command_lines.join(["ocin", "move", directory, new_folder or "NEW_FOLDER"])
         yield Problem("directory-missing", "warning", message, tuple(ids), fix)
 
 
@@ -76,7 +76,7 @@ def orphan_parent(state: StoreState, losses: Losses) -> Iterator[Problem]:
             "can show the subagent."
         )
         name = without_copy[0] if len(without_copy) == 1 else "SESSION"
-        fix = f"{state.command} show {shlex.quote(name)}"
+        fix = f"{state.command} show {command_lines.quote(name)}"
         yield Problem("orphan-parent", "warning", message, tuple(without_copy), fix)
 
 

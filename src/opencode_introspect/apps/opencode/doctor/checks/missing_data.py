@@ -1,10 +1,10 @@
 """Checks for sessions that are not in the database that OpenCode reads."""
 
-import shlex
 from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode.doctor import salvage_need
 from opencode_introspect.apps.opencode.doctor.deleted_while_open import (
+    SAVE_BY_EXPORT,
     deleted_file_warning,
     rescue_command,
 )
@@ -20,6 +20,7 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.other_stores import JSON
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions, restore_command
 from opencode_introspect.recovery.results import Problem
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 
 _KEEP_CLOSED = "Keep OpenCode closed until then, because it may overwrite data that can be saved."
@@ -28,14 +29,13 @@ _KEEP_CLOSED = "Keep OpenCode closed until then, because it may overwrite data t
 def deleted_while_open(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report a running OpenCode whose database file was deleted."""
     if state.deleted_file_holders:
+        fix = rescue_command(state.deleted_file_holders)
+        first_step = "First save it with the command below." if fix else SAVE_BY_EXPORT
         message = (
-            f"{deleted_file_warning(state.deleted_file_holders)} First save it with the "
-            "command below. Then close OpenCode (for 2.x, also run `opencode service stop`). Then "
-            "run `ocin recover`."
+            f"{deleted_file_warning(state.deleted_file_holders)} {first_step} Then close OpenCode "
+            "(for 2.x, also run `opencode service stop`). Then run `ocin recover`."
         )
-        yield Problem(
-            "deleted-while-open", "error", message, (), rescue_command(state.deleted_file_holders)
-        )
+        yield Problem("deleted-while-open", "error", message, (), fix)
 
 
 def database_missing(state: StoreState, losses: Losses) -> Iterator[Problem]:
@@ -77,7 +77,7 @@ def database_corrupt(state: StoreState, losses: Losses) -> Iterator[Problem]:
     for other in state.other_stores.values():
         if other.store.generation == "corrupt":
             message = f"{tilde(other.store.path)} is corrupt. OpenCode does not use it now."
-            fix = shlex.join(["ocin", "salvage", other.store.path])
+            fix = command_lines.join(["ocin", "salvage", other.store.path])
             yield Problem("database-corrupt", "warning", message, (), fix)
 
 
@@ -167,7 +167,7 @@ def sessions_elsewhere(state: StoreState, losses: Losses) -> Iterator[Problem]:
         )
         fix = restore_command(others)
         if len(others) > 1 and (machine := state.origins.machine_of(others)):
-            fix = shlex.join(["ocin", "restore", "--machine", machine])
+            fix = command_lines.join(["ocin", "restore", "--machine", machine])
         yield Problem(ELSEWHERE, "info", message, others, fix)
     if continued := tuple(
         session_id for session_id in losses.continued_elsewhere if session_id not in losses.lost

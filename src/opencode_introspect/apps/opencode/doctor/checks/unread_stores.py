@@ -1,7 +1,6 @@
 """Checks for stores that ocin does not read unless the user adds them."""
 
 import os
-import shlex
 from collections.abc import Iterable, Iterator
 
 from opencode_introspect.apps.opencode.doctor.losses import OTHER_DATABASE, Losses
@@ -11,6 +10,7 @@ from opencode_introspect.apps.opencode.sources import locate, sandboxes
 from opencode_introspect.errors import SourceError
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import Problem
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 
 
@@ -25,7 +25,9 @@ def other_side_of_wsl(state: StoreState, _: Losses) -> Iterator[Problem]:
             "Close the OpenCode that uses them. Then the command below adds them to the "
             "archive, and `ocin restore` can bring any of them into OpenCode here."
         )
-        yield Problem(OTHER_DATABASE, "warning", message, (), shlex.join(["ocin", "sync", folder]))
+        yield Problem(
+            OTHER_DATABASE, "warning", message, (), command_lines.join(["ocin", "sync", folder])
+        )
 
 
 def old_snap_revisions(state: StoreState, losses: Losses) -> Iterator[Problem]:
@@ -47,7 +49,7 @@ def old_snap_revisions(state: StoreState, losses: Losses) -> Iterator[Problem]:
                 f"{tilde(folder)}. An update of the Snap will delete that folder. The command "
                 "below adds it to the archive, and `ocin restore` can then put any session back."
             )
-            fix = shlex.join(["ocin", "sync", folder])
+            fix = command_lines.join(["ocin", "sync", folder])
             yield Problem(OTHER_DATABASE, "warning", message, ids, fix)
 
 
