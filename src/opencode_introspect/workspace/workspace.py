@@ -161,10 +161,18 @@ class Workspace:
     def _index_is_current(self) -> bool:
         return bool(self.index.value("SELECT token FROM state") == self.archive.token())
 
-    def refresh(self) -> None:
-        """Bring the archive and the index up to date, and warn of all that could not be read."""
+    def refresh(self, filters: Filters | None = None) -> None:
+        """Bring the archive and the index up to date, and warn of all that could not be read.
+
+        With `filters`, warn only of the sessions that could pass them.
+        """
         self.update()
-        self.reporter.warn(*catalog.problems(self.index))
+        problems = catalog.problems(self.index)
+        if problems and filters:
+            # An unreadable record may have any time, model or agent.
+            possible = filters._replace(since=None, until=None, model=None, agent=None)
+            problems = catalog.problems(self.index, catalog.ids(self.index, possible))
+        self.reporter.warn(*problems)
 
     def update(self) -> None:
         """Bring the archive and the index up to date, without warning of unreadable records."""
