@@ -57,7 +57,9 @@ def changes_behaviour(path: str, diff: str) -> bool:
         return True
     before = _code_only(path, _lines_marked(diff, " ", "-"))
     after = _code_only(path, _lines_marked(diff, " ", "+"))
-    if _without_layout(before) != _without_layout(after):
+    if "".join(before.split()) != "".join(after.split()):
+        return True
+    if _without_layout(before) != _without_layout(after):  # Slower, but sees spaces in strings.
         return True
     return path.endswith(_INDENTATION_MATTERS) and _changes_nesting(before, after)
 
