@@ -63,10 +63,10 @@ def events_of(
     if all(run.call.role == "inspect" for run in command_runs(events)):
         return events
 
-    named_paths = {change.file.path for change in file_changes(events)}
+    named_paths = {paths.identity(change.file.path) for change in file_changes(events)}
     from_snapshot: list[Event] = []
     for part, file in attribution.in_snapshot(message, message.directory or session.directory):
-        if file.path not in named_paths:
+        if paths.identity(file.path) not in named_paths:
             location = PartLocation(session, message, part, moves)
             from_snapshot.append(_file_access(location, file, root, by_command=True))
     # A snapshot does not say when a file changed. Putting these first avoids a false warning
@@ -77,13 +77,15 @@ def events_of(
 def _file_access(
     location: PartLocation, file: FileAction, root: str, *, by_command: bool = False
 ) -> FileAccess:
-    path = location.current(file.path)
-    name = paths.relative(path, root)
-    if name == path and paths.is_windows(root):  # Agents vary the case of Windows paths.
-        prefix = paths.comparable(root).rstrip("/") + "/"
-        if paths.comparable(path).startswith(prefix):
-            name = path[len(prefix) :]
-    return FileAccess(location, file, name, by_command)
+    return FileAccess(location, file, paths.relative(location.current(file.path), root), by_command)
+
+
+def with_one_spelling(event: Event, spellings: paths.Spellings, root: str) -> Event:
+    """Give an event's file the spelling that it first had, so that rules see one file."""
+    if not isinstance(event, FileAccess) or spellings.of(event.file.path) == event.file.path:
+        return event
+    file = event.file._replace(path=spellings.of(event.file.path))
+    return _file_access(event.location, file, root, by_command=event.by_command)
 
 
 def _tool_events(

@@ -8,10 +8,11 @@ from heapq import merge
 from typing import NamedTuple
 
 from opencode_introspect.model import endings
+from opencode_introspect.model.paths import Spellings
 from opencode_introspect.model.session import Ending, Message, Part, Session, Todo, Transcript, Turn
 from opencode_introspect.review.answers import agreed_texts
 from opencode_introspect.review.attempts import repeated_calls
-from opencode_introspect.review.events import events_of
+from opencode_introspect.review.events import events_of, with_one_spelling
 from opencode_introspect.review.experiments import with_experiments_marked
 from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.turn_work import Event, Failure, PartLocation, TurnWork
@@ -55,7 +56,7 @@ def build_timeline(
             known_subagents.add(subagent.session.id)
     moves = tuple(sorted({move for member in [transcript, *subagents] for move in member.moves}))
 
-    failing = FailingChecks()
+    failing, spellings = FailingChecks(), Spellings()
     previous: TurnWork | None = None
     inherited_events: tuple[Event, ...] = ()
     failures_before: tuple[Failure, ...] = ()
@@ -67,6 +68,7 @@ def build_timeline(
         found: list[Event] = []
         for owner, message in agent_messages:
             found += events_of(owner, message, session.directory, known_subagents, moves)
+        found = [with_one_spelling(event, spellings, session.directory) for event in found]
         events = tuple(with_experiments_marked(found))
         work = _turn_work(session, turn, agent_messages, events, is_last=turn is turns[-1])
 

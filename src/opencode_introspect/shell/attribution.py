@@ -43,8 +43,10 @@ def in_snapshot(message: Message, directory: str) -> list[Change]:
     if not changed:
         return []
     tools = [part for part in message.parts if part.type == "tool"]
-    by_tools = {file.path for part in tools for file in part.files if file.action != "read"}
-    unexplained = [path for path in dict.fromkeys(changed) if path not in by_tools]
+    by_tools = {
+        paths.identity(file.path) for part in tools for file in part.files if file.action != "read"
+    }
+    unexplained = [path for path in dict.fromkeys(changed) if paths.identity(path) not in by_tools]
     if not unexplained:
         return []
     lines = [

@@ -47,7 +47,7 @@ class ChangedPath(NamedTuple):
         """Tell whether a file is this path, is inside it, or matches its wildcards."""
         if paths.is_inside(path, self.path):
             return True
-        names, patterns = path.split("/"), self.path.split("/")
+        names, patterns = paths.identity(path).split("/"), paths.identity(self.path).split("/")
         return len(names) >= len(patterns) and all(map(fnmatchcase, names, patterns))
 
 
