@@ -21,6 +21,8 @@ ANSWER = "## Objective\n- The heron."  # 2.x wants a heading in a summary.
 OWN_SIGNATURE = "b3duU2lnbmF0dXJl"
 BLOCKED_WORD = "nightshade"
 CONTEXT_TOKENS = 200_000
+#: The gateway is behind a proxy that refuses a larger request.
+PROXY_BYTES = 500_000
 #: For each provider: its package, and the id of its model.
 PROVIDERS = {
     "anthropic": ("@ai-sdk/anthropic", "claude-scribe"),
@@ -225,10 +227,17 @@ class StrictHandler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
         self.received(body)
-        field, find_faults, answer = _PROTOCOLS[self.path.split("/")[1]]
+        provider = self.path.split("/")[1]
+        field, find_faults, answer = _PROTOCOLS[provider]
         faults = [*find_faults(json.loads(body)[field]), *size_faults(body)]
         status, content_type, content = 200, "text/event-stream", answer()
-        if faults:
+        if provider == "gateway" and len(body) > PROXY_BYTES:
+            status, content_type, content = (
+                413,
+                "text/html",
+                b"<h1>413 Request Entity Too Large</h1>",
+            )
+        elif faults:
             error = {"type": "invalid_request_error", "message": faults[0]}
             refusal = {"type": "error", "message": faults[0], "error": error}
             if field == "contents":

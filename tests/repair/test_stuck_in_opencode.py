@@ -13,9 +13,9 @@ ANSWERED = "answered"
 # These repairs remove no content.
 SHOWN_AS_REPAIRED = ("fast clock", "empty id", "lost undo", "schema format", "text format")
 HEALED_BY_OPENCODE = {
-    "1.19.6": {"invented tool", "text after a call", "lost undo"},
+    "1.19.6": {"invented tool", "text after a call", "lost undo", "heavy images"},
     "2.2.5": {"invented tool", "blank text", "half a character", "pasted log", "empty key"}
-    | {"fast clock", "schema format", "text format"},
+    | {"fast clock", "schema format", "text format", "removed agent"},
 }
 
 

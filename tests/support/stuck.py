@@ -128,6 +128,13 @@ class Session:
             error = {"name": "APIError", "data": details}
         return self.prompt("Carry on.").reply(finish=None, error=error)
 
+    def subtask(self, agent):
+        """Add a command's prompt that asks for a subtask. Only 1.x has those."""
+        if not self.is_v2:
+            part = {"type": "subtask", "prompt": "Review.", "description": "", "agent": agent}
+            model = {"providerID": self.provider, "modelID": self.model["id"]}
+            self._message("user", {"model": model}, [part])
+
     def undo_from(self, message_id):
         revert = json.dumps({"messageID": message_id})
         self.home.sql(f"UPDATE {self.table} SET revert = ? WHERE id = ?", revert, self.id)
@@ -205,6 +212,9 @@ DEFECTS = {
         lambda s: s.reply("{}").ask_for_format(type="json_schema", schema={}, retryCount=2),
     ),
     "text format": ("gateway", lambda s: s.reply("Yes.").ask_for_format(type="text")),
+    "removed agent": ("gateway", lambda s: s.reply("Yes.").subtask(agent="gone")),
+    "heavy images": ("gateway", lambda s: s.prompt("See.", *[(PNG, png(padding=200_000))] * 3)),
+    "heavy text": ("gateway", lambda s: s.prompt("a pasted log line\n" * 35_000)),
     "blocked word": ("gateway", lambda s: s.calls(s.call("Deadly nightshade."))),
 }
 

@@ -2,5 +2,6 @@
 
 `ending` looks at the last messages of every session. Only if those hold a refusal does `loading`
 read the `history` that OpenCode sends. `remedies` then changes it in memory. `clock` handles
-messages that are dated in the future. `revivals` runs it all.
+messages that are dated in the future, and `subtasks` those that cannot start.
+`revivals` runs it all.
 """

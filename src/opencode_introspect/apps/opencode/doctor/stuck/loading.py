@@ -17,7 +17,7 @@ from opencode_introspect.apps.opencode.doctor.stuck.history import (
     string_places,
     to_base64,
 )
-from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
+from opencode_introspect.apps.opencode.doctor.stuck.rows import Row, read_rows
 from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.recovery.attachments import Attachment
 from opencode_introspect.support.json_values import Json, number, obj, objects, text
@@ -56,16 +56,9 @@ class _Loader:
         #: The provider has not answered any request that held the messages that are added now.
         self.is_new = False
 
-    def read_rows(self, table: str, key: tuple[str, ...], column: str, value: str) -> list[Row]:
-        """Read the rows that have `value` in `column`, ordered by the columns of their `key`."""
-        if table not in self.rows.columns:
-            return []
-        names = ", ".join(key)
-        sql = f"SELECT CAST(data AS BLOB), {names} FROM {table} WHERE {column} = ? ORDER BY {names}"
-        found = [
-            Row(table, dict(zip(key, values, strict=True)), body)
-            for body, *values in self.rows.execute(sql, (value,))
-        ]
+    def add_rows(self, table: str, key: tuple[str, ...], column: str, value: str) -> list[Row]:
+        """Read some rows, and add them to the history."""
+        found = read_rows(self.rows, table, key, column, value)
         self.history.rows += found
         return found
 
@@ -127,7 +120,7 @@ class _LoaderV1(_Loader):
     def add(self, entry: Entry, *, is_by_same_model: bool) -> None:
         if entry.has_failed:
             return
-        parts = self.read_rows(kinds.PART, ("id",), "message_id", entry.id)
+        parts = self.add_rows(kinds.PART, ("id",), "message_id", entry.id)
         if entry.type == "assistant":
             # Each step is sent as a message of its own.
             for _, step in groupby(parts, lambda row: row.data.get("type") == "step-start"):
@@ -164,10 +157,10 @@ class _LoaderV2(_Loader):
         return next(n for n, entry in enumerate(entries) if entry.id in starts)
 
     def add(self, entry: Entry, *, is_by_same_model: bool) -> None:
-        [row] = self.read_rows(kinds.SESSION_MESSAGE, ("id",), "id", entry.id)
+        [row] = self.add_rows(kinds.SESSION_MESSAGE, ("id",), "id", entry.id)
         if entry.type == "assistant":
             key = ("message_id", "ordinal")
-            own_rows = self.read_rows(kinds.SESSION_PART, key, "message_id", entry.id)
+            own_rows = self.add_rows(kinds.SESSION_PART, key, "message_id", entry.id)
             parts = [(part, part.data) for part in own_rows]
             parts = parts or [(row, node) for node in objects(row.data.get("content"))]
             self.add_reply(parts, is_by_same_model=is_by_same_model)

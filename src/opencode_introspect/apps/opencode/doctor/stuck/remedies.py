@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from opencode_introspect.apps.opencode.doctor.stuck.history import Item, StoredHistory, Text
+from opencode_introspect.apps.opencode.doctor.stuck.history import Item, Media, StoredHistory, Text
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
 from opencode_introspect.recovery import attachments
 from opencode_introspect.recovery.refusals import Cause, Refusal
@@ -198,12 +198,13 @@ def remove_attachments(history: StoredHistory, refusal: Refusal) -> Iterator[Row
                 media.node[key] = re.sub("^data:[^;,]*", f"data:{file.image.mime}", media.node[key])
             yield RowChange(media.row, "correct the image's type", file.describe())
         else:
-            media.replace(_note_for(file))
-            yield RowChange(media.row, "put a note in place of the attachment", file.describe())
+            yield _replace_with_note(media)
 
 
-def _note_for(file: attachments.Attachment) -> str:
-    return f"[Removed, because the provider refused it: {file.describe()}]"
+def _replace_with_note(media: Media) -> RowChange:
+    description = media.attachment.describe()
+    media.replace(f"[Removed, because the provider refused it: {description}]")
+    return RowChange(media.row, "put a note in place of the attachment", description)
 
 
 def shorten_long_texts(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
@@ -233,9 +234,7 @@ def fit_request(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]
     for media in sorted(history.media, key=lambda media: -media.attachment.encoded_size):
         if excess > 0 and media.attachment.encoded_size > _KEPT_LENGTHS[0]:
             excess -= media.attachment.encoded_size
-            media.replace(_note_for(media.attachment))
-            subject = media.attachment.describe()
-            yield RowChange(media.row, "put a note in place of the attachment", subject)
+            yield _replace_with_note(media)
     yield from _shorten_by(history, excess)
 
 
@@ -290,9 +289,7 @@ def _remove_new_texts(history: StoredHistory, text_kinds: tuple[str, ...]) -> It
 def remove_new_attachments(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     for media in history.media:
         if media.attachment.is_new:
-            media.replace(_note_for(media.attachment))
-            subject = media.attachment.describe()
-            yield RowChange(media.row, "put a note in place of the attachment", subject)
+            yield _replace_with_note(media)
 
 
 #: For each cause, its remedies from the mildest. The first that changes anything is used. If the

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds, repair_mark
-from opencode_introspect.apps.opencode.doctor.stuck import clock
+from opencode_introspect.apps.opencode.doctor.stuck import clock, subtasks
 from opencode_introspect.apps.opencode.doctor.stuck.ending import (
     Ending,
     Entry,
@@ -12,7 +12,7 @@ from opencode_introspect.apps.opencode.doctor.stuck.ending import (
 )
 from opencode_introspect.apps.opencode.doctor.stuck.loading import load_history
 from opencode_introspect.apps.opencode.doctor.stuck.remedies import REMEDIES, RowChange
-from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit, read_message
+from opencode_introspect.apps.opencode.doctor.stuck.rows import Row, RowEdit, read_message
 from opencode_introspect.apps.opencode.inspection.database_facts import (
     DatabaseFacts,
     read_transaction,
@@ -99,6 +99,10 @@ class _Finder:
             return self._after_lost_undo(session_id, revert) if revert else None
         if self.generation == 1 and ending.entries[0].created > self.now + _MINUTE_MILLIS:
             return self._after_fast_clock(session_id, ending.entries[0])
+        if self.generation == 1 and not ending.entries[0].is_finished:
+            messages = newest_first(self.rows, self.generation, session_id, revert)
+            if failing := subtasks.failing_subtasks(self.rows, messages):
+                return self._with_failing_subtasks(session_id, failing, ending.entries[0])
         if not (refused := _proven_refusal(ending) or self._silent_refusal(ending)):
             return self._with_output_format(session_id, ending)
 
@@ -124,6 +128,21 @@ class _Finder:
         )
         action = f"move the times of {count(len(edits) - 1, 'message')} into the past"
         return RevivalPlan(StuckSession(session_id, explanation, "error"), action, edits)
+
+    def _with_failing_subtasks(
+        self, session_id: str, failing: list[Row], latest: Entry
+    ) -> RevivalPlan:
+        explanation = (
+            f"Before each answer, OpenCode fails to start the subtask in the record "
+            f"{failing[0].id}. Either its agent `{failing[0].data['agent']}` no longer exists, or "
+            "a plugin refuses the call. To run the subtask after all, correct that instead."
+        )
+        for part in failing:
+            subtasks.turn_into_text(part)
+            part.mark(refused_in=latest.id)
+        edits = [part.edit(time_updated=self.now) for part in failing]
+        stuck = StuckSession(session_id, explanation, self._severity(session_id, latest.created))
+        return RevivalPlan(stuck, f"turn {count(len(edits), 'subtask')} into plain text", edits)
 
     def _after_lost_undo(self, session_id: str, revert: Json) -> RevivalPlan | None:
         """Detect an undo that starts at a missing message. 2.x then fails on every prompt."""

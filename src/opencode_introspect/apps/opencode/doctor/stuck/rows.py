@@ -45,8 +45,19 @@ class Row:
         self.data = repair_mark.marked(self.data, original=self._original, refused_in=refused_in)
 
 
+def read_rows(rows: Rows, table: str, key: tuple[str, ...], column: str, value: str) -> list[Row]:
+    """Read the rows that have `value` in `column`, ordered by the columns of their `key`."""
+    if table not in rows.columns:
+        return []
+    names = ", ".join(key)
+    sql = f"SELECT CAST(data AS BLOB), {names} FROM {table} WHERE {column} = ? ORDER BY {names}"
+    return [
+        Row(table, dict(zip(key, values, strict=True)), body)
+        for body, *values in rows.execute(sql, (value,))
+    ]
+
+
 def read_message(rows: Rows, message_id: str) -> Row | None:
     """Read a message of 1.x. Return None if it is missing or damaged."""
-    found = rows.execute("SELECT CAST(data AS BLOB) FROM message WHERE id = ?", (message_id,))
-    row = Row(kinds.MESSAGE, {"id": message_id}, found[0][0] if found else None)
-    return row if row.data else None
+    found = read_rows(rows, kinds.MESSAGE, ("id",), "id", message_id)
+    return next((row for row in found if row.data), None)
