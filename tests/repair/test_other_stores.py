@@ -33,6 +33,14 @@ def test_recover_adds_the_sessions_of_a_sandboxed_editor(home, place):
     assert "other-database" not in findings(home)
 
 
+def test_after_an_undo_the_traces_of_the_added_sessions_need_no_salvage(home):
+    move_store(home, home.path / "snap/code/224" / DATA)
+    before = findings(home).keys()
+    home.run("recover", "--apply")
+    home.run("undo", "--apply")
+    assert findings(home).keys() == before
+
+
 def test_inside_a_sandbox_the_usual_store_is_the_other_one(home):
     ids = session_ids(home.unpack("1.19.6"))
     data = home.path / "snap/code/224/.local/share"

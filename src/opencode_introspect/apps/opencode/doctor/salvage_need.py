@@ -5,10 +5,13 @@ from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 
 
 def _has_lost_messages(state: StoreState) -> bool:
-    """Return whether the file's pages hold rows of sessions that its tables no longer have."""
+    """Return whether the file's pages hold rows of sessions that its tables no longer have.
+
+    A session that `undo` removed does not count, because `undo` archived it first.
+    """
     from opencode_introspect.apps.opencode.salvage.quick_check import has_lost_messages
 
-    return has_lost_messages(state.path)
+    return has_lost_messages(state.path, ignoring=state.repair_notes.lost)
 
 
 def _may_hide_unknown_sessions(state: StoreState, losses: Losses) -> bool:

@@ -1,5 +1,6 @@
 """Check quickly, from a sample of pages, whether salvage is likely to find lost history."""
 
+from collections.abc import Collection
 from contextlib import suppress
 
 from opencode_introspect.apps.opencode.salvage.column_orders import (
@@ -16,17 +17,18 @@ from opencode_introspect.sqlite_pages.raw_files import RawFiles
 _SAMPLE_SIZE = 300
 
 
-def has_lost_messages(path: str) -> bool:
+def has_lost_messages(path: str, *, ignoring: Collection[str] = ()) -> bool:
     """Return whether free pages or the WAL hold messages of a session that is in no table.
 
-    Old versions of rows and undone turns do not count, because their session is still there.
+    Old versions of rows and undone turns do not count, because their session is still there. Nor do
+    the sessions in `ignoring`.
     """
     with suppress(OSError, SourceError), RawFiles(path, copy_wal=False) as files:
-        return _sample_has_lost_messages(Image(files))
+        return _sample_has_lost_messages(Image(files), ignoring)
     return False
 
 
-def _sample_has_lost_messages(image: Image) -> bool:
+def _sample_has_lost_messages(image: Image, ignoring: Collection[str]) -> bool:
     schema = trees.tables(image, image.current_view)
     page_versions = _likely_pages(image, has_schema=bool(schema))
     listed_sessions: set[bytes] = set()
@@ -51,7 +53,8 @@ def _sample_has_lost_messages(image: Image) -> bool:
             if recognised := finder.recognise(cell.header, cell.bytes_on_page):
                 shape, session_id = recognised
                 is_lost = session_id not in listed_sessions or not tables_have_messages
-                if shape.table in CONVERSATION_TABLES and is_lost:
+                is_message = shape.table in CONVERSATION_TABLES
+                if is_message and is_lost and session_id.decode() not in ignoring:
                     return True
     return False
 
