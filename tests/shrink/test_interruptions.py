@@ -180,6 +180,7 @@ def test_the_work_file_can_be_on_another_disk(bloated, room):
 
 def test_killed_before_each_step_of_the_swap_through_another_disk(bloated):
     (bloated.path / "killed.py").write_text(KILLED_AT_STEP)
+    bloated.database.chmod(0o664)
     rows, states = contents(bloated), set()
     check = "import sqlite3, sys; print(*sqlite3.connect(sys.argv[1]).execute(sys.argv[2]))"
     query = "SELECT *, (SELECT count(*) FROM part) FROM pragma_integrity_check"
@@ -190,15 +191,18 @@ def test_killed_before_each_step_of_the_swap_through_another_disk(bloated):
             SMALL_DISK.format(room=40)
             + f"""{sys.executable} killed.py {step} shrink --apply --work-dir usb >&2 && exit
             {sys.executable} -c '{check}' $data/opencode.db '{query}'
-            if test -L $data/opencode.db; then {OCIN} doctor | grep -o shrink-unfinished; fi
+            find usb -name '*.sqlite' -perm /077
+            if test -n "$(ls usb)"; then {OCIN} doctor | grep -q shrink-unfinished; fi
+            if test -L $data/opencode.db; then echo linked; chmod 777 usb/*.sqlite; fi  # As on FAT.
             {OCIN} shrink --apply --work-dir usb >&2""",
         )
         if not done.stdout:
             break
         states.add(done.stdout)
         assert not home.database.is_symlink()
+        assert home.database.stat().st_mode & 0o777 == 0o664
         assert contents(home) == rows
         assert home.database.stat().st_size < 2_000_000
         assert not [*home.data.glob(".ocin*"), *(home.path / "usb").iterdir()]
     sound = f"('ok', {len(rows['part'])})\n"
-    assert states == {sound, f"{sound}shrink-unfinished\n"}
+    assert states == {sound, f"{sound}linked\n"}

@@ -11,7 +11,7 @@ DATABASES = ("1.2.27", "1.15.13", "1.19.6", "upgraded", "2.2.5", "v1-then-v2")
 
 
 def history(home):
-    return tables(home, (*HISTORY, "blob", "blob_ref"))
+    return tables(home, (*HISTORY, "blob", "blob_ref", "session_input"))
 
 
 def touch(home, session_id):
@@ -130,3 +130,8 @@ def test_a_blob_stays_while_another_session_uses_it(home):
     home.run(*OLD, "--apply")
 
     assert home.sql("SELECT session_id FROM blob_ref JOIN blob USING (hash)") == [(recent,)]
+
+
+def test_the_plan_says_which_time_it_understood(home):
+    plan = home.unpack("1.19.6").json("shrink", "--older-than", "2999-06-01")
+    assert "last used before 2999-06-01 00:00" in plan["actions"][-2]["message"]

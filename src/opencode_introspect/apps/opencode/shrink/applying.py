@@ -13,6 +13,7 @@ from opencode_introspect.apps.opencode.inspection.database_facts import DamageEr
 from opencode_introspect.apps.opencode.repair import applying, preflight
 from opencode_introspect.apps.opencode.salvage.into_archive import salvage_into
 from opencode_introspect.apps.opencode.shrink import COMMAND, links, room, swap
+from opencode_introspect.apps.opencode.shrink.access import Access
 from opencode_introspect.apps.opencode.shrink.plan import ShrinkPlan
 from opencode_introspect.apps.opencode.shrink.rewrite import rewrite
 from opencode_introspect.apps.opencode.sources import locate
@@ -172,7 +173,9 @@ def _replace_database(plan: ShrinkPlan, diff_bytes: int, stamp: str, journal: Jo
             work_bytes=plan.result_size + diff_bytes,
             reporter=state.workspace.reporter,
         )
-        database.finish(work_file)
+        access = Access.of(path)
+        # The logins in it must not become readable in a folder that others can enter.
+        database.finish(work_file, access.private() if plan.work_dir else access)
         plan.notes.add_leaving(plan.old.going)
         plan_number = _add_to_journal(plan, journal)
         if not plan.work_dir:
@@ -180,10 +183,11 @@ def _replace_database(plan: ShrinkPlan, diff_bytes: int, stamp: str, journal: Jo
         elif free_bytes(path) > file_size(work_file) + SPARE_BYTES:
             with (
                 closing(apsw.Connection(work_file)) as source,
-                database.copy_beside(path, source) as copy,
+                database.copy_beside(path, source, access) as copy,
             ):
                 database.replace(path, copy)
         else:
+            plan.notes.set_access(access)
             database.replace_with_link(work_file)
     if os.path.islink(path):
         _move_back(plan, path)
@@ -210,9 +214,10 @@ def _work_file(plan: ShrinkPlan) -> Iterator[str]:
 def _move_back(plan: ShrinkPlan, link: str) -> None:
     """Replace the link in the database's place with a copy of the work file that it leads to."""
     work_file = os.path.realpath(link)
+    access = plan.notes.access or Access.of(work_file).private()
     with (
         swap.locked(work_file) as database,
-        database.copy_beside(link, database.connection) as copy,
+        database.copy_beside(link, database.connection, access) as copy,
     ):
         plan.notes.set_work_file(work_file)
         database.replace(link, copy)

@@ -10,7 +10,11 @@ from opencode_introspect.apps.opencode.inspection.database_facts import (
     read_transaction,
 )
 from opencode_introspect.apps.opencode.shrink import event_diffs, links
-from opencode_introspect.apps.opencode.shrink.leftovers import SNAPSHOTS, snapshot_leftovers
+from opencode_introspect.apps.opencode.shrink.leftovers import (
+    SNAPSHOTS,
+    old_work_files,
+    snapshot_leftovers,
+)
 from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.recovery.phrases import count_sessions, restore_command
@@ -86,12 +90,19 @@ def snapshot_garbage(state: StoreState, _: Losses) -> Iterator[Problem]:
 
 
 def shrink_unfinished(state: StoreState, _: Losses) -> Iterator[Problem]:
-    """Report a database that an interrupted `shrink` left on another disk."""
+    """Report a database that an interrupted `shrink` left on another disk, or else its work file."""
     if links.link_to_work_file(state.path):
         message = (
             f"`ocin shrink` was interrupted, so the database is still at "
             f"{tilde(state.database.path)}. OpenCode finds it through a link. Keep that file, and "
             "keep its disk connected, until the command has moved it back."
+        )
+        yield Problem("shrink-unfinished", "warning", message, (), _SHRINK)
+    elif state.path and (files := old_work_files(state)):
+        message = (
+            f"A run of ocin that has not finished left {file_size(sum(files.values()))} in "
+            f"{' and '.join(map(tilde, files))}. OpenCode does not use that copy, and it may hold "
+            "your logins. `ocin shrink` deletes it."
         )
         yield Problem("shrink-unfinished", "warning", message, (), _SHRINK)
 

@@ -1,4 +1,4 @@
-"""Find the temporary files that interrupted git runs left in OpenCode's snapshots.
+"""Find the temporary files that interrupted runs of git, or of `shrink` itself, left behind.
 
 Nothing else in `snapshot/` may go. Without it, an undo deletes the files that a turn only edited.
 """
@@ -7,6 +7,12 @@ import os
 import time
 from contextlib import suppress
 from glob import glob
+
+from opencode_introspect.apps.opencode.doctor.store_state import StoreState
+from opencode_introspect.apps.opencode.shrink import links
+from opencode_introspect.apps.opencode.shrink.notes import ShrinkNotes
+from opencode_introspect.apps.opencode.writing.store_files import draft_path
+from opencode_introspect.support.file_stamps import file_size
 
 SNAPSHOTS = "snapshot"
 # A project's repository is in its own folder, or in a subfolder for each worktree.
@@ -29,3 +35,14 @@ def snapshot_leftovers(data_folder: str) -> dict[str, int]:
                 if time.time() - status.st_mtime > _MIN_AGE_SECONDS:
                     sizes[path] = status.st_size
     return sizes
+
+
+def old_work_files(state: StoreState) -> dict[str, int]:
+    """Return the size of each work file that is not the database, by its path."""
+    notes = ShrinkNotes(state.workspace.storage.archive_path, state.path)
+    place = links.link_to_work_file(state.path) or state.database.path
+    return {
+        path: file_size(path)
+        for path in (draft_path(place), notes.work_file)
+        if path and os.path.lexists(path) and path != state.database.path
+    }

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from opencode_introspect.apps.opencode.shrink.access import Access
 from opencode_introspect.archive.store import now
 from opencode_introspect.support.json_notes import JsonNotes
 from opencode_introspect.support.json_values import obj, text
@@ -21,6 +22,7 @@ class ShrinkNotes:
         self._leaving_key = f"leaving {database}"
         self._removed_key = f"removed {database}"
         self._work_file_key = f"work file {database}"
+        self._access_key = f"access {database}"
 
     @property
     def leaving(self) -> dict[str, int]:
@@ -50,3 +52,12 @@ class ShrinkNotes:
     def set_work_file(self, path: str | None) -> None:
         if path != self.work_file:
             self._notes.put(self._work_file_key, path)
+
+    @property
+    def access(self) -> Access | None:
+        """The database's owner and mode, from before a link replaced it."""
+        values = self._notes.entries.get(self._access_key)
+        return Access(*values) if values else None
+
+    def set_access(self, access: Access) -> None:
+        self._notes.put(self._access_key, access)

@@ -33,7 +33,6 @@ _RELATIVE = "whose parent or subagent stays"
 _NOT_RESTORED = (
     event_diffs.EVENT,
     kinds.SEQUENCE,
-    kinds.SESSION_INPUT,
     "instruction_state",
     "session_context_epoch",
 )
@@ -172,7 +171,8 @@ def _has_just(rows: Rows, table: str, where: str, session_id: str, wanted: list[
     if not wanted:  # This reads no value, as an unknown table may hold credentials.
         return not rows.execute(f"SELECT 1 {matching} LIMIT 1", (session_id,))
     columns = rows.columns[table]
-    cells = ("CAST(data AS BLOB)" if name == "data" else quoted(name) for name in columns)
+    body = extra_rows.BODY_COLUMNS.get(table)
+    cells = (f"CAST({name} AS BLOB)" if name == body else quoted(name) for name in columns)
     found = rows.connection.execute(f"SELECT {', '.join(cells)} {matching}", (session_id,))
     return Counter(found) == Counter(_as_tuples(wanted, columns))
 

@@ -7,18 +7,17 @@ from collections.abc import Iterator
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.database_facts import DamageError
 from opencode_introspect.apps.opencode.shrink import links, room
-from opencode_introspect.apps.opencode.shrink.leftovers import snapshot_leftovers
+from opencode_introspect.apps.opencode.shrink.leftovers import old_work_files, snapshot_leftovers
 from opencode_introspect.apps.opencode.shrink.notes import ShrinkNotes
 from opencode_introspect.apps.opencode.shrink.old_sessions import OldSessions
 from opencode_introspect.apps.opencode.shrink.space import DatabaseSpace, folder_uses
 from opencode_introspect.apps.opencode.sources import locate
-from opencode_introspect.apps.opencode.writing import store_files
+from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
 from opencode_introspect.recovery.results import Step
 from opencode_introspect.shrink.results import Room, ShrinkReport, SpaceUse
-from opencode_introspect.support import file_stamps
 from opencode_introspect.support.folders import archive_folder, tilde
-from opencode_introspect.support.words import count, file_size
+from opencode_introspect.support.words import clock, count, file_size
 
 # The database is rewritten if that frees a hundredth of it, but within these bounds.
 _NEVER_WORTH_IT = 100_000
@@ -42,7 +41,7 @@ class ShrinkPlan:
         self.notes = ShrinkNotes(state.workspace.storage.archive_path, state.path)
         #: The files to delete, with their sizes: git's, and those of an interrupted run.
         self.leftovers = snapshot_leftovers(locate.data_folder())
-        self.old_work_files = self._find_old_work_files()
+        self.old_work_files = old_work_files(state)
         #: The link that an interrupted run left in the database's place.
         self.link = links.link_to_work_file(state.path)
         self.space: DatabaseSpace | None = None
@@ -61,15 +60,6 @@ class ShrinkPlan:
     def _database_files(self) -> list[str]:
         endings = ("", "-wal", "-shm") if self.space else ()
         return [self.state.database.path + ending for ending in endings]
-
-    def _find_old_work_files(self) -> dict[str, int]:
-        place = links.link_to_work_file(self.state.path) or self.state.database.path
-        paths = (store_files.draft_path(place), self.notes.work_file)
-        return {
-            path: file_stamps.file_size(path)
-            for path in paths
-            if path and os.path.lexists(path) and path != self.state.database.path
-        }
 
     @property
     def obstacle(self) -> str | None:
@@ -172,8 +162,9 @@ class ShrinkPlan:
             yield Step("trim", message)
         if ids := tuple(self.old.going):
             message = (
-                f"Take {count_sessions(ids)} out of OpenCode, each only after its archived copy is "
-                "proven to restore exactly."
+                f"Take {count_sessions(ids)} out of OpenCode, last used before "
+                f"{clock(datetime_or_epoch(self._before))}. Each goes only after its archived copy "
+                "is proven to restore exactly."
             )
             yield Step("remove", message, ids)
         message = (
@@ -201,7 +192,8 @@ class ShrinkPlan:
             notes.append(
                 "You can still read and search the sessions that are taken out. `ocin restore "
                 "SESSION` puts one back, and `ocin undo` all of them. They come back without their "
-                "event log, which OpenCode needs only to move a session to a remote workspace."
+                "event log, which OpenCode needs only to move a session to a remote workspace, "
+                "and without the cached system prompt, which OpenCode builds again."
             )
         if gone := self._gone_for_good():
             notes.append(

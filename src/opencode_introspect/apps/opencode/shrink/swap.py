@@ -8,7 +8,6 @@ copied back, and replaces the link.
 """
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 
@@ -16,6 +15,7 @@ import apsw
 
 from opencode_introspect.apps.opencode.inspection.database_facts import DamageError, integrity_fault
 from opencode_introspect.apps.opencode.repair import new_database, preflight
+from opencode_introspect.apps.opencode.shrink.access import Access
 from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.errors import WriteError
 from opencode_introspect.support.folders import flush, tilde
@@ -32,23 +32,18 @@ class LockedDatabase:
         self.connection = connection
         self._journal_mode = connection.pragma("journal_mode")
 
-    def finish(self, new_file: str) -> None:
-        """Give a new file this database's journal mode, owner and permissions, and flush it."""
+    def finish(self, new_file: str, access: Access) -> None:
+        """Give a new file this database's journal mode and some permissions, and flush it."""
         with closing(apsw.Connection(new_file)) as new:
             new.pragma("journal_mode", self._journal_mode)
-        with suppress(PermissionError):  # Only root can give a file away, and FAT has no modes.
-            shutil.copymode(self.path, new_file)
-            if os.name == "posix":
-                status = os.stat(self.path)
-                os.chown(new_file, status.st_uid, status.st_gid)
+        access.give_to(new_file)
         flush(new_file)
         flush(os.path.dirname(new_file))
 
     def replace(self, place: str, new_file: str) -> None:
         """Rename a finished file, or a link to one, to `place`, which leads to this database."""
-        if (
-            os.name == "nt"
-        ):  # Windows renames nothing over an open file. That guards it from now on.
+        if os.name == "nt":
+            # Windows renames nothing over an open file. That guards it from now on.
             self.connection.close()
         with new_database.explain_rename_errors(place):
             for ending in ("-wal", "-shm"):  # The WAL is empty. They must not meet the new file.
@@ -71,14 +66,14 @@ class LockedDatabase:
         self.replace(self.path, link)
 
     @contextmanager
-    def copy_beside(self, place: str, source: apsw.Connection) -> Iterator[str]:
+    def copy_beside(self, place: str, source: apsw.Connection, access: Access) -> Iterator[str]:
         """Yield a verified and finished copy of an open database, in the folder of `place`."""
         draft = store_files.new_draft(place)
         try:
             store_files.copy_database(source, draft)
             if fault := integrity_fault(draft):
                 raise DamageError(fault)
-            self.finish(draft)
+            self.finish(draft, access)
             yield draft
         finally:
             store_files.remove_database(draft)
