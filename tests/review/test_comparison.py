@@ -61,3 +61,9 @@ def test_an_agent_compares_in_one_call(home, attempts):
     assert "(high)" in costs
     assert not set(costs) & set("█░")
     assert named.index("(high)") < named.index("(low)")
+
+
+def test_a_session_with_two_efforts_names_both(home, writer, attempts):
+    writer.reply(attempts[0], "Fixed now.", variant="max")
+    row = home.run("review", *attempts).stdout.splitlines()[1]
+    assert row.index("(low), ") < row.index("(max)")

@@ -2,6 +2,8 @@
 
 import pytest
 
+from opencode_introspect.render.review_tables import error_lines
+from opencode_introspect.render.terminal import Style
 from support.agent import connect
 from support.writer import bash, tool
 
@@ -21,7 +23,7 @@ def test_failures_with_one_cause_are_one_row_whose_handle_opens_the_latest(home,
     done = home.run("review", "--errors")
 
     first, where, second, _ = done.stdout.splitlines()
-    assert first == "   3×  read: File not found: C:\\code\\c.py"
+    assert first == "   3×  read, such as: File not found: C:\\code\\c.py"
     assert "3 sessions" in where
     assert second == "   1×  bash: sh: 1: just: not found"
     assert "4 failed or refused calls, with 2 causes." in done.stderr
@@ -41,6 +43,26 @@ def test_failures_with_one_cause_are_one_row_whose_handle_opens_the_latest(home,
 def test_the_reason_is_the_line_that_tells_most(writer, history, output, reason):
     writer.reply(writer.session(), bash("./run", output, exit=1))
     assert history.errors().causes[0].reason.startswith(reason)
+
+
+def test_a_failure_that_a_pipe_hides_counts_with_the_same_failure_in_the_open(writer, history):
+    red, green = "=== 2 failed, 1 passed in 0.1s ===", "=== 3 passed in 0.1s ==="
+    writer.reply(
+        writer.session(),
+        bash("pytest -q", red, exit=1),
+        bash("pytest -q 2>&1 | tail -3", red),
+        bash("pytest -q 2>&1 | tail -3", green),
+        bash("cat last-run.log | tail -3", red),
+    )
+    [cause] = history.errors().causes
+    assert (cause.kind, cause.calls, cause.varies) == ("command", 2, False)
+    assert "2 failed" in cause.reason
+
+
+def test_a_terminal_gets_each_cause_on_two_lines(writer, history):
+    writer.reply(writer.session(), bash("./run " + "fast " * 30, "error: " + "no " * 50, exit=1))
+    lines = error_lines(Style(width=80, terminal=True), history.errors())
+    assert [len(line) <= 80 for line in lines] == [True, True]
 
 
 def test_different_causes_stay_apart(writer, history):

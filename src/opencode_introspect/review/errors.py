@@ -70,6 +70,7 @@ def _cause(group: list[tuple[_Failure, str]]) -> FailureCause:
         subject=latest.subject,
         time=datetime_or_epoch(latest.time),
         handle=latest.handle,
+        varies=any(failure.reason != latest.reason for failure, _ in group),
     )
 
 
@@ -92,6 +93,10 @@ def _failures(transcript: Transcript) -> Iterator[_Failure]:
             if part.type == "tool" and part.failed
             # A call that the user's interruption stopped did not fail by itself.
             if part.refused or part.exit_code or not message.aborted
+        ]
+        found += [
+            (run.location.part.id, run.location.part.tool, failure_reasons.of_hidden_failure(run))
+            for run in failure_reasons.hidden_failures(transcript.session, message)
         ]
         if message.error and not message.aborted:
             found.append((message.id, None, failure_reasons.of_model_call(message)))

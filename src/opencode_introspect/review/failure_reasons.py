@@ -1,13 +1,15 @@
 """Find the line that says why a call failed, and a key that calls with the same cause share."""
 
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from opencode_introspect.model.escapes import strip_escapes
-from opencode_introspect.model.session import Message, Part
+from opencode_introspect.model.session import Message, Part, Session
 from opencode_introspect.review.commands.runner_output import find_markers
+from opencode_introspect.review.events import events_of
 from opencode_introspect.review.results import FailureKind
-from opencode_introspect.review.turn_work import shortened
+from opencode_introspect.review.turn_work import CommandRun, command_runs, shortened
 
 _LENGTH = 200
 # Only the start and the end of a long output are searched.
@@ -23,6 +25,7 @@ _VARYING = re.compile(
     r"""[^\s'"`(]*[/\\][^\s'"`)]*|\b[\w-]+\.[a-z]{1,4}\b|\b(?=\w*\d)\w{8,}\b"""
     r"|(?<![A-Z\d])(?![45]\d\d\b)\d[\d.]*"
 )
+_HIDES_EXIT_CODE = re.compile(r"[|;\n]")
 _NOT_THE_PROGRAM = re.compile(r"cd\s+\S+\s*(?:&&|;)\s*|\w+=\S*\s+")
 
 
@@ -40,11 +43,8 @@ def of_model_call(message: Message) -> Reason:
 
 
 def of_tool_call(part: Part) -> Reason:
-    text = part.error or part.output or ""
-    if len(text) > 2 * _SEARCHED_CHARACTERS:
-        text = f"{text[:_SEARCHED_CHARACTERS]}…\n…{text[-_SEARCHED_CHARACTERS:]}"
-    text = strip_escapes(text)
-    lines = [line for line in map(str.strip, text.splitlines()) if line]
+    text = _searched(part.error or part.output or "")
+    lines = _lines(text)
     tool = (part.tool or "").lower()
     kind: FailureKind
     if part.refused:
@@ -52,7 +52,7 @@ def of_tool_call(part: Part) -> Reason:
         key = f"{tool} {_program(part.command or '')}"
     elif part.exit_code:
         kind = "command"
-        line, key = _of_command(part, text, lines)
+        line, key = _of_command(part.command or "", text, f"Exit code {part.exit_code}")
     else:
         kind, line = "tool", lines[0] if lines else "No reason was recorded"
         key = f"{tool} {_pattern(line)}"
@@ -60,9 +60,35 @@ def of_tool_call(part: Part) -> Reason:
     return Reason(kind=kind, key=key, reason=shortened(line, _LENGTH), subject=subject)
 
 
-def _of_command(part: Part, output: str, lines: list[str]) -> tuple[str, str]:
+def hidden_failures(session: Session, message: Message) -> Iterator[CommandRun]:
+    """Yield the first failed command of each line that ended well, as `pytest | tail` does."""
+    for part in message.parts:
+        if part.command and not part.failed and _HIDES_EXIT_CODE.search(part.command):
+            alone = message._replace(parts=(part,))
+            events = events_of(session, alone, session.directory, known_subagents=(), moves=())
+            yield from [run for run in command_runs(events) if run.verdict.outcome == "fail"][:1]
+
+
+def of_hidden_failure(run: CommandRun) -> Reason:
+    command = run.location.part.command or ""
+    line, key = _of_command(command, _searched(run.output), "Failed")
+    subject = shortened(command, _LENGTH)
+    return Reason(kind="command", key=key, reason=shortened(line, _LENGTH), subject=subject)
+
+
+def _searched(text: str) -> str:
+    if len(text) > 2 * _SEARCHED_CHARACTERS:
+        text = f"{text[:_SEARCHED_CHARACTERS]}…\n…{text[-_SEARCHED_CHARACTERS:]}"
+    return strip_escapes(text)
+
+
+def _lines(text: str) -> list[str]:
+    return [line for line in map(str.strip, text.splitlines()) if line]
+
+
+def _of_command(command: str, output: str, status: str) -> tuple[str, str]:
     """Return the most telling line of a command's output, and the key."""
-    program = _program(part.command or "")
+    program, lines = _program(command), _lines(output)
     markers = find_markers(output)
     if absent := next((marker for marker in markers if marker.meaning == "absent"), None):
         return absent.line, _pattern(absent.line)
@@ -74,7 +100,6 @@ def _of_command(part: Part, output: str, lines: list[str]) -> tuple[str, str]:
     if errors := [line for line in messages if _ERROR_LINE.search(line[:_LENGTH])]:
         line = errors[-1 if "Traceback (most recent call last)" in output else 0]
         return line, _pattern(line)
-    status = f"Exit code {part.exit_code}"
     hints = [marker.line for marker in markers if marker.meaning != "pass"]
     detail = hints[:1] or [line for line in lines[-1:] if line != status]
     return ": ".join([status, *detail]), f"{program} {status}"

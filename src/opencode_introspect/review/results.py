@@ -191,7 +191,7 @@ class Overview(NamedTuple):
 
 
 class FailureCause(NamedTuple):
-    """Calls that failed for the same reason. The last four fields describe the latest of them."""
+    """Calls that failed for the same reason. `reason` to `handle` describe the latest of them."""
 
     kind: FailureKind
     #: None if it was the call to the model that failed.
@@ -205,6 +205,8 @@ class FailureCause(NamedTuple):
     subject: str
     time: datetime
     handle: str
+    #: The other calls' lines differ from `reason`, for example in a path.
+    varies: bool
 
 
 class ErrorReport(NamedTuple):
