@@ -40,6 +40,8 @@ def test_every_command_that_the_skill_shows_runs(home):
 
     for command in commands:
         words = [examples.get(word, word) for word in shlex.split(command)]
+        if words[0] == "resume":
+            words.append("--print")
         if words[0] == "undo":
             home.run("move", examples["OLD"], moved, "--apply")
         # An empty PATH keeps `install` from asking this machine's scheduler anything.

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from opencode_introspect.render.digest import digest_lines
 from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import Style
 from opencode_introspect.render.token_budget import tokens
@@ -163,7 +164,7 @@ def test_the_detail_covers_only_the_span_and_includes_subagents(home, writer):
     work = listed["work"]
     assert listed["id"] == session
     assert (work["asked"], work["said"]) == (["Add the coupon"], "Coupons work.")
-    assert work["files"] == [{"path": "coupon.py", "added": 2, "removed": 1}]
+    assert work["files"] == [{"path": "coupon.py", "added": 2, "removed": 1, "overwritten": False}]
     assert work["commits"] == ["Add coupons", "Test coupons", "Deploy"]
     assert work["cost"] == home.json("usage", *span)["total"]["cost"] == pytest.approx(0.03)
     printed = home.run("list", "--detail", *span).stdout
@@ -370,3 +371,30 @@ def test_under_claude_code_the_calling_session_is_not_searched(home, writer):
     assert "walnut cake" in found
     assert "walnut search" not in found
     assert f"--session {earlier}" in latest
+
+
+def test_the_detail_counts_only_the_lines_and_files_that_are_known_to_be_its_work(home, writer):
+    session = asked(writer, "a rewrite")
+    rewrite = tool("write", {"filePath": "old.py", "content": "line\n" * 400}, exists=True)
+    create = tool("write", {"filePath": "new.py", "content": "one\ntwo\n"}, exists=False)
+    writer.reply(session, rewrite, create)
+    stashed = {"type": "patch", "hash": "0", "files": ["/home/dev/code/shop/users_own.py"]}
+    writer.reply(session, bash("git stash && make check; git stash pop"), stashed)
+    assert "users_own.py" in home.run("files").stdout
+    assert "Files: old.py, new.py; +2 -0, 1 overwritten" in home.run("list", "--detail").stdout
+
+
+def test_the_detail_fits_80_columns(writer, history):
+    asked(writer, "a title that has many words in it " * 4)
+    lines = digest_lines(Style(width=80, terminal=True), history.digest().sessions)
+    assert max(map(len, lines)) <= 80 and "1 turn" in lines[2]
+
+
+def test_an_agent_is_told_how_to_get_back_into_a_deleted_session(home, writer):
+    session = asked(writer, "the cart")
+    asked(writer, "the tax")
+    home.run("sync")
+    writer.db.execute("DELETE FROM session WHERE id = ?", (session,))
+    with connect(home) as agent:
+        assert "ocin resume ID" in agent.call("search", query="cart", sessions_only=True)
+        assert f"ocin resume {session[-8:]}" in agent.call("read", session=session, view="recap")

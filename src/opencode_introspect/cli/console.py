@@ -10,7 +10,7 @@ from typing import Any, TextIO
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.render.terminal import Style, safe
 
-_MAX_WARNINGS = 8
+_MAX_WARNINGS = 3
 # Work that ends sooner than this needs no bar.
 _QUIET_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1

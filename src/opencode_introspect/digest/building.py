@@ -1,9 +1,10 @@
 """Build a digest from the index. It reads no session."""
 
+import re
 from collections import Counter
 
 from opencode_introspect.digest.results import ChangedFile, Digest, SessionWork, Work
-from opencode_introspect.files.stored_actions import decode_actions
+from opencode_introspect.files.stored_actions import decode_actions, decode_command
 from opencode_introspect.index import catalog, conditions
 from opencode_introspect.index.conditions import Condition
 from opencode_introspect.model import paths
@@ -20,6 +21,8 @@ from opencode_introspect.usage.results import UsageRow
 from opencode_introspect.workspace.workspace import Workspace
 
 _PROMPT_LENGTH = 300
+# These put other versions of files in place. What changes with them is not the session's work.
+_SWAPS_FILES = re.compile(r"\bgit +(?:stash|checkout|switch|pull|merge|rebase|reset)\b")
 
 
 def digest(
@@ -74,7 +77,8 @@ def _work(
     members = conditions.for_session_column(conditions.is_in("s.id", family))
     prompts = index.rows(
         f"""SELECT text FROM prompts
-        WHERE session = ? AND {in_span} AND NOT (copied OR reverted) ORDER BY time""",
+        WHERE session = ? AND {in_span} AND part_id IS NULL AND NOT (copied OR reverted)
+        ORDER BY time""",
         (number,),
     )
     asked = [
@@ -113,18 +117,34 @@ def _changed_files(
 ) -> tuple[ChangedFile, ...]:
     """Add up the changes to each file by the sessions that `members` selects."""
     where = conditions.all_of(members, conditions.overlaps(span, "oldest", "newest"))
-    sql = f"SELECT oldest, actions FROM file_actions WHERE {where.sql} AND actions NOT NULL"
+    sql = (
+        f"SELECT oldest, actions, commands FROM file_actions WHERE {where.sql} AND actions NOT NULL"
+    )
     added: Counter[str] = Counter()
     removed: Counter[str] = Counter()
     spellings = paths.Spellings()
-    for oldest, actions in index.rows(sql, where.values):
+    overwritten = set()
+    sizes: Counter[str] = Counter()
+    for oldest, actions, commands in index.rows(sql, where.values):
         for action in decode_actions(oldest, actions):
             is_own_change = action.action != "read" and not (action.reverted or action.copied)
-            if is_own_change and span.covers(action.time):
-                path = spellings.of(action.path)
+            if not (is_own_change and span.covers(action.time)):
+                continue
+            if action.command and _SWAPS_FILES.search(decode_command(action, commands)):
+                continue
+            path = spellings.of(action.path)
+            sizes[path] += action.added + action.removed
+            if action.overwrote:
+                overwritten.add(path)
+            else:
                 added[path] += action.added
                 removed[path] += action.removed
     return tuple(
-        ChangedFile(paths.relative(path, directory), added[path], removed[path])
-        for path in sorted(added, key=lambda path: (-added[path] - removed[path], path))
+        ChangedFile(
+            path=paths.relative(path, directory),
+            added=added[path],
+            removed=removed[path],
+            overwritten=path in overwritten,
+        )
+        for path in sorted(sizes, key=lambda path: (-sizes[path], path))
     )

@@ -13,6 +13,8 @@ class ChangedFile(NamedTuple):
     path: str
     added: int
     removed: int
+    #: A tool replaced all of it, and the app did not record the old text. Those lines do not count.
+    overwritten: bool
 
 
 class Work(NamedTuple):

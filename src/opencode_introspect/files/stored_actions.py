@@ -28,6 +28,7 @@ class StoredAction(NamedTuple):
     tool: str
     added: int
     removed: int
+    overwrote: bool
     #: If a shell command did it, that command's number in the column `commands`, from 1. Else 0.
     command: int
     model: str
@@ -81,6 +82,7 @@ def encode(messages: Sequence[Message], directory: str) -> list[tuple[Any, ...]]
                     tool=part.tool or UNKNOWN,
                     added=file.added,
                     removed=file.removed,
+                    overwrote=file.overwrote,
                     command=command,
                     model=message.model or UNKNOWN,
                     agent=message.agent or UNKNOWN,

@@ -6,7 +6,7 @@ from typing import Any, TypedDict, Unpack
 
 from opencode_introspect.digest.results import SessionWork
 from opencode_introspect.files.results import FileEvent
-from opencode_introspect.history import FILLERS_LIMIT, PROMPTS_LIMIT
+from opencode_introspect.history import FILLERS_LIMIT
 from opencode_introspect.mcp import session_pages
 from opencode_introspect.mcp.request import STYLE, ToolRequest, page_of
 from opencode_introspect.model.filters import FilterOptions, When
@@ -75,7 +75,7 @@ def sessions(
 def prompts(
     request: ToolRequest,
     corrections: bool = False,
-    limit: int = PROMPTS_LIMIT,
+    limit: int = 0,
     **filters: Unpack[FilterOptions],
 ) -> str:
     def fetch(count: int) -> list[Prompt]:
@@ -114,7 +114,9 @@ def search(
         found = request.history.search_sessions(query, limit=count, **options)
         if not found and mode == "literal" and " " in query.strip():
             request.note('For these words in any order, give mode="ranked".')
-        if any(session.more for session in found):
+        if found and sessions_only:
+            request.note("The user can continue one with: ocin resume ID")
+        elif any(session.more for session in found):
             request.note("For more hits of one, give it as session.")
         return found
 

@@ -1,5 +1,6 @@
 """One MCP tool call: its budget, its cursor, and how its answer is split into pages."""
 
+import shlex
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar, Unpack
@@ -64,9 +65,16 @@ class ToolRequest:
 
     def note_resume_command(self, session: Session) -> None:
         """Add a note on how the user can continue a session, if that fits without being cut."""
-        command = None if session.parent_id else self.history.resume_command(session)
-        text = f"The user can resume it with: {command}"
-        if command and session.id != self.caller and fits(text, self.budget // 6):
+        if session.parent_id or session.id == self.caller:
+            return
+        if command := self.history.resume_command(session):
+            text = f"The user can resume it with: {command}"
+        elif session.state in ("gone", "elsewhere"):
+            name = shlex.quote(one_line(session.short_id))
+            text = f"The user can restore and resume it with: ocin resume {name}"
+        else:
+            return
+        if fits(text, self.budget // 6):
             self._notes.append(text)
 
     def cursor_numbers(self, length: int = 1) -> list[int]:

@@ -91,7 +91,7 @@ TOOLS = {
         "What the user typed.",
         answers.prompts,
         {
-            "corrections": Parameter(bool, "Only after an interruption or undo"),
+            "corrections": Parameter(bool, "Only after an interruption, undo or refusal"),
             "session": _TEXT,
             **_FILTERS,
             "limit": _COUNT,

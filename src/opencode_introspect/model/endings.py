@@ -67,7 +67,8 @@ def recorded_ending(message: Message) -> Ending | None:
     tools = [part for part in message.parts if part.type == "tool"]
     if any(tool.status in ("pending", "running") for tool in tools):
         return None
-    if any(tool.refused for tool in tools):  # An app stops when the user refuses a call.
+    # An app stops when the user refuses a call, unless the user says what to do instead.
+    if any(tool.refused and not tool.feedback for tool in tools):
         return "interrupted"
     if message.stop_reason == "tools":
         return None

@@ -29,6 +29,7 @@ Switch = Literal["model", "agent", "directory"]
 #: For each class name, the fields derived from other fields for internal use. JSON omits them.
 INTERNAL_FIELDS = {
     "Session": frozenset(("is_empty", "open_since", "repository")),
+    "FileAction": frozenset(("overwrote",)),
     "Part": frozenset(
         (
             "tool_kind",
@@ -40,6 +41,8 @@ INTERNAL_FIELDS = {
             "refused",
             "is_notice",
             "cleared",
+            "feedback",
+            "is_local_command",
         )
     ),
     "Message": frozenset(
@@ -52,6 +55,7 @@ INTERNAL_FIELDS = {
             "long_cache_write",
             "output_is_partial",
             "drafted",
+            "slash_command",
         )
     ),
 }
@@ -111,6 +115,8 @@ class FileAction(NamedTuple):
     #: Numbers of lines.
     added: int = 0
     removed: int = 0
+    #: It replaced a file whose old text is not recorded, so `diff` has every line as added.
+    overwrote: bool = False
 
 
 class Todo(NamedTuple):
@@ -212,6 +218,10 @@ class Part(NamedTuple):
     cleared: datetime | None = None
     #: The app wrote this text for the user to read, and not for the model.
     is_notice: bool = False
+    #: What the user typed to the model while refusing the call.
+    feedback: str | None = None
+    #: The text is a command to the app itself, such as `/exit`, that the user typed.
+    is_local_command: bool = False
 
     @property
     def failed(self) -> bool:
@@ -277,6 +287,8 @@ class Message(NamedTuple):
     output_is_partial: bool = False
     #: The app worded this prompt for the user, as when the user accepts a plan.
     drafted: bool = False
+    #: The command that the user typed, if the app stored the prompt as that command's template.
+    slash_command: str | None = None
     #: For a compaction: the id of the first earlier message that the model still sees in full.
     keeps_from: str | None = None
 

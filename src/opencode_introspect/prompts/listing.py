@@ -10,9 +10,9 @@ from opencode_introspect.prompts.results import Prompt
 from opencode_introspect.prompts.setbacks import Moment, PromptMarks, marks_by_prompt, moments_in
 from opencode_introspect.workspace.workspace import Workspace
 
-# An agent writes a subagent's prompts. A fork's copy has the time of its original. It counts only
-# if the original is lost, and then in one fork.
-_TYPED_ONCE = """p.text NOT NULL AND NOT p.drafted AND s.parent_id IS NULL
+# An agent writes a subagent's prompts, but only the user refuses its calls. A fork's copy has the
+# time of its original. It counts only if the original is lost, and then in one fork.
+_TYPED_ONCE = """p.text NOT NULL AND NOT p.drafted AND (s.parent_id IS NULL OR p.part_id NOT NULL)
     AND NOT (p.copied AND EXISTS (
         SELECT 1 FROM prompts other WHERE other.time = p.time AND other.text = p.text
             AND (NOT other.copied OR other.session < p.session)))"""
@@ -24,29 +24,32 @@ def list_prompts(
 ) -> list[Prompt]:
     """List the prompts that pass the filters, the newest first.
 
-    With `corrections`, keep only those that follow an interruption or an undo.
+    With `corrections`, keep only those that follow an interruption, an undo or a refusal.
     """
     filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
     index = workspace.index
     where = conditions.all_of(
         Condition(_TYPED_ONCE),
-        Condition(_HAS_SETBACK) if corrections else conditions.ALWAYS,
+        Condition(f"(p.part_id NOT NULL OR {_HAS_SETBACK})") if corrections else conditions.ALWAYS,
         conditions.session_condition(index, filters),
         conditions.in_span(filters, "p.time"),
     )
     sql = f"""SELECT s.id, {catalog.SHOWN_ID}, s.title, s.project, {_HAS_SETBACK},
-            p.message_id, p.time, p.text
+            p.message_id, p.part_id, p.reverted, p.time, p.text
         FROM prompts p JOIN sessions s ON s.number = p.session
         WHERE {where.sql} ORDER BY p.time DESC, p.rowid DESC LIMIT ?"""
     rows = index.rows(sql, (*where.values, limit if limit and not corrections else -1))
 
     prompts: list[Prompt] = []
     marks_by_session: dict[str, dict[str, PromptMarks]] = {}
-    for session_id, short_id, title, project, has_setback, message_id, time, text in rows:
+    for session_id, short_id, title, project, has_setback, *prompt in rows:
+        message_id, part_id, reverted, time, text = prompt
         if session_id not in marks_by_session:
             marks_by_session[session_id] = _marks(workspace, session_id) if has_setback else {}
         marks = marks_by_session[session_id].get(message_id, PromptMarks())
+        if part_id:
+            marks = PromptMarks("refusal", bool(reverted))
         if corrections and not marks.after:
             continue
         prompts.append(
@@ -55,7 +58,7 @@ def list_prompts(
                 message_id=message_id,
                 time=datetime_or_epoch(time),
                 text=stored_text.decode(text),
-                handle=handle(short_id, message_id),
+                handle=handle(short_id, part_id or message_id),
                 title=title,
                 project=project,
                 after=marks.after,
@@ -73,7 +76,8 @@ def _marks(workspace: Workspace, session_id: str) -> dict[str, PromptMarks]:
     number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))
     if index.value("SELECT 1 FROM unclear_undos WHERE session = ?", (number,)):
         return marks_by_prompt(moments_in(workspace.transcript(session_id).messages))
-    sql = """SELECT time, message_id, reverted, NULL FROM prompts WHERE session = ?1
+    sql = """SELECT time, message_id, reverted, NULL FROM prompts
+        WHERE session = ?1 AND part_id IS NULL
         UNION ALL SELECT time, NULL, 0, kind FROM setbacks WHERE session = ?1"""
     return marks_by_prompt(
         Moment(time, message_id, bool(reverted), kind)

@@ -14,7 +14,8 @@ class SessionPrompts:
     """The prompts of one session, by its number in the index. Use it inside one transaction."""
 
     def __init__(self, index: Database, session: int) -> None:
-        sql = "SELECT time, text FROM prompts WHERE session = ? ORDER BY time, rowid"
+        sql = """SELECT time, text FROM prompts WHERE session = ? AND part_id IS NULL
+            ORDER BY time, rowid"""
         self._rows = index.rows(sql, (session,))
         self._times = [time for time, _ in self._rows]
         self._start_of = cache(self._read)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 #: What the user did to the agent's work just before a prompt.
-Setback = Literal["interruption", "undo"]
+Setback = Literal["interruption", "undo", "refusal"]
 
 
 class Prompt(NamedTuple):
@@ -20,7 +20,8 @@ class Prompt(NamedTuple):
     title: str
     #: The folder of its session's project.
     project: str
-    #: Set if it follows an interruption or an undo. Such a prompt is often a correction.
+    #: Set if it follows an interruption or an undo, or was typed to refuse a tool call. Such a
+    #: prompt is often a correction.
     after: Setback | None = None
     #: The user undid this prompt.
     reverted: bool = False

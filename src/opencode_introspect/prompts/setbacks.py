@@ -33,7 +33,7 @@ def setbacks_in(messages: Sequence[Message]) -> Iterator[Moment]:
         setback: Setback | None = None
         if message.reverted or any(part.reverted for part in message.parts):
             setback = "undo"
-        elif message.aborted or any(part.refused for part in message.parts):
+        elif message.aborted or any(part.refused and not part.feedback for part in message.parts):
             setback = "interruption"
         elif message.kind not in ("prompt", "reply"):
             continue

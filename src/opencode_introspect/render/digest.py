@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from opencode_introspect.digest.results import ChangedFile, Digest, SessionWork
 from opencode_introspect.model import paths
 from opencode_introspect.render.money import amount, spent
-from opencode_introspect.render.sessions import session_marks
-from opencode_introspect.render.terminal import Style, one_line
+from opencode_introspect.render.sessions import session_line, session_marks
+from opencode_introspect.render.terminal import Style, one_line, width_of
 from opencode_introspect.render.terminal_markdown import wrap_lines
 from opencode_introspect.render.token_budget import cut_to_budget, tokens
 from opencode_introspect.support import words
@@ -66,15 +66,20 @@ def _session_lines(style: Style, entry: SessionWork, size: int, *, with_app: boo
     session, work = entry
     title = _cut(session.title, size)
     marks = session_marks(session)
-    label = style(f"({one_line(', '.join(marks))}) ", "yellow") if marks else ""
+    label = f"({one_line(', '.join(marks))}) " if marks else ""
     facts = (
         session.app if with_app else "",
         f"{words.local(work.last_active):%a %d %b}",
         words.count(work.turns, "turn") if work.turns else "",
         spent(work),
     )
-    details = style(" · ".join(["", *filter(None, facts)]), "dim")
-    yield f"{style(one_line(session.short_id), 'cyan')}  {label}{style(title, 'bold')}{details}"
+    details = " · ".join(filter(None, facts))
+    short_id, heading = one_line(session.short_id), label + title
+    if style.terminal and width_of(f"{short_id}  {heading} · {details}") > style.width:
+        yield session_line(style, short_id, heading)
+        yield style(f"  {details}", "dim")
+    else:
+        yield f"{style(short_id, 'cyan')}  {style(heading, 'bold')}{style(f' · {details}', 'dim')}"
     texts = {
         "Asked": _listed(work.asked, size, separator=" | "),
         "Said": _cut(work.said, size),
@@ -113,4 +118,7 @@ def _listed(texts: Sequence[str], size: int, *, separator: str) -> str:
 def _files(files: Sequence[ChangedFile], size: int) -> str:
     names = _listed([file.path for file in files], size, separator=", ")
     added, removed = sum(file.added for file in files), sum(file.removed for file in files)
-    return f"{names}; +{added} -{removed}" if added or removed else names
+    sizes = [f"+{added} -{removed}"] if added or removed else []
+    if overwritten := sum(file.overwritten for file in files):
+        sizes.append(f"{overwritten:,} overwritten")
+    return f"{names}; {', '.join(sizes)}" if sizes else names

@@ -98,7 +98,7 @@ def aside_label(part: Part, app: str, *, capital: bool = True) -> str:
     labels = {"reasoning": "Thinking", "text": f"Added by {app}", "file": "Attached"}
     if part.type not in labels:
         return part.type
-    label = labels[part.type]
+    label = "You typed" if part.is_local_command else labels[part.type]
     return label if capital else label[0].lower() + label[1:]
 
 

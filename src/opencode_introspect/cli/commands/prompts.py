@@ -1,8 +1,9 @@
 """List what you typed, most recent first.
 
 Attached files, text that an app added, and prompts to subagents are left out.
-A prompt that follows an interruption or an undo is marked. Those are often
-corrections, and one that you keep repeating belongs in AGENTS.md or CLAUDE.md.
+A prompt is marked if it follows an interruption or an undo, or if you typed it
+to refuse a tool call. Those are often corrections, and one that you keep
+repeating belongs in AGENTS.md or CLAUDE.md.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -20,8 +21,8 @@ EXAMPLES = (
 
 def configure(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--corrections", action="store_true", help="only those after an interruption or an undo")
-    add("--full", action="store_true", help="do not shorten long prompts")
+    add("--corrections", action="store_true", help="only the marked ones")
+    add("--full", action="store_true", help="show every prompt, and all of its text")
     options.add_limit(parser, PROMPTS_LIMIT, "prompts")
     options.add_json(parser)
     options.add_filters(parser)
@@ -34,7 +35,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
         console.json(prompts)
         return 0
     if not prompts:
-        which = "prompt after an interruption or an undo" if args.corrections else "prompt"
+        which = "prompt after an interruption, undo or refusal" if args.corrections else "prompt"
         console.hint(
             f"No {which} passes these filters." if any(filters.values()) else f"No {which}."
         )

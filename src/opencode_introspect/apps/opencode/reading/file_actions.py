@@ -48,7 +48,8 @@ def file_actions(
     if tool == "read":
         yield FileAction(path, "read")
     elif tool == "write":
-        yield _change(path, "write", _prefix_lines("+", arguments.get("content")))
+        change = _change(path, "write", _prefix_lines("+", arguments.get("content")))
+        yield change._replace(overwrote=bool(metadata.get("exists") or metadata.get("existed")))
     else:
         yield _change(path, "edit", _edit_diff(arguments, metadata))
 

@@ -29,6 +29,10 @@ REFUSALS = (
     "The user declined this tool call",
     "Permission denied: ",
 )
+#: In 1.x, what the user typed while refusing a call follows this in the call's error.
+BEFORE_FEEDBACK = "this specific tool call with the following feedback: "
+#: In 2.x, the `type` of a refused call's error. Its message is the feedback, if there was any.
+REFUSAL_TYPE = "permission.rejected"
 #: The key is a part's `type`.
 BOOKKEEPING: dict[str, Bookkeeping] = {
     "step-start": "call-start",

@@ -2,8 +2,10 @@
 
 from opencode_introspect.apps.opencode.reading.file_actions import ARGUMENTS_IN_DIFF, file_actions
 from opencode_introspect.apps.opencode.reading.neutral_terms import (
+    BEFORE_FEEDBACK,
     LINE_LABEL,
     READ_ONLY_AGENTS,
+    REFUSAL_TYPE,
     REFUSALS,
     TOOL_KINDS,
 )
@@ -77,6 +79,7 @@ def tool_part(
     if unknown_metadata := unknown_fields(metadata, _KNOWN_METADATA):
         extra = (extra or {}) | {"metadata": unknown_metadata}
 
+    refused, feedback = _refusal(error or "", label(obj(state.get("error")).get("type")))
     start, end = number(started), number(ended)
     cleared = integer(obj(state.get("time")).get("compacted"))
     return Part(
@@ -104,9 +107,17 @@ def tool_part(
         line_label=LINE_LABEL if kind == "read" else None,
         repeated_arguments=repeated_arguments,
         extra=extra,
-        refused=bool(error and error.removeprefix("Error: ").startswith(REFUSALS)),
+        refused=refused,
+        feedback=feedback.strip() or None,
         cleared=datetime_or_epoch(cleared) if cleared else None,
     )
+
+
+def _refusal(error: str, error_type: str | None) -> tuple[bool, str]:
+    """Tell whether a call's error is a refusal, and return what the user typed with it."""
+    if error.removeprefix("Error: ").startswith(REFUSALS):
+        return True, error.partition(BEFORE_FEEDBACK)[2]
+    return (True, error) if error_type == REFUSAL_TYPE else (False, "")
 
 
 def _todo(item: Json) -> Todo:

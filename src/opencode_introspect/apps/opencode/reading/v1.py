@@ -8,6 +8,7 @@ from opencode_introspect.apps.opencode.reading.context import SessionContext
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.reading.neutral_terms import BOOKKEEPING, STOP_REASONS
 from opencode_introspect.apps.opencode.reading.sessions import model_name, variant_name
+from opencode_introspect.apps.opencode.reading.slash_commands import typed_command
 from opencode_introspect.apps.opencode.reading.tools import tool_part
 from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
 from opencode_introspect.model.session import Message, Part, Role, Usage
@@ -99,6 +100,7 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         gap=message.gap,
         keeps_from=label(stored_parts[0].body.get("tail_start_id")) if stored_parts else None,
         system=text(data.get("system")) if role == "user" else None,
+        slash_command=typed_command(parts) if kind == "prompt" else None,
     )
 
 

@@ -11,6 +11,7 @@ from opencode_introspect.apps.opencode.reading.neutral_terms import (
     SWITCHES,
 )
 from opencode_introspect.apps.opencode.reading.sessions import model_name, variant_name
+from opencode_introspect.apps.opencode.reading.slash_commands import typed_command
 from opencode_introspect.apps.opencode.reading.tools import tool_part
 from opencode_introspect.apps.opencode.reading.usage import lacks_cost, read_usage
 from opencode_introspect.model.session import Message, Part, Role
@@ -81,6 +82,7 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         gap=message.gap,
         keeps_from=label(obj(data.get("metadata")).get("keepID")),
         switch=SWITCHES.get(message_type),
+        slash_command=typed_command(parts) if kind == "prompt" else None,
     )
 
 
