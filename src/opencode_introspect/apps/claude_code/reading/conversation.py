@@ -139,7 +139,7 @@ class Conversation:
         elif kind == "slash-command":
             command = user_text.slash_command(written)
             if follows_caveat or self._entry.get("type") == "system":
-                self._add_note(uuid, command)
+                self._add_note(uuid, command, is_local_command=True)
             else:
                 self._add_prompt(uuid, [Part(id=f"{uuid}.0", type="text", text=command)])
         elif kind == "command-output":
@@ -173,6 +173,7 @@ class Conversation:
         last = self._last()
         if last and last.parts and (last.parts[0].text or "").startswith("/"):
             parts = [part._replace(synthetic=True) for part in last.parts]
+            parts[0] = parts[0]._replace(is_local_command=True)
             if output.strip():
                 parts.append(Part(id=f"{uuid}.0", type="text", text=output, synthetic=True))
             notices = tuple(part._replace(is_notice=True) for part in parts)
@@ -260,10 +261,10 @@ class Conversation:
         elif event not in _QUIET_EVENTS:
             self._add_note(uuid, written)
 
-    def _add_note(self, uuid: str, written: str) -> None:
+    def _add_note(self, uuid: str, written: str, *, is_local_command: bool = False) -> None:
         if written.strip():
             part = Part(id=f"{uuid}.0", type="text", text=written, synthetic=True, is_notice=True)
-            self._add(uuid, "system", "note", [part])
+            self._add(uuid, "system", "note", [part._replace(is_local_command=is_local_command)])
 
     # The list of messages
 

@@ -42,6 +42,12 @@ _REFUSAL = re.compile(
     r"The user doesn't want to|This command requires approval|This Bash command contains multiple"
     r"|Claude requested permissions|Permission to use \S+ .{0,300}has been"
 )
+_BEFORE_FEEDBACK = re.compile(
+    r"(?:To tell you how to proceed, the user said|the following reason for the rejection):"
+)
+_AFTER_FEEDBACK = re.compile(r"\n\n(?:Note: The user's next message|<system-reminder>)")
+# Claude Code words this itself, when the user chooses to chat about a question.
+_GENERATED_FEEDBACK = "The user wants to clarify these questions."
 _SPILL_NAME = re.compile(r"tool-results[/\\]([\w.-]+\.\w+)")
 _SPILL_NOTE_LENGTH = 1500
 _IN_BACKGROUND = ("Command running in background", "Command was manually backgrounded")
@@ -90,6 +96,7 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
 
     if status == "error" and output:
         output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
+    refused = status == "error" and _was_refused(call, output or "")
     return Part(
         id=part_id,
         type="tool",
@@ -111,7 +118,8 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
         child_id=child_id,
         repeated_arguments=repeated_arguments,
         read_only=kind == "subagent" and arguments.get("subagent_type") in _READ_ONLY_SUBAGENTS,
-        refused=status == "error" and _was_refused(call, output or ""),
+        refused=refused,
+        feedback=_feedback(output or "") if refused else None,
         line_label=_LINE_LABEL if kind == "read" else None,
     )
 
@@ -131,6 +139,13 @@ def _exit_code(status: str, output: str, arguments: Json, details: Json) -> int 
 
 def _was_refused(call: Call, output: str) -> bool:
     return "toolDenialKind" in (call.result_entry or {}) or bool(_REFUSAL.match(output))
+
+
+def _feedback(output: str) -> str | None:
+    """Return what the user typed while refusing a call."""
+    start = _BEFORE_FEEDBACK.search(output)
+    typed = _AFTER_FEEDBACK.split(output[start.end() :])[0].strip() if start else ""
+    return typed if typed and not typed.startswith(_GENERATED_FEEDBACK) else None
 
 
 def _spilled(output: str, details: Json, spill_files: Mapping[str, bytes]) -> str | None:
