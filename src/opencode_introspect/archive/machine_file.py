@@ -1,6 +1,6 @@
 """`machine.json`, beside the archive: what must outlast even the loss of the whole archive.
 
-The first `backup` or `forget` writes it. Before that, nothing depends on it.
+The first `backup`, `mirror` or `forget` writes it. Before that, nothing depends on it.
 """
 
 import os
@@ -41,6 +41,16 @@ class MachineFile:
     def backups_read(self) -> list[str]:
         """The paths of the other archives that were added to this one."""
         return list(self._notes.entries.get("backups read", []))
+
+    @property
+    def stores(self) -> list[str]:
+        """The names of this machine's own stores, as of its last mirror."""
+        return list(self._notes.entries.get("stores", []))
+
+    def set_stores(self, machine: Machine, names: list[str]) -> None:
+        if (machine, names) != (self.machine, self.stores):
+            self._notes.entries["machine"] = list(machine)
+            self._notes.put("stores", names)
 
     def set_forgotten(self, forgotten: Mapping[str, str | None]) -> None:
         if forgotten != self.forgotten:

@@ -54,6 +54,11 @@ def new_machine(folder: str) -> Machine:
     return Machine(os.urandom(_ID_BYTES).hex(), name, host_mark(folder))
 
 
+def unique_name(name: str, machine_id: str) -> str:
+    """Return what a machine is called in an archive in which another one has its name."""
+    return f"{name}-{machine_id[:4]}"
+
+
 def shared_name(source: str, machine_id: str) -> str:
     """Return the name of a machine's source in the archives of other machines."""
     return f"{own_name(source, machine_id)}@{machine_id}"
@@ -87,7 +92,7 @@ class Machines:
         names = self.names()
         current = names.pop(machine_id, None)
         if name and name.casefold() in map(str.casefold, names.values()):
-            name = f"{name}-{machine_id[:4]}"
+            name = unique_name(name, machine_id)
         if name != current:
             self.db.run(schema.insert("machines", on_conflict="REPLACE"), (machine_id, name))
         return name != current

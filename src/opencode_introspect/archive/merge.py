@@ -5,7 +5,7 @@ however many backups they went through. Merging is a union, and merging again ad
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from opencode_introspect.archive import machines, packs, versions
@@ -18,7 +18,7 @@ from opencode_introspect.archive.repack import (
     repacked,
     stamps_to_read_again,
 )
-from opencode_introspect.archive.store import READ_AGAIN, Archive, Origin, PackInfo, now
+from opencode_introspect.archive.store import READ_AGAIN, Archive, CopyState, Origin, PackInfo, now
 from opencode_introspect.model.records import SALVAGED, Record
 from opencode_introspect.support import parallel
 from opencode_introspect.support.reporter import Reporter
@@ -164,22 +164,8 @@ class Merge:
         archive, session_id = self.archive, merged.session_id
         for pack in merged.packs:
             pack.store(archive, session_id)
-        ours, has_changed = archive.states(session_id), bool(merged.packs)
-        for source, theirs in self.other.states(session_id).items():
-            name = self.names[source]
-            our_state = ours.get(name)
-            state = theirs if our_state is None or theirs.changed > our_state.changed else our_state
-            if name in self.watched and (state is theirs or name in merged.sources):
-                # Only the store itself can tell which of these records it still has.
-                state = state._replace(fingerprint=READ_AGAIN)
-                archive.clear_stamp(name)
-            if state != our_state:
-                archive.put_state(session_id, name, state)
-                has_changed = (
-                    has_changed or our_state is None or state.vanished != our_state.vanished
-                )
-        if has_changed:
-            archive.touch([session_id])
+        states = {self.names[name]: s for name, s in self.other.states(session_id).items()}
+        store_states(archive, session_id, states, gained_in=merged.sources, watched=self.watched)
         if not self.other.damage.entry(session_id):
             archive.damage.remove_healed([session_id], by_backup=True)
 
@@ -198,22 +184,74 @@ class Merge:
                     archive.touch([session_id])
 
 
+def store_states(
+    archive: Archive,
+    session_id: str,
+    states: Mapping[str, CopyState],
+    *,
+    gained_in: Collection[str],
+    watched: Container[str],
+) -> None:
+    """Keep the later state of each copy, once another archive's records of a session are stored.
+
+    `gained_in` has the sources whose records changed, and `watched` this machine's stores.
+    """
+    ours, has_changed = archive.states(session_id), bool(gained_in)
+    for name, theirs in states.items():
+        our_state = ours.get(name)
+        state = theirs if our_state is None or theirs.changed > our_state.changed else our_state
+        if name in watched and (state is theirs or name in gained_in):
+            # Only the store itself can tell which of these records it still has.
+            state = state._replace(fingerprint=READ_AGAIN)
+            archive.clear_stamp(name)
+        if state != our_state:
+            archive.put_state(session_id, name, state)
+            has_changed = has_changed or our_state is None or state.vanished != our_state.vanished
+    if has_changed:
+        archive.touch([session_id])
+
+
 def _merge(job: _Job) -> _Merged:
     """Merge the records of one session. This touches no file, so it can run in a worker."""
-    session_id = job.theirs.id
-    incoming: defaultdict[str, list[Record]] = defaultdict(list)
-    for record in job.theirs.unpack().records:
-        incoming[record.group].append(record._replace(source=job.names[record.source]))
-    groups = [group for group in dict.fromkeys([*job.groups, *incoming]) if group in incoming]
     our_packs = {pack.number: pack.data for pack in job.ours.packs} if job.ours else {}
-    our_stamps = {info.number: info.stamps for info in job.pack_infos}
+    changed_packs, changed_sources = united_packs(
+        job.theirs.id,
+        [r._replace(source=job.names[r.source]) for r in job.theirs.unpack().records],
+        group_order=job.groups,
+        pack_infos=job.pack_infos,
+        read_pack=lambda number: packs.decode(our_packs[number]),
+        newer=job.newer,
+        origins=job.origins,
+    )
+    return _Merged(job.theirs.id, job.ours and job.ours.token, changed_packs, changed_sources)
+
+
+def united_packs(
+    session_id: str,
+    new_records: Iterable[Record],
+    *,
+    group_order: Iterable[str],
+    pack_infos: list[PackInfo],
+    read_pack: Callable[[int], list[Record]],
+    newer: Container[str],
+    origins: Mapping[str, Origin],
+) -> tuple[list[Repacked], set[str]]:
+    """Add another archive's records to a session. Return the packs and the sources that change.
+
+    `newer` has the sources in which the other archive's copy is the later one.
+    """
+    incoming: defaultdict[str, list[Record]] = defaultdict(list)
+    for record in new_records:
+        incoming[record.group].append(record)
+    groups = [group for group in dict.fromkeys([*group_order, *incoming]) if group in incoming]
+    our_stamps = {info.number: info.stamps for info in pack_infos}
 
     changed_packs = []
     changed_sources: set[str] = set()
-    for number, assigned in assign_to_packs(groups, incoming, job.pack_infos).items():
-        ours = packs.decode(our_packs[number]) if number in our_packs else []
+    for number, assigned in assign_to_packs(groups, incoming, pack_infos).items():
+        ours = read_pack(number) if number in our_stamps else []
         theirs = [record for group in assigned for record in incoming[group]]
-        records, changed = versions.unite(ours, theirs, newer_sources=job.newer, now=now())
+        records, changed = versions.unite(ours, theirs, newer_sources=newer, now=now())
         if not changed:
             continue
         stamps = {source: dict(by_group) for source, by_group in our_stamps.get(number, {}).items()}
@@ -221,6 +259,6 @@ def _merge(job: _Job) -> _Merged:
         for source, new_stamps in unread.items():
             in_order = {group: new_stamps[group] for group in assigned if group in new_stamps}
             stamps.setdefault(source, {}).update(in_order)
-        changed_packs.append(repacked(session_id, number, records, stamps, job.origins))
+        changed_packs.append(repacked(session_id, number, records, stamps, origins))
         changed_sources.update(unread)
-    return _Merged(session_id, job.ours and job.ours.token, changed_packs, changed_sources)
+    return changed_packs, changed_sources

@@ -224,12 +224,16 @@ class Archive:
     def is_forgotten(self, session_id: str) -> bool:
         return bool(self.db.value("SELECT 1 FROM forgotten WHERE session = ?", (session_id,)))
 
+    def pack_data(self, session_id: str, number: int) -> bytes:
+        """Read one of a session's packs without decompressing it. A missing one is empty."""
+        sql = "SELECT data FROM packs WHERE session = ? AND number = ?"
+        return self.db.value(sql, (session_id, number)) or b""
+
     def records(self, session_id: str, number: int, *, to_show: bool = False) -> "list[Record]":
         """Read the records in one of a session's packs."""
         from opencode_introspect.archive import packs
 
-        sql = "SELECT data FROM packs WHERE session = ? AND number = ?"
-        data = self.db.value(sql, (session_id, number))
+        data = self.pack_data(session_id, number)
         with self.db.decompressing():
             read = packs.decode_to_show if to_show else packs.decode
             return read(data) if data else []

@@ -76,6 +76,12 @@ def any_contains(versions: Iterable[Record], record: Record) -> bool:
     )
 
 
+def lacking(records: list[Record], wanted: Iterable[Record]) -> list[Record]:
+    """List those of the `wanted` records that no version in `records` contains."""
+    versions = _by_source_and_key(records)
+    return [r for r in wanted if not any_contains(versions.get((r.source, *r.identity), ()), r)]
+
+
 def _by_source_and_key(records: list[Record]) -> dict[tuple[str, str, str, str], list[Record]]:
     found: dict[tuple[str, str, str, str], list[Record]] = {}
     for record in records:
