@@ -19,6 +19,7 @@ from opencode_introspect.errors import NotFoundError, OcinError
 from opencode_introspect.forget.other_copies import other_copies
 from opencode_introspect.index import catalog
 from opencode_introspect.index.erase import erase
+from opencode_introspect.mirror.run import remove_forgotten
 from opencode_introspect.model.names import SHORT_ID_LENGTH
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.titles import place_in
@@ -53,8 +54,9 @@ def forget(workspace: Workspace, name: str, *, apply: bool) -> list[Session]:
         archive.db.compact()
         with closing(journal.Journal(archive.db.path)):  # No backup is being made meanwhile.
             copies += _clean_own_folder(archive.db.path, forgotten, workspace.reporter)
+        copies += remove_forgotten(workspace, family)
         if copies:
-            lines = "".join(f"\n  {copy}" for copy in copies)
+            lines = "".join(f"\n  {copy}" for copy in dict.fromkeys(copies))
             workspace.reporter.warn(f"These copies were not touched, and may still hold it:{lines}")
     return [found[member] for member in family if member in found]
 

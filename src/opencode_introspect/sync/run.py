@@ -2,7 +2,7 @@
 
 import os
 
-from opencode_introspect.archive import verify
+from opencode_introspect.archive import known_mirrors, verify
 from opencode_introspect.search import passages
 from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.sync.results import SyncReport
@@ -20,6 +20,10 @@ def sync(workspace: Workspace, paths: list[str], *, deep: bool) -> SyncReport:
 
         import_paths(workspace, paths, deep=deep)
     workspace.sync(deep=deep)
+    if any(mirror.automatic for mirror in known_mirrors.load(storage.archive_path).values()):
+        from opencode_introspect.mirror.run import mirror_automatically
+
+        mirror_automatically(workspace)
     workspace.refresh()
     sign_if_due(workspace.index, workspace.reporter, eager=True)
     passages.add_new(workspace.index, workspace.reporter)
