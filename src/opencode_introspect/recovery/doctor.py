@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from opencode_introspect import apps
-from opencode_introspect.archive import replace
+from opencode_introspect.archive import known_mirrors, replace
 from opencode_introspect.archive.damage import UNKNOWN_SESSIONS, Damage
 from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.archive.store import Archive
@@ -14,7 +14,7 @@ from opencode_introspect.archive.verify import verify_all
 from opencode_introspect.errors import NoDataError, NotFoundError
 from opencode_introspect.install import status
 from opencode_introspect.model.times import datetime_or_epoch, datetime_or_none
-from opencode_introspect.recovery import each_app
+from opencode_introspect.recovery import each_app, mirror_checks
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import ArchiveState, Counts, Diagnosis, Problem, Store
 from opencode_introspect.support import command_lines
@@ -108,6 +108,7 @@ def _archiving_findings(workspace: Workspace) -> Iterator[Problem]:
     if archived and (cause := status.why_stopped(workspace, archived)):
         message = f"Automatic archiving has stopped. {cause}"
         yield Problem("archiving-stopped", "warning", message, (), "ocin install")
+    yield from mirror_checks.findings(workspace.storage.archive_path)
 
 
 def _describe(archive: Archive) -> ArchiveState:
@@ -146,7 +147,12 @@ def _damage_finding(archive: Archive, path: str, reported: dict[str, Damage]) ->
         f"{', and '.join(lost)}. No app has that, but a backup may. With no "
         f"backup, `ocin doctor --dismiss {_ARCHIVE_DAMAGED}` accepts the loss."
     )
-    return Problem(_ARCHIVE_DAMAGED, "error", message, ids, f"ocin sync {_backup_folder(path)}")
+    fix = f"ocin sync {_backup_folder(path)}"
+    if mirrors := known_mirrors.load(path):
+        newest = max(mirrors, key=lambda folder: mirrors[folder].last_round)
+        if mirrors[newest].last_round < noticed.timestamp() * 1000:  # It has not been tried yet.
+            fix = mirror_checks.command_for(newest)
+    return Problem(_ARCHIVE_DAMAGED, "error", message, ids, fix)
 
 
 def _backup_folder(archive_path: str) -> str:
