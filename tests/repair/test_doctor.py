@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from opencode_introspect import History
+from opencode_introspect.apps.opencode.inspection import record_scan
 from opencode_introspect.apps.opencode.projects import remote_id
 from opencode_introspect.install import host_paths
 from support.clinic import Clinic, delete, empty, findings, garble, session_ids, tables
@@ -399,3 +400,34 @@ def test_automatic_archiving_that_has_stopped_is_a_warning(home, writer, folder)
     receipt.write_text(json.dumps(kept | {"programs": dict.fromkeys(kept["programs"], "/no/ocin")}))
 
     assert findings(home)["archiving-stopped"]["severity"] == "warning"
+
+
+def test_after_a_new_turn_only_the_written_sessions_are_checked_again(home, writer, monkeypatch):
+    def unreadable():
+        with History.open() as history:
+            findings = history.doctor().findings
+        return {s for f in findings if f.code == "unreadable-record" for s in f.sessions}
+
+    def break_prompt(session):
+        home.sql("UPDATE part SET data = '{' WHERE session_id = ?", session)
+
+    untouched, mended, broken = sessions = [writer.session() for _ in range(3)]
+    for session in sessions:
+        writer.prompt(session, "Fix the test.")
+        for _ in range(3):  # Enough to keep the sessions' parts in different pages.
+            writer.prompt(writer.session(), "Fix the other test. " * 150)
+    break_prompt(untouched)
+    break_prompt(mended)
+    home.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    os.utime(home.database, (0, 0))  # A file that changed a moment ago is never trusted.
+    assert unreadable() == {untouched, mended}
+
+    home.sql("DELETE FROM part WHERE session_id = ?", mended)
+    break_prompt(broken)
+    with monkeypatch.context() as patch:
+        patch.delattr(record_scan, "scan")
+        assert unreadable() == {untouched, broken}
+
+    home.sql("DELETE FROM part WHERE session_id = ?", untouched)
+    home.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert unreadable() == {broken}

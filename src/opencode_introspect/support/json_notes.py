@@ -29,11 +29,16 @@ class JsonNotes:
             with atomic_write(self.path) as file:
                 file.write(json.dumps(self.entries).encode())
 
+    def last(self, key: str) -> tuple[str, Any]:
+        """Return the stamp and the result that `cached` saved last. The stamp is "" if none."""
+        entry = self.entries.get(key)
+        return (str(entry[0]), entry[-1]) if type(entry) is list and entry else ("", None)
+
     def cached(self, key: str, stamp: str, compute: Callable[[], Any]) -> Any:
         """Return the cached result of `compute`. Call it again only if `stamp` has changed."""
-        entry = self.entries.get(key)
-        if type(entry) is list and entry[:1] == [stamp]:
-            return entry[-1]
+        last_stamp, value = self.last(key)
+        if last_stamp and last_stamp == stamp:
+            return value
         value = compute()
         with suppress(OSError, TypeError):  # If it cannot be saved, the next call is only slower.
             self.put(key, [stamp, value])

@@ -1,6 +1,7 @@
 """Gather the facts that checks and repair plans need. This never syncs the archive."""
 
 import os
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -31,7 +32,7 @@ from opencode_introspect.apps.opencode.inspection.other_stores import (
 )
 from opencode_introspect.apps.opencode.program import Version, version_of
 from opencode_introspect.apps.opencode.projects import Folders
-from opencode_introspect.apps.opencode.sources import locate
+from opencode_introspect.apps.opencode.sources import locate, wal
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.validation.records import is_newer_than_shapes
 from opencode_introspect.archive.packs import HEAD_PACK
@@ -138,25 +139,41 @@ class StoreState:
         """Check every message and part. The result is cached until the database changes."""
         database = self.database
         nothing = record_scan.RecordScan(
-            invalid_rows={}, unfinished=[], v2_part_count=0, formatted={}
+            invalid_rows={}, unfinished=[], v2_part_counts={}, formatted={}
         )
         if not (self.can_check_rows and self._scans_records):
             return nothing
 
-        def run_scan() -> record_scan.RecordScan:
-            reporter = self.workspace.reporter
-            return record_scan.scan(self.path, database.schema, self.allow_unknown, reporter)
+        source, schema = DatabaseSource(self.source_name, self.path), database.schema
+        rules = f"{__version__} {self.allow_unknown} {schema.generation} "
 
-        database_stamp = DatabaseSource(self.source_name, self.path).stamp()
-        stamp = f"{__version__} {self.allow_unknown} {database_stamp}"
+        def run_scan() -> record_scan.RecordScan:
+            since, earlier = self.cache.last("record scan")
+            if since.startswith(rules) and not self._deep:
+                changed = self._written_since(source, since.removeprefix(rules))
+                if changed is not None:
+                    earlier = record_scan.RecordScan(*earlier)
+                    return record_scan.scan_again(
+                        self.path, schema, self.allow_unknown, earlier, changed
+                    )
+            return record_scan.scan(self.path, schema, self.allow_unknown, self.workspace.reporter)
+
         try:
-            scan = record_scan.RecordScan(*self.cache.cached("records", stamp, run_scan))
+            stamp = rules + source.stamp()
+            scan = record_scan.RecordScan(*self.cache.cached("record scan", stamp, run_scan))
         except DamageError as error:
             database.mark_corrupt(str(error))
             return nothing
         if database.schema.generation == 2:
-            database.counts = database.counts._replace(parts=scan.v2_part_count)
+            database.counts = database.counts._replace(parts=sum(scan.v2_part_counts.values()))
         return scan
+
+    def _written_since(self, source: DatabaseSource, since: str) -> set[str] | None:
+        """Return the sessions that may have changed after a stamp, or None if any may have."""
+        if not all(map(wal.can_find, (*self.database.sessions, *self.database.without_row))):
+            return None
+        with closing(source):
+            return source.written_since(since)
 
     @cached_property
     def newest_writer(self) -> Version:

@@ -4,6 +4,8 @@ SQLite filters the rows, on all cores and in short transactions. Python then par
 rows that the filter suspects.
 """
 
+from collections import Counter
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
@@ -28,6 +30,10 @@ _KEY_COLUMNS = {
     kinds.SESSION_MESSAGE: ("id",),
     kinds.SESSION_PART: ("message_id", "ordinal"),
 }
+_V2_PARTS_IN_ROW = {
+    kinds.SESSION_MESSAGE: "iif(json_valid(data), json_array_length(data, '$.content'), 0)",
+    kinds.SESSION_PART: "1",
+}
 
 
 class RecordScan(NamedTuple):
@@ -37,8 +43,8 @@ class RecordScan(NamedTuple):
     invalid_rows: dict[str, list[tuple[str, Json]]]
     #: Sessions with a tool call that never ended.
     unfinished: list[str]
-    #: How many parts the replies of a 2.x database hold.
-    v2_part_count: int
+    #: For each session of a 2.x database, how many parts its replies hold.
+    v2_part_counts: dict[str, int]
     #: For each session, the 1.x prompts that ask for an output format.
     formatted: dict[str, list[str]]
 
@@ -47,38 +53,70 @@ class _RowRange(NamedTuple):
     """The rows that one thread checks in one transaction."""
 
     table: str
-    first_rowid: int
-    last_rowid: int
+    #: An SQL condition, and its parameters.
+    where: str
+    values: tuple[int | str, ...]
 
 
 def scan(path: str, schema: Schema, allow_unknown: bool, reporter: Reporter) -> RecordScan:
     """Check all messages and parts of a database. Raise `DamageError` at a bad page."""
-    tables = (kinds.MESSAGE, kinds.PART)
-    if schema.generation == 2:
-        tables = (kinds.SESSION_MESSAGE, kinds.SESSION_PART)
-    ranges = []
     with read_transaction(path) as rows:
-        for table in tables:
-            if table in rows.columns:
-                ranges += _split_into_ranges(rows, table)
+        ranges = [one for table in _tables(rows, schema) for one in _split_into_ranges(rows, table)]
 
     def check_range(row_range: _RowRange) -> RecordScan:
         with read_transaction(path) as rows:
             return _scan_range(rows, row_range, allow_unknown)
 
+    results = []
+    for result in parallel.in_threads(check_range, ranges):
+        results.append(result)
+        reporter.progress("Checking records", len(results), len(ranges))
+    return _combined(results)
+
+
+def scan_again(
+    path: str, schema: Schema, allow_unknown: bool, earlier: RecordScan, changed: Collection[str]
+) -> RecordScan:
+    """Bring an earlier scan up to date by checking the sessions that have changed since."""
+
+    def of_unchanged(by_session: dict[str, Any]) -> dict[str, Any]:
+        return {key: value for key, value in by_session.items() if key not in changed}
+
+    kept = RecordScan(
+        invalid_rows=of_unchanged(earlier.invalid_rows),
+        unfinished=[session_id for session_id in earlier.unfinished if session_id not in changed],
+        v2_part_counts=of_unchanged(earlier.v2_part_counts),
+        formatted=of_unchanged(earlier.formatted),
+    )
+    results = [kept]
+    with read_transaction(path) as rows:
+        for table in _tables(rows, schema):
+            for session_id in changed:
+                own_rows = _RowRange(table, "session_id = ?", (session_id,))
+                results.append(_scan_range(rows, own_rows, allow_unknown))
+    return _combined(results)
+
+
+def _tables(rows: Rows, schema: Schema) -> list[str]:
+    tables = (kinds.MESSAGE, kinds.PART)
+    if schema.generation == 2:
+        tables = (kinds.SESSION_MESSAGE, kinds.SESSION_PART)
+    return [table for table in tables if table in rows.columns]
+
+
+def _combined(results: list[RecordScan]) -> RecordScan:
     invalid_rows: dict[str, list[tuple[str, Json]]] = {}
     unfinished: set[str] = set()
-    v2_part_count = 0
+    v2_part_counts: Counter[str] = Counter()
     formatted: dict[str, list[str]] = {}
-    for done, result in enumerate(parallel.in_threads(check_range, ranges), 1):
+    for result in results:
         for session_id, invalid_in_session in result.invalid_rows.items():
             invalid_rows.setdefault(session_id, []).extend(invalid_in_session)
         for session_id, prompts in result.formatted.items():
             formatted.setdefault(session_id, []).extend(prompts)
         unfinished.update(result.unfinished)
-        v2_part_count += result.v2_part_count
-        reporter.progress("Checking records", done, len(ranges))
-    return RecordScan(invalid_rows, sorted(unfinished), v2_part_count, formatted)
+        v2_part_counts.update(result.v2_part_counts)
+    return RecordScan(invalid_rows, sorted(unfinished), v2_part_counts, formatted)
 
 
 def _split_into_ranges(rows: Rows, table: str) -> list[_RowRange]:
@@ -89,7 +127,7 @@ def _split_into_ranges(rows: Rows, table: str) -> list[_RowRange]:
         return []
     step = max(_ROWS_PER_RANGE, (last - first) // _MAX_RANGES)
     return [
-        _RowRange(table, start, min(start + step - 1, last))
+        _RowRange(table, "rowid BETWEEN ? AND ?", (start, min(start + step - 1, last)))
         for start in range(first, last + 1, step)
     ]
 
@@ -108,11 +146,11 @@ def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> Record
     """Parse and check the rows of a range that the SQL filter suspects."""
     table = row_range.table
     type_column = f"{table}.type" if table == kinds.SESSION_MESSAGE else None
-    v2_part_count, suspects = _filter_in_sql(rows, row_range, type_column)
+    part_counts, suspects = _filter_in_sql(rows, row_range, type_column)
     sql = f"""SELECT session_id, {type_column or "NULL"}, typeof(data) = 'text', CAST(data AS BLOB),
         {", ".join(_KEY_COLUMNS[table])} FROM {table} WHERE rowid = ?"""
     is_valid = records.check_for(table, allow_unknown)
-    result = RecordScan(invalid_rows={}, unfinished=[], v2_part_count=v2_part_count, formatted={})
+    result = RecordScan(invalid_rows={}, unfinished=[], v2_part_counts=part_counts, formatted={})
     for rowid in suspects:
         [(session_id, message_type, is_text, body, *key_values)] = rows.execute(sql, (rowid,))
         data = records.body_fields(body, message_type) if is_text else None
@@ -128,14 +166,13 @@ def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> Record
 
 def _filter_in_sql(
     rows: Rows, row_range: _RowRange, type_column: str | None
-) -> tuple[int, list[int]]:
-    """Count the 2.x parts in a range, and list the rows that need a closer look."""
+) -> tuple[Counter[str], list[int]]:
+    """Count each session's 2.x parts in a range, and list the rows that need a closer look."""
     table = row_range.table
-    count_parts = "0"
-    if table == kinds.SESSION_MESSAGE:
-        count_parts = "total(iif(json_valid(data), json_array_length(data, '$.content'), 0))"
-    elif table == kinds.SESSION_PART:
-        count_parts = "count(*)"
+    count_parts = "NULL"
+    if parts := _V2_PARTS_IN_ROW.get(table):
+        # Grouping by session would move every row's whole body through the sorter.
+        count_parts = f"group_concat({parts} || ' ' || hex(session_id))"
     fits = condition(_without_unfinished_states(records.SHAPES[table]), "data", tag=type_column)
     if table == kinds.MESSAGE:
         # SQLite may test this first, so it must not fail on invalid JSON.
@@ -143,13 +180,17 @@ def _filter_in_sql(
     is_suspect = f"iif(typeof(data) = 'text' AND json_valid(data) AND {fits}, 0, 1)"
     # Large rows are skipped when memory is short. Reading their session reports them.
     size_limit = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""
-    [(count, rowids)] = rows.execute(
+    [(counts, rowids)] = rows.execute(
         f"""SELECT {count_parts}, group_concat(rowid) FILTER (WHERE {is_suspect})
-        FROM {table} WHERE rowid BETWEEN ? AND ? {size_limit}""",
-        (row_range.first_rowid, row_range.last_rowid),
+        FROM {table} WHERE {row_range.where} {size_limit}""",
+        row_range.values,
     )
     suspects = [int(rowid) for rowid in rowids.split(",")] if rowids else []
-    return int(count), suspects
+    part_counts: Counter[str] = Counter()
+    for item in counts.split(",") if counts else ():
+        count, _, session_id = item.partition(" ")
+        part_counts[bytes.fromhex(session_id).decode(errors="replace")] += int(count)
+    return part_counts, suspects
 
 
 def _has_unfinished_call(data: Json) -> bool:

@@ -105,13 +105,18 @@ def _updated_time(rows: Rows, table: SessionTable) -> str:
     return "time_updated" if "time_updated" in rows.columns[table.name] else "0"
 
 
-def _update_from_wal(rows: Rows, known: Mapping[str, str]) -> dict[str, str] | None:
-    """Update `known` for the sessions that the WAL names. Return None if that may miss a change."""
+def in_wal(rows: Rows) -> set[str] | None:
+    """Return the possible session ids that the WAL names, or None if some may be missed."""
 
     def read_database(offset: int, length: int) -> bytes:
         return rows.connection.read("main", 0, offset, length)[1]
 
-    touched = wal.sessions_in_wal(f"{rows.path}-wal", read_database)
+    return wal.sessions_in_wal(f"{rows.path}-wal", read_database)
+
+
+def _update_from_wal(rows: Rows, known: Mapping[str, str]) -> dict[str, str] | None:
+    """Update `known` for the sessions that the WAL names. Return None if that may miss a change."""
+    touched = in_wal(rows)
     if touched is None:
         return None
     schema_suffix = f":{rows.schema_stamp}"

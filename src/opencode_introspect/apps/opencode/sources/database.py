@@ -106,6 +106,18 @@ class DatabaseSource:
         had_no_wal = since.startswith(f"{database_stamp} - ")
         return had_no_wal or since.startswith(f"{database_stamp} {self._wal_salts()} ")
 
+    def written_since(self, since: str) -> set[str] | None:
+        """Return the ids of the sessions that may have changed after the stamp `since`.
+
+        Return None if the WAL cannot tell. It names only the ids for which `wal.can_find` holds.
+        """
+        from opencode_introspect.apps.opencode.sources import changes
+
+        with self.rows() as rows:
+            touched = changes.in_wal(rows) if rows and self.changed_little(since) else None
+        # Ask again, since a checkpoint may have come while the WAL was being read.
+        return touched if self.changed_little(since) else None
+
     def survey(self, known: Mapping[str, str], since: str) -> Survey:
         from opencode_introspect.apps.opencode.sources import changes
 
