@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from io import BytesIO
 from typing import NamedTuple
 
 from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
@@ -200,7 +199,3 @@ class Outline:
             if link.is_error and link.offset > self.last_repair:
                 errors.append(link)
         return errors[::-1]
-
-
-def read_outline(content: bytes) -> Outline:
-    return Outline(BytesIO(content))

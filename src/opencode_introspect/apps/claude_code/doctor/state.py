@@ -158,8 +158,7 @@ class ClaudeState:
         return self.archive.fingerprints(self.source.name) if self.archive else {}
 
     def versions(self, session_id: str) -> list[FileVersion]:
-        stored = self.archive.stored(session_id) if self.archive else None
-        return file_versions(stored) if stored else []
+        return file_versions(self.archive, session_id) if self.archive else []
 
     def place(self, session_id: str) -> Record | None:
         """Return the archived record of where a session's transcript was last."""

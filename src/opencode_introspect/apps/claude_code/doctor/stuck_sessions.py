@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
+from opencode_introspect.apps.claude_code.repair.content import Content
 from opencode_introspect.apps.claude_code.repair.revival import TranscriptRevival, find_revival
 from opencode_introspect.recovery.results import Level
 from opencode_introspect.recovery.stuck import StuckSession, describe_refusal
@@ -19,7 +19,7 @@ def find_stuck(state: ClaudeState, session_ids: Iterable[str]) -> dict[StuckSess
     for session_id in session_ids:
         if state.facts[session_id].ends_in_error:
             with suppress(FileNotFoundError):  # The clean-up may be running.
-                content = Path(state.transcripts[session_id].path).read_bytes()
+                content = Content.of_file(state.transcripts[session_id].path)
                 if revival := find_revival(session_id, content):
                     severity = _severity(state, session_id, revival)
                     session = StuckSession(session_id, _explain(revival), severity)

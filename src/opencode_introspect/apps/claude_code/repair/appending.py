@@ -5,26 +5,24 @@ Of two lines with one `uuid`, Claude Code uses the later one.
 
 import json
 from collections.abc import Callable, Iterable
-from pathlib import Path
 
 from opencode_introspect.apps.claude_code.doctor.outline import REPAIR_FIELD, Outline
 from opencode_introspect.apps.claude_code.repair.blocks import SentRecord
+from opencode_introspect.apps.claude_code.repair.content import Content
 from opencode_introspect.apps.claude_code.repair.writing import FileChange, FileWrite
 from opencode_introspect.support.json_values import Json
 
 
-def with_lines(content: bytes, records: Iterable[Json]) -> bytes:
-    """Append records to a transcript, whose last line may be cut."""
-    lines = b"".join(json.dumps(r, separators=(",", ":")).encode() + b"\n" for r in records)
-    needs_break = lines and content and not content.endswith(b"\n")
-    return content + (b"\n" if needs_break else b"") + lines
+def with_records(content: Content, records: Iterable[Json]) -> Content:
+    lines = (json.dumps(record, separators=(",", ":")).encode() + b"\n" for record in records)
+    return content.with_lines(b"".join(lines))
 
 
-def append(path: str, records_for: Callable[[bytes], list[Json]]) -> list[FileChange]:
+def append(path: str, records_for: Callable[[Content], list[Json]]) -> list[FileChange]:
     """List the change that appends the records which a file's present content needs."""
-    original = Path(path).read_bytes()
+    original = Content.of_file(path)
     records = records_for(original)
-    return [FileWrite(path, with_lines(original, records), original)] if records else []
+    return [FileWrite(path, with_records(original, records), original)] if records else []
 
 
 def _marked(session_id: str, record: Json) -> Json:

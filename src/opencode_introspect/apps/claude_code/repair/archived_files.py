@@ -1,91 +1,127 @@
 """Put archived records together again, as each version of each file that the archive has seen."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from io import BytesIO
 from math import inf
 from typing import NamedTuple
+from zlib import crc32
 
 from opencode_introspect.apps.claude_code import kinds
-from opencode_introspect.apps.claude_code.reading.stored_files import join_pieces
-from opencode_introspect.model.records import Record, Stored
+from opencode_introspect.apps.claude_code.repair.content import Content
+from opencode_introspect.archive.store import Archive
 
 _FILE_KINDS = (kinds.TRANSCRIPT, kinds.HELPER_CALLS, kinds.FILE)
+
+
+class ArchivedPiece(NamedTuple):
+    """A record of a file, whose body stays in the archive until it is read."""
+
+    offset: int
+    #: How many of the file's bytes it covers. See `sources/pieces.py`, also for `repeats`.
+    length: int
+    repeats: list[list[int]]
+    #: When it was replaced, in Unix milliseconds, or infinity.
+    ended: float
+    read: Callable[[], bytes]
 
 
 class FileVersion(NamedTuple):
     """What one file held at one time."""
 
-    pieces: list[Record]
+    source: str
+    key: str
+    kind: str
+    pieces: list[ArchivedPiece]
     #: When it was replaced, in Unix milliseconds, or infinity.
     ended: float
 
     @property
-    def key(self) -> str:
-        return self.pieces[0].key
-
-    @property
-    def kind(self) -> str:
-        return self.pieces[0].kind
-
-    @property
-    def source(self) -> str:
-        return self.pieces[0].source
-
-    @property
     def size(self) -> int:
-        return sum(map(_length, self.pieces))
+        return sum(piece.length for piece in self.pieces)
 
     def lines(self) -> Iterator[bytes]:
         """Yield its lines, except the repeated ones of the request log."""
         for piece in self.pieces:
-            yield from BytesIO(piece.body)
+            yield from BytesIO(piece.read())
 
-    def content(self) -> bytes:
-        return self.pieces[0].body if self.kind == kinds.FILE else join_pieces(self.pieces)
+    def content(self) -> Content:
+        if self.pieces[0].offset:  # Damage took its start, and with that the repeated lines.
+            return Content(self.lines)
+        return Content(self._chunks, self.size)
+
+    def _chunks(self) -> Iterator[bytes]:
+        """Yield its bytes. Only the lines that are repeated later stay in memory."""
+        wanted = {
+            offset: length
+            for piece in self.pieces
+            for _, *copies in piece.repeats
+            for offset, length in zip(copies[::2], copies[1::2], strict=True)
+        }
+        waiting, originals = sorted(wanted, reverse=True), {}
+        for piece in self.pieces:
+            body, done, offset = piece.read(), 0, piece.offset
+            for position, *copies in [*piece.repeats, [len(body)]]:
+                chunk, done = body[done:position], position
+                while waiting and waiting[-1] < offset + len(chunk):
+                    first = waiting.pop()
+                    originals[first] = chunk[first - offset : first - offset + wanted[first]]
+                yield chunk
+                yield from (originals.get(first, b"") for first in copies[::2])
+                offset += len(chunk) + sum(copies[1::2])
 
 
-def file_versions(stored: Stored) -> list[FileVersion]:
+def file_versions(archive: Archive, session_id: str) -> list[FileVersion]:
     """List every version of a session's files. Those that this machine had last come last."""
+    records_in = lru_cache(maxsize=2)(partial(archive.records, session_id))
+
+    def read(pack: int, identity: object, length: int, checksum: int) -> bytes:
+        # A hook's sync may have rewritten the pack meanwhile, and the last piece may have grown.
+        for found in records_in(pack):
+            if found.identity == identity and crc32(found.body[:length]) == checksum:
+                return found.body[:length]
+        raise OSError("the archive changed just now. Run the command again")
+
     by_file = defaultdict(list)
-    for record in stored.records:
-        if record.kind in _FILE_KINDS:
-            by_file[record.source, record.key].append(record)
-    foreign = {copy.source for copy in stored.copies if copy.elsewhere}
-    versions = [version for records in by_file.values() for version in _versions(records)]
+    for pack in archive.pack_infos(session_id):
+        for record in records_in(pack.number):
+            if record.kind in _FILE_KINDS:
+                repeats = record.columns.get("repeats") or []
+                wanted = (pack.number, record.identity, len(record.body), crc32(record.body))
+                piece = ArchivedPiece(
+                    offset=int(record.columns.get("offset") or 0),
+                    length=len(record.body) + sum(sum(repeat[2::2]) for repeat in repeats),
+                    repeats=repeats,
+                    ended=min(filter(None, (record.vanished, record.superseded)), default=inf),
+                    read=partial(read, *wanted),
+                )
+                by_file[record.source, record.key, record.kind].append(piece)
+    foreign = {copy.source for copy in archive.copies(session_id) if copy.elsewhere}
+    versions = [
+        FileVersion(source, key, kind, pieces, ended)
+        for (source, key, kind), all_pieces in by_file.items()
+        for pieces, ended in _versions(all_pieces)
+    ]
     return sorted(
-        versions, key=lambda v: (v.source not in foreign, v.ended, _offset(v.pieces[0]), v.size)
+        versions, key=lambda v: (v.source not in foreign, v.ended, v.pieces[0].offset, v.size)
     )
 
 
-def _versions(records: list[Record]) -> Iterator[FileVersion]:
+def _versions(pieces: list[ArchivedPiece]) -> Iterator[tuple[list[ArchivedPiece], float]]:
     """Yield a file as it was each time before a piece was replaced, and as it is now."""
-    records = sorted(records, key=_ended, reverse=True)
+    pieces = sorted(pieces, key=lambda piece: piece.ended, reverse=True)
     used: set[int] = set()
-    for time in sorted(set(map(_ended, records))):
+    for time in sorted({piece.ended for piece in pieces}):
         # Of two pieces at one offset, the one that was replaced first was there first.
-        at_offset = {_offset(record): record for record in records if _ended(record) >= time}
+        at_offset = {piece.offset: piece for piece in pieces if piece.ended >= time}
         for start in sorted(at_offset):
             first = at_offset.get(start)
             # A piece that no other leads to follows one that damage took from the archive.
-            if first and (not start or (_ended(first) == time and id(first) not in used)):
-                pieces, offset = [], start
+            if first and (not start or (first.ended == time and id(first) not in used)):
+                run, offset = [], start
                 while piece := at_offset.pop(offset, None):
-                    pieces.append(piece)
-                    offset += _length(piece)
-                used.update(map(id, pieces))
-                yield FileVersion(pieces, time)
-
-
-def _ended(record: Record) -> float:
-    return min(filter(None, (record.vanished, record.superseded)), default=inf)
-
-
-def _offset(record: Record) -> int:
-    return int(record.columns.get("offset") or 0)
-
-
-def _length(record: Record) -> int:
-    """Count the bytes of the file that a piece covers. See `sources/pieces.py`."""
-    repeats = record.columns.get("repeats") or []
-    return len(record.body) + sum(sum(repeat[2::2]) for repeat in repeats)
+                    run.append(piece)
+                    offset += piece.length
+                used.update(map(id, run))
+                yield run, time

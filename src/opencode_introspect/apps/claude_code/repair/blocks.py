@@ -1,18 +1,21 @@
 """The content blocks that Claude Code sends to the model, in a form that a repair can edit."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 from itertools import groupby
 
 from opencode_introspect.apps.claude_code.doctor.outline import Link, Outline
+from opencode_introspect.apps.claude_code.repair.content import Content
 from opencode_introspect.support.json_values import Json, obj, objects, parsed
 
 
-def record_at(content: bytes, link: Link) -> Json:
-    end = content.find(b"\n", link.offset)
-    return obj(parsed(content[link.offset : end if end >= 0 else None]))
+def read_records(content: Content, links: Iterable[Link]) -> dict[Link, Json]:
+    """Read the records that some links stand for, in the links' order."""
+    by_offset = {link.offset: link for link in links}
+    found = {start: line for start, line in content.placed_lines() if start in by_offset}
+    return {link: obj(parsed(found.pop(start, b""))) for start, link in by_offset.items()}
 
 
 class SentRecord:
@@ -76,15 +79,16 @@ class ContentBlock:
 class ResumedHistory:
     """What the model gets when a session is resumed."""
 
-    def __init__(self, content: bytes, outline: Outline) -> None:
+    def __init__(self, content: Content, outline: Outline) -> None:
         links = outline.history(outline.true_end)
         answered = max((n for n, link in enumerate(links) if link.reply), default=-1)
         self.records = []
+        sent = (link for link in links if link.reply or link.type in ("user", "attachment"))
+        records = read_records(content, sent)
         for place, link in enumerate(links):
-            if link.type == "user" or link.reply or link.type == "attachment":
-                record = record_at(content, link)
-                if link.is_message or "prompt" in obj(record.get("attachment")):
-                    self.records.append(SentRecord(link, record, is_new=place > answered))
+            record = records.get(link)
+            if record and (link.is_message or "prompt" in obj(record.get("attachment"))):
+                self.records.append(SentRecord(link, record, is_new=place > answered))
 
     def changed(self) -> list[SentRecord]:
         return [record for record in self.records if record.is_changed]

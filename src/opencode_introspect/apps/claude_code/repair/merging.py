@@ -1,8 +1,10 @@
 """Combine two versions of a transcript, so that no turn of either is lost."""
 
-from io import BytesIO
+from collections.abc import Iterator
+from itertools import islice
 
-from opencode_introspect.apps.claude_code.doctor.outline import Outline, read_outline
+from opencode_introspect.apps.claude_code.doctor.outline import Outline
+from opencode_introspect.apps.claude_code.repair.content import Content, line_key
 from opencode_introspect.support.json_values import label, obj, parsed
 
 
@@ -23,32 +25,51 @@ def lacks_history(newer: Outline, older: Outline) -> bool:
     return not has_gone_on or any(link.type == "user" or link.uuid in parents for link in lost)
 
 
-def completed(newer: bytes, older: bytes) -> bytes:
+def completed(newer: Content, older: Content) -> Content:
     """Return `newer` with the history that only `older` has. A record's newer form is kept."""
-    if newer.startswith(older) or not lacks_history(read_outline(newer), read_outline(older)):
+    if newer.starts_with(older):
         return newer
-    if older.startswith(newer):
+    if not lacks_history(Outline(newer.lines()), Outline(older.lines())):
+        return newer
+    if older.starts_with(newer):
         return older
-    newer_lines, older_lines = set(_lines(newer)), _lines(older)
-    edited = set(map(_uuid, newer_lines.difference(older_lines))) - {None}
-    kept = (line for line in older_lines if line in newer_lines or _uuid(line) not in edited)
-    return joined(b"".join(kept), newer)
+    in_newer, in_older = set(_keys(newer)), set(_keys(older))
+    edited = {_uuid(line) for line in newer.lines() if line_key(line) not in in_older} - {None}
+
+    def kept() -> Iterator[bytes]:
+        for line in older.lines():
+            if line_key(line) in in_newer or _uuid(line) not in edited:
+                yield line
+
+    return joined(Content(kept), newer)
 
 
-def joined(first: bytes, second: bytes) -> bytes:
+def joined(first: Content, second: Content) -> Content:
     """Return all lines of `first`, and then those of `second` that add anything."""
-    first_lines, second_lines = _lines(first), _lines(second)
-    pairs = enumerate(zip(first_lines, second_lines, strict=False))
-    shared = next((n for n, (a, b) in pairs if a != b), min(len(first_lines), len(second_lines)))
-    known = set(first_lines)
-    # A line without a uuid is a setting, such as the title, of which the last one counts.
-    added = (line for line in second_lines[shared:] if line not in known or not _uuid(line))
-    return b"".join([*first_lines, *added])
+    first_keys = list(_keys(first))
+    shared = 0
+    for first_key, second_key in zip(first_keys, _keys(second), strict=False):
+        if first_key != second_key:
+            break
+        shared += 1
+    known = set(first_keys)
+
+    def lines() -> Iterator[bytes]:
+        yield from map(_ended, first.lines())
+        for line in islice(second.lines(), shared, None):
+            # A line without a uuid is a setting, such as the title, of which the last one counts.
+            if line_key(line) not in known or not _uuid(line):
+                yield _ended(line)
+
+    return Content(lines)
 
 
-def _lines(content: bytes) -> list[bytes]:
-    """Split into lines that all end with a line break."""
-    return [line if line.endswith(b"\n") else line + b"\n" for line in BytesIO(content)]
+def _keys(content: Content) -> Iterator[bytes]:
+    return map(line_key, content.lines())
+
+
+def _ended(line: bytes) -> bytes:
+    return line if line.endswith(b"\n") else line + b"\n"
 
 
 def _uuid(line: bytes) -> str | None:

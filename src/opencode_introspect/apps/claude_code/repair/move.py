@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
-from opencode_introspect.apps.claude_code.doctor.outline import read_outline
+from opencode_introspect.apps.claude_code.doctor.outline import Outline
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
-from opencode_introspect.apps.claude_code.repair.appending import with_lines
+from opencode_introspect.apps.claude_code.repair.appending import with_records
 from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileStep
+from opencode_introspect.apps.claude_code.repair.content import Content, read_if_present
 from opencode_introspect.apps.claude_code.repair.merging import joined
 from opencode_introspect.apps.claude_code.repair.places import transcript_path
 from opencode_introspect.apps.claude_code.repair.writing import (
     FileChange,
     FileRename,
     FileWrite,
-    read_if_present,
 )
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.apps.claude_code.sources.sessions import description_of
@@ -68,13 +67,13 @@ def refile(state: ClaudeState, session_id: str, folder: str) -> list[FileChange]
                     changes += _renames(path, os.path.join(project, name))
 
     target = transcript_path(state.root, os.path.basename(project), session_id)
-    original = Path(file.path).read_bytes()
+    original = Content.of_file(file.path)
     copy = None if _is_same(file.path, target) else read_if_present(target)
     if copy is not None:
         content = _relocated(joined(copy, original), session_id, folder)
         changes.append(FileWrite(target, content, copy))
         return [*changes, FileRename(file.path, file.path + _JOINED_ENDING)]
-    if (content := _relocated(original, session_id, folder)) != original:
+    if (content := _relocated(original, session_id, folder)) is not original:
         changes.append(FileWrite(file.path, content, original, keeps_time=True))
     return [*changes, *_renames(file.path, target)]
 
@@ -83,13 +82,13 @@ def _project_folder(state: ClaudeState, folder: str) -> str:
     return os.path.join(state.root, layout.PROJECTS, layout.project_folder_name(folder))
 
 
-def _relocated(content: bytes, session_id: str, folder: str) -> bytes:
+def _relocated(content: Content, session_id: str, folder: str) -> Content:
     """Add the record with which Claude Code notes a new folder. Old records keep their `cwd`."""
-    outline = read_outline(content)
+    outline = Outline(content.lines())
     if (outline.relocated or next(iter(outline.folders), None)) == folder:
         return content
     record = {"type": "relocated", "sessionId": session_id, "relocatedCwd": folder}
-    return with_lines(content, [record])
+    return with_records(content, [record])
 
 
 def _renames(path: str, to: str) -> Iterator[FileRename]:

@@ -5,6 +5,7 @@ import os
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.apps.claude_code.repair import applying
 from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileStep
+from opencode_introspect.apps.claude_code.repair.content import Content
 from opencode_introspect.apps.claude_code.repair.places import transcript_path
 from opencode_introspect.apps.claude_code.repair.writing import FileWrite
 from opencode_introspect.apps.claude_code.sources import layout
@@ -24,7 +25,7 @@ def add_transcript(
         if os.path.lexists(path):
             raise WriteError(f"Claude Code has a session {session_id}. Nothing was changed.")
         require_room(path, len(content))
-        write = FileWrite(path, content, original=None)
+        write = FileWrite(path, Content.of_bytes(content), original=None)
         return FilePlan(command, [FileStep("carry", "", [session_id], lambda _: [write])])
 
     if (result := applying.repair(workspace, planner, apply=True)).left:

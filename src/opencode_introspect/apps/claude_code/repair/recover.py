@@ -9,6 +9,7 @@ from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.apps.claude_code.doctor.stuck_sessions import find_stuck
 from opencode_introspect.apps.claude_code.repair.appending import append
 from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileStep
+from opencode_introspect.apps.claude_code.repair.content import Content
 from opencode_introspect.apps.claude_code.repair.move import refile
 from opencode_introspect.apps.claude_code.repair.relinking import relinking_records
 from opencode_introspect.apps.claude_code.repair.restore import add_restore_steps
@@ -70,7 +71,7 @@ def _relink(state: ClaudeState, session_id: str) -> list[FileChange]:
 
 
 def _revive(state: ClaudeState, session_id: str) -> list[FileChange]:
-    def records_for(content: bytes) -> list[Json]:
+    def records_for(content: Content) -> list[Json]:
         revival = find_revival(session_id, content)
         return revival.records if revival else []
 

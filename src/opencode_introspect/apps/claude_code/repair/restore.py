@@ -13,13 +13,13 @@ from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.apps.claude_code.repair import places
 from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileStep, reason
 from opencode_introspect.apps.claude_code.repair.archived_files import FileVersion
+from opencode_introspect.apps.claude_code.repair.content import EMPTY, Content, read_if_present
 from opencode_introspect.apps.claude_code.repair.merging import completed
 from opencode_introspect.apps.claude_code.repair.writing import (
     FileChange,
     FileTouch,
     FileWrite,
     NotWrittenError,
-    read_if_present,
     require_inside,
 )
 from opencode_introspect.apps.claude_code.sources import layout
@@ -169,20 +169,23 @@ class SessionFiles:
         for path, versions in self._versions.items():
             require_inside(self._root, path)
             original = read_if_present(path)
-            content = _fullest(versions, original)
-            if content != original:
+            content = _fullest(versions, original or EMPTY)
+            if content is not original:
                 writes.append(FileWrite(path, content, original))
             else:
                 touches.append(FileTouch(path))
         return touches + writes if writes else []
 
 
-def _fullest(versions: list[FileVersion], present: bytes | None) -> bytes:
-    """Return what a file should hold. It never lacks anything that the file has now."""
+def _fullest(versions: list[FileVersion], present: Content) -> Content:
+    """Return `present`, or else a content that has all of it and more."""
+    newest_first = [version.content() for version in reversed(versions)]
     if versions and versions[-1].kind == kinds.FILE:
-        contents = (version.content() for version in reversed(versions))
-        return next((c for c in contents if c and c.startswith(present or b"")), present or b"")
-    content = present or b""
-    for version in reversed(versions):
-        content = completed(content, version.content()) if content else version.content()
-    return content
+        fullest = next((c for c in newest_first if c.size and c.starts_with(present)), present)
+        return fullest if fullest.size > present.size else present
+    for archived in newest_first:
+        if present.size:
+            present = completed(present, archived)
+        elif archived.size:
+            present = archived
+    return present

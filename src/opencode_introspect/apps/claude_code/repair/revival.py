@@ -3,9 +3,10 @@
 import re
 from typing import NamedTuple
 
-from opencode_introspect.apps.claude_code.doctor.outline import read_outline
+from opencode_introspect.apps.claude_code.doctor.outline import Outline
 from opencode_introspect.apps.claude_code.repair import appending, block_fixes
-from opencode_introspect.apps.claude_code.repair.blocks import ResumedHistory, record_at
+from opencode_introspect.apps.claude_code.repair.blocks import ResumedHistory, read_records
+from opencode_introspect.apps.claude_code.repair.content import Content
 from opencode_introspect.recovery.refusals import Cause, Refusal, classify
 from opencode_introspect.support.json_values import Json, integer, obj, objects, text
 
@@ -24,10 +25,10 @@ class TranscriptRevival(NamedTuple):
     records: list[Json]
 
 
-def find_revival(session_id: str, content: bytes) -> TranscriptRevival | None:
+def find_revival(session_id: str, content: Content) -> TranscriptRevival | None:
     """Return the fix for a transcript that ends in a refusal. Otherwise return None."""
-    outline = read_outline(content)
-    errors = (record_at(content, link) for link in outline.unanswered_errors)
+    outline = Outline(content.lines())
+    errors = read_records(content, outline.unanswered_errors).values()
     if not (refusals := list(filter(None, map(_refusal_in, errors)))):
         return None
     refusal, history = refusals[-1], ResumedHistory(content, outline)

@@ -5,14 +5,13 @@ where in the new content the old one is.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from glob import escape, glob
-from hashlib import sha256
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
+from opencode_introspect.apps.claude_code.repair.content import Content, line_key, read_if_present
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.support.atomic_write import atomic_write
 from opencode_introspect.support.folders import make_missing_folders, tilde
@@ -25,9 +24,9 @@ class NotWrittenError(Exception):
 
 class FileWrite(NamedTuple):
     path: str
-    content: bytes
+    content: Content
     #: What the file holds now, or None if it is missing.
-    original: bytes | None
+    original: Content | None
     #: The picker sorts by modification time, and the clean-up goes by it.
     keeps_time: bool = False
 
@@ -44,13 +43,6 @@ class FileTouch(NamedTuple):
 
 
 FileChange = FileWrite | FileRename | FileTouch
-
-
-def read_if_present(path: str) -> bytes | None:
-    try:
-        return Path(path).read_bytes()
-    except FileNotFoundError:
-        return None
 
 
 def require_inside(root: str, path: str) -> None:
@@ -72,7 +64,7 @@ def describe(changes: Sequence[FileChange]) -> list[Json]:
         if isinstance(change, FileRename):
             described.append({"path": change.path, "to": change.to, "made": _missing(change.to)})
         elif isinstance(change, FileWrite):
-            entry: Json = {"path": change.path, "after": _digest(change.content)}
+            entry: Json = {"path": change.path, "after": change.content.digest}
             entry |= {"made": _missing(change.path), "before": _digest(change.original)}
             if change.original is not None:
                 entry["ranges"] = _ranges(change.original, change.content)
@@ -86,30 +78,22 @@ def _missing(path: str) -> list[str]:
     return [str(folder) for folder in Path(path).parents if not folder.exists()]
 
 
-def _digest(content: bytes | None) -> str | None:
-    return None if content is None else sha256(content).hexdigest()
+def _digest(content: Content | None) -> str | None:
+    return None if content is None else content.digest
 
 
-def _ranges(original: bytes, content: bytes) -> list[list[int]]:
+def _ranges(original: Content, content: Content) -> list[list[int]]:
     """Return the starts and ends of the slices of `content` that make up `original`."""
-    if content.startswith(original):
-        return [[0, len(original)]]
-    starts = {line.removesuffix(b"\n"): start for start, line in _placed_lines(content)}
+    if content.starts_with(original):
+        return [[0, original.size]]
+    keys = {start: line_key(line) for start, line in content.placed_lines()}
+    starts = {key: start for start, key in keys.items()}
     ranges = [[0, 0]]
-    for line in BytesIO(original):
-        follows = content.startswith(line, ranges[-1][1])
-        if not follows:
-            start = starts[line.removesuffix(b"\n")]
-            ranges.append([start, start])
+    for line in original.lines():
+        if keys.get(ranges[-1][1]) != (key := line_key(line)):
+            ranges.append([starts[key], starts[key]])
         ranges[-1][1] += len(line)
     return ranges
-
-
-def _placed_lines(content: bytes) -> Iterator[tuple[int, bytes]]:
-    start = 0
-    for line in BytesIO(content):
-        yield start, line
-        start += len(line)
 
 
 def carry_out(change: FileChange) -> None:
@@ -131,22 +115,24 @@ def _rename(path: str, to: str) -> None:
         os.rmdir(os.path.dirname(path))
 
 
-def _replace(path: str, content: bytes, original: bytes | None, modified: int | None) -> None:
-    """Replace a file unless it has changed since it held `original`, and read it back."""
+def _replace(path: str, content: Content, original: Content | None, modified: int | None) -> None:
+    """Replace a file unless it has changed since it held `original`. The new one is read back."""
+    expected = content.digest
     for leftover in glob(os.path.join(escape(os.path.dirname(path)), ".ocin-*.partial")):
         os.remove(leftover)  # A killed repair left it. The journal's lock keeps others out.
     with atomic_write(path, keep_permissions=True, fsync=False) as file:
-        file.write(content)
+        file.writelines(content.chunks())
         file.flush()
         if modified is not None:
             os.utime(file.name, ns=(modified, modified))
         os.fsync(file.fileno())
+        is_intact = Content.of_file(file.name).digest == expected
         # Claude Code only appends, so the size tells. This is the last step before the rename.
         size = os.path.getsize(path) if os.path.lexists(path) else None
-        if size != (None if original is None else len(original)):
+        if size != (None if original is None else original.size):
             raise NotWrittenError("Claude Code wrote to it just now. Run the command again.")
-    if not Path(path).read_bytes().startswith(content):
-        raise NotWrittenError(f"{tilde(path)} does not hold what was written. Check the disk.")
+        if not is_intact:
+            raise NotWrittenError(f"What was written for {tilde(path)} reads back differently.")
 
 
 def reverse(described: Sequence[Json]) -> bool:
@@ -165,11 +151,11 @@ def reverse(described: Sequence[Json]) -> bool:
         if "to" in change:
             if os.path.lexists(change["to"]) and not os.path.lexists(path):
                 _rename(change["to"], path)
-        elif (content := read_if_present(path)) is not None and _digest(content) == change["after"]:
+        elif (content := read_if_present(path)) is not None and content.digest == change["after"]:
             if change["before"] is None:
                 os.remove(path)
             else:
-                original = b"".join(content[start:end] for start, end in change["ranges"])
+                original = Content.of_file(path, change["ranges"])
                 _replace(path, original, content, change["modified"])
         for folder in change["made"]:
             with suppress(OSError):  # It is not empty.
