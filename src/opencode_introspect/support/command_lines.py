@@ -8,6 +8,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import cache
 
 #: Stands for a word that no quoting makes harmless in both of Windows' shells.
 PLACEHOLDER = "PATH"
@@ -42,6 +43,7 @@ def join(words: Iterable[str], *, windows: bool = _ON_WINDOWS) -> str:
     return " ".join(quote(word, windows=windows) for word in words)
 
 
+@cache
 def users_shell() -> str:
     """Return "posix", "cmd" or "powershell". On Windows, the nearest parent process tells."""
     if not _ON_WINDOWS:
