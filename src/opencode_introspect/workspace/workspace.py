@@ -171,7 +171,10 @@ class Workspace:
         if problems and filters:
             # An unreadable record may have any time, model or agent.
             possible = filters._replace(since=None, until=None, model=None, agent=None)
-            problems = catalog.problems(self.index, catalog.ids(self.index, possible))
+            # Damage may also have hidden a session's messages or its folder.
+            sql = "SELECT id FROM sessions WHERE is_empty OR directory = ''"
+            ids = [*catalog.ids(self.index, possible), *(id_ for (id_,) in self.index.rows(sql))]
+            problems = catalog.problems(self.index, ids)
         self.reporter.warn(*problems)
 
     def update(self) -> None:
