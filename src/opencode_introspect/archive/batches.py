@@ -31,6 +31,7 @@ def in_batches(
         if len(first) > 1:
             yield from parallel.in_processes(_in_worker, ((work, b, size) for b in batches))
         else:
+            jsonio.expect(size)
             yield from (list(map(work, batch)) for batch in batches)
 
 
