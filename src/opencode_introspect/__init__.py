@@ -30,6 +30,7 @@ _EXPORTS = {
         SalvageReport Step Store""",
     "shrink.results": "Room SessionSize ShrinkReport SpaceUse",
     "backup.results": "Backup",
+    "mirror.results": "MirrorReport",
     "digest.results": "ChangedFile Digest SessionWork Work",
     "prompts.results": "Prompt",
     "model.launch": "Launch",

@@ -15,6 +15,7 @@ from opencode_introspect.files.results import FileEvent as FileEvent
 from opencode_introspect.history import History as History
 from opencode_introspect.install.results import SetupReport as SetupReport
 from opencode_introspect.install.results import SetupStep as SetupStep
+from opencode_introspect.mirror.results import MirrorReport as MirrorReport
 from opencode_introspect.model.filters import FilterOptions as FilterOptions
 from opencode_introspect.model.launch import Launch as Launch
 from opencode_introspect.model.outline import TurnMark as TurnMark

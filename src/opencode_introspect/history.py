@@ -344,6 +344,7 @@ class History:
         name: str = "latest",
         *,
         in_app: str | None = None,
+        folder: AnyPath | None = None,
         apply: bool = False,
         opencode: AnyPath | None = None,
         **filters: Unpack[FilterOptions],
@@ -351,7 +352,7 @@ class History:
         """Work out what to start to continue a session. It starts nothing.
 
         A session that its app lacks must be restored first, and one that is to go on `in_app` must
-        be copied there. Without `apply`, that is only planned.
+        be copied there. Without `apply`, that is only planned. It then gets `folder`, if given.
         """
         from opencode_introspect.resume.continuing import resume
 
@@ -359,7 +360,13 @@ class History:
             self._runner.require_own_archive("resume --in")
         return self._run(
             lambda workspace: resume(
-                workspace, name, filters, in_app=in_app, program=_path(opencode), apply=apply
+                workspace,
+                name,
+                filters,
+                in_app=in_app,
+                folder=_path(folder),
+                program=_path(opencode),
+                apply=apply,
             ),
             writes=apply,
         )
@@ -494,11 +501,14 @@ class History:
         apply: bool = False,
         opencode: AnyPath | None = None,
         undone: bool = False,
+        folder: AnyPath | Mapping[str, str] | None = None,
         **filters: Unpack[FilterOptions],
     ) -> ocin.Repair:
         """Put the named or filtered sessions back in their app, with their subagents.
 
         With `undone`, the turns that count as undone go back too. Without `apply`, it only plans.
+        `folder` is the sessions' folder here, if they ran in another. It can also map each of
+        those folders to the one here.
         """
         from opencode_introspect.recovery.repairs import restore
 
@@ -506,7 +516,13 @@ class History:
         named = _names(names)
         return self._run(
             lambda workspace: restore(
-                workspace, named, filters, program=_path(opencode), undone=undone, apply=apply
+                workspace,
+                named,
+                filters,
+                program=_path(opencode),
+                undone=undone,
+                folder=folder,
+                apply=apply,
             ),
             writes=apply,
         )
@@ -587,6 +603,22 @@ class History:
         self._runner.require_own_archive("backup")
         return self._run(lambda workspace: back_up(workspace, _path(folder), keep), writes=True)
 
+    def mirror(
+        self, folder: AnyPath, *, deep: bool = False, start_over: bool = False
+    ) -> ocin.MirrorReport:
+        """Write what is new in the archive to a shared folder, and read what others wrote there.
+
+        `deep` checks and reads every file again. A mirror that was used before and is gone counts
+        as unmounted, unless `start_over` is set.
+        """
+        from opencode_introspect.mirror.run import mirror
+
+        self._runner.require_own_archive("mirror")
+        path = os.fspath(folder)
+        return self._run(
+            lambda workspace: mirror(workspace, path, deep=deep, start_over=start_over), writes=True
+        )
+
     def dismiss_damage(self) -> int:
         """Stop reporting what damage took from the archive, and return how many sessions that is.
 
@@ -615,12 +647,17 @@ class History:
         self._runner.require_own_archive("forget")
         return self._run(lambda workspace: revoke(workspace, name), writes=True)
 
-    def install(self, parts: str | Iterable[str] = (), *, apply: bool = False) -> ocin.SetupReport:
-        """Set up `skill`, `mcp`, `plugin` and `timer`, or some. Without `apply`, only plan."""
+    def install(
+        self, parts: str | Iterable[str] = (), *, mirror: AnyPath | None = None, apply: bool = False
+    ) -> ocin.SetupReport:
+        """Set up `skill`, `mcp`, `plugin` and `timer`, or some. Without `apply`, only plan.
+
+        With `mirror`, each sync also makes a round with that folder.
+        """
         from opencode_introspect.install.parts import install
 
         self._runner.require_own_archive("install")
-        return install(parts, apply=apply)
+        return install(parts, mirror_folder=_path(mirror), apply=apply)
 
     def uninstall(
         self, parts: str | Iterable[str] = (), *, apply: bool = False
@@ -650,8 +687,8 @@ class History:
 
         The text goes `to` a file, a folder or a function, or else into the result. Without a
         `format`, a file's ending decides, and the default is Markdown. `redact` masks secrets in
-        Markdown and HTML, and `redact_data` in the other formats. `conversation` keeps only what
-        the user and the model said.
+        Markdown, HTML and Parquet, and `redact_data` in the other formats. `conversation` keeps
+        only what the user and the model said.
         """
         from opencode_introspect.export.exporter import export
 

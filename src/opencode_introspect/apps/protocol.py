@@ -1,6 +1,6 @@
 """What ocin needs from an app."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 from opencode_introspect.model.launch import Launch
@@ -136,11 +136,15 @@ class App(Protocol):
         session_ids: Sequence[str],
         *,
         named_ids: Collection[str],
+        new_folders: Mapping[str, str],
         program: str | None,
         undone: bool,
         apply: bool,
     ) -> Repair:
-        """Put sessions back. `named_ids` are those that the user chose one by one."""
+        """Put sessions back. `named_ids` are those that the user chose one by one.
+
+        `new_folders` has the folder for each session that is not to get its own.
+        """
 
     def move(self, workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
         """File the sessions of one folder under another."""

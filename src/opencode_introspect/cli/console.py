@@ -145,6 +145,12 @@ class Console:
     def error(self, message: str) -> None:
         self._print_message("error: ", "bold red", message)
 
+    def ask(self, question: str) -> str:
+        """Ask for a line of text. It is "" if there is no answer."""
+        self._clear_bar()
+        print(f"{safe(question)} ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip()
+
     def confirm(self, question: str, option: str) -> bool:
         """Ask a yes-or-no question. `option` is the command-line option that skips it."""
         self._clear_bar()

@@ -1,9 +1,10 @@
 """Install or uninstall the parts that the user named."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.install import hooks, hosts, launcher, presence, servers, timer
+from opencode_introspect.install import hooks, hosts, launcher, mirror, presence, servers, timer
 from opencode_introspect.install.changes import InstallChanges
 from opencode_introspect.install.results import SETUP_PARTS, SetupPart, SetupReport
 
@@ -22,16 +23,20 @@ _UNINSTALLERS: Handlers = {
     "plugin": hosts.uninstall_plugin,
     "hooks": hooks.uninstall,
     "timer": timer.uninstall,
+    "mirror": mirror.uninstall,
 }
 
 
-def install(parts: str | Iterable[str], *, apply: bool) -> SetupReport:
+def install(parts: str | Iterable[str], *, mirror_folder: str | None, apply: bool) -> SetupReport:
     selected = _selected_parts(parts) or _useful_parts()
+    if mirror_folder is not None:
+        selected = _selected_parts([*selected, "mirror"])
     changes = InstallChanges(launcher.find(), apply=apply)
     if selected != ["skill"]:
         launcher.require_permanent_path(changes.launcher)
     changes.save()  # If this fails, nothing has been changed yet.
-    return _run_handlers(changes, _INSTALLERS, selected)
+    handlers: Handlers = {"mirror": partial(mirror.install, path=mirror_folder)}
+    return _run_handlers(changes, _INSTALLERS | handlers, selected)
 
 
 def uninstall(parts: str | Iterable[str], *, apply: bool) -> SetupReport:

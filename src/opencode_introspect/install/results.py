@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-SetupPart = Literal["skill", "mcp", "plugin", "hooks", "timer"]
-SETUP_PARTS: tuple[SetupPart, ...] = ("skill", "mcp", "plugin", "hooks", "timer")
+SetupPart = Literal["skill", "mcp", "plugin", "hooks", "timer", "mirror"]
+SETUP_PARTS: tuple[SetupPart, ...] = ("skill", "mcp", "plugin", "hooks", "timer", "mirror")
 
 #: `keep`: it is already correct. `skip`: it belongs to the user, or this machine cannot do it.
 #: `fail`: the user must fix something first.

@@ -1,6 +1,6 @@
 """Pass each repair command on to the apps, and combine their plans."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -10,10 +10,13 @@ from opencode_introspect.archive.store import now
 from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.recovery import each_app
+from opencode_introspect.recovery import each_app, folders_here
 from opencode_introspect.recovery import journal as journals
+from opencode_introspect.recovery.folders_here import FolderChoice
 from opencode_introspect.recovery.journal import FIRST_APP, Journal
 from opencode_introspect.recovery.results import Repair, SalvageReport
+from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.words import count
 from opencode_introspect.workspace.names import resolve
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -51,6 +54,7 @@ def restore(
     *,
     program: str | None,
     undone: bool,
+    folder: FolderChoice,
     apply: bool,
 ) -> Repair:
     """Restore the named sessions, or else those that pass the filters, with their subagents."""
@@ -68,22 +72,41 @@ def restore(
         roots = named_ids or [session.id for session in catalog.select(index, filters)]
         tree = catalog.subagent_tree(index)
         chosen = list(dict.fromkeys(member for root in roots for member in tree.family(root)))
+        absent = [s for s in catalog.by_ids(index, chosen).values() if not s.resumable]
     if not chosen:
         raise NotFoundError("No session passes these filters. See what there is: ocin list")
     if filters.session_id:
         named_ids.append(filters.session_id)
 
     ids_by_app = _by_app(workspace, chosen)
+    new_folders = folders_here.new_folders(absent, folder)
 
     def restore_in(app: "App") -> Repair:
         ids = ids_by_app[app.name]
         named = [session_id for session_id in named_ids if session_id in ids]
         return app.restore(
-            workspace, ids, named_ids=named, program=program, undone=undone, apply=apply
+            workspace,
+            ids,
+            named_ids=named,
+            new_folders=new_folders,
+            program=program,
+            undone=undone,
+            apply=apply,
         )
 
     chosen_apps = [app for app in apps.every() if app.name in ids_by_app]
-    return _in_each_app(workspace, chosen_apps, restore_in)
+    repair = _in_each_app(workspace, chosen_apps, restore_in)
+    written = {session_id for step in repair.actions for session_id in step.sessions}
+    moved = Counter(new_folders[session_id] for session_id in written & new_folders.keys())
+    notes = [
+        f"The folder here of {count(n, 'session')} is {tilde(f)}." for f, n in sorted(moved.items())
+    ]
+    missing = folders_here.missing_folders(
+        s for s in absent if s.id in written - new_folders.keys()
+    )
+    if missing and not apply:
+        notes.append("To restore a session in another folder, add --folder DIR.")
+    return repair._replace(notes=repair.notes + notes, missing_folders=missing)
 
 
 def move(workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:

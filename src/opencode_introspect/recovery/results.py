@@ -91,6 +91,8 @@ class Repair(NamedTuple):
     notes: list[str]
     #: The sessions that an applied plan could not write, or wrote only in part.
     left: tuple[str, ...] = ()
+    #: The folders of the sessions to restore that are not on this computer.
+    missing_folders: tuple[str, ...] = ()
 
 
 class SalvagedSession(NamedTuple):

@@ -6,6 +6,7 @@ from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.launch import Launch
 from opencode_introspect.model.session import Session
+from opencode_introspect.recovery import folders_here
 from opencode_introspect.recovery.results import Repair
 from opencode_introspect.resume.results import Handover, Resumption
 from opencode_introspect.sessions.reading import find_session
@@ -49,6 +50,7 @@ def resume(
     options: FilterOptions,
     *,
     in_app: str | None,
+    folder: str | None,
     program: str | None,
     apply: bool,
 ) -> Resumption:
@@ -59,16 +61,19 @@ def resume(
         raise names.ambiguity(name, named)
     session, notes = _main_session(workspace, named[0].id)
     if in_app and in_app != session.app:
-        session, plan = _carry(workspace, session, in_app, program=program, apply=apply)
+        session, plan = _carry(workspace, session, in_app, folder, program=program, apply=apply)
     elif not (session.resumable or workspace.source_paths):
-        session, plan = _restore(workspace, session, program=program, apply=apply)
+        session, plan = _restore(workspace, session, folder, program=program, apply=apply)
     else:
         plan = Repair(applied=False, actions=[], notes=[])
     notes += plan.notes
     if session.running:
         notes.append(f"{apps.named(session.app).title} is still working on {session.short_id}.")
     if plan.actions and not apply:
-        return Resumption(session, applied=False, actions=plan.actions, notes=notes)
+        missing = () if folder else folders_here.missing_folders([session])
+        return Resumption(
+            session, applied=False, actions=plan.actions, notes=notes, missing_folders=missing
+        )
     if not (launch := _launch(workspace, session, program=program)):
         raise _cannot_open(workspace, session, notes)
     return Resumption(
@@ -95,11 +100,13 @@ def _main_session(workspace: Workspace, session_id: str) -> tuple[Session, list[
 
 
 def _restore(
-    workspace: Workspace, session: Session, *, program: str | None, apply: bool
+    workspace: Workspace, session: Session, folder: str | None, *, program: str | None, apply: bool
 ) -> tuple[Session, Repair]:
     from opencode_introspect.recovery.repairs import restore
 
-    plan = restore(workspace, [session.id], {}, program=program, undone=False, apply=apply)
+    plan = restore(
+        workspace, [session.id], {}, program=program, undone=False, folder=folder, apply=apply
+    )
     if plan.applied:
         workspace.look_again()
         session = find_session(workspace, session.id)
@@ -107,7 +114,13 @@ def _restore(
 
 
 def _carry(
-    workspace: Workspace, session: Session, app_name: str, *, program: str | None, apply: bool
+    workspace: Workspace,
+    session: Session,
+    app_name: str,
+    folder: str | None,
+    *,
+    program: str | None,
+    apply: bool,
 ) -> tuple[Session, Repair]:
     """Plan a copy in another app. Return the copy if it exists now, and else the original."""
     from opencode_introspect.resume import copies
@@ -116,6 +129,8 @@ def _carry(
     if original := copies.unchanged_original(workspace, transcript, target):
         note = f"{session.short_id} is an unchanged copy, so this continues {original.short_id}."
         return original, Repair(applied=False, actions=[], notes=[note])
+    if new := folders_here.new_folders([session], folder).get(session.id):
+        transcript = transcript._replace(session=transcript.session._replace(directory=new))
     copy = copies.copy_for(workspace, transcript, target)
     if not isinstance(copy, Handover):
         note = f"{target.title} has a copy of {session.short_id} already: {copy.short_id}."

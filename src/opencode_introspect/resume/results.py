@@ -19,6 +19,8 @@ class Resumption(NamedTuple):
     #: What to start, and the same as a shell command. Both are None until the plan is applied.
     launch: Launch | None = None
     command: str | None = None
+    #: The folder of a session that is yet to be written, if it is not on this computer.
+    missing_folders: tuple[str, ...] = ()
 
 
 class ToolNames(NamedTuple):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.apps.claude_code import NAME
@@ -149,6 +149,7 @@ class ClaudeCode:
         session_ids: Sequence[str],
         *,
         named_ids: Collection[str],
+        new_folders: Mapping[str, str],
         program: str | None,
         undone: bool,
         apply: bool,
@@ -156,7 +157,9 @@ class ClaudeCode:
         from opencode_introspect.apps.claude_code.repair import applying, restore
 
         return applying.repair(
-            workspace, lambda state: restore.plan_restore(state, session_ids), apply=apply
+            workspace,
+            lambda state: restore.plan_restore(state, session_ids, new_folders),
+            apply=apply,
         )
 
     def move(self, workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:

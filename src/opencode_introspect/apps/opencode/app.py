@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.apps.opencode import NAME
@@ -138,6 +138,7 @@ class OpenCode:
         session_ids: Sequence[str],
         *,
         named_ids: Collection[str],
+        new_folders: Mapping[str, str],
         program: str | None,
         undone: bool,
         apply: bool,
@@ -147,7 +148,7 @@ class OpenCode:
         return applying.repair(
             workspace,
             lambda state, losses: plans.plan_restore(
-                state, losses, session_ids, named_ids, with_undone=undone
+                state, losses, session_ids, named_ids, with_undone=undone, new_folders=new_folders
             ),
             opencode=program,
             deep=False,

@@ -18,7 +18,7 @@ GROUPS = {
         "shrink",
         "undo",
     ),
-    "Manage the archive": ("sync", "backup", "forget"),
+    "Manage the archive": ("sync", "backup", "mirror", "forget"),
     "Use the history in other programs": ("export", "sql", "mcp"),
     "Set up": ("install", "uninstall", "completion"),
 }

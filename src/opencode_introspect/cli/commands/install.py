@@ -5,6 +5,7 @@
   plugin  makes OpenCode archive a session each time it goes idle
   hooks   make Claude Code archive a session after each turn
   timer   archives once a day, with systemd, cron, launchd or Task Scheduler
+  mirror  with --mirror DIR, runs `ocin mirror DIR` whenever those archive
 
 If you use only one of the two apps, the other gets nothing. Only shows the plan
 until you add --apply. It is safe to run again. Do that after you move or
@@ -21,10 +22,20 @@ from opencode_introspect.install.results import SETUP_PARTS, SetupReport
 from opencode_introspect.render.install import setup_lines
 from opencode_introspect.support.folders import tilde
 
-EXAMPLES = ("ocin install", "ocin install --apply", "ocin install hooks timer --apply")
+EXAMPLES = (
+    "ocin install",
+    "ocin install --apply",
+    "ocin install hooks timer --apply",
+    "ocin install --mirror ~/Sync/ocin --apply",
+)
 
 
 def configure(parser: ArgumentParser) -> None:
+    add_parts(parser)
+    parser.add_argument("--mirror", metavar="DIR", help="also mirror the archive to this folder")
+
+
+def add_parts(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("parts", nargs="*", metavar="PART", help=f"{', '.join(SETUP_PARTS)} (default: all)")
     add("--apply", action="store_true", help="make the changes; without this, only show the plan")
@@ -32,7 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
-    report = history.install(args.parts, apply=args.apply)
+    report = history.install(args.parts, mirror=args.mirror, apply=args.apply)
     next_step = "Restart OpenCode and Claude Code. To archive what is there now: ocin sync"
     return print_report(report, args, console, next_step)
 

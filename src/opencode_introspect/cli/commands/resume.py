@@ -2,7 +2,8 @@
 
 Starts the app in the session's folder. Name the session by its id or by words
 of its title. With no name, or if several sessions match, choose from a list.
-If only the archive has the session, ocin offers to restore it first.
+If only the archive has the session, ocin offers to restore it first. If its
+folder is not on this computer, ocin asks for the one here, or takes --folder.
 
 --in copies the conversation to the other app, and continues it there. The
 original is not changed. Only shows the plan until you add --apply.
@@ -11,10 +12,9 @@ With no terminal, the command is printed, as with --print.
 """
 
 import os
-import sys
 from argparse import ArgumentParser, Namespace
 
-from opencode_introspect.cli import masking, options, repair_output, starting
+from opencode_introspect.cli import options, repair_output, starting
 from opencode_introspect.cli.console import Console
 from opencode_introspect.errors import AmbiguousError, InvalidInputError
 from opencode_introspect.history import History
@@ -40,6 +40,7 @@ def configure(parser: ArgumentParser) -> None:
     add("words", nargs="*", metavar="SESSION", help="a session, or words of its title")
     add("--print", action="store_true", help="print the command instead of running it")
     add("--in", dest="in_app", metavar="APP", help="continue a copy in opencode or claude-code")
+    repair_output.add_folder(parser)
     repair_output.add_opencode(parser)
     repair_output.add_apply(parser)
     options.add_filters(parser)
@@ -48,10 +49,16 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace, history: History, console: Console) -> int:
     if (session := _choose(args, history)) is None:
         return CANCELLED
+    folder = args.folder
 
     def resume(*, apply: bool) -> Resumption:
-        return history.resume(session.id, in_app=args.in_app, opencode=args.opencode, apply=apply)
+        return history.resume(
+            session.id, in_app=args.in_app, folder=folder, opencode=args.opencode, apply=apply
+        )
 
+    if folder is None and (args.apply or not args.in_app) and repair_output.can_ask(args):
+        for missing in resume(apply=False).missing_folders:
+            folder = repair_output.ask_for_folder(console, missing)
     result = resume(apply=args.apply)
     if args.json:
         console.json(result)
@@ -64,7 +71,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if is_planned_copy:
         console.hint("Nothing was changed. To do this, add --apply.")
         return 0
-    if result.launch is None and _can_ask(args):
+    if result.launch is None and repair_output.can_ask(args):
         if not console.confirm("Do this, and continue the session?", "--apply"):
             console.hint("Nothing was changed.")
             return CANCELLED
@@ -74,12 +81,6 @@ def run(args: Namespace, history: History, console: Console) -> int:
     return _continue(args, history, console, result)
 
 
-def _can_ask(args: Namespace) -> bool:
-    """Tell whether a user is there to answer. An agent may have a terminal too."""
-    has_terminal = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
-    return has_terminal and not (args.json or masking.is_run_by_agent())
-
-
 def _choose(args: Namespace, history: History) -> Session | None:
     """Return the session that the arguments name, or that the user picks. None means cancelled."""
     filters = options.filters(args)
@@ -87,7 +88,7 @@ def _choose(args: Namespace, history: History) -> Session | None:
     sessions = history.resume_choices(name, in_app=args.in_app, strict=args.apply, **filters)
     if name and len(sessions) == 1:
         return sessions[0]
-    if _can_ask(args) and os.environ.get("TERM") != "dumb":
+    if repair_output.can_ask(args) and os.environ.get("TERM") != "dumb":
         from opencode_introspect.cli.picker import pick
 
         return pick(history, sessions)
@@ -116,7 +117,7 @@ def _continue(args: Namespace, history: History, console: Console, result: Resum
     """Start the app, or print the command that does."""
     if (launch := result.launch) is None:
         raise InvalidInputError("The session must be restored first. To do that, add --apply.")
-    can_start = _can_ask(args) and console.style.terminal and not args.demo
+    can_start = repair_output.can_ask(args) and console.style.terminal and not args.demo
     if args.print or args.demo or (result.applied and not can_start):
         console.write(launch.command, "\n")
         if not args.demo and (problem := starting.folder_problem(launch)):

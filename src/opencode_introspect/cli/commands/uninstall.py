@@ -12,7 +12,7 @@ from opencode_introspect.history import History
 
 EXAMPLES = ("ocin uninstall", "ocin uninstall --apply", "ocin uninstall timer --apply")
 
-configure = install.configure
+configure = install.add_parts
 
 
 def run(args: Namespace, history: History, console: Console) -> int:

@@ -70,10 +70,10 @@ def refile(state: ClaudeState, session_id: str, folder: str) -> list[FileChange]
     original = Content.of_file(file.path)
     copy = None if _is_same(file.path, target) else read_if_present(target)
     if copy is not None:
-        content = _relocated(joined(copy, original), session_id, folder)
+        content = relocated(joined(copy, original), session_id, folder)
         changes.append(FileWrite(target, content, copy))
         return [*changes, FileRename(file.path, file.path + _JOINED_ENDING)]
-    if (content := _relocated(original, session_id, folder)) is not original:
+    if (content := relocated(original, session_id, folder)) is not original:
         changes.append(FileWrite(file.path, content, original, keeps_time=True))
     return [*changes, *_renames(file.path, target)]
 
@@ -82,7 +82,7 @@ def _project_folder(state: ClaudeState, folder: str) -> str:
     return os.path.join(state.root, layout.PROJECTS, layout.project_folder_name(folder))
 
 
-def _relocated(content: Content, session_id: str, folder: str) -> Content:
+def relocated(content: Content, session_id: str, folder: str) -> Content:
     """Add the record with which Claude Code notes a new folder. Old records keep their `cwd`."""
     outline = Outline(content.lines())
     if (outline.relocated or next(iter(outline.folders), None)) == folder:

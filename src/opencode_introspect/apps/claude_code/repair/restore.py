@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
 from opencode_introspect.apps.claude_code import kinds
@@ -15,6 +15,7 @@ from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileS
 from opencode_introspect.apps.claude_code.repair.archived_files import FileVersion
 from opencode_introspect.apps.claude_code.repair.content import EMPTY, Content, read_if_present
 from opencode_introspect.apps.claude_code.repair.merging import completed
+from opencode_introspect.apps.claude_code.repair.move import relocated
 from opencode_introspect.apps.claude_code.repair.writing import (
     FileChange,
     FileTouch,
@@ -30,14 +31,21 @@ from opencode_introspect.support.words import count
 _SHORT_PERIOD_DAYS = 365
 
 
-def plan_restore(state: ClaudeState, session_ids: Iterable[str]) -> FilePlan:
+def plan_restore(
+    state: ClaudeState, session_ids: Iterable[str], new_folders: Mapping[str, str]
+) -> FilePlan:
     """Plan to put back some sessions. A subagent comes back with its whole family."""
     plan = FilePlan("restore")
-    add_restore_steps(state, plan, dict.fromkeys(map(state.top_session, session_ids)))
+    add_restore_steps(state, plan, dict.fromkeys(map(state.top_session, session_ids)), new_folders)
     return plan
 
 
-def add_restore_steps(state: ClaudeState, plan: FilePlan, session_ids: Iterable[str]) -> None:
+def add_restore_steps(
+    state: ClaudeState,
+    plan: FilePlan,
+    session_ids: Iterable[str],
+    new_folders: Mapping[str, str] = {},
+) -> None:
     """Add the steps and notes for those top-level sessions of which Claude Code lacks anything."""
     absent: list[str] = []
     foreign: list[str] = []
@@ -50,7 +58,7 @@ def add_restore_steps(state: ClaudeState, plan: FilePlan, session_ids: Iterable[
                 plan.not_written[session_id] = "The archive has its subagents, but no transcript."
             continue
         try:
-            files = SessionFiles(state, session_id)
+            files = SessionFiles(state, session_id, new_folders.get(session_id))
             is_needed = bool(files.changes())
         except (NotWrittenError, OSError) as error:
             plan.not_written[session_id] = reason(error)
@@ -63,7 +71,7 @@ def add_restore_steps(state: ClaudeState, plan: FilePlan, session_ids: Iterable[
             if files.folder and not os.path.isdir(files.folder):
                 missing_folders[session_id] = files.folder
 
-    changes = partial(_changes, state)
+    changes = partial(_changes, state, new_folders)
     origin = state.origins.describe(foreign) if foreign else ""
     plan.steps += [
         FileStep("restore", "Put {sessions} back in Claude Code.", absent, changes),
@@ -78,8 +86,10 @@ def add_restore_steps(state: ClaudeState, plan: FilePlan, session_ids: Iterable[
     plan.notes += _notes(state, absent + foreign + incomplete, missing_folders, refused)
 
 
-def _changes(state: ClaudeState, session_id: str) -> list[FileChange]:
-    return SessionFiles(state, session_id).changes()
+def _changes(
+    state: ClaudeState, new_folders: Mapping[str, str], session_id: str
+) -> list[FileChange]:
+    return SessionFiles(state, session_id, new_folders.get(session_id)).changes()
 
 
 def _notes(
@@ -117,7 +127,8 @@ def _notes(
 class SessionFiles:
     """The archived files of a top-level session and its subagents, by where they belong now."""
 
-    def __init__(self, state: ClaudeState, session_id: str) -> None:
+    def __init__(self, state: ClaudeState, session_id: str, new_folder: str | None = None) -> None:
+        """With `new_folder`, a session that Claude Code lacks is filed there."""
         self._root = state.root
         own = state.versions(session_id)
         transcripts = [version for version in own if version.kind == kinds.TRANSCRIPT]
@@ -128,8 +139,13 @@ class SessionFiles:
             raise NotWrittenError("The archive has no transcript of it.")
         #: The folder that it ran in, if it has to be put back.
         self.folder = ""
+        self._edits: dict[str, Callable[[Content], Content]] = {}
         if present:
             project, transcript = os.path.basename(present.project_folder), present.path
+        elif new_folder:
+            project = layout.project_folder_name(new_folder)
+            transcript = places.transcript_path(state.root, project, session_id)
+            self._edits[transcript] = partial(relocated, session_id=session_id, folder=new_folder)
         else:
             project = self._archived_project(state, session_id, transcripts)
             transcript = places.transcript_path(state.root, project, session_id)
@@ -170,6 +186,8 @@ class SessionFiles:
             require_inside(self._root, path)
             original = read_if_present(path)
             content = _fullest(versions, original or EMPTY)
+            if path in self._edits:
+                content = self._edits[path](content)
             if content is not original:
                 writes.append(FileWrite(path, content, original))
             else:

@@ -207,8 +207,9 @@ class Executor:
             return
         self.outcome.add(bundle)
         # This runs git, which is slow, so it is done before the transaction starts.
+        folder = self.plan.restore_in.get(bundle.id, bundle.session["directory"])
         directory, project = sessions.locate_folder(
-            self.folders, bundle.session["directory"], bundle.session.get("project_id")
+            self.folders, folder, bundle.session.get("project_id")
         )
         spills = {}
         for key, body in bundle.spills.items():

@@ -1,7 +1,7 @@
 """Plan what `recover`, `restore` and `move` will do. Planning changes nothing in OpenCode."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
@@ -66,6 +66,8 @@ class Plan:
     replace: bool = False
     #: Sessions to write, each with the code of its finding.
     restore: dict[str, str] = field(default_factory=dict)
+    #: For those that are not to get their own folder, the one that they get.
+    restore_in: Mapping[str, str] = field(default_factory=dict)
     additions: list[Addition] = field(default_factory=list)
     #: Write the turns that count as undone too.
     with_undone: bool = False
@@ -283,6 +285,7 @@ def plan_restore(
     named_ids: Collection[str],
     *,
     with_undone: bool,
+    new_folders: Mapping[str, str] = {},
 ) -> Plan:
     """Plan `ocin restore`: put back the chosen sessions, whether they were lost or deleted.
 
@@ -292,6 +295,7 @@ def plan_restore(
     _require_known_schema(state)
     _require_a_database(state, allowed_states=("intact", "missing", "empty"))
     plan, in_opencode = Plan("restore", with_undone=with_undone), losses.in_opencode
+    plan.restore_in = new_folders
     for session_id in chosen:
         is_lost = session_id not in in_opencode or session_id in losses.lost
         if is_lost or _has_gaps(state, session_id, with_undone=with_undone):
@@ -304,7 +308,8 @@ def plan_restore(
     if plan.restore:
         _create_database_if_missing(plan, state, losses)
     plan.notes += advice.on_missing_folders(
-        state, [session_id for session_id in plan.restore if session_id not in in_opencode]
+        state,
+        [each for each in plan.restore if each not in in_opencode and each not in new_folders],
     )
     if not with_undone:
         plan.notes += advice.on_undone_turns(state, named_ids)
