@@ -1,11 +1,15 @@
 """The hooks with which Claude Code archives each finished turn."""
 
 import json
+import os
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
 from support.home import OCIN
+from support.systems import posix_only
 
 MINE = {"hooks": [{"type": "command", "command": "echo mine >> ~/mine.log"}]}
 SETTINGS = {
@@ -22,6 +26,8 @@ SETTINGS = {
 @pytest.fixture
 def settings(home):
     path = home.path / ".claude/settings.json"
+    if os.name == "nt" and not shutil.which("git"):
+        pytest.skip("on Windows, hooks need Git Bash")
     path.parent.mkdir()
     return path
 
@@ -40,7 +46,7 @@ def test_the_settings_gain_the_hooks_and_are_then_restored_to_the_byte(home, set
         assert home.json("install", "hooks", "--apply")["actions"][0]["action"] == action
 
     *others, ours = commands(settings, "Stop")
-    assert f"{OCIN} sync" in ours
+    assert f"{Path(OCIN).as_posix()} sync".lower() in ours.lower()
     assert commands(settings, "SessionEnd") == [ours]
     assert len(others) == ("mine" in (text or ""))
 
@@ -77,6 +83,7 @@ def test_the_hooks_go_where_claude_config_dir_says_and_are_found_there_later(hom
     assert not custom.exists()
 
 
+@posix_only
 def test_a_hook_is_silent_and_succeeds_even_when_ocin_is_gone(home, settings):
     home.run("install", "hooks", "--apply", env={"OCIN_HOME": str(home.path / "it's $mine")})
     [command] = commands(settings, "Stop")

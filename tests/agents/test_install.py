@@ -13,6 +13,7 @@ import pytest
 from opencode_introspect.install.jsonc import JsoncDocument
 from support.home import OCIN, TOOLS
 from support.real import require
+from support.systems import posix_only
 
 CONFIG = ".config/opencode/opencode.json"
 PLUGIN = ".config/opencode/plugins/opencode-introspect.js"
@@ -44,6 +45,8 @@ def scheduler(home, tmp_path):
     home.env["PATH"] = str(folder)
 
     def add(name, script=None):
+        if os.name != "posix":
+            pytest.skip("the stand-ins are shell scripts")
         state = tmp_path / f"{name}.state"
         lines = ["#!/bin/sh", f"PATH=/usr/bin:/bin STATE='{state}'", script or STAND_INS[name]]
         (folder / name).write_text("\n".join(lines))
@@ -72,6 +75,7 @@ def actions(report):
     return {step["action"] for step in report["actions"]}
 
 
+@posix_only
 @pytest.mark.parametrize("program", STAND_INS)
 def test_plan_then_apply_twice_then_uninstall_leaves_no_trace(home, scheduler, program):
     state = scheduler(program)
@@ -171,6 +175,7 @@ def test_another_server_of_the_same_name_stays(home):
     assert snapshot(home) == before
 
 
+@posix_only
 def test_a_config_linked_from_a_dotfiles_folder_stays_a_link(home):
     real = put(home, "dotfiles/opencode.json", "{}")
     (home.path / CONFIG).parent.mkdir(parents=True)
@@ -294,6 +299,7 @@ def environment_at(folder):
     return folder / "bin/ocin"
 
 
+@posix_only
 def test_a_copy_that_uvx_keeps_in_its_cache_is_refused(home, tmp_path):
     ocin = environment_at(tmp_path / "uv/archive-v0/abc")
     (tmp_path / "uv/CACHEDIR.TAG").touch()
@@ -311,6 +317,7 @@ def archiving_finding(home):
     return " ".join(f["message"] for f in findings if "ocin install" in (f["fix"] or ""))
 
 
+@posix_only
 def test_doctor_notices_that_the_installed_link_is_gone_and_install_mends_it(home, tmp_path):
     home.unpack("1.19.6")
     assert archiving_finding(home)

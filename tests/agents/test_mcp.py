@@ -13,6 +13,7 @@ from opencode_introspect.render.token_budget import cut_to_budget, tokens
 from support.agent import connect, onward
 from support.home import OCIN, rounds
 from support.keys import planted
+from support.systems import posix_only
 from support.writer import bash, text, tool
 
 TOOLS = ["list", "search", "read", "prompts", "review", "usage", "files", "doctor"]
@@ -264,6 +265,7 @@ def test_the_server_ends_with_its_input_and_prints_nothing_else(home):
     assert (done.stdout, done.stderr) == (b"", b"")
 
 
+@posix_only
 def test_ctrl_c_ends_a_server_that_waits_for_input(home):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([OCIN, "mcp"], env=home.env, bufsize=0, **pipes) as server:

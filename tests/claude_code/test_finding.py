@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from opencode_introspect import History
+from support.systems import posix_only
 from support.transcripts import TranscriptFile
 
 SECRET_FILES = (
@@ -105,6 +106,7 @@ def test_syncing_a_transcript_adds_it_once(home, file, tmp_path, history):
     assert states == {file.id: ("live", 2), other.id: ("elsewhere", 2)}
 
 
+@posix_only
 @pytest.mark.parametrize("arguments", [["sync"], ["--source", "~/.claude", "search", "x"]])
 def test_files_that_may_hold_credentials_are_never_opened(home, file, arguments):
     for name in SECRET_FILES:

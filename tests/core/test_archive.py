@@ -2,7 +2,6 @@
 
 import json
 import os
-import stat
 import time
 from contextlib import closing
 
@@ -13,6 +12,7 @@ from opencode_introspect import History
 from opencode_introspect.search import layers, signatures
 from opencode_introspect.support.database import Database
 from support.home import plain_contents
+from support.systems import has_mode
 from support.writer import bash, dumps, text
 
 
@@ -166,8 +166,8 @@ def test_no_credential_reaches_the_archive_or_the_index(home, store):
     home.run("sync")
     for file in (home.archive, home.index):
         assert secret.encode() not in plain_contents(file)
-        assert stat.S_IMODE(file.stat().st_mode) == 0o600
-        assert stat.S_IMODE(file.parent.stat().st_mode) == 0o700
+        assert has_mode(file, 0o600)
+        assert has_mode(file.parent, 0o700)
     assert "credentials" in home.run("list", "--source", home.data / "auth.json", status=2).stderr
 
 

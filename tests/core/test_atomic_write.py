@@ -5,8 +5,7 @@ import os
 import pytest
 
 from opencode_introspect.support.atomic_write import atomic_write
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="Windows has no file modes")
+from support.systems import posix_only
 
 
 def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from opencode_introspect import History
 from opencode_introspect.render.terminal import clip, width_of
 from support.home import OCIN
+from support.systems import posix_only
 from support.terminal import on_a_terminal
 from support.writer import bash, tool
 
@@ -23,6 +24,7 @@ def test_list_nests_subagents_and_its_ids_open_sessions(home):
     assert home.json("show", lines[parent].split()[0])["session"]["id"] == home.scenario("subagent")
 
 
+@posix_only
 def test_filters_mean_the_same_to_list_and_search(home, writer):
     (home.path / "shop/.git").mkdir(parents=True)
     (home.path / "shop/src").mkdir()
@@ -220,6 +222,7 @@ def test_a_terminal_that_is_not_utf8_gets_what_it_can_show(home, encoding):
     assert home.json("list", **options) == home.json("list")
 
 
+@posix_only
 def test_a_closed_pipe_ends_the_command_quietly(home):
     home.unpack("1.19.6")
     command = f"{OCIN} show {home.scenario('long_output')} --full | head -1"
@@ -254,6 +257,7 @@ def test_wrong_usage_gets_one_message_and_status_2(home, arguments, cause):
     assert done.stderr.count("error: ") == 1 and cause in done.stderr
 
 
+@posix_only
 def test_version_help_and_completion_need_no_data(home):
     assert re.fullmatch(r"ocin \d+\.\d+\.\d+\n", home.run("--version").stdout)
     assert "search" in (usage := home.run(env={"COLUMNS": "80"}).stdout)

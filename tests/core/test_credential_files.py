@@ -14,6 +14,7 @@ sys.addaudithook(
     lambda event, args: event == "open" and isinstance(args[0], str)
     and os.write(2, b"opened " + os.fsencode(os.path.realpath(args[0])) + b"\\n")
 )
+from support.systems import posix_only
 from opencode_introspect.__main__ import run
 run()
 """
@@ -50,6 +51,7 @@ def exports(home):
     return home.unpack("1.19.6").path / "answers/export"
 
 
+@posix_only
 @pytest.mark.parametrize("command", [("list", "--source"), ("doctor", "--source"), ("sync",)])
 def test_credentials_beside_exports_stay_closed(home, exports, command):
     secret = plant(exports, IN_ANY_FOLDER) | plant(home.path, [".codex/anything.json"])

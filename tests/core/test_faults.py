@@ -14,6 +14,7 @@ from opencode_introspect import History
 from opencode_introspect.apps.opencode.sources import bodies
 from support.home import OCIN, TOOLS
 from support.real import sealed
+from support.systems import posix_only
 from support.writer import bash
 
 
@@ -234,6 +235,7 @@ def test_an_archive_that_was_emptied_is_not_replaced_in_silence(home):
     assert "no longer has 1 of the sessions" in home.run("search", "walnut").stderr
 
 
+@posix_only
 def test_a_data_folder_that_cannot_be_entered_is_not_taken_for_a_wipe(home):
     home.unpack("1.19.6").run("sync")
     home.data.chmod(0)

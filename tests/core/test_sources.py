@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from support.home import TOOLS
+from support.systems import posix_only
 from support.writer import Writer, dumps, text, tool
 
 
@@ -208,6 +209,7 @@ def test_a_json_file_rewritten_in_place_is_noticed(home):
     assert [found["part_id"] for found in home.hits("Semolina")] == [hit["part_id"]]
 
 
+@posix_only
 def test_a_spill_path_in_a_session_opens_nothing_outside_the_spill_folder(home, writer):
     (home.data / "tool-output").mkdir()
     (home.data / "auth.json").write_text("the-credential")

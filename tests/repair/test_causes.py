@@ -4,6 +4,7 @@ import pytest
 
 from support.clinic import NOTES, SHOP, WEATHER, Clinic, delete, session_table, tables
 from support.real import OpenCode, sealed
+from support.systems import posix_only
 
 
 def test_a_store_that_opencode_wrote_is_healthy(recorded):
@@ -13,6 +14,7 @@ def test_a_store_that_opencode_wrote_is_healthy(recorded):
     assert {finding["severity"] for finding in found.values()} == {"info"}
 
 
+@posix_only
 def test_sessions_filed_under_another_project_or_spelling_are_listed_again(clinic, home):
     table, fix, sub = session_table(home), home.scenario("fix_test"), home.scenario("subfolder")
     (home.path / "link").symlink_to(f"{SHOP}/src")

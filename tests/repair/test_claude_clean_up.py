@@ -11,6 +11,7 @@ from support.claude_files import SHOP, ClaudeClinic, age, read_records, write_re
 from support.home import OCIN, rounds
 from support.real import sealed
 from support.real_claude import CLAUDE_VERSIONS, ClaudeCode
+from support.systems import posix_only
 
 RECORDED = (*CLAUDE_VERSIONS, "1.0.128")
 
@@ -191,6 +192,7 @@ def test_an_archived_path_that_is_not_the_sessions_own_has_no_place(key):
     assert side_file_path("/root", "p", session_id, key.format(id=session_id)) is None
 
 
+@posix_only
 def test_nothing_is_written_through_a_link_in_a_sessions_folder(claude):
     path = claude.transcript("long_output")
     claude.run("sync")

@@ -18,6 +18,7 @@ from support.clinic import (
     tables,
 )
 from support.real import OpenCode
+from support.systems import has_mode
 
 
 def overwrite(home):
@@ -250,4 +251,4 @@ def test_opencode_is_run_where_it_touches_nothing_of_the_users(clinic, home):
     assert others() == before
     assert not (home.archive.parent / "scratch").exists()
     made = [home.database, *home.archive.parent.iterdir(), *home.index.parent.iterdir()]
-    assert {path.stat().st_mode & 0o777 for path in made} == {0o600}
+    assert made and all(has_mode(path, 0o600) for path in made)

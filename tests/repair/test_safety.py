@@ -16,6 +16,7 @@ from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.errors import OcinError
 from support.clinic import HISTORY, delete, empty, findings, garble, session_ids, tables
 from support.home import OCIN, TOOLS, Home, plain_contents, rounds
+from support.systems import posix_only
 from support.writer import Writer, bash
 
 
@@ -252,6 +253,7 @@ def test_killed_with_the_old_database_gone_and_the_new_not_yet_there(home, wiped
     assert home.database.read_bytes() == damaged
 
 
+@posix_only
 def test_a_backup_is_whole_and_private_and_is_the_way_back(home, writer):
     fill(writer, 3, random.Random(0))
     delete_me = writer.session()

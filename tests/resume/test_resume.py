@@ -1,12 +1,14 @@
 """`ocin resume` starts the app on a session, which the user names or picks."""
 
 import json
+import os
 import subprocess
 import sys
 
 import pytest
 
 from support.screen import BACKSPACE, DOWN, ENTER, ESCAPE, Terminal
+from support.systems import posix_only
 
 RECORDER = f"""#!{sys.executable}
 import json, os, sys
@@ -24,7 +26,7 @@ def programs(home):
     for name in ("opencode", "claude"):
         (folder / name).write_text(RECORDER)
         (folder / name).chmod(0o755)
-    home.env["PATH"] = f"{folder}:{home.env['PATH']}"
+    home.env["PATH"] = os.pathsep.join([str(folder), home.env["PATH"]])
     return folder
 
 
@@ -60,6 +62,7 @@ def test_the_app_starts_in_the_sessions_folder_and_gives_the_exit_status(home, c
     assert not (home.path / "oops").exists()
 
 
+@posix_only
 def test_print_gives_a_command_that_a_shell_runs(home, chat, shop):
     session_id = chat("Fix the discount")
     command = home.run("resume", "latest", "--print").stdout

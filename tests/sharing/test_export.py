@@ -14,6 +14,7 @@ from opencode_introspect import History
 from opencode_introspect.render import inert_markdown
 from support.home import rounds
 from support.keys import leaks, planted
+from support.systems import has_mode, posix_only
 from support.writer import bash, text, tool
 
 SHARED = ("markdown", "html")
@@ -161,8 +162,8 @@ def test_a_title_never_leads_out_of_the_folder(home, writer, tmp_path):
     assert len({file.name.lower() for file in files}) == len(titles) + 3
     assert all(file.parent == folder and re.fullmatch(r"\d[\w-]+\.md", file.name) for file in files)
     if os.name == "posix":
-        assert {file.stat().st_mode & 0o777 for file in files} == {0o600}
-        assert folder.stat().st_mode & 0o777 == 0o700
+        assert files and all(has_mode(file, 0o600) for file in files)
+        assert has_mode(folder, 0o700)
 
 
 def test_nothing_is_overwritten_unasked(home, writer):
@@ -179,6 +180,7 @@ def test_nothing_is_overwritten_unasked(home, writer):
     assert sorted((home.path / "out").iterdir()) == [first, second]
 
 
+@posix_only
 def test_a_link_is_replaced_and_never_followed(home, writer):
     writer.session()
     (home.path / "mine").write_text("Mine")

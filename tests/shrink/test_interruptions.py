@@ -13,6 +13,7 @@ from support.bloat import add_snapshot_file, contents
 from support.clinic import findings
 from support.home import OCIN, Home, rounds
 from support.real import sealed
+from support.systems import posix_only
 
 #: Runs `ocin`, and sends it SIGKILL before its Nth rename, link or deletion of a database file.
 KILLED_AT_STEP = """
@@ -111,6 +112,7 @@ def test_killed_at_a_random_instant(bloated, seed):
         check_after_kill(home, contents(bloated), contents(finished), *options)
 
 
+@posix_only
 def test_killed_before_each_step_of_the_swap(bloated):
     options, finished = ("--older-than", "1h"), copy_of(bloated, "finished")
     finished.run("shrink", "--apply", *options)
@@ -178,6 +180,7 @@ def test_the_work_file_can_be_on_another_disk(bloated, room):
     assert not list((bloated.path / "usb").iterdir())
 
 
+@posix_only
 def test_killed_before_each_step_of_the_swap_through_another_disk(bloated):
     (bloated.path / "killed.py").write_text(KILLED_AT_STEP)
     bloated.database.chmod(0o664)

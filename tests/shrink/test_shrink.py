@@ -9,6 +9,7 @@ import pytest
 from support.bloat import DIFFS, add_diffs, add_free_pages, add_snapshot_file, contents
 from support.clinic import delete, findings, garble
 from support.home import rounds
+from support.systems import has_mode, posix_only
 
 
 def uses(report):
@@ -54,7 +55,7 @@ def test_repeated_diffs_go_and_every_other_row_stays(home):
     assert contents(home) == rows
     assert home.sql(f"SELECT max(length(data -> '{DIFFS}')) FROM event")[0][0] < 2000
     assert home.sql("PRAGMA journal_mode") == [("wal",)]
-    assert home.database.stat().st_mode & 0o777 == 0o640
+    assert has_mode(home.database, 0o640)
     assert not list(home.data.glob(".ocin*"))
     assert home.archive.stat().st_size < 2_000_000  # It has the diff once, compressed.
     assert "gone" not in {session["state"] for session in home.sessions().values()}
@@ -152,6 +153,7 @@ def test_what_a_plugin_added_to_the_database_still_works(bloated):
     assert bloated.sql('SELECT * FROM "odd name"') == [(1, 2), (3, 6)]
 
 
+@posix_only
 def test_a_database_behind_the_users_own_link_stays_where_it_is(bloated):
     elsewhere = bloated.database.rename(bloated.path / "elsewhere.db")
     bloated.database.symlink_to(elsewhere)
@@ -162,6 +164,7 @@ def test_a_database_behind_the_users_own_link_stays_where_it_is(bloated):
     assert elsewhere.stat().st_size < 2_000_000
 
 
+@posix_only
 @pytest.mark.parametrize("store", ["1.1.65", "2.2.5"])
 def test_only_gits_old_temporary_files_leave_the_snapshots(home, store):
     home.unpack(store)

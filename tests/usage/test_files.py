@@ -7,6 +7,7 @@ import pytest
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.times import datetime_or_epoch
 from support.home import rounds
+from support.systems import posix_only
 from support.writer import bash, text, tool
 
 SHOP = "/home/dev/code/shop"
@@ -117,6 +118,7 @@ def test_2x_names_what_a_command_changed_from_the_projects_root(home, history):
     assert done(history.files(session=session, changed=True)) == [("edit", "src/x.py")]
 
 
+@posix_only
 def test_a_path_is_a_file_or_a_folder_here_or_else_anywhere(home, writer, history, monkeypatch):
     here = home.path.resolve() / "app"
     (here / "src").mkdir(parents=True)

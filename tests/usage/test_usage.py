@@ -15,6 +15,7 @@ from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.render.terminal import Style
 from opencode_introspect.render.usage import usage_lines
 from support.home import rounds
+from support.systems import posix_only
 from support.writer import bash, tool
 
 
@@ -26,6 +27,7 @@ def at(writer, text):
     writer.now = int(datetime.fromisoformat(text).timestamp() * 1000)
 
 
+@posix_only
 def test_days_weeks_and_months_are_local_wherever_the_user_travels(home, writer):
     at(writer, "2026-10-30T00:00Z")
     session, times = writer.session(), []

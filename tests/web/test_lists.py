@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.home import ROOT, Home
+from support.systems import posix_only
 from support.writer import Writer, tool
 
 DAY_MS = 86_400_000
@@ -108,6 +109,7 @@ def test_last_month_is_one_click_away(page, serve, writer):
     expect(page.locator(".tiles dd").first).to_have_text("$2.00")
 
 
+@posix_only
 def test_pages_and_exports_name_the_time_zone(page, serve, home, writer):
     session = spend(writer, "/work/shop")
     home.env["TZ"] = "IST-5:30"
