@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from support.systems import posix_only
+
 #: Runs `ocin`, and prints each file that Python opens. SQLite would complain of these databases.
 AUDITED = """
 import os, sys
@@ -14,7 +16,6 @@ sys.addaudithook(
     lambda event, args: event == "open" and isinstance(args[0], str)
     and os.write(2, b"opened " + os.fsencode(os.path.realpath(args[0])) + b"\\n")
 )
-from support.systems import posix_only
 from opencode_introspect.__main__ import run
 run()
 """
