@@ -16,7 +16,8 @@ from opencode_introspect.apps.opencode.salvage.column_orders import (
 from opencode_introspect.apps.opencode.salvage.row_versions import RecordId, Version
 from opencode_introspect.model.records import Record
 from opencode_introspect.sqlite_pages.cells import Cell
-from opencode_introspect.support.json_values import number, parsed
+from opencode_introspect.support.json_outline import outline
+from opencode_introspect.support.json_values import number
 
 _KINDS_WITH_JSON = CONVERSATION_TABLES | {kinds.SESSION_PART, *QUEUE_TABLES}
 
@@ -37,7 +38,7 @@ class AlreadyArchived:
     def _add(self, record: Record) -> None:
         record_richness = COMPLETE
         if record.kind in _KINDS_WITH_JSON:
-            data = parsed(record.body)
+            data = outline(record.body)
             if not data:
                 return
             record_richness = completeness(data)

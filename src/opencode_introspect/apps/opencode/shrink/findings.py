@@ -90,7 +90,7 @@ def snapshot_garbage(state: StoreState, _: Losses) -> Iterator[Problem]:
 
 
 def shrink_unfinished(state: StoreState, _: Losses) -> Iterator[Problem]:
-    """Report a database that an interrupted `shrink` left on another disk, or else its work file."""
+    """Report what an interrupted `shrink` left: the database on another disk, or a work file."""
     if links.link_to_work_file(state.path):
         message = (
             f"`ocin shrink` was interrupted, so the database is still at "

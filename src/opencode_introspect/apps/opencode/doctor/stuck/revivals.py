@@ -217,8 +217,8 @@ class _Finder:
         cause = (
             describe_refusal(refusal)
             if refusal.text
-            else "No request got an answer since an image was added that is over the 5 MB which "
-            "some providers allow."
+            else "No request got an answer since an image was added that, once encoded, is over "
+            "the 5 MB which some providers allow."
         )
         lead = "The cause may be in" if refusal.cause in _UNCERTAIN else "The cause is in"
         explanation = f"{cause} {lead} {_name_records(changes)}."
