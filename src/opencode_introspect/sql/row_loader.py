@@ -103,7 +103,7 @@ class RowLoader(ExitStack):
         return self._lookups[key].get(value, [])
 
     def _stream(self, view: str) -> Iterator[list[Row]]:
-        reader = self.enter_context(closing(self._read(list(self._positions))))
+        reader = self.enter_context(closing(self.read(list(self._positions))))
         for session_id in self._positions:
             if len(self._sessions) == len(self._positions):  # A join has loaded them all meanwhile.
                 reader.close()
@@ -161,9 +161,9 @@ class RowLoader(ExitStack):
 
     def _load_sessions(self, session_ids: list[str]) -> None:
         missing = [session_id for session_id in session_ids if session_id not in self._sessions]
-        self._sessions.update(self._read(missing))
+        self._sessions.update(self.read(missing))
 
-    def _read(self, session_ids: list[str]) -> Generator[tuple[str, SessionRows], None, None]:
+    def read(self, session_ids: list[str]) -> Generator[tuple[str, SessionRows], None, None]:
         """Read sessions from the archive in order: the first few one by one, then the rest."""
         used = {view: self.columns(view) for view in self._from_archive}
         names = {views.VIEWS[view][n].name for view, columns in used.items() for n in columns}
@@ -180,7 +180,10 @@ class RowLoader(ExitStack):
                     done += len(batch)
                     if rest:
                         self._workspace.reporter.progress("Reading", done, len(session_ids))
-                    yield from batch
+                    for session_id, rows, masked in batch:
+                        if masker:  # A worker has only a copy of it.
+                            masker.masked |= masked
+                        yield session_id, rows
 
     def _job(self, session_id: str) -> tuple[Job, int]:
         """Return the job for a session, with its size."""
@@ -194,8 +197,8 @@ class RowLoader(ExitStack):
 
 def _session_rows(
     used_columns: dict[str, list[int]], masker: Masker | None, job: Job
-) -> tuple[str, SessionRows]:
-    """Compute one session's rows. This uses no file, so workers can run it."""
+) -> tuple[str, SessionRows, set[bytes]]:
+    """Compute one session's rows, and name the secrets masked so far. Workers can run this."""
     position, packed = job
     transcript = read_transcript(packed)
     if masker:
@@ -204,4 +207,4 @@ def _session_rows(
     for view, columns in used_columns.items():
         items = list(views.transcript_items(view, transcript))
         rows[view] = views.rows(view, columns, items, first_id=position << 32)
-    return packed.id, rows
+    return packed.id, rows, masker.masked if masker else set()
