@@ -121,7 +121,7 @@ def _prepare(
 ) -> Scope:
     """Bring the index up to date for a query, and return what the query covers."""
     filters = workspace.filters(**options)._replace(excluded_id=exclude_session)
-    workspace.refresh()
+    workspace.refresh(filters)
     sign_if_due(workspace.index, workspace.reporter, eager=False)
     screen = make_screen(workspace.index) if make_screen else None
     return Scope(filters, query.kinds, query.tool, screen)
