@@ -317,7 +317,7 @@ class History:
 
     def resume_command(self, session: ocin.Session | str) -> str | None:
         """Return the shell command that continues a session, if its app still has it."""
-        from opencode_introspect.resume.continuing import resume_command
+        from opencode_introspect.resume.launching import resume_command
 
         return self._run(lambda workspace: resume_command(workspace, session))
 
@@ -401,12 +401,20 @@ class History:
         return self._run(lambda workspace: review_session(workspace, name, filters, masker=masker))
 
     def review_all(
-        self, *, limit: int = LIST_LIMIT, **filters: Unpack[FilterOptions]
+        self,
+        *,
+        limit: int = LIST_LIMIT,
+        seconds: float = float("inf"),
+        **filters: Unpack[FilterOptions],
     ) -> ocin.Overview:
-        """List the sessions that need a look, the worst first, with rates by model and agent."""
+        """List the sessions that need a look, the worst first, with rates by model and agent.
+
+        It reviews the latest sessions first, and stops after about `seconds`. The next call goes on
+        from there.
+        """
         from opencode_introspect.review.overview import overview
 
-        return self._run(lambda workspace: overview(workspace, filters, limit))
+        return self._run(lambda workspace: overview(workspace, filters, limit, seconds))
 
     def compare(
         self,

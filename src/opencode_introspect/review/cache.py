@@ -1,6 +1,9 @@
 """Summarize many sessions. The index keeps each summary until the session or a subagent changes."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from opencode_introspect.archive.batches import in_batches
@@ -23,6 +26,14 @@ class SummaryKind(NamedTuple):
 
 def summaries(workspace: Workspace, kind: SummaryKind, ids: Sequence[str]) -> dict[str, Any]:
     """Return the summary of each of these sessions that is indexed. Compute the outdated ones."""
+    return summaries_within(workspace, kind, ids, math.inf)[0]
+
+
+def summaries_within(
+    workspace: Workspace, kind: SummaryKind, ids: Sequence[str], seconds: float
+) -> tuple[dict[str, Any], int]:
+    """Like `summaries`, but stop computing after some time. Also return how many are left."""
+    deadline = time.monotonic() + seconds
     index = workspace.index
     rows = index.rows("SELECT id, parent_id, token FROM sessions ORDER BY id")
     tree = SubagentTree({session_id: parent_id for session_id, parent_id, _ in rows})
@@ -37,16 +48,20 @@ def summaries(workspace: Workspace, kind: SummaryKind, ids: Sequence[str]) -> di
     stored = index.rows(sql, (kind.name, jsonio.dumps(list(keys)).decode()))
     encoded = {session_id: data for session_id, key, data in stored if key == keys[session_id]}
     stale = [session_id for session_id in keys if session_id not in encoded]
-    new_rows = []
-    for done, (session_id, data) in enumerate(_summarize_all(workspace, kind, tree, stale), 1):
-        encoded[session_id] = data
-        new_rows.append((kind.name, keys[session_id], data, session_id))
-        workspace.reporter.progress("Reviewing", done, len(stale))
-        if len(new_rows) == _ROWS_PER_TRANSACTION:
-            _store(workspace, new_rows)
-            new_rows = []
+    new_rows, left = [], 0
+    with closing(_summarize_all(workspace, kind, tree, stale)) as computed:
+        for done, (session_id, data) in enumerate(computed, 1):
+            encoded[session_id] = data
+            new_rows.append((kind.name, keys[session_id], data, session_id))
+            workspace.reporter.progress("Reviewing", done, len(stale))
+            if len(new_rows) == _ROWS_PER_TRANSACTION:
+                _store(workspace, new_rows)
+                new_rows = []
+            if time.monotonic() > deadline:
+                left = len(stale) - done
+                break
     _store(workspace, new_rows)
-    return {key: jsonio.loads(encoded[key]) for key in keys if key in encoded}
+    return {key: jsonio.loads(encoded[key]) for key in keys if key in encoded}, left
 
 
 def _store(workspace: Workspace, rows: list[tuple[str, str, bytes, str]]) -> None:
@@ -61,7 +76,7 @@ def _store(workspace: Workspace, rows: list[tuple[str, str, bytes, str]]) -> Non
 
 def _summarize_all(
     workspace: Workspace, kind: SummaryKind, tree: SubagentTree, ids: list[str]
-) -> Iterator[tuple[str, bytes]]:
+) -> Generator[tuple[str, bytes], None, None]:
     """Summarize sessions in batches, and yield the id and the encoded summary of each."""
     if not ids:
         return
@@ -76,5 +91,6 @@ def _summarize_all(
             if family and family[0].id == session_id:
                 yield family, sum(packed.size for packed in family)
 
-    for results in in_batches(archive, kind.summarize, jobs(), size):
-        yield from results
+    with closing(in_batches(archive, kind.summarize, jobs(), size)) as batches:
+        for results in batches:
+            yield from results

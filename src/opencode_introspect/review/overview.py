@@ -24,11 +24,12 @@ RULES_VERSION = 9
 _FINDINGS = cache.SummaryKind("findings", RULES_VERSION, summarize)
 
 
-def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overview:
+def overview(workspace: Workspace, options: FilterOptions, limit: int, seconds: float) -> Overview:
     """Review the sessions that match some filters, and list the worst `limit` of them."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh()
-    summaries = cache.summaries(workspace, _FINDINGS, top_sessions(workspace, filters))
+    top = top_sessions(workspace, filters)
+    summaries, waiting = cache.summaries_within(workspace, _FINDINGS, top, seconds)
     marks = _marks(summaries)
 
     def worst_first(session_id: str) -> tuple[int, int, int]:
@@ -50,6 +51,7 @@ def overview(workspace: Workspace, options: FilterOptions, limit: int) -> Overvi
         agents=rates(summaries.values(), "agent"),
         total_unfinished=len(unfinished),
         unfinished=tuple(unfinished[: limit or None]),
+        waiting=waiting,
     )
 
 

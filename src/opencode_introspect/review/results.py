@@ -188,6 +188,8 @@ class Overview(NamedTuple):
     #: They have no findings only because their last turn could not be assessed.
     total_unfinished: int = 0
     unfinished: tuple[Session, ...] = ()
+    #: How many sessions are left out because the time that the caller allowed ran out.
+    waiting: int = 0
 
 
 class FailureCause(NamedTuple):

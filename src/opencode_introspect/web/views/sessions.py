@@ -17,6 +17,8 @@ from opencode_introspect.support import words
 from opencode_introspect.web.request import PageRequest
 
 _DEFAULT_LIMIT = 50
+#: The first review of all sessions shows its results so far at about this interval.
+_REVIEW_SECONDS = 1.5
 _DAY_NAMES = {0: "Today", 1: "Yesterday"}
 
 
@@ -35,6 +37,8 @@ class _Listing(NamedTuple):
     groups: dict[str, list[SessionRow]]
     shown: int
     total: int
+    #: How many sessions have yet to be reviewed.
+    waiting: int = 0
 
 
 def page(request: PageRequest) -> Response:
@@ -50,13 +54,18 @@ def page(request: PageRequest) -> Response:
         listing = _digest(request, limit, sort)
     else:
         listing = _plain(request, limit, sort, projects)
-    return request.render(
+    response = request.render(
         "sessions.html", projects=projects, sort=sort, sort_keys=SORT_KEYS, **listing._asdict()
     )
+    if listing.waiting:
+        response.headers["Refresh"] = "0"  # The browser shows this page while it loads the next.
+    return response
 
 
 def _flagged(request: PageRequest, limit: int) -> _Listing:
-    overview = request.call(request.history.review_all, limit=limit, **request.filters)
+    overview = request.call(
+        request.history.review_all, limit=limit, seconds=_REVIEW_SECONDS, **request.filters
+    )
     rows = [_row(flagged.session, 0, None) for flagged in overview.sessions]
     unfinished = [_row(session, 0, None) for session in overview.unfinished]
     groups = {"Worst first": rows, "Cut off, or ended in an error": unfinished}
@@ -64,6 +73,7 @@ def _flagged(request: PageRequest, limit: int) -> _Listing:
         {heading: group for heading, group in groups.items() if group},
         shown=len(rows) + len(unfinished),
         total=overview.flagged + overview.total_unfinished,
+        waiting=overview.waiting,
     )
 
 
