@@ -66,18 +66,22 @@ def run(args: Namespace, history: History, console: Console) -> int:
 
 def _print(args: Namespace, report: UsageReport | ContextReport, console: Console) -> None:
     """Print a report as CSV, or as text followed by hints."""
-    from opencode_introspect.render import context, usage
+    from opencode_introspect.render import usage
 
     if args.csv:
         from opencode_introspect.render.as_csv import csv_lines
 
         if isinstance(report, ContextReport):
-            records = context.context_records(report)
+            from opencode_introspect.render.context import context_records
+
+            records = context_records(report)
         else:
             records = usage.usage_records(report)
         console.write("".join(f"{line}\n" for line in csv_lines(*records)))
     elif isinstance(report, ContextReport):
-        console.lines(context.context_lines(console.style, report))
+        from opencode_introspect.render.context import context_lines
+
+        console.lines(context_lines(console.style, report))
     elif report.rows:
         console.lines(usage.usage_lines(console.style, report))
     else:

@@ -19,9 +19,12 @@ _BUFFER_BYTES = 256 * 1024
 LONGEST_LINE_BYTES = 100_000_000
 
 
-def open_transcript(path: str, *, in_root: bool = False) -> BinaryIO:
-    """Open a file of JSON lines. A copy that was saved as UTF-16 is read as UTF-8."""
-    file = open(path, "rb", buffering=_BUFFER_BYTES)  # noqa: SIM115
+def open_transcript(path: str, *, in_root: bool = False, to_sample: bool = False) -> BinaryIO:
+    """Open a file of JSON lines. A copy that was saved as UTF-16 is read as UTF-8.
+
+    With `to_sample`, little is read ahead, since only a few lines are wanted.
+    """
+    file = open(path, "rb", buffering=-1 if to_sample else _BUFFER_BYTES)  # noqa: SIM115
     encoding = "utf-8" if in_root else detect_encoding(file.read(4))
     file.seek(0)
     if encoding not in ("utf-16", "utf-32"):

@@ -34,7 +34,7 @@ def describe(session: FoundSession, contents: FolderContents) -> Session:
 def _first_and_last_lines(path: str) -> list[bytes]:
     """Return the lines up to the first prompt, and those from the last message on."""
     lines = []
-    with peeking.open_transcript(path) as file:
+    with peeking.open_transcript(path, to_sample=True) as file:
         for line in peeking.lines_of(file):
             lines.append(line)
             is_prompt = _is_message(line) and not (b'"isMeta":true' in line or b'":"<' in line)
