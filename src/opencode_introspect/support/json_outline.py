@@ -23,10 +23,10 @@ def _outline(source: memoryview) -> Any:
     from msgspec import Raw
     from msgspec.json import decode
 
-    if len(source) > _KEPT_CHARACTERS and source[:1] == b"{":
+    if len(source) > _KEPT_CHARACTERS and source[0] == ord("{"):
         fields = decode(source, type=dict[str, Raw])
         return {name: _outline(memoryview(item)) for name, item in fields.items()}
-    if len(source) > _KEPT_CHARACTERS and source[:1] == b"[":
+    if len(source) > _KEPT_CHARACTERS and source[0] == ord("["):
         return [_outline(memoryview(item)) for item in decode(source, type=list[Raw])]
     value = decode(source)
     return value[:_KEPT_CHARACTERS] if type(value) is str else value
