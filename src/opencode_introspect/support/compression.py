@@ -16,6 +16,7 @@ DamagedError = zstandard.ZstdError
 # Larger data is streamed. Joining its pieces would double its memory, and a damaged frame can
 # claim any size.
 _MAX_UNSTREAMED_BYTES = 8_000_000
+_VERIFIED_AT_ONCE_BYTES = 16_384
 
 
 class _Contexts(threading.local):
@@ -45,9 +46,16 @@ def compress(pieces: Iterable[bytes], level: int = 3) -> bytes:
 
 
 def verify(frame: bytes) -> None:
-    """Raise `DamagedError` unless a frame matches its checksum. It takes little memory."""
-    for _ in _contexts.decompressor.read_to_iter(frame):
-        pass
+    """Raise `DamagedError` where `decompress` would. It takes little memory."""
+    stream = _contexts.decompressor.decompressobj()
+    for start in range(0, len(frame), _VERIFIED_AT_ONCE_BYTES):
+        stream.decompress(frame[start : start + _VERIFIED_AT_ONCE_BYTES])
+    _require_end(stream)
+
+
+def is_large(frame: bytes) -> bool:
+    """Return whether a frame claims to hold so much that it should be streamed."""
+    return zstandard.frame_content_size(frame) > _MAX_UNSTREAMED_BYTES
 
 
 def reader(frame: bytes) -> BufferedReader:
@@ -61,6 +69,10 @@ def decompress(frame: bytes) -> bytes:
         return _contexts.decompressor.decompress(frame, allow_extra_data=False)
     stream = _contexts.decompressor.decompressobj()
     data = stream.decompress(frame)
+    _require_end(stream)
+    return data
+
+
+def _require_end(stream: "zstandard.ZstdDecompressionObj") -> None:
     if not stream.eof or stream.unused_data:
         raise DamagedError("the frame does not end where its data does")
-    return data
