@@ -209,3 +209,20 @@ def test_killed_before_each_step_of_the_swap_through_another_disk(bloated):
         assert not [*home.data.glob(".ocin*"), *(home.path / "usb").iterdir()]
     sound = f"('ok', {len(rows['part'])})\n"
     assert states == {sound, f"{sound}linked\n"}
+
+
+def test_if_the_other_disk_is_unplugged_it_says_to_connect_it(bloated):
+    bloated.database.unlink()
+    bloated.database.symlink_to(bloated.path / "usb/ocin-shrunk-0a0a0a0a.sqlite")
+
+    assert "Connect that disk" in findings(bloated)["shrink-unfinished"]["message"]
+    assert "Connect that disk" in bloated.run("shrink", "--apply", status=2).stderr
+
+
+def test_finishing_a_run_says_where_the_database_was(bloated):
+    bloated.database.symlink_to(bloated.database.rename(bloated.path / "ocin-shrunk-0a.sqlite"))
+
+    done = bloated.json("shrink", "--apply")
+
+    assert "ocin-shrunk-0a.sqlite back to" in done["actions"][0]["message"]
+    assert not bloated.database.is_symlink()

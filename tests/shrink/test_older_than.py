@@ -135,3 +135,15 @@ def test_a_blob_stays_while_another_session_uses_it(home):
 def test_the_plan_says_which_time_it_understood(home):
     plan = home.unpack("1.19.6").json("shrink", "--older-than", "2999-06-01")
     assert "last used before 2999-06-01 00:00" in plan["actions"][-2]["message"]
+
+
+def test_a_restore_that_is_undone_leaves_the_session_as_shrink_did(home):
+    rows = history(home.unpack("v1-then-v2"))
+    removed = removed_by(home.json(*OLD, "--apply"))
+
+    home.run("restore", *removed, "--apply")
+    home.run("undo", "--apply")
+    assert set(findings(home)["sessions-shrunk"]["sessions"]) == removed
+
+    home.run("undo", "--apply")
+    assert history(home) == rows

@@ -9,6 +9,7 @@ from opencode_introspect.apps.opencode import processes, shrink
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.repair import applying, json_store, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import PAUSE_SECONDS
+from opencode_introspect.apps.opencode.shrink.notes import ShrinkNotes
 from opencode_introspect.apps.opencode.shrink.undo import undo_shrink
 from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.apps.opencode.writing.database import WritableDatabase
@@ -112,11 +113,15 @@ def _reverse(
     after = DatabaseFacts(last.database)
     applying.sync(workspace, damaged=not after.is_usable)
     removed = database.sessions.keys() - after.sessions.keys()
-    repair_notes.add_deleted(
+    never_lost = {
         session_id
         for session_id in removed
         if session_id in loss_codes and not (loss_codes[session_id] or last.aside)
-    )
+    }
+    # Each goes back to what it was before its restore: taken out by `shrink`, or else deleted.
+    shrink_notes = ShrinkNotes(workspace.storage.archive_path, last.database)
+    shrink_notes.add_removed(never_lost & shrink_notes.removed.keys())
+    repair_notes.add_deleted(never_lost - shrink_notes.removed.keys())
     return notes + _note_on_kept(kept)
 
 

@@ -91,7 +91,9 @@ def snapshot_garbage(state: StoreState, _: Losses) -> Iterator[Problem]:
 
 def shrink_unfinished(state: StoreState, _: Losses) -> Iterator[Problem]:
     """Report what an interrupted `shrink` left: the database on another disk, or a work file."""
-    if links.link_to_work_file(state.path):
+    if advice := links.missing_target_advice(state.path):
+        yield Problem("shrink-unfinished", "error", advice)
+    elif links.link_to_work_file(state.path):
         message = (
             f"`ocin shrink` was interrupted, so the database is still at "
             f"{tilde(state.database.path)}. OpenCode finds it through a link. Keep that file, and "

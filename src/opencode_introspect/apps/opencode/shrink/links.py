@@ -2,6 +2,8 @@
 
 import os
 
+from opencode_introspect.support.folders import tilde
+
 _WORK_PREFIX = "ocin-shrunk-"
 _MAX_LINKS = 40
 
@@ -23,3 +25,14 @@ def link_to_work_file(path: str) -> str | None:
             return path
         path = target
     return None
+
+
+def missing_target_advice(path: str) -> str | None:
+    """Say what to do if such a link leads nowhere, as when the other disk was unplugged."""
+    if not link_to_work_file(path) or os.path.exists(path):
+        return None
+    return (
+        f"An interrupted `ocin shrink` left the database at {tilde(os.path.realpath(path))}, which "
+        "is missing. Connect that disk before you start OpenCode, and run `ocin shrink --apply`. "
+        "If the file is lost, run `ocin recover --apply` first."
+    )

@@ -41,8 +41,12 @@ class ShrinkNotes:
     def confirm_removed(self, session_ids: Collection[str]) -> None:
         """Note which sessions did leave. No other session counts as leaving any more."""
         if self.leaving:
-            self._notes.put(self._removed_key, self.removed | dict.fromkeys(session_ids, now()))
+            self.add_removed(session_ids)
             self._notes.put(self._leaving_key, {})
+
+    def add_removed(self, session_ids: Collection[str]) -> None:
+        if session_ids:
+            self._notes.put(self._removed_key, self.removed | dict.fromkeys(session_ids, now()))
 
     @property
     def work_file(self) -> str | None:

@@ -24,6 +24,8 @@ _NEVER_WORTH_IT = 100_000
 _ALWAYS_WORTH_IT = 100_000_000
 # The archive compresses history to about this share of its size.
 _ARCHIVED_SHARE = 0.25
+# About this much history is also in the archive's WAL for a while.
+_ARCHIVED_AT_ONCE = 64_000_000
 
 
 def is_worth_rewriting(*, freed: int, size: int) -> bool:
@@ -44,6 +46,7 @@ class ShrinkPlan:
         self.old_work_files = old_work_files(state)
         #: The link that an interrupted run left in the database's place.
         self.link = links.link_to_work_file(state.path)
+        self._path_at_start = state.database.path
         self.space: DatabaseSpace | None = None
         if state.can_check_rows:
             try:
@@ -69,7 +72,7 @@ class ShrinkPlan:
             return f"The database {path} is corrupt ({database.damage}). Run `ocin recover` first."
         if reason := database.schema.unknown_reason:
             return f"ocin does not know the schema of {path}: {reason}. Upgrade ocin."
-        return None
+        return links.missing_target_advice(self.state.path)
 
     @property
     def _database_uses(self) -> list[SpaceUse]:
@@ -103,6 +106,9 @@ class ShrinkPlan:
         archive = self.state.archive
         known = archive.fingerprints(self.state.source_name) if archive else {}
         new_bytes = sum(size for each, size in self.space.history.items() if each not in known)
+        # On the new database's disk, the archive's WAL borrows the room for that file.
+        if room.disk_of(archive_folder()) != room.disk_of(self.work_dir or folder):
+            new_bytes += min(new_bytes, _ARCHIVED_AT_ONCE)
         needs.append((archive_folder(), room.ARCHIVE, int(new_bytes * _ARCHIVED_SHARE)))
         return room.on_each_disk(needs, freed_first=self.leftovers | self.old_work_files)
 
@@ -144,7 +150,7 @@ class ShrinkPlan:
         if self.link and self.space:
             message = (
                 f"Finish an interrupted run: move the database from "
-                f"{tilde(self.state.database.path)} back to {tilde(self.link)}."
+                f"{tilde(self._path_at_start)} back to {tilde(self.link)}."
             )
             yield Step("move", message)
 

@@ -30,18 +30,18 @@ def on_each_disk(
     for folder, purpose, size in needs:
         if size <= 0:
             continue
-        disk = _disk_of(folder)
+        disk = disk_of(folder)
         if room := rooms.get(disk):
             rooms[disk] = room._replace(
                 purpose=f"{room.purpose} and {purpose}", needed=room.needed + size
             )
         else:
-            gained = sum(size for path, size in freed_first.items() if _disk_of(path) == disk)
+            gained = sum(size for path, size in freed_first.items() if disk_of(path) == disk)
             rooms[disk] = Room(folder, purpose, size + _SPARE_BYTES, free_bytes(folder) + gained)
     return tuple(rooms.values())
 
 
-def _disk_of(path: str) -> int:
+def disk_of(path: str) -> int:
     return os.stat(existing_folder(path)).st_dev
 
 
