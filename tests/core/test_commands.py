@@ -68,6 +68,7 @@ def test_short_ids_that_collide_are_printed_whole(home, writer):
     assert "ambiguous" in error and all(id_ in error for id_ in ids)
 
 
+@posix_only
 def test_show_reads_as_a_story(home):
     home.unpack("1.19.6")
     session_id = home.scenario("fix_test")
@@ -99,6 +100,7 @@ def test_show_reads_as_a_story(home):
         assert expected in home.run("show", home.scenario(scenario)).stdout
 
 
+@posix_only
 def test_the_resume_command_for_another_database_names_it(home):
     shown = home.unpack("1.19.6").run("show", "--source", home.database).stdout
     assert f"&& OPENCODE_DB={home.database} opencode --session ses_" in shown
@@ -202,6 +204,7 @@ def test_session_text_never_acts_on_the_terminal(home, writer):
     )
 
 
+@posix_only
 def test_the_resume_command_quotes_its_folder(home, writer):
     folder = home.path / "it's $(touch boom)"
     folder.mkdir()

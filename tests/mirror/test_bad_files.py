@@ -10,6 +10,7 @@ from opencode_introspect.mirror import file_format
 from opencode_introspect.model.records import Record
 from support.archives import flip
 from support.machines import files_in
+from support.systems import posix_only
 
 STRANGER = "0123456789ab"
 
@@ -163,6 +164,7 @@ def test_a_name_in_the_mirror_never_makes_ocin_read_a_local_path(laptop, desktop
     assert not laptop.hits("private")
 
 
+@posix_only
 def test_links_and_pipes_are_not_opened(laptop, desktop, written, shared, tmp_path):
     outside = written.rename(tmp_path / written.name)
     written.symlink_to(outside)
@@ -176,6 +178,7 @@ def test_links_and_pipes_are_not_opened(laptop, desktop, written, shared, tmp_pa
     assert outside.exists()
 
 
+@posix_only
 def test_a_link_in_place_of_this_machines_folder_is_not_written_through(laptop, written, tmp_path):
     outside = laptop.own_folder.rename(tmp_path / "outside")
     laptop.own_folder.symlink_to(outside)

@@ -13,6 +13,7 @@ from opencode_introspect.apps.opencode.projects import remote_id
 from opencode_introspect.install import host_paths
 from support.clinic import Clinic, delete, empty, findings, garble, session_ids, tables
 from support.real import OpenCode
+from support.systems import posix_only
 from support.writer import Writer, bash
 
 
@@ -49,6 +50,7 @@ def test_with_no_data_at_all_it_says_where_it_looked(home):
     assert "Found no OpenCode data" in home.run("doctor", status=2).stderr
 
 
+@posix_only
 def test_it_reads_a_given_source_and_leaves_no_trace(home):
     home.unpack("v1-then-v2").data.rename(home.path / "elsewhere")
 

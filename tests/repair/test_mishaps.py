@@ -9,6 +9,7 @@ import pytest
 from support.clinic import HISTORY, Clinic, findings, garble, session_ids, tables
 from support.home import OCIN, TOOLS
 from support.real import OpenCode
+from support.systems import posix_only
 
 
 def said(done):
@@ -51,6 +52,7 @@ def test_a_recovery_from_damage_alone_says_what_is_missing(home):
     assert "ocin sync BACKUP" in notes
 
 
+@posix_only
 def test_no_fix_writes_into_a_backup(home):
     home.unpack("1.19.6").run("backup", folder := home.path / "bk")
 

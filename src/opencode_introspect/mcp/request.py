@@ -1,6 +1,5 @@
 """One MCP tool call: its budget, its cursor, and how its answer is split into pages."""
 
-import shlex
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar, Unpack
@@ -12,7 +11,7 @@ from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Session
 from opencode_introspect.render.terminal import Style, one_line, safe
 from opencode_introspect.render.token_budget import cut_to_budget, fits, tokens
-from opencode_introspect.support import words
+from opencode_introspect.support import command_lines, words
 
 Value = TypeVar("Value")
 
@@ -70,7 +69,7 @@ class ToolRequest:
         if command := self.history.resume_command(session):
             text = f"The user can resume it with: {command}"
         elif session.state in ("gone", "elsewhere"):
-            name = shlex.quote(one_line(session.short_id))
+            name = command_lines.quote(one_line(session.short_id))
             text = f"The user can restore and resume it with: ocin resume {name}"
         else:
             return

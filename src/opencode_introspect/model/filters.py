@@ -104,7 +104,7 @@ def start_millis(when: When | None, now: datetime, *, end: bool) -> int | None:
         return millis(datetime.combine(day, time()))
     except (ValueError, OverflowError, OSError):
         raise InvalidInputError(
-            f"{when!r} is not a time. Write it like 2026-12-01, '2026-12-01 14:30', "
+            f'{when!r} is not a time. Write it like 2026-12-01, "2026-12-01 14:30", '
             "today, yesterday, 12h, 3d or 2w."
         ) from None
 

@@ -1,12 +1,12 @@
 """Report a mirror with which this machine has made no round for too long."""
 
-import shlex
 from collections.abc import Iterator
 
 from opencode_introspect.archive import known_mirrors
 from opencode_introspect.archive.store import now
 from opencode_introspect.mirror.folder import MirrorFolder
 from opencode_introspect.recovery.results import Problem
+from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 
 _DAY_MILLISECONDS = 86_400_000
@@ -31,4 +31,4 @@ def findings(archive_path: str) -> Iterator[Problem]:
 
 
 def command_for(path: str) -> str:
-    return f"ocin mirror {shlex.quote(path)}"
+    return f"ocin mirror {command_lines.quote(path)}"
