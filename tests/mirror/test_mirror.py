@@ -116,7 +116,7 @@ def test_many_rounds_leave_few_files_and_little_waste(laptop, desktop, shared, m
 
 
 @pytest.mark.parametrize("talk", [Machine.talk, Machine.talk_to_claude])
-def test_a_session_that_went_on_in_two_places_keeps_both_endings(laptop, desktop, talk):
+def test_a_session_that_went_on_in_two_places_keeps_both_endings(laptop, desktop, talk, tmp_path):
     session_id = talk(laptop, "start")
     exchange(laptop, desktop)
     desktop.run("restore", session_id, "--apply")
@@ -128,8 +128,16 @@ def test_a_session_that_went_on_in_two_places_keeps_both_endings(laptop, desktop
     for machine in (laptop, desktop):
         assert machine.texts() == {session_id: ["Done."] * 3 + ["heron", "otter", "start"]}
         assert machine.calls() == 3
+        messages = machine.json("show", session_id)["messages"]
+        marks = [(m.get("elsewhere"), m.get("gone"), m["reverted"]) for m in messages]
+        assert marks.count((True, None, False)) == 2 and marks.count((None, None, False)) == 4
         assert machine.mirror().bytes_written == 0
     assert "otter" not in mirrored_text(laptop.own_folder)
+    server = Machine(tmp_path / "server", laptop.shared)
+    server.mirror()
+    counts = [(m.sessions()[session_id]["turns"], m.calls()) for m in (laptop, desktop, server)]
+    assert counts == [(3, 3)] * 3
+    assert server.hits("heron") and server.hits("otter")
 
 
 def test_what_came_from_a_backup_or_an_export_is_passed_on_once(laptop, desktop, tmp_path):

@@ -13,8 +13,7 @@ def with_archive_facts(transcript: Transcript, stored: Stored) -> Transcript:
     """Add the machine, the ending, the work that was done elsewhere, and notes on lost data."""
     transcript = transcript._replace(session=_with_origin(transcript.session, stored))
     transcript = with_ending(transcript)
-    if any(copy.elsewhere for copy in stored.copies):
-        transcript = _with_work_from_elsewhere(transcript, stored)
+    transcript = with_work_from_elsewhere(transcript, stored)
     return _with_gaps(transcript, stored.loss) if stored.loss else transcript
 
 
@@ -27,15 +26,22 @@ def _with_origin(session: Session, stored: Stored) -> Session:
     return session._replace(machine=machine)
 
 
-def _with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcript:
+def with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcript:
     """Mark the messages that only other machines have. They are not gone from here."""
     other_sources = {copy.source for copy in stored.copies if copy.elsewhere}
+    if not other_sources:
+        return transcript
     ever_here = {record.group for record in stored.records if record.source not in other_sources}
     still_there = {r.group for r in stored.records if r.source in other_sources and not r.vanished}
     only_there = still_there - ever_here
+    # Where two machines continued a session, each one's gap looks like an undo. But only a lone
+    # file can be older than an undo that left no vanished record.
+    lone_files = {copy.source for copy in stored.copies if copy.elsewhere and not copy.machine}
+    may_be_undone = {r.group for r in stored.records if r.vanished or r.source in lone_files}
     messages = []
     for message in transcript.messages:
         if message.gone and message.id in only_there:
+            message = message._replace(reverted=message.reverted and message.id in may_be_undone)
             parts = tuple(part._replace(gone=False) for part in message.parts)
             message = message._replace(gone=False, elsewhere=bool(ever_here), parts=parts)
         messages.append(message)

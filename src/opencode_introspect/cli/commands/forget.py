@@ -1,11 +1,11 @@
 """Remove a session and its subagents from the archive and the index.
 
-Also removes them from the backups in ocin's own folder. They are never
-archived, listed or searched again. For a session that is `gone`, this cannot
-be undone.
+Also removes them from the backups in ocin's own folder, and from this
+machine's files in each mirror. They are never archived, listed or searched
+again. For a session that is `gone`, this cannot be undone.
 
-OpenCode's own copy stays. So do other backups, forks, and databases that were
-set aside. The command names those.
+OpenCode's own copy stays. So do other backups, other machines' copies, forks,
+and databases that were set aside. The command names those.
 """
 
 from argparse import ArgumentParser, Namespace

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from opencode_introspect.apps.opencode.reading.transcript import head_key, transcript
+from opencode_introspect.model.archive_facts import with_work_from_elsewhere
 from opencode_introspect.model.records import Draft, Stored
 from opencode_introspect.model.session import Transcript
 
@@ -25,4 +26,6 @@ class HeadReader:
         records = list(self._head.records)
         for draft in drafts:
             records += draft.content
-        return transcript(self._head._replace(records=records))
+        stored = self._head._replace(records=records)
+        # Only the messages' own records tell which of them another machine added.
+        return with_work_from_elsewhere(transcript(stored), stored)
