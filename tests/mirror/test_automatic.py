@@ -46,3 +46,13 @@ def test_an_unmounted_mirror_is_skipped_and_doctor_says_when_it_is_old(laptop, s
     shutil.move(away, shared)
     laptop.run("mirror", shared)
     assert "mirror-old" not in findings(laptop)
+
+
+def test_a_new_machine_with_no_app_gets_the_history_at_its_first_sync(home, laptop, shared):
+    session_id = laptop.talk("heron")
+    laptop.mirror()
+    home.run("install", "mirror", "--mirror", shared, "--apply")
+
+    home.run("sync")
+
+    assert home.sessions().keys() == {session_id}

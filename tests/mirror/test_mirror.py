@@ -80,7 +80,7 @@ def test_a_round_with_nothing_new_writes_nothing(laptop, desktop, shared):
         assert machine.mirror()[1:4] == (0, 0, 0)
         shutil.rmtree(machine.archive.with_name("mirrors"))
         assert machine.mirror()[1:4] == (0, 0, 0)
-        [state] = machine.archive.with_name("mirrors").iterdir()
+        [state] = machine.archive.with_name("mirrors").glob("*.db")
         state.write_bytes(b"damaged" * 1000)
         assert machine.mirror(deep=True)[1:4] == (0, 0, 0)
     assert files_in(shared) == before
@@ -137,6 +137,7 @@ def test_a_session_that_went_on_in_two_places_keeps_both_endings(laptop, desktop
     server.mirror()
     counts = [(m.sessions()[session_id]["turns"], m.calls()) for m in (laptop, desktop, server)]
     assert counts == [(3, 3)] * 3
+    assert not any(m["reverted"] for m in server.json("show", session_id)["messages"])
     assert server.hits("heron") and server.hits("otter")
 
 
@@ -282,6 +283,18 @@ def test_a_cloned_home_writes_under_a_name_of_its_own(laptop, desktop, tmp_path,
     assert files_in(laptop.own_folder) == original
     desktop.mirror()
     assert (len(desktop.texts()), desktop.calls()) == (3, 3)
+
+
+def test_one_mirror_under_two_paths_is_not_taken_for_a_clone(laptop, desktop, shared, tmp_path):
+    (tmp_path / "link").symlink_to(shared)
+    session_id = laptop.talk("heron")
+    for path in (shared, tmp_path / "link") * 2:
+        laptop.shared = path
+        laptop.talk("wren", session_id)
+        assert laptop.mirror().machines == ()
+
+    desktop.mirror()
+    assert desktop.texts() == laptop.texts()
 
 
 def test_a_mirror_of_format_1_is_read(home, shared):

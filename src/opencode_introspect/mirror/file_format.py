@@ -141,7 +141,7 @@ def read_header(file: BinaryIO) -> MirrorHeader:
 
 
 def decode_records(part: MirrorPart) -> "list[Record]":
-    """Decode a part whose checksum is right."""
+    """Decode a part whose checksum is right. Raise `MemoryError` if it would not fit."""
     import msgspec
 
     from opencode_introspect.archive import packs
@@ -150,7 +150,7 @@ def decode_records(part: MirrorPart) -> "list[Record]":
         size = zstandard.frame_content_size(part.data)
         _require(0 < size <= _MAX_UNPACKED_BYTES)
         if size > memory.SMALL_BYTES and not memory.has_room(3 * size):
-            raise BadFileError("has a record too large for the memory that is free")
+            raise MemoryError
         listing, records = packs.decode_with_listing(part.data)
         _require(listing["session"] == part.entry["session"])
         for run in listing["runs"]:

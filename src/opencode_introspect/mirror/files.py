@@ -112,7 +112,8 @@ class MirrorFiles:
             if must_verify and not self.folder.is_intact(machine_id, name):
                 raise DamagedFileError
         except BadFileError as error:
-            self._refuse_newer_format(machine_id, name, error)
+            if isinstance(error, OtherFormatError):
+                self._refuse_newer_format(machine_id, name, error.number)
             fault = error
         is_as_before = earlier is not None and earlier.stamp == stamp and bool(earlier.fault)
         if not (fault and is_as_before):
@@ -121,13 +122,11 @@ class MirrorFiles:
             # A file that is still being delivered changes from one round to the next.
             self._note_fault(machine_id, name, fault, is_lasting=is_as_before)
 
-    def _refuse_newer_format(self, machine_id: str, name: str, error: BadFileError) -> None:
-        is_newer = isinstance(error, OtherFormatError) and error.number > FORMAT
-        if is_newer and self.folder.is_intact(machine_id, name):
-            assert isinstance(error, OtherFormatError)
+    def _refuse_newer_format(self, machine_id: str, name: str, number: int) -> None:
+        if number > FORMAT and self.folder.is_intact(machine_id, name):
             raise StorageError(
                 f"A newer release of ocin wrote {tilde(self.folder.path_of(machine_id, name))} "
-                f"(mirror format {error.number}; this release reads up to {FORMAT}). The mirror "
+                f"(mirror format {number}; this release reads up to {FORMAT}). The mirror "
                 "was not changed. Upgrade ocin."
             )
 
@@ -170,7 +169,7 @@ class MirrorFiles:
 
     def has_twin(self) -> bool:
         """Return whether another home has written under this machine's id since its last round."""
-        last = self.state.last_serial()
+        last = self.state.last_serial(self.own_id)
         return bool(last) and any(
             serial_of(name) > last and (self.own_id, name) not in self.faults
             for name in self.names.get(self.own_id, ())
@@ -182,8 +181,8 @@ class MirrorFiles:
             sql = "SELECT coalesce(max(serial), 0) FROM parts WHERE machine = ?"
             sound = [n for n, file in self.state.files(self.own_id).items() if not file.fault]
             used = [self.state.db.value(sql, (self.own_id,)), *map(serial_of, sound)]
-            self._serial = max(now(), 1 + max(self.state.last_serial(), *used))
-            self.state.set_last_serial(self._serial)
+            self._serial = max(now(), 1 + max(self.state.last_serial(self.own_id), *used))
+            self.state.set_last_serial(self.own_id, self._serial)
         return self._serial
 
     def next_serial(self) -> None:

@@ -159,6 +159,12 @@ class Receiver:
             except BadFileError as error:
                 self._files.reject(place, error)
                 continue
+            except MemoryError:
+                self._reporter.warn(
+                    f"A record of session {session_id} in the mirror needs more memory than is "
+                    "free. The next round tries it again."
+                )
+                continue
             packs, sources = united_packs(
                 session_id,
                 [record._replace(source=offer.names[record.source]) for record in records],

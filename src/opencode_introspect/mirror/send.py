@@ -49,7 +49,7 @@ class Sender:
             sent_before = len(self._sent_packs)
             try:
                 sessions.append((session_id, *self._send(session_id)))
-            except _NotNowError:
+            except (_NotNowError, MemoryError):
                 self.unfinished.add(session_id)
                 del self._sent_packs[sent_before:]
         self._output.flush()

@@ -14,11 +14,12 @@ from opencode_introspect.archive.store import now
 from opencode_introspect.mirror.file_format import MachineListing, MirrorHeader, PartEntry
 from opencode_introspect.support.database import CorruptError, Database
 from opencode_introspect.support.file_stamps import digest
+from opencode_introspect.support.json_notes import JsonNotes
 
-_VERSION = 1
+_SERIAL = ".serial"
+_VERSION = 2
 _TABLES = """
-    -- `serial` is the highest that this machine has used or is about to use.
-    CREATE TABLE own (machine TEXT, serial INT);
+    CREATE TABLE own (machine TEXT);
     CREATE TABLE files (
         machine TEXT, name TEXT, stamp TEXT, checked INT, fault TEXT, listing TEXT,
         PRIMARY KEY (machine, name));
@@ -101,13 +102,19 @@ class MirrorState:
             with self.db.writing():
                 for table in _TABLE_NAMES:
                     self.db.run(f"DELETE FROM {table}")
-                self.db.run("INSERT INTO own VALUES (?, 0)", (machine_id,))
+                self.db.run("INSERT INTO own VALUES (?)", (machine_id,))
 
-    def last_serial(self) -> int:
-        return int(self.db.value("SELECT serial FROM own"))
+    def last_serial(self, machine_id: str) -> int:
+        """Return the highest serial that this home has used in any mirror, or 0.
 
-    def set_last_serial(self, serial: int) -> None:
-        self.db.run("UPDATE own SET serial = ?", (serial,))
+        One mirror can have two paths, and so two states.
+        """
+        names = os.listdir(os.path.dirname(self.db.path))
+        notes = (JsonNotes(self.db.path, name) for name in names if name.endswith(_SERIAL))
+        return max((int(note.entries.get(machine_id, 0)) for note in notes), default=0)
+
+    def set_last_serial(self, machine_id: str, serial: int) -> None:
+        JsonNotes(self.db.path, os.path.basename(self.db.path) + _SERIAL).put(machine_id, serial)
 
     def files(self, machine_id: str) -> dict[str, FileState]:
         sql = "SELECT name, stamp, checked, fault FROM files WHERE machine = ?"

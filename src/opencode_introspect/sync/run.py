@@ -19,8 +19,11 @@ def sync(workspace: Workspace, paths: list[str], *, deep: bool) -> SyncReport:
         from opencode_introspect.sync.importing import import_paths
 
         import_paths(workspace, paths, deep=deep)
+    mirrors = [m for m in known_mirrors.load(storage.archive_path).values() if m.automatic]
+    if mirrors:
+        storage.archive()  # A new machine has no data, and gets all of it from the mirror.
     workspace.sync(deep=deep)
-    if any(mirror.automatic for mirror in known_mirrors.load(storage.archive_path).values()):
+    if mirrors:
         from opencode_introspect.mirror.run import mirror_automatically
 
         mirror_automatically(workspace)
