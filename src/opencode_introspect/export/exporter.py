@@ -24,8 +24,8 @@ if TYPE_CHECKING:
     from opencode_introspect.secrets.masking import Masker
 
 Value = TypeVar("Value")
-#: The formats that people read. The others are for moving data.
-_READABLE_FORMATS = ("markdown", "html")
+#: The formats that are for sharing. The others are for moving data.
+_SHARED_FORMATS = ("markdown", "html", "parquet")
 
 
 def export(
@@ -45,14 +45,18 @@ def export(
     """Implement `History.export`, which describes the arguments."""
     path = None if to is None or callable(to) else selection.output_path(to, named=bool(names))
     format_name = selection.chosen_format(format, path or "")
-    is_masked = redact if format_name in _READABLE_FORMATS else redact_data
+    is_masked = redact if format_name in _SHARED_FORMATS else redact_data
     exporter = Exporter(
         runner, format_name, get_masker, redact=is_masked, conversation=conversation
     )
-    if conversation and exporter.app:
+    if conversation and (exporter.app or format_name == "parquet"):
         raise InvalidInputError(
             f"The format {format_name} holds whole sessions. Nothing was written. For only the "
             "conversation, choose markdown, html or jsonl."
+        )
+    if format_name == "parquet" and path is None:
+        raise InvalidInputError(
+            "The format parquet is a folder of files. Nothing was written. Add --output FOLDER"
         )
     # A subagent talks to the model that started it, and not to the user.
     with_subagents = subagents and not conversation
@@ -124,6 +128,8 @@ class Exporter:
 
     def to_path(self, families: list[Family], path: str, *, overwrite: bool) -> list[str]:
         """Write one file, or a folder of files. Return the paths of the files."""
+        if self._format == "parquet":
+            return self._write_parquet(families, path, overwrite=overwrite)
         several = len(families) > 1 or (self.app is not None and len(families[0]) > 1)
         named_as_folder = path.endswith(("/", os.sep)) or os.path.isdir(path)
         is_folder = named_as_folder or (several and not os.path.splitext(path)[1])
@@ -141,6 +147,20 @@ class Exporter:
             with output_files.writing(file, overwrite=overwrite) as write:
                 self.to_stream(file_families, lambda text: write(text.encode()))
         return list(plan)
+
+    def _write_parquet(self, families: list[Family], folder: str, *, overwrite: bool) -> list[str]:
+        from opencode_introspect.export import parquet
+
+        parquet.require_pyarrow()
+        sessions = [session for family in families for session in family]
+        masker = self._masker() if self._redact else None
+        files = self._runner.run(
+            lambda workspace: parquet.write_views(
+                workspace, sessions, folder, masker, overwrite=overwrite
+            )
+        )
+        self._masked |= masker.masked if masker else set()
+        return files
 
     def _write_own_files(
         self, families: list[Family], folder: str, *, overwrite: bool

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from opencode_introspect import apps
 
 #: Each export format, and the extension of its files.
-FORMATS = {"markdown": ".md", "html": ".html", "jsonl": ".jsonl"}
+FORMATS = {"markdown": ".md", "html": ".html", "jsonl": ".jsonl", "parquet": ".parquet"}
 FORMATS |= {
     name: ".jsonl" if app.has_session_files else ".json"
     for app in apps.every()

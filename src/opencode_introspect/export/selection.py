@@ -22,7 +22,7 @@ Family = list[Session]
 _FORMAT_ALIASES = {"md": "markdown", "htm": "html", "json": "opencode", "ndjson": "jsonl"}
 # These get an error. Any other unknown extension may be part of a name, as in `notes.v2`.
 _UNSUPPORTED_EXTENSIONS = """pdf doc docx odt rtf epub tex rst csv tsv xls xlsx ods ppt
-    pptx xml yaml yml toml ipynb png jpg jpeg svg zip gz tgz tar xz zst db sqlite parquet""".split()
+    pptx xml yaml yml toml ipynb png jpg jpeg svg zip gz tgz tar xz zst db sqlite""".split()
 
 
 def output_path(path_like: str | os.PathLike[str], *, named: bool) -> str:

@@ -11,6 +11,9 @@ The format `opencode` matches the OpenCode generation (1.x or 2.x) that has the
 session. `opencode-1` and `opencode-2` convert it to that generation. The format
 `claude-code` is the transcript as Claude Code wrote it. An app's format holds
 only that app's sessions. To change apps, use `ocin resume --in`.
+
+The format `parquet` writes the views of `ocin sql` to a folder, by machine and
+month, with secrets masked. With no session, it exports all. It needs pyarrow.
 """
 
 import sys
@@ -30,6 +33,7 @@ EXAMPLES = (
     "ocin export 6Rvg0ky4 --conversation",
     "ocin export --project . --since 1w --format jsonl",
     "ocin export --all --format opencode --output sessions/",
+    "ocin export --format parquet --output warehouse/",
 )
 
 
@@ -54,7 +58,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
         raise InvalidInputError("Name sessions or give --all, not both.")
     is_printed = args.output in (None, "-")
     standard_output = None if args.json else _print
-    exports_all = args.all or any(filters.values())
+    is_parquet = (args.format or args.output or "").lower().rpartition(".")[2] == "parquet"
+    exports_all = args.all or any(filters.values()) or is_parquet
     default_names = () if exports_all else "latest"
     result = history.export(
         args.names or default_names,
