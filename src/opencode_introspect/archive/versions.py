@@ -7,6 +7,8 @@ from typing import Any
 from opencode_introspect.model.records import Record
 from opencode_introspect.support import jsonio
 
+#: The field that ocin adds to a record which it changes in an app.
+REPAIR_FIELD = "ocinRepair"
 # Records of a kind compress best side by side. Sorting keeps a record's newest version its last.
 _kind_and_source = attrgetter("kind", "source")
 
@@ -102,6 +104,8 @@ def _contains(new: Record, old: Record) -> bool:
         return True
     if old.body.endswith(b"\n") and new.body.startswith(old.body):  # Lines were added.
         return True
+    if REPAIR_FIELD.encode() in new.body and REPAIR_FIELD.encode() not in old.body:
+        return False  # The original stays, even if the repair only filled an empty value.
     try:
         old_value = jsonio.loads(old.body)
     except (ValueError, RecursionError):
