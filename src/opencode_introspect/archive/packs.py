@@ -116,6 +116,8 @@ def _small_body(stream: BufferedReader, size: int) -> bytes:
 
 def decode_with_listing(data: bytes) -> tuple[dict[str, Any], list[Record]]:
     """Decode a pack's records, and its line of JSON, which names its session and origins."""
+    if compression.is_large(data):
+        return _decode_large(data)
     plain = compression.decompress(data)
     end = plain.index(b"\n") + 1
     records: list[Record] = []
@@ -124,6 +126,17 @@ def decode_with_listing(data: bytes) -> tuple[dict[str, Any], list[Record]]:
         ends = list(accumulate(run["sizes"], initial=end))
         end = ends[-1]
         records += _records_of(run, [plain[start:stop] for start, stop in pairwise(ends)])
+    return listing, records
+
+
+def _decode_large(data: bytes) -> tuple[dict[str, Any], list[Record]]:
+    """Decode one body at a time. To cut them from the whole pack would take twice the memory."""
+    compression.verify(data)  # Only then can the listing's sizes be trusted.
+    stream = compression.reader(data)
+    listing = jsonio.loads(stream.readline())
+    records: list[Record] = []
+    for run in listing["runs"]:
+        records += _records_of(run, [stream.read(size) for size in run["sizes"]])
     return listing, records
 
 
