@@ -270,9 +270,10 @@ def test_an_overview_with_little_time_gives_what_it_has_and_the_next_goes_on(wri
     for _ in range(3):
         session = writer.session()
         writer.prompt(session, "Fix the test.")
-        writer.reply(session, bash("pytest", "1 failed", exit=1), "All tests pass.")
+        writer.reply(session, bash("pytest", "1 failed", exit=1))
+        writer.reply(session, "All tests pass.")
     with History.open() as history:
         steps = [history.review_all(seconds=0) for _ in range(3)]
         assert [(step.reviewed, step.waiting) for step in steps] == [(1, 2), (2, 1), (3, 0)]
-        assert steps[0].sessions[0].session.id == session
+        assert [flagged.session.id for flagged in steps[0].sessions] == [session]
         assert steps[-1] == history.review_all()
