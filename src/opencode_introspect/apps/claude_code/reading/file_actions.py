@@ -1,9 +1,10 @@
 """Work out which file a tool call read or changed, and the diff of the change."""
 
 from opencode_introspect.apps.claude_code.reading.entries import whole_number
+from opencode_introspect.apps.tool_fields import diff_lines, file_change
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import FileAction
-from opencode_introspect.support.json_values import Json, label, objects, text
+from opencode_introspect.support.json_values import Json, label, objects
 
 #: The arguments whose text the diff repeats.
 ARGUMENTS_IN_DIFF = ("content", "old_string", "new_string", "edits", "new_source")
@@ -18,14 +19,7 @@ def file_action(tool: str, arguments: Json, details: Json, directory: str) -> Fi
     if tool.endswith("Read"):
         return FileAction(path, "read")
     diff = _recorded_diff(details) or _diff_from_arguments(arguments)
-    lines = f"\n{diff}"
-    return FileAction(
-        path=path,
-        action="write" if tool == "Write" else "edit",
-        diff=diff,
-        added=lines.count("\n+"),
-        removed=lines.count("\n-"),
-    )
+    return file_change(path, "write" if tool == "Write" else "edit", diff)
 
 
 def _recorded_diff(details: Json) -> str:
@@ -45,10 +39,5 @@ def _diff_from_arguments(arguments: Json) -> str:
     diffs = []
     for edit in objects(arguments.get("edits")) or [arguments]:
         new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
-        diffs += [_prefix_lines("-", edit.get("old_string")), _prefix_lines("+", new)]
+        diffs += [diff_lines("-", edit.get("old_string")), diff_lines("+", new)]
     return "\n".join(filter(None, diffs))
-
-
-def _prefix_lines(sign: str, content: object) -> str:
-    body = (text(content) or "").removesuffix("\n")
-    return sign + body.replace("\n", f"\n{sign}") if body else ""

@@ -10,9 +10,10 @@ from opencode_introspect.apps.claude_code.reading.file_actions import (
     file_action,
 )
 from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.apps.tool_fields import questions_in, todos_in
 from opencode_introspect.model import paths
-from opencode_introspect.model.session import Choice, Part, Question, Todo, ToolKind
-from opencode_introspect.support.json_values import Json, label, obj, objects, text
+from opencode_introspect.model.session import Part, Question, ToolKind
+from opencode_introspect.support.json_values import Json, label, obj, text
 
 TOOL_KINDS: dict[str, ToolKind] = {
     "Bash": "shell",
@@ -87,7 +88,7 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
         if action and action.diff:
             repeated_arguments = tuple(name for name in ARGUMENTS_IN_DIFF if name in arguments)
     elif tool == "TodoWrite" and status != "error":
-        todos = tuple(map(_todo, objects(arguments.get("todos"))))
+        todos = todos_in(arguments)
         repeated_arguments = ("todos",) if todos else ()
     elif kind == "question":
         questions = _questions(arguments, details, output or "")
@@ -138,7 +139,11 @@ def _exit_code(status: str, output: str, arguments: Json, details: Json) -> int 
 
 
 def _was_refused(call: Call, output: str) -> bool:
-    return "toolDenialKind" in (call.result_entry or {}) or bool(_REFUSAL.match(output))
+    entry = call.result_entry or {}
+    # A call that the user stopped has the words of a refusal, but it may have changed things.
+    if entry.get("toolCallEnded") == "stopped_during_run":
+        return False
+    return "toolDenialKind" in entry or bool(_REFUSAL.match(output))
 
 
 def _feedback(output: str) -> str | None:
@@ -174,22 +179,13 @@ def _seconds(call: Call) -> float | None:
     return (ended - started).total_seconds() if started and ended and ended >= started else None
 
 
-def _todo(item: Json) -> Todo:
-    return Todo(content=str(item.get("content", "")), status=str(item.get("status", "")))
-
-
 def _questions(arguments: Json, details: Json, output: str) -> tuple[Question, ...]:
     questions = []
-    for asked in objects(arguments.get("questions")):
-        wording = text(asked.get("question")) or ""
-        choices = tuple(
-            Choice(text(option.get("label")) or "", text(option.get("description")) or "")
-            for option in objects(asked.get("options"))
-        )
-        answer = text(obj(details.get("answers")).get(wording))
+    for question in questions_in(arguments):
+        answer = text(obj(details.get("answers")).get(question.text))
         if answer is None:  # The output has the form `"question"="answer", …`.
-            answer = re.split(r'"(?:, "|\. )', output.partition(f'"{wording}"="')[2])[0]
-        questions.append(Question(wording, choices, (answer,) if answer else ()))
+            answer = re.split(r'"(?:, "|\. )', output.partition(f'"{question.text}"="')[2])[0]
+        questions.append(question._replace(answers=(answer,) if answer else ()))
     return tuple(questions)
 
 

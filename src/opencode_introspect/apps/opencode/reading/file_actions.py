@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from opencode_introspect.apps.tool_fields import diff_lines, file_change
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Action, FileAction
 from opencode_introspect.support.json_values import Json, label, obj, objects, text
@@ -48,7 +49,7 @@ def file_actions(
     if tool == "read":
         yield FileAction(path, "read")
     elif tool == "write":
-        change = _change(path, "write", _prefix_lines("+", arguments.get("content")))
+        change = _change(path, "write", diff_lines("+", arguments.get("content")))
         yield change._replace(overwrote=bool(metadata.get("exists") or metadata.get("existed")))
     else:
         yield _change(path, "edit", _edit_diff(arguments, metadata))
@@ -60,8 +61,8 @@ def _edit_diff(arguments: Json, metadata: Json) -> str:
     diffs = list(map(_recorded_diff, reports))
     if not any(diffs):
         for edit in objects(arguments.get("edits")) or [arguments]:
-            diffs.append(_prefix_lines("-", edit.get("oldString")))
-            diffs.append(_prefix_lines("+", edit.get("newString")))
+            diffs.append(diff_lines("-", edit.get("oldString")))
+            diffs.append(diff_lines("+", edit.get("newString")))
     return "\n".join(filter(None, diffs))
 
 
@@ -109,24 +110,10 @@ def _recorded_diff(report: Json) -> str | None:
     )
 
 
-def _prefix_lines(sign: str, content: object) -> str:
-    body = (text(content) or "").removesuffix("\n")
-    return sign + body.replace("\n", f"\n{sign}") if body else ""
-
-
 def _change(path: str, action: Action, diff: str) -> FileAction:
-    """Describe a change: drop the unified diff's file header, and count the changed lines."""
+    """Describe a change, without the file header of its unified diff."""
     if diff.startswith(("Index: ", "diff --git ", "--- ", "====")):
         last_header_line = diff.find("\n+++ ")
         if last_header_line >= 0:
             diff = diff[last_header_line + 1 :].partition("\n")[2]
-    lines = f"\n{diff}"
-    # Several edits of one file come as several diffs. Each header has a `+++` and a `---` line.
-    more_headers = lines.count("\nIndex: ")
-    return FileAction(
-        path=path,
-        action=action,
-        diff=diff,
-        added=lines.count("\n+") - more_headers,
-        removed=lines.count("\n-") - more_headers,
-    )
+    return file_change(path, action, diff)

@@ -1,7 +1,8 @@
 """Read the questions that the model asked through a tool, and the user's answers."""
 
-from opencode_introspect.model.session import Choice, Question
-from opencode_introspect.support.json_values import Json, objects, text
+from opencode_introspect.apps.tool_fields import questions_in
+from opencode_introspect.model.session import Question
+from opencode_introspect.support.json_values import Json
 
 _UNANSWERED = "Unanswered"
 _AFTER_LAST_ANSWER = '". You can now continue'
@@ -10,17 +11,12 @@ _AFTER_LAST_ANSWER = '". You can now continue'
 def read_questions(arguments: Json, metadata: Json, output: str | None) -> tuple[Question, ...]:
     recorded_answers = metadata.get("answers")
     questions = []
-    for index, asked in enumerate(objects(arguments.get("questions"))):
-        wording = text(asked.get("question")) or ""
-        choices = tuple(
-            Choice(text(option.get("label")) or "", text(option.get("description")) or "")
-            for option in objects(asked.get("options"))
-        )
+    for index, question in enumerate(questions_in(arguments)):
         if isinstance(recorded_answers, list):
             answers = _strings(recorded_answers[index]) if index < len(recorded_answers) else ()
         else:
-            answers = _answers_in_output(output or "", wording)
-        questions.append(Question(wording, choices, answers))
+            answers = _answers_in_output(output or "", question.text)
+        questions.append(question._replace(answers=answers))
     return tuple(questions)
 
 

@@ -10,8 +10,9 @@ from opencode_introspect.apps.opencode.reading.neutral_terms import (
     TOOL_KINDS,
 )
 from opencode_introspect.apps.opencode.reading.questions import read_questions
+from opencode_introspect.apps.tool_fields import todos_in
 from opencode_introspect.model import paths
-from opencode_introspect.model.session import FileAction, Part, Question, Todo
+from opencode_introspect.model.session import FileAction, Part, Question
 from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.support.json_values import (
     Json,
@@ -19,7 +20,6 @@ from opencode_introspect.support.json_values import (
     label,
     number,
     obj,
-    objects,
     text,
     unknown_fields,
 )
@@ -69,7 +69,7 @@ def tool_part(
         if any(file.diff for file in files):
             repeated_arguments = tuple(name for name in ARGUMENTS_IN_DIFF if name in arguments)
     elif kind == "todo" and status != "error":
-        todos = tuple(map(_todo, objects(arguments.get("todos"))))
+        todos = todos_in(arguments)
         repeated_arguments = ("todos",) if todos else ()
     elif kind == "question":
         questions = read_questions(arguments, metadata, output)
@@ -118,10 +118,6 @@ def _refusal(error: str, error_type: str | None) -> tuple[bool, str]:
     if error.removeprefix("Error: ").startswith(REFUSALS):
         return True, error.partition(BEFORE_FEEDBACK)[2]
     return (True, error) if error_type == REFUSAL_TYPE else (False, "")
-
-
-def _todo(item: Json) -> Todo:
-    return Todo(content=str(item.get("content", "")), status=str(item.get("status", "")))
 
 
 def _subject(arguments: Json, files: tuple[FileAction, ...], directory: str) -> str | None:
