@@ -1,11 +1,16 @@
 """Put a session's files together again from the archive."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from math import inf
 from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.reading.description import place_of
+from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.model.records import Record, Stored
+
+_FILE_KINDS = (kinds.TRANSCRIPT, kinds.HELPER_CALLS, kinds.FILE)
 
 
 class StoredFile(NamedTuple):
@@ -19,53 +24,67 @@ class StoredFile(NamedTuple):
 def stored_files(stored: Stored) -> list[StoredFile]:
     """Return each of a session's files, byte for byte as it was last read. The transcript is first.
 
-    The files are those of the place where the session last was, and those that have left it since
-    they were archived. An inline subagent has none, because its parent's transcript holds it.
+    The paths are those of the place where the session last was. A file that has since been deleted
+    is included. An inline subagent has no files, because its parent's transcript holds it.
     """
     place = place_of(stored)
-    records = [r for r in stored.records if not r.superseded]
-    records.sort(key=lambda r: (place is not None and r.source == place.source, not r.vanished))
-    pieces: dict[tuple[str, str], dict[str, list[Record]]] = {}
-    whole: dict[str, StoredFile] = {}
-    for record in records:
-        if record.kind == kinds.FILE:
-            path = _in_place(record.key, place)
-            whole[path] = StoredFile(path, kinds.FILE, record.body)
-        elif record.kind in (kinds.TRANSCRIPT, kinds.HELPER_CALLS):
-            # All transcripts of a session are copies of one file, whatever their names.
-            is_own = record.kind == kinds.TRANSCRIPT and place
-            path = place.key if is_own and place else _in_place(record.key, place)
-            copy = f"{record.source} {record.key} {record.vanished}"
-            pieces.setdefault((record.kind, path), {}).setdefault(copy, []).append(record)
+    copies_by_path = defaultdict(list)
+    for copy in _file_copies(stored.records):
+        copies_by_path[_path_at(place, copy[0])].append(copy)
     files = []
-    for (kind, path), copies in sorted(pieces.items(), key=lambda i: i[0][0] != kinds.TRANSCRIPT):
-        best = max(
-            reversed(copies.values()), key=lambda copy: not copy[0].vanished and copy[0].key == path
-        )
-        files.append(StoredFile(path, kind, join_pieces(best)))
-    return [*files, *whole.values()]
+    for path, copies in copies_by_path.items():
+        records = max(copies, key=lambda copy: _rank(copy[0], path, place))
+        kind = records[0].kind
+        content = records[-1].body if kind == kinds.FILE else join_pieces(records)
+        files.append(StoredFile(path, kind, content))
+    return sorted(files, key=lambda file: _FILE_KINDS.index(file.kind))
 
 
-def _in_place(path: str, place: Record | None) -> str:
-    """Change the project folder in a path to the one where the session last was."""
-    top, _, rest = path.partition("/")
-    if top != "projects" or place is None:
-        return path
-    return "/".join([*place.key.split("/")[:2], rest.partition("/")[2]])
+def _file_copies(records: Iterable[Record]) -> Iterable[list[Record]]:
+    """Group the records by the file that had them. Pieces that left it together are a copy too."""
+    copies = defaultdict(list)
+    for record in records:
+        if record.kind in _FILE_KINDS and not record.superseded:
+            copies[record.source, record.key, record.vanished].append(record)
+    return copies.values()
+
+
+def _path_at(place: Record | None, record: Record) -> str:
+    """Return the path that a record's file has in the project folder where the session last was."""
+    top, _, below_top = record.key.partition("/")
+    if place is None or top != layout.PROJECTS:
+        return record.key
+    if record.kind == kinds.TRANSCRIPT:  # All of these are copies of one file, under any name.
+        return place.key
+    project_folder = place.key.split("/")[1]
+    return f"{top}/{project_folder}/{below_top.partition('/')[2]}"
+
+
+def _rank(record: Record, path: str, place: Record | None) -> tuple[bool, float, bool]:
+    """Prefer the copy from the session's last source, then the latest, then the one at `path`."""
+    is_of_last_source = place is not None and record.source == place.source
+    return is_of_last_source, record.vanished or inf, record.key == path
 
 
 def join_pieces(pieces: Iterable[Record]) -> bytes:
     """Join a file's pieces, and put its repeated lines back. See `sources/pieces.py`."""
     content = bytearray()
-    is_whole = True
+    has_gap = False
     for piece in sorted(pieces, key=lambda piece: piece.columns["offset"]):
-        # After a lost piece the offsets are wrong. The repeated lines only log requests.
-        is_whole = is_whole and piece.columns["offset"] == len(content)
-        done = 0
-        for position, *copies in piece.columns["repeats"] if is_whole else ():
-            content += piece.body[done:position]
-            done = position
-            for offset, length in zip(copies[::2], copies[1::2], strict=True):
-                content += content[offset : offset + length]
-        content += piece.body[done:]
+        has_gap = has_gap or piece.columns["offset"] != len(content)
+        if has_gap:
+            # The offsets of the repeated lines are now wrong. Those lines only log requests.
+            content += piece.body
+        else:
+            _append_with_repeats(content, piece)
     return bytes(content)
+
+
+def _append_with_repeats(content: bytearray, piece: Record) -> None:
+    done = 0
+    for position, *ranges in piece.columns["repeats"]:
+        content += piece.body[done:position]
+        done = position
+        for offset, length in zip(ranges[::2], ranges[1::2], strict=True):
+            content += content[offset : offset + length]
+    content += piece.body[done:]
