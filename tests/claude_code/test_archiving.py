@@ -11,22 +11,10 @@ from opencode_introspect import History
 from opencode_introspect.apps.claude_code.reading.stored_files import (
     stored_files,
 )
-from opencode_introspect.apps.claude_code.sources import folder, pieces, session_reader
-from opencode_introspect.archive import packs
+from opencode_introspect.apps.claude_code.sources import folder, pieces
 from opencode_introspect.archive.file import open_archive
-from opencode_introspect.index import pack_reading, update
 from support.home import plain_contents, rounds
 from support.transcripts import TranscriptFile
-
-
-@pytest.fixture
-def small_limits(monkeypatch):
-    """Give a short session many pieces, packs and readings."""
-    monkeypatch.setattr(pieces, "FULL_PIECE_BYTES", 900)
-    monkeypatch.setattr(packs, "FULL_PACK_BYTES", 3000)
-    monkeypatch.setattr(session_reader, "_READING_BYTES", 7000)
-    monkeypatch.setattr(update, "_LARGE_SESSION_BYTES", 20_000)
-    monkeypatch.setattr(pack_reading, "_KEPT_BYTES", 10_000)
 
 
 def stored(home, session_id):

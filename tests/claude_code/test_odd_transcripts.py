@@ -160,3 +160,36 @@ def test_values_of_the_wrong_type_stop_no_command(home, history, seed):
     history.review_all()
     for session in history.list(limit=0):
         history.export(session.id, format="markdown", redact=False)
+
+
+def queue(file, operation, content):
+    entry = {"type": "queue-operation", "operation": operation, "timestamp": file.timestamp()}
+    file.raw(entry | {"content": content})
+
+
+@pytest.mark.parametrize("has_attachments", [False, True])
+def test_each_queued_prompt_is_shown_once_and_a_report_is_not_one(file, history, has_attachments):
+    report = "<task-notification>Done</task-notification>"
+    file.prompt("Build it.")
+    call = file.use("Bash", {"command": "make"})
+    for content in ("Faster.", "Faster.", "Still waiting.", report):
+        queue(file, "enqueue", content)
+    file.result(call, "Built.")
+    for content in (report, "Faster.", "Faster."):
+        queue(file, "remove", content)
+        if has_attachments:
+            file.entry("attachment", attachment={"type": "queued_command", "prompt": content})
+    file.reply("Done.")
+    transcript = history.show()
+    assert texts(transcript) == ["Build it.", "Faster.", "Faster.", "Done."]
+    assert len({message.id for message in transcript.messages}) == len(transcript.messages)
+    assert [message.text for message in transcript.queued] == ["Still waiting."]
+
+
+def test_a_call_that_was_stopped_while_it_ran_was_not_refused(file, history):
+    file.prompt("Clean up.")
+    words = "The user doesn't want to proceed with this tool use."
+    denial = {"error": True, "toolDenialKind": "user-rejected"}
+    file.tool("Bash", {"command": "rm -r a"}, words, **denial)
+    file.tool("Bash", {"command": "rm -r b"}, words, toolCallEnded="stopped_during_run", **denial)
+    assert [part.refused for _, part in history.show().tool_calls()] == [True, False]

@@ -1,18 +1,13 @@
 """Turn a transcript's entries into messages, in the order in which they were written."""
 
-from collections.abc import Iterator, Mapping
-from datetime import datetime
+from collections.abc import Mapping
 
 from opencode_introspect.apps.claude_code.reading import tools, usage, user_text
-from opencode_introspect.apps.claude_code.reading.entries import (
-    blocks_of,
-    content_of,
-    text_of,
-    time_of,
-)
+from opencode_introspect.apps.claude_code.reading.entries import blocks_of, content_of, text_of
+from opencode_introspect.apps.claude_code.reading.message_list import MessageList, notice
+from opencode_introspect.apps.claude_code.reading.prompt_queue import PromptQueue
 from opencode_introspect.apps.claude_code.reading.replies import ReplyBuilder
-from opencode_introspect.model.session import Message, Part, Role
-from opencode_introspect.model.times import EPOCH, millis
+from opencode_introspect.model.session import Message, Part
 from opencode_introspect.support.json_values import Json, label, obj, text
 
 _NO_RESPONSE = "No response requested."
@@ -23,51 +18,45 @@ class Conversation:
     """Collects messages. A message's id is the `uuid` of its first entry."""
 
     def __init__(self) -> None:
-        self._messages: list[Message | ReplyBuilder] = []
-        #: For each message, its first entry and how many entries it has.
-        self.first_entries: dict[str, Json] = {}
+        self._list = MessageList()
+        self._queue = PromptQueue(self._list)
+        #: The latest reply of the current turn.
         self._reply: ReplyBuilder | None = None
         self._reply_by_call: dict[str | None, ReplyBuilder] = {}
-        #: What the user typed during a turn, and the model has not yet got.
-        self._waiting: list[Message] = []
+        #: Claude Code writes a caveat before a slash command that it runs without the model.
         self._after_caveat = False
-        self._time: datetime = EPOCH
-        self._directory = ""
-        self._entry: Json = {}
+
+    @property
+    def first_entries(self) -> Mapping[str, Json]:
+        return self._list.first_entries
 
     def messages(self, spill_files: Mapping[str, bytes]) -> list[Message]:
-        """Return the messages. A prompt gets the model that answered it."""
-        messages = [
-            m.message(spill_files) if isinstance(m, ReplyBuilder) else m for m in self._messages
-        ]
+        """Return the messages. The key of `spill_files` is a file's name."""
+        messages: list[Message] = []
         answer = None
-        for index, message in reversed(list(enumerate(messages))):
+        for item in reversed(self._list.items):
+            message = item.message(spill_files) if isinstance(item, ReplyBuilder) else item
             if message.model:
                 answer = message
-            elif answer and message.is_work:
-                messages[index] = message._replace(model=answer.model, variant=answer.variant)
-        return list(self._with_side_calls(messages))
-
-    def _with_side_calls(self, messages: list[Message]) -> Iterator[Message]:
-        """Put the calls that the provider made within a reply before that reply."""
-        for message, source in zip(messages, self._messages, strict=True):
-            if isinstance(source, ReplyBuilder):
-                for call in usage.side_calls(message, source.counts):
-                    self.first_entries[call.id] = self.first_entries[message.id]
-                    yield call
-            yield message
+            elif answer and message.is_work:  # A prompt gets the model that answered it.
+                message = message._replace(model=answer.model, variant=answer.variant)
+            messages.append(message)
+            if isinstance(item, ReplyBuilder):
+                # The calls that the provider made within a reply come before that reply.
+                for call in reversed(list(usage.side_calls(message, item.counts))):
+                    self._list.first_entries[call.id] = self._list.first_entries[message.id]
+                    messages.append(call)
+        return messages[::-1]
 
     def queued(self) -> list[Message]:
         """Return the prompts that still wait for the model."""
-        return [m._replace(kind="queued") for m in self._waiting if m.kind == "prompt"]
+        return self._queue.waiting()
 
     def add(self, entry: Json) -> None:
-        self._entry = entry
-        self._time = time_of(entry) or self._time
-        self._directory = label(entry.get("cwd")) or self._directory
+        self._list.move_to(entry)
         kind, uuid = entry.get("type"), label(entry.get("uuid"))
         if kind == "queue-operation":
-            self._add_queue_operation(entry)
+            self._queue.add_operation(entry, is_during_turn=self._reply is not None)
         elif uuid is None:
             return
         elif kind == "assistant":
@@ -79,14 +68,11 @@ class Conversation:
         elif kind == "attachment":
             self._add_attachment(uuid, obj(entry.get("attachment")))
 
-    def add_inline_subagent(self, entry: Json) -> None:
-        """Link the first line of a subagent in this transcript to the call with its prompt."""
-        prompt = text_of(content_of(entry))
-        for call_id, call in self._reply.calls.items() if self._reply else ():
-            is_its_call = obj(call.use.get("input")).get("prompt") == prompt
-            if self._reply and is_its_call and call_id not in self._reply.child_ids:
-                self._reply.child_ids[call_id] = tools.subagent_of(call, str(entry.get("uuid")))
-                return
+    def link_inline_subagent(self, first_entry: Json) -> None:
+        """Link a subagent in this transcript to the call that has its prompt."""
+        if self._reply:
+            prompt = text_of(content_of(first_entry))
+            self._reply.link_subagent(prompt, agent=str(first_entry.get("uuid")))
 
     # Replies
 
@@ -94,28 +80,30 @@ class Conversation:
         body = obj(entry.get("message"))
         if body.get("model") == usage.SYNTHETIC and not entry.get("isApiErrorMessage"):
             if (written := text_of(content_of(entry))) != _NO_RESPONSE:
-                self._add_note(uuid, written)
+                self._list.add_notice(uuid, written)
             return
         reply = self._reply
         if reply is None or not body.get("id") or body.get("id") != reply.api_id:
-            reply = self._new_reply(uuid)
+            reply = self._start_reply(uuid)
         reply.add(entry)
         self._reply_by_call.update(dict.fromkeys(reply.calls, reply))
 
-    def _new_reply(self, uuid: str) -> ReplyBuilder:
-        self._reply = ReplyBuilder(uuid, self._time, self._directory)
-        self._append(self._reply)
+    def _start_reply(self, uuid: str) -> ReplyBuilder:
+        self._reply = ReplyBuilder(uuid, self._list.time, self._list.directory)
+        self._list.append(self._reply)
+        self._queue.start_reply()
         return self._reply
 
     def _add_result(self, uuid: str, block: Json, entry: Json) -> None:
+        """Give a result to the reply with its call. If that is lost, use or make another reply."""
         reply = self._reply_by_call.get(label(block.get("tool_use_id"))) or self._reply
-        (reply or self._new_reply(uuid)).add_result(block, entry)
+        (reply or self._start_reply(uuid)).add_result(block, entry)
 
     def _add_interruption(self, uuid: str) -> None:
         if self._reply:
             self._reply.aborted = True
-        elif self._messages:  # The user stopped the model before it had written anything.
-            self._new_reply(uuid).aborted = True
+        elif self._list.items:  # The user stopped the model before it had written anything.
+            self._start_reply(uuid).aborted = True
 
     # What is written in the user's name
 
@@ -132,165 +120,105 @@ class Conversation:
             self._add_user_text(uuid, user_text.kind_of(entry, text_of(blocks)), blocks)
 
     def _add_user_text(self, uuid: str, kind: user_text.TextKind, blocks: list[Json]) -> None:
-        written, last = text_of(blocks), self._last()
-        follows_caveat, self._after_caveat = self._after_caveat, kind == "caveat"
+        written = text_of(blocks)
         if kind == "interruption":
             self._add_interruption(uuid)
         elif kind == "slash-command":
-            command = user_text.slash_command(written)
-            if follows_caveat or self._entry.get("type") == "system":
-                self._add_note(uuid, command, is_local_command=True)
-            else:
-                self._add_prompt(uuid, [Part(id=f"{uuid}.0", type="text", text=command)])
+            self._add_slash_command(uuid, user_text.slash_command(written))
         elif kind == "command-output":
             self._add_command_output(uuid, user_text.output_of("local-command", written))
         elif kind == "shell-input":
-            command = user_text.inside("bash-input", written)
-            call = tools.Call({"name": "Bash", "input": {"command": command}}, {})
-            self._add(uuid, "user", "shell", [tools.tool_part(f"{uuid}.0", call, "", {})])
-        elif kind == "shell-output" and last and last.kind == "shell":
+            self._add_shell_command(uuid, user_text.inside("bash-input", written))
+        elif kind == "shell-output" and (shell := self._list.last("shell")):
             output = user_text.output_of("bash", written)
-            self._replace_parts([last.parts[0]._replace(output=output, status="completed")])
+            call = shell.parts[0]._replace(output=output, status="completed")
+            self._list.replace_last(shell._replace(parts=(call,)))
         elif kind == "summary":
             self._add_summary(uuid, written)
         elif kind != "caveat":
-            parts = list(user_text.prompt_parts(uuid, blocks, is_typed=kind == "typed"))
-            if kind == "typed" and not all(part.synthetic for part in parts):
-                self._add_prompt(uuid, parts)
-            elif last and last.kind == "prompt":  # Such as the text of a slash command.
-                self._replace_parts([*last.parts, *parts])
-            else:
-                self._add(uuid, "system", "note", parts)
+            self._add_prompt_or_context(uuid, blocks, is_typed=kind == "typed")
+        self._after_caveat = kind == "caveat"
+
+    def _add_prompt_or_context(self, uuid: str, blocks: list[Json], *, is_typed: bool) -> None:
+        parts = list(user_text.prompt_parts(uuid, blocks, is_typed=is_typed))
+        if is_typed and not all(part.synthetic for part in parts):
+            self._add_prompt(uuid, parts)
+        elif prompt := self._list.last("prompt"):  # Such as the text of a slash command.
+            self._list.replace_last(prompt._replace(parts=(*prompt.parts, *parts)))
+        else:
+            self._list.add(uuid, "system", "note", parts)
 
     def _add_prompt(self, uuid: str, parts: list[Part]) -> None:
         self._reply = None
-        self._waiting.clear()
-        prompt = self._message(uuid, "user", "prompt", parts)
-        self._append(prompt._replace(drafted="planContent" in self._entry))
+        self._queue.start_turn()
+        prompt = self._list.make(uuid, "user", "prompt", parts)
+        self._list.append(prompt._replace(drafted="planContent" in self._list.entry))
+
+    def _add_slash_command(self, uuid: str, command: str) -> None:
+        if self._after_caveat or self._list.entry.get("type") == "system":
+            self._list.add_notice(uuid, command, is_local_command=True)
+        else:
+            self._add_prompt(uuid, [Part(id=f"{uuid}.0", type="text", text=command)])
 
     def _add_command_output(self, uuid: str, output: str) -> None:
         """Add what a slash command printed. Such a command ran locally, and so is no prompt."""
-        last = self._last()
-        if last and last.parts and (last.parts[0].text or "").startswith("/"):
-            parts = [part._replace(synthetic=True) for part in last.parts]
-            parts[0] = parts[0]._replace(is_local_command=True)
-            if output.strip():
-                parts.append(Part(id=f"{uuid}.0", type="text", text=output, synthetic=True))
-            notices = tuple(part._replace(is_notice=True) for part in parts)
-            self._messages[-1] = last._replace(role="system", kind="note", parts=notices)
-        else:
-            self._add_note(uuid, output)
+        last = self._list.last()
+        if not (last and last.parts and (last.parts[0].text or "").startswith("/")):
+            self._list.add_notice(uuid, output)
+            return
+        parts = [part._replace(synthetic=True, is_notice=True) for part in last.parts]
+        parts[0] = parts[0]._replace(is_local_command=True)
+        if output.strip():
+            parts.append(notice(uuid, output))
+        self._list.replace_last(last._replace(role="system", kind="note", parts=tuple(parts)))
+
+    def _add_shell_command(self, uuid: str, command: str) -> None:
+        """Add a `!` command, as a tool call of the user's."""
+        call = tools.Call({"name": "Bash", "input": {"command": command}}, {})
+        self._list.add(uuid, "user", "shell", [tools.tool_part(f"{uuid}.0", call, "", {})])
 
     def _add_summary(self, uuid: str, written: str) -> None:
-        part = Part(id=f"{uuid}.0", type="compaction", text=user_text.summary_in(written))
-        last = self._last()
-        if last and last.kind == "compaction" and not last.parts[0].text:
-            self._replace_parts([part])
+        """Put a summary into the compaction before it. A fork may have copied only the summary."""
+        analysis, summary = user_text.summary_in(written)
+        parts = [Part(id=f"{uuid}.0", type="compaction", text=summary)]
+        if analysis:
+            parts.insert(0, Part(id=f"{uuid}.1", type="reasoning", text=analysis))
+        boundary = self._list.last("compaction")
+        if boundary and not boundary.parts[0].text:
+            self._list.replace_last(boundary._replace(parts=tuple(parts)))
         else:
-            self._add(uuid, "system", "compaction", [part])
+            self._list.add(uuid, "system", "compaction", parts)
 
-    # Prompts that were typed during a turn
-
-    def _add_queue_operation(self, entry: Json) -> None:
-        """Follow the queue of prompts. Old versions record nowhere else what they delivered."""
-        operation = entry.get("operation")
-        if operation == "enqueue":
-            uuid = f"queued-{millis(self._time)}"
-            blocks = blocks_of(entry.get("content"))
-            is_typed = user_text.kind_of({}, text_of(blocks)) == "typed"
-            is_prompt = is_typed and bool(blocks) and not text_of(blocks).startswith("/")
-            parts = user_text.prompt_parts(uuid, blocks, is_typed=is_typed)
-            kind = "prompt" if is_prompt else "note"
-            self._waiting.append(self._message(uuid, "user", kind, list(parts)))
-        elif operation == "popAll":  # The user took them back.
-            self._waiting.clear()
-        elif self._waiting:
-            texts = [message.text for message in self._waiting]
-            content = entry.get("content")
-            message = self._waiting.pop(texts.index(content) if content in texts else 0)
-            if operation == "remove" and message.kind == "prompt" and self._reply:
-                self._append(message._replace(created=self._time))
+    # Attachments and events
 
     def _add_attachment(self, uuid: str, attachment: Json) -> None:
-        kind, last = attachment.get("type"), self._last()
+        kind = attachment.get("type")
         if kind == "queued_command":
-            blocks = blocks_of(attachment.get("prompt"))
-            written = text_of(blocks)
-            is_typed = user_text.kind_of(attachment, written) == "typed"
-            is_typed = is_typed and attachment.get("commandMode", "prompt") == "prompt"
-            self._waiting = [message for message in self._waiting if message.text != written]
-            self._drop_delivered(written)
-            parts = list(user_text.prompt_parts(uuid, blocks, is_typed=is_typed))
-            if is_typed:
-                self._add(uuid, "user", "prompt", parts)
-            else:
-                self._add(uuid, "system", "note", parts)
-        elif kind == "file" and last and last.kind == "prompt":  # The user named it with `@`.
+            self._queue.add_queued_command(uuid, attachment)
+        elif kind == "file" and (prompt := self._list.last("prompt")):  # The user typed `@FILE`.
             content = text(obj(obj(attachment.get("content")).get("file")).get("content"))
             name = label(attachment.get("filename"))
             part = Part(id=f"{uuid}.0", type="file", text=content, name=name, mime="text/plain")
-            self._replace_parts([*last.parts, part])
-
-    def _drop_delivered(self, written: str) -> None:
-        """Remove the prompt that the queue gave for a text, since its own entry follows."""
-        for index in reversed(range(len(self._messages))):
-            message = self._messages[index]
-            if isinstance(message, ReplyBuilder):
-                return
-            if message.id.startswith("queued-") and message.text == written:
-                del self._messages[index]
-                return
-
-    # Events
+            self._list.replace_last(prompt._replace(parts=(*prompt.parts, part)))
 
     def _add_event(self, uuid: str, entry: Json) -> None:
         event, written = entry.get("subtype"), text(entry.get("content")) or ""
         if event == "compact_boundary":
-            kept = obj(obj(entry.get("compactMetadata")).get("preservedMessages")).get("uuids")
-            part = Part(id=f"{uuid}.0", type="compaction")
-            message = self._message(uuid, "system", "compaction", [part])
-            keeps_from = label(kept[0]) if isinstance(kept, list) and kept else None
-            self._append(message._replace(keeps_from=keeps_from))
+            self._add_compaction(uuid, obj(entry.get("compactMetadata")))
         elif event == "local_command":
             kind = user_text.kind_of({"isMeta": True}, written)
             self._add_user_text(uuid, kind, blocks_of(written))
         elif event == "api_error":
             error = obj(entry.get("error"))
             cause = error.get("formatted") or error.get("message") or error.get("status")
-            self._add_note(uuid, f"The request failed and was sent again: {cause or 'no answer'}")
+            retry = f"The request failed and was sent again: {cause or 'no answer'}"
+            self._list.add_notice(uuid, retry)
         elif event not in _QUIET_EVENTS:
-            self._add_note(uuid, written)
+            self._list.add_notice(uuid, written)
 
-    def _add_note(self, uuid: str, written: str, *, is_local_command: bool = False) -> None:
-        if written.strip():
-            part = Part(id=f"{uuid}.0", type="text", text=written, synthetic=True, is_notice=True)
-            self._add(uuid, "system", "note", [part._replace(is_local_command=is_local_command)])
-
-    # The list of messages
-
-    def _message(self, uuid: str, role: Role, kind: str, parts: list[Part]) -> Message:
-        return Message(
-            id=uuid,
-            role=role,
-            kind=kind,
-            created=self._time,
-            parts=tuple(parts),
-            directory=self._directory,
-        )
-
-    def _add(self, uuid: str, role: Role, kind: str, parts: list[Part]) -> None:
-        if parts:
-            self._append(self._message(uuid, role, kind, parts))
-
-    def _append(self, message: Message | ReplyBuilder) -> None:
-        self._messages.append(message)
-        self.first_entries[message.id] = self._entry
-
-    def _last(self) -> Message | None:
-        """Return the last message, unless it is a reply."""
-        last = self._messages[-1] if self._messages else None
-        return None if isinstance(last, ReplyBuilder) else last
-
-    def _replace_parts(self, parts: list[Part]) -> None:
-        if last := self._last():
-            self._messages[-1] = last._replace(parts=tuple(parts))
+    def _add_compaction(self, uuid: str, metadata: Json) -> None:
+        kept = obj(metadata.get("preservedMessages")).get("uuids")
+        keeps_from = label(kept[0]) if isinstance(kept, list) and kept else None
+        part = Part(id=f"{uuid}.0", type="compaction")
+        message = self._list.make(uuid, "system", "compaction", [part])
+        self._list.append(message._replace(keeps_from=keeps_from))

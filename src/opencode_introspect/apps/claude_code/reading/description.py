@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from opencode_introspect.apps.claude_code import NAME, kinds
-from opencode_introspect.apps.claude_code.reading.drafts import TITLE_LENGTH
-from opencode_introspect.apps.claude_code.reading.marks import Marks
+from opencode_introspect.apps.claude_code.reading.marks import Flags, Marks
+from opencode_introspect.apps.claude_code.reading.note_taking import TITLE_LENGTH
 from opencode_introspect.apps.claude_code.reading.notes import Notes
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.apps.claude_code.worktrees import main_worktree
@@ -39,7 +39,9 @@ def describe(head: Stored, all_notes: Sequence[Notes], marks: Marks) -> Session:
     about = _descriptions(head)
     place = place_of(head)
     present = [copy for copy in head.copies if not copy.vanished]
-    own = [note for note in marks.notes if note.id not in marks.copied] or marks.notes[-1:]
+    unmarked = Flags()
+    own = [note for note in marks.notes if not marks.flags.get(note.id, unmarked).copied]
+    own = own or marks.notes[-1:]
     helper_time = int(fields.get("helperTime", 0))
     directory = _directory(all_notes, fields, place)
     return Session(

@@ -3,118 +3,131 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from opencode_introspect.apps.claude_code.reading.notes import ANOTHER_SESSION, MessageNote, Notes
+from opencode_introspect.apps.claude_code.reading.forks import copied_messages
+from opencode_introspect.apps.claude_code.reading.notes import MessageNote, Notes
+from opencode_introspect.apps.claude_code.reading.rewritten import find_originals
 from opencode_introspect.apps.claude_code.reading.tree import Tree
 from opencode_introspect.model.records import Copy
 
+#: The name of a pack, and the id of a message in it.
+PackMessage = tuple[str, str]
+
+
+class Flags(NamedTuple):
+    """The marks of one message. The first four are fields of `Message`."""
+
+    reverted: bool = False
+    copied: bool = False
+    gone: bool = False
+    elsewhere: bool = False
+    #: It follows a missing entry.
+    after_gap: bool = False
+
 
 class Marks(NamedTuple):
-    """Each field but `notes` and `repeats` has the ids of some messages."""
-
     #: Each message once, in order.
     notes: list[MessageNote]
-    #: The name of a pack and the id of a message in it, if another pack has a better copy.
-    repeats: set[tuple[str, str]]
-    reverted: set[str]
-    copied: set[str]
-    gone: set[str]
-    elsewhere: set[str]
-    #: The messages that follow a missing entry.
-    after_gap: set[str]
+    #: The copies of messages that are not shown, because another copy is.
+    repeats: set[PackMessage]
+    #: By the id of the message. One without any mark is left out.
+    flags: dict[str, Flags]
 
 
 def mark(all_notes: Sequence[Notes], copies: Sequence[Copy], *, owner_id: str) -> Marks:
-    """`owner_id` is the `sessionId` that the session's own entries have."""
-    notes, repeats = _without_repeats(all_notes)
+    """Mark a session's messages. `owner_id` is the `sessionId` that its own entries have."""
+    notes, pack_of, repeats = _best_copies(all_notes)
     gone, elsewhere = _missing_here(notes, copies)
     tree = Tree(all_notes, without={note.entry for note in notes if note.id in elsewhere})
     here = [note for note in notes if note.id not in elsewhere]
-    last = next((note.entry for note in reversed(here) if note.role != "other"), None)
+    last_said = next((note.entry for note in reversed(here) if note.role != "other"), None)
+    live = tree.path_to(tree.live_end(last_said))
+
+    # A rewritten message is shown as its original, which so takes its place on the live path.
+    originals = find_originals(notes, live)
+    live |= tree.path_to(
+        *(originals[note.id].entry for note in notes if note.id in originals and note.entry in live)
+    )
+    repeats |= {(pack_of[message_id], message_id) for message_id in originals}
+    shown = [note for note in notes if note.id not in originals]
+
     # A prompt that the file has lost was not undone, although nothing leads to it any more.
     prompts = {note.entry for note in here if note.role == "prompt" and note.id not in gone}
-    rewound = tree.rewound(tree.live_end(last), prompts)
-    copied = _copied(notes, owner_id)
-    return Marks(
-        notes=notes,
-        repeats=repeats,
-        reverted={note.id for note in here if note.entry in rewound},
-        copied=copied,
-        gone=gone,
-        elsewhere=elsewhere,
-        after_gap=_after_gaps(notes, tree),
-    )
+    rewound = tree.rewound(live, prompts)
+    reverted = {note.id for note in here if note.entry in rewound}
+    opened = next((pack["first_queued"] for pack in all_notes if pack["uuids"]), 0)
+    copied = copied_messages(shown, owner_id=owner_id, opened=opened)
+    after_gap = _after_gaps(shown, tree)
+    flags = {
+        message_id: Flags(
+            reverted=message_id in reverted,
+            copied=message_id in copied,
+            gone=message_id in gone,
+            elsewhere=message_id in elsewhere,
+            after_gap=message_id in after_gap,
+        )
+        for message_id in reverted | copied | gone | elsewhere | after_gap
+    }
+    return Marks(shown, repeats, flags)
 
 
-def _without_repeats(all_notes: Sequence[Notes]) -> tuple[list[MessageNote], set[tuple[str, str]]]:
-    """Keep the most complete copy of each message, with the holders of all its copies."""
-    best: dict[str, tuple[str, MessageNote]] = {}
-    repeats = set()
-    for notes in all_notes:
-        for note in map(MessageNote._make, notes["messages"]):
-            pack = notes["name"]
-            if note.id in best:
-                other_pack, other = best[note.id]
-                now, ever = ([*a, *b] for a, b in zip(note.holders, other.holders, strict=True))
-                if note.weight <= other.weight:
-                    pack, other_pack, note = other_pack, pack, other
-                if other_pack != pack:
-                    repeats.add((other_pack, note.id))
-                note = note._replace(holders=(now, ever))
-            best[note.id] = pack, note
-    return [note for _, note in best.values()], repeats
+def _best_copies(
+    all_notes: Sequence[Notes],
+) -> tuple[list[MessageNote], dict[str, str], set[PackMessage]]:
+    """Choose the most complete copy of each message, and give it the holders of all its copies.
+
+    Return the chosen copies, the pack of each by its id, and the other copies.
+    """
+    best: dict[str, MessageNote] = {}
+    pack_of: dict[str, str] = {}
+    seen_again: set[PackMessage] = set()
+    for pack in all_notes:
+        for note in map(MessageNote._make, pack["messages"]):
+            earlier = best.get(note.id)
+            if earlier is None:
+                best[note.id], pack_of[note.id] = note, pack["name"]
+                continue
+            seen_again |= {(pack_of[note.id], note.id), (pack["name"], note.id)}
+            if note.weight > earlier.weight:
+                best[note.id], pack_of[note.id] = note, pack["name"]
+            best[note.id] = best[note.id]._replace(
+                holders=earlier.holders + note.holders,
+                past_holders=earlier.past_holders + note.past_holders,
+            )
+    repeats = {(name, message_id) for name, message_id in seen_again if name != pack_of[message_id]}
+    return list(best.values()), pack_of, repeats
 
 
 def _missing_here(notes: list[MessageNote], copies: Sequence[Copy]) -> tuple[set[str], set[str]]:
     """Return the messages that this machine's files have lost, and those that they never had."""
+    gone: set[str] = set()
+    elsewhere: set[str] = set()
     own = {copy.source for copy in copies if not copy.elsewhere}
-    present = {copy.source for copy in copies if not (copy.elsewhere or copy.vanished)}
-    gone, elsewhere = set(), set()
-    for note in notes if own else ():
-        now, ever = note.holders
-        if ever and own.isdisjoint(ever):
+    if not own:
+        return gone, elsewhere
+    # If the whole session is gone, its messages are judged by the files that it last had.
+    present = {copy.source for copy in copies if not (copy.elsewhere or copy.vanished)} or own
+    for note in notes:
+        if not note.past_holders:
+            continue
+        if own.isdisjoint(note.past_holders):
             elsewhere.add(note.id)
-        elif ever and (present or own).isdisjoint(now):
+        elif present.isdisjoint(note.holders):
             gone.add(note.id)
     return gone, elsewhere
-
-
-def _copied(notes: list[MessageNote], owner_id: str) -> set[str]:
-    """Return the messages at a fork's start, which it copied from another session.
-
-    Versions mark only some entries of a copied turn. So the whole turn counts as copied.
-    """
-    owners = {note.owner for note in notes}
-    if owners.isdisjoint((owner_id, ANOTHER_SESSION)):  # The user has renamed the file.
-        return set()
-    count, is_copying = 0, False
-    for position, note in enumerate(notes, 1):
-        if note.owner not in (owner_id, None):
-            count, is_copying = position, True
-        elif note.role != "reply":
-            is_copying = is_copying and note.role == "other" and _reply_follows(notes, position)
-        elif is_copying:
-            count = position
-        else:
-            break
-    return {note.id for note in notes[:count]}
-
-
-def _reply_follows(notes: list[MessageNote], position: int) -> bool:
-    """Tell whether a reply comes before the next prompt."""
-    later = (notes[index].role for index in range(position, len(notes)))
-    return next((role for role in later if role != "other"), None) == "reply"
 
 
 def _after_gaps(notes: list[MessageNote], tree: Tree) -> set[str]:
     """Return the first message after each missing entry. A missing start is no gap."""
     if not tree.orphans:
         return set()
-    orphans, by_entry = set(tree.orphans), {note.entry: note for note in reversed(notes)}
-    marked, has_started, is_after_gap = set(), False, False
+    first_message_of = {note.entry: note.id for note in reversed(notes)}
+    marked = set()
+    has_started = is_after_gap = False
     for uuid in tree.parents:
-        is_after_gap = is_after_gap or (has_started and uuid in orphans)
-        if note := by_entry.get(uuid):
+        if has_started and uuid in tree.orphans:
+            is_after_gap = True
+        if uuid in first_message_of:
             if is_after_gap:
-                marked.add(note.id)
+                marked.add(first_message_of[uuid])
             has_started, is_after_gap = True, False
     return marked

@@ -1,6 +1,6 @@
 """What the other packs of a session need to know of one pack. The index keeps it as JSON."""
 
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from opencode_introspect.support.json_values import Json
 
@@ -9,22 +9,27 @@ PREVIOUS = ""
 #: The owner of a reply that is a copy, where the entry does not say of which session.
 ANOTHER_SESSION = "?"
 
+#: A prompt that was typed during a turn is `other`, because it cannot start a branch.
+NoteRole = Literal["prompt", "reply", "other"]
+
 
 class MessageNote(NamedTuple):
     id: str
     #: The `uuid` of the entry that gives it its place in the tree.
     entry: str
-    #: `prompt`, `reply` or `other`. A prompt that was typed during a turn is `other`.
-    role: str
+    role: NoteRole
     #: The session in which it was first written, as far as its entry tells.
     owner: str | None
-    #: The names of the sources that have it now, and that ever had it.
-    holders: tuple[list[str], list[str]]
+    #: The names of the sources that have it now, and of those that ever had it.
+    holders: list[str]
+    past_holders: list[str]
     #: Of two copies of a message, the one with the greater weight is more complete.
     weight: int
     #: In Unix milliseconds.
     created: int
     last_written: int
+    #: Equal for messages with the same content. Only set for old versions. See `rewritten.py`.
+    content_key: str | None
 
 
 class Notes(TypedDict):
@@ -39,6 +44,8 @@ class Notes(TypedDict):
     messages: list[Any]
     #: The live end that the pack names after its last message, and whether that is exact.
     leaf: tuple[str, bool] | None
+    #: If the pack starts with a queued prompt: its time, in Unix milliseconds. Otherwise 0.
+    first_queued: int
     #: The last value of each field that describes the session, such as `customTitle`.
     fields: dict[str, str]
     #: The start of the first prompt.

@@ -7,13 +7,14 @@ from zlib import crc32
 
 from opencode_introspect.apps.claude_code.reading import description, tasks, usage
 from opencode_introspect.apps.claude_code.reading.drafts import draft
-from opencode_introspect.apps.claude_code.reading.marks import mark
+from opencode_introspect.apps.claude_code.reading.marks import Flags, mark
 from opencode_introspect.apps.claude_code.reading.notes import Notes
 from opencode_introspect.model.records import HEAD, Draft, Stored
 from opencode_introspect.model.session import Message, Transcript, last_reply, tally
 from opencode_introspect.support.file_stamps import digest
 from opencode_introspect.support.words import count
 
+_UNMARKED = Flags()
 _GAP = "the transcript lacks one or more lines before this message"
 
 
@@ -41,13 +42,13 @@ class TranscriptReader:
         return digest(repr((session.directory, session.agent, session.parent_id)))
 
     def variation(self, notes: Notes) -> int:
-        marked = [(number, ids) for number, ids in enumerate(self._marks[2:]) if ids]
-        marks = []
-        for message_id, *_ in notes["messages"] if marked or self._marks.repeats else ():
-            marks += [(message_id, number) for number, ids in marked if message_id in ids]
-            if (notes["name"], message_id) in self._marks.repeats:
-                marks.append((message_id, -1))
-        return crc32(ascii(marks).encode()) if marks else 0
+        flags, repeats = self._marks.flags, self._marks.repeats
+        if not (flags or repeats):
+            return 0
+        ids = [message[0] for message in notes["messages"]]
+        marked = [(message_id, *flags[message_id]) for message_id in ids if message_id in flags]
+        hidden = [message_id for message_id in ids if (notes["name"], message_id) in repeats]
+        return crc32(ascii((marked, hidden)).encode()) if marked or hidden else 0
 
     def transcript(self, drafts: Iterable[Draft]) -> Transcript:
         messages: list[Message] = []
@@ -80,21 +81,20 @@ class TranscriptReader:
         )
 
     def _marked(self, message: Message) -> Message:
-        marks, parts, agent = self._marks, message.parts, self._session.agent
-        reverted, gone = message.id in marks.reverted, message.id in marks.gone
+        flags, parts = self._marks.flags.get(message.id, _UNMARKED), message.parts
         if self._task_lists:
             lists = self._task_lists
             parts = tuple(p._replace(todos=lists[p.id]) if p.id in lists else p for p in parts)
-        if reverted or gone:
-            parts = tuple(part._replace(reverted=reverted, gone=gone) for part in parts)
+        if flags.reverted or flags.gone:
+            parts = tuple(part._replace(reverted=flags.reverted, gone=flags.gone) for part in parts)
         return message._replace(
             parts=parts,
-            agent=agent or message.agent,
-            reverted=reverted,
-            gone=gone,
-            copied=message.id in marks.copied,
-            elsewhere=message.id in marks.elsewhere,
-            gap=_GAP if message.id in marks.after_gap else None,
+            agent=self._session.agent or message.agent,
+            reverted=flags.reverted,
+            gone=flags.gone,
+            copied=flags.copied,
+            elsewhere=flags.elsewhere,
+            gap=_GAP if flags.after_gap else None,
         )
 
 

@@ -67,6 +67,13 @@ class ReplyBuilder:
         self.calls[call_id] = call._replace(result=block, result_entry=entry)
         self._note_time(entry)
 
+    def link_subagent(self, prompt: str, *, agent: str) -> None:
+        """Link an inline subagent to the first call with its prompt that has no subagent yet."""
+        for call_id, call in self.calls.items():
+            if obj(call.use.get("input")).get("prompt") == prompt and call_id not in self.child_ids:
+                self.child_ids[call_id] = tools.subagent_of(call, agent)
+                return
+
     def _note_time(self, entry: Json) -> None:
         self._completed = max(self._completed, time_of(entry) or self._completed)
 

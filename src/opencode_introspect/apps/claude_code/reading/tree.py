@@ -13,7 +13,13 @@ class Tree:
         #: In the order of the file. An entry whose parent is missing follows the entry before it.
         self.parents: dict[str, str | None] = {}
         #: The entries whose parent is missing. Claude Code sends the model nothing before them.
-        self.orphans: list[str] = []
+        self.orphans: set[str] = set()
+        self._without = without
+        self._link(all_notes)
+        last = next((n for n in reversed(all_notes) if n["leaf"] or n["messages"]), None)
+        self._named_leaf: tuple[str, bool] | None = last["leaf"] if last else None
+
+    def _link(self, all_notes: Sequence[Notes]) -> None:
         named: dict[str, str | None] = {}
         for notes in reversed(all_notes):  # The first copy of an entry counts.
             named.update(zip(notes["uuids"], notes["parents"], strict=True))
@@ -28,46 +34,49 @@ class Tree:
                     continue
                 parent = named[uuid]
                 if parent in stubs:
-                    self.orphans.append(uuid)
+                    self.orphans.add(uuid)
+                elif parent == PREVIOUS:
+                    parent = previous
                 elif parent is not None and parent not in named:
-                    if parent != PREVIOUS:
-                        self.orphans.append(uuid)
+                    self.orphans.add(uuid)
                     parent = previous
                 self.parents[uuid], previous = parent, uuid
-        last = next((n for n in reversed(all_notes) if n["leaf"] or n["messages"]), None)
-        self._named_leaf: tuple[str, bool] | None = last["leaf"] if last else None
-        self._without = without
 
     def live_end(self, last_message: str | None) -> str | None:
         """Return the entry from which Claude Code would go on. `last_message` is the fallback."""
-        if not self._named_leaf or self._named_leaf[0] not in self.parents:
+        if self._named_leaf is None:
             return last_message
         leaf, is_exact = self._named_leaf
-        if leaf in self._without:
+        if leaf not in self.parents or leaf in self._without:
             return last_message
+        if is_exact:
+            return leaf
         descendants = {leaf}
-        for uuid, parent in () if is_exact else self.parents.items():
+        for uuid, parent in self.parents.items():
             if parent in descendants and uuid not in self._without:
                 descendants.add(uuid)
                 leaf = uuid
         return leaf
 
-    def path_to(self, end: str | None) -> set[str]:
-        """Return an entry and all its ancestors."""
+    def path_to(self, *ends: str | None) -> set[str]:
+        """Return some entries and all their ancestors."""
         path: set[str] = set()
-        while end and end not in path:
-            path.add(end)
-            end = self.parents.get(end)
+        for end in ends:
+            uuid = end
+            while uuid and uuid not in path:
+                path.add(uuid)
+                uuid = self.parents.get(uuid)
         return path
 
-    def rewound(self, end: str | None, prompts: Collection[str]) -> set[str]:
-        """Return the entries at and below each prompt that does not lead to `end`.
+    def rewound(self, live: Collection[str], prompts: Collection[str]) -> set[str]:
+        """Return the entries at and below each prompt that is not `live`.
 
         Parallel calls and progress reports make side branches too, but those have no prompt.
         """
-        live = self.path_to(end)
         rewound: set[str] = set()
-        for uuid, parent in self.parents.items() if end else ():
+        if not live:
+            return rewound
+        for uuid, parent in self.parents.items():
             if uuid not in live and (uuid in prompts or parent in rewound):
                 rewound.add(uuid)
         return rewound

@@ -21,7 +21,12 @@ TextKind = Literal[
 ]
 
 _SUMMARY_START = "This session is being continued from a previous conversation"
-_AFTER_SUMMARY = "\n\nIf you need specific details from before compaction"
+_AFTER_SUMMARY = (
+    r"\n\nIf you need specific details from before compaction"
+    r"|\nPlease continue the conversation from where we left"
+)
+_SUMMARY_HEADING = r"(?m)^Summary:\n"
+_ANALYSIS_HEADING = "Analysis:\n"
 _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (("<command-name>", "<command-message>"), "slash-command"),
     (("<local-command-stdout>", "<local-command-stderr>"), "command-output"),
@@ -102,10 +107,18 @@ def output_of(prefix: str, written: str) -> str:
     return re.sub(_COLOUR, "", "\n".join(filter(None, streams)))
 
 
-def summary_in(written: str) -> str:
-    """Return a compaction's summary, without what Claude Code tells the model about it."""
-    introduction, _, summary = written.partition("\n")
+def summary_in(written: str) -> tuple[str, str]:
+    """Split a compaction's text into the model's scratch work, if any, and the summary.
+
+    What Claude Code tells the model about the summary is left out.
+    """
+    introduction, _, rest = written.partition("\n")
     if not introduction.startswith(_SUMMARY_START):
-        return written
-    summary = "".join(text for text, was_added in _split(summary.strip()) if not was_added)
-    return summary.partition(_AFTER_SUMMARY)[0].strip() or written
+        return "", written
+    rest = "".join(piece for piece, was_added in _split(rest.strip()) if not was_added)
+    rest = re.split(_AFTER_SUMMARY, rest, maxsplit=1)[0].strip()
+    heading = re.search(_SUMMARY_HEADING, rest)
+    if not heading or not (rest.startswith(_ANALYSIS_HEADING) or heading.start() == 0):
+        return "", rest or written
+    analysis = rest[: heading.start()].removeprefix(_ANALYSIS_HEADING)
+    return analysis.strip(), rest[heading.end() :].strip()

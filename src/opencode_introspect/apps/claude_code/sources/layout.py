@@ -2,7 +2,7 @@
 
 import os
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 PROJECTS = "projects"
 TRANSCRIPT_ENDING = ".jsonl"
@@ -46,6 +46,7 @@ def _uuid_pattern() -> re.Pattern[str]:
     return re.compile(_UUID)
 
 
+@lru_cache
 def is_old_version(version: str | None) -> bool:
     """Tell whether a version may have put titles and subagents in another session's transcript."""
     numbers = re.findall(r"\d{1,9}", version or "")
