@@ -182,3 +182,29 @@ def test_messages_from_a_fast_clock_move_into_the_past_in_order(home, seed):
     assert stuck(home) is None
     home.run("undo", "--apply")
     assert tables(home, HISTORY) == before
+
+
+def test_a_clock_that_is_slow_now_does_not_make_recover_redate_every_session(home):
+    home.unpack("1.19.6")
+    for table in ("session", "message"):
+        home.sql(f"UPDATE {table} SET time_created = time_created + ?", 20_000 * DAY)
+    assert stuck(home)["severity"] == "warning"
+    assert "check the clock" in stuck(home)["message"]
+    assert home.json("recover")["actions"] == []
+
+
+def test_a_subtask_that_started_or_was_tried_once_is_no_finding(home):
+    def attempt(session, **state):
+        call = session.call(name="task", arguments={"subagent_type": "review"})
+        call["state"] |= {"status": "running", **state}
+        session.prompt().reply(call, finish=None)
+
+    killed, failing = Session(home.unpack("1.19.6"), "killed"), Session(home, "failing")
+    for session in (killed, failing):
+        session.prompt().reply("Yes.").subtask("review")
+        attempt(session)
+    attempt(killed, metadata={"sessionId": "ses_child"})
+    assert stuck(home) is None
+
+    attempt(failing)
+    assert stuck(home)["sessions"] == [failing.id]

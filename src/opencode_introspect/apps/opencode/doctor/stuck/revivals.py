@@ -127,7 +127,17 @@ class _Finder:
             "then, or it runs slow now."
         )
         action = f"move the times of {count(len(edits) - 1, 'message')} into the past"
-        return RevivalPlan(StuckSession(session_id, explanation, "error"), action, edits)
+        severity: Level = "error"
+        if self._clock_seems_slow():
+            severity = "warning"
+            explanation += " Most sessions are dated in the future, so check the clock first."
+        return RevivalPlan(StuckSession(session_id, explanation, severity), action, edits)
+
+    def _clock_seems_slow(self) -> bool:
+        """Return whether this computer's clock is more likely wrong than the sessions' times."""
+        sessions = self.database.sessions.values()
+        in_future = sum(listed.created > self.now for listed in sessions)
+        return in_future > max(len(sessions) / 2, 2)
 
     def _with_failing_subtasks(
         self, session_id: str, failing: list[Row], latest: Entry
