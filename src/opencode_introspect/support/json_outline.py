@@ -1,11 +1,15 @@
 """Parse a huge JSON object in little memory, when only its structure matters."""
 
+import json
+import re
 from typing import Any
 
 from opencode_introspect.support import memory
 from opencode_introspect.support.json_values import Json, obj, parsed
 
-_KEPT_CHARACTERS = 200
+# The first 200 characters of a string. They take at most six bytes each.
+_START_OF_STRING = re.compile(r'"(?:[^"\\]|\\u....|\\.){0,200}')
+_HEAD_BYTES = 1300
 
 
 def outline(body: bytes) -> Json | None:
@@ -23,10 +27,12 @@ def _outline(source: memoryview) -> Any:
     from msgspec import Raw
     from msgspec.json import decode
 
-    if len(source) > _KEPT_CHARACTERS and source[0] == ord("{"):
-        fields = decode(source, type=dict[str, Raw])
-        return {name: _outline(memoryview(item)) for name, item in fields.items()}
-    if len(source) > _KEPT_CHARACTERS and source[0] == ord("["):
+    if len(source) <= _HEAD_BYTES:
+        return decode(source)
+    head = bytes(source[:_HEAD_BYTES]).decode(errors="replace")
+    if start := _START_OF_STRING.match(head):
+        return json.loads(f'{start[0]}"')
+    if head.startswith("["):
         return [_outline(memoryview(item)) for item in decode(source, type=list[Raw])]
-    value = decode(source)
-    return value[:_KEPT_CHARACTERS] if type(value) is str else value
+    fields = decode(source, type=dict[str, Raw])
+    return {name: _outline(memoryview(item)) for name, item in fields.items()}

@@ -6,6 +6,7 @@ rows that the filter suspects.
 
 from collections import Counter
 from collections.abc import Collection
+from contextlib import closing
 from typing import Any, NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
@@ -16,6 +17,7 @@ from opencode_introspect.apps.opencode.validation import records
 from opencode_introspect.apps.opencode.validation.shapes import Tagged
 from opencode_introspect.apps.opencode.validation.sql_prefilter import condition
 from opencode_introspect.support import memory, parallel
+from opencode_introspect.support.json_outline import outline
 from opencode_introspect.support.json_values import Json, obj, objects
 from opencode_introspect.support.reporter import Reporter
 
@@ -147,13 +149,16 @@ def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> Record
     table = row_range.table
     type_column = f"{table}.type" if table == kinds.SESSION_MESSAGE else None
     part_counts, suspects = _filter_in_sql(rows, row_range, type_column)
-    sql = f"""SELECT session_id, {type_column or "NULL"}, typeof(data) = 'text', CAST(data AS BLOB),
+    sql = f"""SELECT session_id, {type_column or "NULL"}, typeof(data) = 'text',
         {", ".join(_KEY_COLUMNS[table])} FROM {table} WHERE rowid = ?"""
     is_valid = records.check_for(table, allow_unknown)
     result = RecordScan(invalid_rows={}, unfinished=[], v2_part_counts=part_counts, formatted={})
     for rowid in suspects:
-        [(session_id, message_type, is_text, body, *key_values)] = rows.execute(sql, (rowid,))
-        data = records.body_fields(body, message_type) if is_text else None
+        [(session_id, message_type, is_text, *key_values)] = rows.execute(sql, (rowid,))
+        data = None
+        if is_text:
+            with closing(rows.connection.blob_open("main", table, "data", rowid, False)) as blob:
+                data = records.body_fields(blob.read(), message_type, parse=outline)
         if not is_valid(data):
             key = dict(zip(_KEY_COLUMNS[table], key_values, strict=True))
             result.invalid_rows.setdefault(session_id, []).append((table, key))
@@ -177,7 +182,9 @@ def _filter_in_sql(
     if table == kinds.MESSAGE:
         # SQLite may test this first, so it must not fail on invalid JSON.
         fits += """ AND NOT instr(data, '"format"')"""
-    is_suspect = f"iif(typeof(data) = 'text' AND json_valid(data) AND {fits}, 0, 1)"
+    # SQLite would need several times the size of a large row.
+    is_small_text = f"typeof(data) = 'text' AND octet_length(data) <= {memory.SMALL_BYTES}"
+    is_suspect = f"iif({is_small_text}, iif(json_valid(data) AND {fits}, 0, 1), 1)"
     # Large rows are skipped when memory is short. Reading their session reports them.
     size_limit = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""
     [(counts, rowids)] = rows.execute(

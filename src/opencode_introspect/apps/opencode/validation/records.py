@@ -1,5 +1,6 @@
 """Check whether OpenCode would accept a stored row."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -34,14 +35,16 @@ def is_newer_than_shapes(version: tuple[int, ...]) -> bool:
     return version > _DESCRIBED_V2 or _DESCRIBED_V1 < version < (2,)
 
 
-def body_fields(body: bytes, v2_type: object = None) -> Json | None:
+def body_fields(
+    body: bytes, v2_type: object = None, *, parse: Callable[[bytes], Json | None] = parsed
+) -> Json | None:
     """Parse a `data` column as OpenCode does. Return None if it is not a JSON object.
 
     `v2_type` is the `type` column of a 2.x message, which OpenCode adds to the object.
     """
     if body.startswith(b"\xef"):  # JavaScript refuses a byte order mark.
         return None
-    data = parsed(body) or parsed(body.decode(errors="replace").encode())
+    data = parse(body) or parse(body.decode(errors="replace").encode())
     return data if data is None or v2_type is None else data | {"type": v2_type}
 
 
