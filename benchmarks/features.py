@@ -1,112 +1,49 @@
-#!/usr/bin/env python3
-"""Time each feature through the command line, the library, MCP and the web, on several stores.
+"""Time each feature through the command line, the library, MCP and the viewer."""
 
-    benchmarks/features.py --home DIR [--home DIR ...]
-
-Each DIR is a folder that tools/make_store.py or json_store.py wrote. Times are in milliseconds.
-"""
-
-import argparse
 import json
 import subprocess
 import sys
 import time
 import urllib.request
+from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import NamedTuple
-from urllib.parse import urlencode
 
 import timing
-from timing import Home, Writer, command_ms, median_ms, run
+from everyday import draw_queries
+from feature_list import LONE_WORD, Feature, features
+from peer_questions import open_questions
+from timing import Home, command_ms, median_ms, run
 
-from opencode_introspect import History
 from support.agent import connect
 
-LONE_WORD = "onlyoncehere"
 LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-Figures = dict[str, dict[str, object]]
+FIRST = "The first time, in seconds"
+COMMANDS = "Command line, ms"
+EVERYDAY = "Search: median / 95th percentile, ms"
+INTERFACES = "In a running process, ms"
 
 
-class Feature(NamedTuple):
-    """How to ask for one thing through each interface."""
+class Tables:
+    """Collects figures by table, row and column."""
 
-    name: str
-    command: list[str]
-    library: Callable[[History], object]
-    mcp: tuple[str, dict] | None = None
-    web: str | None = None
+    def __init__(self) -> None:
+        self._rows: dict[str, defaultdict[str, dict[str, object]]] = {
+            table: defaultdict(dict) for table in (FIRST, COMMANDS, EVERYDAY, INTERFACES)
+        }
 
+    def add(self, table: str, column: str, figures: dict[str, object]) -> None:
+        for row, figure in figures.items():
+            self._rows[table][row][column] = figure
 
-def searching(name: str, query: str, limit: int, mode: str = "") -> Feature:
-    command = ["search", query, "--limit", str(limit)]
-    options = {}
-    if mode:
-        command.append(f"--{mode}")
-        options[mode] = True
-    return Feature(
-        name=f"search, {name}",
-        command=command,
-        library=lambda history: history.search(query, limit=limit, **options),
-        mcp=("search", {"query": query, "mode": mode or "literal"}),
-        web=f"search?{urlencode({'q': query, 'mode': mode})}",
-    )
-
-
-def features(truth: dict) -> list[Feature]:
-    one, needles = truth["median_session"], truth["needles"]
-    tools = f"SELECT tool, count(*) FROM tool_calls WHERE session_id = '{one}' GROUP BY 1"
-    return [
-        Feature("list", ["list"], History.list, ("list", {}), ""),
-        Feature(
-            "show",
-            ["show", one],
-            lambda h: h.show(one),
-            ("read", {"session": one}),
-            f"session/{one}",
-        ),
-        searching("a word with no hit", LONE_WORD + "x", 0),
-        searching("a rare word, every hit", needles["word"]["query"], 0),
-        searching("a common word, 20 hits", "function", 20),
-        searching("a regex, every hit", needles["regex"]["query"], 0, "regex"),
-        searching("a phrase of common words with few hits", "rate limit", 0),
-        searching("ranked", "socket timeout", 20, "ranked"),
-        Feature(
-            "usage by model",
-            ["usage", "--by", "model"],
-            lambda h: h.usage("model"),
-            ("usage", {"by": "model"}),
-            "usage",
-        ),
-        Feature("usage by day", ["usage"], History.usage, ("usage", {"by": "day"})),
-        Feature("files", ["files"], History.files, ("files", {}), "files"),
-        Feature(
-            "review, one",
-            ["review", one],
-            lambda h: h.review(one),
-            ("review", {"session": one}),
-            f"insights/{one}",
-        ),
-        Feature("review, all", ["review"], History.review_all, ("review", {})),
-        Feature(
-            "recap",
-            ["show", one, "--recap"],
-            lambda h: h.recap(one),
-            ("read", {"session": one, "view": "recap"}),
-        ),
-        Feature(
-            "export",
-            ["export", one],
-            lambda h: h.export(one),
-            None,
-            f"export/{one}?format=markdown",
-        ),
-        Feature("sql, one session", ["sql", tools], lambda h: h.sql(tools)),
-        Feature("doctor", ["doctor"], History.doctor, ("doctor", {}), "health"),
-    ]
+    def print(self) -> None:
+        for table, rows in self._rows.items():
+            if columns := list(dict.fromkeys(column for row in rows.values() for column in row)):
+                lines = ([name, *map(row.get, columns)] for name, row in rows.items())
+                timing.print_table([table, *columns], lines)
 
 
 @contextmanager
@@ -122,28 +59,64 @@ def viewer(home: Home) -> Iterator[Callable[[str], bytes]]:
             server.terminate()
 
 
-def first_runs(home: Home) -> dict[str, object]:
-    figures: dict[str, object] = {"first `list` ever": run(home, "list").seconds * 1000}
-    first = timing.run_with_memory(home, "sync")
-    size = sum(file.stat().st_size for file in home.data.rglob("*") if file.is_file())
-    share = timing.own_bytes(home) / size
-    return figures | {
-        "first `sync`": first.seconds * 1000,
-        "its largest process, MB": first.peak_mb,
-        "archive and index, of the store": f"{share:.1%} of {size / 1e6:,.0f} MB",
-        "first `review` of all": run(home, "review").seconds * 1000,
-        "`python -c pass`": command_ms(home, "-c", "pass", program=sys.executable),
+def first_index(home: Home) -> dict[str, object]:
+    listing = run(home, "list")
+    sync = timing.run_with_memory(home, "sync")
+    files = timing.data_folder(home).rglob("*")
+    size = sum(file.stat().st_size for file in files if file.is_file())
+    return {
+        "Size of the store, MB": size / 1e6,
+        "`list`": listing.seconds,
+        "`sync`": sync.seconds,
+        "… its largest process, MB": sync.peak_mb,
+        "… archive and index, as a share of the store": f"{timing.own_bytes(home) / size:.1%}",
     }
 
 
+def long_tasks(home: Home, all_features: list[Feature]) -> dict[str, object]:
+    """Run each task that reads all sessions once. Most keep their results for the next time."""
+    commands = {f.name: f.command for f in all_features if f.reads_all_at_first}
+    commands["`backup`"] = ["backup", str(home.path / "backups")]
+    commands["`doctor --deep`"] = ["doctor", "--deep"]
+    return {name: run(home, *command).seconds for name, command in commands.items()}
+
+
+def everyday_searches(home: Home, seed: int) -> dict[str, object]:
+    with timing.history_of(home) as history:
+        groups = draw_queries(history, seed)
+    figures: dict[str, object] = {}
+    for name, mode, queries in groups:
+        options = ["--ranked"] if mode == "ranked" else []
+        runs = (run(home, "search", *options, "--", query) for query in queries)
+        figures[name] = timing.median_and_95th([done.seconds * 1000 for done in runs])
+    return figures
+
+
+def add_interfaces(tables: Tables, home: Home, all_features: list[Feature]) -> None:
+    def add(column: str, calls: dict[str, Callable[[], object]]) -> None:
+        tables.add(INTERFACES, column, {name: median_ms(call) for name, call in calls.items()})
+
+    with timing.history_of(home) as history:
+        add("Library", {f.name: partial(f.library, history) for f in all_features if f.library})
+    with connect(home, "--wait", 3600) as agent:
+        add(
+            "MCP",
+            {f.name: partial(agent.call, f.mcp[0], **f.mcp[1]) for f in all_features if f.mcp},
+        )
+    with viewer(home) as get:
+        add("Viewer", {f.name: partial(get, f.web) for f in all_features if f.web is not None})
+
+
 @contextmanager
-def appending(home: Home, session: str) -> Iterator[Callable[[], object]]:
-    """Yield a function that adds a prompt, as a running OpenCode would."""
-    if home.database.exists():
-        with home.connect() as db:
-            yield partial(Writer(db, now=time.time_ns() // 10**6).prompt, session, LONE_WORD)
+def appending(home: Home, truth: dict) -> Iterator[Callable[[], object]]:
+    """Yield a function that adds a prompt, as the running app would."""
+    session, serials = truth["median_session"], count()
+    if home.database.exists() or home.claude.exists():
+        with chdir(home.path), open_questions(truth, "SELECT 1") as store:
+            time.sleep(timing.SETTLING_SECONDS)
+            yield lambda: store.add_prompt(session, f"{LONE_WORD}{next(serials)}")
         return
-    storage, serials = home.data / "storage", count()
+    storage = home.data / "storage"
 
     def add_files() -> None:
         message_id = f"msg_new{next(serials)}"
@@ -157,50 +130,42 @@ def appending(home: Home, session: str) -> Iterator[Callable[[], object]]:
     yield add_files
 
 
-def measure(store: Path) -> Figures:
+def after_a_new_message(home: Home, truth: dict) -> dict[str, object]:
+    with appending(home, truth) as add:
+        return {
+            f"`{command[0]}` after a new message": median_ms(partial(run, home, *command), add)
+            for command in (["list"], ["search", LONE_WORD], ["doctor"])
+        }
+
+
+def measure_quick_ones(tables: Tables, column: str, store: Path, seed: int | None) -> None:
+    """Add the features that need only the index. With `seed`, add everyday searches too."""
+    with timing.scratch_home(store, linked=True) as home:
+        tables.add(FIRST, column, first_index(home))
+        quick = [f for f in features(timing.truth_of(store), home) if f.needs_only_index]
+        tables.add(COMMANDS, column, {f.name: command_ms(home, *f.command) for f in quick})
+        if seed is not None:
+            tables.add(EVERYDAY, column, everyday_searches(home, seed))
+
+
+def measure_all(tables: Tables, column: str, store: Path, seed: int, *, interfaces: bool) -> None:
     truth = timing.truth_of(store)
-    all_features = features(truth)
     with timing.scratch_home(store) as home:
-        commands = first_runs(home)
-        for feature in all_features:
-            options = [] if feature.name == "export" else ["--json"]
-            commands[feature.name] = command_ms(home, *feature.command, *options)
-        figures = {"Command line": commands}
-        with timing.history_of(home) as history:
-            figures["Library"] = {
-                f.name: median_ms(partial(f.library, history)) for f in all_features
-            }
-        with connect(home, "--wait", 3600) as agent:
-            time.sleep(4)  # It loads the rules that find secrets in the background.
-            calls = {
-                f.name: partial(agent.call, f.mcp[0], **f.mcp[1]) for f in all_features if f.mcp
-            }
-            figures["MCP"] = {name: median_ms(call) for name, call in calls.items()}
-        with viewer(home) as get:
-            figures["Web"] = {
-                f.name: median_ms(partial(get, f.web)) for f in all_features if f.web is not None
-            }
-        with appending(home, truth["median_session"]) as add:
-            for command in (["search", LONE_WORD], ["list"]):
-                name = f"{command[0]} after a new message"
-                commands[name] = median_ms(partial(run, home, *command, "--json"), add)
-    return figures
+        all_features = features(truth, home)
+        tables.add(FIRST, column, first_index(home) | long_tasks(home, all_features))
+        figures: dict[str, object] = {
+            "`python -c pass`": command_ms(home, "-c", "pass", program=sys.executable)
+        }
+        figures |= {f.name: command_ms(home, *f.command) for f in all_features}
+        tables.add(EVERYDAY, column, everyday_searches(home, seed))
+        if interfaces:
+            add_interfaces(tables, home, all_features)
+        tables.add(COMMANDS, column, figures | after_a_new_message(home, truth))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--home", type=Path, action="append", required=True, metavar="DIR")
-    stores = parser.parse_args().home
-    results = [measure(store) for store in stores]
-    names = [
-        f"{timing.truth_of(store)['session']:,}"
-        + ("" if Home(store).database.exists() else " as JSON")
-        for store in stores
-    ]
-    for interface, rows in results[0].items():
-        table = ([name, *(result[interface][name] for result in results)] for name in rows)
-        timing.print_table([f"{interface}, by sessions", *names], table)
-
-
-if __name__ == "__main__":
-    main()
+def measure_real(tables: Tables, paths: list[Path], seed: int) -> None:
+    """Add everyday searches in some exports and transcripts."""
+    with timing.scratch_home() as home:
+        run(home, "sync", *paths)
+        column = f"{len(home.sessions()):,} real"
+        tables.add(EVERYDAY, column, everyday_searches(home, seed))

@@ -1,88 +1,110 @@
 #!/usr/bin/env python3
-"""Run every benchmark on stores from a fresh seed, and print the tables of docs/performance.md.
+"""Measure the tables of docs/performance.md, and print them.
 
-    benchmarks/run.py [--seed N] [--stores DIR] [--only NAME,...] [--quick]
+    benchmarks/run.py [--seed N] [--stores DIR] [--real PATH ...] [--only NAME,...] [--write]
 
 Use the Python of a venv that has the package and its test extra. It needs Linux, root, npm,
-ripgrep, Chromium, and without --quick about 30 GB of disk, 24 GB of memory and 80 minutes.
+ripgrep and about 20 GB of disk. It takes about 15 minutes, and 5 more to make the stores.
 """
 
 import argparse
+import io
 import random
+import re
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+import time
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 
+import comparison
+import features
 import json_store
 import timing
 
-HERE = Path(__file__).resolve().parent
-PEERS = timing.ROOT / "tools/peers.py"
-ON_ONE_STORE = (
-    "extremes",
-    "keeping",
-    "recovery",
-    "salvage",
-    "review",
-    "usage",
-    "sharing",
-    "mcp_tools",
-    "viewer",
-)
-NAMES = ("peers", "claude_peers", "features", "search_speed", *ON_ONE_STORE)
+PAGE = timing.ROOT / "docs/performance.md"
 # So many sessions come to about 100,000 files.
 JSON_SESSIONS = 400
 
 
-def script(path: Path, *arguments: object) -> None:
-    subprocess.run([sys.executable, path, *map(str, arguments)], check=True)
+class Benchmarks:
+    """Each public method prints one section of the page."""
+
+    def __init__(self, folder: Path, seed: int, real: list[Path]) -> None:
+        self._folder, self._seed, self._real = folder, seed, real
+
+    def _store(self, sessions: int) -> Path:
+        return timing.make_store(self._folder / f"{self._seed}-{sessions}", sessions, self._seed)
+
+    def _claude_store(self) -> Path:
+        home = self._folder / f"{self._seed}-claude-2000"
+        return timing.make_store(home, 2000, self._seed, maker="make_claude_store.py")
+
+    def _compare(self, store: Path) -> None:
+        subprocess.run([sys.executable, comparison.PEERS, "install"], stdout=sys.stderr, check=True)
+        comparison.compare(store, self._seed)
+
+    def opencode(self) -> None:
+        self._compare(self._store(2000))
+
+    def claude(self) -> None:
+        self._compare(self._claude_store())
+
+    def features(self) -> None:
+        tables, seed = features.Tables(), self._seed
+        features.measure_all(tables, "OpenCode", self._store(2000), seed, interfaces=True)
+        features.measure_all(tables, "Claude Code", self._claude_store(), seed, interfaces=False)
+        if self._real:
+            features.measure_real(tables, self._real, seed)
+        tables.print()
+
+    def sizes(self) -> None:
+        tables, seed = features.Tables(), self._seed
+        as_json = json_store.convert(self._store(JSON_SESSIONS), self._folder / f"{seed}-json")
+        features.measure_quick_ones(tables, "20", self._store(20), seed=None)
+        features.measure_quick_ones(tables, f"{JSON_SESSIONS} as JSON", as_json, seed=None)
+        features.measure_quick_ones(tables, "20,000", self._store(20_000), seed)
+        tables.print()
+
+
+NAMES = ("opencode", "claude", "features", "sizes")
+
+
+def write_section(name: str, text: str) -> None:
+    """Replace what stands between a section's two marks in the page."""
+    start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->"
+    page = PAGE.read_text(encoding="utf-8")
+    page = re.sub(f"(?s){start}.*{end}", lambda _: f"{start}\n{text}{end}", page)
+    PAGE.write_text(page, encoding="utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
-    parser.add_argument(
-        "--stores", type=Path, help="keep the stores in this folder, for another run"
-    )
-    parser.add_argument("--only", default=",".join(NAMES), help="default: %(default)s")
-    parser.add_argument("--quick", action="store_true", help="leave out the 20,000 sessions")
+    add = parser.add_argument
+    add("--seed", type=int, default=random.randrange(10**6))
+    add("--stores", type=Path, metavar="DIR", help="keep the stores here, for another run")
+    add("--real", type=Path, nargs="+", default=[], metavar="PATH", help="real sessions to search")
+    add("--only", default=",".join(NAMES), metavar="NAME,...", help="default: %(default)s")
+    add("--write", action="store_true", help="put the tables into docs/performance.md")
     args = parser.parse_args()
     if unknown := set(args.only.split(",")) - set(NAMES):
         parser.error(f"there is no benchmark {min(unknown)!r}")
-    sizes = (20, 2000) if args.quick else (20, 2000, 20_000)
 
     with ExitStack() as stack:
         folder = args.stores or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-
-        def store(sessions: int) -> Path:
-            return timing.make_store(folder / f"{args.seed}-{sessions}", sessions, args.seed)
-
-        print(f"Seed {args.seed}, Python {sys.version.split()[0]}", flush=True)
+        benchmarks = Benchmarks(folder.resolve(), args.seed, [path.resolve() for path in args.real])
+        print(f"Seed {args.seed}, Python {sys.version.split()[0]}\n", flush=True)
         for name in args.only.split(","):
-            print(f"\n## {name}\n", flush=True)
-            if name in ("peers", "claude_peers", "search_speed", "viewer"):
-                subprocess.run([sys.executable, PEERS, "install"], stdout=sys.stderr, check=True)
-            if name == "peers":
-                for home in map(store, sizes):
-                    script(PEERS, "run", "--home", home, "--ocin", timing.OCIN, "--runs", 15)
-            elif name == "claude_peers":
-                home = folder / f"{args.seed}-claude-2000"
-                timing.make_store(home, 2000, args.seed, maker="make_claude_store.py")
-                script(PEERS, "run", "--home", home, "--ocin", timing.OCIN, "--runs", 15)
-            elif name == "search_speed":
-                script(HERE / "search_speed.py", "--home", store(2000), "--peers")
-            elif name == "features":
-                stores = list(map(store, sizes))
-                stores.append(
-                    json_store.convert(store(JSON_SESSIONS), folder / f"{args.seed}-json")
-                )
-                script(HERE / "features.py", *(word for s in stores for word in ("--home", s)))
-            else:
-                script(HERE / f"{name}.py", "--home", store(2000))
+            started = time.perf_counter()
+            with redirect_stdout(io.StringIO()) as output:
+                getattr(benchmarks, name)()
+            seconds = time.perf_counter() - started
+            print(f"## {name}, measured in {seconds:.0f} s\n\n{output.getvalue()}", flush=True)
+            if args.write:
+                write_section(name, output.getvalue())
 
 
 if __name__ == "__main__":

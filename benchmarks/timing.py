@@ -18,7 +18,7 @@ from typing import NamedTuple
 from opencode_introspect import History
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.append(str(ROOT / "tests"))
+sys.path += [str(ROOT / "tests"), str(ROOT / "tools")]
 
 from support.home import OCIN, Home  # noqa: E402
 from support.writer import Writer, bash  # noqa: E402
@@ -77,9 +77,9 @@ def run_with_memory(home: Home, *arguments: object, cap: int | None = None) -> R
 
 
 def median_ms(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
-    """Return the median time of 3 to 11 runs, after one warm-up. `before` each run is not timed."""
+    """Return the median time of 2 to 7 runs, after one warm-up. `before` each run is not timed."""
     times: list[float] = []
-    while len(times) < 12 and (len(times) < 4 or sum(times[1:]) < 3):
+    while len(times) < 8 and (len(times) < 3 or sum(times[1:]) < 0.6):
         before()
         started = time.perf_counter()
         work()
@@ -92,15 +92,26 @@ def command_ms(home: Home, *arguments: object, program: str = OCIN) -> float:
 
 
 @contextmanager
-def scratch_home(store: Path | None = None) -> Iterator[Home]:
-    """Yield an empty home, or one with a copy of a store that make_store.py wrote."""
-    with tempfile.TemporaryDirectory(prefix="ocin-benchmark-") as folder:
+def scratch_home(store: Path | None = None, *, linked: bool = False) -> Iterator[Home]:
+    """Yield an empty home, or one with a copy of a store that a store maker wrote.
+
+    With `linked`, the home shares the store's files, and so nothing may write to them.
+    """
+    beside = store.parent if store and linked else None
+    with tempfile.TemporaryDirectory(prefix="ocin-benchmark-", dir=beside) as folder:
         home = Home(Path(folder))
         if store:
-            shutil.copytree(Home(store).data, home.data)
+            data = data_folder(Home(store))
+            copy = os.link if linked else shutil.copy2
+            shutil.copytree(data, home.path / data.relative_to(store), copy_function=copy)
             os.sync()
             time.sleep(SETTLING_SECONDS)
         yield home
+
+
+def data_folder(home: Home) -> Path:
+    """Return the folder of the app whose store is in a home."""
+    return home.claude if home.claude.exists() else home.data
 
 
 def history_of(home: Home) -> History:
@@ -146,6 +157,11 @@ def own_bytes(home: Home) -> int:
     return home.archive.stat().st_size + home.index.stat().st_size
 
 
+def median_and_95th(milliseconds: Sequence[float]) -> str:
+    highest = statistics.quantiles(milliseconds, n=20, method="inclusive")[-1]
+    return f"{statistics.median(milliseconds):,.0f} / {highest:,.0f}"
+
+
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def cell(value: object) -> str:
         if not isinstance(value, float):
@@ -154,7 +170,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
             return f"{value:,.0f}"
         return f"{value:.1f}" if value >= 2 else f"{value:.2f}"
 
-    for row in (headings, ["---"] * len(headings)):
+    for row in (headings, ["---", *["---:"] * (len(headings) - 1)]):
         print(f"| {' | '.join(row)} |")
     for row in rows:
         print(f"| {' | '.join(map(cell, row))} |", flush=True)

@@ -2,7 +2,7 @@
 """Time ocin and its peers on a synthetic store, and check their answers.
 
     peers.py install [--only NAME,...]
-    peers.py run --home DIR [--ocin PATH] [--only NAME,...] [--runs N] [--json]
+    peers.py run --home DIR [--ocin PATH] [--only NAME,...] [--runs N] [--queries FILE] [--json]
 
 DIR is from make_store.py or make_claude_store.py.
 Each tool gets its own copy of the store and one call of `sealed`, so DIR never changes.
@@ -42,7 +42,7 @@ TASKS = ("index", "list", "show", *NEEDLES, "common", "usage", "fresh")
 AS_USER = ("unshare", "--map-user=1000", "--map-group=1000")
 COMMON_WORD, TIMEOUT_S, QUIET_S = "function", 900, 2.0
 # A task is not run again once it has taken this long in all: in three runs or more, and in fewer.
-ENOUGH_S, PLENTY_S = 4.0, 30.0
+ENOUGH_S, PLENTY_S = 1.0, 1.5
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,19 @@ def searches(
 
 UNFILTERED = "--include-automated --include-children --include-one-shot --json"
 BOTH = tuple(FOLDERS)
+QUERIES = "queries.json"
+#: For each tool and mode, the arguments that ask for 20 hits of an everyday query.
+EVERYDAY = {
+    "ocin": {
+        "literal": "search --limit 20 --json -- {}",
+        "ranked": "search --ranked --limit 20 --json -- {}",
+    },
+    "agrep": {"literal": "search --lexical --json -n 20 -- {}"},
+    "agentsview": {
+        "literal": f"session search {UNFILTERED} --limit 20 -- {{}}",
+        "ranked": f"session search --fts {UNFILTERED} --limit 20 -- {{}}",
+    },
+}
 HEAD = " | head"  # Ends a command whose first 20 lines are enough.
 TOOLS = {
     "ocin": Tool({"index": "sync", "list": "list --limit 20 --json", "show": "show {} --json", "usage": "usage --by model --json"}
@@ -257,11 +270,25 @@ def unplanted(truth: Json) -> list[str]:
     return [kind for kind in NEEDLES if not truth["needles"].get(kind, {}).get("hits")]
 
 
+def everyday(name: str, program: str) -> list[Json]:
+    """Run each query of each group once. The answers are not checked: the tools differ in scope."""
+    rows = []
+    for group, mode, queries in json.loads(Path(QUERIES).read_text(encoding="utf-8")):
+        if command := EVERYDAY.get(name, {}).get(mode):
+            runs = [timed(program, TOOLS[name], group, command, query)[0] for query in queries]
+            error = next((run["error"] for run in runs if run["error"]), None)
+            seconds = [round(run["wall_s"], 4) for run in runs]
+            rows.append({"group": group, "tool": name, "seconds": seconds, "error": error})
+    return rows
+
+
 def measure(name: str, program: str, runs: int) -> list[Json]:
     """The timing loop, inside `sealed`."""
     tool, truth, rows = TOOLS[name], json.loads(Path("truth.json").read_text(encoding="utf-8")), []
     with open_questions(truth, tool.prepare) as questions:
         for task in TASKS:
+            if task == "fresh" and os.path.exists(QUERIES):  # Before the store changes.
+                rows += everyday(name, program)
             commands = tool.command(task, app_of(truth))
             if commands is None or task in unplanted(truth):
                 continue
@@ -299,11 +326,15 @@ def measure(name: str, program: str, runs: int) -> list[Json]:
     return rows
 
 
-def run_sealed(name: str, program: Path, home: Path, store: Path, runs: int) -> list[Json]:
+def run_sealed(
+    name: str, program: Path, home: Path, store: Path, runs: int, queries: Path | None
+) -> list[Json]:
     print(f"timing {name}", file=sys.stderr)
     with tempfile.TemporaryDirectory(prefix="peers-", dir=home.parent) as copy:
         shutil.copytree(home / store, copy / store)
         shutil.copy(home / "truth.json", copy)
+        if queries:
+            shutil.copy(queries, Path(copy, QUERIES))
         os.sync()
         loop = [
             sys.executable,
@@ -397,6 +428,12 @@ def main() -> None:
         default=5,
         help="runs of each task, or fewer of a slow one (default 5)",
     )
+    parser.add_argument(
+        "--queries",
+        type=Path,
+        metavar="FILE",
+        help="everyday queries for --json, as a JSON list of [name, mode, queries]",
+    )
     parser.add_argument("--json", action="store_true")
     args = parser.parse_args()
     peers = [name for name in dict.fromkeys(args.only.split(",")) if name != "ocin"]
@@ -435,8 +472,12 @@ def main() -> None:
     rows = [
         row
         for name, program in programs.items()
-        for row in run_sealed(name, program, args.home.resolve(), FOLDERS[app_of(truth)], args.runs)
+        for row in run_sealed(
+            name, program, args.home.resolve(), FOLDERS[app_of(truth)], args.runs, args.queries
+        )
     ]
+    groups = [row for row in rows if "group" in row]
+    rows = [row for row in rows if "task" in row]
     rows.sort(key=lambda row: TASKS.index(row["task"]))
     report = {
         "app": app_of(truth),
@@ -446,6 +487,7 @@ def main() -> None:
         "skipped": unplanted(truth),
         "results": rows,
         "ratios": ratios(rows),
+        "everyday": groups,
     }
     return print(json.dumps(report, indent=1)) if args.json else print_table(report)
 
