@@ -37,8 +37,9 @@ def mark(all_notes: Sequence[Notes], copies: Sequence[Copy], *, owner_id: str) -
     """Mark a session's messages. `owner_id` is the `sessionId` that its own entries have."""
     notes, pack_of, repeats = _best_copies(all_notes)
     gone, elsewhere = _missing_here(notes, copies)
-    tree = Tree(all_notes, without={note.entry for note in notes if note.id in elsewhere})
-    here = [note for note in notes if note.id not in elsewhere]
+    apart = elsewhere or _other_continuations(notes, copies)
+    tree = Tree(all_notes, without={note.entry for note in notes if note.id in apart})
+    here = [note for note in notes if note.id not in apart]
     last_said = next((note.entry for note in reversed(here) if note.role != "other"), None)
     live = tree.path_to(tree.live_end(last_said))
 
@@ -114,6 +115,22 @@ def _missing_here(notes: list[MessageNote], copies: Sequence[Copy]) -> tuple[set
         elif present.isdisjoint(note.holders):
             gone.add(note.id)
     return gone, elsewhere
+
+
+def _other_continuations(notes: list[MessageNote], copies: Sequence[Copy]) -> set[str]:
+    """For a session that only other machines have, return what the last one to add to it lacks.
+
+    Two machines' continuations look like a rewind, but the user has undone neither.
+    """
+    if len(copies) < 2 or not all(copy.elsewhere for copy in copies):
+        return set()
+    last = next((note for note in reversed(notes) if note.role != "other"), None)
+    if last is None or not last.past_holders:
+        return set()
+    holders = set(last.past_holders)
+    return {
+        note.id for note in notes if note.past_holders and holders.isdisjoint(note.past_holders)
+    }
 
 
 def _after_gaps(notes: list[MessageNote], tree: Tree) -> set[str]:
