@@ -52,7 +52,8 @@ def are_on() -> bool:
     """Tell whether Claude Code's settings have our hooks, and allow hooks to run."""
     with suppress(OSError, ValueError):
         _, document = read_config(host_paths.claude_settings(), default=_NEW_FILE)
-        return bool(_our_hooks(document, "Stop")) and not document.get(["disableAllHooks"])
+        is_obeyed = document.is_plain_json and not document.get(["disableAllHooks"])
+        return is_obeyed and bool(_our_hooks(document, "Stop"))
     return False
 
 
@@ -67,6 +68,8 @@ def install(changes: InstallChanges) -> None:
 
 def _install_in(changes: InstallChanges, path: str) -> None:
     text, document = read_config(path, default=_NEW_FILE)
+    if not document.is_plain_json:
+        raise ValueError("Claude Code ignores a settings file with a comment or a trailing comma")
     version, command = presence.oldest_claude_code_in_use(), _command(changes.launcher)
     events = [event for event, first in _EVENTS.items() if version >= first]
     existed = changes.receipt.hooks.get(path, _existing_containers(text, document))

@@ -62,6 +62,11 @@ class JsoncDocument:
         except RecursionError:
             raise ValueError("it is nested too deeply") from None
 
+    @property
+    def is_plain_json(self) -> bool:
+        """Whether it has no comment and no trailing comma."""
+        return self._strict[1:] == self.text[1:]  # The first character may be a byte order mark.
+
     def get(self, keys: Sequence[Key]) -> Any:
         """Return the value at a path, or None if there is none."""
         value = self.value

@@ -60,6 +60,16 @@ def read_retention(root: str, project_folders: Iterable[str]) -> Retention:
     return Retention(usual, sorted(shorter))
 
 
+def ignored_settings(root: str) -> str | None:
+    """Return the user's settings file if it names a period, but is not valid JSON."""
+    path = os.path.join(root, "settings.json")
+    with suppress(OSError):
+        content = Path(path).read_bytes()
+        if b"cleanupPeriodDays" in content and parsed(content) is None:
+            return path
+    return None
+
+
 def _first_period(paths: Iterable[str]) -> CleanUpPeriod | None:
     for path in filter(os.path.isfile, paths):
         with suppress(OSError):

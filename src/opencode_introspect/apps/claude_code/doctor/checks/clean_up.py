@@ -2,7 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from opencode_introspect.apps.claude_code.doctor.retention import DAY_MILLIS, CleanUpPeriod
+from opencode_introspect.apps.claude_code.doctor.retention import (
+    DAY_MILLIS,
+    CleanUpPeriod,
+    ignored_settings,
+)
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import Problem
@@ -60,6 +64,12 @@ def settings(state: ClaudeState, _: Sequence[str]) -> Iterator[Problem]:
     """Report values of `cleanupPeriodDays` that do more than the user may expect."""
     if state.workspace.source_paths:
         return
+    if path := ignored_settings(state.root):
+        message = (
+            f"{tilde(path)} is not valid JSON, so Claude Code ignores all of it, including "
+            "cleanupPeriodDays. Look for a comment or an extra comma."
+        )
+        yield Problem("cleanup-setting", "warning", message)
     usual = state.retention.usual
     for period in state.retention.overrides:
         message = (
