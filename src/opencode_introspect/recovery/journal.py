@@ -32,6 +32,8 @@ _SCHEMA = """
     CREATE TABLE IF NOT EXISTS entries (
         plan INTEGER NOT NULL, session TEXT NOT NULL, entry TEXT NOT NULL
     );
+    -- At most one row: a command for several apps that has not ended. `first` is its first plan.
+    CREATE TABLE IF NOT EXISTS open_command (command TEXT NOT NULL, first INTEGER NOT NULL);
 """
 _ADDED_COLUMNS = """
     ALTER TABLE plans ADD COLUMN app TEXT NOT NULL DEFAULT '';
@@ -115,24 +117,31 @@ class Journal:
         )
         return {number: app for number, app, first in rows if first == rows[0][2]}
 
-    def join_since(self, start: int) -> None:
-        """Record that one command made all plans since a time, so that one `undo` reverses them."""
-        self.db.run(
-            """UPDATE plans SET joins = (SELECT min(number) FROM plans WHERE time BETWEEN ?1 AND ?2)
-            WHERE time BETWEEN ?1 AND ?2""",
-            (start, now()),
-        )
+    def open_command(self, command: str) -> None:
+        """Join the next plans, so that one `undo` reverses them. A killed command is continued."""
+        with self.db.writing():
+            self.db.run("DELETE FROM open_command WHERE command != ?", (command,))
+            self.db.run(
+                """INSERT INTO open_command
+                SELECT ?, (SELECT coalesce(max(number), 0) + 1 FROM plans)
+                WHERE NOT EXISTS (SELECT 1 FROM open_command)""",
+                (command,),
+            )
+
+    def close_command(self) -> None:
+        self.db.run("DELETE FROM open_command")
 
     def begin(self, command: str, database: str) -> int:
         """Start a plan and return its number. A plan that was interrupted is continued."""
+        self.db.run("DELETE FROM open_command WHERE command != ?", (command,))
         last = self.last()
         is_open = last and not last.finished and last.number in self.last_command()
         if last and is_open and (last.command, last.database) == (command, database):
             return last.number
         number = int(
             self.db.value(
-                """INSERT INTO plans (command, database, time, app) VALUES (?, ?, ?, ?)
-                RETURNING number""",
+                """INSERT INTO plans (command, database, time, app, joins)
+                VALUES (?, ?, ?, ?, (SELECT first FROM open_command)) RETURNING number""",
                 (command, database, now(), self._app),
             )
         )
@@ -166,6 +175,7 @@ class Journal:
         with self.db.writing():
             self.db.run("DELETE FROM entries WHERE plan = ?", (plan,))
             self.db.run("DELETE FROM plans WHERE number = ?", (plan,))
+            self.close_command()
 
 
 def erase(archive_path: str, session_ids: Iterable[str]) -> None:

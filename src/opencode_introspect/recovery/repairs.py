@@ -1,12 +1,11 @@
 """Pass each repair command on to the apps, and combine their plans."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
 from opencode_introspect import apps
-from opencode_introspect.archive.store import now
 from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import FilterOptions
@@ -33,6 +32,7 @@ def recover(
         workspace,
         [app for app in apps.every() if app.name in ids_by_app or not names],
         lambda app: app.recover(workspace, ids_by_app[app.name], program=program, apply=apply),
+        applied_as="recover" if apply else None,
     )
 
 
@@ -95,7 +95,9 @@ def restore(
         )
 
     chosen_apps = [app for app in apps.every() if app.name in ids_by_app]
-    repair = _in_each_app(workspace, chosen_apps, restore_in)
+    repair = _in_each_app(
+        workspace, chosen_apps, restore_in, applied_as="restore" if apply else None
+    )
     written = {session_id for step in repair.actions for session_id in step.sessions}
     moved = Counter(new_folders[session_id] for session_id in written & new_folders.keys())
     notes = [
@@ -114,6 +116,7 @@ def move(workspace: Workspace, old: str, new: str, *, apply: bool) -> Repair:
         workspace,
         each_app.with_data(workspace),
         lambda app: app.move(workspace, old, new, apply=apply),
+        applied_as="move" if apply else None,
     )
 
 
@@ -130,11 +133,16 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
 
 
 def _in_each_app(
-    workspace: Workspace, chosen: "list[App]", repair: "Callable[[App], Repair]"
+    workspace: Workspace,
+    chosen: "list[App]",
+    repair: "Callable[[App], Repair]",
+    *,
+    applied_as: str | None,
 ) -> Repair:
     """Plan or apply a repair in several apps, as one command that one `undo` reverses.
 
-    An app that cannot be written to does not hold up the others.
+    `applied_as` is the command's name, or None for a plan. An app that cannot be written to does
+    not hold up the others.
     """
     failures: dict[str, WriteError] = {}
 
@@ -145,11 +153,9 @@ def _in_each_app(
             failures[app.title] = error
             return Repair(applied=False, actions=[], notes=[f"In {app.title}: {error}"])
 
-    start = now()
-    results = [result for _, result in each_app.answers(chosen, attempt)]
-    if sum(result.applied for result in results) > 1:
-        with closing(Journal(workspace.storage.archive_path)) as journal:
-            journal.join_since(start)
+    has_several_apps = len(each_app.names_with_data(workspace)) > 1
+    with _as_one_command(workspace, applied_as if has_several_apps else None):
+        results = [result for _, result in each_app.answers(chosen, attempt)]
     combined = _combined(results)
     for title, error in failures.items():
         if not combined.actions:
@@ -158,6 +164,20 @@ def _in_each_app(
             done = " ".join(step.message for step in combined.actions)
             raise WriteError(f"In {title}: {error}\nThe rest was done: {done}") from error
     return combined
+
+
+@contextmanager
+def _as_one_command(workspace: Workspace, command: str | None) -> Iterator[None]:
+    """Join the plans that the block applies. This is noted first, because it may be killed."""
+    path = workspace.storage.archive_path
+    if not (command and path):
+        yield
+        return
+    with closing(Journal(path)) as journal:
+        journal.open_command(command)
+    yield
+    with closing(Journal(path)) as journal:
+        journal.close_command()
 
 
 def salvage(workspace: Workspace, path: str | None) -> SalvageReport:
