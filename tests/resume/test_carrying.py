@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from hashlib import sha256
 
 import pytest
 
@@ -178,6 +179,17 @@ def test_an_original_that_went_on_gets_a_second_copy_which_says_so(home, writer)
     assert second["session"]["title"].endswith(f"(from OpenCode {session_id[-8:]}, copy 2)")
     assert f"ocin resume {first[-8:]}" in " ".join(second["notes"])
     assert f"ocin forget {first}" in home.run("forget", session_id, "--yes").stderr
+
+
+def test_the_plan_warns_that_a_secret_would_go_to_another_provider(home, writer):
+    session_id, token = writer.session("Deploy"), "ghp_" + sha256(b"token").hexdigest()[:36]
+    writer.prompt(session_id, "Deploy it.")
+    assert "secret" not in home.run("resume", session_id, "--in", "claude-code").stdout
+
+    writer.prompt(session_id, f"Use GITHUB_TOKEN={token}")
+    notes = " ".join(home.json("resume", session_id, "--in", "claude-code")["notes"])
+
+    assert "1 secret" in notes and token not in notes
 
 
 def test_bad_requests_change_nothing(home, writer):

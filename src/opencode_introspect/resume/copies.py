@@ -24,6 +24,7 @@ from opencode_introspect.resume.conversation import portable_messages, text_mess
 from opencode_introspect.resume.fitting import context_start, fit
 from opencode_introspect.resume.omissions import Omissions
 from opencode_introspect.resume.results import Handover
+from opencode_introspect.secrets.masking import Masker
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.workspace import Workspace
@@ -84,7 +85,11 @@ def copy_for(workspace: Workspace, transcript: Transcript, target: App) -> Sessi
         original=original,
         tools=apps.named(original.app).tool_names(),
         step=_step(original, session, messages),
-        notes=[*omissions.describe(), *_advice(session, earlier)],
+        notes=[
+            *omissions.describe(),
+            *_secrets_warning(messages, target),
+            *_advice(session, earlier),
+        ],
     )
 
 
@@ -164,6 +169,19 @@ def _step(original: Session, copy: Session, messages: list[Message]) -> Step:
         f"{apps.named(copy.app).title}, as a new session in {tilde(copy.directory)}."
     )
     return Step("copy", message, (copy.id,))
+
+
+def _secrets_warning(messages: list[Message], target: App) -> Iterator[str]:
+    """Warn of the secrets that the model will get, because it may be another provider's."""
+    masker = Masker()
+    parts = (part for message in messages[context_start(messages) :] for part in message.parts)
+    masker.mask([(part.text, part.input, part.output) for part in parts])
+    if masker.count:
+        yield (
+            f"The conversation seems to hold {words.count(masker.count, 'secret')}. Your first "
+            f"prompt sends all of it to the provider that {target.title} uses. To see which: "
+            "ocin search --secrets"
+        )
 
 
 def _advice(copy: Session, earlier: list[Session]) -> Iterator[str]:
