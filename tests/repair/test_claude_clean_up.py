@@ -3,9 +3,11 @@
 import json
 import shutil
 import subprocess
+import tracemalloc
 
 import pytest
 
+from opencode_introspect import History
 from opencode_introspect.apps.claude_code.repair.places import side_file_path
 from support.claude_files import SHOP, ClaudeClinic, age, read_records, write_records
 from support.home import OCIN, rounds
@@ -142,6 +144,46 @@ def test_restore_puts_back_the_old_files_of_a_session_that_is_still_there(claude
 
     assert claude.files() == before
     assert claude.json("restore", path.stem)["actions"] == []
+
+
+def test_undo_removes_a_restored_session_that_was_only_opened(claude):
+    path = claude.transcript("chat")
+    claude.run("sync")
+    path.unlink()
+    claude.run("restore", path.stem, "--apply")
+    with path.open("a") as file:  # Version 2.1.358 writes this on /exit.
+        print(json.dumps({"type": "mode", "mode": "normal", "sessionId": path.stem}), file=file)
+
+    claude.run("undo", "--apply")
+
+    assert not path.exists()
+
+
+def test_a_large_transcript_is_restored_in_little_memory(claude):
+    path = claude.write_session(*(f"{number:10}" * 10_000 for number in range(400)))
+    content = path.read_bytes()
+    claude.run("sync")
+    path.write_bytes(content[len(content) // 2 :])
+    with History.open() as history:
+        history.sync()
+        history.restore(path.stem)  # This brings the index up to date.
+        tracemalloc.start()
+        history.restore(path.stem)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        history.restore(path.stem, apply=True)
+
+    assert path.read_bytes().startswith(content)
+    assert peak < len(content) / 2
+
+
+@pytest.mark.parametrize("text", ['{"cleanupPeriodDays": 999,}', '{"cleanupPeriodDays": 999}//'])
+def test_settings_that_claude_code_ignores_are_named_and_get_no_hooks(claude, text):
+    (settings := claude.root / "settings.json").write_text(text)
+
+    assert "comma" in claude.run("install", "hooks", "--apply", status=2).stdout
+    assert settings.read_text() == text
+    assert claude.severities() == {"cleanup-setting": "warning"}
 
 
 def test_a_lone_transcript_is_restored_where_its_folder_lists_it(claude):

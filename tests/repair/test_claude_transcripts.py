@@ -1,15 +1,18 @@
 """Claude Code has a session, but does not list it, resumes only a part, or cannot continue it."""
 
 import base64
+import json
 import random
 import shutil
 import struct
 import zlib
+from unittest.mock import Mock
 
 import pytest
 from record_claude import SIGNATURE
 
 from opencode_introspect import History
+from opencode_introspect.apps.claude_code.repair import applying
 from support.claude_files import SHOP, ClaudeClinic, age, read_records, record, write_records
 from support.home import rounds
 from support.real_claude import CLAUDE_VERSIONS, ClaudeCode
@@ -53,6 +56,11 @@ def png(width, padding=0):
         + pixels
         + chunk(b"IEND", b"")
     )
+
+
+def go_on(path):
+    with path.open("a") as file:
+        print(json.dumps(record(path.stem, None, {"role": "user", "content": "More"})), file=file)
 
 
 def apply_fix(claude, finding):
@@ -126,6 +134,76 @@ def test_a_session_that_went_on_in_both_folders_is_joined_by_the_move(claude):
     assert claude.files() == before
 
 
+@pytest.mark.parametrize("touched", ["shop", "store"])
+def test_the_joined_copies_resume_at_the_later_turn_whichever_file_is_newer(claude, touched):
+    path = claude.write_session("First", text("One"), "A heron", text("Two"))
+    records = read_records(path)
+    (claude.home.path / "code/shop").rename(claude.home.path / "code/store")
+    (new := claude.root / "projects/-home-dev-code-store").mkdir()
+    write_records(path, records[:2])
+    write_records(new / path.name, records[2:])
+    age(new / path.name if touched == "shop" else path, 1)
+    path.with_suffix(".jsonl.moved").write_text("From an earlier move")
+
+    claude.run("move", SHOP, STORE, "--apply")
+
+    assert read_records(new / path.name)[:4] == records
+    assert not path.exists()
+
+
+def test_memory_stays_with_a_moved_session_that_went_on_and_a_clash_is_named(claude):
+    old, new = (claude.root / f"projects/-home-dev-code-{name}" for name in ("shop", "store"))
+    for path in (old / "memory/MEMORY.md", old / "memory/prices.md", new / "memory/MEMORY.md"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(str(path))
+    (claude.home.path / "code/shop").rename(claude.home.path / "code/store")
+
+    moved = claude.json("move", SHOP, STORE, "--apply")
+    assert "MEMORY.md" in moved["notes"][0]
+    continued = moved["actions"][0]["sessions"][-1]
+    go_on(new / f"{continued}.jsonl")
+
+    assert continued not in claude.json("undo", "--apply")["actions"][0]["sessions"]
+    assert (new / "memory/prices.md").exists()
+
+
+def test_version_2_0_resumes_a_session_that_moved_to_a_long_folder(home):
+    claude, long = ClaudeClinic(home, "2.0.77"), f"code/{'é' * 100}/{'x' * 110}"
+    path = claude.write_session("A heron", text("One"))
+    (home.path / long).mkdir(parents=True)
+
+    claude.run("move", SHOP, f"/home/dev/{long}", "--apply")
+
+    for version in CLAUDE_VERSIONS[::-1]:
+        turn = ClaudeCode(version).turn(home, f"/home/dev/{long}", "And now?", session=path.stem)
+        assert "A heron" in turn.sent_text
+
+
+def test_undo_leaves_a_refiled_session_that_went_on(claude):
+    path = claude.transcript("chat")
+    path.rename(path.with_name("ses_abc.jsonl"))
+    claude.run("recover", "--apply")
+    go_on(path)
+
+    assert "Undone" not in claude.run("undo", "--apply").stderr
+    assert path.exists()
+
+
+def test_a_move_in_both_apps_that_is_interrupted_between_them_is_undone_as_one(claude, monkeypatch):
+    home = claude.home.unpack("1.19.6")
+    before = {id_: session["directory"] for id_, session in home.sessions().items()}
+    (new := home.path / "code/store").mkdir()
+    with History.open() as history, monkeypatch.context() as patch:
+        patch.setattr(applying, "repair", Mock(side_effect=KeyboardInterrupt))
+        with pytest.raises(KeyboardInterrupt):
+            history.move(SHOP, str(new), apply=True)
+    assert len(home.json("move", SHOP, new, "--apply")["actions"]) == 1
+
+    home.run("undo", "--apply")
+
+    assert {id_: session["directory"] for id_, session in home.sessions().items()} == before
+
+
 def test_a_transcript_under_a_wrong_name_or_folder_is_filed_rightly(claude):
     renamed, misplaced = claude.transcript("chat"), claude.transcript("named")
     before = claude.files()
@@ -169,6 +247,36 @@ def test_a_session_with_a_missing_parent_gets_its_start_back(home, version):
     turn = program.turn(home, SHOP, "And now?", session=path.stem)
     assert (turn.answered, turn.refusals) == (True, [])
     assert all(words in turn.sent_text for words in ("A heron", "a.txt", "Two"))
+
+
+def test_one_recover_also_links_a_session_that_was_archived_with_a_gap(claude):
+    path = claude.write_session("A heron", text("One"), "Lost", text("Two"), "Next", text("Three"))
+    write_records(path, [r for r in read_records(path) if r["message"]["content"] != "Lost"])
+    claude.run("sync")
+    shutil.rmtree(claude.root / "projects")
+    assert "ocin recover" in " ".join(claude.json("restore", path.stem)["notes"])
+
+    claude.recover()
+
+    assert claude.severities() == {}
+    claude.run("undo", "--apply")
+    assert not path.exists()
+
+
+def test_a_version_that_skips_progress_records_gets_the_whole_history(home):
+    claude, program = ClaudeClinic(home, "2.0.77"), ClaudeCode("2.0.77")
+    path = claude.write_session("A heron", text("One"), "Working", text("Two"))
+    records = read_records(path)
+    records[2] |= {"type": "progress", "data": {"type": "hook_progress"}}
+    del records[2]["message"]
+    write_records(path, records)
+    assert claude.severities() == {}
+    assert "A heron" not in program.turn(home, SHOP, "And now?", session=path.stem).sent_text
+
+    assert claude.severities() == {"missing-parent": "error"}
+    claude.recover()
+
+    assert "A heron" in program.turn(home, SHOP, "Once more.", session=path.stem).sent_text
 
 
 def test_a_session_that_would_resume_on_an_old_branch_gets_its_last_turns_back(claude):

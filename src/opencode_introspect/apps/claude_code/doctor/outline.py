@@ -13,6 +13,8 @@ REPAIR_FIELD = "ocinRepair"
 OWN_VOICE = "<synthetic>"
 # These lines are most of a transcript's bytes, and have no links.
 _REQUEST_LOG = b'{"type":"api-request'
+#: These versions skip a `progress` record, as if it were missing.
+_BEFORE_PROGRESS = ("1.", "2.0.")
 
 
 class Link(NamedTuple):
@@ -46,6 +48,8 @@ class Outline:
         #: The folder that it was last moved to.
         self.relocated: str | None = None
         self.entrypoint: str | None = None
+        #: The version of Claude Code that added the last record.
+        self.version = ""
         #: The latest `last-prompt` record, which says where Claude Code resumes.
         self.marker: Json = {}
         #: The records that only a repair wrote.
@@ -78,6 +82,8 @@ class Outline:
             self.marker.pop("explicit", None)  # The conversation went on after the rewind.
             self.parts += len(types) - types.count("tool_result")
             self.prompts += kind == "user" and "tool_result" not in types
+        if REPAIR_FIELD not in record:
+            self.version = label(record.get("version")) or self.version
         if folder := label(record.get("cwd")):
             self.folders[folder] = None
         self.entrypoint = self.entrypoint or label(record.get("entrypoint"))
@@ -184,6 +190,18 @@ class Outline:
                 (link for link in earlier if link.is_message and self._is_apart(link, passed)), None
             )
         return gaps
+
+    @cached_property
+    def breaks(self) -> dict[str, tuple[str | None, str]]:
+        """Map each record at which the history ends too early to the parent and time it needs."""
+        breaks: dict[str, tuple[str | None, str]] = {
+            uuid: (before.uuid, before.timestamp) for uuid, before in self.gaps.items() if before
+        }
+        if self.version.startswith(_BEFORE_PROGRESS):
+            for end in (self.true_end, *self.gaps.values()):
+                skipped = (link for link in self.chain(end) if link.type == "progress")
+                breaks |= {link.uuid: (link.parent, link.timestamp) for link in skipped}
+        return breaks
 
     def _is_apart(self, link: Link, passed: set[str]) -> bool:
         """Tell whether linking to a record makes no circle."""

@@ -43,7 +43,7 @@ class TranscriptFacts(NamedTuple):
     started_in: str = ""
     entrypoint: str | None = None
     is_sidechain: bool = False
-    #: The missing parents between which and the start the file has other records.
+    #: The places at which Claude Code stops reading back, although the file has earlier records.
     gaps: int = 0
     #: Its first record has a parent that is not in the file.
     starts_midway: bool = False
@@ -113,7 +113,7 @@ class ClaudeState:
             started_in=next(iter(outline.folders), ""),
             entrypoint=outline.entrypoint,
             is_sidechain=bool(outline.links) and not outline.main,
-            gaps=sum(before is not None for before in outline.gaps.values()),
+            gaps=len(outline.breaks),
             starts_midway=None in outline.gaps.values(),
             is_stale=outline.is_stale,
             ends_in_error=bool(outline.unanswered_errors),

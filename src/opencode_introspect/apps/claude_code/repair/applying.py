@@ -80,6 +80,8 @@ def _write(state: ClaudeState, plan: FilePlan, journal: Journal) -> None:
     number = journal.begin(plan.command, state.root)
     tasks = [(step, session_id) for step in plan.steps for session_id in step.session_ids]
     for done, (step, session_id) in enumerate(tasks, start=1):
+        if session_id in plan.not_written:  # A later step builds on the earlier ones.
+            continue
         is_new = step.kind == "carry" or session_id in state.origins.foreign_sessions
         try:
             changes = step.changes(session_id)

@@ -6,9 +6,8 @@ from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
 from opencode_introspect.apps.claude_code.repair import applying
 from opencode_introspect.apps.claude_code.repair.applying import FilePlan, FileStep
 from opencode_introspect.apps.claude_code.repair.content import Content
-from opencode_introspect.apps.claude_code.repair.places import transcript_path
+from opencode_introspect.apps.claude_code.repair.places import project_name, transcript_path
 from opencode_introspect.apps.claude_code.repair.writing import FileWrite
-from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery.disk_space import require_room
 from opencode_introspect.workspace.workspace import Workspace
@@ -20,7 +19,7 @@ def add_transcript(
     """Write, verify and archive the transcript of a session that Claude Code does not have."""
 
     def planner(state: ClaudeState) -> FilePlan:
-        name = layout.project_folder_name(os.path.realpath(directory))
+        name = project_name(os.path.realpath(directory))
         path = transcript_path(state.root, name, session_id)
         if os.path.lexists(path):
             raise WriteError(f"Claude Code has a session {session_id}. Nothing was changed.")

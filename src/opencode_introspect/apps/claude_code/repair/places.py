@@ -4,10 +4,23 @@ import os
 import re
 
 from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.install import presence
 
 #: One name in a path. It has no separator or drive, and is neither `.` nor `..`.
 _NAME = r"[^/\\:\x00-\x1f]*[^/\\:\x00-\x1f. ]"
-PROJECT_FOLDER_NAME = r"[\w-]{1,255}"
+_LONGEST_FILE_NAME = 255
+PROJECT_FOLDER_NAME = rf"[\w-]{{1,{_LONGEST_FILE_NAME}}}"
+
+
+def project_name(directory: str) -> str:
+    """Return the name of the project folder in which Claude Code looks for a directory's sessions.
+
+    Version 2.0 does not shorten a long name. Later ones also find a session under the whole name.
+    """
+    name = layout.project_folder_name(directory)
+    whole = "".join(map(layout.project_folder_name, directory))
+    is_shortened = name != whole and len(whole) <= _LONGEST_FILE_NAME
+    return whole if is_shortened and () < presence.oldest_claude_code_in_use() < (2, 1) else name
 
 
 def transcript_path(root: str, project: str, session_id: str) -> str:

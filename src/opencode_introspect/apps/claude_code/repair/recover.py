@@ -14,7 +14,6 @@ from opencode_introspect.apps.claude_code.repair.move import refile
 from opencode_introspect.apps.claude_code.repair.relinking import relinking_records
 from opencode_introspect.apps.claude_code.repair.restore import add_restore_steps
 from opencode_introspect.apps.claude_code.repair.revival import find_revival
-from opencode_introspect.apps.claude_code.repair.writing import FileChange
 from opencode_introspect.recovery.phrases import count_sessions, restore_command
 from opencode_introspect.support.json_values import Json
 
@@ -29,31 +28,35 @@ def plan_recover(state: ClaudeState, named_ids: Sequence[str]) -> FilePlan:
 
     absent = [i for i in named or missing.lost if i not in state.transcripts]
     shortened = [i for i in present if state.facts[i].is_shortened]
-    add_restore_steps(state, plan, absent + shortened)
+    faulty = add_restore_steps(state, plan, absent + shortened)
+    paths = {i: state.transcripts[i].path for i in present} | {i: faulty[i].path for i in faulty}
+    in_use = [i for i in in_use if i not in shortened]
     unlinked = [i for i in in_use if state.facts[i].gaps or state.facts[i].is_stale]
+    unlinked += [i for i in faulty if faulty[i].is_unlinked]
     stuck = [
         session.id
         for session, has_fix in find_stuck(state, in_use).items()
         if has_fix and (named or session.severity == "error")
     ]
+    stuck += [i for i in faulty if faulty[i].is_stuck]
     plan.steps += [
         FileStep(
             "mend",
             "Link the records of {sessions}, so that Claude Code resumes with all of them.",
-            [i for i in unlinked if i not in shortened],
-            partial(_relink, state),
+            unlinked,
+            lambda i: append(paths[i], partial(relinking_records, i)),
         ),
         FileStep(
             "revive",
             "Change what the provider refuses in {sessions} of Claude Code. The originals stay.",
             stuck,
-            partial(_revive, state),
+            lambda i: append(paths[i], partial(_revival_records, i)),
         ),
         FileStep(
             "refile",
             "File {sessions} where Claude Code looks for them.",
             [i for i in present if state.is_misfiled(i)],
-            lambda i: refile(state, i, os.path.realpath(state.folder_of(i))),
+            lambda i: refile(state, i, os.path.realpath(state.folder_of(i)), state.transcripts[i]),
         ),
     ]
     if stuck or unlinked or shortened:
@@ -66,13 +69,6 @@ def plan_recover(state: ClaudeState, named_ids: Sequence[str]) -> FilePlan:
     return plan
 
 
-def _relink(state: ClaudeState, session_id: str) -> list[FileChange]:
-    return append(state.transcripts[session_id].path, partial(relinking_records, session_id))
-
-
-def _revive(state: ClaudeState, session_id: str) -> list[FileChange]:
-    def records_for(content: Content) -> list[Json]:
-        revival = find_revival(session_id, content)
-        return revival.records if revival else []
-
-    return append(state.transcripts[session_id].path, records_for)
+def _revival_records(session_id: str, content: Content) -> list[Json]:
+    revival = find_revival(session_id, content)
+    return revival.records if revival else []

@@ -12,9 +12,8 @@ def relinking_records(session_id: str, content: Content) -> list[Json]:
     """Bridge each missing parent, and name the true end."""
     outline = Outline(content.lines())
     bridges = [
-        appending.stub(session_id, uuid, parent=before.uuid, timestamp=before.timestamp)
-        for uuid, before in outline.gaps.items()
-        if before
+        appending.stub(session_id, uuid, parent=parent, timestamp=timestamp)
+        for uuid, (parent, timestamp) in outline.breaks.items()
     ]
     if not (bridges or outline.is_stale):
         return []

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.doctor import folders
@@ -16,6 +17,7 @@ from opencode_introspect.apps.claude_code.repair.archived_files import FileVersi
 from opencode_introspect.apps.claude_code.repair.content import EMPTY, Content, read_if_present
 from opencode_introspect.apps.claude_code.repair.merging import completed
 from opencode_introspect.apps.claude_code.repair.move import relocated
+from opencode_introspect.apps.claude_code.repair.revival import find_revival
 from opencode_introspect.apps.claude_code.repair.writing import (
     FileChange,
     FileTouch,
@@ -25,10 +27,19 @@ from opencode_introspect.apps.claude_code.repair.writing import (
 )
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.recovery.phrases import count_sessions, list_short_ids
+from opencode_introspect.recovery.stuck import recover_command
 from opencode_introspect.support import command_lines
 from opencode_introspect.support.words import count
 
 _SHORT_PERIOD_DAYS = 365
+
+
+class FaultyTranscript(NamedTuple):
+    """A transcript that will have the faults again with which it was archived."""
+
+    path: str
+    is_unlinked: bool
+    is_stuck: bool
 
 
 def plan_restore(
@@ -36,7 +47,12 @@ def plan_restore(
 ) -> FilePlan:
     """Plan to put back some sessions. A subagent comes back with its whole family."""
     plan = FilePlan("restore")
-    add_restore_steps(state, plan, dict.fromkeys(map(state.top_session, session_ids)), new_folders)
+    top_ids = dict.fromkeys(map(state.top_session, session_ids))
+    if faulty := add_restore_steps(state, plan, top_ids, new_folders):
+        plan.notes.append(
+            f"Claude Code could not fully resume {count_sessions(faulty)} even before, and a "
+            f"restore is exact. Afterwards run: {recover_command(list(faulty))}"
+        )
     return plan
 
 
@@ -45,8 +61,12 @@ def add_restore_steps(
     plan: FilePlan,
     session_ids: Iterable[str],
     new_folders: Mapping[str, str] = {},
-) -> None:
-    """Add the steps and notes for those top-level sessions of which Claude Code lacks anything."""
+) -> dict[str, FaultyTranscript]:
+    """Add the steps and notes for those top-level sessions of which Claude Code lacks anything.
+
+    Return the transcripts that need more repairs afterwards.
+    """
+    faulty = {}
     absent: list[str] = []
     foreign: list[str] = []
     incomplete, refused = [], []
@@ -59,7 +79,9 @@ def add_restore_steps(
             continue
         try:
             files = SessionFiles(state, session_id, new_folders.get(session_id))
-            is_needed = bool(files.changes())
+            is_needed = bool(planned := files.changes())
+            if is_needed and (found := _faults(session_id, planned[-1], files.transcript)):
+                faulty[session_id] = found
         except (NotWrittenError, OSError) as error:
             plan.not_written[session_id] = reason(error)
             continue
@@ -84,6 +106,18 @@ def add_restore_steps(
         ),
     ]
     plan.notes += _notes(state, absent + foreign + incomplete, missing_folders, refused)
+    return faulty
+
+
+def _faults(session_id: str, change: FileChange, transcript: str) -> FaultyTranscript | None:
+    """Check a session's last change, if that writes its transcript."""
+    if not (isinstance(change, FileWrite) and change.path == transcript):
+        return None
+    outline = Outline(change.content.lines())
+    is_unlinked = bool(outline.breaks) or outline.is_stale
+    revival = find_revival(session_id, change.content) if outline.unanswered_errors else None
+    is_stuck = bool(revival and revival.is_certain and revival.records)
+    return FaultyTranscript(transcript, is_unlinked, is_stuck) if is_unlinked or is_stuck else None
 
 
 def _changes(
@@ -161,6 +195,7 @@ class SessionFiles:
                 self.refused_keys.append(version.key)
         # It comes last, so that Claude Code never finds a session that lacks its other files.
         self._versions[transcript] = transcripts
+        self.transcript = transcript
 
     def _archived_project(
         self, state: ClaudeState, session_id: str, transcripts: list[FileVersion]
@@ -174,9 +209,7 @@ class SessionFiles:
         if found:
             return found[1]
         folder = self.folder or os.path.expanduser("~")
-        return layout.project_folder_name(
-            os.path.realpath(folder) if os.path.isdir(folder) else folder
-        )
+        return places.project_name(os.path.realpath(folder) if os.path.isdir(folder) else folder)
 
     def changes(self) -> list[FileChange]:
         """List what must be written. If anything must, all its files get a new period."""

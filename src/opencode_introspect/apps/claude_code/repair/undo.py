@@ -12,6 +12,8 @@ from opencode_introspect.recovery.repair_notes import RepairNotes
 from opencode_introspect.recovery.results import Repair
 from opencode_introspect.workspace.workspace import Workspace
 
+_TITLE = "Claude Code"
+
 
 def undo(workspace: Workspace, *, apply: bool) -> Repair:
     """Carry out `ocin undo`. Without `apply`, only describe what it would reverse."""
@@ -19,17 +21,21 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
         if (last := journal.last()) is None:
             return Repair(applied=False, actions=[], notes=[])
         entries = list(journal.entries(last.number))
-        steps = [last.undo_step(dict.fromkeys(e.session for e in entries), "Claude Code")]
+        session_ids = dict.fromkeys(entry.session for entry in entries)
         if not apply:
             note = "A session that Claude Code has written to since then stays as it is."
-            return Repair(applied=False, actions=steps, notes=[note])
+            return Repair(
+                applied=False, actions=[last.undo_step(session_ids, _TITLE)], notes=[note]
+            )
         applying.sync(workspace)
         kept = _reverse(workspace, last, entries)
         journal.drop(last.number)
         applying.sync(workspace)
     note = f"Claude Code has written to {count_sessions(kept)} since ({list_short_ids(kept)})."
     notes = [f"{note} Those changes are kept, with all that they need."] if kept else []
-    return Repair(applied=True, actions=steps, notes=notes)
+    undone = [session_id for session_id in session_ids if session_id not in kept]
+    steps = [last.undo_step(undone, _TITLE)] if undone else []
+    return Repair(applied=bool(undone), actions=steps, notes=notes)
 
 
 def _reverse(workspace: Workspace, last: Applied, entries: list[JournalEntry]) -> list[str]:
@@ -42,7 +48,10 @@ def _reverse(workspace: Workspace, last: Applied, entries: list[JournalEntry]) -
     kept: list[str] = []
     for entry in entries:
         try:
-            if entry.session not in kept and not writing.reverse(entry.changes):
+            # The project's memory moved with its first session, which comes last here.
+            if not (
+                entry.session in kept or writing.reverse(entry.changes, keeps_shared=bool(kept))
+            ):
                 kept.append(entry.session)
         except (writing.NotWrittenError, OSError) as error:
             raise WriteError(

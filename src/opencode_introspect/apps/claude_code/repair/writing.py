@@ -11,6 +11,7 @@ from glob import escape, glob
 from pathlib import Path
 from typing import NamedTuple
 
+from opencode_introspect.apps.claude_code.doctor.outline import Outline
 from opencode_introspect.apps.claude_code.repair.content import Content, line_key, read_if_present
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.support.atomic_write import atomic_write
@@ -34,6 +35,8 @@ class FileWrite(NamedTuple):
 class FileRename(NamedTuple):
     path: str
     to: str
+    #: It serves all sessions of a project.
+    is_shared: bool = False
 
 
 class FileTouch(NamedTuple):
@@ -60,11 +63,18 @@ def require_inside(root: str, path: str) -> None:
 def describe(changes: Sequence[FileChange]) -> list[Json]:
     """Return all that `reverse` needs, for the journal."""
     described: list[Json] = []
+    written = {change.path for change in changes if isinstance(change, FileWrite)}
     for change in changes:
         if isinstance(change, FileRename):
-            described.append({"path": change.path, "to": change.to, "made": _missing(change.to)})
+            entry: Json = {"path": change.path, "to": change.to, "made": _missing(change.to)}
+            if change.is_shared:
+                entry["shared"] = True
+            elif os.path.isfile(change.path) and change.path not in written:
+                entry["size"] = os.path.getsize(change.path)
+            described.append(entry)
         elif isinstance(change, FileWrite):
-            entry: Json = {"path": change.path, "after": change.content.digest}
+            entry = {"path": change.path, "after": change.content.digest}
+            entry["size"] = change.content.size
             entry |= {"made": _missing(change.path), "before": _digest(change.original)}
             if change.original is not None:
                 entry["ranges"] = _ranges(change.original, change.content)
@@ -135,29 +145,49 @@ def _replace(path: str, content: Content, original: Content | None, modified: in
             raise NotWrittenError(f"What was written for {tilde(path)} reads back differently.")
 
 
-def reverse(described: Sequence[Json]) -> bool:
-    """Reverse one session's changes. If a file has changed since, do nothing and return False.
+def reverse(described: Sequence[Json], *, keeps_shared: bool) -> bool:
+    """Reverse one session's changes. If the session has gone on since, do nothing and return False.
 
     A change that never happened, or that is reversed already, is skipped.
     """
     renamed = {c["path"]: c["to"] for c in described if "to" in c and not os.path.exists(c["path"])}
-    for change in described:
-        if "after" in change:
-            found = _digest(read_if_present(renamed.get(change["path"]) or change["path"]))
-            if found not in (change["after"], change["before"], None):
-                return False
+    if any(_has_gone_on(c, renamed.get(c["path"]) or c["path"]) for c in described):
+        return False
     for change in reversed(described):
         path = change["path"]
+        if change.get("shared") and keeps_shared:
+            continue
         if "to" in change:
             if os.path.lexists(change["to"]) and not os.path.lexists(path):
                 _rename(change["to"], path)
-        elif (content := read_if_present(path)) is not None and content.digest == change["after"]:
+        elif (content := read_if_present(path)) and _is_as_written(change, path, content):
             if change["before"] is None:
                 os.remove(path)
             else:
-                original = Content.of_file(path, change["ranges"])
-                _replace(path, original, content, change["modified"])
+                _replace(path, Content.of_file(path, change["ranges"]), content, change["modified"])
         for folder in change["made"]:
             with suppress(OSError):  # It is not empty.
                 os.rmdir(folder)
     return True
+
+
+def _has_gone_on(change: Json, path: str) -> bool:
+    """Tell whether a changed file, which is now at `path`, has been written to since."""
+    if "size" not in change or not (content := read_if_present(path)):
+        return False
+    if "to" in change:
+        return bool(path == change["to"] and content.size != change["size"])
+    return content.digest != change["before"] and not _is_as_written(change, path, content)
+
+
+def _is_as_written(change: Json, path: str, content: Content) -> bool:
+    """Tell whether a file is as a change left it. A new transcript may have been opened since.
+
+    Claude Code then appends its settings, even if the user quits at once.
+    """
+    size = change["size"]
+    is_new_transcript = change["before"] is None and path.endswith(layout.TRANSCRIPT_ENDING)
+    if content.size <= size or not is_new_transcript:
+        return bool(content.digest == change["after"])
+    added = Outline(Content.of_file(path, [(size, content.size)]).lines())
+    return not added.links and Content.of_file(path, [(0, size)]).digest == change["after"]

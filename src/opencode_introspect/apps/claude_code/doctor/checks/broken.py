@@ -44,8 +44,8 @@ def missing_parent(state: ClaudeState, ids: Sequence[str]) -> Iterator[Problem]:
     facts = {i: state.facts[i] for i in ids if not state.facts[i].is_shortened}
     if bridgeable := [i for i in facts if facts[i].gaps]:
         message = (
-            "A record is missing in the middle of {}. On resume, Claude Code can lose all that "
-            "came before such a gap. The fix links the two parts."
+            "A record in the middle of {} is missing, or too new for the version that last ran it. "
+            "On resume, Claude Code can lose all that came before it. The fix links the two parts."
         )
         yield from _by_use(state, "missing-parent", "error", message, bridgeable)
     if headless := tuple(i for i in facts if facts[i].starts_midway):
