@@ -11,7 +11,7 @@ import time
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.apps.opencode.sources import bodies
+from opencode_introspect.apps import record_files
 from support.home import OCIN, TOOLS
 from support.real import sealed
 from support.systems import posix_only
@@ -95,7 +95,7 @@ def test_text_that_is_not_utf8_is_read_as_far_as_it_goes(home, writer):
 
 
 def test_a_row_over_the_limit_is_named_every_time_and_stops_nothing(writer, monkeypatch):
-    monkeypatch.setattr(bodies, "MAX_RECORD_BYTES", 5_000_000)
+    monkeypatch.setattr(record_files, "MAX_RECORD_BYTES", 5_000_000)
     session_id = writer.session()
     writer.reply(session_id, bash("cat huge", "needle " * 800_000), "Large " * 700_000 + "needle")
     with History.open() as history:

@@ -1,13 +1,13 @@
 """Another machine's session comes into the app here, in the folder that it has here."""
 
 import os
-import pty
 import subprocess
 
 import pytest
 
 from support.home import OCIN
 from support.machines import Machine
+from support.terminal import open_terminal
 
 TALKS = [Machine.talk, Machine.talk_to_claude]
 
@@ -27,7 +27,7 @@ def mirrored(talk, laptop, desktop):
 
 def answering(home, answers, *arguments):
     """Run `ocin` on a terminal, type the answers, and return what it asked and printed."""
-    ours, theirs = pty.openpty()
+    ours, theirs = open_terminal()
     os.write(ours, "".join(f"{answer}\n" for answer in answers).encode())
     done = subprocess.run(
         [OCIN, *arguments],

@@ -1,5 +1,6 @@
 """Recoveries that go wrong half way, or start from too little."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,6 @@ import pytest
 from support.clinic import HISTORY, Clinic, findings, garble, session_ids, tables
 from support.home import OCIN, TOOLS
 from support.real import OpenCode
-from support.systems import posix_only
 
 
 def said(done):
@@ -52,13 +52,13 @@ def test_a_recovery_from_damage_alone_says_what_is_missing(home):
     assert "ocin sync BACKUP" in notes
 
 
-@posix_only
 def test_no_fix_writes_into_a_backup(home):
     home.unpack("1.19.6").run("backup", folder := home.path / "bk")
 
     fixes = [f["fix"] or "" for f in home.json("--source", folder, "doctor")["findings"]]
 
-    assert any(fix.startswith(f"ocin sync {folder} && ocin restore") for fix in fixes)
+    sync = f'ocin sync "{folder}"' if os.name == "nt" else f"ocin sync {folder} && ocin restore"
+    assert any(fix.startswith(sync) for fix in fixes)
     assert not any("OPENCODE_DB" in fix for fix in fixes)
 
 
