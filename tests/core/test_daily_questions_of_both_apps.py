@@ -80,3 +80,19 @@ def test_real_claude_code_sees_its_own_session_running(home):
     [seen] = json.loads((home.path / "shop/seen.json").read_text())
     assert (seen["running"], seen["ended"]) == (True, None)
     assert [(s["running"], s["ended"]) for s in home.json("list")] == [(False, "finished")]
+
+
+def test_an_answer_warns_only_of_damage_that_it_could_cover(home):
+    damaged = claude_session(home, "/code/shop", ("Add a cart", {}))
+    sound = claude_session(home, "/code/weather", ("Add a map", {}))
+    [path] = home.path.rglob(f"{damaged}.jsonl")
+    path.write_text('{"type": "user", \n' + path.read_text())
+    for command in (["prompts"], ["search", "add"], ["usage"], ["review", "--errors"]):
+        assert "not valid JSON" in home.run(*command).stderr
+        assert (
+            "not valid JSON"
+            in home.run(*command, "--project", "shop", "--since", "2020-01-01").stderr
+        )
+        assert "not valid JSON" not in home.run(*command, "--project", "weather").stderr
+    assert "not valid JSON" not in home.run("review", "--all", "--project", "weather").stderr
+    assert "not valid JSON" not in home.run("usage", "--session", sound).stderr

@@ -48,7 +48,7 @@ def file_events(
 ) -> list[FileEvent]:
     """List what sessions did to the files at a path, the newest first."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
-    workspace.refresh()
+    workspace.refresh(filters)
     index = workspace.index
     candidate_filters: Sequence[PathFilter | None] = [None]
     if path is not None:

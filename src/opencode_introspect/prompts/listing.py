@@ -27,7 +27,7 @@ def list_prompts(
     With `corrections`, keep only those that follow an interruption, an undo or a refusal.
     """
     filters, limit = workspace.filters(**options), checked_limit(limit)
-    workspace.refresh()
+    workspace.refresh(filters)
     index = workspace.index
     where = conditions.all_of(
         Condition(_TYPED_ONCE),

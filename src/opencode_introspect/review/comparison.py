@@ -21,7 +21,7 @@ def compare(
 ) -> list[Compared]:
     """Compare the named sessions, or else the latest `limit` that pass the filters."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
-    workspace.refresh()
+    workspace.update()
     if names:
         ids = [workspace.resolve(name, filters) for name in names]
     else:
@@ -30,6 +30,7 @@ def compare(
     summaries = cache.summaries(workspace, kind, ids)
     tree = catalog.subagent_tree(workspace.index)
     sessions = catalog.by_ids(workspace.index, [m for root in summaries for m in tree.family(root)])
+    workspace.reporter.warn(*catalog.problems(workspace.index, sessions))
     return [
         _row([sessions[member] for member in tree.family(session_id)], summary)
         for session_id, summary in summaries.items()

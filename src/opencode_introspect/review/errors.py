@@ -36,7 +36,7 @@ class _Failure(NamedTuple):
 def error_report(workspace: Workspace, options: FilterOptions, limit: int) -> ErrorReport:
     """Report the `limit` most frequent causes. As in `usage`, the filters choose single calls."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
-    workspace.refresh()
+    workspace.refresh(filters)
     if filters.session_id:  # A subagent's call may pass a filter that the session's own do not.
         whole_sessions = filters._replace(model=None, agent=None, since=None, until=None)
         ids = catalog.ids(workspace.index, whole_sessions)

@@ -27,7 +27,7 @@ _FINDINGS = cache.SummaryKind("findings", RULES_VERSION, summarize)
 def overview(workspace: Workspace, options: FilterOptions, limit: int, seconds: float) -> Overview:
     """Review the sessions that match some filters, and list the worst `limit` of them."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
-    workspace.refresh()
+    workspace.refresh(filters)
     top = top_sessions(workspace, filters)
     summaries, waiting = cache.summaries_within(workspace, _FINDINGS, top, seconds)
     marks = _marks(summaries)

@@ -61,7 +61,7 @@ def usage_report(workspace: Workspace, by: str, options: FilterOptions, limit: i
     if by not in KEYS:
         raise InvalidInputError(f"There is no usage by {by!r}. Choose from: {', '.join(KEYS)}.")
     filters, limit = workspace.filters(**options), checked_limit(limit)
-    reconcile.refresh(workspace)
+    reconcile.refresh(workspace, filters)
     if by == "tool":
         return tool_report.report(workspace, filters, limit)
     return report(workspace, by, filters, limit)

@@ -35,7 +35,7 @@ def context_report(
     filters, limit = workspace.filters(**options), checked_limit(limit)
     session_id = filters.session_id or workspace.resolve(name, filters)
     filters = filters._replace(session_id=session_id)
-    reconcile.refresh(workspace)
+    reconcile.refresh(workspace, filters)
     transcript = workspace.transcript(session_id)
     session = catalog.by_ids(workspace.index, [session_id]).get(session_id, transcript.session)
     transcript = transcript._replace(session=session)

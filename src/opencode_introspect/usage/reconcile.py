@@ -6,6 +6,7 @@ These steps need more than one pack, so they run at the first report after the i
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from opencode_introspect.model.filters import Filters
 from opencode_introspect.pricing import price_list
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage.tables import COPY_IS_COUNTED
@@ -25,7 +26,7 @@ _DECIDE_WHICH_COPIES_COUNT = f"""
 """
 
 
-def refresh(workspace: Workspace) -> None:
+def refresh(workspace: Workspace, filters: Filters) -> None:
     """Refresh the index. After an upgrade of the price list, also compute its estimates again."""
     index, stamp = workspace.index, price_list.stamp()
     if index.value("SELECT price_list FROM reconciled") not in (None, stamp):
@@ -36,7 +37,7 @@ def refresh(workspace: Workspace) -> None:
                 UNION SELECT session FROM identified_calls"""
             mark_outdated(index, [session for (session,) in index.rows(sql)])
             index.run("UPDATE reconciled SET price_list = ?", (stamp,))
-    workspace.refresh()
+    workspace.refresh(filters)
 
 
 @contextmanager
