@@ -8,6 +8,7 @@ import pytest
 from opencode_introspect.archive import packs
 from opencode_introspect.mirror import file_format
 from opencode_introspect.model.records import Record
+from opencode_introspect.support.compression import compress, decompress
 from support.archives import flip
 from support.machines import files_in
 from support.systems import posix_only
@@ -30,6 +31,12 @@ def put(shared, content):
     path = folder / f"1800000000000-{file_format.checksum(content)}.packs"
     path.write_bytes(content)
     return path
+
+
+def pack_with_size(size):
+    records = [Record("", "session", "k", {}, b"{}", "opencode.db")]
+    plain = decompress(packs.encode("ses_x", 0, records, {"opencode.db": ("opencode", STRANGER)}))
+    return compress([plain.replace(b'"sizes":[2]', b'"sizes":[%d]' % size)])
 
 
 def file_with(*, source="opencode.db", key="k", data=None, **fields):
@@ -140,10 +147,12 @@ def test_a_newer_format_is_refused(laptop, written, shared):
         {"copies": {}},
         {"key": 5},
         {"data": b"not a pack"},
+        {"data": pack_with_size(10**12)},
+        {"data": pack_with_size(-1)},
         {"copy": {"changed": "soon"}},
         {"copy": {"app": "another-app"}},
     ],
-    ids=ascii,
+    ids=lambda fields: ascii(fields)[:30],
 )
 def test_an_invalid_file_is_named_and_hides_nothing(laptop, desktop, written, shared, fields):
     path = put(shared, file_with(**fields))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypedDict
 
 import zstandard
 
-from opencode_introspect.support import compression, memory
+from opencode_introspect.support import compression, jsonio, memory
 
 if TYPE_CHECKING:
     from opencode_introspect.model.records import Record
@@ -151,13 +151,15 @@ def decode_records(part: MirrorPart) -> "list[Record]":
         _require(0 < size <= _MAX_UNPACKED_BYTES)
         if size > memory.SMALL_BYTES and not memory.has_room(3 * size):
             raise MemoryError
-        listing, records = packs.decode_with_listing(part.data)
+        listing = jsonio.loads(compression.reader(part.data).readline(size))
         _require(listing["session"] == part.entry["session"])
         for run in listing["runs"]:
             _require(run["source"] in part.entry["copies"])
             msgspec.convert([run["kind"], *run["groups"], *run["keys"]], list[str])
-            _check_numbers(*msgspec.convert(run["vanished"] + run["superseded"], list[int]))
-    return records
+            numbers = run["sizes"] + run["vanished"] + run["superseded"]
+            _require(min(msgspec.convert(numbers, list[int])) >= 0 and max(numbers) < _MAX_NUMBER)
+        _require(sum(sum(run["sizes"]) for run in listing["runs"]) < size)
+        return packs.decode(part.data)
 
 
 @contextmanager
@@ -169,7 +171,14 @@ def _checking() -> Iterator[None]:
         yield
     except compression.DamagedError as error:
         raise DamagedFileError from error
-    except (msgspec.ValidationError, ValueError, TypeError, LookupError, RecursionError) as error:
+    except (
+        msgspec.ValidationError,
+        ValueError,
+        TypeError,
+        LookupError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         raise BadFileError("is not a valid file of a mirror") from error
 
 
