@@ -5,16 +5,20 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from io import BytesIO
-from typing import NamedTuple
 
 from opencode_introspect import __version__
 from opencode_introspect.apps.claude_code import NAME, kinds
 from opencode_introspect.apps.claude_code.doctor import folders, prompt_history
 from opencode_introspect.apps.claude_code.doctor.outline import Outline
 from opencode_introspect.apps.claude_code.doctor.retention import Retention, read_retention
+from opencode_introspect.apps.claude_code.doctor.transcript_facts import (
+    TranscriptFacts,
+    read_facts,
+    read_outline,
+)
 from opencode_introspect.apps.claude_code.repair.archived_files import FileVersion, file_versions
 from opencode_introspect.apps.claude_code.repair.merging import lacks_history
-from opencode_introspect.apps.claude_code.sources import layout, peeking
+from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.apps.claude_code.sources.folder import TranscriptFolder
 from opencode_introspect.apps.claude_code.sources.sessions import FoundSession, SessionFile
 from opencode_introspect.archive.packs import HEAD_PACK
@@ -24,34 +28,12 @@ from opencode_introspect.recovery import each_app
 from opencode_introspect.recovery.origins import Origins
 from opencode_introspect.recovery.repair_notes import RepairNotes
 from opencode_introspect.recovery.stuck import is_abandoned
-from opencode_introspect.support import jsonio
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.json_notes import JsonNotes
 from opencode_introspect.workspace.workspace import Workspace, no_data
 
 _CACHE_NAME = "doctor-claude-code.json"
 _LARGEST_EMPTY_BYTES = 64_000
-
-
-class TranscriptFacts(NamedTuple):
-    """What reading a transcript found. It is cached, so it holds none of the session's text."""
-
-    messages: int = 0
-    parts: int = 0
-    #: The folder that its records name now, and the one in which it started.
-    folder: str = ""
-    started_in: str = ""
-    entrypoint: str | None = None
-    is_sidechain: bool = False
-    #: The places at which Claude Code stops reading back, although the file has earlier records.
-    gaps: int = 0
-    #: Its first record has a parent that is not in the file.
-    starts_midway: bool = False
-    is_stale: bool = False
-    ends_in_error: bool = False
-    #: The archive has history of it that the file lacks: from this machine, or from another.
-    is_shortened: bool = False
-    is_continued_elsewhere: bool = False
 
 
 class ClaudeState:
@@ -86,44 +68,34 @@ class ClaudeState:
         }
         entries = {i: cached[i] for i in stamps if cached.get(i, [""])[0] == stamps[i]}
         changed = [self.sessions[i] for i in stamps if i not in entries]
-        jsonio.expect(sum(_newest(session).size for session in changed))
-        for done, session in enumerate(changed, start=1):
-            try:
-                entries[session.id] = [stamps[session.id], *self._examine(session)]
-            except OSError as error:
+        results = read_facts([_newest(session) for session in changed])
+        for done, (session, facts) in enumerate(zip(changed, results, strict=True), start=1):
+            if isinstance(facts, OSError):
                 path = tilde(_newest(session).path)
-                self.workspace.reporter.warn(f"Cannot read {path}: {error.strerror}.")
+                self.workspace.reporter.warn(f"Cannot read {path}: {facts.strerror}.")
+            else:
+                with suppress(FileNotFoundError):  # The clean-up may be running.
+                    entries[session.id] = [stamps[session.id], *self._compared(session, facts)]
             self.workspace.reporter.progress("Checking", done, len(changed))
         if entries != cached:
             with suppress(OSError):  # If it cannot be saved, the next run is only slower.
                 cache.put(self.source.name, entries)
         return {i: TranscriptFacts(*entries.get(i, [""])[1:]) for i in stamps}
 
-    def _examine(self, session: FoundSession) -> TranscriptFacts:
-        file = _newest(session)
-        with peeking.open_transcript(file.path) as opened:
-            outline = Outline(opened)
-        replies = {link.reply for link in outline.links.values() if link.reply}
-        counted = TranscriptFacts(messages=outline.prompts + len(replies), parts=outline.parts)
-        if session.parent_id:
-            return counted
-        fuller = {version.source for version in self._fuller_versions(session, outline)}
-        return counted._replace(
-            folder=folders.recorded_folder(outline, os.path.basename(file.project_folder)),
-            started_in=next(iter(outline.folders), ""),
-            entrypoint=outline.entrypoint,
-            is_sidechain=bool(outline.links) and not outline.main,
-            gaps=len(outline.breaks),
-            starts_midway=None in outline.gaps.values(),
-            is_stale=outline.is_stale,
-            ends_in_error=bool(outline.unanswered_errors),
+    def _compared(self, session: FoundSession, facts: TranscriptFacts) -> TranscriptFacts:
+        """Add to a transcript's facts whether the archive has more of it."""
+        fuller = set() if session.parent_id else {v.source for v in self._fuller_versions(session)}
+        return facts._replace(
             is_shortened=bool(fuller - self.origins.foreign_sources.keys()),
             is_continued_elsewhere=bool(fuller & self.origins.foreign_sources.keys()),
         )
 
-    def _fuller_versions(self, session: FoundSession, outline: Outline) -> Iterator[FileVersion]:
+    def _fuller_versions(self, session: FoundSession) -> Iterator[FileVersion]:
         """Yield the archived versions of a transcript that have history which it lacks."""
-        if not Outline(self._archived_lines(session)).links.keys() <= outline.links.keys():
+        if not (archived := Outline(self._archived_lines(session)).links):
+            return
+        outline = read_outline(_newest(session))
+        if not archived.keys() <= outline.links.keys():
             versions = (v for v in self.versions(session.id) if v.kind == kinds.TRANSCRIPT)
             yield from (v for v in versions if lacks_history(outline, Outline(v.lines())))
 

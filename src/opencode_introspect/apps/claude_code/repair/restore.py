@@ -177,7 +177,7 @@ class SessionFiles:
         if present:
             project, transcript = os.path.basename(present.project_folder), present.path
         elif new_folder:
-            project = layout.project_folder_name(new_folder)
+            project = places.project_name(new_folder)
             transcript = places.transcript_path(state.root, project, session_id)
             self._edits[transcript] = partial(relocated, session_id=session_id, folder=new_folder)
         else:
