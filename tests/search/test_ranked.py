@@ -190,3 +190,16 @@ def test_any_text_can_be_asked_for_in_its_own_words(writer, history, seed):
         hits = history.search(text, ranked=True, limit=0)
         assert session in {hit.session_id for hit in hits}
         assert all(hit.snippet[slice(*hit.span)] for hit in hits)
+
+
+def test_workers_index_the_same_passages(home, monkeypatch):
+    home.unpack("1.19.6")
+    with History.open() as history:
+        alone = history.search("fix the discount test", ranked=True)
+    home.index.unlink()
+    monkeypatch.setattr(passages, "_BLOCKS_WORTH_PROCESSES", 0)
+    monkeypatch.setattr(passages, "_BLOCKS_PER_BATCH", 3)
+    monkeypatch.setattr(passages, "_BLOCKS_PER_TRANSACTION", 20)
+    with History.open() as history:
+        assert alone
+        assert history.search("fix the discount test", ranked=True) == alone

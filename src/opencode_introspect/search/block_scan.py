@@ -32,7 +32,7 @@ bytes(16_000_000)
 
 
 #: The arguments of `OpenedBlock`. The last is the compressed text.
-_StoredBlock = tuple[BlockRef, bool, bytes, bytes]
+StoredBlock = tuple[BlockRef, bool, bytes, bytes]
 
 
 class Screen:
@@ -146,7 +146,7 @@ def _in_scope(index: Database, scope: Scope, wanted_layers: list[int]) -> Condit
 def open_block(index: Database, block_id: int) -> OpenedBlock:
     """Read one block. Use it inside `index.decompressing()`."""
     [row] = index.rows("SELECT id, session, pack, newest FROM blocks WHERE id = ?", (block_id,))
-    return OpenedBlock(*_load(index, BlockRef(*row)))
+    return OpenedBlock(*load_block(index, BlockRef(*row)))
 
 
 def scan(
@@ -154,11 +154,11 @@ def scan(
 ) -> Generator[tuple[BlockRef, Result], None, None]:
     """Open each block, and yield it with the result of `examine`. Long scans use threads."""
 
-    def run(job: list[_StoredBlock]) -> list[tuple[BlockRef, Result]]:
+    def run(job: list[StoredBlock]) -> list[tuple[BlockRef, Result]]:
         with index.decompressing():
             return [(block[0], examine(OpenedBlock(*block))) for block in job]
 
-    loaded = (_load(index, block_ref) for block_ref in blocks)
+    loaded = (load_block(index, block_ref) for block_ref in blocks)
     bytes_read = 0
     for block in loaded:
         yield from run([block])
@@ -172,12 +172,13 @@ def scan(
                     yield from result
 
 
-def _load(index: Database, block_ref: BlockRef) -> _StoredBlock:
+def load_block(index: Database, block_ref: BlockRef) -> StoredBlock:
+    """Read a block without decompressing it."""
     sql = "SELECT simple, fields, text FROM block_data WHERE id = ?"
     for lower_is_enough, fields, text in index.rows(sql, (block_ref.block,)):
         return block_ref, lower_is_enough, fields, text
     raise CorruptError(index.path, "a block is missing")
 
 
-def _size(block: _StoredBlock) -> int:
+def _size(block: StoredBlock) -> int:
     return len(block[-1])

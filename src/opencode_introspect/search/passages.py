@@ -5,23 +5,26 @@ that stores no text, only each passage's id. The id says where the passage is an
 """
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import starmap
 from typing import NamedTuple
 
 from opencode_introspect.search import layers, terms
-from opencode_introspect.search.block_scan import open_block
+from opencode_introspect.search.block_scan import StoredBlock, load_block
 from opencode_introspect.search.blocks import Field, next_character
-from opencode_introspect.search.matchers import OpenedBlock
+from opencode_introspect.search.matchers import BlockRef, OpenedBlock
 from opencode_introspect.search.results import KINDS, Kind
-from opencode_introspect.support import jsonio
+from opencode_introspect.support import jsonio, parallel
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 #: A passage ends at the first space after this many bytes.
 PASSAGE_BYTES = 400
 _SPACE = re.compile(rb"\s")
-_BLOCKS_PER_TRANSACTION = 4000
+_BLOCKS_PER_TRANSACTION = 10_000
+_BLOCKS_PER_BATCH = 100
+_BLOCKS_WORTH_PROCESSES = 3000
 
 #: What the lowest bits of an id can say: a passage's kind, and whether it is its text's first.
 TYPES: list[tuple[Kind, bool]] = [(kind, is_first) for kind in KINDS for is_first in (False, True)]
@@ -77,22 +80,39 @@ def _end_of_passage(text: bytes, start: int, field: Field) -> int:
 def add_new(index: Database, reporter: Reporter) -> None:
     """Index the passages of the blocks that were added since the last call."""
     total = index.value(f"SELECT count(*) FROM blocks WHERE {_PENDING}")
-    pending = f"SELECT id FROM blocks WHERE {_PENDING} ORDER BY id LIMIT {_BLOCKS_PER_TRANSACTION}"
-
-    def rows(block_ids: list[tuple[int]], done_before: int) -> Iterator[tuple[int, bytes]]:
-        for done, (block_id,) in enumerate(block_ids, done_before + 1):
-            reporter.progress("Preparing ranked search", min(done, total), total)
-            block = open_block(index, block_id)
-            for passage_id, (_, start, end) in of_block(block).items():
-                yield passage_id, terms.for_indexing(block.text[start:end])
-
+    pending = f"""SELECT id, session, pack, newest FROM blocks WHERE {_PENDING}
+        ORDER BY id LIMIT {_BLOCKS_PER_TRANSACTION}"""
     for done in range(0, total, _BLOCKS_PER_TRANSACTION):
         with index.writing(), index.decompressing():
-            block_ids = index.rows(pending)
-            index.run_many(
-                "INSERT INTO passages (rowid, text) VALUES (?, ?)", rows(block_ids, done)
-            )
-            index.run_many("UPDATE blocks SET has_passages = 1 WHERE id = ?", block_ids)
+            refs = [BlockRef(*row) for row in index.rows(pending)]
+            with closing(_rows_in_batches(index, refs)) as batches:
+                for number, rows in enumerate(batches, 1):
+                    index.run_many("INSERT INTO passages (rowid, text) VALUES (?, ?)", rows)
+                    progress = min(done + number * _BLOCKS_PER_BATCH, total)
+                    reporter.progress("Preparing ranked search", progress, total)
+            sql = "UPDATE blocks SET has_passages = 1 WHERE id = ?"
+            index.run_many(sql, [(ref.block,) for ref in refs])
+
+
+def _rows_in_batches(
+    index: Database, refs: list[BlockRef]
+) -> Generator[list[tuple[int, bytes]], None, None]:
+    """Yield the rows for some blocks. With many, workers compute them while FTS5 stores them."""
+    stored = (load_block(index, ref) for ref in refs)
+    batches = parallel.batched(stored, lambda _: 1, _BLOCKS_PER_BATCH)
+    if len(refs) > _BLOCKS_WORTH_PROCESSES and parallel.cores() > 1:
+        yield from parallel.in_processes(_rows, batches)
+    else:
+        yield from map(_rows, batches)
+
+
+def _rows(batch: list[StoredBlock]) -> list[tuple[int, bytes]]:
+    """Return the id and the terms of each passage in some blocks."""
+    return [
+        (passage_id, terms.for_indexing(block.text[start:end]))
+        for block in starmap(OpenedBlock, batch)
+        for passage_id, (_, start, end) in of_block(block).items()
+    ]
 
 
 @contextmanager

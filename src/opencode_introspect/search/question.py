@@ -138,13 +138,14 @@ def _terms_of_token(token: str) -> set[str]:
 def occurrences(words: Sequence[Word], text: str) -> Iterator[Occurrence]:
     """Yield each place where a short text has one of the words, or a related word."""
     in_text = terms.of_text(text.encode(errors="replace"))
-    present = [word for word in words if word.strength_in(in_text)]
-    useful = {term for word in present for term in word.forms_among(in_text)}
+    present = [(word, forms) for word in words if (forms := word.forms_among(in_text))]
+    useful = {term for _, forms in present for term in forms}
     for token, start, is_unspaced in _tokens(text):
         token_terms = useful & _terms_of_token(token)
-        for word in present if token_terms else ():
-            if not (strength := word.strength_in(token_terms)):
+        for word, forms in present if token_terms else ():
+            if forms.isdisjoint(token_terms):
                 continue
+            strength = word.strength_in(token_terms)
             if is_unspaced:  # The token may be a whole sentence.
                 word_start = start + max(token.find(word.text), 0)
                 yield Occurrence(word, strength, word_start, word_start + len(word.text))
