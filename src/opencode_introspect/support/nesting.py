@@ -6,6 +6,8 @@ from typing import Any
 #: The deepest nesting that is kept. Real records have under 20 levels. Python allows 1,000 nested
 #: calls, and one level can take several.
 DEEPEST = 100
+# In a longer record, counting the brackets takes longer than walking the parsed value.
+_MAX_BYTES_TO_COUNT = 3000
 _CUT_MARK = '"[nested too deeply to read]"'
 # Strings are matched so that the brackets inside them are skipped.
 _TOKEN = r'(?s)"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])'
@@ -14,7 +16,9 @@ _TOKEN = r'(?s)"(?:[^"\\]++|\\.)*+"?|(?P<open>[\[{])|(?P<close>[\]}])'
 def is_too_deep(value: Any, source: bytes) -> bool:
     """Return whether `value`, parsed from `source`, has more than `DEEPEST` levels."""
     # Most records have too few brackets to be that deep.
-    if len(source) < 2 * DEEPEST or source.count(b"{") + source.count(b"[") <= DEEPEST:
+    if len(source) < 2 * DEEPEST:
+        return False
+    if len(source) < _MAX_BYTES_TO_COUNT and source.count(b"{") + source.count(b"[") <= DEEPEST:
         return False
     level = [value]
     for _ in range(DEEPEST):
