@@ -208,3 +208,11 @@ def test_a_subtask_that_started_or_was_tried_once_is_no_finding(home):
 
     attempt(failing)
     assert stuck(home)["sessions"] == [failing.id]
+
+
+def test_show_keeps_an_empty_text_that_a_repair_filled(store):
+    session = Session(store, "empty").prompt()
+    session.calls(session.call(output="")).refusal("text content blocks must be non-empty")
+    fix(store, stuck(store))
+    assert "(empty)" in stored(store, session)
+    assert "(empty)" not in store.run("show", session.id, "--json").stdout

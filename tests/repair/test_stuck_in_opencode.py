@@ -11,7 +11,7 @@ from support.stuck import DEFECTS, HOUR, Session, with_defect
 
 ANSWERED = "answered"
 # These repairs remove no content.
-SHOWN_AS_REPAIRED = ("fast clock", "empty id", "lost undo", "schema format", "text format")
+SHOWN_AS_REPAIRED = ("fast clock", "lost undo", "schema format", "text format")
 HEALED_BY_OPENCODE = {
     "1.19.6": {"invented tool", "text after a call", "lost undo", "heavy images"},
     "2.2.5": {"invented tool", "blank text", "half a character", "pasted log", "empty key"}

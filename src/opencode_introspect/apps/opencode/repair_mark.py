@@ -3,9 +3,8 @@
 The mark names the original, so that readers show that in its place. OpenCode ignores the mark.
 """
 
+from opencode_introspect.archive.versions import REPAIR_FIELD
 from opencode_introspect.support.json_values import Json, obj
-
-_FIELD = "ocinRepair"
 
 
 def body_digest(body: bytes) -> str:
@@ -16,14 +15,14 @@ def body_digest(body: bytes) -> str:
 
 def marked(data: Json, *, original: str, refused_in: str) -> Json:
     """Return a record with the mark. `refused_in` is the id of the message with the refusal."""
-    return data | {_FIELD: {"original": original, "refusedIn": refused_in}}
+    return data | {REPAIR_FIELD: {"original": original, "refusedIn": refused_in}}
 
 
 def original_digest(data: Json) -> str | None:
     """Return the digest of the body that a record had before any repair, if one changed it."""
-    return obj(data.get(_FIELD)).get("original")
+    return obj(data.get(REPAIR_FIELD)).get("original")
 
 
 def was_repaired_for(data: Json, refused_in: str) -> bool:
     """Return whether a repair changed a record because of the refusal in that message."""
-    return obj(data.get(_FIELD)).get("refusedIn") == refused_in
+    return obj(data.get(REPAIR_FIELD)).get("refusedIn") == refused_in
