@@ -39,10 +39,10 @@ def pack_with_size(size):
     return compress([plain.replace(b'"sizes":[2]', b'"sizes":[%d]' % size)])
 
 
-def file_with(*, source="opencode.db", key="k", data=None, **fields):
+def file_with(*, source="opencode.db", kind="session", key="k", data=None, **fields):
     copy = {"app": "opencode", "machine": STRANGER, "vanished": 0, "changed": 1}
     copy |= fields.pop("copy", {})
-    records = [Record("", "session", key, {}, b"{}", source)]
+    records = [Record("", kind, key, {}, b"{}", source)]
     data = data or packs.encode("ses_x", 0, records, {source: ("opencode", STRANGER)})
     entry = {"session": "ses_x", "pack": 0, "chunk": 0, "serial": 1, "copies": {source: copy}}
     entry |= {"groups": [""], "size": len(data), "checksum": file_format.checksum(data)}
@@ -151,6 +151,8 @@ def test_a_newer_format_is_refused(laptop, written, shared):
         {"data": pack_with_size(-1)},
         {"copy": {"changed": "soon"}},
         {"copy": {"app": "another-app"}},
+        {"kind": "place", "copy": {"app": "claude-code"}},
+        {"kind": "transcript", "copy": {"app": "claude-code"}},
     ],
     ids=lambda fields: ascii(fields)[:30],
 )

@@ -82,6 +82,9 @@ class App(Protocol):
     def transcript(self, stored: Stored) -> Transcript:
         """Turn archived records into a transcript. They may be only the head and some groups."""
 
+    def is_well_formed(self, record: Record) -> bool:
+        """Return whether a record from a mirror has the shape that the app's sources give one."""
+
     def draft(self, records: Sequence[Record]) -> Draft:
         """Read one pack's records, as far as that is possible without the other packs."""
 

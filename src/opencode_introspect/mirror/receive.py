@@ -152,10 +152,13 @@ class Receiver:
         pack_infos = {info.number: info for info in archive.pack_infos(session_id)}
         origins = archive.origins(session_id, *offer.names.values())
         is_final = offer.machine == self._files.own_id or len(offer.newer) == len(offer.names)
+        app = apps.named(next(iter(offer.copies.values()))["app"])
         gained_in: set[str] = set()
         for _, place, part in deliveries:
             try:
                 records = decode_records(part)
+                if not all(map(app.is_well_formed, records)):
+                    raise BadFileError("has a record that its app cannot have written")
             except BadFileError as error:
                 self._files.reject(place, error)
                 continue

@@ -76,6 +76,11 @@ class ClaudeCode:
 
         return read_transcript(stored)
 
+    def is_well_formed(self, record: Record) -> bool:
+        from opencode_introspect.apps.claude_code.record_shapes import is_well_formed
+
+        return is_well_formed(record)
+
     def draft(self, records: Sequence[Record]) -> Draft:
         from opencode_introspect.apps.claude_code.reading.drafts import draft
 

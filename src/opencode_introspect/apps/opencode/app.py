@@ -67,6 +67,9 @@ class OpenCode:
 
         return transcript(stored)
 
+    def is_well_formed(self, record: Record) -> bool:
+        return True  # Its records are rows and files, and the reader expects anything in those.
+
     def draft(self, records: Sequence[Record]) -> Draft:
         from opencode_introspect.model.records import Draft
 
