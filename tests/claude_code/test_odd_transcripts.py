@@ -193,3 +193,27 @@ def test_a_call_that_was_stopped_while_it_ran_was_not_refused(file, history):
     file.tool("Bash", {"command": "rm -r a"}, words, **denial)
     file.tool("Bash", {"command": "rm -r b"}, words, toolCallEnded="stopped_during_run", **denial)
     assert [part.refused for _, part in history.show().tool_calls()] == [True, False]
+
+
+def test_a_rewind_stays_marked_when_the_file_loses_it(file, history):
+    start = file.turn("First.", "One.")
+    file.turn("Undone.", "Two.")
+    file.leaf = start
+    file.turn("Instead.", "Three.")
+    history.sync()
+    file.path.unlink()
+    file.turn("Late.", "Four.")
+    assert [m.text for m in history.show().messages if m.reverted] == ["Undone.", "Two."]
+
+
+def test_an_older_copy_that_is_put_back_is_live_again(file, history):
+    start = file.turn("First.", "One.")
+    file.turn("Second.", "Two.")
+    older = file.path.read_bytes()
+    file.leaf = start
+    file.turn("Instead.", "Three.")
+    history.sync()
+    file.path.write_bytes(older)
+    messages = history.show().messages
+    assert [m.text for m in messages if m.gone] == ["Instead.", "Three."]
+    assert not any(message.reverted for message in messages)

@@ -38,9 +38,11 @@ def mark(all_notes: Sequence[Notes], copies: Sequence[Copy], *, owner_id: str) -
     notes, pack_of, repeats = _best_copies(all_notes)
     gone, elsewhere = _missing_here(notes, copies)
     apart = elsewhere or _other_continuations(notes, copies)
-    tree = Tree(all_notes, without={note.entry for note in notes if note.id in apart})
     here = [note for note in notes if note.id not in apart]
-    last_said = next((note.entry for note in reversed(here) if note.role != "other"), None)
+    # Claude Code goes on from what its file has now.
+    in_file = [note for note in here if note.id not in gone] or here
+    tree = Tree(all_notes, without={n.entry for n in notes} - {n.entry for n in in_file})
+    last_said = next((note.entry for note in reversed(in_file) if note.role != "other"), None)
     live = tree.path_to(tree.live_end(last_said))
 
     # A rewritten message is shown as its original, which so takes its place on the live path.
@@ -51,9 +53,7 @@ def mark(all_notes: Sequence[Notes], copies: Sequence[Copy], *, owner_id: str) -
     repeats |= {(pack_of[message_id], message_id) for message_id in originals}
     shown = [note for note in notes if note.id not in originals]
 
-    # A prompt that the file has lost was not undone, although nothing leads to it any more.
-    prompts = {note.entry for note in here if note.role == "prompt" and note.id not in gone}
-    rewound = tree.rewound(live, prompts)
+    rewound = tree.rewound(live, _undoable_prompts(here, gone, tree))
     reverted = {note.id for note in here if note.entry in rewound}
     opened = next((pack["first_queued"] for pack in all_notes if pack["uuids"]), 0)
     copied = copied_messages(shown, owner_id=owner_id, opened=opened)
@@ -131,6 +131,17 @@ def _other_continuations(notes: list[MessageNote], copies: Sequence[Copy]) -> se
     return {
         note.id for note in notes if note.past_holders and holders.isdisjoint(note.past_holders)
     }
+
+
+def _undoable_prompts(notes: list[MessageNote], gone: set[str], tree: Tree) -> set[str]:
+    """Return the entries of the prompts that count as undone if they are not on the live path.
+
+    The user did not undo a prompt that the file has only lost. So a lost prompt counts only if a
+    later one, which is lost too, had taken its place.
+    """
+    prompts = [note for note in notes if note.role == "prompt"]
+    last_lost = {tree.parents.get(note.entry): note.entry for note in prompts if note.id in gone}
+    return {note.entry for note in prompts} - set(last_lost.values())
 
 
 def _after_gaps(notes: list[MessageNote], tree: Tree) -> set[str]:
