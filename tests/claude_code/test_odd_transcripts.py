@@ -217,3 +217,14 @@ def test_an_older_copy_that_is_put_back_is_live_again(file, history):
     messages = history.show().messages
     assert [m.text for m in messages if m.gone] == ["Instead.", "Three."]
     assert not any(message.reverted for message in messages)
+
+
+def test_a_compaction_whose_parent_comes_after_it_undoes_nothing(file, history):
+    file.turn("First.", "One.")
+    file.prompt("Second.")
+    kept = file.new_uuid()
+    file.entry("system", subtype="compact_boundary", parentUuid=None, logicalParentUuid=kept)
+    file.prompt("A summary.", isCompactSummary=True)
+    file.reply("Two.", uuid=kept)
+    file.turn("Third.", "Three.")
+    assert not any(message.reverted or message.gap for message in history.show().messages)

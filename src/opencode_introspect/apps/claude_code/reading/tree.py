@@ -40,7 +40,18 @@ class Tree:
                 elif parent is not None and parent not in named:
                     self.orphans.add(uuid)
                     parent = previous
+                elif parent not in self.parents and self._leads_to(uuid, parent, named):
+                    parent = previous  # A compaction can name a line that it writes below itself.
                 self.parents[uuid], previous = parent, uuid
+
+    def _leads_to(self, goal: str, start: str | None, named: dict[str, str | None]) -> bool:
+        """Tell whether the entries that are not yet linked lead up from `start` to `goal`."""
+        seen = set()
+        uuid = start
+        while uuid and uuid != goal and uuid not in self.parents and uuid not in seen:
+            seen.add(uuid)
+            uuid = named.get(uuid)
+        return uuid == goal
 
     def live_end(self, last_message: str | None) -> str | None:
         """Return the entry from which Claude Code would go on. `last_message` is the fallback."""
