@@ -145,6 +145,35 @@ def test_the_goal_is_what_the_user_gave_a_skill(recap_of):
     assert recap.goal == "Plan: add coupons"
 
 
+def test_the_goal_is_what_follows_a_skills_own_text(recap_of):
+    skill = "Do the work.\n\nBase directory for this skill: /s/build\nRelative paths in it.\n"
+    assert recap_of(user(f"{skill}\nadd coupons"), "Done.").goal == "build: add coupons"
+
+
+def test_a_short_answer_does_not_replace_a_command_as_the_goal(recap_of):
+    steps = user("/review 167"), "Two faults.", user("do both please"), stories.edit("a.py"), "Ok."
+    assert recap_of(*steps).goal == "/review 167"
+
+
+def test_a_summary_is_given_without_the_thinking_before_it(recap_of):
+    asked = {"role": "user", "parts": [{"type": "compaction", "auto": True}]}
+    summary = text("Analysis:\nLet me think.\n\nSummary:\nCoupons are in.")
+    recap = recap_of("Done.", asked, stories.step(summary, summary=True, finish="stop"))
+    assert recap.goal == "Coupons are in."
+
+
+def test_instructions_come_from_mid_sentence_and_from_a_refusal(recap_of):
+    error = "The user rejected permission to use this specific tool call with the following "
+    refused = tool("bash", {"command": "make e2e"}, error=f"{error}feedback: Never run e2e here.")
+    recap = recap_of(user("build it but don't commit. The totals don't add up."), refused, "Ok.")
+    assert recap.instructions == ("build it but don't commit.", "Never run e2e here.")
+
+
+def test_the_projects_files_come_before_others(recap_of):
+    recap = recap_of(stories.edit("a.py"), stories.edit("/tmp/plan.md"), "Done.")
+    assert [file.path for file in recap.files] == ["a.py", "/tmp/plan.md"]
+
+
 def test_a_recap_starts_from_the_latest_summary_and_keeps_older_instructions(recap_of):
     def compaction(summary):
         asked = {"role": "user", "parts": [{"type": "compaction", "auto": True}]}
@@ -182,6 +211,8 @@ def test_instructions_outlast_file_names_in_a_small_budget(recap_of):
         ([stories.edit("a.py"), stories.ABORTED], True),
         ([stories.edit("a.py"), stories.sh("pytest", "1 failed in 1s", 1), "Done."], True),
         (["That is my plan."], True),
+        ([stories.edit("a.py"), "Done. The preview server is still running."], False),
+        ([stories.edit("a.py"), "Done. The docs remain."], True),
     ],
 )
 def test_todos_that_a_finished_turn_forgot_to_update_are_not_open(

@@ -1,9 +1,11 @@
 """Build a recap of a session from its transcript and its review."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+from opencode_introspect.model import paths
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Message, Part, Todo, Transcript, Turn
 from opencode_introspect.recap import user_words
@@ -28,6 +30,10 @@ _CODES_THAT_EXPIRE = (
     "untested-push",
 )
 _MIN_GOAL_WORDS = 3
+#: A shorter prompt after a command, such as "do both please", only answers the agent.
+_MIN_REQUEST_WORDS = 4
+#: A model may think aloud before it writes the summary.
+_ANALYSIS = re.compile(r"(?s)\A\W*analysis\b.*?\n\W{0,3}summary\W{0,3}\n", re.IGNORECASE)
 
 
 def recap_session(
@@ -54,7 +60,7 @@ def recap(family: list[Transcript]) -> Recap:
         session=transcript.session,
         goal=goal_turn.asked if goal_turn else summary,
         goal_turn=goal_turn.number if goal_turn else None,
-        instructions=_instructions(all_turns, done),
+        instructions=_instructions(transcript, done),
         done=done,
         files=_files(turns),
         checks=review.checks,
@@ -83,7 +89,7 @@ def _summary_text(message: Message) -> str:
     if message.kind != "compaction" or message.reverted or message.aborted or message.error:
         return ""
     texts = [part.text for part in message.parts if part.type in ("text", "compaction")]
-    return "\n\n".join(filter(None, texts)).strip()
+    return _ANALYSIS.sub("", "\n\n".join(filter(None, texts))).strip()
 
 
 def _goal_turn(turns: Sequence[RecapTurn], changed_files: set[int]) -> RecapTurn | None:
@@ -95,20 +101,30 @@ def _goal_turn(turns: Sequence[RecapTurn], changed_files: set[int]) -> RecapTurn
         if turn.number in changed_files or not user_words.is_small_talk(turn.asked)
     ]
     # A skill that only prepares the agent is followed by the real request.
-    for turn in requests[:2]:
-        is_bare = user_words.is_template(turn.asked) or len(turn.asked.split()) < _MIN_GOAL_WORDS
-        if turn.number in changed_files or not is_bare:
-            return turn
-    return next(iter(requests or asked), None)
+    first, second, *_ = *(requests or asked), None, None
+    if first is None or second is None or first.number in changed_files:
+        return first
+    only_prepares = (
+        user_words.is_template(first.asked)
+        or len(first.asked.split()) < _MIN_GOAL_WORDS
+        or first.asked.endswith(":")
+    )
+    if user_words.is_template(second.asked):
+        is_request = second.number in changed_files
+    else:
+        is_request = len(second.asked.split()) >= _MIN_REQUEST_WORDS
+    return second if only_prepares and is_request else first
 
 
-def _instructions(all_turns: Sequence[RecapTurn], shown: Sequence[RecapTurn]) -> tuple[str, ...]:
+def _instructions(transcript: Transcript, shown: Sequence[RecapTurn]) -> tuple[str, ...]:
     """List the user's instructions, and the answers of turns that a summary has replaced."""
     found: list[str] = []
     shown_numbers = {turn.number for turn in shown}
-    for turn in all_turns:
+    for whole in transcript.turns():
+        turn = _recap_turn(whole)
         if not user_words.is_template(turn.asked):
             found += user_words.standing_instructions([turn.asked])
+        found += user_words.standing_instructions(p.feedback for p in _parts(whole) if p.feedback)
         if turn.number not in shown_numbers:
             found += [f"{answer} (asked: {question})" for question, answer in turn.answers]
     return tuple(dict.fromkeys(found))
@@ -118,23 +134,32 @@ def _recap_turn(turn: Turn) -> RecapTurn:
     messages = [message for message in turn.messages if not message.reverted]
     replies = [message.text for message in messages if message.kind == "reply"]
     prompt = next((message.text for message in messages if message.opens_turn), "")
-    parts = [part for message in messages for part in message.parts if not part.reverted]
     return RecapTurn(
         number=turn.number,
         asked=user_words.own_words(prompt),
         said=next((text for text in reversed(replies) if text.strip()), ""),
-        answers=answers_in(parts),
+        answers=answers_in(_parts(turn)),
     )
 
 
+def _parts(turn: Turn) -> list[Part]:
+    """Return the parts of a turn that the user did not undo."""
+    messages = [message for message in turn.messages if not message.reverted]
+    return [part for message in messages for part in message.parts if not part.reverted]
+
+
 def _files(turns: Sequence[TurnReview]) -> tuple[FileChange, ...]:
-    """Add up the changes to each file over all turns. The file changed last comes first."""
+    """Add up the changes to each file over all turns. The file changed last comes first.
+
+    Files outside the project, such as plans and logs, come after all others.
+    """
     files: dict[str, FileChange] = {}
     for turn in turns:
         for change in turn.changed:
             earlier = files.pop(change.path, None)  # Adding it again moves it to the end.
             files[change.path] = _combined(earlier, change) if earlier else change
-    return tuple(reversed(files.values()))
+    newest_first = reversed(files.values())
+    return tuple(sorted(newest_first, key=lambda file: paths.is_absolute(file.path)))
 
 
 def _combined(earlier: FileChange, later: FileChange) -> FileChange:
@@ -161,7 +186,7 @@ def _open_todos(transcript: Transcript, turns: Sequence[TurnReview]) -> tuple[To
     if end is None or any(check.outcome == "fail" for check in end.checks):
         return last.open_todos
     span = transcript.turns()[last.number - 1 : end.number]
-    parts = [part for turn in span for message in turn.messages for part in message.parts]
+    parts = [part for turn in span for part in _parts(turn)]
     since_update = takewhile(lambda part: part.todos is None, reversed(parts))
     if not any(map(_does_work, since_update)):
         return last.open_todos

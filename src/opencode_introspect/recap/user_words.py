@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from opencode_introspect.model import paths
 from opencode_introspect.review import prose
 
 _SMALL_TALK = re.compile(
@@ -21,6 +22,8 @@ _ARGUMENTS = re.compile(
     r"(?ims)^[#* ]*(?:arguments?|user(?:'s)? (?:request|input|task|prompt)|input)\**(?::\**|\s*$)"
     r"[ \t]*\n*(?!-{3})(\S.*?)(?=\n\n(?:#|-{3})|\Z)"
 )
+#: These two lines end a skill's text. What the user typed follows them.
+_END_OF_SKILL = re.compile(r"(?m)^Base directory for this skill: (.*)\nRelative paths in .*\n")
 _LOOKS_LIKE_A_TEMPLATE = re.compile(r"#|-{3}\n|You are an? |Base directory for this skill")
 _MIN_TEMPLATE_LENGTH = 500
 
@@ -34,7 +37,10 @@ _INSTRUCTION = re.compile(
         |(?:you|we)\ (?:must|should\ (?:always|never|not))|must\ (?:not|never|always)
         |i\ (?:prefer|don'?t\ want|do\ not\ want|never\ want)|we\ (?:decided|agreed|always|never)
         |let'?s\ (?:go\ with|use|stick|keep|not)|(?:i|we)(?:'ll|\ will)\ (?:go\ with|use)
-        |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t))\b"""
+        |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t)
+        |(?<!\bi\ )(?<!\bwe\ )(?<!you\ )(?<!they\ )(?<!that\ )(?<!which\ )(?<![^s]s\ )
+            (?:do\ not|don'?t)
+            \ (?:commit|push|merge|write|add|run|use|touch|change|edit|modify|create|delete))\b"""
 )
 #: These hold back the agent for one turn. A new session must not obey them.
 _FOR_THIS_TURN = re.compile(r"(?i)\b(?:anything|any (?:\w+ )?changes|yet|for now)\W*$")
@@ -47,6 +53,8 @@ def own_words(prompt: str) -> str:
     """Return a prompt without the text that a skill or a command put around the user's words."""
     if tag := _OWN_TAG.search(prompt):
         return prompt[tag.end() :].partition(f"</{tag[1]}>")[0].strip()
+    if (end := _END_OF_SKILL.search(prompt)) and (typed := prompt[end.end() :].strip()):
+        return f"{paths.last_name(end[1].strip())}: {typed}"
     text = prompt
     for tag in islice(_OPENING_TAG.finditer(prompt), _MAX_TAGGED_BLOCKS):
         before, opening, rest = text.partition(tag[0])

@@ -1,5 +1,6 @@
 """Format a recap as text, and shorten it to fit a token budget."""
 
+import re
 from collections.abc import Callable, Iterator
 from math import ceil
 
@@ -14,6 +15,7 @@ from opencode_introspect.support.folders import tilde
 _SHRINK_FACTOR = 0.85
 _MIN_TEXT_LENGTH = 12
 _MIN_NAME_LENGTH = 60
+_RULER = re.compile("[─━═]{4,}")
 _OUTCOMES = {"pass": "passed", "fail": "FAILED", "unknown": "outcome unknown"}
 _ENDINGS = {
     "interrupted": "The user interrupted the last turn.",
@@ -44,7 +46,7 @@ def _shortened(recap: Recap, detail: int) -> Recap:
 
     def cut(text: str, weight: float = 1, minimum: int = _MIN_TEXT_LENGTH) -> str:
         length = max(int(detail * weight), minimum)
-        line = one_line(text[: 4 * length])
+        line = one_line(_RULER.sub("", text[: 4 * length]))
         return line if len(line) <= length and len(text) <= 4 * length else f"{line[:length]}…"
 
     def cut_name(text: str) -> str:
