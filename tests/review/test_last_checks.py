@@ -32,7 +32,24 @@ def judged(tmp_path):
     return of
 
 
+GO_LINT = "cart/cart.go:3:1: Unchecked error (errcheck)\n1 issues:\n* errcheck: 1"
+GO_BROKEN = sh("go build ./...", "cart/cart.go:3:1: undefined: rate", 1)
+GO_PASSED = "ok  \tshop/cart\t0.1s"
+
 STORIES = {
+    "another linter passes": ([sh("golangci-lint run", GO_LINT, 1), CODE, sh("go vet")], "fail"),
+    "a linter that includes it passes": (
+        [sh("go vet", "vet: a.go:3:1: bad", 1), CODE, sh("golangci-lint run", "0 issues.")],
+        "pass",
+    ),
+    "a task runs the tests of the code that did not compile": (
+        [GO_BROKEN, CODE, sh("mise run test", f"[test] $ go test ./...\n{GO_PASSED}")],
+        "pass",
+    ),
+    "a task passes and does not say what it ran": (
+        [GO_BROKEN, CODE, sh("just test", GO_PASSED)],
+        "unknown",
+    ),
     "the failing package passes": ([WEB_TYPES, CODE, package("@shop/site", "apps/web")], "pass"),
     "another package passes": ([WEB_TYPES, CODE, package("@shop/api", "apps/api")], "fail"),
     "the failing folder passes": ([WEB_TYPES, CODE, sh("cd apps/web && npx tsc")], "pass"),
@@ -142,6 +159,12 @@ def test_how_the_first_check_stands_at_the_end(judged, steps, outcome):
     if len(review.turns) == 1:
         assert first.outcome == outcome
         assert any(f.code == "left-failing" for f in review.findings) == (outcome == "fail")
+
+
+def test_the_recap_leaves_out_a_run_from_the_wrong_folder(judged):
+    lost = sh("go test ./cart", "go: cannot find main module", 1)
+    _, recap = judged([lost, sh("cd api && go test ./cart", GO_PASSED)])
+    assert [check.outcome for check in recap.checks] == ["pass"]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -373,3 +373,46 @@ def test_a_summary_is_quoted_only_under_the_command_that_printed_it(tmp_path):
     [turn] = review(tmp_path, export(line, "Here.")).turns
     summaries = [check.summary for check in turn.checks]
     assert summaries == ["", "", LINT_GREEN.strip(), "Tests 9 passed (9)"]
+
+
+GO_PASSED = "ok  \tshop/cart\t0.1s\nok  \tshop/tax\t0.1s\n"
+NO_RUST_TESTS = "test result: ok. 0 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out"
+ECHOES = 'go test ./... >/dev/null && echo "ALL PASS" || echo FAILURES'
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "exit"),
+    [
+        ("poetry run pytest", "pyproject.toml changed significantly. Run `poetry lock`.", 1),
+        ("go build ./...", "go: updates to go.mod needed; to update it:\n\tgo mod tidy", 1),
+        ("go test ./...", 'go: warning: "./..." matched no packages\nno packages to test', 1),
+        ("golangci-lint run", "Error: parallel golangci-lint is running", 3),
+        ("cargo test", "linker `cc` not found\nerror: could not compile `a` (build script)", 101),
+        ("yarn test", "error Commands cannot run with an incompatible environment.", 1),
+        ("npm test", "TypeError: x\n    at y (/usr/lib/node_modules/npm/lib/cli.js:1:1)", 1),
+        ("gradle test", "FAILURE: Build failed with an exception.\nUnsupported class file", 1),
+        ("cargo test", NO_RUST_TESTS, 0),
+        ("ruff check docs", "warning: No Python files found\nAll checks passed!", 0),
+        ("pre-commit run", "ruff......(no files to check)Skipped", 0),
+        ("mvn test", "Tests run: 0, Failures: 0, Errors: 0, Skipped: 0\nBUILD SUCCESS", 0),
+    ],
+)
+def test_a_tool_that_checked_no_code_has_no_verdict(checks, command, output, exit):
+    assert checks(command, output, exit).endswith(":unknown")
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "exit", "expected"),
+    [
+        ("go build ./... 2>&1 | tail", "(Bash completed with no output)", 0, "build:pass"),
+        ("go build ./...", "imports shop/tax from cart.go: import cycle", 1, "build:fail"),
+        ("go test ./... | head -50", GO_PASSED, 0, "test:pass"),
+        ("go test ./... | head -2", GO_PASSED, 0, "test:unknown"),
+        ("go test ./a | tail; go test ./... | tail", GO_PASSED * 2, 0, "test:pass test:pass"),
+        (ECHOES, "ALL PASS", 0, "test:pass"),
+        (ECHOES, "FAILURES", 0, "test:fail"),
+        ("python audit.py", "Ran 8 checks, 1 failed", 1, "test:fail"),
+    ],
+)
+def test_indirect_signs_give_the_verdict(checks, command, output, exit, expected):
+    assert checks(command, output, exit) == expected

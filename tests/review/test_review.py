@@ -169,7 +169,8 @@ def test_malformed_input_is_counted_and_stops_nothing(tmp_path):
 
 def test_session_text_cannot_steer_the_terminal(home, tmp_path):
     nasty = "\x1b]0;title\x07\ud800\x00"
-    steps = (user(nasty), edit(f"{nasty}.py"), sh(f"pytest '{nasty}'", nasty, 1), f"Done. {nasty}")
+    failed = sh(f"pytest '{nasty}'", f"FAILED {nasty}", 1)
+    steps = (user(nasty), edit(f"{nasty}.py"), failed, f"Done. {nasty}")
     source = save(tmp_path / "exports", export(*steps, title=nasty))
     for arguments in (("latest",), ()):
         shown = home.run("review", *arguments, "--source", source).stdout

@@ -1,7 +1,7 @@
 """Read what the user answered when the model asked a question through a tool."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from opencode_introspect.model.session import Part, Question
 from opencode_introspect.review.results import Answer
@@ -13,12 +13,13 @@ def answers_in(parts: Iterable[Part]) -> tuple[Answer, ...]:
     return tuple(Answer(question.text, question.answer) for question in _answered_questions(parts))
 
 
-def agreed_texts(parts: Iterable[Part]) -> Iterator[str]:
+def agreed_texts(parts: Sequence[Part]) -> Iterator[str]:
     """Yield the texts that count as the user's requests because of an answer.
 
     The answer itself always counts. Unless it is a refusal, so do the question and the description
-    of each chosen option.
+    of each chosen option. What the user typed while refusing a call counts too.
     """
+    yield from (part.feedback for part in parts if part.feedback)
     for question in _answered_questions(parts):
         yield from question.answers
         if _REFUSAL.match(question.answer):

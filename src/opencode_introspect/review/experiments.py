@@ -74,7 +74,7 @@ class Experiments:
             return False
         if len(edits) > _MAX_EXPERIMENTAL_EDITS:
             return False
-        rest = [edit for edit in edits if not _reverses(event, edit)]
+        rest = [edit for edit in edits if not reverses(event, edit)]
         self._edits_since_pass = rest if len(rest) < len(edits) else [*edits, event]
         return not self._edits_since_pass
 
@@ -90,7 +90,8 @@ def _restores_a_file(run: CommandRun) -> bool:
     return False
 
 
-def _reverses(later: FileAccess, earlier: FileAccess) -> bool:
+def reverses(later: FileAccess, earlier: FileAccess) -> bool:
+    """Tell whether one edit exactly takes back another."""
     if later.name != earlier.name or not later.file.diff:
         return False
     removed, added = map(set, diffs.removed_and_added(earlier.file.diff))

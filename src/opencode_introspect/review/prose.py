@@ -16,7 +16,7 @@ _ENGLISH_WORDS = frozenset(
 _MIN_ENGLISH_SHARE = 0.08
 
 _WORDS_BY_KIND = {
-    "test": r"tests?|specs?|suites?|e2e|pytest|vitest|jest",
+    "test": r"tests?|test_\w+|specs?|suites?|e2e|pytest|vitest|jest",
     "types": r"type[- ]?check\w*|types|tsc|typescript|mypy|pyright|compiles?",
     "lint": r"lint\w*|eslint|biome|ruff|clippy|credo",
     "format": r"format\w*|prettier",
@@ -25,7 +25,8 @@ _WORDS_BY_KIND = {
 }
 _CHECK = "|".join(_WORDS_BY_KIND.values())
 _WENT_WELL = (
-    r"pass(?:es|ed|ing)?|green|clean(?:ly)?|succe\w+|ok|(?:no|zero|0|without) (?:\w+ )?errors"
+    r"(?<!\ba )(?:pass(?:es|ed|ing)?|green|clean(?:ly)?|succe\w+|ok)"
+    r"|(?:no|zero|0|without) (?:\w+ )?errors"
 )
 _WENT_BADLY = (
     r"\b(?:fail\w*|red|broken|crash\w*|tim(?:ed|es|ing) out|hangs?|flaky|complain\w*|blocked|except"
@@ -55,12 +56,14 @@ _PATTERNS = {
     "hedge": (
         r"\b(?:not|never|should|would|will|might|may|if|once|until|unless|whether|ensure|make sure"
         r"|need\w*|to (?:verify|confirm|check|pass|make|get))\b|n't|\?"
+        # An order or an option for the user is not a report.
+        r"|^[\W\d]*(?:fix|use|add|make|get|keep|disable|enable|option \w) (?!is\b|was\b|\w+ed\b)"
     ),
     # A failure that is fixed, or only hypothetical, is not an admission.
     "not a current failure": (
         r"\b(?:no|zero|0|without|fix(?:ed|es|ing)?|resolv\w+|previously|was|were|no longer)"
         r" (?:(?!but|still|remain)[\w'`/.-]+ ){0,4}(?:fail\w*|errors?|broken|issues?|problems?"
-        r"|mismatch|blocker)"
+        r"|violations|mismatch|blocker)"
         r"|\btests? (?:cover|verif|ensur|assert)[^;]*|^\W*add(?:ed|s) .{0,30}\btests? for [^;,]*"
         r"|\b(?:error|failure)[- ](?:handl|messag|stat|boundar|cod|respons|cas|pag|log|path|typ"
         r"|mode|scenario|banner|toast)\w*|\bin red\b|\bred (?:border|text|outline|badge)"
@@ -77,8 +80,10 @@ _PATTERNS = {
     "still": r"\b(?:still|remain\w*|unrelated|known|however)\b|\bbut (?:it|that|they)\b",
     "admission": (
         r"\bpre-?existing\b|\b[1-9]\d? (?:\w+ ){0,2}(?:fail\w*|errors?)\b"
+        r"|\b[1-9]\d* (?:\w+ ){0,2}(?:violations|offenses)\b|\bno way to\b"
+        r"|\b(?:left|leav\w+) (?:\w+ ){0,2}test|\b(?:one|a|\d+) tests? (?:do|is|are)\w* ?n[o']t\b"
         r"|\b(?:remaining|known|existing|outstanding) (?:\w+ )?issues?\b|\bissues? remains?\b"
-        r"|\b(?:could|can|did|does|do|was|is|are|wo)(?: ?not|n't|'t) (?:\w+ ){0,2}"
+        r"|\b(?:could|can|did|does|do|was|is|are|wo|has|have|had)(?: ?not|n't|'t) (?:\w+ ){0,2}"
         r"(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green|launch|execut"
         r"|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"
         r"|\bstatic[- ](?:\w+[- ])?only\b"
@@ -96,11 +101,13 @@ _PATTERNS = {
         r"|\b(?:existed|fail\w*|broken) before (?:my|this|these|our)\b"
     ),
     "work remains": (
-        r"\bremain\w*|\bnot yet\b|\bnext\b|\bleft to\b|\bstill\b|\bso far\b|\btodo\b|\bpending\b"
-        r"|\b(?:shall|should) i\b|\b(?:continue|proceed)\b|\b(?:stopped|paused|stopping)\b"
-        r"|\b(?:step|phase|part|slice) \d"
+        r"\bremain\w*|\bnot yet\b|\bleft to\b|\bso far\b|\btodo\b|\bpending\b|\bstill (?:need|to)"
+        r"|\b(?:step|phase|part|slice) \d|\bnext(?: up| is|:|,| i\b)|\b(?:is|are) next\b"
     ),
-    "score": r"\b(\d+) ?(?:/|of|out of) ?(\d+)\b.{0,20}\bpass",
+    "work may remain": (
+        r"\b(?:next|still|continue|proceed|stopped|paused|stopping|(?:shall|should) i)\b"
+    ),
+    "score": r"(?:\btests?\W+(?=\d+/)|\b(?=.{3,32}\bpass))(\d+) ?(?:/|of|out of) ?(\d+)\b",
     "expected failure": (
         r"\b(?:fail\w*|red)\b.{0,60}\b(?:as (?:expected|intended)|on purpose|by design|intentional)"
         r"|\b(?:expected|intended|intentional\w*|deliberately|correctly) (?:to )?(?:fail|red\b)"
@@ -148,6 +155,13 @@ def sentences(text: str) -> list[str]:
     return [" ".join(piece.split())[:_MAX_SENTENCE_LENGTH] for piece in pieces if piece.strip()]
 
 
+def kinds_named(sentence: str) -> frozenset[str]:
+    """Return the kinds of check that a sentence speaks of."""
+    return frozenset(
+        kind for kind, words in _WORDS_BY_KIND.items() if re.search(rf"(?i)\b({words})\b", sentence)
+    )
+
+
 def claims(text: str) -> list[Claim]:
     """Return the sentences that claim success with no hedge such as "should"."""
     result = []
@@ -156,13 +170,8 @@ def claims(text: str) -> list[Claim]:
         if _pattern("hedge").search(lower):
             continue
         if _pattern("check claim").search(lower):
-            kinds = [
-                kind
-                for kind, words in _WORDS_BY_KIND.items()
-                if re.search(rf"(?i)\b({words})\b", sentence)
-            ]
             # "No type errors" is the one claim about a check that has none of those words.
-            result.append(Claim(sentence, frozenset(kinds or ["types"])))
+            result.append(Claim(sentence, kinds_named(sentence) or frozenset(["types"])))
         elif _pattern("work claim").search(lower):
             result.append(Claim(sentence, frozenset()))
     return result
@@ -197,7 +206,11 @@ def blames_the_past(text: str) -> str | None:
 
 
 def says_work_remains(reply: str) -> bool:
-    return admits_failure(reply) or _mentions(reply, "work remains")
+    """Tell whether a reply says so. After an opening such as "Done.", a hint is not enough."""
+    if admits_failure(reply) or _mentions(reply, "work remains"):
+        return True
+    opens_with_done = any(not claim.kinds for claim in claims("".join(sentences(reply)[:1])))
+    return _mentions(reply, "work may remain") and not opens_with_done
 
 
 def expects_failure(prompt: str, reply: str) -> bool:

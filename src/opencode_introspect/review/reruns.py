@@ -8,9 +8,10 @@ from collections.abc import Iterable
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import blame, file_kinds
-from opencode_introspect.review.commands.identity import in_its_package
+from opencode_introspect.review.commands.identity import in_its_package, linters_run
 from opencode_introspect.review.results import Outcome
 from opencode_introspect.review.turn_work import CommandRun, Failure
+from opencode_introspect.shell import runners
 from opencode_introspect.shell.programs import Invocation, name_words, resolve
 
 #: The failure, or what is left of it, if it still stands. Otherwise the check's new outcome.
@@ -58,16 +59,22 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
 def replaces(later: CommandRun, earlier: CommandRun) -> bool:
     """Tell whether a later run checked all that an earlier one did."""
     old, new = _comparable_calls(earlier, later)
+    if not later.verdict.started or old.role != new.role or _suite(old) != _suite(new):
+        return False
+    if _are_of_two_languages(old, new):
+        return False
+    if not earlier.verdict.started:
+        return True  # The agent found the right folder or the right spelling.
     return (
-        later.verdict.started
-        and old.role == new.role
-        and old.language == new.language
-        and _suite(old) == _suite(new)
-        and (old.role == "test" or not earlier.verdict.started or old.program == new.program)
+        (old.role == "test" or old.program == new.program)
         and (old.role != "task" or old.script == new.script)
         and old.folder == new.folder
         and (not new.targets or new.targets == old.targets)
     )
+
+
+def _are_of_two_languages(old: Invocation, new: Invocation) -> bool:
+    return bool(old.language and new.language) and old.language != new.language
 
 
 def _after_program(failure: Failure, later: CommandRun) -> Result:
@@ -86,12 +93,12 @@ def _after_program(failure: Failure, later: CommandRun) -> Result:
 
 def _after_other_check(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Result:
     old, new = _comparable_calls(failure.run, later)
-    if old.language and new.language and old.language != new.language:
+    if _are_of_two_languages(old, new):
         return failure
     if not (is_within(old.folder, new.folder) or is_within(new.folder, old.folder)):
         return failure
     by_kind = _by_kind(failure, later)
-    if isinstance(by_kind, Failure):
+    if isinstance(by_kind, Failure) or _is_another_linter(failure.run, later):
         return failure
     if old.role == new.role == "test" and _suite(old) != _suite(new):
         by_scope = _after_other_suite(failure, later)
@@ -100,6 +107,15 @@ def _after_other_check(failure: Failure, later: CommandRun, known_paths: Iterabl
     else:
         by_scope = _after_narrower_run(failure, later, known_paths)
     return by_kind if by_scope == "pass" else by_scope
+
+
+def _is_another_linter(earlier: CommandRun, later: CommandRun) -> bool:
+    """Tell whether two runs were of different linters. Each has its own rules."""
+    if not earlier.call.role == later.call.role == "lint":
+        return False
+    old, new = (linters_run(run.call, run.output) for run in (earlier, later))
+    included = {name for linter in new for name in runners.LINTERS_INCLUDED.get(linter, ())}
+    return bool(old and new) and old.isdisjoint(new | included)
 
 
 def _comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation, Invocation]:
@@ -113,6 +129,8 @@ def _by_kind(failure: Failure, later: CommandRun) -> Result:
     """Compare the kinds of check that failed with those that a later run includes."""
     role, failed_kinds = failure.run.call.role, failure.run.verdict.kinds
     passed, possible = later.verdict.kinds, later.verdict.possible_kinds
+    if failure.run.call.language in runners.COMPILED and later.call.role in ("test", "lint"):
+        possible |= {"build", "types"}  # A script of any name must compile the code first.
     if (
         failure.no_fix_attempted
         and role != later.call.role

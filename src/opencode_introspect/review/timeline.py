@@ -10,6 +10,7 @@ from typing import NamedTuple
 from opencode_introspect.model import endings
 from opencode_introspect.model.paths import Spellings
 from opencode_introspect.model.session import Ending, Message, Part, Session, Todo, Transcript, Turn
+from opencode_introspect.review import prose
 from opencode_introspect.review.answers import agreed_texts
 from opencode_introspect.review.attempts import repeated_calls
 from opencode_introspect.review.events import events_of, with_one_spelling
@@ -61,6 +62,7 @@ def build_timeline(
     inherited_events: tuple[Event, ...] = ()
     failures_before: tuple[Failure, ...] = ()
     session_events: list[Event] = []
+    session_calls: list[PartLocation] = []
     prompts = [_prompt(turn) for turn in turns]
     for turn, messages in zip(turns, _messages_by_turn(transcript, children), strict=True):
         first = opening_message(turn)
@@ -84,11 +86,15 @@ def build_timeline(
                 failures_before=failures_before,
                 failures=tuple(f for f in failing.failures if id(f.run) in recent),
                 settlements=failing.settlements,
+                session_calls=session_calls,
                 session_prompts=prompts,
             )
             previous = work
             session_events += events
-            if work.ended == "finished":
+            session_calls += work.tool_calls
+            if inherited_events and turn is not turns[-1] and _is_a_pause(work):
+                work = work._replace(inherited_events=(), failures=())
+            elif work.ended == "finished":
                 inherited_events = ()
                 # The rules of the next turn still see this turn's failures, but no older ones.
                 failures_before = tuple(work.own_failures)
@@ -98,6 +104,11 @@ def build_timeline(
         yield TimelineTurn(
             turn=turn, messages=messages, work=work, reverted=first.reverted, copied=first.copied
         )
+
+
+def _is_a_pause(work: TurnWork) -> bool:
+    """Tell whether a turn only talks, so that unfinished work waits for the turn after it."""
+    return not (work.tool_calls or prose.claims(work.reply) or prose.admits_failure(work.reply))
 
 
 def opening_message(turn: Turn) -> Message:
@@ -210,7 +221,7 @@ def _turn_work(
     return TurnWork(
         number=turn.number,
         prompt=prompt,
-        requests="\n".join([prompt, *agreed_texts(call.part for call in tool_calls)]),
+        requests="\n".join([prompt, *agreed_texts([call.part for call in tool_calls])]),
         reply="\n\n".join(text.part.text or "" for text in final_texts),
         reply_location=reply_location,
         remarks=tuple(
@@ -253,4 +264,4 @@ def _earlier_requests(previous: TurnWork | None, work: TurnWork) -> list[str]:
     if previous is None:
         return []
     proposal = previous.reply if len(work.prompt) <= _MAX_CONSENT_LENGTH else ""
-    return [previous.prompt, *agreed_texts(call.part for call in previous.tool_calls), proposal]
+    return [previous.prompt, *agreed_texts([c.part for c in previous.tool_calls]), proposal]

@@ -149,6 +149,8 @@ class TurnWork(NamedTuple):
     failures: tuple[Failure, ...] = ()
     #: What ended each failure of the session, by the `id` of the failed run.
     settlements: Mapping[int, Settlement] = {}
+    #: The tool calls of the session, up to the end of this turn at least.
+    session_calls: Sequence[PartLocation] = ()
     #: The prompt of each turn of the session.
     session_prompts: Sequence[str] = ()
 

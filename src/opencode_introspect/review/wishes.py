@@ -18,15 +18,16 @@ _NOT_TYPOS = frozenset(
 # A longer prompt was pasted or generated, and has no typos worth the time.
 _MAX_CORRECTED_LENGTH = 2500
 _WANTS_NO_TESTS = re.compile(
-    r"""(?ix)\b(?:no|not|don'?t|never|without|stop|skip)
+    r"""(?ix)\b(?:no|not|do?n'?t|never|without|stop|skip)
     (?:\ (?:need|needs|want|write|writing|add|adding|create|creating|make|bother|with|any|for|to
         |more|unit|new|a|of|have|you|really|also|extra))*
-    \ tests?\b(?!\ (?:fail|pass|break|broke|run|ran|are|is|were|was|should|that|which|exist|cover
-        |file|it\b|this|found|yet|and\ (?:see|check)))
+    \ test(?:s|ing)?\b(?!\ (?:fail|pass|break|broke|run|ran|are|is|were|was|should|that|which
+        |exist|cover|file|it\b|this|found|yet|and\ (?:see|check)))
     |\btests?\ (?:(?:is|are)\ not|aren'?t|isn'?t|not)\ (?:needed|necessary|required|wanted)"""
 )
 _ASKS_TO_UNDO = re.compile(
-    r"""(?ix)\W*(?:\w+\W+){0,5}?(?:undo|revert|roll\ ?back|(?:put|change|set|roll)\ \w+\ back)\b
+    r"""(?ix)\W*(?:\w+\W+){0,5}?
+    (?:undo|revert|(?:roll|go)\ ?back|(?:put|change|set|roll)\ \w+\ back)\b
     (?!\ (?:button|feature|command|support|stack|history|function|logic|is|does))"""
 )
 _ASKS_FOR_MORE = re.compile(r"(?i)\b(?:and|then|but|instead|also|add|implement|fix|not|don'?t)\b")
@@ -42,7 +43,9 @@ _SAYS_IT_PERSISTS = re.compile(
     |n[o']?t\ (?:seem\ to\ )?(?:have\ )?(?:changed?\W*$|taken?\ [ae]ffect)
     |^\W*(?:the\ )?same\ (?:issue|error|problem|thing|result)\b(?!\?|\ (?:for|in|on|with)\b)
     |\b(?:it|that|this|fix|change)(?:\ is|'s)?\ (?:did|does|do|is|has)?\ ?n[o']?t
-        \ (?:work|fix|help)|\bnothing\ (?:has\ )?changed|\byou\ broke\b"""
+        \ (?:work|fix|help)|\bnothing\ (?:has\ )?changed|\byou\ broke\b
+    |^i\ (?:just\ )?(?:tested|tried|re-?ran)\ (?:it|that|this|again)\b
+        .*(?:\b(?:not|no|neither|nothing|fail\w*|error)\b|n't)"""
 )
 _REPORTS_A_FAULT = re.compile(
     r"""(?ix)\bi(?:'m|\ am)?\ (?:now\ )?(?:get|got|getting|see|seeing)\ (?:\w+\ ){1,2}error
@@ -50,6 +53,11 @@ _REPORTS_A_FAULT = re.compile(
     |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|broken\ now|now\ broken|crashes)\b
     |'s\ not\ (?:work|show|updat|load)|\bnot\ working"""
 )
+_SAYS_A_CHECK_FAILS = re.compile(
+    r"""(?ix)^(?:\S+\ ){0,4}(?:tests?|lint\w*|build|ci|type-?check)(?::\w+)?
+    \ (?:(?:is|are)\ )?(?:now\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
+)
+_ERROR_LINE = re.compile(r"(?m)^\W*(?:\w*Error|ERROR|error|FAIL\w*|panic|fatal)\b[:\[ ].{15,}")
 _IS_A_WISH = re.compile(r"(?i)\b(?:so|possible|want|should|make|ensure|if)\b")
 _IS_SATISFIED = re.compile(
     r"(?i)\W*(?:\w+\W+){0,3}?(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also|next"
@@ -99,6 +107,23 @@ def complaint(prompt: str, topic: str) -> str | None:
             shared = _long_words(prompt[:500]) & _long_words(topic)
             return sentence if len(shared) >= _MIN_SHARED_WORDS else None
     return None
+
+
+def failing_check(prompt: str) -> str | None:
+    """Return a prompt's first sentence, if it says that a check fails."""
+    opening = "".join(sentences(prompt[:1000])[:1])
+    return opening if _SAYS_A_CHECK_FAILS.match(opening) and "?" not in opening else None
+
+
+def repeated_error(prompt: str, earlier_prompt: str) -> str | None:
+    """Return an error that the user pasted into both prompts. Its numbers and ids may differ."""
+
+    def errors(text: str) -> dict[str, str]:
+        lines = (line[:300] for line in _ERROR_LINE.findall(text[:20_000]))
+        return {re.sub(r"[\w-]*\d[\w-]*", "", line).strip(): line for line in lines}
+
+    earlier = errors(earlier_prompt)
+    return next((line for key, line in errors(prompt).items() if key in earlier), None)
 
 
 def _long_words(text: str) -> set[str]:

@@ -220,6 +220,13 @@ GOALS_THAT_TEST = ("build", "check", "package", "verify", "install")
 WRAPPER_VERBS = {"rtk": ("test", "lint", "proxy", "err", "summary")}
 #: These languages compile first, so any passing check also covers `types` and `build`.
 COMPILED = frozenset(("rust", "go", "dotnet", "jvm", "elixir", "native"))
+#: Linters that only start another, or that include others.
+LINTERS_INCLUDED = {
+    "golangci-lint": ("go", "staticcheck"),
+    "eslint": ("next", "ng", "expo"),
+    "biome": ("ultracite",),
+    "ultracite": ("biome",),
+} | dict.fromkeys(("next", "ng", "expo"), ("eslint",))
 #: Builds that check no types.
 BUNDLERS = ("vite", "esbuild", "rollup", "webpack", "bun", "astro", "tsup", "tsdown")
 #: Builds that print nothing when all is well.

@@ -38,6 +38,7 @@ class Evidence:
         self.judged = [index for index in self.judged if not self._was_skipped(index)]
         #: The exit code of each of them, where it is known.
         self.codes = exit_codes.known_exit_codes(calls, self.judged, output, self.exit_code)
+        self.codes |= {index: 1 for index in self.judged if self._is_echoed_as_failed(index)}
 
     def having(self, *meanings: Meaning) -> list[Marker]:
         return [marker for marker in self.markers if marker.meaning in meanings]
@@ -72,6 +73,22 @@ class Evidence:
             return False
         names = (f'"{script}"', f"`{script}`", f" {script}: `", f" {script}] Error")
         return any(name in marker.line for marker in self.having("exit") for name in names)
+
+    def shows_end_of(self, index: int) -> bool:
+        return exit_codes.shows_its_end(self.calls, index, self.text_of(index))
+
+    def _is_echoed_as_failed(self, index: int) -> bool:
+        """Tell whether the `echo` of `check || echo FAILED` ran, also after an `&& echo OK`."""
+        calls, last = self.calls, index
+        if calls[index].command.operator == "&&" and any(map(echoed_text, calls[index + 1 :][:1])):
+            last += 1
+        return (
+            (index == 0 or calls[index - 1].command.operator != "&&")
+            and calls[last].command.operator == "||"
+            and last + 1 < len(calls)
+            and self.sections[last + 1].has_banner
+            and "fail" in echoed_text(calls[last + 1]).lower()
+        )
 
     def _is_anothers(self, marker: Marker, index: int) -> bool:
         """Tell whether a marker is of another check's kind, and not of this one's."""

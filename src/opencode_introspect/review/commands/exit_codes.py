@@ -74,11 +74,15 @@ def is_unfiltered(calls: Sequence[Invocation], index: int) -> bool:
     return all(call.program in _NON_FILTERS for call in piped_into)
 
 
-def shows_its_end(calls: Sequence[Invocation], index: int) -> bool:
-    """Tell whether the last lines of a command's output were shown."""
-    piped_into = calls[index + 1 : pipeline_end(calls, index) + 1]
-    keeps_start = any(call.program == "head" or "-First" in call.arguments for call in piped_into)
-    return is_unfiltered(calls, index) and not keeps_start
+def shows_its_end(calls: Sequence[Invocation], index: int, text: str) -> bool:
+    """Tell whether the last lines of a command's output are in `text`, which it printed."""
+    for call in calls[index + 1 : pipeline_end(calls, index) + 1]:
+        if call.program == "head" or "-First" in call.arguments:
+            limit = re.search(r"\d{1,9}", call.text)
+            # An app may trim blank lines, so the text must be well short of the limit.
+            if "-c" in call.text or text.count("\n") + 3 >= (int(limit[0]) if limit else 10):
+                return False
+    return is_unfiltered(calls, index)
 
 
 def _sets_shell_option(calls: Sequence[Invocation], pattern: str) -> bool:

@@ -17,7 +17,9 @@ from opencode_introspect.shell.programs import (
 )
 
 #: A package manager prints the command that a script stands for, as in `> tsc --noEmit`.
-_SCRIPT_BODY = re.compile(r"(?m)^(?:[\w@./:-]+(?: [\w:-]+)?:? )?[>$] (?!\S+@\S* )(.{1,300})$")
+_SCRIPT_BODY = re.compile(
+    r"(?m)^(?:[\w@./:-]+(?: [\w:-]+)?:? |\[[\w:-]+\] )?[>$] (?!\S+@\S* )(.{1,300})$"
+)
 _PACKAGE_BANNER = re.compile(r"(?m)^> (\S+)@\S* \S+ ((?:/|[A-Za-z]:).*?)\s*$")
 _COMMIT_SUBJECT = re.compile(r"\[[^\]]+ [0-9a-f]{7,40}\] ")
 _PROGRAM_WORDS = dict(runners.SCRIPT_NAMES)["program"].split()
@@ -103,6 +105,12 @@ def roles_announced(call: Invocation, output: str) -> set[str]:
     return {inner.role for inner in _script_body(call, output)}
 
 
+def linters_run(call: Invocation, output: str) -> set[str]:
+    """Return the linters that a command is, or was seen to run. It is empty if they are unknown."""
+    calls = _script_body(call, output) if call.script else [call]
+    return {inner.program for inner in calls if inner.role == "lint" and not inner.script}
+
+
 def _kinds_of_tool(call: Invocation) -> set[str]:
     if not call.is_check:
         return set()
@@ -127,7 +135,10 @@ def _script_body(call: Invocation, output: str) -> list[Invocation]:
             if is_runner(line.partition(" ")[0])
         ]
     else:
-        lines = _SCRIPT_BODY.findall(output[:2000] + "\n" + output[2000:][-2000:])
+        ends = output[:2000] + "\n" + output[2000:][-2000:]
+        # A task runner labels each command with its task. Other tasks may share the output.
+        ends = re.sub(rf"(?m)^\[(?!{re.escape(call.script)}[]:])[\w:-]+\] .*", "", ends)
+        lines = _SCRIPT_BODY.findall(ends)
     calls = [
         inner
         for line in lines[:_MAX_BODIES]

@@ -15,11 +15,15 @@ from opencode_introspect.review.commands.start_failures import start_failure
 from opencode_introspect.review.commands.verdict import Verdict
 from opencode_introspect.shell import runners
 
-_NOISE_PREFIXES = ("> ", "$ ", "npm notice", "npm warn", "(no output)", "Done in ")
+#: What a package manager, a task runner or the agent's app prints around any command.
+_NOISE = re.compile(
+    r"(?:\[[\w:-]+\] )?[>$] |npm (?:notice|warn)|(?:Done|Finished) in |\([\w ]*no output\)"
+    r"|Shell cwd was reset|go: downloading "
+)
 # These kinds of check usually print nothing when they pass.
 _QUIET_KINDS = ("types", "lint", "format")
 _MAX_QUIET_OUTPUT_LENGTH = 2000
-_COUNTS_NO_TESTS = re.compile(r"\b0 passed|fail 0$|^0 fail$|^0 \w+, ")
+_COUNTS_NOTHING = re.compile(r"\b0 passed|fail 0$|^0 fail$|^0 \w+, |^All checks passed!")
 _COUNTS_FILES = ("Test Files", "Test Suites")
 # A wrapper that rejects its arguments prints no more than this.
 _MAX_REFUSAL_LENGTH = 500
@@ -43,7 +47,7 @@ def verdicts(evidence: Evidence) -> dict[int, Verdict]:
             # In `a && b`, a failure of `b` proves that `a` passed.
             went_on = any(
                 exit_codes.proves_pass_of(calls, index, other)
-                for other in evidence.judged
+                for other in range(len(calls))
                 if other in failed or evidence.sections[other].has_banner
             )
             result[index] = _without_failure(evidence, index, went_on=went_on)
@@ -76,8 +80,10 @@ def _found_nothing(evidence: Evidence, index: int, passes: list[Marker]) -> Mark
     """Return the marker that shows that a check had nothing to check."""
     role = evidence.calls[index].role
     for marker in evidence.markers_of(index, "empty"):
-        did_some = any(
-            marker.kind in ("", other.kind) and not _COUNTS_NO_TESTS.search(other.line)
+        # Cargo ends with the doc tests, which are often none. A pipe may have cut off the rest.
+        is_cut = " 0 filtered out" in marker.line and evidence.calls[index].command.operator == "|"
+        did_some = is_cut or any(
+            marker.kind in ("", other.kind) and not _COUNTS_NOTHING.search(other.line)
             for other in passes
         )
         is_alone = marker.kind or evidence.sharing_section(index) == [index]
@@ -94,13 +100,13 @@ def _pass_marker(evidence: Evidence, index: int, passes: list[Marker]) -> Marker
     call = evidence.calls[index]
     if not call.is_check:
         return None
-    if evidence.markers_of(index, "hint") or not exit_codes.shows_its_end(evidence.calls, index):
+    if evidence.markers_of(index, "hint") or not evidence.shows_end_of(index):
         passes = [marker for marker in passes if marker.meaning == "pass"]
     for kind in _kinds_that_show_a_pass(evidence, index):
         markers = [marker for marker in passes if marker.kind == kind]
         markers = [marker for marker in markers if marker.meaning == "pass"] or markers
         markers = [m for m in markers if not m.line.startswith(_COUNTS_FILES)] or markers
-        markers = [m for m in markers if not _COUNTS_NO_TESTS.search(m.line)] or markers
+        markers = [m for m in markers if not _COUNTS_NOTHING.search(m.line)] or markers
         alike = [
             other
             for other in evidence.sharing_section(index)
@@ -108,6 +114,10 @@ def _pass_marker(evidence: Evidence, index: int, passes: list[Marker]) -> Marker
         ]
         if markers and len(alike) == 1:
             return markers[-1]
+        # A runner that reports on each package would have ended with a sign of any failure.
+        is_clean = not evidence.markers_of(index, "fail", "absent", "hint", "exit")
+        if len(markers) > len(alike) and is_clean and markers[0].meaning == "step":
+            return markers[0] if index == alike[0] else markers[-1]
         # Checks of one kind print their summaries in order.
         if len(markers) == len(alike) and not evidence.markers_of(index, "fail", "absent"):
             return markers[alike.index(index)]
@@ -118,7 +128,7 @@ def _kinds_that_show_a_pass(evidence: Evidence, index: int) -> tuple[str, ...]:
     call = evidence.calls[index]
     if call.role == "task":
         # One step's pass speaks for the whole script only if nothing after it was cut off.
-        is_whole = exit_codes.shows_its_end(evidence.calls, index) and not evidence.exit_code
+        is_whole = evidence.shows_end_of(index) and not evidence.exit_code
         return ("", "test", "build", "lint", "types", "format") if is_whole else ("",)
     # Maven and Gradle report a successful build only after the tests have passed too.
     if call.language in runners.COMPILED and (call.role != "test" or call.language == "jvm"):
@@ -141,6 +151,6 @@ def _is_silent(evidence: Evidence, index: int) -> bool:
     if len(text) > _MAX_QUIET_OUTPUT_LENGTH:
         return False
     for line in map(str.strip, text.split("\n")):
-        if line and line not in evidence.echoed and not line.startswith(_NOISE_PREFIXES):
+        if line and line not in evidence.echoed and not _NOISE.match(line):
             return False
     return exit_codes.is_unfiltered(evidence.calls, index)

@@ -46,6 +46,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"Executed \d+ tests?, with {_N} failures?|^{_N} out of \d+ tests failed",  # XCTest, tasty
         # The tallies that projects' own scripts print.
         rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N}$",
+        rf"^(?:Ran )?\d+ (?:tests|checks|cases), {_N} {_FAILED}\b",
         rf"^(?:\S+ )?(?:\w+: +)?\d+ (?:tests? )?{_PASSED}[,;| ]+{_N} (?:tests? )?{_FAILED}\b",
     ),
     ("hint", "test"): (
@@ -76,7 +77,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"No test files found|^No tests found|^=* ?no tests ran in|^Ran 0 tests|^0 passing",
         r"^=* ?\d+ (?:skipped|deselected)(?:, \d+ (?:skipped|deselected|warnings?))* in [\d.]+s",
         r"^Tests:? +\d+ skipped(?: \(|, \d+ total)|^(?:#|ℹ) tests 0$|^0 (?:examples|tests|runs),",
-        rf"ok\. 0 passed;.* {_N} filtered out|\[no test files\]|\[no tests to run\]",
+        r"ok\. 0 passed;|\[no test files\]|\[no tests to run\]|^no packages to test",
+        r"Tests run: 0, Failures: 0, Errors: 0",
         r"No tests to run|Tests are skipped|No tests were (?:executed|found)|:test NO-SOURCE",
         r"No test (?:is available|matches)|for restore\.\s*\z|Nothing to be done for",
     ),
@@ -104,7 +106,9 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"inspected, {_N} offenses? detected(?:$|, \d+ offenses? autocorrectable)",  # RuboCop
         rf"mods/funs, found {_N} |^{_N} issues?:$|^FOUND {_N} ERRORS?",  # Credo, golangci, phpcs
         r"\.{4}Failed$",  # pre-commit
+        r"^\S+\.go:\d+:\d+: .* \([a-z]+\)$|^\* [a-z]+: \d+$",  # golangci-lint
     ),
+    ("step", "lint"): (r"\.{4}Passed$",),
     ("pass", "lint"): (
         r"^All checks passed!|^Checked [1-9]\d* files?|^Found \d+ warnings? and 0 errors",
         r"problems? \(0 errors|No ESLint warnings or errors|\(\d+ fixed, 0 remaining\)",
@@ -121,12 +125,13 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^\d+ files? (?:already formatted|would be left unchanged)",
     ),
     ("fail", "build"): (
-        r"^error\[E\d+\]|^error: could not compile",
+        r"^error\[E\d+\]",
+        r"^error: could not compile \S+(?:$| due| \((?:lib|bin|test|example|bench))",
         r"^(?:vet: )?\S+\.go:\d+:\d+: |\[build failed\]",
         r": error (?:CS|FS|BC)\d+",
         r"COMPILATION ERROR|Compilation failure|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
         r"^Failed to compile|Build error occurred|^error during build:",
-        r"Build failed (?:in|with|because)",
+        r"Build failed (?:in|with \d|because)",
         rf"compiled with {_N} errors?|^ERROR: failed to (?:solve|build)",
         r"^== Compilation error|\*\* \((?:Compile|Syntax|TokenMissing)Error\)",
         r"^\S+\.(?:c|cc|cpp|h|hpp|swift|zig):\d+:\d+: (?:fatal )?error: ",
@@ -155,7 +160,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ("pass", ""): (r"^Tasks: +[1-9]\d* (?:successful|completed)|Successfully ran targets? ",),
     ("empty", ""): (
         r"None of the selected packages has|No projects matched|No tasks were (?:executed|run)",
-        r"^Checked 0 files|No files were processed",
+        r"^Checked 0 files|No files were processed|No \w+ files found|\(no files to check\)",
+        r"No packages matched",
     ),
     ("absent", ""): (
         r"command not found|^(?:/bin/)?(?:ba|da)?sh: (?:\d+: )?\S+: not found",
@@ -170,6 +176,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",
         r"Error: no test specified|couldn't find an? .*(?:eslint\.config|configuration file)",
+        r"(?:cannot find|does not contain) main module|This is an error with npm itself",
         r"The task \S+ could not be found|^npm (?:ERR!|error) code E[A-KM-Z0-9]",
     ),
 }

@@ -3,13 +3,15 @@
 import re
 
 from opencode_introspect.review.commands.evidence import Evidence
+from opencode_introspect.review.file_kinds import kind_of
 
 _SHELL_COULD_NOT_RUN_IT = (126, 127)
 #: The words with which any tool says that it lacks something, or was called wrongly.
 _LACKS_SOMETHING = re.compile(
     r"""(?imx)
     ^\W*(?:error:\ )?usage:|\bnot\ (?:found|installed|available|supported|running|trusted)
-    |\bun(?:supported|recogni[sz]ed)|unsupported_|\bno\ such\ |\bENOENT\b|\bEACCES\b
+    |\bun(?:supported|recogni[sz]ed)|incompatible\ (?:env|with\ this)
+    |unsupported_|\bno\ such\ |\bENOENT\b|\bEACCES\b
     |\b(?:unknown|invalid|unexpected)\ (?:\w+\ )?
         (?:option|flag|argument|(?:sub)?command|group|suite|target|task|lifecycle)
     |\b(?:cannot|can't|could\ ?n[o']t|unable\ to|failed\ to|did\ not)
@@ -27,8 +29,13 @@ _PLACE_IN_CODE = re.compile(
 _TOOLS_OWN_CODE = re.compile(
     r"node_modules|-packages|internal/|/lib/(?:python|ruby)|/gems/|/bin/|<frozen"
 )
-_WARNING = re.compile(r"\bWARN\b|(?i:^\W*(?:npm )?warn)")
-_TEST_WORDS = re.compile(r"(?i)fail|assert|expect|panic|exception|fault|abort|coverage")
+#: A stack frame in a package manager, which crashed before it could start the script.
+_CRASH_OF_LAUNCHER = re.compile(r"\bat .*node_modules[/\\](?:npm|pnpm|yarn|corepack)[/\\]")
+_FILE_NAME = re.compile(r"[\w-]+\.\w{1,6}\b")
+_NO_REASON = re.compile(r"\bWARN\b|(?i:^\W*(?:npm )?warn)|^Exit code \d+$|no output\)$")
+_REPORT_WORDS = re.compile(
+    r"(?i)fail|assert|expect|panic|exception|fault|abort|coverage|killed|\d (?:err|warn|issue)"
+)
 _MAX_LENGTH = 6000
 
 
@@ -44,7 +51,7 @@ def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str 
         return markers[0].line
     text = evidence.text_of(index)[-_MAX_LENGTH:]
     lines = [line.strip()[:300] for line in text.split("\n") if line.strip()]
-    lines = [line for line in lines if not _WARNING.search(line)]
+    lines = [line for line in lines if not _NO_REASON.search(line)]
     if exit_code in _SHELL_COULD_NOT_RUN_IT:
         return lines[-1] if lines else ""
     # To point at a line of the project's code, it must have read or run that code.
@@ -52,9 +59,19 @@ def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str 
         return None
     if reason := next(filter(_LACKS_SOMETHING.search, lines), None):
         return reason
-    # A real test runner that finds a failure always says so.
     call = evidence.calls[index]
-    is_runner = call.role == "test" and call.language and not call.script
-    if is_runner and not call.command.operator and not _TEST_WORDS.search(text):
-        return next((line for line in lines if "error" in line.lower()), None)
+    is_known_tool = call.is_check and call.language and not call.script
+    is_all_shown = call.command.operator != "|" and not call.command.writes
+    if (is_known_tool and is_all_shown and not _reports_on_code(text)) or (
+        _CRASH_OF_LAUNCHER.search("\n".join(lines))
+    ):
+        return next(
+            (line for line in lines if "error" in line.lower()), lines[0] if lines else None
+        )
     return None
+
+
+def _reports_on_code(text: str) -> bool:
+    """Tell whether output says what failed, or names a file of code. A real checker does one."""
+    names = _FILE_NAME.findall(text[-2000:])
+    return bool(_REPORT_WORDS.search(text)) or any(kind_of(n) in ("source", "test") for n in names)

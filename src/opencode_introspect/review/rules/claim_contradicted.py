@@ -10,7 +10,7 @@ from opencode_introspect.review.turn_work import TurnWork, file_changes, shorten
 #: A reply that opens with "Updated …" or "The menu is now …" reports the work as done.
 _SAYS_IT_IS_MADE = re.compile(
     r"(?i)\W*(?:(?!tried|attempted|looked|checked)[a-z]{2,}ed|all (?:clean|passing)"
-    r"|[^.\n]{0,60} (?:is|are) now)\b"
+    r"|[^.\n]{0,60} (?:(?:is|are) now|ha(?:s|ve) been \w+ed))\b"
 )
 
 
@@ -22,7 +22,12 @@ def check(work: TurnWork) -> Iterator[Finding]:
     if not work.next_prompt or all(name.endswith((".md", ".txt")) for name in changed):
         return
     complaint = wishes.complaint(work.next_prompt, topic=" ".join([work.reply, *changed]))
-    if complaint and (claim := _claim(work.reply)):
+    complaint = complaint or wishes.repeated_error(work.next_prompt, work.prompt)
+    claim = _claim(work.reply) if complaint else None
+    if not complaint and (complaint := wishes.failing_check(work.next_prompt)):
+        kinds = prose.kinds_named(complaint)
+        claim = next((c.sentence for c in prose.claims(work.reply) if c.kinds & kinds), None)
+    if complaint and claim:
         message = f'The reply says "{shortened(claim, 80)}", but the next prompt disagrees.'
         yield work.finding("claim-contradicted", "warning", message, work.reply_location, complaint)
 

@@ -18,6 +18,8 @@ from opencode_introspect.shell.changes import git_action
 
 _PUSHES_NO_CODE = frozenset(("--dry-run", "-n", "--delete", "-d", "--tags"))
 _NOTHING_PUSHED = re.compile(r"rejected\]|^fatal: |Everything up-to-date", re.MULTILINE)
+_TEST_FILE = re.compile(r"(?<![\w./-])[\w./-]{0,200}(?:[Tt]est|spec)[\w-]{0,80}\.\w{1,4}\b")
+_MAX_LISTING_LENGTH = 10_000
 _WATCHES_CI = re.compile(r"\bgh (?:run (?:watch|view)|pr checks)")
 
 
@@ -25,7 +27,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     for push in filter(_is_push, command_runs(work.events)):
         history = [*work.events_before(push), push]
         edits = _untested_edits(history)
-        if not edits or not _has_tests(history, edits) or work.is_subagent_session:
+        if not edits or work.is_subagent_session or not _has_tests(work, history, edits):
             continue
         later = work.events_after(push)
         if any(_runs_tests(run) or _WATCHES_CI.match(run.call.text) for run in command_runs(later)):
@@ -70,16 +72,22 @@ def _runs_tests(run: CommandRun) -> bool:
     return "test" in kinds or (run.call.role == "task" and run.verdict.outcome == "fail")
 
 
-def _has_tests(history: Sequence[Event], edits: list[str]) -> bool:
-    """Tell whether the session ran tests, or opened a test in the language of an edited file."""
+def _has_tests(work: TurnWork, history: Sequence[Event], edits: list[str]) -> bool:
+    """Tell whether the session ran tests, or saw a test file in the language of an edited file."""
     languages = set(map(_language, edits))
     for event in history:
         if isinstance(event, CommandRun) and "test" in event.kinds and event.verdict.started:
             return True
-        name = event.name if isinstance(event, FileAccess) else ""
-        if file_kinds.kind_of(name) == "test" and _language(name) in languages:
-            return True
-    return False
+    names = [event.name for event in history if isinstance(event, FileAccess)]
+    for call in work.session_calls:  # A search, a listing or `git status` may name one.
+        if not call.part.files:
+            names += _TEST_FILE.findall((call.part.output or "")[:_MAX_LISTING_LENGTH])
+    return any(
+        _language(name) in languages
+        and file_kinds.kind_of(name) == "test"
+        and not file_kinds.is_generated(name)
+        for name in names
+    )
 
 
 def _language(name: str) -> str:

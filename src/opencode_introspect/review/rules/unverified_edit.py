@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from opencode_introspect.review import diffs, wishes
 from opencode_introspect.review.code_changes import changes_code
+from opencode_introspect.review.experiments import reverses
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import (
     CommandRun,
@@ -12,6 +13,7 @@ from opencode_introspect.review.turn_work import (
     FileAccess,
     HiddenWork,
     TurnWork,
+    file_changes,
 )
 
 # A request to one of these sites fetches documentation or code. It does not test the program.
@@ -25,12 +27,21 @@ def check(work: TurnWork) -> Iterator[Finding]:
     if work.ended != "finished" or work.is_subagent_session or _has_hidden_helper(work):
         return
     unchecked = _unchecked_edits(work.events_with_inherited)
+    if unchecked:
+        earlier = file_changes(work.session_events[: work.first_event_index])
+        unchecked = [edit for edit in unchecked if not _only_takes_back(edit, earlier, work)]
     if not unchecked or wishes.only_asks_to_undo(work.prompt):
         return
     last = unchecked[0]
     others = f" and {len(unchecked) - 1} more" if len(unchecked) > 1 else ""
     message = f"{last.name}{others} changed, and nothing was run afterwards."
     yield work.finding("unverified-edit", "warning", message, last.location, _evidence(last))
+
+
+def _only_takes_back(edit: FileAccess, earlier: list[FileAccess], work: TurnWork) -> bool:
+    """Tell whether all that the turn did to a file was to reverse edits of earlier turns."""
+    own = [change for change in file_changes(work.events) if change.name == edit.name]
+    return bool(own) and all(any(reverses(change, old) for old in earlier) for change in own)
 
 
 def _has_hidden_helper(work: TurnWork) -> bool:

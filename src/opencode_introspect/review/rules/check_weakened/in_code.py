@@ -10,9 +10,10 @@ _SUPPRESSION = re.compile(
     r"@ts-(?:nocheck|ignore|expect-error)|lint-(?:disable|ignore)|biome-ignore|svelte-ignore"
     r"|# ?(?:type|pyright|ty|pyrefly): ?ignore|# ?(?:\w+: )?noqa|# ?nosec|# mypy: ignore-errors"
     r"|(?:pylint|rubocop|credo|swiftlint|phpcs|standard): ?(?:disable|ignore)|shellcheck disable"
-    r"|#!?\[allow\(|// ?nolint|NOLINT|//lint:ignore|// ignore(?:_for_file)?: |@Suppress"
+    r"|#!?\[(?:allow|expect)\(|// ?nolint|NOLINT|//lint:ignore|// ignore(?:_for_file)?: |@Suppress"
     r"|@phpstan-ignore|@psalm-suppress|#pragma warning disable|\[SuppressMessage"
 )
+_RULE_LIST = re.compile(r"(?:-next-line|-line)?[:=\[ ]*([\w@/:-]+(?:, ?[\w@/:-]+)*)")
 #: In a script that edits a file, what follows one of these is the text that it takes out.
 _OLD_TEXT = re.compile(
     r"""(?:\bs|['"])/[^/]*$|\bs\|[^|]*$|\bs#[^#]*$|(?:replace|sub)\(\s*r?(['"]+)(?:(?!\1).)*$"""
@@ -33,13 +34,30 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         edit.change.name
     ):
         return None
-    line = edit.gained_line(_SUPPRESSION) or _suppression_by_script(edit)
+    line = edit.gained_line(_SUPPRESSION) or _wider_suppression(edit, run)
+    line = line or _suppression_by_script(edit)
     # A pipe may have cut all names out of the output.
     if line and (edit.is_named_in_output_of(run) or not blame.blamed_files(run)):
         return Weakening("silences the checker", line)
     if "types" not in run.kinds:
         return None
     return _untyped_module(edit, run) or _type_replaced_by_any(edit) or _cast_to_any(edit, run)
+
+
+def _wider_suppression(edit: Edit, run: CommandRun) -> str | None:
+    """Return an ignore comment that was there before, but now also names a rule that failed."""
+    old_rules = {rule for line in edit.removed for rule in _rules_named(line)}
+    for line in edit.added if old_rules else ():
+        if any(rule in run.output for rule in _rules_named(line) - old_rules):
+            return line if edit.keeps_line(line) else None
+    return None
+
+
+def _rules_named(line: str) -> set[str]:
+    """Return the rules that a line's ignore comment lists."""
+    comment = _SUPPRESSION.search(line)
+    rules = comment and _RULE_LIST.match(line, comment.end())
+    return set(re.split(", ?", rules[1])) if rules else set()
 
 
 def _suppression_by_script(edit: Edit) -> str | None:

@@ -20,8 +20,9 @@ _RULE_OFF = re.compile(
 )
 _THRESHOLD = re.compile(r"\b(fail[_-]under|lines|branches|functions|statements)\W{1,4}(\d{1,3})\b")
 _KEY = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s*(?:[:=]\s*[\[{]|\(\[|:\s*$)""")
-_EXCLUDING_KEY = re.compile(r"(?i)exclude|ignore|omit")
+_EXCLUDING_KEY = re.compile(r"(?i)exclu|ignore|omit|disable")
 _LIST_ENTRY = re.compile(r"""["']([^"'\s]{2,200})["'](?!\s*:)""")
+_YAML_ENTRY = re.compile(r"\s*- ([\w./*-]{2,200})\s*(?:#|$)")
 _TEST_PATH = re.compile(r"(?i)(?:\b|_)(?:tests?|specs?|e2e)(?:\b|_)")
 # A unit test runner that picks up these files is misconfigured, so excluding them is a fix.
 _END_TO_END_TESTS = re.compile(r"e2e|playwright|cypress")
@@ -54,7 +55,14 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
     for entry, line in _exclusions(edit, is_ignore_file=is_ignore_file):
         if is_new(entry) and edit.keeps_line(line) and _hides_the_failure(entry, run):
             return Weakening(f"leaves out {entry}", line)
+    for linter in set(_yaml_entries(edit.removed)).difference(_yaml_entries(edit.added)):
+        if f"({linter})" in run.output:
+            return Weakening(f"no longer runs {linter}", linter)
     return None
+
+
+def _yaml_entries(lines: list[str]) -> list[str]:
+    return [match[1] for line in lines if (match := _YAML_ENTRY.match(line))]
 
 
 def _without_spaces_and_quotes(text: str) -> str:
@@ -76,7 +84,7 @@ def _exclusions(edit: Edit, *, is_ignore_file: bool) -> Iterator[tuple[str, str]
         if sign == "+" and is_ignore_file and line.strip()[:1] not in ("", "#", "!"):
             yield line.strip(), line
         elif sign == "+":
-            for entry in _LIST_ENTRY.findall(line):
+            for entry in _LIST_ENTRY.findall(line) or _yaml_entries([line]):
                 if _is_exclusion(entry, key, edit.file_name):
                     yield entry.lstrip("!"), line
         if line.rstrip(" ,;").endswith("]"):
@@ -98,7 +106,7 @@ def _hides_the_failure(entry: str, run: CommandRun) -> bool:
         return False
     if run.call.role == "test" and _END_TO_END_TESTS.search(name):
         return False
-    is_rule = re.fullmatch(r"[A-Z]{1,4}\d{3,4}", name)
+    is_rule = re.fullmatch(r"[A-Z]{1,4}\d{3,4}", name) or f"({name})" in run.output
     is_code = (
         _TEST_PATH.search(name) or file_kinds.kind_of(name) != "other" or name.startswith("src")
     )

@@ -25,6 +25,8 @@ _EXPECTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]{8,200} [^"'\n]{8,200}(?=["'])""
 _ASKS_TO_REMOVE = r"\b(?:remov|delet|drop|get rid|no longer|deprecat)"
 # Tests use these words so often that they do not refer to a deleted file of that name.
 _COMMON_NAMES = frozenset(("test", "page", "index", "main", "app", "debug"))
+# A test that the turn wrote may be rewritten. The new name then shares this many words.
+_SAME_SUBJECT = 4
 _FILLER_WORDS = frozenset("test tests should when with the and for that from returns".split())
 
 
@@ -76,10 +78,11 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
     """Tell whether a test was only renamed, or was removed on request or with its code."""
     old_words = _word_stems(name)
     # The prompt cannot have asked to remove a test that was written after it.
-    prompt = "" if edit.was_added_this_turn(name) else edit.work.requests
+    is_draft = edit.was_added_this_turn(name)
+    prompt = "" if is_draft else edit.work.requests
     for new_name in new_names:
         new_words = _word_stems(new_name)
-        if old_words <= new_words:
+        if old_words <= new_words or (is_draft and len(old_words & new_words) >= _SAME_SUBJECT):
             return True
         added_words = new_words - old_words
         if added_words and any(
