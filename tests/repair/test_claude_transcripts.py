@@ -385,6 +385,20 @@ def test_a_session_whose_history_is_refused_answers_after_the_fix(home, version,
     assert "A heron" in turn.sent_text
 
 
+def test_a_history_of_many_short_texts_is_shortened_too(claude):
+    path = claude.write_session(*(text(f"{number:03} " * 900) for number in range(301)))
+    records = read_records(path)
+    error = {"role": "assistant", "model": "<synthetic>", "content": text("Prompt is too long")}
+    for _ in range(2):
+        records.append(record(path.stem, records[-1], error, isApiErrorMessage=True))
+    write_records(path, records)
+
+    apply_fix(claude, claude.findings()["session-stuck"])
+
+    turn = ClaudeCode("2.0.77").turn(claude.home, SHOP, "And now?", session=path.stem)
+    assert (turn.answered, turn.refusals) == (True, [])
+
+
 def test_a_quota_error_is_no_finding_and_an_abandoned_session_is_no_error(claude):
     program = ClaudeCode()
     path = claude.write_session("Go", call("fn.ls:0"), result("x", "fn.ls:0"), text("Ok"))

@@ -4,6 +4,7 @@ import json
 import os
 import time
 import uuid
+from datetime import datetime, timedelta
 
 from support.clinic import Clinic
 
@@ -49,14 +50,14 @@ class ClaudeClinic(Clinic):
 
 
 def record(session_id, parent, message, **fields):
-    second = int(parent["timestamp"][17:19]) + 1 if parent else 0
+    when = datetime.fromisoformat(parent["timestamp"] if parent else "2027-01-02T08:59:59Z")
     return {
         "parentUuid": parent and parent["uuid"],
         "isSidechain": False,
         "type": message["role"],
         "message": message,
         "uuid": str(uuid.uuid4()),
-        "timestamp": f"2027-01-02T09:00:{second:02}.000Z",
+        "timestamp": f"{when + timedelta(seconds=1):%Y-%m-%dT%H:%M:%S}.000Z",
         "cwd": SHOP,
         "sessionId": session_id,
         **fields,

@@ -13,19 +13,17 @@ from opencode_introspect.apps.claude_code.repair.blocks import (
     ResumedHistory,
     text_block,
 )
-from opencode_introspect.recovery import attachments
+from opencode_introspect.recovery import attachments, refused_texts
 from opencode_introspect.recovery.attachments import Attachment
 from opencode_introspect.recovery.refusals import Cause, Refusal
 from opencode_introspect.support.json_values import obj, text
 
 _REASONING = ("thinking", "redacted_thinking")
-_NOT_IN_NAMES = r"[^a-zA-Z0-9_-]"
 _LONGEST_NAME = 128
 _CONTEXT_TOKENS = 200_000
-_REQUEST_BYTES = 20 * 2**20
-#: A token has three or four characters. So this leaves a third of the context, or more, free.
-_KEPT_CHARACTERS_PER_TOKEN = 2
-_SHORTENED_LENGTH = 2_000
+
+#: An object, and its field that holds a text.
+_TextPlace = tuple[dict[str, Any], str]
 
 
 def fix_invalid(history: ResumedHistory) -> None:
@@ -38,7 +36,7 @@ def fix_invalid(history: ResumedHistory) -> None:
     for block in history.blocks("tool_result"):
         if block.data.get("is_error") and not block.data.get("content"):
             block.data["content"] = [text_block("(no output)")]
-    _replace_characters(history, "[\ud800-\udfff]")
+    _replace_characters(history, refused_texts.LONE_SURROGATE)
     _remove_attachments(history, Refusal(Cause.UNEXPLAINED, ""))
 
 
@@ -51,12 +49,12 @@ def _fix_calls(history: ResumedHistory) -> None:
         if block.type == "tool_result":
             data["tool_use_id"] = new_ids.get(old_id, old_id)
             continue
-        new_id = re.sub(_NOT_IN_NAMES, "_", old_id) or "call"
+        new_id = refused_texts.valid_name(old_id) or "call"
         while new_id in seen:
             new_id += f"_{len(seen)}"
         seen.add(new_id)
         data["id"] = new_ids[old_id] = new_id
-        name = re.sub(_NOT_IN_NAMES, "_", text(data.get("name")) or "unknown")
+        name = refused_texts.valid_name(text(data.get("name")) or "unknown")
         data["name"] = name[:_LONGEST_NAME]
         if not isinstance(data.get("input"), dict):
             data["input"] = {"input": data.get("input")}
@@ -137,20 +135,19 @@ def _remove_attachments(history: ResumedHistory, refusal: Refusal) -> None:
 
 
 def _shrink_request(history: ResumedHistory, refusal: Refusal) -> None:
-    """Leave out the largest attachments, until the request has half of the limit's size."""
-    found = _attachments(history)
-    size = sum(attachment.encoded_size for attachment in found)
-    budget = min(refusal.limit or _REQUEST_BYTES, size) // 2
+    """Make the request smaller: by its largest attachments, and then by its texts."""
+    found, texts = _attachments(history), _texts(history)
+    size = sum(attachment.encoded_size for attachment in found) + sum(_lengths(texts))
+    excess = refused_texts.request_excess(size, refusal)
     for attachment in sorted(found, key=lambda a: a.encoded_size, reverse=True):
-        if size > budget:
+        if excess > 0:
             _leave_out(attachment, found[attachment])
-            size -= attachment.encoded_size
-    if not found:
-        _shrink_context(history, refusal._replace(limit=None))
+            excess -= attachment.encoded_size
+    _shorten(texts, refused_texts.cuts_for_excess(_lengths(texts), excess))
 
 
-def _texts(history: ResumedHistory) -> list[tuple[dict[str, Any], str]]:
-    """List the object and the field of each text, the longest first."""
+def _texts(history: ResumedHistory) -> list[_TextPlace]:
+    """List the place of each text, the longest first."""
     holders = [block.data for block in history.blocks("text", "tool_result")]
     places = [(data, field) for data in holders for field in ("text", "content")]
     inputs = [obj(block.data.get("input")) for block in history.blocks("tool_use")]
@@ -159,33 +156,37 @@ def _texts(history: ResumedHistory) -> list[tuple[dict[str, Any], str]]:
     return sorted(texts, key=lambda place: len(place[0][place[1]]), reverse=True)
 
 
-def _shortened(whole: str) -> str:
-    half = _SHORTENED_LENGTH // 2
-    note = f"[{len(whole) - 2 * half:,} characters were left out here, to make the history fit.]"
-    return f"{whole[:half]}\n{note}\n{whole[-half:]}"
+def _lengths(texts: list[_TextPlace]) -> list[int]:
+    return [len(holder[field]) for holder, field in texts]
+
+
+def _shorten(texts: list[_TextPlace], cuts: list[int]) -> None:
+    for (holder, field), kept in zip(texts, cuts, strict=False):
+        holder[field] = refused_texts.shortened(holder[field], kept)
 
 
 def _shrink_context(history: ResumedHistory, refusal: Refusal) -> None:
     """Shorten the longest texts, until the history leaves room to go on and to compact."""
     texts = _texts(history)
-    size = sum(len(holder[field]) for holder, field in texts)
-    budget = min((refusal.limit or _CONTEXT_TOKENS) * _KEPT_CHARACTERS_PER_TOKEN, size * 2 // 3)
-    for holder, field in texts:
-        if size > budget and len(whole := holder[field]) > 2 * _SHORTENED_LENGTH:
-            holder[field] = _shortened(whole)
-            size -= len(whole) - len(holder[field])
+    lengths = _lengths(texts)
+    excess = refused_texts.context_excess(sum(lengths), tokens=refusal.limit or _CONTEXT_TOKENS)
+    _shorten(texts, refused_texts.cuts_for_excess(lengths, excess))
 
 
 def _shorten_texts(history: ResumedHistory, refusal: Refusal) -> None:
-    for holder, field in _texts(history)[: None if refusal.limit else 1]:
-        if len(holder[field]) > max(refusal.limit or 0, 2 * _SHORTENED_LENGTH):
-            holder[field] = _shortened(holder[field])
+    texts = _texts(history)
+    _shorten(texts, refused_texts.cuts_for_limit(_lengths(texts), refusal.limit))
+
+
+def _replace_named_characters(history: ResumedHistory, refusal: Refusal) -> None:
+    _replace_characters(history, refused_texts.bad_characters(refusal))
 
 
 def exceeds_context(history: ResumedHistory, refusal: Refusal) -> bool:
     """Tell whether one block alone is too large, so that compacting cannot help."""
     sizes = (len(json.dumps(holder[field])) for holder, field in _texts(history)[:1])
-    return max(sizes, default=0) > (refusal.limit or _CONTEXT_TOKENS) * _KEPT_CHARACTERS_PER_TOKEN
+    tokens = refusal.limit or _CONTEXT_TOKENS
+    return max(sizes, default=0) > tokens * refused_texts.CHARACTERS_PER_TOKEN
 
 
 #: What a cause needs, beyond `fix_invalid`.
@@ -199,7 +200,7 @@ FIXES: dict[Cause, Callable[[ResumedHistory, Refusal], None]] = {
     Cause.UNSUPPORTED_ATTACHMENT: _remove_attachments,
     Cause.UNPAIRED_CALL: _fix_pairs,
     Cause.EMPTY_CONTENT: lambda history, _: finish_replies(history),
-    Cause.BAD_CHARACTERS: lambda history, _: _replace_characters(history, "\0"),
+    Cause.BAD_CHARACTERS: _replace_named_characters,
     Cause.TEXT_LENGTH: _shorten_texts,
     Cause.REQUEST_SIZE: _shrink_request,
     Cause.CONTEXT_SIZE: _shrink_context,
