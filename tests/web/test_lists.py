@@ -193,7 +193,7 @@ def test_the_daily_questions_each_have_a_view(page, serve, writer):
 
     page.get_by_role("link", name="Prompts").click()
     expect(page.locator(".hit")).to_have_count(4)
-    page.get_by_role("link", name="After an interruption or undo").click()
+    page.get_by_role("link", name="After an interruption, undo or refusal").click()
     expect(page.locator(".hit")).to_have_count(1)
     page.locator(".hit").click()
     expect(page.locator(".focus")).to_contain_text("No, use a <i>file</i>")

@@ -26,7 +26,7 @@ EXAMPLES = (
     "ocin show latest",
     "ocin show latest --project . --last 2",
     "ocin show latest --conversation",
-    "ocin show latest --turn 3",
+    "ocin show latest --turn 1",
     "ocin show 6Rvg0ky4:p7Lm2cQe --around 5",
     "ocin show 6Rvg0ky4 --json",
     "ocin show latest --recap --budget 800",
