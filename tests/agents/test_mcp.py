@@ -66,6 +66,7 @@ def test_answers_follow_opencode_and_outlast_a_wipe(home, writer):
         writer.reply(session, "A pelican is better.")
         assert "A pelican is better." in agent.call("read")
 
+        writer.db.close()  # Windows deletes no open file.
         home.wipe_database()
 
         assert "(gone) Plan the cache" in agent.call("list")

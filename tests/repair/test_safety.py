@@ -150,6 +150,7 @@ def test_what_salvage_finds_goes_back_with_no_archive(home, kind):
     assert home.json("recover")["actions"] == []
 
 
+@posix_only
 def test_a_database_is_not_replaced_under_opencode(home, writer):
     writer.session()
     home.run("sync")

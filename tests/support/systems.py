@@ -6,7 +6,7 @@ import stat
 import pytest
 
 posix_only = pytest.mark.skipif(
-    os.name != "posix", reason="needs links, signals, file modes, TZ or a POSIX shell"
+    os.name != "posix", reason="needs links, signals, modes, TZ, sh or deleting an open file"
 )
 
 
