@@ -33,7 +33,6 @@ def summaries_within(
     workspace: Workspace, kind: SummaryKind, ids: Sequence[str], seconds: float
 ) -> tuple[dict[str, Any], int]:
     """Like `summaries`, but stop computing after some time. Also return how many are left."""
-    deadline = time.monotonic() + seconds
     index = workspace.index
     rows = index.rows("SELECT id, parent_id, token FROM sessions ORDER BY id")
     tree = SubagentTree({session_id: parent_id for session_id, parent_id, _ in rows})
@@ -48,7 +47,7 @@ def summaries_within(
     stored = index.rows(sql, (kind.name, jsonio.dumps(list(keys)).decode()))
     encoded = {session_id: data for session_id, key, data in stored if key == keys[session_id]}
     stale = [session_id for session_id in keys if session_id not in encoded]
-    new_rows, left = [], 0
+    new_rows, left, deadline = [], 0, math.inf
     with closing(_summarize_all(workspace, kind, tree, stale)) as computed:
         for done, (session_id, data) in enumerate(computed, 1):
             encoded[session_id] = data
@@ -57,7 +56,9 @@ def summaries_within(
             if len(new_rows) == _ROWS_PER_TRANSACTION:
                 _store(workspace, new_rows)
                 new_rows = []
-            if time.monotonic() > deadline:
+            # The time counts from the first result, or starting the workers could use it all up.
+            deadline = min(deadline, time.monotonic() + seconds)
+            if time.monotonic() >= deadline:
                 left = len(stale) - done
                 break
     _store(workspace, new_rows)
