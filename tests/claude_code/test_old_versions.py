@@ -123,3 +123,10 @@ def test_a_recap_starts_from_the_summary_and_not_from_its_scratch_work(file, his
         ("compaction", "1. Prices are cents."),
     ]
     assert history.recap().goal == "1. Prices are cents."
+
+
+def test_an_inline_subagent_is_found_after_its_parent_was_shown_alone(home, history):
+    home.unpack("claude-1.0.128")
+    history.show(home.scenario("subagent"))
+    assert len(history.search("The only caller is", kinds="reply")) == 1
+    assert history.sync().changed == 0

@@ -25,6 +25,8 @@ class SessionReading(NamedTuple):
     problems: tuple[str, ...] = ()
     #: Reads on, if the session is too large for one reading. Only the last has all `stamps`.
     read_more: Callable[[], SessionReading] | None = None
+    #: The session that started it, if that is known. It is forgotten together with that one.
+    parent_id: str | None = None
 
 
 class Survey(NamedTuple):

@@ -112,7 +112,7 @@ class ClaudeState:
                     yield from BytesIO(piece.body)
 
     def _is_unchanged(self, session: FoundSession) -> bool:
-        return self._fingerprints.get(session.id) == session.fingerprint
+        return session.has_fingerprint(self._fingerprints.get(session.id, ""))
 
     def is_archived(self, session: FoundSession) -> bool:
         """Tell whether the archive has all of a session's transcripts, whatever their times."""

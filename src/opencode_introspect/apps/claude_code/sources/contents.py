@@ -1,12 +1,17 @@
 """The sessions in a folder of transcripts, and what belongs to them outside their own files."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
 from opencode_introspect.apps.claude_code.sources import layout, old_versions
-from opencode_introspect.apps.claude_code.sources.sessions import INLINE_MARK, FoundSession
+from opencode_introspect.apps.claude_code.sources.sessions import (
+    COUNT_MARK,
+    INLINE_MARK,
+    FoundSession,
+)
 
 #: Added to a fingerprint, this has a session read again although its files are unchanged.
 _HAS_NEW_TITLE = " titled"
@@ -36,22 +41,36 @@ class FolderContents:
     def _by_subagent_id_start(self) -> dict[str, FoundSession]:
         return {layout.subagent_id_start(s.id): s for s in self.sessions.values()}
 
+    def fingerprint(self, session: FoundSession) -> str:
+        """Return a session's fingerprint, with the number of its inline subagents if it has any.
+
+        A session can be archived alone. The number then tells the next survey what is missing.
+        """
+        count = len(old_versions.inline_subagents(session))
+        return f"{session.fingerprint}{COUNT_MARK}{count}" if count else session.fingerprint
+
     def fingerprints(self, known: Mapping[str, str]) -> dict[str, str]:
         """Fingerprint every session. Only those that differ from `known` are opened."""
         found = {session.id: session.fingerprint for session in self.sessions.values()}
-        changed = [s for s in self.sessions.values() if known.get(s.id) != found[s.id]]
+        inline_counts: Counter[str] = Counter()
         for session_id, fingerprint in known.items():
             of_parent, _, parent_id = fingerprint.partition(INLINE_MARK)
             if parent_id and found.get(parent_id) == of_parent:
                 found[session_id] = fingerprint
+                inline_counts[parent_id] += 1
             elif session_id not in found and (subagent := self.find(session_id)):
                 found[session_id] = subagent.fingerprint
+        for parent_id, count in inline_counts.items():
+            found[parent_id] += f"{COUNT_MARK}{count}"
+        changed = [s for s in self.sessions.values() if known.get(s.id) != found[s.id]]
         for session in changed:
-            found |= {s.id: s.fingerprint for s in old_versions.inline_subagents(session)}
+            if subagents := old_versions.inline_subagents(session):
+                found[session.id] = f"{session.fingerprint}{COUNT_MARK}{len(subagents)}"
+                found |= {subagent.id: subagent.fingerprint for subagent in subagents}
         if known:
             for session in self.summaries.titled_by(s for s in changed if s.id not in known):
                 if session.id in known:
-                    found[session.id] = session.fingerprint + _HAS_NEW_TITLE
+                    found[session.id] += _HAS_NEW_TITLE
         return found
 
     @cached_property

@@ -78,7 +78,7 @@ class TranscriptFolder:
             self._was_surveyed = False
             self.close()
         session = self.contents.find(session_id)
-        return session.fingerprint if session else None
+        return self.contents.fingerprint(session) if session else None
 
     def size(self, session_id: str) -> int:
         session = self.contents.find(session_id)

@@ -60,14 +60,16 @@ class SessionReader:
     def read(self) -> SessionReading:
         """Read the next part of the session."""
         records: list[Record] = []
-        size = 0
+        size, read_more = 0, None
         for _, group in self._groups:
             for record in group:
                 records.append(record)
                 size += len(record.body)
             if size > _READING_BYTES:
-                return SessionReading(self._stamps, records, tuple(self._problems), self.read)
-        return SessionReading(self._stamps, records, tuple(self._problems))
+                read_more = self.read
+                break
+        problems = tuple(self._problems)
+        return SessionReading(self._stamps, records, problems, read_more, self._session.parent_id)
 
     def _all_records(self) -> Iterator[Record]:
         self._stamps[HEAD] = self._session.fingerprint

@@ -14,6 +14,8 @@ from opencode_introspect.support.json_values import label
 
 #: An inline subagent's fingerprint is its parent's fingerprint, this, and its parent's id.
 INLINE_MARK = " in "
+#: In the archive, its parent's fingerprint ends with this and the number of such subagents.
+COUNT_MARK = " with "
 #: The subagents that Claude Code runs for itself. They hold model calls, but no conversation.
 _HELPERS = ("agent-acompact-", "agent-aprompt_suggestion-", "agent-aside_question-")
 #: Only the versions that gave subagents such short names ran warm-up calls.
@@ -63,6 +65,9 @@ class FoundSession(NamedTuple):
             text += f"{folder.rpartition(os.sep)[2]} {size} {modified}"
         files = f"{crc32(text.encode(errors='replace')):x}"
         return f"{files}{INLINE_MARK}{self.parent_id}" if self.inline_start else files
+
+    def has_fingerprint(self, archived: str) -> bool:
+        return archived.partition(COUNT_MARK)[0] == self.fingerprint
 
 
 def sort_into_sessions(listing: FileListing) -> dict[str, FoundSession]:

@@ -10,6 +10,7 @@ from opencode_introspect.apps.opencode.sources.spill import read_spills
 from opencode_introspect.model.records import HEAD, Record
 from opencode_introspect.model.sources import SessionReading
 from opencode_introspect.support import jsonio
+from opencode_introspect.support.json_values import label
 
 # Handling a row takes about as long as reading this many more bytes.
 _ROW_OVERHEAD_BYTES = 500
@@ -35,11 +36,12 @@ def read(
     problems: list[str] = []
     stamps, records = _read_groups(rows, session_id, known, output_files, problems)
     head = _read_head(rows, session_id, problems)
-    has_session_row = any(record.kind in kinds.SESSIONS for record in head)
-    if not (stamps or problems or has_session_row):
+    session_row = next((record for record in head if record.kind in kinds.SESSIONS), None)
+    if not (stamps or problems or session_row):
         return None
     records += read_spills(output_files.folder, records, problems)
-    return SessionReading(stamps, head + records, tuple(problems))
+    parent_id = label(session_row.columns.get("parent_id")) if session_row else None
+    return SessionReading(stamps, head + records, tuple(problems), parent_id=parent_id)
 
 
 def _read_head(rows: Rows, session_id: str, problems: list[str]) -> list[Record]:
