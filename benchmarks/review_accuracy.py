@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Score `review` and the recap's verdicts against the labels in review_labels.tsv.
 
-    benchmarks/review_accuracy.py FOLDER... [--set held-out] [--mistakes]
+    benchmarks/review_accuracy.py FOLDER... [--set NAME] [--mistakes]
 
 The folders hold the public sessions that the labels name: OpenCode exports and Claude Code
 transcripts. review_sources.tsv says in which repository, commit and path each one is.
@@ -21,6 +21,7 @@ from timing import print_table
 from opencode_introspect import History
 
 LABELS = Path(__file__).with_name("review_labels.tsv")
+SETS = ("development", "held-out", "development-2", "held-out-2")
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--set", choices=("development", "held-out"), default="held-out")
+    parser.add_argument("--set", choices=SETS, default="held-out-2")
     parser.add_argument("--mistakes", action="store_true", help="list each disagreement")
     args = parser.parse_args()
     with LABELS.open(encoding="utf-8") as file:
