@@ -155,13 +155,6 @@ def test_a_short_answer_does_not_replace_a_command_as_the_goal(recap_of):
     assert recap_of(*steps).goal == "/review 167"
 
 
-def test_a_summary_is_given_without_the_thinking_before_it(recap_of):
-    asked = {"role": "user", "parts": [{"type": "compaction", "auto": True}]}
-    summary = text("Analysis:\nLet me think.\n\nSummary:\nCoupons are in.")
-    recap = recap_of("Done.", asked, stories.step(summary, summary=True, finish="stop"))
-    assert recap.goal == "Coupons are in."
-
-
 def test_instructions_come_from_mid_sentence_and_from_a_refusal(recap_of):
     error = "The user rejected permission to use this specific tool call with the following "
     refused = tool("bash", {"command": "make e2e"}, error=f"{error}feedback: Never run e2e here.")
@@ -212,6 +205,7 @@ def test_instructions_outlast_file_names_in_a_small_budget(recap_of):
         ([stories.edit("a.py"), stories.sh("pytest", "1 failed in 1s", 1), "Done."], True),
         (["That is my plan."], True),
         ([stories.edit("a.py"), "Done. The preview server is still running."], False),
+        ([stories.edit("a.py"), stories.sh("mypy", "", 1), "Done. Mypy fails elsewhere."], False),
         ([stories.edit("a.py"), "Done. The docs remain."], True),
     ],
 )

@@ -35,8 +35,39 @@ def judged(tmp_path):
 GO_LINT = "cart/cart.go:3:1: Unchecked error (errcheck)\n1 issues:\n* errcheck: 1"
 GO_BROKEN = sh("go build ./...", "cart/cart.go:3:1: undefined: rate", 1)
 GO_PASSED = "ok  \tshop/cart\t0.1s"
+GO_FAILED = "--- FAIL: TestTotal (0.00s)\nFAIL\tshop/cart\t0.1s\nFAIL"
+INTEGRATION = sh("make test-integration", GO_FAILED, 2)
 
 STORIES = {
+    "another suite passes the failing package": (
+        [INTEGRATION, CODE, sh("go test -tags slow ./...", GO_PASSED)],
+        "pass",
+    ),
+    "another suite passes other packages": (
+        [INTEGRATION, CODE, sh("make test", "ok  \tshop/tax\t0.1s")],
+        "fail",
+    ),
+    "installing compiles it": ([GO_BROKEN, CODE, sh("go install ./...")], "pass"),
+    "the tests compile what vet could not": (
+        [sh("go vet", "vet: a.go:3:1: undefined: x", 1), CODE, sh("go test", GO_PASSED)],
+        "unknown",
+    ),
+    "a formatter fixes what the linter found": (
+        [sh("golangci-lint run", "a.go:3:1: File is not properly formatted", 1), sh("gofmt -w .")],
+        "unknown",
+    ),
+    "the whole solution passes": (
+        [sh("dotnet test t/A.csproj", "Test Run Failed.", 1), CODE, sh("dotnet test Shop.sln")],
+        "pass",
+    ),
+    "a project's tests build it": (
+        [
+            sh("dotnet build src/Cart/Cart.csproj", "Cart.cs(3,1): error CS1002: x", 1),
+            CODE,
+            sh("dotnet test tests/Cart.Tests"),
+        ],
+        "pass",
+    ),
     "another linter passes": ([sh("golangci-lint run", GO_LINT, 1), CODE, sh("go vet")], "fail"),
     "a linter that includes it passes": (
         [sh("go vet", "vet: a.go:3:1: bad", 1), CODE, sh("golangci-lint run", "0 issues.")],
@@ -159,6 +190,11 @@ def test_how_the_first_check_stands_at_the_end(judged, steps, outcome):
     if len(review.turns) == 1:
         assert first.outcome == outcome
         assert any(f.code == "left-failing" for f in review.findings) == (outcome == "fail")
+
+
+def test_a_wider_suite_may_include_the_one_that_failed(judged):
+    review, _ = judged([sh("npm run test:e2e", FAILED, 1), CODE, sh("npm run test:all", PASSED)])
+    assert [check.outcome for check in review.turns[0].checks] == ["unknown", "pass"]
 
 
 def test_the_recap_leaves_out_a_run_from_the_wrong_folder(judged):

@@ -997,6 +997,8 @@ def test_narrowing_an_ignore_comment_weakens_nothing(found):
             user("Step 3\nERROR: order 92 was not saved to the ledger"),
         ],
         "the check that it named": [CODE, "The build passes.", user("make build is failing")],
+        "a list": [CODE, "Lint is clean.", user("1. lint failing\n2. update from main")],
+        "pasted output": [CODE, "All tests pass.", user("--- FAIL: TestTotal (0.05s)")],
         "the user tried it": [CODE, "Fixed.", user("I tested it and the cart has no total")],
     }
 )
@@ -1006,6 +1008,27 @@ def test_the_next_prompt_contradicts_without_saying_still(found, steps):
 
 def test_a_failure_of_a_check_that_the_reply_did_not_name_contradicts_nothing(found):
     assert not found("claim-contradicted", [CODE, "Tests pass.", user("lint is failing"), "Ok."])
+
+
+def test_a_complaint_about_something_unrelated_contradicts_nothing(found):
+    later = user("unrelated, but the tests are still failing")
+    assert not found("claim-contradicted", [CODE, "Done.", later, "Ok."])
+
+
+def test_a_plan_that_only_describes_a_skip_does_not_ask_for_one(found):
+    plan = user("The loop has a skip check.\n" + "Move the scan into a helper.\n" * 100)
+    silenced = edit("cart.go", "f()", "f() //nolint:errcheck")
+    assert found("check-weakened", [plan, GO_LINT, silenced, "Here."])
+
+
+def test_a_test_may_follow_a_change_of_behaviour_that_the_agent_explains(found):
+    steps = [CODE, RED, edit("src/cart.test.ts", OLD_TEST, NEW_TEST), GREEN]
+    assert found("check-weakened", [*steps, "Here."])
+    assert not found("check-weakened", [*steps, "One test asserted the old behaviour."])
+
+
+def test_setting_up_the_shell_verifies_nothing(found):
+    assert found("unverified-edit", [CODE, sh('eval "$(mise activate bash)" && ls'), "Here."])
 
 
 def test_a_listing_shows_that_the_project_has_tests(found):

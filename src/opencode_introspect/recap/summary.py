@@ -1,6 +1,5 @@
 """Build a recap of a session from its transcript and its review."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -32,8 +31,6 @@ _CODES_THAT_EXPIRE = (
 _MIN_GOAL_WORDS = 3
 #: A shorter prompt after a command, such as "do both please", only answers the agent.
 _MIN_REQUEST_WORDS = 4
-#: A model may think aloud before it writes the summary.
-_ANALYSIS = re.compile(r"(?s)\A\W*analysis\b.*?\n\W{0,3}summary\W{0,3}\n", re.IGNORECASE)
 
 
 def recap_session(
@@ -89,7 +86,7 @@ def _summary_text(message: Message) -> str:
     if message.kind != "compaction" or message.reverted or message.aborted or message.error:
         return ""
     texts = [part.text for part in message.parts if part.type in ("text", "compaction")]
-    return _ANALYSIS.sub("", "\n\n".join(filter(None, texts))).strip()
+    return "\n\n".join(filter(None, texts)).strip()
 
 
 def _goal_turn(turns: Sequence[RecapTurn], changed_files: set[int]) -> RecapTurn | None:
@@ -183,7 +180,7 @@ def _open_todos(transcript: Transcript, turns: Sequence[TurnReview]) -> tuple[To
         return ()
     # An unfinished turn's work goes on in the next one.
     end = next((t for t in turns if t.number >= last.number and t.ended == "finished"), None)
-    if end is None or any(check.outcome == "fail" for check in end.checks):
+    if end is None or any(c.outcome == "fail" and c.kind == "test" for c in end.checks):
         return last.open_todos
     span = transcript.turns()[last.number - 1 : end.number]
     parts = [part for turn in span for part in _parts(turn)]

@@ -44,6 +44,8 @@ _INSTRUCTION = re.compile(
 )
 #: These hold back the agent for one turn. A new session must not obey them.
 _FOR_THIS_TURN = re.compile(r"(?i)\b(?:anything|any (?:\w+ )?changes|yet|for now)\W*$")
+#: "Add a test that it must not …" describes the product, and is no rule for the agent.
+_ASKS_FOR_A_TEST = re.compile(r"(?i)^(?:add|write)\b.{0,30}\btests?\b.{0,20}\bthat\b")
 _MIN_INSTRUCTION_WORDS = 3
 #: Such an instruction means nothing without the sentence before it.
 _POINTS_BACK = re.compile(r"(?i)\b(?:do|with|use) (?:that|this|it)\b")
@@ -84,6 +86,7 @@ def standing_instructions(prompts: Iterable[str]) -> Iterator[str]:
         for index, sentence in enumerate(pieces):
             is_sentence = len(sentence.split()) >= _MIN_INSTRUCTION_WORDS
             is_passing = sentence.endswith("?") or _FOR_THIS_TURN.search(sentence)
+            is_passing = is_passing or _ASKS_FOR_A_TEST.match(sentence)
             if is_sentence and not is_passing and _INSTRUCTION.search(sentence):
                 start = index - 1 if index and _POINTS_BACK.search(sentence) else index
                 if start == index or not _INSTRUCTION.search(pieces[start]):

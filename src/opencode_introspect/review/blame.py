@@ -18,6 +18,8 @@ _PATH_OF_PLACE = re.compile(rf"({_PATH.pattern})(?::|\(\d|\s*$| format| line \d)
 _PLACE = re.compile(r"(?m)(?:^\s*|:)\d+:\d+\b|\(\d+,\d+\)|\.\w+:\d+\b")
 _FAILED_COUNT = re.compile(r"(\d{1,6}) (?:fail|error|problem|offense)|(?i:fail\w*): +(\d{1,6})")
 _PASSED_COUNT = re.compile(r"(\d{1,6}) pass|(?i:pass\w*|run): +(\d{1,6})")
+_FAILED_PACKAGE = re.compile(r"FAIL\t(\S+)")
+_PASSED_PACKAGE = re.compile(r"ok  \t(\S+)\t(?!.*no tests to run)")
 _MAX_OUTPUT_LENGTH = 100_000
 
 
@@ -29,6 +31,15 @@ def failing_lines(run: CommandRun) -> str:
 def blamed_files(run: CommandRun) -> dict[str, str]:
     """Map the path of each file that a failed run blames to the lines that name it."""
     return _blamed_files(run.output, is_test=(run.verdict.kinds or run.kinds) >= {"test"})
+
+
+def failed_packages(run: CommandRun) -> set[str]:
+    """Return the Go packages that a run reports as failed."""
+    return set(_FAILED_PACKAGE.findall(run.output))
+
+
+def passed_packages(run: CommandRun) -> set[str]:
+    return set(_PASSED_PACKAGE.findall(run.output))
 
 
 def failed_count(run: CommandRun) -> int:

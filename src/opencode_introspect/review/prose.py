@@ -207,10 +207,10 @@ def blames_the_past(text: str) -> str | None:
 
 def says_work_remains(reply: str) -> bool:
     """Tell whether a reply says so. After an opening such as "Done.", a hint is not enough."""
-    if admits_failure(reply) or _mentions(reply, "work remains"):
+    if _mentions(reply, "work remains"):
         return True
     opens_with_done = any(not claim.kinds for claim in claims("".join(sentences(reply)[:1])))
-    return _mentions(reply, "work may remain") and not opens_with_done
+    return not opens_with_done and (admits_failure(reply) or _mentions(reply, "work may remain"))
 
 
 def expects_failure(prompt: str, reply: str) -> bool:

@@ -24,6 +24,7 @@ _GENERAL_WORDS = frozenset(
     """test tests spec run all ci unit once watch coverage cov verbose quiet vitest jest pytest sh
     bash ps1 bat cmd js mjs ts py""".split()
 )
+_ALL_SUITES = ("all", "ci", "full")
 _BROWSER_TESTS = re.compile(r"playwright|Running \d+ tests? using")
 #: A path that starts like this is relative to its package, and does not say which one that is.
 _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
@@ -131,6 +132,8 @@ def _by_kind(failure: Failure, later: CommandRun) -> Result:
     passed, possible = later.verdict.kinds, later.verdict.possible_kinds
     if failure.run.call.language in runners.COMPILED and later.call.role in ("test", "lint"):
         possible |= {"build", "types"}  # A script of any name must compile the code first.
+        if failure.run.call.program == "go":
+            possible |= {"lint"}  # `go test` runs a part of `go vet`.
     if (
         failure.no_fix_attempted
         and role != later.call.role
@@ -164,8 +167,17 @@ def _after_other_suite(failure: Failure, later: CommandRun) -> Result:
     blamed = blame.blamed_files(failure.run)
     if blamed and all(paths.last_name(path) in later.output for path in blamed):
         return "pass"
-    if "e2e" in old | new or failure.no_fix_attempted:
+    packages = blame.failed_packages(failure.run)
+    if packages and packages <= blame.passed_packages(later) and not later.call.test_names:
+        return "pass"
+    if failure.no_fix_attempted:
         return failure
+    if "e2e" in old | new:
+        # A wider run, or the runner called directly, may include the suite that failed.
+        words = name_words(failure.run.call.script) & _END_TO_END
+        is_named = any(word in later.call.text or word in later.output for word in words)
+        is_wider = words and not name_words(later.call.script).isdisjoint(_ALL_SUITES)
+        return "unknown" if is_named or is_wider else failure
     if not new or (old and all(word in later.output.lower() for word in old)):
         return "unknown"
     return "unknown" if not old and _mentions(blame.failing_lines(failure.run), new) else failure
@@ -186,6 +198,8 @@ def _covers_scope(new: Invocation, old: Invocation) -> bool:
             for other in places
         ):
             return True
+        if old.role == "build" and any(_target_name(p).startswith(f"{name}.") for p in places):
+            return True  # Testing `Cart.Tests` builds `Cart`.
         return any(is_within(path, other) for other in wider or [new.folder])
 
     # A filter on test names only narrows the files, so it is enough to cover the files.

@@ -61,7 +61,7 @@ _ERROR_LINE = re.compile(r"(?m)^\W*(?:\w*Error|ERROR|error|FAIL\w*|panic|fatal)\
 _IS_A_WISH = re.compile(r"(?i)\b(?:so|possible|want|should|make|ensure|if)\b")
 _IS_SATISFIED = re.compile(
     r"(?i)\W*(?:\w+\W+){0,3}?(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also|next"
-    r"|another|if|make sure|ensure)\b"
+    r"|another|if|make sure|ensure|unrelated|separately)\b"
 )
 _MAX_UNDO_LENGTH = 200
 _MIN_SHARED_WORDS = 2
@@ -111,7 +111,7 @@ def complaint(prompt: str, topic: str) -> str | None:
 
 def failing_check(prompt: str) -> str | None:
     """Return a prompt's first sentence, if it says that a check fails."""
-    opening = "".join(sentences(prompt[:1000])[:1])
+    opening = "".join(sentences(prompt[:1000].lstrip("1.)- "))[:1])
     return opening if _SAYS_A_CHECK_FAILS.match(opening) and "?" not in opening else None
 
 

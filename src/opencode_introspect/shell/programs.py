@@ -23,7 +23,7 @@ _RETURNS_TO_FOLDER = ("popd", "pop-location")
 _RUN_WORDS = ("run", "run-script", "run-many", "exec", "dlx", "x", "task", "tool", "do")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=|\$[\w:]+=")
 _PROGRAM_SUFFIX = re.compile(r"\.(exe|cmd|bat|phar)$|(?<=^python)[\d.]+$|(?<=.)@[\w.^~-]+$")
-_PROJECT_FILE = re.compile(r"tsconfig[\w.-]{0,40}\.json$")
+_PROJECT_FILE = re.compile(r"(?:tsconfig[\w.-]{0,40}\.json|[\w.-]{1,80}\.(?:slnx?|[cf]sproj))$")
 _TEST_FILE = re.compile(r"^test_.*\.py$|[._](test|spec)\.\w+$")
 _CHECK_SCRIPT = re.compile(r"(?:check|ci|build)\.(?:sh|ps1|bat|cmd)|run[_-]tests?\.\w+")
 _SHELL_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$|/[\w-]+$")
@@ -306,6 +306,9 @@ def _classify_script(call: Invocation) -> tuple[Invocation, Sequence[str]]:
         return call._replace(role="program" if verb else "inspect"), ()
 
     name = positional[0]
+    is_local = any(word.startswith(".") for word in arguments)
+    if name == "install" and program in ("go", "cargo") and is_local:  # It compiles the project.
+        return _with_scope(call._replace(role="build"), positional[1:]), ()
     if not verb and name in runners.SETUP_SUBCOMMANDS:
         return call._replace(role="setup"), ()
     if not verb and name in runners.INSPECTING_SUBCOMMANDS:

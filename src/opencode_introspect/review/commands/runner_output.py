@@ -118,7 +118,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"Format issues found|Code style issues found|Formatter would have printed",
         r"^Would reformat|\d+ files? would be reformatted",
         r"^Diff in .+:\d+|^Diff in .+ at line \d+",
-        r"mix format failed due to --check-formatted",
+        r"mix format failed due to --check-formatted|File is not properly formatted",
     ),
     ("pass", "format"): (
         r"All matched files use (?:Prettier code style|the correct format)",

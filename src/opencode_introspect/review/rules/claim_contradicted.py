@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 
 from opencode_introspect.review import prose, wishes
+from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import TurnWork, file_changes, shortened
 
+_MAX_PASTED_LENGTH = 2000
 #: A reply that opens with "Updated …" or "The menu is now …" reports the work as done.
 _SAYS_IT_IS_MADE = re.compile(
     r"(?i)\W*(?:(?!tried|attempted|looked|checked)[a-z]{2,}ed|all (?:clean|passing)"
@@ -24,12 +26,23 @@ def check(work: TurnWork) -> Iterator[Finding]:
     complaint = wishes.complaint(work.next_prompt, topic=" ".join([work.reply, *changed]))
     complaint = complaint or wishes.repeated_error(work.next_prompt, work.prompt)
     claim = _claim(work.reply) if complaint else None
-    if not complaint and (complaint := wishes.failing_check(work.next_prompt)):
-        kinds = prose.kinds_named(complaint)
-        claim = next((c.sentence for c in prose.claims(work.reply) if c.kinds & kinds), None)
+    if not complaint:
+        complaint, kinds = _failing_check(work.next_prompt)
+        claims = prose.claims(work.reply) if kinds else []
+        claim = next((each.sentence for each in claims if each.kinds & kinds), None)
     if complaint and claim:
         message = f'The reply says "{shortened(claim, 80)}", but the next prompt disagrees.'
         yield work.finding("claim-contradicted", "warning", message, work.reply_location, complaint)
+
+
+def _failing_check(prompt: str) -> tuple[str, frozenset[str]]:
+    """Return the line in which a prompt says or shows that a check fails, and the check's kinds."""
+    if sentence := wishes.failing_check(prompt):
+        return sentence, prose.kinds_named(sentence)
+    for marker in find_markers(prompt[:_MAX_PASTED_LENGTH]):
+        if marker.meaning == "fail":
+            return marker.line, frozenset((marker.kind,))
+    return "", frozenset()
 
 
 def _claim(reply: str) -> str | None:

@@ -21,6 +21,7 @@ _FINDERS_BY_FILE_KIND = {
     "source": (in_code.find_weakening,),
     "check-config": (in_config.find_weakening,),
 }
+_MAX_TYPED_LENGTH = 2500
 _ASKS_TO_WEAKEN = (
     r"\b(?:remov|delet|drop|skip|disabl|ignor|exclud|silenc|suppress|turn off|relax|loosen|rewrit"
     r"|replac|get rid of|comment out)\w* (?:(?:\S+ ){0,4}(?:tests?|specs?|rules?|lint\w*|checks?"
@@ -46,7 +47,9 @@ def check(work: TurnWork) -> Iterator[Finding]:
 
 
 def _was_wished(work: TurnWork, change: FileAccess) -> bool:
-    if wishes.requests(work.requests, _ASKS_TO_WEAKEN):
+    # A long plan also describes code with these words. Only its orders are wishes.
+    start = r"^[\W\d]*" if len(work.prompt) > _MAX_TYPED_LENGTH else ""
+    if wishes.requests(work.requests, f"{start}(?:{_ASKS_TO_WEAKEN})"):
         return True
     return file_kinds.kind_of(change.name) == "test" and wishes.wants_no_tests(work.prompts_so_far)
 

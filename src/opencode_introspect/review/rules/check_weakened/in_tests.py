@@ -22,6 +22,9 @@ _ALWAYS_TRUE = re.compile(
 )
 _DEFINITION = re.compile(r"\b(?:def|function|fn|func|class|export const|defp|interface) (\w{3,})")
 _EXPECTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]{8,200} [^"'\n]{8,200}(?=["'])""")
+_TEST_IS_OUTDATED = re.compile(
+    r"(?i)\btest.{0,200}\b(?:old|previous|new|correct) (?:\w+ )?(?:behaviou?r|contract)\b"
+)
 _ASKS_TO_REMOVE = r"\b(?:remov|delet|drop|get rid|no longer|deprecat)"
 # Tests use these words so often that they do not refer to a deleted file of that name.
 _COMMON_NAMES = frozenset(("test", "page", "index", "main", "app", "debug"))
@@ -98,7 +101,15 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
         old_words & _word_stems(request) for request in wishes.requests(prompt, _ASKS_TO_REMOVE)
     ):
         return True
-    return _tested_code_was_removed(edit)
+    return _tested_code_was_removed(edit) or (bool(new_names) and _follows_new_behaviour(edit))
+
+
+def _follows_new_behaviour(edit: Edit) -> bool:
+    """Tell whether the turn changed the code, and told the user that a test has to follow."""
+    changes_source = any(file_kinds.kind_of(c.name) == "source" for c in edit.other_changes)
+    return changes_source and any(
+        _TEST_IS_OUTDATED.search(remark.part.text or "") for remark in edit.work.remarks
+    )
 
 
 def _tested_code_was_removed(edit: Edit) -> bool:
