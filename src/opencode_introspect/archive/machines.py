@@ -10,6 +10,7 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.support.folders import inode_of
 
 _ID_BYTES = 6
+_LONGEST_WINDOWS_NAME = 15
 
 
 class Machine(NamedTuple):
@@ -26,7 +27,13 @@ UNKNOWN = Machine("unknown", "")
 
 
 def _host_name() -> str:
-    name = os.environ.get("COMPUTERNAME", "") if sys.platform == "win32" else os.uname().nodename
+    if sys.platform == "win32":
+        import socket
+
+        # This is how COMPUTERNAME is made. An MCP client may not pass that variable on.
+        name = socket.gethostname().upper()[:_LONGEST_WINDOWS_NAME]
+    else:
+        name = os.uname().nodename
     return name.encode(errors="replace").decode().partition(".")[0]
 
 
@@ -42,8 +49,9 @@ def host_mark(folder: str) -> str:
     id. A Mac's host name follows the network that it is on, so it is left out there.
     """
     system_id = ""
-    with suppress(OSError), open("/etc/machine-id", "rb") as file:
-        system_id = str(int.from_bytes(file.read()) % 1_000_003)  # The id itself is confidential.
+    if os.name == "posix":  # On Windows, the path would depend on the current drive.
+        with suppress(OSError), open("/etc/machine-id", "rb") as file:
+            system_id = str(int.from_bytes(file.read()) % 1_000_003)  # The id is confidential.
     host_name = "" if sys.platform == "darwin" else _host_name()
     return f"{inode_of(folder)} {system_id} {host_name}"
 
