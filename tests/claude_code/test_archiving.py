@@ -207,3 +207,26 @@ def test_a_session_too_large_for_memory_is_shown_with_short_output(
     assert "needs more memory" in history.warnings[0]
     assert [m.id for m in shortened.messages] == [m.id for m in whole.messages]
     assert [len(part.output) > 200 for _, part in shortened.tool_calls()] == [False] * 3 + [True]
+
+
+def test_forget_takes_subagents_and_warm_ups_and_names_the_right_app(recorded_claude, history):
+    session_id = recorded_claude.scenario("subagent")
+    assert "Claude Code still has it.\n" in recorded_claude.run("forget", session_id, "-y").stderr
+    for path in recorded_claude.claude.glob("projects/**/*.jsonl"):
+        os.utime(path)
+    history.sync()
+    assert history.search("The only caller is") == []
+    kept = plain_contents(recorded_claude.archive)
+    assert b"The only caller is" not in kept
+    assert f'"sessionId":"{session_id}"'.encode() not in kept
+
+
+def test_a_later_subagent_of_a_forgotten_session_is_not_archived(home, file, history):
+    file.turn("First.")
+    history.forget(file.id)
+    subagent = TranscriptFile(home, seed=1)
+    subagent.id, subagent.path = file.id, file.path.with_suffix("") / "subagents/agent-a1.jsonl"
+    subagent.path.parent.mkdir(parents=True)
+    subagent.turn("A walnut.")
+    assert history.search("walnut") == []
+    assert b"walnut" not in plain_contents(home.archive)

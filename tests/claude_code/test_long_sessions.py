@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 from opencode_introspect import History
+from opencode_introspect.apps.claude_code.sources import session_reader
+from support.archives import flip_in_pack
 from support.home import rounds
 from support.transcripts import TranscriptFile
 
@@ -142,3 +144,29 @@ def test_the_index_and_the_transcript_agree_after_each_change(home, history, sma
     with History.open() as again:
         assert again.show().messages == before
         check(story, again)
+
+
+@pytest.mark.parametrize("healed_by", ["the file", "a backup"])
+@pytest.mark.parametrize("lost_packs", [[1], [3], [2, 3, 5]])
+def test_what_damage_took_comes_back_in_its_place(
+    home, history, small_limits, monkeypatch, healed_by, lost_packs
+):
+    monkeypatch.setattr(session_reader, "_READING_BYTES", 10**6)
+    story = Story(home, history, seed=1)
+    while len(story.words) < 15:
+        story.grow()
+    history.sync()
+    before = history.show().messages
+    if healed_by == "a backup":
+        history.backup(home.path / "backups")
+        story.file.path.unlink()
+        history.sync()
+    history.close()
+    for number in lost_packs:
+        flip_in_pack(home, story.file.id, number)
+    with History.open() as again:
+        again.sync(deep=True)
+        if healed_by == "a backup":
+            again.sync(home.path / "backups")
+        assert again.show().messages == before
+        assert again.window(story.file.id, 9, 20).transcript.messages == before[9:29]

@@ -248,7 +248,7 @@ def united_packs(
 
     changed_packs = []
     changed_sources: set[str] = set()
-    for number, assigned in assign_to_packs(groups, incoming, pack_infos).items():
+    for number, assigned in assign_to_packs(groups, incoming, pack_infos, groups).items():
         ours = read_pack(number) if number in our_stamps else []
         theirs = [record for group in assigned for record in incoming[group]]
         records, changed = versions.unite(ours, theirs, newer_sources=newer, now=now())

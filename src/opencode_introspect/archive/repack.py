@@ -90,7 +90,7 @@ def repack(
         changes |= dict.fromkeys(vanished, "")
 
     by_number = {info.number: info for info in pack_infos}
-    for number, groups in assign_to_packs(changes, read, pack_infos).items():
+    for number, groups in assign_to_packs(changes, read, pack_infos, reading.stamps).items():
         old = by_number.get(number)
         archived = read_pack(number) if old else []
         new_records = [record for group in groups for record in read[group]]
@@ -111,11 +111,18 @@ def _size(records: list[Record]) -> int:
 
 
 def assign_to_packs(
-    groups: Iterable[str], read: dict[str, list[Record]], pack_infos: list[PackInfo]
+    groups: Iterable[str],
+    read: dict[str, list[Record]],
+    pack_infos: list[PackInfo],
+    order: Iterable[str],
 ) -> dict[int, list[str]]:
-    """Choose a pack for each group: the one that already has it, or else the last one."""
+    """Choose a pack for each group: the one that has it or once had it, or else the last one.
+
+    `order` has the session's groups in order, also those that have not changed.
+    """
     pack_of = {g: info.number for info in pack_infos for g in info.groups()}
     pack_of[HEAD] = packs.HEAD_PACK
+    pack_of |= _into_lost_packs(order, pack_of, read, {info.number for info in pack_infos})
     last, size = packs.HEAD_PACK + 1, 0
     if pack_infos and pack_infos[-1].number != packs.HEAD_PACK:
         last, size = pack_infos[-1].number, pack_infos[-1].size
@@ -127,3 +134,32 @@ def assign_to_packs(
             pack_of[group], size = last, size + _size(read[group])
         assigned[pack_of[group]].append(group)
     return assigned
+
+
+def _into_lost_packs(
+    order: Iterable[str],
+    pack_of: Mapping[str, int],
+    read: dict[str, list[Record]],
+    numbers: set[int],
+) -> dict[str, int]:
+    """Put the groups that damage took back in their place, since the packs' order is the session's.
+
+    Such groups lie between two archived groups, and so does the number of the lost pack.
+    """
+    placed = {}
+    previous = packs.HEAD_PACK
+    waiting: list[str] = []
+    for group in order:
+        if group not in pack_of:
+            waiting.append(group)
+            continue
+        between = range(previous + 1, pack_of[group]) if waiting else ()
+        lost = [number for number in between if number not in numbers]
+        size = 0
+        for new_group in waiting if lost else ():
+            if len(lost) > 1 and packs.is_full(lost[0], size):
+                lost, size = lost[1:], 0
+            placed[new_group] = lost[0]
+            size += _size(read[new_group])
+        previous, waiting = pack_of[group], []
+    return placed

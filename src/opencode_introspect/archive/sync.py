@@ -33,6 +33,7 @@ class _Update(NamedTuple):
     session_id: str
     packs: list[Repacked]
     problems: tuple[str, ...] = ()
+    parent_id: str | None = None
 
     @property
     def size(self) -> int:
@@ -152,6 +153,9 @@ class _Copier:
         if reading is None:  # It vanished just now, and the next survey will report that.
             self.complete = False
             return 0
+        if self._forget_with_parent(session_id, reading.parent_id):
+            self._store(_Update(session_id, []))
+            return 0
         update = self._update_from(session_id, reading, is_first=True)
         size = update.size
         while reading.read_more:
@@ -161,6 +165,14 @@ class _Copier:
             size += update.size
         self._store(update)
         return size
+
+    def _forget_with_parent(self, session_id: str, parent_id: str | None) -> bool:
+        """Forget a new subagent of a forgotten session, and tell whether it was one."""
+        archive = self.archive
+        if not (parent_id and archive.is_forgotten(parent_id)) or archive.has_packs(session_id):
+            return False
+        archive.forget(session_id, archive.forgotten()[parent_id] or parent_id)
+        return True
 
     def _update_from(self, session_id: str, reading: SessionReading, *, is_first: bool) -> _Update:
         archive, name = self.archive, self.source.name
@@ -192,6 +204,7 @@ class _Copier:
                     if not (
                         self.archive.session_token(session_id)
                         or self.archive.is_forgotten(session_id)
+                        or self._forget_with_parent(session_id, update.parent_id)
                     ):
                         self._store(update)
 
@@ -225,7 +238,7 @@ def _read_new_sessions(origin: Origin, job: tuple[Source, list[str]]) -> list[_U
                 packs = repack(
                     session_id, source.name, reading, [], lambda _: [], {source.name: origin}, now()
                 )
-                update.append(_Update(session_id, list(packs), reading.problems))
+                update.append(_Update(session_id, list(packs), reading.problems, reading.parent_id))
     finally:
         source.close()
     return update

@@ -4,7 +4,7 @@ Also removes them from the backups in ocin's own folder, and from this
 machine's files in each mirror. They are never archived, listed or searched
 again. For a session that is `gone`, this cannot be undone.
 
-OpenCode's own copy stays. So do other backups, other machines' copies, forks,
+The app's own copy stays. So do other backups, other machines' copies, forks,
 and databases that were set aside. The command names those.
 """
 
@@ -13,6 +13,7 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
+from opencode_introspect.render.notes import app_title
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.support import words
 
@@ -23,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="SESSION", help="the session to forget")
     parser.add_argument("-y", "--yes", action="store_true", help="do not ask for confirmation")
     parser.add_argument(
-        "--revoke", action="store_true", help="archive it again, if OpenCode still has it"
+        "--revoke", action="store_true", help="archive it again, if its app still has it"
     )
     options.add_json(parser)
 
@@ -34,14 +35,14 @@ def run(args: Namespace, history: History, console: Console) -> int:
         if args.json:
             console.json({"revoked": session_id})
         else:
-            console.lines([f"{one_line(session_id)} will be archived again, if OpenCode has it."])
+            console.lines([f"{one_line(session_id)} will be archived again, if its app has it."])
         return 0
 
     sessions = history.forget(args.name, apply=False)
     what = words.count(len(sessions), "session")
     if sessions and not args.yes:
         for session in sessions:
-            warning = " (OpenCode no longer has it)" if session.state == "gone" else ""
+            warning = f" ({app_title(session)} no longer has it)" if session.state == "gone" else ""
             console.hint(f"{session.short_id}  {one_line(session.title)}{warning}")
         if not console.confirm(f"Remove {what} from the archive for good?", "--yes"):
             console.hint("Nothing was changed.")
@@ -54,7 +55,8 @@ def run(args: Namespace, history: History, console: Console) -> int:
         lines = [one_line(f"Forgot {session.short_id}: {session.title}") for session in sessions]
         console.lines(lines or ["It was forgotten already."])
     if sessions and sessions[0].resumable:
-        console.hint(
-            f"OpenCode still has it. To delete that: opencode session delete {sessions[0].id}"
-        )
+        hint = f"{app_title(sessions[0])} still has it."
+        if sessions[0].app == "opencode":  # Claude Code has no command that deletes one session.
+            hint += f" To delete that: opencode session delete {sessions[0].id}"
+        console.hint(hint)
     return 0

@@ -1,4 +1,4 @@
-"""Archive everything new, so that it survives if OpenCode loses it.
+"""Archive everything new, so that it survives if an app loses it.
 
 Other commands archive only what they read. This one archives everything now.
 Each sync also checks a part of the archive for damage.
@@ -35,7 +35,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
     done = f"Synced {words.count(report.changed, 'session')}." if report.changed else "Nothing new."
     totals = f"{report.sessions:,}"
     if report.gone:
-        totals += f", {report.gone:,} of them gone from OpenCode"
+        totals += f", {report.gone:,} of them gone from their app"
     if report.elsewhere:
         totals += f", {report.elsewhere:,} from elsewhere"
     path_and_size = f"{safe(tilde(report.archive))}, {words.file_size(report.archive_bytes)}"
