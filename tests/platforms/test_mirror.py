@@ -12,6 +12,8 @@ def test_two_machines_exchange_sessions_and_their_later_turns(tmp_path, shop):
 
     desktop.run("mirror", shop)
 
+    # `ocin` above had fewer variables and another working folder, but it is the same machine.
+    assert desktop.mirror().machines == ("laptop",)
     with desktop.history() as history:
         assert {session.id for session in history.list()} == session_ids
         assert {hit.session_id for hit in history.search("otter")} == {claude_id}
