@@ -11,20 +11,15 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.doctor.stuck.history import Item, Media, StoredHistory, Text
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
-from opencode_introspect.recovery import attachments
+from opencode_introspect.recovery import attachments, refused_texts
 from opencode_introspect.recovery.refusals import Cause, Refusal
 from opencode_introspect.support.json_values import obj, text
 from opencode_introspect.support.words import file_size
 
 _LONGEST_CALL_ID = 40
 _LONGEST_TOOL_NAME = 64
-_NOT_IN_NAMES = "[^a-zA-Z0-9_-]"
-# A low estimate, so that a shortened history surely fits.
-_CHARACTERS_PER_TOKEN = 2.5
 # If nothing says how large the context is, a history is cut to fit this many tokens.
 _ASSUMED_TOKENS = 100_000
-# The largest texts are cut to the first of these lengths that is enough.
-_KEPT_LENGTHS = (4000, 1000, 200)
 
 
 class RowChange(NamedTuple):
@@ -134,7 +129,7 @@ def renumber_calls(history: StoredHistory, refusal: Refusal) -> Iterator[RowChan
 def rename_tools(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     for call in history.calls:
         name = text(call.node.get(history.names.tool_name)) or ""
-        valid = re.sub(_NOT_IN_NAMES, "_", name)[:_LONGEST_TOOL_NAME] or "unknown"
+        valid = refused_texts.valid_name(name)[:_LONGEST_TOOL_NAME] or "unknown"
         if valid != name:
             call.node[history.names.tool_name] = valid
             yield RowChange(call.row, "give the called tool a valid name")
@@ -171,11 +166,7 @@ def fill_blanks(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
 
 def replace_bad_characters(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Replace halves of characters. If the error names NULs or special tokens, those too."""
-    pattern = "[\ud800-\udfff]"
-    if re.search("null|u0000", refusal.text, re.IGNORECASE):
-        pattern += "|\0"
-    if "special token" in refusal.text:
-        pattern += r"|<\|(?=\w+\|>)"
+    pattern = refused_texts.bad_characters(refusal)
     for part in history.texts:
         cleaned, replaced = re.subn(pattern, "\ufffd", part.value)
         if replaced:
@@ -210,29 +201,23 @@ def _replace_with_note(media: Media) -> RowChange:
 def shorten_long_texts(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Shorten the texts over the limit. If the error names no limit, shorten the longest."""
     texts = _longest_first(history)
-    over_limit = (
-        [part for part in texts if len(part.value) > refusal.limit] if refusal.limit else []
-    )
-    for part in over_limit or texts[:1]:
-        if len(part.value) > 2 * _KEPT_LENGTHS[0]:
-            yield _shorten(part, _KEPT_LENGTHS[0])
+    return map(_shorten, texts, refused_texts.cuts_for_limit(_lengths(texts), refusal.limit))
 
 
 def fit_context(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Shorten the largest texts until the history fits, with room for a summary and a reply."""
     size = sum(len(part.value) for part in history.texts)
     tokens = refusal.limit or max(history.accepted_tokens, _ASSUMED_TOKENS)
-    # The refusal proves that it is too large, even where the estimate says that it fits.
-    return _shorten_by(history, size - min(tokens * _CHARACTERS_PER_TOKEN * 0.8, size / 2))
+    return _shorten_by(history, refused_texts.context_excess(size, tokens=tokens))
 
 
 def fit_request(history: StoredHistory, refusal: Refusal) -> Iterator[RowChange]:
     """Halve the request, or bring it under the limit: by its largest attachments, then by texts."""
     media_size = sum(media.attachment.encoded_size for media in history.media)
     size = media_size + sum(len(part.value) for part in history.texts)
-    excess = size - min((refusal.limit or size) * 0.8, size / 2)
+    excess = refused_texts.request_excess(size, refusal)
     for media in sorted(history.media, key=lambda media: -media.attachment.encoded_size):
-        if excess > 0 and media.attachment.encoded_size > _KEPT_LENGTHS[0]:
+        if excess > 0 and media.attachment.encoded_size > refused_texts.KEPT_LENGTHS[0]:
             excess -= media.attachment.encoded_size
             yield _replace_with_note(media)
     yield from _shorten_by(history, excess)
@@ -247,22 +232,16 @@ def _longest_first(history: StoredHistory) -> list[Text]:
 def _shorten_by(history: StoredHistory, excess: float) -> Iterator[RowChange]:
     """Remove about `excess` characters, from as few texts as possible."""
     texts = _longest_first(history)
-    lengths = [len(part.value) for part in texts]
-    for kept in _KEPT_LENGTHS:
-        savings = [length - kept for length in lengths if length > 2 * kept]
-        if sum(savings) >= excess:
-            break
-    for part, saved in zip(texts, savings, strict=False):
-        if excess <= 0:
-            return
-        excess -= saved
-        yield _shorten(part, kept)
+    return map(_shorten, texts, refused_texts.cuts_for_excess(_lengths(texts), excess))
+
+
+def _lengths(texts: list[Text]) -> list[int]:
+    return [len(part.value) for part in texts]
 
 
 def _shorten(part: Text, kept: int) -> RowChange:
-    whole, half = part.value, kept // 2
-    note = f"[{len(whole) - kept:,} characters were removed here, to make the history fit.]"
-    part.value = f"{whole[:half]}\n{note}\n{whole[-half:]}"
+    whole = part.value
+    part.value = refused_texts.shortened(whole, kept)
     return RowChange(
         part.row,
         "shorten the text to its start and its end",
