@@ -79,6 +79,31 @@ def test_a_file_that_arrives_in_the_end_is_read(laptop, desktop, written):
     assert desktop.texts() == laptop.texts()
 
 
+@pytest.mark.parametrize("late", [0, 1, 2])
+def test_a_late_piece_of_a_long_session_goes_in_its_place(laptop, desktop, late):
+    session_id = None
+    for number in range(8):
+        words = f"{number} {laptop.rng.randbytes(170_000).hex()}"
+        session_id = laptop.talk_to_claude(words, session_id)
+    laptop.mirror()
+    path = sorted(laptop.own_folder.glob("*.packs"), key=first_pack)[late]
+    content = path.read_bytes()
+    path.unlink()
+    desktop.mirror()
+
+    path.write_bytes(content)
+    desktop.mirror()
+
+    with laptop.history() as theirs, desktop.history() as ours:
+        expected = [(m.id, m.reverted) for m in theirs.show(session_id).messages]
+        assert [(m.id, m.reverted) for m in ours.show(session_id).messages] == expected
+
+
+def first_pack(path):
+    with path.open("rb") as file:
+        return file_format.read_header(file)["parts"][0]["pack"]
+
+
 def test_the_owner_hears_of_damage_that_only_another_machine_sees(
     laptop, desktop, written, tmp_path
 ):

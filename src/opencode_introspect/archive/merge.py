@@ -235,25 +235,36 @@ def united_packs(
     read_pack: Callable[[int], list[Record]],
     newer: Container[str],
     origins: Mapping[str, Origin],
+    their_pack: int | None = None,
+    is_chunk: bool = False,
 ) -> tuple[list[Repacked], set[str]]:
     """Add another archive's records to a session. Return the packs and the sources that change.
 
-    `newer` has the sources in which the other archive's copy is the later one.
+    `newer` has the sources in which the other archive's copy is the later one. `their_pack` is
+    the number of the one pack that the records are from, if packs can come in any order. With
+    `is_chunk`, they are only some of that pack.
     """
     incoming: defaultdict[str, list[Record]] = defaultdict(list)
     for record in new_records:
         incoming[record.group].append(record)
-    groups = [group for group in dict.fromkeys([*group_order, *incoming]) if group in incoming]
+    position = {group: n for n, group in enumerate(dict.fromkeys([*group_order, *incoming]))}
+    groups = [group for group in position if group in incoming]
     our_stamps = {info.number: info.stamps for info in pack_infos}
+    layout = pack_infos
+    if their_pack and (is_chunk or _can_take(pack_infos, their_pack, groups)):
+        # The packs' order is the session's. A group that some pack already has still stays there.
+        layout = [PackInfo(their_pack, 0, {"": dict.fromkeys(groups, "")}), *pack_infos]
 
     changed_packs = []
     changed_sources: set[str] = set()
-    for number, assigned in assign_to_packs(groups, incoming, pack_infos, groups).items():
+    for number, assigned in assign_to_packs(groups, incoming, layout, groups).items():
         ours = read_pack(number) if number in our_stamps else []
         theirs = [record for group in assigned for record in incoming[group]]
         records, changed = versions.unite(ours, theirs, newer_sources=newer, now=now())
         if not changed:
             continue
+        if is_chunk:  # A later chunk may have come first.
+            records.sort(key=lambda r: (r.kind, r.source, position.get(r.group, len(position))))
         stamps = {source: dict(by_group) for source, by_group in our_stamps.get(number, {}).items()}
         unread = stamps_to_read_again(r for r in records if (r.source, r.group) in changed)
         for source, new_stamps in unread.items():
@@ -262,3 +273,9 @@ def united_packs(
         changed_packs.append(repacked(session_id, number, records, stamps, origins))
         changed_sources.update(unread)
     return changed_packs, changed_sources
+
+
+def _can_take(pack_infos: list[PackInfo], number: int, groups: list[str]) -> bool:
+    """Return whether our pack with a number is missing, or already has one of the groups."""
+    ours = next((info.groups() for info in pack_infos if info.number == number), None)
+    return ours is None or not set(ours).isdisjoint(groups)

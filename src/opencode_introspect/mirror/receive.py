@@ -40,6 +40,8 @@ class _Offer(NamedTuple):
     names: dict[str, str]
     #: The sources, by our name, in which the archive has no later state.
     newer: set[str]
+    #: The numbers of the packs that were cut into chunks.
+    chunked: set[int]
 
 
 class _Delivery(NamedTuple):
@@ -125,7 +127,8 @@ class Receiver:
             margin = 1 if copy["machine"] == self._files.own_id else 0
             if name not in ours or copy["changed"] >= ours[name].changed + margin:
                 newer.add(name)
-        return _Offer(machine_id, session_id, copies, names, newer)
+        chunked = {place.entry["pack"] for place in places if place.entry["chunk"]}
+        return _Offer(machine_id, session_id, copies, names, newer, chunked)
 
     def _our_name(self, source: str, copy: CopyFacts, writer_id: str) -> str:
         """Return our name for a source, and register the source if it is new."""
@@ -176,6 +179,8 @@ class Receiver:
                 read_pack=partial(archive.records, session_id),
                 newer=offer.newer,
                 origins=origins,
+                their_pack=part.entry["pack"],
+                is_chunk=part.entry["pack"] in offer.chunked,
             )
             for pack in packs:
                 pack.store(archive, session_id)

@@ -162,9 +162,8 @@ class _Session:
                 continue
             self._require_kept(versions.lacking(records, earlier))
             at_least_one = False
-            its_groups = {record.group for record in new}
             encoded = data if is_whole and not chunk else self._encode(number, new)
-            yield self._part(number, chunk, encoded, [g for g in groups if g in its_groups])
+            yield self._part(number, chunk, encoded, groups)
 
     def _pack_data(self, number: int) -> bytes:
         archive, session_id = self._archive, self._packed.id
