@@ -53,8 +53,8 @@ class TalkEvidence:
         kinds, blocks = self._scope.kinds, self.session_of
         types = {n for n, (kind, _) in enumerate(TYPES) if kinds is None or kind in kinds}
         return {
-            passage_id: strength
-            for passage_id, strength in sorted(strengths.items())
+            passage_id: strengths[passage_id]
+            for passage_id in sorted(strengths)
             if passage_id >> BLOCK_SHIFT in blocks and passage_id & TYPE_MASK in types
         }
 
