@@ -10,7 +10,7 @@ import timing
 from everyday import draw_queries
 
 PEERS = timing.ROOT / "tools/peers.py"
-RUNS = 9
+RUNS = 7
 TASK_NAMES = {
     "index": "Build the first index",
     "list": "List the 20 latest sessions",

@@ -77,9 +77,9 @@ def run_with_memory(home: Home, *arguments: object, cap: int | None = None) -> R
 
 
 def median_ms(work: Callable[[], object], before: Callable[[], object] = lambda: None) -> float:
-    """Return the median time of 2 to 7 runs, after one warm-up. `before` each run is not timed."""
+    """Return the median time of 2 to 5 runs, after one warm-up. `before` each run is not timed."""
     times: list[float] = []
-    while len(times) < 8 and (len(times) < 3 or sum(times[1:]) < 0.6):
+    while len(times) < 6 and (len(times) < 3 or sum(times[1:]) < 0.4):
         before()
         started = time.perf_counter()
         work()
