@@ -93,6 +93,7 @@ def test_only_what_the_user_typed_is_the_text_of_a_prompt(file, history):
     file.reply("Fine.")
     file.prompt("<command-name>/model</command-name>\n<command-args></command-args>")
     file.prompt("<local-command-stdout>Set model</local-command-stdout>")
+    file.prompt("Operation stopped by hook: Another session is active.")
     file.prompt("<task-notification><status>failed</status></task-notification>")
     assert [m.text for m in history.show().messages if m.opens_turn] == ["Fix this.", "/review"]
     assert [hit.kind for hit in history.search("opened a.py")] == ["attached"]

@@ -35,6 +35,7 @@ _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (("<bash-stdout>", "<bash-stderr>"), "shell-output"),
     ((tools.INTERRUPTED,), "interruption"),
     (("<task-notification>", "<bash-notification>", "<teammate-message"), "generated"),
+    (("Operation stopped by hook:",), "generated"),
     (('{"task_id":',), "generated"),  # The queue also holds the start of each background task.
 )
 #: Context that Claude Code or an editor puts before or after what the user typed.
