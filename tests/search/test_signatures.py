@@ -38,7 +38,7 @@ def test_a_block_without_the_phrase_or_the_two_letters_is_not_read(
     writer, history, monkeypatch, query
 ):
     writer.reply(writer.session(), bash("make", "a connection, an option refused, one quiz"))
-    opened, load = [], block_scan._load
-    monkeypatch.setattr(block_scan, "_load", lambda *call: opened.append(call) or load(*call))
+    opened, load = [], block_scan.load_block
+    monkeypatch.setattr(block_scan, "load_block", lambda *call: opened.append(call) or load(*call))
     assert history.search(query) == opened == []
     assert history.search("option refused") and opened
