@@ -2,11 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from typing import TypeVar, Unpack
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.history import History
 from opencode_introspect.masked_history import MaskedHistory
+from opencode_introspect.mcp.caller import caller_from_environment
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Session
 from opencode_introspect.render.terminal import Style, one_line, safe
@@ -40,7 +42,7 @@ class ToolRequest:
         self.history = history
         self.budget = budget
         self.cursor = cursor
-        self.caller = caller
+        self._reported_caller = caller
         #: The same object as `history` if that masks secrets, and otherwise None.
         self.masking = history if isinstance(history, MaskedHistory) else None
         if self.masking:
@@ -49,6 +51,11 @@ class ToolRequest:
         self.masked_earlier = 0
         self.warnings: dict[str, None] = {}
         self._notes: list[str] = []
+
+    @cached_property
+    def caller(self) -> str | None:
+        """The id of the calling session. Found on first use, so `doctor` needs no history."""
+        return self._reported_caller or caller_from_environment(self.history)
 
     @property
     def masked(self) -> int:

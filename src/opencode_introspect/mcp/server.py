@@ -3,7 +3,6 @@
 import asyncio
 import gc
 import json
-import os
 import threading
 import time
 from collections.abc import Sequence
@@ -29,8 +28,6 @@ from opencode_introspect.render.token_budget import cut_to_budget
 _CALLER_KEY = "ai.opencode/sessionID"
 # For a host that does not, ocin's plugin adds this argument.
 _CALLER_ARGUMENT = "_caller"
-# Another host starts one server for each session, and names it in this variable.
-_CALLER_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 _PROGRESS_SECONDS = 0.5
 # How long a late answer is kept for the client to ask again. After that it is computed again.
 _LATE_ANSWER_SECONDS = 20
@@ -133,7 +130,6 @@ def _create_server(worker: _Worker, wait_seconds: float) -> Server[Any]:
     ) -> types.CallToolResult:
         raw_arguments, meta = dict(request.arguments or {}), dict(context.meta or {})
         caller = meta.get(_CALLER_KEY, raw_arguments.pop(_CALLER_ARGUMENT, None))
-        caller = caller or os.environ.get(_CALLER_VARIABLE) or None
         key = json.dumps([request.name, raw_arguments, caller], sort_keys=True)
         work = overdue.pop(key, None) or asyncio.wrap_future(
             worker.submit(request.name, raw_arguments, caller)
