@@ -65,6 +65,17 @@ def test_what_salvage_finds_in_another_machines_file_is_from_elsewhere(home, wri
     assert "sessions-gone" not in findings(home)
 
 
+def test_a_computer_that_never_had_opencode_has_not_lost_a_database(home, laptop):
+    talk(laptop.writer)
+    laptop.run("backup", "out")
+    home.run("sync", laptop.path / "out")
+
+    found = findings(home)
+
+    assert "database-missing" not in found
+    assert found["sessions-elsewhere"]["fix"] == "ocin recover"
+
+
 def test_a_new_computer_is_offered_everything_and_told_where_it_is_from(home, laptop):
     *kept, deleted = talk(laptop.writer)
     laptop.run("sync")

@@ -43,6 +43,8 @@ def database_missing(state: StoreState, losses: Losses) -> Iterator[Problem]:
     database = state.database
     if not state.uses_database or database.state not in ("missing", "empty"):
         return
+    if losses.lost and set(losses.lost) <= set(losses.foreign) and not database.wal_size:
+        return  # This machine never had these sessions. `sessions_elsewhere` offers them.
     message = f"The database {tilde(state.path)} is {database.state}."
     if losses.lost:
         message += f" ocin can put {count_sessions(losses.lost)} back in a new database."
@@ -157,7 +159,7 @@ def sessions_elsewhere(state: StoreState, losses: Losses) -> Iterator[Problem]:
     if offered := losses.lost_with(ELSEWHERE):
         message = (
             f"The archive has {state.origins.describe(offered)} that OpenCode here does not have. "
-            "This database is new or was rebuilt, so `recover` adds them."
+            "Its database is new, rebuilt or not there yet, so `recover` adds them."
         )
         yield Problem(ELSEWHERE, "warning", message, offered, RECOVER)
     if others := losses.left_out_with(ELSEWHERE):
