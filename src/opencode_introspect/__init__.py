@@ -1,4 +1,4 @@
-"""Read, search, assess and recover OpenCode sessions.
+"""Read, search, assess and recover OpenCode and Claude Code sessions.
 
     from opencode_introspect import History
 

@@ -129,7 +129,7 @@ def test_a_backup_completes_what_was_rebuilt_without_it(home):
 
 def test_salvage_offers_to_restore_only_what_can_be(home):
     shown = said(home.unpack("1.19.6").run("salvage"))
-    assert "undone turns, which stay out of OpenCode" in shown
+    assert "undone turns, which `recover` leaves out" in shown
     assert shown.count(": poqfbghB") == 1
     assert "ocin restore" not in shown
 

@@ -13,7 +13,7 @@ from opencode_introspect.install.launcher import Launcher
 from opencode_introspect.support import programs
 
 _JOB = "ocin-sync"
-_DESCRIPTION = "Archive OpenCode sessions"
+_DESCRIPTION = "Archive OpenCode and Claude Code sessions"
 # A laptop is more often awake at noon than at night.
 _HOUR, _MINUTE = 12, 17
 _TIMEOUT_SECONDS = 30

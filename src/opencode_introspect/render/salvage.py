@@ -1,6 +1,5 @@
 """Format what `salvage` found, for a terminal."""
 
-from opencode_introspect import apps
 from opencode_introspect.recovery.results import SalvageReport
 from opencode_introspect.render.columns import Column, table
 from opencode_introspect.render.terminal import Style, safe
@@ -40,5 +39,5 @@ def salvage_lines(style: Style, report: SalvageReport) -> list[str]:
         named = " ".join(undone[:_MAX_IDS])
         if len(undone) > _MAX_IDS:
             named += " …"
-        lines.append(f"These gained only undone turns, which stay out of {apps.titles()}: {named}")
+        lines.append(f"These gained only undone turns, which `recover` leaves out: {named}")
     return lines

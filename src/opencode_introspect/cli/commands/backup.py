@@ -1,7 +1,8 @@
-"""Make a verified copy of OpenCode's database and the archive.
+"""Make a verified copy of the archive, and of OpenCode's database.
 
-OpenCode can keep running. A backup holds no credentials and no forgotten
-sessions. Several machines can share one backup folder.
+It syncs first, so the archive has the sessions of both apps. They can keep
+running. A backup holds no credentials and no forgotten sessions. Several
+machines can share one backup folder.
 
 To read a backup, give it to `--source` or to `ocin sync`. If you give the
 folder, they read each machine's newest backup.
@@ -20,7 +21,7 @@ from opencode_introspect.render.terminal import one_line
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
 
-EXAMPLES = ("ocin backup", "ocin backup /mnt/disk/opencode --keep 7")
+EXAMPLES = ("ocin backup", "ocin backup /mnt/disk/ocin --keep 7")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -38,9 +39,11 @@ def run(args: Namespace, history: History, console: Console) -> int:
     if args.json:
         console.json(backup)
         return 0
-    contents = f"{recovery.counts_text(backup.counts)} and " if any(backup.counts) else ""
+    contents = "the archive"
+    if any(backup.counts):
+        contents += f" and OpenCode's database ({recovery.counts_text(backup.counts)})"
     path_and_size = f"{one_line(tilde(backup.path))} ({words.file_size(backup.size)})"
-    console.lines([f"Backed up {contents}the archive to {path_and_size}."])
+    console.lines([f"Backed up {contents} to {path_and_size}."])
     if backup.removed:
         console.hint(f"Deleted {words.count(len(backup.removed), 'older backup')}.")
     return 0

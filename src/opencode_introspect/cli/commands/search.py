@@ -163,5 +163,5 @@ def _no_match_hint(args: Namespace) -> str:
     if not args.regex and any(sign in query for sign in (".*", ".+", "\\d", "\\w", "|")):
         hint = "No match. The query is literal; for a pattern, add --regex."
     if args.tool in ("bash", "shell"):
-        hint += " The shell is `bash` in OpenCode 1.x, and `shell` in 2.x."
+        hint += " The shell is `shell` in OpenCode 2.x, and `bash` everywhere else."
     return hint

@@ -63,8 +63,8 @@ def plan_recover(state: ClaudeState, named_ids: Sequence[str]) -> FilePlan:
         plan.notes.append("If Claude Code has such a session open, quit it and resume the session.")
     if not named and (left_out := missing.cleaned_up + missing.deleted + missing.elsewhere):
         plan.notes.append(
-            f"This leaves out {count_sessions(left_out)} of Claude Code that were deleted, or that "
-            f"it never had here. To put one back, run: {restore_command(left_out)}"
+            f"This leaves out {count_sessions(left_out)} that Claude Code no longer has, or never "
+            f"had here. To put one back, run: {restore_command(left_out)}"
         )
     return plan
 

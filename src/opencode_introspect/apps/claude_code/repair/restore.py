@@ -140,9 +140,11 @@ def _notes(
         command = command_lines.join(
             ["ocin", "move", next(iter(missing_folders.values())), "NEW_FOLDER"]
         )
+        is_one_folder = len(set(missing_folders.values())) == 1
+        others = "" if is_one_folder else "`ocin doctor` lists all missing folders. "
         notes.append(
             f"The folder of {count_sessions(missing_folders)} is not on this computer, and Claude "
-            f"Code lists a session only in its own folder. Afterwards run: {command}"
+            f"Code lists a session only in its own folder. {others}Afterwards run: {command}"
         )
     if refused:
         notes.append(

@@ -47,7 +47,7 @@ def prepare(draft: str, state: StoreState, program: Program | None) -> None:
         message = preflight.NEEDS_PROGRAM
         if not is_corrupt:
             message += " Or start OpenCode once and close it, then run the command again."
-        raise WriteError(f"{message}\nNothing was changed, and no session is lost.")
+        raise WriteError(f"{message}\nOpenCode's data was not changed, and no session is lost.")
     result = DatabaseFacts(draft)
     if result.schema.unknown_reason or not result.is_usable:
         raise WriteError(
