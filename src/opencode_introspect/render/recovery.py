@@ -61,8 +61,7 @@ def verdict(diagnosis: Diagnosis) -> str:
     ]
     if not counts:
         return "No errors and no warnings."
-    titles = " or ".join(_app_titles(diagnosis).values()) or "an app"
-    advice = f"A fix that writes to {titles} only shows its plan until --apply."
+    advice = "A fix that writes to an app only shows its plan until --apply."
     return f"{', '.join(counts)}. {advice}"
 
 
