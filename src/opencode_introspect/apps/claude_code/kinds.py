@@ -13,6 +13,8 @@ INLINE = "inline"
 
 #: Any other whole file. A spill file is in the group of the piece that names it.
 FILE = "file"
+#: The kinds from which a session's files are put together again.
+OF_FILES = (TRANSCRIPT, HELPER_CALLS, FILE)
 
 # These are only in the head.
 #: The path of a transcript. The column `parent` has the id of a subagent's parent session. The

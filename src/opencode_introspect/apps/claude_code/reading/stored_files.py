@@ -8,9 +8,8 @@ from typing import NamedTuple
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.reading.description import place_of
 from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.apps.claude_code.sources.repeated_lines import ArchivedPiece, expand
 from opencode_introspect.model.records import Record, Stored
-
-_FILE_KINDS = (kinds.TRANSCRIPT, kinds.HELPER_CALLS, kinds.FILE)
 
 
 class StoredFile(NamedTuple):
@@ -35,16 +34,16 @@ def stored_files(stored: Stored) -> list[StoredFile]:
     for path, copies in copies_by_path.items():
         records = max(copies, key=lambda copy: _rank(copy[0], path, place))
         kind = records[0].kind
-        content = records[-1].body if kind == kinds.FILE else join_pieces(records)
+        content = records[-1].body if kind == kinds.FILE else _join_pieces(records)
         files.append(StoredFile(path, kind, content))
-    return sorted(files, key=lambda file: _FILE_KINDS.index(file.kind))
+    return sorted(files, key=lambda file: kinds.OF_FILES.index(file.kind))
 
 
 def _file_copies(records: Iterable[Record]) -> Iterable[list[Record]]:
     """Group the records by the file that had them. Pieces that left it together are a copy too."""
     copies = defaultdict(list)
     for record in records:
-        if record.kind in _FILE_KINDS and not record.superseded:
+        if record.kind in kinds.OF_FILES and not record.superseded:
             copies[record.source, record.key, record.vanished].append(record)
     return copies.values()
 
@@ -66,25 +65,16 @@ def _rank(record: Record, path: str, place: Record | None) -> tuple[bool, float,
     return is_of_last_source, record.vanished or inf, record.key == path
 
 
-def join_pieces(pieces: Iterable[Record]) -> bytes:
-    """Join a file's pieces, and put its repeated lines back. See `sources/pieces.py`."""
-    content = bytearray()
-    has_gap = False
-    for piece in sorted(pieces, key=lambda piece: piece.columns["offset"]):
-        has_gap = has_gap or piece.columns["offset"] != len(content)
-        if has_gap:
-            # The offsets of the repeated lines are now wrong. Those lines only log requests.
-            content += piece.body
-        else:
-            _append_with_repeats(content, piece)
-    return bytes(content)
-
-
-def _append_with_repeats(content: bytearray, piece: Record) -> None:
-    done = 0
-    for position, *ranges in piece.columns["repeats"]:
-        content += piece.body[done:position]
-        done = position
-        for offset, length in zip(ranges[::2], ranges[1::2], strict=True):
-            content += content[offset : offset + length]
-    content += piece.body[done:]
+def _join_pieces(records: Iterable[Record]) -> bytes:
+    """Join a file's pieces, and put its repeated lines back."""
+    pieces = sorted(map(ArchivedPiece.of, records), key=lambda piece: piece.offset)
+    before_gap = []
+    end = 0
+    for piece in pieces:
+        if piece.offset != end:
+            break
+        before_gap.append(piece)
+        end += piece.length
+    # After a gap, the offsets of the repeated lines are wrong. Those lines only log requests.
+    after_gap = [piece.read() for piece in pieces[len(before_gap) :]]
+    return b"".join([*expand(before_gap), *after_gap])

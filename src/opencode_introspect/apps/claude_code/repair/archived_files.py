@@ -1,30 +1,16 @@
 """Put archived records together again, as each version of each file that the archive has seen."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from io import BytesIO
-from math import inf
 from typing import NamedTuple
 from zlib import crc32
 
 from opencode_introspect.apps.claude_code import kinds
 from opencode_introspect.apps.claude_code.repair.content import Content
+from opencode_introspect.apps.claude_code.sources.repeated_lines import ArchivedPiece, expand
 from opencode_introspect.archive.store import Archive
-
-_FILE_KINDS = (kinds.TRANSCRIPT, kinds.HELPER_CALLS, kinds.FILE)
-
-
-class ArchivedPiece(NamedTuple):
-    """A record of a file, whose body stays in the archive until it is read."""
-
-    offset: int
-    #: How many of the file's bytes it covers. See `sources/pieces.py`, also for `repeats`.
-    length: int
-    repeats: list[list[int]]
-    #: When it was replaced, in Unix milliseconds, or infinity.
-    ended: float
-    read: Callable[[], bytes]
 
 
 class FileVersion(NamedTuple):
@@ -49,27 +35,7 @@ class FileVersion(NamedTuple):
     def content(self) -> Content:
         if self.pieces[0].offset:  # Damage took its start, and with that the repeated lines.
             return Content(self.lines)
-        return Content(self._chunks, self.size)
-
-    def _chunks(self) -> Iterator[bytes]:
-        """Yield its bytes. Only the lines that are repeated later stay in memory."""
-        wanted = {
-            offset: length
-            for piece in self.pieces
-            for _, *copies in piece.repeats
-            for offset, length in zip(copies[::2], copies[1::2], strict=True)
-        }
-        waiting, originals = sorted(wanted, reverse=True), {}
-        for piece in self.pieces:
-            body, done, offset = piece.read(), 0, piece.offset
-            for position, *copies in [*piece.repeats, [len(body)]]:
-                chunk, done = body[done:position], position
-                while waiting and waiting[-1] < offset + len(chunk):
-                    first = waiting.pop()
-                    originals[first] = chunk[first - offset : first - offset + wanted[first]]
-                yield chunk
-                yield from (originals.get(first, b"") for first in copies[::2])
-                offset += len(chunk) + sum(copies[1::2])
+        return Content(partial(expand, self.pieces), self.size)
 
 
 def file_versions(archive: Archive, session_id: str) -> list[FileVersion]:
@@ -86,16 +52,11 @@ def file_versions(archive: Archive, session_id: str) -> list[FileVersion]:
     by_file = defaultdict(list)
     for pack in archive.pack_infos(session_id):
         for record in records_in(pack.number):
-            if record.kind in _FILE_KINDS:
-                repeats = record.columns.get("repeats") or []
-                wanted = (pack.number, record.identity, len(record.body), crc32(record.body))
-                piece = ArchivedPiece(
-                    offset=int(record.columns.get("offset") or 0),
-                    length=len(record.body) + sum(sum(repeat[2::2]) for repeat in repeats),
-                    repeats=repeats,
-                    ended=min(filter(None, (record.vanished, record.superseded)), default=inf),
-                    read=partial(read, *wanted),
+            if record.kind in kinds.OF_FILES:
+                reader = partial(
+                    read, pack.number, record.identity, len(record.body), crc32(record.body)
                 )
+                piece = ArchivedPiece.of(record, reader)
                 by_file[record.source, record.key, record.kind].append(piece)
     foreign = {copy.source for copy in archive.copies(session_id) if copy.elsewhere}
     versions = [
