@@ -20,11 +20,12 @@ from opencode_introspect.mirror.file_format import (
 )
 from opencode_introspect.mirror.folder import MirrorFolder
 from opencode_introspect.mirror.state import FileState, MirrorState, PartPlace
+from opencode_introspect.model.times import DAY_MILLIS
 from opencode_introspect.support.folders import tilde
 
 # A disk can damage a file without changing its stamp. So each round also reads a few of this
 # machine's files that it has not read for a month.
-_CHECK_AFTER_MILLISECONDS = 30 * 86_400_000
+_CHECK_AFTER_MILLISECONDS = 30 * DAY_MILLIS
 _CHECKS_IN_A_ROUND = 8
 
 

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 EPOCH = datetime.fromtimestamp(0, UTC)
+DAY_MILLIS = 86_400_000
 # The year 3000, past which Windows cannot turn a time into local time.
 _LAST_MILLIS = 32_503_680_000_000
 # Windows knows the local offset from UTC only between these.

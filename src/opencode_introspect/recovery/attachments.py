@@ -11,7 +11,7 @@ from opencode_introspect.support.words import file_size
 
 #: The lowest limits among the large providers, for an error that names none.
 MAX_ENCODED_BYTES = 5 * 2**20
-_MAX_PIXELS = 8000
+MAX_PIXELS = 8000
 _PDF = "application/pdf"
 
 
@@ -76,7 +76,7 @@ def refused(attachments: Sequence[Attachment], refusal: Refusal) -> list[Attachm
         proven = [a for a in suspects if a.encoded_size > (limit or MAX_ENCODED_BYTES)]
         return proven or sorted(_newest(suspects), key=lambda a: a.encoded_size)[-1:]
     if cause is Cause.IMAGE_DIMENSIONS:
-        proven = [a for a in suspects if a.has_side_over(limit or _MAX_PIXELS)]
+        proven = [a for a in suspects if a.has_side_over(limit or MAX_PIXELS)]
     else:
         proven = [a for a in suspects if a.is_damaged]
     return proven or _newest(suspects)
@@ -85,7 +85,7 @@ def refused(attachments: Sequence[Attachment], refusal: Refusal) -> list[Attachm
 def _is_oversized(attachment: Attachment) -> bool:
     if not attachment.is_image:
         return False
-    return attachment.has_side_over(_MAX_PIXELS) or attachment.encoded_size > MAX_ENCODED_BYTES
+    return attachment.has_side_over(MAX_PIXELS) or attachment.encoded_size > MAX_ENCODED_BYTES
 
 
 def _of_the_named_type(attachments: Sequence[Attachment], refusal: Refusal) -> list[Attachment]:

@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from opencode_introspect.archive import known_mirrors
 from opencode_introspect.archive.store import now
 from opencode_introspect.mirror.folder import MirrorFolder
+from opencode_introspect.model.times import DAY_MILLIS
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support import command_lines
 from opencode_introspect.support.folders import tilde
 
-_DAY_MILLISECONDS = 86_400_000
 # The daily timer should have run twice. A mirror that is made by hand gets longer.
-_OLD_AFTER_DAYS = {True: 2, False: 7}
+_AUTOMATIC_OLD_AFTER_DAYS = 2
+_MANUAL_OLD_AFTER_DAYS = 7
 
 
 def findings(archive_path: str) -> Iterator[Problem]:
     for path, mirror in known_mirrors.load(archive_path).items():
-        days = (now() - mirror.last_round) // _DAY_MILLISECONDS
-        if days < _OLD_AFTER_DAYS[mirror.automatic]:
+        days = (now() - mirror.last_round) // DAY_MILLIS
+        old_after = _AUTOMATIC_OLD_AFTER_DAYS if mirror.automatic else _MANUAL_OLD_AFTER_DAYS
+        if days < old_after:
             continue
         message = f"The last mirror to {tilde(path)} was {days:,} days ago."
         if not mirror.last_round:

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from opencode_introspect.model.names import short_id
+from opencode_introspect.model.times import DAY_MILLIS
 from opencode_introspect.recovery.phrases import RECOVER, count_sessions
 from opencode_introspect.recovery.refusals import Refusal
 from opencode_introspect.recovery.results import Level, Problem
 
 STUCK = "session-stuck"
 
-_DAY_MILLIS = 86_400_000
 _DAYS_UNUSED = 30
 _DAYS_OF_OTHER_WORK = 7
 _QUOTED_CHARACTERS = 200
@@ -34,9 +34,9 @@ def is_abandoned(last_used: float, *, newest_use: float, now: float) -> bool:
     That is so after a month, or once the work has gone on in other sessions for a week.
     `newest_use` is when any session of the app was last used.
     """
-    if now - last_used > _DAYS_UNUSED * _DAY_MILLIS:
+    if now - last_used > _DAYS_UNUSED * DAY_MILLIS:
         return True
-    return min(newest_use, now) - last_used > _DAYS_OF_OTHER_WORK * _DAY_MILLIS
+    return min(newest_use, now) - last_used > _DAYS_OF_OTHER_WORK * DAY_MILLIS
 
 
 def describe_refusal(refusal: Refusal) -> str:

@@ -3,11 +3,11 @@
 from binascii import a2b_base64, b2a_base64
 
 from opencode_introspect.model.session import Part
+from opencode_introspect.recovery.attachments import MAX_PIXELS
 from opencode_introspect.support.image_headers import read_image
 
-# These are Anthropic's limits, which are the lowest. Its 5 MB are measured in base64.
+# Anthropic's limit, which is the lowest. Its 5 MB are measured in base64.
 _MAX_BYTES = 3_750_000
-_MAX_SIDE = 8000
 #: A request with more than 20 images has a lower limit on their size, and the user may add some.
 MAX_IMAGES = 10
 #: How much base64 a copy sends to the model. A whole request may have 20 MB at some providers.
@@ -24,7 +24,7 @@ def as_image(file: Part) -> Part | None:
     except ValueError:
         return None
     image = read_image(data) if len(data) <= _MAX_BYTES else None
-    if not (image and 0 < image.width <= _MAX_SIDE and 0 < image.height <= _MAX_SIDE):
+    if not (image and 0 < image.width <= MAX_PIXELS and 0 < image.height <= MAX_PIXELS):
         return None
     url = f"data:{image.mime};base64,{b2a_base64(data, newline=False).decode()}"
     return Part(id=file.id, type="file", name=file.name, mime=image.mime, url=url)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from opencode_introspect.model.session import Part
+from opencode_introspect.recovery.refused_texts import valid_name
 from opencode_introspect.resume.results import ToolNames
 
 _LONGEST_NAME = 64
@@ -26,5 +27,5 @@ def translate(call: Part, source: Sequence[ToolNames], target: Sequence[ToolName
 
 def _accepted_name(name: str) -> str:
     """Reduce a tool's name to what every provider accepts."""
-    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)
+    plain = valid_name(name)
     return (plain if re.match("[A-Za-z_]", plain) else f"tool_{plain}")[:_LONGEST_NAME]

@@ -5,12 +5,10 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from opencode_introspect.apps.claude_code.reading.usage import SYNTHETIC
+from opencode_introspect.archive.versions import REPAIR_FIELD
 from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
 
-#: The field that marks a line which a repair appended. Its value is the session's id.
-REPAIR_FIELD = "ocinRepair"
-#: The model that Claude Code names when it speaks itself.
-OWN_VOICE = "<synthetic>"
 # These lines are most of a transcript's bytes, and have no links.
 _REQUEST_LOG = b'{"type":"api-request'
 #: These versions skip a `progress` record, as if it were missing.
@@ -87,7 +85,7 @@ class Outline:
         if folder := label(record.get("cwd")):
             self.folders[folder] = None
         self.entrypoint = self.entrypoint or label(record.get("entrypoint"))
-        is_reply = kind == "assistant" and message.get("model") != OWN_VOICE
+        is_reply = kind == "assistant" and message.get("model") != SYNTHETIC
         self.links[uuid] = Link(
             uuid=uuid,
             parent=label(record.get("parentUuid")),

@@ -7,9 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from opencode_introspect.model.times import DAY_MILLIS
 from opencode_introspect.support.json_values import integer, obj, parsed
 
-DAY_MILLIS = 86_400_000
 _MANAGED_FOLDERS = {
     "darwin": "/Library/Application Support/ClaudeCode",
     "win32": r"C:\Program Files\ClaudeCode",

@@ -8,7 +8,6 @@ and write the rest of the conversation again.
 import uuid
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Any
 
 from opencode_introspect.apps.claude_code.importing.tool_names import ALL
 from opencode_introspect.model.session import Message, Part
@@ -16,8 +15,7 @@ from opencode_introspect.model.tool_results import with_results
 from opencode_introspect.resume.results import Handover
 from opencode_introspect.resume.tool_names import translate
 from opencode_introspect.support import jsonio
-
-Line = dict[str, Any]
+from opencode_introspect.support.json_values import Json
 
 
 def as_uuid(digits: str) -> str:
@@ -28,7 +26,7 @@ def as_uuid(digits: str) -> str:
 def transcript_bytes(handover: Handover) -> bytes:
     """Write the messages as one chain, and then the title."""
     session = handover.session
-    lines: list[Line] = []
+    lines: list[Json] = []
     parent = None
     for message in handover.messages:
         for own_fields in _lines(message, handover):
@@ -53,7 +51,7 @@ def _timestamp(time: datetime) -> str:
     return time.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def _lines(message: Message, handover: Handover) -> Iterator[Line]:
+def _lines(message: Message, handover: Handover) -> Iterator[Json]:
     if message.kind == "reply":
         yield from _reply(message, handover)
     elif message.kind == "prompt":
@@ -76,7 +74,7 @@ def _lines(message: Message, handover: Handover) -> Iterator[Line]:
         yield _user(message.parts[0].id, message.text) | flags
 
 
-def _user(digits: str, content: object) -> Line:
+def _user(digits: str, content: object) -> Json:
     return {
         "type": "user",
         "message": {"role": "user", "content": content},
@@ -84,7 +82,7 @@ def _user(digits: str, content: object) -> Line:
     }
 
 
-def _reply(message: Message, handover: Handover) -> Iterator[Line]:
+def _reply(message: Message, handover: Handover) -> Iterator[Json]:
     """Yield a reply, and then the result of each of its calls."""
     has_calls = any(part.type == "tool" for part in message.parts)
     results = []
@@ -106,7 +104,7 @@ def _reply(message: Message, handover: Handover) -> Iterator[Line]:
     yield from results
 
 
-def _result(call: Part, call_id: str, images: list[Part]) -> Line:
+def _result(call: Part, call_id: str, images: list[Part]) -> Json:
     text = call.output or ""
     if call.exit_code:
         failure = f"Exit code {call.exit_code}\n"
@@ -120,7 +118,7 @@ def _result(call: Part, call_id: str, images: list[Part]) -> Line:
     }
 
 
-def _block(part: Part) -> Line:
+def _block(part: Part) -> Json:
     if part.type == "text":
         return {"type": "text", "text": part.text}
     data = (part.url or "").partition(",")[2]

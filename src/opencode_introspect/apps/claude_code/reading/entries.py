@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from opencode_introspect.apps.claude_code.sources.layout import is_old_version
+from opencode_introspect.archive.versions import REPAIR_FIELD
 from opencode_introspect.model.records import Record
 from opencode_introspect.support.json_values import Json, integer, label, obj, objects, parsed
 
@@ -82,7 +83,7 @@ def _distinct_bodies(pieces: Iterable[Record]) -> list[tuple[bytes, Holders]]:
 
 def is_repair(entry: Json) -> bool:
     """Tell whether ocin added an entry to this session, to stand in for one with its `uuid`."""
-    return "ocinRepair" in entry and entry["ocinRepair"] == entry.get("sessionId")
+    return REPAIR_FIELD in entry and entry[REPAIR_FIELD] == entry.get("sessionId")
 
 
 def is_old(entry: Json) -> bool:

@@ -6,10 +6,11 @@ Of two lines with one `uuid`, Claude Code uses the later one.
 import json
 from collections.abc import Callable, Iterable
 
-from opencode_introspect.apps.claude_code.doctor.outline import REPAIR_FIELD, Outline
+from opencode_introspect.apps.claude_code.doctor.outline import Outline
 from opencode_introspect.apps.claude_code.repair.blocks import SentRecord
 from opencode_introspect.apps.claude_code.repair.content import Content
 from opencode_introspect.apps.claude_code.repair.writing import FileChange, FileWrite
+from opencode_introspect.archive.versions import REPAIR_FIELD
 from opencode_introspect.support.json_values import Json
 
 
@@ -26,7 +27,10 @@ def append(path: str, records_for: Callable[[Content], list[Json]]) -> list[File
 
 
 def _marked(session_id: str, record: Json) -> Json:
-    """Mark a record as a repair's, so that readers show the original in its place."""
+    """Mark a record as a repair's, so that readers show the original in its place.
+
+    The mark's value is the session's id, so that it does not hold for a fork's copy.
+    """
     rest = {name: value for name, value in record.items() if name != REPAIR_FIELD}
     return {REPAIR_FIELD: session_id, **rest}
 

@@ -23,7 +23,6 @@ from opencode_introspect.errors import NotFoundError
 from opencode_introspect.recovery.folder_move import MovedFolder
 from opencode_introspect.support.folders import tilde
 
-_MEMORY = "memory"
 #: Added to a transcript whose lines were all joined to its copy in the new folder.
 _JOINED_ENDING = ".moved"
 
@@ -49,8 +48,8 @@ def plan_move(state: ClaudeState, old: str, new: str) -> FilePlan:
 
     memories = {
         session_id: (
-            os.path.join(file.project_folder, _MEMORY),
-            os.path.join(_project_folder(state, folder), _MEMORY),
+            os.path.join(file.project_folder, layout.MEMORY),
+            os.path.join(_project_folder(state, folder), layout.MEMORY),
         )
         for session_id, (file, folder) in moves.items()
     }

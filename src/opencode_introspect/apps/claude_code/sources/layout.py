@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 PROJECTS = "projects"
 TRANSCRIPT_ENDING = ".jsonl"
 SUBAGENT_PREFIX = "agent-"
+#: In a project's folder: the notes that the agent keeps for all its sessions there.
+MEMORY = "memory"
 #: In a session's own folder, `projects/DIR/ID`.
 SUBAGENTS = "subagents"
 SPILL_FOLDER = "tool-results"

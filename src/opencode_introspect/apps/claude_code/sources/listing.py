@@ -15,7 +15,6 @@ from opencode_introspect.support.folders import tilde
 ListedFile = tuple[str, int, int]
 
 _ENDINGS = (layout.TRANSCRIPT_ENDING, layout.COMPACTION_CALLS)
-_MEMORY = "memory"
 
 
 class FileListing(NamedTuple):
@@ -52,7 +51,7 @@ def _add_project(listing: FileListing, project: str) -> None:
             for name in _scan(project, folder, files):
                 if folder:
                     waiting.append(f"{folder}{name}/")
-                elif name != _MEMORY:
+                elif name != layout.MEMORY:
                     waiting.append(f"{name}/{layout.SUBAGENTS}/")
 
 

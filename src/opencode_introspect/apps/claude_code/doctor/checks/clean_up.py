@@ -2,12 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from opencode_introspect.apps.claude_code.doctor.retention import (
-    DAY_MILLIS,
-    CleanUpPeriod,
-    ignored_settings,
-)
+from opencode_introspect.apps.claude_code.doctor.retention import CleanUpPeriod, ignored_settings
 from opencode_introspect.apps.claude_code.doctor.state import ClaudeState
+from opencode_introspect.model.times import DAY_MILLIS
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import Problem
 from opencode_introspect.support.folders import tilde
