@@ -156,10 +156,11 @@ def _into_lost_packs(
         between = range(previous + 1, pack_of[group]) if waiting else ()
         lost = [number for number in between if number not in numbers]
         size = 0
-        for new_group in waiting if lost else ():
-            if len(lost) > 1 and packs.is_full(lost[0], size):
-                lost, size = lost[1:], 0
-            placed[new_group] = lost[0]
-            size += _size(read[new_group])
+        if lost:
+            for new_group in waiting:
+                if len(lost) > 1 and packs.is_full(lost[0], size):
+                    lost, size = lost[1:], 0
+                placed[new_group] = lost[0]
+                size += _size(read[new_group])
         previous, waiting = pack_of[group], []
     return placed

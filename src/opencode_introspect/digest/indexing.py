@@ -33,7 +33,8 @@ def _last_replies(messages: list[Message]) -> list[Row]:
             has_reply = False
         elif message.kind == "reply" and not has_reply:
             texts = [p.text for p in message.parts if p.is_spoken and p.text and p.text.strip()]
-            if has_reply := bool(texts):
+            if texts:
+                has_reply = True
                 rows.append((millis(message.created), _storable(texts[-1], _REPLY_LENGTH)))
     return rows
 

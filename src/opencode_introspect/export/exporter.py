@@ -208,7 +208,8 @@ class Exporter:
         """Render one family. Each is a separate task, so that a retry does not repeat output."""
         ids = [session.id for session in family]
         if self.app and self.app.has_session_files:
-            for name, content in self._own_files(ids[0]).items():
+            if files := self._own_files(ids[0]):
+                name, content = next(iter(files.items()))  # The transcript is the first.
                 return self._masked_file(name, content).decode(errors="replace")
             raise InvalidInputError(
                 f"{family[0].short_id} has no file of its own. Nothing was written. Export the "

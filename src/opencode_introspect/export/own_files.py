@@ -34,10 +34,15 @@ def masked_file(path: str, content: bytes, mask: Callable[[Any], Any]) -> bytes:
         return content if (masked := mask(text)) == text else str(masked).encode()
     lines = content.split(b"\n")
     values = list(map(_parsed, lines))
-    return b"\n".join(
-        line if masked == value else (masked if type(masked) is str else dumps(masked)).encode()
-        for line, value, masked in zip(lines, values, mask(values), strict=True)
-    )
+    masked_lines = []
+    for line, value, masked in zip(lines, values, mask(values), strict=True):
+        if masked == value:
+            masked_lines.append(line)
+        elif isinstance(masked, str):
+            masked_lines.append(masked.encode())
+        else:
+            masked_lines.append(dumps(masked).encode())
+    return b"\n".join(masked_lines)
 
 
 def _parsed(line: bytes) -> Any:

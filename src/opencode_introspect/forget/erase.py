@@ -94,9 +94,10 @@ def _clean_own_folder(archive_path: str, forgotten: Forgotten, reporter: Reporte
     for draft in replace.drafts(archive_path):
         with suppress(FileNotFoundError):
             os.remove(draft)
-    for file_name in os.listdir(folder) if os.path.isdir(folder) else []:
-        if file_name.startswith(DRAFT_PREFIX) and not os.path.islink(folder):
-            shutil.rmtree(os.path.join(folder, file_name))
+    if os.path.isdir(folder):
+        for file_name in os.listdir(folder):
+            if file_name.startswith(DRAFT_PREFIX) and not os.path.islink(folder):
+                shutil.rmtree(os.path.join(folder, file_name))
     cleaners = dict.fromkeys(replace.set_aside_files(archive_path), _rewrite_without)
     if not os.path.islink(folder):  # A link may lead to a folder that machines share.
         cleaners |= {backup.path: _clean_backup for backup in backups.backups_in(folder)}

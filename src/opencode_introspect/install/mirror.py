@@ -27,7 +27,9 @@ def install(changes: InstallChanges, path: str | None) -> None:
     with changes.reporting_errors(folder.path):
         try:
             if folder.path not in known:
-                folder.start() if changes.apply else folder.check_can_start()
+                folder.check_can_start()
+                if changes.apply:
+                    folder.start()
         except InvalidInputError as error:
             changes.add_step("fail", folder.path, str(error))
             return

@@ -135,6 +135,8 @@ class MirrorFolder:
     def remove_drafts(self, machine_id: str) -> None:
         """Remove what a killed round left."""
         folder = os.path.join(self.root, machine_id)
-        for name in os.listdir(folder) if _is_real_folder(folder) else []:
+        if not _is_real_folder(folder):
+            return
+        for name in os.listdir(folder):
             if name.startswith(_DRAFT_PREFIX):
                 self.remove(machine_id, name)

@@ -111,9 +111,8 @@ def _in_round(
     except (OSError, BadFileError) as error:
         raise _unusable(folder, error) from error
     known = known_mirrors.load(archive_path).get(folder.path, KnownMirror())
-    is_damaged = (
-        workspace.storage.archive().damage.reported()
-    )  # Then `doctor` needs the exact time.
+    # If the archive is damaged, `doctor` needs the exact time of the last round.
+    is_damaged = workspace.storage.archive().damage.reported()
     if abs(now() - known.last_round) > _HOUR_MILLISECONDS or is_damaged:
         known_mirrors.save(archive_path, folder.path, known._replace(last_round=now()))
     return result

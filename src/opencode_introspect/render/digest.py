@@ -37,9 +37,8 @@ def total_spent(sessions: Sequence[SessionWork]) -> str:
 
 def digest_total(digest: Digest) -> str:
     """Say how many sessions pass the filters, and what they cost in the span."""
-    return (
-        ", ".join(filter(None, (words.count(digest.total, "session"), spent(digest)))) + " in all."
-    )
+    sessions, cost = words.count(digest.total, "session"), spent(digest)
+    return f"{sessions}, {cost} in all." if cost else f"{sessions} in all."
 
 
 def digest_lines(style: Style, sessions: Sequence[SessionWork]) -> list[str]:

@@ -145,12 +145,14 @@ def _renumbered(messages: list[Message], seed: bytes, *, before: datetime) -> It
 
 
 def _label(original: Session) -> str:
+    """Return what the title of every copy has. The title closes the bracket."""
     return f"(from {apps.named(original.app).title} {short_id(original.id)}"
 
 
 def _title(original: Session, *, number: int) -> str:
     title = _TITLE_SUFFIX.sub("", original.title).encode(errors="replace").decode()
-    return f"{title} {_label(original)}{f', copy {number}' if number > 1 else ''})"
+    which = f", copy {number}" if number > 1 else ""
+    return f"{title} {_label(original)}{which})"
 
 
 def copies_of(workspace: Workspace, original: Session) -> list[Session]:

@@ -66,7 +66,10 @@ def hidden_failures(session: Session, message: Message) -> Iterator[CommandRun]:
         if part.command and not part.failed and _HIDES_EXIT_CODE.search(part.command):
             alone = message._replace(parts=(part,))
             events = events_of(session, alone, session.directory, known_subagents=(), moves=())
-            yield from [run for run in command_runs(events) if run.verdict.outcome == "fail"][:1]
+            for run in command_runs(events):
+                if run.verdict.outcome == "fail":
+                    yield run
+                    break
 
 
 def of_hidden_failure(run: CommandRun) -> Reason:

@@ -19,8 +19,10 @@ def is_named_for(name: str, folder: str) -> bool:
 def recorded_folder(outline: Outline, name: str) -> str:
     """Return the folder that a transcript says it belongs to. Prefer one that fits `name`."""
     recorded = [*filter(None, [outline.relocated]), *outline.folders]
-    fitting = [folder for folder in recorded if is_named_for(name, folder)]
-    return [*fitting, *recorded, ""][0]
+    for folder in recorded:
+        if is_named_for(name, folder):
+            return folder
+    return recorded[0] if recorded else ""
 
 
 def existing_folder(name: str, start: str = "") -> str | None:

@@ -60,15 +60,21 @@ def find_missing(state: ClaudeState) -> MissingSessions:
             in_other_root.add(session_id)
 
     by_time = defaultdict(list)
-    for session_id in sorted(
-        i for i in absent if state.top_session(i) == i and not state.is_empty(i)
-    ):
+    for session_id in sorted(absent):
+        if state.top_session(session_id) != session_id or state.is_empty(session_id):
+            continue
         if code := notes.lost.get(session_id):
-            (missing.wiped if code == GONE else missing.offered).append(session_id)
+            if code == GONE:
+                missing.wiped.append(session_id)
+            else:
+                missing.offered.append(session_id)
         elif session_id in in_other_root:
             missing.in_other_root.append(session_id)
         elif session_id not in vanished:
-            (missing.offered if is_unused else missing.elsewhere).append(session_id)
+            if is_unused:
+                missing.offered.append(session_id)
+            else:
+                missing.elsewhere.append(session_id)
         elif not _was_removed_by_undo(state, session_id):
             by_time[vanished[session_id]].append(session_id)
     for when, ids in by_time.items():
@@ -77,12 +83,16 @@ def find_missing(state: ClaudeState) -> MissingSessions:
             continue
         for session_id in ids:
             is_old = state.retention.is_due(state.modified(session_id), when or state.now)
-            (missing.cleaned_up if is_old else missing.deleted).append(session_id)
+            if is_old:
+                missing.cleaned_up.append(session_id)
+            else:
+                missing.deleted.append(session_id)
     return missing
 
 
 def _was_removed_by_undo(state: ClaudeState, session_id: str) -> bool:
-    return state.repair_notes.deleted.get(session_id, 0) >= state.modified(session_id) > 0
+    removed_at = state.repair_notes.deleted.get(session_id, 0)
+    return 0 < state.modified(session_id) <= removed_at
 
 
 def _was_a_wipe(state: ClaudeState, when: int, ids: list[str]) -> bool:

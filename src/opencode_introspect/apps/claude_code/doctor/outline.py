@@ -91,7 +91,7 @@ class Outline:
             parent=label(record.get("parentUuid")),
             type=kind,
             timestamp=label(record.get("timestamp")) or "",
-            reply=label(message.get("id")) or uuid if is_reply else None,
+            reply=(label(message.get("id")) or uuid) if is_reply else None,
             is_result="tool_result" in types,
             is_error=record.get("isApiErrorMessage") is True,
             is_sidechain=record.get("isSidechain") is True,

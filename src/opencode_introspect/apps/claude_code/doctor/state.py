@@ -155,7 +155,8 @@ class ClaudeState:
     def family(self, session_id: str) -> list[str]:
         """List a top-level session and its subagents, on disk or in the archive."""
         candidates = self._by_id_start.get(layout.subagent_id_start(session_id), [])
-        return [session_id, *(i for i in candidates if self.top_session(i) == session_id != i)]
+        subagents = [i for i in candidates if i != session_id and self.top_session(i) == session_id]
+        return [session_id, *subagents]
 
     @cached_property
     def _by_id_start(self) -> dict[str, list[str]]:
@@ -171,10 +172,12 @@ class ClaudeState:
         decoded: dict[str, str | None] = {}
         for session_id, file in self.transcripts.items():
             name, folder = os.path.basename(file.project_folder), self.facts[session_id].folder
-            if not folders.is_named_for(name, folder) and name not in decoded:
-                decoded[name] = folders.existing_folder(name)
-            if found := folder if folders.is_named_for(name, folder) else decoded[name]:
-                listed[session_id] = found
+            if not folders.is_named_for(name, folder):
+                if name not in decoded:
+                    decoded[name] = folders.existing_folder(name)
+                folder = decoded[name] or ""
+            if folder:
+                listed[session_id] = folder
         return listed
 
     def folder_of(self, session_id: str) -> str:

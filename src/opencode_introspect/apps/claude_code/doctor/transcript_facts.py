@@ -44,7 +44,8 @@ def read_facts(files: Sequence[SessionFile]) -> Iterator[TranscriptFacts | OSErr
     """Yield each file's facts, or why it cannot be read. This does not look at the archive."""
     batches = parallel.batched(files, lambda file: file.size, _BATCH_BYTES)
     is_large = sum(file.size for file in files) > _BYTES_WORTH_PROCESSES and parallel.cores() > 1
-    for results in (parallel.in_processes if is_large else map)(_read_batch, batches):
+    read = parallel.in_processes(_read_batch, batches) if is_large else map(_read_batch, batches)
+    for results in read:
         yield from results
 
 

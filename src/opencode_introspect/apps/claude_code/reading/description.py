@@ -110,8 +110,9 @@ def _directory(all_notes: Sequence[Notes], fields: dict[str, str], place: Record
     directories = [directory for notes in all_notes for directory in notes["directories"]]
     directories = [fields.get("relocatedCwd", ""), *directories, fields.get("helperCwd", "")]
     directories = list(filter(None, directories))
-    project_folder = place.key.split("/")[1] if place else None
-    for directory in directories if len(directories) > 1 else ():
-        if layout.project_folder_name(directory) == project_folder:
-            return directory
+    if place and len(directories) > 1:
+        project_folder = place.key.split("/")[1]
+        for directory in directories:
+            if layout.project_folder_name(directory) == project_folder:
+                return directory
     return next(iter(directories), "")

@@ -1,6 +1,7 @@
 """Find the messages at a fork's start, which it copied from another session."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from opencode_introspect.apps.claude_code.reading.entries import time_of
 from opencode_introspect.apps.claude_code.reading.notes import ANOTHER_SESSION, MessageNote
@@ -64,4 +65,4 @@ def copied_messages(notes: Sequence[MessageNote], *, owner_id: str, opened: int)
 def _turns(notes: Sequence[MessageNote]) -> list[range]:
     """Return the positions of each turn's messages. Those before the first prompt are a turn."""
     starts = [position for position, note in enumerate(notes) if note.role == "prompt"]
-    return list(map(range, [0, *starts], [*starts, len(notes)]))
+    return [range(start, end) for start, end in pairwise([0, *starts, len(notes)])]

@@ -143,7 +143,11 @@ class ReplyBuilder:
     ) -> Iterator[Part]:
         """Yield a call's part, and then the files that it returned."""
         part = tools.tool_part(part_id, call, self.directory, spill_files)
-        yield part._replace(child_id=self.child_ids[call_id]) if call_id in self.child_ids else part
-        for index, block in enumerate(blocks_of(call.result.get("content")) if call.result else ()):
+        if call_id in self.child_ids:
+            part = part._replace(child_id=self.child_ids[call_id])
+        yield part
+        if not call.result:
+            return
+        for index, block in enumerate(blocks_of(call.result.get("content"))):
             if block.get("type") in _FILE_BLOCKS:
                 yield tools.file_part(f"{part_id}.{index}", block)

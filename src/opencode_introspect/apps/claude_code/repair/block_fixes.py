@@ -67,8 +67,9 @@ def _retell_unpaired(history: ResumedHistory, *, with_calls: bool) -> None:
         for block in message:
             if block.type == "tool_result" and not waiting.pop(block.call_id, None):
                 block.retell()
-        for call in waiting.values() if with_calls else ():
-            call.retell()
+        if with_calls:
+            for call in waiting.values():
+                call.retell()
         waiting = {block.call_id: block for block in message if block.type == "tool_use"}
 
 

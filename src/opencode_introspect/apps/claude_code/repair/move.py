@@ -58,7 +58,7 @@ def plan_move(state: ClaudeState, old: str, new: str) -> FilePlan:
         file, folder = moves[session_id]
         own = refile(state, session_id, folder, file)
         memory = (rename._replace(is_shared=True) for rename in _renames(*memories[session_id]))
-        return [*own[:-1], *memory, *own[-1:]]
+        return [*own[:-1], *memory, *own[-1:]]  # The transcript still moves last.
 
     message = f"Move {{sessions}} in Claude Code from {tilde(moved.old)} to {tilde(moved.new)}."
     notes = [
@@ -98,7 +98,9 @@ def refile(state: ClaudeState, session_id: str, folder: str, file: SessionFile) 
         _renames(os.path.join(file.project_folder, session_id), os.path.join(project, session_id))
     )
     for member in state.family(session_id):
-        for other in state.sessions[member].files if member in state.sessions else ():
+        if member not in state.sessions:
+            continue
+        for other in state.sessions[member].files:
             if other.name.startswith(layout.SUBAGENT_PREFIX):  # Version 2.0 keeps them here.
                 for name in (other.name, description_of(other.name)):
                     path = os.path.join(other.project_folder, name)

@@ -19,8 +19,10 @@ def project_name(directory: str) -> str:
     """
     name = layout.project_folder_name(directory)
     whole = "".join(map(layout.project_folder_name, directory))
-    is_shortened = name != whole and len(whole) <= _LONGEST_FILE_NAME
-    return whole if is_shortened and () < presence.oldest_claude_code_in_use() < (2, 1) else name
+    if name == whole or len(whole) > _LONGEST_FILE_NAME:
+        return name
+    version = presence.oldest_claude_code_in_use()
+    return whole if version and version < (2, 1) else name
 
 
 def transcript_path(root: str, project: str, session_id: str) -> str:

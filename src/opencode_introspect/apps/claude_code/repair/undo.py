@@ -47,11 +47,11 @@ def _reverse(workspace: Workspace, last: Applied, entries: list[JournalEntry]) -
     notes.add_deleted(entry.session for entry in entries if entry.loss == NEVER_HAD)
     kept: list[str] = []
     for entry in entries:
+        if entry.session in kept:
+            continue
         try:
             # The project's memory moved with its first session, which comes last here.
-            if not (
-                entry.session in kept or writing.reverse(entry.changes, keeps_shared=bool(kept))
-            ):
+            if not writing.reverse(entry.changes, keeps_shared=bool(kept)):
                 kept.append(entry.session)
         except (writing.NotWrittenError, OSError) as error:
             raise WriteError(

@@ -77,8 +77,10 @@ class FolderContents:
     def todo_files(self) -> dict[str, list[str]]:
         """The names of the todo lists in the root folder, by session."""
         by_session: dict[str, list[str]] = {}
+        if not self.root:
+            return by_session
         with suppress(OSError):
-            for name in os.listdir(os.path.join(self.root, layout.TODOS)) if self.root else ():
+            for name in os.listdir(os.path.join(self.root, layout.TODOS)):
                 by_session.setdefault(name.partition("-agent-")[0], []).append(name)
         return by_session
 

@@ -13,7 +13,7 @@ from opencode_introspect.apps.claude_code.sources.sessions import (
     SessionFile,
     description_of,
 )
-from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
+from opencode_introspect.support.json_values import Json, label, obj, objects, parsed, text
 
 _SUMMARY = b'{"type":"summary"'
 
@@ -51,8 +51,11 @@ def task_arguments(
     if not parent or any(os.path.exists(description_of(file.path)) for file in subagent.files):
         return None
     content = obj(obj(parsed(first_line)).get("message")).get("content")
-    prompt = content if isinstance(content, str) else [*objects(content), {}][0].get("text")
-    for file in parent.transcripts if prompt else ():
+    blocks = objects(content)
+    prompt = blocks[0].get("text") if blocks else text(content)
+    if not prompt:
+        return None
+    for file in parent.transcripts:
         for _, entry in _entries_with(file.path, b'"subagent_type"'):
             for block in objects(obj(entry.get("message")).get("content")):
                 arguments = obj(block.get("input"))
@@ -110,7 +113,9 @@ def _summaries_in(files: Iterable[SessionFile]) -> dict[str, bytes]:
     found = {}
     for file in files:
         start = peeking.start_of(file.path)
-        for line in start.splitlines() if _SUMMARY in start else ():
+        if _SUMMARY not in start:
+            continue
+        for line in start.splitlines():
             if line.startswith(_SUMMARY) and (leaf := label(obj(parsed(line)).get("leafUuid"))):
                 found[leaf] = line
     return found

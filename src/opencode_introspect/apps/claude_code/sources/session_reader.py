@@ -250,7 +250,9 @@ def _is_real_folder(path: str) -> bool:
 
 def _files_in(key: str, folder: str) -> Iterator[tuple[str, str]]:
     """Yield the key and the path of each file in a folder, at any depth."""
-    for parent, _, names in os.walk(folder) if _is_real_folder(folder) else ():
+    if not _is_real_folder(folder):
+        return
+    for parent, _, names in os.walk(folder):
         below = parent.removeprefix(folder).replace(os.sep, "/")
         for name in sorted(names):
             if not name.startswith("."):  # Such as `.lock`.

@@ -194,9 +194,10 @@ def _filter_in_sql(
     )
     suspects = [int(rowid) for rowid in rowids.split(",")] if rowids else []
     part_counts: Counter[str] = Counter()
-    for item in counts.split(",") if counts else ():
-        count, _, session_id = item.partition(" ")
-        part_counts[bytes.fromhex(session_id).decode(errors="replace")] += int(count)
+    if counts:
+        for item in counts.split(","):
+            count, _, session_id = item.partition(" ")
+            part_counts[bytes.fromhex(session_id).decode(errors="replace")] += int(count)
     return part_counts, suspects
 
 

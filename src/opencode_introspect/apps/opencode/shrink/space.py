@@ -99,12 +99,13 @@ def _bytes_by(rows: Rows, table: str, session_column: str, length: str) -> Count
 def folder_uses(data_folder: str, *, leftover_bytes: int, skip: Collection[str]) -> list[SpaceUse]:
     """List the uses of the data folder. `skip` has the real paths of files counted elsewhere."""
     sizes: Counter[str] = Counter()
-    for name in os.listdir(data_folder) if os.path.isdir(data_folder) else []:
-        path = os.path.realpath(os.path.join(data_folder, name))
-        if os.path.isdir(path):
-            sizes[name] = folder_size(path)
-        elif os.path.isfile(path) and path not in skip:
-            sizes[name] = os.path.getsize(path)
+    if os.path.isdir(data_folder):
+        for name in os.listdir(data_folder):
+            path = os.path.realpath(os.path.join(data_folder, name))
+            if os.path.isdir(path):
+                sizes[name] = folder_size(path)
+            elif os.path.isfile(path) and path not in skip:
+                sizes[name] = os.path.getsize(path)
     snapshots = sizes.pop(SNAPSHOTS, 0) - leftover_bytes
     spills = sum(sizes.pop(name, 0) for name in _SPILL_FOLDERS)
     return [

@@ -47,7 +47,9 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
 def _wider_suppression(edit: Edit, run: CommandRun) -> str | None:
     """Return an ignore comment that was there before, but now also names a rule that failed."""
     old_rules = {rule for line in edit.removed for rule in _rules_named(line)}
-    for line in edit.added if old_rules else ():
+    if not old_rules:
+        return None
+    for line in edit.added:
         if any(rule in run.output for rule in _rules_named(line) - old_rules):
             return line if edit.keeps_line(line) else None
     return None

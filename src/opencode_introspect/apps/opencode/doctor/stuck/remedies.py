@@ -39,7 +39,9 @@ def drop_provider_data(history: StoredHistory, _: Refusal) -> Iterator[RowChange
     """Remove signatures, encrypted reasoning and item ids. A refusal names only the first."""
     field = history.names.provider_data
     for reply in history.replies:
-        for item in reply.items if reply.is_by_same_model else ():
+        if not reply.is_by_same_model:
+            continue
+        for item in reply.items:
             if obj(item.node.get(field)) and not item.ran_at_provider:
                 del item.node[field]
                 yield RowChange(item.row, "remove the provider's signed or encrypted data")
