@@ -4,7 +4,7 @@ This runs whenever sessions are indexed, because `list` shows each session's est
 """
 
 from itertools import groupby
-from operator import itemgetter
+from typing import NamedTuple
 
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage.tables import DERIVED, FIGURES, QUARTER_MS, totals_of
@@ -19,6 +19,7 @@ _CONTESTED = """
             NOT counted OR EXISTS (
                 SELECT 1 FROM identified_calls WHERE call_id = own.call_id AND rowid != own.rowid)))
     ORDER BY call_id, copied, first, s.created, s.id, pack"""
+_MARK_UNSETTLED = "INSERT OR IGNORE INTO unsettled VALUES (?)"
 _TAKE_FIGURES = f"""UPDATE identified_calls
     SET ({FIGURES}) = (SELECT {FIGURES} FROM identified_calls WHERE rowid = ?) WHERE rowid = ?"""
 # A copy keeps a row of its own, as in `call_rows`. A session's estimate leaves out copies, as its
@@ -36,19 +37,30 @@ _ADD_UP = f"""
     DELETE FROM unsettled"""
 
 
+class _CallRow(NamedTuple):
+    """A row of `_CONTESTED`."""
+
+    call_id: str
+    rowid: int
+    session: int
+    counted: bool
+    output_tokens: int
+
+
 def settle(index: Database) -> None:
     """Decide which row of each call counts, and add up the sessions whose calls have changed."""
-    for _, group in groupby(index.rows(_CONTESTED), itemgetter(0)):
-        rows = [row[1:] for row in group]
-        original = rows[0][0]
-        for row, session, counted, _ in rows:
-            if counted != (row == original):
+    contested = map(_CallRow._make, index.rows(_CONTESTED))
+    for _, group in groupby(contested, lambda row: row.call_id):
+        rows = list(group)
+        original = rows[0]
+        for row in rows:
+            if row.counted != (row is original):
                 sql = "UPDATE identified_calls SET counted = NOT counted WHERE rowid = ?"
-                index.run(sql, (row,))
-                index.run("INSERT OR IGNORE INTO unsettled VALUES (?)", (session,))
+                index.run(sql, (row.rowid,))
+                index.run(_MARK_UNSETTLED, (row.session,))
         # The output count grows while a reply streams, so the greatest is the final one.
-        most_complete = max(rows, key=itemgetter(3))[0]
-        if most_complete != original:
-            index.run(_TAKE_FIGURES, (most_complete, original))
-            index.run("INSERT OR IGNORE INTO unsettled VALUES (?)", (rows[0][1],))
+        most_complete = max(rows, key=lambda row: row.output_tokens)
+        if most_complete is not original:
+            index.run(_TAKE_FIGURES, (most_complete.rowid, original.rowid))
+            index.run(_MARK_UNSETTLED, (original.session,))
     index.run(_ADD_UP)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.sources.layout import is_old_version
 from opencode_introspect.archive.versions import REPAIR_FIELD
@@ -18,8 +19,15 @@ _SKIPPED = (
 _CONVERSATION_LINE = b'{"parentUuid":'
 _LAST_YEAR = 2999
 
-#: The sources that hold a line now, and those that once held it.
-Holders = tuple[frozenset[str], frozenset[str]]
+
+class Holders(NamedTuple):
+    """The names of the sources that have a line."""
+
+    now: frozenset[str] = frozenset()
+    ever: frozenset[str] = frozenset()
+
+    def union(self, other: "Holders") -> "Holders":
+        return Holders(now=self.now | other.now, ever=self.ever | other.ever)
 
 
 class Entries:
@@ -48,7 +56,7 @@ class Entries:
                     holders_by_uuid[uuid] = holders
                     yield entry
                 else:
-                    holders_by_uuid[uuid] = (earlier[0] | holders[0], earlier[1] | holders[1])
+                    holders_by_uuid[uuid] = earlier.union(holders)
 
     def _rescue(self, line: bytes, *, is_unfinished: bool) -> Json | None:
         """Count a line that is no JSON object, and return what can still be read of it."""
@@ -64,21 +72,21 @@ class Entries:
 
 def _distinct_bodies(pieces: Iterable[Record]) -> list[tuple[bytes, Holders]]:
     """Return each different text of the pieces once, by group, with the sources that have it."""
-    by_group: dict[str, list[tuple[bytes, set[str], set[str]]]] = {}
+    by_group: dict[str, list[Record]] = {}
     for piece in pieces:
-        versions = by_group.setdefault(piece.group, [])
-        version = next((version for version in versions if version[0] == piece.body), None)
-        if version is None:
-            version = (piece.body, set(), set())
-            versions.append(version)
-        version[2].add(piece.source)
-        if not (piece.vanished or piece.superseded):
-            version[1].add(piece.source)
-    return [
-        (body, (frozenset(now), frozenset(ever)))
-        for versions in by_group.values()
-        for body, now, ever in versions
-    ]
+        by_group.setdefault(piece.group, []).append(piece)
+    distinct = []
+    for remaining in by_group.values():
+        while remaining:  # Comparing the few bodies of a group is quicker than hashing them.
+            body = remaining[0].body
+            same = [piece for piece in remaining if piece.body == body]
+            remaining = [piece for piece in remaining if piece.body != body]
+            holders = Holders(
+                now=frozenset(p.source for p in same if not (p.vanished or p.superseded)),
+                ever=frozenset(p.source for p in same),
+            )
+            distinct.append((body, holders))
+    return distinct
 
 
 def is_repair(entry: Json) -> bool:

@@ -29,7 +29,9 @@ def write_plan(state: StoreState, plan: Plan, journal: Journal) -> WriteOutcome:
     number = journal.begin(plan.command, state.json_store.store.path)
     for session_id, changes in _changes_by_session(state, plan, outcome):
         logged = [change.to_json() for change in changes]
-        journal.add(number, [JournalEntry(session_id, logged, None, files={}, loss=None)])
+        journal.add(
+            number, [JournalEntry(session_id, logged, fingerprint=None, files={}, loss=None)]
+        )
         if not json_files.write(changes):
             outcome.not_written[session_id] = "OpenCode changed it meanwhile. Run the command again"
     journal.finish(number)
