@@ -1,4 +1,4 @@
-"""The files of a mirror as one round sees them: which there are, and which are sound."""
+"""The files of a mirror as one round sees them: which there are, and which are intact."""
 
 import io
 import os
@@ -29,7 +29,7 @@ _CHECK_AFTER_MILLISECONDS = 30 * DAY_MILLIS
 _CHECKS_IN_A_ROUND = 8
 
 
-def is_double(name: str) -> bool:
+def is_duplicate(name: str) -> bool:
     """Return whether a sync tool made this name, as for a "conflicted copy"."""
     return NAME.sub("", name, count=1) not in (PACKS, LISTING)
 
@@ -138,7 +138,7 @@ class MirrorFiles:
         self.state.set_fault(machine_id, name, str(error))
         if machine_id == self.own_id:
             self.state.send_again(self.state.sessions_in(machine_id, name))
-        elif is_lasting and isinstance(error, DamagedFileError) and not is_double(name):
+        elif is_lasting and isinstance(error, DamagedFileError) and not is_duplicate(name):
             self.damaged.add(name)
 
     def is_complete(self, machine_id: str) -> bool:
@@ -168,7 +168,7 @@ class MirrorFiles:
         if self.is_sound(place):
             self._note_fault(place.machine, place.file, error, is_lasting=True)
 
-    def has_twin(self) -> bool:
+    def has_clone(self) -> bool:
         """Return whether another home has written under this machine's id since its last round."""
         last = self.state.last_serial(self.own_id)
         return bool(last) and any(

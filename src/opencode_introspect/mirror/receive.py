@@ -115,7 +115,7 @@ class Receiver:
         if len(app_names) > 1 or not app_names <= {app.name for app in apps.every()}:
             self._reporter.warn(
                 f"The mirror has session {session_id} from an app that this release does not "
-                "know it from. It was left out. Upgrade ocin."
+                "know, or from two different apps. It was left out. Upgrade ocin."
             )
             return None
         names = {name: self._our_name(name, copy, machine_id) for name, copy in copies.items()}

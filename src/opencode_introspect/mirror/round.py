@@ -8,7 +8,7 @@ from opencode_introspect.archive import machines
 from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
 from opencode_introspect.archive.machine_file import MachineFile
 from opencode_introspect.mirror.file_format import LISTING, MachineListing
-from opencode_introspect.mirror.files import MirrorFiles, PartWriter, is_double
+from opencode_introspect.mirror.files import MirrorFiles, PartWriter, is_duplicate
 from opencode_introspect.mirror.folder import MirrorFolder
 from opencode_introspect.mirror.results import MirrorReport
 from opencode_introspect.mirror.state import MirrorState
@@ -41,7 +41,9 @@ class Round:
             if not (unfinished := self._send()):
                 break
         self._learn_history_of_stores()
-        found = [(m, name) for m, names in files.names.items() for name in names if is_double(name)]
+        found = [
+            (m, name) for m, names in files.names.items() for name in names if is_duplicate(name)
+        ]
         self._finish(unfinished)
         self._warn(found, unfinished)
         return MirrorReport(
@@ -78,7 +80,7 @@ class Round:
         self._state.belong_to(own.id)
         files = MirrorFiles(self._folder, self._state, own.id)
         files.scan(deep=deep)
-        if files.has_twin():
+        if files.has_clone():
             with archive.db.writing():
                 archive.machines.become(machines.new_machine(os.path.dirname(archive.db.path)))
                 archive.touch_machine(archive.machines.own().id)
@@ -125,7 +127,7 @@ class Round:
             )
 
     def _notice_losses(self, *, deep: bool) -> None:
-        """Have the sessions read again of which the archive has less than at the last round."""
+        """Find the sessions that have lost records since the last round, and read them again."""
         archive, db = self._archive, self._state.db
         tokens, lost = archive.session_tokens(), []
         for session_id, token, weight in db.rows("SELECT session, token, weight FROM sessions"):
@@ -198,16 +200,18 @@ class Round:
         names = files.names.setdefault(own_id, set())
         listings = sorted(name for name in names if name.endswith(LISTING))
         asked_for = {name for listing in files.listings.values() for name in listing["damaged"]}
-        faulty = {n for n in names if n in asked_for or is_double(n) or (own_id, n) in files.faults}
+        faulty = {
+            n for n in names if n in asked_for or is_duplicate(n) or (own_id, n) in files.faults
+        }
         old = files.listings.get(own_id) if len(listings) == 1 else None
         has_forgotten = any(m == own_id for id_ in forgotten for m, _ in self._state.holders(id_))
         if old == self._listing(names) and not (faulty or has_forgotten):
             return
         from opencode_introspect.mirror.tidy import Tidier
 
-        is_whole = not (archive.damage.reported() or unfinished)
+        is_intact = not (archive.damage.reported() or unfinished)
         tidier = Tidier(files, forgotten, unfinished)
-        needless = tidier.make_needless(asked_for, archive_is_whole=is_whole)
+        needless = tidier.empty_old_files(asked_for, archive_is_intact=is_intact)
         listing = self._listing(names - set(needless))
         if listing != old or faulty.intersection(listings):
             files.next_serial()
@@ -247,8 +251,8 @@ class Round:
         """Return whether a file's fault is still there. This machine replaces its own files."""
         return machine_id != self._files.own_id or name in self._files.names[machine_id]
 
-    def _warn(self, doubles: list[tuple[str, str]], unfinished: set[str]) -> None:
-        faults = dict.fromkeys(doubles, "is a second copy of a file") | self._files.faults
+    def _warn(self, duplicates: list[tuple[str, str]], unfinished: set[str]) -> None:
+        faults = dict.fromkeys(duplicates, "is a second copy of a file") | self._files.faults
         for (machine_id, name), fault in sorted(faults.items())[:_MAX_NAMED_FILES]:
             if not self._remains(machine_id, name):
                 outcome = "This machine's files were written again from its archive."

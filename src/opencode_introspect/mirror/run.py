@@ -62,7 +62,7 @@ def mirror_automatically(workspace: Workspace) -> None:
 
 
 def remove_forgotten(workspace: Workspace, session_ids: Collection[str]) -> Iterator[str]:
-    """Remove all forgotten sessions from this machine's files. Yields who may still hold these."""
+    """Remove all forgotten sessions from this machine's files. Yield who may still have them."""
 
     def remove(round_: Round) -> list[str]:
         round_.run()

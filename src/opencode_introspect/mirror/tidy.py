@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 
 from opencode_introspect.mirror.file_format import LISTING
-from opencode_introspect.mirror.files import MirrorFiles, PartWriter, is_double
+from opencode_introspect.mirror.files import MirrorFiles, PartWriter, is_duplicate
 
 #: Files have about this size, or more if a machine would otherwise need over `_USUAL_FILES`.
 _FILE_BYTES = 500_000
@@ -40,7 +40,7 @@ class Tidier:
             WHERE machine = ?""",
             (own_id,),
         )
-        rows.sort(key=lambda row: (row[-1], not is_double(row[0]), row[0]), reverse=True)
+        rows.sort(key=lambda row: (row[-1], not is_duplicate(row[0]), row[0]), reverse=True)
         slots = set()
         for name, offset, size, session_id, pack, chunk, _ in rows:
             self._sizes[name] += size
@@ -56,21 +56,21 @@ class Tidier:
                 self._current_sizes[name] += size
         self._file_bytes = file_bytes(self._current_sizes.total())
 
-    def make_needless(self, asked_for: Collection[str], *, archive_is_whole: bool) -> list[str]:
+    def empty_old_files(self, asked_for: Collection[str], *, archive_is_intact: bool) -> list[str]:
         """Copy the current parts out of the files that should go, and return those files.
 
         `asked_for` has the files that reached another machine damaged.
-        A damaged file goes only if the archive is whole. Then all of it has been written again.
+        A damaged file goes only if the archive is intact. Then all of it has been written again.
         """
         files = self._files
         names = {name for name in files.names.get(files.own_id, ()) if not name.endswith(LISTING)}
         faulty = {name for name in names if (files.own_id, name) in files.faults}
         free = names - self._with_unfinished
-        chosen = self._with_forgotten | (faulty & free if archive_is_whole else set())
+        chosen = self._with_forgotten | (faulty & free if archive_is_intact else set())
         chosen |= {
             name
             for name in free - faulty
-            if name not in self._current or name in asked_for or is_double(name)
+            if name not in self._current or name in asked_for or is_duplicate(name)
         }
         if files.bytes_written:  # A round with nothing new writes nothing.
             chosen |= self._worth_rewriting(free - faulty - chosen)

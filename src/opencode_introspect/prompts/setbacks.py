@@ -37,8 +37,8 @@ def setbacks_in(messages: Sequence[Message]) -> Iterator[Moment]:
             setback = "interruption"
         elif message.kind not in ("prompt", "reply"):
             continue
-        is_news = bool(setback) if message.opens_turn else setback != previous
-        if is_news:
+        starts_run = bool(setback) if message.opens_turn else setback != previous
+        if starts_run:
             yield Moment(millis(message.created), setback=setback)
         previous = setback
 

@@ -85,9 +85,9 @@ def standing_instructions(prompts: Iterable[str]) -> Iterator[str]:
         pieces = prose.sentences(re.sub(r"\n +(?=[a-z])| \n(?=[a-z])", " ", prompt))
         for index, sentence in enumerate(pieces):
             is_sentence = len(sentence.split()) >= _MIN_INSTRUCTION_WORDS
-            is_passing = sentence.endswith("?") or _FOR_THIS_TURN.search(sentence)
-            is_passing = is_passing or _ASKS_FOR_A_TEST.match(sentence)
-            if is_sentence and not is_passing and _INSTRUCTION.search(sentence):
+            is_no_rule = sentence.endswith("?") or _FOR_THIS_TURN.search(sentence)
+            is_no_rule = is_no_rule or _ASKS_FOR_A_TEST.match(sentence)
+            if is_sentence and not is_no_rule and _INSTRUCTION.search(sentence):
                 start = index - 1 if index and _POINTS_BACK.search(sentence) else index
                 if start == index or not _INSTRUCTION.search(pieces[start]):
                     sentence = " ".join(pieces[start : index + 1])

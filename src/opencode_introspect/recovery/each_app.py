@@ -1,4 +1,4 @@
-"""Ask several apps one question, of which some may have nothing to do with it."""
+"""Run one operation for several apps, and skip those that have no data for it."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
@@ -32,7 +32,7 @@ def answers(
 ) -> "Iterator[tuple[App, Answer]]":
     """Yield each app's answer. Skip an app that has no data, or lacks what the user named.
 
-    If all are skipped, the most telling of their errors is raised.
+    If all are skipped, one of their errors is raised: a `NotFoundError` if there is one.
     """
     errors: list[NoDataError | NotFoundError] = []
     has_answer = False

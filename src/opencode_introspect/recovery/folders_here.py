@@ -1,4 +1,4 @@
-"""Work out in which folder here to restore a session that ran in another, as on another machine."""
+"""Choose the folder for a restored session that ran somewhere else, such as on another machine."""
 
 import os
 from collections.abc import Iterable, Mapping

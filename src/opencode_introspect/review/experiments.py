@@ -12,8 +12,8 @@ from opencode_introspect.review.turn_work import CommandRun, Event, FileAccess, 
 from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.file_programs import COPIERS, MOVERS
 
-_ENDS_NO_STASH = frozenset(("list", "show", "drop"))
-_ENDS_A_STASH = frozenset(("pop", "apply"))
+_LEAVES_FILES_ALONE = frozenset(("list", "show", "drop"))
+_RESTORES_STASH = frozenset(("pop", "apply"))
 _BACKUP = re.compile(r"\.(?:bak|orig|backup|save)\w*$")
 _DEPENDENCY = re.compile(r"node_modules|site-packages")
 _MAX_EXPERIMENTAL_EDITS = 4
@@ -34,8 +34,8 @@ def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
             yield event
         else:
             arguments = event.call.arguments
-            if git_action(event.call) == "stash" and _ENDS_NO_STASH.isdisjoint(arguments):
-                is_stashed = _ENDS_A_STASH.isdisjoint(arguments)
+            if git_action(event.call) == "stash" and _LEAVES_FILES_ALONE.isdisjoint(arguments):
+                is_stashed = _RESTORES_STASH.isdisjoint(arguments)
             yield event
 
 

@@ -1,4 +1,4 @@
-"""Find what an app's running totals hold beyond the calls that its sessions record."""
+"""Find the cost and tokens that are in an app's running totals, but in no recorded call."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -58,7 +58,7 @@ class Evidence:
             for marker in self.markers
             if marker.meaning in meanings
             and self.is_in_section(marker, index)
-            and not self._is_anothers(marker, index)
+            and not self._is_from_another_check(marker, index)
         ]
 
     def sharing_section(self, index: int) -> list[int]:
@@ -90,7 +90,7 @@ class Evidence:
             and "fail" in echoed_text(calls[last + 1]).lower()
         )
 
-    def _is_anothers(self, marker: Marker, index: int) -> bool:
+    def _is_from_another_check(self, marker: Marker, index: int) -> bool:
         """Tell whether a marker is of another check's kind, and not of this one's."""
         return marker.kind != self.calls[index].role and any(
             self.calls[other].role == marker.kind for other in self.sharing_section(index)

@@ -101,7 +101,7 @@ def _suspects(evidence: Evidence, marker: Marker) -> list[int]:
         suspects = _prefer(suspects, [i for i in suspects if calls[i].is_check])
     if marker.kind not in ("", "test"):
         suspects = _prefer(suspects, [i for i in suspects if calls[i].role != "test"])
-    return _narrowed(evidence, suspects, marker)
+    return _narrow_down(evidence, suspects, marker)
 
 
 def _could_print(evidence: Evidence, index: int, marker: Marker) -> bool:
@@ -121,7 +121,7 @@ def _could_print(evidence: Evidence, index: int, marker: Marker) -> bool:
     return call.is_check or not exited_0
 
 
-def _narrowed(evidence: Evidence, suspects: list[int], marker: Marker | None) -> list[int]:
+def _narrow_down(evidence: Evidence, suspects: list[int], marker: Marker | None) -> list[int]:
     """Choose among commands that could all have failed, as far as there is evidence."""
     if len(suspects) < 2:
         return suspects
@@ -183,7 +183,7 @@ def _suspects_for_exit_code(evidence: Evidence) -> list[int]:
     for call in [*before, *after]:
         if call.program not in _CANNOT_FAIL and call.role != "reformat":
             return []
-    return _narrowed(evidence, suspects, None)
+    return _narrow_down(evidence, suspects, None)
 
 
 def _last_error_line(output: str) -> str:

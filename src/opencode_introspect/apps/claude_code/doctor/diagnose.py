@@ -92,7 +92,7 @@ def _findings_for_session(state: ClaudeState, session_id: str) -> list[Problem]:
         findings.append(Problem(ELSEWHERE, "info", message, (session_id,)))
     elif all(finding.code == "cleanup-soon" for finding in findings):
         where = f" in {tilde(folder)}" if folder else " in its folder"
-        message = f"Nothing hides this session. Claude Code lists it when you start that{where}."
+        message = f"Nothing hides this session. To see it listed, start Claude Code{where}."
         findings.append(Problem("visible", "info", message, (session_id,), resume))
     return findings
 

@@ -41,7 +41,7 @@ class Outline:
     def __init__(self, lines: Iterable[bytes]) -> None:
         #: In the file's order. Of two lines with one `uuid`, the later gives the value.
         self.links: dict[str, Link] = {}
-        #: Each folder that the session worked in, the first first.
+        #: Each folder that the session worked in, in the order of first use.
         self.folders: dict[str, None] = {}
         #: The folder that it was last moved to.
         self.relocated: str | None = None
@@ -185,7 +185,12 @@ class Outline:
                 break
             earlier = (self.main[n] for n in reversed(range(places.get(chain[0].uuid, 0))))
             end = gaps[missing] = next(
-                (link for link in earlier if link.is_message and self._is_apart(link, passed)), None
+                (
+                    link
+                    for link in earlier
+                    if link.is_message and self._makes_no_cycle(link, passed)
+                ),
+                None,
             )
         return gaps
 
@@ -201,8 +206,8 @@ class Outline:
                 breaks |= {link.uuid: (link.parent, link.timestamp) for link in skipped}
         return breaks
 
-    def _is_apart(self, link: Link, passed: set[str]) -> bool:
-        """Tell whether linking to a record makes no circle."""
+    def _makes_no_cycle(self, link: Link, passed: set[str]) -> bool:
+        """Tell whether a link to this record would make no cycle."""
         return passed.isdisjoint(ancestor.uuid for ancestor in self.chain(link))
 
     @cached_property

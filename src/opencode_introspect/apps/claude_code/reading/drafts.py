@@ -1,4 +1,4 @@
-"""Read one pack's records as far as that is possible without the session's other packs."""
+"""Read one pack's messages. The marks that depend on the other packs are added later."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

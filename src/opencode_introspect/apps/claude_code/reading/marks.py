@@ -1,4 +1,4 @@
-"""Work out what only a whole session tells of its messages: undone, copied, gone, or repeated."""
+"""Mark the messages that are undone, copied, gone or repeated. That takes the whole session."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -45,7 +45,7 @@ def mark(all_notes: Sequence[Notes], copies: Sequence[Copy], *, owner_id: str) -
     last_said = next((note.entry for note in reversed(in_file) if note.role != "other"), None)
     live = tree.path_to(tree.live_end(last_said))
 
-    # A rewritten message is shown as its original, which so takes its place on the live path.
+    # A rewritten message is shown as its original, so the original joins the live path.
     originals = find_originals(notes, live)
     live |= tree.path_to(
         *(originals[note.id].entry for note in notes if note.id in originals and note.entry in live)

@@ -29,7 +29,7 @@ _TextPlace = tuple[dict[str, Any], str]
 def fix_invalid(history: ResumedHistory) -> None:
     """Fix what the API never accepts. An error names only the first such fault."""
     _fix_calls(history)
-    _retell_unpaired(history, with_calls=False)
+    _unpaired_to_text(history, with_calls=False)
     for block in history.blocks():
         if block.type == "text" and not (text(block.data.get("text")) or "").strip():
             block.remove()
@@ -60,16 +60,16 @@ def _fix_calls(history: ResumedHistory) -> None:
             data["input"] = {"input": data.get("input")}
 
 
-def _retell_unpaired(history: ResumedHistory, *, with_calls: bool) -> None:
-    """Turn each result that does not follow its call into text. So too such calls, if asked."""
+def _unpaired_to_text(history: ResumedHistory, *, with_calls: bool) -> None:
+    """Turn results without a call into text. `with_calls` includes calls without a result."""
     waiting: dict[str, ContentBlock] = {}
     for message in [*history.messages(), []]:
         for block in message:
             if block.type == "tool_result" and not waiting.pop(block.call_id, None):
-                block.retell()
+                block.turn_into_text()
         if with_calls:
             for call in waiting.values():
-                call.retell()
+                call.turn_into_text()
         waiting = {block.call_id: block for block in message if block.type == "tool_use"}
 
 
@@ -95,7 +95,7 @@ def _remove_reasoning(history: ResumedHistory, _: Refusal) -> None:
 
 def finish_replies(history: ResumedHistory) -> None:
     """Fix the replies that lost their end: a call has no result, or reasoning comes last."""
-    _retell_unpaired(history, with_calls=True)
+    _unpaired_to_text(history, with_calls=True)
     replies = defaultdict(list)
     for block in history.blocks():
         replies[block.record.link.reply].append(block)
@@ -109,7 +109,7 @@ def _fix_pairs(history: ResumedHistory, refusal: Refusal) -> None:
     named = set(re.findall(r"[\w-]{8,}", refusal.text))
     for block in history.blocks():
         if block.call_id in named:  # Such as a call that the provider ran itself.
-            block.retell()
+            block.turn_into_text()
 
 
 def _attachments(history: ResumedHistory) -> dict[Attachment, ContentBlock]:

@@ -65,7 +65,7 @@ class ContentBlock:
         self.data.clear()
         self.data.update(text_block(text))
 
-    def retell(self) -> None:
+    def turn_into_text(self) -> None:
         """Replace a tool call or its result by a text that says the same."""
         if "input" in self.data:
             arguments = json.dumps(self.data["input"], ensure_ascii=False)

@@ -9,7 +9,7 @@ from opencode_introspect.support.json_values import label, obj, parsed
 
 
 def lacks_history(newer: Outline, older: Outline) -> bool:
-    """Tell whether a transcript has lost something that matters of an older version.
+    """Tell whether a transcript has lost history that an older version of it has.
 
     Claude Code itself removes a reply whose stream broke, and then writes another. That is no loss.
     """
@@ -20,9 +20,9 @@ def lacks_history(newer: Outline, older: Outline) -> bool:
     ]
     if not lost:
         return False
-    has_gone_on = not newer.links.keys() <= older.links.keys()
+    has_new_records = not newer.links.keys() <= older.links.keys()
     parents = {link.parent for link in newer.links.values()}
-    return not has_gone_on or any(link.type == "user" or link.uuid in parents for link in lost)
+    return not has_new_records or any(link.type == "user" or link.uuid in parents for link in lost)
 
 
 def completed(newer: Content, older: Content) -> Content:
@@ -55,11 +55,11 @@ def joined(first: Content, second: Content) -> Content:
     known = set(first_keys)
 
     def lines() -> Iterator[bytes]:
-        yield from map(_ended, first.lines())
+        yield from map(_with_line_break, first.lines())
         for line in islice(second.lines(), shared, None):
             # A line without a uuid is a setting, such as the title, of which the last one counts.
             if line_key(line) not in known or not _uuid(line):
-                yield _ended(line)
+                yield _with_line_break(line)
 
     return Content(lines)
 
@@ -68,7 +68,7 @@ def _keys(content: Content) -> Iterator[bytes]:
     return map(line_key, content.lines())
 
 
-def _ended(line: bytes) -> bytes:
+def _with_line_break(line: bytes) -> bytes:
     return line if line.endswith(b"\n") else line + b"\n"
 
 

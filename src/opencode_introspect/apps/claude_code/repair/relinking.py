@@ -1,4 +1,4 @@
-"""Make the records after which Claude Code resumes a transcript from its start to its end."""
+"""Make the records that link a broken transcript, so that Claude Code resumes all of it."""
 
 from opencode_introspect.apps.claude_code.doctor.outline import Outline
 from opencode_introspect.apps.claude_code.repair import appending

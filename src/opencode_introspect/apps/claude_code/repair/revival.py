@@ -1,4 +1,4 @@
-"""Tell why a session no longer answers, and make the records after which it does."""
+"""Find why a session no longer answers, and make the records that fix it."""
 
 import re
 from typing import NamedTuple

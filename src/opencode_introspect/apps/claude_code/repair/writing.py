@@ -66,7 +66,11 @@ def describe(changes: Sequence[FileChange]) -> list[Json]:
     written = {change.path for change in changes if isinstance(change, FileWrite)}
     for change in changes:
         if isinstance(change, FileRename):
-            entry: Json = {"path": change.path, "to": change.to, "made": _missing(change.to)}
+            entry: Json = {
+                "path": change.path,
+                "to": change.to,
+                "made": _missing_folders(change.to),
+            }
             if change.is_shared:
                 entry["shared"] = True
             elif os.path.isfile(change.path) and change.path not in written:
@@ -75,7 +79,7 @@ def describe(changes: Sequence[FileChange]) -> list[Json]:
         elif isinstance(change, FileWrite):
             entry = {"path": change.path, "after": change.content.digest}
             entry["size"] = change.content.size
-            entry |= {"made": _missing(change.path), "before": _digest(change.original)}
+            entry |= {"made": _missing_folders(change.path), "before": _digest(change.original)}
             if change.original is not None:
                 entry["ranges"] = _ranges(change.original, change.content)
                 entry["modified"] = os.stat(change.path).st_mtime_ns
@@ -83,7 +87,7 @@ def describe(changes: Sequence[FileChange]) -> list[Json]:
     return described
 
 
-def _missing(path: str) -> list[str]:
+def _missing_folders(path: str) -> list[str]:
     """List the folders that must be made for a file, the innermost first."""
     return [str(folder) for folder in Path(path).parents if not folder.exists()]
 
@@ -151,7 +155,7 @@ def reverse(described: Sequence[Json], *, keeps_shared: bool) -> bool:
     A change that never happened, or that is reversed already, is skipped.
     """
     renamed = {c["path"]: c["to"] for c in described if "to" in c and not os.path.exists(c["path"])}
-    if any(_has_gone_on(c, renamed.get(c["path"]) or c["path"]) for c in described):
+    if any(_was_written_since(c, renamed.get(c["path"]) or c["path"]) for c in described):
         return False
     for change in reversed(described):
         path = change["path"]
@@ -171,7 +175,7 @@ def reverse(described: Sequence[Json], *, keeps_shared: bool) -> bool:
     return True
 
 
-def _has_gone_on(change: Json, path: str) -> bool:
+def _was_written_since(change: Json, path: str) -> bool:
     """Tell whether a changed file, which is now at `path`, has been written to since."""
     if "size" not in change or not (content := read_if_present(path)):
         return False

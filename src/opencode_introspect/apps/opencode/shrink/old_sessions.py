@@ -99,13 +99,15 @@ def _roots(database: DatabaseFacts) -> dict[str, str]:
     """Map each session to its topmost ancestor in the database."""
     roots = {}
     for session_id in database.sessions:
-        line = [session_id]
-        while (parent := database.sessions[line[-1]].parent_id) in database.sessions:
-            if parent in line:  # Damage made a loop. All of its sessions must get the same root.
-                line.append(min(line[line.index(parent) :]))
+        ancestors = [session_id]
+        while (parent := database.sessions[ancestors[-1]].parent_id) in database.sessions:
+            if (
+                parent in ancestors
+            ):  # Damage made a loop. All of its sessions must get the same root.
+                ancestors.append(min(ancestors[ancestors.index(parent) :]))
                 break
-            line.append(parent)
-        roots[session_id] = line[-1]
+            ancestors.append(parent)
+        roots[session_id] = ancestors[-1]
     return roots
 
 
@@ -140,11 +142,13 @@ def _restores_exactly(
         restored = _restored_rows(state, stored)
         for table, owners in tables.items():
             where = " OR ".join(f"{owner} = ?1" for owner in owners)
-            if not _has_just(rows, table, where, stored.id, restored[table]):
+            if not _has_exactly(rows, table, where, stored.id, restored[table]):
                 return False
         used = f"hash IN (SELECT hash FROM {kinds.BLOB_REF} WHERE session_id = ?1)"
         has_blobs = kinds.BLOB_REF in tables
-        return not has_blobs or _has_just(rows, kinds.BLOB, used, stored.id, restored[kinds.BLOB])
+        return not has_blobs or _has_exactly(
+            rows, kinds.BLOB, used, stored.id, restored[kinds.BLOB]
+        )
     except (UnfitSessionError, UnicodeDecodeError):
         return False
 
@@ -165,7 +169,7 @@ def _restored_rows(state: StoreState, stored: Stored) -> defaultdict[str, list[J
     return tables
 
 
-def _has_just(rows: Rows, table: str, where: str, session_id: str, wanted: list[Json]) -> bool:
+def _has_exactly(rows: Rows, table: str, where: str, session_id: str, wanted: list[Json]) -> bool:
     """Return whether the rows that match a condition are those in `wanted`, in every column."""
     matching = f"FROM {quoted(table)} WHERE {where}"
     if not wanted:  # This reads no value, as an unknown table may hold credentials.

@@ -34,7 +34,7 @@ def archived_only(state: ClaudeState) -> Iterator[Problem]:
     if ids := tuple(missing.deleted):
         message = (
             f"Claude Code no longer has {count_sessions(ids)} that the archive has. Two causes "
-            "fit: you deleted that, or Claude Code's clean-up did. `recover` leaves it out."
+            "fit: a deletion by you, or Claude Code's clean-up. `recover` leaves such sessions out."
         )
         yield Problem(GONE, "info", message, ids, restore_command(ids))
     if ids := tuple(missing.in_other_root):
@@ -74,7 +74,7 @@ def never_archived(state: ClaudeState) -> Iterator[Problem]:
         "have a backup of that folder, add it to the archive."
     )
     if old:
-        message = f"Claude Code's clean-up deleted {count_sessions(old)} before ocin archived that."
+        message = f"Claude Code's clean-up deleted {count_sessions(old)} that ocin never archived."
         yield Problem("never-archived", "info", f"{message} {advice}", old, "ocin sync BACKUP")
     if young:
         message = (

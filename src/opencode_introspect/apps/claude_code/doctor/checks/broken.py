@@ -19,7 +19,7 @@ def _by_use(
     if in_use := tuple(i for i in ids if i not in abandoned):
         yield Problem(code, severity, message.format(count_sessions(in_use)), in_use, RECOVER)
     if abandoned:
-        message = f"{message.format(count_sessions(abandoned))} You have not used that for long."
+        message = message.format(count_sessions(abandoned)) + " The last use was long ago."
         yield Problem(code, "info", message, abandoned, stuck.recover_command(abandoned))
 
 

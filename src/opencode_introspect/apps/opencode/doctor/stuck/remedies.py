@@ -80,7 +80,7 @@ def provider_calls_to_text(history: StoredHistory, _: Refusal) -> Iterator[RowCh
 
 
 def early_calls_to_text(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
-    """Turn the calls into text that a text follows. Anthropic wants a reply's calls at its end."""
+    """Turn a call into text if a text follows it. Anthropic wants a reply's calls at its end."""
     for reply in history.replies:
         is_followed = False
         for item in reversed(reply.items):

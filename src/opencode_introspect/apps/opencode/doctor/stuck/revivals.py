@@ -1,4 +1,4 @@
-"""Find the stuck sessions of a database, each with the edits after which it answers again."""
+"""Find the stuck sessions of a database, each with the edits that fix it."""
 
 from typing import NamedTuple
 
