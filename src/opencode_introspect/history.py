@@ -147,7 +147,7 @@ class History:
     ) -> builtins.list[ocin.Prompt]:
         """List what the user typed, the newest first.
 
-        `corrections` keeps only the prompts that follow an interruption or an undo.
+        `corrections` keeps only the prompts that follow an interruption, an undo or a refusal.
         """
         from opencode_introspect.prompts.listing import list_prompts
 
@@ -351,8 +351,8 @@ class History:
     ) -> ocin.Resumption:
         """Work out what to start to continue a session. It starts nothing.
 
-        A session that its app lacks must be restored first, and one that is to go on `in_app` must
-        be copied there. Without `apply`, that is only planned. It then gets `folder`, if given.
+        A session that its app lacks is restored first. With `in_app`, it is copied to that app.
+        Without `apply`, both are only planned. `folder` is the folder for the session or its copy.
         """
         from opencode_introspect.resume.continuing import resume
 
@@ -658,7 +658,7 @@ class History:
     def install(
         self, parts: str | Iterable[str] = (), *, mirror: AnyPath | None = None, apply: bool = False
     ) -> ocin.SetupReport:
-        """Set up `skill`, `mcp`, `plugin` and `timer`, or some. Without `apply`, only plan.
+        """Set up `skill`, `mcp`, `plugin`, `hooks` and `timer`, or some. Without `apply`, plan.
 
         With `mirror`, each sync also makes a round with that folder.
         """

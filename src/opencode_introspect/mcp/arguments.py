@@ -18,7 +18,7 @@ class Parameter(NamedTuple):
     #: The range of a number.
     minimum: int = 0
     maximum: int = 1_000_000
-    #: If not, the tool accepts it but its schema leaves it out, which saves tokens.
+    #: Whether the tool's schema has it. One that is left out still works, and saves tokens.
     listed: bool = True
 
     def schema(self) -> dict[str, Any]:

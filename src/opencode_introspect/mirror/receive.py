@@ -80,7 +80,7 @@ class Receiver:
             merged = self._merged_serials(machine_id, session_id, places)
             for slot, versions in groupby(places, lambda place: place.slot):
                 for place in versions:
-                    if place.entry["serial"] <= merged.get(slot, -2):
+                    if slot in merged and place.entry["serial"] <= merged[slot]:
                         break
                     if part := self._files.read(place):
                         yield _Delivery(offer, place, part)

@@ -93,7 +93,8 @@ class Sender:
                 self.changed.add(session_id)
                 must_write = False
             self._sent_packs.append((session_id, number, version))
-        return packed.token if is_settled else 0, packed.weight
+        token = packed.token if is_settled else 0
+        return token, packed.weight
 
     def _copies_to_send(
         self, session_id: str, places: list[PartPlace]

@@ -89,7 +89,7 @@ def turn_marks(all_runs: Iterable[Run]) -> tuple[TurnMark, ...]:
                 start=previous.start,
                 messages=previous.messages + count,
                 cost=previous.cost + cost,
-                estimate=(previous.estimate or 0) + estimate or None,
+                estimate=((previous.estimate or 0) + estimate) or None,
             )
         marks.append(mark)
         start += count

@@ -106,7 +106,7 @@ class Loss(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """What an app makes of one pack's records, before it knows the session's other packs."""
+    """One pack as its app has read it, before the session's other packs are known."""
 
     content: Any
     #: What the other packs need to know of this one, as a JSON value.

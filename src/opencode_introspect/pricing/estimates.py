@@ -40,4 +40,5 @@ def _list_price(message: Message, call: Usage, long_writes: int) -> float | None
     if price is None:
         return None
     surcharge = price.long_cache_write - price.rates[Tokens._fields.index("cache_write")]
-    return (sum(map(mul, tokens, price.rates)) + long_writes * surcharge) / 1e6 or None
+    dollars = (sum(map(mul, tokens, price.rates)) + long_writes * surcharge) / 1e6
+    return dollars or None

@@ -80,7 +80,8 @@ def _apps_to_ask(workspace: Workspace, name: str | None) -> "tuple[list[App], st
             workspace.sync_sessions([session_id])
             if copies := workspace.archive.copies(session_id):
                 return [apps.named(copies[0].app)], session_id
-    return each_app.with_data(workspace) if workspace.source_paths else apps.every(), name
+    asked = each_app.with_data(workspace) if workspace.source_paths else apps.every()
+    return asked, name
 
 
 def _total(counts: list[Counts]) -> Counts:

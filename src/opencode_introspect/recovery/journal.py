@@ -6,21 +6,22 @@ plan left it, so an entry whose change never happened does no harm.
 
 import json
 import os
-import time
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from opencode_introspect.archive.store import now
+from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.recovery.phrases import count_sessions
 from opencode_introspect.recovery.results import Step
 from opencode_introspect.support.database import Database
+from opencode_introspect.support.words import clock
 
 FILE_NAME = "undo.db"
 #: The folder that serves as the app's home while a plan runs its program.
 SCRATCH_NAME = "scratch"
 #: The `session` of an entry that is about no session.
 NO_SESSION = ""
-#: The `app` of the first app's plans. Journals had those before plans named their app.
+#: The `app` of the first app's plans. It is empty, because older journals have no such column.
 FIRST_APP = ""
 _PLANS_KEPT = 20
 _CHANGED_ANYTHING = "(aside IS NOT NULL OR number IN (SELECT plan FROM entries))"
@@ -54,7 +55,7 @@ class Applied(NamedTuple):
 
     def undo_step(self, session_ids: Collection[str], app_title: str) -> Step:
         """Describe what undoing it means. `session_ids` are those that it changed."""
-        when = time.strftime("%Y-%m-%d %H:%M", time.localtime(self.time / 1000))
+        when = clock(datetime_or_epoch(self.time))
         changed = f" to {count_sessions(session_ids)} in {app_title}" if session_ids else ""
         return Step(
             "undo", f"Reverse what `{self.command}` did{changed} on {when}.", tuple(session_ids)

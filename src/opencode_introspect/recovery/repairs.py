@@ -103,9 +103,8 @@ def restore(
     notes = [
         f"The folder here of {count(n, 'session')} is {tilde(f)}." for f, n in sorted(moved.items())
     ]
-    missing = folders_here.missing_folders(
-        s for s in absent if s.id in written - new_folders.keys()
-    )
+    not_moved = written - new_folders.keys()
+    missing = folders_here.missing_folders(s for s in absent if s.id in not_moved)
     if missing and not apply:
         notes.append("To restore a session in another folder, add --folder DIR.")
     return repair._replace(notes=repair.notes + notes, missing_folders=missing)

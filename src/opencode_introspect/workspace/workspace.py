@@ -333,9 +333,8 @@ class Workspace:
         with archive.db.decompressing():
             if (packed := archive.packed(session_id, with_data=False)) is None:
                 raise _unreadable(session_id)
-            if apps.named(packed.copies[0].app).needs_notes and not memory.has_room(
-                packed.size * 1.5
-            ):
+            app = apps.named(packed.copies[0].app)
+            if app.needs_notes and not memory.has_room(packed.size * 1.5):
                 reading = pack_reading.PackReading(
                     packed,
                     read_records=partial(archive.records, session_id, to_show=True),

@@ -101,9 +101,8 @@ def _roots(database: DatabaseFacts) -> dict[str, str]:
     for session_id in database.sessions:
         ancestors = [session_id]
         while (parent := database.sessions[ancestors[-1]].parent_id) in database.sessions:
-            if (
-                parent in ancestors
-            ):  # Damage made a loop. All of its sessions must get the same root.
+            if parent in ancestors:
+                # Damage made a loop. All of its sessions must get the same root.
                 ancestors.append(min(ancestors[ancestors.index(parent) :]))
                 break
             ancestors.append(parent)
