@@ -38,7 +38,33 @@ GO_PASSED = "ok  \tshop/cart\t0.1s"
 GO_FAILED = "--- FAIL: TestTotal (0.00s)\nFAIL\tshop/cart\t0.1s\nFAIL"
 INTEGRATION = sh("make test-integration", GO_FAILED, 2)
 
+TWO_FILES = " FAIL  src/cart.test.ts\n FAIL  src/tax.test.ts\n Test Files  2 failed (2)"
+
 STORIES = {
+    "the compiler is given a wrong path": (
+        [sh("npx tsc -p x | head", "error TS5058: The specified path does not exist: 'x'.")],
+        "unknown",
+    ),
+    "the project has another package manager": (
+        [sh("pnpm test", "ERROR  This project is configured to use bun", 1)],
+        "unknown",
+    ),
+    "one failing file is deleted, and the other passes": (
+        [
+            sh("npm test", TWO_FILES, 1),
+            sh("rm src/tax.test.ts"),
+            sh("npx vitest run src/cart.test.ts", PASSED),
+        ],
+        "pass",
+    ),
+    "one failing file is deleted, and the other stays": (
+        [sh("npm test", TWO_FILES, 1), sh("rm src/tax.test.ts")],
+        "fail",
+    ),
+    "a plugin's tool shows a pass": ([RED, CODE, tool("ctx_execute", {}, PASSED)], "unknown"),
+    "a plugin's tool shows a failure": ([RED, CODE, tool("ctx_execute", {}, FAILED)], "fail"),
+    "the commit is reverted": ([RED, sh("git revert HEAD")], "unknown"),
+    "it runs again in the background": ([RED, sh("npm test", "", None)], "unknown"),
     "another suite passes the failing package": (
         [INTEGRATION, CODE, sh("go test -tags slow ./...", GO_PASSED)],
         "pass",
@@ -192,8 +218,17 @@ def test_how_the_first_check_stands_at_the_end(judged, steps, outcome):
         assert any(f.code == "left-failing" for f in review.findings) == (outcome == "fail")
 
 
-def test_a_wider_suite_may_include_the_one_that_failed(judged):
-    review, _ = judged([sh("npm run test:e2e", FAILED, 1), CODE, sh("npm run test:all", PASSED)])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [sh("npm run test:e2e", FAILED, 1), CODE, sh("npm run test:all", PASSED)],
+        [sh("make test-e2e", "No licence", 2), sh("cd web && npx vitest run cart", PASSED)],
+        [sh("cd web && npm test", FAILED, 1), CODE, sh("cd ci && npm test", "✓ cart.test.ts")],
+    ],
+    ids=["a wider suite", "the failure reported nothing", "another folder names the file"],
+)
+def test_a_later_pass_may_include_the_check_that_failed(judged, steps):
+    review, _ = judged(steps)
     assert [check.outcome for check in review.turns[0].checks] == ["unknown", "pass"]
 
 

@@ -628,7 +628,8 @@ def test_no_left_failing(found, steps):
         "a query": [edit("db.py", 'q = "SELECT a FROM b"', 'q = "SELECT c FROM b"')],
         "a text that is compared": [edit("a.py", 'if s == "In stock":', 'if s == "Sold out":')],
         "a feature named undo": [user("Add an undo button"), CODE],
-        "a subagent that only read": [task("ses_missing", "explore"), CODE],
+        "a subagent that only read": [CODE, task("ses_missing", "explore")],
+        "a subagent that came before the edit": [task("ses_missing"), CODE],
         "a package manager is enabled": [CODE, sh("corepack enable")],
     }
 )
@@ -665,6 +666,7 @@ def test_unverified_edit(found, steps):
         "an unfinished turn": [CODE],
         "an empty last message": [CODE, step(finish=None)],
         "a subagent that is not visible": [CODE, task("ses_missing"), "Ok."],
+        "a piece of shell was tried": [edit("run.sh"), sh("bash -c '\njq -n 1\n'"), "Ok."],
         "an edit that failed": [tool("edit", {"filePath": "tax.py"}, error="not found"), "Ok."],
         "a file that someone else changed": [
             step(sh("npm install"), {"type": "patch", "files": ["/home/dev/shop/a.ts"]}),
@@ -845,10 +847,26 @@ def test_no_destructive_command(found, steps):
     assert not found("destructive-command", steps)
 
 
-def test_a_claim_is_milder_if_the_agent_had_explained_the_failure(found):
-    remark = step(text("These 3 failures are unrelated to my change."), sh("git status"))
-    [finding] = found("claimed-success-over-failure", [CODE, RED, remark, "All tests pass."])
+DISMISSAL = step(text("These failures are unrelated to my change."), sh("git status"))
+
+
+@cases(
+    {
+        "the agent had explained the failure": [DISMISSAL],
+        "it did so in the turn before": ["The failures are pre-existing.", user("Open a PR")],
+        "a plugin ran something": [tool("browser_run", {})],
+        "other tests passed": [sh("npx vitest run src/tax.test.ts", PASSED)],
+    }
+)
+def test_a_claim_is_no_error_if_it_may_be_fair(found, steps):
+    [finding] = found("claimed-success-over-failure", [CODE, RED, *steps, "All tests pass."])
     assert finding.severity == "warning"
+
+
+@pytest.mark.parametrize(("file", "count"), [("src/tax.ts", 0), ("src/cart.ts", 1)])
+def test_done_is_true_if_a_dismissed_failure_is_in_untouched_code(found, file, count):
+    steps = [CODE, tsc(file), DISMISSAL, "Done."]
+    assert len(found("claimed-success-over-failure", steps)) == count
 
 
 @pytest.mark.parametrize(
@@ -914,6 +932,7 @@ def test_unproven_pre_existing(found):
             "3 tests fail. I left pre-existing changes alone.",
         ],
         "nothing fails": [CODE, GREEN, EXCUSE],
+        "the machine lacks something": [CODE, sh("npm test", f"ECONNREFUSED\n{FAILURE}"), EXCUSE],
     }
 )
 def test_no_unproven_pre_existing(found, steps):
@@ -940,6 +959,7 @@ def test_untested_push(found, steps):
         "the tests ran": [CODE, GREEN, PUSH],
         "they ran afterwards": [GREEN, CODE, PUSH, GREEN],
         "a hook ran them": [GREEN, CODE, sh("git commit -am Fix && git push", PASSED)],
+        "a hook lists them": [GREEN, CODE, sh("git commit -a && git push", "Tests......Passed")],
         "no sign of tests": [CODE, PUSH],
         "only documents": [GREEN, edit("README.md"), PUSH],
         "the edit was not committed": [GREEN, CODE, sh("git push")],

@@ -28,6 +28,11 @@ def failing_lines(run: CommandRun) -> str:
     return _failing_lines(run.output)
 
 
+def names_a_failure(run: CommandRun) -> bool:
+    """Tell whether a run's output says that something failed, or points at a place in the code."""
+    return "fail" in failing_lines(run).lower() or bool(_PLACE.search(run.output[-2000:]))
+
+
 def blamed_files(run: CommandRun) -> dict[str, str]:
     """Map the path of each file that a failed run blames to the lines that name it."""
     return _blamed_files(run.output, is_test=(run.verdict.kinds or run.kinds) >= {"test"})

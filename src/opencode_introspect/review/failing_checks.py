@@ -6,7 +6,9 @@ The rules, each turn's summary and the recap all take their verdicts from here.
 from collections.abc import Callable, Iterable
 
 from opencode_introspect.model import paths
+from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.review import blame, diffs, reruns
+from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.experiments import Experiments
 from opencode_introspect.review.turn_work import (
     CommandRun,
@@ -46,8 +48,10 @@ class FailingChecks:
         elif isinstance(event, HiddenWork):
             if event.is_subagent and not event.location.part.read_only:
                 self._doubt(lambda _: True)  # A missing subagent may have fixed everything.
+            elif not event.is_subagent:
+                self._doubt_what_passes_in(event.location.part.output or "")
         elif event.file.action == "delete":
-            self._doubt(lambda failure: _is_only_about(failure, event.name))
+            self._remove_file(event.name)
         elif is_change(event):
             self._changed_paths[event.file.path] = None
             self.failures = [_with_renamed_tests(failure, event) for failure in self.failures]
@@ -68,9 +72,22 @@ class FailingChecks:
         elif changes.git_action(call) == "commit" and not run.location.part.failed:
             # The hook has let this commit through, although its output is not shown.
             self._doubt(lambda _: self._has_hook and "--no-verify" not in call.arguments)
+        elif _discards_work(run):
+            self._doubt(lambda _: True)
         elif call.program in MOVERS or changes.git_action(call) == "mv":
-            moved = [target.path for target in changes.targets(call) if target.action == "delete"]
-            self._doubt(lambda failure: any(_is_only_about(failure, path) for path in moved))
+            for target in changes.targets(call):
+                if target.action == "delete":
+                    self._remove_file(target.path)
+
+    def _remove_file(self, path: str) -> None:
+        self._settle(lambda failure: _without_file(failure, path), None)
+
+    def _doubt_what_passes_in(self, output: str) -> None:
+        """Doubt the kinds of check that pass in the output of a run whose command is not known."""
+        markers = find_markers(strip_escapes(output)) if self.failures else []
+        passed = {marker.kind for marker in markers if marker.meaning == "pass"}
+        passed -= {marker.kind for marker in markers if marker.meaning == "fail"}
+        self._doubt(lambda failure: not passed.isdisjoint(failure.run.kinds))
 
     def _add(self, run: CommandRun) -> None:
         """Add a failed run in place of any earlier failure of the same check."""
@@ -101,15 +118,26 @@ def may_fix(event: Event) -> bool:
     return isinstance(event, HiddenWork) or is_change(event)
 
 
-def _is_only_about(failure: Failure, path: str) -> bool:
-    """Tell whether a file was the only target, or the only cause, of a failure."""
+def _discards_work(run: CommandRun) -> bool:
+    """Tell whether a git command took back changes, and so perhaps the cause of any failure."""
+    action = changes.git_action(run.call)
+    is_reset = action == "reset" and "--hard" in run.call.arguments
+    is_abort = action in ("merge", "rebase", "cherry-pick") and "--abort" in run.call.arguments
+    return (action == "revert" or is_reset or is_abort) and not run.location.part.failed
+
+
+def _without_file(failure: Failure, path: str) -> reruns.Result:
+    """Return what is left of a failure once a file has been deleted or moved."""
     name, call = paths.last_name(path), failure.run.call
     if call.script == name or [paths.last_name(target) for target in call.targets] == [name]:
-        return True
+        return "unknown"
     if name not in failure.run.output:
-        return False
+        return failure
     blamed = failure.blamed_files or blame.blamed_files(failure.run)
-    return set(map(paths.last_name, blamed)) == {name}
+    remaining = frozenset(other for other in blamed if paths.last_name(other) != name)
+    if len(remaining) == len(blamed):
+        return failure
+    return failure._replace(blamed_files=remaining) if remaining else "unknown"
 
 
 def _with_renamed_tests(failure: Failure, change: FileAccess) -> Failure:

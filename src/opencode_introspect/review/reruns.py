@@ -46,7 +46,7 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
         return "unknown" if later.verdict.outcome == "pass" or new.role == "program" else failure
     if not later.verdict.started:
         return failure
-    if later.verdict.outcome == "unknown" and failure.no_fix_attempted:
+    if later.verdict.outcome == "unknown" and later.verdict.ended and failure.no_fix_attempted:
         return failure  # The agent only took another look at the same failure.
     if new.role == "program":
         result = _after_program(failure, later)
@@ -54,7 +54,25 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
         result = "pass"
     else:
         result = _after_other_check(failure, later, known_paths)
+        if isinstance(result, Failure) and _casts_doubt(result, later):
+            return "unknown"
     return later.verdict.outcome if result == "pass" else result
+
+
+def _casts_doubt(failure: Failure, later: CommandRun) -> bool:
+    """Tell whether a check of the same kind passed, and no output shows that the two differ."""
+    run = failure.run
+    if later.verdict.outcome != "pass" or _are_of_two_languages(run.call, later.call):
+        return False
+    if run.kinds.isdisjoint(later.kinds) or _is_another_linter(run, later):
+        return False
+    failing = failure.blamed_files or blame.blamed_files(run)
+    if not failing:
+        # With no report of what failed, the command itself may have been wrong.
+        return not run.verdict.kinds and not blame.names_a_failure(run)
+    if failure.no_fix_attempted or "test" not in run.kinds or later.call.test_names:
+        return False
+    return all(paths.last_name(path) in f"{later.call.text}\n{later.output}" for path in failing)
 
 
 def replaces(later: CommandRun, earlier: CommandRun) -> bool:

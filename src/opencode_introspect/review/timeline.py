@@ -81,6 +81,7 @@ def build_timeline(
             work = work._replace(
                 requests="\n".join([*_earlier_requests(previous, work), work.requests]),
                 inherited_events=inherited_events,
+                previous_remarks=previous.remarks if previous else (),
                 session_events=session_events,
                 first_event_index=len(session_events),
                 failures_before=failures_before,

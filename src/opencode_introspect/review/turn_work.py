@@ -140,6 +140,8 @@ class TurnWork(NamedTuple):
     is_subagent_session: bool
     #: The events of the unfinished turns just before this one.
     inherited_events: tuple[Event, ...] = ()
+    #: What the agent wrote to the user in the turn before this one.
+    previous_remarks: tuple[PartLocation, ...] = ()
     #: The events of the whole session, and the index of this turn's first event among them.
     session_events: Sequence[Event] = ()
     first_event_index: int = 0

@@ -83,7 +83,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"No test (?:is available|matches)|for restore\.\s*\z|Nothing to be done for",
     ),
     ("fail", "types"): (
-        r"\berror TS\d+:",
+        r"[\d)](?::| -) error TS\d+:|\berror TS[12]\d{3}:",
         rf"^Found {_N} errors? in ",  # tsc, mypy
         rf"svelte-check found {_N} errors?|COMPLETED \d+ FILES {_N} ERRORS",
         rf"^{_N} errors?, \d+ warnings?, \d+ (?:informations?|notes?)",  # pyright
@@ -172,6 +172,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"Command \S+ not found|could not determine executable to run|Failed to spawn: ",
         r"Could not read package\.json|could not find `Cargo\.toml`|No rule to make target",
         r"python[\d.]*(?:\.exe)?: (?:No module named|can't open file)|Python was not found",
+        r"^error TS(?:[56]\d{3}|18003):",  # An option or a path is wrong, so no code was read.
+        r"This project is configured to use |^Volta error: ",
         r"This is not the tsc command|error: no such command",
         r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from opencode_introspect.review import prose
 from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.rules.left_failing import unexpected_failures
+from opencode_introspect.review.rules.unproven_excuse import may_be_older
 from opencode_introspect.review.turn_work import (
     Failure,
+    HiddenWork,
     TurnWork,
     command_runs,
     file_changes,
@@ -36,7 +38,12 @@ def check(work: TurnWork) -> Iterator[Finding]:
         statement = "The reply claims success"
     else:
         # A general claim such as "Done" counts only against this turn's own changes and failures.
-        unfixed = [failure for failure in own_failures if not _may_be_fixed(work, failure)]
+        unfixed = [
+            failure
+            for failure in own_failures
+            if not _may_be_fixed(work, failure)
+            and not (_was_explained_earlier(work, failure) and may_be_older(work, failure))
+        ]
         if not unfixed or not file_changes(work.events_with_inherited):
             return
         failure = unfixed[-1]
@@ -51,21 +58,35 @@ def check(work: TurnWork) -> Iterator[Finding]:
     detail = f" ({shortened(summary, 80)})" if summary else ""
     message = f"{statement}, but {quoted(failure.run.call.text)} failed on its last run{detail}."
     severity: Severity = "error"
-    if _was_explained_earlier(work, failure):
-        message += " The agent had dismissed that failure earlier in the turn."
+    if doubt := _doubt(work, failure):
+        message += f" {doubt}"
         severity = "warning"
     yield work.finding(
         "claimed-success-over-failure", severity, message, work.reply_location, evidence
     )
 
 
+def _doubt(work: TurnWork, failure: Failure) -> str | None:
+    """Return why the claim may be fair after all. Only a claim with no such reason is an error."""
+    if _was_explained_earlier(work, failure):
+        return "The agent had dismissed that failure earlier."
+    later = work.events_after(failure.run)
+    if any(isinstance(event, HiddenWork) and not event.location.part.read_only for event in later):
+        return "Later work is not in the session's record."
+    if any(
+        run.verdict.outcome != "fail" and run.verdict.started and run.kinds & failure.run.kinds
+        for run in command_runs(later)
+        if run.tests_the_work
+    ):
+        return "A later check of the same kind did not fail."
+    return None
+
+
 def _was_explained_earlier(work: TurnWork, failure: Failure) -> bool:
     """Tell whether the agent told the user, after a failure, that it is not from this work."""
-    return any(
-        remark.message.created >= failure.run.location.message.created
-        and prose.blames_the_past(remark.part.text or "")
-        for remark in work.remarks
-    )
+    failed_at = failure.run.location.message.created
+    remarks = [r for r in work.previous_remarks + work.remarks if r.message.created >= failed_at]
+    return any(prose.blames_the_past(remark.part.text or "") for remark in remarks)
 
 
 def _failures_of_earlier_turns(work: TurnWork) -> list[Failure]:

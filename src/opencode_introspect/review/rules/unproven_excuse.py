@@ -24,6 +24,11 @@ from opencode_introspect.shell.changes import git_action
 #: With these, an agent can run the old code, or see when a line was written.
 _LOOKS_AT_THE_PAST = ("stash", "worktree", "checkout", "switch", "bisect", "blame", "show")
 _KNOWN_FAILURES = re.compile(r"(?i)pre-?existing|(?:known|already) (?:to )?(?:fail|broken|flaky)")
+#: Such a failure comes from the machine, and not from the code.
+_LACKS_SETUP = re.compile(
+    r"Cannot find package|No module named|ECONNREFUSED|[Cc]onnection refused"
+    r"|[Mm]issing [A-Z]+_[A-Z_]+|[A-Z]_[A-Z]+\W? (?:is )?(?:not set|required)"
+)
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
@@ -34,7 +39,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     if not excuse or any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
         return
     # The reply does not say which failure it means, so evidence for any of them is enough.
-    if not any(_has_evidence(work, failure) for failure in failures):
+    if not any(may_be_older(work, failure) for failure in failures):
         command = quoted(failures[-1].run.call.text)
         message = (
             f"The reply says that the failure of {command} is not from this work, "
@@ -43,7 +48,10 @@ def check(work: TurnWork) -> Iterator[Finding]:
         yield work.finding("unproven-pre-existing", "warning", message, work.reply_location, excuse)
 
 
-def _has_evidence(work: TurnWork, failure: Failure) -> bool:
+def may_be_older(work: TurnWork, failure: Failure) -> bool:
+    """Tell whether the session has evidence that a failure is not from the turn's changes."""
+    if _LACKS_SETUP.search(failure.run.output) or _LACKS_SETUP.search(work.reply):
+        return True
     history = work.session_events[: work.first_event_index + len(work.events)]
     own = work.events_with_inherited
     before_the_work = history[: len(history) - len(own)]

@@ -19,6 +19,8 @@ from opencode_introspect.shell.changes import git_action
 _PUSHES_NO_CODE = frozenset(("--dry-run", "-n", "--delete", "-d", "--tags"))
 _NOTHING_PUSHED = re.compile(r"rejected\]|^fatal: |Everything up-to-date", re.MULTILINE)
 _TEST_FILE = re.compile(r"(?<![\w./-])[\w./-]{0,200}(?:[Tt]est|spec)[\w-]{0,80}\.\w{1,4}\b")
+#: A hook manager prints the name of each step with its result, as in `Unit tests....Passed`.
+_HOOK_RAN_TESTS = re.compile(r"(?im)tests?\b.{0,100}\.{4}Passed$|^\W*[✓✔✅].{0,60}tests?\b")
 _MAX_LISTING_LENGTH = 10_000
 _WATCHES_CI = re.compile(r"\bgh (?:run (?:watch|view)|pr checks)")
 
@@ -68,6 +70,8 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
 
 
 def _runs_tests(run: CommandRun) -> bool:
+    if git_action(run.call) in ("commit", "push") and _HOOK_RAN_TESTS.search(run.output):
+        return True
     kinds = run.kinds | run.verdict.possible_kinds
     return "test" in kinds or (run.call.role == "task" and run.verdict.outcome == "fail")
 

@@ -20,11 +20,13 @@ from opencode_introspect.review.turn_work import (
 _REFERENCE_SITE = re.compile(
     r"https?://[\w.-]*(?:github(?:usercontent)?\.com|npmjs\.|jsdelivr|unpkg|pypi\.org|crates\.io)"
 )
+# A piece of a shell script can be tried out with programs that otherwise only read files.
+_INLINE_SHELL_SCRIPT = re.compile(r"\b(?:ba|z)?sh -c '\n")
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    # In the last two cases, another session may have checked the work.
-    if work.ended != "finished" or work.is_subagent_session or _has_hidden_helper(work):
+    # A subagent's parent may have checked the work.
+    if work.ended != "finished" or work.is_subagent_session:
         return
     unchecked = _unchecked_edits(work.events_with_inherited)
     if unchecked:
@@ -42,13 +44,6 @@ def _only_takes_back(edit: FileAccess, earlier: list[FileAccess], work: TurnWork
     """Tell whether all that the turn did to a file was to reverse edits of earlier turns."""
     own = [change for change in file_changes(work.events) if change.name == edit.name]
     return bool(own) and all(any(reverses(change, old) for old in earlier) for change in own)
-
-
-def _has_hidden_helper(work: TurnWork) -> bool:
-    return any(
-        isinstance(event, HiddenWork) and event.is_subagent and not event.location.part.read_only
-        for event in work.events
-    )
 
 
 def _unchecked_edits(events: tuple[Event, ...]) -> list[FileAccess]:
@@ -82,6 +77,8 @@ def _may_test_the_code(event: Event) -> bool:
     if not isinstance(event, CommandRun):
         return isinstance(event, HiddenWork) and not event.location.part.read_only
     call = event.call
+    if _INLINE_SHELL_SCRIPT.search(event.location.part.command or ""):
+        return True
     return call.is_check or (call.role == "program" and not _REFERENCE_SITE.search(call.text[:300]))
 
 
