@@ -99,6 +99,12 @@ def test_only_what_the_user_typed_is_the_text_of_a_prompt(file, history):
     assert [hit.kind for hit in history.search("opened a.py")] == ["attached"]
 
 
+def test_a_wrappers_instructions_and_a_loaded_tool_are_not_the_users_words(file, history):
+    file.turn("\n<system_instruction>\nWork in /shop.\n</system_instruction>\n\nFix this.")
+    file.turn("Tool loaded.")
+    assert [m.text for m in history.show().messages if m.opens_turn] == ["Fix this."]
+
+
 def test_tasks_add_up_to_a_todo_list(file, history):
     file.prompt("Plan it.")
     for number, subject in enumerate(["Write", "Test"], 1):

@@ -26,6 +26,7 @@ _AFTER_SUMMARY = (
     r"|\nPlease continue the conversation from where we left"
 )
 _SUMMARY_HEADING = r"(?m)^Summary:\n"
+_AFTER_TOOL_SEARCH = "Tool loaded."
 _ANALYSIS_HEADING = "Analysis:\n"
 _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (("<command-name>", "<command-message>"), "slash-command"),
@@ -39,7 +40,14 @@ _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (('{"task_id":',), "generated"),  # The queue also holds the start of each background task.
 )
 #: Context that Claude Code or an editor puts before or after what the user typed.
-_ADDED_TAGS = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
+_ADDED_TAGS = (
+    "system-reminder",
+    "system-instruction",
+    "system_instruction",
+    "ide_opened_file",
+    "ide_selection",
+    "ide_diagnostics",
+)
 _ADDED_STARTS = tuple(f"<{tag}>" for tag in _ADDED_TAGS)
 _COLOUR = r"\x1b\[[\d;]*m"
 
@@ -54,6 +62,8 @@ def kind_of(entry: Json, written: str) -> TextKind:
     for starts, kind in _KINDS_BY_START:
         if start.startswith(starts):
             return kind
+    if written == _AFTER_TOOL_SEARCH:
+        return "generated"
     origin = obj(entry.get("origin")).get("kind", "human")
     return "generated" if entry.get("isMeta") or origin != "human" else "typed"
 
@@ -78,7 +88,8 @@ def prompt_parts(uuid: str, blocks: list[Json], *, is_typed: bool) -> Iterator[P
 
 def _split(written: str) -> Iterator[tuple[str, bool]]:
     """Yield each added block at the start of a text, and then the rest. True marks the added."""
-    position = 0
+    start = len(written) - len(written.lstrip())
+    position = start if written.startswith(_ADDED_STARTS, start) else 0
     while written.startswith(_ADDED_STARTS, position):
         closing_tag = f"</{written[position + 1 : written.index('>', position)]}>"
         found = written.find(closing_tag, position)
