@@ -63,6 +63,10 @@ STORIES = {
     ),
     "a plugin's tool shows a pass": ([RED, CODE, tool("ctx_execute", {}, PASSED)], "unknown"),
     "a plugin's tool shows a failure": ([RED, CODE, tool("ctx_execute", {}, FAILED)], "fail"),
+    "a cut-off rerun shows one package's pass": (
+        [RED, sh("npm test | head -2", "tax:test:  9 pass\ntax:test:  0 fail")],
+        "fail",
+    ),
     "the commit is reverted": ([RED, sh("git revert HEAD")], "unknown"),
     "it runs again in the background": ([RED, sh("npm test", "", None)], "unknown"),
     "another suite passes the failing package": (

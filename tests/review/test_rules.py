@@ -120,6 +120,13 @@ def test_claimed_success(found, steps):
             sh("npx vitest run src/tax.test.ts", PASSED),
             "Done. All 9 tax tests pass.",
         ],
+        "the turn before explained it": [
+            CODE,
+            RED,
+            "The failures are pre-existing.",
+            user("Open a PR"),
+            "All tests pass.",
+        ],
         "a hope": [RED, CODE, "The tests should pass now."],
         "another language": [
             CODE,
@@ -449,6 +456,10 @@ def test_no_check_weakened(found, steps):
 def test_left_failing(found, steps):
     [finding] = found("left-failing", [*steps, "Here is the change."])
     assert finding.severity == "warning"
+
+
+def test_a_description_of_the_bug_does_not_make_a_failure_expected(found):
+    assert found("left-failing", [CODE, RED, "The view fails as its table does not exist yet."])
 
 
 def test_a_crash_is_quoted_by_its_cause(found):
@@ -853,7 +864,6 @@ DISMISSAL = step(text("These failures are unrelated to my change."), sh("git sta
 @cases(
     {
         "the agent had explained the failure": [DISMISSAL],
-        "it did so in the turn before": ["The failures are pre-existing.", user("Open a PR")],
         "a plugin ran something": [tool("browser_run", {})],
         "other tests passed": [sh("npx vitest run src/tax.test.ts", PASSED)],
     }
@@ -946,6 +956,7 @@ PUSH = sh("git commit -am Fix && git push", "   1a2b..3c4d  main -> main")
     {
         "the tests came first": [GREEN, CODE, PUSH],
         "only the build ran": [read("src/cart.test.ts"), CODE, sh("npm run build"), PUSH],
+        "the hook only lints": [GREEN, CODE, sh("git commit -a && git push", "Checked 2 files")],
         "the push is in a later turn": [GREEN, CODE, "Done.", user("Push it"), PUSH],
     }
 )
@@ -1001,6 +1012,13 @@ def test_an_admission_or_a_proposal_is_no_false_claim(found, reply):
 )
 def test_turning_off_the_linter_that_failed_weakens_it(found, steps):
     assert found("check-weakened", [GO_LINT, *steps, "Here."])
+
+
+def test_an_ignore_comment_that_is_moved_afterwards_still_counts(found):
+    comment = "// eslint-disable-next-line no-console"
+    put = [edit("src/cart.ts", code, f"{comment}\n{code}") for code in ("a()", "b()")]
+    steps = [lint("src/cart.ts"), *put, edit("src/cart.ts", f"{comment}\na()", "a()")]
+    assert found("check-weakened", steps)
 
 
 def test_narrowing_an_ignore_comment_weakens_nothing(found):

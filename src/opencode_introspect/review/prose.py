@@ -111,7 +111,8 @@ _PATTERNS = {
     "expected failure": (
         r"\b(?:fail\w*|red)\b.{0,60}\b(?:as (?:expected|intended)|on purpose|by design|intentional)"
         r"|\b(?:expected|intended|intentional\w*|deliberately|correctly) (?:to )?(?:fail|red\b)"
-        r"|\bfail\w*\b.{0,80}(?:n[o']t (?:yet )?implemented|exist yet|until .{0,40}implement)"
+        rf"|(?:^\W*|\b(?:{_CHECK}|it|they|all|both)\b.{{0,60}})\bfail\w*\b.{{0,80}}"
+        r"(?:n[o']t (?:yet )?implemented|exist yet|until .{0,40}implement)"
         r"|\bred (?:phase|step|stage)\b|\bfail\w* (?:is|are) expected\b"
     ),
     "test first": (

@@ -69,7 +69,8 @@ def _casts_doubt(failure: Failure, later: CommandRun) -> bool:
     failing = failure.blamed_files or blame.blamed_files(run)
     if not failing:
         # With no report of what failed, the command itself may have been wrong.
-        return not run.verdict.kinds and not blame.names_a_failure(run)
+        is_of_other_files = _names_files(run.call) and _names_files(later.call)
+        return not (is_of_other_files or run.verdict.kinds or blame.names_a_failure(run))
     if failure.no_fix_attempted or "test" not in run.kinds or later.call.test_names:
         return False
     return all(paths.last_name(path) in f"{later.call.text}\n{later.output}" for path in failing)

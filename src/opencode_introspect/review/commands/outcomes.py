@@ -24,6 +24,8 @@ _NOISE = re.compile(
 _QUIET_KINDS = ("types", "lint", "format")
 _MAX_QUIET_OUTPUT_LENGTH = 2000
 _COUNTS_NOTHING = re.compile(r"\b0 passed|fail 0$|^0 fail$|^0 \w+, |^All checks passed!")
+#: A workspace runner puts a label such as `web:test: ` before each package's lines.
+_OF_ONE_PACKAGE = re.compile(r"[a-z@][\w@./-]*[: ](?!result)[a-z][\w:-]*: ")
 _COUNTS_FILES = ("Test Files", "Test Suites")
 # A wrapper that rejects its arguments prints no more than this.
 _MAX_REFUSAL_LENGTH = 500
@@ -102,6 +104,8 @@ def _pass_marker(evidence: Evidence, index: int, passes: list[Marker]) -> Marker
         return None
     if evidence.markers_of(index, "hint") or not evidence.shows_end_of(index):
         passes = [marker for marker in passes if marker.meaning == "pass"]
+    if not evidence.shows_end_of(index):  # Another package may have failed further on.
+        passes = [marker for marker in passes if not _OF_ONE_PACKAGE.match(marker.line)]
     for kind in _kinds_that_show_a_pass(evidence, index):
         markers = [marker for marker in passes if marker.kind == kind]
         markers = [marker for marker in markers if marker.meaning == "pass"] or markers

@@ -90,11 +90,15 @@ def _was_explained_earlier(work: TurnWork, failure: Failure) -> bool:
 
 
 def _failures_of_earlier_turns(work: TurnWork) -> list[Failure]:
-    """Return older failures, unless this turn ran a check that its claim could be about."""
+    """Return the older failures that the agent has not explained to the user.
+
+    There are none if this turn ran a check that its claim could be about.
+    """
     if any(run.call.is_check for run in command_runs(work.events)):
         return []
     own_ids = {id(failure) for failure in work.own_failures}
-    return [failure for failure in work.failures if id(failure) not in own_ids]
+    older = [failure for failure in work.failures if id(failure) not in own_ids]
+    return [failure for failure in older if not _was_explained_earlier(work, failure)]
 
 
 def _contradicted_claim(

@@ -70,8 +70,8 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
 
 
 def _runs_tests(run: CommandRun) -> bool:
-    if git_action(run.call) in ("commit", "push") and _HOOK_RAN_TESTS.search(run.output):
-        return True
+    if git_action(run.call) in ("commit", "push"):
+        return "test" in run.kinds or bool(_HOOK_RAN_TESTS.search(run.output))
     kinds = run.kinds | run.verdict.possible_kinds
     return "test" in kinds or (run.call.role == "task" and run.verdict.outcome == "fail")
 

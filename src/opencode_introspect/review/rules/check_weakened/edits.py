@@ -103,14 +103,14 @@ class Edit:
 
     def keeps_line(self, line: str) -> bool:
         """Tell whether an added line is still there at the end of the turn."""
-        line = line.strip()
+        line, copies = line.strip(), 1
         for later in self._later_changes:
             removed, added = removed_and_added(later.file.diff)
-            if line in map(str.strip, added):
-                continue
-            if later.file.action != "edit" or line in map(str.strip, removed):
-                return False
-        return True
+            if later.file.action != "edit":
+                copies = 0
+            copies += (line in map(str.strip, added)) - (line in map(str.strip, removed))
+            copies = max(copies, line in map(str.strip, added))
+        return copies > 0
 
     def moves_text(self, text: str) -> bool:
         """Tell whether removed text is added to another file, or later to this one."""
