@@ -138,6 +138,25 @@ def test_a_conflicted_copy_is_named_counted_once_and_removed(
     assert len(list(laptop.own_folder.glob("*.packs"))) == 1
 
 
+def test_a_doubled_folder_is_named_by_a_round_and_by_forget(laptop, written):
+    double = shutil.copytree(written.parent, f"{written.parent} (1)")
+    [session_id] = laptop.sessions()
+
+    laptop.mirror()
+
+    assert f"{double} is a second copy" in laptop.warnings
+    assert f"\n  {double}" in laptop.run("forget", session_id, "--yes").stderr
+
+
+def test_no_second_mirror_is_started_inside_the_first(laptop, written, shared):
+    before = files_in(shared)
+
+    error = laptop.run("mirror", shared / "ocin-mirror", status=2).stderr
+
+    assert f"the mirror in {shared}." in error
+    assert files_in(shared) == before
+
+
 def test_a_damaged_file_stays_while_the_archive_lacks_something(laptop, written):
     laptop.wipe_database()
     laptop.run("sync")

@@ -122,6 +122,9 @@ class MirrorFiles:
         if fault:
             # A file that is still being delivered changes from one round to the next.
             self._note_fault(machine_id, name, fault, is_lasting=is_as_before)
+        elif machine_id == self.own_id and (earlier is None or earlier.fault):
+            # Its parts may have been replaced, unchecked, while it was away.
+            self.state.read_again(self.state.sessions_in(machine_id, name))
 
     def _refuse_newer_format(self, machine_id: str, name: str, number: int) -> None:
         if number > FORMAT and self.folder.is_intact(machine_id, name):
@@ -169,12 +172,12 @@ class MirrorFiles:
             self._note_fault(place.machine, place.file, error, is_lasting=True)
 
     def has_clone(self) -> bool:
-        """Return whether another home has written under this machine's id since its last round."""
+        """Return whether another home has written under this machine's id since its last round.
+
+        A half-delivered file counts too: this archive could not write it again.
+        """
         last = self.state.last_serial(self.own_id)
-        return bool(last) and any(
-            serial_of(name) > last and (self.own_id, name) not in self.faults
-            for name in self.names.get(self.own_id, ())
-        )
+        return bool(last) and any(serial_of(n) > last for n in self.names.get(self.own_id, ()))
 
     def serial(self) -> int:
         """Return the number of this round's files. It is stored before any of them is written."""
@@ -187,7 +190,7 @@ class MirrorFiles:
         return self._serial
 
     def next_serial(self) -> None:
-        """Have the parts that follow replace those that this round has written so far."""
+        """Give the files and the new parts that follow a higher serial than any so far."""
         self._serial = 0
 
     def write(self, parts: Sequence[MirrorPart], listing: MachineListing | None = None) -> str:

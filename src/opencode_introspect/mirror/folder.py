@@ -46,6 +46,11 @@ class MirrorFolder:
         parent = os.path.dirname(self.path)
         if os.path.lexists(self.root) and not self.exists():
             raise InvalidInputError(f"{tilde(self.root)} is a link or a file. Move it away.")
+        if os.path.basename(self.path) == _ROOT and MirrorFolder(parent).has_machines():
+            raise InvalidInputError(
+                f"{tilde(self.path)} is a part of the mirror in {tilde(parent)}. Nothing was "
+                "written. Name that folder."
+            )
         if os.path.isdir(self.path):
             return
         # An empty parent may be the mount point of a disk that is not mounted.
@@ -62,6 +67,14 @@ class MirrorFolder:
     def machine_ids(self) -> list[str]:
         names = filter(MACHINE_ID.fullmatch, os.listdir(self.root))
         return sorted(name for name in names if _is_real_folder(os.path.join(self.root, name)))
+
+    def has_machines(self) -> bool:
+        return self.exists() and bool(self.machine_ids())
+
+    def doubled_folders(self) -> list[str]:
+        """List the paths of the copies that a sync tool made of a machine's whole folder."""
+        names = (n for n in os.listdir(self.root) if MACHINE_ID.match(n) and n.isprintable())
+        return sorted(os.path.join(self.root, n) for n in names if not MACHINE_ID.fullmatch(n))
 
     def file_names(self, machine_id: str) -> list[str]:
         """List a machine's files, and the copies of them that a sync tool made."""

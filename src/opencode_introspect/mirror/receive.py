@@ -48,6 +48,8 @@ class _Delivery(NamedTuple):
     offer: _Offer
     place: PartPlace
     part: MirrorPart
+    #: Its slot has a later part, so it only adds what the archive lacks.
+    is_replaced: bool = False
 
 
 class Receiver:
@@ -78,13 +80,24 @@ class Receiver:
             if not (offer := self._offer(machine_id, session_id, places)):
                 continue
             merged = self._merged_serials(machine_id, session_id, places)
+            replaced: list[PartPlace] = []
             for slot, versions in groupby(places, lambda place: place.slot):
-                for place in versions:
-                    if slot in merged and place.entry["serial"] <= merged[slot]:
-                        break
+                unread = [
+                    place
+                    for place in versions
+                    if slot not in merged or place.entry["serial"] > merged[slot]
+                ]
+                while unread:
+                    place = unread.pop(0)
                     if part := self._files.read(place):
                         yield _Delivery(offer, place, part)
                         break
+                replaced += unread
+            # This machine will delete its replaced parts, so it first takes what only they have.
+            if machine_id == self._files.own_id:
+                for place in replaced:
+                    if part := self._files.read(place):
+                        yield _Delivery(offer, place, part, is_replaced=True)
 
     def _merged_serials(
         self, machine_id: str, session_id: str, places: list[PartPlace]
@@ -157,7 +170,7 @@ class Receiver:
         is_final = offer.machine == self._files.own_id or len(offer.newer) == len(offer.names)
         app = apps.named(next(iter(offer.copies.values()))["app"])
         gained_in: set[str] = set()
-        for _, place, part in deliveries:
+        for _, place, part, is_replaced in deliveries:
             try:
                 records = decode_records(part)
                 if not all(map(app.is_well_formed, records)):
@@ -177,7 +190,7 @@ class Receiver:
                 group_order=part.entry["groups"],
                 pack_infos=[pack_infos[number] for number in sorted(pack_infos)],
                 read_pack=partial(archive.records, session_id),
-                newer=offer.newer,
+                newer=() if is_replaced else offer.newer,
                 origins=origins,
                 their_pack=part.entry["pack"],
                 is_chunk=part.entry["pack"] in offer.chunked,
@@ -186,7 +199,8 @@ class Receiver:
                 pack.store(archive, session_id)
                 pack_infos[pack.info.number] = pack.info
             gained_in |= sources
-            self._state.set_merged(offer.machine, part.entry, is_final=is_final)
+            if not is_replaced:
+                self._state.set_merged(offer.machine, part.entry, is_final=is_final)
         if pack_infos:
             self._store_states(offer, gained_in)
         if archive.session_token(session_id) != token:

@@ -35,6 +35,7 @@ class Round:
         self._folder.remove_drafts(files.own_id)
         self._learn_machines(known_ids)
         self._notice_losses(deep=deep)
+        self._notice_losses_of_others()
         unfinished: set[str] = set()
         for _ in range(_TRIES):
             self._receive()
@@ -71,6 +72,7 @@ class Round:
         for machine_id, name in files.faults:
             if machine_id == files.own_id and self._remains(machine_id, name):
                 copies.append(f"{tilde(self._folder.path_of(machine_id, name))}, which is damaged")
+        copies += map(tilde, self._folder.doubled_folders())
         return sorted(copies)
 
     def _scan(self, *, deep: bool) -> MirrorFiles:
@@ -144,6 +146,19 @@ class Round:
                 lost.append(session_id)
         with db.writing():
             self._state.read_again(lost)
+
+    def _notice_losses_of_others(self) -> None:
+        """Have the sessions passed on that left another machine's files without being forgotten."""
+        files = self._files
+        with self._state.db.writing():
+            for machine_id, session_id in self._state.withdrawn():
+                is_forgotten = session_id in files.listings[machine_id]["forgotten"]
+                if (
+                    machine_id != files.own_id
+                    and files.is_complete(machine_id)
+                    and not is_forgotten
+                ):
+                    self._state.release(machine_id, session_id)
 
     def _receive(self) -> None:
         forgotten = self._archive.forgotten()
@@ -270,6 +285,11 @@ class Round:
             )
         if (more := len(faults) - _MAX_NAMED_FILES) > 0:
             self._reporter.warn(f"{count(more, 'more file')} in the mirror had such faults.")
+        for path in self._folder.doubled_folders():
+            self._reporter.warn(
+                f"{tilde(path)} is a second copy of a machine's folder, and is not read. Move its "
+                "files into the folder that has only the machine's id as its name, and delete it."
+            )
         if unfinished:
             self._reporter.warn(
                 f"{count(len(unfinished), 'session')} could not be written to the mirror yet. "

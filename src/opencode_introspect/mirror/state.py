@@ -194,6 +194,26 @@ class MirrorState:
             WHERE merged.serial IS NULL OR merged.serial < parts.serial"""
         )
 
+    def withdrawn(self) -> list[tuple[str, str]]:
+        """List each machine and session of which a part that was taken in has left the mirror.
+
+        That needs a listing from after the part: an earlier one cannot say why it left.
+        """
+        return self.db.rows(
+            """SELECT DISTINCT machine, session FROM merged
+            LEFT JOIN parts USING (session, machine, pack, chunk)
+            WHERE parts.serial IS NULL AND merged.serial < (
+                SELECT max(CAST(name AS INT)) FROM files
+                WHERE files.machine = merged.machine AND listing IS NOT NULL)"""
+        )
+
+    def release(self, machine_id: str, session_id: str) -> None:
+        """Stop relying on a machine's files to hold a session."""
+        for table in ("merged", "held"):
+            sql = f"DELETE FROM {table} WHERE session = ? AND machine = ?"
+            self.db.run(sql, (session_id, machine_id))
+        self.send_again([session_id])
+
     def set_merged(self, machine_id: str, entry: PartEntry, *, is_final: bool = True) -> None:
         key = (entry["session"], machine_id, entry["pack"], entry["chunk"])
         sql = "INSERT OR REPLACE INTO merged VALUES (?, ?, ?, ?, ?, ?)"

@@ -74,6 +74,7 @@ class Tidier:
         }
         if files.bytes_written:  # A round with nothing new writes nothing.
             chosen |= self._worth_rewriting(free - faulty - chosen)
+        files.next_serial()  # Otherwise a copy could get the name of the file that it replaces.
         output = PartWriter(files, self._file_bytes)
         needless = [name for name in sorted(chosen) if self._copy_current(name, output)]
         output.flush()

@@ -1,0 +1,84 @@
+"""What the mirror or an archive holds is not lost when two things go wrong together."""
+
+import os
+
+import pytest
+
+from opencode_introspect.mirror import tidy
+from support.clinic import delete
+from support.machines import Machine
+
+
+def test_tidying_keeps_a_file_that_it_writes_again_unchanged(laptop, desktop, monkeypatch):
+    monkeypatch.setattr(tidy, "_SOME_SMALL_FILES", 0)
+    laptop.talk("heron")
+
+    laptop.mirror()
+
+    desktop.mirror()
+    assert desktop.texts() == laptop.texts()
+
+
+@pytest.mark.parametrize("fault", ["late", "half"])
+def test_an_own_file_that_comes_back_after_the_archive_was_lost_is_read(laptop, desktop, fault):
+    session_id = laptop.talk("heron")
+    older = laptop.database.read_bytes()
+    laptop.talk("wren", session_id)
+    laptop.mirror()
+    [path] = laptop.own_folder.glob("*.packs")
+    content = path.read_bytes()
+    laptop.database.write_bytes(older)
+    laptop.archive.unlink()
+    path.unlink() if fault == "late" else os.truncate(path, 20)
+    laptop.mirror()
+
+    path.write_bytes(content)
+    laptop.mirror()
+
+    desktop.mirror()
+    assert laptop.hits("wren") and desktop.hits("wren")
+
+
+def test_a_home_that_went_back_in_time_keeps_its_later_file_while_it_arrives(laptop):
+    laptop.talk("heron")
+    laptop.mirror()
+    folder, earlier = laptop.own_folder, set(laptop.own_folder.iterdir())
+    snapshot = {path: path.read_bytes() for path in laptop.path.rglob("*") if path.is_file()}
+    laptop.talk("wren")
+    laptop.mirror()
+    for path, content in snapshot.items():
+        path.write_bytes(content)
+    later = {path: path.read_bytes() for path in set(folder.iterdir()) - earlier}
+    for path in later:
+        os.truncate(path, 20)
+
+    laptop.mirror()
+
+    assert all(path.exists() for path in later)
+    for path, content in later.items():
+        path.write_bytes(content)
+    laptop.mirror()
+    assert laptop.hits("wren")
+
+
+@pytest.mark.parametrize("cause", ["lost", "forgotten and revoked"])
+def test_a_machine_passes_on_what_its_owner_no_longer_has(laptop, desktop, tmp_path, cause):
+    session_id = laptop.talk("heron")
+    laptop.talk("wren")
+    laptop.mirror(), desktop.mirror()
+    delete(laptop, session_id)
+    if cause == "lost":
+        for path in (laptop.archive, *laptop.own_folder.glob("*.packs")):
+            path.unlink()
+    else:
+        laptop.run("forget", session_id, "--yes")
+        assert desktop.mirror().sent == 0
+        laptop.run("forget", "--revoke", session_id)
+    server = Machine(tmp_path / "server", laptop.shared)
+
+    for machine in (laptop, desktop, laptop, server):
+        machine.mirror()
+
+    assert laptop.texts() == server.texts() == desktop.texts()
+    desktop.mirror()
+    assert [machine.mirror().bytes_written for machine in (laptop, desktop)] == [0, 0]
