@@ -82,3 +82,21 @@ def test_a_machine_passes_on_what_its_owner_no_longer_has(laptop, desktop, tmp_p
     assert laptop.texts() == server.texts() == desktop.texts()
     desktop.mirror()
     assert [machine.mirror().bytes_written for machine in (laptop, desktop)] == [0, 0]
+
+
+def test_forget_names_a_bad_file_that_may_hold_what_the_archive_lost(laptop):
+    secret, lost = laptop.talk("heron"), laptop.talk("wren")
+    laptop.mirror()
+    delete(laptop, lost)
+    laptop.run("sync")
+    [path] = laptop.own_folder.glob("*.packs")
+    laptop.archive.unlink()
+    content = path.read_bytes()
+    os.truncate(path, 20)
+
+    assert f"{path}, which is damaged" in laptop.run("forget", secret, "--yes").stderr
+
+    path.write_bytes(content)
+    laptop.mirror()
+    assert laptop.hits("wren") and not laptop.hits("heron")
+    assert not path.exists()

@@ -66,7 +66,10 @@ class Tidier:
         names = {name for name in files.names.get(files.own_id, ()) if not name.endswith(LISTING)}
         faulty = {name for name in names if (files.own_id, name) in files.faults}
         free = names - self._with_unfinished
-        chosen = self._with_forgotten | (faulty & free if archive_is_intact else set())
+        if archive_is_intact:
+            chosen = self._with_forgotten | (faulty & free)
+        else:
+            chosen = self._with_forgotten - faulty
         chosen |= {
             name
             for name in free - faulty
