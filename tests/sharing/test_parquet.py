@@ -60,6 +60,16 @@ def test_duckdb_gets_the_totals_of_usage_from_several_machines(home, tmp_path):
     assert totals_by_the_documented_query(out) == totals_of_ocin(homes[0]) == expected
 
 
+def test_the_calls_of_a_session_with_no_prompt_count(home, tmp_path):
+    home.unpack("claude-2.0.77")
+
+    home.run("export", "-f", "parquet", "-o", tmp_path / "out", "--no-redact")
+
+    assert totals_by_the_documented_query(tmp_path / "out") == totals_of_ocin(home)
+    [row] = home.json("sql", "SELECT sum(calls) AS calls FROM usage")
+    assert row["calls"] == home.json("usage")["total"]["calls"]
+
+
 def test_the_files_have_the_rows_of_the_views(home, history, tmp_path, monkeypatch):
     home.unpack("1.19.6").unpack("claude-2.1.358")
     monkeypatch.setattr(parquet, "_BUFFER_BYTES", 100_000)
@@ -80,6 +90,8 @@ def test_rows_go_to_their_own_month_with_secrets_masked(tmp_path, home):
     machine.env["KF_RULE_CACHE_DIR"] = home.env["KF_RULE_CACHE_DIR"]
     password = "v9Kq2xLm7Zr4"
     session_id = machine.talk(f"postgres://a:{password}@db/shop")
+    sql = "UPDATE message SET data = json_replace(data, '$.modelID', ?)"
+    machine.sql(sql, f"postgres://a:{password}@db/shop")
     machine.now += 31 * 86_400_000
     machine.talk("And a month later", session_id)
 
@@ -87,7 +99,7 @@ def test_rows_go_to_their_own_month_with_secrets_masked(tmp_path, home):
 
     months = duck(f"SELECT month, count(*) FROM {table(out, 'messages')} GROUP BY 1 ORDER BY 1")
     assert months == [("2026-09", 2), ("2026-10", 2)]
-    for view in ("sessions", "messages", "parts"):
+    for view in ("sessions", "messages", "parts", "usage"):
         rows = repr(duck(f"SELECT * FROM {table(out, view)}"))
         assert "postgres" in rows and password not in rows
 

@@ -75,6 +75,8 @@ class Console:
         self.style = _style_of(sys.stdout)
         self._error_style = _style_of(sys.stderr)
         self._warnings = 0
+        #: Later warnings are only counted. None prints all.
+        self.max_warnings: int | None = _MAX_WARNINGS
         self._next_draw: float | None = None
         self._bar_shown = False
 
@@ -139,7 +141,7 @@ class Console:
 
     def warn(self, message: str) -> None:
         self._warnings += 1
-        if self._warnings <= _MAX_WARNINGS:
+        if self.max_warnings is None or self._warnings <= self.max_warnings:
             self._print_message("warning: ", "yellow", message)
 
     def error(self, message: str) -> None:
@@ -181,7 +183,7 @@ class Console:
     def close(self) -> None:
         """Remove the progress bar, and say how many warnings were not printed."""
         self._clear_bar()
-        if self._warnings > _MAX_WARNINGS:
+        if self.max_warnings is not None and self._warnings > self.max_warnings:
             self._print_message(
-                "warning: ", "yellow", f"{self._warnings - _MAX_WARNINGS} more like these."
+                "warning: ", "yellow", f"{self._warnings - self.max_warnings} more like these."
             )

@@ -70,6 +70,7 @@ def export(
                 workspace.filters(**options),
                 subagents=with_subagents,
                 app=exporter.app,
+                with_empty=format_name == "parquet",  # Their calls count in the view `usage`.
             )
         )
         if path is None:

@@ -74,7 +74,8 @@ def write_views(
         shutil.rmtree(draft, ignore_errors=True)
         writer = _Writer(draft, exporter, sessions)
         # Oldest first, so that the rows in memory belong to few months.
-        ids = [session.id for session in sorted(sessions, key=lambda session: session.created)]
+        oldest_first = sorted(sessions, key=lambda session: session.created)
+        ids = [session.id for session in oldest_first if not session.is_empty]
         for view, rows in _rows(workspace, ids, masker):
             writer.add(view, rows)
         writer.flush()

@@ -58,16 +58,20 @@ def select_families(
     *,
     subagents: bool,
     app: "App | None",
+    with_empty: bool = False,
 ) -> list[Family]:
     """Return the named sessions, or with no names all that pass the filters, each in one family.
 
     `app` is the app whose own format is wanted. Its format holds only its own sessions.
+    `with_empty` lets the filters choose empty sessions too.
     """
     if app and not filters.app:
         filters = filters._replace(app=app.name)
     chosen = [workspace.resolve(name, filters) for name in names]
     with workspace.fresh_catalog(None if names else filters) as index:
         chosen = chosen or [session.id for session in reversed(catalog.select(index, filters))]
+        if with_empty and not names:
+            chosen += catalog.empty_ids(index, filters)
         tree = catalog.subagent_tree(index) if subagents else SubagentTree({})
         # For each chosen session, the depth of each member of its family.
         depths = {root: {member: depth for depth, member in tree.walk(root)} for root in chosen}

@@ -109,6 +109,15 @@ def ids(
     return [session_id for (session_id,) in index.rows(sql, where.values)]
 
 
+def empty_ids(index: Database, filters: Filters) -> list[str]:
+    """List the sessions that `select` leaves out as empty. They can still have model calls."""
+    where = conditions.all_of(
+        conditions.session_condition(index, filters), conditions.active_sessions(filters)
+    )
+    sql = f"SELECT id FROM sessions s WHERE s.is_empty AND {where.sql} ORDER BY id"
+    return [session_id for (session_id,) in index.rows(sql, where.values)]
+
+
 def by_ids(index: Database, ids: Iterable[str]) -> dict[str, Session]:
     """Look up sessions by id. Unknown ids are left out."""
     return {session.id: session for session in _select(index, conditions.is_in("id", ids))}

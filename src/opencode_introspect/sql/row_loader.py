@@ -152,7 +152,11 @@ class RowLoader(ExitStack):
         if view == "usage":
             from opencode_introspect.sql import usage_view
 
-            usage = usage_view.load(self._workspace.index, self._positions)
+            index = self._workspace.index
+            session_ids = {*self._positions, *catalog.empty_ids(index, self._filters)}
+            usage = usage_view.load(index, session_ids)
+            if self._masker:
+                usage = self._masker.mask(usage)
             return views.rows(view, self.columns(view), usage)
         if self._is_in_index(view):
             return list(self._from_index(self._positions))

@@ -38,6 +38,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
             console.lines([f"{one_line(session_id)} will be archived again, if its app has it."])
         return 0
 
+    console.max_warnings = None  # The last warning names the copies that remain.
     sessions = history.forget(args.name, apply=False)
     what = words.count(len(sessions), "session")
     if sessions and not args.yes:

@@ -30,6 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace, history: History, console: Console) -> int:
+    console.max_warnings = None  # A round names each bad file, up to a limit of its own.
     report = history.mirror(args.folder, deep=args.deep, start_over=args.start_over)
     if args.json:
         console.json(report)
