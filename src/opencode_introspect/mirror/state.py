@@ -200,11 +200,12 @@ class MirrorState:
         That needs a listing from after the part: an earlier one cannot say why it left.
         """
         return self.db.rows(
-            """SELECT DISTINCT machine, session FROM merged
+            """WITH listings AS MATERIALIZED (
+                SELECT machine, max(CAST(name AS INT)) AS listed FROM files
+                WHERE listing IS NOT NULL GROUP BY machine)
+            SELECT DISTINCT machine, session FROM merged JOIN listings USING (machine)
             LEFT JOIN parts USING (session, machine, pack, chunk)
-            WHERE parts.serial IS NULL AND merged.serial < (
-                SELECT max(CAST(name AS INT)) FROM files
-                WHERE files.machine = merged.machine AND listing IS NOT NULL)"""
+            WHERE parts.serial IS NULL AND merged.serial < listed"""
         )
 
     def release(self, machine_id: str, session_id: str) -> None:
