@@ -182,7 +182,8 @@ def test_ocin_home_moves_both_files_and_source_touches_neither(home, tmp_path):
     home.unpack("1.19.6")
     home.run("search", "walnut", "--source", home.database)
     home.run("search", "walnut", env={"OCIN_HOME": str(tmp_path / "own")})
-    assert sorted(file.name for file in (tmp_path / "own").iterdir()) == ["archive.db", "index.db"]
+    own_files = sorted(file.name for file in (tmp_path / "own").iterdir())
+    assert own_files == ["archive.db", "index.db", "prices.json"]
     assert not home.archive.parent.exists() and not home.index.parent.exists()
 
 

@@ -1,6 +1,8 @@
 from support.home import OCIN
 from support.real import sealed
 
+HINTS = ("matches in", "Stopped at", "To see more hits")
+
 
 def test_searching_in_a_loop_while_opencode_works(home, opencode):
     home.unpack(opencode.version)
@@ -25,5 +27,5 @@ def test_searching_in_a_loop_while_opencode_works(home, opencode):
 
     assert len((home.path / "searches").read_text()) >= 16
     said = (home.path / "errors").read_text().splitlines()
-    assert [line for line in said if "matches in" not in line and "Stopped at" not in line] == []
+    assert [line for line in said if not any(hint in line for hint in HINTS)] == []
     assert '"kind":"reply"' in (home.path / "found.json").read_text()

@@ -116,7 +116,7 @@ def test_a_session_that_is_running_is_not_cut_off(home, writer):
         writer.now = int(time.time() * 1000)
         busy = asked(writer, "busy", str(shop))
         writer.reply(busy, bash("make"))
-        writer.reply(asked(writer, "in another folder"), bash("make"))
+        writer.reply(asked(writer, "in another folder", str(home.path / "other")), bash("make"))
 
         unfinished = {session["title"] for session in home.json("list", "--unfinished")}
         assert unfinished == {"before the restart", "in another folder"}

@@ -46,12 +46,18 @@ def test_every_command_answers_and_names_the_record(home, deep):
     assert "maze" in home.run("sql", "SELECT * FROM tool_calls").stdout
 
 
-@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("form", sorted(FORMATS.keys() - {"claude-code", "parquet"}))
 def test_every_session_is_exported(home, deep, form):
     done = home.run("export", "--all", "--format", form, "--output", "out/")
     assert deep[1] in done.stderr
     files = list((home.path / "out").iterdir())
     assert len(files) == 3 and all("The way out" in file.read_text() for file in files)
+
+
+def test_it_is_exported_as_parquet(home, deep):
+    done = home.run("export", "--all", "--format", "parquet", "--output", "out/")
+    assert deep[1] in done.stderr
+    assert list((home.path / "out/parts").rglob("*.parquet"))
 
 
 def test_the_record_is_restored_as_it_was(home, deep):

@@ -48,9 +48,17 @@ class PackReading:
         self.numbers = [number for number in data if number != HEAD_PACK]
         self._drafts: dict[int, Draft] = {}
         self._notes: dict[int, Any] = {}
-        room = float("inf") if keep_drafts else _KEPT_BYTES
-        for pack in packed.packs if self._app.needs_notes else ():
-            if notes and pack.number in notes:
+        if self._app.needs_notes:
+            room = float("inf") if keep_drafts else _KEPT_BYTES
+            self._collect_notes(packed.packs, notes or {}, room)
+        self._reader = self._app.pack_reader(self._head, list(self._notes.values()))
+
+    def _collect_notes(
+        self, all_packs: list[Pack], notes: Mapping[int, bytes], room: float
+    ) -> None:
+        """Take each pack's notes from the index, or else from its draft. Keep drafts that fit."""
+        for pack in all_packs:
+            if pack.number in notes:
                 self._notes[pack.number] = jsonio.loads(compression.decompress(notes[pack.number]))
             elif pack.number != HEAD_PACK:
                 draft = self._draft(pack.number)
@@ -58,7 +66,6 @@ class PackReading:
                 room -= pack.size
                 if room > 0:
                     self._drafts[pack.number] = draft
-        self._reader = self._app.pack_reader(self._head, list(self._notes.values()))
 
     @property
     def key(self) -> str:

@@ -53,7 +53,9 @@ def _known_prices(model: str) -> list[Price]:
         return []
     from opencode_introspect.support.json_notes import JsonNotes
 
-    notes = JsonNotes(os.path.join(folders.index_folder(), _CACHE_FILE), _CACHE_FILE)
+    folder = folders.index_folder()
+    # `--source` and `--demo` create nothing in a home that has no index yet.
+    notes = JsonNotes(os.path.join(folder, "") if os.path.isdir(folder) else "", _CACHE_FILE)
     schedule = notes.cached(model, stamp(), lambda: _look_up(provider, name))
     return [Price(*fields) for fields in schedule]
 

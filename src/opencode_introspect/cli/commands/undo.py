@@ -1,4 +1,4 @@
-"""Reverse the last command that changed an app, such as recover or move.
+"""Reverse the last repair, such as recover, move or shrink.
 
 Everything that the app wrote since then stays. So a restored session that you
 have continued is not removed. Only shows the plan until you add --apply.
