@@ -8,6 +8,7 @@ from typing import NamedTuple
 from opencode_introspect.archive import schema
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.folders import inode_of
+from opencode_introspect.support.surrogates import replace_surrogates
 
 _ID_BYTES = 6
 _LONGEST_WINDOWS_NAME = 15
@@ -34,12 +35,12 @@ def _host_name() -> str:
         name = socket.gethostname().upper()[:_LONGEST_WINDOWS_NAME]
     else:
         name = os.uname().nodename
-    return name.encode(errors="replace").decode().partition(".")[0]
+    return replace_surrogates(name).partition(".")[0]
 
 
 def chosen_name() -> str:
     """Return the name that the user gave this machine, or ""."""
-    return os.environ.get("OCIN_MACHINE", "").encode(errors="replace").decode().strip()
+    return replace_surrogates(os.environ.get("OCIN_MACHINE", "")).strip()
 
 
 def host_mark(folder: str) -> str:

@@ -5,6 +5,7 @@ from opencode_introspect.index.features import FeatureIndex, PackContents, PackR
 from opencode_introspect.model.excerpt import cut_between_words
 from opencode_introspect.model.session import Message
 from opencode_introspect.model.times import millis
+from opencode_introspect.support.surrogates import replace_surrogates
 
 _REPLY_LENGTH = 300
 _SUBJECT_LENGTH = 120
@@ -41,7 +42,7 @@ def _last_replies(messages: list[Message]) -> list[Row]:
 
 def _storable(text: str, length: int) -> str:
     """Shorten a text, and replace the lone surrogates that SQLite cannot hold."""
-    return cut_between_words(text.strip(), length).encode(errors="replace").decode()
+    return replace_surrogates(cut_between_words(text.strip(), length))
 
 
 INDEX = FeatureIndex(

@@ -21,6 +21,7 @@ from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.prompts.lookup import SessionPrompts
 from opencode_introspect.support import words
 from opencode_introspect.support.database import Database
+from opencode_introspect.support.surrogates import replace_surrogates
 from opencode_introspect.usage import call_filters
 from opencode_introspect.usage.reconcile import reconciled_transaction
 from opencode_introspect.workspace.workspace import Workspace
@@ -104,7 +105,7 @@ def _find_newest(
     @cache
     def is_wanted_caller(model: str, agent: str) -> bool:
         test = f"SELECT {model_and_agent.sql} FROM (SELECT ? AS model, ? AS agent)"
-        names = (conditions.replace_surrogates(model), conditions.replace_surrogates(agent))
+        names = (replace_surrogates(model), replace_surrogates(agent))
         return bool(index.value(test, (*model_and_agent.values, *names)))
 
     heap: list[_Match] = []  # The oldest match is first.

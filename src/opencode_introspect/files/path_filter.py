@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model import paths
+from opencode_introspect.support.surrogates import replace_surrogates
 
 
 class WholeNames(NamedTuple):
@@ -62,7 +63,7 @@ def _by_whole_names(path: str) -> list[WholeNames]:
         raise InvalidInputError(
             f"{path!r} is not a path. Name a file or a folder, or leave it out."
         )
-    path = path.encode(errors="replace").decode()
+    path = replace_surrogates(path)
     if paths.is_windows(path):
         return [_anchored(path)]
     path = os.path.expanduser(path)

@@ -7,6 +7,7 @@ from opencode_introspect.index import name_filters
 from opencode_introspect.model.filters import UNKNOWN_MACHINE, Filters
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import Database
+from opencode_introspect.support.surrogates import replace_surrogates
 
 
 class Condition(NamedTuple):
@@ -35,11 +36,6 @@ def is_in(column: str, values: Iterable[str] | Iterable[int]) -> Condition:
     """
     as_json = jsonio.dumps(list(values)).decode()
     return Condition(f"{column} IN (SELECT value FROM json_each(?))", (as_json,))
-
-
-def replace_surrogates(text: str) -> str:
-    """Replace the lone surrogates that a command line can hold and SQLite cannot."""
-    return text.encode(errors="replace").decode()
 
 
 def overlaps(filters: Filters, first: str, last: str) -> Condition:

@@ -11,8 +11,8 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from opencode_introspect.index.conditions import replace_surrogates
 from opencode_introspect.support.database import Database
+from opencode_introspect.support.surrogates import replace_surrogates
 
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Message, Move, Session, Transcript

@@ -7,6 +7,7 @@ from typing import Any
 from opencode_introspect.model.session import Message, Part, Transcript
 from opencode_introspect.resume.images import as_image
 from opencode_introspect.resume.omissions import Omissions
+from opencode_introspect.support.surrogates import replace_surrogates
 
 UNFINISHED = "The call did not finish."
 # Both apps wrap their instructions to the model in this tag. Those would be wrong in the other.
@@ -185,4 +186,4 @@ def _text_of(part: Part) -> str:
 
 def _valid(text: str) -> str:
     """Replace lone surrogates, for which a provider refuses the whole request."""
-    return text.encode(errors="replace").decode()
+    return replace_surrogates(text)

@@ -27,6 +27,7 @@ from opencode_introspect.resume.results import Handover
 from opencode_introspect.secrets.masking import Masker
 from opencode_introspect.support import words
 from opencode_introspect.support.folders import tilde
+from opencode_introspect.support.surrogates import replace_surrogates
 from opencode_introspect.workspace.workspace import Workspace
 
 _ORIGIN_NOTE = (
@@ -150,7 +151,7 @@ def _label(original: Session) -> str:
 
 
 def _title(original: Session, *, number: int) -> str:
-    title = _TITLE_SUFFIX.sub("", original.title).encode(errors="replace").decode()
+    title = replace_surrogates(_TITLE_SUFFIX.sub("", original.title))
     which = f", copy {number}" if number > 1 else ""
     return f"{title} {_label(original)}{which})"
 

@@ -10,6 +10,7 @@ from opencode_introspect.model.session import Message, Part
 from opencode_introspect.resume import images
 from opencode_introspect.resume.conversation import left_out, text_message
 from opencode_introspect.resume.omissions import Omissions
+from opencode_introspect.support.surrogates import replace_surrogates
 
 #: The bytes of text that the model gets, about 100,000 tokens. Most models take 200,000, and the
 #: app's own instructions and the next turns need room too.
@@ -126,7 +127,7 @@ def _summary(messages: list[Message]) -> str:
         listed = "\n".join(f"- {prompt}" for prompt in prompts)
         sections.append(f"The user asked, in order:\n{_clipped(listed, _PROMPTS_BYTES)}")
     if paths := dict.fromkeys(map(Spellings().of, _changed_paths(messages))):
-        listed = "\n".join(paths).encode(errors="replace").decode()
+        listed = replace_surrogates("\n".join(paths))
         sections.append(f"Files that were changed:\n{_clipped(listed, _PATHS_BYTES)}")
     return "\n\n".join(sections)
 

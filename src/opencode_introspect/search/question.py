@@ -142,7 +142,9 @@ def occurrences(words: Sequence[Word], text: str) -> Iterator[Occurrence]:
     useful = {term for _, forms in present for term in forms}
     for token, start, is_unspaced in _tokens(text):
         token_terms = useful & _terms_of_token(token)
-        for word, forms in present if token_terms else ():
+        if not token_terms:
+            continue
+        for word, forms in present:
             if forms.isdisjoint(token_terms):
                 continue
             strength = word.strength_in(token_terms)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from opencode_introspect.model.session import Message, Part, Tokens, Transcript, total_usage
 from opencode_introspect.render.as_json import iso, to_json_value
+from opencode_introspect.support.surrogates import replace_surrogates
 
 #: A row id, and then the values of the columns that a query uses.
 Row = tuple[Any, ...]
@@ -157,7 +158,7 @@ def cells(view: str, column: int, items: list[Any]) -> list[Any]:
 def _storable(value: Any) -> Any:
     """Replace what SQLite cannot store: a lone surrogate, or an integer over 64 bits."""
     if type(value) is str:
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return replace_surrogates(value)
     if type(value) is int and value.bit_length() >= 64:
         return None
     return value

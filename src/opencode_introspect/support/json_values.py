@@ -6,6 +6,7 @@ None of these functions raises an error. A value of another type gives None, 0 o
 from typing import Any
 
 from opencode_introspect.support import jsonio, memory, nesting
+from opencode_introspect.support.surrogates import replace_surrogates
 
 Json = dict[str, Any]
 
@@ -52,7 +53,7 @@ def label(value: object) -> str | None:
     """Return a name or other short string, with lone surrogates replaced: SQLite refuses them."""
     if type(value) is not str:
         return None
-    return value if value.isascii() else value.encode(errors="replace").decode()
+    return value if value.isascii() else replace_surrogates(value)  # Saves a call in a hot path.
 
 
 def integer(value: object) -> int | None:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from opencode_introspect import apps
 from opencode_introspect.errors import AmbiguousError, InvalidInputError, NotFoundError
 from opencode_introspect.index import catalog
-from opencode_introspect.index.conditions import replace_surrogates
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.names import SHORT_ID_LENGTH
 from opencode_introspect.model.titles import has_words, is_title
+from opencode_introspect.support.surrogates import replace_surrogates
 
 if TYPE_CHECKING:
     from opencode_introspect.model.session import Session

@@ -4,6 +4,8 @@ import os
 import re
 from functools import cache, lru_cache
 
+from opencode_introspect.support.surrogates import replace_surrogates
+
 PROJECTS = "projects"
 TRANSCRIPT_ENDING = ".jsonl"
 SUBAGENT_PREFIX = "agent-"
@@ -36,7 +38,7 @@ def source_name(root: str) -> str:
     """Name a root folder in the archive. One in the home starts with `~`, so the home can move."""
     home = os.path.join(os.path.abspath(os.path.expanduser("~")), "")
     name = f"~/{root.removeprefix(home)}" if root.startswith(home) else root
-    return name.encode(errors="replace").decode()
+    return replace_surrogates(name)
 
 
 def is_uuid(text: str) -> bool:
