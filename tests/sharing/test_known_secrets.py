@@ -23,7 +23,7 @@ def repeat_everywhere(writer, secret):
         said = f"{'word ' * (30 + n % 10)}{'x' * (n % 4)} {secret} heron"
         writer.prompt(session, said)
         write = tool("write", {"filePath": "/src/notes.py", "content": said})
-        writer.reply(session, write, bash(f"pytest {said}", said, exit=1))
+        writer.reply(session, write, bash(f"pytest {said}", f"{said}\n1 failed in 1s", exit=1))
         writer.reply(session, f"All tests pass. {said}")
     return session
 

@@ -131,6 +131,7 @@ def test_hiding_tool_calls_keeps_the_place_and_lasts(reader):
 
 def test_back_returns_to_the_hit_that_was_opened(reader):
     reader.get_by_role("searchbox").fill("Step 6.")
+    reader.get_by_role("link", name=re.compile(r"\+\d+ more")).click()
     reader.get_by_text("Show more").click()
     hit = reader.locator(".hit", has_text="Step 6.150.")
     hit.click()
