@@ -21,11 +21,20 @@ _FEW_BYTES = 12_000_000
 def outdated_by_app(archive: Archive, index: Database) -> dict[str, list[str]]:
     """List each app's sessions that the archive has in a later state than the index."""
     indexed = dict(index.rows("SELECT id, token FROM sessions"))
-    outdated = {i for i, token in archive.session_tokens().items() if indexed.get(i) != token}
-    return {
-        name: list(outdated.intersection(copy[0] for copy in archive.every_copy(name)))
-        for name in {source.app for source in archive.sources().values() if outdated}
+    outdated = {
+        session_id
+        for session_id, token in archive.session_tokens().items()
+        if indexed.get(session_id) != token
     }
+    if not outdated:
+        return {}
+    app_names = {source.app for source in archive.sources().values()}
+    return {name: list(outdated & _archived_ids(archive, [name])) for name in app_names}
+
+
+def _archived_ids(archive: Archive, app_names: Collection[str]) -> set[str]:
+    """Return the ids of all archived sessions of some apps."""
+    return {session_id for name in app_names for session_id, *_ in archive.every_copy(name)}
 
 
 def apps_far_behind(archive: Archive, index: Database) -> set[str]:
@@ -57,8 +66,7 @@ def list_sessions(
     listed = in_other_sources | in_use
 
     archived_tokens = archive.session_tokens()
-    of_these_apps = {copy[0] for name in app_names for copy in archive.every_copy(name)}
-    not_in_use = of_these_apps - in_use.keys()
+    not_in_use = _archived_ids(archive, app_names) - in_use.keys()
     outdated = _outdated(archive, index, not_in_use, archived_tokens)
     # If a session's own record is lost or has no directory, its messages supply the details.
     incomplete = [

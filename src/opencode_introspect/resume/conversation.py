@@ -1,4 +1,7 @@
-"""Reduce a transcript to the conversation that any app can hold and any provider accepts."""
+"""Reduce a transcript to the conversation that any app can hold and any provider accepts.
+
+Lone surrogates are replaced in every text, because a provider refuses a request that has one.
+"""
 
 import json
 from collections.abc import Iterator
@@ -83,7 +86,9 @@ def _from_user(message: Message, parts: list[Part], omissions: Omissions) -> Ite
         text = _text_of(part)
         if part.type == "tool":
             added.append(
-                _valid(f"The user ran this command:\n{part.command}\n\n{part.output or ''}")
+                replace_surrogates(
+                    f"The user ran this command:\n{part.command}\n\n{part.output or ''}"
+                )
             )
         elif part.type == "file":
             if message.opens_turn and (image := as_image(part)):
@@ -106,7 +111,7 @@ def _from_user(message: Message, parts: list[Part], omissions: Omissions) -> Ite
 
 def _attachment_text(file: Part, omissions: Omissions) -> str:
     """Return the text of an attached file, or say that it is missing."""
-    name = _valid(file.name or file.mime or "a file")
+    name = replace_surrogates(file.name or file.mime or "a file")
     if text := _text_of(file):
         return f"The user attached {name}:\n{text}"
     if (file.mime or "").startswith(("text/", "application/x-directory")):
@@ -152,7 +157,7 @@ def _finished_call(call: Part, omissions: Omissions) -> Part:
     elif call.error and call.error not in texts[0] and not call.exit_code:
         texts.append(call.error)
     has_run = call.status == "completed" or bool(call.exit_code)
-    output = _valid("\n".join(filter(None, texts)))
+    output = replace_surrogates("\n".join(filter(None, texts)))
     if not output.strip():
         output = "(no output)" if has_run else "The call failed."
     return Part(
@@ -164,8 +169,8 @@ def _finished_call(call: Part, omissions: Omissions) -> Part:
         status="completed" if has_run else "error",
         error=None if has_run else output,
         exit_code=call.exit_code,
-        command=call.command and _valid(call.command),
-        subject=_valid(call.subject or ""),
+        command=call.command and replace_surrogates(call.command),
+        subject=replace_surrogates(call.subject or ""),
         seconds=call.seconds,
         files=call.files,
     )
@@ -174,16 +179,11 @@ def _finished_call(call: Part, omissions: Omissions) -> Part:
 def _arguments(value: Any) -> dict[str, Any]:
     if not isinstance(value, dict):
         value = {"input": value} if value else {}
-    arguments = json.loads(_valid(json.dumps(value, ensure_ascii=False)))
+    arguments = json.loads(replace_surrogates(json.dumps(value, ensure_ascii=False)))
     return {name: inner for name, inner in arguments.items() if name}  # Bedrock refuses "".
 
 
 def _text_of(part: Part) -> str:
     """Return a part's text, or "" if that is blank or reasoning."""
     is_blank = not part.text or part.text.isspace()
-    return "" if is_blank or part.type == "reasoning" else _valid(part.text or "")
-
-
-def _valid(text: str) -> str:
-    """Replace lone surrogates, for which a provider refuses the whole request."""
-    return replace_surrogates(text)
+    return "" if is_blank or part.type == "reasoning" else replace_surrogates(part.text or "")

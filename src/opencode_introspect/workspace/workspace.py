@@ -39,7 +39,7 @@ class Workspace:
     """Opens the sources, the archive and the index when they are first needed."""
 
     def __init__(self, storage: Storage, source_paths: Sequence[str], reporter: Reporter) -> None:
-        """`given` holds the user's `--source` paths. If any, they replace the apps' own data."""
+        """`source_paths` are those of `--source`. If any, they replace the apps' own data."""
         self.storage, self.source_paths, self.reporter = storage, source_paths, reporter
         self._unreadable: dict[str, SourceError] = {}
 
