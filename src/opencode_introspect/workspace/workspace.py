@@ -9,25 +9,24 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Unpack
 
 from opencode_introspect import apps
 from opencode_introspect.archive.store import Archive, Origin
 from opencode_introspect.errors import NoDataError, NotFoundError, SourceError
-from opencode_introspect.index import catalog, conditions, worktrees
-from opencode_introspect.model.filters import FilterOptions, Filters, start_millis
+from opencode_introspect.index import catalog
+from opencode_introspect.model.filters import FilterOptions, Filters
 from opencode_introspect.model.sources import FoundSources
 from opencode_introspect.support import folders, memory
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
-from opencode_introspect.workspace import names
+from opencode_introspect.workspace import filter_options, names
 from opencode_introspect.workspace.storage import Storage
 
 if TYPE_CHECKING:
     from opencode_introspect.model.records import Stored
-    from opencode_introspect.model.session import Session, Transcript
+    from opencode_introspect.model.session import Transcript
     from opencode_introspect.model.sources import Source
 
 
@@ -112,7 +111,6 @@ class Workspace:
 
     @cached_property
     def _stale(self) -> list[Source]:
-        """List the sources that may have changed since they were last archived in full."""
         known, stale = self.archive.sources(), []
         for source in self.found.sources:
             with self.tolerating(source):
@@ -120,15 +118,17 @@ class Workspace:
                     stale.append(source)
         return stale
 
-    def _readable_stale(self) -> Iterator[Source]:
-        return (source for source in self._stale if source.name not in self._unreadable)
+    def stale_sources(self) -> list[Source]:
+        """List the readable sources that may have changed since they were last archived in full."""
+        return [source for source in self._stale if source.name not in self._unreadable]
 
     def sync(self, *, deep: bool = False) -> None:
         """Archive everything that changed. With `deep`, compare every record."""
-        self._sync_sources(self.found.sources if deep else list(self._readable_stale()), deep=deep)
+        self.sync_sources(self.found.sources if deep else self.stale_sources(), deep=deep)
         self._stale = []
 
-    def _sync_sources(self, sources: list[Source], *, deep: bool = False) -> None:
+    def sync_sources(self, sources: list[Source], *, deep: bool = False) -> None:
+        """Archive what changed in some sources only."""
         for source in sources:
             from opencode_introspect.archive.sync import sync_source
 
@@ -138,7 +138,7 @@ class Workspace:
 
     def sync_sessions(self, session_ids: Sequence[str], *, deep: bool = False) -> None:
         """Archive what changed in some sessions only."""
-        for source in self.found.sources if deep else self._readable_stale():
+        for source in self.found.sources if deep else self.stale_sources():
             from opencode_introspect.archive.sync import sync_sessions
 
             with self.tolerating(source):
@@ -194,7 +194,7 @@ class Workspace:
 
     def is_fresh(self) -> bool:
         """Tell whether the archive and the index are both up to date."""
-        return not any(self._readable_stale()) and self._index_is_current()
+        return not self.stale_sources() and self._index_is_current()
 
     @contextmanager
     def fresh_catalog(self, filters: Filters | None = None) -> Iterator[Database]:
@@ -205,74 +205,32 @@ class Workspace:
         filters = filters or Filters()
         if filters.model or filters.agent:  # Only the messages tell.
             self.refresh()
-        slow_apps = self._slow_to_update()
-        listing = self._quick_list(filters, slow_apps) if slow_apps else None
-        if listing is None:
-            self.update()
-            yield self.index
-        else:
-            sessions, active_ids = listing
-            with catalog.temporary_sessions(self.index, sessions, active_ids):
-                yield self.index
+        if slow_apps := self._slow_to_update():
+            from opencode_introspect.workspace.quick_catalog.building import build
+
+            if quick := build(self, filters, slow_apps):
+                with catalog.temporary_sessions(self.index, quick.sessions, quick.active_ids):
+                    yield self.index
+                return
+        self.update()
+        yield self.index
 
     def _slow_to_update(self) -> set[str]:
         """Name the apps that have too much that is new for a listing to wait for."""
         known = self.archive.sources()
         if self.storage.shown_archives:  # Only the archive can describe their sessions.
             return set()
-        slow = {s.app for s in self._readable_stale() if not s.changed_little(known[s.name].stamp)}
+        slow = {s.app for s in self.stale_sources() if not s.changed_little(known[s.name].stamp)}
         if not (self.source_paths or self._index_is_current()):
-            from opencode_introspect.index import quick_list
+            from opencode_introspect.workspace.quick_catalog.backlog import apps_far_behind
 
-            slow |= quick_list.apps_far_behind(self.archive, self.index)
+            slow |= apps_far_behind(self.archive, self.index)
         return slow
-
-    def _quick_list(
-        self, filters: Filters, slow_apps: set[str]
-    ) -> tuple[list[Session], set[str]] | None:
-        """List the sessions. Those of `slow_apps` are described without reading their messages.
-
-        Also returns the ids of those that are known to be active in the filters' span.
-        Returns None if a source is damaged, since a full sync gets more out of such a source.
-        """
-        from opencode_introspect.index import quick_list, quick_span
-        from opencode_introspect.index.update import update_sessions
-
-        self._sync_sources([s for s in self._readable_stale() if s.app not in slow_apps])
-        outdated = quick_list.outdated_by_app(self.archive, self.index)
-        for app in outdated.keys() - slow_apps:
-            update_sessions(self.index, self.archive, outdated[app], self.reporter)
-        sources = [source for source in self.found.sources if source.app in slow_apps]
-        try:
-            sessions = quick_list.list_sessions(
-                sources,
-                self.archive,
-                self.index,
-                self.refresh_sessions,
-                app_names=slow_apps,
-                needs_directory=filters.limits_directory,
-                machine=self.archive.machines.own().name or None,
-            )
-            active_ids = set()
-            if filters.has_span:
-                active_ids = quick_span.active_sessions(
-                    sessions,
-                    filters,
-                    sources=sources,
-                    archive=self.archive,
-                    index=self.index,
-                    refresh=self.refresh_sessions,
-                )
-        except SourceError:
-            return None
-        of_other_apps = conditions.is_in("s.app NOT", slow_apps)
-        active_ids.update(catalog.ids(self.index, filters, also=of_other_apps))
-        return sessions + catalog.select(self.index, Filters(), also=of_other_apps), active_ids
 
     def size_to_read(self, session_id: str) -> int:
         """Estimate how many bytes `refresh_sessions` would read for a session."""
         size = 0
-        for source in self._readable_stale():
+        for source in self.stale_sources():
             with self.tolerating(source):
                 archived = self.archive.fingerprint(source.name, session_id)
                 if source.fingerprint(session_id) != archived:
@@ -284,28 +242,7 @@ class Workspace:
 
     def filters(self, **options: Unpack[FilterOptions]) -> Filters:
         """Turn the user's filter options into `Filters`: absolute times, folders and ids."""
-        if unknown := options.keys() - FilterOptions.__annotations__.keys():
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-        project, now = os.fspath(options.get("project") or "") or None, datetime.now(UTC)
-        folder = None
-        if project == ".":
-            root = folders.project_root(os.getcwd())
-            project, folder = None, worktrees.main_folder_of(root) or root
-        elif project and f"{project}/".replace(os.sep, "/").startswith(("~/", "./", "../")):
-            folder, project = os.path.realpath(os.path.expanduser(project)), None
-        since = start_millis(options.get("since"), now, end=False)
-        until = start_millis(options.get("until"), now, end=True)
-        filters = Filters(
-            project=project,
-            folder=folder,
-            directory=os.fspath(options.get("directory") or "") or None,
-            since=since,
-            until=until,
-            model=options.get("model"),
-            agent=options.get("agent"),
-            machine=options.get("machine"),
-            app=apps.checked_name(app) if (app := options.get("app")) else None,
-        )
+        filters = filter_options.to_filters(options)
         if (name := options.get("session")) is not None:
             return filters._replace(session_id=self.resolve(name, filters))
         return filters

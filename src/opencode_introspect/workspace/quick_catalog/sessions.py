@@ -1,10 +1,10 @@
-"""List the current sessions without reading their messages, when indexing would take too long.
+"""Describe sessions by their own records, without reading their messages.
 
 If a session is in the app's current store, its details come from there. Otherwise they come from
 its latest copy, which may be in another source or in the archive.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 
 from opencode_introspect import apps
 from opencode_introspect.archive.store import Archive
@@ -12,62 +12,25 @@ from opencode_introspect.index import catalog
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Source
 from opencode_introspect.support.database import Database
-
-#: About this many changed sessions, or bytes of new ones, are indexed in half a second.
-_FEW_SESSIONS = 40
-_FEW_BYTES = 12_000_000
-
-
-def outdated_by_app(archive: Archive, index: Database) -> dict[str, list[str]]:
-    """List each app's sessions that the archive has in a later state than the index."""
-    indexed = dict(index.rows("SELECT id, token FROM sessions"))
-    outdated = {
-        session_id
-        for session_id, token in archive.session_tokens().items()
-        if indexed.get(session_id) != token
-    }
-    if not outdated:
-        return {}
-    app_names = {source.app for source in archive.sources().values()}
-    return {name: list(outdated & _archived_ids(archive, [name])) for name in app_names}
-
-
-def _archived_ids(archive: Archive, app_names: Collection[str]) -> set[str]:
-    """Return the ids of all archived sessions of some apps."""
-    return {session_id for name in app_names for session_id, *_ in archive.every_copy(name)}
-
-
-def apps_far_behind(archive: Archive, index: Database) -> set[str]:
-    """Name the apps whose archived sessions would take long to index."""
-    return {
-        name
-        for name, ids in outdated_by_app(archive, index).items()
-        if len(ids) > _FEW_SESSIONS
-        or archive.size(set(ids) - catalog.by_ids(index, ids).keys()) > _FEW_BYTES
-    }
+from opencode_introspect.workspace.quick_catalog.backlog import archived_ids
+from opencode_introspect.workspace.workspace import Workspace
 
 
 def list_sessions(
-    sources: Sequence[Source],
-    archive: Archive,
-    index: Database,
-    refresh: Callable[[list[str]], None],
-    *,
-    app_names: Collection[str],
-    needs_directory: bool,
-    machine: str | None,
+    workspace: Workspace, app_names: Collection[str], *, needs_directory: bool
 ) -> list[Session]:
-    """List all sessions that some apps have in these sources and in the archive.
+    """List all sessions that some apps have in their sources and in the archive.
 
-    `refresh` archives and indexes the few sessions that their own record cannot describe.
-    `machine` is the name of the machine that the sources belong to.
+    The few that their own record cannot describe are archived and indexed.
     """
+    archive, index = workspace.archive, workspace.index
+    sources = [source for source in workspace.found.sources if source.app in app_names]
+    machine = archive.machines.own().name or None
     in_use, in_other_sources = _read_sources(sources, archive.live_source(), machine)
     listed = in_other_sources | in_use
 
-    archived_tokens = archive.session_tokens()
-    not_in_use = _archived_ids(archive, app_names) - in_use.keys()
-    outdated = _outdated(archive, index, not_in_use, archived_tokens)
+    not_in_use = archived_ids(archive, app_names) - in_use.keys()
+    outdated = _outdated(archive, index, not_in_use)
     # If a session's own record is lost or has no directory, its messages supply the details.
     incomplete = [
         session.id
@@ -75,7 +38,7 @@ def list_sessions(
         if session.stand_in or (needs_directory and not session.directory)
     ]
     if outdated or incomplete:
-        refresh(list(dict.fromkeys(outdated + incomplete)))
+        workspace.refresh_sessions(list(dict.fromkeys(outdated + incomplete)))
 
     for session_id, archived in catalog.by_ids(index, not_in_use).items():
         listed[session_id] = _latest(archived, listed.get(session_id), machine)
@@ -100,12 +63,11 @@ def _read_sources(
     return in_use, others
 
 
-def _outdated(
-    archive: Archive, index: Database, not_in_use: Collection[str], archived_tokens: dict[str, int]
-) -> list[str]:
+def _outdated(archive: Archive, index: Database, not_in_use: Collection[str]) -> list[str]:
     """List the sessions that are out of date in the index, or have just left the store."""
     if not not_in_use:
         return []
+    archived_tokens = archive.session_tokens()
     indexed_tokens = dict(index.rows("SELECT id, token FROM sessions"))
     were_in_use = set(archive.fingerprints(archive.live_source()))
     for name, source in archive.sources().items():

@@ -1,29 +1,23 @@
 """Find the sessions that were active in a span of time, while most are not yet indexed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 
-from opencode_introspect.archive.store import Archive
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import Session
-from opencode_introspect.model.sources import Source
 from opencode_introspect.model.times import millis
-from opencode_introspect.support.database import Database
+from opencode_introspect.workspace.workspace import Workspace
 
 
 def active_sessions(
-    sessions: Sequence[Session],
-    span: Filters,
-    *,
-    sources: Sequence[Source],
-    archive: Archive,
-    index: Database,
-    refresh: Callable[[list[str]], None],
+    workspace: Workspace, app_names: Collection[str], sessions: Sequence[Session], span: Filters
 ) -> set[str]:
-    """Ask the sources which sessions have a message of their own in the time span.
+    """Ask some apps' sources which sessions have a message of their own in the time span.
 
-    Other sessions may be in the span too. They are passed to `refresh`, and the index decides.
+    Other sessions may be in the span too. They are indexed now, and the index decides.
     """
+    archive, index = workspace.archive, workspace.index
+    sources = [source for source in workspace.found.sources if source.app in app_names]
     times: defaultdict[str, set[int]] = defaultdict(set)
     for source in sources:
         for session_id, message_times in source.message_times(span).items():
@@ -47,10 +41,11 @@ def active_sessions(
             or archived.get(session.id) != indexed.get(session.id)
         ):
             undecided.append(session.id)
-    refresh(undecided)
+    workspace.refresh_sessions(undecided)
 
     # A fork's copy counts only if the index lacks its original, so index the possible originals.
     sql = "SELECT id, time FROM extra_activity JOIN sessions ON number = session"
     copy_times = {time for fork_id, time in index.rows(sql) if fork_id not in active}
-    refresh([session_id for session_id in active if not copy_times.isdisjoint(times[session_id])])
+    originals = [id_ for id_ in active if not copy_times.isdisjoint(times[id_])]
+    workspace.refresh_sessions(originals)
     return active
