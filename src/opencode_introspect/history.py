@@ -405,16 +405,21 @@ class History:
         *,
         limit: int = LIST_LIMIT,
         seconds: float = float("inf"),
+        on_partial: Callable[[ocin.Overview], None] | None = None,
         **filters: Unpack[FilterOptions],
     ) -> ocin.Overview:
         """List the sessions that need a look, the worst first, with rates by model and agent.
 
         It reviews the latest sessions first, and stops after about `seconds`. The next call goes on
-        from there.
+        from there. While a long review runs, `on_partial` gets the results so far.
         """
         from opencode_introspect.review.overview import overview
 
-        return self._run(lambda workspace: overview(workspace, filters, limit, seconds))
+        return self._run(
+            lambda workspace: overview(
+                workspace, filters, limit=limit, seconds=seconds, on_partial=on_partial
+            )
+        )
 
     def compare(
         self,

@@ -11,7 +11,7 @@ from opencode_introspect.history import History, Result
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.review.results import Review
+    from opencode_introspect.review.results import Overview, Review
     from opencode_introspect.search.results import Hit, SessionHits
     from opencode_introspect.secrets.masking import Masker
     from opencode_introspect.sql.results import Table
@@ -77,6 +77,12 @@ class MaskedHistory(History):
     def review(self, *arguments: Any, **options: Any) -> Review:
         options["masker"] = self.masker()
         return super().review(*arguments, **options)
+
+    def review_all(self, **options: Any) -> Overview:
+        if on_partial := options.get("on_partial"):
+            masker = self.masker()
+            options["on_partial"] = lambda overview: on_partial(masker.mask(overview))
+        return super().review_all(**options)
 
     def sql(self, *arguments: Any, **options: Any) -> Table:
         options["masker"] = self.masker()

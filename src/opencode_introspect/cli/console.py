@@ -15,6 +15,7 @@ _MAX_WARNINGS = 3
 _QUIET_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1
 _BAR_WIDTH = 24
+_WRAP_OFF, _WRAP_ON, _ERASE_LINE_ABOVE = "\x1b[?7l", "\x1b[?7h", "\x1b[A\x1b[2K"
 # Encoding a huge result in one piece would double the memory that it takes.
 _WRITE_CHARACTERS = 1 << 20
 # Replacements for ocin's own symbols, where the terminal's encoding lacks them.
@@ -79,10 +80,11 @@ class Console:
         self.max_warnings: int | None = _MAX_WARNINGS
         self._next_draw: float | None = None
         self._bar_shown = False
+        self._previewed_lines = 0
 
     def write(self, text: str, end: str = "") -> None:
         """Print a result as it is."""
-        self._clear_bar()
+        self._clear_progress()
         for start in range(0, len(text), _WRITE_CHARACTERS):
             sys.stdout.write(text[start : start + _WRITE_CHARACTERS])
         sys.stdout.write(end)
@@ -109,7 +111,7 @@ class Console:
 
         from opencode_introspect.support import programs
 
-        self._clear_bar()
+        self._clear_progress()
         try:
             pager = os.environ.get("OCIN_PAGER", os.environ.get("PAGER", "less"))
             if os.name == "nt":  # There a backslash is part of a path, and escapes nothing.
@@ -131,7 +133,7 @@ class Console:
         return True
 
     def _print_message(self, label: str, look: str, message: str) -> None:
-        self._clear_bar()
+        self._clear_progress()
         style = self._error_style
         line = style(label, look) + safe(message) if label else style(safe(message), look)
         print(line, file=sys.stderr, flush=True)
@@ -149,13 +151,13 @@ class Console:
 
     def ask(self, question: str) -> str:
         """Ask for a line of text. It is "" if there is no answer."""
-        self._clear_bar()
+        self._clear_progress()
         print(f"{safe(question)} ", end="", file=sys.stderr, flush=True)
         return sys.stdin.readline().strip()
 
     def confirm(self, question: str, option: str) -> bool:
         """Ask a yes-or-no question. `option` is the command-line option that skips it."""
-        self._clear_bar()
+        self._clear_progress()
         print(f"{safe(question)} [y/N] ", end="", file=sys.stderr, flush=True)
         answer = sys.stdin.readline() if sys.stdin else ""
         if not answer:
@@ -175,14 +177,32 @@ class Console:
             print(f"\r{task:18}{bar} {share:4.0%}", end="", file=sys.stderr, flush=True)
             self._bar_shown = True
 
-    def _clear_bar(self) -> None:
+    @property
+    def can_preview(self) -> bool:
+        """Whether results go to a terminal in which lines can be erased again."""
+        return self.style.colour and self._error_style.colour
+
+    def preview(self, lines: Iterable[str]) -> None:
+        """Show the start of an unfinished result above the progress bar, until the next output."""
+        shown = list(lines)[: terminal_size(sys.stderr)[1] - 1]
+        self._clear_progress()
+        text = "".join(f"{line}\n" for line in shown)
+        print(f"{_WRAP_OFF}{text}{_WRAP_ON}", end="", file=sys.stderr, flush=True)
+        self._previewed_lines = len(shown)
+        self._next_draw = time.monotonic()
+
+    def _clear_progress(self) -> None:
+        """Erase the progress bar and the preview."""
         if self._bar_shown:
             self._bar_shown = False
             print("\r" + " " * (_BAR_WIDTH + 30) + "\r", end="", file=sys.stderr, flush=True)
+        if self._previewed_lines:
+            print(_ERASE_LINE_ABOVE * self._previewed_lines, end="", file=sys.stderr, flush=True)
+            self._previewed_lines = 0
 
     def close(self) -> None:
         """Remove the progress bar, and say how many warnings were not printed."""
-        self._clear_bar()
+        self._clear_progress()
         if self.max_warnings is not None and self._warnings > self.max_warnings:
             self._print_message(
                 "warning: ", "yellow", f"{self._warnings - self.max_warnings} more like these."

@@ -1,6 +1,6 @@
 """Review many sessions, and list those that need a look."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from opencode_introspect.index import catalog, conditions
 from opencode_introspect.model.filters import FilterOptions, Filters, checked_limit
@@ -24,12 +24,33 @@ RULES_VERSION = 13
 _FINDINGS = cache.SummaryKind("findings", RULES_VERSION, summarize)
 
 
-def overview(workspace: Workspace, options: FilterOptions, limit: int, seconds: float) -> Overview:
+def overview(
+    workspace: Workspace,
+    options: FilterOptions,
+    *,
+    limit: int,
+    seconds: float,
+    on_partial: Callable[[Overview], None] | None,
+) -> Overview:
     """Review the sessions that match some filters, and list the worst `limit` of them."""
     filters, limit = workspace.filters(**options), checked_limit(limit)
     workspace.refresh(filters)
-    top = top_sessions(workspace, filters)
-    summaries, waiting = cache.summaries_within(workspace, _FINDINGS, top, seconds)
+    summaries = cache.SessionSummaries(workspace, _FINDINGS, top_sessions(workspace, filters))
+
+    def so_far() -> Overview:
+        return _overview_of(workspace, filters, summaries.ready(), limit, summaries.waiting)
+
+    def pass_on() -> None:
+        if on_partial:
+            on_partial(so_far())
+
+    summaries.compute(seconds=seconds, on_partial=pass_on)
+    return so_far()
+
+
+def _overview_of(
+    workspace: Workspace, filters: Filters, summaries: dict[str, Summary], limit: int, waiting: int
+) -> Overview:
     marks = _marks(summaries)
 
     def worst_first(session_id: str) -> tuple[int, int, int]:

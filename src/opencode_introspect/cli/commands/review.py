@@ -117,17 +117,25 @@ def _no_session(args: Namespace) -> str:
 
 
 def _print_overview(args: Namespace, history: History, console: Console) -> int:
-    overview = history.review_all(limit=args.limit, **options.filters(args))
+    from opencode_introspect.render.review import overview_lines
+    from opencode_introspect.review.results import Overview
+    from opencode_introspect.support import words
+
+    def preview(so_far: Overview) -> None:
+        if so_far.sessions:
+            console.preview(overview_lines(console.style, so_far))
+
+    overview = history.review_all(
+        limit=args.limit,
+        on_partial=preview if console.can_preview and not args.json else None,
+        **options.filters(args),
+    )
     if args.json:
         console.json(overview)
         return 0
     if not overview.reviewed:
         console.hint(_no_session(args))
         return 0
-
-    from opencode_introspect.render.review import overview_lines
-    from opencode_introspect.support import words
-
     console.lines(overview_lines(console.style, overview, rates=args.rates))
     hint = f"{words.count(overview.reviewed, 'session')} reviewed, {overview.flagged:,} flagged."
     if overview.total_unfinished:
