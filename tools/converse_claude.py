@@ -18,8 +18,8 @@ from collections import deque
 from pathlib import Path
 
 from claude_api_rules import refusals
-from record_claude import Model, Reply, Studio, use
-from recording import Json
+from record_claude import Model, Studio
+from recording import Json, Reply, use
 
 
 class StrictModel(Model):

@@ -24,9 +24,9 @@ from collections import deque
 from datetime import UTC, datetime
 from pathlib import Path
 
-from record_claude import Model, Reply, Studio, bash, use
+from record_claude import Model, Studio, bash
 from record_demo import DEMO, TOOLS, tokens
-from recording import Json, write_files
+from recording import Json, Reply, use, write_files
 
 FOLDER = Path("/home/dev/code/ledger")
 FILES = {
@@ -76,7 +76,7 @@ class BillingModel(Model):
         self.cached[conversation] = prompt
         entry["tokens"] = {
             "input": 4,
-            "output": tokens([reply.thinking, reply.text, reply.calls]),
+            "output": tokens([reply.reasoning, reply.text, reply.calls]),
             "cache_read": cached,
             "cache_write_5m": 0,
             "cache_write_1h": prompt - cached,

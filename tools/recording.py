@@ -1,4 +1,4 @@
-"""What the recorders of OpenCode 1 and 2 share: the scripted model, and the home they work in."""
+"""What the recorders share: scripted replies, and the model and the home for OpenCode 1 and 2."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ LOOPBACK = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 class ScenarioError(Exception):
-    """OpenCode did not do what a scenario asked of it."""
+    """The app did not do what a scenario asked of it."""
 
 
 # The scripted model
