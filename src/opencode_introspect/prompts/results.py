@@ -1,4 +1,4 @@
-"""What `prompts` returns."""
+"""What `prompts` returns, and what it needs from an app."""
 
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -25,3 +25,17 @@ class Prompt(NamedTuple):
     after: Setback | None = None
     #: The user undid this prompt.
     reverted: bool = False
+
+
+class CommandTemplate(NamedTuple):
+    """The text that a slash command stands for. The app fills the gaps between its pieces."""
+
+    name: str
+    #: The fixed text before, between and after the gaps. A piece may be empty.
+    pieces: tuple[str, ...]
+    #: For each gap, the position of its argument. None if it gets other text, such as an output.
+    gaps: tuple[int | None, ...]
+
+    @property
+    def fixed_length(self) -> int:
+        return sum(map(len, self.pieces))

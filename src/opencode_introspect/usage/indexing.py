@@ -14,7 +14,8 @@ def _rows(pack: PackContents) -> PackRows:
         "tool_calls": call_rows.tool_calls(messages),
     }
     if head := pack.head:
-        totals = [(None, head.billed)] if head.billed else dict.fromkeys(head.running_totals)
+        in_series = [(total.series, total.usage) for total in dict.fromkeys(head.running_totals)]
+        totals = [(None, head.billed)] if head.billed else in_series
         rows["running_totals"] = [(series, *call_rows.amounts(usage)) for series, usage in totals]
     return rows
 

@@ -5,63 +5,30 @@
 """
 
 import os
-from collections.abc import Iterator
-from typing import Any
 
 from opencode_introspect.apps.opencode import NAME
+from opencode_introspect.apps.opencode.config_files import config_files, setting
 from opencode_introspect.apps.opencode.reading.sessions import model_name
 from opencode_introspect.index import catalog
-from opencode_introspect.install import host_paths
-from opencode_introspect.install.jsonc import JsoncDocument
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.model.session import last_reply
 from opencode_introspect.support.folders import xdg
 from opencode_introspect.support.json_values import objects
 from opencode_introspect.workspace.workspace import Workspace
 
-_CONFIG_NAMES = (
-    ".opencode/opencode.jsonc",
-    ".opencode/opencode.json",
-    "opencode.jsonc",
-    "opencode.json",
-)
 _SESSIONS_TO_TRY = 20
 
 
 def default_model(workspace: Workspace, directory: str) -> str | None:
     """Return the model that a new session in a folder would get, or else the one last used."""
-    for path in _config_files(directory):
-        model = _setting(path, "model")
+    for path in config_files(directory):
+        model = setting(path, "model")
         if isinstance(model, str) and "/" in model and "{" not in model:  # `{env:NAME}` is unknown.
             return model
     state = os.path.join(xdg("XDG_STATE_HOME", ".local/state"), "opencode", "model.json")
-    if recent := next(filter(None, map(model_name, objects(_setting(state, "recent")))), None):
+    if recent := next(filter(None, map(model_name, objects(setting(state, "recent")))), None):
         return recent
     return _last_used(workspace)
-
-
-def _config_files(directory: str) -> Iterator[str]:
-    """Yield the paths of OpenCode's config files, the strongest first."""
-    while True:
-        yield from (os.path.join(directory, name) for name in _CONFIG_NAMES)
-        parent = os.path.dirname(directory)
-        if parent == directory or os.path.exists(os.path.join(directory, ".git")):
-            break
-        directory = parent
-    if custom := os.environ.get("OPENCODE_CONFIG"):
-        yield custom
-    yield from reversed(host_paths.opencode_configs())
-
-
-def _setting(path: str, key: str) -> Any:
-    """Return one value of a JSONC file, or None if the file is missing or not valid."""
-    if not os.path.isfile(path):
-        return None
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return JsoncDocument(file.read()).get([key])
-    except (OSError, ValueError):
-        return None
 
 
 def _last_used(workspace: Workspace) -> str | None:
