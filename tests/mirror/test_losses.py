@@ -1,6 +1,7 @@
 """What the mirror or an archive holds is not lost when two things go wrong together."""
 
 import os
+import shutil
 
 import pytest
 
@@ -100,3 +101,47 @@ def test_forget_names_a_bad_file_that_may_hold_what_the_archive_lost(laptop):
     laptop.mirror()
     assert laptop.hits("wren") and not laptop.hits("heron")
     assert not path.exists()
+
+
+@pytest.mark.parametrize("fault", ["header", "end"])
+@pytest.mark.parametrize("also", ["nothing", "a longer turn", "the notes are lost"])
+def test_a_bad_own_file_stays_if_an_older_archive_was_put_in_place(laptop, desktop, fault, also):
+    session_id = laptop.talk("heron")
+    laptop.mirror()
+    older = {path: path.read_bytes() for path in (laptop.archive, laptop.database)}
+    earlier_files = set(laptop.own_folder.iterdir())
+    laptop.talk("wren", session_id)
+    laptop.mirror()
+    [path] = set(laptop.own_folder.glob("*.packs")) - earlier_files
+    content = path.read_bytes()
+    for restored, older_content in older.items():
+        restored.write_bytes(older_content)
+    os.truncate(path, 20 if fault == "header" else len(content) - 1)
+    if also == "a longer turn":
+        laptop.talk("a kestrel " * 50, session_id)
+    elif also == "the notes are lost":
+        shutil.rmtree(laptop.archive.parent / "mirrors")
+
+    laptop.mirror(), laptop.mirror(deep=True)
+
+    assert path.exists() and "It stays" in laptop.warnings
+    path.write_bytes(content)
+    laptop.mirror(), desktop.mirror()
+    assert laptop.hits("wren") and desktop.hits("wren")
+
+
+def test_a_bad_own_file_stays_if_the_archive_lacks_only_the_end_of_a_message(laptop):
+    laptop.talk("heron")
+    laptop.mirror()
+    older = {path: path.read_bytes() for path in (laptop.archive, laptop.database)}
+    earlier_files = set(laptop.own_folder.iterdir())
+    laptop.sql("UPDATE part SET data = replace(data, 'Done.', 'Done. A wren.')")
+    laptop.mirror()
+    [path] = set(laptop.own_folder.glob("*.packs")) - earlier_files
+    for restored, older_content in older.items():
+        restored.write_bytes(older_content)
+    os.truncate(path, 20)
+
+    laptop.mirror(), laptop.mirror()
+
+    assert path.exists()

@@ -1,24 +1,22 @@
 """One round with a mirror: read what is new there, write what is new here, and tidy up."""
 
-import json
 import os
 from collections.abc import Collection
 
 from opencode_introspect.archive import machines
 from opencode_introspect.archive.damage import UNKNOWN_SESSIONS
 from opencode_introspect.archive.machine_file import MachineFile
-from opencode_introspect.mirror.file_format import LISTING, MachineListing
+from opencode_introspect.mirror import listings
+from opencode_introspect.mirror.file_format import LISTING
 from opencode_introspect.mirror.files import MirrorFiles, PartWriter, is_duplicate
 from opencode_introspect.mirror.folder import MirrorFolder
+from opencode_introspect.mirror.notices import Notices
 from opencode_introspect.mirror.results import MirrorReport
 from opencode_introspect.mirror.state import MirrorState
-from opencode_introspect.support.folders import tilde
-from opencode_introspect.support.words import count
 from opencode_introspect.workspace.workspace import Workspace
 
 # A second try follows when a file turns out to be damaged, or to have more than the archive.
 _TRIES = 3
-_MAX_NAMED_FILES = 10
 
 
 class Round:
@@ -33,7 +31,8 @@ class Round:
         known_ids = set(archive.machines.names())
         self._files = files = self._scan(deep=deep)
         self._folder.remove_drafts(files.own_id)
-        self._learn_machines(known_ids)
+        listings.adopt_forgotten(archive, files, self._reporter, known_ids=known_ids)
+        listings.learn_names(archive, files)
         self._notice_losses(deep=deep)
         self._notice_losses_of_others()
         unfinished: set[str] = set()
@@ -41,39 +40,30 @@ class Round:
             self._receive()
             if not (unfinished := self._send()):
                 break
-        self._learn_history_of_stores()
-        found = [
+        listings.learn_vanishings(archive, files)
+        self._clear_unknown_damage()
+        duplicates = [
             (m, name) for m, names in files.names.items() for name in names if is_duplicate(name)
         ]
         self._finish(unfinished)
-        self._warn(found, unfinished)
+
+        self._reporter.warn(*self._notices.warnings(duplicates, unfinished))
         return MirrorReport(
             folder=self._folder.path,
             sent=len(self._sent),
             received=len(self._received),
             bytes_written=files.bytes_written,
-            machines=tuple(sorted(map(self._name_of, files.names.keys() - {files.own_id}))),
-            waiting=tuple(
-                self._folder.path_of(*key) for key in sorted(files.faults) if self._remains(*key)
-            ),
+            machines=self._notices.other_machines(),
+            waiting=self._notices.waiting_files(),
         )
 
     def copies_of(self, session_ids: Collection[str]) -> list[str]:
         """After `run`, describe who may still hold some forgotten sessions."""
-        files, where = self._files, tilde(self._folder.path)
-        holders = {m for session_id in session_ids for m, _ in self._state.holders(session_id)}
-        copies = []
-        for machine_id in files.names.keys() - {files.own_id}:
-            listing, name = files.listings.get(machine_id), self._name_of(machine_id)
-            if machine_id in holders:
-                copies.append(f"the files of the machine {name} in the mirror {where}")
-            if not (listing and listing["forgotten"].keys() >= set(session_ids)):
-                copies.append(f"the archive of the machine {name}")
-        for machine_id, name in files.faults:
-            if machine_id == files.own_id and self._remains(machine_id, name):
-                copies.append(f"{tilde(self._folder.path_of(machine_id, name))}, which is damaged")
-        copies += map(tilde, self._folder.doubled_folders())
-        return sorted(copies)
+        return self._notices.copies_of(session_ids)
+
+    @property
+    def _notices(self) -> Notices:
+        return Notices(self._files, self._archive.machines.names())
 
     def _scan(self, *, deep: bool) -> MirrorFiles:
         """Look at the mirror. If an exact clone writes under this id too, take a new one."""
@@ -95,38 +85,6 @@ class Round:
         stores = {name for name, source in archive.sources().items() if not source.imported}
         machine_file.set_stores(own, sorted(stores.union(machine_file.stores)))
         return files
-
-    def _name_of(self, machine_id: str) -> str:
-        return self._archive.machines.names().get(machine_id) or machine_id
-
-    def _learn_machines(self, known_ids: set[str]) -> None:
-        """Take over the machines' names, and what an earlier install of this one had forgotten."""
-        archive = self._archive
-        own, names = archive.machines.own(), archive.machines.names()
-        for writer_id, listing in self._files.listings.items():
-            if writer_id not in known_ids and listing["names"].get(writer_id) == own.name:
-                self._adopt_forgotten(listing)
-            for machine_id, name in listing["names"].items():
-                # Only a machine's own files are sure to have its current name.
-                is_news = machine_id == writer_id or machine_id not in names
-                is_same = names.get(machine_id) in (name, machines.unique_name(name, machine_id))
-                if machine_id != own.id and is_news and not is_same:
-                    with archive.db.writing():
-                        archive.machines.set_name(machine_id, name)
-                        archive.touch_machine(machine_id)
-                    names = archive.machines.names()
-
-    def _adopt_forgotten(self, listing: MachineListing) -> None:
-        from opencode_introspect.workspace.source_paths import adopt_forgotten
-
-        archive = self._archive
-        if new := adopt_forgotten(archive, listing["forgotten"]):
-            MachineFile(archive.db.path).set_forgotten(archive.forgotten())
-            self._reporter.warn(
-                f"The mirror says that a machine with this name had forgotten "
-                f"{count(new, 'session')}, so that is left out. To allow one again: "
-                "ocin forget --revoke SESSION"
-            )
 
     def _notice_losses(self, *, deep: bool) -> None:
         """Find the sessions that have lost records since the last round, and read them again."""
@@ -190,16 +148,9 @@ class Round:
         self._sent |= sender.changed
         return sender.unfinished
 
-    def _learn_history_of_stores(self) -> None:
-        """Take over when sessions vanished from each store, which tells a wipe from a deletion."""
+    def _clear_unknown_damage(self) -> None:
+        """Stop reporting that unknown sessions are lost, once all own files have been read."""
         archive, files = self._archive, self._files
-        sources, known = archive.sources(), archive.vanishings()
-        for machine_id, listing in files.listings.items():
-            for name, when, lost, stayed in listing["vanishings"]:
-                if machine_id != files.own_id:
-                    name = machines.shared_name(name, machine_id)
-                if name in sources and (name, when) not in known:
-                    archive.put_vanishing(name, when, lost=lost, stayed=stayed)
         if archive.damage.entry(UNKNOWN_SESSIONS) and files.is_complete(files.own_id):
             with archive.db.writing():
                 archive.damage.remove(UNKNOWN_SESSIONS)
@@ -213,85 +164,23 @@ class Round:
         archive, files = self._archive, self._files
         own_id, forgotten = files.own_id, archive.forgotten()
         names = files.names.setdefault(own_id, set())
-        listings = sorted(name for name in names if name.endswith(LISTING))
+        old_listings = sorted(name for name in names if name.endswith(LISTING))
         asked_for = {name for listing in files.listings.values() for name in listing["damaged"]}
         faulty = {
             n for n in names if n in asked_for or is_duplicate(n) or (own_id, n) in files.faults
         }
-        old = files.listings.get(own_id) if len(listings) == 1 else None
+        old = files.listings.get(own_id) if len(old_listings) == 1 else None
         has_forgotten = any(m == own_id for id_ in forgotten for m, _ in self._state.holders(id_))
-        if old == self._listing(names) and not (faulty or has_forgotten):
+        if old == listings.own_listing(archive, files, names) and not (faulty or has_forgotten):
             return
-        from opencode_introspect.mirror.tidy import Tidier
+        from opencode_introspect.mirror.tidy import Tidier, damaged_but_archived
 
-        is_intact = not (archive.damage.reported() or unfinished)
+        replaced = set() if unfinished else damaged_but_archived(files, archive) - set(old_listings)
         tidier = Tidier(files, forgotten, unfinished)
-        needless = tidier.empty_old_files(asked_for, archive_is_intact=is_intact)
-        listing = self._listing(names - set(needless))
-        if listing != old or faulty.intersection(listings):
+        needless = tidier.empty_old_files(asked_for=asked_for, replaced=replaced)
+        listing = listings.own_listing(archive, files, names - set(needless))
+        if listing != old or faulty.intersection(old_listings):
             files.next_serial()
             files.write([], listing)
-            needless += listings
+            needless += old_listings
         files.remove(needless)
-
-    def _listing(self, file_names: set[str]) -> MachineListing:
-        archive, files = self._archive, self._files
-        own = archive.machines.own()
-        sources = archive.sources()
-        # The names of the machines that write here are in their own listings.
-        names = {
-            machine_id: name
-            for machine_id, name in archive.machines.names().items()
-            if machine_id == own.id or machine_id not in files.names
-        }
-        listing = MachineListing(
-            names=names,
-            files=sorted(
-                name
-                for name in file_names
-                if not name.endswith(LISTING) and (own.id, name) not in files.faults
-            ),
-            forgotten=archive.forgotten(),
-            vanishings=[
-                (name, when, lost, stayed)
-                for (name, when), (lost, stayed) in sorted(archive.vanishings().items())
-                if name in sources and sources[name].machine == own.id
-            ],
-            damaged=sorted(files.damaged),
-        )
-        as_stored: MachineListing = json.loads(json.dumps(listing))  # With lists, as in the state.
-        return as_stored
-
-    def _remains(self, machine_id: str, name: str) -> bool:
-        """Return whether a file's fault is still there. This machine replaces its own files."""
-        return machine_id != self._files.own_id or name in self._files.names[machine_id]
-
-    def _warn(self, duplicates: list[tuple[str, str]], unfinished: set[str]) -> None:
-        faults = dict.fromkeys(duplicates, "is a second copy of a file") | self._files.faults
-        for (machine_id, name), fault in sorted(faults.items())[:_MAX_NAMED_FILES]:
-            if not self._remains(machine_id, name):
-                outcome = "This machine's files were written again from its archive."
-            elif machine_id == self._files.own_id:
-                outcome = "It stays until the archive is proven to hold all of it."
-            elif (machine_id, name) in self._files.faults:
-                outcome = (
-                    "The next round tries it again. If it is lost, `ocin mirror` on the machine "
-                    f"{self._name_of(machine_id)} writes it again."
-                )
-            else:
-                outcome = f"The machine {self._name_of(machine_id)} will remove it."
-            self._reporter.warn(
-                f"{tilde(self._folder.path_of(machine_id, name))} {fault}. {outcome}"
-            )
-        if (more := len(faults) - _MAX_NAMED_FILES) > 0:
-            self._reporter.warn(f"{count(more, 'more file')} in the mirror had such faults.")
-        for path in self._folder.doubled_folders():
-            self._reporter.warn(
-                f"{tilde(path)} is a second copy of a machine's folder, and is not read. Move its "
-                "files into the folder that has only the machine's id as its name, and delete it."
-            )
-        if unfinished:
-            self._reporter.warn(
-                f"{count(len(unfinished), 'session')} could not be written to the mirror yet. "
-                "The next round tries again."
-            )

@@ -17,7 +17,7 @@ from opencode_introspect.support.file_stamps import digest
 from opencode_introspect.support.json_notes import JsonNotes
 
 _SERIAL = ".serial"
-_VERSION = 2
+_VERSION = 3
 _TABLES = """
     CREATE TABLE own (machine TEXT);
     CREATE TABLE files (
@@ -39,10 +39,12 @@ _TABLES = """
         PRIMARY KEY (session, source, machine)) WITHOUT ROWID;
     -- Each session as the last round left it. `token` is 0 if the next round must look at it.
     CREATE TABLE sessions (session TEXT PRIMARY KEY, token INT, weight INT) WITHOUT ROWID;
+    -- The greatest weight that each session had when it was written to this machine's files.
+    CREATE TABLE written (session TEXT PRIMARY KEY, weight INT) WITHOUT ROWID;
     -- The version of each pack that this machine's files hold.
     CREATE TABLE sent (
         session TEXT, pack INT, version TEXT, PRIMARY KEY (session, pack)) WITHOUT ROWID"""
-_TABLE_NAMES = ("own", "files", "parts", "merged", "held", "sessions", "sent")
+_TABLE_NAMES = ("own", "files", "parts", "merged", "held", "sessions", "written", "sent")
 
 
 class FileState(NamedTuple):
@@ -64,6 +66,17 @@ class PartPlace(NamedTuple):
     @property
     def slot(self) -> tuple[int, int]:
         return self.entry["pack"], self.entry["chunk"]
+
+
+class SentSession(NamedTuple):
+    """A session as it was when this machine's files were brought up to date with it."""
+
+    id: str
+    #: Its token in the archive, or 0 if the next round must look at it again.
+    token: int
+    weight: int
+    #: The version of each pack that was compared with the files.
+    versions: dict[int, str]
 
 
 def path_for(archive_path: str, mirror_path: str) -> str:
@@ -165,6 +178,11 @@ class MirrorState:
         sql = "SELECT session FROM parts WHERE machine = ? AND file = ?"
         return {session_id for (session_id,) in self.db.rows(sql, (machine_id, name))}
 
+    def entries_in(self, machine_id: str, name: str) -> list[PartEntry]:
+        """Describe a file's parts. The list is empty if its header could never be read."""
+        sql = "SELECT entry FROM parts WHERE machine = ? AND file = ?"
+        return [json.loads(entry) for (entry,) in self.db.rows(sql, (machine_id, name))]
+
     def holders(self, session_id: str) -> list[tuple[str, str]]:
         """List the machine and the name of each file that has a part of a session."""
         sql = "SELECT DISTINCT machine, file FROM parts WHERE session = ?"
@@ -219,6 +237,30 @@ class MirrorState:
         key = (entry["session"], machine_id, entry["pack"], entry["chunk"])
         sql = "INSERT OR REPLACE INTO merged VALUES (?, ?, ?, ?, ?, ?)"
         self.db.run(sql, (*key, entry["serial"], is_final))
+
+    def held_by_others(self, session_id: str, own_id: str) -> dict[str, int]:
+        """Map each source to the time of its latest copy that other machines' files have."""
+        sql = "SELECT source, max(changed) FROM held WHERE session = ? AND machine != ? GROUP BY 1"
+        return dict(self.db.rows(sql, (session_id, own_id)))
+
+    def sent_versions(self, session_id: str) -> dict[int, str]:
+        """Map each of a session's packs to the version that this machine's files hold."""
+        return dict(self.db.rows("SELECT pack, version FROM sent WHERE session = ?", (session_id,)))
+
+    def set_sent(self, sent: SentSession) -> None:
+        rows = ((sent.id, number, version) for number, version in sent.versions.items())
+        self.db.run_many("INSERT OR REPLACE INTO sent VALUES (?, ?, ?)", rows)
+        self.db.run(
+            "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?)", (sent.id, sent.token, sent.weight)
+        )
+        self.db.run(
+            "INSERT INTO written VALUES (?, ?) "
+            "ON CONFLICT DO UPDATE SET weight = max(weight, excluded.weight)",
+            (sent.id, sent.weight),
+        )
+
+    def written_weight(self, session_id: str) -> int:
+        return self.db.value("SELECT weight FROM written WHERE session = ?", (session_id,)) or 0
 
     def read_again(self, session_ids: Iterable[str]) -> None:
         """Have the archive take in all parts of some sessions again."""

@@ -3,7 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection
 
-from opencode_introspect.mirror.file_format import LISTING
+from opencode_introspect.archive.store import Archive
+from opencode_introspect.mirror.file_format import LISTING, NAME, PartEntry
 from opencode_introspect.mirror.files import MirrorFiles, PartWriter, is_duplicate
 
 #: Files have about this size, or more if a machine would otherwise need over `_USUAL_FILES`.
@@ -19,6 +20,39 @@ _SOME_SMALL_FILES, _MANY_SMALL_FILES = 50, 500
 def file_bytes(total: int) -> int:
     """Return the size to give each file of a machine that has `total` bytes."""
     return max(_FILE_BYTES, total // _USUAL_FILES)
+
+
+def damaged_but_archived(files: MirrorFiles, archive: Archive) -> set[str]:
+    """Name the damaged files of this machine of which the archive holds everything.
+
+    An older archive that was put in place shows no damage. So each file needs evidence of its own.
+    """
+    if archive.damage.reported():
+        return set()
+    state, names = files.state, files.names[files.own_id]
+    damaged = {name for name in names if (files.own_id, name) in files.faults}
+    sound_originals = {_original(name) for name in names - damaged}
+
+    def is_archived(entry: PartEntry) -> bool:
+        session_id = entry["session"]
+        if archive.is_forgotten(session_id):
+            return True
+        groups = {group for info in archive.pack_infos(session_id) for group in info.groups()}
+        has_shrunk = archive.weight(session_id) < state.written_weight(session_id)
+        return groups.issuperset(entry["groups"]) and not has_shrunk
+
+    archived = set()
+    for name in damaged:
+        entries = state.entries_in(files.own_id, name)
+        if _original(name) in sound_originals or (entries and all(map(is_archived, entries))):
+            archived.add(name)
+    return archived
+
+
+def _original(name: str) -> tuple[str, ...]:
+    """Return the serial and the checksum in a name. All copies of a file have the same."""
+    found = NAME.match(name)
+    return found.groups() if found else ()
 
 
 class Tidier:
@@ -56,20 +90,17 @@ class Tidier:
                 self._current_sizes[name] += size
         self._file_bytes = file_bytes(self._current_sizes.total())
 
-    def empty_old_files(self, asked_for: Collection[str], *, archive_is_intact: bool) -> list[str]:
+    def empty_old_files(self, *, asked_for: Collection[str], replaced: set[str]) -> list[str]:
         """Copy the current parts out of the files that should go, and return those files.
 
         `asked_for` has the files that reached another machine damaged.
-        A damaged file goes only if the archive is intact. Then all of it has been written again.
+        `replaced` has the damaged files of which all has been written again. The others stay.
         """
         files = self._files
         names = {name for name in files.names.get(files.own_id, ()) if not name.endswith(LISTING)}
         faulty = {name for name in names if (files.own_id, name) in files.faults}
         free = names - self._with_unfinished
-        if archive_is_intact:
-            chosen = self._with_forgotten | (faulty & free)
-        else:
-            chosen = self._with_forgotten - faulty
+        chosen = (self._with_forgotten - faulty) | replaced
         chosen |= {
             name
             for name in free - faulty
