@@ -4,7 +4,7 @@ It is stored apart from the pack. When damage destroys the pack, the inventory t
 were lost, and later whether they are all back.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -31,7 +31,7 @@ def of_records(records: Iterable["Record"], order: Iterable[str] = ()) -> Invent
         slot = (group, source, kind, key)
         if len(body) >= largest.get(slot, 0):
             largest[slot] = len(body) + 1
-    by_copy: Counter[tuple[str, str]] = Counter()
+    by_copy: defaultdict[tuple[str, str], int] = defaultdict(int)
     for (group, source, _, _), weight in largest.items():
         by_copy[group, source] += weight
     weights = dict.fromkeys(order, 0)

@@ -1,7 +1,7 @@
 """Work out which of a session's packs change when a source is read, and encode them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from opencode_introspect.archive import inventory, packs, versions
@@ -21,12 +21,16 @@ class Repacked(NamedTuple):
     #: The new pack, or None if only its stamps changed.
     data: bytes | None = None
     inventory: Inventory | None = None
+    #: The records in `data`. Only `repack` gives them, and only for a pack that is new.
+    records: Sequence[Record] = ()
+    #: The token to store it with. With 0, the archive chooses one.
+    token: int = 0
 
     def store(self, archive: Archive, session_id: str) -> None:
         if self.data is None:
             archive.put_stamps(session_id, self.info)
         else:
-            archive.put_pack(session_id, self.info, self.data, self.inventory or {})
+            archive.put_pack(session_id, self.info, self.data, self.inventory or {}, self.token)
 
 
 def repacked(
@@ -103,7 +107,8 @@ def repack(
             if stamps != old.stamps:
                 yield Repacked(old._replace(stamps=stamps))
         else:
-            yield repacked(session_id, number, records, stamps, origins)
+            pack = repacked(session_id, number, records, stamps, origins)
+            yield pack if old else pack._replace(records=records)
 
 
 def _size(records: list[Record]) -> int:
