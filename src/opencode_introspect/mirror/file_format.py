@@ -10,8 +10,6 @@ from contextlib import contextmanager
 from io import BufferedReader
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypedDict
 
-import zstandard
-
 from opencode_introspect.support import compression, jsonio, memory
 
 if TYPE_CHECKING:
@@ -131,7 +129,7 @@ def read_header(file: BinaryIO) -> MirrorHeader:
         raise DamagedFileError
     with _checking():
         frame = file.read(length)
-        _require(0 < zstandard.frame_content_size(frame) <= _MAX_HEADER_BYTES)
+        _require(0 < compression.claimed_size(frame) <= _MAX_HEADER_BYTES)
         header = msgspec.convert(json.loads(compression.decompress(frame)), MirrorHeader)
         for entry in header["parts"]:
             _check_entry(entry)
@@ -147,7 +145,7 @@ def decode_records(part: MirrorPart) -> "list[Record]":
     from opencode_introspect.archive import packs
 
     with _checking():
-        size = zstandard.frame_content_size(part.data)
+        size = compression.claimed_size(part.data)
         _require(0 < size <= _MAX_UNPACKED_BYTES)
         if size > memory.SMALL_BYTES and not memory.has_room(3 * size):
             raise MemoryError
