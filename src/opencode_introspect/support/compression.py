@@ -1,60 +1,61 @@
-"""Compress and decompress with Zstandard. Every frame has a checksum, so damage is detected."""
+"""Compress and decompress with Zstandard. Every frame has a checksum, so damage is detected.
 
-import sys
+Creating a context takes longer than compressing a few thousand bytes, so each thread reuses its
+own. The standard library's `compression.zstd` is much smaller than `zstandard`, but it cannot reuse
+a decompressor, which slows searches by 7 to 10%.
+"""
+
 import threading
 from collections.abc import Iterable
-from io import BufferedReader, BytesIO, RawIOBase
-from typing import Any
+from io import BufferedReader
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+import zstandard
 
-DamagedError = zstd.ZstdError
+DamagedError = zstandard.ZstdError
 
-# Larger data is streamed, because joining its pieces would double its memory.
+# Larger data is streamed. Joining its pieces would double its memory, and a damaged frame can
+# claim any size.
 _MAX_UNSTREAMED_BYTES = 8_000_000
-_CHUNK_BYTES = 128 * 1024
+_VERIFIED_AT_ONCE_BYTES = 16_384
 
 
-class _Compressors(threading.local):
-    """Each thread reuses its compressors, since making one costs more than a small frame does."""
-
+class _Contexts(threading.local):
     def __init__(self) -> None:
-        self.by_level: dict[int, zstd.ZstdCompressor] = {}
+        self.decompressor = zstandard.ZstdDecompressor()
+        self.compressors: dict[int, zstandard.ZstdCompressor] = {}
 
 
-_compressors = _Compressors()
+_contexts = _Contexts()
 
 
 def compress(pieces: Iterable[bytes], level: int = 3) -> bytes:
-    """Compress the pieces as one frame, whose header gives their size."""
+    """Compress the pieces as one frame."""
     pieces = list(pieces)
     size = sum(map(len, pieces))
-    if size > _MAX_UNSTREAMED_BYTES:
-        stream = _new_compressor(level)
-        stream.set_pledged_input_size(size)
-        return b"".join([*map(stream.compress, pieces), stream.flush()])
-    if level not in _compressors.by_level:
-        _compressors.by_level[level] = _new_compressor(level)
-    return _compressors.by_level[level].compress(b"".join(pieces), zstd.ZstdCompressor.FLUSH_FRAME)
+    if level not in _contexts.compressors:
+        # On session text, a minimum match of five bytes gives smaller output and is faster.
+        settings = zstandard.ZstdCompressionParameters(
+            compression_level=level, min_match=5, write_checksum=True
+        )
+        _contexts.compressors[level] = zstandard.ZstdCompressor(compression_params=settings)
+    compressor = _contexts.compressors[level]
+    if size <= _MAX_UNSTREAMED_BYTES:
+        return compressor.compress(b"".join(pieces))
+    stream = compressor.compressobj(size)
+    return b"".join([*map(stream.compress, pieces), stream.flush()])
 
 
-def _new_compressor(level: int) -> zstd.ZstdCompressor:
-    return zstd.ZstdCompressor(
-        options={
-            zstd.CompressionParameter.compression_level: level,
-            zstd.CompressionParameter.checksum_flag: True,
-            # On session text, a minimum match of five bytes gives smaller output and is faster.
-            zstd.CompressionParameter.min_match: 5,
-        }
-    )
+def verify(frame: bytes) -> None:
+    """Raise `DamagedError` where `decompress` would. It takes little memory."""
+    stream = _contexts.decompressor.decompressobj()
+    for start in range(0, len(frame), _VERIFIED_AT_ONCE_BYTES):
+        stream.decompress(frame[start : start + _VERIFIED_AT_ONCE_BYTES])
+    _require_end(stream)
 
 
 def claimed_size(frame: bytes) -> int:
     """Return the size of a frame's content according to its header, or 0 if it gives none."""
-    return zstd.get_frame_info(frame).decompressed_size or 0
+    return max(zstandard.frame_content_size(frame), 0)
 
 
 def is_large(frame: bytes) -> bool:
@@ -62,52 +63,21 @@ def is_large(frame: bytes) -> bool:
     return claimed_size(frame) > _MAX_UNSTREAMED_BYTES
 
 
+def reader(frame: bytes) -> BufferedReader:
+    """Return a file object that decompresses a frame as it is read."""
+    return BufferedReader(zstandard.ZstdDecompressor().stream_reader(frame))
+
+
 def decompress(frame: bytes) -> bytes:
     """Decompress exactly one frame. Raise `DamagedError` if it is damaged or bytes follow it."""
-    stream = zstd.ZstdDecompressor()
-    size = claimed_size(frame)
-    # The limit stops a frame that holds far more than it claims.
-    data = stream.decompress(frame, size + 1 if 0 < size < sys.maxsize else -1)
-    if not stream.eof or stream.unused_data:
-        raise _wrong_end()
+    if 0 < claimed_size(frame) <= _MAX_UNSTREAMED_BYTES:
+        return _contexts.decompressor.decompress(frame, allow_extra_data=False)
+    stream = _contexts.decompressor.decompressobj()
+    data = stream.decompress(frame)
+    _require_end(stream)
     return data
 
 
-def verify(frame: bytes) -> None:
-    """Raise `DamagedError` where `decompress` would. It takes little memory."""
-    stream = _FrameReader(frame)
-    while stream.read(_CHUNK_BYTES):
-        pass
-
-
-def reader(frame: bytes) -> BufferedReader:
-    """Return a file object that decompresses a frame as it is read."""
-    return BufferedReader(_FrameReader(frame))
-
-
-class _FrameReader(RawIOBase):
-    """Reads exactly one frame in small chunks. `ZstdFile` would double a large read's memory."""
-
-    def __init__(self, frame: bytes) -> None:
-        self._input = BytesIO(frame)
-        self._stream = zstd.ZstdDecompressor()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        stream = self._stream
-        while not stream.eof:
-            chunk = self._input.read(_CHUNK_BYTES) if stream.needs_input else b""
-            if stream.needs_input and not chunk:
-                raise _wrong_end()
-            if data := stream.decompress(chunk, min(len(buffer), _CHUNK_BYTES)):
-                buffer[: len(data)] = data
-                return len(data)
-        if stream.unused_data or self._input.read(1):
-            raise _wrong_end()
-        return 0
-
-
-def _wrong_end() -> DamagedError:
-    return DamagedError("the frame does not end where its data does")
+def _require_end(stream: "zstandard.ZstdDecompressionObj") -> None:
+    if not stream.eof or stream.unused_data:
+        raise DamagedError("the frame does not end where its data does")
