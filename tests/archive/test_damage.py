@@ -1,6 +1,7 @@
 """Damage to the archive is noticed, heals from what else there is, and is reported until then."""
 
 import random
+import shlex
 import shutil
 import subprocess
 from contextlib import closing
@@ -112,8 +113,8 @@ def test_the_last_good_backup_is_kept_and_heals_the_archive(home, only_archived,
         )
 
     fix = findings(home)["archive-damaged"]["fix"]
-    assert fix == f"ocin sync {home.path / 'safe'}"
-    home.run(*fix.split()[1:])
+    assert shlex.split(fix) == ["ocin", "sync", str(home.path / "safe")]
+    home.run("sync", "safe")
     assert "archive-damaged" not in findings(home)
     assert contents(home.archive) == before
     assert good in home.json("backup", "safe", "--keep", "1")["removed"]

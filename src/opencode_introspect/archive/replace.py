@@ -16,6 +16,7 @@ import apsw
 from opencode_introspect.archive.file import create_archive, open_archive, raw_file
 from opencode_introspect.archive.machines import Machine
 from opencode_introspect.archive.verify import verify_pages
+from opencode_introspect.errors import StorageError
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import (
     Database,
@@ -23,6 +24,8 @@ from opencode_introspect.support.database import (
     keep_waiting,
     translate_error,
 )
+from opencode_introspect.support.file_stamps import file_stamp
+from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
@@ -31,6 +34,9 @@ if TYPE_CHECKING:
 #: A damaged archive is renamed by adding this to its file name.
 DAMAGED = ".damaged-"
 _DRAFT = ".new-"
+_TURN_FILE = "rebuild.lock"
+# Another command closes the old archive when it ends, or when it meets the damage.
+_WAIT_FOR_READERS_SECONDS = 60
 
 
 class Replaced(NamedTuple):
@@ -57,7 +63,7 @@ def replace(
     """
     from opencode_introspect.archive.rebuild import rebuild
 
-    with _draft_of(path) as draft, ExitStack() as lock:
+    with _draft_of(path) as draft, _turn_to_rebuild(path), ExitStack() as lock:
         if not inode:  # A lock needs a file.
             Database(path).close()
         lock.enter_context(_write_lock(path))
@@ -69,6 +75,7 @@ def replace(
         rebuilt.archive.close()
         with closing(open_archive(draft)) as new:
             verify_pages(new)
+        stamp = file_stamp(path)
         if os.name == "nt":  # It cannot rename a file that is open.
             lock.close()
         aside = None
@@ -76,9 +83,38 @@ def replace(
             aside = f"{path}{DAMAGED}{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.getpid()}"
             _add_name(path, aside)
         _remove(f"{path}-journal")  # SQLite has applied it. It must not be applied to the new file.
-        os.replace(draft, path)
+        _rename_over(path, draft, stamp)
         folders.flush(os.path.dirname(path))
     return Replaced(aside)
+
+
+@contextmanager
+def _turn_to_rebuild(path: str) -> Iterator[None]:
+    """On Windows, wait until no other process rebuilds the archive.
+
+    The archive's own lock cannot serve there. A process that waits for it has the file open, and
+    so stops the rename.
+    """
+    with ExitStack() as stack:
+        if os.name == "nt":
+            turn = Database(os.path.join(os.path.dirname(path), _TURN_FILE))
+            stack.enter_context(closing(turn))
+            stack.enter_context(turn.writing())
+        yield
+
+
+def _rename_over(path: str, draft: str, stamp: str) -> None:
+    """Rename a draft over the old archive, unless that has changed since it had `stamp`."""
+
+    def rename() -> None:
+        if file_stamp(path) not in (stamp, "-"):  # Without hard links, it has been set aside.
+            raise StorageError(
+                f"Another process wrote to {folders.tilde(path)} while it was being rebuilt. "
+                "Nothing is lost. Run the command again."
+            )
+        os.replace(draft, path)
+
+    retry_while_in_use(rename, seconds=_WAIT_FOR_READERS_SECONDS)
 
 
 def _siblings(path: str, mark: str) -> list[str]:

@@ -24,6 +24,7 @@ from opencode_introspect.recovery.results import Counts
 from opencode_introspect.support import folders
 from opencode_introspect.support.database import Database
 from opencode_introspect.support.file_stamps import file_size, folder_size
+from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.healing import warn_of_damage
 from opencode_introspect.workspace.workspace import Workspace
@@ -65,7 +66,7 @@ def _write(workspace: Workspace, archive: Archive, folder: str) -> tuple[str, Co
         _copy_archive(archive, os.path.join(draft, ARCHIVE_NAME))
         while os.path.lexists(path := os.path.join(folder, backups.new_name(machine_id))):
             time.sleep(0.2)
-        os.rename(draft, path)
+        retry_while_in_use(os.rename, draft, path)
         folders.flush(folder)
     except (apsw.Error, StorageError) as error:
         if getattr(error, "path", "") == archive.db.path:

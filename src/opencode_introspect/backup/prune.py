@@ -12,6 +12,8 @@ from opencode_introspect.archive.store import Archive
 from opencode_introspect.backup.ownership import may_prune, was_made_here
 from opencode_introspect.errors import SourceError, StorageError
 from opencode_introspect.model.records import Record
+from opencode_introspect.support import command_lines
+from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
 from opencode_introspect.workspace.source_paths import open_backup
@@ -38,7 +40,7 @@ def prune(archive: Archive, new_path: str, keep: int, reporter: Reporter) -> lis
                 reporter.warn(f"{tilde(backup.path)} was not deleted: {reason}")
                 kept.backups.append(backup)
             else:
-                shutil.rmtree(backup.path)
+                retry_while_in_use(shutil.rmtree, backup.path)
                 removed.append(backup.path)
     return sorted(removed)
 
@@ -72,7 +74,7 @@ def _reason_to_keep(backup: BackupFolder, kept: "_Kept", archive: Archive) -> st
     if lacking:
         return (
             f"the newer backups lack records of {lacking:,} of its sessions. To add them to the "
-            f"archive: ocin sync {tilde(backup.path)}"
+            f"archive: ocin sync {command_lines.quote(backup.path)}"
         )
     return None
 

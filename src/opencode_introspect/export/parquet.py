@@ -21,6 +21,7 @@ from opencode_introspect.sql.row_loader import RowLoader
 from opencode_introspect.sql.views import FROM_TRANSCRIPTS, VIEWS, Row
 from opencode_introspect.support import folders
 from opencode_introspect.support.atomic_write import atomic_write
+from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -82,7 +83,7 @@ def write_views(
         paths = [os.path.join(folder, name) for name in writer.names]
         for name, path in zip(writer.names, paths, strict=True):
             folders.make_missing_folders(os.path.dirname(path))
-            os.replace(os.path.join(draft, name), path)
+            retry_while_in_use(os.replace, os.path.join(draft, name), path)
         for path in set(earlier) - set(paths):
             os.remove(path)
     except OSError as error:

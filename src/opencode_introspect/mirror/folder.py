@@ -10,6 +10,7 @@ from opencode_introspect.errors import InvalidInputError, WriteError
 from opencode_introspect.mirror import file_format
 from opencode_introspect.mirror.file_format import MACHINE_ID, NAME, BadFileError
 from opencode_introspect.support import folders
+from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.folders import tilde
 
 _ROOT = "ocin-mirror"
@@ -131,7 +132,7 @@ class MirrorFolder:
                 os.fsync(file.fileno())
             if not self.is_intact(machine_id, draft):
                 raise WriteError(f"{tilde(folder)} does not keep what is written. Check its disk.")
-            os.replace(path, self.path_of(machine_id, name))
+            retry_while_in_use(os.replace, path, self.path_of(machine_id, name))
         finally:
             self.remove(machine_id, draft)
         return name
@@ -143,7 +144,7 @@ class MirrorFolder:
 
     def remove(self, machine_id: str, name: str) -> None:
         with suppress(FileNotFoundError, IsADirectoryError):
-            os.remove(self.path_of(machine_id, name))
+            retry_while_in_use(os.remove, self.path_of(machine_id, name))
 
     def remove_drafts(self, machine_id: str) -> None:
         """Remove what a killed round left."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
+from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.folders import make_missing_folders
 
 
@@ -30,7 +31,7 @@ def atomic_write(
                 os.fsync(file.fileno())
         if keep_permissions and os.path.exists(path):
             _copy_permissions(path, draft)
-        os.replace(draft, path)
+        retry_while_in_use(os.replace, draft, path)
     except BaseException:
         with suppress(OSError):
             os.remove(draft)

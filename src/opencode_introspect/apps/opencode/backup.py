@@ -12,6 +12,7 @@ from opencode_introspect.errors import WriteError
 from opencode_introspect.recovery.disk_space import require_room
 from opencode_introspect.recovery.results import Counts
 from opencode_introspect.support.file_stamps import file_size
+from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -62,7 +63,7 @@ def clean_backup(folder: str, *, without: Collection[str], rewrite: bool) -> Non
     if rewrite or backup_copy.has_any_of(database, without):
         draft = f"{database}.new"
         backup_copy.copy_history(database, draft, without=without)
-        os.replace(draft, database)
+        retry_while_in_use(os.replace, draft, database)
         for ending in ("-wal", "-shm"):
             with suppress(FileNotFoundError):
                 os.remove(database + ending)

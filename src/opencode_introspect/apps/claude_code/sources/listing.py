@@ -68,7 +68,8 @@ def _scan(project: str, folder: str, files: list[ListedFile]) -> list[str]:
                     subfolders.append(name)
             elif entry.is_file(follow_symlinks=False) or _is_link_to_namesake(path + name):
                 try:
-                    status = entry.stat()
+                    # On Windows, `entry.stat()` has an old size and time while a file is open.
+                    status = os.stat(path + name) if opened is None else entry.stat()
                 except FileNotFoundError:
                     continue
                 files.append((folder + name, status.st_size, status.st_mtime_ns))

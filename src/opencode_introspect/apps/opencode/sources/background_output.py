@@ -35,7 +35,8 @@ class OutputFiles:
         for project in _scan(os.path.join(folder, "shell")):
             for file in _scan(project.path):
                 with suppress(OSError):  # OpenCode has just removed it.
-                    self.sizes[f"shell/{project.name}/{file.name}"] = file.stat().st_size
+                    # On Windows, `file.stat()` has an old size while the command still writes.
+                    self.sizes[f"shell/{project.name}/{file.name}"] = os.path.getsize(file)
 
     def stamp(self) -> str:
         """Return the text to append to the source's stamp."""
