@@ -16,6 +16,7 @@ from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.model.session import Transcript
 from opencode_introspect.render.as_json import dumps, to_json_value
 from opencode_introspect.sessions import excerpts
+from opencode_introspect.sessions.subagent_links import with_subagent_links
 from opencode_introspect.workspace.runner import Runner
 from opencode_introspect.workspace.workspace import Workspace
 
@@ -230,7 +231,7 @@ class Exporter:
         return dumps(self._mask(document)[0]) + "\n"
 
     def _render_transcripts(self, workspace: Workspace, ids: list[str]) -> str:
-        transcripts = [workspace.transcript(session_id) for session_id in ids]
+        transcripts = [with_subagent_links(workspace, workspace.transcript(id_)) for id_ in ids]
         if self._conversation:
             transcripts = list(map(_conversation_of, transcripts))
         transcripts, count = self._mask(transcripts)
