@@ -13,6 +13,9 @@ from opencode_introspect.support import folders
 from opencode_introspect.support.files_in_use import retry_while_in_use
 from opencode_introspect.support.folders import tilde
 
+#: The fault of a link, a pipe or a folder that has the name of a mirror's file.
+NOT_A_FILE = "is not a plain file"
+
 _ROOT = "ocin-mirror"
 _DRAFT_PREFIX = ".ocin-"
 #: Sync tools end a file's name like this while they deliver it.
@@ -101,7 +104,7 @@ class MirrorFolder:
         path = self.path_of(machine_id, name)
         try:
             if not stat.S_ISREG(os.lstat(path).st_mode):
-                raise BadFileError("is not a plain file")
+                raise BadFileError(NOT_A_FILE)
             with open(path, "rb", opener=lambda p, flags: os.open(p, flags | _READ_FLAGS)) as file:
                 yield file
         except OSError as error:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.mirror.file_format import LISTING, NAME, PartEntry
 from opencode_introspect.mirror.files import MirrorFiles, PartWriter, is_duplicate
+from opencode_introspect.mirror.folder import NOT_A_FILE
 
 #: Files have about this size, or more if a machine would otherwise need over `_USUAL_FILES`.
 _FILE_BYTES = 500_000
@@ -44,7 +45,9 @@ def damaged_but_archived(files: MirrorFiles, archive: Archive) -> set[str]:
     archived = set()
     for name in damaged:
         entries = state.entries_in(files.own_id, name)
-        if _original(name) in sound_originals or (entries and all(map(is_archived, entries))):
+        holds_nothing = files.faults[files.own_id, name] == NOT_A_FILE
+        is_spare_copy = _original(name) in sound_originals
+        if holds_nothing or is_spare_copy or (entries and all(map(is_archived, entries))):
             archived.add(name)
     return archived
 
