@@ -27,14 +27,17 @@ def find_misfiled(database: DatabaseFacts, folders: Folders) -> Misfiled:
     result = Misfiled(wrong_project=[], non_canonical=[], missing_folders={}, strays={})
     # In this order, a folder comes before its subfolders.
     rows = sorted(database.session_rows.items(), key=lambda item: str(item[1].get("directory")))
+    top_missing_folder: dict[str, str] = {}
     for session_id, row in rows:
         directory = row.get("directory", "")
         if not is_absolute(directory) or row.get("workspace_id"):
             continue  # An OpenCode workspace's folder may be on another machine.
         canonical_path = folders.canonical_path(directory)
         if canonical_path is None:
-            parents = (folder for folder in result.missing_folders if is_inside(directory, folder))
-            result.missing_folders.setdefault(next(parents, directory), []).append(session_id)
+            if directory not in top_missing_folder:
+                parents = (top for top in result.missing_folders if is_inside(directory, top))
+                top_missing_folder[directory] = next(parents, directory)
+            result.missing_folders.setdefault(top_missing_folder[directory], []).append(session_id)
         elif canonical_path != directory:
             result.non_canonical.append(session_id)
         elif (project := folders.project(directory)) and not _is_listed(database, row, project):

@@ -233,10 +233,13 @@ def plan_recover(state: StoreState, losses: Losses, named_ids: Collection[str] =
 
 def _note_what_recover_leaves_out(plan: Plan, state: StoreState, losses: Losses) -> None:
     if foreign := losses.left_out_with(ELSEWHERE):
-        plan.notes.append(
-            f"This leaves out {state.origins.describe(foreign)}. To add one, run: "
-            f"{restore_command(foreign)}"
-        )
+        next_step = f"To add one, run: {restore_command(foreign)}"
+        if state.uses_only_other_apps:
+            next_step = (
+                "OpenCode is not installed here. To add its sessions, install it or name it with "
+                "--opencode PATH, and run `ocin recover` again."
+            )
+        plan.notes.append(f"This leaves out {state.origins.describe(foreign)}. {next_step}")
     if shrunk := losses.left_out_with(SHRUNK):
         plan.notes.append(
             f"This leaves out {count_sessions(shrunk)} that `ocin shrink` took out. To put one "

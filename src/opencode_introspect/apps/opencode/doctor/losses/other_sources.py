@@ -100,7 +100,8 @@ def judge_sessions_from_elsewhere(losses: Losses) -> None:
     """Leave out the sessions that were never in OpenCode on this machine, with two exceptions.
 
     If OpenCode has no sessions, as on a new computer, mark them all as lost. After a loss, mark
-    them as lost if they are in an earlier copy of this same database.
+    them as lost if they are in an earlier copy of this same database. A computer that has only
+    other apps needs none of them.
     """
     local_ids = losses.archived - losses.foreign.keys()
     is_corrupt = losses.database.state == "corrupt"
@@ -108,7 +109,7 @@ def judge_sessions_from_elsewhere(losses: Losses) -> None:
         losses.in_opencode or (is_corrupt and local_ids) or losses.left_out_with(SHRUNK)
     )
     if not has_own_sessions:
-        losses.mark_lost(losses.foreign, ELSEWHERE)
+        losses.judge(losses.foreign, ELSEWHERE, lost=not losses.state.uses_only_other_apps)
     elif is_corrupt or losses.state.repair_notes.rebuilt_at or GONE in losses.lost.values():
         for source in losses.state.origins.foreign_sources:
             if _is_earlier_copy_of_the_database(losses, source, local_ids):
