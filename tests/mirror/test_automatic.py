@@ -3,6 +3,7 @@
 import json
 import shutil
 
+from opencode_introspect.support.command_lines import quote
 from support.clinic import findings
 
 
@@ -41,7 +42,7 @@ def test_an_unmounted_mirror_is_skipped_and_doctor_says_when_it_is_old(laptop, s
     assert "mirror-old" not in findings(laptop)
     make_older(laptop, days=3)
     finding = findings(laptop)["mirror-old"]
-    assert (finding["severity"], finding["fix"]) == ("warning", f"ocin mirror {shared}")
+    assert (finding["severity"], finding["fix"]) == ("warning", f"ocin mirror {quote(str(shared))}")
     assert "3 days ago" in finding["message"] and "mounted" in finding["message"]
     shutil.move(away, shared)
     laptop.run("mirror", shared)

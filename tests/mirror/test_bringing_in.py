@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -93,4 +94,4 @@ def test_one_folder_is_not_given_to_the_sessions_of_several(laptop, desktop, her
     assert "different folders" in desktop.run("restore", *ids, "--folder", here, status=2).stderr
 
     desktop.run("restore", *ids[:2], "--folder", here, "--apply")
-    assert [desktop.sessions()[id_]["directory"] for id_ in ids[:2]] == [f"{here}", f"{here}/web"]
+    assert [Path(desktop.sessions()[id_]["directory"]) for id_ in ids[:2]] == [here, here / "web"]

@@ -67,6 +67,19 @@ def test_a_deleted_session_is_restored_to_the_byte(home, transcript):
     assert {file: file.read_bytes() for file in before} == before
 
 
+def test_a_session_with_a_very_long_path_is_read_and_restored(home, history, transcript):
+    content = transcript.read_bytes()
+    folder = transcript.parent.rename(transcript.parent.with_name("long-" * 40))
+    path = folder / transcript.name
+    assert len(str(path)) > 260
+    assert {hit.session_id for hit in history.search("herons")} == {path.stem}
+    path.unlink()
+
+    home.run("restore", path.stem, "--apply")
+
+    assert [file.read_bytes() for file in home.claude.rglob(path.name)] == [content]
+
+
 def test_the_printed_fix_moves_a_session_and_undo_moves_it_back(home, shell, shop, transcript):
     before = transcript.read_bytes()
     new = shop.rename(shop.with_name("store"))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Generator, Iterable
 from typing import TypeVar
 
 from opencode_introspect.support import memory
+from opencode_introspect.support.long_paths import allow_long_paths
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -118,6 +119,7 @@ def run_worker() -> None:
     import gc
     import pickle
 
+    allow_long_paths()
     gc.disable()  # Jobs make no cycles, and collecting takes a fifth of their time.
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         work, job = pickle.load(sys.stdin.buffer)

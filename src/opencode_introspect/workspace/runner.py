@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from opencode_introspect.errors import InvalidInputError, StorageError
 from opencode_introspect.support import memory
+from opencode_introspect.support.long_paths import allow_long_paths
 from opencode_introspect.support.reporter import OnProgress, OnWarning, Reporter
 from opencode_introspect.workspace.storage import Storage
 from opencode_introspect.workspace.workspace import DEMO_PATHS as DEMO_PATHS
@@ -25,6 +26,7 @@ class Runner:
         self, source_paths: list[str], on_warning: OnWarning | None, on_progress: OnProgress | None
     ) -> None:
         """If `source_paths` is not empty, read those paths instead of the apps' own data."""
+        allow_long_paths()
         self._source_paths = source_paths
         self._storage = Storage(scratch=bool(source_paths))
         self._on_warning, self._on_progress = on_warning, on_progress
