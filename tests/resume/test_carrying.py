@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+from base64 import b64encode
 from hashlib import sha256
 
 import pytest
@@ -111,6 +112,54 @@ def test_claude_code_continues_a_session_full_of_what_providers_refuse(home, wri
     assert turn.answered and turn.refusals == [], turn.result
     assert all(words in turn.sent_text for words in ("first wish", "last wish", "Step 699"))
     assert "Step 0." in home.run("show", copy).stdout and "Step 0." not in turn.sent_text
+
+
+def pdf(words, pages=1):
+    """Return a PDF with the same words on each page."""
+    font = "<< /Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >>"
+    page = f"<< /Type /Page /MediaBox [0 0 300 99] /Contents 3 0 R /Resources {font} >>"
+    drawing = f"BT /F 12 Tf 9 50 Td ({words}) Tj ET"
+    kids = " ".join(f"{4 + number} 0 R" for number in range(pages))
+    objects = [
+        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Pages /Count {pages} /Kids [{kids}] >>",
+        f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream",
+        *[page] * pages,
+    ]
+    content, table = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
+    for number, body in enumerate(objects, 1):
+        table += f"{len(content):010} 00000 n \n"
+        content += f"{number} 0 obj\n{body}\nendobj\n"
+    trailer = f"trailer\n<< /Size {len(objects) + 1} /Root 1 0 R >>\nstartxref\n{len(content)}"
+    return f"{content}{table}{trailer}\n%%EOF\n".encode()
+
+
+def test_claude_code_gets_a_short_pdf_and_the_text_of_a_long_one(home, writer):
+    (home.path / "code/shop").mkdir(parents=True)
+    session_id, contents = writer.session(), [pdf("Invoice"), pdf("Tax law", 150), b"%PDF-1.4 cut"]
+    mime = "application/pdf"
+    files = [{"type": "file", "mime": mime, "url": data_url(mime, body)} for body in contents]
+    writer.prompt(session_id, "Check these.", *files)
+
+    plan = " ".join(home.run("resume", session_id, "--in", "claude-code").stdout.split())
+    assert "only the text of 1 PDF" in plan and "1 attachment that" in plan
+    turn = ClaudeCode().turn(home, SHOP, "Go on.", session=carry(home, session_id, "claude-code"))
+    assert turn.answered and turn.refusals == [], turn.result
+    assert [b64encode(body).decode() in turn.sent_text for body in contents] == [True, False, False]
+    assert "Tax law" in turn.sent_text and "60 of 150 pages" in turn.sent_text
+
+
+def test_opencode_gets_a_pdf_that_claude_code_read(home, opencode):
+    home.with_empty_database(opencode.version)
+    (home.path / "code/shop").mkdir(parents=True)
+    (home.path / "code/shop/invoice.pdf").write_bytes(pdf("Invoice"))
+    read = {"tool": "Read", "input": {"file_path": f"{SHOP}/invoice.pdf"}}
+    session_id = ClaudeCode().turn(home, SHOP, "Read the invoice.", read, "Read.").session
+
+    copy = carry(home, session_id, "opencode")
+    outcomes, requests = try_in_opencode(home, opencode, {copy: "anthropic"})
+    assert outcomes == ["answered"]
+    assert b64encode(pdf("Invoice")).decode() in "".join(requests)
 
 
 def test_a_new_opencode_gets_a_database_and_continues_with_its_own_model(home, opencode):

@@ -4,12 +4,14 @@ Lone surrogates are replaced in every text, because a provider refuses a request
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from opencode_introspect.model.session import Message, Part, Transcript
 from opencode_introspect.resume.images import as_image
 from opencode_introspect.resume.omissions import Omissions
+from opencode_introspect.resume.pdfs import PDF, page_count, with_accepted_pdfs
 from opencode_introspect.support.surrogates import replace_surrogates
 
 UNFINISHED = "The call did not finish."
@@ -23,7 +25,7 @@ def portable_messages(transcript: Transcript, omissions: Omissions) -> list[Mess
     messages: list[Message] = []
     position_of: dict[str | None, int] = {}
     keeps_from = None
-    for message in transcript.messages:
+    for message in with_accepted_pdfs(_with_files_in_replies(transcript.messages)):
         position_of[message.id] = len(messages)
         if message.reverted:
             omissions.undone += message.is_work
@@ -38,6 +40,30 @@ def portable_messages(transcript: Transcript, omissions: Omissions) -> list[Mess
                 position = position_of.get(keeps_from, len(messages))
                 _insert_summary(messages, position, text_message(message, "compaction", summary))
     return messages
+
+
+def _with_files_in_replies(messages: Sequence[Message]) -> list[Message]:
+    """Move each file that an app noted right after a tool call into that call's reply."""
+    moved = list(messages)
+    caller = None  # The position of the reply, while only notes have followed it.
+    for position, message in enumerate(messages):
+        if message.kind != "note":
+            has_calls = message.kind == "reply" and any(p.type == "tool" for p in message.parts)
+            caller = position if has_calls else None
+        elif caller is not None and not message.reverted:
+            files = [part for part in message.parts if part.type == "file" and part.url]
+            moved[caller] = moved[caller]._replace(parts=(*moved[caller].parts, *files))
+            moved[position] = message._replace(
+                parts=tuple(part for part in message.parts if part not in files)
+            )
+    return moved
+
+
+def _as_attachment(file: Part) -> Part | None:
+    """Return a file as an image or a PDF that a provider accepts, or else None."""
+    if not page_count(file):
+        return as_image(file)
+    return Part(id=file.id, type="file", name=file.name, mime=PDF, url=file.url, extra=file.extra)
 
 
 def text_message(like: Message, kind: str, text: str) -> Message:
@@ -91,8 +117,8 @@ def _from_user(message: Message, parts: list[Part], omissions: Omissions) -> Ite
                 )
             )
         elif part.type == "file":
-            if message.opens_turn and (image := as_image(part)):
-                typed.append(image)
+            if message.opens_turn and (attachment := _as_attachment(part)):
+                typed.append(attachment)
             elif description := _attachment_text(part, omissions):
                 added.append(description)
         elif not text:
@@ -113,6 +139,7 @@ def _attachment_text(file: Part, omissions: Omissions) -> str:
     """Return the text of an attached file, or say that it is missing."""
     name = replace_surrogates(file.name or file.mime or "a file")
     if text := _text_of(file):
+        omissions.pdfs_as_text += file.mime == PDF
         return f"The user attached {name}:\n{text}"
     if (file.mime or "").startswith(("text/", "application/x-directory")):
         return ""  # The app gave the model its content as a text of its own.
@@ -132,11 +159,7 @@ def _model_calls(parts: list[Part], omissions: Omissions) -> Iterator[list[Part]
         if part.type == "tool":
             current.append(_finished_call(part, omissions))
         elif part.type == "file":
-            last_call = next((p for p in reversed(current) if p.type == "tool"), None)
-            if last_call and not last_call.failed and (image := as_image(part)):
-                current.append(image)
-            else:
-                omissions.attachments += 1
+            _add_result_file(current, part, omissions)
         elif part.is_spoken and (text := _text_of(part)):
             if current and current[-1].type != "text":
                 yield current
@@ -144,6 +167,22 @@ def _model_calls(parts: list[Part], omissions: Omissions) -> Iterator[list[Part]
             current.append(Part(id=part.id, type="text", text=text))
     if current:
         yield current
+
+
+def _add_result_file(parts: list[Part], file: Part, omissions: Omissions) -> None:
+    """Add a file, or else its text, to the result of the last call among `parts` that succeeded."""
+    succeeded = [n for n, part in enumerate(parts) if part.type == "tool" and not part.failed]
+    attachment, text = _as_attachment(file), _text_of(file)
+    if not (succeeded and (attachment or text)):
+        omissions.attachments += 1
+        return
+    position = succeeded[-1]
+    if attachment:
+        earlier_files = takewhile(lambda part: part.type == "file", parts[position + 1 :])
+        parts.insert(position + 1 + len(list(earlier_files)), attachment)
+    else:
+        omissions.pdfs_as_text += file.mime == PDF
+        parts[position] = parts[position]._replace(output=f"{parts[position].output}\n\n{text}")
 
 
 def _finished_call(call: Part, omissions: Omissions) -> Part:

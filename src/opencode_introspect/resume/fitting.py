@@ -10,6 +10,7 @@ from opencode_introspect.model.session import Message, Part
 from opencode_introspect.resume import images
 from opencode_introspect.resume.conversation import left_out, text_message
 from opencode_introspect.resume.omissions import Omissions
+from opencode_introspect.resume.pdfs import PDF, page_count
 from opencode_introspect.support.surrogates import replace_surrogates
 
 #: The bytes of text that the model gets, about 100,000 tokens. Most models take 200,000, and the
@@ -23,6 +24,7 @@ _PROMPTS_BYTES, _PATHS_BYTES = 30_000, 5000
 # The most that `_summary` takes: an earlier summary, the prompts, the paths, and its own words.
 _SUMMARY_BYTES = _LONGEST_TEXT + _PROMPTS_BYTES + _PATHS_BYTES + 1000
 _BYTES_PER_IMAGE = 5000
+_BYTES_PER_PDF_PAGE = 8000
 _BYTES_PER_PART = 150
 
 
@@ -56,7 +58,7 @@ def context_start(messages: list[Message]) -> int:
 
 def _with_latest_images(messages: list[Message], omissions: Omissions) -> list[Message]:
     """Leave out the oldest images, if there are more than one request may have."""
-    shown = [part for message in messages for part in message.parts if part.type == "file"]
+    shown = [part for message in messages for part in message.parts if _is_image(part)]
     latest = shown[::-1][: images.MAX_IMAGES]
     totals = accumulate(len(image.url or "") for image in latest)
     to_drop = len(shown) - sum(total <= images.MAX_TOTAL_LENGTH for total in totals)
@@ -65,7 +67,7 @@ def _with_latest_images(messages: list[Message], omissions: Omissions) -> list[M
     for message in messages:
         parts = []
         for part in message.parts:
-            if part.type != "file" or not to_drop:
+            if not (_is_image(part) and to_drop):
                 parts.append(part)
                 continue
             to_drop -= 1
@@ -75,12 +77,17 @@ def _with_latest_images(messages: list[Message], omissions: Omissions) -> list[M
     return kept
 
 
+def _is_image(part: Part) -> bool:
+    return part.type == "file" and part.mime != PDF
+
+
 def _size(message: Message) -> int:
     size = 0
     for part in message.parts:
         arguments = json.dumps(part.input, ensure_ascii=False) if part.input else ""
         size += len((part.text or part.output or "").encode()) + len(arguments.encode())
-        size += _BYTES_PER_IMAGE if part.type == "file" else _BYTES_PER_PART
+        size += _BYTES_PER_IMAGE if _is_image(part) else _BYTES_PER_PART
+        size += _BYTES_PER_PDF_PAGE * page_count(part)
     return size
 
 

@@ -16,15 +16,23 @@ MAX_TOTAL_LENGTH = 12_000_000
 
 def as_image(file: Part) -> Part | None:
     """Return an attached file as an image with its true type, or None if it would be refused."""
-    header, _, payload = (file.url or "").partition(",")
-    if not (header.startswith("data:") and header.endswith(";base64")):
-        return None
-    try:
-        data = a2b_base64(payload)
-    except ValueError:
-        return None
-    image = read_image(data) if len(data) <= _MAX_BYTES else None
+    content = content_of(file)
+    image = read_image(content) if 0 < len(content) <= _MAX_BYTES else None
     if not (image and 0 < image.width <= MAX_PIXELS and 0 < image.height <= MAX_PIXELS):
         return None
-    url = f"data:{image.mime};base64,{b2a_base64(data, newline=False).decode()}"
+    url = data_url(image.mime, content)
     return Part(id=file.id, type="file", name=file.name, mime=image.mime, url=url)
+
+
+def content_of(file: Part) -> bytes:
+    """Decode an attached file. It is empty unless the session holds it, as valid base64."""
+    header, _, payload = (file.url or "").partition(",")
+    try:
+        is_inline = header.startswith("data:") and header.endswith(";base64")
+        return a2b_base64(payload) if is_inline else b""
+    except ValueError:
+        return b""
+
+
+def data_url(mime: str, content: bytes) -> str:
+    return f"data:{mime};base64,{b2a_base64(content, newline=False).decode()}"

@@ -17,6 +17,7 @@ class Omissions:
     subagents: int = 0
     spilled: int = 0
     unfinished: int = 0
+    pdfs_as_text: int = 0
     #: To fit the context.
     shortened: int = 0
     summarized: int = 0
@@ -38,6 +39,9 @@ class Omissions:
         notes = [f"The copy drops: {'; '.join(items)}. The original keeps everything."]
         if self.unfinished:
             notes.append(f"It marks {count(self.unfinished, 'unfinished tool call')} as failed.")
+        if self.pdfs_as_text:
+            pdfs = count(self.pdfs_as_text, "PDF")
+            notes.append(f"It keeps only the text of {pdfs}, which a provider could refuse.")
         if self.shortened:
             notes.append(f"To fit the context, it shortens {count(self.shortened, 'long text')}.")
         if self.summarized:

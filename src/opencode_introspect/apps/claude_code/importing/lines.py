@@ -86,11 +86,11 @@ def _reply(message: Message, handover: Handover) -> Iterator[Json]:
     """Yield a reply, and then the result of each of its calls."""
     has_calls = any(part.type == "tool" for part in message.parts)
     results = []
-    for part, images in with_results(message):
+    for part, files in with_results(message):
         if part.type == "tool":
             call, call_id = translate(part, handover.tools, ALL), f"toolu_{part.id[:24]}"
             block = {"type": "tool_use", "id": call_id, "name": call.tool, "input": call.input}
-            results.append(_user(part.id[::-1], [_result(call, call_id, images)]))
+            results.append(_user(part.id[::-1], [_result(call, call_id, files)]))
         else:
             block = _block(part)
         body = {
@@ -104,16 +104,16 @@ def _reply(message: Message, handover: Handover) -> Iterator[Json]:
     yield from results
 
 
-def _result(call: Part, call_id: str, images: list[Part]) -> Json:
+def _result(call: Part, call_id: str, files: list[Part]) -> Json:
     text = call.output or ""
     if call.exit_code:
         failure = f"Exit code {call.exit_code}\n"
         text = failure + text.removeprefix(failure)
-    with_images = [{"type": "text", "text": text}, *map(_block, images)]
+    with_files = [{"type": "text", "text": text}, *map(_block, files)]
     return {
         "type": "tool_result",
         "tool_use_id": call_id,
-        "content": with_images if images else text,
+        "content": with_files if files else text,
         "is_error": call.failed,
     }
 
@@ -122,4 +122,5 @@ def _block(part: Part) -> Json:
     if part.type == "text":
         return {"type": "text", "text": part.text}
     data = (part.url or "").partition(",")[2]
-    return {"type": "image", "source": {"type": "base64", "media_type": part.mime, "data": data}}
+    kind = "image" if (part.mime or "").startswith("image/") else "document"
+    return {"type": kind, "source": {"type": "base64", "media_type": part.mime, "data": data}}
