@@ -7,6 +7,7 @@ from opencode_introspect.model.launch import Launch
 from opencode_introspect.model.records import Draft, Record, Stored
 from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.sources import FoundSources, Source
+from opencode_introspect.prompts.results import CommandTemplate
 from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
 from opencode_introspect.resume.results import Handover, ToolNames
 from opencode_introspect.shrink.results import ShrinkReport
@@ -104,6 +105,9 @@ class App(Protocol):
 
     def tool_names(self) -> tuple[ToolNames, ...]:
         """List its names for the tools that other apps have too."""
+
+    def command_templates(self, directory: str) -> list[CommandTemplate]:
+        """List the user's slash commands for a folder, if it stores only their expanded text."""
 
     def session_id_from(self, digest: bytes) -> str:
         """Make a session id from 32 random-looking bytes."""

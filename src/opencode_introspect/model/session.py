@@ -53,6 +53,9 @@ INTERNAL_FIELDS = {
             "keeps_from",
             "call_id",
             "long_cache_write",
+            "fast",
+            "price_factor",
+            "web_searches",
             "output_is_partial",
             "drafted",
             "slash_command",
@@ -89,6 +92,8 @@ class RunningTotal(NamedTuple):
     series: str
     #: The app's own guess of the price is in `estimate`.
     usage: Usage
+    #: The time of the last thing that was said before the app wrote it.
+    time: datetime | None = None
 
 
 def total_usage(usages: Iterable[Usage]) -> Usage:
@@ -291,6 +296,12 @@ class Message(NamedTuple):
     slash_command: str | None = None
     #: For a compaction: the id of the first earlier message that the model still sees in full.
     keeps_from: str | None = None
+    #: The model ran in its fast mode, which costs more.
+    fast: bool = False
+    #: What the price of its tokens is multiplied by, as when the model must run in one country.
+    price_factor: float = 1
+    #: How many web searches the provider ran for it. Each has a fee.
+    web_searches: int = 0
 
     @property
     def text(self) -> str:

@@ -6,6 +6,7 @@ from opencode_introspect.model.session import Session, Transcript
 from opencode_introspect.model.titles import place_in
 from opencode_introspect.sessions.excerpts import resolve_focus
 from opencode_introspect.sessions.running import with_running
+from opencode_introspect.sessions.subagent_links import with_subagent_links
 from opencode_introspect.workspace.workspace import Workspace
 
 
@@ -27,6 +28,7 @@ def read_session(workspace: Workspace, name: str, options: FilterOptions) -> Tra
     transcript = transcript._replace(
         session=session._replace(worktree_of=worktrees.main_folder(session))
     )
+    transcript = with_subagent_links(workspace, transcript)
     if focus_name := place_in(name, transcript.session):
         return transcript._replace(focus=resolve_focus(transcript, focus_name))
     return transcript

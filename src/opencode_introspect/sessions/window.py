@@ -14,6 +14,7 @@ from opencode_introspect.model.filters import checked_limit
 from opencode_introspect.model.outline import TurnMark, Window, turn_marks, window_of
 from opencode_introspect.sessions.excerpts import contains_id
 from opencode_introspect.sessions.reading import find_session, read_session
+from opencode_introspect.sessions.subagent_links import with_subagent_links
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.workspace import Workspace
@@ -32,7 +33,7 @@ def read_window(workspace: Workspace, name: str, start: int | None, count: int) 
     if not is_handle:
         session_id = find_session(workspace, name).id
         if window := _from_packs(workspace.index, workspace.archive, session_id, first, count):
-            return window
+            return window._replace(transcript=with_subagent_links(workspace, window.transcript))
     transcript = read_session(workspace, name, {})
     if start is None:
         messages = enumerate(transcript.messages)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from opencode_introspect.model.records import Draft, Record, Stored
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import Source
+    from opencode_introspect.prompts.results import CommandTemplate
     from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
     from opencode_introspect.resume.results import Handover, ToolNames
     from opencode_introspect.shrink.results import ShrinkReport
@@ -104,6 +105,9 @@ class ClaudeCode:
         from opencode_introspect.apps.claude_code.importing.tool_names import ALL
 
         return ALL
+
+    def command_templates(self, directory: str) -> list[CommandTemplate]:
+        return []  # It stores a command as the user typed it.
 
     def session_id_from(self, digest: bytes) -> str:
         from uuid import UUID

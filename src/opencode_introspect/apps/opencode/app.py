@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from opencode_introspect.model.records import Draft, Record, Stored
     from opencode_introspect.model.session import Session, Transcript
     from opencode_introspect.model.sources import FoundSources, Source
+    from opencode_introspect.prompts.results import CommandTemplate
     from opencode_introspect.recovery.results import Counts, Diagnosis, Repair, SalvageReport
     from opencode_introspect.resume.results import Handover, ToolNames
     from opencode_introspect.shrink.results import ShrinkReport
@@ -98,6 +99,11 @@ class OpenCode:
         from opencode_introspect.apps.opencode.importing.tool_names import ALL
 
         return ALL
+
+    def command_templates(self, directory: str) -> list[CommandTemplate]:
+        from opencode_introspect.apps.opencode.custom_commands import command_templates
+
+        return command_templates(directory)
 
     def session_id_from(self, digest: bytes) -> str:
         return f"ses_{digest[:13].hex()}"
