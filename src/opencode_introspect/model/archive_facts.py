@@ -1,9 +1,10 @@
 """Add the archive's own facts to a transcript: where it came from, and what was lost to damage."""
 
 from itertools import groupby
+from typing import NamedTuple
 
 from opencode_introspect.model.endings import with_ending
-from opencode_introspect.model.records import HEAD, Loss, Stored
+from opencode_introspect.model.records import BROUGHT_IN, HEAD, Loss, Stored
 from opencode_introspect.model.session import Message, Session, Transcript
 
 _CAUSE = "lost to damage in the archive"
@@ -17,20 +18,37 @@ def with_archive_facts(transcript: Transcript, stored: Stored) -> Transcript:
     return _with_gaps(transcript, stored.loss) if stored.loss else transcript
 
 
+def first_machine(stored: Stored) -> str | None:
+    """Name the machine on which a session began. Of several that may be it, prefer this one."""
+    marked = {record.source for record in stored.records if record.kind == BROUGHT_IN}
+    got_it_later = {copy.machine for copy in stored.copies if copy.source in marked}
+    copies = sorted(
+        stored.copies, key=lambda copy: (copy.machine in got_it_later, copy.elsewhere, copy.source)
+    )
+    return next((copy.machine for copy in copies if copy.machine), None)
+
+
 def _with_origin(session: Session, stored: Stored) -> Session:
-    """Set the session's machine. It is this one if an app here has or had the session."""
-    copies = sorted(stored.copies, key=lambda copy: (copy.elsewhere, copy.source))
-    machine = next((copy.machine for copy in copies if copy.machine), None)
-    if all(copy.elsewhere for copy in copies):
+    """Set the session's machine, and its state if no app here ever had it."""
+    machine = first_machine(stored)
+    if all(copy.elsewhere for copy in stored.copies):
         return session._replace(machine=machine, state="elsewhere")
     return session._replace(machine=machine)
 
 
-def with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcript:
-    """Mark the messages that only other machines have. They are not gone from here."""
+class WorkElsewhere(NamedTuple):
+    """The groups of a session that this machine never had, and that another source still has."""
+
+    only_there: set[str]
+    #: Those of them that nobody can have undone.
+    kept: set[str]
+
+
+def work_elsewhere(stored: Stored) -> WorkElsewhere:
+    """Find the work on a session that was done in other places."""
     other_sources = {copy.source for copy in stored.copies if copy.elsewhere}
     if not other_sources:
-        return transcript
+        return WorkElsewhere(only_there=set(), kept=set())
     ever_here = {record.group for record in stored.records if record.source not in other_sources}
     still_there = {r.group for r in stored.records if r.source in other_sources and not r.vanished}
     only_there = still_there - ever_here
@@ -38,12 +56,21 @@ def with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcri
     # file can be older than an undo that left no vanished record.
     lone_files = {copy.source for copy in stored.copies if copy.elsewhere and not copy.machine}
     may_be_undone = {r.group for r in stored.records if r.vanished or r.source in lone_files}
+    return WorkElsewhere(only_there, kept=only_there - may_be_undone)
+
+
+def with_work_from_elsewhere(transcript: Transcript, stored: Stored) -> Transcript:
+    """Mark the messages that only other machines have. They are not gone from here."""
+    work = work_elsewhere(stored)
+    if not work.only_there:
+        return transcript
+    was_here = not all(copy.elsewhere for copy in stored.copies)
     messages = []
     for message in transcript.messages:
-        if message.gone and message.id in only_there:
-            message = message._replace(reverted=message.reverted and message.id in may_be_undone)
+        if message.gone and message.id in work.only_there:
+            message = message._replace(reverted=message.reverted and message.id not in work.kept)
             parts = tuple(part._replace(gone=False) for part in message.parts)
-            message = message._replace(gone=False, elsewhere=bool(ever_here), parts=parts)
+            message = message._replace(gone=False, elsewhere=was_here, parts=parts)
         messages.append(message)
     return transcript._replace(messages=tuple(messages))
 

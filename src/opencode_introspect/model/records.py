@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 
 #: The name of the group that describes the session itself.
 HEAD = ""
+#: The kind of an empty record in the head. It says that another machine had the session first.
+BROUGHT_IN = "brought-in"
 #: The largest record that is read. SQLite's own limit is 1 GB; real rows have reached 461 MB.
 MAX_RECORD_BYTES = 600_000_000
 #: Stands in for a body that does not fit in memory, where records are read only to be shown.

@@ -7,8 +7,11 @@ its latest copy, which may be in another source or in the archive.
 from collections.abc import Collection, Sequence
 
 from opencode_introspect import apps
+from opencode_introspect.archive.packs import HEAD_PACK
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.index import catalog
+from opencode_introspect.model.archive_facts import first_machine
+from opencode_introspect.model.records import Stored
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Source
 from opencode_introspect.support.database import Database
@@ -43,8 +46,25 @@ def list_sessions(
     for session_id, archived in catalog.by_ids(index, not_in_use).items():
         listed[session_id] = _latest(archived, listed.get(session_id), machine)
     listed |= catalog.by_ids(index, incomplete)
+    for session_id in _on_other_machines(archive, app_names) & listed.keys():
+        if listed[session_id].state != "elsewhere":
+            head = archive.records(session_id, HEAD_PACK)
+            began_on = first_machine(Stored(session_id, archive.copies(session_id), head))
+            listed[session_id] = listed[session_id]._replace(machine=began_on)
     forgotten = archive.forgotten()
     return [session for session in listed.values() if session.id not in forgotten]
+
+
+def _on_other_machines(archive: Archive, app_names: Collection[str]) -> set[str]:
+    """Return the ids of the sessions that another machine has, or had."""
+    own_id = archive.machines.own().id
+    theirs = {
+        name for name, state in archive.sources().items() if state.machine not in ("", own_id)
+    }
+    if not theirs:
+        return set()
+    copies = (copy for name in app_names for copy in archive.every_copy(name))
+    return {session_id for session_id, source, *_ in copies if source in theirs}
 
 
 def _read_sources(
