@@ -2,7 +2,7 @@ import pytest
 
 from opencode_introspect.apps.claude_code.sources import pieces, session_reader
 from opencode_introspect.archive import packs
-from opencode_introspect.index import pack_reading, update
+from opencode_introspect.index import pack_reading, session_rows
 from support.transcripts import TranscriptFile
 
 
@@ -18,5 +18,5 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(pieces, "FULL_PIECE_BYTES", 900)
     monkeypatch.setattr(packs, "FULL_PACK_BYTES", 3000)
     monkeypatch.setattr(session_reader, "_READING_BYTES", 7000)
-    monkeypatch.setattr(update, "_LARGE_SESSION_BYTES", 20_000)
+    monkeypatch.setattr(session_rows, "LARGE_SESSION_BYTES", 20_000)
     monkeypatch.setattr(pack_reading, "_KEPT_BYTES", 10_000)

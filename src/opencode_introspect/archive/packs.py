@@ -5,7 +5,7 @@ The list is stored by column, in runs of records that have the same source, kind
 That is a third smaller than by row, and can be decoded without a loop in Python.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from io import BufferedReader
 from itertools import accumulate, groupby, pairwise
 from typing import Any, NamedTuple
@@ -16,6 +16,9 @@ from opencode_introspect.support import compression, jsonio, memory
 HEAD_PACK = 0
 #: A pack takes no more groups once it holds this much. A change rewrites only its own pack.
 FULL_PACK_BYTES = 768 * 1024
+
+#: Returns a pack's records, given the pack's number.
+ReadRecords = Callable[[int], list[Record]]
 
 
 class Pack(NamedTuple):

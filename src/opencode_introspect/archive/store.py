@@ -169,15 +169,22 @@ class Archive:
 
     def copies(self, session_id: str) -> "tuple[Copy, ...]":
         """Describe each source's copy of a session."""
+        return self._copies("SELECT source, vanished FROM copies WHERE session = ?", session_id)
+
+    def new_copy(self, source: str) -> "Copy":
+        """Describe the copy that a session gets when it is archived from a source."""
+        return self._copies("SELECT ? AS source, 0 AS vanished", source)[0]
+
+    def _copies(self, query: str, value: str) -> "tuple[Copy, ...]":
+        """Describe the copies that a query gives as rows of `source, vanished`."""
         from opencode_introspect.model.records import Copy
 
         rows = self.db.rows(
-            """SELECT source, source = live_source, imported, vanished,
+            f"""SELECT source, source = live_source, imported, vanished,
                 imported AND sources.machine != state.machine, nullif(machines.name, ''), app
-            FROM copies JOIN sources ON sources.name = source
-                LEFT JOIN machines ON machines.id = sources.machine, state
-            WHERE session = ?""",
-            (session_id,),
+            FROM ({query}) JOIN sources ON sources.name = source
+                LEFT JOIN machines ON machines.id = sources.machine, state""",
+            (value,),
         )
         return tuple(
             Copy(source, bool(live), bool(imported), vanished, bool(elsewhere), machine, app)

@@ -7,21 +7,25 @@ The source's stamp is stored last. After a kill, the next sync therefore starts 
 sessions whose fingerprints already match.
 """
 
+from __future__ import annotations
+
 from collections import deque
 from collections.abc import Iterable
 from functools import partial
 from itertools import count
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opencode_introspect.archive.repack import UNSURE, Repacked, known_stamps, repack
-from opencode_introspect.archive.store import Archive, Origin, now
+from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.model.sources import SessionReading, Source
 from opencode_introspect.support import jsonio, parallel
 from opencode_introspect.support.reporter import Reporter
 
+if TYPE_CHECKING:
+    from opencode_introspect.archive.new_sessions import FollowUp, NewSession
+
 _TRANSACTION_BYTES = 64_000_000
 _SESSIONS_WORTH_PROCESSES = 150
-_SESSIONS_PER_JOB = 12
 
 #: Sessions to read, each with the fingerprint that the source gave it.
 Fingerprints = dict[str, str]
@@ -33,7 +37,6 @@ class _Update(NamedTuple):
     session_id: str
     packs: list[Repacked]
     problems: tuple[str, ...] = ()
-    parent_id: str | None = None
 
     @property
     def size(self) -> int:
@@ -41,7 +44,12 @@ class _Update(NamedTuple):
 
 
 def sync_source(
-    archive: Archive, source: Source, reporter: Reporter, *, deep: bool = False
+    archive: Archive,
+    source: Source,
+    reporter: Reporter,
+    *,
+    deep: bool = False,
+    follow_up: FollowUp | None = None,
 ) -> None:
     """Archive all that changed in a source. With `deep`, trust no stamp and read every record."""
     stamp, since = source.stamp(), archive.source(source.name).stamp
@@ -59,7 +67,7 @@ def sync_source(
     }
     copier = _Copier(archive, source, reporter, changes, deep=deep)
     if len(changes) > _SESSIONS_WORTH_PROCESSES and parallel.cores() > 1:
-        copier.copy_new_in_parallel()
+        copier.copy_new_in_parallel(follow_up)
     copier.copy(None if survey.problems else stamp)
 
 
@@ -188,25 +196,36 @@ class _Copier:
         )
         return _Update(session_id, list(packs), reading.problems)
 
-    def copy_new_in_parallel(self) -> None:
-        """Read in worker processes the sessions that are new, and so need no merging."""
-        archived = self.archive.session_tokens().keys() | self.archive.forgotten().keys()
-        new = [session_id for session_id in self.pending if session_id not in archived]
-        shares = (new[n : n + _SESSIONS_PER_JOB] for n in range(0, len(new), _SESSIONS_PER_JOB))
-        state = self.archive.source(self.source.name)
-        work = partial(_read_new_sessions, Origin(state.app, state.machine))
-        results = parallel.in_processes(work, ((self.source.portable(s), s) for s in shares))
-        every = (update for result in results for update in result)
-        for batch in parallel.batched(every, lambda update: update.size, _TRANSACTION_BYTES):
-            with self.archive.db.writing():
-                for update in batch:
-                    session_id = update.session_id
-                    if not (
-                        self.archive.session_token(session_id)
-                        or self.archive.is_forgotten(session_id)
-                        or self._forget_with_parent(session_id, update.parent_id)
-                    ):
-                        self._store(update)
+    def copy_new_in_parallel(self, follow_up: FollowUp | None) -> None:
+        """Copy the pending sessions that the archive does not have, using worker processes."""
+        from opencode_introspect.archive.new_sessions import read_in_parallel
+
+        archive = self.archive
+        new_ids = self.pending.keys() - archive.session_tokens().keys() - archive.forgotten().keys()
+        sessions = read_in_parallel(archive, self.source, sorted(new_ids), follow_up)
+        for batch in parallel.batched(sessions, lambda new: new.expected.size, _TRANSACTION_BYTES):
+            with archive.db.writing():
+                tokens = [self._store_new(new) for new in batch]
+            results = [
+                (token, new.derived)
+                for token, new in zip(tokens, batch, strict=True)
+                if token and new.derived
+            ]
+            if follow_up and results:
+                follow_up.store(results)
+
+    def _store_new(self, new: NewSession) -> int | None:
+        """Store a session that is still new. Return its token, if it is as the worker expected."""
+        archive, session_id = self.archive, new.expected.id
+        if (
+            archive.session_token(session_id)
+            or archive.is_forgotten(session_id)
+            or self._forget_with_parent(session_id, new.parent_id)
+        ):
+            return None
+        self._store(_Update(session_id, new.packs, new.problems))
+        stored = archive.packed(session_id, with_data=False)
+        return stored.token if stored and stored._replace(token=0) == new.expected else None
 
     def _store(self, update: _Update) -> None:
         archive, name, session_id = self.archive, self.source.name, update.session_id
@@ -224,21 +243,3 @@ class _Copier:
         has_changed = is_new_here or any(pack.data is not None for pack in update.packs)
         if has_changed and self.archive.has_packs(update.session_id):
             self.archive.touch([update.session_id])
-
-
-def _read_new_sessions(origin: Origin, job: tuple[Source, list[str]]) -> list[_Update]:
-    """Read and pack some new sessions. This runs in a worker process."""
-    source, session_ids = job
-    jsonio.expect(_TRANSACTION_BYTES)
-    update = []
-    try:
-        for session_id in session_ids:
-            reading = source.read(session_id, {})
-            if reading and not reading.read_more:  # The main process stores a large one in parts.
-                packs = repack(
-                    session_id, source.name, reading, [], lambda _: [], {source.name: origin}, now()
-                )
-                update.append(_Update(session_id, list(packs), reading.problems, reading.parent_id))
-    finally:
-        source.close()
-    return update

@@ -1,20 +1,17 @@
 """Read a session pack by pack, so that a change costs the work of one pack and little memory."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from opencode_introspect import apps
 from opencode_introspect.archive import packs
-from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed
+from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed, ReadRecords
 from opencode_introspect.model.endings import with_ending
 from opencode_introspect.model.excerpt import start_of
-from opencode_introspect.model.records import Draft, Record, Stored
+from opencode_introspect.model.records import Draft, Stored
 from opencode_introspect.model.session import Message, Transcript, tally
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
-
-#: A pack's records, by the pack's number.
-ReadRecords = Callable[[int], list[Record]]
 
 #: It holds a pack's notes for as long as the pack has this token.
 NOTES_TABLE = """CREATE TABLE pack_notes (

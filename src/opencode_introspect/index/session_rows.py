@@ -4,15 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from opencode_introspect.archive import packs
-from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed
+from opencode_introspect.archive.packs import HEAD_PACK, Pack, Packed, ReadRecords
 from opencode_introspect.index import features
 from opencode_introspect.index.features import PackContents, PackRows, Row
-from opencode_introspect.index.pack_reading import PackReading, ReadRecords
+from opencode_introspect.index.pack_reading import PackReading
 from opencode_introspect.model import outline
 from opencode_introspect.model.filters import UNKNOWN
 from opencode_introspect.model.session import Message, Session, Transcript, last_reply, tally
 from opencode_introspect.model.times import millis
 from opencode_introspect.support import compression, jsonio
+
+#: Neither the packs nor the rows of a larger session are held in memory all at once.
+LARGE_SESSION_BYTES = 48_000_000
 
 
 class IndexJob(NamedTuple):
@@ -48,9 +51,9 @@ class IndexedSession(NamedTuple):
     new_notes: list[tuple[int, int, bytes]]
 
 
-def compute(job: IndexJob) -> IndexedSession:
-    """Compute the rows of the packs that have changed, for a job that holds the packs' data."""
-    result = compute_lazily(job, read_records=None)
+def compute(job: IndexJob, read_records: ReadRecords | None = None) -> IndexedSession:
+    """Compute the rows of the changed packs. Without `read_records`, they must have their data."""
+    result = compute_lazily(job, read_records)
     return result._replace(changed_packs=list(result.changed_packs))
 
 

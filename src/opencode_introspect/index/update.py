@@ -13,8 +13,6 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 _BATCHES_PER_TRANSACTION = 16
-#: Neither the packs nor the rows of a larger session are held in memory all at once.
-_LARGE_SESSION_BYTES = 48_000_000
 
 # Adds up a session's packs. Its model and agent are those of its last reply, if it has one.
 _UPDATE_TOTALS = """
@@ -122,13 +120,13 @@ def _update(index: Database, archive: Archive, ids: Collection[str], reporter: R
         done += len(batch)
         reporter.progress("Indexing", done, len(ids))
         if count % _BATCHES_PER_TRANSACTION == 0:
-            changed_meanwhile += _store_all(index, archive, ready)
+            changed_meanwhile += store_sessions(index, archive, ready)
             ready = []
-    changed_meanwhile += _store_all(index, archive, ready)
+    changed_meanwhile += store_sessions(index, archive, ready)
     for job in large:
         read_records = partial(archive.records, job.packed.id, to_show=True)
         result = session_rows.compute_lazily(job, read_records)
-        changed_meanwhile += _store_all(index, archive, [result])
+        changed_meanwhile += store_sessions(index, archive, [result])
         done += 1
         reporter.progress("Indexing", done, len(ids))
     if changed_meanwhile:
@@ -142,7 +140,7 @@ def _jobs(
     sql = """SELECT head_key, pack, packs.token FROM sessions JOIN packs ON session = number
         WHERE id = ?"""
     for session_id in ids:
-        is_large = archive.size([session_id]) > _LARGE_SESSION_BYTES
+        is_large = archive.size([session_id]) > session_rows.LARGE_SESSION_BYTES
         if packed := archive.packed(session_id, with_data=not is_large):
             rows = index.rows(sql, (session_id,))
             head_key = rows[0][0] if rows else None
@@ -154,7 +152,7 @@ def _jobs(
                 yield job, packed.size
 
 
-def _store_all(index: Database, archive: Archive, results: list[IndexedSession]) -> list[str]:
+def store_sessions(index: Database, archive: Archive, results: list[IndexedSession]) -> list[str]:
     """Store the rows of sessions. Skip and return those that another process has changed since."""
     skipped = []
     if results:
