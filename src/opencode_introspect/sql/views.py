@@ -127,6 +127,7 @@ VIEWS = {
 FROM_TRANSCRIPTS = ("messages", "parts", "tool_calls")
 #: The columns of those views that may hold a secret.
 FREE_TEXT = frozenset(("text", "name", "subject", "command", "input", "output", "error"))
+_ALWAYS_STORABLE = {bool, float, type(None)}
 _NO_PART = Part(id="", type="")
 
 
@@ -152,7 +153,11 @@ def rows(view: str, used: list[int], items: list[Any], first_id: int = 0) -> lis
 
 def cells(view: str, column: int, items: list[Any]) -> list[Any]:
     """Return each item's value in one column."""
-    return list(map(_storable, map(VIEWS[view][column].get, items)))
+    values = list(map(VIEWS[view][column].get, items))
+    types = set(map(type, values))
+    if types <= _ALWAYS_STORABLE or (types == {str} and all(map(str.isascii, values))):
+        return values
+    return list(map(_storable, values))
 
 
 def _storable(value: Any) -> Any:

@@ -6,6 +6,7 @@ They wrote a subagent's lines among its parent's, and a session's title at the s
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from io import BytesIO
 
 from opencode_introspect.apps.claude_code.sources import layout, peeking
 from opencode_introspect.apps.claude_code.sources.sessions import (
@@ -16,6 +17,7 @@ from opencode_introspect.apps.claude_code.sources.sessions import (
 from opencode_introspect.support.json_values import Json, label, obj, objects, parsed, text
 
 _SUMMARY = b'{"type":"summary"'
+_CHUNK_BYTES = 256 * 1024
 
 
 def inline_subagents(parent: FoundSession) -> list[FoundSession]:
@@ -34,7 +36,7 @@ def inline_lines(path: str) -> dict[str, list[bytes]]:
     subagents: dict[str, list[bytes]] = {}
     start_by_uuid: dict[str, str] = {}
     start = None
-    for line, entry in _entries_with(path, rb'"isSidechain": ?true'):
+    for line, entry in _entries_with(path, b'"isSidechain":true', b'"isSidechain": true'):
         if entry.get("isSidechain") is True and (uuid := label(entry.get("uuid"))):
             parent = label(entry.get("parentUuid"))
             # A line whose parent is lost stays with the subagent of the line before it.
@@ -126,7 +128,7 @@ def _uuids_in(file: SessionFile, wanted: Mapping[str, bytes]) -> list[str]:
     if not wanted:
         return []
     find_uuids = re.compile(rb'"uuid": ?"([\w-]+)"').findall
-    uuids = (uuid.decode() for line in _lines(file.path) for uuid in find_uuids(line))
+    uuids = (uuid.decode() for chunk in _chunks(file.path) for uuid in find_uuids(chunk))
     return [uuid for uuid in uuids if uuid in wanted]
 
 
@@ -137,16 +139,20 @@ def _old_transcripts(session: FoundSession) -> list[SessionFile]:
     return [file for file in session.transcripts if peeking.is_old(file.path)]
 
 
-def _entries_with(path: str, pattern: bytes) -> Iterator[tuple[bytes, Json]]:
-    """Yield each line in which a regular expression matches, with its JSON object."""
-    for line in filter(re.compile(pattern).search, _lines(path)):
-        if entry := parsed(line):
-            yield line, entry
+def _entries_with(path: str, *texts: bytes) -> Iterator[tuple[bytes, Json]]:
+    """Yield each line that contains one of some texts, with its JSON object."""
+    for chunk in _chunks(path):
+        if present := [wanted for wanted in texts if wanted in chunk]:
+            for line in BytesIO(chunk):
+                if any(wanted in line for wanted in present) and (entry := parsed(line)):
+                    yield line, entry
 
 
-def _lines(path: str) -> Iterator[bytes]:
+def _chunks(path: str) -> Iterator[bytes]:
+    """Yield a file in chunks of whole lines. These are much faster to search than single lines."""
     try:
         with peeking.open_transcript(path) as file:
-            yield from peeking.lines_of(file)
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk + file.readline(peeking.LONGEST_LINE_BYTES)
     except OSError:
         return  # Reading that session will say what is wrong.
