@@ -3,6 +3,7 @@
 None of these functions raises an error. A value of another type gives None, 0 or an empty result.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from opencode_introspect.support import jsonio, memory, nesting
@@ -16,6 +17,21 @@ def parsed(body: bytes) -> Json | None:
     return parse_with_limit(body)[0]
 
 
+def parse_all(bodies: Sequence[bytes]) -> list[Json] | None:
+    """Parse many bodies, faster than `parsed` does. Return None if any of them needs more care.
+
+    That is one which is no object, is empty, is nested too deeply, or may not fit in memory.
+    """
+    if not memory.has_room(sum(map(len, bodies))):
+        return None
+    try:
+        values = list(map(jsonio.loads, bodies))
+        are_objects = all(values) and set(map(type, values)) <= {dict}
+        return values if are_objects and not nesting.is_too_deep(*values) else None
+    except (ValueError, RecursionError, MemoryError):
+        return None
+
+
 def parse_with_limit(body: bytes) -> tuple[Json | None, bool]:
     """Parse like `parsed`. Also return whether values were cut for being nested too deeply."""
     if not memory.has_room(len(body)):
@@ -23,7 +39,7 @@ def parse_with_limit(body: bytes) -> tuple[Json | None, bool]:
     try:
         try:
             value = jsonio.loads(body)
-            too_deep = type(value) is dict and nesting.is_too_deep(value, body)
+            too_deep = type(value) is dict and nesting.is_too_deep(value)
         except RecursionError:
             too_deep = True
         if too_deep:
@@ -70,6 +86,6 @@ def number(value: object) -> float:
 
 def unknown_fields(fields: Json, known: frozenset[str]) -> Json | None:
     """Return the fields whose names are not `known`, or None if there are none."""
-    if fields.keys() <= known:
+    if known.issuperset(fields):
         return None
     return {name: value for name, value in fields.items() if name not in known}
