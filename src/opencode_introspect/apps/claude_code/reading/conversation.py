@@ -41,7 +41,7 @@ class Conversation:
             elif answer and message.is_work:  # A prompt gets the model that answered it.
                 message = message._replace(model=answer.model, variant=answer.variant)
             messages.append(message)
-            if isinstance(item, ReplyBuilder):
+            if isinstance(item, ReplyBuilder) and item.counts.get("iterations"):
                 # The calls that the provider made within a reply come before that reply.
                 for call in reversed(list(usage.side_calls(message, item.counts))):
                     self._list.first_entries[call.id] = self._list.first_entries[message.id]
@@ -85,7 +85,7 @@ class Conversation:
         reply = self._reply
         if reply is None or not body.get("id") or body.get("id") != reply.api_id:
             reply = self._start_reply(uuid)
-        reply.add(entry)
+        reply.add(entry, self._list.own_time)
         self._reply_by_call.update(dict.fromkeys(reply.calls, reply))
 
     def _start_reply(self, uuid: str) -> ReplyBuilder:
@@ -97,7 +97,7 @@ class Conversation:
     def _add_result(self, uuid: str, block: Json, entry: Json) -> None:
         """Give a result to the reply with its call. If that is lost, use or make another reply."""
         reply = self._reply_by_call.get(label(block.get("tool_use_id"))) or self._reply
-        (reply or self._start_reply(uuid)).add_result(block, entry)
+        (reply or self._start_reply(uuid)).add_result(block, entry, self._list.own_time)
 
     def _add_interruption(self, uuid: str) -> None:
         if self._reply:

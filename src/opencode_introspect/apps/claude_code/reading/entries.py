@@ -2,12 +2,21 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from io import BytesIO
 from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.sources.layout import is_old_version
 from opencode_introspect.archive.versions import REPAIR_FIELD
 from opencode_introspect.model.records import Record
-from opencode_introspect.support.json_values import Json, integer, label, obj, objects, parsed
+from opencode_introspect.support.json_values import (
+    Json,
+    integer,
+    label,
+    obj,
+    objects,
+    parse_all,
+    parsed,
+)
 
 #: Lines that start like this only repeat other lines, and are most of a transcript's bytes.
 _SKIPPED = (
@@ -42,14 +51,7 @@ class Entries:
     def __iter__(self) -> Iterator[Json]:
         holders_by_uuid = self.holders
         for body, holders in self._bodies:
-            lines = body.splitlines()
-            unfinished = None if body.endswith((b"\n", b"\r")) or not lines else lines[-1]
-            for line in lines:
-                if not line or line.startswith(_SKIPPED):
-                    continue
-                entry = parsed(line) or self._rescue(line, is_unfinished=line is unfinished)
-                if entry is None:
-                    continue
+            for entry in self._parse(body):
                 if (uuid := label(entry.get("uuid"))) is None or is_repair(entry):
                     yield entry
                 elif (earlier := holders_by_uuid.get(uuid)) is None:
@@ -58,16 +60,29 @@ class Entries:
                 else:
                     holders_by_uuid[uuid] = earlier.union(holders)
 
-    def _rescue(self, line: bytes, *, is_unfinished: bool) -> Json | None:
+    def _parse(self, body: bytes) -> list[Json]:
+        lines = [line for line in _split_lines(body) if not line.startswith(_SKIPPED)]
+        if entries := parse_all(lines):
+            return entries
+        rescued = (parsed(line) or self._rescue(line) for line in lines)
+        return [entry for entry in rescued if entry is not None]
+
+    def _rescue(self, line: bytes) -> Json | None:
         """Count a line that is no JSON object, and return what can still be read of it."""
-        if line.strip(b"\r\t {}"):
+        if line.strip(b"\r\n\t {}"):
             if entry := parsed(line.decode(errors="replace").encode()):
                 return entry
-            if not is_unfinished:  # Claude Code may still be writing that one.
+            if line.endswith((b"\n", b"\r")):  # Otherwise Claude Code may still be writing it.
                 self.unreadable_lines += 1
         # After a crash, the next line is written directly behind the one that was cut.
         start = line.rfind(_CONVERSATION_LINE)
         return parsed(line[start:]) if start > 0 else None
+
+
+def _split_lines(body: bytes) -> list[bytes]:
+    """Split text into lines, with their ends."""
+    # `readlines` is ten times as fast, but knows only one kind of line end.
+    return body.splitlines(keepends=True) if b"\r" in body else BytesIO(body).readlines()
 
 
 def _distinct_bodies(pieces: Iterable[Record]) -> list[tuple[bytes, Holders]]:
@@ -107,11 +122,15 @@ def time_of(entry: Json) -> datetime | None:
         return None
     if not 1970 < time.year <= _LAST_YEAR:
         return None
+    if time.tzinfo is UTC:
+        return time
     return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def whole_number(value: object) -> int:
     """Return a count, or 0. A program that edited the file may have turned it into text."""
+    if type(value) is int:
+        return value
     if isinstance(value, str) and value.isdecimal() and len(value) < 20:
         return int(value)
     return integer(value) or 0

@@ -20,11 +20,14 @@ class MessageList:
         #: The entry that is being read. Without a time or a folder, it has those of the one before.
         self.entry: Json = {}
         self.time: datetime = EPOCH
+        #: The time that the entry itself has, if any.
+        self.own_time: datetime | None = None
         self.directory = ""
 
     def move_to(self, entry: Json) -> None:
         self.entry = entry
-        self.time = time_of(entry) or self.time
+        self.own_time = time_of(entry)
+        self.time = self.own_time or self.time
         self.directory = label(entry.get("cwd")) or self.directory
 
     def make(self, message_id: str, role: Role, kind: str, parts: Iterable[Part]) -> Message:

@@ -69,7 +69,7 @@ class NoteTaker:
         self.notes["leaf"] = None
         fields, directories = self.notes["fields"], self.notes["directories"]
         for name in ("version", "slug"):
-            if name not in fields and (value := label(entry.get(name))):
+            if name in entry and name not in fields and (value := label(entry[name])):
                 fields[name] = value
         directory = label(entry.get("cwd"))
         if directory and directory not in directories and len(directories) < _MAX_DIRECTORIES:
@@ -128,7 +128,7 @@ class NoteTaker:
             owner=ANOTHER_SESSION if uuid in self._copied_replies else forks.owner_of(entry),
             holders=sorted(now),
             past_holders=sorted(ever),
-            weight=sum(1 if part.output is None else 2 for part in message.parts),
+            weight=sum([1 if part.output is None else 2 for part in message.parts]),
             created=millis(message.created),
             last_written=millis(message.completed or message.created),
             content_key=rewritten.content_key(message) if _may_be_rewritten(entry) else None,

@@ -82,14 +82,17 @@ class TranscriptReader:
 
     def _marked(self, message: Message) -> Message:
         flags, parts = self._marks.flags.get(message.id, _UNMARKED), message.parts
-        if self._task_lists:
-            lists = self._task_lists
+        lists = self._task_lists
+        if lists and any(part.id in lists for part in parts):
             parts = tuple(p._replace(todos=lists[p.id]) if p.id in lists else p for p in parts)
         if flags.reverted or flags.gone:
             parts = tuple(part._replace(reverted=flags.reverted, gone=flags.gone) for part in parts)
+        agent = self._session.agent or message.agent
+        if flags is _UNMARKED and parts is message.parts and agent == message.agent:
+            return message
         return message._replace(
             parts=parts,
-            agent=self._session.agent or message.agent,
+            agent=agent,
             reverted=flags.reverted,
             gone=flags.gone,
             copied=flags.copied,

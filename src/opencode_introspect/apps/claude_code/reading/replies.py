@@ -4,15 +4,10 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 from opencode_introspect.apps.claude_code.reading import tools, usage
-from opencode_introspect.apps.claude_code.reading.entries import (
-    blocks_of,
-    content_of,
-    text_of,
-    time_of,
-)
+from opencode_introspect.apps.claude_code.reading.entries import blocks_of, content_of, text_of
 from opencode_introspect.apps.claude_code.reading.tools import Call
 from opencode_introspect.model.session import Message, Part, StopReason
-from opencode_introspect.support.json_values import Json, label, obj, text
+from opencode_introspect.support.json_values import Json, label, obj, objects, text
 
 _STOP_REASONS: dict[str | None, StopReason] = {
     "end_turn": "finished",
@@ -32,40 +27,46 @@ class ReplyBuilder:
 
     def __init__(self, uuid: str, created: datetime, directory: str) -> None:
         self.id, self.created, self.directory = uuid, created, directory
-        self.entries: list[Json] = []
+        #: Each of its entries, with that entry's blocks.
+        self._lines: list[tuple[Json, list[Json]]] = []
+        #: The provider's id for the reply.
+        self.api_id: object = None
+        #: The `usage` of the last line that has the greatest output.
+        self.counts: Json = {}
         #: The key is a `tool_use` block's id.
         self.calls: dict[str | None, Call] = {}
         #: The subagents that an old version wrote into this transcript, by the id of their call.
         self.child_ids: dict[str | None, str] = {}
         self.aborted = False
         self._completed = created
+        self._finish: str | None = None
 
-    @property
-    def api_id(self) -> object:
-        return obj(self.entries[0].get("message")).get("id") if self.entries else None
-
-    @property
-    def counts(self) -> Json:
-        """The `usage` of the last line that has the greatest output."""
-        found = (obj(obj(entry.get("message")).get("usage")) for entry in reversed(self.entries))
-        return max(found, key=usage.output_tokens, default={})
-
-    def add(self, entry: Json) -> None:
-        self.entries.append(entry)
-        self.aborted = self.aborted or bool(entry.get("isAbortedMidStream"))
-        self._note_time(entry)
-        for block in content_of(entry):
+    def add(self, entry: Json, time: datetime | None) -> None:
+        """Add a line of the model's, which was written at `time`."""
+        body = obj(entry.get("message"))
+        blocks, counts = blocks_of(body.get("content")), obj(body.get("usage"))
+        if not self._lines:
+            self.api_id, self.counts = body.get("id"), counts
+        elif usage.output_tokens(counts) >= usage.output_tokens(self.counts):
+            self.counts = counts
+        self._lines.append((entry, blocks))
+        if stop_reason := body.get("stop_reason"):
+            self._finish = label(stop_reason)
+        if entry.get("isAbortedMidStream"):
+            self.aborted = True
+        self._note_time(time)
+        for block in blocks:
             if block.get("type") in _CALL_BLOCKS:
                 self.calls[label(block.get("id"))] = Call(block, entry)
             elif label(block.get("tool_use_id")):  # The provider ran this tool itself.
-                self.add_result(block, entry)
+                self.add_result(block, entry, time)
 
-    def add_result(self, block: Json, entry: Json) -> None:
+    def add_result(self, block: Json, entry: Json, time: datetime | None) -> None:
         """Add a result. If the line of its call is lost, it is the result of an unknown tool."""
         call_id = label(block.get("tool_use_id"))
         call = self.calls.get(call_id) or Call({}, {})
-        self.calls[call_id] = call._replace(result=block, result_entry=entry)
-        self._note_time(entry)
+        self.calls[call_id] = Call(call.use, call.use_entry, block, entry)
+        self._note_time(time)
 
     def link_subagent(self, prompt: str, *, agent: str) -> None:
         """Link an inline subagent to the first call with its prompt that has no subagent yet."""
@@ -74,19 +75,18 @@ class ReplyBuilder:
                 self.child_ids[call_id] = tools.subagent_of(call, agent)
                 return
 
-    def _note_time(self, entry: Json) -> None:
-        self._completed = max(self._completed, time_of(entry) or self._completed)
+    def _note_time(self, time: datetime | None) -> None:
+        if time and time > self._completed:
+            self._completed = time
 
     def message(self, spill_files: Mapping[str, bytes]) -> Message:
-        first = self.entries[0] if self.entries else {}
-        bodies = [obj(entry.get("message")) for entry in self.entries]
-        finish = next((label(b["stop_reason"]) for b in bodies[::-1] if b.get("stop_reason")), None)
-        model = bodies[0].get("model") if bodies else None
+        first = self._lines[0][0] if self._lines else {}
+        finish, model = self._finish, obj(first.get("message")).get("model")
         error = None
         fields: usage.CallFields = {}
         if first.get("isApiErrorMessage"):
             error = text_of(content_of(first)) or label(first.get("error")) or "API error"
-        elif bodies and model != usage.SYNTHETIC:
+        elif model != usage.SYNTHETIC:
             fields = usage.call_fields(
                 self.counts, call_id=self.api_id, has_ended=finish is not None
             )
@@ -106,7 +106,7 @@ class ReplyBuilder:
             stop_reason="failed" if error else self._stop_reason(finish, parts),
             error=error,
             aborted=self.aborted,
-            stand_in=not self.entries and bool(self.calls),
+            stand_in=not self._lines and bool(self.calls),
             **fields,
         )
 
@@ -119,12 +119,14 @@ class ReplyBuilder:
         return "finished" if parts and parts[-1].type == "text" else None
 
     def _parts(self, spill_files: Mapping[str, bytes]) -> Iterator[Part]:
-        for entry in self.entries:
-            for index, block in enumerate(content_of(entry)):
+        for entry, blocks in self._lines:
+            for index, block in enumerate(blocks):
                 part_id, kind = f"{label(entry['uuid'])}.{index}", label(block.get("type"))
                 if kind in _CALL_BLOCKS:
                     call_id = label(block.get("id"))
-                    call = self.calls[call_id]._replace(use=block)
+                    call = self.calls[call_id]
+                    if call.use is not block:  # Two calls have the same id.
+                        call = call._replace(use=block)
                     yield from self._call_parts(part_id, call_id, call, spill_files)
                 elif kind in ("text", "thinking", "redacted_thinking"):
                     written = text(block.get(kind))
@@ -148,6 +150,6 @@ class ReplyBuilder:
         yield part
         if not call.result:
             return
-        for index, block in enumerate(blocks_of(call.result.get("content"))):
+        for index, block in enumerate(objects(call.result.get("content"))):
             if block.get("type") in _FILE_BLOCKS:
                 yield tools.file_part(f"{part_id}.{index}", block)

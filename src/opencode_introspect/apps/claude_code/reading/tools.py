@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from opencode_introspect.apps.claude_code.reading.entries import blocks_of, text_of, time_of
+from opencode_introspect.apps.claude_code.reading.entries import text_of, time_of
 from opencode_introspect.apps.claude_code.reading.file_actions import (
     ARGUMENTS_IN_DIFF,
     file_action,
@@ -13,7 +13,7 @@ from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.apps.tool_fields import questions_in, todos_in
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Part, Question, ToolKind
-from opencode_introspect.support.json_values import Json, label, obj, text
+from opencode_introspect.support.json_values import Json, label, obj, objects, text
 
 TOOL_KINDS: dict[str, ToolKind] = {
     "Bash": "shell",
@@ -69,7 +69,7 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
     kind = TOOL_KINDS.get(tool, "other")
     arguments = obj(call.use.get("input"))
     details = obj(call.result_entry.get("toolUseResult")) if call.result_entry else {}
-    output = text_of(blocks_of(call.result.get("content"))) if call.result else None
+    output = _output_of(call.result) if call.result else None
     status = "running"
     if call.result:
         status = "error" if call.result.get("is_error") else "completed"
@@ -123,6 +123,11 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
         feedback=_feedback(output or "") if refused else None,
         line_label=_LINE_LABEL if kind == "read" else None,
     )
+
+
+def _output_of(result: Json) -> str:
+    content = result.get("content")
+    return content if type(content) is str else text_of(objects(content))
 
 
 def _exit_code(status: str, output: str, arguments: Json, details: Json) -> int | None:

@@ -14,6 +14,10 @@ from opencode_introspect.model.records import Record, Stored
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.json_values import Json, integer
 
+_QUEUE_KINDS = (kinds.SESSION_INBOX, kinds.SESSION_INPUT)
+_PART_KINDS = (kinds.PART, kinds.SESSION_PART)
+_MESSAGE_KINDS = frozenset((kinds.MESSAGE, kinds.SESSION_MESSAGE, *_PART_KINDS, *_QUEUE_KINDS))
+
 
 class Merged(NamedTuple):
     """A session with one chosen version of each record."""
@@ -41,28 +45,13 @@ def merge(stored: Stored) -> Merged:
     row = copy_ranking.fill_blanks(winner.row, [copy.row for copy in copies[1:]])
     chooser = VersionChooser(stored.id, copies)
 
-    messages: dict[str, MergedMessage] = {}
-    queued: list[ChosenRecord] = []
+    of_messages: list[list[Record]] = []
     files: dict[str, Record] = {}
     removed_ids: set[str] = set()
     losses: list[Record] = []
-
-    def message_for(message_id: str) -> MergedMessage:
-        if message_id not in messages:
-            messages[message_id] = MergedMessage(message_id)
-        return messages[message_id]
-
-    for (group, kind, key), versions in _versions_by_slot(stored).items():
-        if kind == kinds.PART:
-            message_for(group).v1_parts.append(chooser.best(versions))
-        elif kind == kinds.SESSION_PART:
-            message_for(group).v2_parts.append(chooser.best(versions))
-        elif kind == kinds.MESSAGE:
-            message_for(key).v1 = chooser.best(versions)
-        elif kind == kinds.SESSION_MESSAGE:
-            message_for(key).v2 = chooser.best(versions)
-        elif kind in (kinds.SESSION_INBOX, kinds.SESSION_INPUT):
-            queued.append(chooser.best(versions))
+    for (_, kind, key), versions in _versions_by_slot(stored).items():
+        if kind in _MESSAGE_KINDS:
+            of_messages.append(versions)
         elif kind in (kinds.SPILL, kinds.BLOB):
             files[key] = max(versions, key=lambda record: len(record.body))
         elif kind == kinds.REMOVAL:
@@ -71,11 +60,9 @@ def merge(stored: Stored) -> Merged:
             losses.append(versions[-1])
         elif kind in kinds.SESSIONS and sessions.row_of(versions[-1]) is None:
             chooser.report_unreadable(versions[-1], has_replacement=bool(row))
-    for chosen in queued:
-        if chosen.record.key not in messages and (prompt := _as_delivered(chosen)):
-            message_for(chosen.record.key).v2 = prompt
+    messages, queued = _sort_into_messages(chooser.best_of_each(of_messages))
 
-    ordered = order.arrange(_without_switch_log(list(messages.values()), winner), winner)
+    ordered = order.arrange(_without_switch_log(messages, winner), winner)
     evidence = UndoEvidence(stored.records, winner, ordered)
     proven_lost = undone.mark_deleted(ordered, copies, evidence)
     undone.mark_pending(ordered, column_object(row.get("revert")))
@@ -87,7 +74,7 @@ def merge(stored: Stored) -> Merged:
         copies=copies,
         row=row,
         messages=ordered,
-        queued=[chosen for chosen in queued if chosen.record.key not in messages],
+        queued=queued,
         files=files,
         problems=chooser.problems,
         evidence=evidence,
@@ -101,8 +88,39 @@ def _versions_by_slot(stored: Stored) -> dict[tuple[str, str, str], list[Record]
     for record in gaps.with_salvaged_starts(stored.records):
         # ocin 0.2 put a `~` in the ids that it generated. Reading the export again replaced them.
         if not (record.vanished and "~" in record.group + record.key):
-            versions[record.slot].append(record)
+            versions[record.group, record.kind, record.key].append(record)
     return versions
+
+
+def _sort_into_messages(
+    records: list[ChosenRecord],
+) -> tuple[list[MergedMessage], list[ChosenRecord]]:
+    """Collect the records of each message. Also return the prompts that wait for delivery."""
+    messages: dict[str, MergedMessage] = {}
+    queued = []
+    for chosen in records:
+        kind = chosen.record.kind
+        if kind in _QUEUE_KINDS:
+            queued.append(chosen)
+            continue
+        message_id = chosen.record.group if kind in _PART_KINDS else chosen.record.key
+        if (message := messages.get(message_id)) is None:
+            message = messages[message_id] = MergedMessage(message_id)
+        if kind == kinds.PART:
+            message.v1_parts.append(chosen)
+        elif kind == kinds.MESSAGE:
+            message.v1 = chosen
+        elif kind == kinds.SESSION_PART:
+            message.v2_parts.append(chosen)
+        else:
+            message.v2 = chosen
+    for chosen in queued:
+        message_id = chosen.record.key
+        if message_id not in messages and (prompt := _as_delivered(chosen)):
+            messages[message_id] = MergedMessage(message_id)
+            messages[message_id].v2 = prompt
+    waiting = [chosen for chosen in queued if chosen.record.key not in messages]
+    return list(messages.values()), waiting
 
 
 def _without_switch_log(messages: list[MergedMessage], winner: RankedCopy) -> list[MergedMessage]:

@@ -1,9 +1,12 @@
 """A message during the merge: its chosen records, in the tables of either generation."""
 
+from operator import attrgetter
 from typing import NamedTuple
 
 from opencode_introspect.model.records import Record
 from opencode_introspect.support.json_values import Json, number, obj, objects
+
+_record_key = attrgetter("record.key")
 
 
 class ChosenRecord(NamedTuple):
@@ -89,11 +92,10 @@ class MergedMessage:
 
     def ordered_v1_parts(self) -> list[ChosenRecord]:
         """Sort the 1.x parts by id. Parts from an export may have no ids, so keep their order."""
-        if len(self.v1_parts) < 2:
-            return self.v1_parts
-        if all("position" in chosen.record.columns for chosen in self.v1_parts):
-            return sorted(self.v1_parts, key=lambda chosen: chosen.record.columns["position"])
-        return sorted(self.v1_parts, key=lambda chosen: chosen.record.key)
+        for chosen in self.v1_parts:
+            if "position" not in chosen.record.columns:
+                return sorted(self.v1_parts, key=_record_key)
+        return sorted(self.v1_parts, key=lambda chosen: chosen.record.columns["position"])
 
     def ordered_v2_parts(self) -> list[Json]:
         """Return a 2.x reply's parts: its `session_part` records if any, otherwise its content."""

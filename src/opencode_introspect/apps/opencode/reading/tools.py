@@ -79,7 +79,9 @@ def tool_part(
     if unknown_metadata := unknown_fields(metadata, _KNOWN_METADATA):
         extra = (extra or {}) | {"metadata": unknown_metadata}
 
-    refused, feedback = _refusal(error or "", label(obj(state.get("error")).get("type")))
+    refused, feedback = False, ""
+    if error or "error" in state:
+        refused, feedback = _refusal(error or "", label(obj(state.get("error")).get("type")))
     start, end = number(started), number(ended)
     cleared = integer(obj(state.get("time")).get("compacted"))
     return Part(

@@ -1,7 +1,6 @@
 """Convert the messages and parts of OpenCode 0.x and 1.x to the model."""
 
 import json
-from typing import NamedTuple
 
 from opencode_introspect.apps.opencode.reading import v0
 from opencode_introspect.apps.opencode.reading.context import SessionContext
@@ -40,13 +39,9 @@ _PART_COLUMNS = _MESSAGE_COLUMNS | {"message_id"}
 _STEP_TYPES = ("step-start", "step-finish")
 _USER_SHELL_NOTE = "The following tool was executed by the user"
 
-
-class _StoredPart(NamedTuple):
-    id: str
-    body: Json
-    columns: Json
-    #: The winning copy has the part's message, but no longer the part.
-    gone: bool
+#: A part's id, body and columns, and whether it is gone: the winning copy has its message, but no
+#: longer the part. There is one for every part, so it is a plain tuple for speed.
+_StoredPart = tuple[str, Json, Json, bool]
 
 
 def read_message(message: MergedMessage, context: SessionContext) -> Message:
@@ -60,7 +55,8 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         parts = _without_repeated_attachments(parts)
 
     # Each model call ends with a part that has its usage. Without those, the message has the sum.
-    call_records = [part.body for part in stored_parts if part.body.get("type") == "step-finish"]
+    bodies = [body for _, body, _, _ in stored_parts]
+    call_records = [body for body in bodies if body.get("type") == "step-finish"]
     calls = [
         read_usage(record, reasoning_in_output=context.reasoning_in_output)
         for record in call_records
@@ -69,8 +65,7 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         total = read_usage(data, reasoning_in_output=context.reasoning_in_output)
         calls = [total] if total != Usage() else []
 
-    error = obj(data.get("error"))
-    error_text = obj(error.get("data")).get("message") or error.get("name") or data.get("error")
+    error_text, is_aborted = _error_of(data) if "error" in data else (None, False)
     finish = label(data.get("finish"))
     columns = message.v1.record.columns if message.v1 else {}
     extra = unknown_fields(data, _MESSAGE_FIELDS) or {}
@@ -90,30 +85,37 @@ def read_message(message: MergedMessage, context: SessionContext) -> Message:
         directory=directory,
         finish=finish,
         stop_reason=STOP_REASONS.get(finish),
-        error=text(error_text),
-        aborted=error.get("name") == "MessageAbortedError",
+        error=error_text,
+        aborted=is_aborted,
         calls=tuple(calls),
         cost_unknown=role == "assistant" and any(map(lacks_cost, call_records or [data])),
         copied=0 < message.created < context.created,
         stand_in=not data,
         extra=extra or None,
         gap=message.gap,
-        keeps_from=label(stored_parts[0].body.get("tail_start_id")) if stored_parts else None,
+        keeps_from=label(bodies[0].get("tail_start_id")) if bodies else None,
         system=text(data.get("system")) if role == "user" else None,
         slash_command=typed_command(parts) if kind == "prompt" else None,
     )
+
+
+def _error_of(data: Json) -> tuple[str | None, bool]:
+    """Return the text of a message's error, and whether the error is that the user stopped it."""
+    error = obj(data["error"])
+    error_text = obj(error.get("data")).get("message") or error.get("name") or data["error"]
+    return text(error_text), error.get("name") == "MessageAbortedError"
 
 
 def _stored_parts(message: MergedMessage, inline_parts: list[Json]) -> list[_StoredPart]:
     """List a message's parts in order: its `part` records, or else the parts inside it."""
     if not message.v1_parts:
         return [
-            _StoredPart(label(body.get("id")) or f"{message.id}.{index}", body, {}, gone=False)
+            (label(body.get("id")) or f"{message.id}.{index}", body, {}, False)
             for index, body in enumerate(inline_parts)
         ]
     has_message = bool(message.v1 and message.v1.in_winning_copy)
     return [
-        _StoredPart(record.key, data, record.columns, has_message and in_winning_copy is None)
+        (record.key, data, record.columns, has_message and in_winning_copy is None)
         for record, data, in_winning_copy in message.ordered_v1_parts()
     ]
 
@@ -135,8 +137,8 @@ def _read_parts(
         if is_undone or gone:
             part = part._replace(reverted=is_undone, gone=gone)
         parts.append(part)
-        if part.type == "tool":
-            for index, file in enumerate(objects(obj(body.get("state")).get("attachments"))):
+        if part.type == "tool" and (attachments := obj(body.get("state")).get("attachments")):
+            for index, file in enumerate(objects(attachments)):
                 file_body = file | {"type": "file"}
                 parts.append(_part(f"{part_id}.{index}", file_body, directory, context))
     return parts

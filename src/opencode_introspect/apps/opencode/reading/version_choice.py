@@ -6,7 +6,14 @@ from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecor
 from opencode_introspect.model.records import UNREAD, Record, is_salvaged
 from opencode_introspect.support import memory, nesting
 from opencode_introspect.support.folders import tilde
-from opencode_introspect.support.json_values import Json, obj, objects, parse_with_limit, parsed
+from opencode_introspect.support.json_values import (
+    Json,
+    obj,
+    objects,
+    parse_all,
+    parse_with_limit,
+    parsed,
+)
 
 _LARGEST_REDECODED_BYTES = 100_000_000
 
@@ -38,18 +45,29 @@ class VersionChooser:
             for ranked_copy in winners
         }
 
-    def best(self, versions: list[Record]) -> ChosenRecord:
-        """Pick the most complete version. Of equal ones, take the best copy's newest."""
-        if len(versions) == 1:
-            record = versions[0]
-            only = self._parse(record) or self._parse_damaged(record)
-            return ChosenRecord(record, only, record if self._is_in_winner(record) else None)
+    def best_of_each(self, all_versions: list[list[Record]]) -> list[ChosenRecord]:
+        """Pick a version of each record."""
+        # Most records have only one version, and it is intact. Those are parsed together.
+        only_versions = [versions[0] for versions in all_versions if len(versions) == 1]
+        values = parse_all([record.body for record in only_versions])
+        if values is None:
+            return list(map(self._best, all_versions))
+        intact = map(ChosenRecord, only_versions, values, self._if_in_winner(only_versions))
+        return [
+            next(intact) if len(versions) == 1 else self._best(versions)
+            for versions in all_versions
+        ]
 
+    def _best(self, versions: list[Record]) -> ChosenRecord:
+        """Pick the most complete version. Of equal ones, take the best copy's newest."""
         # The archive lists a record's newest version last.
         versions = versions[::-1]
         versions.sort(key=lambda record: self._rank_by_source[record.source])
         preferred = versions[0]
-        in_winning_copy = preferred if self._is_in_winner(preferred) else None
+        [in_winning_copy] = self._if_in_winner([preferred])
+        if len(versions) == 1:
+            only = self._parse(preferred) or self._parse_damaged(preferred)
+            return ChosenRecord(preferred, only, in_winning_copy)
         chosen = None
         for record in versions:
             if not (data := self._parse(record)):
@@ -72,10 +90,16 @@ class VersionChooser:
                     return chosen._replace(record=record, data=data)
         return chosen
 
-    def _is_in_winner(self, record: Record) -> bool:
-        """Return whether the winning copy has a record, or had it until the session vanished."""
-        session_vanished = self._session_vanished.get(record.source)
-        return session_vanished is not None and record.vanished in (0, session_vanished)
+    def _if_in_winner(self, records: list[Record]) -> list[Record | None]:
+        """Keep each record that the winning copy has, or had until the session vanished.
+
+        Put None in the place of any other.
+        """
+        vanished_at = self._session_vanished
+        return [
+            r if r.source in vanished_at and r.vanished in (0, vanished_at[r.source]) else None
+            for r in records
+        ]
 
     def _parse(self, record: Record) -> Json | None:
         data, was_cut = parse_with_limit(record.body)
