@@ -89,7 +89,8 @@ class NoteTaker:
         elif kind == "summary" and leaf:
             notes["summaries"][leaf] = label(entry.get("summary")) or ""
         elif kind == "cost-state":
-            notes["cost_states"].append(entry)
+            # It has no time of its own.
+            notes["cost_states"].append(entry | {"timestamp": self._last_said.get("timestamp")})
         elif kind == "queue-operation" and notes["uuids"]:
             # A prompt from the queue has no `uuid`. The entry before it gives its place.
             entry["after"] = notes["uuids"][-1]
