@@ -38,6 +38,8 @@ class _ArchivedPast(NamedTuple):
     went_back: bool = False
     #: See `_has_proof_of_loss`.
     has_proof_of_loss: bool = False
+    #: Another machine has messages that this one never had.
+    has_other_branch: bool = False
 
 
 def find_missing_turns(state: StoreState) -> dict[str, MissingTurns]:
@@ -61,7 +63,7 @@ def _missing_turns_of(
     updated = state.database.sessions[session_id].updated
     newer_in = _databases_with_newer_copy(state, session_id, updated)
     is_outdated = bool(newer_in) or past.updated_here > updated
-    is_continued = past.updated_elsewhere > updated
+    is_continued = past.updated_elsewhere > updated or past.has_other_branch
     if not (is_outdated or is_continued or past.went_back or past.has_proof_of_loss):
         changed_since_sync = 0 < past.updated_here < updated
         if not (changed_since_sync and _lost_messages_since_sync(state, source, session_id)):
@@ -161,6 +163,8 @@ def _read_past(state: StoreState, archive: Archive, session_id: str) -> _Archive
     here = [record for record in head if record.source not in foreign]
     elsewhere = [record for record in head if record.source in foreign]
     past = _ArchivedPast(row_history.last_updated(here), row_history.last_updated(elsewhere))
+    if elsewhere:
+        past = past._replace(has_other_branch=_has_other_branch(state, archive, session_id))
 
     lost_a_message = "" in _message_stamps(archive, session_id, state.source_name).values()
     stored = archive.stored(session_id) if lost_a_message else None
@@ -171,6 +175,17 @@ def _read_past(state: StoreState, archive: Archive, session_id: str) -> _Archive
     went_back = any(record.vanished in times for record in stored.records if record.group != HEAD)
     has_proof = _has_proof_of_loss(Restorable(stored), state.source_name)
     return past._replace(went_back=went_back, has_proof_of_loss=has_proof)
+
+
+def _has_other_branch(state: StoreState, archive: Archive, session_id: str) -> bool:
+    """Return whether another machine has a message that the database here never had."""
+    ever_here = _message_stamps(archive, session_id, state.source_name)
+    return any(
+        stamp and message_id not in ever_here
+        for copy in archive.copies(session_id)
+        if copy.elsewhere and copy.machine
+        for message_id, stamp in _message_stamps(archive, session_id, copy.source).items()
+    )
 
 
 def _message_stamps(archive: Archive, session_id: str, source: str) -> dict[str, str]:
