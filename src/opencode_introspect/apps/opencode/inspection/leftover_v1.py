@@ -35,12 +35,12 @@ def find_v1_leftovers(rows: Rows) -> V1Leftovers:
         for session_id, created, has_counter in only_v1
         if deleted_in_v2({"id": session_id, "time_created": created}, marker, has_counter)
     )
-    # A prompt with text always survives a conversion. Other messages may be folded or dropped.
+    # A prompt or a subtask always survives a conversion. Other messages may be folded or dropped.
     prompts = rows.execute(
         """SELECT m.session_id, m.id FROM session_v2 s CROSS JOIN message m ON m.session_id = s.id
         WHERE m.time_created > ? AND m.id NOT IN (SELECT id FROM session_message)
         AND iif(json_valid(m.data), m.data ->> 'role', '') = 'user'
-        AND (SELECT max(type = 'text') AND NOT max(type = 'compaction' OR type = 'subtask') FROM (
+        AND (SELECT max(type IN ('text', 'subtask')) AND NOT max(type = 'compaction') FROM (
             SELECT data ->> 'type' AS type FROM part WHERE message_id = m.id AND json_valid(data)))
         """,
         (number(marker.get("time_updated")) or float("inf"),),

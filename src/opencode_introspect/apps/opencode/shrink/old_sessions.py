@@ -158,7 +158,8 @@ def _restored_rows(state: StoreState, stored: Stored) -> defaultdict[str, list[J
     copies = tuple(
         copy._replace(vanished=now()) if copy.source == source else copy for copy in stored.copies
     )
-    bundle = build_bundle(Restorable(stored._replace(copies=copies)), schema, state.allow_unknown)
+    content = Restorable(stored._replace(copies=copies), with_subtasks=False)
+    bundle = build_bundle(content, schema, state.allow_unknown)
     if bundle.needs_conversion or bundle.is_damaged:
         raise UnfitSessionError
     tables = defaultdict(list, {schema.session_table: [bundle.session]})

@@ -8,12 +8,13 @@ from itertools import groupby, pairwise
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection import row_history
-from opencode_introspect.apps.opencode.reading import copy_ranking
+from opencode_introspect.apps.opencode.reading import copy_ranking, subtasks
 from opencode_introspect.apps.opencode.reading.merge import merge
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.repair_mark import original_digest
 from opencode_introspect.apps.opencode.validation.records import check_for
 from opencode_introspect.apps.opencode.validation.v2 import MESSAGE
+from opencode_introspect.model.archive_facts import work_elsewhere
 from opencode_introspect.model.records import Record, Stored, is_salvaged
 from opencode_introspect.support.json_values import Json, number, parsed
 
@@ -41,9 +42,18 @@ class Restorable:
     """One session as it should be in OpenCode, merged from all its archived copies."""
 
     def __init__(
-        self, stored: Stored, *, fully_read: bool = True, with_undone: bool = False
+        self,
+        stored: Stored,
+        *,
+        fully_read: bool = True,
+        with_undone: bool = False,
+        with_subtasks: bool = True,
     ) -> None:
-        """`fully_read` says that the best copy was archived without any read error."""
+        """`fully_read` says that the best copy was archived without any read error.
+
+        Without `with_subtasks`, a session that 2.x has imported stays as the import left it.
+        """
+        self._with_subtasks = with_subtasks
         self._with_undone = with_undone
         self._fully_read = fully_read
         self.id = stored.id
@@ -53,6 +63,11 @@ class Restorable:
             # 2.x had the session and lost it. Its leftover counter makes it look like a 1.x one.
             records = [record for record in stored.records if record.kind != kinds.SEQUENCE]
             self.merged = merge(stored._replace(records=records))
+        # Where two machines continued a session, the gap that each one has looks like an undo.
+        kept_elsewhere = work_elsewhere(stored).kept
+        for message in self.merged.messages:
+            if message.gone and message.id in kept_elsewhere:
+                message.reverted = False
         #: The best copy.
         self.primary = self.merged.copies[0]
 
@@ -78,6 +93,11 @@ class Restorable:
                 message.v2 = message.v2 and self._latest(message.v2, message.v2_type)
                 message.v1_parts = [self._latest(part, None) for part in message.v1_parts]
         return kept
+
+    @cached_property
+    def subtasks_to_convert(self) -> set[str]:
+        """The ids of the messages to write that the import of 2.x leaves out."""
+        return subtasks.left_out_by_import(self.messages) if self._with_subtasks else set()
 
     def _as_repaired(self, chosen: ChosenRecord) -> ChosenRecord:
         """Return the version that a repair wrote. The original would make the session stuck."""
@@ -183,6 +203,8 @@ class Restorable:
 
     def has_gaps(self, generation: int) -> bool:
         """Return whether the best copy lacks a valid record that was not undone."""
+        if generation == 2 and self.subtasks_to_convert:
+            return True
         for message in self.messages:
             if generation == 2:
                 if (
@@ -224,6 +246,16 @@ class Restorable:
                     if record.vanished in (0, session_vanished_at)
                 ]
         return []
+
+    def queued(self) -> list[ChosenRecord]:
+        """Return the input that still waited for its turn when the best copy was last seen."""
+        waiting = {
+            record.key
+            for kind in (kinds.SESSION_INBOX, kinds.SESSION_INPUT)
+            for record in self.current(kind)
+            if record.source == self.primary.copy.source
+        }
+        return [q for q in self.merged.queued if q.record.key in waiting and q.data]
 
     def versions(self, record: Record) -> list[Record]:
         """Return all versions of a record in all copies, newest first."""

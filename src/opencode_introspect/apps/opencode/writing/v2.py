@@ -5,8 +5,10 @@ from typing import NamedTuple
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.reading.merged_message import MergedMessage
 from opencode_introspect.apps.opencode.writing.bodies import Bodies
+from opencode_introspect.apps.opencode.writing.own_conversion import OwnConversion
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.apps.opencode.writing.v1 import row_for
+from opencode_introspect.support import jsonio
 from opencode_introspect.support.json_values import Json, integer
 
 _COMMON_COLUMNS = ["id", "session_id", "time_created", "time_updated", "data"]
@@ -32,7 +34,7 @@ def _is_unconverted(message: MergedMessage, content: Restorable) -> bool:
     """Return whether a message exists only in the layout of 1.x, and 2.x must convert it.
 
     In a session that 2.x has imported, that is only what 1.x added later. The import merged or
-    dropped the other such messages on purpose.
+    dropped the other such messages.
     """
     if message.v2 or not (message.v1 or message.v1_parts):
         return False
@@ -57,18 +59,24 @@ def needs_conversion(content: Restorable) -> bool:
 
 
 def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[str, list[Json]]:
-    """Return the session's messages, parts and blobs, by table."""
+    """Return the session's messages, parts, blobs and queued input, by table."""
     converted_rows = _group_by_original(converted, content)
     messages: list[Json] = []
     items: list[Json] = []
+    own_conversion = OwnConversion(content)
     for message in content.messages:
         time = bodies.time_of(message)
-        if _is_unconverted(message, content):
-            messages += converted_rows.get(message.id, ())
-        elif (message.v2 or message.v2_parts) and (data := _body(message, bodies)):
+        imported = converted_rows.get(message.id)
+        if not imported and (fields := own_conversion.message(message)):
+            data = jsonio.dumps(_without(fields, "id", "type"))
+            ids = {"id": message.id, "session_id": content.id}
+            messages.append(row_for(message.v2, time, **ids, type=fields["type"], data=data))
+        elif _is_unconverted(message, content):
+            messages += imported or ()
+        elif (message.v2 or message.v2_parts) and (body := _body(message, bodies)):
             kind = message.v2_type or "assistant"
             row = row_for(
-                message.v2, time, id=message.id, session_id=content.id, type=kind, data=data
+                message.v2, time, id=message.id, session_id=content.id, type=kind, data=body
             )
             messages.append(row)
             items += _items(message, bodies, time)
@@ -76,8 +84,35 @@ def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[st
     for row in messages:  # A message keeps its own number, unless that would break the order.
         row["seq"] = max(integer(row.get("seq")) or 0, previous + 1)
         previous = row["seq"]
-    blob_tables = _blob_tables(content, {row["id"] for row in messages})
-    return {kinds.SESSION_MESSAGE: messages, kinds.SESSION_PART: items, **blob_tables}
+    inbox = _inbox(content, own_conversion)
+    blob_tables = _blob_tables(content, {row["id"] for row in (*messages, *inbox)})
+    return {
+        kinds.SESSION_MESSAGE: messages,
+        kinds.SESSION_PART: items,
+        kinds.SESSION_INBOX: inbox,
+        **blob_tables,
+    }
+
+
+def _inbox(content: Restorable, own_conversion: OwnConversion) -> list[Json]:
+    """Build the rows of the prompts and notes that wait for the session's next turn."""
+    rows = []
+    for queued in content.queued():
+        record = queued.record
+        if record.kind == kinds.SESSION_INPUT:
+            payload = jsonio.dumps(
+                _without(own_conversion.queued_prompt(record.key), "id", "type", "time")
+            )
+            kept = _without(record.columns, "admitted_seq", "promoted_seq")
+            added = {"type": "user", "enqueued_seq": record.columns.get("admitted_seq")}
+            rows.append(kept | added | {"payload": payload.decode()})
+        elif record.columns.get("type") in ("user", "synthetic"):  # The others start an action.
+            rows.append(record.columns | {"payload": record.body.decode(errors="replace")})
+    return rows
+
+
+def _without(fields: Json, *names: str) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
 
 
 def _group_by_original(converted: Converted, content: Restorable) -> dict[str, list[Json]]:
