@@ -9,6 +9,7 @@ import os
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from opencode_introspect import apps
 from opencode_introspect.archive.store import now
 from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.recovery.phrases import count_sessions
@@ -21,8 +22,7 @@ FILE_NAME = "undo.db"
 SCRATCH_NAME = "scratch"
 #: The `session` of an entry that is about no session.
 NO_SESSION = ""
-#: The `app` of the first app's plans. It is empty, because older journals have no such column.
-FIRST_APP = ""
+
 _PLANS_KEPT = 20
 _CHANGED_ANYTHING = "(aside IS NOT NULL OR number IN (SELECT plan FROM entries))"
 _SCHEMA = """
@@ -87,8 +87,11 @@ def exists(archive_path: str) -> bool:
 class Journal:
     """The open journal. It is also the lock that lets only one repair or backup run at a time."""
 
-    def __init__(self, archive_path: str, app: str = FIRST_APP) -> None:
-        """Wait until no other process has the journal open, and open it for the plans of `app`."""
+    def __init__(self, archive_path: str, app: str | None = None) -> None:
+        """Wait until no other process has the journal open, and open it.
+
+        `app` is needed to begin a plan, or to find the last one.
+        """
         self._app = app
         self.db = Database(_path(archive_path))
         self.scratch = os.path.join(os.path.dirname(archive_path), SCRATCH_NAME)
@@ -96,6 +99,8 @@ class Journal:
         self.db.run(_SCHEMA)
         if not self.db.value("SELECT 1 FROM pragma_table_info('plans') WHERE name = 'app'"):
             self.db.run(_ADDED_COLUMNS)
+        # Earlier releases named no app in the plans of the first one.
+        self.db.run("UPDATE plans SET app = ? WHERE app = ''", (apps.every()[0].name,))
         self.db.run("COMMIT")
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.recovery import each_app, folders_here
 from opencode_introspect.recovery import journal as journals
 from opencode_introspect.recovery.folders_here import FolderChoice
-from opencode_introspect.recovery.journal import FIRST_APP, Journal
+from opencode_introspect.recovery.journal import Journal
 from opencode_introspect.recovery.results import Repair, SalvageReport
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.words import count
@@ -125,9 +125,7 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
     if journals.exists(workspace.storage.archive_path):
         with closing(Journal(workspace.storage.archive_path)) as journal:
             names = journal.last_command().values()
-    first, *others = apps.every()
-    changed = [first] if FIRST_APP in names else []
-    changed += [app for app in others if app.name in names]
+    changed = [app for app in apps.every() if app.name in names]
     return _combined(app.undo(workspace, apply=apply) for app in changed)
 
 

@@ -61,7 +61,7 @@ def find_missing(state: ClaudeState) -> MissingSessions:
 
     by_time = defaultdict(list)
     for session_id in sorted(absent):
-        if state.top_session(session_id) != session_id or state.is_empty(session_id):
+        if state.top_session(session_id) != session_id or state.archived.is_empty(session_id):
             continue
         if code := notes.lost.get(session_id):
             if code == GONE:

@@ -35,11 +35,10 @@ from opencode_introspect.apps.opencode.sources import locate
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.validation.records import is_newer_than_shapes
 from opencode_introspect.archive.packs import HEAD_PACK
-from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import SourceError
 from opencode_introspect.model.records import SALVAGED, Stored
 from opencode_introspect.recovery import each_app
-from opencode_introspect.recovery.origins import Origins
+from opencode_introspect.recovery.app_state import AppState
 from opencode_introspect.recovery.repair_notes import RepairNotes
 from opencode_introspect.support import command_lines
 from opencode_introspect.support.json_notes import JsonNotes
@@ -49,7 +48,7 @@ if TYPE_CHECKING:
     from opencode_introspect.apps.opencode.salvage.session_tables import Listing
 
 
-class StoreState:
+class StoreState(AppState):
     """What is known of OpenCode's database, its other stores, its program and the archive."""
 
     def __init__(
@@ -67,7 +66,6 @@ class StoreState:
         It is an error if OpenCode was never used here, unless it `may_be_unused`.
         """
         self._scans_records = scan_records
-        self.workspace = workspace
         self._deep = deep
         storage = workspace.storage
         # This comes first, because finding a backup's sources loads its archive.
@@ -75,7 +73,7 @@ class StoreState:
         self._sources = [source for source in found.sources if source.app == NAME]
         of_other_apps = {source.name for source in found.sources if source.app != NAME}
         self._live_name = "" if found.live in of_other_apps else found.live
-        self.archive: Archive | None = storage.archive() if storage.has_archive() else None
+        super().__init__(workspace, NAME)
         self.cache = JsonNotes(storage.index_path, "doctor.json")
         self.installed = InstalledProgram(opencode, self.cache)
         #: The source name and the path of the database that OpenCode uses, or would create.
@@ -231,15 +229,6 @@ class StoreState:
     def can_check_rows(self) -> bool:
         """Whether the database is intact and has a known schema, so its rows can be checked."""
         return self.database.is_usable and not self.database.schema.unknown_reason
-
-    @cached_property
-    def forgotten(self) -> set[str]:
-        """The ids of the forgotten sessions of all apps. Use it only to look up OpenCode's ids."""
-        return set(self.archive.forgotten()) if self.archive else set()
-
-    @cached_property
-    def origins(self) -> Origins:
-        return Origins(self.archive, NAME)
 
     @cached_property
     def was_salvaged(self) -> bool:

@@ -15,7 +15,6 @@ from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
 from opencode_introspect.errors import NoDataError, SourceError, WriteError
 from opencode_introspect.recovery.journal import Journal
-from opencode_introspect.recovery.origins import Origins
 from opencode_introspect.recovery.results import Repair
 from opencode_introspect.support.folders import tilde
 from opencode_introspect.support.reporter import Reporter
@@ -57,7 +56,7 @@ def repair(
             applied=False, actions=plan.steps(state), notes=plan.notes + _requirements(state, plan)
         )
     with (
-        closing(Journal(workspace.storage.archive_path)) as journal,
+        closing(Journal(workspace.storage.archive_path, NAME)) as journal,
         fresh_workspace(workspace) as current,
     ):
         new_database.reverse_unfinished_swap(journal)
@@ -98,8 +97,7 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
     if state.json_store:
         return _apply_to_json_files(state, plan, journal)
     if plan.salvage:  # Salvage may have found more sessions, so plan again.
-        state.archive = workspace.storage.archive()
-        state.origins = Origins(state.archive, NAME)
+        state.look_at_archive_again()
         losses = find_losses(state)
         plan = dataclasses.replace(planner(state, losses), salvage=True, replace=plan.replace)
     _sync_deeply(workspace, [*plan.rows_to_fix, *plan.revive])
@@ -128,7 +126,7 @@ def _apply_to_json_files(state: StoreState, plan: Plan, journal: Journal) -> Rep
     owners = (file.session_id for file in plan.damaged_files)
     edited = list(dict.fromkeys([*filter(None, owners), *plan.json_projects]))
     _sync_deeply(state.workspace, edited)
-    state.archive = state.workspace.storage.archive()
+    state.look_at_archive_again()
     outcome = json_store.write_plan(state, plan, journal)
     _sync_deeply(state.workspace, edited)
     return _report(state, plan, outcome, restored=set())

@@ -5,7 +5,7 @@ import time
 from contextlib import closing, suppress
 from itertools import islice
 
-from opencode_introspect.apps.opencode import processes, shrink
+from opencode_introspect.apps.opencode import NAME, processes, shrink
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.repair import applying, json_store, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import PAUSE_SECONDS
@@ -29,7 +29,7 @@ def undo(workspace: Workspace, *, apply: bool) -> Repair:
     """Carry out `ocin undo`. Without `apply`, only describe what it would reverse."""
     if not journals.exists(workspace.storage.archive_path):
         return Repair(applied=False, actions=[], notes=[])
-    with closing(Journal(workspace.storage.archive_path)) as journal:
+    with closing(Journal(workspace.storage.archive_path, NAME)) as journal:
         if (last := journal.last()) is None:
             return Repair(applied=False, actions=[], notes=[])
         loss_codes = {entry.session: entry.loss for entry in journal.entries(last.number)}

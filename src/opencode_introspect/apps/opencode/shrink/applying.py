@@ -21,7 +21,6 @@ from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.errors import NoDataError, WriteError
 from opencode_introspect.recovery.disk_space import SPARE_BYTES, free_bytes
 from opencode_introspect.recovery.journal import NO_SESSION, Journal, JournalEntry
-from opencode_introspect.recovery.origins import Origins
 from opencode_introspect.shrink.results import ShrinkReport
 from opencode_introspect.support import words
 from opencode_introspect.support.file_stamps import file_size, file_stamp
@@ -56,7 +55,7 @@ def shrink(
     preflight.require_closed(state.path, swap.WHY_OPENCODE_MUST_BE_CLOSED)
     room.require(planned.room, state="Nothing was changed.")
     freed = _delete(plan.leftovers)  # This comes first, as even the journal needs some room.
-    with closing(Journal(workspace.storage.archive_path)) as journal, _explain_errors(state):
+    with closing(Journal(workspace.storage.archive_path, NAME)) as journal, _explain_errors(state):
         freed += _delete_old_work_files(plan)
         notes = []
         if plan.link and plan.space:
@@ -143,9 +142,8 @@ def _archive(plan: ShrinkPlan) -> list[str]:
     with applying.fresh_workspace(state.workspace) as workspace:
         workspace.sync()
         report = salvage_into(workspace, state.database.path, copy_wal=False)
-    state.archive = archive = state.workspace.storage.archive()
+    archive = state.look_at_archive_again()
     archive.db.run("PRAGMA wal_checkpoint(FULL)")  # Now not even a power cut loses it.
-    state.origins = Origins(archive, NAME)
     # Only the old file's pages, and the sessions that go now, show whether these were deleted.
     losses = find_losses(state)
     absent = losses.lost.keys() - losses.in_opencode.keys()

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from opencode_introspect.apps.opencode import NAME
 from opencode_introspect.apps.opencode.doctor.losses import Losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.repair import applying, plans
@@ -26,7 +27,7 @@ def undo_shrink(workspace: Workspace, shrink: Applied, step: Step, *, apply: boo
     if step.sessions:
         restored = applying.repair(workspace, planner, opencode=None, deep=False, apply=apply)
     if apply:
-        with closing(Journal(workspace.storage.archive_path)) as journal:
+        with closing(Journal(workspace.storage.archive_path, NAME)) as journal:
             # Like any undo, this cannot be undone. If some sessions failed, it can be run again.
             if restored.applied and (restore := journal.last()):
                 journal.drop(restore.number)

@@ -64,7 +64,7 @@ def never_archived(state: ClaudeState) -> Iterator[Problem]:
     """Report the sessions of which only the list of typed prompts knows."""
     if state.workspace.source_paths:
         return
-    known = {*state.sessions, *state.archived_tokens, *state.forgotten}
+    known = {*state.sessions, *state.archived.tokens, *state.forgotten}
     times = prompt_history.last_prompt_times(state.root)
     unknown = [i for i in times if i not in known and state.now - times[i] > _WRITING_MILLIS]
     old = tuple(i for i in unknown if state.retention.is_due(times[i], state.now))

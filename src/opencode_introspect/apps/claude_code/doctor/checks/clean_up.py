@@ -49,7 +49,7 @@ def due_soon(state: ClaudeState, ids: Sequence[str]) -> Iterator[Problem]:
 
 def _is_archived(state: ClaudeState, session_id: str) -> bool:
     family = (state.sessions.get(member) for member in state.family(session_id))
-    return all(state.is_archived(member) for member in family if member)
+    return all(state.archived.has_all_of(member) for member in family if member)
 
 
 def _describe(period: CleanUpPeriod) -> str:

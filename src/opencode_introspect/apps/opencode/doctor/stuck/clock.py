@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit, read_message
@@ -11,45 +12,67 @@ from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.support.json_values import Json, number, obj
 
 
+class _Dated(NamedTuple):
+    """A message with its time. These sort as 1.x sorts messages."""
+
+    time: int
+    id: str
+    #: The prompt that it answers.
+    parent_id: str | None
+
+
 def move_times_back(rows: Rows, session: Json, now: int) -> list[RowEdit]:
     """Return the edits that date a session's messages before now, and before later prompts."""
-    sql = """SELECT id, time_created, iif(json_valid(data), data ->> 'parentID', NULL) FROM message
-        WHERE session_id = ? AND typeof(time_created) = 'integer' ORDER BY rowid"""
-    messages = rows.execute(sql, (session["id"],))
-    last_future = max(n for n, (_, time, _) in enumerate(messages) if time > now)
-    # The rows that were added after the clock was set right must stay last.
-    answered = {parent for _, _, parent in messages[: last_future + 1]}
-    later = {id_: time for id_, time, _ in messages[last_future + 1 :] if id_ not in answered}
-    ceiling = min(later.values(), default=now)
-    earlier = sorted((time, id_) for id_, time, _ in messages if id_ not in later)
-    to_move = [(time, id_) for time, id_ in earlier if time >= ceiling]
+    earlier, later = _split_at_clock_change(rows, str(session["id"]), now)
+    deadline = min((message.time for message in later), default=now)
+    staying = [message.time for message in earlier if message.time < deadline]
+    to_move = sorted(message for message in earlier if message.time >= deadline)
 
     # A message that is older than its session would count as a fork's copy.
     started = int(number(session.get("time_created")))
-    past = [time for time in (started, *(time for time, _ in earlier)) if time < ceiling]
-    first = to_move[0][0] if started < ceiling else min(to_move[0][0], started)
-    floor = max(past, default=0)
-    # Each message needs a millisecond of its own.
-    moved = _time_map(first, to_move[-1][0], floor, max(ceiling - len(to_move), floor + 2))
+    start_moves = started >= deadline
+    moved = _time_map(
+        first=min(to_move[0].time, started) if start_moves else to_move[0].time,
+        last=to_move[-1].time,
+        after=max(staying if start_moves else [started, *staying], default=0),
+        before=deadline - len(to_move),  # Each message needs a millisecond of its own.
+    )
 
     edits = []
-    previous = 0
-    for time, message_id in to_move:
-        previous = max(moved(time), previous + 1)  # Ids cannot break a tie, as they wrap round.
-        edits.append(_message_edit(rows, message_id, created=previous, moved=moved, now=now))
+    created = 0
+    for message in to_move:
+        created = max(moved(message.time), created + 1)  # Ids wrap round, so they break no tie.
+        edits.append(_message_edit(rows, message.id, created=created, moved=moved, now=now))
     times = {"time_updated": min(int(number(session.get("time_updated"))), now)}
-    if started >= ceiling:
+    if start_moves:
         times["time_created"] = moved(started)
     return [*edits, RowEdit(kinds.SESSION, {"id": session["id"]}, times)]
 
 
-def _time_map(first: int, last: int, floor: int, ceiling: int) -> Callable[[float], int]:
-    """Return a function that maps `first` to `last` into the time between `floor` and `ceiling`.
+def _split_at_clock_change(
+    rows: Rows, session_id: str, now: int
+) -> tuple[list[_Dated], list[_Dated]]:
+    """Return the messages from before the clock was set right, and those from after."""
+    sql = """SELECT time_created, id, iif(json_valid(data), data ->> 'parentID', NULL) FROM message
+        WHERE session_id = ? AND typeof(time_created) = 'integer' ORDER BY rowid"""
+    messages = [_Dated(*row) for row in rows.execute(sql, (session_id,))]
+    split = 1 + max(position for position, message in enumerate(messages) if message.time > now)
+    before, after = messages[:split], messages[split:]
+    # A restore can write a prompt after its reply. It still belongs with that reply.
+    answered = {message.parent_id for message in before}
+    before += (message for message in after if message.id in answered)
+    return before, [message for message in after if message.id not in answered]
+
+
+def _time_map(*, first: int, last: int, after: int, before: int) -> Callable[[float], int]:
+    """Return a function that maps `first` to `last` into the time between `after` and `before`.
 
     It keeps the intervals if they fit, and otherwise shrinks them.
     """
-    scale = min(1, (ceiling - floor - 2) / max(last - first, 1))
-    return lambda time: min(int(ceiling - 1 - (last - time) * scale), ceiling - 1)
+    earliest = after + 1
+    latest = max(before - 1, earliest)
+    scale = min(1, (latest - earliest) / max(last - first, 1))
+    return lambda time: min(int(latest - (last - time) * scale), latest)
 
 
 def _message_edit(
