@@ -13,6 +13,7 @@ from pytest import approx
 
 from support.agent import connect
 from support.home import TOOLS, rounds
+from support.transcripts import TranscriptFile
 
 VERSIONS = ("1.0.128", "2.0.77", "2.1.358")
 SONNET = "claude-sonnet-4-6"
@@ -222,3 +223,46 @@ def test_a_listing_does_not_load_the_price_list_again(home):
         print(round(History.open().list()[0].estimate, 2), "genai_prices" in sys.modules)"""
     printed = subprocess.check_output([sys.executable, "-c", program], env=home.env, text=True)
     assert printed == "0.6 False\n"
+
+
+# These four amounts are what Claude Code 2.1.358 reports for the same usage.
+@pytest.mark.parametrize(
+    ("model", "usage", "dollars"),
+    [
+        ("claude-opus-5-6", {"speed": "standard"}, 0.4),
+        ("claude-opus-5-6", {"speed": "fast"}, 0.8),
+        ("claude-opus-4-6", {"speed": "fast"}, 3.0),
+        (
+            "claude-opus-5-6",
+            {"inference_geo": "us", "server_tool_use": {"web_search_requests": 2}},
+            0.46,
+        ),
+    ],
+)
+def test_fast_mode_a_region_and_searches_cost_more(home, history, model, usage, dollars):
+    Transcript(home).reply("a", 0, model=model, **usage)
+    assert history.usage().total.estimate == approx(dollars)
+
+
+def test_each_search_of_the_search_tool_costs_a_cent(home, history):
+    file = TranscriptFile(home)
+    file.prompt("Look it up")
+    found = 'Web search results for query: "tax"\n\nLinks: [{"title":"Tax"}]\n\nNo links found.\n'
+    file.tool("Bash", {"command": "cat old-results"}, found)
+    without_search = history.usage().total.estimate
+    file.tool("WebSearch", {"query": "tax"}, found)
+    assert history.usage().total.estimate == approx(2 * without_search + 0.02)
+
+
+def test_unitemized_calls_stay_while_a_resumed_session_runs(home, history):
+    session = Transcript(home).reply("a", 0)
+    total = {"modelUsage": {SONNET: {"inputTokens": 150_000}}, "totalCostUSD": 0.45, "startTime": 1}
+    with session.path.open("a", encoding="utf-8") as file:
+        print(json.dumps({"type": "cost-state", **total}), file=file)
+    before = history.usage().unitemized
+    assert (before.tokens.input, before.estimate) == (50_000, approx(0.15))
+
+    for call in "bc":
+        session.add("user", message={"role": "user", "content": "Go on"})
+        session.reply(call, 0, input_tokens=40_000)
+        assert history.usage().unitemized == before

@@ -41,6 +41,7 @@ def test_an_estimate_stands_beside_the_cost_and_never_in_it(home, writer, spent)
 def test_estimates_equal_the_price_of_each_call_at_its_time_and_size(writer, history, spent):
     rng = random.Random(1)
     models = [SONNET, "anthropic/claude-opus-4-6", "openai/o3", "google/gemini-2.5-pro"]
+    models.append("deepseek/deepseek-chat")  # Its price depends on the time of day.
     expected = dict.fromkeys([*models, "openrouter/anthropic/claude-sonnet-4.5"], 0.0)
     writer.now = 1_735_000_000_000
     session = writer.session()
@@ -103,3 +104,11 @@ def test_estimates_follow_an_upgrade_of_the_price_list(home, writer, spent):
         index.execute("UPDATE reconciled SET price_list = 'older'")
     assert home.json("usage")["total"]["estimate"] == approx(0.3)
     assert home.json("list")[0]["estimate"] == approx(0.3)
+
+
+@pytest.mark.parametrize("model", ["openai/gpt-5.5", "anthropic/claude-opus-4-8"])
+def test_the_fast_mode_of_a_model_costs_more(writer, history, spent, model):
+    for name in (model, f"{model}-fast"):
+        writer.reply(writer.session(), **spent(0, 100_000, 0, model=name))
+    estimates = {row.key: row.estimate for row in history.usage("model").rows}
+    assert estimates[f"{model}-fast"] >= 2 * estimates[model] > 0

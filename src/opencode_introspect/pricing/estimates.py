@@ -4,7 +4,7 @@ from operator import mul
 
 from opencode_introspect.model.session import Message, Tokens, Transcript, Usage
 from opencode_introspect.model.times import millis
-from opencode_introspect.pricing.price_list import price_at
+from opencode_introspect.pricing.price_list import FAST, Price, price_at
 from opencode_introspect.usage.results import context_size
 
 
@@ -25,20 +25,23 @@ def _is_unpriced(call: Usage) -> bool:
 def _with_estimates(message: Message) -> Message:
     if not (message.calls and message.model):
         return message
-    calls, long_writes_left = [], message.long_cache_write
+    model = message.model + FAST if message.fast else message.model
+    # The message counts these for all of its calls together.
+    calls, long_writes_left, searches = [], message.long_cache_write, message.web_searches
     for call in message.calls:
         long_writes = min(long_writes_left, call.tokens.cache_write)
         long_writes_left -= long_writes
-        estimate = _list_price(message, call, long_writes) if _is_unpriced(call) else None
-        calls.append(call._replace(estimate=estimate))
+        estimate = 0.0
+        if _is_unpriced(call):
+            if price := price_at(model, millis(message.created), context_size(call.tokens)):
+                estimate = message.price_factor * _token_price(price, call.tokens, long_writes)
+                estimate += searches * price.web_search
+            searches = 0
+        calls.append(call._replace(estimate=estimate or None))
     return message._replace(calls=tuple(calls))
 
 
-def _list_price(message: Message, call: Usage, long_writes: int) -> float | None:
-    tokens = call.tokens
-    price = price_at(message.model or "", millis(message.created), context_size(tokens))
-    if price is None:
-        return None
+def _token_price(price: Price, tokens: Tokens, long_writes: int) -> float:
     surcharge = price.long_cache_write - price.rates[Tokens._fields.index("cache_write")]
-    dollars = (sum(map(mul, tokens, price.rates)) + long_writes * surcharge) / 1e6
-    return dollars or None
+    dollars_per_million: float = sum(map(mul, tokens, price.rates)) + long_writes * surcharge
+    return dollars_per_million / 1e6

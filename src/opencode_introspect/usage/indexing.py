@@ -1,6 +1,8 @@
 """The part of the index that keeps the cost and tokens of each pack."""
 
 from opencode_introspect.index.features import FeatureIndex, PackContents, PackRows
+from opencode_introspect.model.session import Transcript
+from opencode_introspect.model.times import millis
 from opencode_introspect.pricing import price_list
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage import call_rows, identified, tables
@@ -14,10 +16,17 @@ def _rows(pack: PackContents) -> PackRows:
         "tool_calls": call_rows.tool_calls(messages),
     }
     if head := pack.head:
-        in_series = [(total.series, total.usage) for total in dict.fromkeys(head.running_totals)]
-        totals = [(None, head.billed)] if head.billed else in_series
-        rows["running_totals"] = [(series, *call_rows.amounts(usage)) for series, usage in totals]
+        rows["running_totals"] = _total_rows(head)
     return rows
+
+
+def _total_rows(head: Transcript) -> list[call_rows.Row]:
+    if head.billed:
+        return [(None, None, *call_rows.amounts(head.billed))]
+    return [
+        (total.series, millis(total.time) if total.time else None, *call_rows.amounts(total.usage))
+        for total in dict.fromkeys(head.running_totals)
+    ]
 
 
 def _finish(index: Database) -> None:

@@ -35,7 +35,7 @@ PACK_TABLES = {
     "tool_calls": f"""{_CALL_COLUMNS}, tool TEXT, calls INTEGER, failures INTEGER,
         characters INTEGER""",
     # The totals that the app keeps. With a `series`, a row is a `RunningTotal`.
-    "running_totals": f"series TEXT, {_AMOUNT_COLUMNS}",
+    "running_totals": f"series TEXT, time INTEGER, {_AMOUNT_COLUMNS}",
 }
 
 # `unsettled` has the sessions whose calls have changed since `identified.settle` last ran.

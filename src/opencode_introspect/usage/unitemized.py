@@ -1,119 +1,213 @@
-"""Find the cost and tokens that are in an app's running totals, but in no recorded call."""
+"""Find the cost and tokens that are in an app's running totals, but in no recorded call.
+
+An app keeps its totals in one of two ways:
+
+- One total for each session, which is always current and covers only that session.
+- A series of totals, written from time to time. Each includes the earlier ones and the session's
+  subagents. A fork continues the series of its original.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import sub
+from typing import NamedTuple
 
-from opencode_introspect.index import catalog
-from opencode_introspect.model.session import Tokens
+from opencode_introspect.index import catalog, conditions
 from opencode_introspect.support.database import Database
 from opencode_introspect.usage.tables import AMOUNTS, totals_of
 
-#: The columns in `tables.AMOUNTS`: the cost, the estimate, and then the tokens.
-Amounts = Sequence[float]
-
-_NOTHING: Amounts = (0, 0, *Tokens())
 # A smaller difference between two costs comes only from the order in which floats were added.
 _ROUNDING_ERROR = 1e-9
+
+
+class _Amounts(NamedTuple):
+    """The columns in `tables.AMOUNTS`."""
+
+    cost: float = 0
+    estimate: float = 0
+    input: float = 0
+    output: float = 0
+    reasoning: float = 0
+    cache_read: float = 0
+    cache_write: float = 0
+
+    def minus(self, other: "_Amounts") -> "_Amounts":
+        return _Amounts(*map(sub, self, other))
+
+    def at_least_zero(self) -> "_Amounts":
+        return _Amounts(*(amount if amount > _ROUNDING_ERROR else 0 for amount in self))
+
+    def includes(self, other: "_Amounts") -> bool:
+        """Whether it has at least the other's input. Output counts can be unfinished."""
+        rest = self.minus(other)
+        return min(rest.input, rest.cache_read, rest.cache_write) >= 0
+
+    @property
+    def tokens(self) -> tuple[float, ...]:
+        return self.input, self.output, self.reasoning, self.cache_read, self.cache_write
+
+
+_NOTHING = _Amounts()
+
+
+def _sum(amounts: Iterable[_Amounts]) -> _Amounts:
+    return _Amounts(*map(sum, zip(*amounts, strict=True)))
 
 
 def compute(index: Database) -> None:
     """Fill the table `unitemized`."""
     index.run("DELETE FROM unitemized")
-    rests = [*_beyond_own_totals(index), *_beyond_series(index)]
+    rests = [*_beyond_single_totals(index), *_beyond_series(index)]
     rows = [(session, *rest) for session, rest in rests if any(rest)]
     index.run_many(f"INSERT OR REPLACE INTO unitemized VALUES (?{', ?' * len(_NOTHING)})", rows)
 
 
-def _beyond_own_totals(index: Database) -> Iterator[tuple[int, Amounts]]:
-    """Subtract each session's calls, including deleted ones, from a total that is only its own."""
+# One total for each session
+
+
+def _beyond_single_totals(index: Database) -> Iterator[tuple[int, _Amounts]]:
+    """Subtract each session's calls, including deleted ones, from its total."""
     sql = f"""SELECT session, copied, {totals_of(AMOUNTS)} FROM model_calls
         WHERE session IN (SELECT session FROM running_totals WHERE series IS NULL) GROUP BY 1, 2"""
-    calls = {(session, copied): amounts for session, copied, *amounts in index.rows(sql)}
+    calls = {(session, copied): _Amounts(*sums) for session, copied, *sums in index.rows(sql)}
     sql = f"SELECT session, {AMOUNTS} FROM running_totals WHERE series IS NULL"
     for session, *total in index.rows(sql):
-        own, copied = (calls.get((session, copied), _NOTHING) for copied in (False, True))
-        yield session, _unexplained(total, own, copied)
+        own, copies = calls.get((session, False), _NOTHING), calls.get((session, True), _NOTHING)
+        yield session, _unexplained(_Amounts(*total), own, copies)
 
 
-def _unexplained(total: Amounts, own_calls: Amounts, copied_calls: Amounts) -> Amounts:
-    rest = _minus(total, own_calls)
+def _unexplained(total: _Amounts, own_calls: _Amounts, copied_calls: _Amounts) -> _Amounts:
+    rest = total.minus(own_calls)
     # A fork's total starts at 0. But an import may have computed it from all messages, and then it
     # includes the copies.
-    without_copies = _minus(rest, copied_calls)
-    cost, _, *tokens = without_copies
-    copies_fit = min(cost, *tokens) > -_ROUNDING_ERROR
-    copies_explain_cost = abs(cost) < _ROUNDING_ERROR < copied_calls[0]
-    rest = _at_least_zero(without_copies if copies_fit or copies_explain_cost else rest)
+    without_copies = rest.minus(copied_calls)
+    copies_fit = min(without_copies.cost, *without_copies.tokens) > -_ROUNDING_ERROR
+    copies_explain_cost = abs(without_copies.cost) < _ROUNDING_ERROR < copied_calls.cost
+    rest = (without_copies if copies_fit or copies_explain_cost else rest).at_least_zero()
     # If the calls explain the cost, tokens were just counted another way.
-    return _NOTHING if total[0] and not rest[0] else rest
+    return _NOTHING if total.cost and not rest.cost else rest
 
 
-def _beyond_series(index: Database) -> Iterator[tuple[int, Amounts]]:
-    """Subtract from each session's last total its calls, its subagents' and what it inherited."""
-    totals: defaultdict[str, list[tuple[int, Amounts]]] = defaultdict(list)
-    last_totals: defaultdict[int, dict[str, Amounts]] = defaultdict(dict)
-    sql = f"SELECT session, series, {AMOUNTS} FROM running_totals WHERE series NOT NULL"
-    for session, series, *total in index.rows(f"{sql} ORDER BY rowid"):
-        totals[series].append((session, total))
-        last_totals[session][series] = total
-    if not totals:
+# Series of totals
+
+
+class _Total(NamedTuple):
+    """One total of a series."""
+
+    session: int
+    series: str
+    #: See `RunningTotal.time`.
+    time: int | None
+    amounts: _Amounts
+
+
+class _FamilyCalls(NamedTuple):
+    """The counted calls of a session and its subagents."""
+
+    own: _Amounts = _NOTHING
+    #: A fork's copies count only if their original is lost.
+    copies: _Amounts = _NOTHING
+    has_unpriced: bool = False
+
+
+def _beyond_series(index: Database) -> Iterator[tuple[int, _Amounts]]:
+    """Subtract from each session's last totals the calls that they cover, and what it inherited."""
+    all_of_series: defaultdict[str, list[_Total]] = defaultdict(list)
+    last_of_session: defaultdict[int, dict[str, _Total]] = defaultdict(dict)
+    sql = f"SELECT session, series, time, {AMOUNTS} FROM running_totals WHERE series NOT NULL"
+    for session, series, time, *amounts in index.rows(f"{sql} ORDER BY rowid"):
+        total = _Total(session, series, time, _Amounts(*amounts))
+        all_of_series[series].append(total)
+        last_of_session[session][series] = total
+    if not all_of_series:
         return
-    calls = _calls_with_subagents(index)
-    for session, by_series in last_totals.items():
-        unpriced, *own = calls.get((session, False), (0, *_NOTHING))
-        rest = _minus(_sum(by_series.values()), own)
+    families = _families(index)
+    calls = _CallSums(index)
+    for session, last_by_series in last_of_session.items():
+        last_totals = list(last_by_series.values())
+        time = max((total.time for total in last_totals if total.time), default=None)
+        covered = calls.covered_by_total(families[session], time)
+        rest = _sum(total.amounts for total in last_totals).minus(covered.own)
         # A fork inherits the total that its original had then, which is the greatest that fits.
-        # Of two sessions with the same total, the one that was indexed first keeps it.
-        earlier = [
-            total
-            for series, last in by_series.items()
-            for other, total in totals[series]
-            if other != session and _fits(total, rest)
-            if total != last or (other, False) in calls or other < session
+        inheritable = [
+            other.amounts
+            for last in last_totals
+            for other in all_of_series[last.series]
+            if _may_inherit(last, other, other_has_calls=calls.has_own(other.session))
         ]
-        # If the original is lost, the copies of its calls are counted here.
-        _, *copies = calls.get((session, True), (0, *_NOTHING))
-        inherited = max(earlier, key=sum, default=copies if _fits(copies, rest) else _NOTHING)
-        rest = _minus(rest, inherited)
-        # A total that is less than the calls was written before the last of them.
-        if _fits(_NOTHING, rest):
-            cost, estimate, *counts = rest
-            tokens = Tokens._make(map(int, counts))
-            # A total does not always tell reasoning from other output.
-            tokens = tokens._replace(output=max(tokens.output + tokens.reasoning, 0), reasoning=0)
-            if any(tokens):
-                yield session, _at_least_zero((cost, 0 if unpriced else estimate, *tokens))
+        fitting = list(filter(rest.includes, inheritable))
+        if not fitting and rest.includes(covered.copies):  # The original is lost.
+            fitting = [covered.copies]
+        rest = rest.minus(max(fitting, key=sum, default=_NOTHING))
+        yield session, _as_reported(rest, has_unpriced=covered.has_unpriced)
 
 
-def _calls_with_subagents(index: Database) -> dict[tuple[int, bool], Amounts]:
-    """Add up the counted calls of each top-level session, and apart from them the copied ones.
+def _may_inherit(last: _Total, other: _Total, *, other_has_calls: bool) -> bool:
+    """Whether the session with the total `last` may have started from another of its series."""
+    if other.session == last.session:
+        return False
+    # Of two sessions with the same total, the one with calls keeps it, or else the first indexed.
+    return other.amounts != last.amounts or other_has_calls or other.session < last.session
 
-    Each value is the number of calls with no price, and then the amounts.
-    """
-    tree = catalog.subagent_tree(index)
+
+def _as_reported(rest: _Amounts, *, has_unpriced: bool) -> _Amounts:
+    """Return what is left of a total, or nothing if the calls exceed that total."""
+    # A total does not always tell reasoning from other output.
+    rest = rest._replace(output=max(rest.output + rest.reasoning, 0), reasoning=0)
+    if not (rest.includes(_NOTHING) and any(rest.tokens)):
+        return _NOTHING
+    # The app's price includes the calls that have no price here, so those cannot be subtracted.
+    return (rest._replace(estimate=0) if has_unpriced else rest).at_least_zero()
+
+
+def _families(index: Database) -> dict[int, list[int]]:
+    """Map the number of each session to that number, followed by those of its subagents."""
     numbers = dict(index.rows("SELECT id, number FROM main.sessions"))
-    sql = f"""SELECT (SELECT id FROM main.sessions WHERE number = session), copied,
-        {totals_of(f"unpriced, {AMOUNTS}")} FROM model_calls WHERE counted GROUP BY session, 2"""
-    families = defaultdict(list)
-    for session_id, copied, *figures in index.rows(sql):
-        families[numbers[tree.root(session_id)], copied].append(figures)
-    return {key: _sum(members) for key, members in families.items()}
+    tree = catalog.subagent_tree(index)
+    return {
+        number: [numbers[member] for member in tree.family(session_id)]
+        for session_id, number in numbers.items()
+    }
 
 
-def _fits(part: Amounts, whole: Amounts) -> bool:
-    """Whether `whole` has at least the input of `part`. Output counts can be unfinished."""
-    rest = Tokens._make(map(int, _minus(whole, part)[2:]))
-    return min(rest.input, rest.cache_read, rest.cache_write) >= 0
+class _CallSums:
+    """The counted calls of each session."""
 
+    def __init__(self, index: Database) -> None:
+        self._index = index
+        self._own: dict[int, _Amounts] = {}
+        self._copies: dict[int, _Amounts] = {}
+        self._last_time: dict[int, int] = {}
+        self._with_unpriced: set[int] = set()
+        sql = f"""SELECT session, copied, max(first + span), max(unpriced), {totals_of(AMOUNTS)}
+            FROM model_calls WHERE counted GROUP BY session, copied"""
+        for session, copied, last_time, unpriced, *sums in index.rows(sql):
+            if copied:
+                self._copies[session] = _Amounts(*sums)
+                continue
+            self._own[session], self._last_time[session] = _Amounts(*sums), last_time
+            if unpriced:
+                self._with_unpriced.add(session)
 
-def _sum(amounts: Iterable[Amounts]) -> Amounts:
-    return [sum(column) for column in zip(*amounts, strict=True)]
+    def has_own(self, session: int) -> bool:
+        return session in self._own
 
+    def covered_by_total(self, family: Sequence[int], time: int | None) -> _FamilyCalls:
+        """Add up a family's calls, without those made after its first session resumed."""
+        own = _sum(self._own.get(member, _NOTHING) for member in family)
+        if time and self._last_time.get(family[0], 0) > time:
+            own = own.minus(self._since_resuming(family, time))
+        return _FamilyCalls(
+            own=own,
+            copies=_sum(self._copies.get(member, _NOTHING) for member in family),
+            has_unpriced=not self._with_unpriced.isdisjoint(family),
+        )
 
-def _minus(whole: Amounts, part: Amounts) -> Amounts:
-    return list(map(sub, whole, part))
-
-
-def _at_least_zero(amounts: Amounts) -> Amounts:
-    return [amount if amount > _ROUNDING_ERROR else 0 for amount in amounts]
+    def _since_resuming(self, family: Sequence[int], time: int) -> _Amounts:
+        # A subagent may work on after the last thing said, and the total still covers that.
+        where = conditions.is_in("session", family)
+        sql = f"""SELECT {totals_of(AMOUNTS)} FROM identified_calls
+            WHERE {where.sql} AND counted AND NOT copied AND first >= (
+                SELECT min(first) FROM identified_calls WHERE session = ? AND first > ?)"""
+        [sums] = self._index.rows(sql, (*where.values, family[0], time))
+        return _Amounts(*sums)

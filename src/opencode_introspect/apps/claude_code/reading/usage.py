@@ -1,10 +1,11 @@
 """Read the token counts of Claude Code's model calls. It records no cost for a call."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import TypedDict
 
-from opencode_introspect.apps.claude_code.reading.entries import whole_number
-from opencode_introspect.model.session import Message, RunningTotal, Tokens, Usage
+from opencode_introspect.apps.claude_code.reading.entries import time_of, whole_number
+from opencode_introspect.model.session import Message, Part, RunningTotal, Tokens, Usage
 from opencode_introspect.support.json_values import Json, label, number, obj, objects
 
 #: The model of the replies that Claude Code writes itself.
@@ -14,6 +15,10 @@ HELPER_CALL = "helper-call"
 #: The types of `iterations` that are the reply itself. The totals leave out all others.
 _OWN_STEPS = ("message", "fallback_message")
 _TOO_LARGE = 2**40
+#: A model that must run in the United States costs a tenth more.
+_PRICE_FACTORS: dict[str | None, float] = {"us": 1.1}
+#: The output of the tool `WebSearch` has one such line for each search that the provider ran.
+_SEARCH_RESULT = re.compile(r"^(?:Links: \[|No links found\.)", re.MULTILINE)
 
 
 class CallFields(TypedDict, total=False):
@@ -24,9 +29,14 @@ class CallFields(TypedDict, total=False):
     call_id: str | None
     long_cache_write: int
     output_is_partial: bool
+    fast: bool
+    price_factor: float
+    web_searches: int
 
 
-def call_fields(usage: Json, *, call_id: object, has_ended: bool) -> CallFields:
+def call_fields(
+    usage: Json, *, call_id: object, has_ended: bool, parts: Iterable[Part] = ()
+) -> CallFields:
     """Describe a reply's call. `usage` is that of its line with the greatest output."""
     if not usage:
         return {}
@@ -40,7 +50,17 @@ def call_fields(usage: Json, *, call_id: object, has_ended: bool) -> CallFields:
         "call_id": label(call_id),
         "long_cache_write": sum(map(_long_cache_write, steps)),
         "output_is_partial": not has_ended,
+        "fast": usage.get("speed") == "fast",
+        "price_factor": _PRICE_FACTORS.get(label(usage.get("inference_geo")), 1),
+        "web_searches": _web_searches(usage, parts),
     }
+
+
+def _web_searches(usage: Json, parts: Iterable[Part]) -> int:
+    """Count a reply's searches. Those of the tool run in a call that no transcript has."""
+    outputs = (part.output or "" for part in parts if part.tool == "WebSearch")
+    by_tool = sum(len(_SEARCH_RESULT.findall(output)) for output in outputs)
+    return by_tool + _count(obj(usage.get("server_tool_use")), "web_search_requests")
 
 
 def side_calls(reply: Message, usage: Json) -> Iterator[Message]:
@@ -100,7 +120,7 @@ def running_totals(cost_states: list[Json]) -> tuple[RunningTotal, ...]:
         )
         dollars = number(state.get("totalCostUSD"))
         usage = Usage(tokens=tokens, estimate=dollars if 0 < dollars < _TOO_LARGE else None)
-        totals.append(RunningTotal(str(state.get("startTime")), usage))
+        totals.append(RunningTotal(str(state.get("startTime")), usage, time_of(state)))
     return tuple(totals)
 
 
