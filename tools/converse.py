@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("--opencode", type=Path, required=True)
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--session")
+    parser.add_argument("--command", help="run this slash command, with PROMPT as its arguments")
     parser.add_argument("--script", type=json.loads, default=["Done."])
     parser.add_argument("prompt")
     args = parser.parse_args()
@@ -46,6 +47,8 @@ def main() -> None:
         options = ["--standalone"] if is_v2 else []
         if args.session:
             options += ["--session", args.session]
+        if args.command:
+            options += ["--command", args.command]
         print(studio.command(folder, args.opencode, "run", *options, args.prompt))
         model.shutdown()
     raise SystemExit("OpenCode ended the turn early." if model.queue else 0)

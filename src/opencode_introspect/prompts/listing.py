@@ -8,6 +8,7 @@ from opencode_introspect.model.times import datetime_or_epoch
 from opencode_introspect.prompts import stored_text
 from opencode_introspect.prompts.results import Prompt
 from opencode_introspect.prompts.setbacks import Moment, PromptMarks, marks_by_prompt, moments_in
+from opencode_introspect.prompts.templates import TemplateFinder
 from opencode_introspect.workspace.workspace import Workspace
 
 # An agent writes a subagent's prompts, but only the user refuses its calls. A fork's copy has the
@@ -35,15 +36,18 @@ def list_prompts(
         conditions.session_condition(index, filters),
         conditions.in_span(filters, "p.time"),
     )
+    # The folder of a session from another machine means nothing here, so it is never opened.
     sql = f"""SELECT s.id, {catalog.SHOWN_ID}, s.title, s.project, {_HAS_SETBACK},
+            s.app, iif(s.resumable, s.directory, ''),
             p.message_id, p.part_id, p.reverted, p.time, p.text
         FROM prompts p JOIN sessions s ON s.number = p.session
         WHERE {where.sql} ORDER BY p.time DESC, p.rowid DESC LIMIT ?"""
     rows = index.rows(sql, (*where.values, limit if limit and not corrections else -1))
 
     prompts: list[Prompt] = []
+    templates = TemplateFinder()
     marks_by_session: dict[str, dict[str, PromptMarks]] = {}
-    for session_id, short_id, title, project, has_setback, *prompt in rows:
+    for session_id, short_id, title, project, has_setback, app, folder, *prompt in rows:
         message_id, part_id, reverted, time, text = prompt
         if session_id not in marks_by_session:
             marks_by_session[session_id] = _marks(workspace, session_id) if has_setback else {}
@@ -52,12 +56,13 @@ def list_prompts(
             marks = PromptMarks("refusal", bool(reverted))
         if corrections and not marks.after:
             continue
+        text = stored_text.decode(text)
         prompts.append(
             Prompt(
                 session_id=session_id,
                 message_id=message_id,
                 time=datetime_or_epoch(time),
-                text=stored_text.decode(text),
+                text=text if part_id else templates.as_typed(text, app, folder),
                 handle=handle(short_id, part_id or message_id),
                 title=title,
                 project=project,

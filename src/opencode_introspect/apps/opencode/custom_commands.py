@@ -4,9 +4,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from glob import iglob
+from itertools import chain
+from pathlib import Path
 
-from opencode_introspect.apps.opencode.config_files import config_files, config_folders, setting
+from opencode_introspect.apps.opencode import config_files as config
 from opencode_introspect.prompts.results import CommandTemplate
 from opencode_introspect.support.json_values import obj, text
 
@@ -19,38 +20,43 @@ _ALL_ARGUMENTS = 0
 
 
 def command_templates(directory: str) -> list[CommandTemplate]:
-    """List the commands that the user has defined for a folder. "" stands for no project."""
-    return [_parse(name, template) for name, template in _definitions(directory)]
+    """List the commands of the project in a folder, or for "" those of all projects."""
+    if not directory:
+        folders, files = config.user_config_folders(), config.user_config_files()
+    elif os.path.isdir(directory):
+        folders = config.project_config_folders(directory)
+        files = config.project_config_files(directory)
+    else:
+        return []
+    definitions = [
+        *chain.from_iterable(map(_in_folder, filter(os.path.isdir, folders))),
+        *chain.from_iterable(map(_in_settings, filter(os.path.isfile, files))),
+    ]
+    return [_parse(name, template) for name, template in definitions]
 
 
-def _definitions(directory: str) -> Iterator[tuple[str, str]]:
-    for place in _PLACES:
-        for folder in config_folders(directory):
-            yield from _in_folder(os.path.join(folder, place))
-        for path in config_files(directory):
-            for name, command in obj(setting(path, place)).items():
-                yield name, text(obj(command).get("template")) or ""
+def _in_settings(path: str) -> Iterator[tuple[str, str]]:
+    """Yield the name and the template of each command in a config file."""
+    for key in _PLACES:
+        for name, command in obj(config.setting(path, key)).items():
+            yield name, text(obj(command).get("template")) or ""
 
 
-def _in_folder(folder: str) -> Iterator[tuple[str, str]]:
-    if not os.path.isdir(folder):
-        return
-    for relative_path in sorted(iglob("**/*.md", root_dir=folder, recursive=True)):
-        path = os.path.join(folder, relative_path)
-        if os.path.isfile(path):
-            with (
-                suppress(OSError, ValueError),
-                open(path, encoding="utf-8-sig", newline="") as file,
-            ):
-                name = relative_path.removesuffix(".md").replace(os.sep, "/")
-                yield name, _FRONT_MATTER.sub("", file.read())
+def _in_folder(config_folder: str) -> Iterator[tuple[str, str]]:
+    """Yield the name and the template of each command that is a Markdown file."""
+    for folder in (Path(config_folder, name) for name in _PLACES):
+        for path in filter(os.path.isfile, sorted(folder.rglob("*.md"))):
+            with suppress(OSError, ValueError):
+                content = path.read_bytes().decode("utf-8-sig")
+                name = path.relative_to(folder).with_suffix("").as_posix()
+                yield name, _FRONT_MATTER.sub("", content)
 
 
 def _parse(name: str, template: str) -> CommandTemplate:
     split = _GAP.split(template.strip())
     pieces, gaps = split[::2], [_position(gap) for gap in split[1::2]]
     if all(gap is None for gap in gaps):  # Then OpenCode appends the arguments.
-        pieces, gaps = [*pieces, ""], [*gaps, _ALL_ARGUMENTS]
+        pieces, gaps = [*pieces[:-1], f"{pieces[-1]}\n\n", ""], [*gaps, _ALL_ARGUMENTS]
     elif _ALL_ARGUMENTS in gaps:  # Single arguments would only repeat those.
         gaps = [gap if gap == _ALL_ARGUMENTS else None for gap in gaps]
     return CommandTemplate(name, tuple(pieces), tuple(gaps))
