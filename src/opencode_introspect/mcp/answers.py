@@ -26,7 +26,7 @@ from opencode_introspect.render.sessions import session_table
 from opencode_introspect.render.terminal import one_line
 from opencode_introspect.render.usage import skipped_note, usage_lines, usage_notes
 from opencode_introspect.search.results import Hit, SessionHits
-from opencode_introspect.usage.results import PERIODS, ContextReport, UsageReport
+from opencode_introspect.usage.results import PERIODS, ContextReport, UsageReport, UsageRow
 
 _DEFAULT_LIMIT = 20
 _SESSIONS_WITH_HITS_LIMIT = 10
@@ -188,6 +188,8 @@ def review(
 def usage(
     request: ToolRequest, by: str = "", limit: int = 0, **filters: Unpack[FilterOptions]
 ) -> str:
+    if by == "session":
+        return _usage_by_session(request, limit, filters)
     report: UsageReport | ContextReport
     if filters.get("session") and not by:
         report = request.history.context(limit=limit or FILLERS_LIMIT, **filters)
@@ -201,6 +203,27 @@ def usage(
     if report.skipped:
         lines.append(skipped_note(report))
     return request.text_page(lines)
+
+
+def _usage_by_session(request: ToolRequest, limit: int, filters: FilterOptions) -> str:
+    """Return one page of sessions. There may be thousands, so only that page is fetched."""
+    reports: list[UsageReport] = []
+
+    def fetch(count: int) -> Sequence[UsageRow]:
+        reports.append(report := request.history.usage("session", limit=count, **filters))
+        for note in usage_notes(report):
+            request.note(note)
+        if report.skipped:
+            request.note(skipped_note(report))
+        return report.rows
+
+    def render(rows: Sequence[UsageRow]) -> list[str]:
+        heading, *lines, total = usage_lines(
+            STYLE, reports[0]._replace(rows=tuple(rows)), bars=False
+        )
+        return [heading, total, *lines]
+
+    return request.item_page("sessions", limit, fetch, render)
 
 
 def files(

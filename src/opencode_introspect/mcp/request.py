@@ -25,6 +25,8 @@ MAX_BUDGET = 10_000
 STYLE = Style(width=200)
 # Reserved for the closing notes: what was masked, what is left out, and how to get it.
 _CLOSING_TOKENS = 90
+# An item has at least an id, a time and some words. More items than could fit are not fetched.
+_TOKENS_OF_A_SHORT_ITEM = 20
 # Some hosts cut a tool's result at 2,000 lines.
 _MAX_LINES = 1900
 
@@ -142,7 +144,7 @@ class ToolRequest:
         `fetch(n)` returns the first n items, and `plural` is the word for them.
         """
         [start] = self.cursor_numbers()
-        limit = min(limit or self.budget, self.budget // 10)
+        limit = min(limit or self.budget, self.budget // _TOKENS_OF_A_SHORT_ITEM)
         items = fetch(start + limit + 1)[start:]
         if not items:
             self.room()  # Turns any warnings into a note.

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.index import catalog, conditions
@@ -18,6 +18,7 @@ from opencode_introspect.usage.results import (
     UsageReport,
     UsageRow,
     context_size,
+    most_expensive_first,
 )
 from opencode_introspect.usage.tables import AMOUNTS, FIGURES, totals_of
 from opencode_introspect.workspace.workspace import Workspace
@@ -92,7 +93,7 @@ def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> U
     if by in PERIODS:
         rows = sorted(rows)[-limit:]
     else:
-        rows = sorted(rows, key=_most_expensive_first)[: limit or None]
+        rows = sorted(rows, key=most_expensive_first)[: limit or None]
     total = _add(list(sums_by_key.values()))
     return UsageReport(
         by=by,
@@ -103,10 +104,6 @@ def report(workspace: Workspace, by: str, filters: Filters, limit: int = 0) -> U
         partial_calls=int(total.partial),
         skipped=int(total.skipped),
     )
-
-
-def _most_expensive_first(row: UsageRow) -> tuple[Any, ...]:
-    return -row.cost - (row.estimate or 0), -sum(row.tokens), -row.calls, row.key
 
 
 def _add(sums: Sequence[_Sums]) -> _Sums:

@@ -51,6 +51,11 @@ class UsageRow(NamedTuple):
     result_tokens: int | None = None
 
 
+def most_expensive_first(row: UsageRow) -> tuple[float, int, int, str]:
+    """Return the key by which rows are sorted, unless they are periods."""
+    return -row.cost - (row.estimate or 0), -sum(row.tokens), -row.calls, row.key
+
+
 class Unitemized(NamedTuple):
     """Usage that is in the apps' running totals but in no call, such as that of titles."""
 

@@ -23,7 +23,7 @@ _COMMANDS_WITH_A_PAGE = {"list", "search", "show"}
 
 def page(request: PageRequest, error: Exception) -> Response:
     if isinstance(error, NoDataError):
-        return request.render("no_data.html", message=reword_for_viewer(error))
+        return request.render("no_history.html", message=reword_for_viewer(error))
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 500)
     if isinstance(error, OcinError | OSError):
         message = reword_for_viewer(error)
@@ -34,7 +34,7 @@ def page(request: PageRequest, error: Exception) -> Response:
         )
         if os.environ.get("OCIN_DEBUG"):
             traceback.print_exception(error)
-    return request.render("failure.html", status=status, message=message)
+    return request.render("error.html", status=status, message=message)
 
 
 def reword_for_viewer(error: Exception) -> str:

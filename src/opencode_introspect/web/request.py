@@ -17,6 +17,7 @@ from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render.html.environment import environment
 from opencode_introspect.render.layout import time_zone
 from opencode_introspect.web.project_names import ProjectNames
+from opencode_introspect.web.template_filters import FILTERS
 from opencode_introspect.web.time_presets import time_presets
 
 Arguments = ParamSpec("Arguments")
@@ -31,7 +32,9 @@ def templates() -> Environment:
     shared = environment()
     assert shared.loader
     viewer_loader = PackageLoader("opencode_introspect.web")
-    return shared.overlay(loader=ChoiceLoader([viewer_loader, shared.loader]))
+    engine = shared.overlay(loader=ChoiceLoader([viewer_loader, shared.loader]))
+    engine.filters = shared.filters | FILTERS
+    return engine
 
 
 class PageRequest:

@@ -1,4 +1,4 @@
-// Behaviour of the list pages: search as you type, filters, badges that load later, and returning
+// Behaviour of the list pages: search as you type, filters, content that loads later, and returning
 // to the same row on Back.
 
 import { attempt, box, giveFocus, load } from "./common.js";
@@ -20,7 +20,7 @@ async function swap(address) {
     document.querySelector(old).replaceWith(page.querySelector(old));
   }
   if (isAnother) scrollTo(0, 0);
-  attempt(addBadges);
+  addLateContent();
 }
 
 /** Return the URL that a form would submit to, without its empty fields. */
@@ -54,6 +54,26 @@ async function addBadges() {
       batch.find((slot) => slot.dataset.mark === mark.dataset.for)?.replaceWith(mark);
     }
   }
+}
+
+/** While the first review goes on, keep replacing the list with its results so far. */
+async function continueReview() {
+  let status = document.querySelector("[data-continue]");
+  while (status) {
+    const page = await load(status.dataset.continue);
+    if (!status.isConnected) return; // Another list is shown now.
+    const focused = document.activeElement.closest("#sessions a");
+    for (const id of ["total", "sessions"]) {
+      document.getElementById(id).replaceWith(page.getElementById(id));
+    }
+    if (focused) linksTo(focused.href)[0]?.focus({ preventScroll: true });
+    status = document.querySelector("[data-continue]");
+  }
+}
+
+function addLateContent() {
+  attempt(addBadges);
+  attempt(continueReview);
 }
 
 const linksTo = (href) => [...document.querySelectorAll("main a")].filter((a) => a.href === href);
@@ -105,4 +125,4 @@ search.q.addEventListener("input", searchNow);
 
 returnToRow();
 // After the first paint.
-requestAnimationFrame(() => setTimeout(() => attempt(addBadges)));
+requestAnimationFrame(() => setTimeout(addLateContent));

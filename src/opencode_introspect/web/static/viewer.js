@@ -69,7 +69,6 @@ addEventListener("click", (event) => {
   const download = target.closest("a[download]");
   if (!target.closest(".menu > summary")) document.querySelector(".menu")?.removeAttribute("open");
   if (copy) attempt(() => navigator.clipboard.writeText(copy.dataset.copy).then(() => showStatus("Copied.")));
-  if (target.dataset.slow) showStatus(target.dataset.slow);
   if (download) {
     event.preventDefault();
     attempt(() => save(download.href));

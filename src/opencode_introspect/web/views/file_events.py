@@ -31,4 +31,4 @@ def prompt(request: PageRequest) -> Response:
         raise NotFoundError("The session has changed since this page was loaded. Reload it.")
     name = f"{window.transcript.session.id}:{turn.message_id}"
     [message] = request.call(request.history.window, name, None, 1).transcript.messages
-    return request.render("prompt.html", text=message.text.strip())
+    return request.render("full_prompt.html", text=message.text.strip())

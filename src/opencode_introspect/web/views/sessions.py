@@ -12,13 +12,15 @@ from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Session
 from opencode_introspect.render.digest import by_project, total_spent
 from opencode_introspect.render.sessions import in_tree_order
+from opencode_introspect.review.results import ReviewMark
 from opencode_introspect.sessions.results import SORT_KEYS
 from opencode_introspect.support import words
 from opencode_introspect.web.request import PageRequest
 
 _DEFAULT_LIMIT = 50
-#: The first review of all sessions shows its results so far at about this interval.
-_REVIEW_SECONDS = 1.5
+#: The first review of all sessions shows its results so far after about this time, and then at this
+#: interval. Each request starts the workers again, so the later ones take longer.
+_FIRST_REVIEW_SECONDS, _LATER_REVIEW_SECONDS = 0.2, 1.0
 _DAY_NAMES = {0: "Today", 1: "Yesterday"}
 
 
@@ -30,6 +32,8 @@ class SessionRow(NamedTuple):
     time: str
     #: What it did in the chosen period, if the page shows details.
     work: Work | None = None
+    #: What its review found, if that is known already.
+    mark: ReviewMark | None = None
 
 
 class _Listing(NamedTuple):
@@ -54,19 +58,19 @@ def page(request: PageRequest) -> Response:
         listing = _digest(request, limit, sort)
     else:
         listing = _plain(request, limit, sort, projects)
-    response = request.render(
+    return request.render(
         "sessions.html", projects=projects, sort=sort, sort_keys=SORT_KEYS, **listing._asdict()
     )
-    if listing.waiting:
-        response.headers["Refresh"] = "0"  # The browser shows this page while it loads the next.
-    return response
 
 
 def _flagged(request: PageRequest, limit: int) -> _Listing:
+    # The parameter is taken out, so that the links on the page do not have it.
+    is_continued = request.query.pop("continued", None)
+    seconds = _LATER_REVIEW_SECONDS if is_continued else _FIRST_REVIEW_SECONDS
     overview = request.call(
-        request.history.review_all, limit=limit, seconds=_REVIEW_SECONDS, **request.filters
+        request.history.review_all, limit=limit, seconds=seconds, **request.filters
     )
-    rows = [_row(flagged.session, 0, None) for flagged in overview.sessions]
+    rows = [_row(session, 0, None)._replace(mark=mark) for session, mark in overview.sessions]
     unfinished = [_row(session, 0, None) for session in overview.unfinished]
     groups = {"Worst first": rows, "Cut off, or ended in an error": unfinished}
     return _Listing(

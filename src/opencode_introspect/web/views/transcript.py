@@ -46,7 +46,7 @@ def messages(request: PageRequest) -> Response:
     if "summary" not in request.query:
         return request.render("message_list.html", **values)
     resume = request.history.resume_command(values["window"].transcript.session)
-    return request.render("messages.html", resume=resume, **values)
+    return request.render("session_update.html", resume=resume, **values)
 
 
 def subagent(request: PageRequest) -> Response:

@@ -11,6 +11,7 @@ from opencode_introspect.model.filters import When
 from opencode_introspect.render.money import amount
 from opencode_introspect.render.usage import skipped_note, usage_notes
 from opencode_introspect.support import words
+from opencode_introspect.usage.regrouping import model_of, regrouped
 from opencode_introspect.usage.results import PERIODS, UsageReport, UsageRow
 from opencode_introspect.web import charts
 from opencode_introspect.web.request import PageRequest
@@ -29,19 +30,19 @@ class Period(NamedTuple):
     link: str | None
 
 
-def page(request: PageRequest) -> Response:
-    def report(by: str) -> UsageReport:
-        return request.call(request.history.usage, by, **request.filters)
+class RankedRow(NamedTuple):
+    row: UsageRow
+    name: str
+    #: The URL of the list of the sessions that it adds up.
+    link: str
 
+
+def page(request: PageRequest) -> Response:
     by = request.query.get("by")
     if by not in (None, *PERIODS):
         raise InvalidInputError(f"There is no period {by!r}. Choose from: {', '.join(PERIODS)}.")
-    by_period = report(by or "day")
-    if by is None and by_period.rows:
-        span = (_first_day(by_period.rows[-1]) - _first_day(by_period.rows[0])).days
-        by = next((p for p in PERIODS if span < _DAYS_IN[p] * _PREFERRED_BARS), PERIODS[-1])
-        if by != by_period.by:
-            by_period = report(by)
+    by_day = _report(request, "day")
+    by_period = regrouped(by_day, by or _default_period(by_day))
     notes = list(usage_notes(by_period))
     if by_period.skipped:
         notes.append(skipped_note(by_period))
@@ -59,11 +60,42 @@ def page(request: PageRequest) -> Response:
         periods=PERIODS,
         cost=_chart(periods, lambda row: (row.cost, row.estimate or 0), axis_label),
         tokens=_chart(periods, _token_kinds, words.rounded),
-        models=report("model"),
-        variants=report("variant"),
-        apps=report("app"),
-        projects=report("project"),
+        rankings=_rankings(request),
     )
+
+
+def _report(request: PageRequest, by: str) -> UsageReport:
+    return request.call(request.history.usage, by, **request.filters)
+
+
+def _default_period(by_day: UsageReport) -> str:
+    rows = by_day.rows
+    span = (_first_day(rows[-1]) - _first_day(rows[0])).days if rows else 0
+    return next((p for p in PERIODS if span < _DAYS_IN[p] * _PREFERRED_BARS), PERIODS[-1])
+
+
+def _rankings(request: PageRequest) -> dict[str, list[RankedRow]]:
+    """Return the rows of each ranking, by its heading. One that would add nothing is left out."""
+
+    def ranked(row: UsageRow, name: str, **filters: str) -> RankedRow:
+        return RankedRow(row, name, request.filtered_url("usage/sessions", **filters))
+
+    variants = _report(request, "variant")
+    models, projects = regrouped(variants, "model").rows, _report(request, "project").rows
+    rankings = {
+        "By model": [ranked(row, row.key, model=row.key) for row in models],
+        "By project": [
+            ranked(row, request.project_name(row.key), directory=row.key) for row in projects
+        ],
+    }
+    if any(model_of(row.key) != row.key for row in variants.rows):
+        rankings["By model and variant"] = [
+            ranked(row, row.key, model=model_of(row.key)) for row in variants.rows
+        ]
+    apps = _report(request, "app").rows if request.apps else ()
+    if len(apps) > 1:
+        rankings["By app"] = [ranked(row, row.key, app=row.key) for row in apps]
+    return rankings
 
 
 def sessions(request: PageRequest) -> Response:
