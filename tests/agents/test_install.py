@@ -238,7 +238,8 @@ def test_cron_stands_in_for_systemd_and_its_line_archives(home, scheduler):
 
     home.run("install", "timer", "--apply", env={"OCIN_HOME": str(own_home)})
 
-    command = table.read_bytes().removeprefix(mine).decode().split(" ", 5)[5]
+    _, hour, *_, command = table.read_bytes().removeprefix(mine).decode().split(" ", 5)
+    assert hour == "*"  # Cron does not make up for a run that it missed.
     assert "%" not in command.replace("\\%", "")
     subprocess.run(["/bin/sh", "-c", command.replace("\\%", "%")], env=home.env, check=True)
     assert (own_home / "archive.db").exists()

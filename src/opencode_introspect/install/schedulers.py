@@ -1,4 +1,4 @@
-"""Make systemd, launchd, Windows Task Scheduler or cron run `ocin sync` once a day."""
+"""Make systemd, launchd, Windows Task Scheduler or cron run `ocin sync` at least once a day."""
 
 import os
 import plistlib
@@ -171,7 +171,8 @@ class Cron:
         settings = [f"{name}={shlex.quote(path)} " for name, path in launcher.environment.items()]
         command = "".join(settings) + shlex.join(launcher.command("sync"))
         command = command.replace("%", "\\%")  # To cron, a bare % ends the command.
-        return f"{_MINUTE} {_HOUR} * * * {command} >/dev/null 2>&1".encode() + self._LINE_SUFFIX
+        # Cron skips a run while the computer is off, so try every hour.
+        return f"{_MINUTE} * * * * {command} >/dev/null 2>&1".encode() + self._LINE_SUFFIX
 
     def _crontab_lines(self) -> list[bytes]:
         try:

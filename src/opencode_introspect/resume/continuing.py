@@ -1,5 +1,7 @@
 """Work out how to continue a session. If its app cannot open it, plan what makes that possible."""
 
+from typing import TYPE_CHECKING
+
 from opencode_introspect import apps
 from opencode_introspect.errors import InvalidInputError, NotFoundError, WriteError
 from opencode_introspect.index import catalog
@@ -12,6 +14,9 @@ from opencode_introspect.resume.results import Handover, Resumption
 from opencode_introspect.sessions.reading import find_session
 from opencode_introspect.workspace import names
 from opencode_introspect.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from opencode_introspect.secrets.masking import Masker
 
 
 def choices(
@@ -45,6 +50,7 @@ def resume(
     folder: str | None,
     program: str | None,
     apply: bool,
+    masker: "Masker | None" = None,
 ) -> Resumption:
     """Implement `History.resume`, which describes the arguments."""
     in_app = in_app and apps.checked_name(in_app)
@@ -53,7 +59,9 @@ def resume(
         raise names.ambiguity(name, named)
     session, notes = _main_session(workspace, named[0].id)
     if in_app and in_app != session.app:
-        session, plan = _carry(workspace, session, in_app, folder, program=program, apply=apply)
+        session, plan = _carry(
+            workspace, session, in_app, folder, program=program, apply=apply, masker=masker
+        )
     elif not (session.resumable or workspace.source_paths):
         session, plan = _restore(workspace, session, folder, program=program, apply=apply)
     else:
@@ -113,6 +121,7 @@ def _carry(
     *,
     program: str | None,
     apply: bool,
+    masker: "Masker | None",
 ) -> tuple[Session, Repair]:
     """Plan a copy in another app. Return the copy if it exists now, and else the original."""
     from opencode_introspect.resume import copies
@@ -123,7 +132,7 @@ def _carry(
         return original, Repair(applied=False, actions=[], notes=[note])
     if new := folders_here.new_folders([session], folder).get(session.id):
         transcript = transcript._replace(session=transcript.session._replace(directory=new))
-    copy = copies.copy_for(workspace, transcript, target)
+    copy = copies.copy_for(workspace, transcript, target, masker)
     if not isinstance(copy, Handover):
         note = f"{target.title} has a copy of {session.short_id} already: {copy.short_id}."
         return copy, Repair(applied=False, actions=[], notes=[note])

@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, islice
 
 from opencode_introspect import apps
 from opencode_introspect.apps.protocol import App
@@ -49,15 +49,20 @@ def unchanged_original(workspace: Workspace, transcript: Transcript, target: App
     return None
 
 
-def copy_for(workspace: Workspace, transcript: Transcript, target: App) -> Session | Handover:
-    """Return the copy that `target` has of a session as it is now, or else a new copy to write."""
+def copy_for(
+    workspace: Workspace, transcript: Transcript, target: App, masker: Masker | None
+) -> Session | Handover:
+    """Return the copy that `target` has of a session as it is now, or else a new copy to write.
+
+    With `masker`, secrets are masked, because the copy may go to another provider.
+    """
     original, omissions = transcript.session, Omissions()
     messages = [m for m in portable_messages(transcript, omissions) if not _original_id(m)]
     if all(message.kind == "note" for message in messages):
         raise InvalidInputError(
             f"Session {original.short_id} has no conversation to carry over. Nothing was changed."
         )
-    for seed in _seeds(original, messages):
+    for seed in _seeds(original, messages, is_masked=masker is not None):
         copy_id = target.session_id_from(_digest(seed))
         known = _read(workspace, copy_id)
         if known and known.session.resumable:
@@ -67,6 +72,8 @@ def copy_for(workspace: Workspace, transcript: Transcript, target: App) -> Sessi
             break
 
     now = datetime.now(UTC)
+    if masker:  # Before any text is shortened, because no rule recognises half a secret.
+        messages = _masked(messages, masker)
     messages = _with_origin_notes(fit(messages, omissions), original)
     earlier = [session for session in copies_of(workspace, original) if session.resumable]
     session = Session(
@@ -88,7 +95,7 @@ def copy_for(workspace: Workspace, transcript: Transcript, target: App) -> Sessi
         step=_step(original, session, messages),
         notes=[
             *omissions.describe(),
-            *_secrets_warning(messages, target),
+            *(_masking_note(masker) if masker else _secrets_warning(messages, target)),
             *_advice(session, earlier),
         ],
     )
@@ -115,9 +122,11 @@ def _digest(*values: object) -> bytes:
     return hashlib.sha256(ascii(values).encode()).digest()
 
 
-def _seeds(original: Session, messages: list[Message]) -> Iterator[bytes]:
+def _seeds(original: Session, messages: list[Message], *, is_masked: bool) -> Iterator[bytes]:
     """Yield the values from which the ids of a copy may be made, the preferred one first."""
     content = [_digest(p.text, p.input, p.output) for m in messages for p in m.parts]
+    if not is_masked:
+        content.append(b"unmasked")
     return (_digest(original.id, content, attempt) for attempt in count())
 
 
@@ -172,6 +181,24 @@ def _step(original: Session, copy: Session, messages: list[Message]) -> Step:
         f"{apps.named(copy.app).title}, as a new session in {tilde(copy.directory)}."
     )
     return Step("copy", message, (copy.id,))
+
+
+def _masked(messages: list[Message], masker: Masker) -> list[Message]:
+    """Mask all but the content of images and PDFs, which masking could only damage."""
+    originals = [part for message in messages for part in message.parts]
+    masked = masker.mask([part._replace(url=None) for part in originals])
+    parts = (part._replace(url=old.url) for part, old in zip(masked, originals, strict=True))
+    return [
+        message._replace(parts=tuple(islice(parts, len(message.parts)))) for message in messages
+    ]
+
+
+def _masking_note(masker: Masker) -> Iterator[str]:
+    if masker.count:
+        yield (
+            f"The copy has {words.count(masker.count, 'secret')} masked, because it may go to "
+            "another provider. If the model needs them, add --no-redact."
+        )
 
 
 def _secrets_warning(messages: list[Message], target: App) -> Iterator[str]:
