@@ -15,6 +15,7 @@ from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
+from opencode_introspect.archive import brought_in
 from opencode_introspect.archive.repack import UNSURE, Repacked, known_stamps, repack
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.model.sources import SessionReading, Source
@@ -164,6 +165,7 @@ class _Copier:
         if self._forget_with_parent(session_id, reading.parent_id):
             self._store(_Update(session_id, []))
             return 0
+        reading = brought_in.with_mark(archive, session_id, name, reading)
         update = self._update_from(session_id, reading, is_first=True)
         size = update.size
         while reading.read_more:

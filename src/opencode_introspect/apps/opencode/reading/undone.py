@@ -1,8 +1,8 @@
 """Decide which messages the user undid, and which were lost."""
 
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise, takewhile
 
-from opencode_introspect.apps.opencode.reading import copy_ranking
+from opencode_introspect.apps.opencode.reading import copy_ranking, subtasks
 from opencode_introspect.apps.opencode.reading.copy_ranking import RankedCopy
 from opencode_introspect.apps.opencode.reading.merged_message import ChosenRecord, MergedMessage
 from opencode_introspect.apps.opencode.reading.undo_evidence import UndoEvidence
@@ -22,6 +22,7 @@ def mark_deleted(
     lost: set[str] = set()
     if len(runs) < 2:
         return lost
+    never_imported = subtasks.left_out_by_import(ordered) if copies[0].imported_at else set()
     for index, run in enumerate(runs):
         if not run[0].gone:
             continue
@@ -29,13 +30,20 @@ def mark_deleted(
         _mark_by_position(run, following, copies)
         lost |= _proven_lost(run, following, evidence)
         for message in run:
-            if message.id in lost:
+            if message.id in lost or (message.id in never_imported and _is_in_v1_tables(message)):
                 message.reverted = False
             elif message.id in evidence.removed:
                 message.reverted = True
+        for copy in copies[1:]:
+            if copy.copy.elsewhere:
+                _mark_undone_there(run, copy, evidence)
         if index > 0 and run[0].reverted:
             _mark_last_parts(runs[index - 1][-1])
     return lost
+
+
+def _is_in_v1_tables(message: MergedMessage) -> bool:
+    return message.v1 is not None and message.v1.in_winning_copy is not None
 
 
 def _main_record(message: MergedMessage) -> ChosenRecord | None:
@@ -101,6 +109,16 @@ def _mark_by_position(
             following and following.created > vanished and vanished in winner.rollback_times
         )
         message.reverted = not (was_rolled_back or is_in_newer_source)
+
+
+def _mark_undone_there(run: list[MergedMessage], copy: RankedCopy, evidence: UndoEvidence) -> None:
+    """Judge the gone messages of another machine's copy by the gaps in that copy."""
+    source = copy.copy.source
+    theirs = [m for m in run if (main := _main_record(m)) and main.record.source == source]
+    runs = [list(same) for _, same in groupby(theirs, lambda message: bool(_vanished_at(message)))]
+    for missing, following in pairwise(runs):
+        if _vanished_at(missing[0]) and not evidence.lost(missing, following[0]):
+            _mark_by_position(missing, following[0], [copy])
 
 
 def _mark_last_parts(message: MergedMessage) -> None:
