@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -23,11 +22,18 @@ SETTINGS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def git_bash(home):
+    """On Windows, hooks are installed only beside Git, whose bash runs them."""
+    if os.name == "nt":
+        (home.path / "bin").mkdir()
+        (home.path / "bin/git.exe").touch()
+        home.env["PATH"] = str(home.path / "bin")
+
+
 @pytest.fixture
 def settings(home):
     path = home.path / ".claude/settings.json"
-    if os.name == "nt" and not shutil.which("git"):
-        pytest.skip("on Windows, hooks need Git Bash")
     path.parent.mkdir()
     return path
 

@@ -158,7 +158,7 @@ def test_a_config_that_does_not_parse_is_named_and_left(home, data):
 
     done = home.run("install", "--apply", status=2)
 
-    assert f"~/{CONFIG}" in done.stderr
+    assert os.path.normpath(f"~/{CONFIG}") in done.stderr
     assert ("UTF-8" if b"\0" in data else "does not parse") in done.stdout
     assert (home.path / PLUGIN).exists()
     home.run("uninstall", "--apply")

@@ -19,7 +19,7 @@ from opencode_introspect.render.token_budget import tokens
 from support.agent import connect
 from support.home import OCIN, rounds
 from support.keys import planted
-from support.real import sealed
+from support.real import require, sealed
 from support.writer import bash, text, tool
 
 DAY = 86_400_000
@@ -308,6 +308,7 @@ def test_one_turn_can_be_shown(home, writer):
 
 
 def test_worktrees_belong_to_their_project(home, writer):
+    require(shutil.which("git"), "needs git")
     shop, feature = home.path / "shop", home.path / "feature"
     git = ["git", "-c", "user.name=Dev", "-c", "user.email=dev@example.com", "-C", shop]
     shop.mkdir()

@@ -1,15 +1,15 @@
 """Machines that share a folder have one history."""
 
 import shutil
-import subprocess
 
 import pytest
 
 from opencode_introspect.mirror import file_format, tidy
 from support.archives import contents, flip_in_pack
 from support.clinic import delete, findings
-from support.home import STORES, Home
+from support.home import Home
 from support.machines import Machine, files_in
+from support.systems import posix_only
 
 
 def both_apps(machine, words):
@@ -285,6 +285,7 @@ def test_a_cloned_home_writes_under_a_name_of_its_own(laptop, desktop, tmp_path,
     assert (len(desktop.texts()), desktop.calls()) == (3, 3)
 
 
+@posix_only
 def test_one_mirror_under_two_paths_is_not_taken_for_a_clone(laptop, desktop, shared, tmp_path):
     (tmp_path / "link").symlink_to(shared)
     session_id = laptop.talk("heron")
@@ -298,8 +299,7 @@ def test_one_mirror_under_two_paths_is_not_taken_for_a_clone(laptop, desktop, sh
 
 
 def test_a_mirror_of_format_1_is_read(home, shared):
-    shared.mkdir()
-    subprocess.run(["tar", "xf", STORES / "mirror-format-1.tar.xz", "-C", shared], check=True)
+    Home(shared).unpack("mirror-format-1")
 
     assert home.json("mirror", shared)["waiting"] == []
 

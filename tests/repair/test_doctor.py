@@ -10,6 +10,7 @@ import pytest
 
 from opencode_introspect import History
 from opencode_introspect.apps.opencode.inspection import record_scan
+from opencode_introspect.apps.opencode.processes import UNKNOWN_PID
 from opencode_introspect.apps.opencode.projects import remote_id
 from opencode_introspect.install import host_paths
 from support.clinic import Clinic, delete, empty, findings, garble, session_ids, tables
@@ -21,7 +22,7 @@ from support.writer import Writer, bash
 @pytest.fixture
 def folder(home):
     (home.path / "work").mkdir()
-    return os.path.realpath(home.path / "work")
+    return (home.path / "work").resolve().as_posix()
 
 
 def talk(writer, folder, count=1, **columns):
@@ -40,7 +41,8 @@ def test_it_counts_what_is_there_and_changes_nothing(home, writer, folder):
 
     assert found["counts"] == {"sessions": 3, "messages": 6, "parts": 6}
     assert [(f["code"], f["severity"]) for f in found["findings"]] == [("archiving-off", "info")]
-    assert (found["running"], found["archive"]) == ([os.getpid()], None)
+    pid = UNKNOWN_PID if os.name == "nt" else os.getpid()
+    assert (found["running"], found["archive"]) == ([pid], None)
     assert home.checksums() == before
     assert not home.archive.exists()
     home.run("sync")
@@ -225,7 +227,7 @@ def test_a_part_type_of_a_later_release_is_no_fault(home, writer, folder):
 @pytest.mark.parametrize("spelling", ["{}/", "{}/../café", "decomposed", "backslashes"])
 def test_each_spelling_of_a_folder_becomes_opencodes(home, writer, spelling):
     (home.path / "café").mkdir()
-    right = os.path.realpath(home.path / "café")
+    right = (home.path / "café").resolve().as_posix()
     forms = {
         "decomposed": unicodedata.normalize("NFD", right),
         "backslashes": right.replace("/", "\\"),

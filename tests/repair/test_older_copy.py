@@ -104,7 +104,7 @@ def test_the_last_turn_is_lost_although_the_older_copy_was_changed_since(home):
 def add_sessions(home, count, now):
     with home.connect() as db:
         writer = Writer(db, seed=now, now=now)
-        ids = [writer.session(directory=str(home.path.resolve())) for _ in range(count)]
+        ids = [writer.session(directory=home.path.resolve().as_posix()) for _ in range(count)]
         for session_id in ids:
             writer.prompt(session_id, "Hello")
             writer.reply(session_id, "Hi")

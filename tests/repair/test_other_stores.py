@@ -1,5 +1,6 @@
 """Stores in Snap and Flatpak sandboxes, and on the other side of WSL."""
 
+import os
 import shlex
 import shutil
 
@@ -60,6 +61,7 @@ def test_an_old_revision_of_a_snap_is_named_only_for_what_nothing_else_has(home)
     assert "other-database" not in findings(home)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="this is the Linux side of WSL")
 def test_wsl_names_the_store_of_windows_until_it_is_archived(home, history, tmp_path, monkeypatch):
     def found():
         return [f for f in history.doctor().findings if f.code == "other-database"]

@@ -24,7 +24,7 @@ def session_id(home):
     with home.with_empty_database().connect() as db:
         writer = Writer(db)
         for title in ("Untouched", "Continued"):
-            made = writer.session(title, str(home.path.resolve()))
+            made = writer.session(title, home.path.resolve().as_posix())
             writer.prompt(made, "Hello")
             writer.reply(made, "Hi")
     shutil.copy(home.database, home.path / "older.db")

@@ -1,5 +1,6 @@
 """Killed at any instant, out of space, or beside OpenCode, `shrink` leaves a sound database."""
 
+import os
 import random
 import shutil
 import subprocess
@@ -9,6 +10,7 @@ import time
 import pytest
 
 from opencode_introspect import History, OcinError
+from opencode_introspect.errors import WriteError
 from support.bloat import add_snapshot_file, contents
 from support.clinic import findings
 from support.home import OCIN, Home, rounds
@@ -70,7 +72,7 @@ def test_a_write_while_it_archives_stops_it(bloated):
 def test_a_program_that_starts_during_the_copy_cannot_write_to_the_old_file(bloated):
     script = """import sqlite3, sys
 db = sqlite3.connect(sys.argv[1], timeout=60); print(flush=True)
-db.executescript("UPDATE session SET title = 'Lost'")"""
+db.executescript("UPDATE session SET title = 'Late'")"""
     rows, writers = contents(bloated), []
 
     def start(task, *_):
@@ -81,6 +83,12 @@ db.executescript("UPDATE session SET title = 'Lost'")"""
             time.sleep(0.2)
 
     with History.open(on_progress=start) as history:
+        if os.name == "nt":  # The program has the old file open, so that file stays in use.
+            with pytest.raises(WriteError, match="may have it open"):
+                history.shrink(apply=True)
+            assert writers[0].communicate()[1] == ""
+            assert bloated.sql("SELECT DISTINCT title FROM session") == [("Late",)]
+            return
         history.shrink(apply=True)
 
     assert "not a database" in writers[0].communicate()[1]
@@ -211,6 +219,7 @@ def test_killed_before_each_step_of_the_swap_through_another_disk(bloated):
     assert states == {sound, f"{sound}linked\n"}
 
 
+@posix_only
 def test_if_the_other_disk_is_unplugged_it_says_to_connect_it(bloated):
     bloated.database.unlink()
     bloated.database.symlink_to(bloated.path / "usb/ocin-shrunk-0a0a0a0a.sqlite")
@@ -219,6 +228,7 @@ def test_if_the_other_disk_is_unplugged_it_says_to_connect_it(bloated):
     assert "Connect that disk" in bloated.run("shrink", "--apply", status=2).stderr
 
 
+@posix_only
 def test_finishing_a_run_says_where_the_database_was(bloated):
     bloated.database.symlink_to(bloated.database.rename(bloated.path / "ocin-shrunk-0a.sqlite"))
 
