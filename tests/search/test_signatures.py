@@ -21,11 +21,11 @@ def test_every_piece_of_a_text_is_found(writer, history, monkeypatch, seed):
     texts = {}
     with writer.db:
         for n in range(17):
-            text = "".join(rng.choices("abcXYZ _1" + "ßÉ猫K" * (n % 2), k=rng.randrange(1, 60)))
+            text = "".join(rng.choices("abcXYZ   _1[{" + "ßÉ猫K" * (n % 2), k=rng.randrange(1, 60)))
             texts[session := writer.session("-")] = text
             writer.reply(session, bash("-", text) if n % 3 else text)
     for text in texts.values():
-        for length in (1, 2, 3, 4, 6, 7, 8, 30):
+        for length in (1, 2, 3, 4, 5, 7, 9, 30):
             for start in (0, rng.randrange(len(text)), -length):
                 piece = text[start:][:length]
                 expected = {s for s, other in texts.items() if piece.casefold() in other.casefold()}
@@ -33,11 +33,14 @@ def test_every_piece_of_a_text_is_found(writer, history, monkeypatch, seed):
                 assert {hit.session_id for hit in hits} == expected
 
 
-@pytest.mark.parametrize("query", ["connection refused", "qz"])
+@pytest.mark.parametrize("query", ["connection refused", "qz", "say on", "mode where"])
 def test_a_block_without_the_phrase_or_the_two_letters_is_not_read(
     writer, history, monkeypatch, query
 ):
-    writer.reply(writer.session(), bash("make", "a connection, an option refused, one quiz"))
+    output = (
+        "a connection, an option refused, one quiz, say oh, try on, may or, mode whe, code where"
+    )
+    writer.reply(writer.session(), bash("make", output))
     opened, load = [], block_scan.load_block
     monkeypatch.setattr(block_scan, "load_block", lambda *call: opened.append(call) or load(*call))
     assert history.search(query) == opened == []

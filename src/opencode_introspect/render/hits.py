@@ -38,10 +38,10 @@ def question_word_finder(question_text: str) -> Callable[[str], list[str]]:
     """Return a function that lists the words of a snippet which a ranked search counted."""
     from opencode_introspect.search import question
 
-    asked = question.parse(question_text)
+    finder = question.WordFinder(question.parse(question_text))
 
     def words_in(snippet: str) -> list[str]:
-        found = question.occurrences(asked, snippet)
+        found = finder.occurrences(snippet)
         return list(dict.fromkeys(snippet[place.start : place.end] for place in found))
 
     return words_in

@@ -1,18 +1,15 @@
 """Choose the blocks that may match a query, and scan them, newest first."""
 
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable
 from contextlib import closing
 from typing import TypeVar
 
 from opencode_introspect.index import conditions
 from opencode_introspect.index.conditions import Condition
-from opencode_introspect.model.filters import Filters
-from opencode_introspect.search import layers, signatures
-from opencode_introspect.search.blocks import Field
-from opencode_introspect.search.hits import Excerpt, excerpt
-from opencode_introspect.search.matchers import BlockRef, Match, Matcher, OpenedBlock, Span
-from opencode_introspect.search.results import Hit, Kind
-from opencode_introspect.search.signatures import Requirement
+from opencode_introspect.search.matchers import BlockRef, OpenedBlock
+from opencode_introspect.search.scope import Scope as Scope
+from opencode_introspect.search.scope import Screen as Screen
+from opencode_introspect.search.signatures import SIGNATURE_SQL, Requirement, SignatureFilter
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import CorruptError, Database
 
@@ -35,67 +32,11 @@ bytes(16_000_000)
 StoredBlock = tuple[BlockRef, bool, bytes, bytes]
 
 
-class Screen:
-    """Decides what a search may see. This one hides nothing; a subclass hides secrets."""
-
-    def visible(self, block: OpenedBlock, field: Field) -> list[Span]:
-        """List the spans of a field in which a match counts."""
-        return [(field.start, field.end)]
-
-    def excerpt(self, block: OpenedBlock, field: Field, start: int, end: int) -> Excerpt:
-        return excerpt(block.text, field, start, end)
-
-    def finish(self, hits: list[Hit]) -> list[Hit]:
-        """Prepare the final hits to be shown."""
-        return hits
-
-
-class Scope:
-    """The texts that a search covers."""
-
-    def __init__(
-        self,
-        filters: Filters,
-        kinds: frozenset[Kind] | None = None,
-        tool: str | None = None,
-        screen: Screen | None = None,
-    ) -> None:
-        self.filters, self.kinds, self.tool = filters, kinds, tool
-        self.screen = screen or Screen()
-        self.may_hide_text = screen is not None
-
-    def matches(self, matcher: Matcher, block: OpenedBlock) -> Iterator[Match]:
-        """Yield the first visible match in each field that is in scope."""
-        for field, start, end in matcher.matches(block):
-            if not self.has(field):
-                continue
-            visible = self.screen.visible(block, field)
-            if visible == [(field.start, field.end)]:
-                yield field, start, end
-            elif span := matcher.first(block, field, visible):
-                yield field, *span
-
-    def matching_parts(self, matcher: Matcher, block: OpenedBlock) -> Iterable[Match]:
-        """Return the first match in each part. A part can have several fields."""
-        by_part: dict[tuple[str | None, str | None], Match] = {}
-        for field, start, end in self.matches(matcher, block):
-            by_part.setdefault((field.message_id, field.part_id), (field, start, end))
-        return by_part.values()
-
-    def has(self, field: Field) -> bool:
-        """Whether a field is of a wanted kind, tool and time."""
-        return (
-            (self.kinds is None or field.kind in self.kinds)
-            and (self.tool is None or (field.tool or "").casefold() == self.tool.casefold())
-            and self.filters.covers(field.time)
-        )
-
-
 def block_columns(
     index: Database, scope: Scope, among: Iterable[int], *columns: str
 ) -> list[list[int]]:
     """Return some columns of all the blocks in the layers `among` that may have text in scope."""
-    where = _in_scope(index, scope, _wanted_layers(scope, among))
+    where = scope.block_condition(index, among)
     # A JSON array for each column is several times as fast to fetch as a row for each block.
     arrays = ", ".join(f"json_group_array({column})" for column in columns)
     [row] = index.rows(f"SELECT {arrays} FROM blocks WHERE {where.sql}", where.values)
@@ -105,42 +46,38 @@ def block_columns(
 def candidate_blocks(
     index: Database, requirement: Requirement, scope: Scope, sessions: Collection[int] | None = None
 ) -> Generator[BlockRef, None, None]:
+    return candidates(index, SignatureFilter(index, requirement), scope, sessions)
+
+
+def candidates(
+    index: Database,
+    signatures: SignatureFilter,
+    scope: Scope,
+    sessions: Collection[int] | None = None,
+) -> Generator[BlockRef, None, None]:
     """Yield the blocks that may match, newest first. Call it inside `index.reading()`.
 
     `sessions` limits the search to the sessions with these numbers.
     """
-    wanted = _wanted_layers(scope, layers.LAYERS)
-    passing = signatures.passing(index, requirement, wanted)
-    tests = [_in_scope(index, scope, wanted)]
+    passing = signatures.passing(scope.layers())
+    tests = [scope.block_condition(index)]
     # Sorting a few blocks is faster than walking through all by time. With many, a search with a
     # limit usually ends early, so walking is faster.
     order = "+newest"  # The plus stops SQLite from using the index by time.
     if sessions is not None:
         tests.append(conditions.is_in("session", sessions))
-    elif passing.count <= index.value("SELECT total(count) FROM segments") * _MAX_SHARE_TO_LOOK_UP:
+    elif passing.share <= _MAX_SHARE_TO_LOOK_UP:
         passes = conditions.is_in("signature", passing.numbers())
         tests.append(Condition(f"signature IS NULL OR {passes.sql}", passes.values))
     else:
         order = "newest"
     where = conditions.all_of(*tests)
-    sql = f"""SELECT id, session, pack, newest, signature FROM blocks
+    sql = f"""SELECT id, session, pack, newest, {SIGNATURE_SQL} FROM blocks
         WHERE {where.sql} ORDER BY {order} DESC"""
     with closing(index.stream(sql, where.values)) as rows:
         for *block_ref, signature in rows:
-            if passing.has(signature):
+            if passing.flags[signature]:
                 yield BlockRef(*block_ref)
-
-
-def _wanted_layers(scope: Scope, among: Iterable[int]) -> list[int]:
-    return [layer for layer in among if not scope.kinds or scope.kinds & layers.KINDS[layer]]
-
-
-def _in_scope(index: Database, scope: Scope, wanted_layers: list[int]) -> Condition:
-    return conditions.all_of(
-        Condition(f"layer IN ({', '.join(map(str, wanted_layers))})"),
-        conditions.overlaps(scope.filters, "oldest", "newest"),
-        conditions.for_session_column(conditions.session_condition(index, scope.filters)),
-    )
 
 
 def open_block(index: Database, block_id: int) -> OpenedBlock:

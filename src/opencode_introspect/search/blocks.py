@@ -13,6 +13,8 @@ from opencode_introspect.support import compression, jsonio
 
 #: Case folding needs up to 12 bytes of memory for each byte, so a long text is folded in windows.
 WINDOW_BYTES = 1_000_000
+#: A character can have this many times the bytes of its folded form, as the Kelvin sign has.
+MAX_FOLDING_RATIO = 3
 #: Follows each text, so that `^` and `$` work in a whole block as they do in one text.
 SEPARATOR = b"\n"
 
@@ -95,8 +97,8 @@ class Fields:
     def of_part(self, part_id: str) -> list[Field]:
         return [self._field(n) for n, own_id in enumerate(self._part_ids) if own_id == part_id]
 
-    def not_simple(self) -> list[Field]:
-        """List the fields that need full case folding."""
+    def needing_full_folding(self) -> list[Field]:
+        """List the fields for which `bytes.lower` is not enough."""
         return [
             self._field(n)
             for n, lower_is_enough in enumerate(self._lower_is_enough)

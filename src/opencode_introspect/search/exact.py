@@ -3,10 +3,12 @@
 from contextlib import closing
 from typing import NamedTuple
 
-from opencode_introspect.search.block_scan import Scope, candidate_blocks, scan
+from opencode_introspect.search.block_scan import candidates, scan
 from opencode_introspect.search.hits import Excerpt, as_hits, session_id
 from opencode_introspect.search.matchers import Match, Matcher, OpenedBlock
 from opencode_introspect.search.results import Hit
+from opencode_introspect.search.scope import Scope
+from opencode_introspect.search.signatures import SignatureFilter
 from opencode_introspect.support.database import Database
 
 
@@ -29,9 +31,11 @@ def find_matches(index: Database, matcher: Matcher, scope: Scope, limit: int) ->
         return [scope.screen.excerpt(block, *match) for match in newest[: limit or None]]
 
     results: list[_Result] = []
-    candidates = candidate_blocks(index, matcher.requirement, scope)
-    scanned = scan(index, candidates, excerpts_in)
-    with index.reading(), closing(candidates), closing(scanned):
+    with (
+        index.reading(),
+        closing(candidates(index, SignatureFilter(index, matcher.requirement), scope)) as blocks,
+        closing(scan(index, blocks, excerpts_in)) as scanned,
+    ):
         for block_ref, excerpts in scanned:
             if limit and len(results) == limit and block_ref.newest < results[-1].time:
                 break  # All remaining blocks are older than the results.

@@ -84,10 +84,10 @@ class LiteralMatcher:
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
         needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
         fields = list(block.fields_from(lambda start: text.find(needle, start)))
-        if not (
-            block.lower_is_enough or self.exact
-        ):  # Some fields may match only after full folding.
-            fields = sorted({*fields, *block.fields.not_simple()}, key=lambda field: field.start)
+        if not (block.lower_is_enough or self.exact):
+            # Some fields may match only after full folding.
+            all_fields = {*fields, *block.fields.needing_full_folding()}
+            fields = sorted(all_fields, key=lambda field: field.start)
         for field in fields:
             if span := self._first_in(block, field):
                 yield field, *span
@@ -106,9 +106,8 @@ class LiteralMatcher:
         return (start, start + len(needle)) if start >= 0 else None
 
     def _folded_match(self, block: OpenedBlock, field: Field) -> Span | None:
-        # Windows overlap by the longest possible match. A character can be three times as long as
-        # its folded form, as the Kelvin sign is.
-        for offset, window in blocks.windows(block.text, field, 3 * len(self.folded)):
+        longest_match = blocks.MAX_FOLDING_RATIO * len(self.folded)
+        for offset, window in blocks.windows(block.text, field, overlap=longest_match):
             if span := _folded_span(blocks.decode(window), blocks.decode(self.folded)):
                 return offset + span[0], offset + span[1]
         return None

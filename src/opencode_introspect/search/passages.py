@@ -5,9 +5,10 @@ that stores no text, only each passage's id. The id says where the passage is an
 """
 
 import re
-from collections.abc import Generator, Iterable, Iterator
+import sys
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from itertools import starmap
+from itertools import islice, starmap
 from typing import NamedTuple
 
 from opencode_introspect.search import layers, terms
@@ -39,6 +40,7 @@ SCHEMA = f"""
         text, content = '', contentless_delete = 1, detail = none,
         tokenize = "{" ".join(f"'{word}'" for word in terms.TOKENIZER)}"
     );
+    CREATE VIRTUAL TABLE passage_terms USING fts5vocab (passages, instance);
     CREATE INDEX blocks_without_passages ON blocks (id) WHERE {_PENDING};
     CREATE TRIGGER delete_passages AFTER DELETE ON blocks WHEN old.has_passages BEGIN
         DELETE FROM passages
@@ -55,22 +57,32 @@ class Passage(NamedTuple):
     end: int
 
 
-def of_block(block: OpenedBlock) -> dict[int, Passage]:
-    """Cut a block's texts into passages, and return them by id."""
-    passages: dict[int, Passage] = {}
-    first_id = block.block_ref.block << BLOCK_SHIFT
+class BlockPassages:
+    """Finds the passages of one block by id. It cuts the block only as far as is needed."""
+
+    def __init__(self, block: OpenedBlock) -> None:
+        self._remaining = _cut(block)
+        self._spans: list[tuple[Field, int, int]] = []
+
+    def get(self, passage_id: int) -> Passage | None:
+        number = passage_id % 2**BLOCK_SHIFT >> _TYPE_BITS
+        self._spans += islice(self._remaining, max(number + 1 - len(self._spans), 0))
+        return Passage(*self._spans[number]) if number < len(self._spans) else None
+
+
+def _cut(block: OpenedBlock) -> Iterator[tuple[Field, int, int]]:
+    """Cut a block's texts into passages. Yield the field, the start and the end of each."""
     for field in block.fields:
         start = field.start
         while start < field.end:
             end = _end_of_passage(block.text, start, field)
-            passage_type = TYPES.index((field.kind, start == field.start))
-            passage_id = first_id | len(passages) << _TYPE_BITS | passage_type
-            passages[passage_id] = Passage(field, start, end)
+            yield field, start, end
             start = end
-    return passages
 
 
 def _end_of_passage(text: bytes, start: int, field: Field) -> int:
+    if field.end - start <= PASSAGE_BYTES:
+        return field.end
     shortest, longest = start + PASSAGE_BYTES, start + 3 * PASSAGE_BYTES
     if space := _SPACE.search(text, shortest, min(longest, field.end)):
         return space.start()
@@ -108,11 +120,14 @@ def _rows_in_batches(
 
 def _rows(batch: list[StoredBlock]) -> list[tuple[int, bytes]]:
     """Return the id and the terms of each passage in some blocks."""
-    return [
-        (passage_id, terms.for_indexing(block.text[start:end]))
-        for block in starmap(OpenedBlock, batch)
-        for passage_id, (_, start, end) in of_block(block).items()
-    ]
+    rows = []
+    for block in starmap(OpenedBlock, batch):
+        first_id = block.block_ref.block << BLOCK_SHIFT
+        for number, (field, start, end) in enumerate(_cut(block)):
+            passage_id = first_id | number << _TYPE_BITS
+            passage_id |= TYPES.index((field.kind, start == field.start))
+            rows.append((passage_id, terms.for_indexing(block.text[start:end])))
+    return rows
 
 
 @contextmanager
@@ -132,13 +147,17 @@ def drop_all(index: Database) -> None:
     index.run("UPDATE blocks SET has_passages = 0 WHERE has_passages")
 
 
-def with_any(index: Database, words: Iterable[str], prefixes: Iterable[str] = ()) -> list[int]:
-    """List the ids of the passages that have one of some words, or a word with one of the prefixes.
+def with_term(index: Database, term: str) -> list[int]:
+    """List the ids of the passages that have a term, in order."""
+    return _listed(index, "term = ?", (term,))
 
-    Each must be a single word to FTS5, and so has no quotation mark.
-    """
-    choices = [*(f'"{word}"' for word in words), *(f'"{prefix}"*' for prefix in prefixes)]
-    if not choices:
-        return []
-    sql = "SELECT json_group_array(rowid) FROM passages(?)"
-    return list(jsonio.loads(index.value(sql, (" OR ".join(choices),)).encode()))
+
+def with_longer_terms(index: Database, start: str) -> list[int]:
+    """List the passages that have a longer term with this start. An id may come several times."""
+    return _listed(index, "term BETWEEN ? AND ?", (start + "\x01", start + chr(sys.maxunicode)))
+
+
+def _listed(index: Database, condition: str, values: tuple[str, ...]) -> list[int]:
+    sql = f"SELECT json_group_array(doc) FROM passage_terms WHERE {condition}"
+    passage_ids: list[int] = jsonio.loads(index.value(sql, values).encode())
+    return passage_ids

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.filters import FilterOptions, checked_limit
-from opencode_introspect.search.block_scan import Scope, Screen
 from opencode_introspect.search.exact import find_matches
 from opencode_introspect.search.hits import as_hits
 from opencode_introspect.search.matchers import LiteralMatcher, Matcher
 from opencode_introspect.search.results import HITS_PER_SESSION, KINDS, Hit, Kind, SessionHits
+from opencode_introspect.search.scope import Scope, Screen
 from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.workspace import Workspace

@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence, Set
-from functools import cache, lru_cache
+from collections.abc import Collection, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from opencode_introspect.search import terms
 
-#: How well a passage has a word, if it has only a synonym or a longer word that starts with it.
+#: The strength with which a text has a word, if it has the word's own stem.
+EXACT = 1.0
+#: The same, if it has only a synonym, or a longer word that starts with the stem.
 RELATED = 0.5
 _MIN_PREFIX_LENGTH = 4
 # A whole page may be pasted as a question.
@@ -46,32 +47,29 @@ class Word(NamedTuple):
     stem: str
     #: How to find it in tool calls. None if it is only a guess that two words are written as one.
     typed: str | None
-    #: Each synonym's stem and text.
-    synonyms: tuple[tuple[str, str], ...] = ()
+    #: The stems of its synonyms.
+    synonyms: frozenset[str] = frozenset()
 
     @property
     def is_prefix(self) -> bool:
         """Whether longer words that start with it are related to it, as `postgresql` is."""
         return self.typed is not None and len(self.stem) >= _MIN_PREFIX_LENGTH
 
-    def forms_among(self, text_terms: Set[str]) -> Set[str]:
-        """Return those of a text's terms that are this word or a related one."""
-        forms = text_terms & {self.stem, *(stem for stem, _ in self.synonyms)}
-        if self.is_prefix:
-            return forms | {term for term in text_terms if term.startswith(self.stem)}
-        return forms
-
-    def strength_in(self, text_terms: Set[str]) -> float:
-        """Return 1 if a text has this word, `RELATED` if it has a related one, and otherwise 0."""
+    def strength_in(self, text_terms: Collection[str]) -> float:
+        """Return `EXACT` if a text has this word, `RELATED` if it has a related one, or else 0."""
         if self.stem in text_terms:
-            return 1
-        return RELATED if self.forms_among(text_terms) else 0
+            return EXACT
+        is_related = not self.synonyms.isdisjoint(text_terms) or (
+            self.is_prefix and any(term.startswith(self.stem) for term in text_terms)
+        )
+        return RELATED if is_related else 0
 
 
 class Occurrence(NamedTuple):
     """A word of the question in a text. `start` and `end` count characters."""
 
-    word: Word
+    #: The word's position in the question.
+    word: int
     strength: float
     start: int
     end: int
@@ -94,8 +92,8 @@ def parse(question: str) -> list[Word]:
     meaningful = [text for text in plain if text not in _STOP_WORDS] or plain
     words = _by_stem([*compounds, *meaningful], is_typed=True)
     for stem, word in words.items():
-        others = _synonyms().get(stem, {}).items()
-        words[stem] = word._replace(synonyms=tuple(pair for pair in others if pair[0] not in words))
+        synonyms = frozenset().union(*(group for group in _synonym_groups() if stem in group))
+        words[stem] = word._replace(synonyms=synonyms.difference(words))
     # What one person writes as "hard coded" or "log in", another writes as one word.
     pairs = [a + b for a, b in pairwise(plain) if _may_be_one_word(a, b)]
     return [*(_by_stem(pairs, is_typed=False) | words).values()]
@@ -118,49 +116,47 @@ def _may_be_one_word(first: str, second: str) -> bool:
 
 
 @cache
-def _synonyms() -> dict[str, dict[str, str]]:
-    """For each stem in `synonyms.txt`, return the words that share a line with it, by stem."""
-    synonyms: defaultdict[str, dict[str, str]] = defaultdict(dict)
-    with open(os.path.join(os.path.dirname(__file__), "synonyms.txt"), encoding="utf-8") as lines:
-        for line in lines:
-            if not line.startswith("#"):
-                group = dict(zip(terms.stems(line.encode()), line.split(), strict=True))
-                for stem in group:
-                    synonyms[stem] |= group
-    return synonyms
+def _synonym_groups() -> list[list[str]]:
+    """List the stems of the words on each line of `synonyms.txt`."""
+    with open(os.path.join(os.path.dirname(__file__), "synonyms.txt"), "rb") as lines:
+        return [terms.stems(line) for line in lines if not line.startswith(b"#")]
 
 
-@lru_cache(maxsize=4096)
-def _terms_of_token(token: str) -> set[str]:
-    return terms.of_text(token.encode())
+class WordFinder:
+    """Finds the words of one question in short texts."""
 
+    def __init__(self, words: Sequence[Word]) -> None:
+        self._words = words
+        #: Every term that is one of the words, or related to one, starts with one of these.
+        self._stems = tuple(stem for word in words for stem in (word.stem, *word.synonyms))
+        #: The words that each token has, with their strengths. Most tokens come again and again.
+        self._in_token: dict[str, Sequence[tuple[int, float]]] = {}
 
-def occurrences(words: Sequence[Word], text: str) -> Iterator[Occurrence]:
-    """Yield each place where a short text has one of the words, or a related word."""
-    in_text = terms.of_text(text.encode(errors="replace"))
-    present = [(word, forms) for word in words if (forms := word.forms_among(in_text))]
-    useful = {term for _, forms in present for term in forms}
-    for token, start, is_unspaced in _tokens(text):
-        token_terms = useful & _terms_of_token(token)
-        if not token_terms:
-            continue
-        for word, forms in present:
-            if forms.isdisjoint(token_terms):
-                continue
-            strength = word.strength_in(token_terms)
-            if is_unspaced:  # The token may be a whole sentence.
-                word_start = start + max(token.find(word.text), 0)
-                yield Occurrence(word, strength, word_start, word_start + len(word.text))
+    def occurrences(self, text: str) -> list[Occurrence]:
+        """List each place where a text has one of the words, or a related word."""
+        found = []
+        offset = 0
+        for piece, is_unspaced in terms.split_by_script(text):
+            self._learn([piece] if is_unspaced else _IDENTIFIER.findall(piece))
+            if is_unspaced:  # The piece is one token, and may be a whole sentence.
+                for n, strength in self._in_token[piece]:
+                    start = offset + max(piece.find(self._words[n].text), 0)
+                    found.append(Occurrence(n, strength, start, start + len(self._words[n].text)))
             else:
-                yield Occurrence(word, strength, start, start + len(token))
+                found += [
+                    Occurrence(n, strength, offset + token.start(), offset + token.end())
+                    for token in _IDENTIFIER.finditer(piece)
+                    for n, strength in self._in_token[token[0]]
+                ]
+            offset += len(piece)
+        return found
 
-
-def _tokens(text: str) -> Iterator[tuple[str, int, bool]]:
-    """Yield each word or run of unspaced letters, with its start and whether it is such a run."""
-    offset = 0
-    for piece, is_unspaced in terms.split_by_script(text):
-        if is_unspaced:
-            yield piece, offset, True
-        else:
-            yield from ((m[0], offset + m.start(), False) for m in _IDENTIFIER.finditer(piece))
-        offset += len(piece)
+    def _learn(self, tokens: list[str]) -> None:
+        """Work out which words each new token has."""
+        new = set(tokens).difference(self._in_token)
+        self._in_token.update(dict.fromkeys(new, ()))
+        for token, term in terms.of_tokens(new):
+            if term.startswith(self._stems):
+                token_terms = terms.of_text(token.encode())
+                strengths = enumerate(word.strength_in(token_terms) for word in self._words)
+                self._in_token[token] = [(n, strength) for n, strength in strengths if strength]

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from opencode_introspect.search import blocks, signatures
+from opencode_introspect.search import blocks, grams, signatures
 from opencode_introspect.search.layers import SIGNATURE_BITS
-from opencode_introspect.search.signatures import MAX_GRAM_BYTES
 from opencode_introspect.support import compression, parallel
 
 #: The blocks that share one signature. Each is `lower_is_enough, fields, text`.
@@ -18,6 +18,9 @@ BlockBatch = list[tuple[bool, bytes, bytes]]
 # The hashes of this much text fit in the processor's cache.
 _WINDOW_BYTES = 1 << 16
 _BYTES_PER_JOB = 500_000
+_PAIR_MASKS = np.array(grams.PAIR_MASKS, np.uint64)[:, np.newaxis]
+_PAIR_MULTIPLIERS = np.array(grams.PAIR_MULTIPLIERS, np.uint64)[:, np.newaxis]
+_PADDING = bytes(grams.KEY_BYTES)
 
 
 def segment_rows(batches: Iterable[BlockBatch], count: int, layer: int) -> Iterator[bytes]:
@@ -43,36 +46,61 @@ def _rows(pieces: list[NDArray[np.uint8]]) -> list[bytes]:
 def _eight_signatures(layer: int, batches: list[BlockBatch]) -> NDArray[np.uint8]:
     """Compute up to eight signatures. Bit n of each byte belongs to signature n."""
     column = np.zeros(sum(SIGNATURE_BITS[layer].values()), np.uint8)
-    hashes = [
-        (first_bit, *signatures.hash_constants(length, bits))
-        for length, first_bit, bits in signatures.sections(layer)
-    ]
+    sections = grams.sections(layer)
     for n, batch in enumerate(batches):
         signature = np.zeros_like(column)
-        for folded in _folded(batch):
-            # A view of the overlapping grams: 64-bit integers, one byte apart.
-            padded = folded + bytes(MAX_GRAM_BYTES)
-            grams = np.ndarray((len(folded),), dtype="<u8", buffer=padded, strides=(1,)).copy()
-            for first_bit, multiplier, shift in hashes:
-                numbers = grams * np.uint64(multiplier)
-                numbers >>= np.uint64(shift)
-                signature[first_bit:][numbers.view(np.int64)] = 1 << n
-        column |= signature
+        for window in chain.from_iterable(map(_windows, _texts(batch))):
+            _set_bits(signature, window, sections)
+        column |= signature * np.uint8(1 << n)
     return column
 
 
-def _folded(batch: BlockBatch) -> Iterator[bytes]:
-    """Yield the case-folded text of some blocks, in overlapping windows."""
+def _set_bits(signature: NDArray[np.uint8], window: bytes, sections: list[grams.Section]) -> None:
+    """Set the bits for all grams and word pairs of a text. The signature has a byte for each."""
+
+    def set_hashes(section: grams.Section, products: NDArray[np.uint64]) -> None:
+        products >>= np.uint64(section.shift)
+        signature[section.first_bit :][products.view(np.int64)] = 1
+
+    text = np.frombuffer(_PADDING + window + _PADDING, np.uint8) | np.uint8(grams.LOWER_CASE_BIT)
+    set_hashes(sections[-1], (_word_pairs(text) * _PAIR_MULTIPLIERS).ravel())
+    keys = _overlapping(text, "<u8")[len(_PADDING) :].copy()
+    for section in sections:
+        set_hashes(section, keys * np.uint64(section.multiplier))
+
+
+def _word_pairs(text: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """Return the key of each word pair in a padded text, in each form that has only letters."""
+    is_letter = text >= grams.FIRST_LETTER
+    is_between_letters = is_letter[:-2] & (text[1:-1] == grams.SPACE) & is_letter[2:]
+    spaces = np.flatnonzero(is_between_letters) + 1
+    halves = _overlapping(text, "<u4")
+    around = np.stack([halves[spaces - grams.PAIR_SIDE_BYTES], halves[spaces + 1]], axis=1)
+    letters = (around.view(np.uint8) >= grams.FIRST_LETTER) * np.uint8(0xFF)
+    has_only_letters = (letters.view("<u8").ravel() & _PAIR_MASKS) == _PAIR_MASKS
+    return np.extract(has_only_letters, around.view("<u8").ravel() & _PAIR_MASKS)
+
+
+def _overlapping(text: NDArray[np.uint8], integer_type: str) -> NDArray[Any]:
+    """View a text as wide integers that start one byte apart."""
+    count = len(text) - np.dtype(integer_type).itemsize + 1
+    return np.ndarray((count,), dtype=integer_type, buffer=text, strides=(1,))
+
+
+def _texts(batch: BlockBatch) -> Iterator[bytes]:
+    """Yield the text of some blocks, and a case-folded copy of each field that needs one."""
     for lower_is_enough, fields, compressed in batch:
         text = compression.decompress(compressed)
-        yield from map(bytes.lower, _windows(text))
+        yield text
         if lower_is_enough:
             continue
-        for field in blocks.Fields(fields).not_simple():
-            for _, window in blocks.windows(text, field, 3 * MAX_GRAM_BYTES):
-                yield from _windows(blocks.fold(window))
+        for field in blocks.Fields(fields).needing_full_folding():
+            overlap = blocks.MAX_FOLDING_RATIO * grams.KEY_BYTES
+            for _, window in blocks.windows(text, field, overlap):
+                yield blocks.fold(window)
 
 
 def _windows(text: bytes) -> Iterator[bytes]:
+    """Cut a text into windows that overlap, so that each gram and word pair is whole in one."""
     for start in range(0, len(text), _WINDOW_BYTES):
-        yield text[start : start + _WINDOW_BYTES + MAX_GRAM_BYTES]
+        yield text[start : start + _WINDOW_BYTES + grams.KEY_BYTES]

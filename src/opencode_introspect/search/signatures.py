@@ -1,35 +1,32 @@
 """Use signatures to rule out the blocks that cannot match a query.
 
-A gram is 2, 4 or 7 consecutive bytes of case-folded text. The short ones serve short queries. The
-long ones reach across a space, and so tell a phrase from its words. The signature of a few blocks
-is a bit set, in which each of their grams sets one bit. If a gram of the query has no bit, they
-cannot match. So a signature can let a block pass needlessly, but it never hides a match.
+The signature of a few blocks is a bit set, in which their text sets the bits that `grams` defines.
+If a bit of the query is not set, those blocks cannot match. So a signature can let a block pass
+needlessly, but it never hides a match.
 
 A segment stores up to 2,048 signatures of one layer, transposed: slice n holds bit n of each. So a
-query reads only one slice for each of its grams, and combines them as integers.
+query reads only one slice for each of its bits, and combines the slices as integers.
 """
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
-from itertools import accumulate, compress
+from collections.abc import Iterable
+from itertools import compress, count
 from typing import NamedTuple
 
-from opencode_introspect.search.layers import SIGNATURE_BITS
+from opencode_introspect.search import grams
 from opencode_introspect.support import compression
 from opencode_introspect.support.database import Database
 
-#: A gram is hashed as one 64-bit integer, so none can be longer.
-MAX_GRAM_BYTES = 8
 # A query decompresses a whole row for each slice that it reads.
 _ROW_BYTES = 8 * 1024
 _MAX_ROWS_PER_SEGMENT = 2**18
-# Of a long literal, this many evenly spaced grams of each length are enough.
-_MAX_GRAMS = 32
-# Only the longest lengths that fit a literal are looked up. Shorter grams would add little.
-_LENGTHS_TO_LOOK_UP = 2
+_DIGITS_TO_FLAGS = bytes.maketrans(b"01", b"\0\1")
 
 #: What a text must contain to match: all of these folded strings, and one choice from each list.
 Requirement = tuple["bytes | list[Requirement]", ...]
+
+#: The number that `SIGNATURE_SQL` gives a block without a signature. Such a block always passes.
+UNSIGNED = -1
+SIGNATURE_SQL = f"coalesce(signature, {UNSIGNED})"
 
 
 class _Segment(NamedTuple):
@@ -39,13 +36,13 @@ class _Segment(NamedTuple):
     layer: int
 
 
-def slice_bytes(count: int) -> int:
-    """Return the size of a slice of `count` signatures."""
-    return (count + 7) // 8
+def slice_bytes(signature_count: int) -> int:
+    """Return the size of each slice in a segment."""
+    return (signature_count + 7) // 8
 
 
-def slices_per_row(count: int) -> int:
-    return _ROW_BYTES // slice_bytes(count)
+def slices_per_row(signature_count: int) -> int:
+    return _ROW_BYTES // slice_bytes(signature_count)
 
 
 def row_id(first_signature: int, row: int) -> int:
@@ -53,87 +50,62 @@ def row_id(first_signature: int, row: int) -> int:
     return first_signature * _MAX_ROWS_PER_SEGMENT + row
 
 
-def hash_constants(length: int, bits: int) -> tuple[int, int]:
-    """Return the multiplier and the shift that map a gram to one of `bits` bits.
-
-    The gram is the low bytes of a 64-bit integer. The multiplier pushes the other bytes out.
-    """
-    multiplier = (0x9E3779B97F4A7C15 << 8 * (MAX_GRAM_BYTES - length)) % 2**64
-    return multiplier, 64 - (bits.bit_length() - 1)
-
-
-def sections(layer: int) -> list[tuple[int, int, int]]:
-    """List each length of gram with its first bit and its number of bits, the shortest first."""
-    sizes = SIGNATURE_BITS[layer]
-    return list(zip(sizes, accumulate(sizes.values(), initial=0), sizes.values(), strict=False))
-
-
-@lru_cache(maxsize=256)
-def _bit_numbers(literal: bytes, layer: int) -> list[int]:
-    """List the bits for the grams of a literal. Those that rule out the most come first."""
-    fitting = [section for section in sections(layer) if section[0] <= len(literal)]
-    numbers = []
-    for length, first_bit, bits in reversed(fitting[-_LENGTHS_TO_LOOK_UP:]):
-        multiplier, shift = hash_constants(length, bits)
-        starts = range(len(literal) - length + 1)
-        for start in starts[:: len(starts) // _MAX_GRAMS + 1]:
-            gram = int.from_bytes(literal[start : start + length], "little")
-            numbers.append(first_bit + (gram * multiplier % 2**64 >> shift))
-    return numbers
-
-
 class Passing:
-    """The signatures that may match a query."""
+    """The signatures of some layers that meet a requirement."""
 
-    def __init__(self, bits: int) -> None:
-        self._flags = f"{bits:b}"[::-1]  # Character n is "1" if signature n passes.
+    def __init__(self, bits: int, total: int) -> None:
         self.count = bits.bit_count()
-
-    def has(self, signature: int | None) -> bool:
-        """Whether a block with this signature may match. A block without one always may."""
-        return signature is None or self._flags.startswith("1", signature)
-
-    def has_each(self, signatures: Iterable[int | None]) -> Iterator[bool]:
-        """Do what `has` does, for many signatures."""
-        return map({None, *self.numbers()}.__contains__, signatures)
+        self.share = self.count / max(total, 1)
+        #: Item n is 1 if signature n passes. One more item follows, as `flags[UNSIGNED]`.
+        self.flags = f"{bits | 1 << total:b}"[::-1].encode().translate(_DIGITS_TO_FLAGS)
 
     def numbers(self) -> list[int]:
-        return list(compress(range(len(self._flags)), map("1".__eq__, self._flags)))
+        return list(compress(count(), self.flags[:UNSIGNED]))
 
 
-def passing(index: Database, requirement: Requirement, layers: Collection[int]) -> Passing:
-    """Find the signatures of some layers that meet a requirement."""
-    bits = 0
-    for segment in map(_Segment._make, index.rows("SELECT first, count, layer FROM segments")):
-        if segment.layer in layers:
-            bits |= _in_segment(index, segment, requirement) << segment.first
-    return Passing(bits)
+class SignatureFilter:
+    """Tests signatures against one requirement, each only once. Use it inside one transaction."""
 
+    def __init__(self, index: Database, requirement: Requirement) -> None:
+        self._index, self._requirement = index, requirement
+        rows = index.rows("SELECT first, count, layer FROM segments")
+        self._segments = [_Segment(*row) for row in rows]
+        self._tested: dict[_Segment, int] = {}
 
-def _in_segment(index: Database, segment: _Segment, requirement: Requirement) -> int:
-    """Return a bit set of one segment's signatures that meet a requirement."""
-    bits = (1 << segment.signatures) - 1
-    for needed in requirement:
-        if isinstance(needed, list):
-            any_choice = 0
-            for choice in needed:
-                any_choice |= _in_segment(index, segment, choice)
-            bits &= any_choice
-            continue
-        for bit in _bit_numbers(needed, segment.layer):
-            if not bits:
-                return 0
-            bits &= _read_slice(index, segment, bit)
-    return bits
+    def passing(self, layers: Iterable[int]) -> Passing:
+        wanted, bits = set(layers), 0
+        with self._index.decompressing():
+            for segment in self._segments:
+                if segment.layer in wanted:
+                    if segment not in self._tested:
+                        self._tested[segment] = self._test(segment, self._requirement)
+                    bits |= self._tested[segment] << segment.first
+        ends = [segment.first + segment.signatures for segment in self._segments]
+        return Passing(bits, total=max(ends, default=0))
 
+    def _test(self, segment: _Segment, requirement: Requirement) -> int:
+        """Return a bit set of one segment's signatures that meet a requirement."""
+        bits = (1 << segment.signatures) - 1
+        for needed in requirement:
+            if isinstance(needed, list):
+                any_choice = 0
+                for choice in needed:
+                    any_choice |= self._test(segment, choice)
+                bits &= any_choice
+                continue
+            for bit in grams.required_bits(needed, segment.layer):
+                if not bits:
+                    return 0
+                bits &= self._read_slice(segment, bit)
+        return bits
 
-def _read_slice(index: Database, segment: _Segment, bit: int) -> int:
-    """Return a bit set of the segment's signatures that have one bit."""
-    width = slice_bytes(segment.signatures)
-    row, position = divmod(bit, slices_per_row(segment.signatures))
-    compressed = index.value("SELECT bits FROM slices WHERE id = ?", (row_id(segment.first, row),))
-    with index.decompressing():
+    def _read_slice(self, segment: _Segment, bit: int) -> int:
+        """Return a bit set of the segment's signatures that have one bit."""
+        width = slice_bytes(segment.signatures)
+        row, position = divmod(bit, slices_per_row(segment.signatures))
+        sql = "SELECT bits FROM slices WHERE id = ?"
+        compressed = self._index.value(sql, (row_id(segment.first, row),))
         data = compression.decompress(compressed or b"")[position * width : (position + 1) * width]
-    if not data:  # A missing slice must rule nothing out.
-        return ~0
-    return int.from_bytes(data, "little")
+        if not data:  # A missing slice must rule nothing out.
+            return ~0
+        return int.from_bytes(data, "little")

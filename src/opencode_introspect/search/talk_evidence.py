@@ -4,34 +4,31 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
-from opencode_introspect.search import layers, passages, question, terms
-from opencode_introspect.search.block_scan import Scope, block_columns, open_block
-from opencode_introspect.search.blocks import decode, encode
-from opencode_introspect.search.hits import Excerpt
+from opencode_introspect.search import layers, passages, terms
+from opencode_introspect.search.block_scan import block_columns, open_block
 from opencode_introspect.search.matchers import OpenedBlock, Span
 from opencode_introspect.search.passages import BLOCK_SHIFT, TYPE_MASK, TYPES, Passage
-from opencode_introspect.search.question import RELATED, Occurrence, Word
+from opencode_introspect.search.question import EXACT, RELATED, Word
+from opencode_introspect.search.scope import Scope
 from opencode_introspect.support.database import CorruptError, Database
 
-#: How well each passage has one word, by the passage's id.
-Strengths = dict[int, float]
+#: The ids of the passages that have one word, in order, by the strength with which they have it.
+Postings = dict[float, list[int]]
 
 # A masked search estimates how many passages have a word from a sample of this many.
 _SAMPLE_SIZE = 32
-# About as many characters as a snippet shows on each side of its match.
-_SNIPPET_REACH = 80
 
 
 class TalkEvidence:
     """The passages that have the words of one question. Use it inside one transaction.
 
     The index also lists passages that are just outside the scope, and words that the screen hides.
-    So what it says is an upper bound, until `in_session` has read the passages.
+    So `listed` is an upper bound. `in_session` and `count` read the passages where that matters.
     """
 
     def __init__(self, index: Database, words: list[Word], scope: Scope) -> None:
         self._index, self._words, self._scope = index, words, scope
-        self._opened: dict[int, tuple[OpenedBlock, dict[int, Passage]]] = {}
+        self._opened: dict[int, tuple[OpenedBlock, passages.BlockPassages]] = {}
         block_ids, sessions, sizes = block_columns(
             index, scope, [layers.TITLE, layers.TALK], "id", "session", "size"
         )
@@ -41,37 +38,38 @@ class TalkEvidence:
         self.sizes: defaultdict[int, int] = defaultdict(int)
         for session, size in zip(sessions, sizes, strict=True):
             self.sizes[session] += size
-        #: For each word, in order. Each is sorted by id, so that sums do not differ by rounding.
-        self.strengths = [self._look_up(word) for word in words]
-        self._sorted_ids = [list(strengths) for strengths in self.strengths]
+        #: What the index says of each word.
+        self.listed = [self._look_up(word) for word in words]
 
-    def _look_up(self, word: Word) -> Strengths:
-        synonyms = [text for _, text in word.synonyms]
-        related = passages.with_any(self._index, synonyms, [word.text] if word.is_prefix else [])
-        strengths = dict.fromkeys(related, RELATED)
-        strengths.update(dict.fromkeys(passages.with_any(self._index, [word.text]), 1))
+    def _look_up(self, word: Word) -> Postings:
+        exact = passages.with_term(self._index, word.stem)
+        related = {i for stem in word.synonyms for i in passages.with_term(self._index, stem)}
+        if word.is_prefix:
+            related.update(passages.with_longer_terms(self._index, word.stem))
+        if related:
+            related.difference_update(exact)
+        return {EXACT: self._in_scope(exact), RELATED: self._in_scope(sorted(related))}
+
+    def _in_scope(self, passage_ids: list[int]) -> list[int]:
+        """Leave out the passages whose block or kind is not in scope."""
         kinds, blocks = self._scope.kinds, self.session_of
+        if not (kinds or any(value is not None for value in self._scope.filters)):
+            return passage_ids
         types = {n for n, (kind, _) in enumerate(TYPES) if kinds is None or kind in kinds}
-        return {
-            passage_id: strengths[passage_id]
-            for passage_id in sorted(strengths)
-            if passage_id >> BLOCK_SHIFT in blocks and passage_id & TYPE_MASK in types
-        }
+        return [i for i in passage_ids if i >> BLOCK_SHIFT in blocks and i & TYPE_MASK in types]
 
-    def in_session(self, session: int) -> list[Strengths]:
-        """Return the confirmed strengths of each word in one session."""
-        rows = self._index.rows("SELECT id FROM blocks WHERE session = ?", (session,))
+    def in_session(self, session: int) -> list[Postings]:
+        """Return the passages of one session that really have each word."""
+        rows = self._index.rows("SELECT id FROM blocks WHERE session = ? ORDER BY +id", (session,))
         blocks = [block for (block,) in rows if block in self.session_of]
         by_word = []
-        for n, ids in enumerate(self._sorted_ids):
-            strengths = {}
-            for block in blocks:
-                start = bisect_left(ids, block << BLOCK_SHIFT)
-                end = bisect_left(ids, (block + 1) << BLOCK_SHIFT, start)
-                for passage_id in ids[start:end]:
-                    if strength := self._confirm(n, passage_id):
-                        strengths[passage_id] = strength
-            by_word.append(strengths)
+        for word, listed in zip(self._words, self.listed, strict=True):
+            confirmed: Postings = {strength: [] for strength in listed}
+            for listed_strength, passage_ids in listed.items():
+                for passage_id in _in_blocks(passage_ids, blocks):
+                    if strength := self._confirm(word, passage_id, listed_strength):
+                        confirmed[strength].append(passage_id)
+            by_word.append(confirmed)
         return by_word
 
     def count(self, word_number: int) -> float:
@@ -80,74 +78,56 @@ class TalkEvidence:
         A count that included hidden words would change scores, and so confirm a guess at a secret.
         With a screen, passages are therefore read in a random order until enough have the word.
         """
-        strengths = self.strengths[word_number]
+        word, listed = self._words[word_number], self.listed[word_number]
+        passage_ids = [*listed[EXACT], *listed[RELATED]]
         if not self._scope.may_hide_text:
-            return len(strengths)
+            return len(passage_ids)
         confirmed = 0
-        for passage_id in sorted(strengths, key=_fixed_random_number):
-            confirmed += bool(self._confirm(word_number, passage_id))
+        for passage_id in sorted(passage_ids, key=_fixed_random_number):
+            confirmed += bool(self._confirm(word, passage_id, RELATED))
             if confirmed == _SAMPLE_SIZE:
                 return max(confirmed / _fixed_random_number(passage_id), confirmed)
         return confirmed
 
-    def _confirm(self, word_number: int, passage_id: int) -> float:
+    def _confirm(self, word: Word, passage_id: int, listed_strength: float) -> float:
         """Return how well a listed passage has a word, or 0 if that is hidden or out of scope."""
-        scope, listed = self._scope, self.strengths[word_number][passage_id]
+        scope = self._scope
         if not (scope.may_hide_text or scope.tool or scope.filters.has_span):
-            return listed
+            return listed_strength
         block, passage = self.passage(passage_id)
         if not scope.has(passage.field):
             return 0
-        spans = self._visible(block, passage)
+        spans = self.visible(block, passage)
         if spans == [(passage.start, passage.end)]:
-            return listed
+            return listed_strength
         visible_text = b" ".join(block.text[start:end] for start, end in spans)
-        return min(self._words[word_number].strength_in(terms.of_text(visible_text)), listed)
+        return min(word.strength_in(terms.of_text(visible_text)), listed_strength)
 
     def passage(self, passage_id: int) -> tuple[OpenedBlock, Passage]:
+        """Open a passage's block, and find the passage in it."""
         block_id = passage_id >> BLOCK_SHIFT
         if block_id not in self._opened:
             block = open_block(self._index, block_id)
-            self._opened[block_id] = block, passages.of_block(block)
-        block, by_id = self._opened[block_id]
-        if passage_id not in by_id:
-            raise CorruptError(self._index.path, "a passage is missing")
-        return block, by_id[passage_id]
+            self._opened[block_id] = block, passages.BlockPassages(block)
+        block, in_block = self._opened[block_id]
+        if passage := in_block.get(passage_id):
+            return block, passage
+        raise CorruptError(self._index.path, "a passage is missing")
 
-    def _visible(self, block: OpenedBlock, passage: Passage) -> list[Span]:
+    def visible(self, block: OpenedBlock, passage: Passage) -> list[Span]:
+        """List the spans of a passage that the screen does not hide."""
         return [
             (max(start, passage.start), min(end, passage.end))
             for start, end in self._scope.screen.visible(block, passage.field)
             if start < passage.end and end > passage.start
         ]
 
-    def excerpt(self, passage_id: int, word_weights: list[float]) -> Excerpt:
-        """Cut a snippet from a passage, where the words with the most weight are close together."""
-        weights = dict(zip(self._words, word_weights, strict=True))
-        block, passage = self.passage(passage_id)
-        places = list(self._places(block, passage, weights))
-        _, start, end = max(places, key=lambda place: place[0], default=(0, *passage[1:]))
-        return self._scope.screen.excerpt(block, passage.field, start, end)
 
-    def _places(
-        self, block: OpenedBlock, passage: Passage, weights: dict[Word, float]
-    ) -> Iterator[tuple[float, int, int]]:
-        """Yield the start and end of each visible word, with the weight of it and those near it."""
-        for start, end in self._visible(block, passage):
-            text = decode(block.text[start:end])
-            found = list(question.occurrences(self._words, text))
-            for occurrence in found:
-                own_weight = weights[occurrence.word] * occurrence.strength
-                yield (
-                    own_weight + _weight_near(occurrence, found, weights),
-                    start + len(encode(text[: occurrence.start])),
-                    start + len(encode(text[: occurrence.end])),
-                )
-
-
-def _weight_near(middle: Occurrence, found: list[Occurrence], weights: dict[Word, float]) -> float:
-    near = {other.word for other in found if abs(other.start - middle.start) < _SNIPPET_REACH}
-    return sum(sorted(weights[word] for word in near))
+def _in_blocks(passage_ids: list[int], blocks: list[int]) -> Iterator[int]:
+    """Yield those of some sorted passages that are in some blocks."""
+    for block in blocks if passage_ids else ():
+        start = bisect_left(passage_ids, block << BLOCK_SHIFT)
+        yield from passage_ids[start : bisect_left(passage_ids, (block + 1) << BLOCK_SHIFT, start)]
 
 
 def _fixed_random_number(passage_id: int) -> float:

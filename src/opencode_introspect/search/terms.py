@@ -6,6 +6,7 @@ in an identifier, and those of scripts that are written without spaces.
 
 import re
 import threading
+from collections.abc import Iterator, Set
 from itertools import pairwise
 
 import apsw
@@ -85,3 +86,12 @@ def stems(text: bytes) -> list[str]:
 def of_text(text: bytes) -> set[str]:
     """Return the terms under which the index lists a text."""
     return set(stems(for_indexing(text)))
+
+
+def of_tokens(tokens: Set[str]) -> Iterator[tuple[str, str]]:
+    """Yield each of some single words or identifiers with each of its terms."""
+    # A plain word has one term. Stemming those together is several times as fast.
+    plain = [t for t in tokens if t.isascii() and t.isalpha() and (t.islower() or t.istitle())]
+    yield from zip(plain, stems(" ".join(plain).encode()), strict=True)
+    for token in tokens - set(plain):
+        yield from ((token, term) for term in of_text(token.encode()))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain
 
 from opencode_introspect.search import terms
 from opencode_introspect.search.blocks import Field
@@ -23,7 +22,7 @@ class _StemMatcher:
     """Searches for the letters that all forms of a word start with, and then checks the stem."""
 
     def __init__(self, word: Word) -> None:
-        self._word = word._replace(synonyms=())
+        self._word = word._replace(synonyms=frozenset())
         root = word.stem
         while not word.text.startswith(root):  # A stem can end in other letters than its word.
             root = root[:-1]
@@ -32,9 +31,6 @@ class _StemMatcher:
             root = word.stem[:-1]  # `retry` and `retries` both give `retri`.
             beginnings = [f"{root}i", f"{root}y"]
         self._root = (root or word.text).encode()
-        # Each pattern starts with literal text, which `re` finds quickly.
-        self._after_no_letter = re.compile(b"%s(?<![a-z0-9]%s)" % (self._root, self._root))
-        self._with_capital = re.compile(b"%s(?i:%s)" % (self._root[:1].upper(), self._root[1:]))
         self.requirement: Requirement = ([(text.encode(),) for text in beginnings],)
 
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
@@ -43,14 +39,14 @@ class _StemMatcher:
                 yield field, *span
 
     def first(self, block: OpenedBlock, field: Field, spans: Sequence[Span]) -> Span | None:
-        for span in spans:
-            plain = self._after_no_letter.finditer(block.lowered, *span)
-            in_identifiers = self._with_capital.finditer(block.text, *span)
-            for match in chain(plain, in_identifiers):
-                rest = _REST_OF_WORD.match(block.text, match.end(), span[1])
-                start, end = match.start(), (rest or match).end()
-                if terms.starts_word(block.text, start) and self._word.strength_in(
-                    {*terms.stems(block.text[start:end])}
-                ):
-                    return start, end
+        for first, last in spans:
+            start = block.lowered.find(self._root, first, last)
+            while start >= 0:
+                if terms.starts_word(block.text, start):
+                    end = start + len(self._root)
+                    if rest := _REST_OF_WORD.match(block.text, end, last):
+                        end = rest.end()
+                    if self._word.strength_in(terms.stems(block.text[start:end])):
+                        return start, end
+                start = block.lowered.find(self._root, start + 1, last)
         return None

@@ -1,0 +1,107 @@
+"""Define which bits of a signature a text sets, and list those that a query needs.
+
+A gram is 2, 4 or 7 consecutive bytes of case-folded text. Each length has its own section of the
+signature, and a gram's hash sets one bit there. The short grams serve short queries.
+
+A word pair is the letters on both sides of a space: 2 or 4 before it, and 2 or 4 after it. It tells
+a phrase from its words. People search for phrases most, and a text has far fewer word pairs than
+grams. So each pair sets three bits, in the section of the longest grams.
+
+`signature_hashing` computes the same hashes for whole blocks, with numpy.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate, product
+from typing import NamedTuple, TypeVar
+
+from opencode_introspect.search.layers import SIGNATURE_BITS
+
+Item = TypeVar("Item")
+
+#: A gram or a word pair is hashed as one little-endian integer of this many bytes.
+KEY_BYTES = 8
+#: This bit is set in every byte first. That makes capitals small, faster than `bytes.lower` does.
+LOWER_CASE_BIT = 0x20
+SPACE = ord(" ")
+#: Every byte from this one on counts as a letter, so all that is not ASCII does.
+FIRST_LETTER = ord("a")
+
+#: A word pair's key is the bytes before the space, and then those after it.
+PAIR_SIDE_BYTES = KEY_BYTES // 2
+MIN_PAIR_SIDE_BYTES = 2
+#: For each form of a word pair, the bytes of the key that it keeps. The longest form is first.
+PAIR_MASKS = [
+    (256 ** (before + after) - 1) * 256 ** (PAIR_SIDE_BYTES - before)
+    for before, after in product((PAIR_SIDE_BYTES, MIN_PAIR_SIDE_BYTES), repeat=2)
+]
+
+# Odd numbers whose bits look random. The highest bits of a product with one are a good hash.
+_GRAM_MULTIPLIER = 0x9E3779B97F4A7C15
+PAIR_MULTIPLIERS = (0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F)
+
+# A long literal has many bits, and each takes time to look up. This many of each sort are enough.
+_MAX_BITS_PER_SORT = 24
+# Only the longest grams that fit a literal are looked up. Shorter ones would add little.
+_LENGTHS_TO_LOOK_UP = 2
+
+
+class Section(NamedTuple):
+    """The bits of a signature for the grams of one length."""
+
+    gram_bytes: int
+    first_bit: int
+    #: Shifting a 64-bit product right by this much gives the number of a bit in the section.
+    shift: int
+
+    @property
+    def multiplier(self) -> int:
+        """The factor that hashes a gram. It pushes the key's other bytes out of the product."""
+        return (_GRAM_MULTIPLIER << 8 * (KEY_BYTES - self.gram_bytes)) % 2**64
+
+    def bit(self, key: int, multiplier: int) -> int:
+        return self.first_bit + (key * multiplier % 2**64 >> self.shift)
+
+
+def sections(layer: int) -> list[Section]:
+    """List the sections of a layer's signatures, with the shortest grams first."""
+    sizes = SIGNATURE_BITS[layer]
+    first_bits = accumulate(sizes.values(), initial=0)
+    return [
+        Section(gram_bytes=length, first_bit=first_bit, shift=64 - (size - 1).bit_length())
+        for (length, size), first_bit in zip(sizes.items(), first_bits, strict=False)
+    ]
+
+
+@lru_cache(maxsize=256)
+def required_bits(literal: bytes, layer: int) -> list[int]:
+    """List bits that every text with a case-folded literal sets. The most telling come first."""
+    text = bytes(byte | LOWER_CASE_BIT for byte in literal)
+    all_sections = sections(layer)
+    keys = list(_word_pairs(text))
+    bits = _some([all_sections[-1].bit(key, factor) for factor in PAIR_MULTIPLIERS for key in keys])
+    fitting = [section for section in all_sections if section.gram_bytes <= len(text)]
+    for section in reversed(fitting[-_LENGTHS_TO_LOOK_UP:]):
+        length, multiplier = section.gram_bytes, section.multiplier
+        grams = _some([text[start : start + length] for start in range(len(text) - length + 1)])
+        bits += [section.bit(int.from_bytes(gram, "little"), multiplier) for gram in grams]
+    return bits
+
+
+def _word_pairs(text: bytes) -> Iterator[int]:
+    """Yield the key of each word pair in a text, in each form that has only letters."""
+    padding = bytes(PAIR_SIDE_BYTES)
+    padded = padding + text + padding
+    for position, byte in enumerate(padded):
+        if byte == SPACE:
+            before = padded[position - PAIR_SIDE_BYTES : position]
+            around = before + padded[position + 1 : position + 1 + PAIR_SIDE_BYTES]
+            key = int.from_bytes(around, "little")
+            letters = int.from_bytes([0xFF * (each >= FIRST_LETTER) for each in around], "little")
+            yield from (key & mask for mask in PAIR_MASKS if letters & mask == mask)
+
+
+def _some(items: list[Item]) -> list[Item]:
+    """Return evenly spaced items of a long list, and all of a short one."""
+    return items[:: math.ceil(len(items) / _MAX_BITS_PER_SORT) or 1]
