@@ -1,11 +1,12 @@
 """A value that is a secret anywhere in the history is masked everywhere."""
 
 import json
+from base64 import b64encode
 
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.secrets import known
+from opencode_introspect.secrets import pack_scan
 from support.agent import connect
 from support.home import plain_contents
 from support.keys import leaks, planted
@@ -84,6 +85,31 @@ def test_it_is_masked_in_another_spelling(writer):
     assert not leaks(key.secret, masker.mask(key.secret.split("\n")[2]))
 
 
+@pytest.mark.parametrize("ending", ["", "\n"])
+def test_a_password_and_its_base64_give_each_other_away(writer, history, ending):
+    in_kubernetes, printed = (
+        b64encode(f"{password}{ending}".encode()).decode() for password in ("Cobalt7095", PASSWORD)
+    )
+    writer.prompt(writer.session(), f"DB_PASSWORD={PASSWORD}\ndata:\n  password: {in_kubernetes}")
+    masked = history.masker().mask(["Cobalt7095", printed])
+    assert [text.rstrip("=") for text in masked] == [LABEL, LABEL]
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"password": PASSWORD},
+        {"steps": [{"login": {"dbPass": PASSWORD}}]},
+        {"env": [{"name": "DB_PASSWORD", "value": PASSWORD}]},
+        {"command": "redis-cli", "args": ["-a", PASSWORD]},
+        {"run": ["sshpass", "-p", PASSWORD]},
+    ],
+)
+def test_it_is_learnt_from_the_name_or_the_place_of_an_argument(writer, history, arguments):
+    writer.reply(writer.session(), tool("run", arguments))
+    assert history.masker().mask(f"Use {PASSWORD}") == f"Use {LABEL}"
+
+
 @pytest.mark.parametrize("word", ["postgres", "password", "test", "admin", "nimbus", "invoice"])
 def test_a_common_word_is_masked_only_where_it_is_the_password(home, writer, word):
     writer.prompt(writer.session(directory="/code/nimbus"), f"DB_PASSWORD={word}")
@@ -107,8 +133,13 @@ def test_search_for_secrets_lists_the_repeats_too(home, writer):
 def test_only_what_has_changed_is_scanned_again(writer, monkeypatch):
     old, new = writer.session(), writer.session()
     writer.prompt(old, f"DB_PASSWORD={PASSWORD}")
-    scanned, scan = [], known._scan_session
-    monkeypatch.setattr(known, "_scan_session", lambda job: scanned.append(job[0].id) or scan(job))
+    scanned, scan = [], pack_scan.scan
+
+    def note_and_scan(workspace, packs):
+        scanned.extend({pack.session_id for pack in packs})
+        return scan(workspace, packs)
+
+    monkeypatch.setattr(pack_scan, "scan", note_and_scan)
     with History.open() as history:
         history.masker()
         history.masker()

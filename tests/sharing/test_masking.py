@@ -1,5 +1,6 @@
 """What counts as a secret, and what is left alone."""
 
+import base64
 import hashlib
 import json
 import random
@@ -47,6 +48,16 @@ def test_a_secret_is_masked_wherever_it_stands(kind):
 def test_a_secret_is_masked_inside_escaped_json(kind):
     text, secret = planted()[kind]
     assert not leaks(secret, mask(json.dumps({"output": f"first\n{text}\nlast"}))[0])
+
+
+@pytest.mark.parametrize("encode", [base64.b64encode, base64.encodebytes])
+def test_a_secret_is_masked_inside_base64(encode):
+    for kind, (text, _) in planted().items():
+        encoded = encode(f"# Settings of the shop\n{text}\n".encode()).decode().strip()
+        assert mask(f"File: {encoded} (end)")[0] == "File: [redacted encoded-secret] (end)", kind
+        assert mask(json.dumps([encoded]))[0] == '["[redacted encoded-secret]"]', kind
+    harmless = encode(b"Nothing here is secret, and so all of it stays. " * 3).decode()
+    assert mask(harmless) == (harmless, 0)
 
 
 @pytest.mark.parametrize(

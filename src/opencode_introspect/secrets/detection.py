@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from opencode_introspect.model import escapes
-from opencode_introspect.secrets import own_rules, private_keys, rule_set
+from opencode_introspect.secrets import kingfisher, own_rules, private_keys
+from opencode_introspect.secrets.own_rules import base64_text
 from opencode_introspect.secrets.repeats import KnownSecrets
 from opencode_introspect.secrets.results import Secret
 
@@ -15,6 +16,7 @@ _COLOUR = re.compile(f"({escapes.SEQUENCE})".encode())
 _QUOTE_ESCAPE = re.compile(rb"""(\\\\{0,6})(?=["'])""")
 # Each replacement has the length of its escape, so that no offset changes.
 _ESCAPED_SPACES = {rb"\n": b"\r\n", rb"\r": b"\r\r", rb"\t": b"\t\t"}
+_ESCAPED_SPACE = re.compile(rb"\\[nrt]")
 
 
 class _StrippedText:
@@ -45,16 +47,20 @@ def find(data: bytes) -> list[Secret]:
     # A program such as grep can put a colour code inside a key. A terminal would hide the code.
     uncoloured = _StrippedText(_COLOUR, data)
     text = uncoloured.text.replace(b"\0", b"\n")
-    secrets = [*private_keys.find(text), *_by_own_rules(text), *rule_set.find(text)]
+    secrets = [*private_keys.find(text), *_by_own_rules(text), *kingfisher.find(text)]
     return uncoloured.in_original(merge_overlapping(secrets))
 
 
 def _by_own_rules(text: bytes) -> list[Secret]:
     """Run our own rules, after undoing the escapes of any JSON that the text is inside."""
-    for escape, space in _ESCAPED_SPACES.items():
-        text = text.replace(escape, space)
+    text = _ESCAPED_SPACE.sub(lambda escape: _ESCAPED_SPACES[escape[0]], text)
     unescaped = _StrippedText(_QUOTE_ESCAPE, text)
-    return unescaped.in_original(list(own_rules.find(unescaped.text)))
+    secrets = [
+        Secret(start, end, rule)
+        for start, end, rule in own_rules.find(unescaped.text)
+        if rule != base64_text.NAME or find(base64_text.decode(unescaped.text[start:end]))
+    ]
+    return unescaped.in_original(secrets)
 
 
 def with_repeats(data: bytes, secrets: list[Secret], *known: KnownSecrets) -> list[Secret]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import TypeVar
 
 from opencode_introspect.search.blocks import decode
-from opencode_introspect.secrets import detection, rule_set, texts
+from opencode_introspect.secrets import detection, kingfisher, texts
 from opencode_introspect.secrets.repeats import KnownSecrets
 from opencode_introspect.secrets.results import Secret
 from opencode_introspect.secrets.texts import TextInContext
@@ -31,7 +31,7 @@ class Masker:
     @staticmethod
     def warm() -> None:
         """Load the rules now, so that the first answer need not wait for them."""
-        rule_set.scanner()
+        kingfisher.scanner()
         detection.find(b"")
 
     def mask(self, value: Value) -> Value:

@@ -2,8 +2,10 @@
 
 import json
 import re
+from base64 import b64decode, b64encode
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
@@ -57,7 +59,7 @@ class KnownSecrets:
         return digest(repr((sorted(self._rule_by_value.items()), sorted(self._words))))
 
     def find(self, data: bytes) -> Iterator[Secret]:
-        """Yield each repeat of a secret, whether plain or encoded for a URL or JSON."""
+        """Yield each repeat of a secret, whether plain or encoded."""
         for pattern in self._patterns:
             for match in pattern.finditer(data):
                 start, end = match.span()
@@ -72,14 +74,30 @@ class KnownSecrets:
         previous = 0
         for ellipsis in _ELLIPSIS.finditer(data):
             end = ellipsis.start() + 1
-            for word in _WORD_START.finditer(data, max(end - _MAX_TRUNCATED_LENGTH, previous), end):
-                prefix = data[word.start() : end]
-                index = bisect_left(self._sorted_values, prefix)
-                candidate = self._sorted_values[index] if index < len(self._sorted_values) else b""
-                if candidate.startswith(prefix) and _reveals_something(prefix):
-                    yield Secret(word.start(), end, self._rule_by_value[candidate])
-                    break
+            if data[max(end - _MIN_TRUNCATED_LENGTH, 0) : end] in self._truncated_endings:
+                start = max(end - _MAX_TRUNCATED_LENGTH, previous)
+                if secret := self._truncated_in(data, start, end):
+                    yield secret
             previous = ellipsis.end()
+
+    def _truncated_in(self, data: bytes, start: int, end: int) -> Secret | None:
+        """Return the longest start of a secret with which `data[start:end]` ends."""
+        for word in _WORD_START.finditer(data, start, end):
+            prefix = data[word.start() : end]
+            index = bisect_left(self._sorted_values, prefix)
+            candidate = self._sorted_values[index] if index < len(self._sorted_values) else b""
+            if candidate.startswith(prefix) and _reveals_something(prefix):
+                return Secret(word.start(), end, self._rule_by_value[candidate])
+        return None
+
+    @cached_property
+    def _truncated_endings(self) -> set[bytes]:
+        """The last few bytes of every truncated secret. They rule out most ellipses at once."""
+        return {
+            value[end - _MIN_TRUNCATED_LENGTH : end]
+            for value in self._rule_by_value
+            for end in range(_MIN_TRUNCATED_LENGTH, min(len(value), _MAX_TRUNCATED_LENGTH) + 1)
+        }
 
     @cached_property
     def _sorted_values(self) -> list[bytes]:
@@ -96,13 +114,17 @@ class KnownSecrets:
 
 
 def _encoded_forms(value: bytes) -> set[bytes]:
-    """Return a value as it is, as it is written in a URL, and as it is written in JSON."""
-    if value.isalnum():
-        return {value}
+    """Return a value as it is, and as it is written in a URL, in JSON and in base64."""
     plain = {value, unquote_to_bytes(value)}
+    with suppress(ValueError):  # Kubernetes stores its secrets as base64.
+        decoded = b64decode(value, validate=True).removesuffix(b"\n")
+        if re.fullmatch(rb"[!-~]+", decoded) and values.is_unusual_password(decoded):
+            plain.add(decoded)
     in_urls = {quote_from_bytes(text, safe="").encode() for text in plain}
     in_json = {json.dumps(text.decode(errors="replace"))[1:-1].encode() for text in plain}
-    return plain | in_urls | in_json
+    # `echo X | base64` encodes a line break too.
+    in_base64 = {b64encode(value + end).rstrip(b"=") for end in (b"", b"\n")}
+    return plain | in_urls | in_json | (in_base64 if is_distinctive(value) else set())
 
 
 def _reveals_something(prefix: bytes) -> bool:

@@ -36,23 +36,26 @@ class SecretScreen(Screen):
         """Return the secrets in a field, in order, with offsets into the block."""
         by_field = self._cache.setdefault(block, {})
         if field not in by_field:
+            text = block.text[field.start : field.end]
+            secrets = self._find_in(block, text, has_arguments=field.kind == "input")
             by_field[field] = [
-                Secret(field.start + start, field.start + end, rule)
-                for start, end, rule in self._find(block, field)
+                Secret(field.start + start, field.start + end, rule) for start, end, rule in secrets
             ]
         return by_field[field]
 
-    def may_have_secrets(self, block: OpenedBlock) -> bool:
-        """Return whether a block may have a secret. It is much faster than checking each field."""
-        is_clean = self._by_pack.get((block.block_ref.session, block.block_ref.pack)) == {}
-        return not is_clean or any(self._masker.known.find(block.text))
+    def suspect_fields(self, block: OpenedBlock) -> list[Field]:
+        """Return the fields that may have a secret. It is much faster than checking each field."""
+        secrets = self._find_in(block, block.text, has_arguments=True)
+        # In a whole block, a match may start in one field and end in the next.
+        positions = (position for start, end, _ in secrets for position in (start, end - 1))
+        return list(dict.fromkeys(map(block.fields.at, positions))) if secrets else []
 
-    def _find(self, block: OpenedBlock, field: Field) -> list[Secret]:
-        text = block.text[field.start : field.end]
+    def _find_in(self, block: OpenedBlock, text: bytes, *, has_arguments: bool) -> list[Secret]:
+        """Find the secrets in a block's text, or in a piece of it."""
         in_pack = self._by_pack.get((block.block_ref.session, block.block_ref.pack))
         # If the rules found nothing in this pack, it can only contain repeats.
         secrets = [] if in_pack == {} else detection.find(text)
-        if in_pack and field.kind == "input":
+        if in_pack and has_arguments:
             secrets = detection.merge_overlapping([*secrets, *_in_arguments(text, in_pack)])
         return detection.with_repeats(text, secrets, self._masker.known)
 

@@ -91,10 +91,8 @@ def _search(
     screen = SecretScreen(index, Masker(known))
 
     def excerpts_in(block: OpenedBlock) -> list[Excerpt]:
-        if not screen.may_have_secrets(block):
-            return []
         by_part: dict[tuple[str | None, str | None], dict[bytes, Excerpt]] = {}
-        for field in filter(scope.has, block.fields):
+        for field in filter(scope.has, screen.suspect_fields(block)):
             seen = by_part.setdefault((field.message_id, field.part_id), {})
             for start, end, _ in screen.secrets(block, field):
                 secret = block.text[start:end]

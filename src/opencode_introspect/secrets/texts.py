@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -84,7 +84,7 @@ def map_texts(
             if items[index]:
                 items[index] = map_texts(items[index], change)
         return type(value)(*items)
-        # A list with an option in it is probably a command's arguments.
+    # A list with an option in it is probably a command's arguments.
     if not context and _is_word_list(value) and any(str(word).startswith("-") for word in value):
         return _map_arguments("", value, change)
     return type(value)([map_texts(item, change, context, depth + 1) for item in value])
@@ -134,6 +134,12 @@ def _maskable_indexes(fields: tuple[str, ...]) -> list[int]:
         for index, name in enumerate(fields)
         if not (name in _FIXED_FIELDS or name == "id" or name.endswith("_id"))
     ]
+
+
+def may_name_a_secret(keys: Collection[str]) -> bool:
+    """Tell whether a dict with these keys may have a value that only its key marks as a secret."""
+    has_name_and_value = "value" in keys and ("name" in keys or "key" in keys)
+    return has_name_and_value or any(map(is_secret_name, keys))
 
 
 def _secret_name(fields: dict[Any, Any], key: object) -> str:

@@ -4,7 +4,7 @@ Kingfisher needs a complete key of an exact length, but long lines and titles ge
 no rule for passwords, which can be recognised only by the text around them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -12,6 +12,7 @@ import re2
 
 from opencode_introspect.secrets.own_rules import (
     assignments,
+    base64_text,
     code,
     command_lines,
     config_files,
@@ -24,7 +25,12 @@ from opencode_introspect.secrets.results import Secret
 
 # Of two rules that find the same secret, the earlier one names it. Each group is matched
 # separately, because one automaton for all of them has too many states to be fast.
-_GROUPS = (tokens.RULES, command_lines.RULES, config_files.RULES, code.RULES)
+_GROUPS: tuple[Sequence[syntax.Rule | syntax.CustomRule], ...] = (
+    (*tokens.RULES, base64_text.RULE),
+    command_lines.RULES,
+    config_files.RULES,
+    (*code.RULES, assignments.RULE, sql_rows.RULE, markdown_tables.RULE),
+)
 
 
 @cache
@@ -42,6 +48,3 @@ def find(data: bytes) -> Iterator[Secret]:
     for group, rules in enumerate(_GROUPS):
         for number in sorted(_matcher(group).Match(data) or ()):
             yield from rules[number].find(data)
-    yield from assignments.find(data)
-    yield from sql_rows.find(data)
-    yield from markdown_tables.find(data)

@@ -84,7 +84,7 @@ def is_secret_name(name: str) -> bool:
     return bool(syntax.compile_pattern(_SECRET_NAME).search(ending))
 
 
-def find(data: bytes) -> Iterator[Secret]:
+def _find(data: bytes) -> Iterator[Secret]:
     read_up_to = 0
     for match in syntax.compile_pattern(_ASSIGNMENT).finditer(data):
         if match.start() < read_up_to:
@@ -105,9 +105,8 @@ def find(data: bytes) -> Iterator[Secret]:
         if rule := _matching_rule(data, assignment, names_password=bool(match[1])):
             read_up_to = assignment.start + len(value)
             yield Secret(assignment.start, read_up_to, rule)
-        if (
-            len(value_match[0]) > _MAX_PASSWORD_LENGTH
-        ):  # Reading it again for each name would be quadratic.
+        # To read a long value again for each name inside it would take quadratic time.
+        if len(value_match[0]) > _MAX_PASSWORD_LENGTH:
             read_up_to = value_match.end()
 
 
@@ -203,3 +202,6 @@ def _repeats_name(name: bytes, value: bytes) -> bool:
 def _follows_user(data: bytes, position: int) -> bool:
     """Tell whether a user's name is given shortly before a position."""
     return bool(re.search(rb"(?i)user|uid|login|ssid", data[max(position - 120, 0) : position]))
+
+
+RULE = syntax.CustomRule(_ASSIGNMENT, _find)

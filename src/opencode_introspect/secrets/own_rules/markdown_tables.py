@@ -30,7 +30,7 @@ _NO_VALUE = re.compile(rb"(?i)n/a|tbd|todo|same|unset|sso|o?auth\d?|b?crypt|argo
 _MAX_ROW_LENGTH = 2000
 
 
-def find(data: bytes) -> Iterator[Secret]:
+def _find(data: bytes) -> Iterator[Secret]:
     """Yield the secrets in each column whose heading names a password, a key or a token."""
     for delimiter in syntax.compile_pattern(_DELIMITER_ROW).finditer(data):
         column_count = len(re.findall(rb"-+", delimiter[1]))
@@ -107,3 +107,6 @@ def _secret_in(
     else:  # Any other word, but not a sign such as a tick.
         is_secret = bool(re.search(rb"\w\w", value))
     return Secret(start, end, PASSWORD) if is_secret else None
+
+
+RULE = syntax.CustomRule(_DELIMITER_ROW, _find)

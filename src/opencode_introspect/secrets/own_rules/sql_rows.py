@@ -16,7 +16,7 @@ _INSERT = (
 _TOKEN = re.compile(rb"'((?:[^']|'')*)'|[(),]")
 
 
-def find(data: bytes) -> Iterator[Secret]:
+def _find(data: bytes) -> Iterator[Secret]:
     for insert in syntax.compile_pattern(_INSERT).finditer(data):
         password_column = insert[1].count(b",")
         depth = column = 0
@@ -32,3 +32,6 @@ def find(data: bytes) -> Iterator[Secret]:
                     column += 1
             elif depth == 1 and column == password_column and values.is_password(token[1]):
                 yield Secret(*token.span(1), PASSWORD)
+
+
+RULE = syntax.CustomRule(_INSERT, _find)

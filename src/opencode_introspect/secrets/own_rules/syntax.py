@@ -68,6 +68,13 @@ class Rule(NamedTuple):
                 yield Secret(start, start + len(value), self.name)
 
 
+class CustomRule(NamedTuple):
+    """A rule that needs code of its own. `find` is called only if the pattern matches."""
+
+    pattern: str
+    find: Callable[[bytes], Iterator[Secret]]
+
+
 def trim_unquoted_value(value: bytes) -> bytes:
     """Remove the punctuation or code that follows a value without quotes."""
     if after := _AFTER_BARE.search(value):
