@@ -71,8 +71,8 @@ def test_one_option_turns_it_off_and_on(home, session, variables, option, is_mas
 def test_a_file_for_moving_data_stays_whole_unless_told_otherwise(home, session):
     home.run("export", "--output", "whole.json", env=AGENT)
     home.run("export", "--output", "masked.json", "--redact")
-    assert PASSWORD in (home.path / "whole.json").read_text()
-    assert PASSWORD not in (home.path / "masked.json").read_text()
+    assert PASSWORD in (home.path / "whole.json").read_text(encoding="utf-8")
+    assert PASSWORD not in (home.path / "masked.json").read_text(encoding="utf-8")
     assert home.json("show", "--source", "masked.json")["session"]["id"] == session
 
 

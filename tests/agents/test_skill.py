@@ -5,16 +5,16 @@ import shlex
 from opencode_introspect import __version__
 from support.home import ROOT
 
-MARKETPLACE = json.loads((ROOT / ".claude-plugin/marketplace.json").read_text())
+MARKETPLACE = json.loads((ROOT / ".claude-plugin/marketplace.json").read_text(encoding="utf-8"))
 PLUGIN = ROOT / MARKETPLACE["plugins"][0]["source"]
 SKILL = (PLUGIN / "skills/opencode-introspect/SKILL.md").read_text(encoding="utf-8")
 
 
 def test_the_marketplace_offers_this_release_and_the_skill_that_install_writes(home):
-    manifest = json.loads((PLUGIN / ".claude-plugin/plugin.json").read_text())
+    manifest = json.loads((PLUGIN / ".claude-plugin/plugin.json").read_text(encoding="utf-8"))
     assert manifest["name"] == MARKETPLACE["plugins"][0]["name"]
     assert manifest["version"] == __version__
-    servers = json.loads((PLUGIN / ".mcp.json").read_text())["mcpServers"]
+    servers = json.loads((PLUGIN / ".mcp.json").read_text(encoding="utf-8"))["mcpServers"]
     assert servers == {"ocin": {"command": "ocin", "args": ["mcp"]}}
 
     home.run("install", "skill", "--apply")

@@ -27,7 +27,7 @@ def calls(transcript):
 
 def test_the_list_has_each_scenario_and_subagent_and_nothing_else(recorded_claude):
     [manifest] = recorded_claude.path.glob("manifest-*.json")
-    scenarios = json.loads(manifest.read_text())["sessions"]
+    scenarios = json.loads(manifest.read_text(encoding="utf-8"))["sessions"]
     sessions = recorded_claude.sessions().values()
     assert {s["id"] for s in sessions if not s["parent_id"]} == set(scenarios.values())
     with_subagent = {scenarios[name] for name in scenarios if name.endswith("subagent")}

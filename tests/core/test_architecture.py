@@ -199,7 +199,7 @@ def test_a_quick_command_loads_nothing_heavy(home, command, json):
 
 
 def test_type_checkers_see_the_same_public_names_as_python():
-    stub = ast.parse((PACKAGE / "__init__.pyi").read_text())
+    stub = ast.parse((PACKAGE / "__init__.pyi").read_text(encoding="utf-8"))
     declared = {
         name.asname for node in stub.body if isinstance(node, ast.ImportFrom) for name in node.names
     }

@@ -86,7 +86,7 @@ def test_an_answer_warns_only_of_damage_that_it_could_cover(home):
     damaged = claude_session(home, "/code/shop", ("Add a cart", {}))
     sound = claude_session(home, "/code/weather", ("Add a map", {}))
     [path] = home.path.rglob(f"{damaged}.jsonl")
-    path.write_text('{"type": "user", \n' + path.read_text())
+    path.write_bytes(b'{"type": "user", \n' + path.read_bytes())
     for command in (["prompts"], ["search", "add"], ["usage"], ["review", "--errors"]):
         assert "not valid JSON" in home.run(*command).stderr
         assert (

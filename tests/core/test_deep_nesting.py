@@ -51,7 +51,9 @@ def test_every_session_is_exported(home, deep, form):
     done = home.run("export", "--all", "--format", form, "--output", "out/")
     assert deep[1] in done.stderr
     files = list((home.path / "out").iterdir())
-    assert len(files) == 3 and all("The way out" in file.read_text() for file in files)
+    assert len(files) == 3 and all(
+        "The way out" in file.read_text(encoding="utf-8") for file in files
+    )
 
 
 def test_it_is_exported_as_parquet(home, deep):

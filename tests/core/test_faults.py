@@ -25,7 +25,7 @@ def damage(home, kind, *options):
 @pytest.mark.parametrize("command", [["list"], ["show", "latest"], ["search", "a"], ["sync"]])
 def test_with_no_data_it_says_where_it_looked_and_creates_nothing(home, command):
     error = home.run(*command, status=2).stderr
-    assert "~/.local/share/opencode" in error and "--source" in error
+    assert os.path.normpath("~/.local/share/opencode") in error and "--source" in error
     assert list(home.path.iterdir()) == []
 
 

@@ -102,7 +102,7 @@ def test_each_row_of_usage_can_be_opened_exactly(writer, history):
 def test_export_and_restore_leave_a_project_with_a_longer_name_alone(writer, home):
     shop, secret = work(writer, "Open"), work(writer, "Private", "/code/shop-secret")
     home.run("export", "--project", "/code/shop", "-o", home.path / "out")
-    written = "".join(file.read_text() for file in (home.path / "out").iterdir())
+    written = "".join(file.read_text(encoding="utf-8") for file in (home.path / "out").iterdir())
     assert shop in written
     assert secret not in written
 

@@ -100,9 +100,9 @@ def test_channel_databases_and_opencode_db_are_read_beside_the_main_one(home, wr
 
 def test_the_copy_that_opencode_uses_wins_and_an_undone_turn_does_not_come_back(home):
     home.unpack("upgraded")
-    session_id = json.loads((home.path / "manifest-1.1.65.json").read_text())["sessions"][
-        "compaction"
-    ]
+    session_id = json.loads((home.path / "manifest-1.1.65.json").read_text(encoding="utf-8"))[
+        "sessions"
+    ]["compaction"]
     before = home.json("show", session_id, "--source", home.data)["messages"]
     with home.connect() as db:
         db.execute("UPDATE session SET title = 'Renamed since' WHERE id = ?", (session_id,))
@@ -205,7 +205,7 @@ def test_a_json_file_rewritten_in_place_is_noticed(home):
     home.unpack("1.1.65").run("sync")
     [hit] = home.hits("Flour, eggs")
     file = home.data / f"storage/part/{hit['message_id']}/{hit['part_id']}.json"
-    file.write_text(file.read_text().replace("Flour", "Semolina"))
+    file.write_bytes(file.read_bytes().replace(b"Flour", b"Semolina"))
     assert [found["part_id"] for found in home.hits("Semolina")] == [hit["part_id"]]
 
 

@@ -39,7 +39,7 @@ def try_in_opencode(home, opencode, providers):
     words = [sys.executable, TOOLS / "try_sessions.py", "--opencode", opencode.binary]
     words += ["--folder", SHOP, *map("=".join, providers.items())]
     outcomes = json.loads(sealed(home, shlex.join(map(str, words))).stdout)
-    return outcomes, (home.path / "requests.jsonl").read_text().splitlines()
+    return outcomes, (home.path / "requests.jsonl").read_text(encoding="utf-8").splitlines()
 
 
 def counted(home):
@@ -188,7 +188,9 @@ def test_a_new_opencode_gets_a_database_and_continues_with_its_own_model(home, o
 def test_a_copy_is_planned_made_once_counted_never_and_undone(home, store, source, app):
     home.unpack(store).unpack("claude-2.1.358")
     manifest = "manifest-claude-*" if source == "claude-code" else f"manifest-{store}*"
-    original = json.loads(next(home.path.glob(manifest)).read_text())["sessions"]["fix_test"]
+    original = json.loads(next(home.path.glob(manifest)).read_text(encoding="utf-8"))["sessions"][
+        "fix_test"
+    ]
     before, known, files = counted(home), home.sessions(), home.checksums()
 
     assert "The copy drops" in home.run("resume", original, "--in", app).stdout

@@ -174,9 +174,9 @@ def test_nothing_is_overwritten_unasked(home, writer):
     first.unlink()
     second.write_text("Mine")
     assert "--force" in home.run("export", "--all", "-o", "out", status=2).stderr
-    assert (first.exists(), second.read_text()) == (False, "Mine")
+    assert (first.exists(), second.read_text(encoding="utf-8")) == (False, "Mine")
     home.run("export", "--all", "-o", "out", "--force")
-    assert second.read_text().startswith("# Second")
+    assert second.read_text(encoding="utf-8").startswith("# Second")
     assert sorted((home.path / "out").iterdir()) == [first, second]
 
 
@@ -186,7 +186,7 @@ def test_a_link_is_replaced_and_never_followed(home, writer):
     (home.path / "mine").write_text("Mine")
     (home.path / "out.md").symlink_to(home.path / "mine")
     home.run("export", "-o", "out.md", "--force")
-    assert (home.path / "mine").read_text() == "Mine"
+    assert (home.path / "mine").read_text(encoding="utf-8") == "Mine"
 
 
 def test_the_ending_tells_the_format_and_filters_choose_the_sessions(home, writer):
@@ -201,7 +201,9 @@ def test_the_ending_tells_the_format_and_filters_choose_the_sessions(home, write
     assert titles("--project", "shop") == ["Old shop", "New shop"]
     assert titles("latest", "--project", "shop") == ["New shop"]
     home.run("export", "-o", "page.html")
-    assert (home.path / "page.html").read_text().lower().startswith("<!doctype html>")
+    assert (
+        (home.path / "page.html").read_text(encoding="utf-8").lower().startswith("<!doctype html>")
+    )
 
 
 def test_json_describes_the_export(home, writer):

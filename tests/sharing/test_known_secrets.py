@@ -59,8 +59,10 @@ def test_an_export_masks_it_in_every_session_and_counts_it_once(home, writer, ki
     done = home.json("export", "--all", "--format", kind, "--output", "out/")
     files = list((home.path / "out").iterdir())
     assert (len(files), done["masked"]) == (3, 1)
-    assert all("1 secret masked" in file.read_text() for file in files)
-    assert not any("walrus" in f"{file.name}{file.read_text()}".lower() for file in files)
+    assert all("1 secret masked" in file.read_text(encoding="utf-8") for file in files)
+    assert not any(
+        "walrus" in f"{file.name}{file.read_text(encoding='utf-8')}".lower() for file in files
+    )
 
 
 def test_a_running_server_learns_of_a_new_secret(home, writer):

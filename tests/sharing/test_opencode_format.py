@@ -147,7 +147,10 @@ def test_one_file_carries_spilled_output_and_subagents(home, tmp_path, store, sc
     session_id = home.unpack(store).scenario(scenario)
     before = home.run("export", session_id, "--no-redact").stdout
     home.run("export", session_id, "-o", tmp_path / "one.json")
-    assert json.loads((tmp_path / "one.json").read_text()).keys() & {"spilled", "subagents"}
+    assert json.loads((tmp_path / "one.json").read_text(encoding="utf-8")).keys() & {
+        "spilled",
+        "subagents",
+    }
     shutil.rmtree(home.data)
     after = home.run("export", session_id, "--no-redact", "--source", tmp_path / "one.json").stdout
     assert after == before

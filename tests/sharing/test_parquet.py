@@ -23,7 +23,9 @@ def table(folder, view):
 
 
 def totals_by_the_documented_query(folder):
-    setup, query = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/mirror.md").read_text(), re.S)
+    setup, query = re.findall(
+        r"```sql\n(.*?)```", (ROOT / "docs/mirror.md").read_text(encoding="utf-8"), re.S
+    )
     rows = duck(setup.replace("warehouse", str(folder)) + query)
     return {
         machine: (calls, pytest.approx(cost), *tokens) for machine, calls, cost, *tokens in rows

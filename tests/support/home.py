@@ -74,7 +74,9 @@ class Home:
 
     def scenario(self, name):
         """The id of the session that a recorded scenario made, in the latest recording with it."""
-        manifests = [json.loads(p.read_text()) for p in self.path.glob("manifest-*.json")]
+        manifests = [
+            json.loads(p.read_text(encoding="utf-8")) for p in self.path.glob("manifest-*.json")
+        ]
         manifests.sort(key=lambda manifest: manifest["variant"], reverse=True)
         return next(m["sessions"][name] for m in manifests if name in m["sessions"])
 

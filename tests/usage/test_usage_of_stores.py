@@ -15,7 +15,7 @@ from support.home import TOOLS
 def served(home):
     """(kind, model, tokens, list price) of each request that the scripted model answered."""
     for file in home.path.glob("manifest-*.json"):
-        manifest = json.loads(file.read_text())
+        manifest = json.loads(file.read_text(encoding="utf-8"))
         for request in (r for r in manifest["served"] if r["usage"]):
             usage, price = request["usage"], manifest["prices"][request["model"]]
             cached = usage["prompt_tokens_details"]["cached_tokens"]
