@@ -22,7 +22,7 @@ def sync(workspace: Workspace, paths: list[str], *, deep: bool) -> SyncReport:
     mirrors = [m for m in known_mirrors.load(storage.archive_path).values() if m.automatic]
     if mirrors:
         storage.archive()  # A new machine has no data, and gets all of it from the mirror.
-    workspace.sync(deep=deep)
+    workspace.sync(deep=deep, will_index=True)
     if mirrors:
         from opencode_introspect.mirror.run import mirror_automatically
 

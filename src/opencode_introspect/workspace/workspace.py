@@ -122,18 +122,26 @@ class Workspace:
         """List the readable sources that may have changed since they were last archived in full."""
         return [source for source in self._stale if source.name not in self._unreadable]
 
-    def sync(self, *, deep: bool = False) -> None:
-        """Archive everything that changed. With `deep`, compare every record."""
-        self.sync_sources(self.found.sources if deep else self.stale_sources(), deep=deep)
+    def sync(self, *, deep: bool = False, will_index: bool = False) -> None:
+        """Archive everything that changed. With `deep`, compare every record.
+
+        Set `will_index` if `update` follows. Many new sessions are then indexed on the way.
+        """
+        sources = self.found.sources if deep else self.stale_sources()
+        self.sync_sources(sources, deep=deep, will_index=will_index)
         self._stale = []
 
-    def sync_sources(self, sources: list[Source], *, deep: bool = False) -> None:
+    def sync_sources(
+        self, sources: list[Source], *, deep: bool = False, will_index: bool = False
+    ) -> None:
         """Archive what changed in some sources only."""
         for source in sources:
             from opencode_introspect.archive.sync import sync_source
+            from opencode_introspect.index.follow_up import IndexingFollowUp
 
+            follow_up = IndexingFollowUp(lambda: self.index, self.archive) if will_index else None
             with self.tolerating(source):
-                sync_source(self.archive, source, self.reporter, deep=deep)
+                sync_source(self.archive, source, self.reporter, deep=deep, follow_up=follow_up)
             source.close()
 
     def sync_sessions(self, session_ids: Sequence[str], *, deep: bool = False) -> None:
@@ -179,7 +187,7 @@ class Workspace:
 
     def update(self) -> None:
         """Bring the archive and the index up to date, without warning of unreadable records."""
-        self.sync()
+        self.sync(will_index=True)
         if not self._index_is_current():
             from opencode_introspect.index.update import update_all
 
