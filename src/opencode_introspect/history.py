@@ -347,12 +347,14 @@ class History:
         folder: AnyPath | None = None,
         apply: bool = False,
         opencode: AnyPath | None = None,
+        redact: bool = True,
         **filters: Unpack[FilterOptions],
     ) -> ocin.Resumption:
         """Work out what to start to continue a session. It starts nothing.
 
         A session that its app lacks is restored first. With `in_app`, it is copied to that app.
         Without `apply`, both are only planned. `folder` is the folder for the session or its copy.
+        With `redact`, a copy has its secrets masked.
         """
         from opencode_introspect.resume.continuing import resume
 
@@ -367,6 +369,7 @@ class History:
                 folder=_path(folder),
                 program=_path(opencode),
                 apply=apply,
+                masker=self.masker() if in_app and redact else None,
             ),
             writes=apply,
         )

@@ -232,7 +232,7 @@ def test_an_original_that_went_on_gets_a_second_copy_which_says_so(home, writer)
     assert f"ocin forget {first}" in home.run("forget", session_id, "--yes").stderr
 
 
-def test_the_plan_warns_that_a_secret_would_go_to_another_provider(home, writer):
+def test_a_secret_goes_to_the_other_apps_provider_only_on_request(home, writer):
     session_id, token = writer.session("Deploy"), "ghp_" + sha256(b"token").hexdigest()[:36]
     writer.prompt(session_id, "Deploy it.")
     assert "secret" not in home.run("resume", session_id, "--in", "claude-code").stdout
@@ -240,7 +240,12 @@ def test_the_plan_warns_that_a_secret_would_go_to_another_provider(home, writer)
     writer.prompt(session_id, f"Use GITHUB_TOKEN={token}")
     notes = " ".join(home.json("resume", session_id, "--in", "claude-code")["notes"])
 
-    assert "1 secret" in notes and token not in notes
+    assert "1 secret masked" in notes and token not in notes
+
+    for options, has_token in (((), False), (("--no-redact",), True)):
+        copy = carry(home, session_id, "claude-code", *options)
+        [path] = home.claude.rglob(f"{copy}.jsonl")
+        assert (token in path.read_text(encoding="utf-8")) == has_token
 
 
 def test_bad_requests_change_nothing(home, writer):

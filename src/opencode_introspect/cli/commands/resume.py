@@ -6,7 +6,8 @@ If only the archive has the session, ocin offers to restore it first. If its
 folder is not on this computer, ocin asks for the one here, or takes --folder.
 
 --in copies the conversation to the other app, and continues it there. The
-original is not changed. Only shows the plan until you add --apply.
+original is not changed. The copy has its secrets masked, unless you add
+--no-redact. Only shows the plan until you add --apply.
 
 With no terminal, the command is printed, as with --print.
 """
@@ -53,7 +54,12 @@ def run(args: Namespace, history: History, console: Console) -> int:
 
     def resume(*, apply: bool) -> Resumption:
         return history.resume(
-            session.id, in_app=args.in_app, folder=folder, opencode=args.opencode, apply=apply
+            session.id,
+            in_app=args.in_app,
+            folder=folder,
+            opencode=args.opencode,
+            apply=apply,
+            redact=args.redact is not False,
         )
 
     if folder is None and (args.apply or not args.in_app) and repair_output.can_ask(args):
