@@ -43,6 +43,7 @@ INTERNAL_FIELDS = {
             "cleared",
             "feedback",
             "is_local_command",
+            "cancelled",
         )
     ),
     "Message": frozenset(
@@ -227,11 +228,13 @@ class Part(NamedTuple):
     feedback: str | None = None
     #: The text is a command to the app itself, such as `/exit`, that the user typed.
     is_local_command: bool = False
+    #: The app dropped the call, as when a parallel call failed. Its status is `error`.
+    cancelled: bool = False
 
     @property
     def failed(self) -> bool:
-        """Whether the call ended in an error, or its command with a non-zero exit code."""
-        return self.status == "error" or bool(self.exit_code)
+        """Whether the call ended in an error of its own, or with a non-zero exit code."""
+        return (self.status == "error" and not self.cancelled) or bool(self.exit_code)
 
     @property
     def is_spoken(self) -> bool:
