@@ -50,9 +50,9 @@ def test_masking_changes_only_the_lines_that_have_a_secret(home):
     secret = planted()["anthropic"].secret
     session_id = home.unpack("claude-2.1.358").scenario("chat")
     [file] = home.path.glob(f".claude/projects/*/{session_id}.jsonl")
-    original = file.read_text()
+    original = file.read_text(encoding="utf-8")
     line = {"type": "queue-operation", "content": f"Use\n{secret}"}
-    file.write_text(f"{original}{json.dumps(line)}\nnot JSON: {secret}\n")
+    file.write_bytes(f"{original}{json.dumps(line)}\nnot JSON: {secret}\n".encode())
     masked = home.run("export", session_id, "-f", "claude-code", "--redact").stdout
     assert masked.startswith(original) and secret not in masked
     assert json.loads(masked.splitlines()[-2])["content"].startswith("Use\n[redacted")
