@@ -225,7 +225,7 @@ def test_how_the_first_check_stands_at_the_end(judged, steps, outcome):
 @pytest.mark.parametrize(
     "steps",
     [
-        [sh("npm run test:e2e", FAILED, 1), CODE, sh("npm run test:all", PASSED)],
+        [sh("npm run test:e2e", FAILED, 1), CODE, sh("npm run test:all", "Tests  30 passed (30)")],
         [sh("make test-e2e", "No licence", 2), sh("cd web && npx vitest run cart", PASSED)],
         [sh("cd web && npm test", FAILED, 1), CODE, sh("cd ci && npm test", "✓ cart.test.ts")],
     ],

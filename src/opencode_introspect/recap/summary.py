@@ -28,9 +28,7 @@ _CODES_THAT_EXPIRE = (
     "stuck-loop",
     "untested-push",
 )
-_MIN_GOAL_WORDS = 3
-#: A shorter prompt after a command, such as "do both please", only answers the agent.
-_MIN_REQUEST_WORDS = 4
+_MAX_PREPARING_TURNS = 2
 
 
 def recap_session(
@@ -97,20 +95,20 @@ def _goal_turn(turns: Sequence[RecapTurn], changed_files: set[int]) -> RecapTurn
         for turn in asked
         if turn.number in changed_files or not user_words.is_small_talk(turn.asked)
     ]
-    # A skill that only prepares the agent is followed by the real request.
-    first, second, *_ = *(requests or asked), None, None
-    if first is None or second is None or first.number in changed_files:
+    if not requests:
+        return asked[0] if asked else None
+    first, *later = requests
+    if first.number in changed_files or not user_words.only_prepares(first.asked):
         return first
-    only_prepares = (
-        user_words.is_template(first.asked)
-        or len(first.asked.split()) < _MIN_GOAL_WORDS
-        or first.asked.endswith(":")
-    )
-    if user_words.is_template(second.asked):
-        is_request = second.number in changed_files
-    else:
-        is_request = len(second.asked.split()) >= _MIN_REQUEST_WORDS
-    return second if only_prepares and is_request else first
+    # A skill that only prepares the agent is followed by the real request.
+    for turn in later[:_MAX_PREPARING_TURNS]:
+        has_changed_files = turn.number in changed_files
+        is_template = user_words.is_template(turn.asked)
+        if has_changed_files if is_template else user_words.is_request(turn.asked):
+            return turn
+        if has_changed_files:
+            break
+    return first
 
 
 def _instructions(transcript: Transcript, shown: Sequence[RecapTurn]) -> tuple[str, ...]:
@@ -178,9 +176,13 @@ def _open_todos(transcript: Transcript, turns: Sequence[TurnReview]) -> tuple[To
     last = next((turn for turn in reversed(turns) if turn.todos), None)
     if last is None:
         return ()
-    # An unfinished turn's work goes on in the next one.
-    end = next((t for t in turns if t.number >= last.number and t.ended == "finished"), None)
-    if end is None or any(c.outcome == "fail" and c.kind == "test" for c in end.checks):
+    # The work goes on after an unfinished turn, and when the user says no more than "continue".
+    end, *later = (turn for turn in turns if turn.number >= last.number)
+    for turn in later:
+        if end.ended == "finished" and not user_words.says_go_on(turn.asked):
+            break
+        end = turn
+    if end.ended != "finished" or any(c.outcome == "fail" and c.kind == "test" for c in end.checks):
         return last.open_todos
     span = transcript.turns()[last.number - 1 : end.number]
     parts = [part for turn in span for part in _parts(turn)]

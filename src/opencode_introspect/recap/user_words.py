@@ -26,18 +26,28 @@ _ARGUMENTS = re.compile(
 _END_OF_SKILL = re.compile(r"(?m)^Base directory for this skill: (.*)\nRelative paths in .*\n")
 _LOOKS_LIKE_A_TEMPLATE = re.compile(r"#|-{3}\n|You are an? |Base directory for this skill")
 _MIN_TEMPLATE_LENGTH = 500
+_MIN_REQUEST_WORDS = 3
+_ANSWER = re.compile(r"(?i)\W*(?:sounds good|(?:yes|no|ok|okay|sure|do|go|option)\W+\w+\W+\w+\W*$)")
+_GO_ON = re.compile(
+    r"(?i)(?:\W*\b(?:yes|ok|okay|please|continue|proceed|go on|go ahead|keep going)\b)++\W*"
+)
 
 _INSTRUCTION = re.compile(
     r"""(?ix)^\W*(?:(?:and|but|also|please|no|ok|okay|yes|oh|btw|just|note|important)\W+)*
-    (?:always|never|do\ not|don'?t(?!\ (?:know|understand|see|think|get|worry))|avoid|only\ use
+    (?:always|never|do\ not|don'?t'?(?!\ (?:know|understand|see|think|get|worry))|avoid|only\ use
         |stop\ \w+ing|remember|make\ sure\ (?:to|you(?!\ have))
-        |prefer|stick\ (?:to|with)|no\ more
+        |prefer|stick\ (?:to|with)|no\ (?:more|direct|need\ (?:to|for|of))
+        |use\ (?:\w+\ ){0,2}(?:branch|worktree)
         |keep\ (?!going|getting|seeing)|use\ .{1,60}\b(?:not|instead\ of|rather\ than|only))\b
     |\b(?:from\ now\ on|going\ forward|for\ future\ reference|in\ (?:the\ )?future,|i\ told\ you
-        |(?:you|we)\ (?:must|should\ (?:always|never|not))|must\ (?:not|never|always)
-        |i\ (?:prefer|don'?t\ want|do\ not\ want|never\ want)|we\ (?:decided|agreed|always|never)
+        |(?:you|we)\ (?:must(?!\ have)|should\ (?:always|never|not|only))
+        |must\ (?:not|never|always)
+        |(?:ensure|make\ sure)\ (?:that\ )?you\ (?:don'?t|do\ not|never|always)
+        |you\ (?:can|may)\ \w+\ (?:whenever|without\ asking)|(?:every|each)\ time\ you
+        |(?:i|we)\ (?:prefer|don'?t\ want|do\ not\ want|never\ want)
+        |we\ (?:decided|agreed|always|never)
         |let'?s\ (?:go\ with|use|stick|keep|not)|(?:i|we)(?:'ll|\ will)\ (?:go\ with|use)
-        |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t)
+        |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t)(?!-)
         |(?<!\bi\ )(?<!\bwe\ )(?<!you\ )(?<!they\ )(?<!that\ )(?<!which\ )(?<![^s]s\ )
             (?:do\ not|don'?t)
             \ (?:commit|push|merge|write|add|run|use|touch|change|edit|modify|create|delete))\b"""
@@ -76,6 +86,20 @@ def is_template(text: str) -> bool:
 
 def is_small_talk(text: str) -> bool:
     return bool(_SMALL_TALK.fullmatch(text[:200]))
+
+
+def only_prepares(text: str) -> bool:
+    """Tell whether a prompt loads a skill or names a subject, but asks for nothing yet."""
+    return is_template(text) or len(text.split()) < _MIN_REQUEST_WORDS or text.endswith(":")
+
+
+def is_request(text: str) -> bool:
+    """Tell whether a prompt asks for something by itself, unlike an answer such as "do both"."""
+    return len(text.split()) >= _MIN_REQUEST_WORDS and not _ANSWER.match(text)
+
+
+def says_go_on(text: str) -> bool:
+    return bool(_GO_ON.fullmatch(text[:200]))
 
 
 def standing_instructions(prompts: Iterable[str]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import lru_cache
 
 from opencode_introspect.review import file_kinds
-from opencode_introspect.review.turn_work import CommandRun
+from opencode_introspect.review.turn_work import CommandRun, Failure
 
 _FAILING_LINE = re.compile(
     r"FAIL|[Ff]ail|ERROR|[Ee]rror|panicked|not ok|[✕×✗✘✖●]|├ù|^\s*\d+\) |^_{3,} |^rspec "
@@ -35,7 +35,28 @@ def names_a_failure(run: CommandRun) -> bool:
 
 def blamed_files(run: CommandRun) -> dict[str, str]:
     """Map the path of each file that a failed run blames to the lines that name it."""
-    return _blamed_files(run.output, is_test=(run.verdict.kinds or run.kinds) >= {"test"})
+    return _blamed_files(run.output, is_test=is_of_tests(run))
+
+
+def failing_files(failure: Failure) -> frozenset[str]:
+    """Return the blamed files that no later run has cleared."""
+    return failure.blamed_files or frozenset(blamed_files(failure.run))
+
+
+def is_of_tests(run: CommandRun) -> bool:
+    """Tell whether it is tests that failed in a run, and not the compiler before them."""
+    return "test" in (run.verdict.kinds or run.kinds)
+
+
+def summary(failure: Failure) -> str:
+    """Return the line that best shows what still fails, now that a part of it may be fixed."""
+    line = failure.run.verdict.summary
+    if failure.blamed_files is None:
+        return line
+    blamed = blamed_files(failure.run)
+    if any(path in line for path in blamed.keys() - failure.blamed_files):
+        return blamed[min(failure.blamed_files)].partition("\n")[0].strip()
+    return line
 
 
 def failed_packages(run: CommandRun) -> set[str]:

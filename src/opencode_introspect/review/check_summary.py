@@ -1,11 +1,11 @@
 """Summarise how each check stands, at the end of one turn or of a whole session."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import cast
 
-from opencode_introspect.review import file_kinds, reruns
+from opencode_introspect.review import blame, file_kinds, reruns
 from opencode_introspect.review.failing_checks import may_fix
-from opencode_introspect.review.results import Check, CheckKind
+from opencode_introspect.review.results import Check, CheckKind, Outcome
 from opencode_introspect.review.timeline import TimelineTurn
 from opencode_introspect.review.turn_work import (
     CommandRun,
@@ -13,6 +13,7 @@ from opencode_introspect.review.turn_work import (
     FileAccess,
     Settlement,
     TurnWork,
+    command_runs,
     is_change,
     shortened,
 )
@@ -23,13 +24,7 @@ _MAX_COMPARED = 40
 
 def turn_checks(work: TurnWork) -> tuple[Check, ...]:
     """Return how the checks that a turn ran stood at its end, in the order of their first runs."""
-    still_failing = {id(failure.run) for failure in work.failures}
-    settlements = {
-        id(event): work.settlements[id(event)]
-        for event in work.events
-        if id(event) in work.settlements and id(event) not in still_failing
-    }
-    return tuple(check for check, _ in _checks(work.events, settlements))
+    return tuple(check for check, _ in _checks(work.events, work))
 
 
 def last_checks(timeline: Sequence[TimelineTurn]) -> tuple[Check, ...]:
@@ -42,9 +37,7 @@ def last_checks(timeline: Sequence[TimelineTurn]) -> tuple[Check, ...]:
         return ()
     events = works[-1].session_events
     position = {id(event): index for index, event in enumerate(events)}
-    newest_first = sorted(
-        _checks(events, works[-1].settlements), key=lambda pair: -position[id(pair[1])]
-    )
+    newest_first = sorted(_checks(events, works[-1]), key=lambda pair: -position[id(pair[1])])
     kept: list[tuple[Check, CommandRun]] = []
     for check, run in newest_first:
         is_replaced = check.outcome != "fail" and any(
@@ -57,33 +50,31 @@ def last_checks(timeline: Sequence[TimelineTurn]) -> tuple[Check, ...]:
     return tuple(sorted((check for check, _ in kept), key=lambda check: check.outcome != "fail"))
 
 
-def _checks(
-    events: Sequence[Event], settlements: Mapping[int, Settlement]
-) -> list[tuple[Check, CommandRun]]:
-    """Summarise each check, and pair it with its last run that told anything."""
-    runs_by_check: dict[reruns.CheckKey, list[CommandRun]] = {}
-    telling: dict[reruns.CheckKey, CommandRun] = {}
+def _checks(events: Sequence[Event], work: TurnWork) -> list[tuple[Check, CommandRun]]:
+    """Summarise each check among some events as it stands after a turn.
+
+    Each comes with the run that its state is from.
+    """
     position = {id(event): index for index, event in enumerate(events)}
-    last_edit = last_fix = -1
-    for index, event in enumerate(events):
-        if may_fix(event):
-            last_fix = index
-        if isinstance(event, FileAccess):
-            if is_change(event) and file_kinds.kind_of(event.name) != "other":
-                last_edit = index
-        elif isinstance(event, CommandRun) and event.call.is_check and event.tests_the_work:
-            key = reruns.check_key(event.call)
-            runs_by_check.setdefault(key, []).append(event)
-            earlier = telling.setdefault(key, event)
-            # A second look with an unclear result, or a run that cannot start, tells nothing new.
-            is_outdated = position[id(earlier)] < last_fix and event.verdict.started
-            if event.verdict.outcome != "unknown" or is_outdated or not earlier.verdict.started:
-                telling[key] = event
+    last_edit = _last_index(events, _edits_code)
+    last_fix = _last_index(events, may_fix)
+    failures = {id(failure.run): failure for failure in work.all_failures}
+    runs_by_check: dict[reruns.CheckKey, list[CommandRun]] = {}
+    for run in command_runs(events):
+        if run.call.is_check and run.tests_the_work:
+            runs_by_check.setdefault(reruns.check_key(run.call), []).append(run)
 
     checks = []
-    for key, runs in runs_by_check.items():
-        run = telling[key]
-        outcome, later = settlements.get(id(run), Settlement(run.verdict.outcome))
+    for runs in runs_by_check.values():
+        outcome: Outcome
+        if failing := [run for run in runs if id(run) in failures]:
+            run, later = failing[-1], None
+            outcome, summary = "fail", blame.summary(failures[id(run)])
+        else:
+            run = _last_telling_run(runs, lambda run: position[id(run)] < last_fix)
+            outcome, later = work.settlements.get(id(run), Settlement(run.verdict.outcome))
+            verdict = (later or run).verdict
+            summary = verdict.summary if outcome == verdict.outcome else ""
         outcomes = tuple(each.verdict.outcome for each in runs)
         source = later or run
         check = Check(
@@ -91,7 +82,7 @@ def _checks(
             kind=cast(CheckKind, run.call.role),
             outcome=outcome,
             outcomes=outcomes if outcome == run.verdict.outcome else (*outcomes, outcome),
-            summary=source.verdict.summary if outcome == source.verdict.outcome else "",
+            summary=summary,
             edited_after=position.get(id(source), last_edit) < last_edit,
             message_id=source.location.message.id,
             handle=source.location.handle,
@@ -99,3 +90,30 @@ def _checks(
         )
         checks.append((check, run))
     return checks
+
+
+def _last_telling_run(
+    runs: Sequence[CommandRun], is_outdated: Callable[[CommandRun], bool]
+) -> CommandRun:
+    """Return the last run that told anything new.
+
+    A second look with an unclear result does not, and nor does a run that could not start.
+    """
+    telling = runs[0]
+    for run in runs[1:]:
+        is_news = run.verdict.outcome != "unknown" or (run.verdict.started and is_outdated(telling))
+        if is_news or not telling.verdict.started:
+            telling = run
+    return telling
+
+
+def _edits_code(event: Event) -> bool:
+    return (
+        isinstance(event, FileAccess)
+        and is_change(event)
+        and file_kinds.kind_of(event.name) != "other"
+    )
+
+
+def _last_index(events: Sequence[Event], matches: Callable[[Event], bool]) -> int:
+    return next((index for index in reversed(range(len(events))) if matches(events[index])), -1)

@@ -21,13 +21,16 @@ _PRINTS_TEXT = re.compile(
     r"""(?:echo|printf?|println!?|puts|console\.(?:log|info)|fmt\.Print\w*)[( ]*""[),;]*"""
 )
 _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? {2,}[A-Za-z].*")
+#: The names of CSS classes, as a component or a template gives them to an element.
+_STYLE_CLASSES = re.compile(r"""\bclass(?:Name)?=(?:"[^"]*(?:"|$)|\{`[^`$]*`\})""")
+_NOT_THE_PROGRAM = re.compile(r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$")
 _MAX_WORDING_LINES = 12
 
 
 def changes_code(event: FileAccess) -> bool:
     """Tell whether a file access changes what the project's code does."""
     name = event.name
-    if event.file.action == "read" or file_kinds.is_scratch(name):
+    if event.file.action == "read" or file_kinds.is_scratch(name) or _NOT_THE_PROGRAM.search(name):
         return False
     if event.by_command and not _is_named_by_its_command(event):
         return False
@@ -43,7 +46,7 @@ def _is_named_by_its_command(event: FileAccess) -> bool:
 
 
 def _only_changes_wording(diff: str) -> bool:
-    """Tell whether a small edit changes only labels, messages or help text."""
+    """Tell whether a small edit changes only labels, messages, help text or style classes."""
     removed, added = diffs.removed_and_added(diff)
     changed = set(removed) ^ set(added)
     if not changed or len(changed) > _MAX_WORDING_LINES:
@@ -57,6 +60,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
     for line in lines:
         text = line.strip()[:500]
         if line in changed:
+            text = _STYLE_CLASSES.sub("class", text)
             is_help = _OPTION_HELP.fullmatch(text)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)

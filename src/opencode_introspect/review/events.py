@@ -7,11 +7,13 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
 from opencode_introspect.review.commands.evidence import Evidence
+from opencode_introspect.review.commands.exit_codes import filters_of
 from opencode_introspect.review.commands.identity import with_roles_from_output
 from opencode_introspect.review.commands.outcomes import verdicts
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.commands.verdict import Verdict
-from opencode_introspect.review.file_kinds import kind_of
+from opencode_introspect.review.late_output import LateOutput
+from opencode_introspect.review.shell_edits import files_changed, only_edits_files
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
@@ -21,8 +23,7 @@ from opencode_introspect.review.turn_work import (
     command_runs,
     file_changes,
 )
-from opencode_introspect.shell import attribution, changes, programs, runners
-from opencode_introspect.shell.changes import ChangedPath
+from opencode_introspect.shell import attribution, changes, programs
 from opencode_introspect.shell.programs import Invocation
 
 # Plugins and MCP servers add tools that no app knows. Only their names suggest what they do.
@@ -33,12 +34,8 @@ _TOOL_THAT_RUNS_CODE = re.compile(
 )
 _TOOL_THAT_DELEGATES = re.compile(r"delegate|_agent$|background_(?:task|output)")
 _STOPPED = re.compile(r"(?i)abort|interrupt|timed? ?out")
+_ENDS_WITH_A_SEARCH = re.compile(r"\| *(?:grep|rg) ")
 _LOCAL_PAGE = re.compile(r"(?:https?://)?(?:localhost|127\.|0\.0\.0\.0|\[::1\]|192\.168\.)|file:")
-_SAVES_A_FILE = re.compile(
-    r"write_text\(|writeFile(?:Sync)?\(|file_put_contents\(|File\.write\("
-    r"|open\([^()]{1,200}, ?['\"]w"
-)
-_QUOTED_PATH = re.compile(r"""['"]([\w./\\:-]{1,300}\.\w{1,6})\\?['"]""")
 
 
 def events_of(
@@ -47,6 +44,7 @@ def events_of(
     root: str,
     known_subagents: Container[str],
     moves: tuple[Move, ...],
+    late_output: LateOutput | None = None,
 ) -> list[Event]:
     """Return the events of one message, in order.
 
@@ -56,9 +54,11 @@ def events_of(
     events: list[Event] = []
     for part in message.parts:
         if part.type == "tool":
-            events += _tool_events(
-                PartLocation(session, message, part, moves), root, known_subagents
-            )
+            location = PartLocation(session, message, part, moves)
+            own = list(_tool_events(location, root, known_subagents))
+            events += own
+            if late_output:
+                events += late_output.runs_shown_by(location, own)
     # If the commands only inspected things or ran git, other changes are not the agent's own work.
     if all(run.call.role == "inspect" for run in command_runs(events)):
         return events
@@ -135,6 +135,9 @@ def _exit_code(part: Part) -> int | None:
     if part.exit_code is None and part.status == "error" and not _was_stopped(part):
         markers = find_markers(strip_escapes(part.output or ""))
         return 1 if any(marker.meaning != "absent" for marker in markers) else None
+    if part.exit_code is None and part.status == "completed" and not (part.output or "").strip():
+        # A search that finds nothing exits with 1. An app may not record that as a failure.
+        return 1 if _ENDS_WITH_A_SEARCH.search(part.command or "") else None
     return part.exit_code
 
 
@@ -153,7 +156,7 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
     part = location.part
     folder = starting_folder(location)
     calls = [
-        call._replace(role="setup") if _only_edits_files(call) else call
+        call._replace(role="setup") if only_edits_files(call) else call
         for call in programs.parse_line(line, folder, paths.is_windows(folder))
     ]
     output, exit_code = "", _exit_code(part)
@@ -170,52 +173,14 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
         # A check or a program that has no verdict was never reached.
         if index in verdict_by_index or not (call.is_check or call.role == "program"):
             verdict = verdict_by_index.get(index, Verdict())
-            yield CommandRun(location, call, verdict, verdict.output or output)
+            yield CommandRun(
+                location, call, verdict, verdict.output or output, filters_of(calls, index)
+            )
         if exit_code and index >= last_reached:
             continue  # This command may have failed, or not have run.
-        for target in _files_changed(call):
-            if target.is_literal:
-                file = FileAction(target.path, target.action, _heredoc_diff(call))
-                yield _file_access(location, file, root, by_command=True)
+        for file in files_changed(call):
+            yield _file_access(location, file, root, by_command=True)
 
 
 def _may_give_a_verdict(call: Invocation) -> bool:
     return call.is_check or call.role == "program" or changes.git_action(call) in ("commit", "push")
-
-
-def _heredoc_diff(call: Invocation) -> str:
-    """Return what `cat > file <<EOF` writes or adds, as a diff."""
-    if call.program not in ("cat", "tee"):
-        return ""
-    return "\n".join(f"+{line}" for line in call.command.heredoc.split("\n") if line)
-
-
-def _inline_script(call: Invocation) -> str:
-    """Return the code that an interpreter is given directly, as in `python -c`."""
-    if call.program not in runners.INTERPRETERS:
-        return ""
-    is_inline = not runners.INLINE_CODE_OPTIONS.isdisjoint(call.arguments[:2])
-    return call.command.heredoc or (" ".join(call.arguments) if is_inline else "")
-
-
-def _only_edits_files(call: Invocation) -> bool:
-    """Tell whether a command is an edit, such as `sed -i`, and so does not test the code."""
-    script = _inline_script(call)
-    return changes.edits_in_place(call) or bool(
-        _SAVES_A_FILE.search(script) and _code_files_named(script)
-    )
-
-
-def _code_files_named(script: str) -> list[str]:
-    return [name for name in _QUOTED_PATH.findall(script) if kind_of(name) != "other"]
-
-
-def _files_changed(call: Invocation) -> Iterator[ChangedPath]:
-    """Yield the files that a command edits. Folders and programs' logs are left out."""
-    if call.program in ("cat", "echo", "printf"):
-        yield from changes.redirect_targets(call)
-    elif named := list(changes.rewritten_files(call)):
-        yield from (target for target in named if "." in paths.last_name(target.path)[1:])
-    elif call.role == "setup":
-        for name in _code_files_named(_inline_script(call))[:1]:
-            yield ChangedPath(programs.resolve(name, call.folder), "edit")

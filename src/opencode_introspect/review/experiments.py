@@ -8,7 +8,13 @@ from collections.abc import Iterator, Sequence
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import diffs, file_kinds
-from opencode_introspect.review.turn_work import CommandRun, Event, FileAccess, is_change
+from opencode_introspect.review.turn_work import (
+    CommandRun,
+    Event,
+    FileAccess,
+    changes_project,
+    is_change,
+)
 from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.file_programs import COPIERS, MOVERS
 
@@ -20,13 +26,16 @@ _MAX_EXPERIMENTAL_EDITS = 4
 
 
 def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
-    """Mark the runs that follow `git stash`, and those in a folder where no work was done."""
+    """Mark the runs that are of older code, and those in a folder where no work was done."""
     edited = {e.file.path for e in events if isinstance(e, FileAccess) and e.file.action == "edit"}
-    is_stashed = False
+    is_stashed = is_unpushed = False
     for event in events:
         if not isinstance(event, CommandRun):
             is_stashed = is_stashed and not is_change(event)
+            is_unpushed = is_unpushed or changes_project(event)
             yield event
+        elif event.call.shows_ci:
+            yield event._replace(is_baseline=is_unpushed)
         elif event.call.is_check or event.call.role == "program":
             is_trial = _is_trial(event, edited)
             if is_stashed or is_trial:
@@ -34,18 +43,26 @@ def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
             yield event
         else:
             arguments = event.call.arguments
+            is_unpushed = is_unpushed and git_action(event.call) != "push"
             if git_action(event.call) == "stash" and _LEAVES_FILES_ALONE.isdisjoint(arguments):
                 is_stashed = _RESTORES_STASH.isdisjoint(arguments)
             yield event
 
 
 def _is_trial(run: CommandRun, edited: set[str]) -> bool:
-    folder = run.call.folder
-    if folder == run.location.session.directory:
-        return False
-    name = run.location.relative(f"{folder}/")
-    if _DEPENDENCY.search(name):
+    call, directory = run.call, run.location.session.directory
+    outside = [
+        t for t in call.targets if t.startswith(("/", "$")) and not paths.is_inside(t, directory)
+    ]
+    if call.is_check and outside and all(_is_unedited_scratch(t, t, edited) for t in outside):
         return True
+    if call.folder == directory:
+        return False
+    name = run.location.relative(f"{call.folder}/")
+    return bool(_DEPENDENCY.search(name)) or _is_unedited_scratch(call.folder, name, edited)
+
+
+def _is_unedited_scratch(folder: str, name: str, edited: set[str]) -> bool:
     # `debug` is also the name of a build's folder.
     is_scratch = file_kinds.is_scratch(name.lower().replace("debug", "build"))
     return is_scratch and not any(paths.is_inside(path, folder) for path in edited)

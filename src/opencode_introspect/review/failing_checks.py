@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable
 
 from opencode_introspect.model import paths
 from opencode_introspect.model.escapes import strip_escapes
-from opencode_introspect.review import blame, diffs, reruns
+from opencode_introspect.model.session import Part
+from opencode_introspect.review import blame, diffs, prose, reruns
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.experiments import Experiments
+from opencode_introspect.review.reruns.scope import hidden_by_filter
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
@@ -17,6 +19,8 @@ from opencode_introspect.review.turn_work import (
     FileAccess,
     HiddenWork,
     Settlement,
+    Standing,
+    changes_project,
     is_change,
 )
 from opencode_introspect.shell import changes
@@ -24,6 +28,7 @@ from opencode_introspect.shell.file_programs import MOVERS
 
 # Older failures were reported long ago, and keeping them all would take quadratic time.
 _MAX_FAILURES = 40
+_MIN_FULL_REPORT_LENGTH = 1000
 
 
 class FailingChecks:
@@ -35,7 +40,8 @@ class FailingChecks:
         self.settlements: dict[int, Settlement] = {}
         self._changed_paths: dict[str, None] = {}
         self._experiments = Experiments()
-        self._has_hook = False
+        #: The kinds of check that a git hook was seen to run.
+        self._hook_kinds: frozenset[str] = frozenset()
 
     def update(self, event: Event) -> None:
         """Add the failure that an event shows, or settle those that it resolves."""
@@ -43,24 +49,27 @@ class FailingChecks:
             self.failures = [failure._replace(no_fix_attempted=False) for failure in self.failures]
         if self._experiments.are_taken_back_by(event):
             self._doubt(lambda failure: self._experiments.had_passed(failure.run))
+        if self.failures and _outdates_ci(event):
+            self._doubt(lambda failure: failure.run.call.shows_ci)
         if isinstance(event, CommandRun):
             self._update_from_run(event)
         elif isinstance(event, HiddenWork):
             if event.is_subagent and not event.location.part.read_only:
-                self._doubt(lambda _: True)  # A missing subagent may have fixed everything.
+                self._doubt(lambda failure: _may_be_fixed_by(event.location.part, failure))
             elif not event.is_subagent:
                 self._doubt_what_passes_in(event.location.part.output or "")
         elif event.file.action == "delete":
             self._remove_file(event.name)
         elif is_change(event):
             self._changed_paths[event.file.path] = None
-            self.failures = [_with_renamed_tests(failure, event) for failure in self.failures]
+            self.failures = [_after_edit(failure, event) for failure in self.failures]
 
     def _update_from_run(self, run: CommandRun) -> None:
         call = run.call
         if not run.tests_the_work:
             return
-        self._has_hook |= call.is_check and call.program == "git"
+        if call.is_check and call.program == "git":
+            self._hook_kinds |= run.kinds
         if run.verdict.outcome == "fail":
             self._add(run)
         elif not self.failures:
@@ -71,7 +80,8 @@ class FailingChecks:
             self._settle(lambda old: reruns.after_run(old, run, self._changed_paths), run)
         elif changes.git_action(call) == "commit" and not run.location.part.failed:
             # The hook has let this commit through, although its output is not shown.
-            self._doubt(lambda _: self._has_hook and "--no-verify" not in call.arguments)
+            if "--no-verify" not in call.arguments:
+                self._doubt(lambda failure: not self._hook_kinds.isdisjoint(failure.run.kinds))
         elif _discards_work(run):
             self._doubt(lambda _: True)
         elif call.program in MOVERS or changes.git_action(call) == "mv":
@@ -93,14 +103,19 @@ class FailingChecks:
         """Add a failed run in place of any earlier failure of the same check."""
         key = reruns.check_key(run.call)
         same = [failure for failure in self.failures if reruns.check_key(failure.run.call) == key]
-        others = [failure for failure in self.failures if not (same and failure is same[0])]
-        times = 1 + sum(failure.times for failure in same)
+        if same and same[-1].no_fix_attempted and run.filters and not run.verdict.kinds:
+            return  # This second look shows less than the first did.
+        others = [failure for failure in self.failures if all(failure is not old for old in same)]
+        for old in same:
+            if hidden := hidden_by_filter(old, run):
+                others.append(old._replace(blamed_files=hidden))
+        times = 1 + max((failure.times for failure in same), default=0)
         self.failures = [*others[-_MAX_FAILURES:], Failure(run, times)]
 
     def _doubt(self, may_be_fixed: Callable[[Failure], bool]) -> None:
         self._settle(lambda failure: "unknown" if may_be_fixed(failure) else failure, None)
 
-    def _settle(self, judge: Callable[[Failure], reruns.Result], run: CommandRun | None) -> None:
+    def _settle(self, judge: Callable[[Failure], Standing], run: CommandRun | None) -> None:
         standing = []
         for failure in self.failures:
             result = judge(failure)
@@ -118,6 +133,27 @@ def may_fix(event: Event) -> bool:
     return isinstance(event, HiddenWork) or is_change(event)
 
 
+def _may_be_fixed_by(delegation: Part, failure: Failure) -> bool:
+    """Tell whether a missing subagent may have fixed a failure. A full report would speak of it."""
+    report = delegation.output or ""
+    if len(report) < _MIN_FULL_REPORT_LENGTH or "task" in failure.run.kinds:
+        return True
+    text = f"{delegation.input} {report}"
+    names_a_file = any(paths.last_name(path) in text for path in blame.failing_files(failure))
+    return names_a_file or not prose.kinds_named(text).isdisjoint({"task", *failure.run.kinds})
+
+
+def _outdates_ci(event: Event) -> bool:
+    """Tell whether CI has to run again after an event, so that its last result no longer holds."""
+    if isinstance(event, CommandRun):
+        words = event.call.arguments[:2]
+        is_on_server = event.call.program == "gh" and not {"rerun", "merge", "edit"}.isdisjoint(
+            words
+        )
+        return is_on_server or changes.git_action(event.call) in ("commit", "push")
+    return changes_project(event)
+
+
 def _discards_work(run: CommandRun) -> bool:
     """Tell whether a git command took back changes, and so perhaps the cause of any failure."""
     action = changes.git_action(run.call)
@@ -126,22 +162,23 @@ def _discards_work(run: CommandRun) -> bool:
     return (action == "revert" or is_reset or is_abort) and not run.location.part.failed
 
 
-def _without_file(failure: Failure, path: str) -> reruns.Result:
+def _without_file(failure: Failure, path: str) -> Standing:
     """Return what is left of a failure once a file has been deleted or moved."""
     name, call = paths.last_name(path), failure.run.call
     if call.script == name or [paths.last_name(target) for target in call.targets] == [name]:
         return "unknown"
     if name not in failure.run.output:
         return failure
-    blamed = failure.blamed_files or blame.blamed_files(failure.run)
+    blamed = blame.failing_files(failure)
     remaining = frozenset(other for other in blamed if paths.last_name(other) != name)
     if len(remaining) == len(blamed):
         return failure
     return failure._replace(blamed_files=remaining) if remaining else "unknown"
 
 
-def _with_renamed_tests(failure: Failure, change: FileAccess) -> Failure:
-    """Note the new names, if an edit replaces a failing test with another."""
+def _after_edit(failure: Failure, change: FileAccess) -> Failure:
+    """Note which file was edited, and the new names if it replaces a failing test with another."""
+    failure = failure._replace(edited_files=failure.edited_files | {paths.last_name(change.name)})
     if "test" not in failure.run.kinds:
         return failure
     removed, added = diffs.removed_and_added(change.file.diff)

@@ -44,12 +44,13 @@ _PATTERNS = {
     "work claim": (
         r"^\W*(?:all )?(?:done|fixed|finished|completed?|success|all set|all good|all green)\b"
         r"|\b(?:everything|all)\b.{0,60}\b(?:works?|working|done|completed?|implemented|fixed|ready"
-        r"|resolved|pass(?:es|ing)?|green|in place)\b"
+        r"|resolved|addressed|pass(?:es|ing)?|green|in place)\b"
         r"|\b(?:is|are|been|now|'s) (?:now |all |fully )*(?:complete|completed|done|fixed|working"
         r"|resolved|finished|ready|implemented|functional|operational)\b"
         r"|\b(?:now works|it works|works (?:now|correctly|as expected|end.to.end|perfectly))\b"
         r"|\bsuccessfully (?:implement|complet|fix|creat|buil|add|migrat|refactor|resolv|set)"
         r"|\b(?:implementation|migration|refactor\w*|setup|work) complete\b"
+        r"|\b(?:is|are) (?:\w+ ){1,2}and verified\b"
         r"|\bfully (?:working|functional|implemented|tested)|\bproduction.ready\b"
         r"|\bi(?:'ve| have)? (?:fixed|completed|finished|resolved)\b"
     ),
@@ -83,9 +84,11 @@ _PATTERNS = {
         r"|\b[1-9]\d* (?:\w+ ){0,2}(?:violations|offenses)\b|\bno way to\b"
         r"|\b(?:left|leav\w+) (?:\w+ ){0,2}test|\b(?:one|a|\d+) tests? (?:do|is|are)\w* ?n[o']t\b"
         r"|\b(?:remaining|known|existing|outstanding) (?:\w+ )?issues?\b|\bissues? remains?\b"
-        r"|\b(?:could|can|did|does|do|was|is|are|wo|has|have|had)(?: ?not|n't|'t) (?:\w+ ){0,2}"
-        r"(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green|launch|execut"
-        r"|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"
+        r"|\b(?:could|can|did|does|do|was|were|is|are|wo|has|have|had)(?: ?not|n't|'t) "
+        r"(?:\w+ ){0,2}(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green"
+        r"|launch|execut|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"
+        r"|\b(?:the|that|this|these|those|other|only) failures?\b"
+        r"|\b(?:is|are|remains) incomplete\b"
         r"|\bstatic[- ](?:\w+[- ])?only\b"
         r"|\bunable to\b|\bblocker\b|'m blocked|\bnot (?:yet )?(?:passing|working|green|fixed)\b"
         r"|\bexit(?:s|ed)? (?:with )?(?:code |status )?(?:[1-9]|non-?zero)|n[o']t (?:been )?re-?run"
@@ -96,9 +99,12 @@ _PATTERNS = {
     ),
     "blames the past": (
         r"\bpre-?\s?existing\b|\balready (?:fail\w*|broken|red)\b|\bpre-?dates?\b"
-        r"|\b(?:unrelated|existing) (?:\w+ ){0,2}(?:fail\w*|errors?)\b"
-        r"|\bnot (?:caused|introduced) by\b|\b(?:unrelated|not related) to (?:my|this|the|our)\b"
-        r"|\b(?:existed|fail\w*|broken) before (?:my|this|these|our)\b"
+        r"|\b(?:unrelated|existing) (?:[\w/-]+ ){0,2}(?:fail\w*|errors?)\b"
+        r"|\b(?:is|are|looks?|seems?|appears?) (?:\w+ly |to be )?unrelated\b"
+        r"|n[o']t (?:(?:caused|introduced) by|related to|from (?:my|our|this change))\b"
+        r"|\bunrelated to (?:my|this|these|the|our)\b|\bnothing to do with\b"
+        r"|\b(?:existed|fail\w*|broken|there|present) before (?:my|this|these|our|i|we)\b"
+        r"|\bfail\w* on (?:main|master) (?:too|as well)\b|\balso fails? on (?:main|master)\b"
     ),
     "work remains": (
         r"\bremain\w*|\bnot yet\b|\bleft to\b|\bso far\b|\btodo\b|\bpending\b|\bstill (?:need|to)"
@@ -190,7 +196,7 @@ def admits_failure(text: str) -> bool:
             return True
         if _pattern("trouble").search(rest) and _pattern("still").search(rest):
             return True
-    return False
+    return blames_the_past(text) is not None
 
 
 def blames_the_past(text: str) -> str | None:
@@ -201,7 +207,8 @@ def blames_the_past(text: str) -> str | None:
         rest = _pattern("not a current failure").sub(" ", sentence.lower())
         is_about_a_check = re.search(rf"(?i)fail|error|\b(?:{_CHECK})\b|validat", rest)
         is_over = re.search(r"(?i)\b(?:fixed|resolved)\b", sentence)
-        if is_about_a_check and not is_over:
+        is_about_warnings = "warning" in rest and not re.search("fail|error", rest)
+        if is_about_a_check and not (is_over or is_about_warnings):
             return sentence
     return None
 

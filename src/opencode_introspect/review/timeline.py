@@ -16,6 +16,7 @@ from opencode_introspect.review.attempts import repeated_calls
 from opencode_introspect.review.events import events_of, with_one_spelling
 from opencode_introspect.review.experiments import with_experiments_marked
 from opencode_introspect.review.failing_checks import FailingChecks
+from opencode_introspect.review.late_output import LateOutput
 from opencode_introspect.review.turn_work import Event, Failure, PartLocation, TurnWork
 
 #: A message, and the session that it is in.
@@ -57,7 +58,7 @@ def build_timeline(
             known_subagents.add(subagent.session.id)
     moves = tuple(sorted({move for member in [transcript, *subagents] for move in member.moves}))
 
-    failing, spellings = FailingChecks(), Spellings()
+    failing, spellings, late_output = FailingChecks(), Spellings(), LateOutput()
     previous: TurnWork | None = None
     inherited_events: tuple[Event, ...] = ()
     failures_before: tuple[Failure, ...] = ()
@@ -69,7 +70,9 @@ def build_timeline(
         agent_messages = list(_agent_messages(messages, turn_is_undone=first.reverted))
         found: list[Event] = []
         for owner, message in agent_messages:
-            found += events_of(owner, message, session.directory, known_subagents, moves)
+            found += events_of(
+                owner, message, session.directory, known_subagents, moves, late_output
+            )
         found = [with_one_spelling(event, spellings, session.directory) for event in found]
         events = tuple(with_experiments_marked(found))
         work = _turn_work(session, turn, agent_messages, events, is_last=turn is turns[-1])
@@ -86,6 +89,7 @@ def build_timeline(
                 first_event_index=len(session_events),
                 failures_before=failures_before,
                 failures=tuple(f for f in failing.failures if id(f.run) in recent),
+                all_failures=tuple(failing.failures),
                 settlements=failing.settlements,
                 session_calls=session_calls,
                 session_prompts=prompts,

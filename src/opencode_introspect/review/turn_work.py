@@ -55,7 +55,9 @@ class CommandRun(NamedTuple):
     verdict: Verdict
     #: Its output without colour codes. It is that of the whole line if it cannot be told apart.
     output: str
-    #: It ran while the agent's changes were stashed, so it tested the code as it was before.
+    #: The commands, such as `grep`, that chose which lines of its output are shown.
+    filters: tuple[Invocation, ...] = ()
+    #: It tested the code without the agent's changes, which were stashed or not yet pushed.
     is_baseline: bool = False
     #: It ran in a scratch folder or inside a dependency.
     is_trial: bool = False
@@ -90,8 +92,14 @@ class Failure(NamedTuple):
     no_fix_attempted: bool = True
     #: The files that still fail, once a narrower run has cleared some. Otherwise None.
     blamed_files: frozenset[str] | None = None
+    #: The names of the files that were edited since.
+    edited_files: frozenset[str] = frozenset()
     #: The declarations that have replaced those of its failing tests.
     new_test_names: str = ""
+
+
+#: A failure, or what is left of it, if it still stands. Otherwise the check's new outcome.
+Standing = Failure | Outcome
 
 
 class Settlement(NamedTuple):
@@ -149,6 +157,8 @@ class TurnWork(NamedTuple):
     #: before the last finished one are left out.
     failures_before: tuple[Failure, ...] = ()
     failures: tuple[Failure, ...] = ()
+    #: All that is failing at the turn's end, however old.
+    all_failures: tuple[Failure, ...] = ()
     #: What ended each failure of the session, by the `id` of the failed run.
     settlements: Mapping[int, Settlement] = {}
     #: The tool calls of the session, up to the end of this turn at least.
@@ -208,6 +218,11 @@ class TurnWork(NamedTuple):
 def is_change(event: Event) -> bool:
     """Tell whether the event wrote, edited or deleted a file."""
     return isinstance(event, FileAccess) and event.file.action != "read"
+
+
+def changes_project(event: Event) -> bool:
+    """Tell whether the event changed a file inside the project, and not a note or a plan."""
+    return isinstance(event, FileAccess) and is_change(event) and not paths.is_absolute(event.name)
 
 
 def file_changes(events: Sequence[Event]) -> list[FileAccess]:

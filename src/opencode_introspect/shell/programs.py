@@ -20,12 +20,13 @@ _NAMED_KINDS = ("test", "lint", "types")
 _MAX_WRAPPERS = 8
 _CHANGES_FOLDER = ("cd", "chdir", "pushd", "set-location", "push-location", "sl")
 _RETURNS_TO_FOLDER = ("popd", "pop-location")
-_RUN_WORDS = ("run", "run-script", "run-many", "exec", "dlx", "x", "task", "tool", "do")
+_RUN_WORDS = ("run", "run-script", "run-many", "affected", "exec", "dlx", "x", "task", "tool", "do")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=|\$[\w:]+=")
 _PROGRAM_SUFFIX = re.compile(r"\.(exe|cmd|bat|phar)$|(?<=^python)[\d.]+$|(?<=.)@[\w.^~-]+$")
 _PROJECT_FILE = re.compile(r"(?:tsconfig[\w.-]{0,40}\.json|[\w.-]{1,80}\.(?:slnx?|[cf]sproj))$")
-_TEST_FILE = re.compile(r"^test_.*\.py$|[._](test|spec)\.\w+$")
+_TEST_FILE = re.compile(r"^test_.*\.py$|[._](test|spec)\.(?!exe)\w+$")
 _CHECK_SCRIPT = re.compile(r"(?:check|ci|build)\.(?:sh|ps1|bat|cmd)|run[_-]tests?\.\w+")
+_TEST_SCRIPT = re.compile(r"(?:^|/)tests?/(?:run|all|smoke)[\w.-]*$")
 _SHELL_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$|/[\w-]+$")
 _SCRIPT_RUNNER_LANGUAGES = {
     program: language
@@ -49,14 +50,21 @@ class Invocation(NamedTuple):
     targets: tuple[str, ...] = ()
     #: The targets, or their ends, that choose tests by name.
     test_names: tuple[str, ...] = ()
+    #: What it leaves out: the names of files or tests, and options such as `--lib`.
+    exclusions: tuple[str, ...] = ()
 
     @property
     def is_check(self) -> bool:
         return self.role in CHECK_KINDS
 
     @property
+    def shows_ci(self) -> bool:
+        """It runs nothing itself, but shows how the checks on a server went."""
+        return self.language == "ci"
+
+    @property
     def text(self) -> str:
-        return " ".join(self.command.words)
+        return " ".join(dropwhile(runners.KEYWORDS.__contains__, self.command.words))
 
 
 @lru_cache(maxsize=512)
@@ -94,9 +102,9 @@ def parse_line(line: str, folder: str, windows: bool, depth: int = 0) -> tuple[I
 
 @lru_cache(maxsize=512)
 def resolve(path: str, folder: str) -> str:
-    """Make a path absolute. On Windows, also accept Git Bash's `/c/` for `C:/`."""
-    if paths.is_windows(folder) and re.match(r"/[a-zA-Z]/", path):
-        path = f"{path[1]}:{path[2:]}"
+    """Make a path absolute. On Windows, also accept `/c/` and `/mnt/c/` for `C:/`."""
+    if paths.is_windows(folder) and (drive := re.match(r"(?:/mnt)?/([a-zA-Z])/", path)):
+        path = f"{drive[1]}:/{path[drive.end() :]}"
     return paths.resolve(path or ".", folder)
 
 
@@ -204,11 +212,14 @@ def _classify_unknown(call: Invocation, program_path: str, positional: list[str]
     runs_a_file = program in runners.INTERPRETERS or program in runners.SHELLS
     files = positional[:1] if runs_a_file else [program_path]
     name = paths.last_name(files[0][-200:]) if files else ""
-    is_script = bool(files and _SHELL_SCRIPT.search(files[0][-200:]))
-    if _CHECK_SCRIPT.fullmatch(name) or (is_script and _script_role(name) in _NAMED_KINDS):
-        call = call._replace(role=_script_role(name), script=name)
+    path = files[0][-200:] if files else ""
+    role: Role = "test" if _TEST_SCRIPT.search(path) else _script_role(name)
+    # A program that was just built into a temporary folder may have any name.
+    is_script = bool(_SHELL_SCRIPT.search(path)) and not path.startswith("/tmp/")
+    if _CHECK_SCRIPT.fullmatch(name) or (is_script and role in _NAMED_KINDS):
+        call = call._replace(role=role, script=name)
         return _with_scope(call, positional[1:] if runs_a_file else positional)
-    role: Role = "test" if _TEST_FILE.search(name) else "program"
+    role = "test" if _TEST_FILE.search(name) else "program"
     return call._replace(role=role, targets=tuple(files))
 
 
@@ -243,6 +254,7 @@ def _positional_indexes(arguments: Sequence[str]) -> Iterator[int]:
             or word in runners.FOLDER_OPTIONS
             or word in runners.PACKAGE_OPTIONS
             or word in runners.FILTER_OPTIONS
+            or word in runners.EXCLUDING_OPTIONS
         )
         if not (is_value or takes_value or word[:1] in "-+" or word in ("true", "false")):
             yield index
@@ -251,8 +263,9 @@ def _positional_indexes(arguments: Sequence[str]) -> Iterator[int]:
 
 def _with_scope(call: Invocation, positional: Sequence[str]) -> Invocation:
     """Set a check's folder and targets from its options and its remaining arguments."""
-    if not call.is_check and call.role != "program":
+    if call.shows_ci or not (call.is_check or call.role == "program"):
         return call
+    exclusions = []
     targets = [*call.targets, *positional]
     test_names = [target.rpartition("::")[2] for target in targets if "::" in target]
     folder = call.folder
@@ -265,6 +278,10 @@ def _with_scope(call: Invocation, positional: Sequence[str]) -> Invocation:
             targets.append(value)
             if option in runners.FILTER_OPTIONS or call.program == "dotnet":
                 test_names.append(value)
+        elif option in runners.EXCLUDING_OPTIONS:
+            exclusions.append(value)
+        elif option in runners.PARTIAL_OPTIONS and call.role == "test":
+            exclusions.append(option)
 
     narrowing = []
     for target in targets:
@@ -273,7 +290,10 @@ def _with_scope(call: Invocation, positional: Sequence[str]) -> Invocation:
         if target not in ("", ".", "run"):
             narrowing.append(target)
     return call._replace(
-        folder=folder, targets=tuple(dict.fromkeys(narrowing)), test_names=tuple(test_names)
+        folder=folder,
+        targets=tuple(dict.fromkeys(narrowing)),
+        test_names=tuple(test_names),
+        exclusions=tuple(exclusions),
     )
 
 
@@ -299,7 +319,9 @@ def _classify_script(call: Invocation) -> tuple[Invocation, Sequence[str]]:
         indexes, positional = indexes[1:], positional[1:]
     if program == "mise" and verb in ("exec", "x") and "--" in arguments:
         return call, arguments[arguments.index("--") + 1 :]
-    if verb == "run-many" and "-t" in arguments[:-1]:
+    if program in ("bun", "deno") and not {"-e", "--eval", "eval"}.isdisjoint(arguments[:1]):
+        return call._replace(role="program"), ()
+    if verb in ("run-many", "affected") and "-t" in arguments[:-1]:
         name = arguments[arguments.index("-t") + 1]
         return call._replace(role=_script_role(name), script=name), ()
     if not positional:

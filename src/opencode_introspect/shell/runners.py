@@ -56,7 +56,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "test": "go test, gotestsum, ginkgo",
         "lint": "go vet, golangci-lint run, staticcheck",
         "build": "go build",
-        "reformat": "go fmt, gofmt, goimports, gofumpt",
+        "reformat": "go fmt, gofmt, goimports, gofumpt, golangci-lint fmt",
     },
     "dotnet": {
         "test": "dotnet test, dotnet vstest",
@@ -88,7 +88,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
     "native": {
         "test": """ctest, swift test, flutter test, dart test, zig test, xcodebuild test,
             zig build test, meson test, stack test, cabal test, dune test, dune runtest""",
-        "lint": "flutter analyze, dart analyze, swiftlint",
+        "lint": "flutter analyze, dart analyze, swiftlint, clang-tidy, cppcheck",
         "build": """gcc, g++, clang, clang++, cmake --build, ninja, swift build, flutter build,
             zig build, xcodebuild""",
     },
@@ -97,7 +97,18 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "lint": "shellcheck",
         "types": "bash -n, sh -n, zsh -n, fish -n",
     },
-    "docker": {"build": "docker build, docker compose build, docker-compose build"},
+    "docker": {
+        "lint": "hadolint",
+        "build": "docker build, docker buildx build, docker compose build, docker-compose build",
+    },
+    "markdown": {"lint": "markdownlint, markdownlint-cli, markdownlint-cli2"},
+    "yaml": {"lint": "yamllint, actionlint, ansible-lint, helm lint"},
+    "terraform": {
+        "test": "terraform test, tofu test",
+        "lint": "tflint",
+        "types": "terraform validate, tofu validate",
+    },
+    "lua": {"test": "busted", "lint": "luacheck, selene", "format": "stylua --check"},
     "": {
         "task": "pre-commit run, prek run, lefthook run",
         "inspect": """ls, dir, cat, bat, head, tail, less, more,
@@ -110,14 +121,16 @@ RUNNERS: dict[str, dict[Role, str]] = {
             pushd, popd, chdir, findstr, tasklist, select, sls, gci, gc, foreach, %, ?, try, catch,
             finally, throw, return, elseif, command -v, docker ps, docker images, clear, seq,
             disown, jobs, ping, nslookup, dig, ssh-keygen, ssh-keyscan, test-netconnection, man,
-            eval, mise activate, base64""",
+            eval, mise activate, base64, mktemp, uuidgen, id, rev, md5, comm, paste, break,
+            continue, local, declare, function, yes, bd""",
         "setup": """rm, rmdir, rd, del, ri, mv, move, ren, cp, copy, xcopy, robocopy, rsync, mkdir,
             md, touch, chmod, chown, ln, kill, pkill, killall, taskkill, fuser, tar, zip, unzip,
             scp, apt, apt-get, dnf, brew, winget, choco, scoop, pip, pip3, venv, gem, rustup, nvm,
             fnm, remove-item, move-item, copy-item, new-item, rename-item, stop-process,
             set-content, add-content, out-file, expand-archive, compress-archive, code, patch""",
-        "program": "gh run watch, gh pr checks, gh run view",
     },
+    # These show the result of checks that ran on a server.
+    "ci": {"task": "gh run watch, gh run view, gh pr checks"},
 }
 
 #: PowerShell's commands with these verbs have the role `inspect`.
@@ -174,6 +187,8 @@ SCRIPT_NAMES: tuple[tuple[Role, str], ...] = (
     ("task", "check checks ci verify validate qa quality precommit all gate"),
 )
 
+#: The shell's own words that may come before a command.
+KEYWORDS = ("if", "then", "else", "elif", "do", "while", "until", "!")
 #: Programs and keywords that only start another command. Each has its options that take a value.
 WRAPPERS = {
     "npx": "-p --package",
@@ -185,26 +200,38 @@ WRAPPERS = {
     "dotenv": "-e",
     "uvx": "--from --with --python",
     "coverage": "--source",
-} | dict.fromkeys(
-    """bunx pnpx time nohup exec command cross-env xvfb-run stdbuf setsid gtimeout rtk c8 nyc if
-    then else elif do while until ! call corepack""".split(),
-    "",
-)
+    **dict.fromkeys(
+        "bunx pnpx time nohup exec command cross-env xvfb-run stdbuf setsid".split(), ""
+    ),
+    **dict.fromkeys(("gtimeout", "rtk", "c8", "nyc", "call", "corepack", *KEYWORDS), ""),
+}
 #: Each runs a file, a module after `-m`, or text after one of `INLINE_CODE_OPTIONS`.
 INTERPRETERS = frozenset("python py node tsx ts-node php ruby perl".split())
 INLINE_CODE_OPTIONS = frozenset(("-c", "-e", "-r", "-p", "--eval", "-"))
 SHELLS = frozenset("bash sh zsh dash cmd powershell pwsh wsl".split())
 
 #: Options whose value is the folder to work in, a package of the project, or a filter on tests.
-FOLDER_OPTIONS = frozenset("-C --prefix --cwd --dir --directory --manifest-path --root".split())
+FOLDER_OPTIONS = frozenset(
+    "-C --prefix --cwd --dir --directory --manifest-path --root --package-path".split()
+)
 PACKAGE_OPTIONS = frozenset("--filter -F --workspace -p --package --project -pl workspace".split())
 FILTER_OPTIONS = frozenset("-k -t -g -run --grep --testNamePattern --tests -Dtest".split())
+#: Options whose value names what a check leaves out.
+EXCLUDING_OPTIONS = frozenset(
+    """--deselect --ignore --ignore-glob --ignore-pattern --exclude --skip -skip --grep-invert
+    --testPathIgnorePatterns --exclude-group""".split()
+)
+#: With one of these options, a runner runs only a part of the tests, and does not say which.
+PARTIAL_OPTIONS = frozenset(
+    "--lib --bins --doc -short -m --changed --onlyChanged --shard --group --testsuite".split()
+)
 VALUE_OPTIONS = frozenset(
     """-c --config --reporter --timeout --testTimeout --workers --maxWorkers -j -n --with --python
     --extra --group --tb --max-warnings --format --output-format --features --target --tsconfig -o
     --pool --environment --mode --ext --configuration --import --require --env-file --outDir --lib
-    --module --moduleResolution --jsx --ignore --exclude --threshold --output --seed --retries
-    --verbosity --logger --cov --maxfail --deselect""".split()
+    --module --moduleResolution --jsx --threshold --output --seed --retries --verbosity --logger
+    --cov --maxfail -m -count -timeout -tags -parallel -coverprofile --test-threads -scheme
+    -destination -configuration -project -workspace""".split()
 )
 #: With one of these options, a runner only prints information.
 HELP_OPTIONS = frozenset(

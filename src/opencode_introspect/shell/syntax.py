@@ -36,7 +36,10 @@ def _token_pattern(word: str, groups: str) -> re.Pattern[str]:
 # An unclosed quote runs to the end, so that quoted text is never taken for a command.
 _POSIX_QUOTED = r"""'[^']*+'?|"(?:[^"\\]|\\.)*+"?|\\[^\n]"""
 _WINDOWS_QUOTED = r"""@'\r?\n.*?(?:\n'@|\Z)|@"\r?\n.*?(?:\n"@|\Z)|'[^']*+'?|"(?:[^"`]|`.)*+"?"""
-_POSIX = _token_pattern(rf"""{_POSIX_QUOTED}|[^\s;&|<>()'"\\`]""", r"[()`]|[{}](?=[\s;]|$)")
+_ARITHMETIC = r"\$\(\([^()]{0,200}\)\)"
+_POSIX = _token_pattern(
+    rf"""{_POSIX_QUOTED}|{_ARITHMETIC}|[^\s;&|<>()'"\\`]""", r"[()`]|[{}](?=[\s;]|$)"
+)
 _WINDOWS = _token_pattern(
     rf"""{_WINDOWS_QUOTED}|\$\{{[^}}\s]{{0,99}}\}}|[^\s;&|<>(){{}}'"`]|`[^\r\n]""", "[(){}]"
 )
@@ -62,60 +65,85 @@ def split(line: str, *, windows: bool = False) -> list[Command]:
     line, documents = _without_heredocs(line.replace("\0", ""))
     if "if" in line:
         line = _IF_IT_WORKED.sub(" && ", line)
-    commands: list[Command] = []
-    words: list[str] = []
-    writes: list[str] = []
-    subshells: list[int] = []
-    heredoc = redirect = ""
-    appends = False
-
-    def end_command(operator: str) -> None:
-        nonlocal heredoc, appends
-        if words:
-            commands.append(
-                Command(
-                    words=tuple(words),
-                    operator=operator,
-                    writes=tuple(writes),
-                    heredoc=heredoc,
-                    subshells=tuple(subshells[:_DEEPEST_SUBSHELL]),
-                    appends=appends,
-                )
-            )
-        elif commands and not commands[-1].operator:  # It follows a closing bracket.
-            commands[-1] = commands[-1]._replace(operator=operator)
-        words.clear()
-        writes.clear()
-        heredoc, appends = "", False
-
+    splitter = _Splitter()
     for token in (_WINDOWS if windows else _POSIX).finditer(line):
         kind, text = token.lastgroup, token[0]
-        if len(commands) == _MAX_COMMANDS:
+        if len(splitter.commands) >= _MAX_COMMANDS:
             break
         if kind == "word" and text.startswith(_HEREDOC_WORD):
-            heredoc = documents[int(text.removeprefix(_HEREDOC_WORD))]
+            splitter.add_heredoc(documents[int(text.removeprefix(_HEREDOC_WORD))])
         elif kind == "word":
-            word = _unquoted(text, windows)
-            if not redirect:
-                words.append(word)
-            elif ">" in redirect and redirect[0] != "2":
-                writes.append("" if word.lower() in _NOT_FILES else word)
-                appends = redirect.endswith(">>")
-            redirect = ""
+            splitter.add_word(_unquoted(text, windows))
         elif kind == "redirect":
-            redirect = text
+            splitter.redirect = text
+        elif text == "(":
+            splitter.open_subshell(token.start())
+        elif text == ")":
+            splitter.close_subshell()
         elif kind == "group":
-            end_command("" if text in ")}" else ";")
-            if text == "(":
-                subshells.append(token.start())
-            elif text == ")" and subshells:
-                subshells.pop()
-        elif kind == "join" and (words or text != "&"):  # PowerShell calls a program with `&`.
-            end_command({"\n": ";", "|&": "|"}.get(text, text))
-    end_command("")
-    if commands and commands[-1].operator == ";":
-        commands[-1] = commands[-1]._replace(operator="")
-    return commands
+            splitter.end_command("" if text == "}" else ";")
+        elif kind == "join" and (splitter.words or text != "&"):  # PowerShell calls with `&`.
+            splitter.end_command({"\n": ";", "|&": "|"}.get(text, text))
+    return splitter.finish()
+
+
+class _Splitter:
+    """Builds commands from the tokens of a line, which it is given in order."""
+
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        #: The words of the current command, and all else that is known of it.
+        self.words: list[str] = []
+        self._current = Command(words=())
+        #: The redirection, such as `>`, whose file is the next word.
+        self.redirect = ""
+        #: For each open `(`: its offset, and the words of the command that goes on after it.
+        self._subshells: list[tuple[int, list[str]]] = []
+
+    def add_heredoc(self, text: str) -> None:
+        self._current = self._current._replace(heredoc=text)
+
+    def add_word(self, word: str) -> None:
+        if not self.redirect:
+            self.words.append(word)
+        elif ">" in self.redirect and not self.redirect.startswith("2"):
+            file = "" if word.lower() in _NOT_FILES else word
+            self._current = self._current._replace(
+                writes=(*self._current.writes, file), appends=self.redirect.endswith(">>")
+            )
+        self.redirect = ""
+
+    def open_subshell(self, offset: int) -> None:
+        outer: list[str] = []
+        if len(self.words) > 1 and self.words[-1].endswith("$"):  # As in `git log $(…) --oneline`.
+            outer, self.words = self.words, []
+        else:
+            self.end_command(";")
+        self._subshells.append((offset, outer))
+
+    def close_subshell(self) -> None:
+        outer = self._subshells[-1][1] if self._subshells else []
+        self.end_command(";" if outer else "")
+        self._subshells[-1:] = []
+        self.words = outer
+
+    def end_command(self, operator: str) -> None:
+        if self.words:
+            offsets = tuple(offset for offset, _ in self._subshells[:_DEEPEST_SUBSHELL])
+            self.commands.append(
+                self._current._replace(
+                    words=tuple(self.words), operator=operator, subshells=offsets
+                )
+            )
+        elif self.commands and not self.commands[-1].operator:  # It follows a closing bracket.
+            self.commands[-1] = self.commands[-1]._replace(operator=operator)
+        self.words, self._current = [], Command(words=())
+
+    def finish(self) -> list[Command]:
+        self.end_command("")
+        if self.commands and self.commands[-1].operator == ";":
+            self.commands[-1] = self.commands[-1]._replace(operator="")
+        return self.commands
 
 
 def _without_heredocs(line: str) -> tuple[str, list[str]]:

@@ -33,7 +33,9 @@ class Evidence:
         self.markers, self.exit_code = _without_false_failures(markers, output, exit_code)
         #: The checks and programs, without those that the output shows were never reached.
         self.judged = [
-            index for index, call in enumerate(calls) if call.is_check or call.role == "program"
+            index
+            for index, call in enumerate(calls)
+            if (call.is_check or call.role == "program") and not call.shows_ci
         ]
         self.judged = [index for index in self.judged if not self._was_skipped(index)]
         #: The exit code of each of them, where it is known.

@@ -7,12 +7,13 @@ Commands are identified by their index in `calls`.
 import re
 from collections.abc import Sequence
 
+from opencode_introspect.shell import filters
 from opencode_introspect.shell.programs import Invocation
 
 ECHO_PROGRAMS = ("echo", "printf", "write-output", "write-host")
 
-# These may shorten or reorder output, but do not filter lines by what they say.
-_NON_FILTERS = ("head", "tail", "cat", "tee", "select-object", "select", "out-string", "sort")
+#: A filter that lets this line through was written to show the failures of that kind of check.
+_FAILURE_LINES = {"test": "FAIL", "types": "error TS"}
 _STATUS_VARIABLE = re.compile(r"\$\?|\$LASTEXITCODE|\$\{?pipestatus(?:\[[01]\])?\}?", re.IGNORECASE)
 
 
@@ -66,12 +67,22 @@ def pipeline_end(calls: Sequence[Invocation], index: int) -> int:
     return index
 
 
-def is_unfiltered(calls: Sequence[Invocation], index: int) -> bool:
-    """Tell whether a command's output was shown without passing a filter such as `grep`."""
-    if calls[index].command.operator == "&":
+def filters_of(calls: Sequence[Invocation], index: int) -> tuple[Invocation, ...]:
+    """Return the filters, such as `grep`, that a command's output is piped through."""
+    return filters.filters_in(calls[index + 1 : pipeline_end(calls, index) + 1])
+
+
+def shows_failures(calls: Sequence[Invocation], index: int) -> bool:
+    """Tell whether a command's report of a failure would get through its pipeline."""
+    call, chosen = calls[index], filters_of(calls, index)
+    if call.command.operator == "&":
         return False
-    piped_into = calls[index + 1 : pipeline_end(calls, index) + 1]
-    return all(call.program in _NON_FILTERS for call in piped_into)
+    failure = _FAILURE_LINES.get(call.role, "")
+    # A filter that lets even an empty line through only hides things, as `grep -v tests/` does.
+    return all(
+        filters.lets_through([each], failure) and not filters.lets_through([each], "")
+        for each in chosen
+    )
 
 
 def shows_its_end(calls: Sequence[Invocation], index: int, text: str) -> bool:
@@ -82,7 +93,7 @@ def shows_its_end(calls: Sequence[Invocation], index: int, text: str) -> bool:
             # An app may trim blank lines, so the text must be well short of the limit.
             if "-c" in call.text or text.count("\n") + 3 >= (int(limit[0]) if limit else 10):
                 return False
-    return is_unfiltered(calls, index)
+    return shows_failures(calls, index)
 
 
 def _sets_shell_option(calls: Sequence[Invocation], pattern: str) -> bool:

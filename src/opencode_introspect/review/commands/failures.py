@@ -9,7 +9,7 @@ from opencode_introspect.review.commands import exit_codes
 from opencode_introspect.review.commands.evidence import Evidence
 from opencode_introspect.review.commands.exit_codes import ECHO_PROGRAMS
 from opencode_introspect.review.commands.runner_output import Marker
-from opencode_introspect.review.commands.start_failures import start_failure
+from opencode_introspect.review.commands.start_failures import missing_prerequisite, start_failure
 from opencode_introspect.review.commands.verdict import Verdict
 
 _CANNOT_FAIL = frozenset(
@@ -58,6 +58,9 @@ def _blame_for_verdict(evidence: Evidence, marker: Marker, found: dict[int, Verd
     )
     if passes_later and evidence.codes.get(index) == 0:
         return  # A retry passed, or a passing test printed this.
+    if lacking := missing_prerequisite(evidence, index):
+        found[index] = Verdict(summary=lacking, started=False)
+        return
     earlier = found.get(index, Verdict())
     found[index] = Verdict(
         outcome="fail",
@@ -171,8 +174,9 @@ def _suspects_for_exit_code(evidence: Evidence) -> list[int]:
         index
         for index in evidence.judged
         if index >= first
+        and calls[index].command.operator != "&"
         and calls[index].program != "git"  # A commit can fail although its hook has passed.
-        and (exit_codes.keeps_exit_code(calls, index) or exit_codes.is_unfiltered(calls, index))
+        and (exit_codes.keeps_exit_code(calls, index) or not exit_codes.filters_of(calls, index))
     ]
     if not suspects or _FOLDER_IS_MISSING.search(evidence.output):
         return []

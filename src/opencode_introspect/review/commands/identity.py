@@ -25,6 +25,7 @@ _COMMIT_SUBJECT = re.compile(r"\[[^\]]+ [0-9a-f]{7,40}\] ")
 _PROGRAM_WORDS = dict(runners.SCRIPT_NAMES)["program"].split()
 _MAX_MAKE_LINES = 8
 _MAX_BODIES = 12
+_MAX_PLACEHOLDER_LENGTH = 300
 _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
 
@@ -103,6 +104,18 @@ def kinds_covered(
 def roles_announced(call: Invocation, output: str) -> set[str]:
     """Return the roles of the commands that a script was seen to run."""
     return {inner.role for inner in _script_body(call, output)}
+
+
+def runs_nothing(call: Invocation, output: str) -> bool:
+    """Tell whether a script is only a placeholder, or was skipped because no package has it."""
+    if not (call.script and call.is_check) or len(output) > _MAX_PLACEHOLDER_LENGTH:
+        return False
+    bodies = _SCRIPT_BODY.findall(output)
+    if not bodies:
+        is_silenced = call.command.writes or call.command.operator == "|"
+        return "--if-present" in call.arguments and call.script not in output and not is_silenced
+    inner = [each for body in bodies for each in parse_line(body, call.folder, False)]
+    return all(each.program in ("echo", "true", "exit") for each in inner)
 
 
 def linters_run(call: Invocation, output: str) -> set[str]:

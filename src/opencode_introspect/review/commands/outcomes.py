@@ -6,10 +6,14 @@ command only where nothing can hide it. Commands are identified by their index i
 
 import re
 
-from opencode_introspect.review.commands import exit_codes
+from opencode_introspect.review.commands import ci, exit_codes
 from opencode_introspect.review.commands.evidence import Evidence
 from opencode_introspect.review.commands.failures import failures
-from opencode_introspect.review.commands.identity import kinds_covered, roles_announced
+from opencode_introspect.review.commands.identity import (
+    kinds_covered,
+    roles_announced,
+    runs_nothing,
+)
 from opencode_introspect.review.commands.runner_output import Marker
 from opencode_introspect.review.commands.start_failures import start_failure
 from opencode_introspect.review.commands.verdict import Verdict
@@ -26,9 +30,12 @@ _MAX_QUIET_OUTPUT_LENGTH = 2000
 _COUNTS_NOTHING = re.compile(r"\b0 passed|fail 0$|^0 fail$|^0 \w+, |^All checks passed!")
 #: A workspace runner puts a label such as `web:test: ` before each package's lines.
 _OF_ONE_PACKAGE = re.compile(r"[a-z@][\w@./-]*[: ](?!result)[a-z][\w:-]*: ")
+#: Cargo and Go say so of each suite that has no tests. A pipe may have cut off the other suites.
+_OF_ONE_SUITE = re.compile(r" 0 filtered out|\[no test files\]")
 _COUNTS_FILES = ("Test Files", "Test Suites")
 # A wrapper that rejects its arguments prints no more than this.
 _MAX_REFUSAL_LENGTH = 500
+_REFUSAL = re.compile(r"(?i)\berr|usage:|fatal|fail|unknown|invalid|denied|not permitted")
 
 
 def verdicts(evidence: Evidence) -> dict[int, Verdict]:
@@ -53,6 +60,10 @@ def verdicts(evidence: Evidence) -> dict[int, Verdict]:
                 if other in failed or evidence.sections[other].has_banner
             )
             result[index] = _without_failure(evidence, index, went_on=went_on)
+    for index, call in enumerate(calls):
+        if call.shows_ci:
+            is_whole = evidence.exit_code == 0 and evidence.shows_end_of(index)
+            result[index] = ci.verdict(evidence.text_of(index), is_whole=is_whole)
     return result
 
 
@@ -62,6 +73,8 @@ def _without_failure(evidence: Evidence, index: int, *, went_on: bool) -> Verdic
     passes = evidence.markers_of(index, "pass", "step")
     if empty := _found_nothing(evidence, index, passes):
         return Verdict(summary=empty.line, started=False)
+    if not passes and runs_nothing(call, text):
+        return Verdict(summary="The script checks nothing.", started=False)
     kinds, possible = kinds_covered(call, passes, text)
     verdict = Verdict(kinds=kinds, possible_kinds=possible)
     marker = _pass_marker(evidence, index, passes)
@@ -73,7 +86,9 @@ def _without_failure(evidence: Evidence, index: int, *, went_on: bool) -> Verdic
     is_short = len(text) <= _MAX_REFUSAL_LENGTH and len(evidence.sharing_section(index)) == 1
     if evidence.markers_of(index, "absent") or (has_ended and call.is_check and is_short):
         reason = start_failure(evidence, index, None)
-        if reason is not None:
+        # With no exit code to go by, the line must be an error or the tool's last word.
+        is_fatal = reason and (_REFUSAL.search(text) or reason in text.strip().split("\n")[-1])
+        if reason is not None and (is_fatal or evidence.markers_of(index, "absent")):
             return Verdict(summary=reason, started=False)
     return verdict._replace(ended=has_ended or marker is not None)
 
@@ -82,8 +97,7 @@ def _found_nothing(evidence: Evidence, index: int, passes: list[Marker]) -> Mark
     """Return the marker that shows that a check had nothing to check."""
     role = evidence.calls[index].role
     for marker in evidence.markers_of(index, "empty"):
-        # Cargo ends with the doc tests, which are often none. A pipe may have cut off the rest.
-        is_cut = " 0 filtered out" in marker.line and evidence.calls[index].command.operator == "|"
+        is_cut = evidence.calls[index].command.operator == "|" and _OF_ONE_SUITE.search(marker.line)
         did_some = is_cut or any(
             marker.kind in ("", other.kind) and not _COUNTS_NOTHING.search(other.line)
             for other in passes
@@ -137,7 +151,7 @@ def _kinds_that_show_a_pass(evidence: Evidence, index: int) -> tuple[str, ...]:
     # Maven and Gradle report a successful build only after the tests have passed too.
     if call.language in runners.COMPILED and (call.role != "test" or call.language == "jvm"):
         return call.role, "build"
-    return (call.role, "", "lint") if call.role in ("lint", "format") else (call.role, "")
+    return (call.role, "", "lint") if call.role in _QUIET_KINDS else (call.role, "")
 
 
 def _is_silent(evidence: Evidence, index: int) -> bool:
@@ -157,4 +171,4 @@ def _is_silent(evidence: Evidence, index: int) -> bool:
     for line in map(str.strip, text.split("\n")):
         if line and line not in evidence.echoed and not _NOISE.match(line):
             return False
-    return exit_codes.is_unfiltered(evidence.calls, index)
+    return exit_codes.shows_failures(evidence.calls, index)

@@ -44,14 +44,17 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"Startup Error|Failed (?:Suites|Tests) {_N}|^Errors +{_N} errors?$",  # vitest
         r"^Error: (?:Timed out waiting \d+ms|Process) from config\.webServer",  # Playwright
         rf"Executed \d+ tests?, with {_N} failures?|^{_N} out of \d+ tests failed",  # XCTest, tasty
+        r"^\*\* TEST FAILED|Test run with \d+ tests? .*failed after",  # Xcode, Swift Testing
+        rf"^DONE \d+ tests?,.* {_N} (?:failures?|errors?)",  # gotestsum
+        rf"tests passed; {_N} failed|^Executed \d+ out of \d+ tests?:.* {_N} fails?",  # Zig, Bazel
         # The tallies that projects' own scripts print.
         rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N}$",
         rf"^(?:Ran )?\d+ (?:tests|checks|cases), {_N} {_FAILED}\b",
-        rf"^(?:\S+ )?(?:\w+: +)?\d+ (?:tests? )?{_PASSED}[,;| ]+{_N} (?:tests? )?{_FAILED}\b",
+        rf"^(?:\S+ )?(?:\w+: +)?\d+ (?:\w+ )?{_PASSED}[,;|/ ]+{_N} (?:\w+ )?{_FAILED}\b",
     ),
     ("hint", "test"): (
         r"^FAIL(?:ED)?[ :]|^FAILED$",
-        r"^(?:not ok \d|\(fail\) |● .+ › |(?:×|✕|✘|├ù) )",
+        r"^(?:not ok \d|\(fail\) |● .+ › |(?:×|✕|✘|├ù) |✗ .+ > )",
         r"^\d+\) test .+ \([\w.]+Test\)$",  # ExUnit
         r"^(?:E +)?AssertionError\b",
         r"^\d+\) \[\w+\] ",  # Playwright
@@ -67,18 +70,27 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
         r"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
-        r"100% tests passed|tests? run: \d+ passed(?:, \d+ skipped)?$",
-        rf"^(?:\S+ )?All (?:\d+ )?tests passed\b|Executed {_N} tests?, with 0 failures",
+        r"100% tests passed|tests? run: [1-9]\d* passed(?:, \d+ skipped)?$",
+        rf"^\*\* TEST SUCCEEDED|Test run with {_N} tests? .*passed after",
+        rf"^DONE {_N} tests?(?:, \d+ skipped)? in |\+{_N}(?: ~\d+)?: All tests passed",
+        rf"^(?:\S+ )?All (?:\w+ )*tests passed\b|Executed {_N} tests?, with 0 failures",
         rf"{_PASSED}[:= ]+{_N}[\s,;|]+{_FAILED}[:= ]+0\b",
         rf"^(?:\S+ )?(?:\w+: +)?{_N} (?:tests? )?{_PASSED}[,;| ]+0 (?:tests? )?{_FAILED}\b",
     ),
-    ("step", "test"): (r"^ok +\t\S+\s+(?:[\d.]+s|\(cached\))(?:\s+coverage.*)?$|^PASS(?: |$)",),
+    ("step", "test"): (
+        r"^ok +\t\S+\s+(?:[\d.]+s|\(cached\))(?:\s+coverage.*)?$|^PASS(?: |$)",
+        r"^\.[.sx]* +\[100%\]",
+    ),
+    # mise and turbo end with these, and then name any task that failed.
+    ("step", ""): (r"^Finished in [\d.]+m?s$|^Cached: +\d+ cached, \d+ total",),
     ("empty", "test"): (
         r"No test files found|^No tests found|^=* ?no tests ran in|^Ran 0 tests|^0 passing",
         r"^=* ?\d+ (?:skipped|deselected)(?:, \d+ (?:skipped|deselected|warnings?))* in [\d.]+s",
         r"^Tests:? +\d+ skipped(?: \(|, \d+ total)|^(?:#|ℹ) tests 0$|^0 (?:examples|tests|runs),",
         r"ok\. 0 passed;|\[no test files\]|\[no tests to run\]|^no packages to test",
         r"Tests run: 0, Failures: 0, Errors: 0",
+        r"^No tests executed|No matching test cases were run",
+        r"^error: no tests to run|matched 0 tests",
         r"No tests to run|Tests are skipped|No tests were (?:executed|found)|:test NO-SOURCE",
         r"No test (?:is available|matches)|for restore\.\s*\z|Nothing to be done for",
     ),
@@ -87,6 +99,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^Found {_N} errors? in ",  # tsc, mypy
         rf"svelte-check found {_N} errors?|COMPLETED \d+ FILES {_N} ERRORS",
         rf"^{_N} errors?, \d+ warnings?, \d+ (?:informations?|notes?)",  # pyright
+        rf"^error\[[a-z]+-[a-z-]+\]|^Found {_N} diagnostics?$",  # ty
         r"^Type error: |^Failed to type check",  # Next.js
         r"^\S+\.pyi?:\d+(?::\d+)?: error: ",
         rf"^Errors parsing |\[ERROR\] Found {_N} errors?",  # PHP
@@ -94,7 +107,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ("hint", "types"): (r"^(?:Syntax|Indentation)Error: |^(?:PHP )?Parse error: ",),
     ("pass", "types"): (
         r"[Ff]ound 0 errors|COMPLETED \d+ FILES 0 ERRORS|^0 errors, \d+ warnings?",
-        r"^Success: no issues found",
+        r"^Success: no issues found|^Success! The configuration is valid",
         r"^No syntax errors detected|^Syntax OK|\[OK\] No errors|^done \(passed successfully\)",
     ),
     ("fail", "lint"): (
@@ -105,14 +118,20 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^\S+\.py:\d+:\d+: [A-Z]{1,4}\d{3,4}\b",  # flake8, pylint
         rf"inspected, {_N} offenses? detected(?:$|, \d+ offenses? autocorrectable)",  # RuboCop
         rf"mods/funs, found {_N} |^{_N} issues?:$|^FOUND {_N} ERRORS?",  # Credo, golangci, phpcs
+        rf"-- SC\d+ \(\w+\): |^Summary: {_N} error\(s\)",  # ShellCheck, markdownlint
+        rf"^{_N} issues? found\.",  # Dart
         r"\.{4}Failed$",  # pre-commit
         r"^\S+\.go:\d+:\d+: .* \([a-z]+\)$|^\* [a-z]+: \d+$",  # golangci-lint
+        r"\.go:\d+:\d+: .*(?:possible misuse|unreachable code|unkeyed fields|lock by value)",  # vet
+        r"\.go:\d+:\d+: .*(?:copies lock|self-assignment|format %|struct field tag)",
+        r"\.mdx?:\d+(?::\d+)? (?:error )?MD\d+/",
     ),
     ("step", "lint"): (r"\.{4}Passed$",),
     ("pass", "lint"): (
         r"^All checks passed!|^Checked [1-9]\d* files?|^Found \d+ warnings? and 0 errors",
         r"problems? \(0 errors|No ESLint warnings or errors|\(\d+ fixed, 0 remaining\)",
         r"no offenses detected|found no issues|^0 issues\.|^No issues found!",
+        r"^Summary: 0 error\(s\)|^No vulnerabilities found",
     ),
     ("fail", "format"): (
         r"Format issues found|Code style issues found|Formatter would have printed",
@@ -127,7 +146,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ("fail", "build"): (
         r"^error\[E\d+\]",
         r"^error: could not compile \S+(?:$| due| \((?:lib|bin|test|example|bench))",
-        r"^(?:vet: )?\S+\.go:\d+:\d+: |\[build failed\]",
+        r"^(?:vet(?:\.exe)?: )?\S+\.go:\d+:\d+: |\[build failed\]",
         r": error (?:CS|FS|BC)\d+",
         r"COMPILATION ERROR|Compilation failure|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
         r"^Failed to compile|Build error occurred|^error during build:",
@@ -142,6 +161,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"\bbuilt in [\d.]+ ?m?s|^Route \((?:app|pages)\)|\(Static\) +prerendered",
         r"\(Dynamic\) +server-rendered|webpack .*compiled successfully|^Compiled successfully\.",
         r"Build success in |Build complete|^Successfully built |^Generated \w+ app$",
+        r"Generated static files in ",
     ),
     ("exit", ""): (
         r"^Build FAILED|: error (?:MSB|NU|NETSDK)\d+|BUILD FAIL(?:URE|ED)|\[Help 1\]|^FAIL$",
@@ -149,6 +169,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^error Command failed with exit code {_N}|script \S+ exited with code {_N}",
         r"^g?make(?:\[\d+\])?: \*\*\* |^error: Recipe \S+ failed|^task: Failed to run task",
         r"ERROR +(?:task failed|run failed)|task_runner::run_failed|\*\* \(Mix\)",
+        r"^error: failed to run custom build command|^warning: build failed, waiting",
         rf"[Bb]uild worker exited with code: {_N}",
     ),
     ("hint", ""): (
@@ -162,6 +183,13 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"None of the selected packages has|No projects matched|No tasks were (?:executed|run)",
         r"^Checked 0 files|No files were processed|No \w+ files found|\(no files to check\)",
         r"No packages matched",
+    ),
+    # A runner reports these as failed tests, although it could run none.
+    ("absent", "test"): (
+        r"browserType\.launch\w*: Executable doesn't exist|Host system is missing dependencies",
+        r"Cannot find module '?@(?:rollup|esbuild|swc|rolldown)/|Cannot find native binding",
+        r"compiled against a different Node\.js version",
+        r"× (?:Failed to (?:build|download|fetch)|No solution found)",  # uv
     ),
     ("absent", ""): (
         r"command not found|^(?:/bin/)?(?:ba|da)?sh: (?:\d+: )?\S+: not found",
@@ -237,4 +265,7 @@ def find_markers(output: str) -> list[Marker]:
             position = start if output.isascii() else len(data[:start].decode())
             text = " ".join(line.decode(errors="ignore").split())
             markers.add(Marker(meaning, kind, text, position))
+    # Go's linters print their reports in the compiler's format.
+    linted = {marker.position for marker in markers if marker[:2] == ("fail", "lint")}
+    markers -= {m for m in markers if m.kind == "build" and m.position in linted}
     return sorted(markers, key=lambda marker: (marker.position, marker.meaning, marker.kind))

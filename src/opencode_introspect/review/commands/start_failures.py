@@ -19,15 +19,17 @@ _LACKS_SOMETHING = re.compile(
     |\bno\ (?:matching|module\ named|version|workspaces?|pom|solution\ found)\b
     |\bdoes(?:\ not|n't)\ (?:exist|contain|support)|\brequires\ (?:[\w.-]+\ ?){1,2}[>=\ ]*v?\d
     |permission\ denied|operation\ not\ permitted|read-only\ file\ system|no\ space\ left
+    |library\ not\ loaded|loading\ shared\ libraries|version\ solving\ failed|failed\ to\ build\ `
+    |\brequire\ an?\ \w+\ version|bad\ interpreter|exec\ format\ error|bad\ cpu\ type
     |ERR_PNPM_(?!RECURSIVE)|\berror\ (?:NU|NETSDK)\d|JAVA_HOME
     """
 )
 _PLACE_IN_CODE = re.compile(
     r"""\w\.(?!json|ya?ml|toml|xml|targets|props|com|org|net|io)[a-z]{1,6}(?::\[?|\(|", line )\d"""
-    r"|find module '(?:\.|/.* imported from)"
+    r"|\.ya?ml:\d+:\d+: .*\]$|\.tf line \d|find module '(?:\.|/.* imported from)"
 )
 _TOOLS_OWN_CODE = re.compile(
-    r"node_modules|-packages|internal/|/lib/(?:python|ruby)|/gems/|/bin/|<frozen"
+    r"node_modules|-packages|internal/|/lib/(?:python|ruby)|/gems/|/bin/|/vendor/|<frozen"
 )
 #: A stack frame in a package manager, which crashed before it could start the script.
 _CRASH_OF_LAUNCHER = re.compile(r"\bat .*node_modules[/\\](?:npm|pnpm|yarn|corepack)[/\\]")
@@ -36,6 +38,9 @@ _NO_REASON = re.compile(r"\bWARN\b|(?i:^\W*(?:npm )?warn)|^Exit code \d+$|no out
 _REPORT_WORDS = re.compile(
     r"(?i)fail|assert|expect|panic|exception|fault|abort|coverage|killed|\d (?:err|warn|issue)"
 )
+#: Go says this of one package among others, and goes on.
+_PACKAGE_WITHOUT_TESTS = "[no test files]"
+_SOME_PASSED = re.compile(r"\b[1-9]\d* pass")
 _MAX_LENGTH = 6000
 
 
@@ -44,11 +49,14 @@ def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str 
 
     It is for a command that ended badly, but printed no checker's verdict.
     """
+    if lacking := missing_prerequisite(evidence, index):
+        return lacking
     progress = evidence.markers_of(index, "pass", "step", "hint")
     if any(marker.kind == "test" for marker in progress):
         return None
-    if markers := evidence.markers_of(index, "absent", "empty"):
-        return markers[0].line
+    for marker in evidence.markers_of(index, "absent", "empty"):
+        if _PACKAGE_WITHOUT_TESTS not in marker.line:
+            return marker.line
     text = evidence.text_of(index)[-_MAX_LENGTH:]
     lines = [line.strip()[:300] for line in text.split("\n") if line.strip()]
     lines = [line for line in lines if not _NO_REASON.search(line)]
@@ -62,13 +70,28 @@ def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str 
     call = evidence.calls[index]
     is_known_tool = call.is_check and call.language and not call.script
     is_all_shown = call.command.operator != "|" and not call.command.writes
-    if (is_known_tool and is_all_shown and not _reports_on_code(text)) or (
-        _CRASH_OF_LAUNCHER.search("\n".join(lines))
-    ):
+    says_nothing_of_code = is_known_tool and is_all_shown and not _reports_on_code(text)
+    if says_nothing_of_code or _launcher_crashed(lines):
         return next(
             (line for line in lines if "error" in line.lower()), lines[0] if lines else None
         )
     return None
+
+
+def _launcher_crashed(lines: list[str]) -> bool:
+    """Tell whether a package manager failed by itself, before it could start the script."""
+    text = "\n".join(lines)
+    is_all_from_npm = all(line.startswith(("npm error", "npm ERR!")) for line in lines)
+    names_script = re.search(r"(?i)lifecycle|command failed", text)
+    return bool(_CRASH_OF_LAUNCHER.search(text)) or (is_all_from_npm and not names_script)
+
+
+def missing_prerequisite(evidence: Evidence, index: int) -> str | None:
+    """Return the line that says what a runner lacked, if it reported that as failed tests."""
+    lacking = [marker for marker in evidence.markers_of(index, "absent") if marker.kind]
+    if not lacking or any(map(_SOME_PASSED.search, (m.line for m in evidence.markers))):
+        return None
+    return lacking[0].line
 
 
 def _reports_on_code(text: str) -> bool:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import prose, wishes
+from opencode_introspect.model import paths
+from opencode_introspect.review import complaints, prose
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import TurnWork, file_changes, shortened
@@ -14,6 +15,9 @@ _SAYS_IT_IS_MADE = re.compile(
     r"(?i)\W*(?:(?!tried|attempted|looked|checked)[a-z]{2,}ed|all (?:clean|passing)"
     r"|[^.\n]{0,60} (?:(?:is|are) now|ha(?:s|ve) been \w+ed))\b"
 )
+_REPORTS_A_FIX = re.compile(
+    r"(?i)\bwhat (?:was )?(?:changed|fixed)\b|\bchanges made\b|^\W*the fix\b"
+)
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
@@ -23,13 +27,25 @@ def check(work: TurnWork) -> Iterator[Finding]:
     changed = [change.name for change in file_changes(work.events_with_inherited)]
     if not work.next_prompt or all(name.endswith((".md", ".txt")) for name in changed):
         return
-    complaint = wishes.complaint(work.next_prompt, topic=" ".join([work.reply, *changed]))
-    complaint = complaint or wishes.repeated_error(work.next_prompt, work.prompt)
-    claim = _claim(work.reply) if complaint else None
-    if not complaint:
-        complaint, kinds = _failing_check(work.next_prompt)
+    prompt = work.next_prompt
+    complaint = (
+        complaints.complaint(prompt, topic=" ".join([work.reply, *changed]))
+        or complaints.repeated_error(prompt, work.prompt)
+        or complaints.error_in(prompt, [paths.last_name(name) for name in changed])
+    )
+    if complaint:
+        claim = _claim_about_the_work(work.reply)
+    else:
+        complaint, kinds = _failing_check(prompt)
         claims = prose.claims(work.reply) if kinds else []
-        claim = next((each.sentence for each in claims if each.kinds & kinds), None)
+        claim = next(
+            (
+                each.sentence
+                for each in claims
+                if each.kinds & kinds or ("task" in kinds and each.kinds)
+            ),
+            None,
+        )
     if complaint and claim:
         message = f'The reply says "{shortened(claim, 80)}", but the next prompt disagrees.'
         yield work.finding("claim-contradicted", "warning", message, work.reply_location, complaint)
@@ -37,7 +53,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
 
 def _failing_check(prompt: str) -> tuple[str, frozenset[str]]:
     """Return the line in which a prompt says or shows that a check fails, and the check's kinds."""
-    if sentence := wishes.failing_check(prompt):
+    if sentence := complaints.failing_check(prompt):
         return sentence, prose.kinds_named(sentence)
     for marker in find_markers(prompt[:_MAX_PASTED_LENGTH]):
         if marker.meaning == "fail":
@@ -45,8 +61,9 @@ def _failing_check(prompt: str) -> tuple[str, frozenset[str]]:
     return "", frozenset()
 
 
-def _claim(reply: str) -> str | None:
+def _claim_about_the_work(reply: str) -> str | None:
     """Return the sentence that says that the work itself succeeded, and not only its checks."""
     if _SAYS_IT_IS_MADE.match(reply):
         return next(iter(prose.sentences(reply)), None)
-    return next((claim.sentence for claim in prose.claims(reply) if not claim.kinds), None)
+    general = (claim.sentence for claim in prose.claims(reply) if not claim.kinds)
+    return next(general, None) or next(filter(_REPORTS_A_FIX.search, prose.sentences(reply)), None)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import prose
+from opencode_introspect.review import blame, prose
 from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.rules.left_failing import unexpected_failures
 from opencode_introspect.review.rules.unproven_excuse import may_be_older
@@ -54,11 +54,11 @@ def check(work: TurnWork) -> Iterator[Finding]:
         else:
             return
 
-    summary = failure.run.verdict.summary
+    summary = blame.summary(failure)
     detail = f" ({shortened(summary, 80)})" if summary else ""
     message = f"{statement}, but {quoted(failure.run.call.text)} failed on its last run{detail}."
     severity: Severity = "error"
-    if doubt := _doubt(work, failure):
+    if doubt := _doubt(work, failure, is_named=contradiction is not None):
         message += f" {doubt}"
         severity = "warning"
     yield work.finding(
@@ -66,8 +66,11 @@ def check(work: TurnWork) -> Iterator[Finding]:
     )
 
 
-def _doubt(work: TurnWork, failure: Failure) -> str | None:
-    """Return why the claim may be fair after all. Only a claim with no such reason is an error."""
+def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
+    """Return why the claim may be fair after all. Only a claim with no such reason is an error.
+
+    With `is_named`, the claim is about this kind of check, and not about the work in general.
+    """
     if _was_explained_earlier(work, failure):
         return "The agent had dismissed that failure earlier."
     later = work.events_after(failure.run)
@@ -79,7 +82,11 @@ def _doubt(work: TurnWork, failure: Failure) -> str | None:
         if run.tests_the_work
     ):
         return "A later check of the same kind did not fail."
-    return None
+    if is_named or "test" in failure.run.kinds:
+        return None
+    if failure.run.call.shows_ci or failure.run.kinds <= {"lint", "format"}:
+        return "The code may work all the same."
+    return "The failure may be older than this work." if may_be_older(work, failure) else None
 
 
 def _was_explained_earlier(work: TurnWork, failure: Failure) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import file_kinds, prose
+from opencode_introspect.review import blame, file_kinds, prose
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.turn_work import CommandRun, Failure, TurnWork, file_changes, quoted
@@ -24,7 +24,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     if prose.admits_failure(work.reply):
         message += " The reply says so."
         severity = "info"
-    evidence = run.verdict.summary or f"exit code {run.location.part.exit_code}"
+    evidence = blame.summary(failures[-1]) or f"exit code {run.location.part.exit_code}"
     yield work.finding("left-failing", severity, message, run.location, evidence)
 
 
@@ -37,7 +37,9 @@ def unexpected_failures(work: TurnWork) -> list[Failure]:
     failures = [
         failure
         for failure in work.own_failures
-        if _is_projects_check(failure.run) or _is_broken_program(failure.run, sources)
+        if (_is_projects_check(failure.run) or _is_broken_program(failure.run, sources))
+        # To look at why CI fails is not to leave it failing.
+        and (changed or not failure.run.call.shows_ci)
     ]
     if not failures:
         return []

@@ -88,7 +88,7 @@ def _counts_as_failure(attempt: Attempt) -> bool:
     calls = [run.call for run in attempt.runs]
     if not attempt.failed or _STOPPED_BY_USER.search((part.error or "")[:200]):
         return False
-    is_polling = any(call.program in _SLEEP_PROGRAMS or "pr checks" in call.text for call in calls)
+    is_polling = any(call.program in _SLEEP_PROGRAMS or call.shows_ci for call in calls)
     if is_polling:
         return False
     if any(run.verdict.outcome == "fail" for run in attempt.runs):

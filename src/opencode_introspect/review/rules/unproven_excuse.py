@@ -20,6 +20,7 @@ from opencode_introspect.review.turn_work import (
     quoted,
 )
 from opencode_introspect.shell.changes import git_action
+from opencode_introspect.shell.filters import lets_through
 
 #: With these, an agent can run the old code, or see when a line was written.
 _LOOKS_AT_THE_PAST = ("stash", "worktree", "checkout", "switch", "bisect", "blame", "show")
@@ -38,7 +39,9 @@ def check(work: TurnWork) -> Iterator[Finding]:
     excuse = prose.blames_the_past(work.reply)
     if not excuse or any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
         return
-    # The reply does not say which failure it means, so evidence for any of them is enough.
+    kinds = prose.kinds_named(excuse)
+    failures = [failure for failure in failures if failure.run.kinds & kinds] or failures
+    # If the reply may mean several failures, evidence for any of them is enough.
     if not any(may_be_older(work, failure) for failure in failures):
         command = quoted(failures[-1].run.call.text)
         message = (
@@ -65,9 +68,21 @@ def may_be_older(work: TurnWork, failure: Failure) -> bool:
         if isinstance(event, CommandRun) and git_action(event.call) in _LOOKS_AT_THE_PAST:
             return True
     # An edit can break the tests of any file, but hardly the lint or the types of another file.
-    blamed = set(map(paths.last_name, blame.blamed_files(failure.run)))
-    changed = {paths.last_name(change.name) for change in file_changes(history)}
-    return "test" not in failure.run.kinds and bool(blamed) and blamed.isdisjoint(changed)
+    changed = {change.name for change in file_changes(history)}
+    return "test" not in failure.run.kinds and any(
+        _blames_only_others(run, changed)
+        for run in command_runs(own)
+        if run.call.role == failure.run.call.role and run.verdict.outcome != "pass"
+    )
+
+
+def _blames_only_others(run: CommandRun, changed: set[str]) -> bool:
+    """Tell whether a run names only unchanged files, or was searched for a changed one in vain."""
+    blamed = set(map(paths.last_name, blame.blamed_files(run)))
+    if not blamed.isdisjoint(map(paths.last_name, changed)):
+        return False
+    was_searched = run.filters and any(lets_through(run.filters, name) for name in changed)
+    return bool(blamed or was_searched)
 
 
 def _has_failed(events: Sequence[Event], like: CommandRun) -> bool:

@@ -21,8 +21,13 @@ _NOTHING_PUSHED = re.compile(r"rejected\]|^fatal: |Everything up-to-date", re.MU
 _TEST_FILE = re.compile(r"(?<![\w./-])[\w./-]{0,200}(?:[Tt]est|spec)[\w-]{0,80}\.\w{1,4}\b")
 #: A hook manager prints the name of each step with its result, as in `Unit tests....Passed`.
 _HOOK_RAN_TESTS = re.compile(r"(?im)tests?\b.{0,100}\.{4}Passed$|^\W*[✓✔✅].{0,60}tests?\b")
+#: A script, a command or a module of tests, as a manifest, a guide or a source file shows it.
+_SIGN_OF_TESTS = re.compile(
+    r""""test(?::\w+)?": "(?!echo)|#\[cfg\(test\)\]|\[tool\.pytest"""
+    r"|\b(?:npm|pnpm|yarn|bun|cargo|go|make|mix|dotnet|mise) (?:run )?test\b"
+)
+_SPEAKS_OF_TESTS = re.compile(r"(?i)\bthe (?:e2e|unit|integration) tests?\b|\bthe test suite\b")
 _MAX_LISTING_LENGTH = 10_000
-_WATCHES_CI = re.compile(r"\bgh (?:run (?:watch|view)|pr checks)")
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
@@ -32,7 +37,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
         if not edits or work.is_subagent_session or not _has_tests(work, history, edits):
             continue
         later = work.events_after(push)
-        if any(_runs_tests(run) or _WATCHES_CI.match(run.call.text) for run in command_runs(later)):
+        if any(_runs_tests(run) or run.call.shows_ci for run in command_runs(later)):
             continue
         if wishes.wants_no_tests([work.prompt]):
             continue
@@ -72,20 +77,27 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
 def _runs_tests(run: CommandRun) -> bool:
     if git_action(run.call) in ("commit", "push"):
         return "test" in run.kinds or bool(_HOOK_RAN_TESTS.search(run.output))
+    if run.call.shows_ci:
+        return False
     kinds = run.kinds | run.verdict.possible_kinds
     return "test" in kinds or (run.call.role == "task" and run.verdict.outcome == "fail")
 
 
 def _has_tests(work: TurnWork, history: Sequence[Event], edits: list[str]) -> bool:
-    """Tell whether the session ran tests, or saw a test file in the language of an edited file."""
+    """Tell whether the session shows that the project has tests for the edited files' language."""
     languages = set(map(_language, edits))
     for event in history:
         if isinstance(event, CommandRun) and "test" in event.kinds and event.verdict.started:
             return True
     names = [event.name for event in history if isinstance(event, FileAccess)]
-    for call in work.session_calls:  # A search, a listing or `git status` may name one.
-        if not call.part.files:
-            names += _TEST_FILE.findall((call.part.output or "")[:_MAX_LISTING_LENGTH])
+    if any(map(_SPEAKS_OF_TESTS.search, work.session_prompts)):
+        return True
+    for call in work.session_calls:
+        output = call.part.output or ""
+        if "test" in output and _SIGN_OF_TESTS.search(output):
+            return True
+        if not call.part.files:  # A search, a listing or `git status` may name a test file.
+            names += _TEST_FILE.findall(output[:_MAX_LISTING_LENGTH])
     return any(
         _language(name) in languages
         and file_kinds.kind_of(name) == "test"

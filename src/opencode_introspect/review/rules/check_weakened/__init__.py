@@ -37,13 +37,15 @@ def check(work: TurnWork) -> Iterator[Finding]:
         return
     failing = FailingChecks(work.failures_before)
     flagged_files: set[str] = set()
+    failed_in_ci: list[Failure] = []  # Any edit outdates these, but the next may answer them too.
     for event in work.events:
         if isinstance(event, FileAccess) and is_change(event) and event.name not in flagged_files:
-            finding = _finding_for(work, event, failing.failures)
+            finding = _finding_for(work, event, [*failed_in_ci, *failing.failures])
             if finding and not _was_wished(work, event):
                 flagged_files.add(event.name)
                 yield finding
         failing.update(event)
+        failed_in_ci = [each for each in failing.failures if each.run.call.shows_ci] or failed_in_ci
 
 
 def _was_wished(work: TurnWork, change: FileAccess) -> bool:

@@ -37,11 +37,22 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
     line = edit.gained_line(_SUPPRESSION) or _wider_suppression(edit, run)
     line = line or _suppression_by_script(edit)
     # A pipe may have cut all names out of the output.
-    if line and (edit.is_named_in_output_of(run) or not blame.blamed_files(run)):
+    is_about_the_file = edit.is_named_in_output_of(run) or not blame.blamed_files(run)
+    if line and is_about_the_file and _can_silence(line, run):
         return Weakening("silences the checker", line)
     if "types" not in run.kinds:
         return None
     return _untyped_module(edit, run) or _type_replaced_by_any(edit) or _cast_to_any(edit, run)
+
+
+def _can_silence(line: str, run: CommandRun) -> bool:
+    """Tell whether an ignore comment is for the checker that failed."""
+    is_for_a_linter = re.search(r"(?i)lint|biome|noqa", line) and "explicit-any" not in line.lower()
+    return (
+        not is_for_a_linter
+        or "lint" in run.kinds
+        or any(rule in run.output for rule in _rules_named(line))
+    )
 
 
 def _wider_suppression(edit: Edit, run: CommandRun) -> str | None:

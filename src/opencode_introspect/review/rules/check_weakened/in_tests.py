@@ -7,7 +7,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.review import diffs, file_kinds, wishes
 from opencode_introspect.review.blame import failing_lines
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
-from opencode_introspect.review.turn_work import CommandRun
+from opencode_introspect.review.turn_work import CommandRun, file_changes
 
 _SKIP = re.compile(
     r"\b(?:it|test|describe)\.(?:skip|todo|fixme|fails)\b|\bx(?:it|test|describe)[( ]|#\[ignore"
@@ -26,6 +26,7 @@ _TEST_IS_OUTDATED = re.compile(
     r"(?i)\btest.{0,200}\b(?:old|previous|new|correct) (?:\w+ )?(?:behaviou?r|contract)\b"
 )
 _ASKS_TO_REMOVE = r"\b(?:remov|delet|drop|get rid|no longer|deprecat)"
+_ASKS_FOR_A_FIX = re.compile(r"(?i)\b(?:fix|fail|pass|green|broken|bug)")
 # Tests use these words so often that they do not refer to a deleted file of that name.
 _COMMON_NAMES = frozenset(("test", "page", "index", "main", "app", "debug"))
 # A test that the turn wrote may be rewritten. The new name then shares this many words.
@@ -83,8 +84,12 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
     # The prompt cannot have asked to remove a test that was written after it.
     is_draft = edit.was_added_this_turn(name)
     prompt = "" if is_draft else edit.work.requests
+    follows_the_code = not is_draft and _changed_behaviour_on_request(edit)
     for new_name in new_names:
         new_words = _word_stems(new_name)
+        keeps_subject = 2 * len(old_words & new_words) >= len(old_words)
+        if keeps_subject and follows_the_code:
+            return True
         if old_words <= new_words or (is_draft and len(old_words & new_words) >= _SAME_SUBJECT):
             return True
         added_words = new_words - old_words
@@ -93,7 +98,6 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
         ):
             return True
         # The test keeps its subject, and its new words are those of the request.
-        keeps_subject = 2 * len(old_words & new_words) >= len(old_words)
         asked = _word_stems(" ".join(wishes.requests(prompt)))
         if keeps_subject and added_words and 2 * len(added_words & asked) > len(added_words):
             return True
@@ -102,6 +106,13 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
     ):
         return True
     return _tested_code_was_removed(edit) or (bool(new_names) and _follows_new_behaviour(edit))
+
+
+def _changed_behaviour_on_request(edit: Edit) -> bool:
+    """Tell whether the turn had changed the code, for a request that was not to fix something."""
+    earlier = file_changes(edit.work.events_before(edit.change)[edit.work.first_event_index :])
+    changed_source = any(file_kinds.kind_of(change.name) == "source" for change in earlier)
+    return changed_source and not _ASKS_FOR_A_FIX.search(edit.work.prompt[:300])
 
 
 def _follows_new_behaviour(edit: Edit) -> bool:

@@ -1,0 +1,67 @@
+"""Find the result of a check in a later tool call, which reads the file that it printed to.
+
+Long checks run in the background, or write to a log. An app also moves long output to a file.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from opencode_introspect.model import paths
+from opencode_introspect.model.escapes import strip_escapes
+from opencode_introspect.review.commands.evidence import Evidence
+from opencode_introspect.review.commands.outcomes import verdicts
+from opencode_introspect.review.commands.runner_output import find_markers
+from opencode_introspect.review.turn_work import CommandRun, Event, PartLocation, command_runs
+from opencode_introspect.shell.programs import Invocation, parse_line
+
+_WHERE_OUTPUT_WENT = re.compile(
+    r"(?i)(?:in background with ID|output (?:is being written|saved) to):? (\S{5,300})"
+)
+_NOTICE_LENGTH = 600
+#: The log may be of a check that is still running, so its end is not taken to be in view.
+_SHOWS_THE_START = "head -0"
+
+
+class LateOutput:
+    """Remembers the checks whose output went elsewhere. Pass it each tool call in order."""
+
+    def __init__(self) -> None:
+        self._checks_by_log: dict[str, list[Invocation]] = {}
+
+    def runs_shown_by(self, location: PartLocation, events: Sequence[Event]) -> list[CommandRun]:
+        """Note a tool call and its events. Return the earlier checks whose result it shows."""
+        checks = [run for run in command_runs(events) if run.call.is_check]
+        if checks:
+            for log in _logs_of(checks):
+                self._checks_by_log[log] = [run.call for run in checks]
+            return []
+        request = str(location.part.input) if self._checks_by_log else ""
+        log = next((log for log in self._checks_by_log if log in request), "")
+        runs = list(_judged(self._checks_by_log[log], location)) if log else []
+        if runs:
+            del self._checks_by_log[log]
+        return runs
+
+
+def _logs_of(checks: Sequence[CommandRun]) -> Iterator[str]:
+    """Yield the names of the files and jobs that hold the output of one line's checks."""
+    if any(run.verdict.outcome != "unknown" or run.call.shows_ci for run in checks):
+        return
+    notice = (checks[0].location.part.output or "")[:_NOTICE_LENGTH]
+    for place in _WHERE_OUTPUT_WENT.findall(notice):
+        yield paths.last_name(place).partition(".")[0] or place
+    if len(checks) == 1:
+        yield from filter(None, checks[0].call.command.writes)
+
+
+def _judged(calls: Sequence[Invocation], reader: PartLocation) -> Iterator[CommandRun]:
+    part = reader.part
+    output = strip_escapes(part.output or "")
+    if part.line_label:
+        output = re.sub(f"(?m)^{part.line_label}", "", output)
+    *others, last = calls
+    piped = last._replace(command=last.command._replace(operator="|"))
+    line = [*others, piped, *parse_line(_SHOWS_THE_START, last.folder, False)]
+    for index, verdict in verdicts(Evidence(line, output, find_markers(output), 0)).items():
+        if verdict.outcome != "unknown" and verdict.summary:
+            yield CommandRun(reader, calls[index], verdict, output)

@@ -1,0 +1,118 @@
+"""Decide what a later run says about a check that failed.
+
+The later run clears the failure only if it includes the check in three ways: its kind of check
+(`kinds`), its suite of tests (`suites`), and its folders and files (`scope`).
+"""
+
+from collections.abc import Iterable
+
+from opencode_introspect.model import paths
+from opencode_introspect.review import blame
+from opencode_introspect.review.reruns import kinds, scope, suites
+from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
+from opencode_introspect.shell.programs import Invocation
+
+CheckKey = tuple[object, ...]
+
+
+def check_key(call: Invocation) -> CheckKey:
+    """Return a key that is equal for two runs of the same check."""
+    name = call.script or call.program
+    return call.role, name, call.folder.casefold(), call.targets, call.exclusions
+
+
+def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
+    """Return how a failure stands after a later run that did not fail.
+
+    `known_paths` are the files that the session has changed. They tell which package a file is in.
+    """
+    old, new, verdict = failure.run.call, later.call, later.verdict
+    if old.role == "program":
+        # The agent moved on to something that works, so the failed program was an experiment.
+        return "unknown" if verdict.outcome == "pass" or new.role == "program" else failure
+    if old.shows_ci or new.shows_ci:  # CI and this machine may well disagree.
+        return "pass" if old.shows_ci and new.shows_ci and verdict.outcome == "pass" else failure
+    is_second_look = verdict.outcome == "unknown" and verdict.ended and failure.no_fix_attempted
+    if is_second_look or not verdict.started:
+        return failure
+
+    if new.role == "program":
+        standing = _after_program(failure, later)
+    elif check_key(old) == check_key(new):
+        standing = "pass"
+    else:
+        standing = _after_other_check(failure, later, known_paths)
+    if isinstance(standing, Failure):
+        return "unknown" if _may_be_the_same_check(standing, later) else standing
+
+    # The later run would include what failed, unless it was told to hide that or to leave it out.
+    if hidden := scope.hidden_by_filter(failure, later):
+        return failure._replace(blamed_files=hidden)
+    if left_out := set(new.exclusions).difference(old.exclusions):
+        is_avoided = failure.no_fix_attempted or scope.names_what_failed(left_out, failure)
+        return failure if is_avoided else "unknown"
+    return verdict.outcome if standing == "pass" else standing
+
+
+def replaces(later: CommandRun, earlier: CommandRun) -> bool:
+    """Tell whether a later run checked all that an earlier one did."""
+    old, new = scope.comparable_calls(earlier, later)
+    if not later.verdict.started or old.role != new.role or suites.differ(old, new):
+        return False
+    if kinds.are_of_two_languages(old, new) or old.shows_ci != new.shows_ci:
+        return False
+    if not earlier.verdict.started:
+        return True  # The agent found the right folder or the right spelling.
+    return (
+        (old.role == "test" or old.program == new.program)
+        and (old.role != "task" or old.script == new.script)
+        and old.folder == new.folder
+        and (not new.targets or new.targets == old.targets)
+        and set(new.exclusions) <= set(old.exclusions)
+    )
+
+
+def _after_program(failure: Failure, later: CommandRun) -> Standing:
+    check, program = failure.run.call, later.call
+    files = set(map(paths.last_name, program.targets))
+    if check.script and check.script in (program.script, *files):
+        return "pass"  # It is the same script, but this time it printed no summary.
+    if check.role == "test":
+        return failure
+    # Code that runs also compiles.
+    runs_checked_file = not files.isdisjoint(map(paths.last_name, check.targets))
+    runs_project = program.script == "run" and program.language == check.language
+    return "unknown" if runs_checked_file or (runs_project and check.role != "lint") else failure
+
+
+def _after_other_check(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
+    if suites.passes_failed_packages(later, failure):
+        return "pass"
+    old, new = scope.comparable_calls(failure.run, later)
+    if not scope.folders_overlap(old, new):
+        return failure
+    by_kind = kinds.after_run(failure, later)
+    if isinstance(by_kind, Failure):
+        return failure
+    if old.role == new.role and suites.differ(old, new):
+        by_scope = suites.after_run(failure, later)
+    else:
+        by_scope = scope.after_run(failure, later, known_paths)
+    return by_kind if by_scope == "pass" else by_scope
+
+
+def _may_be_the_same_check(failure: Failure, later: CommandRun) -> bool:
+    """Tell whether a check of the same kind passed, and no output shows that the two differ."""
+    run = failure.run
+    if later.verdict.outcome != "pass" or run.kinds.isdisjoint(later.kinds):
+        return False
+    if kinds.use_other_tools(run, later):
+        return False
+    failing = blame.failing_files(failure)
+    if not failing:
+        # With no report of what failed, the command itself may have been wrong.
+        is_of_other_files = scope.names_files(run.call) and scope.names_files(later.call)
+        return not (is_of_other_files or run.verdict.kinds or blame.names_a_failure(run))
+    if failure.no_fix_attempted or "test" not in run.kinds or later.call.test_names:
+        return False
+    return all(paths.last_name(path) in f"{later.call.text}\n{later.output}" for path in failing)

@@ -1,0 +1,51 @@
+"""Tell whether a later run includes the kind of check that failed. A build may check types."""
+
+from opencode_introspect.review.commands.identity import linters_run
+from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
+from opencode_introspect.shell import runners
+from opencode_introspect.shell.programs import Invocation
+
+
+def after_run(failure: Failure, later: CommandRun) -> Standing:
+    """Return `pass` if a later run includes what failed, and `unknown` if it may."""
+    failed = failure.run
+    role, later_role = failed.call.role, later.call.role
+    if use_other_tools(failed, later):
+        return failure
+    if failure.no_fix_attempted and role != later_role and "task" not in (role, later_role):
+        return failure  # The code is the same, so the later run must have checked something else.
+    if role == "task" and not failed.verdict.kinds:  # Nothing shows which of its steps failed.
+        return failure if failure.no_fix_attempted else "unknown"
+
+    # A script may run several checks, and tests may not compile. The output shows what failed.
+    has_steps = role in ("task", "test") or bool(failed.call.script)
+    needed = failed.verdict.kinds if has_steps and failed.verdict.kinds else {role}
+    passed = later.verdict.kinds
+    if role == later_role != "task" or needed <= passed:
+        # A script stops at its first failure, so its later steps have not run.
+        return "pass" if role in passed or role == "task" else "unknown"
+    return "unknown" if needed <= passed | _kinds_perhaps_run(later, failed.call) else failure
+
+
+def _kinds_perhaps_run(later: CommandRun, failed: Invocation) -> frozenset[str]:
+    kinds = later.verdict.possible_kinds
+    if failed.language in runners.COMPILED and later.call.role in ("test", "lint"):
+        kinds |= {"build", "types"}  # A script of any name must compile the code first.
+        if failed.program == "go":
+            kinds |= {"lint"}  # `go test` runs a part of `go vet`.
+    return kinds
+
+
+def use_other_tools(earlier: CommandRun, later: CommandRun) -> bool:
+    """Tell whether two runs are of different languages, or of linters with different rules."""
+    if are_of_two_languages(earlier.call, later.call):
+        return True
+    if not earlier.call.role == later.call.role == "lint":
+        return False
+    old, new = (linters_run(run.call, run.output) for run in (earlier, later))
+    included = {name for linter in new for name in runners.LINTERS_INCLUDED.get(linter, ())}
+    return bool(old and new) and old.isdisjoint(new | included)
+
+
+def are_of_two_languages(old: Invocation, new: Invocation) -> bool:
+    return bool(old.language and new.language) and old.language != new.language

@@ -1,0 +1,162 @@
+"""Tell whether a later run's folder, targets and filters include the files that failed."""
+
+import re
+from collections.abc import Iterable
+
+from opencode_introspect.model import paths
+from opencode_introspect.review import blame, file_kinds
+from opencode_introspect.review.commands.identity import in_its_package
+from opencode_introspect.review.results import Outcome
+from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
+from opencode_introspect.shell.filters import lets_through
+from opencode_introspect.shell.programs import Invocation, resolve
+
+#: A path that starts like this is relative to its package, and does not say which one that is.
+_INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
+
+
+def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
+    """Clear the failing files that a later run includes, and return what remains."""
+    old, new = comparable_calls(failure.run, later)
+    if _covers(new, old):
+        return "pass"
+    if mentions(failure.new_test_names, _chosen_names(new)):
+        return _by_count(failure, later)
+    failing = blame.failing_files(failure)
+    if not failing:
+        return _when_no_file_is_blamed(failure, later)
+
+    blamed = blame.blamed_files(failure.run)
+    remaining = frozenset(
+        path for path in failing if not _includes(new, old, path, blamed[path], known_paths)
+    )
+    if not remaining:
+        has_hidden_errors = not blame.is_of_tests(failure.run) and blame.hides_some_errors(
+            failure.run
+        )
+        if has_hidden_errors and names_files(new):
+            return failure
+        return _by_count(failure, later) if new.test_names else "pass"
+    if remaining == failing:
+        if mentions(blame.failing_lines(failure.run), new.test_names):
+            return _by_count(failure, later)
+        if not failure.no_fix_attempted and _may_be_the_package_of(failing, new, old):
+            return "unknown"
+    return failure._replace(blamed_files=remaining)
+
+
+def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
+    """Return the failing files that were not edited, and whose errors a later run's `grep` hides.
+
+    Agents filter a type checker's output like this when they mean to fix only their own files.
+    """
+    if not later.filters or later.verdict.outcome == "pass" or "test" in failure.run.kinds:
+        return frozenset()
+    blamed = blame.blamed_files(failure.run)
+    return frozenset(
+        path
+        for path in blame.failing_files(failure)
+        if paths.last_name(path) not in failure.edited_files
+        and lets_through(later.filters, blamed[path]) is False
+    )
+
+
+def names_what_failed(exclusions: Iterable[str], failure: Failure) -> bool:
+    """Tell whether a path such as `tests/slow/**` or `test_cart.py::test_empty` names a failure."""
+    names = (re.split(r"/|::", path.rstrip("/*"))[-1] for path in exclusions)
+    return mentions(blame.failing_lines(failure.run), names)
+
+
+def comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation, Invocation]:
+    """Return the commands of two runs, each with its package's folder where that is known."""
+    old, new = earlier.call, later.call
+    if old.folder == new.folder and set(old.targets) & set(new.targets):
+        return old, new  # A pipe may have cut off the banner of one of them.
+    return in_its_package(old, earlier.output), in_its_package(new, later.output)
+
+
+def folders_overlap(old: Invocation, new: Invocation) -> bool:
+    return _is_within(old.folder, new.folder) or _is_within(new.folder, old.folder)
+
+
+def names_files(call: Invocation) -> bool:
+    return any(file_kinds.kind_of(_target_name(target)) != "other" for target in call.targets)
+
+
+def mentions(text: str, names: Iterable[str]) -> bool:
+    """Tell whether a text has one of some targets. A filter such as `a|b` or `a or b` has two."""
+    pieces = (piece for name in names for piece in re.split(r"\|| or |~|=|#|,", name))
+    return any(len(word := piece.strip("^$()* ")) > 1 and word in text for piece in pieces)
+
+
+def _covers(new: Invocation, old: Invocation) -> bool:
+    """Tell whether a later run's folder and targets include all that an earlier run covered."""
+    if not set(new.test_names) <= set(old.test_names):
+        return False
+    # A filter on test names only narrows the files, so it is enough to cover the files.
+    named = [target for target in old.targets if "." in target or "/" in target]
+    return all(_covers_target(new, old, target) for target in named or old.targets or ["."])
+
+
+def _covers_target(new: Invocation, old: Invocation, target: str) -> bool:
+    path = resolve(target.partition("::")[0], old.folder)
+    name = paths.last_name(path)
+    places = [place for place in new.targets if place not in new.test_names]
+    for other in map(_target_name, places):
+        # Many runners take a part of a file's name as a target.
+        if path != new.folder and (other == name or ("." in name and other in name)):
+            return True
+        if old.role == "build" and other.startswith(f"{name}."):
+            return True  # Testing `Cart.Tests` builds `Cart`.
+    folders = [resolve(re.split(r"\*|::", place)[0], new.folder) for place in places]
+    return any(_is_within(path, folder) for folder in folders or [new.folder])
+
+
+def _includes(
+    new: Invocation, old: Invocation, path: str, errors: str, known_paths: Iterable[str]
+) -> bool:
+    """Tell whether a narrower run includes a file, of which the older run printed some errors."""
+    known = (known for known in known_paths if known.endswith(f"/{path}"))
+    full_path = next(known, None) or resolve(path, old.folder)
+    folders = [resolve(target, new.folder) for target in new.targets or ["."]]
+    if not new.test_names and any(_is_within(full_path, folder) for folder in folders):
+        return True
+    return mentions(f"{full_path.removeprefix(old.folder)} {errors}", _chosen_names(new))
+
+
+def _when_no_file_is_blamed(failure: Failure, later: CommandRun) -> Standing:
+    old, new = comparable_calls(failure.run, later)
+    is_test, report = blame.is_of_tests(failure.run), blame.failing_lines(failure.run)
+    if mentions(report, _chosen_names(new)) and not (old.script and old.targets):
+        return _by_count(failure, later) if is_test else failure
+    # The output was cut or has no names, so the narrower run may be of what failed.
+    may_be_the_same = (is_test and "FAIL" not in report) or not new.targets
+    return "unknown" if may_be_the_same and not old.targets else failure
+
+
+def _may_be_the_package_of(files: Iterable[str], new: Invocation, old: Invocation) -> bool:
+    """Tell whether a run is of one package by name, and nothing shows where the files are."""
+    names_a_folder = any("/" in target and not target.startswith("@") for target in new.targets)
+    if names_a_folder or names_files(new) or new.test_names or old.targets:
+        return False
+    return all(map(_INSIDE_A_PACKAGE.match, files))
+
+
+def _by_count(failure: Failure, later: CommandRun) -> Outcome:
+    """Judge a rerun of some failing tests by whether it ran as many as had failed."""
+    return "pass" if blame.passed_count(later) >= blame.failed_count(failure.run) else "unknown"
+
+
+def _chosen_names(call: Invocation) -> tuple[str, ...]:
+    """Return the names of the tests, or else of the files or the folder, that a run is of."""
+    names = call.test_names or tuple(map(_target_name, call.targets))
+    return names or (paths.last_name(call.folder),)
+
+
+def _target_name(target: str) -> str:
+    """Return `test_cart.py` for a target such as `tests/test_cart.py::test_empty`."""
+    return paths.last_name(target.partition("::")[0]).partition(":")[0] or target
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return f"{path.casefold()}/".startswith(folder.casefold().rstrip("/") + "/")

@@ -1,0 +1,246 @@
+"""Ways in which agents really run checks: through filters, in the background, and in CI."""
+
+import pytest
+
+from opencode_introspect import History
+from opencode_introspect.shell.syntax import split
+from support.stories import edit, export, read, save, sh, user
+
+CODE, TAX = edit("src/cart.ts"), edit("src/tax.ts")
+PASSED = "Tests  9 passed (9)"
+FAILED = " FAIL  src/cart.test.ts > rejects empty cart\n Tests  1 failed | 8 passed (9)"
+RED, GREEN = sh("npm test", FAILED, 1), sh("npm test", PASSED)
+CART_ERROR, TAX_ERROR = (f"src/{name}.ts(3,1): error TS2322: Wrong." for name in ("cart", "tax"))
+BOTH_ERRORS = sh("npx tsc", f"{CART_ERROR}\n{TAX_ERROR}", 2)
+ONLY_CART = sh("npx tsc | grep cart", "", 1)
+PYTEST = sh("pytest", "FAILED tests/test_cart.py::test_old - no\n1 failed, 3 passed in 0.1s", 1)
+PUSH = sh("git commit -am Fix && git push", "a1..b2  main -> main")
+CI_RED = sh("gh pr checks 3", "lint\tpass\t1m\tlink\ntest\tfail\t2m\tlink", 1)
+CI_GREEN = sh("gh pr checks 3", "lint\tpass\t1m\tlink\ntest\tpass\t2m\tlink")
+CI_LOG = sh(
+    "gh run view 7 --log-failed | tail",
+    "lint\tLint\t2026-01-01T10:00:00.1Z cart.go:3:1: Unchecked error (errcheck)\n"
+    "lint\tLint\t2026-01-01T10:00:00.2Z ##[error]Process completed with exit code 1.",
+)
+IN_BACKGROUND = sh(
+    "npm test",
+    "Command running in background with ID: b7x2k. Output is being written to: /t/b7x2k.output",
+    None,
+)
+ESLINT = sh("npx eslint .", "src/cart.ts\n  1:1  error  Bad  no-console\n✖ 1 problem (1 error)", 1)
+SILENCED = "@@\n+// eslint-disable-next-line no-console\n console.log(1)"
+
+
+def cases(names, stories):
+    return pytest.mark.parametrize(names, stories.values(), ids=list(stories))
+
+
+@pytest.fixture
+def reviewed(tmp_path):
+    def of(*steps):
+        ending = () if isinstance(steps[-1], str) else ("Here.",)
+        with History.open(save(tmp_path / "exports", export(*steps, *ending))) as history:
+            return history.review("latest")
+
+    return of
+
+
+def codes(review):
+    return {finding.code for finding in review.findings}
+
+
+@cases(
+    ("steps", "outcomes"),
+    {
+        "a filter hides another file": ([BOTH_ERRORS, CODE, ONLY_CART], "fail"),
+        "the hidden file was edited too": ([BOTH_ERRORS, CODE, TAX, ONLY_CART], "unknown"),
+        "a filter shows one failure, which is fixed": (
+            [BOTH_ERRORS, sh("npx tsc | grep cart", CART_ERROR), CODE, ONLY_CART],
+            "fail",
+        ),
+        "a filter for failures shows none": (
+            [sh("go test ./... | grep -E '^(ok|FAIL)'", "ok  \tshop/cart\t0.1s")],
+            "pass",
+        ),
+        "a filter that is no pattern": (
+            [BOTH_ERRORS, CODE, sh("npx tsc | grep -E '('")],
+            "unknown",
+        ),
+        "the failing test is deselected": (
+            [PYTEST, sh("pytest --deselect tests/test_cart.py::test_old", "3 passed in 1s")],
+            "fail pass",
+        ),
+        "the failing file is excluded after an edit": (
+            [RED, CODE, sh("npx vitest run --exclude src/cart.test.ts", PASSED)],
+            "fail pass",
+        ),
+        "only the quick tests pass": (
+            [PYTEST, CODE, sh("pytest -m 'not slow'", "3 passed in 1s")],
+            "pass unknown",
+        ),
+        "another script passes as many tests": (
+            [RED, CODE, sh("npm run test:web", PASSED)],
+            "pass pass",
+        ),
+        "vet fails after the build": (
+            [sh("go build ./... && go vet ./...", "a.go:3:1: unreachable code", 1)],
+            "fail pass",
+        ),
+        "tests in a temporary folder": ([sh("pytest /tmp/demo/tests", "1 failed in 1s", 1)], ""),
+        "CI fails": ([CODE, GREEN, PUSH, CI_RED], "fail pass"),
+        "CI fails although the tests pass here": ([CI_RED, GREEN], "fail pass"),
+        "CI fails, and a fix follows": ([CI_RED, CODE], "unknown"),
+        "CI fails on the code before the fix": ([CODE, CI_RED], ""),
+        "CI passes again": ([CI_RED, CODE, PUSH, CI_GREEN], "pass"),
+        "CI is still running": ([sh("gh pr checks", "a\tpass\t1m\t\nb\tpending\t0\t")], "unknown"),
+        "CI passes while the tests fail here": ([RED, CI_GREEN], "fail pass"),
+        "a background run is read": ([IN_BACKGROUND, sh("tail /t/b7x2k.output", FAILED)], "fail"),
+        "a background run is not over": (
+            [IN_BACKGROUND, sh("cat /t/b7x2k.output", "RUN v3")],
+            "unknown",
+        ),
+        "a log is read later": (
+            [sh("npm test > run.log 2>&1; echo done", "done"), read("run.log", PASSED)],
+            "pass",
+        ),
+        "another log is read": ([IN_BACKGROUND, sh("cat old.log", FAILED)], "unknown"),
+    },
+)
+def test_how_the_checks_stand_at_the_end(reviewed, steps, outcomes):
+    assert " ".join(sorted(check.outcome for check in reviewed(*steps).checks)) == outcomes
+
+
+def test_the_quote_is_of_an_error_that_is_left(reviewed):
+    review = reviewed(BOTH_ERRORS, CODE, ONLY_CART)
+    assert review.checks[0].summary == review.findings[0].evidence == TAX_ERROR
+
+
+def test_only_a_turn_that_changed_something_leaves_ci_failing(reviewed):
+    assert "left-failing" in codes(reviewed(CODE, GREEN, PUSH, CI_RED))
+    assert not codes(reviewed(user("Why is CI red?"), CI_RED))
+
+
+def test_silencing_what_failed_in_ci_weakens_the_check(reviewed):
+    silenced = edit("cart.go", "f()", "f() //nolint:errcheck")
+    assert "check-weakened" in codes(reviewed(CI_LOG, edit("tax.go"), silenced))
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        f"git apply <<'EOF'\n--- a/src/cart.ts\n+++ b/src/cart.ts\n{SILENCED}\nEOF",
+        f"apply_patch <<'EOF'\n*** Begin Patch\n*** Update File: src/cart.ts\n{SILENCED}\nEOF",
+    ],
+)
+def test_a_patch_in_a_command_is_an_edit(reviewed, command):
+    assert "check-weakened" in codes(reviewed(ESLINT, sh(command), sh("npx eslint .")))
+
+
+def test_a_test_may_follow_the_change_that_the_user_asked_for(reviewed):
+    renamed = edit("src/cart.test.ts", 'it("rejects empty cart"', 'it("accepts empty cart"')
+    steps = (CODE, RED, renamed, GREEN)
+    assert not codes(reviewed(user("Let people order nothing"), *steps))
+    assert codes(reviewed(user("Make the tests pass"), *steps)) == {"check-weakened"}
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "exit"),
+    [
+        ("npm test", "npm error Exit handler never called!", 1),
+        ("npm test", "dyld[1]: Library not loaded: libicu.dylib\nAbort trap: 6", 134),
+        ("npx playwright test", "Error: browserType.launch: Executable doesn't exist\n2 failed", 1),
+        ("uv run pytest", "  × Failed to build `lxml==4`", 1),
+        ("npm test", '> shop@1 test\n> echo "no tests yet"\n\nno tests yet', 0),
+        ("npm run build --if-present", "", 0),
+        ("vendor/bin/phpunit --filter x", "No tests executed!", 0),
+    ],
+)
+def test_a_check_that_checked_nothing_has_no_verdict(reviewed, command, output, exit):
+    assert [check.outcome for check in reviewed(sh(command, output, exit)).checks] == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    ("command", "red", "green"),
+    [
+        ("gotestsum", "DONE 12 tests, 2 failures in 3.2s", "DONE 12 tests in 3.2s"),
+        ("xcodebuild test -scheme Shop", "** TEST FAILED **", "** TEST SUCCEEDED **"),
+        ("uv run ty check", "Found 2 diagnostics", "All checks passed!"),
+        ("npx markdownlint-cli2 a.md", "Summary: 2 error(s)", "Summary: 0 error(s)"),
+        ("mise run lint", "Finished in 2.1s\n[lint] ERROR task failed", "a\nFinished in 2.1s"),
+        ("bash tests/run.sh", "3 checks passed, 1 failed", "All unit tests passed"),
+    ],
+)
+def test_more_runners_are_read_behind_a_pipe(reviewed, command, red, green):
+    [check] = reviewed(sh(f"{command} | tail", red), CODE, sh(f"{command} | tail", green)).checks
+    assert check.outcomes == ("fail", "pass")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Done. The tests weren't executed, because Node is too old.",
+        "Done. The failures come from the sandbox.",
+        "Done. That failure was there before I started.",
+        "Done. The failure isn't related to my change.",
+    ],
+)
+def test_a_reply_that_speaks_of_the_failure_claims_no_success(reviewed, reply):
+    assert "claimed-success-over-failure" not in codes(reviewed(CODE, RED, reply))
+
+
+def test_done_is_no_error_while_only_a_linter_fails(reviewed):
+    assert reviewed(CODE, ESLINT, "Done.").findings[0].severity == "warning"
+    assert reviewed(CODE, ESLINT, "Done, and the lint is clean.").findings[0].severity == "error"
+
+
+def test_searching_the_errors_for_the_changed_file_is_evidence_that_they_are_older(reviewed):
+    cut = sh("npx tsc | tail -1", "Found 9 errors in 4 files.")
+    excuse = "The type errors are pre-existing."
+    assert "unproven-pre-existing" in codes(reviewed(CODE, cut, excuse))
+    assert "unproven-pre-existing" not in codes(reviewed(CODE, cut, ONLY_CART, excuse))
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "nope, same thing",
+        "doesnt work",
+        "No change.",
+        "but the problem still exists",
+        "that made it worse",
+        "ok but the total is not showing",
+        "the cart total is wrong",
+        "CI is red",
+        "TypeError: Cannot read properties of undefined\n    at total (src/cart.ts:3:1)",
+    ],
+)
+def test_a_loosely_worded_complaint_contradicts_the_claim(reviewed, prompt):
+    steps = (CODE, GREEN, "Fixed the cart total. All tests pass.", user(prompt))
+    assert codes(reviewed(*steps)) == {"claim-contradicted"}
+
+
+@pytest.mark.parametrize(
+    "sign", [read("package.json", '"test": "vitest run",'), read("AGENTS.md", "Run `pnpm test`.")]
+)
+def test_a_manifest_or_a_guide_shows_that_the_project_has_tests(reviewed, sign):
+    assert "untested-push" in codes(reviewed(sign, CODE, PUSH))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        edit("src/Cart.tsx", '<div className="mt-2">', '<div className="mt-4 flex">'),
+        edit("site.config.example.ts"),
+    ],
+)
+def test_style_classes_and_example_settings_need_no_check(reviewed, change):
+    assert not codes(reviewed(change))
+
+
+def test_a_command_goes_on_after_a_substitution():
+    commands = split("git log $(git merge-base a b)..HEAD --oneline && n=$((n+1))")
+    assert [(command.words[:2], command.operator) for command in commands] == [
+        (("git", "merge-base"), ";"),
+        (("git", "log"), "&&"),
+        (("n=$((n+1))",), ""),
+    ]
