@@ -11,6 +11,7 @@ from opencode_introspect.history import History, Result
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
+    from opencode_introspect.export.results import Export
     from opencode_introspect.review.results import Overview, Review
     from opencode_introspect.search.results import Hit, SessionHits
     from opencode_introspect.secrets.masking import Masker
@@ -83,6 +84,10 @@ class MaskedHistory(History):
             masker = self.masker()
             options["on_partial"] = lambda overview: on_partial(masker.mask(overview))
         return super().review_all(**options)
+
+    def export(self, *arguments: Any, **options: Any) -> Export:
+        options.setdefault("redact_data", True)
+        return super().export(*arguments, **options)
 
     def sql(self, *arguments: Any, **options: Any) -> Table:
         options["masker"] = self.masker()

@@ -10,7 +10,7 @@ from opencode_introspect.errors import NoDataError, SourceError, StorageError
 from opencode_introspect.secrets import pack_scan
 from opencode_introspect.secrets.masking import Masker
 from opencode_introspect.secrets.ordinary_words import is_ordinary_word
-from opencode_introspect.secrets.pack_scan import IndexedPack, PackKey, RuleByValue
+from opencode_introspect.secrets.pack_scan import PackToScan, PackKey, RuleByValue
 from opencode_introspect.secrets.repeats import KnownSecrets
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.runner import Runner
@@ -76,16 +76,16 @@ def _cached_known_secrets(rows: frozenset[_SecretRow]) -> KnownSecrets:
     return KnownSecrets({value: rule for value, rule, _ in sorted(rows)}, words)
 
 
-def _unscanned_packs(index: Database) -> list[IndexedPack]:
+def _unscanned_packs(index: Database) -> list[PackToScan]:
     """List the packs that have not been scanned with the current rules."""
     sql = """SELECT id, session, pack, packs.token FROM packs JOIN sessions ON number = session
         WHERE NOT EXISTS (SELECT 1 FROM secret_scans s
             WHERE s.session = packs.session AND s.pack = packs.pack AND rules = ?)
         ORDER BY session"""
-    return [IndexedPack(*row) for row in index.rows(sql, (RULES_VERSION,))]
+    return [PackToScan(*row) for row in index.rows(sql, (RULES_VERSION,))]
 
 
-def _store(index: Database, rows_by_pack: dict[IndexedPack, list[_SecretRow]]) -> None:
+def _store(index: Database, rows_by_pack: dict[PackToScan, list[_SecretRow]]) -> None:
     """Store the secrets of each pack, unless it has changed or was forgotten in the meantime."""
     with index.writing():
         for pack, rows in rows_by_pack.items():

@@ -28,8 +28,8 @@ PackKey = tuple[int, int]
 RuleByValue = dict[bytes, str]
 
 
-class IndexedPack(NamedTuple):
-    """A pack as the index lists it."""
+class PackToScan(NamedTuple):
+    """A pack whose secrets are not yet known, as the index lists it."""
 
     session_id: str
     session: int
@@ -42,8 +42,8 @@ class IndexedPack(NamedTuple):
 
 
 def scan(
-    workspace: Workspace, packs: Sequence[IndexedPack]
-) -> Iterator[tuple[IndexedPack, RuleByValue]]:
+    workspace: Workspace, packs: Sequence[PackToScan]
+) -> Iterator[tuple[PackToScan, RuleByValue]]:
     """Yield each pack with its secrets."""
     index = workspace.index
     with index.reading():
@@ -54,7 +54,7 @@ def scan(
     yield from _scan_in_archive(workspace.archive, [p for p in packs if p.key in need_names])
 
 
-def _packs_that_need_names(index: Database, packs: Sequence[IndexedPack]) -> set[PackKey]:
+def _packs_that_need_names(index: Database, packs: Sequence[PackToScan]) -> set[PackKey]:
     where = conditions.is_in("session", {pack.session for pack in packs})
     sql = f"SELECT session, pack, names, has_word_list FROM argument_names WHERE {where.sql}"
     return {
@@ -70,7 +70,7 @@ def _may_mark_a_secret(names: str) -> bool:
     return texts.may_name_a_secret(names.split("\n")) or bool(detection.find(encode(names)))
 
 
-def _scan_in_index(index: Database, packs: list[IndexedPack]) -> dict[PackKey, RuleByValue]:
+def _scan_in_index(index: Database, packs: list[PackToScan]) -> dict[PackKey, RuleByValue]:
     secrets_by_pack: dict[PackKey, RuleByValue] = {pack.key: {} for pack in packs}
     where = conditions.is_in("session", {pack.session for pack in packs})
     sql = f"SELECT id, session, pack, newest FROM blocks WHERE {where.sql}"
@@ -86,13 +86,13 @@ def _secrets_in(data: bytes) -> RuleByValue:
 
 
 def _scan_in_archive(
-    archive: Archive, packs: list[IndexedPack]
-) -> Iterator[tuple[IndexedPack, RuleByValue]]:
+    archive: Archive, packs: list[PackToScan]
+) -> Iterator[tuple[PackToScan, RuleByValue]]:
     packs_by_session = defaultdict(list)
     for pack in packs:
         packs_by_session[pack.session_id].append(pack)
 
-    def jobs() -> Iterator[tuple[tuple[Packed, list[IndexedPack]], int]]:
+    def jobs() -> Iterator[tuple[tuple[Packed, list[PackToScan]], int]]:
         for session_id, session_packs in packs_by_session.items():
             if packed := archive.packed(session_id):
                 yield (packed, session_packs), packed.size
@@ -102,7 +102,7 @@ def _scan_in_archive(
             yield from scanned
 
 
-def _scan_session(job: tuple[Packed, list[IndexedPack]]) -> list[tuple[IndexedPack, RuleByValue]]:
+def _scan_session(job: tuple[Packed, list[PackToScan]]) -> list[tuple[PackToScan, RuleByValue]]:
     """Scan some packs of a session, each together with its head.
 
     This opens no file, so a worker process can run it.

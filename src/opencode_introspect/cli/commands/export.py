@@ -4,8 +4,8 @@ With no session, exports the latest one. With filters or --all, exports every
 session that passes the filters.
 
 Markdown and HTML are for sharing, so secrets in them are masked. JSONL and
-the apps' own formats are for moving data, so they are not masked. They are
-masked only if you add --redact, or if an agent prints them.
+the apps' own formats are for moving data, so they are masked only if you add
+--redact, or if an agent runs the command.
 
 The format `opencode` matches the OpenCode generation (1.x or 2.x) that has the
 session. `opencode-1` and `opencode-2` convert it to that generation. The format
@@ -67,8 +67,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
         to=standard_output if is_printed else args.output,
         overwrite=args.force,
         redact=args.redact is not False,
-        # An agent sees what is printed. A data file is masked only with --redact.
-        redact_data=masking.is_on(args) if is_printed else bool(args.redact),
+        redact_data=masking.is_on(args),
         subagents=not args.no_subagents,
         conversation=args.conversation,
         **filters,
