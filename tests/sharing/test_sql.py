@@ -12,7 +12,7 @@ import pytest
 from opencode_introspect import History
 from opencode_introspect.archive import batches
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.sql import indexing, query, row_loader, views
+from opencode_introspect.sql import archive_rows, indexing, query, views
 from support.home import ROOT, rounds
 from support.writer import bash
 
@@ -50,7 +50,7 @@ def test_short_columns_of_tool_calls_come_from_the_index_and_are_the_same(home, 
     names = ", ".join(views.VIEWS["tool_calls"][number].name for number in indexing.COLUMNS)
     with History.open() as history:
         from_transcripts = history.sql(f"SELECT id, {names} FROM tool_calls").rows
-        monkeypatch.delattr(row_loader, "read_transcript")
+        monkeypatch.delattr(archive_rows, "read_transcript")
         from_index = history.sql(f"SELECT {names} FROM tool_calls").rows
     assert from_index
     assert from_index == [row[1:] for row in from_transcripts]
@@ -96,7 +96,7 @@ def random_query(rng, columns, ids):
 
 @pytest.mark.parametrize("store", ["1.19.6", "v1-then-v2"])
 def test_any_query_answers_as_it_would_on_ordinary_tables(home, store, monkeypatch):
-    monkeypatch.setattr(row_loader, "_SESSIONS_BEFORE_WORKERS", 3)
+    monkeypatch.setattr(archive_rows, "SESSIONS_BEFORE_WORKERS", 3)
     home.unpack(store)
     plain, columns = apsw.Connection(":memory:"), {}
     with History.open() as history:
@@ -117,7 +117,7 @@ def test_workers_give_the_same_rows(home, monkeypatch):
     sql = "SELECT p.*, m.kind FROM parts p JOIN messages m ON m.id = p.message_id"
     with History.open() as history:
         alone = history.sql(sql)
-        monkeypatch.setattr(row_loader, "_SESSIONS_BEFORE_WORKERS", 2)
+        monkeypatch.setattr(archive_rows, "SESSIONS_BEFORE_WORKERS", 2)
         monkeypatch.setattr(batches, "_BYTES_WORTH_PROCESSES", 0)
         monkeypatch.setattr(batches, "_BATCH_BYTES", 50_000)
         assert history.sql(sql) == alone

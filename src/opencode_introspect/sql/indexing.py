@@ -38,20 +38,23 @@ def _rows(pack: PackContents) -> PackRows:
 
 
 def load(index: Database, used: list[int], positions: Mapping[str, int]) -> Iterator[Row]:
-    """Yield the rows of some sessions, in the order of their `positions` in the query."""
+    """Yield the rows of some sessions, with the `used` columns.
+
+    `positions` has the sessions, each with its position in the query. The rows come in that order.
+    """
     wanted = is_in("id", positions)
     sql = f"""SELECT id, pack, calls, data FROM tool_call_columns JOIN sessions ON number = session
         WHERE {wanted.sql}"""
-    packs = index.rows(sql, wanted.values)
-    packs.sort(key=lambda pack: (positions[pack[0]], pack[1]))
+    stored = index.rows(sql, wanted.values)
+    stored.sort(key=lambda row: (positions[row[0]], row[1]))  # By session, and then by pack.
     with index.decompressing():
-        for session_id, pack, calls, data in packs:
+        for session_id, pack, calls, data in stored:
             lines = dict(zip(_STORED, compression.decompress(data).split(b"\n"), strict=True))
             columns = [
                 repeat(session_id) if number == _SESSION_ID else jsonio.loads(lines[number])
                 for number in used
             ]
-            first_id = positions[session_id] << 40 | pack << 20
+            first_id = views.first_row_id(positions[session_id], pack)
             yield from zip(range(first_id, first_id + calls), *columns, strict=False)
 
 

@@ -34,7 +34,7 @@ def run(
     """Run a query over the sessions that pass the filters. `values` are its parameters."""
     with RowLoader(workspace, filters, masker) as loader, closing(_connect(loader)) as connection:
         try:
-            columns = _columns(connection, sql, values)
+            columns = _check_statement(connection, sql, values)
             return Table(columns, _fetch(connection.execute(sql, values), len(columns)))
         except (apsw.AuthError, apsw.ReadOnlyError):
             raise InvalidInputError(_READ_ONLY_MESSAGE) from None
@@ -73,7 +73,7 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
     return apsw.SQLITE_OK if allowed else apsw.SQLITE_DENY
 
 
-def _columns(connection: apsw.Connection, sql: str, values: Any) -> tuple[str, ...]:
+def _check_statement(connection: apsw.Connection, sql: str, values: Any) -> tuple[str, ...]:
     """Check that the query is one read-only statement, and return the names of its columns.
 
     It is prepared but not run, so this works even if it has no rows.
@@ -93,6 +93,7 @@ def _columns(connection: apsw.Connection, sql: str, values: Any) -> tuple[str, .
         raise InvalidInputError(
             "The query holds a NUL character. If it is a file, save it as UTF-8."
         )
+    # Each round prepares the next statement. A second one is already too many.
     cursor, rest = connection.cursor(), sql
     cursor.exec_trace = prepared
     while len(statements) < 2:
@@ -110,7 +111,7 @@ def _columns(connection: apsw.Connection, sql: str, values: Any) -> tuple[str, .
 
 def _fetch(cursor: apsw.Cursor, width: int) -> list[tuple[Any, ...]]:
     """Collect all rows, or raise if they would take too much memory."""
-    max_rows = MAX_CELLS // max(width, 4)
+    max_rows = MAX_CELLS // max(width, 4)  # Even a narrow row takes the memory of a few cells.
     rows = []
     characters = 0
     for row in cursor:

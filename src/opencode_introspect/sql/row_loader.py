@@ -5,31 +5,20 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from opencode_introspect.archive.batches import in_batches
-from opencode_introspect.archive.packs import Packed
-from opencode_introspect.errors import NotFoundError
 from opencode_introspect.index import catalog
-from opencode_introspect.index.pack_reading import read_transcript
 from opencode_introspect.model.filters import Filters
 from opencode_introspect.sessions.running import with_running
-from opencode_introspect.sql import indexing, views
+from opencode_introspect.sql import archive_rows, indexing, views
+from opencode_introspect.sql.archive_rows import SessionRows
 from opencode_introspect.sql.views import FROM_TRANSCRIPTS, Row
 from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from opencode_introspect.secrets.masking import Masker
-
-#: One session's rows in each view that the query uses.
-SessionRows = dict[str, list[Row]]
-#: A session's position in the query, which keeps its row ids unique, and its packs.
-Job = tuple[int, Packed]
-
-# A query with a LIMIT usually ends within this many sessions, so they are read one by one.
-_SESSIONS_BEFORE_WORKERS = 20
 
 
 class RowLoader(ExitStack):
@@ -50,9 +39,9 @@ class RowLoader(ExitStack):
         # Sessions that were read outside a stream. The query may come back to them.
         self._sessions: dict[str, SessionRows] = {}
         # The tool calls that were read from the index, by session.
-        self._indexed: dict[str, list[Row]] = {}
+        self._indexed_calls: dict[str, list[Row]] = {}
         # Whole views, for a subquery that scans one for each row of another.
-        self._views: dict[str, list[Row]] = {}
+        self._whole_views: dict[str, list[Row]] = {}
         # Rows by their value in a column, for each view, session and column that a join uses.
         self._lookups: dict[tuple[str, str | None, int], dict[object, list[Row]]] = {}
 
@@ -64,19 +53,24 @@ class RowLoader(ExitStack):
         return {session_id: position for position, session_id in enumerate(session_ids)}
 
     def columns(self, view: str) -> list[int]:
-        """List the numbers of the columns that a row has after its id."""
+        """List the numbers of the used columns. A row has their values after its id."""
         return sorted(self.used_columns[view])
 
+    def positions_in_row(self, view: str) -> dict[int, int]:
+        """Map the number of each used column to its position in a row."""
+        return {column: position for position, column in enumerate(self.columns(view), 1)}
+
     def _is_in_index(self, view: str) -> bool:
+        """Tell whether the index has all the columns that the query uses of a view."""
         return view == indexing.VIEW and self.used_columns[view] <= indexing.COLUMNS
 
     @cached_property
-    def _from_archive(self) -> list[str]:
+    def _archive_views(self) -> list[str]:
         """The views for which the query must read transcripts."""
         used = [view for view in FROM_TRANSCRIPTS if view in self.used_columns]
         return [view for view in used if not self._is_in_index(view)]
 
-    def _from_index(self, positions: dict[str, int]) -> Iterator[Row]:
+    def _read_index(self, positions: dict[str, int]) -> Iterator[Row]:
         return indexing.load(self._workspace.index, self.columns(indexing.VIEW), positions)
 
     def scan(self, view: str, session_id: str | None) -> Iterator[Row]:
@@ -86,7 +80,7 @@ class RowLoader(ExitStack):
         make no second scan.
         """
         is_first = not (self._has_streamed or self._sessions)
-        if session_id is None and view in self._from_archive and is_first:
+        if session_id is None and view in self._archive_views and is_first:
             self._has_streamed = True
             return chain.from_iterable(self._stream(view))
         return iter(self._rows(view, session_id))
@@ -96,22 +90,24 @@ class RowLoader(ExitStack):
         key = (view, session_id, column)
         if key not in self._lookups:
             lookup = defaultdict(list)
-            position = 1 + self.columns(view).index(column)
+            position = self.positions_in_row(view)[column]
             for row in self._rows(view, session_id):
                 lookup[row[position]].append(row)
             self._lookups[key] = lookup
         return self._lookups[key].get(value, [])
 
     def _stream(self, view: str) -> Iterator[list[Row]]:
+        """Yield a view's rows one session at a time, and keep only that session in memory."""
         reader = self.enter_context(closing(self.read(list(self._positions))))
         for session_id in self._positions:
             if len(self._sessions) == len(self._positions):  # A join has loaded them all meanwhile.
                 reader.close()
                 yield self._sessions[session_id][view]
             else:
-                self._streaming = dict([next(reader)])
+                _, rows = next(reader)
+                self._streaming = {session_id: rows}
                 self._drop_session_lookups()
-                yield self._streaming[session_id][view]
+                yield rows[view]
 
     def _drop_session_lookups(self) -> None:
         """Keep only the lookups over all sessions, so that a stream holds no earlier session."""
@@ -122,93 +118,57 @@ class RowLoader(ExitStack):
         }
 
     def _rows(self, view: str, session_id: str | None) -> list[Row]:
-        if session_id is None:
-            if view not in self._views:
-                self._views[view] = self._load_view(view)
-            return self._views[view]
+        """List a view's rows for one session, or for all. They stay cached."""
+        if session_id is not None:
+            return self._session_rows(view, session_id)
+        if view not in self._whole_views:
+            self._whole_views[view] = self._load_view(view)
+        return self._whole_views[view]
+
+    def _session_rows(self, view: str, session_id: str) -> list[Row]:
         if session_id not in self._positions:
             return []
         if self._is_in_index(view):
-            if session_id not in self._indexed:
+            if session_id not in self._indexed_calls:
                 position = {session_id: self._positions[session_id]}
-                self._indexed[session_id] = list(self._from_index(position))
-            return self._indexed[session_id]
+                self._indexed_calls[session_id] = list(self._read_index(position))
+            return self._indexed_calls[session_id]
         if session_id in self._streaming:
             return self._streaming[session_id][view]
         if session_id not in self._sessions:
             # After a quarter were read one by one, it is quicker to read the rest with workers.
-            many = len(self._sessions) > max(len(self._positions) // 4, _SESSIONS_BEFORE_WORKERS)
-            self._load_sessions(list(self._positions) if many else [session_id])
+            enough = max(len(self._positions) // 4, archive_rows.SESSIONS_BEFORE_WORKERS)
+            wanted = list(self._positions) if len(self._sessions) > enough else [session_id]
+            self._load_sessions(wanted)
         return self._sessions[session_id][view]
 
     def _load_view(self, view: str) -> list[Row]:
         if view == "sessions":
             self._workspace.refresh()
             sessions = catalog.select(self._workspace.index, self._filters)
-            sessions = with_running(self._workspace, sessions)
-            if self._masker:
-                sessions = self._masker.mask(sessions)
-            return views.rows(view, self.columns(view), sessions)
+            return self._masked_rows(view, with_running(self._workspace, sessions))
         if view == "usage":
             from opencode_introspect.sql import usage_view
 
             index = self._workspace.index
             session_ids = {*self._positions, *catalog.empty_ids(index, self._filters)}
-            usage = usage_view.load(index, session_ids)
-            if self._masker:
-                usage = self._masker.mask(usage)
-            return views.rows(view, self.columns(view), usage)
+            return self._masked_rows(view, usage_view.load(index, session_ids))
         if self._is_in_index(view):
-            return list(self._from_index(self._positions))
+            return list(self._read_index(self._positions))
         self._load_sessions(list(self._positions))
         return [row for session_id in self._positions for row in self._sessions[session_id][view]]
+
+    def _masked_rows(self, view: str, items: list[Any]) -> list[Row]:
+        if self._masker:
+            items = self._masker.mask(items)
+        return views.rows(view, self.columns(view), items)
 
     def _load_sessions(self, session_ids: list[str]) -> None:
         missing = [session_id for session_id in session_ids if session_id not in self._sessions]
         self._sessions.update(self.read(missing))
 
     def read(self, session_ids: list[str]) -> Generator[tuple[str, SessionRows], None, None]:
-        """Read sessions from the archive in order: the first few one by one, then the rest."""
-        used = {view: self.columns(view) for view in self._from_archive}
-        names = {views.VIEWS[view][n].name for view, columns in used.items() for n in columns}
-        masker = self._masker if names & views.FREE_TEXT else None
-        work = partial(_session_rows, used, masker)
-
-        rest = session_ids[_SESSIONS_BEFORE_WORKERS:]
-        rounds = [[session_id] for session_id in session_ids[:_SESSIONS_BEFORE_WORKERS]] + [rest]
-        archive, done = self._workspace.archive, 0
-        for ids in rounds:
-            size = archive.size(ids)
-            with closing(in_batches(archive, work, map(self._job, ids), size)) as batches:
-                for batch in batches:
-                    done += len(batch)
-                    if rest:
-                        self._workspace.reporter.progress("Reading", done, len(session_ids))
-                    for session_id, rows, masked in batch:
-                        if masker:  # A worker has only a copy of it.
-                            masker.masked |= masked
-                        yield session_id, rows
-
-    def _job(self, session_id: str) -> tuple[Job, int]:
-        """Return the job for a session, with its size."""
-        packed = self._workspace.archive.packed(session_id)
-        if packed is None:
-            raise NotFoundError(
-                f"Session {session_id} was forgotten while the query ran. Run the query again."
-            )
-        return (self._positions[session_id], packed), packed.size
-
-
-def _session_rows(
-    used_columns: dict[str, list[int]], masker: Masker | None, job: Job
-) -> tuple[str, SessionRows, set[bytes]]:
-    """Compute one session's rows, and name the secrets masked so far. Workers can run this."""
-    position, packed = job
-    transcript = read_transcript(packed)
-    if masker:
-        transcript = masker.mask(transcript)
-    rows = {}
-    for view, columns in used_columns.items():
-        items = list(views.transcript_items(view, transcript))
-        rows[view] = views.rows(view, columns, items, first_id=position << 32)
-    return packed.id, rows, masker.masked if masker else set()
+        """Read some sessions from the archive, in order. Their rows are not cached."""
+        positions = {session_id: self._positions[session_id] for session_id in session_ids}
+        columns = {view: self.columns(view) for view in self._archive_views}
+        return archive_rows.read(self._workspace, positions, columns, self._masker)

@@ -145,6 +145,11 @@ def transcript_items(view: str, transcript: Transcript) -> Iterator[TranscriptIt
                     yield TranscriptItem(session_id, turn, n, message, part)
 
 
+def first_row_id(session_position: int, pack: int = 0) -> int:
+    """Return the id from which the rows of a session, or of one of its packs, are numbered."""
+    return session_position << 40 | pack << 20
+
+
 def rows(view: str, used: list[int], items: list[Any], first_id: int = 0) -> list[Row]:
     """Turn items into rows that have only the `used` columns."""
     columns = (cells(view, number, items) for number in used)
