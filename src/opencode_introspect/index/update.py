@@ -1,6 +1,7 @@
 """Bring the index up to date with the archive."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import nullcontext
 from functools import partial
 
 from opencode_introspect.archive.batches import in_batches
@@ -13,6 +14,7 @@ from opencode_introspect.support.database import Database
 from opencode_introspect.support.reporter import Reporter
 
 _BATCHES_PER_TRANSACTION = 16
+_FEW_SESSIONS = 10
 
 # Adds up a session's packs. Its model and agent are those of its last reply, if it has one.
 _UPDATE_TOTALS = """
@@ -36,17 +38,19 @@ def update_all(index: Database, archive: Archive, reporter: Reporter) -> None:
     stale = [
         session_id for session_id, token in archived.items() if indexed.get(session_id) != token
     ]
-    _update(index, archive, stale, reporter)
     missing = [
         session_id
         for session_id in indexed.keys() - archived.keys()
         if archive.session_token(session_id) is None  # Another process may have just added it.
     ]
     _record_losses(index, archive, missing, reporter)
-    with index.writing():
-        for session_id in missing:
-            remove(index, session_id)
-        index.run("UPDATE state SET token = ?", (archive_token,))
+    # Each commit waits for the disk, so a small update makes only one.
+    with index.writing() if len(stale) <= _FEW_SESSIONS else nullcontext():
+        _update(index, archive, stale, reporter)
+        with index.writing():
+            for session_id in missing:
+                remove(index, session_id)
+            index.run("UPDATE state SET token = ?", (archive_token,))
 
 
 def update_sessions(
@@ -79,6 +83,7 @@ def remove(index: Database, session_id: str) -> None:
 
 
 def _finish(index: Database) -> None:
+    """Let each feature update what it derives from several packs."""
     for feature in features.load():
         if feature.finish:
             feature.finish(index)
@@ -109,6 +114,7 @@ def _record_losses(
 
 
 def _update(index: Database, archive: Archive, ids: Collection[str], reporter: Reporter) -> None:
+    """Index some sessions: most in batches, and then each large one alone."""
     done = 0
     changed_meanwhile: list[str] = []
     ready: list[IndexedSession] = []
@@ -167,6 +173,7 @@ def store_sessions(index: Database, archive: Archive, results: list[IndexedSessi
 
 
 def _store(index: Database, result: IndexedSession) -> None:
+    """Replace a session's row, and the rows of its changed packs."""
     number = catalog.put(index, result.session)
     for (pack,) in index.rows("SELECT pack FROM packs WHERE session = ?", (number,)):
         if pack not in result.unchanged_packs:

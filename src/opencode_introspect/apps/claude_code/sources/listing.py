@@ -4,8 +4,6 @@ Every command does this, so it takes one `stat` call for each file and little el
 """
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.sources import layout
@@ -27,10 +25,12 @@ def list_root(root: str) -> FileListing:
     """List every project folder of a root folder."""
     listing = FileListing({}, [])
     projects = os.path.join(root, layout.PROJECTS)
-    with _noting_problem(projects, listing):
+    try:
         for entry in list(os.scandir(projects)):
             if entry.is_dir() and not _is_link_to_sibling(entry):
                 _add_project(listing, entry.path)
+    except OSError as error:
+        _note_problem(listing, projects, error)
     return listing
 
 
@@ -47,19 +47,23 @@ def _add_project(listing: FileListing, project: str) -> None:
     waiting = [""]
     while waiting:
         folder = waiting.pop()
-        with _noting_problem(f"{project}/{folder}", listing):
-            for name in _scan(project, folder, files):
-                if folder:
-                    waiting.append(f"{folder}{name}/")
-                elif name != layout.MEMORY:
-                    waiting.append(f"{name}/{layout.SUBAGENTS}/")
+        try:
+            subfolders = _scan(project, folder, files)
+        except OSError as error:
+            _note_problem(listing, f"{project}/{folder}", error)
+            continue
+        if folder:
+            waiting += [f"{folder}{name}/" for name in subfolders]
+        else:
+            waiting += [f"{n}/{layout.SUBAGENTS}/" for n in subfolders if n != layout.MEMORY]
 
 
 def _scan(project: str, folder: str, files: list[ListedFile]) -> list[str]:
     """Add the files in one folder of a project to `files`, and return the names of its folders."""
     path, subfolders = f"{project}/{folder}", []
-    # Through an open folder, each `stat` takes a third less time.
-    opened = os.open(path, os.O_RDONLY | os.O_DIRECTORY) if os.scandir in os.supports_fd else None
+    # Through an open folder, each `stat` takes a third less time. That pays only for many files.
+    is_worth_opening = not folder and os.scandir in os.supports_fd
+    opened = os.open(path, os.O_RDONLY | os.O_DIRECTORY) if is_worth_opening else None
     try:
         for entry in os.scandir(path if opened is None else opened):
             name = entry.name
@@ -68,8 +72,7 @@ def _scan(project: str, folder: str, files: list[ListedFile]) -> list[str]:
                     subfolders.append(name)
             elif entry.is_file(follow_symlinks=False) or _is_link_to_namesake(path + name):
                 try:
-                    # On Windows, `entry.stat()` has an old size and time while a file is open.
-                    status = os.stat(path + name) if opened is None else entry.stat()
+                    status = entry.stat()
                 except FileNotFoundError:
                     continue
                 files.append((folder + name, status.st_size, status.st_mtime_ns))
@@ -93,11 +96,7 @@ def _is_link_to_namesake(path: str) -> bool:
     return os.path.basename(target) == os.path.basename(path) and os.path.isfile(target)
 
 
-@contextmanager
-def _noting_problem(folder: str, listing: FileListing) -> Iterator[None]:
-    try:
-        yield
-    except (FileNotFoundError, NotADirectoryError):
-        pass
-    except OSError as error:
+def _note_problem(listing: FileListing, folder: str, error: OSError) -> None:
+    """Note that a folder cannot be read. One that is not there is no problem."""
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
         listing.problems.append(f"Cannot read {tilde(folder)}: {error.strerror}.")

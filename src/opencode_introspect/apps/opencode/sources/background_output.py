@@ -62,6 +62,8 @@ class OutputFiles:
         since: str,
     ) -> dict[str, str]:
         """Do as `fingerprint` for all sessions. `known` has those from the stamp `since`."""
+        if not self.sizes:
+            return dict(row_fingerprints)
         had_files = _SEPARATOR in since
         fingerprints = {}
         for session_id, current in row_fingerprints.items():
