@@ -31,7 +31,8 @@ _COLUMNS = (
 )
 _COLUMN_NAMES = _COLUMNS.split(", ")
 _PARAMETERS = ", ".join("?" * len(_COLUMN_NAMES))
-# Once a worktree is removed, only the index may still know its project.
+# The SQL for the columns that an update does not simply overwrite. After a worktree is removed,
+# only the index may still know its project.
 _UPDATED_VALUES = {
     "worktree_of": """coalesce(
         excluded.worktree_of, iif(directory = excluded.directory, worktree_of, NULL))"""
@@ -68,7 +69,7 @@ def temporary_sessions(
         f"""PRAGMA temp_store = MEMORY;
         CREATE TEMP TABLE sessions ({SESSION_COLUMNS});
         CREATE TEMP TABLE known_active (id TEXT PRIMARY KEY);
-        CREATE INDEX temp.overlay_by_short ON sessions (short)"""
+        CREATE INDEX temp.temporary_by_short ON sessions (short)"""
     )
     try:
         with index.reading():  # One transaction, which does not lock the file for writing.
@@ -180,6 +181,7 @@ def family(index: Database, session_id: str) -> list[str]:
 
 
 def _passing(index: Database, filters: Filters) -> Condition:
+    """Return a condition that the session `s` is not empty, and passes all filters."""
     active = conditions.active_sessions(filters)
     # The table `known_active` exists only inside `temporary_sessions`.
     if filters.has_span and index.rows("PRAGMA temp.table_info(known_active)"):

@@ -120,6 +120,7 @@ def active_sessions(filters: Filters) -> Condition:
     def within(time: str) -> str:
         return f"({in_span(filters, time).sql})"
 
+    # A pack that only overlaps the span may have no message in it, so its times are tested too.
     active = f"""
         SELECT session FROM activity
         WHERE {overlaps(filters, "first", "last").sql} AND (
@@ -127,9 +128,9 @@ def active_sessions(filters: Filters) -> Condition:
             OR EXISTS (SELECT 1 FROM json_each(offsets) WHERE {within("first + value")}))
         UNION SELECT session FROM extra_activity WHERE {within("time")}"""
     # Both parts compare ids, because `catalog.temporary_sessions` numbers the sessions differently.
-    is_empty = """NOT EXISTS (
+    has_no_messages = """NOT EXISTS (
         SELECT 1 FROM main.sessions m JOIN activity ON session = m.number WHERE m.id = s.id)"""
     return Condition(
         f"""s.id IN (SELECT id FROM main.sessions WHERE number IN ({active}))
-        OR (({within("s.created")} OR {within("s.updated")}) AND {is_empty})"""
+        OR (({within("s.created")} OR {within("s.updated")}) AND {has_no_messages})"""
     )

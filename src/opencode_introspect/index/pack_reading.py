@@ -1,4 +1,9 @@
-"""Read a session pack by pack, so that a change costs the work of one pack and little memory."""
+"""Read a session pack by pack, so that a change costs the work of one pack and little memory.
+
+An app first turns each pack into a draft. Some apps also take notes on it: what the other packs
+need to know, such as which messages it has. With the head and all notes, the app can then finish
+any draft as a transcript. The index keeps the notes, so an unchanged pack need not be read.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -13,10 +18,10 @@ from opencode_introspect.model.session import Message, Transcript, tally
 from opencode_introspect.support import compression, jsonio
 from opencode_introspect.support.database import Database
 
-#: It holds a pack's notes for as long as the pack has this token.
+#: The notes on each pack. They are valid while the pack still has the token in their row.
 NOTES_TABLE = """CREATE TABLE pack_notes (
     session INTEGER, pack INTEGER, token INTEGER, notes BLOB, UNIQUE (session, pack))"""
-#: Beyond this many bytes of packs, a draft is made again when it is needed, and not kept.
+#: Drafts are kept in memory for this many bytes of packs. Further ones are made again when needed.
 _KEPT_BYTES = 48_000_000
 _SHORTENED_LENGTH = 200
 
@@ -36,18 +41,20 @@ class PackReading:
 
         `notes` are those that the index has. The other packs are read now, if the app needs notes.
         """
-        jsonio.expect(sum(pack.size for pack in packed.packs if pack.number not in (notes or ())))
+        notes = notes or {}
+        jsonio.expect(sum(pack.size for pack in packed.packs if pack.number not in notes))
         data = {pack.number: pack.data for pack in packed.packs}
         self._read_records = read_records or (lambda number: packs.decode_to_show(data[number]))
         head_records = self._read_records(HEAD_PACK) if HEAD_PACK in data else []
         self._head = Stored(packed.id, packed.copies, head_records, packed.loss)
         self._app = apps.named(self._head.app)
+        #: The numbers of the packs other than the head.
         self.numbers = [number for number in data if number != HEAD_PACK]
         self._drafts: dict[int, Draft] = {}
         self._notes: dict[int, Any] = {}
         if self._app.needs_notes:
             room = float("inf") if keep_drafts else _KEPT_BYTES
-            self._collect_notes(packed.packs, notes or {}, room)
+            self._collect_notes(packed.packs, notes, room)
         self._reader = self._app.pack_reader(self._head, list(self._notes.values()))
 
     def _collect_notes(
@@ -66,26 +73,33 @@ class PackReading:
 
     @property
     def key(self) -> str:
-        """Changes when the packs must be read again. It is "" if the head cannot be read alone."""
+        """A summary of all in the head that affects how the other packs are read.
+
+        It is "" if the head alone cannot describe the session.
+        """
         return self._reader.key
 
     def token(self, pack: Pack) -> int:
-        """Return a value that changes whenever a pack's transcript does, unless `key` changes."""
+        """Return a value that changes with a pack, and with the marks that later packs put on it.
+
+        While this and `key` stay the same, so does the pack's transcript.
+        """
         return pack.token ^ self._reader.variation(self._notes.get(pack.number))
 
     def transcript(self, numbers: Iterable[int], *, with_loss: bool = False) -> Transcript:
-        """Read the head with some packs. With `with_loss`, note what damage took from it all."""
+        """Read the head with some packs. With `with_loss`, add what the session lost to damage."""
         stored = self._head if with_loss else self._head._replace(loss=None)
         return apps.completed(self._reader.transcript(map(self._draft, numbers)), stored)
 
     def notes_to_keep(self, pack: Pack) -> bytes | None:
-        """Return a pack's notes for the index. The last pack will soon be read again."""
-        is_last = pack.number == self.numbers[-1] if self.numbers else True
-        if is_last or pack.number not in self._notes:
+        """Return a pack's compressed notes, or None if the index should keep none."""
+        # The last pack changes with the next message, so its notes would not be used.
+        if pack.number not in self._notes or pack.number == self.numbers[-1]:
             return None
         return compression.compress([jsonio.dumps(self._notes[pack.number])], level=1)
 
     def _draft(self, number: int) -> Draft:
+        """Take the kept draft of a pack, or else make one."""
         return self._drafts.pop(number, None) or self._app.draft(self._read_records(number))
 
 
@@ -104,8 +118,9 @@ def read_shortened(reading: PackReading, *, focus: str) -> Transcript:
     for number in reading.numbers:
         own = reading.transcript([number]).messages
         ids = [message.id for message in own] + [p.id for message in own for p in message.parts]
-        is_whole = number == reading.numbers[-1] or (focus and any(i.endswith(focus) for i in ids))
-        messages += own if is_whole else map(_shortened, own)
+        has_focus = bool(focus) and any(each.endswith(focus) for each in ids)
+        is_last = number == reading.numbers[-1]
+        messages += own if has_focus or is_last else map(_shortened, own)
     head = reading.transcript((), with_loss=True)
     session = head.session._replace(**tally(messages)._asdict())
     problem = (
@@ -128,7 +143,7 @@ def _shortened(message: Message) -> Message:
 
 def stored_notes(index: Database, session_id: str, current: Sequence[Pack]) -> dict[int, bytes]:
     """Return the notes that the index has of those of a session's packs that have not changed."""
-    if len(current) <= 2:
+    if len(current) <= 2:  # No notes are kept on the head and the last pack.
         return {}
     tokens = {(pack.number, pack.token) for pack in current}
     rows = index.rows(

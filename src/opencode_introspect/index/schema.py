@@ -8,7 +8,7 @@ VERSION = 8
 
 
 def is_current(db: Database, archive: str) -> bool:
-    """Whether the index has this version, and was made from the archive with that name."""
+    """Tell whether the index has this version, and was made from the archive with that name."""
     has_version = db.value("PRAGMA user_version") == VERSION
     return bool(has_version and db.value("SELECT archive FROM state") == archive)
 

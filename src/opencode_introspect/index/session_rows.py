@@ -16,6 +16,7 @@ from opencode_introspect.support import compression, jsonio
 
 #: Neither the packs nor the rows of a larger session are held in memory all at once.
 LARGE_SESSION_BYTES = 48_000_000
+_NO_HEAD = Pack(number=HEAD_PACK, token=0, size=0, data=b"")
 
 
 class IndexJob(NamedTuple):
@@ -30,6 +31,8 @@ class IndexJob(NamedTuple):
 
 
 class IndexedPack(NamedTuple):
+    """The rows of one pack, ready to be stored."""
+
     number: int
     catalog_rows: PackRows
     #: In the order of `features.load()`.
@@ -37,7 +40,10 @@ class IndexedPack(NamedTuple):
 
 
 class IndexedSession(NamedTuple):
+    """What changes in the index for one session."""
+
     session: Session
+    #: The archive's token for the version of the session that was read.
     token: int
     #: How much the archive held of the session. If the archive is emptied, this shows the loss.
     weight: int
@@ -64,29 +70,18 @@ def compute_lazily(job: IndexJob, read_records: ReadRecords | None) -> IndexedSe
     """
     packed = job.packed
     reading = PackReading(packed, read_records=read_records, notes=job.notes)
-    head_transcript = reading.transcript((), with_loss=True)
-    session = head_transcript.session
-    if not reading.key:
+    head = reading.transcript((), with_loss=True)
+    session = head.session
+    if not reading.key:  # The head alone cannot describe the session.
         session = reading.transcript(reading.numbers, with_loss=True).session
-
-    head_pack, stale, unchanged = Pack(HEAD_PACK, 0, 0, b""), [], set()
-    is_read_alike = reading.key == job.indexed_head_key
-    for pack in packed.packs:
-        if pack.number == HEAD_PACK:
-            head_pack = pack
-            continue
-        pack = pack._replace(token=reading.token(pack))
-        if is_read_alike and job.indexed_tokens.get(pack.number) == pack.token:
-            unchanged.add(pack.number)
-        else:
-            stale.append(pack)
+    head_pack = next((pack for pack in packed.packs if pack.number == HEAD_PACK), _NO_HEAD)
+    changed = _changed_packs(job, reading)
 
     def changed_packs() -> Iterator[IndexedPack]:
-        head = head_transcript
         contents = PackContents(session, head.messages, head.moves, head=head)
         yield _rows(head_pack, contents, head.problems)
-        for pack in stale:
-            yield _added_to_head(pack, session, reading.transcript([pack.number]), head)
+        for pack in changed:
+            yield _rows_beyond_head(pack, session, reading.transcript([pack.number]), head)
 
     return IndexedSession(
         session=session,
@@ -94,7 +89,7 @@ def compute_lazily(job: IndexJob, read_records: ReadRecords | None) -> IndexedSe
         weight=packed.weight,
         head_key=reading.key,
         changed_packs=changed_packs(),
-        unchanged_packs=unchanged,
+        unchanged_packs=set(reading.numbers) - {pack.number for pack in changed},
         new_notes=[
             (pack.number, pack.token, notes)
             for pack in packed.packs
@@ -103,10 +98,24 @@ def compute_lazily(job: IndexJob, read_records: ReadRecords | None) -> IndexedSe
     )
 
 
-def _added_to_head(
+def _changed_packs(job: IndexJob, reading: PackReading) -> list[Pack]:
+    """List the packs, other than the head, whose rows are missing or outdated.
+
+    Each has the token that the index will store for it.
+    """
+    indexed_tokens = job.indexed_tokens if reading.key == job.indexed_head_key else {}
+    current = [
+        pack._replace(token=reading.token(pack))
+        for pack in job.packed.packs
+        if pack.number != HEAD_PACK
+    ]
+    return [pack for pack in current if indexed_tokens.get(pack.number) != pack.token]
+
+
+def _rows_beyond_head(
     pack: Pack, session: Session, transcript: Transcript, head: Transcript
 ) -> IndexedPack:
-    """Compute the rows for what a pack adds to the head."""
+    """Compute a pack's rows. Its transcript includes the head, whose content is left out."""
     in_head = {message.id for message in head.messages}
     messages = [m for m in transcript.messages + transcript.queued if m.id not in in_head]
     moves = [move for move in transcript.moves if move not in head.moves]
@@ -115,6 +124,7 @@ def _added_to_head(
 
 
 def _rows(pack: Pack, contents: PackContents, problems: Sequence[str]) -> IndexedPack:
+    """Compute a pack's rows for the catalog and for every feature."""
     messages, delivered = contents.messages, contents.delivered
     reply = last_reply(messages)
     reply_columns = (millis(reply.created), reply.model, reply.agent) if reply else (None,) * 3
@@ -136,6 +146,7 @@ def _models_and_agents(messages: Sequence[Message]) -> list[Row]:
 
 
 def _activity(messages: Sequence[Message]) -> list[Row]:
+    """Return the row that says when the session's own prompts and replies were written."""
     times = [millis(m.created) for m in messages if m.is_work and not m.copied]
     if not times:
         return []

@@ -3,6 +3,10 @@
 from opencode_introspect.index import features
 from opencode_introspect.support.database import Database
 
+# Most columns hold the field of `Session` with their name. The others are:
+# - `number`: names the session in the other tables, where it is the column `session`.
+# - `short`: its short id, even if another session has the same.
+# - `token`, `weight` and `head_key`: its state when it was indexed. See `IndexedSession`.
 SESSION_COLUMNS = """
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, short TEXT NOT NULL, estimate REAL,
     title TEXT NOT NULL, directory TEXT NOT NULL, parent_id TEXT, created INTEGER NOT NULL,
@@ -30,6 +34,8 @@ _CATALOG_PACK_TABLES = {
     "problems": "message TEXT NOT NULL",
 }
 
+# `state` has one row: the archive's name, its token at the last full update, and the page of it
+# that `sync` verifies next.
 _CATALOG_SCHEMA = f"""
     CREATE TABLE state (archive TEXT, token INTEGER, next_to_verify INTEGER DEFAULT 1);
     CREATE TABLE sessions ({SESSION_COLUMNS});

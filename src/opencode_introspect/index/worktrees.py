@@ -32,7 +32,8 @@ def main_folder(session: Session) -> str | None:
 def group_by_repository(index: Database, repository: str) -> None:
     """Choose a main folder for the sessions that name only their repository, as exports do.
 
-    It is the folder with the most sessions. A folder above or below that one is no worktree.
+    That is the folder with the most sessions. The other folders count as its worktrees, unless they
+    are above or below it.
     """
     sql = """SELECT directory FROM sessions WHERE repository = ?
         GROUP BY directory ORDER BY count(*) DESC, length(directory), directory"""
@@ -76,6 +77,6 @@ def main_folder_of(root: str) -> str | None:
     repository, name = os.path.split(os.path.dirname(git_folder))
     if not line.startswith(_POINTER_PREFIX) or name != "worktrees":  # Such as a submodule.
         return None
-    # A bare repository has no work tree, unless it is hidden in the project's folder.
+    # A hidden repository, such as `.git`, lies in the main folder. A bare one stands for it.
     is_hidden = os.path.basename(repository).startswith(".")
     return os.path.dirname(repository) if is_hidden else repository
