@@ -4,7 +4,7 @@ Such a session needs no merging, so a worker can prepare all of it without the a
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -13,11 +13,13 @@ from opencode_introspect.archive.repack import Repacked, repack
 from opencode_introspect.archive.store import Archive, Origin, now
 from opencode_introspect.model.records import Copy
 from opencode_introspect.model.sources import SessionReading, Source
-from opencode_introspect.support import jsonio, parallel
+from opencode_introspect.support import compression, jsonio, parallel
 from opencode_introspect.support.database import new_token
 
 _SESSIONS_PER_JOB = 12
 _TYPICAL_JOB_BYTES = 64_000_000
+# With more new sessions, the wait is long enough to be worth a slightly larger file.
+_SESSIONS_WORTH_HURRYING = 500
 
 
 class FollowUp(Protocol):
@@ -52,6 +54,7 @@ class _Settings(NamedTuple):
 
     origin: Origin
     copy: Copy
+    favours_speed: bool
     derive: Callable[[Packed, ReadRecords], Any] | None
 
 
@@ -63,6 +66,7 @@ def read_in_parallel(
     settings = _Settings(
         origin=Origin(state.app, state.machine),
         copy=archive.new_copy(source.name),
+        favours_speed=len(session_ids) > _SESSIONS_WORTH_HURRYING,
         derive=follow_up.derive if follow_up else None,
     )
     shares = parallel.batched(session_ids, lambda _: 1, _SESSIONS_PER_JOB)
@@ -76,7 +80,10 @@ def _read(settings: _Settings, job: tuple[Source, list[str]]) -> list[NewSession
     source, session_ids = job
     jsonio.expect(_TYPICAL_JOB_BYTES)
     sessions = []
-    with closing(source):
+    with (
+        closing(source),
+        compression.favouring_speed() if settings.favours_speed else nullcontext(),
+    ):
         for session_id in session_ids:
             reading = source.read(session_id, {})
             if reading and not reading.read_more:
