@@ -7,6 +7,9 @@ from opencode_introspect.model.session import Message, Part
 from opencode_introspect.model.times import millis
 from opencode_introspect.prompts import stored_text
 from opencode_introspect.prompts.setbacks import setbacks_in
+from opencode_introspect.support.database import Database
+
+_HANDOVER_MS = 2000
 
 
 def _rows(pack: PackContents) -> PackRows:
@@ -35,6 +38,21 @@ def _row(message: Message, text: str, refused: Part | None = None) -> Row:
     return (*place, message.drafted, message.copied, reverted, stored_text.encode(text))
 
 
+def _finish_handed_over_sessions(index: Database) -> None:
+    """Mark as finished each session that the app stopped to go on with its plan in a new one.
+
+    The app records that as an interruption. At the same moment, it drafts the new session's prompt.
+    """
+    index.run(
+        f"""UPDATE main.sessions SET ended = 'finished' WHERE number IN (
+            SELECT stopped.number FROM prompts p INDEXED BY drafted_prompts
+            CROSS JOIN main.sessions successor ON successor.number = p.session
+            CROSS JOIN main.sessions stopped ON stopped.directory = successor.directory
+                AND stopped.updated BETWEEN p.time - {_HANDOVER_MS} AND p.time + {_HANDOVER_MS}
+            WHERE p.drafted AND stopped.ended = 'interrupted' AND stopped.number != p.session)"""
+    )
+
+
 INDEX = FeatureIndex(
     pack_tables={
         # `text` is NULL if the user typed nothing. `part_id` is the refused call, for feedback.
@@ -44,6 +62,8 @@ INDEX = FeatureIndex(
         # The sessions in which only the whole transcript can tell what was undone.
         "unclear_undos": "unclear INTEGER",
     },
-    schema="CREATE INDEX prompts_by_time ON prompts (time)",
+    schema="""CREATE INDEX prompts_by_time ON prompts (time);
+        CREATE INDEX drafted_prompts ON prompts (session, time) WHERE drafted""",
     rows=_rows,
+    finish=_finish_handed_over_sessions,
 )
