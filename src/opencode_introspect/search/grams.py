@@ -47,7 +47,7 @@ _MAX_BITS_PER_SORT = 24
 _LENGTHS_TO_LOOK_UP = 2
 
 
-class Section(NamedTuple):
+class GramSection(NamedTuple):
     """The bits of a signature for the grams of one length."""
 
     gram_bytes: int
@@ -64,12 +64,12 @@ class Section(NamedTuple):
         return self.first_bit + (key * multiplier % 2**64 >> self.shift)
 
 
-def sections(layer: int) -> list[Section]:
+def sections(layer: int) -> list[GramSection]:
     """List the sections of a layer's signatures, with the shortest grams first."""
     sizes = SIGNATURE_BITS[layer]
     first_bits = accumulate(sizes.values(), initial=0)
     return [
-        Section(gram_bytes=length, first_bit=first_bit, shift=64 - (size - 1).bit_length())
+        GramSection(gram_bytes=length, first_bit=first_bit, shift=64 - (size - 1).bit_length())
         for (length, size), first_bit in zip(sizes.items(), first_bits, strict=False)
     ]
 

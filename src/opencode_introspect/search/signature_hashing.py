@@ -55,10 +55,12 @@ def _eight_signatures(layer: int, batches: list[BlockBatch]) -> NDArray[np.uint8
     return column
 
 
-def _set_bits(signature: NDArray[np.uint8], window: bytes, sections: list[grams.Section]) -> None:
+def _set_bits(
+    signature: NDArray[np.uint8], window: bytes, sections: list[grams.GramSection]
+) -> None:
     """Set the bits for all grams and word pairs of a text. The signature has a byte for each."""
 
-    def set_hashes(section: grams.Section, products: NDArray[np.uint64]) -> None:
+    def set_hashes(section: grams.GramSection, products: NDArray[np.uint64]) -> None:
         products >>= np.uint64(section.shift)
         signature[section.first_bit :][products.view(np.int64)] = 1
 
