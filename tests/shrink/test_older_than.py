@@ -5,6 +5,7 @@ import time
 import pytest
 
 from support.clinic import HISTORY, delete, empty, findings, session_ids, session_table, tables
+from support.writer import Writer
 
 OLD = ("shrink", "--older-than", "1h")
 DATABASES = ("1.2.27", "1.15.13", "1.19.6", "upgraded", "2.2.5", "v1-then-v2")
@@ -147,3 +148,18 @@ def test_a_restore_that_is_undone_leaves_the_session_as_shrink_did(home):
 
     home.run("undo", "--apply")
     assert history(home) == rows
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_large_message_is_compared_to_its_last_byte(home, edited):
+    with home.with_empty_database().connect() as db:
+        writer = Writer(db)
+        session_id = writer.session()
+        writer.prompt(session_id, "A long log. " * 700_000 + "heron")
+    home.run("sync")
+    if edited:  # The row keeps its length and its time, so a sync does not notice.
+        home.sql("UPDATE part SET data = replace(data, 'heron', 'egret')")
+
+    report = home.json(*OLD, "--apply")
+
+    assert removed_by(report) == (set() if edited else {session_id})

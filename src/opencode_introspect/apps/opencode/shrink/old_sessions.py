@@ -4,7 +4,9 @@ A session and its subagents go or stay together, because OpenCode shows one insi
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from hashlib import sha256
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
@@ -20,6 +22,8 @@ from opencode_introspect.apps.opencode.writing.bundles import UnfitSessionError,
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
 from opencode_introspect.archive.store import now
 from opencode_introspect.model.records import Stored
+from opencode_introspect.support import jsonio, memory
+from opencode_introspect.support.json_outline import outline
 from opencode_introspect.support.json_values import Json, number
 
 # Why a session stays. Each continues "This leaves 2 sessions in OpenCode".
@@ -89,7 +93,7 @@ class OldSessions:
             }
             for done, session_id in enumerate(self.going):
                 state.workspace.reporter.progress("Proving copies", done, len(self.going))
-                stored = archive.stored(session_id)
+                stored = _with_short_bodies(archive.stored(session_id))
                 if not (stored and _restores_exactly(state, rows, tables, stored)):
                     failed.append(session_id)
         self._keep(dict.fromkeys(failed, _NOT_EXACT))
@@ -174,11 +178,45 @@ def _has_exactly(rows: Rows, table: str, where: str, session_id: str, wanted: li
     matching = f"FROM {quoted(table)} WHERE {where}"
     if not wanted:  # This reads no value, as an unknown table may hold credentials.
         return not rows.execute(f"SELECT 1 {matching} LIMIT 1", (session_id,))
-    columns = rows.columns[table]
-    body = extra_rows.BODY_COLUMNS.get(table)
-    cells = (f"CAST({name} AS BLOB)" if name == body else quoted(name) for name in columns)
-    found = rows.connection.execute(f"SELECT {', '.join(cells)} {matching}", (session_id,))
-    return Counter(found) == Counter(_as_tuples(wanted, columns))
+    found = _read_rows(rows, table, matching, session_id)
+    return Counter(found) == Counter(_as_tuples(wanted, rows.columns[table]))
+
+
+def _read_rows(
+    rows: Rows, table: str, matching: str, session_id: str
+) -> Iterator[tuple[object, ...]]:
+    """Yield the values of some rows, each with its `_short_body`."""
+    columns, body = rows.columns[table], extra_rows.BODY_COLUMNS.get(table)
+    if body is None:
+        cells = ", ".join(map(quoted, columns))
+        yield from rows.connection.execute(f"SELECT {cells} {matching}", (session_id,))
+        return
+    # A query would hold a large body three times. So it gives the row's id in the body's place.
+    small_body = f"iif(octet_length({body}) > {memory.SMALL_BYTES}, rowid, CAST({body} AS BLOB))"
+    cells = ", ".join(small_body if name == body else quoted(name) for name in columns)
+    for values in rows.connection.execute(f"SELECT {cells} {matching}", (session_id,)):
+        row = dict(zip(columns, values, strict=True))
+        if type(row[body]) is int:
+            with closing(rows.connection.blob_open("main", table, body, row[body], False)) as blob:
+                row[body] = _short_body(blob.read())
+        yield tuple(row.values())
+
+
+def _with_short_bodies(stored: Stored | None) -> Stored | None:
+    if stored is None:
+        return None
+    return stored._replace(records=[r._replace(body=_short_body(r.body)) for r in stored.records])
+
+
+def _short_body(body: bytes) -> bytes:
+    """Replace a large JSON object by its outline and its digest, which prove as much.
+
+    To parse all of it would take three times its size.
+    """
+    if len(body) <= memory.SMALL_BYTES or not body.startswith(b"{"):
+        return body
+    fields = outline(body)
+    return jsonio.dumps(fields | {"ocinDigest": sha256(body).hexdigest()}) if fields else body
 
 
 def _as_tuples(rows: list[Json], columns: list[str]) -> Iterable[tuple[object, ...]]:
