@@ -260,6 +260,11 @@ class StoreState(AppState):
     @cached_property
     def revivals(self) -> dict[str, RevivalPlan]:
         """The sessions that open but no longer answer, each with the edits that revive it."""
+        if self.json_store:
+            from opencode_introspect.apps.opencode.doctor.stuck import json_sessions
+
+            in_files = json_sessions.find_revivals_in_files(self.json_store)
+            return {revival.session.id: revival for revival in in_files}
         if not self.can_check_rows:
             return {}
         formatted = self.scan.formatted if self.newest_writer >= FIRST_TO_REFUSE_FORMATS else {}

@@ -64,7 +64,7 @@ class ListedSession(NamedTuple):
     version: str
 
 
-def _listed_session(row: Json) -> ListedSession:
+def listed_session(row: Json) -> ListedSession:
     return ListedSession(
         directory=str(row.get("directory")),
         project_id=None if row.get("project_id") is None else str(row["project_id"]),
@@ -145,7 +145,7 @@ class DatabaseFacts:
         elif schema.session_table in rows.session_tables:
             self.session_rows = _rows_by_id(rows, schema.session_table)
             self.sessions = {
-                session_id: _listed_session(row) for session_id, row in self.session_rows.items()
+                session_id: listed_session(row) for session_id, row in self.session_rows.items()
             }
             self.counts = Counts(len(self.sessions), None, None)
             if schema.missing_tables:

@@ -1,14 +1,14 @@
 """Describe a store for `doctor`: its kind, its size and its sessions."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.sources.json_files import JsonSource
-from opencode_introspect.apps.opencode.sources.json_layouts import json_ids
+from opencode_introspect.apps.opencode.sources.json_layouts import SessionPaths, json_ids
 from opencode_introspect.model.records import Record
 from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import Source
@@ -28,6 +28,8 @@ class OtherStore(NamedTuple):
     sessions: dict[str, Session]
     #: For JSON files, the folder in the store that holds each session's file.
     storage_folders: dict[str, str]
+    #: For JSON files, where each session's files are.
+    paths: Mapping[str, SessionPaths] = {}
 
     @property
     def is_database(self) -> bool:
@@ -106,4 +108,4 @@ def _inspect_json_files(source: JsonSource, live: bool) -> OtherStore:
     storage_folders = {
         session_id: os.path.dirname(paths_by_session[session_id].info) for session_id in sessions
     }
-    return OtherStore(store, sessions, storage_folders)
+    return OtherStore(store, sessions, storage_folders, paths_by_session)

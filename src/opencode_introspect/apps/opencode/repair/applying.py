@@ -124,7 +124,7 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
 def _apply_to_json_files(state: StoreState, plan: Plan, journal: Journal) -> Repair:
     """Carry out a plan for the files of OpenCode 1.1 or older, and archive the result."""
     owners = (file.session_id for file in plan.damaged_files)
-    edited = list(dict.fromkeys([*filter(None, owners), *plan.json_projects]))
+    edited = list(dict.fromkeys([*filter(None, owners), *plan.revive, *plan.json_projects]))
     _sync_deeply(state.workspace, edited)
     state.look_at_archive_again()
     outcome = json_store.write_plan(state, plan, journal)

@@ -6,12 +6,14 @@ from collections.abc import Iterator
 
 from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
+from opencode_introspect.apps.opencode.doctor.stuck.rows import RowEdit
 from opencode_introspect.apps.opencode.export.document import export_family
 from opencode_introspect.apps.opencode.inspection import json_store
 from opencode_introspect.apps.opencode.inspection.json_store import DamagedFile
 from opencode_introspect.apps.opencode.projects import GLOBAL, Folders
 from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
+from opencode_introspect.apps.opencode.repair_mark import body_digest
 from opencode_introspect.apps.opencode.writing import json_files
 from opencode_introspect.apps.opencode.writing.json_files import FileRewrite, content_of
 from opencode_introspect.archive.store import now
@@ -19,6 +21,8 @@ from opencode_introspect.model.records import Stored
 from opencode_introspect.recovery.journal import NO_SESSION, Applied, Journal, JournalEntry
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.json_values import Json, parsed
+
+_CHANGED_MEANWHILE = "OpenCode changed it meanwhile. Run the command again"
 
 
 def write_plan(state: StoreState, plan: Plan, journal: Journal) -> WriteOutcome:
@@ -33,7 +37,7 @@ def write_plan(state: StoreState, plan: Plan, journal: Journal) -> WriteOutcome:
             number, [JournalEntry(session_id, logged, fingerprint=None, files={}, loss=None)]
         )
         if not json_files.write(changes):
-            outcome.not_written[session_id] = "OpenCode changed it meanwhile. Run the command again"
+            outcome.not_written[session_id] = _CHANGED_MEANWHILE
     journal.finish(number)
     return outcome
 
@@ -70,8 +74,26 @@ def _changes_by_session(
                 outcome.dropped_records += after is None
             changes.append(FileRewrite(file.path, before, after))
         yield session_id or NO_SESSION, changes
+    for session_id, revival in plan.revive.items():
+        rewrites = [rewrite for edit in revival.edits if (rewrite := _edited_file(edit))]
+        if len(rewrites) == len(revival.edits):
+            yield session_id, rewrites
+        else:
+            outcome.not_written[session_id] = _CHANGED_MEANWHILE
     for session_id, project_id in plan.json_projects.items():
         yield session_id, _move_to_project(state, session_id, project_id)
+
+
+def _edited_file(edit: RowEdit) -> FileRewrite | None:
+    """Turn the edit of a row into that of its file. Return None if the file has changed since."""
+    path = edit.key["path"]
+    before = content_of(path)
+    if before is None or body_digest(before) != edit.expected_digest:
+        return None
+    # A remedy may replace the whole record, and a file needs the ids that a row has in columns.
+    old = parsed(before) or {}
+    ids = {name: old[name] for name in ("id", "sessionID", "messageID") if name in old}
+    return FileRewrite(path, before, jsonio.dumps(jsonio.loads(edit.values["data"].encode()) | ids))
 
 
 def _archived_file(kind: str, key: str, stored: Stored | None) -> bytes | None:

@@ -3,5 +3,5 @@
 `ending` looks at the last messages of every session. Only if those hold a refusal does `loading`
 read the `history` that OpenCode sends. `remedies` then changes it in memory. `clock` handles
 messages that are dated in the future, and `subtasks` those that cannot start.
-`revivals` runs it all.
+`revivals` runs it all for a database, and `json_sessions` for the files of OpenCode 1.1.
 """

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import dropwhile, islice
 from typing import NamedTuple
 
@@ -9,13 +10,23 @@ from opencode_introspect.apps.opencode.sources.rows import Rows
 from opencode_introspect.recovery.refusals import Cause, Refusal, classify
 from opencode_introspect.support.json_values import Json, integer, number, obj, parsed, text
 
+
+class Layout(Enum):
+    """How a session's messages are stored."""
+
+    V1 = auto()
+    #: In the tables of 1.19, but in a form like that of 2.x.
+    SECOND_API = auto()
+    V2 = auto()
+
+
 # Only a prompt's size can be huge, and nothing in it is needed here.
-_NEWEST_FIRST = {
-    1: """SELECT id, NULL, time_created, CAST(iif(octet_length(data) < 1e6, data, '') AS BLOB)
-        FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC""",
-    2: """SELECT id, type, time_created, CAST(iif(type = 'user', '', data) AS BLOB)
-        FROM session_message WHERE session_id = ? ORDER BY seq DESC""",
-}
+_NEWEST_FIRST_V1 = """
+    SELECT id, NULL, time_created, CAST(iif(octet_length(data) < 1e6, data, '') AS BLOB)
+    FROM message WHERE session_id = ? ORDER BY time_created DESC, id DESC"""
+_NEWEST_FIRST_V2 = """
+    SELECT id, type, time_created, CAST(iif(type = 'user', '', data) AS BLOB)
+    FROM session_message WHERE session_id = ? ORDER BY seq DESC"""
 _ABORTED = ("MessageAbortedError", "aborted")
 _NOT_ABOUT_HISTORY = ("ProviderAuthError", "provider.auth", "provider.quota", "provider.rate-limit")
 
@@ -78,9 +89,10 @@ class Ending:
     silent: list[Entry] = field(default_factory=list)
 
 
-def newest_first(rows: Rows, generation: int, session_id: str, revert: Json) -> Iterator[Entry]:
+def newest_first(rows: Rows, layout: Layout, session_id: str, revert: Json) -> Iterator[Entry]:
     """Yield a session's messages, without those that its `revert` has undone."""
-    cursor = rows.connection.execute(_NEWEST_FIRST[generation], (session_id,))
+    sql = _NEWEST_FIRST_V1 if layout is Layout.V1 else _NEWEST_FIRST_V2
+    cursor = rows.connection.execute(sql, (session_id,))
     entries = (_entry(*values) for values in cursor)
     if not (undone_from := revert.get("messageID")):
         return entries

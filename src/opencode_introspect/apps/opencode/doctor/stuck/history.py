@@ -18,7 +18,11 @@ class FieldNames(NamedTuple):
 
     call_id: str
     tool_name: str
+    #: The provider's own data: in reasoning or a text, and in a tool call.
     provider_data: str
+    provider_data_of_call: str
+    #: The fields that a part keeps when it becomes a text.
+    kept_in_text: tuple[str, ...] = ()
 
 
 @dataclass(eq=False)
@@ -64,6 +68,19 @@ class Item:
     node: Json
     #: The texts that it holds.
     texts: list[Text]
+    names: FieldNames
+
+    @property
+    def provider_field(self) -> str:
+        """The field with the provider's own data, such as a signature."""
+        is_call = self.node.get("type") == "tool"
+        return self.names.provider_data_of_call if is_call else self.names.provider_data
+
+    @property
+    def provider_data(self) -> Json:
+        # The second API also notes there whether the provider ran a call.
+        fields = obj(self.node.get(self.provider_field))
+        return {name: value for name, value in fields.items() if name != "executed"}
 
     @property
     def state(self) -> Json:
@@ -77,11 +94,13 @@ class Item:
     def ran_at_provider(self) -> bool:
         """Whether it calls one of the provider's own tools, such as a web search."""
         in_v1 = obj(self.node.get("metadata")).get("providerExecuted")
-        return bool(in_v1 or self.node.get("executed"))
+        in_second_api = obj(self.node.get("provider")).get("executed")
+        return bool(in_v1 or in_second_api or self.node.get("executed"))
 
     def become_text(self, content: str) -> None:
+        kept = {name: self.node.get(name) for name in self.names.kept_in_text}
         self.node.clear()
-        self.node.update(type="text", text=content)
+        self.node.update(type="text", text=content, **kept)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from functools import partial
 from itertools import groupby
 
 from opencode_introspect.apps.opencode import kinds
-from opencode_introspect.apps.opencode.doctor.stuck.ending import Entry
+from opencode_introspect.apps.opencode.doctor.stuck.ending import Entry, Layout
 from opencode_introspect.apps.opencode.doctor.stuck.history import (
     FieldNames,
     Item,
@@ -26,11 +26,9 @@ from opencode_introspect.support.json_values import Json, number, obj, objects, 
 _TEXT_MIMES = ("text/plain", "application/x-directory")
 
 
-def load_history(
-    rows: Rows, generation: int, entries: list[Entry], refused: Entry
-) -> StoredHistory:
+def load_history(rows: Rows, layout: Layout, entries: list[Entry], refused: Entry) -> StoredHistory:
     """Read the messages since the last compaction. `entries` are all messages, oldest first."""
-    loader = _LoaderV1(rows) if generation == 1 else _LoaderV2(rows)
+    loader = _LOADERS[layout](rows)
     entries = entries[loader.first_sent(entries) :]
     replies = [entry for entry in entries if entry.type == "assistant"]
     model = refused.model if refused.type == "assistant" or not replies else replies[-1].model
@@ -50,9 +48,11 @@ def load_history(
 class _Loader:
     """Adds messages to a history, one by one."""
 
-    def __init__(self, rows: Rows, names: FieldNames) -> None:
+    names: FieldNames
+
+    def __init__(self, rows: Rows) -> None:
         self.rows = rows
-        self.history = StoredHistory(names)
+        self.history = StoredHistory(self.names)
         #: The provider has not answered any request that held the messages that are added now.
         self.is_new = False
 
@@ -96,7 +96,7 @@ class _Loader:
                 self.add_texts(row, node, "text", kind)
             else:
                 continue
-            items.append(Item(row, node, self.history.texts[first_text:]))
+            items.append(Item(row, node, self.history.texts[first_text:], self.names))
         self.history.replies.append(SentReply(items, is_by_same_model))
 
     def add_tool_result(self, row: Row, state: Json) -> None:
@@ -104,8 +104,7 @@ class _Loader:
 
 
 class _LoaderV1(_Loader):
-    def __init__(self, rows: Rows) -> None:
-        super().__init__(rows, FieldNames("callID", "tool", provider_data="metadata"))
+    names = FieldNames("callID", "tool", provider_data="metadata", provider_data_of_call="metadata")
 
     def first_sent(self, entries: list[Entry]) -> int:
         """Return the position of the oldest message that is still sent."""
@@ -145,8 +144,7 @@ class _LoaderV1(_Loader):
 
 
 class _LoaderV2(_Loader):
-    def __init__(self, rows: Rows) -> None:
-        super().__init__(rows, FieldNames("id", "name", provider_data="native"))
+    names = FieldNames("id", "name", provider_data="native", provider_data_of_call="native")
 
     def first_sent(self, entries: list[Entry]) -> int:
         """Return the position of the oldest message that is still sent."""
@@ -164,7 +162,11 @@ class _LoaderV2(_Loader):
             parts = [(part, part.data) for part in own_rows]
             parts = parts or [(row, node) for node in objects(row.data.get("content"))]
             self.add_reply(parts, is_by_same_model=is_by_same_model)
-            return
+        else:
+            self.add_input(row)
+
+    def add_input(self, row: Row) -> None:
+        """Add a message that is not a reply."""
         self.add_texts(row, row.data, "summary", "reply")
         self.add_texts(row, obj(row.data.get("output")), "output", "tool output")
         for holder in (row.data, *objects(row.data.get("skills"))):
@@ -184,6 +186,40 @@ class _LoaderV2(_Loader):
                 self.add_media(row, node, partial(_replace_by_text, node))
             else:
                 self.add_texts(row, node, "text", "tool output")
+
+
+class _LoaderSecondApi(_LoaderV2):
+    names = FieldNames(
+        "id",
+        "name",
+        provider_data="providerMetadata",
+        provider_data_of_call="provider",
+        kept_in_text=("id",),
+    )
+
+    def add_input(self, row: Row) -> None:
+        kinds_of_text = {"summary": "reply", "recent": "reply", "output": "tool output"}
+        for key, kind in (kinds_of_text | {"text": "prompt"}).items():
+            self.add_texts(row, row.data, key, kind)
+        for file in objects(row.data.get("files")):
+            self.add_media(row, file, partial(_replace_in_prompt, row.data, file))
+
+    def add_tool_result(self, row: Row, state: Json) -> None:
+        super().add_tool_result(row, state)
+        if not state.get("content"):
+            self.add_texts(row, state, "structured", "tool output")
+
+
+_LOADERS: dict[Layout, type[_LoaderV1 | _LoaderV2]] = {
+    Layout.V1: _LoaderV1,
+    Layout.SECOND_API: _LoaderSecondApi,
+    Layout.V2: _LoaderV2,
+}
+
+
+def _replace_in_prompt(prompt: Json, file: Json, note: str) -> None:
+    prompt["files"] = [other for other in prompt["files"] if other is not file]
+    prompt["text"] = f"{prompt.get('text', '')}\n{note}"
 
 
 def _replace_by_text(node: Json, note: str, **fields: object) -> None:

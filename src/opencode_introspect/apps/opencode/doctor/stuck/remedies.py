@@ -13,7 +13,7 @@ from opencode_introspect.apps.opencode.doctor.stuck.history import Item, Media, 
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row
 from opencode_introspect.recovery import attachments, refused_texts
 from opencode_introspect.recovery.refusals import Cause, Refusal
-from opencode_introspect.support.json_values import obj, text
+from opencode_introspect.support.json_values import text
 from opencode_introspect.support.words import file_size
 
 _LONGEST_CALL_ID = 40
@@ -37,13 +37,12 @@ Remedy = Callable[[StoredHistory, Refusal], Iterator[RowChange]]
 
 def drop_provider_data(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     """Remove signatures, encrypted reasoning and item ids. A refusal names only the first."""
-    field = history.names.provider_data
     for reply in history.replies:
         if not reply.is_by_same_model:
             continue
         for item in reply.items:
-            if obj(item.node.get(field)) and not item.ran_at_provider:
-                del item.node[field]
+            if item.provider_data and not item.ran_at_provider:
+                del item.node[item.provider_field]
                 yield RowChange(item.row, "remove the provider's signed or encrypted data")
 
 
@@ -67,7 +66,7 @@ def unreasoned_calls_to_text(history: StoredHistory, refusal: Refusal) -> Iterat
     wants_signature = "reasoning_content" not in refusal.text
     for reply in history.replies:
         if wants_signature:
-            has_it = any(item.node.get(history.names.provider_data) for item in reply.items)
+            has_it = any(item.provider_data for item in reply.items)
         else:
             has_it = any(item.node.get("text") for item in reply.of_type("reasoning"))
         if not (has_it and reply.is_by_same_model):
@@ -141,7 +140,8 @@ def fix_tool_inputs(history: StoredHistory, _: Refusal) -> Iterator[RowChange]:
     """Make each call's input an object without an empty key."""
     for call in history.calls:
         arguments = call.state.get("input")
-        if call.state.get("status") == "streaming":  # The input is still text, and may be cut off.
+        if isinstance(arguments, str) and call.state.get("status") in ("streaming", "pending"):
+            # The input is still text, and may be cut off.
             if arguments == "{}":
                 continue
             call.state["input"] = "{}"

@@ -1,5 +1,7 @@
 """Find the stuck sessions of a database, each with the edits that fix it."""
 
+from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from opencode_introspect.apps.opencode import kinds, repair_mark
@@ -7,6 +9,7 @@ from opencode_introspect.apps.opencode.doctor.stuck import clock, subtasks
 from opencode_introspect.apps.opencode.doctor.stuck.ending import (
     Ending,
     Entry,
+    Layout,
     newest_first,
     read_ending,
 )
@@ -15,6 +18,7 @@ from opencode_introspect.apps.opencode.doctor.stuck.remedies import REMEDIES, Ro
 from opencode_introspect.apps.opencode.doctor.stuck.rows import Row, RowEdit, read_message
 from opencode_introspect.apps.opencode.inspection.database_facts import (
     DatabaseFacts,
+    ListedSession,
     read_transaction,
 )
 from opencode_introspect.apps.opencode.sources.rows import Rows
@@ -63,52 +67,72 @@ def find_revivals(
 
     `formatted` has, for each session, the prompts with an output format that OpenCode refuses.
     """
+    usual_layout = Layout.V2 if database.schema.generation == 2 else Layout.V1
+    with read_transaction(database.path) as rows:
+        of_second_api = _sessions_of_second_api(rows) if usual_layout is Layout.V1 else set()
     revivals: list[RevivalPlan] = []
-    for batch in batched(database.sessions, lambda _: 1, _SESSIONS_PER_TRANSACTION):
+    for batch in batched(database.session_rows.items(), lambda _: 1, _SESSIONS_PER_TRANSACTION):
         with read_transaction(database.path) as rows:
-            finder = _Finder(database, rows, formatted, is_running=is_running)
-            revivals += filter(None, map(finder.revival, batch))
+            finder = Finder(rows, database.sessions, formatted=formatted, is_running=is_running)
+            for session_id, row in batch:
+                layout = Layout.SECOND_API if session_id in of_second_api else usual_layout
+                if revival := finder.revival(row, layout):
+                    revivals.append(revival)
     return revivals
 
 
-class _Finder:
+def _sessions_of_second_api(rows: Rows) -> set[str]:
+    """Find the sessions whose latest prompt came through the second API of 1.19."""
+    if "seq" not in rows.columns.get(kinds.SESSION_MESSAGE, ()):
+        return set()
+    sql = """SELECT session_id FROM session_message s WHERE type = 'user' GROUP BY 1
+        HAVING max(time_created) > (
+            SELECT coalesce(max(time_created), 0) FROM message WHERE session_id = s.session_id)"""
+    return {session_id for (session_id,) in rows.execute(sql)}
+
+
+class Finder:
     """Checks sessions within one read transaction."""
 
     def __init__(
         self,
-        database: DatabaseFacts,
         rows: Rows,
-        formatted: dict[str, list[str]],
+        sessions: Mapping[str, ListedSession],
         *,
+        formatted: Mapping[str, list[str]],
         is_running: bool,
+        checks_clock: bool = True,
     ) -> None:
-        self.database = database
+        """`sessions` are all those of the store. They tell which ones the user has abandoned."""
         self.rows = rows
+        self.sessions = sessions
         self.formatted = formatted
-        self.generation = database.schema.generation
         self.is_running = is_running
+        self.checks_clock = checks_clock
         self.now = now()
 
-    def revival(self, session_id: str) -> RevivalPlan | None:
-        session = self.database.session_rows[session_id]
-        revert = column_object(session.get("revert"))
-        ending = read_ending(
-            self.rows, newest_first(self.rows, self.generation, session_id, revert)
-        )
+    def revival(self, session: Json, layout: Layout) -> RevivalPlan | None:
+        """Check the session that has this row."""
+        session_id, revert = str(session["id"]), column_object(session.get("revert"))
+        messages = partial(newest_first, self.rows, layout, session_id, revert)
+        ending = read_ending(self.rows, messages())
         if not ending.entries:
-            return self._after_lost_undo(session_id, revert) if revert else None
-        if self.generation == 1 and ending.entries[0].created > self.now + _MINUTE_MILLIS:
-            return self._after_fast_clock(session_id, ending.entries[0])
-        if self.generation == 1 and not ending.entries[0].is_finished:
-            messages = newest_first(self.rows, self.generation, session_id, revert)
-            if failing := subtasks.failing_subtasks(self.rows, messages):
-                return self._with_failing_subtasks(session_id, failing, ending.entries[0])
-        if not (refused := _proven_refusal(ending) or self._silent_refusal(ending)):
+            return self._after_lost_undo(session_id, revert) if layout is Layout.V2 else None
+        refused = _proven_refusal(ending)
+        if layout is Layout.V1:
+            latest = ending.entries[0]
+            if self.checks_clock and latest.created > self.now + _MINUTE_MILLIS:
+                return self._after_fast_clock(session, latest)
+            if not latest.is_finished and (
+                failing := subtasks.failing_subtasks(self.rows, messages())
+            ):
+                return self._with_failing_subtasks(session_id, failing, latest)
+            refused = refused or self._silent_refusal(ending)
+        if not refused:
             return self._with_output_format(session_id, ending)
 
         entry, refusal = refused
-        entries = list(newest_first(self.rows, self.generation, session_id, revert))[::-1]
-        history = load_history(self.rows, self.generation, entries, entry)
+        history = load_history(self.rows, layout, list(messages())[::-1], entry)
         if any(repair_mark.was_repaired_for(row.data, entry.id) for row in history.rows):
             return None  # The user has not tried again since the repair.
         if not refusal.text:
@@ -119,8 +143,8 @@ class _Finder:
                 return self._describe(session_id, severity, entry, refusal, changes)
         return None
 
-    def _after_fast_clock(self, session_id: str, latest: Entry) -> RevivalPlan:
-        edits = clock.move_times_back(self.rows, self.database.session_rows[session_id], self.now)
+    def _after_fast_clock(self, session: Json, latest: Entry) -> RevivalPlan:
+        session_id, edits = str(session["id"]), clock.move_times_back(self.rows, session, self.now)
         explanation = (
             f"Its message {latest.id} is dated {duration((latest.created - self.now) / 1000)} in "
             "the future, so OpenCode takes each new prompt for an old one. The clock ran fast "
@@ -135,7 +159,7 @@ class _Finder:
 
     def _clock_seems_slow(self) -> bool:
         """Return whether this computer's clock is more likely wrong than the sessions' times."""
-        sessions = self.database.sessions.values()
+        sessions = self.sessions.values()
         in_future = sum(listed.created > self.now for listed in sessions)
         return in_future > max(len(sessions) / 2, 2)
 
@@ -158,17 +182,13 @@ class _Finder:
         """Detect an undo that starts at a missing message. 2.x then fails on every prompt."""
         message_id = text(revert.get("messageID"))
         sql = "SELECT 1 FROM session_message WHERE id = ? AND session_id = ?"
-        if (
-            self.generation != 2
-            or not message_id
-            or self.rows.execute(sql, (message_id, session_id))
-        ):
+        if not message_id or self.rows.execute(sql, (message_id, session_id)):
             return None
         explanation = (
             f"An undo is pending from the message {message_id}, which no longer exists. OpenCode "
             "fails to complete that undo before each prompt."
         )
-        severity = self._severity(session_id, self.database.sessions[session_id].updated)
+        severity = self._severity(session_id, self.sessions[session_id].updated)
         edit = RowEdit(kinds.SESSION_V2, {"id": session_id}, {"revert": None})
         stuck = StuckSession(session_id, explanation, severity)
         return RevivalPlan(stuck, "cancel the pending undo", [edit])
@@ -192,7 +212,7 @@ class _Finder:
 
     def _silent_refusal(self, ending: Ending) -> tuple[Entry, Refusal] | None:
         """Detect a huge attachment that never got an answer. 1.x may retry, and store no error."""
-        if self.generation != 1 or not ending.silent or ending.entries[0].has_failed:
+        if not ending.silent or ending.entries[0].has_failed:
             return None
         if self.is_running and ending.silent[0].created > self.now - _MINUTE_MILLIS:
             return None
@@ -202,7 +222,7 @@ class _Finder:
         return None
 
     def _severity(self, session_id: str, last_used: float, cause: Cause | None = None) -> Level:
-        sessions = self.database.sessions
+        sessions = self.sessions
         listed = sessions[session_id]
         newest_use = max(other.updated for other in sessions.values())
         is_old = is_abandoned(last_used, newest_use=newest_use, now=self.now)
