@@ -52,7 +52,7 @@ def test_what_comes_from_elsewhere_was_never_lost_here(home, writer, laptop, kin
     assert not [step for step in home.json("recover")["actions"] if step["kind"] == "restore"]
 
     home.run("restore", theirs[0], "--apply")
-    assert origins(home)[theirs[0]] == ("live", "desktop")
+    assert origins(home)[theirs[0]] == ("live", name or "desktop")
 
 
 def test_what_salvage_finds_in_another_machines_file_is_from_elsewhere(home, writer, laptop):
