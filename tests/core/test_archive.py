@@ -117,7 +117,8 @@ def test_after_forget_no_signature_confirms_a_guess_at_the_text(home, writer):
 
     def passes():
         with closing(Database(str(home.index))) as index:
-            return signatures.passing(index, (b"hunter2-qx7zk",), layers.LAYERS).count
+            guess = signatures.SignatureFilter(index, (b"hunter2-qx7zk",))
+            return guess.passing(layers.LAYERS).count
 
     assert passes()
     home.run("forget", secret, "--yes")
