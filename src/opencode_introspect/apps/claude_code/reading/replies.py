@@ -86,11 +86,11 @@ class ReplyBuilder:
         fields: usage.CallFields = {}
         if first.get("isApiErrorMessage"):
             error = text_of(content_of(first)) or label(first.get("error")) or "API error"
-        elif model != usage.SYNTHETIC:
-            fields = usage.call_fields(
-                self.counts, call_id=self.api_id, has_ended=finish is not None
-            )
         parts = () if error else tuple(self._parts(spill_files))
+        if not error and model != usage.SYNTHETIC:
+            fields = usage.call_fields(
+                self.counts, call_id=self.api_id, has_ended=finish is not None, parts=parts
+            )
         return Message(
             id=self.id,
             role="assistant",
