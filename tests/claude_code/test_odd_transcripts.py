@@ -235,3 +235,42 @@ def test_a_compaction_whose_parent_comes_after_it_undoes_nothing(file, history):
     file.reply("Two.", uuid=kept)
     file.turn("Third.", "Three.")
     assert not any(message.reverted or message.gap for message in history.show().messages)
+
+
+def test_the_output_of_the_users_command_is_as_it_was_printed(file, history):
+    file.prompt("<bash-input>cat page</bash-input>")
+    file.prompt(
+        "<bash-stdout><p>a &lt; b</p></bash-stdout>"
+        "<bash-stderr>usage: cat &lt;file&gt; &amp;amp;</bash-stderr>"
+    )
+    [(_, call)] = history.show().tool_calls()
+    assert call.output == "<p>a &lt; b</p>\nusage: cat <file> &amp;"
+
+
+def test_what_the_model_wrote_before_it_was_stopped_is_a_reply(file, history):
+    file.turn("First.", "One.")
+    file.prompt("Second.")
+    content = [{"type": "text", "text": "Let me ver"}]
+    file.entry("assistant", message={"id": "m", "model": "<synthetic>", "content": content})
+    file.prompt("[Request interrupted by user]")
+    replies = [(m.text, m.aborted) for m in history.show().messages if m.kind == "reply"]
+    assert replies == [("One.", False), ("Let me ver", True)]
+
+
+def test_a_call_that_a_hook_blocked_was_refused(file, history):
+    file.prompt("Clean up.")
+    for words in ("Hook PreToolUse:Bash denied this tool", "PreToolUse:Bash hook error: [a]: No"):
+        file.tool("Bash", {"command": "rm -r a"}, words, error=True)
+    assert [part.refused for _, part in history.show().tool_calls()] == [True, True]
+
+
+def test_a_call_that_was_cancelled_for_another_is_no_failure(file, history):
+    file.prompt("Look around.")
+    for words in (
+        "File does not exist.",
+        "<tool_use_error>Sibling tool call errored</tool_use_error>",
+        "<tool_use_error>Cancelled: parallel tool call Bash(ls a) errored</tool_use_error>",
+    ):
+        file.tool("Read", {"file_path": "/code/a"}, words, error=True)
+    assert [part.failed for _, part in history.show().tool_calls()] == [True, False, False]
+    assert history.files() == []

@@ -1,6 +1,7 @@
 """Turn a transcript's entries into messages, in the order in which they were written."""
 
 from collections.abc import Mapping
+from datetime import timedelta
 
 from opencode_introspect.apps.claude_code.reading import tools, usage, user_text
 from opencode_introspect.apps.claude_code.reading.entries import blocks_of, content_of, text_of
@@ -12,6 +13,8 @@ from opencode_introspect.support.json_values import Json, label, obj, text
 
 _NO_RESPONSE = "No response requested."
 _QUIET_EVENTS = ("turn_duration", "stop_hook_summary")
+#: The lines of one slash command are written within this time.
+_AT_ONCE = timedelta(seconds=1)
 
 
 class Conversation:
@@ -25,6 +28,12 @@ class Conversation:
         self._reply_by_call: dict[str | None, ReplyBuilder] = {}
         #: Claude Code writes a caveat before a slash command that it runs without the model.
         self._after_caveat = False
+        #: The latest prompt that was turned into a note, because its slash command printed a text.
+        self._printing_command: Message | None = None
+        #: The latest line that Claude Code wrote in the model's name.
+        self._synthetic_line: Json = {}
+        #: The `uuid` of the latest event that says that a timer has fired.
+        self._timer_event: str | None = None
 
     @property
     def first_entries(self) -> Mapping[str, Json]:
@@ -35,6 +44,8 @@ class Conversation:
         messages: list[Message] = []
         answer = None
         for item in reversed(self._list.items):
+            if isinstance(item, ReplyBuilder) and item.is_empty:
+                continue
             message = item.message(spill_files) if isinstance(item, ReplyBuilder) else item
             if message.model:
                 answer = message
@@ -81,12 +92,17 @@ class Conversation:
         if body.get("model") == usage.SYNTHETIC and not entry.get("isApiErrorMessage"):
             if (written := text_of(content_of(entry))) != _NO_RESPONSE:
                 self._list.add_notice(uuid, written)
+                self._synthetic_line = entry
             return
         reply = self._reply
         if reply is None or not body.get("id") or body.get("id") != reply.api_id:
             reply = self._start_reply(uuid)
-        reply.add(entry, self._list.own_time)
-        self._reply_by_call.update(dict.fromkeys(reply.calls, reply))
+        for call_id in reply.add(entry, self._list.own_time):
+            # A result can be written before its call.
+            holder = self._reply_by_call.get(call_id)
+            if holder and (early := holder.early_results.pop(call_id, None)):
+                reply.add_result(*early)
+            self._reply_by_call[call_id] = reply
 
     def _start_reply(self, uuid: str) -> ReplyBuilder:
         self._reply = ReplyBuilder(uuid, self._list.time, self._list.directory)
@@ -95,11 +111,19 @@ class Conversation:
         return self._reply
 
     def _add_result(self, uuid: str, block: Json, entry: Json) -> None:
-        """Give a result to the reply with its call. If that is lost, use or make another reply."""
-        reply = self._reply_by_call.get(label(block.get("tool_use_id"))) or self._reply
-        (reply or self._start_reply(uuid)).add_result(block, entry, self._list.own_time)
+        """Give a result to the reply with its call. Until that comes, another reply holds it."""
+        call_id = label(block.get("tool_use_id"))
+        reply = self._reply_by_call.get(call_id) or self._reply or self._start_reply(uuid)
+        reply.add_result(block, entry, self._list.own_time)
+        self._reply_by_call[call_id] = reply
 
     def _add_interruption(self, uuid: str) -> None:
+        last = self._list.last("note")
+        if last and last.id == self._synthetic_line.get("uuid"):
+            # This is what the model had written when the user stopped it.
+            self._list.remove(last.id)
+            self._list.move_to(self._synthetic_line)
+            self._start_reply(last.id).add(self._synthetic_line, self._list.own_time)
         if self._reply:
             self._reply.aborted = True
         elif self._list.items:  # The user stopped the model before it had written anything.
@@ -143,16 +167,31 @@ class Conversation:
         parts = list(user_text.prompt_parts(uuid, blocks, is_typed=is_typed))
         if is_typed and not all(part.synthetic for part in parts):
             self._add_prompt(uuid, parts)
-        elif prompt := self._list.last("prompt"):  # Such as the text of a slash command.
+        elif request := user_text.with_request(parts, self._list.entry):
+            self._add_prompt(uuid, request, is_drafted=True)
+        elif prompt := self._list.last("prompt") or self._command_for_the_model():
+            # Such as the text of a slash command.
             self._list.replace_last(prompt._replace(parts=(*prompt.parts, *parts)))
         else:
             self._list.add(uuid, "system", "note", parts)
 
-    def _add_prompt(self, uuid: str, parts: list[Part]) -> None:
+    def _command_for_the_model(self) -> Message | None:
+        """Return the last note as a prompt, if its command now addresses the model, as `/goal`."""
+        note, prompt = self._list.last("note"), self._printing_command
+        if not (note and prompt and note.id == prompt.id and self._list.entry.get("isMeta")):
+            return None
+        if abs(self._list.time - prompt.created) > _AT_ONCE:
+            return None
+        return prompt._replace(parts=(*prompt.parts, *note.parts[len(prompt.parts) :]))
+
+    def _add_prompt(self, uuid: str, parts: list[Part], *, is_drafted: bool = False) -> None:
         self._reply = None
         self._queue.start_turn()
-        prompt = self._list.make(uuid, "user", "prompt", parts)
-        self._list.append(prompt._replace(drafted="planContent" in self._list.entry))
+        prompt, entry = self._list.make(uuid, "user", "prompt", parts), self._list.entry
+        is_from_timer = self._timer_event and entry.get("parentUuid") == self._timer_event
+        if is_drafted or is_from_timer or "planContent" in entry:
+            prompt = prompt._replace(drafted=True)
+        self._list.append(prompt)
 
     def _add_slash_command(self, uuid: str, command: str) -> None:
         if self._after_caveat or self._list.entry.get("type") == "system":
@@ -166,6 +205,7 @@ class Conversation:
         if not (last and last.parts and (last.parts[0].text or "").startswith("/")):
             self._list.add_notice(uuid, output)
             return
+        self._printing_command = last if last.opens_turn else None
         parts = [part._replace(synthetic=True, is_notice=True) for part in last.parts]
         parts[0] = parts[0]._replace(is_local_command=True)
         if output.strip():
@@ -211,8 +251,12 @@ class Conversation:
         elif event == "api_error":
             error = obj(entry.get("error"))
             cause = error.get("formatted") or error.get("message") or error.get("status")
+            cause = cause or obj(error.get("cause")).get("code")
             retry = f"The request failed and was sent again: {cause or 'no answer'}"
             self._list.add_notice(uuid, retry)
+        elif event == "scheduled_task_fire":
+            self._timer_event = uuid
+            self._list.add_notice(uuid, written)
         elif event not in _QUIET_EVENTS:
             self._list.add_notice(uuid, written)
 

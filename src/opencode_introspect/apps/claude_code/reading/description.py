@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 from opencode_introspect.apps.claude_code import NAME, kinds
+from opencode_introspect.apps.claude_code.reading import titles
 from opencode_introspect.apps.claude_code.reading.marks import Flags, Marks
-from opencode_introspect.apps.claude_code.reading.note_taking import TITLE_LENGTH
 from opencode_introspect.apps.claude_code.reading.notes import Notes
 from opencode_introspect.apps.claude_code.sources import layout
 from opencode_introspect.apps.claude_code.worktrees import main_worktree
-from opencode_introspect.model.excerpt import start_of
 from opencode_introspect.model.names import short_id
 from opencode_introspect.model.records import HEAD, Record, Stored
 from opencode_introspect.model.session import Session
@@ -44,9 +43,10 @@ def describe(head: Stored, all_notes: Sequence[Notes], marks: Marks) -> Session:
     own = own or marks.notes[-1:]
     helper_time = int(fields.get("helperTime", 0))
     directory = _directory(all_notes, fields, place)
+    team_member = None if parent_of(head) else fields.get("teamMember")
     return Session(
         id=head.id,
-        title=_title(head, all_notes, fields, about),
+        title=_title(head, all_notes, fields, about, is_fork=len(own) < len(marks.notes)),
         directory=directory,
         worktree_of=main_worktree(directory),
         parent_id=parent_of(head),
@@ -55,7 +55,7 @@ def describe(head: Stored, all_notes: Sequence[Notes], marks: Marks) -> Session:
         state="live" if any(not copy.elsewhere for copy in present) else "gone",
         short_id=short_id(head.id),
         slug=None if parent_of(head) else fields.get("slug"),
-        agent=label(about.get("agentType") or about.get("subagent_type")),
+        agent=label(about.get("agentType") or about.get("subagent_type") or team_member),
         version=next(filter(None, (n["fields"].get("version") for n in all_notes)), None),
         resumable=bool(
             marks.notes
@@ -78,31 +78,35 @@ def _descriptions(head: Stored) -> Json:
     return about
 
 
-def _title(head: Stored, all_notes: Sequence[Notes], fields: dict[str, str], about: Json) -> str:
-    first_prompt = next(filter(None, (notes["first_prompt"] for notes in all_notes)), None)
+def _title(
+    head: Stored, all_notes: Sequence[Notes], fields: dict[str, str], about: Json, *, is_fork: bool
+) -> str:
+    first = [notes["first_prompt"] for notes in all_notes]
+    last = titles.of_last_prompt(fields.get("lastPrompt", ""))
     return (
         fields.get("customTitle")
         or label(about.get("customTitle") or about.get("description"))
         or fields.get("aiTitle")
+        or fields.get("agentName")
         or _summary(head, all_notes)
-        or start_of(fields.get("lastPrompt", ""), TITLE_LENGTH)
-        or first_prompt
+        # A fork starts as its original does.
+        or titles.first_telling([last, *first] if is_fork else [*first, last])
         or "(no prompt)"
     )
 
 
 def _summary(head: Stored, all_notes: Sequence[Notes]) -> str | None:
     """Return the title that an old version gave to the latest of the session's entries."""
-    titles: dict[str, str | None] = {}
+    by_leaf: dict[str, str | None] = {}
     for record in head.records:
         if record.kind == kinds.SUMMARY:
-            titles[record.key] = label((parsed(record.body) or {}).get("summary"))
+            by_leaf[record.key] = label((parsed(record.body) or {}).get("summary"))
     for notes in all_notes:
-        titles |= notes["summaries"]
+        by_leaf |= notes["summaries"]
     # When the call for a title failed, its error was stored as the title.
-    titles = {leaf: t for leaf, t in titles.items() if t and not t.startswith("API Error")}
+    by_leaf = {leaf: t for leaf, t in by_leaf.items() if t and not t.startswith("API Error")}
     uuids = (uuid for notes in reversed(all_notes) for uuid in reversed(notes["uuids"]))
-    return next((titles[uuid] for uuid in uuids if uuid in titles), None) if titles else None
+    return next((by_leaf[uuid] for uuid in uuids if uuid in by_leaf), None) if by_leaf else None
 
 
 def _directory(all_notes: Sequence[Notes], fields: dict[str, str], place: Record | None) -> str:

@@ -2,8 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
-from opencode_introspect.apps.claude_code.reading import forks, rewritten, tasks
-from opencode_introspect.apps.claude_code.reading.entries import Holders, is_old, time_of
+from opencode_introspect.apps.claude_code.reading import forks, rewritten, tasks, titles
+from opencode_introspect.apps.claude_code.reading.entries import (
+    Holders,
+    content_of,
+    is_old,
+    time_of,
+)
 from opencode_introspect.apps.claude_code.reading.notes import (
     ANOTHER_SESSION,
     PREVIOUS,
@@ -11,16 +16,15 @@ from opencode_introspect.apps.claude_code.reading.notes import (
     NoteRole,
     Notes,
 )
-from opencode_introspect.model.excerpt import start_of
 from opencode_introspect.model.session import Message
 from opencode_introspect.model.times import millis
 from opencode_introspect.support.json_values import Json, label
 
-TITLE_LENGTH = 80
 #: For each type of entry that describes the session, the field that does.
 _DESCRIBING_FIELDS = {
     "custom-title": "customTitle",
     "ai-title": "aiTitle",
+    "agent-name": "agentName",
     "last-prompt": "lastPrompt",
     "relocated": "relocatedCwd",
 }
@@ -71,6 +75,8 @@ class NoteTaker:
         for name in ("version", "slug"):
             if name in entry and name not in fields and (value := label(entry[name])):
                 fields[name] = value
+        if "teamName" in entry and (member := label(entry.get("agentName"))):
+            fields["teamMember"] = member
         directory = label(entry.get("cwd"))
         if directory and directory not in directories and len(directories) < _MAX_DIRECTORIES:
             directories.append(directory)
@@ -107,8 +113,9 @@ class NoteTaker:
         for message in messages:
             entry = first_entries[message.id]
             notes["messages"].append(list(self._note_of(message, entry, holders)))
-            if message.opens_turn and not notes["first_prompt"]:
-                notes["first_prompt"] = _as_title(message, entry)
+            if message.opens_turn and not titles.is_telling(notes["first_prompt"]):
+                candidates = (notes["first_prompt"], titles.of_prompt(message, entry))
+                notes["first_prompt"] = titles.first_telling(candidates)
         notes["task_changes"] = list(map(list, tasks.task_changes(messages)))
 
     def add_helper_calls(self, calls: Sequence[Message]) -> None:
@@ -146,15 +153,12 @@ def _parent_of(entry: Json) -> str | None:
 def _role_of(message: Message, entry: Json) -> NoteRole:
     if message.kind == "reply":
         return "reply"
-    return "prompt" if message.role == "user" and entry.get("type") == "user" else "other"
+    if message.role != "user" or entry.get("type") != "user":
+        return "other"
+    # What the user typed while allowing a call is in the line of that call's result.
+    is_with_result = any(block.get("type") == "tool_result" for block in content_of(entry))
+    return "other" if is_with_result else "prompt"
 
 
 def _may_be_rewritten(entry: Json) -> bool:
     return "version" in entry and "timestamp" in entry and is_old(entry)
-
-
-def _as_title(prompt: Message, entry: Json) -> str | None:
-    """Return the start of a prompt. For a plan that the user accepted, that is its heading."""
-    plan = label(entry.get("planContent")) or ""
-    heading = plan.lstrip().partition("\n")[0].lstrip("# ")
-    return label(start_of(heading or prompt.text, TITLE_LENGTH))

@@ -48,7 +48,7 @@ class Notes(TypedDict):
     first_queued: int
     #: The last value of each field that describes the session, such as `customTitle`.
     fields: dict[str, str]
-    #: The start of the first prompt.
+    #: The start of the first prompt that says something, or else of the first.
     first_prompt: str | None
     #: Each working folder, in the order of first use.
     directories: list[str]

@@ -47,12 +47,16 @@ class PromptQueue:
         elif operation == "popAll":  # The user took them back.
             self._waiting.clear()
         elif self._waiting:
-            # An operation that does not name an item takes the oldest.
-            item = _take(self._waiting, text_of(blocks)) if blocks else self._waiting.pop(0)
+            item = _take(self._waiting, text_of(blocks)) if blocks else self._take_next()
             if item and operation == "remove" and is_during_turn:
                 self._removed.append(item)
                 if item.prompt:
                     self._messages.append(item.prompt._replace(created=self._messages.time))
+
+    def _take_next(self) -> _Item:
+        """Remove and return the oldest item. The user's prompts go before any report."""
+        prompts = (index for index, item in enumerate(self._waiting) if item.prompt)
+        return self._waiting.pop(next(prompts, 0))
 
     def add_queued_command(self, uuid: str, attachment: Json) -> None:
         """Add a delivered prompt or report. It replaces what was known of it from the queue."""
@@ -66,7 +70,7 @@ class PromptQueue:
         is_prompt = attachment.get("commandMode", "prompt") == "prompt"
         is_typed = is_prompt and user_text.kind_of(attachment, written) == "typed"
         parts = list(user_text.prompt_parts(uuid, blocks, is_typed=is_typed))
-        if is_typed:
+        if is_typed and not all(part.synthetic for part in parts):
             self._messages.add(uuid, "user", "prompt", parts)
         else:
             self._messages.add(uuid, "system", "note", parts)
@@ -79,7 +83,9 @@ class PromptQueue:
         while message_id in self._used_ids:  # A program can queue several in one millisecond.
             message_id += "0"
         self._used_ids.add(message_id)
-        parts = user_text.prompt_parts(message_id, blocks, is_typed=True)
+        parts = list(user_text.prompt_parts(message_id, blocks, is_typed=True))
+        if all(part.synthetic for part in parts):
+            return None
         return self._messages.make(message_id, "user", "prompt", parts)
 
 

@@ -42,7 +42,9 @@ _EXIT_CODE = re.compile(r"Exit code (-?\d{1,10})\b")
 _REFUSAL = re.compile(
     r"The user doesn't want to|This command requires approval|This Bash command contains multiple"
     r"|Claude requested permissions|Permission to use \S+ .{0,300}has been"
+    r"|Permission for this action|Hook PreToolUse:\S+ denied|PreToolUse:\S+ hook error"
 )
+_CANCELLED = ("Sibling tool call errored", "Cancelled: ", "Streaming fallback - tool execution")
 _BEFORE_FEEDBACK = re.compile(
     r"(?:To tell you how to proceed, the user said|the following reason for the rejection):"
 )
@@ -120,6 +122,7 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
         repeated_arguments=repeated_arguments,
         read_only=kind == "subagent" and arguments.get("subagent_type") in _READ_ONLY_SUBAGENTS,
         refused=refused,
+        cancelled=status == "error" and (output or "").startswith(_CANCELLED),
         feedback=_feedback(output or "") if refused else None,
         line_label=_LINE_LABEL if kind == "read" else None,
     )

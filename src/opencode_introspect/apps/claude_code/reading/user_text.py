@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
-from opencode_introspect.apps.claude_code.reading import tools
+from opencode_introspect.apps.claude_code.reading import tools, wrappers
 from opencode_introspect.model.session import Part
 from opencode_introspect.support.json_values import Json, label, obj, text
 
@@ -39,16 +39,8 @@ _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (("Operation stopped by hook:",), "generated"),
     (('{"task_id":',), "generated"),  # The queue also holds the start of each background task.
 )
-#: Context that Claude Code or an editor puts before or after what the user typed.
-_ADDED_TAGS = (
-    "system-reminder",
-    "system-instruction",
-    "system_instruction",
-    "ide_opened_file",
-    "ide_selection",
-    "ide_diagnostics",
-)
-_ADDED_STARTS = tuple(f"<{tag}>" for tag in _ADDED_TAGS)
+_UNKNOWN_COMMAND = re.compile(r"Unknown (?:skill|slash command): \S+")
+_NEVER_IN_ESCAPED_TEXT = r"[<>]|&(?!lt;|gt;|amp;)"
 _COLOUR = r"\x1b\[[\d;]*m"
 
 
@@ -62,8 +54,10 @@ def kind_of(entry: Json, written: str) -> TextKind:
     for starts, kind in _KINDS_BY_START:
         if start.startswith(starts):
             return kind
-    if written == _AFTER_TOOL_SEARCH:
+    if written == _AFTER_TOOL_SEARCH or _UNKNOWN_COMMAND.fullmatch(start):
         return "generated"
+    if start.startswith("<channel "):
+        return "typed" if wrappers.chat_message_in(written) else "generated"
     origin = obj(entry.get("origin")).get("kind", "human")
     return "generated" if entry.get("isMeta") or origin != "human" else "typed"
 
@@ -74,7 +68,8 @@ def prompt_parts(uuid: str, blocks: list[Json], *, is_typed: bool) -> Iterator[P
     for block in blocks:
         kind = label(block.get("type"))
         if kind == "text":
-            for written, was_added in _split(text(block.get("text")) or ""):
+            whole = text(block.get("text")) or ""
+            for written, was_added in wrappers.split(wrappers.chat_message_in(whole) or whole):
                 synthetic = was_added or not is_typed
                 yield Part(id=f"{uuid}.{index}", type="text", text=written, synthetic=synthetic)
                 index += 1
@@ -86,20 +81,15 @@ def prompt_parts(uuid: str, blocks: list[Json], *, is_typed: bool) -> Iterator[P
             index += 1
 
 
-def _split(written: str) -> Iterator[tuple[str, bool]]:
-    """Yield each added block at the start of a text, and then the rest. True marks the added."""
-    start = len(written) - len(written.lstrip())
-    position = start if written.startswith(_ADDED_STARTS, start) else 0
-    while written.startswith(_ADDED_STARTS, position):
-        closing_tag = f"</{written[position + 1 : written.index('>', position)]}>"
-        found = written.find(closing_tag, position)
-        end = found + len(closing_tag) if found >= 0 else len(written)
-        yield written[position:end], True
-        position = end
-        while written[position : position + 1].isspace():
-            position += 1
-    if rest := written[position:]:
-        yield rest, False
+def with_request(parts: list[Part], entry: Json) -> list[Part] | None:
+    """For parts that a program wrote: make the last task among them the prompt's text, if any."""
+    if entry.get("isMeta"):
+        return None
+    for index in reversed(range(len(parts))):
+        if request := wrappers.request_in(parts[index].text or "", entry):
+            task = parts[index]._replace(text=request, synthetic=False)
+            return [*parts[:index], task, *parts[index + 1 :]]
+    return None
 
 
 def inside(tag: str, written: str) -> str:
@@ -116,7 +106,16 @@ def slash_command(written: str) -> str:
 def output_of(prefix: str, written: str) -> str:
     """Return the output of a command, which is in the tags `PREFIX-stdout` and `PREFIX-stderr`."""
     streams = [inside(f"{prefix}-{stream}", written) for stream in ("stdout", "stderr")]
+    if prefix == "bash":
+        streams = list(map(_unescaped, streams))
     return re.sub(_COLOUR, "", "\n".join(filter(None, streams)))
+
+
+def _unescaped(stream: str) -> str:
+    """Undo the escaping of `<`, `>` and `&`. Claude Code escapes some streams and not others."""
+    if re.search(_NEVER_IN_ESCAPED_TEXT, stream):
+        return stream
+    return stream.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def summary_in(written: str) -> tuple[str, str]:
@@ -127,7 +126,7 @@ def summary_in(written: str) -> tuple[str, str]:
     introduction, _, rest = written.partition("\n")
     if not introduction.startswith(_SUMMARY_START):
         return "", written
-    rest = "".join(piece for piece, was_added in _split(rest.strip()) if not was_added)
+    rest = "".join(piece for piece, was_added in wrappers.split(rest.strip()) if not was_added)
     rest = re.split(_AFTER_SUMMARY, rest, maxsplit=1)[0].strip()
     heading = re.search(_SUMMARY_HEADING, rest)
     if not heading or not (rest.startswith(_ANALYSIS_HEADING) or heading.start() == 0):
