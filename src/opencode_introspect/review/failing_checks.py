@@ -140,7 +140,8 @@ def _may_be_fixed_by(delegation: Part, failure: Failure) -> bool:
         return True
     text = f"{delegation.input} {report}"
     names_a_file = any(paths.last_name(path) in text for path in blame.failing_files(failure))
-    return names_a_file or not prose.kinds_named(text).isdisjoint({"task", *failure.run.kinds})
+    passed = {kind for claim in prose.claims(report) for kind in claim.kinds}
+    return names_a_file or not passed.isdisjoint({"task", *failure.run.kinds})
 
 
 def _outdates_ci(event: Event) -> bool:

@@ -88,6 +88,8 @@ def parse_line(line: str, folder: str, windows: bool, depth: int = 0) -> tuple[I
             calls += [*others, last._replace(command=last_command)]
             continue
 
+        if calls and _only_formats_output(call, of=calls[-1]):
+            call = call._replace(role="inspect")
         calls.append(call)
         targets = [word for word in call.arguments if word[:1] != "-" and word.lower() != "/d"]
         if call.program in _CHANGES_FOLDER and targets:
@@ -106,6 +108,12 @@ def resolve(path: str, folder: str) -> str:
     if paths.is_windows(folder) and (drive := re.match(r"(?:/mnt)?/([a-zA-Z])/", path)):
         path = f"{drive[1]}:/{path[drive.end() :]}"
     return paths.resolve(path or ".", folder)
+
+
+def _only_formats_output(call: Invocation, *, of: Invocation) -> bool:
+    """Tell whether a command is a script that reads an answer, as in `gh api | python -c`."""
+    is_inline = call.program in runners.INTERPRETERS and not call.targets
+    return is_inline and of.command.operator == "|" and of.program in ("gh", "git")
 
 
 def _inner_line(call: Invocation) -> str | None:

@@ -49,7 +49,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "lint": "cargo clippy",
         "format": "cargo fmt --check, rustfmt --check",
         "types": "cargo check",
-        "build": "cargo build, cargo b, rustc",
+        "build": "cargo build, cargo b, cargo test --no-run, rustc",
         "reformat": "cargo fmt, rustfmt",
     },
     "go": {

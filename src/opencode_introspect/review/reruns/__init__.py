@@ -49,8 +49,10 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
     if hidden := scope.hidden_by_filter(failure, later):
         return failure._replace(blamed_files=hidden)
     if left_out := set(new.exclusions).difference(old.exclusions):
-        is_avoided = failure.no_fix_attempted or scope.names_what_failed(left_out, failure)
-        return failure if is_avoided else "unknown"
+        if failure.no_fix_attempted or scope.names_what_failed(left_out, failure):
+            return failure
+        if not blame.failing_files(failure) or any(name.startswith("-") for name in left_out):
+            return "unknown"
     return verdict.outcome if standing == "pass" else standing
 
 

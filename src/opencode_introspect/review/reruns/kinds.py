@@ -24,15 +24,15 @@ def after_run(failure: Failure, later: CommandRun) -> Standing:
     if role == later_role != "task" or needed <= passed:
         # A script stops at its first failure, so its later steps have not run.
         return "pass" if role in passed or role == "task" else "unknown"
-    return "unknown" if needed <= passed | _kinds_perhaps_run(later, failed.call) else failure
+    return "unknown" if needed <= passed | _kinds_perhaps_run(later, failed) else failure
 
 
-def _kinds_perhaps_run(later: CommandRun, failed: Invocation) -> frozenset[str]:
+def _kinds_perhaps_run(later: CommandRun, failed: CommandRun) -> frozenset[str]:
     kinds = later.verdict.possible_kinds
-    if failed.language in runners.COMPILED and later.call.role in ("test", "lint"):
+    if failed.call.language in runners.COMPILED and later.call.role in ("test", "lint"):
         kinds |= {"build", "types"}  # A script of any name must compile the code first.
-        if failed.program == "go":
-            kinds |= {"lint"}  # `go test` runs a part of `go vet`.
+        if failed.call.program == "go" and "lint" not in failed.verdict.kinds:
+            kinds |= {"lint"}  # `go vet` failed to compile the code.
     return kinds
 
 

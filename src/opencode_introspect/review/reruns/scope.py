@@ -129,6 +129,8 @@ def _when_no_file_is_blamed(failure: Failure, later: CommandRun) -> Standing:
     is_test, report = blame.is_of_tests(failure.run), blame.failing_lines(failure.run)
     if mentions(report, _chosen_names(new)) and not (old.script and old.targets):
         return _by_count(failure, later) if is_test else failure
+    if failure.no_fix_attempted and failure.run.verdict.kinds and new.targets:
+        return failure  # The code is the same, so a part that passes is not the part that failed.
     # The output was cut or has no names, so the narrower run may be of what failed.
     may_be_the_same = (is_test and "FAIL" not in report) or not new.targets
     return "unknown" if may_be_the_same and not old.targets else failure

@@ -18,6 +18,7 @@ from opencode_introspect.shell.changes import git_action
 
 _PUSHES_NO_CODE = frozenset(("--dry-run", "-n", "--delete", "-d", "--tags"))
 _NOTHING_PUSHED = re.compile(r"rejected\]|^fatal: |Everything up-to-date", re.MULTILINE)
+_BRANCH_UPDATED = re.compile(r"(?m)^To \S+\n +(?:\w+\.\.\w+|\* \[new branch\]) ")
 _TEST_FILE = re.compile(r"(?<![\w./-])[\w./-]{0,200}(?:[Tt]est|spec)[\w-]{0,80}\.\w{1,4}\b")
 #: A hook manager prints the name of each step with its result, as in `Unit tests....Passed`.
 _HOOK_RAN_TESTS = re.compile(r"(?im)tests?\b.{0,100}\.{4}Passed$|^\W*[✓✔✅].{0,60}tests?\b")
@@ -48,12 +49,11 @@ def check(work: TurnWork) -> Iterator[Finding]:
 
 
 def _is_push(run: CommandRun) -> bool:
-    return (
-        git_action(run.call) == "push"
-        and run.location.part.exit_code == 0
-        and _PUSHES_NO_CODE.isdisjoint(run.call.arguments)
-        and not _NOTHING_PUSHED.search(run.output)
-    )
+    if git_action(run.call) != "push" or not _PUSHES_NO_CODE.isdisjoint(run.call.arguments):
+        return False
+    has_succeeded = run.location.part.exit_code == 0 and not _NOTHING_PUSHED.search(run.output)
+    # A later command of the line may have failed.
+    return has_succeeded or bool(_BRANCH_UPDATED.search(run.output))
 
 
 def _untested_edits(history: Sequence[Event]) -> list[str]:

@@ -79,6 +79,8 @@ def _may_test_the_code(event: Event) -> bool:
     call = event.call
     if _INLINE_SHELL_SCRIPT.search(event.location.part.command or ""):
         return True
+    if call.shows_ci:
+        return event.tests_the_work
     return call.is_check or (call.role == "program" and not _REFERENCE_SITE.search(call.text[:300]))
 
 
