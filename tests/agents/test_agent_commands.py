@@ -68,11 +68,20 @@ def test_one_option_turns_it_off_and_on(home, session, variables, option, is_mas
     assert ("because an agent runs" in done.stderr) == (is_masked and not option)
 
 
-def test_a_file_for_moving_data_stays_whole_unless_told_otherwise(home, session):
-    home.run("export", "--output", "whole.json", env=AGENT)
+@pytest.mark.parametrize("extension", ["json", "jsonl"])
+def test_a_file_for_moving_data_is_masked_for_an_agent_too(home, session, extension):
+    def exported(name, *options, **environment):
+        home.run("export", "--output", f"{name}.{extension}", *options, **environment)
+        return (home.path / f"{name}.{extension}").read_text()
+
+    assert PASSWORD in exported("by-hand")
+    assert PASSWORD not in exported("by-agent", env=AGENT)
+    assert PASSWORD in exported("whole", "--no-redact", env=AGENT)
+
+
+def test_a_masked_export_can_be_read_again(home, session):
     home.run("export", "--output", "masked.json", "--redact")
-    assert PASSWORD in (home.path / "whole.json").read_text(encoding="utf-8")
-    assert PASSWORD not in (home.path / "masked.json").read_text(encoding="utf-8")
+    assert PASSWORD not in (home.path / "masked.json").read_text()
     assert home.json("show", "--source", "masked.json")["session"]["id"] == session
 
 
