@@ -244,6 +244,11 @@ def test_fast_mode_a_region_and_searches_cost_more(home, history, model, usage, 
     assert history.usage().total.estimate == approx(dollars)
 
 
+def test_a_model_behind_a_proxy_has_its_makers_price(home, history):
+    Transcript(home).reply("a", 0, model="gpt-5").reply("b", 0, model="unheard-of")
+    assert (history.usage().total.estimate, history.usage().unpriced_calls) == (approx(0.125), 1)
+
+
 def test_each_search_of_the_search_tool_costs_a_cent(home, history):
     file = TranscriptFile(home)
     file.prompt("Look it up")

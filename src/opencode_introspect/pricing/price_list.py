@@ -58,7 +58,8 @@ def price_at(model: str, time: int, context: int) -> Price | None:
 @cache
 def _known_prices(model: str) -> list[Price]:
     """List the known prices of `provider/model`. For a call, use the last one that applies."""
-    provider, _, name = model.lower().partition("/")
+    # Behind a proxy, an app may know only the model's name.
+    provider, _, name = (model if "/" in model else f"/{model}").lower().partition("/")
     if not name or provider.startswith(_LOCAL_PROVIDERS) or name.endswith(("-free", ":free")):
         return []
     from opencode_introspect.support.json_notes import JsonNotes

@@ -29,7 +29,7 @@ def schedule_of(provider: str, name: str) -> list[Price]:
 def _find(provider: str, name: str) -> ModelInfo | None:
     # Subscriptions and gateways often have no prices of their own. Then the maker's are used.
     bare_name = name.rpartition("/")[2]
-    for model_name, provider_id in ((name, provider), (bare_name, None)):
+    for model_name, provider_id in ((name, provider or None), (bare_name, None)):
         try:
             return get_snapshot().find_provider_model(model_name, None, provider_id, None)[1]
         except LookupError:

@@ -1,6 +1,5 @@
 """Route each URL path to its view."""
 
-import threading
 from collections.abc import Callable
 from functools import cache
 from importlib.resources import files as package_files
@@ -13,6 +12,7 @@ from opencode_introspect.errors import NotFoundError
 from opencode_introspect.history import History
 from opencode_introspect.render.html.environment import stylesheet
 from opencode_introspect.web import error_pages
+from opencode_introspect.web.history_lock import HistoryLock
 from opencode_introspect.web.request import PageRequest
 from opencode_introspect.web.views import (
     file_events,
@@ -78,7 +78,7 @@ _VIEWS: dict[str, View] = {
 
 def application(history: History) -> Router:
     """Build the ASGI application. It has no access control: wrap it in a `Guard`."""
-    history_lock = threading.Lock()
+    history_lock = HistoryLock()
 
     def route(path: str, view: View) -> Route:
         def answer(http_request: Request) -> Response:

@@ -1,7 +1,6 @@
 """One request to the viewer: its query, its calls to `History`, and the URLs and page it makes."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from datetime import UTC, date, datetime
 from functools import cache, cached_property
 from typing import ParamSpec, TypeVar, cast
@@ -16,6 +15,7 @@ from opencode_introspect.history import History
 from opencode_introspect.model.filters import FilterOptions
 from opencode_introspect.render.html.environment import environment
 from opencode_introspect.render.layout import time_zone
+from opencode_introspect.web.history_lock import HistoryLock
 from opencode_introspect.web.project_names import ProjectNames
 from opencode_introspect.web.template_filters import FILTERS
 from opencode_introspect.web.time_presets import time_presets
@@ -40,11 +40,9 @@ def templates() -> Environment:
 class PageRequest:
     """What a view needs to answer one request. Templates get it as `request`."""
 
-    def __init__(
-        self, request: Request, history: History, history_lock: AbstractContextManager[object]
-    ) -> None:
+    def __init__(self, request: Request, history: History, history_lock: HistoryLock) -> None:
         self.history = history
-        self._history_lock = history_lock
+        self.history_lock = history_lock
         self._root: str = request.scope["root_path"]
         self.path: str = request.scope["path"].removeprefix(self._root)[1:]
         #: The session or file that the path names.
@@ -62,7 +60,7 @@ class PageRequest:
         self, method: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         """Call a method of `history`, one request at a time, and keep its warnings for the page."""
-        with self._history_lock:
+        with self.history_lock:
             result = method(*args, **kwargs)
             self.warnings |= dict.fromkeys(self.history.warnings)
         return result
@@ -79,6 +77,10 @@ class PageRequest:
     @cached_property
     def apps(self) -> list[str]:
         return self._choices(self.history.apps, self.filters.get("app"))
+
+    def load_names(self) -> None:
+        """Load the three above now, so that a page can be rendered during a call to `history`."""
+        _ = self.project_name, self.machines, self.apps
 
     def _choices(self, list_names: Callable[[], list[str]], chosen: str | None) -> list[str]:
         """Return the choices for a filter. Empty unless there are several, or one is chosen."""

@@ -1,7 +1,7 @@
 // Behaviour of the list pages: search as you type, filters, content that loads later, and returning
 // to the same row on Back.
 
-import { attempt, box, giveFocus, load } from "./common.js";
+import { attempt, box, giveFocus, load, showStatus } from "./common.js";
 
 const BADGES_AT_ONCE = 10;
 export const search = document.getElementById("search");
@@ -57,23 +57,32 @@ async function addBadges() {
 }
 
 /** While the first review goes on, keep replacing the list with its results so far. */
-async function continueReview() {
-  let status = document.querySelector("[data-continue]");
-  while (status) {
-    const page = await load(status.dataset.continue);
-    if (!status.isConnected) return; // Another list is shown now.
-    const focused = document.activeElement.closest("#sessions a");
-    for (const id of ["total", "sessions"]) {
-      document.getElementById(id).replaceWith(page.getElementById(id));
-    }
-    if (focused) linksTo(focused.href)[0]?.focus({ preventScroll: true });
-    status = document.querySelector("[data-continue]");
+function followReview() {
+  const main = document.querySelector("main");
+  const address = main.querySelector("[data-follow]")?.dataset.follow;
+  if (!address) return;
+  // The server ends the stream to let another request in. The browser then connects again.
+  const source = new EventSource(address);
+  source.addEventListener("message", ({ data }) => {
+    const page = new DOMParser().parseFromString(JSON.parse(data), "text/html");
+    if (!(main.isConnected && page.querySelector("[data-follow]"))) source.close();
+    const failure = page.getElementById("failure");
+    if (failure) showStatus(failure.textContent);
+    else if (main.isConnected) replaceList(page);
+  });
+}
+
+function replaceList(page) {
+  const focused = document.activeElement.closest("#sessions a");
+  for (const id of ["total", "sessions"]) {
+    document.getElementById(id).replaceWith(page.getElementById(id));
   }
+  if (focused) linksTo(focused.href)[0]?.focus({ preventScroll: true });
 }
 
 function addLateContent() {
   attempt(addBadges);
-  attempt(continueReview);
+  followReview();
 }
 
 const linksTo = (href) => [...document.querySelectorAll("main a")].filter((a) => a.href === href);

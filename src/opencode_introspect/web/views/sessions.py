@@ -1,9 +1,9 @@
 """The Sessions page: a list by day or by project, with the projects beside it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from starlette.responses import Response
 
@@ -12,15 +12,15 @@ from opencode_introspect.model.paths import project_key
 from opencode_introspect.model.session import Session
 from opencode_introspect.render.digest import by_project, total_spent
 from opencode_introspect.render.sessions import in_tree_order
-from opencode_introspect.review.results import ReviewMark
+from opencode_introspect.review.results import Overview, ReviewMark
 from opencode_introspect.sessions.results import SORT_KEYS
 from opencode_introspect.support import words
+from opencode_introspect.web import page_stream
 from opencode_introspect.web.request import PageRequest
 
 _DEFAULT_LIMIT = 50
-#: The first review of all sessions shows its results so far after about this time, and then at this
-#: interval. Each request starts the workers again, so the later ones take longer.
-_FIRST_REVIEW_SECONDS, _LATER_REVIEW_SECONDS = 0.2, 1.0
+#: If a review takes longer than this, the page is sent, and then follows its progress.
+_REVIEW_SECONDS = 0.2
 _DAY_NAMES = {0: "Today", 1: "Yesterday"}
 
 
@@ -52,24 +52,41 @@ def page(request: PageRequest) -> Response:
     for directory, count in request.call(request.history.projects, **other_filters).items():
         projects[project_key(directory)] += count
     limit, sort = request.number("limit", _DEFAULT_LIMIT), request.query.get("sort", "updated")
+
+    def render(listing: _Listing) -> Response:
+        return request.render(
+            "sessions.html", projects=projects, sort=sort, sort_keys=SORT_KEYS, **listing._asdict()
+        )
+
     if "look" in request.query:
-        listing = _flagged(request, limit)
-    elif "detail" in request.query:
-        listing = _digest(request, limit, sort)
-    else:
-        listing = _plain(request, limit, sort, projects)
-    return request.render(
-        "sessions.html", projects=projects, sort=sort, sort_keys=SORT_KEYS, **listing._asdict()
-    )
+        return _needs_a_look(request, limit, render)
+    if "detail" in request.query:
+        return render(_digest(request, limit, sort))
+    return render(_plain(request, limit, sort, projects))
 
 
-def _flagged(request: PageRequest, limit: int) -> _Listing:
+def _needs_a_look(
+    request: PageRequest, limit: int, render: Callable[[_Listing], Response]
+) -> Response:
+    """Return the flagged sessions so far. With `follow`, stream the page until all are reviewed."""
+
+    def review_all(**options: Any) -> Overview:
+        return request.call(request.history.review_all, limit=limit, **request.filters, **options)
+
     # The parameter is taken out, so that the links on the page do not have it.
-    is_continued = request.query.pop("continued", None)
-    seconds = _LATER_REVIEW_SECONDS if is_continued else _FIRST_REVIEW_SECONDS
-    overview = request.call(
-        request.history.review_all, limit=limit, seconds=seconds, **request.filters
-    )
+    if not request.query.pop("follow", None):
+        return render(_flagged(review_all(seconds=_REVIEW_SECONDS)))
+
+    def review(send: Callable[[Response], None]) -> Response:
+        request.load_names()
+        return render(
+            _flagged(review_all(on_partial=lambda so_far: send(render(_flagged(so_far)))))
+        )
+
+    return page_stream.stream(request, review)
+
+
+def _flagged(overview: Overview) -> _Listing:
     rows = [_row(session, 0, None)._replace(mark=mark) for session, mark in overview.sessions]
     unfinished = [_row(session, 0, None) for session in overview.unfinished]
     groups = {"Worst first": rows, "Cut off, or ended in an error": unfinished}
