@@ -174,7 +174,9 @@ def test_no_credential_reaches_the_archive_or_the_index(home, store):
 
 def test_a_home_can_move(home, tmp_path, monkeypatch):
     home.unpack("1.19.6").run("sync")
-    monkeypatch.setenv("HOME", str(home.path.rename(tmp_path / "móved home")))
+    moved = home.path.rename(tmp_path / "móved home")
+    monkeypatch.setenv("HOME", str(moved))
+    monkeypatch.setenv("USERPROFILE", str(moved))
     with History.open() as history:
         assert history.sync()[:3] == (0, 19, 0)
 

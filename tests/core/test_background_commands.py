@@ -13,13 +13,13 @@ from support.real import OpenCode, sealed
 def output(home):
     """The output file of the recorded background command."""
     home.unpack("2.2.5")
-    [file] = (f for f in home.data.glob("shell/*/*.out") if "tile 7" in f.read_text())
+    [file] = (f for f in home.data.glob("shell/*/*.out") if b"tile 7" in f.read_bytes())
     return file
 
 
 def append(file, text):
-    with file.open("a") as log:
-        log.write(text)
+    with file.open("ab") as log:
+        log.write(text.encode())
 
 
 def test_what_a_command_writes_later_is_found_kept_and_restored(home, output):

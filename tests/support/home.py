@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sysconfig
 import tarfile
+import weakref
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -35,6 +36,7 @@ class Home:
         self.claude = path / ".claude"
         self.archive = path / ".local/share/opencode-introspect/archive.db"
         self.index = path / ".cache/opencode-introspect/index.db"
+        self._connections = weakref.WeakSet()
         self.env = {"HOME": str(path), "USERPROFILE": str(path), "TZ": "UTC", "OCIN_DEBUG": "1"}
         self.env |= {"PATH": os.environ["PATH"], "LANG": "C.UTF-8"}
         self.env |= {name: os.environ[name] for name in WINDOWS_VARIABLES if name in os.environ}
@@ -91,6 +93,7 @@ class Home:
         with closing(apsw.Connection(str(path or self.database))) as db:
             db.set_busy_timeout(5000)
             db.execute("PRAGMA foreign_keys = ON")
+            self._connections.add(db)
             yield db
 
     def sql(self, statement, *values):
@@ -98,6 +101,9 @@ class Home:
             return db.execute(statement, values).fetchall()
 
     def wipe_database(self):
+        if os.name == "nt":  # It deletes no open file, so there "OpenCode" quits first.
+            for db in self._connections:
+                db.close()
         for file in self.data.glob("opencode.db*"):
             file.unlink()
 
