@@ -249,6 +249,8 @@ class Restorable:
 
     def queued(self) -> list[ChosenRecord]:
         """Return the input that still waited for its turn when the best copy was last seen."""
+        if is_salvaged(self.primary.copy.source):
+            return []  # Its rows may be those of prompts that the user cancelled.
         waiting = {
             record.key
             for kind in (kinds.SESSION_INBOX, kinds.SESSION_INPUT)
