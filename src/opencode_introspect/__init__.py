@@ -18,7 +18,7 @@ _EXPORTS = {
         StorageError""",
     "model.session": """Choice FileAction Message Move Part Question RunningTotal Session Todo
         Tokens Transcript Turn Usage""",
-    "search.results": "Hit SessionHits",
+    "search.results": "Hit SearchOptions SessionHits",
     "model.filters": "FilterOptions",
     "model.outline": "TurnMark Window",
     "sync.results": "SyncReport",

@@ -61,6 +61,7 @@ from opencode_introspect.review.results import Review as Review
 from opencode_introspect.review.results import ReviewMark as ReviewMark
 from opencode_introspect.review.results import TurnReview as TurnReview
 from opencode_introspect.search.results import Hit as Hit
+from opencode_introspect.search.results import SearchOptions as SearchOptions
 from opencode_introspect.search.results import SessionHits as SessionHits
 from opencode_introspect.secrets.masking import Masker as Masker
 from opencode_introspect.shrink.results import Room as Room

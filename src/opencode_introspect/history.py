@@ -205,84 +205,39 @@ class History:
         self,
         query: str,
         *,
-        regex: bool = False,
-        ranked: bool = False,
-        case_sensitive: bool = False,
-        kinds: str | Iterable[str] = (),
-        tool: str | None = None,
         limit: int = SEARCH_LIMIT,
-        exclude_session: str | None = None,
         masker: ocin.Masker | None = None,
-        **filters: Unpack[FilterOptions],
+        **options: Unpack[ocin.SearchOptions],
     ) -> builtins.list[ocin.Hit]:
         """Find text. There is one hit for each part that has it, the newest first.
 
-        With `ranked`, the query is a question. The hits are the best parts of the best sessions.
-        `exclude_session` is a full session id, for example that of the calling agent.
+        The options are `regex`, `ranked`, `case_sensitive`, `kinds`, `tool`, `exclude_session` and
+        the filters. With `ranked`, the hits are the best parts of the best sessions.
         With a `masker`, no match touches a secret, and the snippets are masked.
         """
-        from opencode_introspect.search.query import Query, search
+        from opencode_introspect.search.query import Query
 
-        checked = Query(
-            query,
-            regex=regex,
-            ranked=ranked,
-            case_sensitive=case_sensitive,
-            kinds=kinds,
-            tool=tool,
-            limit=limit,
-        )
-        return self._run(
-            lambda workspace: search(
-                workspace,
-                checked,
-                filters,
-                exclude_session=exclude_session,
-                make_screen=_screen_maker(masker),
-            )
-        )
+        checked = Query(query, limit=limit, make_screen=_screen_maker(masker), **options)
+        return self._run(checked.hits)
 
     def search_sessions(
         self,
         query: str,
         *,
-        regex: bool = False,
-        ranked: bool = False,
-        case_sensitive: bool = False,
-        kinds: str | Iterable[str] = (),
-        tool: str | None = None,
         limit: int = SEARCH_SESSIONS_LIMIT,
         per_session: int = 3,
-        exclude_session: str | None = None,
         masker: ocin.Masker | None = None,
-        **filters: Unpack[FilterOptions],
+        **options: Unpack[ocin.SearchOptions],
     ) -> builtins.list[ocin.SessionHits]:
         """Search as `search` does, but return `limit` sessions with `per_session` hits each.
 
         Sessions with a match in the title, a prompt or a reply come first, the newest match first.
         With `ranked`, the best sessions come first. A `per_session` of 0 means all hits.
         """
-        from opencode_introspect.search.query import Query, search_sessions
+        from opencode_introspect.search.query import Query
 
-        checked = Query(
-            query,
-            regex=regex,
-            ranked=ranked,
-            case_sensitive=case_sensitive,
-            kinds=kinds,
-            tool=tool,
-            limit=limit,
-        )
-        return self._run(
-            lambda workspace: search_sessions(
-                workspace,
-                checked,
-                filters,
-                per_session=per_session,
-                exclude_session=exclude_session,
-                make_screen=_screen_maker(masker),
-            )
-        )
+        checked = Query(query, limit=limit, make_screen=_screen_maker(masker), **options)
+        return self._run(partial(checked.sessions, per_session=per_session))
 
     def files(
         self,

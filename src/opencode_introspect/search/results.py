@@ -4,11 +4,29 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple, Self, get_args
 
+from opencode_introspect.model.filters import FilterOptions
+
 #: `prompt` is what the user typed. `attached` is any other text that the model or the user saw.
 Kind = Literal["prompt", "reply", "reasoning", "input", "output", "title", "attached"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 #: How many hits of each session an answer shows, if it goes by session.
 HITS_PER_SESSION = 3
+
+
+class SearchOptions(FilterOptions, total=False):
+    """The options of a search as keyword arguments, with the filters."""
+
+    #: The query is a regular expression, in RE2's syntax.
+    regex: bool
+    #: The query is a question, and the best sessions come first.
+    ranked: bool
+    case_sensitive: bool
+    #: Names from `Kind`, as a list or separated by commas.
+    kinds: str | Iterable[str]
+    #: Search only the calls of the tool with this name.
+    tool: str | None
+    #: The full id of a session to leave out, for example that of the calling agent.
+    exclude_session: str | None
 
 
 class Hit(NamedTuple):
