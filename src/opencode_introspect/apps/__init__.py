@@ -33,6 +33,11 @@ def every() -> list[App]:
     return [named(name) for name in _FOLDERS]
 
 
+def with_database() -> App:
+    """Return the app that keeps its sessions in a database."""
+    return next(app for app in every() if app.has_database)
+
+
 def checked_name(name: str) -> str:
     """Return the name of the app that the user means, or raise if there is none."""
     normalized = name.strip().lower().replace(" ", "-")

@@ -49,6 +49,8 @@ class App(Protocol):
     backup_name: str
     #: It can continue the sessions of any store that is watched, and not only of one live store.
     uses_every_store: bool
+    #: It keeps its sessions in a database, which `salvage` and `shrink` work on.
+    has_database: bool
     #: A pack can be read only with the notes of the session's other packs.
     needs_notes: bool
 

@@ -35,6 +35,7 @@ class ClaudeCode:
     has_session_files = True
     backup_name = ""
     uses_every_store = True
+    has_database = False
     needs_notes = True
 
     def find_installed(self, watched: Sequence[str]) -> FoundSources:

@@ -34,6 +34,7 @@ class OpenCode:
     has_session_files = False
     backup_name = locate.MAIN_DATABASE
     uses_every_store = False
+    has_database = True
     needs_notes = False
 
     def find_installed(self, watched: Sequence[str]) -> FoundSources:
