@@ -385,6 +385,16 @@ def test_a_session_whose_history_is_refused_answers_after_the_fix(home, version,
     assert "A heron" in turn.sent_text
 
 
+def test_a_result_that_was_written_before_its_call_is_no_fault(claude):
+    path = claude.write_session("Go", call(), result("x"), text("Ok"))
+    records = read_records(path)
+    records[1], records[2] = records[2], records[1]
+    error = {"role": "assistant", "model": "<synthetic>", "content": text("Prompt is too long")}
+    write_records(path, [*records, record(path.stem, records[-1], error, isApiErrorMessage=True)])
+
+    assert "session-stuck" not in claude.findings()
+
+
 def test_a_history_of_many_short_texts_is_shortened_too(claude):
     path = claude.write_session(*(text(f"{number:03} " * 900) for number in range(301)))
     records = read_records(path)

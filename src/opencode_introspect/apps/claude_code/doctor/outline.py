@@ -146,13 +146,13 @@ class Outline:
         included = {link.uuid for link in chain}
         replies = {link.reply for link in chain if link.reply}
         calls = {link.uuid for link in self.main if link.reply in replies}
-        return [
+        return _parents_first(
             link
             for link in self.main
             if link.uuid in included
             or link.uuid in calls
             or (link.is_result and link.parent in calls)
-        ]
+        )
 
     @cached_property
     def is_stale(self) -> bool:
@@ -220,3 +220,17 @@ class Outline:
             if link.is_error and link.offset > self.last_repair:
                 errors.append(link)
         return errors[::-1]
+
+
+def _parents_first(links: Iterable[Link]) -> list[Link]:
+    """Put each record after its parent. Claude Code can write a result before its call."""
+    waiting = {link.uuid: link for link in links}
+    ordered: list[Link] = []
+    for uuid in list(waiting):
+        upwards = []
+        link = waiting.pop(uuid, None)
+        while link:
+            upwards.append(link)
+            link = waiting.pop(link.parent or "", None)
+        ordered += reversed(upwards)
+    return ordered
