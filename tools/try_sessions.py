@@ -40,6 +40,26 @@ def prompt_v1(client: Client, session: str, provider: str) -> str:
     return "not called" if reply["info"]["id"] in known else _outcome(reply["info"])
 
 
+def prompt_second_api(client: Client, session: str, provider: str) -> str:
+    def newest() -> Json:
+        return client.call("GET", f"/api/session/{session}/message?order=desc&limit=1")["data"][0]
+
+    def has_ended() -> bool:
+        is_active = session in client.call("GET", "/api/session/active")["data"]
+        return not is_active and newest()["id"] != last_id
+
+    def has_provider() -> bool:
+        return any(
+            m["id"] == PROVIDERS[provider][1] for m in client.call("GET", "/api/model")["data"]
+        )
+
+    wait_for(has_provider, "the model list", seconds=60)
+    last_id = newest()["id"]
+    client.call("POST", f"/api/session/{session}/prompt", {"prompt": {"text": PROMPT}})
+    wait_for(has_ended, "the turn to end", seconds=60)
+    return _outcome(newest()) if newest()["type"] == "assistant" else "not called"
+
+
 def prompt_v2(api: Api, session: str) -> str:
     try:
         api.call("POST", f"/session/{session}/prompt", {"text": PROMPT})
@@ -59,6 +79,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--opencode", type=Path, required=True)
     parser.add_argument("--folder", type=Path, required=True)
+    parser.add_argument("--second-api", action="store_true", help="use the second API of 1.19")
     parser.add_argument("prompts", nargs="+", type=lambda pair: pair.split("="))
     args = parser.parse_args()
     home = Path.home()
@@ -74,7 +95,8 @@ def main() -> None:
             with studio.server(args.folder) as url:
                 client = Client(studio, args.folder, url)
                 wait_for(client.is_up, "the server to start")
-                outcomes = [prompt_v1(client, *prompt) for prompt in args.prompts]
+                send = prompt_second_api if args.second_api else prompt_v1
+                outcomes = [send(client, *prompt) for prompt in args.prompts]
         provider.shutdown()
     print(json.dumps(outcomes))
 
