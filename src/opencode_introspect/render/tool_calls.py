@@ -92,7 +92,7 @@ def outcome(part: Part) -> str:
     """Describe how a call ended, such as "exit 1, 12 s". It is empty if nothing stands out."""
     notes = []
     if part.status == "error":
-        notes.append("failed")
+        notes.append("cancelled" if part.cancelled else "failed")
     elif part.status != "completed":
         notes.append(f"unfinished: {one_line(part.status or 'unknown')}")
     if part.exit_code:
