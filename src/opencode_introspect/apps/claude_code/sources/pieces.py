@@ -7,6 +7,7 @@ Claude Code logs each request, and so writes some messages many times. A piece h
 copy of such a line. For a later one it says where in the file the first is.
 """
 
+import re
 from collections.abc import Iterator
 from typing import BinaryIO, Literal, NamedTuple
 from zlib import crc32
@@ -21,8 +22,9 @@ LARGEST_PIECE_BYTES = 32_000_000
 _REQUEST_COPY = b'{"type":"api-request-blob"'
 _QUEUE_OPERATION = b'{"type":"queue-operation"'
 _INTERRUPTED = b'"[Request interrupted'
+_CALL_OF_RESULT = re.compile(rb'"tool_use_id":("[^"]+")')
 #: `input` is anything else that the next reply may answer.
-_Role = Literal["prompt", "reply", "input"]
+_Role = Literal["prompt", "reply", "result", "input"]
 
 
 class Piece(NamedTuple):
@@ -96,11 +98,21 @@ class _PieceBuilder:
             return False
         for earlier in reversed(self._lines):
             earlier_role, earlier_reply_id = _role_of(earlier, is_subagent)
+            if earlier_role == "result" and role == "reply" and self._lacks_call(earlier):
+                return False
             if earlier_role == "reply":
                 return earlier_reply_id != reply_id
             if earlier_role == "prompt" or (earlier_role == "input" and role == "reply"):
                 return False
         return True
+
+    def _lacks_call(self, result: bytes) -> bool:
+        """Tell whether a result is without its call, which Claude Code can write after it."""
+        found = _CALL_OF_RESULT.search(result)
+        if found is None:
+            return False
+        call = b'"id":' + found[1]
+        return not any(call in line for line in reversed(self._lines))
 
     def finish(self) -> Piece:
         return Piece(
@@ -126,6 +138,6 @@ def _role_of(line: bytes, is_subagent: bool) -> tuple[_Role | None, object]:
     if kind == "assistant":
         return "reply", message.get("id") or entry.get("uuid")
     if any(block.get("type") == "tool_result" for block in objects(message.get("content"))):
-        return None, None
+        return "result", None
     continues = entry.get("isMeta") or entry.get("isCompactSummary") or _INTERRUPTED in line
     return ("input" if continues else "prompt"), None
