@@ -42,6 +42,24 @@ def test_a_match_after_a_secret_is_found_and_the_limit_is_filled(writer, history
     assert hit.snippet[hit.span[0] :] == "lantern shop"
 
 
+@pytest.mark.parametrize(
+    "pattern", [r"='\b", r"='\B", r"\b' make", r"\B' make", r"='(\b|\B)", r"='$", r"\bmake\b"]
+)
+def test_a_word_boundary_tells_nothing_about_the_edge_of_a_secret(writer, history, pattern):
+    passwords = ("Walrus16x", "!Walrus17x", "Walrus18!", "!Walrus19!")
+    for password in passwords:
+        writer.prompt(writer.session(), f"DB_PASSWORD='{password}' make")
+    hits = history.search(pattern, regex=True, masker=history.masker())
+    assert len(hits) == (len(passwords) if pattern in (r"='(\b|\B)", r"\bmake\b") else 0)
+
+
+def test_a_ranked_word_tells_nothing_about_the_edge_of_a_secret(writer, history):
+    for password in ("walrus16x!", "!walrus17x"):
+        output = f"DB_PASSWORD={password}\nheron{password} and {password}heron"
+        writer.reply(writer.session(), bash("cat notes", output))
+    assert history.search("heron", ranked=True, masker=history.masker()) == []
+
+
 def test_a_rank_does_not_count_what_is_in_a_secret(writer, history):
     for password in (PASSWORD, "Walrus!cobalts16"):
         writer.prompt(writer.session(), f"lantern DB_PASSWORD={password}")

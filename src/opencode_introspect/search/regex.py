@@ -16,6 +16,8 @@ from opencode_introspect.search.signatures import Requirement
 _TEXT_ANCHORS = r"\\[AzZ]|\(\?[a-zA-Z]*-[a-zA-Z]*m"
 # RE2 and Python both accept these, and read them differently.
 _READ_DIFFERENTLY = r"\[:|\\[0-9]"
+# A word character and another one. A pattern can tell no more about the text beside its match.
+_ANY_NEIGHBOUR = (b"a", b"-")
 
 
 class Pattern:
@@ -50,13 +52,23 @@ class Pattern:
                 yield field, *match
 
     def first(self, block: OpenedBlock, field: blocks.Field, spans: Sequence[Span]) -> Span | None:
-        # RE2 gets the whole field, so that `$` does not match where a span ends before a secret.
-        # Otherwise `a=$|a=guess` would be a hit exactly when the guess is the secret.
-        text = block.text[field.start : field.end]
         for start, end in spans:
-            if match := self._regex.search(text, start - field.start, end - field.start):
-                return field.start + match.start(), field.start + match.end()
+            # Hidden text may be beside a span. A match must not depend on what that text is, or
+            # `\b`, `^` and `$` would tell something about it.
+            text = block.text[start:end]
+            matches = [
+                self._search_between(before, text, after)
+                for before in (_ANY_NEIGHBOUR if start > field.start else (b"",))
+                for after in (_ANY_NEIGHBOUR if end < field.end else (b"",))
+            ]
+            if matches[0] and all(matches):
+                return start + matches[0][0], start + matches[0][1]
         return None
+
+    def _search_between(self, before: bytes, text: bytes, after: bytes) -> Span | None:
+        """Find the first match in `text`, when it has these neighbours."""
+        match = self._regex.search(before + text + after, len(before), len(before) + len(text))
+        return (match.start() - len(before), match.end() - len(before)) if match else None
 
 
 def _requirement(pattern: str) -> Requirement:

@@ -46,7 +46,10 @@ class _StemMatcher:
                     end = start + len(self._root)
                     if rest := _REST_OF_WORD.match(block.text, end, last):
                         end = rest.end()
-                    if self._word.strength_in(terms.stems(block.text[start:end])):
+                    # Whether such a word is complete would tell something about the hidden text.
+                    touches_hidden = field.start < first == start or end == last < field.end
+                    stems = terms.stems(block.text[start:end])
+                    if self._word.strength_in(stems) and not touches_hidden:
                         return start, end
                 start = block.lowered.find(self._root, start + 1, last)
         return None
