@@ -3,9 +3,9 @@
 A gram is 2, 4 or 7 consecutive bytes of case-folded text. Each length has its own section of the
 signature, and a gram's hash sets one bit there. The short grams serve short queries.
 
-A word pair is the letters on both sides of a space: 2 or 4 before it, and 2 or 4 after it. It tells
-a phrase from its words. People search for phrases most, and a text has far fewer word pairs than
-grams. So each pair sets three bits, in the section of the longest grams.
+A word pair is the letters on both sides of a space, in four forms of different lengths. It tells a
+phrase from its words. A text has far fewer word pairs than grams, so each form can set three bits.
+They are in the section of the longest grams.
 
 `signature_hashing` computes the same hashes for whole blocks, with numpy.
 """
@@ -13,7 +13,7 @@ grams. So each pair sets three bits, in the section of the longest grams.
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import accumulate, product
+from itertools import accumulate
 from typing import NamedTuple, TypeVar
 
 from opencode_introspect.search.layers import SIGNATURE_BITS
@@ -30,11 +30,13 @@ FIRST_LETTER = ord("a")
 
 #: A word pair's key is the bytes before the space, and then those after it.
 PAIR_SIDE_BYTES = KEY_BYTES // 2
-MIN_PAIR_SIDE_BYTES = 2
-#: For each form of a word pair, the bytes of the key that it keeps. The longest form is first.
+#: How many letters each form of a word pair has before the space and after it. The long form rules
+#: out the most, and the others serve short words.
+_PAIR_FORMS = ((4, 4), (3, 2), (2, 3), (2, 2))
+#: For each form, the bytes of the key that it keeps.
 PAIR_MASKS = [
-    (256 ** (before + after) - 1) * 256 ** (PAIR_SIDE_BYTES - before)
-    for before, after in product((PAIR_SIDE_BYTES, MIN_PAIR_SIDE_BYTES), repeat=2)
+    int.from_bytes(bytes(PAIR_SIDE_BYTES - before) + b"\xff" * (before + after), "little")
+    for before, after in _PAIR_FORMS
 ]
 
 # Odd numbers whose bits look random. The highest bits of a product with one are a good hash.

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,28 +64,21 @@ def _set_bits(
         signature[section.first_bit :][products.view(np.int64)] = 1
 
     text = np.frombuffer(_PADDING + window + _PADDING, np.uint8) | np.uint8(grams.LOWER_CASE_BIT)
-    set_hashes(sections[-1], (_word_pairs(text) * _PAIR_MULTIPLIERS).ravel())
-    keys = _overlapping(text, "<u8")[len(_PADDING) :].copy()
+    # Key n is the 8 bytes from position n on. The copy is aligned, and so faster to read.
+    keys = np.ndarray((len(text) - len(_PADDING),), dtype="<u8", buffer=text, strides=(1,)).copy()
+    set_hashes(sections[-1], (_word_pairs(text, keys) * _PAIR_MULTIPLIERS).ravel())
     for section in sections:
-        set_hashes(section, keys * np.uint64(section.multiplier))
+        set_hashes(section, keys[len(_PADDING) :] * np.uint64(section.multiplier))
 
 
-def _word_pairs(text: NDArray[np.uint8]) -> NDArray[np.uint64]:
+def _word_pairs(text: NDArray[np.uint8], keys: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """Return the key of each word pair in a padded text, in each form that has only letters."""
     is_letter = text >= grams.FIRST_LETTER
-    is_between_letters = is_letter[:-2] & (text[1:-1] == grams.SPACE) & is_letter[2:]
-    spaces = np.flatnonzero(is_between_letters) + 1
-    halves = _overlapping(text, "<u4")
-    around = np.stack([halves[spaces - grams.PAIR_SIDE_BYTES], halves[spaces + 1]], axis=1)
-    letters = (around.view(np.uint8) >= grams.FIRST_LETTER) * np.uint8(0xFF)
-    has_only_letters = (letters.view("<u8").ravel() & _PAIR_MASKS) == _PAIR_MASKS
-    return np.extract(has_only_letters, around.view("<u8").ravel() & _PAIR_MASKS)
-
-
-def _overlapping(text: NDArray[np.uint8], integer_type: str) -> NDArray[Any]:
-    """View a text as wide integers that start one byte apart."""
-    count = len(text) - np.dtype(integer_type).itemsize + 1
-    return np.ndarray((count,), dtype=integer_type, buffer=text, strides=(1,))
+    spaces = np.flatnonzero(is_letter[:-2] & (text[1:-1] == grams.SPACE) & is_letter[2:]) + 1
+    before = keys[spaces - grams.PAIR_SIDE_BYTES].astype(np.uint32)
+    around = before | keys[spaces + 1] << np.uint64(8 * grams.PAIR_SIDE_BYTES)
+    letters = ((around.view(np.uint8) >= grams.FIRST_LETTER) * np.uint8(0xFF)).view(np.uint64)
+    return np.extract(letters & _PAIR_MASKS == _PAIR_MASKS, around & _PAIR_MASKS)
 
 
 def _texts(batch: BlockBatch) -> Iterator[bytes]:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from opencode_introspect.search import layers, passages, terms
 from opencode_introspect.search.block_scan import block_columns, open_block
@@ -43,12 +44,12 @@ class TalkEvidence:
 
     def _look_up(self, word: Word) -> Postings:
         exact = passages.with_term(self._index, word.stem)
-        related = {i for stem in word.synonyms for i in passages.with_term(self._index, stem)}
+        related = [i for stem in word.synonyms for i in passages.with_term(self._index, stem)]
         if word.is_prefix:
-            related.update(passages.with_longer_terms(self._index, word.stem))
-        if related:
-            related.difference_update(exact)
-        return {EXACT: self._in_scope(exact), RELATED: self._in_scope(sorted(related))}
+            related += passages.with_longer_terms(self._index, word.stem)
+        if related:  # A passage counts once, with its greatest strength.
+            related = list(filterfalse(set(exact).__contains__, dict.fromkeys(sorted(related))))
+        return {EXACT: self._in_scope(exact), RELATED: self._in_scope(related)}
 
     def _in_scope(self, passage_ids: list[int]) -> list[int]:
         """Leave out the passages whose block or kind is not in scope."""
