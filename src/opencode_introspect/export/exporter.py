@@ -1,32 +1,27 @@
-"""Export sessions: render each one with its subagents, and write the text to a stream or files."""
+"""Export sessions: choose them, and write their content to a stream or to files."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
-from opencode_introspect import apps
 from opencode_introspect.errors import InvalidInputError
-from opencode_introspect.export import output_files, own_files, selection
+from opencode_introspect.export import output_files, selection
+from opencode_introspect.export.rendering import Renderer
 from opencode_introspect.export.results import FORMATS, Export
 from opencode_introspect.export.selection import Family
 from opencode_introspect.model.filters import FilterOptions
-from opencode_introspect.model.session import Transcript
-from opencode_introspect.render.as_json import dumps, to_json_value
-from opencode_introspect.sessions import excerpts
-from opencode_introspect.sessions.subagent_links import with_subagent_links
 from opencode_introspect.workspace.runner import Runner
-from opencode_introspect.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
-    from opencode_introspect.apps.protocol import App
     from opencode_introspect.secrets.masking import Masker
 
-Value = TypeVar("Value")
 #: The formats that are for sharing. The others are for moving data.
 _SHARED_FORMATS = ("markdown", "html", "parquet")
+#: The formats in which one file can hold several sessions, and what goes between two of them.
+_SEPARATORS = {"markdown": b"\n", "jsonl": b""}
 
 
 def export(
@@ -44,13 +39,14 @@ def export(
     get_masker: Callable[[], Masker],
 ) -> Export:
     """Implement `History.export`, which describes the arguments."""
-    path = None if to is None or callable(to) else selection.output_path(to, named=bool(names))
+    path = None if to is None or callable(to) else selection.output_path(to, by_name=bool(names))
     format_name = selection.chosen_format(format, path or "")
     is_masked = redact if format_name in _SHARED_FORMATS else redact_data
-    exporter = Exporter(
-        runner, format_name, get_masker, redact=is_masked, conversation=conversation
+    get_masker = cache(get_masker)
+    renderer = Renderer(
+        runner, format_name, get_masker=get_masker if is_masked else None, conversation=conversation
     )
-    if conversation and (exporter.app or format_name == "parquet"):
+    if conversation and (renderer.app or format_name == "parquet"):
         raise InvalidInputError(
             f"The format {format_name} holds whole sessions. Nothing was written. For only the "
             "conversation, choose markdown, html or jsonl."
@@ -70,203 +66,83 @@ def export(
                 names,
                 workspace.filters(**options),
                 subagents=with_subagents,
-                app=exporter.app,
+                app=renderer.app,
                 with_empty=format_name == "parquet",  # Their calls count in the view `usage`.
             )
         )
         if path is None:
-            exporter.to_stream(families, to if callable(to) else pieces.append)
+            write = to if callable(to) else pieces.append
+            for content in _contents(renderer, families):
+                write(content.decode(errors="replace"))
         else:
-            files = exporter.to_path(families, path, overwrite=overwrite)
+            files = _write_to_path(renderer, families, path, get_masker, overwrite=overwrite)
     ids = tuple(session.id for family in families for session in family)
     return Export(
         format=format_name,
         sessions=ids,
-        masked=exporter.masked,
+        masked=renderer.masked,
         text="".join(pieces),
         files=tuple(files),
     )
 
 
-class Exporter:
-    """Renders families of sessions in one format, and counts the secrets that it masks."""
-
-    def __init__(
-        self,
-        runner: Runner,
-        format_name: str,
-        masker: Callable[[], Masker],
-        *,
-        redact: bool,
-        conversation: bool,
-    ) -> None:
-        """`masker` returns a masker that knows the history's secrets.
-
-        It is called only if needed.
-        """
-        self._runner, self._format, self._conversation = runner, format_name, conversation
-        #: The app whose own format this is, if it is one.
-        self.app = next((app for app in apps.every() if format_name in app.export_formats), None)
-        #: One file can hold several sessions.
-        self._can_join = format_name in ("markdown", "jsonl")
-        self._masker, self._redact = cache(masker), redact
-        self._masked: set[bytes] = set()
-
-    @property
-    def masked(self) -> int | None:
-        """The number of different secrets that were masked, or None if masking is off."""
-        return len(self._masked) if self._redact else None
-
-    def to_stream(self, families: list[Family], write: Callable[[str], object]) -> None:
-        """Pass the text of each family to `write`."""
-        if len(families) > 1 and not self._can_join:
-            raise InvalidInputError(
-                f"A file in this format holds one session, and {len(families)} were chosen. "
-                "Nothing was written. Give a folder: --output FOLDER/"
-            )
-        for n, family in enumerate(families):
-            separator = "\n" if n > 0 and self._format == "markdown" else ""
-            write(separator + self._render(family))
-
-    def to_path(self, families: list[Family], path: str, *, overwrite: bool) -> list[str]:
-        """Write one file, or a folder of files. Return the paths of the files."""
-        if self._format == "parquet":
-            return self._write_parquet(families, path, overwrite=overwrite)
-        several = len(families) > 1 or (self.app is not None and len(families[0]) > 1)
-        named_as_folder = path.endswith(("/", os.sep)) or os.path.isdir(path)
-        is_folder = named_as_folder or (several and not os.path.splitext(path)[1])
-        if is_folder and self.app and self.app.has_session_files:
-            return self._write_own_files(families, path, overwrite=overwrite)
-        if is_folder:
-            plan = {
-                os.path.join(path, name): [file_families]
-                for name, file_families in self._file_names(families).items()
-            }
-        else:
-            plan = {path: families}
-        output_files.check_can_write(plan, overwrite=overwrite)
-        for file, file_families in plan.items():
-            with output_files.writing(file, overwrite=overwrite) as write:
-                self.to_stream(file_families, lambda text: write(text.encode()))
-        return list(plan)
-
-    def _write_parquet(self, families: list[Family], folder: str, *, overwrite: bool) -> list[str]:
-        from opencode_introspect.export import parquet
-
-        parquet.require_pyarrow()
-        sessions = [session for family in families for session in family]
-        masker = self._masker() if self._redact else None
-        files = self._runner.run(
-            lambda workspace: parquet.write_views(
-                workspace, sessions, folder, masker, overwrite=overwrite
-            )
+def _contents(renderer: Renderer, families: list[Family]) -> Iterator[bytes]:
+    """Yield the content of one file or stream, a family at a time."""
+    if len(families) > 1 and renderer.format not in _SEPARATORS:
+        raise InvalidInputError(
+            f"A file in this format holds one session, and {len(families)} were chosen. "
+            "Nothing was written. Give a folder: --output FOLDER/"
         )
-        self._masked |= masker.masked if masker else set()
-        return files
+    for n, family in enumerate(families):
+        separator = _SEPARATORS[renderer.format] if n > 0 else b""
+        yield separator + renderer.render(family)
 
-    def _write_own_files(
-        self, families: list[Family], folder: str, *, overwrite: bool
-    ) -> list[str]:
-        """Write each session's files under the names by which its app finds them."""
-        ids = [session.id for family in families for session in family]
-        names = (name for session_id in ids for name in self._own_files(session_id))
-        paths = {name: os.path.join(folder, *name.split("/")) for name in names}
-        output_files.check_can_write(paths.values(), overwrite=overwrite)
-        unwritten = dict(paths)
-        for session_id in ids:  # They are read again, since all of them may not fit in memory.
-            for name, content in self._own_files(session_id).items():
-                if path := unwritten.pop(name, None):
-                    with output_files.writing(path, overwrite=overwrite) as write:
-                        write(self._masked_file(name, content))
-        return [path for name, path in paths.items() if name not in unwritten]
 
-    def _own_files(self, session_id: str) -> dict[str, bytes]:
-        return self._runner.run(lambda workspace: own_files.read_files(workspace, session_id))
-
-    def _masked_file(self, name: str, content: bytes) -> bytes:
-        if not self._redact:
-            return content
-        return own_files.masked_file(name, content, lambda value: self._mask(value)[0])
-
-    def _file_names(self, families: list[Family]) -> dict[str, Family]:
-        """Map the name of each file in an export folder to the sessions that it holds."""
+def _write_to_path(
+    renderer: Renderer,
+    families: list[Family],
+    path: str,
+    get_masker: Callable[[], Masker],
+    *,
+    overwrite: bool,
+) -> list[str]:
+    """Write one file, or a folder of files. Return the paths of the files."""
+    if renderer.format == "parquet":
+        return renderer.write_parquet(families, path, overwrite=overwrite)
+    app = renderer.app
+    needs_several_files = len(families) > 1 or (app is not None and len(families[0]) > 1)
+    if not output_files.is_folder(path, needs_several_files=needs_several_files):
+        families_by_file = {path: families}
+    elif app and app.has_session_files:
+        return _write_app_files(renderer, families, path, overwrite=overwrite)
+    else:
         # A file's name is seen by more people than its content, so it is always masked.
-        titles = self._masker().mask([family[0].title for family in families])
-        stems = output_files.unique_stems(
-            map(output_files.stem, (family[0] for family in families), titles)
-        )
-        by_stem = {}
-        for stem, family in zip(stems, families, strict=True):
-            if self.app:  # An app imports only one session from each file.
-                by_stem[stem] = family[:1]
-                by_stem |= {
-                    output_files.subagent_stem(stem, n): [s] for n, s in enumerate(family[1:], 1)
-                }
-            else:
-                by_stem[stem] = family
-        return {stem + FORMATS[self._format]: family for stem, family in by_stem.items()}
-
-    def _render(self, family: Family) -> str:
-        """Render one family. Each is a separate task, so that a retry does not repeat output."""
-        ids = [session.id for session in family]
-        if self.app and self.app.has_session_files:
-            if files := self._own_files(ids[0]):
-                name, content = next(iter(files.items()))  # The transcript is the first.
-                return self._masked_file(name, content).decode(errors="replace")
-            raise InvalidInputError(
-                f"{family[0].short_id} has no file of its own. Nothing was written. Export the "
-                "session that started it."
-            )
-        if app := self.app:
-            return self._runner.run(lambda workspace: self._render_app_format(workspace, app, ids))
-        return self._runner.run(lambda workspace: self._render_transcripts(workspace, ids))
-
-    def _render_app_format(self, workspace: Workspace, app: App, ids: list[str]) -> str:
-        family = [workspace.stored(session_id) for session_id in ids]
-        document, warnings = app.export(self._format, family)
-        for stored in family:
-            if stored.loss:  # An app's format has no way to mark a gap.
-                warnings.append(f"The export of {stored.id} lacks what damage to the archive took.")
-        workspace.reporter.warn(*warnings)
-        return dumps(self._mask(document)[0]) + "\n"
-
-    def _render_transcripts(self, workspace: Workspace, ids: list[str]) -> str:
-        transcripts = [with_subagent_links(workspace, workspace.transcript(id_)) for id_ in ids]
-        if self._conversation:
-            transcripts = list(map(_conversation_of, transcripts))
-        transcripts, count = self._mask(transcripts)
-        if self._format == "html":
-            from opencode_introspect.render.html.export_page import page
-
-            return page(transcripts, count)
-        if self._format == "markdown":
-            from opencode_introspect.render.as_markdown import markdown
-
-            return markdown(transcripts, count)
-        return "".join(map(_json_lines, transcripts))
-
-    def _mask(self, value: Value) -> tuple[Value, int | None]:
-        """Mask a value if masking is on. Also return how many secrets it had, or else None."""
-        if not self._redact:
-            return value, None
-        from opencode_introspect.secrets.masking import Masker
-
-        masker = Masker(self._masker().known)
-        value = masker.mask(value)
-        self._masked |= masker.masked
-        return value, masker.count
+        titles = get_masker().mask([family[0].title for family in families])
+        # An app imports only one session from each file.
+        by_stem = output_files.by_stem(families, titles, split_subagents=app is not None)
+        families_by_file = {
+            os.path.join(path, stem + FORMATS[renderer.format]): [family]
+            for stem, family in by_stem.items()
+        }
+    output_files.check_can_write(families_by_file, overwrite=overwrite)
+    for file, in_file in families_by_file.items():
+        output_files.write(file, _contents(renderer, in_file), overwrite=overwrite)
+    return list(families_by_file)
 
 
-def _conversation_of(transcript: Transcript) -> Transcript:
-    """Keep only what the user and the model said to each other."""
-    turns = excerpts.conversation_only(transcript.turns())
-    messages = (message._replace(system=None) for turn in turns for message in turn.messages)
-    return transcript._replace(messages=tuple(messages), queued=())
-
-
-def _json_lines(transcript: Transcript) -> str:
-    """Render a session as JSONL: one line for the session, then one for each message."""
-    lines = [{"record": "session"} | to_json_value(transcript.session)]
-    owner = {"record": "message", "session_id": transcript.session.id}
-    lines += [owner | to_json_value(message) for message in transcript.messages + transcript.queued]
-    return "".join(f"{dumps(line)}\n" for line in lines)
+def _write_app_files(
+    renderer: Renderer, families: list[Family], folder: str, *, overwrite: bool
+) -> list[str]:
+    """Write each session's files under the names by which its app finds them."""
+    ids = [session.id for family in families for session in family]
+    names = (name for session_id in ids for name in renderer.read_app_files(session_id))
+    paths = {name: os.path.join(folder, *name.split("/")) for name in names}
+    output_files.check_can_write(paths.values(), overwrite=overwrite)
+    unwritten = dict(paths)
+    # The files are read a second time, because all of them together may not fit in memory.
+    for session_id in ids:
+        for name, content in renderer.read_app_files(session_id).items():
+            if path := unwritten.pop(name, None):
+                masked = renderer.masked_app_file(name, content)
+                output_files.write(path, [masked], overwrite=overwrite)
+    return [path for name, path in paths.items() if name not in unwritten]

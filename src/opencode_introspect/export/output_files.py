@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from opencode_introspect.errors import InvalidInputError
+from opencode_introspect.export.selection import Family
 from opencode_introspect.model.session import Session
 from opencode_introspect.support.atomic_write import atomic_write
 
@@ -13,28 +14,49 @@ from opencode_introspect.support.atomic_write import atomic_write
 _MAX_SLUG_LENGTH = 40
 
 
+def is_folder(path: str, *, needs_several_files: bool) -> bool:
+    """Tell whether an output path means a folder."""
+    has_extension = bool(os.path.splitext(path)[1])
+    names_a_folder = path.endswith(("/", os.sep)) or os.path.isdir(path)
+    return names_a_folder or (needs_several_files and not has_extension)
+
+
+def by_stem(
+    families: list[Family], titles: list[str], *, split_subagents: bool
+) -> dict[str, Family]:
+    """Map the name of each file in an export folder, without its extension, to its sessions."""
+    stems = _unique(map(_stem, (family[0] for family in families), titles))
+    files = {}
+    for stem, family in zip(stems, families, strict=True):
+        if not split_subagents:
+            files[stem] = family
+            continue
+        parent, *subagents = family
+        files[stem] = [parent]
+        # These names sort after the parent's, so a loop over `*.json` imports the parent first.
+        for number, subagent in enumerate(subagents, 1):
+            files[f"{stem}.sub{number:03}"] = [subagent]
+    return files
+
+
+def _stem(session: Session, title: str) -> str:
+    """Join a session's date, title and short id."""
+    words = (f"{session.created:%Y-%m-%d}", _slug(title.lower()), _slug(session.short_id))
+    return "-".join(filter(None, words))
+
+
 def _slug(text: str) -> str:
     """Reduce text to letters, digits and hyphens, which are valid in a file name on any system."""
     return "-".join(re.findall(r"[^\W_]+", text[:500]))[:_MAX_SLUG_LENGTH].rstrip("-")
 
 
-def stem(session: Session, title: str) -> str:
-    """Return a session's file name without the extension: its date, title and short id."""
-    words = (f"{session.created:%Y-%m-%d}", _slug(title.lower()), _slug(session.short_id))
-    return "-".join(filter(None, words))
-
-
-def subagent_stem(parent_stem: str, number: int) -> str:
-    """Name a subagent's file. It sorts after the parent's, so `*.json` imports the parent first."""
-    return f"{parent_stem}.sub{number:03}"
-
-
-def unique_stems(stems: Iterable[str]) -> Iterator[str]:
+def _unique(stems: Iterable[str]) -> Iterator[str]:
     """Number the repeated names. Case is ignored, as some file systems ignore it."""
-    seen: dict[str, int] = {}
-    for name in stems:
-        seen[name.casefold()] = count = seen.get(name.casefold(), 0) + 1
-        yield name if count == 1 else f"{name}_{count}"
+    seen: Counter[str] = Counter()
+    for stem in stems:
+        seen[stem.casefold()] += 1
+        count = seen[stem.casefold()]
+        yield stem if count == 1 else f"{stem}_{count}"
 
 
 def check_can_write(paths: Iterable[str], *, overwrite: bool) -> None:
@@ -50,12 +72,11 @@ def check_can_write(paths: Iterable[str], *, overwrite: bool) -> None:
             )
 
 
-@contextmanager
-def writing(path: str, *, overwrite: bool) -> Iterator[Callable[[bytes], object]]:
-    """Yield a function that writes bytes. The file appears at `path` only when it is complete."""
+def write(path: str, pieces: Iterable[bytes], *, overwrite: bool) -> None:
+    """Write a file. It appears at `path` only when it is complete."""
     try:
         with atomic_write(path, fsync=False) as file:
-            yield file.write
+            file.writelines(pieces)
             check_can_write([path], overwrite=overwrite)  # It may have been created meanwhile.
     except OSError as error:
         raise InvalidInputError(

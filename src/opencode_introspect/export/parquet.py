@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 #: When the rows in memory have about this many bytes, they are written.
 _BUFFER_BYTES = 64_000_000
 _BYTES_PER_CELL = 40
-#: The partition has the machine, and Spark refuses a column that is there twice.
+#: The numbers of the columns to write. The partition names the machine, and Spark refuses a column
+#: that is there twice.
 _COLUMNS = {
     view: [n for n, column in enumerate(columns) if column.name != "machine"]
     for view, columns in VIEWS.items()
@@ -39,6 +40,7 @@ _COLUMNS = {
 
 
 def require_pyarrow() -> None:
+    """Raise an error that says how to install pyarrow, if it is missing."""
     try:
         import pyarrow.parquet  # noqa: F401
     except ImportError as error:
@@ -57,10 +59,7 @@ def write_views(
     overwrite: bool,
 ) -> list[str]:
     """Write the rows of some sessions, in place of this machine's earlier export there."""
-    # The temporary archive of `--source` has no id that tells it from another.
-    exporter = (
-        os.urandom(6).hex() if workspace.source_paths else workspace.archive.machines.own().id
-    )
+    exporter = _exporter_id(workspace)
     pattern = os.path.join(
         glob.escape(folder), "*", "machine=*", "month=*", f"{exporter}-*.parquet"
     )
@@ -73,7 +72,7 @@ def write_views(
     draft = os.path.join(folder, f".ocin-{exporter}.partial")
     try:
         shutil.rmtree(draft, ignore_errors=True)
-        writer = _Writer(draft, exporter, sessions)
+        writer = _PartitionWriter(draft, exporter, sessions)
         # Oldest first, so that the rows in memory belong to few months.
         oldest_first = sorted(sessions, key=lambda session: session.created)
         ids = [session.id for session in oldest_first if not session.is_empty]
@@ -93,9 +92,16 @@ def write_views(
     return sorted(paths)
 
 
+def _exporter_id(workspace: Workspace) -> str:
+    if workspace.source_paths:  # The temporary archive of `--source` has no id of its own.
+        return os.urandom(6).hex()
+    return workspace.archive.machines.own().id
+
+
 def _rows(
     workspace: Workspace, session_ids: list[str], masker: Masker | None
 ) -> Iterator[tuple[str, list[Row]]]:
+    """Yield the name of a view with some of its rows, until all are read."""
     with RowLoader(workspace, Filters(), masker) as loader:
         loader.used_columns.update({view: set(columns) for view, columns in _COLUMNS.items()})
         for view in VIEWS.keys() - FROM_TRANSCRIPTS:
@@ -104,7 +110,7 @@ def _rows(
             yield from rows_by_view.items()
 
 
-class _Writer:
+class _PartitionWriter:
     """Sorts rows into partitions, and writes a file for each whenever memory fills."""
 
     def __init__(self, folder: str, exporter: str, sessions: list[Session]) -> None:
@@ -112,22 +118,24 @@ class _Writer:
         self._machines = {session.id: session.machine or UNKNOWN_MACHINE for session in sessions}
         self._rows: defaultdict[tuple[str, str, str], list[Row]] = defaultdict(list)
         self._size = 0
-        #: The paths of the files so far, from the folder.
+        #: The paths of the files written so far, relative to the folder.
         self.names: list[str] = []
 
     def add(self, view: str, rows: list[Row]) -> None:
         names = ["rowid", *(VIEWS[view][n].name for n in _COLUMNS[view])]
-        session = names.index("id" if view == "sessions" else "session_id")
-        time = names.index("time" if view == "usage" else "created")
+        session_column = names.index("id" if view == "sessions" else "session_id")
+        time_column = names.index("time" if view == "usage" else "created")
         for row in rows:
-            if machine := self._machines.get(row[session]):
-                self._rows[view, machine, (row[time] or "1970-01")[:7]].append(row)
+            if machine := self._machines.get(row[session_column]):
+                month = (row[time_column] or "1970-01")[:7]
+                self._rows[view, machine, month].append(row)
                 self._size += sum(len(cell) for cell in row if type(cell) is str)
                 self._size += _BYTES_PER_CELL * len(row)
                 if self._size > _BUFFER_BYTES:
                     self.flush()
 
     def flush(self) -> None:
+        """Write the rows in memory, as one file for each partition."""
         import pyarrow as pa
         import pyarrow.parquet as pq
 

@@ -25,16 +25,16 @@ _UNSUPPORTED_EXTENSIONS = """pdf doc docx odt rtf epub tex rst csv tsv xls xlsx 
     pptx xml yaml yml toml ipynb png jpg jpeg svg zip gz tgz tar xz zst db sqlite""".split()
 
 
-def output_path(path_like: str | os.PathLike[str], *, named: bool) -> str:
+def output_path(path_like: str | os.PathLike[str], *, by_name: bool) -> str:
     """Expand the output path, and end it with a slash if it must be a folder.
 
-    When filters choose the sessions (`named` is false), a path with no extension is always a
+    When filters choose the sessions (`by_name` is false), a path with no extension is always a
     folder. Otherwise the number of matching sessions would decide that.
     """
     if not (path := os.path.expanduser(path_like)):
         raise InvalidInputError("The place to write to is empty. Give a file or a folder.")
     has_extension = bool(os.path.splitext(path)[1])
-    return path if named or has_extension else os.path.join(path, "")
+    return path if by_name or has_extension else os.path.join(path, "")
 
 
 def chosen_format(name: str | None, path: str) -> str:
@@ -79,7 +79,17 @@ def select_families(
     if not chosen:
         raise NotFoundError("No session passes these filters. See what there is: ocin list")
     workspace.sync_sessions(list(sessions))
+    families = _families(workspace, depths, sessions)
+    for session, *_ in families:
+        if app and session.app != app.name:
+            raise _other_app_error(session, app)
+    return families
 
+
+def _families(
+    workspace: Workspace, depths: dict[str, dict[str, int]], sessions: dict[str, Session]
+) -> list[Family]:
+    """Build the family of each chosen session, unless that session is in another one's family."""
     by_root: dict[str, Family] = {}
     exported: set[str] = set()
     # Larger families go first. Then a subagent stays with its parent, even if both were chosen.
@@ -93,11 +103,7 @@ def select_families(
         ]
         family.sort(key=lambda session: (depth_of[session.id], session.created, session.id))
         by_root[root] = family
-    families = [by_root[root] for root in depths if root in by_root]
-    for session, *_ in families:
-        if app and session.app != app.name:
-            raise _other_app_error(session, app)
-    return families
+    return [by_root[root] for root in depths if root in by_root]
 
 
 def _other_app_error(session: Session, wanted: "App") -> InvalidInputError:

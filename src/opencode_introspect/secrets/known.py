@@ -10,7 +10,7 @@ from opencode_introspect.errors import NoDataError, SourceError, StorageError
 from opencode_introspect.secrets import pack_scan
 from opencode_introspect.secrets.masking import Masker
 from opencode_introspect.secrets.ordinary_words import is_ordinary_word
-from opencode_introspect.secrets.pack_scan import PackToScan, PackKey, RuleByValue
+from opencode_introspect.secrets.pack_scan import PackKey, PackToScan, RuleByValue
 from opencode_introspect.secrets.repeats import KnownSecrets
 from opencode_introspect.support.database import Database
 from opencode_introspect.workspace.runner import Runner

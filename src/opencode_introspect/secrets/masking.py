@@ -21,6 +21,7 @@ class Masker:
         self.known = KnownSecrets({}) if known is None else known
         #: One value for each different secret that it has masked.
         self.masked: set[bytes] = set()
+        # Secrets that only this masker has seen. It masks their repeats in later values too.
         self._new_values: dict[bytes, str] = {}
 
     @property
@@ -37,7 +38,12 @@ class Masker:
     def mask(self, value: Value) -> Value:
         """Return a masked copy of a string, or of nested named tuples, tuples, lists and dicts."""
         masked = self._masked_texts(texts.collect(value))
-        copy: Value = texts.map_texts(value, lambda key: masked.get(key, key[0]))
+
+        def replace(text_in_context: TextInContext) -> str:
+            text, _ = text_in_context
+            return masked.get(text_in_context, text)
+
+        copy: Value = texts.map_texts(value, replace)
         return copy
 
     def _masked_texts(self, collected: list[TextInContext]) -> dict[TextInContext, str]:

@@ -6,10 +6,10 @@ Masking each use of such a word would ruin the text, and would also reveal the p
 import re
 
 from opencode_introspect.model.filters import Filters
-from opencode_introspect.search.block_scan import Scope
-from opencode_introspect.search.exact import find_matches as search
+from opencode_introspect.search.exact import find_matches
 from opencode_introspect.search.matchers import LiteralMatcher
 from opencode_introspect.search.results import Hit
+from opencode_introspect.search.scope import Scope
 from opencode_introspect.search.signing import sign_if_due
 from opencode_introspect.secrets.repeats import is_distinctive
 from opencode_introspect.workspace.workspace import Workspace
@@ -27,12 +27,12 @@ def is_ordinary_word(workspace: Workspace, value: bytes) -> bool:
     if index.value("SELECT 1 FROM sessions WHERE instr(directory, ?)", (word,)):
         return True
     sign_if_due(index, workspace.reporter, eager=False)
-    hits = search(index, LiteralMatcher(word), Scope(Filters()), _HITS_TO_SAMPLE)
+    hits = find_matches(index, LiteralMatcher(word), Scope(Filters()), _HITS_TO_SAMPLE)
     return sum(_is_used_as_word(hit, word) for hit in hits) >= _ENOUGH_USES
 
 
 def _is_used_as_word(hit: Hit, word: str) -> bool:
-    """Tell whether a hit differs in case, has an ending or is in a path, as a password is not."""
+    """Tell whether a hit differs in case, has an ending or is in a path. A password never does."""
     start, end = hit.span
     following = hit.snippet[end : end + 1]
     return hit.snippet[start:end] != word or following.isalpha() or following in ("_", "/")

@@ -6,7 +6,7 @@ has a tool's arguments without their names. A pack in which those may matter, as
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -55,6 +55,7 @@ def scan(
 
 
 def _packs_that_need_names(index: Database, packs: Sequence[PackToScan]) -> set[PackKey]:
+    """Find the packs in which a secret may be known only by an argument's name or position."""
     where = conditions.is_in("session", {pack.session for pack in packs})
     sql = f"SELECT session, pack, names, has_word_list FROM argument_names WHERE {where.sql}"
     return {
@@ -72,13 +73,18 @@ def _may_mark_a_secret(names: str) -> bool:
 
 def _scan_in_index(index: Database, packs: list[PackToScan]) -> dict[PackKey, RuleByValue]:
     secrets_by_pack: dict[PackKey, RuleByValue] = {pack.key: {} for pack in packs}
-    where = conditions.is_in("session", {pack.session for pack in packs})
-    sql = f"SELECT id, session, pack, newest FROM blocks WHERE {where.sql}"
-    in_sessions = (BlockRef(*row) for row in index.rows(sql, where.values))
+    in_sessions = blocks_of(index, {pack.session for pack in packs})
     blocks = [block for block in in_sessions if (block.session, block.pack) in secrets_by_pack]
     for block, secrets in block_scan.scan(index, blocks, lambda opened: _secrets_in(opened.text)):
         secrets_by_pack[block.session, block.pack].update(secrets)
     return secrets_by_pack
+
+
+def blocks_of(index: Database, sessions: Collection[int]) -> list[BlockRef]:
+    """List all search blocks of some sessions. Signatures cannot rule any out for these rules."""
+    where = conditions.is_in("session", sessions)
+    sql = f"SELECT id, session, pack, newest FROM blocks WHERE {where.sql}"
+    return [BlockRef(*row) for row in index.rows(sql, where.values)]
 
 
 def _secrets_in(data: bytes) -> RuleByValue:

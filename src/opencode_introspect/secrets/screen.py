@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from weakref import WeakKeyDictionary
 
-from opencode_introspect.search.block_scan import Screen
 from opencode_introspect.search.blocks import Field
 from opencode_introspect.search.hits import Excerpt, excerpt
 from opencode_introspect.search.matchers import OpenedBlock, Span
 from opencode_introspect.search.results import Hit
+from opencode_introspect.search.scope import Screen
 from opencode_introspect.secrets import detection, known
 from opencode_introspect.secrets.masking import Masker
 from opencode_introspect.secrets.results import Secret
@@ -28,13 +28,15 @@ class SecretScreen(Screen):
 
     def __init__(self, index: Database, masker: Masker) -> None:
         self._masker = masker
-        self._by_pack = known.secrets_by_pack(index)
-        self._cache: WeakKeyDictionary[OpenedBlock, dict[Field, list[Secret]]] = WeakKeyDictionary()
-        self._in_snippets: defaultdict[str, set[bytes]] = defaultdict(set)
+        self._secrets_by_pack = known.secrets_by_pack(index)
+        self._by_block: WeakKeyDictionary[OpenedBlock, dict[Field, list[Secret]]] = (
+            WeakKeyDictionary()
+        )
+        self._masked_by_snippet: defaultdict[str, set[bytes]] = defaultdict(set)
 
     def secrets(self, block: OpenedBlock, field: Field) -> list[Secret]:
         """Return the secrets in a field, in order, with offsets into the block."""
-        by_field = self._cache.setdefault(block, {})
+        by_field = self._by_block.setdefault(block, {})
         if field not in by_field:
             text = block.text[field.start : field.end]
             secrets = self._find_in(block, text, has_arguments=field.kind == "input")
@@ -52,7 +54,7 @@ class SecretScreen(Screen):
 
     def _find_in(self, block: OpenedBlock, text: bytes, *, has_arguments: bool) -> list[Secret]:
         """Find the secrets in a block's text, or in a piece of it."""
-        in_pack = self._by_pack.get((block.block_ref.session, block.block_ref.pack))
+        in_pack = self._secrets_by_pack.get((block.block_ref.session, block.block_ref.pack))
         # If the rules found nothing in this pack, it can only contain repeats.
         secrets = [] if in_pack == {} else detection.find(text)
         if in_pack and has_arguments:
@@ -88,12 +90,12 @@ class SecretScreen(Screen):
             for secret in secrets
             if secret.start < end + _COUNTED_DISTANCE and secret.end > start - _COUNTED_DISTANCE
         )
-        self._in_snippets[result.snippet].update(detection.identities(block.text, nearby))
+        self._masked_by_snippet[result.snippet].update(detection.identities(block.text, nearby))
         return result._replace(field=field)
 
     def masked_in(self, snippet: str) -> set[bytes]:
         """Return the secrets that `excerpt` masked in a snippet."""
-        return self._in_snippets.get(snippet, set())
+        return self._masked_by_snippet.get(snippet, set())
 
     def finish(self, hits: list[Hit]) -> list[Hit]:
         """Mask the other fields of each hit, and count the secrets in the hits' snippets."""

@@ -31,7 +31,7 @@ _MAX_ARGUMENT_LENGTH = 200
 
 
 class JoinedTexts(NamedTuple):
-    """Texts joined into one, with the offsets of each. Starting a scan costs more than its run."""
+    """Texts joined into one, with the offsets of each. One long scan is faster than many short."""
 
     data: bytes
     starts: list[int]

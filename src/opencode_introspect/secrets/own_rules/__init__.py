@@ -34,7 +34,7 @@ _GROUPS: tuple[Sequence[syntax.Rule | syntax.CustomRule], ...] = (
 
 
 @cache
-def _matcher(group: int) -> Any:
+def _rule_set(group: int) -> Any:
     """Compile a set that tells in one pass which rules of a group match at all."""
     rules = re2.Set.SearchSet(syntax.options())
     for rule in _GROUPS[group]:
@@ -46,5 +46,5 @@ def _matcher(group: int) -> Any:
 def find(data: bytes) -> Iterator[Secret]:
     """Yield the secrets in a text that has no JSON escapes. They may overlap."""
     for group, rules in enumerate(_GROUPS):
-        for number in sorted(_matcher(group).Match(data) or ()):
+        for number in sorted(_rule_set(group).Match(data) or ()):
             yield from rules[number].find(data)

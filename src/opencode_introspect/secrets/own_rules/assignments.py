@@ -85,6 +85,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def _find(data: bytes) -> Iterator[Secret]:
+    """Yield each assigned value that looks like a secret, and not like code."""
     read_up_to = 0
     for match in syntax.compile_pattern(_ASSIGNMENT).finditer(data):
         if match.start() < read_up_to:
@@ -123,10 +124,10 @@ def _matching_rule(data: bytes, assignment: _Assignment, *, names_password: bool
         return None
     if assignment.name == b"secret" and assignment.operator == b":" and not assignment.is_quoted:
         return None  # A piece of a resource's name, as in an ARN.
-    is_secret = assignment.name.lower().endswith((b"secret", b"secret_key", b"cli_auth"))
+    names_secret = assignment.name.lower().endswith((b"secret", b"secret_key", b"cli_auth"))
     if not names_password and _is_token(assignment):
         return TOKEN
-    if (names_password or is_secret) and _is_password(data, assignment):
+    if (names_password or names_secret) and _is_password(data, assignment):
         return PASSWORD
     return None
 

@@ -144,7 +144,8 @@ RULES = (
         Rule(_with_option(programs, rf"{user}{VALUE}"), _is_password_argument)
         for programs, user in _USER_PASSWORD_PAIRS.items()
     ),
-    # Any program, given a user and then -p. For MySQL an empty secret matches first.
+    # Any program, given a user and then -p. After MySQL's `-p ` comes a database, so the first
+    # alternative matches that case, and captures nothing.
     Rule(
         rf"\b(?:mysql|mariadb){_ARGUMENTS} -[pP] ()"
         rf"| (?:-[uUl]|--user(?:name)?) {_WORD} -[pP] {VALUE}",

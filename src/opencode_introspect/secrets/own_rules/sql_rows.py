@@ -17,6 +17,7 @@ _TOKEN = re.compile(rb"'((?:[^']|'')*)'|[(),]")
 
 
 def _find(data: bytes) -> Iterator[Secret]:
+    """Yield the string in the password's column of each row."""
     for insert in syntax.compile_pattern(_INSERT).finditer(data):
         password_column = insert[1].count(b",")
         depth = column = 0

@@ -88,6 +88,7 @@ def trim_unquoted_value(value: bytes) -> bytes:
 
 
 def options() -> Any:
+    """Return the RE2 options for patterns that match bytes."""
     settings = re2.Options()
     settings.encoding = re2.Options.Encoding.LATIN1  # Lone surrogates are not UTF-8.
     settings.max_mem = 32 << 20
@@ -96,6 +97,7 @@ def options() -> Any:
 
 
 def multiline_bytes(pattern: str) -> bytes:
+    """Encode a pattern, and make `^` and `$` match at each line."""
     return f"(?m){pattern}".encode()
 
 

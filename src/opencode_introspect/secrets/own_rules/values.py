@@ -67,17 +67,20 @@ def is_password(value: bytes) -> bool:
     """Tell whether a value could be a password, given that it is where one belongs."""
     if len(value) < _MIN_PASSWORD_LENGTH or _PLACEHOLDER.match(value):
         return False
-    value_words = words(value)
     if b" " in value:
-        is_fragment = value != value.strip() or value.endswith((b":", b"?", b"."))
-        is_message = value.count(b" ") >= _MAX_WORDS or not _MESSAGE_WORDS.isdisjoint(value_words)
-        starts_like_a_label = value[:1].isupper() or value.startswith((b"a ", b"the ", b"passw"))
-        is_label = starts_like_a_label and is_sentence(value) and not is_mixed(value)
-        return not (is_fragment or is_message or is_label)
-    is_name = re.fullmatch(rb"[#.:@]?[A-Za-z_.-]+[:?]?", value) and _NAMING_WORDS.issuperset(
-        value_words
-    )
+        return _is_passphrase(value)
+    is_identifier = re.fullmatch(rb"[#.:@]?[A-Za-z_.-]+[:?]?", value)
+    is_name = is_identifier and _NAMING_WORDS.issuperset(words(value))
     return not is_name or is_default_password(value)
+
+
+def _is_passphrase(value: bytes) -> bool:
+    """Tell whether several words are a password, and not a message or the label of a field."""
+    is_fragment = value != value.strip() or value.endswith((b":", b"?", b"."))
+    is_message = value.count(b" ") >= _MAX_WORDS or not _MESSAGE_WORDS.isdisjoint(words(value))
+    starts_like_a_label = value[:1].isupper() or value.startswith((b"a ", b"the ", b"passw"))
+    is_label = starts_like_a_label and is_sentence(value) and not is_mixed(value)
+    return not (is_fragment or is_message or is_label)
 
 
 def is_default_password(value: bytes) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from opencode_introspect import apps
+from opencode_introspect.model.records import Stored
 from opencode_introspect.render.as_json import dumps
 from opencode_introspect.support import jsonio
 from opencode_introspect.workspace.workspace import Workspace
@@ -13,11 +14,17 @@ from opencode_introspect.workspace.workspace import Workspace
 _PLAIN_PATH = re.compile(r"\w[\w.@-]*(/\w[\w.@-]*)*")
 
 
-def read_files(workspace: Workspace, session_id: str) -> dict[str, bytes]:
-    """Return a session's files by their paths in the export. The transcript is the first."""
+def stored_session(workspace: Workspace, session_id: str) -> Stored:
+    """Return a session's records, and warn of any gap. An app's format has no way to mark one."""
     stored = workspace.stored(session_id)
     if stored.loss:
         workspace.reporter.warn(f"The export of {stored.id} lacks what damage to the archive took.")
+    return stored
+
+
+def read_files(workspace: Workspace, session_id: str) -> dict[str, bytes]:
+    """Return a session's files by their paths in the export. The transcript is the first."""
+    stored = stored_session(workspace, session_id)
     files = {}
     for path, content in apps.named(stored.app).session_files(stored).items():
         if _PLAIN_PATH.fullmatch(path):
