@@ -251,10 +251,12 @@ def test_what_the_model_wrote_before_it_was_stopped_is_a_reply(file, history):
     file.turn("First.", "One.")
     file.prompt("Second.")
     content = [{"type": "text", "text": "Let me ver"}]
-    file.entry("assistant", message={"id": "m", "model": "<synthetic>", "content": content})
+    message = {"model": "<synthetic>", "stop_reason": "stop_sequence", "content": content}
+    file.entry("assistant", message=message)
     file.prompt("[Request interrupted by user]")
     replies = [(m.text, m.aborted) for m in history.show().messages if m.kind == "reply"]
     assert replies == [("One.", False), ("Let me ver", True)]
+    assert history.usage().skipped == 0
 
 
 def test_a_call_that_a_hook_blocked_was_refused(file, history):

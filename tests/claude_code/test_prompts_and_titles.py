@@ -136,3 +136,24 @@ def test_the_title_is_the_first_prompt_that_says_something(file, history, prompt
         file.turn(prompt)
     file.raw({"type": "last-prompt", "lastPrompt": last})
     assert history.session(file.id).title == title
+
+
+def test_a_queued_prompt_that_is_written_after_its_answer_is_shown_once_before_it(file, history):
+    file.prompt("Build it.")
+    file.tool("Bash", {"command": "make"}, "Built.")
+    queue(file, "enqueue", content="Faster.")
+    queue(file, "remove")
+    file.reply("I will.")
+    file.entry("attachment", attachment={"type": "queued_command", "prompt": "Faster."})
+    assert [m.text for m in history.show().messages] == ["Build it.", "", "Faster.", "I will."]
+    assert history.session(file.id).ended == "finished"
+
+
+def test_a_queued_prompt_that_waited_for_the_next_turn_is_shown_once(file, history):
+    file.turn("Build it.")
+    queue(file, "enqueue", content='{"task_id":"a1"}')
+    queue(file, "enqueue", content="Now test it.")
+    queue(file, "remove")
+    queue(file, "dequeue")
+    file.turn("Now test it.")
+    assert turns(history) == ["Build it.", "Now test it."]

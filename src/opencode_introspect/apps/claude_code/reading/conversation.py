@@ -107,7 +107,6 @@ class Conversation:
     def _start_reply(self, uuid: str) -> ReplyBuilder:
         self._reply = ReplyBuilder(uuid, self._list.time, self._list.directory)
         self._list.append(self._reply)
-        self._queue.start_reply()
         return self._reply
 
     def _add_result(self, uuid: str, block: Json, entry: Json) -> None:
@@ -186,11 +185,11 @@ class Conversation:
 
     def _add_prompt(self, uuid: str, parts: list[Part], *, is_drafted: bool = False) -> None:
         self._reply = None
-        self._queue.start_turn()
         prompt, entry = self._list.make(uuid, "user", "prompt", parts), self._list.entry
         is_from_timer = self._timer_event and entry.get("parentUuid") == self._timer_event
         if is_drafted or is_from_timer or "planContent" in entry:
             prompt = prompt._replace(drafted=True)
+        self._queue.start_turn(prompt)
         self._list.append(prompt)
 
     def _add_slash_command(self, uuid: str, command: str) -> None:

@@ -44,10 +44,14 @@ class MessageList:
         self.items.append(item)
         self.first_entries[item.id] = self.entry
 
-    def add(self, message_id: str, role: Role, kind: str, parts: list[Part]) -> None:
-        """Make a message and append it, unless it has no parts."""
+    def add(
+        self, message_id: str, role: Role, kind: str, parts: list[Part], *, place: int | None = None
+    ) -> None:
+        """Make a message, unless it has no parts. Put it at `place`, or else at the end."""
         if parts:
             self.append(self.make(message_id, role, kind, parts))
+            if place is not None:
+                self.items.insert(place, self.items.pop())
 
     def add_notice(self, uuid: str, written: str, *, is_local_command: bool = False) -> None:
         """Add a text that Claude Code showed to the user."""
@@ -63,12 +67,13 @@ class MessageList:
     def replace_last(self, message: Message) -> None:
         self.items[-1] = message
 
-    def remove(self, message_id: str) -> None:
-        """Remove a message that is near the end."""
+    def remove(self, message_id: str) -> int | None:
+        """Remove a message that is near the end, and return the place that it had."""
         for index in reversed(range(len(self.items))):
             if self.items[index].id == message_id:
                 del self.items[index]
-                return
+                return index
+        return None
 
 
 def notice(uuid: str, written: str) -> Part:

@@ -24,7 +24,7 @@ class PromptQueue:
     def __init__(self, messages: MessageList) -> None:
         self._messages = messages
         self._waiting: list[_Item] = []
-        #: What has left the queue since the last reply, and has no `queued_command` yet.
+        #: What has left the queue in this turn, and has no `queued_command` yet.
         self._removed: list[_Item] = []
         self._used_ids: set[str] = set()
 
@@ -32,12 +32,12 @@ class PromptQueue:
         """Return the prompts that the model has not yet got."""
         return [item.prompt._replace(kind="queued") for item in self._waiting if item.prompt]
 
-    def start_turn(self) -> None:
+    def start_turn(self, prompt: Message) -> None:
         """Drop what still waits. Claude Code does not record that a restart empties the queue."""
+        last = self._messages.last("prompt")
+        if last and last.id in self._used_ids and last.text == prompt.text:
+            self._messages.remove(last.id)  # A `remove` that seemed to take it took another item.
         self._waiting.clear()
-        self._removed.clear()
-
-    def start_reply(self) -> None:
         self._removed.clear()
 
     def add_operation(self, entry: Json, *, is_during_turn: bool) -> None:
@@ -65,15 +65,15 @@ class PromptQueue:
         removed = _take(self._removed, written)
         if removed is None:
             _take(self._waiting, written)
-        elif removed.prompt:
-            self._messages.remove(removed.prompt.id)
+        # The line can be written after the start of the reply to it.
+        place = self._messages.remove(removed.prompt.id) if removed and removed.prompt else None
         is_prompt = attachment.get("commandMode", "prompt") == "prompt"
         is_typed = is_prompt and user_text.kind_of(attachment, written) == "typed"
         parts = list(user_text.prompt_parts(uuid, blocks, is_typed=is_typed))
         if is_typed and not all(part.synthetic for part in parts):
-            self._messages.add(uuid, "user", "prompt", parts)
+            self._messages.add(uuid, "user", "prompt", parts, place=place)
         else:
-            self._messages.add(uuid, "system", "note", parts)
+            self._messages.add(uuid, "system", "note", parts, place=place)
 
     def _prompt(self, blocks: list[Json]) -> Message | None:
         written = text_of(blocks)

@@ -103,6 +103,8 @@ class ReplyBuilder:
         fields: usage.CallFields = {}
         if first.get("isApiErrorMessage"):
             error = text_of(content_of(first)) or label(first.get("error")) or "API error"
+        elif model == usage.SYNTHETIC:
+            finish = None  # Claude Code makes up a reason for the lines that it writes itself.
         parts = () if error else tuple(self._parts(spill_files))
         if not error and model != usage.SYNTHETIC:
             fields = usage.call_fields(
