@@ -62,6 +62,23 @@ def test_duckdb_gets_the_totals_of_usage_from_several_machines(home, tmp_path):
     assert totals_by_the_documented_query(out) == totals_of_ocin(homes[0]) == expected
 
 
+@pytest.mark.parametrize("talk", [Machine.talk, Machine.talk_to_claude])
+def test_the_query_counts_both_continuations_before_a_round(tmp_path, talk):
+    laptop, desktop = (Machine(tmp_path / name, tmp_path / "shared") for name in ("a", "b"))
+    session_id = talk(laptop, "heron")
+    laptop.mirror(), desktop.mirror()
+    desktop.run("restore", session_id, "--apply")
+    desktop.now = laptop.now + 1000
+    for machine in (laptop, desktop):
+        talk(machine, f"More on {machine.name}", session_id)
+        machine.run("export", "-f", "parquet", "-o", tmp_path / "out", "--no-redact")
+
+    totals = totals_by_the_documented_query(tmp_path / "out")
+
+    desktop.mirror(), laptop.mirror()
+    assert totals == totals_of_ocin(laptop) and totals["a"][0] == 3
+
+
 def test_the_calls_of_a_session_with_no_prompt_count(home, tmp_path):
     home.unpack("claude-2.0.77")
 
