@@ -11,10 +11,12 @@ import pytest
 from markdown_it import MarkdownIt
 
 from opencode_introspect import History
+from opencode_introspect.masked_history import MaskedHistory
 from opencode_introspect.render import inert_markdown
 from support.home import rounds
 from support.keys import leaks, planted
 from support.systems import has_mode, posix_only
+from support.transcripts import TranscriptFile
 from support.writer import bash, text, tool
 
 SHARED = ("markdown", "html")
@@ -87,6 +89,20 @@ def test_spilled_output_and_subagents_come_along(home, store, kind):
         assert export.sessions == (parent, child.id)
         assert child.title in export.text
         assert history.export(parent, format=kind, subagents=False).sessions == (parent,)
+
+
+def test_a_masked_history_masks_the_formats_for_moving_data_too(writer):
+    writer.prompt(writer.session(), "DB_PASSWORD=Cobalt7095")
+    with MaskedHistory.open() as history:
+        assert "Cobalt7095" not in history.export(format="jsonl").text
+
+
+def test_a_transcript_that_is_not_utf8_is_written_byte_for_byte(home):
+    transcript = TranscriptFile(home)
+    transcript.entry("user", message={"role": "user", "content": "Hello"})
+    transcript.raw(b'{"type": "summary", "summary": "caf\xe9"}\n')
+    home.run("export", transcript.id, "--format", "claude-code", "--output", "copy.jsonl")
+    assert (home.path / "copy.jsonl").read_bytes() == transcript.path.read_bytes()
 
 
 def test_jsonl_has_what_show_has_and_each_session_once(recorded):
