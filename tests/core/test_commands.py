@@ -225,14 +225,12 @@ def test_a_terminal_that_is_not_utf8_gets_what_it_can_show(home, encoding):
     assert home.json("list", **options) == home.json("list")
 
 
-@posix_only
 def test_a_closed_pipe_ends_the_command_quietly(home):
-    home.unpack("1.19.6")
-    command = f"{OCIN} show {home.scenario('long_output')} --full | head -1"
-    done = subprocess.run(
-        ["bash", "-o", "pipefail", "-c", command], env=home.env, capture_output=True, check=False
-    )
-    assert (done.returncode, done.stderr) == (0, b"")
+    command = [OCIN, "show", home.unpack("1.19.6").scenario("long_output"), "--full"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, env=home.env, **pipes) as child:
+        child.stdout.close()
+        assert (child.stderr.read(), child.wait()) == (b"", 0)
 
 
 @pytest.mark.parametrize(

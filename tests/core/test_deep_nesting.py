@@ -22,7 +22,7 @@ def deep(home, writer, depth):
     """The ids of a session and of its deep call, between two ordinary sessions."""
     ids = []
     for title in ("Before", "Deep", "After"):
-        ids.append(session_id := writer.session(title, str(home.path)))
+        ids.append(session_id := writer.session(title, home.path.as_posix()))
         writer.prompt(session_id, f"A pelican, {title}")
         reply = writer.reply(session_id, "Looking.")
         call = writer.part(session_id, reply, tool("maze", {"way": "IN"}, "The way out"))

@@ -143,7 +143,7 @@ def test_a_clock_set_back_hides_no_change(home, writer):
     session_id = writer.session()
     writer.prompt(session_id, "In the present")
     future = time.time() + 86_400
-    for file in home.data.iterdir():
+    for file in (home.database, home.data / "opencode.db-wal"):
         os.utime(file, (future, future))
     home.run("sync")
     writer.now -= 10**10

@@ -22,7 +22,8 @@ def killed_at_random(home, rng, arguments, seconds):
         child.wait(rng.uniform(0.2, 1) * seconds)
     except subprocess.TimeoutExpired:
         child.kill()
-    return child.wait() < 0
+        return child.wait() != 0
+    return False
 
 
 @pytest.mark.parametrize("seed", rounds(2))

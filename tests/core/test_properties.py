@@ -101,7 +101,7 @@ class Editor:
 def age(path):
     """Files that changed a moment ago are never trusted, which would hide the quick paths."""
     stat = path.stat()
-    if stat.st_mtime > time.time() - 5:
+    if stat.st_mtime > time.time() - 5 and not path.name.endswith("-shm"):
         os.utime(path, ns=(stat.st_atime_ns, stat.st_mtime_ns - 10**10))
 
 

@@ -1,6 +1,7 @@
 """Undo, backup, a running OpenCode, a full disk, and being killed."""
 
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -16,7 +17,7 @@ from opencode_introspect.apps.opencode.writing import store_files
 from opencode_introspect.errors import OcinError
 from support.clinic import HISTORY, delete, empty, findings, garble, session_ids, tables
 from support.home import OCIN, TOOLS, Home, plain_contents, rounds
-from support.systems import posix_only
+from support.systems import has_mode, posix_only
 from support.writer import Writer, bash
 
 
@@ -254,7 +255,6 @@ def test_killed_with_the_old_database_gone_and_the_new_not_yet_there(home, wiped
     assert home.database.read_bytes() == damaged
 
 
-@posix_only
 def test_a_backup_is_whole_and_private_and_is_the_way_back(home, writer):
     fill(writer, 3, random.Random(0))
     delete_me = writer.session()
@@ -263,16 +263,18 @@ def test_a_backup_is_whole_and_private_and_is_the_way_back(home, writer):
     (home.data / "tool-output").mkdir()
     (home.data / "tool-output/tool_1").write_text("spilled")
     (home.data / "auth.json").write_text("key")
-    (home.data / "tool-output/tool_2").symlink_to(home.data / "auth.json")
+    if os.name == "posix":
+        (home.data / "tool-output/tool_2").symlink_to(home.data / "auth.json")
     whole = tables(home)
     assert home.data.joinpath("opencode.db-wal").stat().st_size
 
     made = home.json("backup", "safe")
 
     [folder] = (home.path / "safe").iterdir()
-    modes = {str(p.relative_to(folder)): p.stat().st_mode & 0o777 for p in folder.rglob("*")}
     files = dict.fromkeys(["opencode.db", "archive.db", "tool-output/tool_1"], 0o600)
-    assert modes == files | {"tool-output": 0o700}
+    modes = files | {"tool-output": 0o700}
+    assert {path.relative_to(folder).as_posix() for path in folder.rglob("*")} == modes.keys()
+    assert all(has_mode(folder / name, mode) for name, mode in modes.items())
     assert (made["path"], made["counts"]["parts"]) == (str(folder), 6)
     assert len(home.sessions("--source", folder)) == 4
 
