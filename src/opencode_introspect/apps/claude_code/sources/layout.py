@@ -3,6 +3,7 @@
 import os
 import re
 from functools import cache, lru_cache
+from zlib import crc32
 
 from opencode_introspect.support.surrogates import replace_surrogates
 
@@ -84,6 +85,4 @@ def subagent_id(parent_id: str, agent: str) -> str:
 
 def subagent_id_start(parent_id: str) -> str:
     """Return the start that the ids of a session's subagents share. It leads to the parent."""
-    from zlib import crc32
-
     return f"{crc32(parent_id.encode(errors='replace')):08x}"

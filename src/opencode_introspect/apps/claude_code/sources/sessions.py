@@ -78,9 +78,11 @@ def sort_into_sessions(listing: FileListing) -> dict[str, FoundSession]:
             if not size or (owner := _owner(folder, name)) is None:
                 continue
             session_id, parent_id, kind = owner
-            if session_id not in sessions:
-                sessions[session_id] = FoundSession(session_id, parent_id, [])
-            sessions[session_id].files.append(SessionFile(kind, folder, name, size, modified))
+            file = SessionFile(kind, folder, name, size, modified)
+            if session_id in sessions:
+                sessions[session_id].files.append(file)
+            else:
+                sessions[session_id] = FoundSession(session_id, parent_id, [file])
     return sessions
 
 
@@ -121,7 +123,7 @@ def _owner(folder: str, name: str) -> tuple[str, str | None, str] | None:
     stem = file_name.removesuffix(layout.TRANSCRIPT_ENDING)
     if not session_folder and layout.is_uuid(stem):
         return stem, None, kinds.TRANSCRIPT
-    path = os.path.join(folder, name)
+    path = f"{folder}{os.sep}{name}"  # `os.path.join` would take a fifth of this function's time.
     parent_id: str | None = session_folder.partition("/")[0]
     if not stem.startswith(layout.SUBAGENT_PREFIX):
         if session_folder:
