@@ -12,7 +12,7 @@ from opencode_introspect.pricing.price_list import DAY_MS, FAST, Price
 
 #: What Anthropic and OpenAI call their fast modes.
 _FAST_CONTEXT = {"speed": "fast", "service_tier": "priority"}
-#: Fast modes that genai-prices does not list, as the multiple that Claude Code charges for them.
+#: Fast modes that genai-prices does not list, as a multiple of the usual price.
 _FAST_FACTORS = {"claude-opus-4-6": 6, "claude-opus-4-7": 6}
 
 

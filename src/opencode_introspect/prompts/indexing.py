@@ -49,7 +49,9 @@ def _finish_handed_over_sessions(index: Database) -> None:
             CROSS JOIN main.sessions successor ON successor.number = p.session
             CROSS JOIN main.sessions stopped ON stopped.directory = successor.directory
                 AND stopped.updated BETWEEN p.time - {_HANDOVER_MS} AND p.time + {_HANDOVER_MS}
-            WHERE p.drafted AND stopped.ended = 'interrupted' AND stopped.number != p.session)"""
+            WHERE p.drafted AND NOT p.copied AND p.time <= successor.created + {_HANDOVER_MS}
+                AND successor.parent_id IS NULL
+                AND stopped.ended = 'interrupted' AND stopped.number != p.session)"""
     )
 
 

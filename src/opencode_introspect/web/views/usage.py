@@ -11,9 +11,9 @@ from opencode_introspect.model.filters import When
 from opencode_introspect.render.money import amount
 from opencode_introspect.render.usage import skipped_note, usage_notes
 from opencode_introspect.support import words
-from opencode_introspect.usage.regrouping import model_of, regrouped
 from opencode_introspect.usage.results import PERIODS, UsageReport, UsageRow
 from opencode_introspect.web import charts
+from opencode_introspect.web.regrouping import model_of, regrouped
 from opencode_introspect.web.request import PageRequest
 
 _DAYS_IN = {"day": 1, "week": 7, "month": 31}
