@@ -36,6 +36,8 @@ def repeated_calls(
     changes = 0
     for location in tool_calls:
         part, session_id = location.part, location.session.id
+        if part.cancelled:  # It never ran, so it was no attempt.
+            continue
         own_events = events_by_part.get(id(part), [])
         runs = command_runs(own_events)
         failed = part.failed or any(_shows_failure(run) for run in runs)
