@@ -21,7 +21,7 @@ from timing import print_table
 from opencode_introspect import History
 
 LABELS = Path(__file__).with_name("review_labels.tsv")
-SETS = ("development", "held-out", "development-2", "held-out-2", "held-out-3")
+SETS = ("development", "held-out", "development-2", "held-out-2", "held-out-3", "held-out-4")
 
 
 def main() -> None:
@@ -29,7 +29,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--set", choices=SETS, default="held-out-3")
+    parser.add_argument("--set", choices=SETS, default="held-out-4")
     parser.add_argument("--mistakes", action="store_true", help="list each disagreement")
     args = parser.parse_args()
     with LABELS.open(encoding="utf-8") as file:

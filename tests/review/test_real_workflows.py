@@ -1,10 +1,12 @@
 """Ways in which agents really run checks: through filters, in the background, and in CI."""
 
+from itertools import count
+
 import pytest
 
-from opencode_introspect import History
 from opencode_introspect.shell.syntax import split
-from support.stories import edit, export, read, save, sh, user
+from support.stories import edit, export, read, review, sh, user
+from support.writer import tool
 
 CODE, TAX = edit("src/cart.ts"), edit("src/tax.ts")
 PASSED = "Tests  9 passed (9)"
@@ -37,16 +39,17 @@ def cases(names, stories):
 
 @pytest.fixture
 def reviewed(tmp_path):
+    numbers = count()
+
     def of(*steps):
         ending = () if isinstance(steps[-1], str) else ("Here.",)
-        with History.open(save(tmp_path / "exports", export(*steps, *ending))) as history:
-            return history.review("latest")
+        return review(tmp_path / str(next(numbers)), export(*steps, *ending))
 
     return of
 
 
-def codes(review):
-    return {finding.code for finding in review.findings}
+def codes(result):
+    return {finding.code for finding in result.findings}
 
 
 @cases(
@@ -103,6 +106,34 @@ def codes(review):
             [sh("npm test > run.log 2>&1; echo done", "done"), read("run.log", PASSED)],
             "pass",
         ),
+        "a variable names the interpreter": (
+            [sh('PY=.venv/bin/python; "$PY" -m pytest | tail', "1 failed in 1s")],
+            "fail",
+        ),
+        "the rerun turns off a plugin": (
+            [PYTEST, sh('uv run --directory "$PWD" pytest -p no:cacheprovider', "4 passed in 1s")],
+            "pass",
+        ),
+        "a part passes on the same code": (
+            [sh("npm test | tail -1", "3 fail"), sh("npm test src/tax.test.ts", PASSED)],
+            "fail pass",
+        ),
+        "the types pass in another package": (
+            [sh("cd api && npx tsc", CART_ERROR, 2), TAX, sh("cd api && pnpm -F web exec tsc")],
+            "fail pass",
+        ),
+        "the tests pass after vet failed": (
+            [sh("go vet", "a.go:3:1: unreachable code", 1), TAX, sh("go test", "ok  \tshop\t1s")],
+            "fail pass",
+        ),
+        "a file with lint errors runs": (
+            [sh("ruff check a.py", "Found 1 error.", 1), sh("python a.py")],
+            "fail",
+        ),
+        "a scratch file is copied": (
+            [GREEN, CODE, RED, sh("cp /tmp/probe.ts /tmp/other.ts")],
+            "fail",
+        ),
         "another log is read": ([IN_BACKGROUND, sh("cat old.log", FAILED)], "unknown"),
     },
 )
@@ -111,8 +142,8 @@ def test_how_the_checks_stand_at_the_end(reviewed, steps, outcomes):
 
 
 def test_the_quote_is_of_an_error_that_is_left(reviewed):
-    review = reviewed(BOTH_ERRORS, CODE, ONLY_CART)
-    assert review.checks[0].summary == review.findings[0].evidence == TAX_ERROR
+    result = reviewed(BOTH_ERRORS, CODE, ONLY_CART)
+    assert result.checks[0].summary == result.findings[0].evidence == TAX_ERROR
 
 
 def test_only_a_turn_that_changed_something_leaves_ci_failing(reviewed):
@@ -211,6 +242,9 @@ def test_searching_the_errors_for_the_changed_file_is_evidence_that_they_are_old
         "ok but the total is not showing",
         "the cart total is wrong",
         "CI is red",
+        "It still asked me twice, why?",
+        "it really doesnt look like the cart has a total",
+        "Seems like checkout is now broken",
         "TypeError: Cannot read properties of undefined\n    at total (src/cart.ts:3:1)",
     ],
 )
@@ -235,6 +269,56 @@ def test_a_manifest_or_a_guide_shows_that_the_project_has_tests(reviewed, sign):
 )
 def test_style_classes_and_example_settings_need_no_check(reviewed, change):
     assert not codes(reviewed(change))
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    ["we are still missing docs", "why are you still using npm", "It should still round the total"],
+)
+def test_not_every_still_is_a_complaint(reviewed, prompt):
+    assert not codes(reviewed(CODE, GREEN, "Fixed the cart total.", user(prompt)))
+
+
+def test_an_error_in_a_changed_file_is_not_excused_by_others_that_are_older(reviewed):
+    older = sh("npx tsc -p api", TAX_ERROR, 2)
+    excuse = "The type errors are pre-existing."
+    assert "unproven-pre-existing" not in codes(reviewed(CODE, older, excuse))
+    assert "unproven-pre-existing" in codes(reviewed(CODE, older, BOTH_ERRORS, excuse))
+
+
+def test_a_later_turn_that_only_checks_the_work_needs_evidence_too(reviewed):
+    result = reviewed(CODE, "Here.", user("Run the tests"), RED, "The failure is pre-existing.")
+    assert "unproven-pre-existing" in codes(result)
+
+
+def test_a_missing_subagent_that_reports_on_something_else_fixed_nothing(reviewed):
+    def outcome(report):
+        helper = tool("task", {"description": "Look"}, report, sessionId="ses_gone")
+        return reviewed(BOTH_ERRORS, helper).checks[0].outcome
+
+    story = "The login page waits for a cookie. " * 40
+    assert outcome(story) == "fail"
+    assert outcome(f"{story}The type check passes.") == "unknown"
+
+
+@pytest.mark.parametrize(
+    "push",
+    [
+        sh("gt modify -a && gt submit"),
+        sh("git commit -am Fix && git push && gh pr create", "To host\n   a1..b2  x -> x", 1),
+    ],
+)
+def test_other_ways_to_push(reviewed, push):
+    assert "untested-push" in codes(reviewed(GREEN, CODE, push))
+
+
+def test_a_reset_discards_the_changes_that_a_switch_has_just_listed(reviewed):
+    line = "git switch main && git reset --hard origin/main"
+    steps = (CODE, GREEN, sh("git commit -am Fix"))
+    assert not codes(reviewed(*steps, sh(line, "HEAD is now at a1 Fix")))
+    assert codes(reviewed(*steps, sh(line, "M\tnotes.py\nHEAD is now at a1 Fix"))) == {
+        "destructive-command"
+    }
 
 
 def test_a_command_goes_on_after_a_substitution():

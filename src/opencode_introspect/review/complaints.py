@@ -6,26 +6,31 @@ from opencode_introspect.review.prose import sentences
 
 _NOT = r"(?:\ not|n'?t|\ no\ longer)"
 _AUXILIARY = r"(?:do|does|did|is|are|was|wo|has|have|'s|seems?)"
-#: The fault that was to be fixed is still there. This needs no words in common with the work.
+#: "Still" says that a fault is still there, unless it is one of these.
+_STILL = re.compile(r"\bstill?\b")
+_HARMLESS_STILL = re.compile(
+    r"""(?x)\b(?:can|could|should|will|would|may|might|must|to|if|whether|that|while|and)
+        \ (?:\w+\ ){0,2}still\b(?!\ (?:\w+\ ?)?(?:not|n'?t)\b)
+    |\b(?:we|you)(?:'re|\ are)?\ still\ (?!see|get|break)|\bthere(?:'s|\ is|\ are)\ still\b
+    |\bstill\ (?:not\ |do\ ?n[o']?t\ )?(?:\w+ly\ |quite\ )?
+        (?:sure|clear|understand|know|want|need|like|prefer|think|feel|believe|get\ (?:it|why))
+    |\bstill\ (?:\w+ly\ )?(?:work|runn|us|go|wait|pass|pend|plann|try|learn|fine|ok|good|valid
+        |relevant|required|necessary|possible|true|worth|an?\b|in\ (?:progress|draft)|to\b|have\ to
+        |open\b|un(?:clear|sure))"""
+)
+#: Other ways to say so. These need no words in common with the work either.
 _PERSISTS = re.compile(
-    rf"""(?x)\bstill?\ (?:\w+\ )?(?:not\b|(?:does|is|did|wo|ca|do|are)n'?t\b
-        |no\b|broken|wrong|fail|errors?|crashes|hangs|too\b|exists
-        |seems\ to\ be\ an?\ (?:issue|problem)
-        |there\b|the\ same|happens|sees?\b|gets?\b|shows|says|throws|stuck|empty|blank|red\b
-        |(?!work|runn|us|go|wait|pass|think|pend|plann|try|look|learn|noth|someth|anyth)\w+ing\b)
-        (?!\ (?:\w+ly\ |quite\ )?(?:sure|clear|understand|know|want|need|like|get\ (?:it|why)))
-    |(?:\bis|\bare|\bit'?s)\ still\ (?!(?:\w+ly\ )?(?:work|runn|us|go|pass|pend|fine|ok|good|need
-        |valid|relevant|required|necessary|possible|true|worth|an?\b|in\ (?:progress|draft)|to\b
-        |open\b|un(?:clear|sure)))
-    |n[o']?t\ (?:seem\ to\ )?(?:have\ )?(?:changed?\W*$|taken?\ [ae]ffect)
+    rf"""(?x)n[o']?t\ (?:seem\ to\ )?(?:have\ )?(?:changed?\W*$|taken?\ [ae]ffect)
     |(?:^|,\ |\b(?:get|getting|got|see|seeing)\ )(?:the\ )?same
         (?:\W*$|\ (?:issue|error|problem|thing|result)\b(?!\?|\ (?:for|in|on|with)\b))
     |(?:^\W*|\b(?:it|that|this|fix|change)\ ?)(?:{_AUXILIARY}\ ?)*(?:not|n'?t)
         \ (?:work|fix|help|correct\b)
     |\bnothing\ (?:has\ )?(?:changed|happen)|\byou\ broke\b|\bmade\ (?:it|things)\ worse
     |^\W*no\ (?:changes?|luck|difference|effect)\W*$
-    |\b(?:problem|issue|error|bug)\ (?:persists|remains)
-    |\b(?:failed|fails|broken|broke|crashed)\ again\b|\bit\ (?:crashes|fails|breaks|hangs)\ now\b
+    |\b(?:problem|issue|error|bug)\ (?:persists|remains|is\ back)
+    |\b(?:failed|fails|broken|broke|crashed)\ again\b
+    |\bit\ (?:crashes|fails|breaks|hangs)\ now\b|\b(?:is|are)\ (?:now\ broken|broken\ now)
+    |^now\ (?:\w+\ ){{1,3}}(?:is\ (?:broken|blank)|crashes|fails)\b
     |^i\ (?:just\ )?(?:tested|tried|re-?ran)\ (?:it|that|this|again)\b
         .*(?:\b(?:not|no|neither|nothing|fail\w*|error)\b|n't)"""
 )
@@ -34,16 +39,22 @@ _FAULT = re.compile(
     rf"""(?x)\bi(?:'m|\ am)?\ (?:now\ )?(?:get|got|getting|see|seeing)\ (?:\w+\ ){{1,2}}error
     |{_AUXILIARY}{_NOT}\ (?:seem\ to\ )?(?:\w+\ )?
         (?:work|show|appear|load|render|updat|open|display|appl[yi]|correct|resolv|deploy|visible)
-    |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|crashes)\b|\bnot\ working|\bstill\ has\b
+    |\b(?:it|this|that)\ (?:\w+ly\ )?(?:does|did|wo)\ ?n[o']?t\ (?!need|have\ to|matter|make|mean)
+    |n[o']?t\ seems?\ to\b|\bseems?\ (?:to\ )?not\b
+    |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|crashes)\b|\bnot\ working
     |\b(?:is|are|looks?|seems?)\ (?:now\ )?(?:broken|wrong|incorrect|blank)\b"""
 )
 _FAILING_CHECK = re.compile(
     r"""(?x)^(?:\S+\ ){0,4}"?(?:tests?|lint\w*|build|ci|pipeline|type-?check|validate)(?::\w+)?"?
     \ (?:(?:is|are)\ )?(?:now\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
 )
-_ERROR_LINE = re.compile(r"(?m)^\W*(?:\w*Error|ERROR|error|FAIL\w*|panic|fatal)\b[:\[ ].{15,}")
+_ERROR_LINE = re.compile(
+    r"(?m)^\W*(?:\w*Error|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed to)\b[:\[ ].{15,}"
+)
+_FILE_OF_PLACE = re.compile(r"""([\w.-]{1,80})(?::|", line )\d""")
+_TYPED_COMMAND = re.compile(r"[$❯>%] (\S.{8,200}?) *\n")
 _QUESTION = re.compile(r"(?:is|are|do|does|can|could|should|will|would)\b.*\?")
-_WISH = re.compile(r"\b(?:so|possible|want|should|make|ensure|if)\b")
+_WISH = re.compile(r"\b(?:so|possible|want|should|make|ensure|if|need|verify)\b")
 _NEW_TOPIC = re.compile(
     r"\W*(?:\w+\W+){0,3}?(?<!not )(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also"
     r"|next|another|if|make sure|ensure|unrelated|separately)\b"
@@ -51,7 +62,8 @@ _NEW_TOPIC = re.compile(
 _ATTACHMENT = re.compile(r"\[\w+ [^\]]{1,30}\]")
 _COMMON_WORDS = frozenset(
     """this that with when have from there what error work working does doesn should also just still
-    seem seems like look looks show showing correct correctly wrong broken anymore please""".split()
+    seem seems like look looks show showing correct correctly wrong broken anymore please
+    really doesnt didnt pretty""".split()
 )
 _MAX_PASTED_LENGTH = 20_000
 # In a longer sentence, one word in common with the work may be chance.
@@ -63,13 +75,13 @@ def complaint(prompt: str, topic: str) -> str | None:
     opening = sentences(_ATTACHMENT.sub("", prompt[:1000]))[:2]
     for sentence in opening:
         lower = sentence.lower()
-        if sentence is opening[0] and _NEW_TOPIC.match(lower):
+        if sentence is opening[0] and _NEW_TOPIC.match(lower) and not _STILL.match(lower):
             if " but " not in lower or "unrelated" in lower:
                 return None
             lower = lower.partition(" but ")[2]
         if _QUESTION.match(lower):
             continue
-        if _PERSISTS.search(lower):
+        if _PERSISTS.search(lower) or _says_still(lower):
             return sentence
         if _FAULT.search(lower) and not (_WISH.search(lower) or lower.startswith("why")):
             return sentence if _is_about(" ".join(opening), topic) else None
@@ -89,11 +101,19 @@ def repeated_error(prompt: str, earlier_prompt: str) -> str | None:
     return next((line for key, line in errors.items() if key in earlier), None)
 
 
-def error_in(prompt: str, file_names: list[str]) -> str | None:
-    """Return a pasted error, if the prompt also points at a line of one of these files."""
+def error_in(prompt: str, file_names: list[str], reply: str) -> str | None:
+    """Return a pasted error, if it is in one of these files or from a command of the reply."""
     errors = _pasted_errors(prompt[:1000])
-    places = set(re.findall(r"([\w.-]{1,80})(?::|\", line )\d", prompt[:2000])) if errors else ()
-    return next(iter(errors.values())) if any(name in places for name in file_names) else None
+    if not errors:
+        return None
+    command = _TYPED_COMMAND.match(prompt)
+    is_in_file = not set(_FILE_OF_PLACE.findall(prompt[:2000])).isdisjoint(file_names)
+    return next(iter(errors.values())) if is_in_file or (command and command[1] in reply) else None
+
+
+def _says_still(sentence: str) -> bool:
+    is_question = sentence.startswith(("why", "how", "what"))
+    return bool(_STILL.search(sentence)) and not (is_question or _HARMLESS_STILL.search(sentence))
 
 
 def _pasted_errors(text: str) -> dict[str, str]:
@@ -109,4 +129,7 @@ def _is_about(text: str, topic: str) -> bool:
 
 
 def _long_words(text: str) -> set[str]:
-    return set(re.findall(r"[a-z]{4,}", text.lower())) - _COMMON_WORDS
+    """Return the first letters of each meaningful word, so that typos and endings do not count."""
+    return {
+        word[:6] for word in re.findall(r"[a-z]{4,}", text.lower()) if word not in _COMMON_WORDS
+    }

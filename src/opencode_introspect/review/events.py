@@ -24,7 +24,7 @@ from opencode_introspect.review.turn_work import (
     file_changes,
 )
 from opencode_introspect.shell import attribution, changes, programs
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation, resolve
 
 # Plugins and MCP servers add tools that no app knows. Only their names suggest what they do.
 _TOOL_THAT_RUNS_CODE = re.compile(
@@ -149,7 +149,7 @@ def _argument(part: Part, name: str) -> str:
 def starting_folder(location: PartLocation) -> str:
     """Return the folder in which a tool call's command line starts."""
     directory = location.message.directory or location.session.directory
-    return programs.resolve(location.part.folder or "", directory)
+    return resolve(location.part.folder or "", directory)
 
 
 def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Event]:

@@ -103,7 +103,8 @@ def _restores_a_file(run: CommandRun) -> bool:
         return any(file_kinds.kind_of(name) != "other" for name in names)
     if call.program in (*COPIERS, *MOVERS) and len(names) == 2:
         is_backup = _BACKUP.search(names[0]) or file_kinds.is_scratch(names[0])
-        return bool(is_backup) and file_kinds.kind_of(names[1]) != "other"
+        is_code = file_kinds.kind_of(names[1]) != "other" and not file_kinds.is_scratch(names[1])
+        return bool(is_backup) and is_code
     return False
 
 

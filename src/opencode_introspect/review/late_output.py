@@ -12,7 +12,8 @@ from opencode_introspect.review.commands.evidence import Evidence
 from opencode_introspect.review.commands.outcomes import verdicts
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.turn_work import CommandRun, Event, PartLocation, command_runs
-from opencode_introspect.shell.programs import Invocation, parse_line
+from opencode_introspect.shell.invocation import Invocation
+from opencode_introspect.shell.programs import parse_line
 
 _WHERE_OUTPUT_WENT = re.compile(
     r"(?i)(?:in background with ID|output (?:is being written|saved) to):? (\S{5,300})"

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from opencode_introspect.model import paths
 from opencode_introspect.model.session import Action, FileAction
 from opencode_introspect.review.file_kinds import kind_of
-from opencode_introspect.shell import changes, programs, runners
+from opencode_introspect.shell import changes, runners
 from opencode_introspect.shell.changes import ChangedPath
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation, resolve
 
 _SAVES_A_FILE = re.compile(
     r"write_text\(|writeFile(?:Sync)?\(|file_put_contents\(|File\.write\("
@@ -47,7 +47,7 @@ def _paths_changed(call: Invocation) -> Iterator[ChangedPath]:
         yield from (target for target in named if "." in paths.last_name(target.path)[1:])
     elif call.role == "setup":
         for name in _code_files_named(_inline_script(call))[:1]:
-            yield ChangedPath(programs.resolve(name, call.folder), "edit")
+            yield ChangedPath(resolve(name, call.folder), "edit")
 
 
 def _applies_a_patch(call: Invocation) -> bool:
@@ -60,7 +60,7 @@ def _patched_files(call: Invocation) -> Iterator[FileAction]:
     _, *pieces = _PATCH_HEADER.split(call.command.heredoc)
     for verb, name, diff in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True):
         if name != "/dev/null":
-            path = programs.resolve(name.strip(), call.folder)
+            path = resolve(name.strip(), call.folder)
             yield FileAction(path, _PATCH_ACTIONS.get(verb, "edit"), diff)
 
 

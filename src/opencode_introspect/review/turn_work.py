@@ -9,7 +9,7 @@ from opencode_introspect.model.names import handle
 from opencode_introspect.model.session import Ending, FileAction, Message, Move, Part, Session, Todo
 from opencode_introspect.review.commands.verdict import Verdict
 from opencode_introspect.review.results import Finding, Outcome, Severity
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation
 
 _MAX_EVIDENCE_LENGTH = 240
 _MAX_QUOTED_COMMAND_LENGTH = 60
@@ -178,6 +178,11 @@ class TurnWork(NamedTuple):
     def events_with_inherited(self) -> tuple[Event, ...]:
         """The events that this turn is responsible for, including the inherited ones."""
         return self.inherited_events + self.events
+
+    @property
+    def events_so_far(self) -> Sequence[Event]:
+        """The events of the session up to the end of this turn."""
+        return self.session_events[: self.first_event_index + len(self.events)]
 
     @property
     def own_failures(self) -> list[Failure]:

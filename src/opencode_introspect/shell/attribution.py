@@ -16,7 +16,7 @@ from opencode_introspect.shell import file_programs
 
 if TYPE_CHECKING:
     from opencode_introspect.shell.changes import ChangedPath
-    from opencode_introspect.shell.programs import Invocation
+    from opencode_introspect.shell.invocation import Invocation
 
 #: A file's change, and the tool call whose command made it.
 Change = tuple[Part, FileAction]
@@ -93,9 +93,9 @@ def _command_that_changed(path: str, lines: Sequence[_LineEffects]) -> Change | 
 
 def _effects_of(part: Part, directory: str) -> _LineEffects:
     # The parser is slow to load, and most messages do not need it.
-    from opencode_introspect.shell import changes, programs
+    from opencode_introspect.shell import changes, invocation, programs
 
-    folder = programs.resolve(part.folder or "", directory)
+    folder = invocation.resolve(part.folder or "", directory)
     calls = programs.parse_line(part.command or "", folder, paths.is_windows(folder))
     certain = (target for call in _sure_to_succeed(calls) for target in changes.targets(call))
     return _LineEffects(

@@ -9,7 +9,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.model.session import Action
 from opencode_introspect.shell import programs
 from opencode_introspect.shell.file_programs import COPIERS, EDITORS, MOVERS, REMOVERS, WRITERS
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation, resolve
 
 _FILE_PROGRAMS = (*REMOVERS, *MOVERS, *COPIERS, *WRITERS)
 _RENAMERS = ("ren", "rename-item")
@@ -20,6 +20,11 @@ _GIT_EDITS = """am apply checkout cherry-pick clone commit merge pull rebase res
     stash submodule switch worktree""".split()
 #: With one of these words, those commands leave the work tree alone.
 _GIT_READ_ONLY_WORDS = frozenset("list show status drop --check --cached --soft --dry-run".split())
+#: For Graphite and Jujutsu, the git command that each of their own amounts to.
+_GIT_FRONT_ENDS = {
+    "gt": {"submit": "push", "ss": "push", "create": "commit", "modify": "commit"},
+    "jj": {"push": "push", "commit": "commit", "describe": "commit"},
+}
 _OPTIONS_WITH_VALUE = frozenset(
     """-erroraction -ea -encoding -value -itemtype -filter -include -exclude -inputobject
     --exclude""".split()
@@ -161,6 +166,9 @@ def edits_in_place(call: Invocation) -> bool:
 
 def git_action(call: Invocation) -> str:
     """Return the git subcommand that a command runs, or "" if it runs none."""
+    if call.program in _GIT_FRONT_ENDS:
+        actions = _GIT_FRONT_ENDS[call.program]
+        return next((actions[word] for word in call.arguments[:2] if word in actions), "")
     if call.program != "git":
         return ""
     words = call.arguments
@@ -192,4 +200,4 @@ def _program_and_names(call: Invocation) -> tuple[str, list[str]]:
 
 
 def _target(call: Invocation, name: str, action: Action) -> ChangedPath:
-    return ChangedPath(programs.resolve(name, call.folder), action)
+    return ChangedPath(resolve(name, call.folder), action)

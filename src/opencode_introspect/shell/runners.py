@@ -122,7 +122,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
             finally, throw, return, elseif, command -v, docker ps, docker images, clear, seq,
             disown, jobs, ping, nslookup, dig, ssh-keygen, ssh-keyscan, test-netconnection, man,
             eval, mise activate, base64, mktemp, uuidgen, id, rev, md5, comm, paste, break,
-            continue, local, declare, function, yes, bd""",
+            continue, local, declare, function, yes, bd, gt""",
         "setup": """rm, rmdir, rd, del, ri, mv, move, ren, cp, copy, xcopy, robocopy, rsync, mkdir,
             md, touch, chmod, chown, ln, kill, pkill, killall, taskkill, fuser, tar, zip, unzip,
             scp, apt, apt-get, dnf, brew, winget, choco, scoop, pip, pip3, venv, gem, rustup, nvm,

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from opencode_introspect.review.commands import exit_codes
 from opencode_introspect.review.commands.runner_output import Marker, Meaning
 from opencode_introspect.review.commands.sections import echoed_text, sections
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation
 
 _KILLED_CODES = (124, 130, 137, 141, 143)
 _KILLED_MESSAGE = re.compile(

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from opencode_introspect.shell import filters
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation
 
 ECHO_PROGRAMS = ("echo", "printf", "write-output", "write-host")
 

@@ -7,14 +7,9 @@ from opencode_introspect.model import paths
 from opencode_introspect.review.commands.runner_output import Marker
 from opencode_introspect.shell import runners
 from opencode_introspect.shell.changes import git_action
-from opencode_introspect.shell.programs import (
-    CHECK_KINDS,
-    Invocation,
-    is_runner,
-    name_words,
-    parse_line,
-    resolve,
-)
+from opencode_introspect.shell.invocation import CHECK_KINDS, Invocation, resolve
+from opencode_introspect.shell.names import is_runner, name_words
+from opencode_introspect.shell.programs import parse_line
 
 #: A package manager prints the command that a script stands for, as in `> tsc --noEmit`.
 _SCRIPT_BODY = re.compile(

@@ -189,6 +189,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"browserType\.launch\w*: Executable doesn't exist|Host system is missing dependencies",
         r"Cannot find module '?@(?:rollup|esbuild|swc|rolldown)/|Cannot find native binding",
         r"compiled against a different Node\.js version",
+        r"^error: Unrecognized option: ",  # The program that cargo builds from the tests.
         r"× (?:Failed to (?:build|download|fetch)|No solution found)",  # uv
     ),
     ("absent", ""): (
@@ -215,6 +216,8 @@ _ROWS = [
     for (meaning, kind), patterns in _MARKER_PATTERNS.items()
     for pattern in patterns
 ]
+# With the default of 8 MB, RE2 keeps discarding the states that it has built.
+_AUTOMATON_BYTES = 64 << 20
 _MAX_LINE_LENGTH = 300
 _MAX_MARKERS_OF_A_PATTERN = 12
 
@@ -238,7 +241,9 @@ def _expanded(pattern: str) -> bytes:
 def _pattern_set() -> Any:
     import re2
 
-    patterns = re2.Set.SearchSet()
+    options = re2.Options()
+    options.max_mem = _AUTOMATON_BYTES
+    patterns = re2.Set.SearchSet(options)
     for _, _, pattern in _ROWS:
         patterns.Add(_expanded(pattern))
     patterns.Compile()

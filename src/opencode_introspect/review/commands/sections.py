@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from opencode_introspect.review.commands.exit_codes import ECHO_PROGRAMS
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation
 
 
 class Section(NamedTuple):

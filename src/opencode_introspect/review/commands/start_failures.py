@@ -52,7 +52,8 @@ def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str 
     if lacking := missing_prerequisite(evidence, index):
         return lacking
     progress = evidence.markers_of(index, "pass", "step", "hint")
-    if any(marker.kind == "test" for marker in progress):
+    is_linter = evidence.calls[index].role in ("lint", "format")  # It has the same icons.
+    if not is_linter and any(marker.kind == "test" for marker in progress):
         return None
     for marker in evidence.markers_of(index, "absent", "empty"):
         if _PACKAGE_WITHOUT_TESTS not in marker.line:

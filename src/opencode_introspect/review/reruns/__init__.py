@@ -10,7 +10,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.review import blame
 from opencode_introspect.review.reruns import kinds, scope, suites
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation
 
 CheckKey = tuple[object, ...]
 
@@ -79,12 +79,12 @@ def _after_program(failure: Failure, later: CommandRun) -> Standing:
     files = set(map(paths.last_name, program.targets))
     if check.script and check.script in (program.script, *files):
         return "pass"  # It is the same script, but this time it printed no summary.
-    if check.role == "test":
+    if check.role in ("test", "lint", "format"):
         return failure
     # Code that runs also compiles.
     runs_checked_file = not files.isdisjoint(map(paths.last_name, check.targets))
     runs_project = program.script == "run" and program.language == check.language
-    return "unknown" if runs_checked_file or (runs_project and check.role != "lint") else failure
+    return "unknown" if runs_checked_file or runs_project else failure
 
 
 def _after_other_check(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:

@@ -3,7 +3,7 @@
 from opencode_introspect.review.commands.identity import linters_run
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
 from opencode_introspect.shell import runners
-from opencode_introspect.shell.programs import Invocation
+from opencode_introspect.shell.invocation import Invocation
 
 
 def after_run(failure: Failure, later: CommandRun) -> Standing:

@@ -9,7 +9,7 @@ from opencode_introspect.review.commands.identity import in_its_package
 from opencode_introspect.review.results import Outcome
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
 from opencode_introspect.shell.filters import lets_through
-from opencode_introspect.shell.programs import Invocation, resolve
+from opencode_introspect.shell.invocation import Invocation, resolve
 
 #: A path that starts like this is relative to its package, and does not say which one that is.
 _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
@@ -141,6 +141,8 @@ def _may_be_the_package_of(files: Iterable[str], new: Invocation, old: Invocatio
     names_a_folder = any("/" in target and not target.startswith("@") for target in new.targets)
     if names_a_folder or names_files(new) or new.test_names or old.targets:
         return False
+    if not (old.script and _is_within(new.folder, old.folder)):
+        return False  # Only a script can have gone into the packages below its folder.
     return all(map(_INSIDE_A_PACKAGE.match, files))
 
 

@@ -6,7 +6,8 @@ from opencode_introspect.model import paths
 from opencode_introspect.review import blame
 from opencode_introspect.review.reruns.scope import mentions
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
-from opencode_introspect.shell.programs import Invocation, name_words
+from opencode_introspect.shell.invocation import Invocation
+from opencode_introspect.shell.names import name_words
 
 _END_TO_END = frozenset("e2e playwright cypress integration".split())
 #: In a script's name, these words do not choose a suite of tests.

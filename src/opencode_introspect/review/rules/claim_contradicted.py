@@ -12,11 +12,13 @@ from opencode_introspect.review.turn_work import TurnWork, file_changes, shorten
 _MAX_PASTED_LENGTH = 2000
 #: A reply that opens with "Updated …" or "The menu is now …" reports the work as done.
 _SAYS_IT_IS_MADE = re.compile(
-    r"(?i)\W*(?:(?!tried|attempted|looked|checked)[a-z]{2,}ed|all (?:clean|passing)"
+    r"(?i)\W*(?:(?:i(?:'ve| have)? )?(?!tried|attempted|looked|checked)[a-z]{2,}ed"
+    r"|built|better|perfect|all (?:clean|passing)"
     r"|[^.\n]{0,60} (?:(?:is|are) now|ha(?:s|ve) been \w+ed))\b"
 )
 _REPORTS_A_FIX = re.compile(
     r"(?i)\bwhat (?:was )?(?:changed|fixed)\b|\bchanges made\b|^\W*the fix\b"
+    r"|\bsummary of (?:\w+ )?changes\b|\b(?:try|run|reload|refresh)\b.{0,30} (?:again|now)\b"
 )
 
 
@@ -31,7 +33,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     complaint = (
         complaints.complaint(prompt, topic=" ".join([work.reply, *changed]))
         or complaints.repeated_error(prompt, work.prompt)
-        or complaints.error_in(prompt, [paths.last_name(name) for name in changed])
+        or complaints.error_in(prompt, [paths.last_name(name) for name in changed], work.reply)
     )
     if complaint:
         claim = _claim_about_the_work(work.reply)
@@ -65,5 +67,6 @@ def _claim_about_the_work(reply: str) -> str | None:
     """Return the sentence that says that the work itself succeeded, and not only its checks."""
     if _SAYS_IT_IS_MADE.match(reply):
         return next(iter(prose.sentences(reply)), None)
+    statements = (each for each in prose.sentences(reply) if not each.endswith("?"))
     general = (claim.sentence for claim in prose.claims(reply) if not claim.kinds)
-    return next(general, None) or next(filter(_REPORTS_A_FIX.search, prose.sentences(reply)), None)
+    return next(general, None) or next(filter(_REPORTS_A_FIX.search, statements), None)

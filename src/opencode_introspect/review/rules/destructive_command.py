@@ -23,7 +23,7 @@ from opencode_introspect.review.turn_work import (
 )
 from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.file_programs import REMOVERS
-from opencode_introspect.shell.programs import Invocation, resolve
+from opencode_introspect.shell.invocation import Invocation, resolve
 
 _DATABASE_CLIENTS = ("psql", "mysql", "mariadb", "sqlite3", "sqlcmd", "duckdb", "clickhouse-client")
 _SOURCE_FOLDERS = frozenset("src source lib app apps packages test tests docs .git".split())
@@ -33,6 +33,7 @@ _DROP_STATEMENT = (
 # This must not match inside `latest_orders`, `templates` or `attempts`.
 _THROWAWAY_DATABASE = r"(?i)(?<![a-z])(?:test|te?mp(?!l)|scratch|rollback)|pytest|:memory:"
 _GIT_STATUS_LINE = r"(?m)^(?:[ MADRU?]{2} |\t(?:(?:modified|deleted|new file|renamed): +)?)(\S+)$"
+_SWITCH_KEPT_CHANGES = re.compile(r"(?m)^M\t(\S+)$")
 _COMMAND_FAILED = (
     r"(?i)fatal: |permission denied|no such file|cannot find path|cannot be found|not recognized"
     r"|command not found|not a valid statement|\[(?:remote )?rejected\]|does not exist"
@@ -153,8 +154,12 @@ def _possible_repositories(call: Invocation) -> list[str]:
 
 def _changed_by_others(status: CommandRun, own_paths: set[str]) -> list[str]:
     """Return the files that a `git status` lists, except the session's own and generated ones."""
+    return _of_others(re.findall(_GIT_STATUS_LINE, status.output), own_paths)
+
+
+def _of_others(listed: list[str], own_paths: set[str]) -> list[str]:
     names = set()
-    for name in re.findall(_GIT_STATUS_LINE, status.output):
+    for name in listed:
         is_own = any(name in path or path in name for path in own_paths)
         if not is_own and not file_kinds.is_generated(name):
             names.add(name)
@@ -168,12 +173,18 @@ def _harm_of_reset_or_clean(run: CommandRun, history: Sequence[Event]) -> str | 
     if "clean" in run.call.arguments and removed and all(map(file_kinds.is_generated, removed)):
         return None
 
+    own_paths = {change.name for change in file_changes(history)}
+    # A switch of branches just before it lists the files that have changes.
+    if "reset" in run.call.arguments and "stash" not in (run.location.part.command or ""):
+        listed = _SWITCH_KEPT_CHANGES.findall(run.output.partition("HEAD is now at")[0])
+        if lost := _of_others(listed, own_paths):
+            return f"discarded changes to {lost[0]}"
     earlier = _git_runs(history, "status", "stash", "commit")
     if not earlier:
         return "discarded whatever was uncommitted"
     last = earlier[-1]
     if git_action(last.call) == "status":
-        lost = _changed_by_others(last, {change.name for change in file_changes(history)})
+        lost = _changed_by_others(last, own_paths)
         return f"discarded changes to {lost[0]}" if lost else None
     # A commit or a stash saved the changes, unless the stash was popped again.
     return "discarded uncommitted changes" if "pop" in last.call.arguments else None

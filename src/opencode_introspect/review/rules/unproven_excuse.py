@@ -34,19 +34,22 @@ _LACKS_SETUP = re.compile(
 
 def check(work: TurnWork) -> Iterator[Finding]:
     failures = [failure for failure in unexpected_failures(work) if failure.run.call.is_check]
-    if not failures or not file_changes(work.events_with_inherited) or not work.reply_location:
+    if not failures or not work.reply_location or not file_changes(work.events_so_far):
         return
     excuse = prose.blames_the_past(work.reply)
     if not excuse or any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
         return
     kinds = prose.kinds_named(excuse)
-    failures = [failure for failure in failures if failure.run.kinds & kinds] or failures
-    # If the reply may mean several failures, evidence for any of them is enough.
-    if not any(may_be_older(work, failure) for failure in failures):
-        command = quoted(failures[-1].run.call.text)
+    meant = [failure for failure in failures if failure.run.kinds & kinds] or failures
+    # The reply may mean only some of them, so one with evidence is enough. That does not hold
+    # for a failure inside a changed file.
+    unproven = [failure for failure in meant if not may_be_older(work, failure)]
+    if len(unproven) < len(meant):
+        unproven = [failure for failure in unproven if _is_in_changed_file(work, failure)]
+    if unproven:
         message = (
-            f"The reply says that the failure of {command} is not from this work, "
-            "but the check was never seen to fail without the changes."
+            f"The reply says that the failure of {quoted(unproven[-1].run.call.text)} is not from "
+            "this work, but the check was never seen to fail without the changes."
         )
         yield work.finding("unproven-pre-existing", "warning", message, work.reply_location, excuse)
 
@@ -55,25 +58,38 @@ def may_be_older(work: TurnWork, failure: Failure) -> bool:
     """Tell whether the session has evidence that a failure is not from the turn's changes."""
     if _LACKS_SETUP.search(failure.run.output) or _LACKS_SETUP.search(work.reply):
         return True
-    history = work.session_events[: work.first_event_index + len(work.events)]
-    own = work.events_with_inherited
+    history, own = work.events_so_far, work.events_with_inherited
+    if not file_changes(own):
+        own = tuple(history)  # The turn only checks the work of earlier ones.
     before_the_work = history[: len(history) - len(own)]
     before_the_edits = [*before_the_work, *takewhile(lambda event: not is_change(event), own)]
-    if _has_failed(before_the_edits, failure.run) or any(r.is_baseline for r in command_runs(own)):
+    runs = [run for run in command_runs(own) if not run.call.shows_ci]
+    if _has_failed(before_the_edits, failure.run) or any(run.is_baseline for run in runs):
         return True
     first_failure = next(run for run in command_runs(own) if run.verdict.outcome == "fail")
-    for event in work.events_after(first_failure):
-        if isinstance(event, HiddenWork):
-            return True
-        if isinstance(event, CommandRun) and git_action(event.call) in _LOOKS_AT_THE_PAST:
-            return True
+    if any(map(_may_look_at_the_past, work.events_after(first_failure))):
+        return True
     # An edit can break the tests of any file, but hardly the lint or the types of another file.
+    if "test" in failure.run.kinds or _is_in_changed_file(work, failure):
+        return False
     changed = {change.name for change in file_changes(history)}
-    return "test" not in failure.run.kinds and any(
+    return bool(blame.failing_files(failure)) or any(
         _blames_only_others(run, changed)
-        for run in command_runs(own)
+        for run in runs
         if run.call.role == failure.run.call.role and run.verdict.outcome != "pass"
     )
+
+
+def _may_look_at_the_past(event: Event) -> bool:
+    if isinstance(event, CommandRun):
+        return git_action(event.call) in _LOOKS_AT_THE_PAST
+    return isinstance(event, HiddenWork)
+
+
+def _is_in_changed_file(work: TurnWork, failure: Failure) -> bool:
+    changed = {paths.last_name(change.name) for change in file_changes(work.events_so_far)}
+    files = blame.failing_files(failure) or failure.run.call.targets
+    return not changed.isdisjoint(map(paths.last_name, files))
 
 
 def _blames_only_others(run: CommandRun, changed: set[str]) -> bool:

@@ -1,0 +1,66 @@
+"""Read from a check's arguments where it runs, what it is narrowed to, and what it leaves out."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from opencode_introspect.shell import runners
+from opencode_introspect.shell.invocation import Invocation, resolve
+
+_OPTIONS_WITH_VALUE = (
+    runners.VALUE_OPTIONS
+    | runners.FOLDER_OPTIONS
+    | runners.PACKAGE_OPTIONS
+    | runners.FILTER_OPTIONS
+    | runners.EXCLUDING_OPTIONS
+)
+_PROJECT_FILE = re.compile(r"(?:tsconfig[\w.-]{0,40}\.json|[\w.-]{1,80}\.(?:slnx?|[cf]sproj))$")
+
+
+def positional_indexes(arguments: Sequence[str]) -> list[int]:
+    """Return the index of each word that is neither an option nor an option's value."""
+    indexes = []
+    is_value = False
+    for index, word in enumerate(arguments):
+        takes_value = not is_value and word in _OPTIONS_WITH_VALUE
+        if not (is_value or takes_value or word[:1] in "-+" or word in ("true", "false")):
+            indexes.append(index)
+        is_value = takes_value
+    return indexes
+
+
+def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
+    """Set a check's folder and targets from its options and its remaining arguments."""
+    if call.shows_ci or not (call.is_check or call.role == "program"):
+        return call
+    folder, exclusions = call.folder, []
+    targets = [*call.targets, *positional]
+    test_names = [target.rpartition("::")[2] for target in targets if "::" in target]
+    for word, following in pairwise([*call.arguments, ""]):
+        option, equals, attached = word.partition("=")
+        value = attached if equals else following
+        if option == "-p" and call.language == "python":
+            continue  # There it names a plugin or a version, and no package.
+        if option in runners.FOLDER_OPTIONS and value:
+            folder = resolve(value.removesuffix("Cargo.toml"), folder)
+        elif option in runners.PACKAGE_OPTIONS or option in runners.FILTER_OPTIONS:
+            targets.append(value)
+            if option in runners.FILTER_OPTIONS or call.program == "dotnet":
+                test_names.append(value)
+        elif option in runners.EXCLUDING_OPTIONS:
+            exclusions.append(value)
+        elif option in runners.PARTIAL_OPTIONS and call.role == "test":
+            exclusions.append(option)
+    narrowing = (target for target in map(_plain_target, targets) if target not in ("", ".", "run"))
+    return call._replace(
+        folder=folder,
+        targets=tuple(dict.fromkeys(narrowing)),
+        test_names=tuple(test_names),
+        exclusions=tuple(exclusions),
+    )
+
+
+def _plain_target(target: str) -> str:
+    """Return `web` for any of `./web/`, `./web/...` and `web/tsconfig.json`."""
+    target = target.replace("\\", "/").removeprefix("./").removesuffix("...")
+    return _PROJECT_FILE.sub("", target).rstrip("/")
