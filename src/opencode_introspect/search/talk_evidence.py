@@ -1,5 +1,6 @@
 """Find the words of a ranked search in titles, prompts and replies, with the index of passages."""
 
+import heapq
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,6 +19,9 @@ Postings = dict[float, list[int]]
 
 # A masked search estimates how many passages have a word from a sample of this many.
 _SAMPLE_SIZE = 32
+# Multiplying by this, modulo 2**64, spreads ids evenly. The inverse gives the id back.
+_SHUFFLE = 0x9E3779B97F4A7C15
+_UNSHUFFLE = pow(_SHUFFLE, -1, 2**64)
 
 
 class TalkEvidence:
@@ -84,10 +88,10 @@ class TalkEvidence:
         if not self._scope.may_hide_text:
             return len(passage_ids)
         confirmed = 0
-        for passage_id in sorted(passage_ids, key=_fixed_random_number):
+        for passage_id, share_read in _in_random_order(passage_ids):
             confirmed += bool(self._confirm(word, passage_id, RELATED))
             if confirmed == _SAMPLE_SIZE:
-                return max(confirmed / _fixed_random_number(passage_id), confirmed)
+                return max(confirmed / share_read, confirmed)
         return confirmed
 
     def _confirm(self, word: Word, passage_id: int, listed_strength: float) -> float:
@@ -131,6 +135,10 @@ def _in_blocks(passage_ids: list[int], blocks: list[int]) -> Iterator[int]:
         yield from passage_ids[start : bisect_left(passage_ids, (block + 1) << BLOCK_SHIFT, start)]
 
 
-def _fixed_random_number(passage_id: int) -> float:
-    """Map an id to a number above 0 and up to 1, spread evenly."""
-    return ((passage_id * 0x9E3779B97F4A7C15) % 2**64 + 1) / 2**64
+def _in_random_order(passage_ids: list[int]) -> Iterator[tuple[int, float]]:
+    """Yield ids in a fixed random order, each with the share of all possible ids up to it."""
+    heap = [passage_id * _SHUFFLE % 2**64 for passage_id in passage_ids]
+    heapq.heapify(heap)
+    while heap:
+        shuffled = heapq.heappop(heap)
+        yield shuffled * _UNSHUFFLE % 2**64, (shuffled + 1) / 2**64
