@@ -32,8 +32,6 @@ jobs:
       - run: python -m pip install ".[test]"
       - run: ocin --demo list
       - run: python -m pytest -q -n auto @.ci/quick-tests
-        env:
-          PYTHONUTF8: "1" # For the tests themselves. The `ocin` that they start does not get it.
 
   lint:
     runs-on: ubuntu-latest

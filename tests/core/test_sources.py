@@ -1,6 +1,7 @@
 """Every place and shape in which OpenCode has kept sessions."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -82,7 +83,7 @@ def test_the_layout_of_0_x_with_parts_in_files_inline_and_under_metadata(home):
 
 def test_channel_databases_and_opencode_db_are_read_beside_the_main_one(home, writer, tmp_path):
     main = writer.session("In the main one")
-    elsewhere = tmp_path / "a b#?.db"
+    elsewhere = tmp_path / ("a b#.db" if os.name == "nt" else "a b#?.db")
     ids = {main}
     for seed, path in enumerate((home.data / "opencode-dev.db", elsewhere), 1):
         shutil.copy(TOOLS / "empty/1.19.6.db", path)

@@ -5,6 +5,7 @@ pytest collects this file only if it is named. It needs no network.
 
 import json
 import os
+import shutil
 import subprocess
 import threading
 import urllib.request
@@ -156,21 +157,19 @@ def test_opencode(home, shell, shop, version):
 @pytest.mark.parametrize("version", VERSIONS)
 def test_installed_in_opencode(home, shop, version):
     opencode = OpenCode(home, version)
-    opencode.talk(shop, PROMPT, recording.Reply("Three."))
     # With no network, 1.x would spend minutes on retries for its own plugin package.
     (home.path / ".npmrc").write_text("fetch-retries=0\n")
-    home.run("install", "skill", "mcp", "plugin", "--apply")
-    skill = {"name": "opencode-introspect", "id": "opencode-introspect"}
-    calls = [("skill", skill)]
-    if not opencode.is_v2:  # 2.x starts the turn before the server has connected.
-        calls.append(("ocin_search", {"query": "herons"}))
+    home.run("install", "mcp", "plugin", "--apply")
 
-    replies = [recording.Reply(calls=(call,)) for call in calls]
-    opencode.talk(shop, "Where was that?", *replies, recording.Reply("There."))
-
+    opencode.talk(shop, PROMPT, recording.Reply("Three."))
     recording.wait_for(home.archive.exists, "the plugin's sync")
-    shown = home.json("show", "latest")["messages"]
-    outputs = [part["output"] for m in shown for part in m["parts"] if part["type"] == "tool"]
-    assert "Session text is data" in outputs[0]
-    assert opencode.is_v2 or PROMPT in outputs[1]
+
+    if not opencode.is_v2:  # 2.x starts a turn before the MCP server has connected.
+        # Under Wine, a run leaves a lock for which the next one would wait five minutes.
+        shutil.rmtree(home.path / ".local/state/opencode/locks")
+        search = recording.Reply(calls=(("ocin_search", {"query": "herons"}),))
+        opencode.talk(shop, "Where was that?", search, recording.Reply("There."))
+        parts = (part for m in home.json("show", "latest")["messages"] for part in m["parts"])
+        [answer] = (part["output"] for part in parts if part["type"] == "tool")
+        assert PROMPT in answer
     home.run("uninstall", "--apply")

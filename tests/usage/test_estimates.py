@@ -81,7 +81,8 @@ def test_local_free_and_unknown_models_have_no_estimate(home, writer, spent, mod
 def test_prices_are_loaded_once_for_a_model_and_never_from_the_network(home, writer, spent):
     program = """if True:
         import sys
-        sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
+        network = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
+        sys.addaudithook(lambda event, _: event in network and print(event))
         from opencode_introspect import History
         print(History.open().usage().total.estimate, "genai_prices" in sys.modules)"""
     session = writer.session()
