@@ -62,6 +62,13 @@ def test_the_small_words_of_a_question_do_not_count(writer, history):
     assert ranked(history, "what did we decide about the coupons?") == [about]
 
 
+def test_a_passage_counts_once_for_a_word_and_its_relatives(writer, history):
+    for text in ("popup modal dialog popupmenu", "popup water stones mountains"):
+        said(writer, text)
+    first, second = history.search("popup", ranked=True)
+    assert first.score == second.score
+
+
 def test_words_in_one_passage_beat_the_same_words_far_apart(writer, history):
     together = said(writer, "The cache is stale.", "Go on now.")
     apart = said(writer, "The cache is big.", "Stale bread.")

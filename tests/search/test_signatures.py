@@ -14,14 +14,14 @@ def sign_everything(monkeypatch):
     monkeypatch.setattr(layers, "SIGNATURE_BYTES", dict.fromkeys(layers.LAYERS, 1))
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_every_piece_of_a_text_is_found(writer, history, monkeypatch, seed):
+@pytest.mark.parametrize("alphabet", ["abcXYZ  _1[{\n", "abcdeVWXYZ  "])
+def test_every_piece_of_a_text_is_found(writer, history, monkeypatch, alphabet):
     monkeypatch.setattr(signature_hashing, "_WINDOW_BYTES", 16)
-    rng = random.Random(seed)
+    rng = random.Random(alphabet)
     texts = {}
     with writer.db:
         for n in range(17):
-            text = "".join(rng.choices("abcXYZ   _1[{" + "ßÉ猫K" * (n % 2), k=rng.randrange(1, 60)))
+            text = "".join(rng.choices(alphabet + "ßÉ猫K" * (n % 2), k=rng.randrange(1, 60)))
             texts[session := writer.session("-")] = text
             writer.reply(session, bash("-", text) if n % 3 else text)
     for text in texts.values():

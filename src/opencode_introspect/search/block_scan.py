@@ -7,9 +7,8 @@ from typing import TypeVar
 from opencode_introspect.index import conditions
 from opencode_introspect.index.conditions import Condition
 from opencode_introspect.search.matchers import BlockRef, OpenedBlock
-from opencode_introspect.search.scope import Scope as Scope
-from opencode_introspect.search.scope import Screen as Screen
-from opencode_introspect.search.signatures import SIGNATURE_SQL, Requirement, SignatureFilter
+from opencode_introspect.search.scope import Scope
+from opencode_introspect.search.signatures import SIGNATURE_SQL, SignatureFilter
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.database import CorruptError, Database
 
@@ -41,12 +40,6 @@ def block_columns(
     arrays = ", ".join(f"json_group_array({column})" for column in columns)
     [row] = index.rows(f"SELECT {arrays} FROM blocks WHERE {where.sql}", where.values)
     return [jsonio.loads(array.encode()) for array in row]
-
-
-def candidate_blocks(
-    index: Database, requirement: Requirement, scope: Scope, sessions: Collection[int] | None = None
-) -> Generator[BlockRef, None, None]:
-    return candidates(index, SignatureFilter(index, requirement), scope, sessions)
 
 
 def candidates(
@@ -101,12 +94,16 @@ def scan(
         yield from run([block])
         bytes_read += max(_size(block) - _SMALL_BLOCK_BYTES, 0)
         if bytes_read > _BYTES_BEFORE_THREADS:
-            from opencode_introspect.support import parallel
+            break
+    else:
+        return  # All blocks are scanned.
 
-            jobs = parallel.batched(loaded, _size, _BYTES_PER_JOB)  # All remaining blocks.
-            with closing(parallel.in_threads(run, jobs)) as results:
-                for result in results:
-                    yield from result
+    from opencode_introspect.support import parallel
+
+    remaining_jobs = parallel.batched(loaded, _size, _BYTES_PER_JOB)
+    with closing(parallel.in_threads(run, remaining_jobs)) as results:
+        for result in results:
+            yield from result
 
 
 def load_block(index: Database, block_ref: BlockRef) -> StoredBlock:

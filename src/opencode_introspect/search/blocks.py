@@ -36,6 +36,7 @@ class Field(NamedTuple):
 
 
 def encode(text: str) -> bytes:
+    """Encode a text as UTF-8. Half a surrogate pair, which JSON can hold, is kept."""
     return text.encode(errors="surrogatepass")
 
 
@@ -66,6 +67,7 @@ class Fields:
     """A block's list of fields. Few are ever needed, so each `Field` is made on demand."""
 
     def __init__(self, data: bytes) -> None:
+        """Unpack the columns that `block_building` wrote."""
         columns = jsonio.loads(compression.decompress(data))
         self._sizes, self._message_ids, self._part_ids, self._kinds, self._tools = columns[:5]
         time_differences, order_differences, self._lower_is_enough = columns[5:]

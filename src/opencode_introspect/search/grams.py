@@ -14,15 +14,13 @@ import math
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from opencode_introspect.search.layers import SIGNATURE_BITS
 
-Item = TypeVar("Item")
-
 #: A gram or a word pair is hashed as one little-endian integer of this many bytes.
 KEY_BYTES = 8
-#: This bit is set in every byte first. That makes capitals small, faster than `bytes.lower` does.
+#: This bit is set in every byte first. It turns ASCII capitals into small letters.
 LOWER_CASE_BIT = 0x20
 SPACE = ord(" ")
 #: Every byte from this one on counts as a letter, so all that is not ASCII does.
@@ -43,8 +41,9 @@ PAIR_MASKS = [
 _GRAM_MULTIPLIER = 0x9E3779B97F4A7C15
 PAIR_MULTIPLIERS = (0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F)
 
-# A long literal has many bits, and each takes time to look up. This many of each sort are enough.
-_MAX_BITS_PER_SORT = 24
+# Each bit takes time to look up. Of a long literal, this many are enough for its word pairs, and
+# as many for its grams of each length.
+_ENOUGH_BITS = 24
 # Only the longest grams that fit a literal are looked up. Shorter ones would add little.
 _LENGTHS_TO_LOOK_UP = 2
 
@@ -63,6 +62,7 @@ class GramSection(NamedTuple):
         return (_GRAM_MULTIPLIER << 8 * (KEY_BYTES - self.gram_bytes)) % 2**64
 
     def bit(self, key: int, multiplier: int) -> int:
+        """Hash a gram or a word pair to one of the section's bits."""
         return self.first_bit + (key * multiplier % 2**64 >> self.shift)
 
 
@@ -82,12 +82,14 @@ def required_bits(literal: bytes, layer: int) -> list[int]:
     text = bytes(byte | LOWER_CASE_BIT for byte in literal)
     all_sections = sections(layer)
     keys = list(_word_pairs(text))
-    bits = _some([all_sections[-1].bit(key, factor) for factor in PAIR_MULTIPLIERS for key in keys])
+    bits = [all_sections[-1].bit(key, factor) for factor in PAIR_MULTIPLIERS for key in keys]
+    del bits[_ENOUGH_BITS:]
     fitting = [section for section in all_sections if section.gram_bytes <= len(text)]
     for section in reversed(fitting[-_LENGTHS_TO_LOOK_UP:]):
-        length, multiplier = section.gram_bytes, section.multiplier
-        grams = _some([text[start : start + length] for start in range(len(text) - length + 1)])
-        bits += [section.bit(int.from_bytes(gram, "little"), multiplier) for gram in grams]
+        starts = range(len(text) - section.gram_bytes + 1)
+        for start in starts[:: math.ceil(len(starts) / _ENOUGH_BITS)]:
+            gram = int.from_bytes(text[start : start + section.gram_bytes], "little")
+            bits.append(section.bit(gram, section.multiplier))
     return bits
 
 
@@ -102,8 +104,3 @@ def _word_pairs(text: bytes) -> Iterator[int]:
             key = int.from_bytes(around, "little")
             letters = int.from_bytes([0xFF * (each >= FIRST_LETTER) for each in around], "little")
             yield from (key & mask for mask in PAIR_MASKS if letters & mask == mask)
-
-
-def _some(items: list[Item]) -> list[Item]:
-    """Return evenly spaced items of a long list, and all of a short one."""
-    return items[:: math.ceil(len(items) / _MAX_BITS_PER_SORT) or 1]

@@ -77,14 +77,15 @@ class LiteralMatcher:
     """Matches a literal text."""
 
     def __init__(self, query: str, *, case_sensitive: bool = False) -> None:
-        self.folded = blocks.encode(query.casefold())
-        self.exact = blocks.encode(query) if case_sensitive else None
-        self.requirement: Requirement = (self.folded,)
+        self._case_sensitive = case_sensitive
+        folded = blocks.encode(query.casefold())
+        self._needle = blocks.encode(query) if case_sensitive else folded
+        self.requirement: Requirement = (folded,)
 
     def matches(self, block: OpenedBlock) -> Iterator[Match]:
-        needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
-        fields = list(block.fields_from(lambda start: text.find(needle, start)))
-        if not (block.lower_is_enough or self.exact):
+        text = self._haystack(block)
+        fields = list(block.fields_from(lambda start: text.find(self._needle, start)))
+        if not (block.lower_is_enough or self._case_sensitive):
             # Some fields may match only after full folding.
             all_fields = {*fields, *block.fields.needing_full_folding()}
             fields = sorted(all_fields, key=lambda field: field.start)
@@ -99,16 +100,18 @@ class LiteralMatcher:
         return None
 
     def _first_in(self, block: OpenedBlock, field: Field) -> Span | None:
-        if not (field.lower_is_enough or self.exact):
+        if not (field.lower_is_enough or self._case_sensitive):
             return self._folded_match(block, field)
-        needle, text = (self.exact, block.text) if self.exact else (self.folded, block.lowered)
-        start = text.find(needle, field.start, field.end)
-        return (start, start + len(needle)) if start >= 0 else None
+        start = self._haystack(block).find(self._needle, field.start, field.end)
+        return (start, start + len(self._needle)) if start >= 0 else None
+
+    def _haystack(self, block: OpenedBlock) -> bytes:
+        return block.text if self._case_sensitive else block.lowered
 
     def _folded_match(self, block: OpenedBlock, field: Field) -> Span | None:
-        longest_match = blocks.MAX_FOLDING_RATIO * len(self.folded)
+        longest_match = blocks.MAX_FOLDING_RATIO * len(self._needle)
         for offset, window in blocks.windows(block.text, field, overlap=longest_match):
-            if span := _folded_span(blocks.decode(window), blocks.decode(self.folded)):
+            if span := _folded_span(blocks.decode(window), blocks.decode(self._needle)):
                 return offset + span[0], offset + span[1]
         return None
 

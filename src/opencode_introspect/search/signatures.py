@@ -54,12 +54,14 @@ class Passing:
     """The signatures of some layers that meet a requirement."""
 
     def __init__(self, bits: int, total: int) -> None:
+        """Bit n of `bits` says whether signature n passes. `total` counts those of all layers."""
         self.count = bits.bit_count()
         self.share = self.count / max(total, 1)
         #: Item n is 1 if signature n passes. One more item follows, as `flags[UNSIGNED]`.
         self.flags = f"{bits | 1 << total:b}"[::-1].encode().translate(_DIGITS_TO_FLAGS)
 
     def numbers(self) -> list[int]:
+        """List the signatures that pass."""
         return list(compress(count(), self.flags[:UNSIGNED]))
 
 
@@ -73,6 +75,7 @@ class SignatureFilter:
         self._tested: dict[_Segment, int] = {}
 
     def passing(self, layers: Iterable[int]) -> Passing:
+        """Find the signatures of some layers that meet the requirement."""
         wanted, bits = set(layers), 0
         with self._index.decompressing():
             for segment in self._segments:
