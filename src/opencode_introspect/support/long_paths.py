@@ -1,6 +1,6 @@
 """Let this process use paths of 260 characters and more, which Windows refuses by default.
 
-The apps write such paths: Claude Code names a folder after the project's whole path. Windows says
+An app writes such paths when it names a folder after a project's whole path. Windows then says
 that such a file does not exist, so its session would look deleted.
 """
 
