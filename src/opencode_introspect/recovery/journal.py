@@ -99,8 +99,8 @@ class Journal:
         self.db.run(_SCHEMA)
         if not self.db.value("SELECT 1 FROM pragma_table_info('plans') WHERE name = 'app'"):
             self.db.run(_ADDED_COLUMNS)
-        # Earlier releases named no app in the plans of the first one.
-        self.db.run("UPDATE plans SET app = ? WHERE app = ''", (apps.every()[0].name,))
+        # Earlier releases named no app in the plans for a database.
+        self.db.run("UPDATE plans SET app = ? WHERE app = ''", (apps.with_database().name,))
         self.db.run("COMMIT")
 
     def close(self) -> None:

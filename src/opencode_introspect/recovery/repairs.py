@@ -178,8 +178,7 @@ def _as_one_command(workspace: Workspace, command: str | None) -> Iterator[None]
 
 
 def salvage(workspace: Workspace, path: str | None) -> SalvageReport:
-    """Salvage with the first app, which is the one that keeps its sessions in a database."""
-    return apps.every()[0].salvage(workspace, path)
+    return apps.with_database().salvage(workspace, path)
 
 
 def _combined(repairs: Iterable[Repair]) -> Repair:

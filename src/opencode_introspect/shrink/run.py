@@ -13,7 +13,7 @@ from opencode_introspect.workspace.workspace import Workspace
 def shrink(
     workspace: Workspace, *, older_than: When | None, work_dir: str | None, apply: bool
 ) -> ShrinkReport:
-    """Shrink the first app's store. That is the one that keeps its sessions in a database."""
+    """Shrink the store of the app that has a database."""
     before = start_millis(older_than, datetime.now(UTC), end=False)
     if work_dir is not None:
         if not os.path.isdir(os.path.expanduser(work_dir)):
@@ -21,4 +21,4 @@ def shrink(
                 f"{work_dir!r} is not a folder. Give --work-dir a folder on a disk that has room."
             )
         work_dir = os.path.realpath(os.path.expanduser(work_dir))
-    return apps.every()[0].shrink(workspace, before=before, work_dir=work_dir, apply=apply)
+    return apps.with_database().shrink(workspace, before=before, work_dir=work_dir, apply=apply)
