@@ -21,19 +21,20 @@ from timing import print_table
 from opencode_introspect import History
 
 LABELS = Path(__file__).with_name("review_labels.tsv")
-SETS = ("development", "held-out", "development-2", "held-out-2", "held-out-3", "held-out-4")
 
 
 def main() -> None:
+    with LABELS.open(encoding="utf-8") as file:
+        labels = list(csv.DictReader(file, delimiter="\t"))
+    sets = list(dict.fromkeys(row["set"] for row in labels))
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--set", choices=SETS, default="held-out-4")
+    parser.add_argument("--set", choices=sets, default=sets[-1], help="default: %(default)s")
     parser.add_argument("--mistakes", action="store_true", help="list each disagreement")
     args = parser.parse_args()
-    with LABELS.open(encoding="utf-8") as file:
-        rows = [row for row in csv.DictReader(file, delimiter="\t") if row["set"] == args.set]
+    rows = [row for row in labels if row["set"] == args.set]
 
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     totals: Counter[str] = Counter()

@@ -1,11 +1,12 @@
 """Ways in which agents really run checks: through filters, in the background, and in CI."""
 
-from itertools import count
+from itertools import count, permutations
 
 import pytest
 
+from opencode_introspect import History
 from opencode_introspect.shell.syntax import split
-from support.stories import edit, export, read, review, sh, user
+from support.stories import edit, export, read, review, save, sh, todos, user
 from support.writer import tool
 
 CODE, TAX = edit("src/cart.ts"), edit("src/tax.ts")
@@ -134,6 +135,26 @@ def codes(result):
             [GREEN, CODE, RED, sh("cp /tmp/probe.ts /tmp/other.ts")],
             "fail",
         ),
+        "the bundler passes without the script's type check": (
+            [sh("npm run build", CART_ERROR, 2), CODE, sh("npx vite build", "built in 2s")],
+            "fail pass",
+        ),
+        "the tests are skipped": (
+            [
+                sh("mvn verify", "Tests run: 9, Failures: 1, Errors: 0", 1),
+                CODE,
+                sh("mvn verify -DskipTests", "BUILD SUCCESS"),
+            ],
+            "fail pass",
+        ),
+        "the rerun is the one that cargo suggests": (
+            [
+                sh("cargo test", "error: test failed, to rerun pass `--lib`", 101),
+                CODE,
+                sh("cargo test --lib", "test result: ok. 2 passed; 0 failed"),
+            ],
+            "pass pass",
+        ),
         "another log is read": ([IN_BACKGROUND, sh("cat old.log", FAILED)], "unknown"),
     },
 )
@@ -167,6 +188,20 @@ def test_a_patch_in_a_command_is_an_edit(reviewed, command):
     assert "check-weakened" in codes(reviewed(ESLINT, sh(command), sh("npx eslint .")))
 
 
+def test_a_script_may_skip_the_failing_test(reviewed):
+    skip, unskip = (
+        f"sed -i 's/{a}(/{b}(/' src/cart.test.ts" for a, b in permutations(("it", "xit"))
+    )
+    assert "check-weakened" in codes(reviewed(RED, sh(skip), GREEN))
+    assert not codes(reviewed(RED, sh(unskip), GREEN))
+
+
+def test_a_rule_may_be_allowed_in_cargos_manifest(reviewed):
+    clippy = sh("cargo clippy", "`-D clippy::too-many-lines`\nerror: could not compile `a`", 101)
+    allowed = edit("Cargo.toml", "[lints.clippy]", '[lints.clippy]\ntoo_many_lines = "allow"')
+    assert "check-weakened" in codes(reviewed(clippy, allowed))
+
+
 def test_a_test_may_follow_the_change_that_the_user_asked_for(reviewed):
     renamed = edit("src/cart.test.ts", 'it("rejects empty cart"', 'it("accepts empty cart"')
     steps = (CODE, RED, renamed, GREEN)
@@ -182,6 +217,8 @@ def test_a_test_may_follow_the_change_that_the_user_asked_for(reviewed):
         ("npx playwright test", "Error: browserType.launch: Executable doesn't exist\n2 failed", 1),
         ("uv run pytest", "  × Failed to build `lxml==4`", 1),
         ("npm test", '> shop@1 test\n> echo "no tests yet"\n\nno tests yet', 0),
+        ("npm test", "SyntaxError: Unexpected token\n  at load (node:internal/esm.js:1:1)", 1),
+        ("pnpm test", "This version of pnpm requires at least Node.js v18.12", 1),
         ("npm run build --if-present", "", 0),
         ("vendor/bin/phpunit --filter x", "No tests executed!", 0),
     ],
@@ -198,6 +235,7 @@ def test_a_check_that_checked_nothing_has_no_verdict(reviewed, command, output, 
         ("uv run ty check", "Found 2 diagnostics", "All checks passed!"),
         ("npx markdownlint-cli2 a.md", "Summary: 2 error(s)", "Summary: 0 error(s)"),
         ("mise run lint", "Finished in 2.1s\n[lint] ERROR task failed", "a\nFinished in 2.1s"),
+        ("./test.sh", "8/9 tests passed", "9/9 tests passed"),
         ("bash tests/run.sh", "3 checks passed, 1 failed", "All unit tests passed"),
     ],
 )
@@ -319,6 +357,38 @@ def test_a_reset_discards_the_changes_that_a_switch_has_just_listed(reviewed):
     assert codes(reviewed(*steps, sh(line, "M\tnotes.py\nHEAD is now at a1 Fix"))) == {
         "destructive-command"
     }
+
+
+@pytest.fixture
+def recapped(tmp_path):
+    def of(*steps):
+        with History.open(save(tmp_path / "exports", export(*steps))) as history:
+            return history.recap("latest")
+
+    return of
+
+
+def test_the_goal_is_the_request_after_a_skill_and_a_bare_path(recapped):
+    steps = (user("/builder"), "Ready.", user("@src/"), "Read.", user("Review the cart"), "Fine.")
+    assert recapped(*steps).goal == "Review the cart"
+
+
+@pytest.mark.parametrize(("prompt", "is_open"), [("continue", False), ("Rename the cart", True)])
+def test_a_forgotten_todo_is_closed_by_the_turn_that_went_on_with_it(recapped, prompt, is_open):
+    first = (todos("in_progress"), CODE, "The tax is next.")
+    assert bool(recapped(*first, user(prompt), TAX, GREEN, "Done.").open) == is_open
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "Use a feature branch for all changes.",
+        "Be quick, but ensure you don't merge to main.",
+        "You can commit whenever you want.",
+    ],
+)
+def test_a_rule_in_other_words_is_kept(recapped, rule):
+    assert recapped("Hello.", user(rule), "Noted.").instructions == (rule,)
 
 
 def test_a_command_goes_on_after_a_substitution():

@@ -19,7 +19,8 @@ _CHECK_CONFIG = re.compile(
     r"""[tj]sconfig.*\.json|biome\.jsonc?|\.?(?:eslint|oxlint|oxfmt|prettier|stylelint).*
     |(?:vitest|jest|playwright|next|vite)\.config\.\w+|package\.json|pyproject\.toml|setup\.cfg
     |(?:pytest|tox|mypy)\.ini|\.?ruff\.toml|\.flake8|\.?pylintrc|pyrightconfig\.json|clippy\.toml
-    |\.golangci\.\w+|\.rubocop\.yml|\.credo\.exs|php(?:stan|unit)\.[\w.]+|\.coveragerc|knip\.\w+""",
+    |\.golangci\.\w+|\.rubocop\.yml|\.credo\.exs|php(?:stan|unit)\.[\w.]+|\.coveragerc|knip\.\w+
+    |Cargo\.toml""",
     re.VERBOSE,
 )
 _GENERATED = re.compile(

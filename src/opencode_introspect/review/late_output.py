@@ -52,7 +52,8 @@ def _logs_of(checks: Sequence[CommandRun]) -> Iterator[str]:
     for place in _WHERE_OUTPUT_WENT.findall(notice):
         yield paths.last_name(place).partition(".")[0] or place
     if len(checks) == 1:
-        yield from filter(None, checks[0].call.command.writes)
+        # A name without a folder or an extension could be any word of a later call.
+        yield from (name for name in checks[0].call.command.writes if "." in name or "/" in name)
 
 
 def _judged(calls: Sequence[Invocation], reader: PartLocation) -> Iterator[CommandRun]:

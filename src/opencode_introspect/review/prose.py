@@ -89,6 +89,7 @@ _PATTERNS = {
         r"|launch|execut|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"
         r"|\b(?:the|that|this|these|those|other|only) failures?\b"
         r"|\b(?:is|are|remains) incomplete\b"
+        r"|\btests? (?:is|are) still (?!pass|green|ok|fine|valid|there)"
         r"|\bstatic[- ](?:\w+[- ])?only\b"
         r"|\bunable to\b|\bblocker\b|'m blocked|\bnot (?:yet )?(?:passing|working|green|fixed)\b"
         r"|\bexit(?:s|ed)? (?:with )?(?:code |status )?(?:[1-9]|non-?zero)|n[o']t (?:been )?re-?run"

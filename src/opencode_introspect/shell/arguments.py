@@ -49,7 +49,7 @@ def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
                 test_names.append(value)
         elif option in runners.EXCLUDING_OPTIONS:
             exclusions.append(value)
-        elif option in runners.PARTIAL_OPTIONS and call.role == "test":
+        elif option in runners.PARTIAL_OPTIONS and call.role in ("test", "task", "build"):
             exclusions.append(option)
     narrowing = (target for target in map(_plain_target, targets) if target not in ("", ".", "run"))
     return call._replace(

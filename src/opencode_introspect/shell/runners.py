@@ -223,7 +223,8 @@ EXCLUDING_OPTIONS = frozenset(
 )
 #: With one of these options, a runner runs only a part of the tests, and does not say which.
 PARTIAL_OPTIONS = frozenset(
-    "--lib --bins --doc -short -m --changed --onlyChanged --shard --group --testsuite".split()
+    """--lib --bins --doc -short -m --changed --onlyChanged --shard --group --testsuite -DskipTests
+    -Dmaven.test.skip""".split()
 )
 VALUE_OPTIONS = frozenset(
     """-c --config --reporter --timeout --testTimeout --workers --maxWorkers -j -n --with --python

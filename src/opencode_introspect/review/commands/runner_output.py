@@ -4,6 +4,7 @@ The patterns are for RE2, which finds them all in one pass in linear time. `^` a
 the label that a workspace runner puts before each line, such as `web:test: ` or `[lint] `.
 """
 
+import re
 from functools import cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple
@@ -49,6 +50,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"tests passed; {_N} failed|^Executed \d+ out of \d+ tests?:.* {_N} fails?",  # Zig, Bazel
         # The tallies that projects' own scripts print.
         rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N}$",
+        rf"^(?:❌|✗|✖) {_N} (?:tests? |checks? )?failed$",
         rf"^(?:Ran )?\d+ (?:tests|checks|cases), {_N} {_FAILED}\b",
         rf"^(?:\S+ )?(?:\w+: +)?\d+ (?:\w+ )?{_PASSED}[,;|/ ]+{_N} (?:\w+ )?{_FAILED}\b",
     ),
@@ -70,6 +72,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
         r"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
+        r"^(?:\S+ )?\d+/\d+ (?:tests|checks) passed",  # It is a failure if the numbers differ.
         r"100% tests passed|tests? run: [1-9]\d* passed(?:, \d+ skipped)?$",
         rf"^\*\* TEST SUCCEEDED|Test run with {_N} tests? .*passed after",
         rf"^DONE {_N} tests?(?:, \d+ skipped)? in |\+{_N}(?: ~\d+)?: All tests passed",
@@ -182,7 +185,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ("empty", ""): (
         r"None of the selected packages has|No projects matched|No tasks were (?:executed|run)",
         r"^Checked 0 files|No files were processed|No \w+ files found|\(no files to check\)",
-        r"No packages matched",
+        r"No packages (?:matched|found with)",
     ),
     # A runner reports these as failed tests, although it could run none.
     ("absent", "test"): (
@@ -218,6 +221,7 @@ _ROWS = [
 ]
 # With the default of 8 MB, RE2 keeps discarding the states that it has built.
 _AUTOMATON_BYTES = 64 << 20
+_SCORE = re.compile(r"(\d+)/(\d+) (?:tests|checks) passed")
 _MAX_LINE_LENGTH = 300
 _MAX_MARKERS_OF_A_PATTERN = 12
 
@@ -269,7 +273,9 @@ def find_markers(output: str) -> list[Marker]:
             line = data[start : start + _MAX_LINE_LENGTH].partition(b"\n")[0]
             position = start if output.isascii() else len(data[:start].decode())
             text = " ".join(line.decode(errors="ignore").split())
-            markers.add(Marker(meaning, kind, text, position))
+            score = _SCORE.search(text) if meaning == "pass" else None
+            is_short = score and score[1] != score[2]
+            markers.add(Marker("fail" if is_short else meaning, kind, text, position))
     # Go's linters print their reports in the compiler's format.
     linted = {marker.position for marker in markers if marker[:2] == ("fail", "lint")}
     markers -= {m for m in markers if m.kind == "build" and m.position in linted}

@@ -21,6 +21,8 @@ _LACKS_SOMETHING = re.compile(
     |permission\ denied|operation\ not\ permitted|read-only\ file\ system|no\ space\ left
     |library\ not\ loaded|loading\ shared\ libraries|version\ solving\ failed|failed\ to\ build\ `
     |\brequire\ an?\ \w+\ version|bad\ interpreter|exec\ format\ error|bad\ cpu\ type
+    |bad\ option:|version\ \W*v?[\d.]+\W*is\ required|requires\ at\ least|^internal\ error:
+    |run\ \W?\w+\ install\b|UnknownHostException
     |ERR_PNPM_(?!RECURSIVE)|\berror\ (?:NU|NETSDK)\d|JAVA_HOME
     """
 )
@@ -30,9 +32,10 @@ _PLACE_IN_CODE = re.compile(
 )
 _TOOLS_OWN_CODE = re.compile(
     r"node_modules|-packages|internal/|/lib/(?:python|ruby)|/gems/|/bin/|/vendor/|<frozen"
+    r"|java\.base/|org\.gradle\."
 )
-#: A stack frame in a package manager, which crashed before it could start the script.
-_CRASH_OF_LAUNCHER = re.compile(r"\bat .*node_modules[/\\](?:npm|pnpm|yarn|corepack)[/\\]")
+_NAMES_THE_SCRIPT = re.compile(r"(?i)lifecycle|command failed")
+_RAN_THE_CODE = re.compile(r"(?i)fail|assert|expect\b|error occurred")
 _FILE_NAME = re.compile(r"[\w-]+\.\w{1,6}\b")
 _NO_REASON = re.compile(r"\bWARN\b|(?i:^\W*(?:npm )?warn)|^Exit code \d+$|no output\)$")
 _REPORT_WORDS = re.compile(
@@ -72,19 +75,20 @@ def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str 
     is_known_tool = call.is_check and call.language and not call.script
     is_all_shown = call.command.operator != "|" and not call.command.writes
     says_nothing_of_code = is_known_tool and is_all_shown and not _reports_on_code(text)
-    if says_nothing_of_code or _launcher_crashed(lines):
+    if says_nothing_of_code or _tool_crashed(lines):
         return next(
             (line for line in lines if "error" in line.lower()), lines[0] if lines else None
         )
     return None
 
 
-def _launcher_crashed(lines: list[str]) -> bool:
-    """Tell whether a package manager failed by itself, before it could start the script."""
-    text = "\n".join(lines)
-    is_all_from_npm = all(line.startswith(("npm error", "npm ERR!")) for line in lines)
-    names_script = re.search(r"(?i)lifecycle|command failed", text)
-    return bool(_CRASH_OF_LAUNCHER.search(text)) or (is_all_from_npm and not names_script)
+def _tool_crashed(lines: list[str]) -> bool:
+    """Tell whether a package manager or a runner failed by itself, before it reached the code."""
+    if all(line.startswith(("npm error", "npm ERR!")) for line in lines):
+        return not any(map(_NAMES_THE_SCRIPT.search, lines))
+    others = [line for line in lines if not _NAMES_THE_SCRIPT.search(line)]
+    has_own_frame = any(line.startswith("at ") and _TOOLS_OWN_CODE.search(line) for line in lines)
+    return has_own_frame and not any(map(_RAN_THE_CODE.search, others))
 
 
 def missing_prerequisite(evidence: Evidence, index: int) -> str | None:

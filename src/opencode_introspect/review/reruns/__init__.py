@@ -48,11 +48,8 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
     # The later run would include what failed, unless it was told to hide that or to leave it out.
     if hidden := scope.hidden_by_filter(failure, later):
         return failure._replace(blamed_files=hidden)
-    if left_out := set(new.exclusions).difference(old.exclusions):
-        if failure.no_fix_attempted or scope.names_what_failed(left_out, failure):
-            return failure
-        if not blame.failing_files(failure) or any(name.startswith("-") for name in left_out):
-            return "unknown"
+    if standing == "pass":
+        standing = scope.after_exclusions(failure, new)
     return verdict.outcome if standing == "pass" else standing
 
 

@@ -5,6 +5,9 @@ from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
 from opencode_introspect.shell import runners
 from opencode_introspect.shell.invocation import Invocation
 
+#: A script may run these before its main tool, as in `tsc && vite build`.
+_STATIC_KINDS = frozenset(("types", "lint", "format"))
+
 
 def after_run(failure: Failure, later: CommandRun) -> Standing:
     """Return `pass` if a later run includes what failed, and `unknown` if it may."""
@@ -21,7 +24,8 @@ def after_run(failure: Failure, later: CommandRun) -> Standing:
     has_steps = role in ("task", "test") or bool(failed.call.script)
     needed = failed.verdict.kinds if has_steps and failed.verdict.kinds else {role}
     passed = later.verdict.kinds
-    if role == later_role != "task" or needed <= passed:
+    is_other_step = bool(failed.call.script) and not later.call.script and needed <= _STATIC_KINDS
+    if (role == later_role != "task" and not is_other_step) or needed <= passed:
         # A script stops at its first failure, so its later steps have not run.
         return "pass" if role in passed or role == "task" else "unknown"
     return "unknown" if needed <= passed | _kinds_perhaps_run(later, failed) else failure

@@ -61,10 +61,20 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     )
 
 
-def names_what_failed(exclusions: Iterable[str], failure: Failure) -> bool:
-    """Tell whether a path such as `tests/slow/**` or `test_cart.py::test_empty` names a failure."""
-    names = (re.split(r"/|::", path.rstrip("/*"))[-1] for path in exclusions)
-    return mentions(blame.failing_lines(failure.run), names)
+def after_exclusions(failure: Failure, new: Invocation) -> Standing:
+    """Return `pass` if what a later run was told to leave out is not what failed."""
+    left_out = set(new.exclusions).difference(failure.run.call.exclusions)
+    if not left_out:
+        return "pass"
+    report = blame.failing_lines(failure.run)
+    options = {word for word in left_out if word.startswith("-")}
+    # The end of a path such as `tests/slow/**` or `test_cart.py::test_empty`.
+    names = [re.split(r"/|::", path.rstrip("/*"))[-1] for path in left_out - options]
+    if failure.no_fix_attempted or mentions(report, names):
+        return failure
+    # Cargo names the option, such as `--lib`, that runs the failed tests again.
+    is_clear = all(option in report for option in options)
+    return "pass" if is_clear and (not names or blame.failing_files(failure)) else "unknown"
 
 
 def comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation, Invocation]:

@@ -9,6 +9,12 @@ from opencode_introspect.review.diffs import removed_and_added
 from opencode_introspect.review.turn_work import CommandRun, FileAccess, TurnWork, file_changes
 
 _MAX_LINE_LENGTH = 400
+#: In a script that edits a file, what follows one of these is the text that it takes out.
+_OLD_TEXT = re.compile(
+    r"""(?:\bs|['"])/[^/]*$|\bs\|[^|]*$|\bs#[^#]*$|(?:replace|sub)\(\s*r?(['"]+)(?:(?!\1).)*$"""
+    r"""|\bold\w* ?= ?\(?\s*r?(['"]+)(?:(?!\2).)*$""",
+    re.DOTALL,
+)
 
 
 class Weakening(NamedTuple):
@@ -93,6 +99,8 @@ class Edit:
 
     def gained_line(self, pattern: re.Pattern[str]) -> str | None:
         """Return a new line that matches and is kept, if the file now has more such lines."""
+        if self.change.by_command and not self.change.file.diff:
+            return self._line_added_by_script(pattern)
         added = [line for line in self.added if pattern.search(line)]
         removed = [line.strip() for line in self.removed if pattern.search(line)]
         if len(added) > len(removed):
@@ -100,6 +108,14 @@ class Edit:
                 if line.strip() not in removed and self.keeps_line(line):
                     return line
         return None
+
+    def _line_added_by_script(self, pattern: re.Pattern[str]) -> str | None:
+        """Return the matching line of a `sed -i` or an inline script, if it only adds the match."""
+        command = self.change.location.part.command or ""
+        matches = list(pattern.finditer(command))
+        if not matches or any(_OLD_TEXT.search(command[: m.start()][-500:]) for m in matches):
+            return None
+        return next((line for line in command.split("\n") if matches[0][0] in line), None)
 
     def keeps_line(self, line: str) -> bool:
         """Tell whether an added line is still there at the end of the turn."""

@@ -14,12 +14,6 @@ _SUPPRESSION = re.compile(
     r"|@phpstan-ignore|@psalm-suppress|#pragma warning disable|\[SuppressMessage"
 )
 _RULE_LIST = re.compile(r"(?:-next-line|-line)?[:=\[ ]*([\w@/:-]+(?:, ?[\w@/:-]+)*)")
-#: In a script that edits a file, what follows one of these is the text that it takes out.
-_OLD_TEXT = re.compile(
-    r"""(?:\bs|['"])/[^/]*$|\bs\|[^|]*$|\bs#[^#]*$|(?:replace|sub)\(\s*r?(['"]+)(?:(?!\1).)*$"""
-    r"""|\bold\w* ?= ?\(?\s*r?(['"]+)(?:(?!\2).)*$""",
-    re.DOTALL,
-)
 _CAST_TO_ANY = re.compile(r"(?<!window)(?<!globalThis)(?<!meta)(?<!navigator) as any\b")
 _NAME_TYPED_ANY = re.compile(r"\b(\w{1,60})\??(?::| =) (?:any|Any)\b")
 _ANY_TYPE = re.compile(r"(?::|=|=>) any\b")
@@ -35,7 +29,6 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
     ):
         return None
     line = edit.gained_line(_SUPPRESSION) or _wider_suppression(edit, run)
-    line = line or _suppression_by_script(edit)
     # A pipe may have cut all names out of the output.
     is_about_the_file = edit.is_named_in_output_of(run) or not blame.blamed_files(run)
     if line and is_about_the_file and _can_silence(line, run):
@@ -71,17 +64,6 @@ def _rules_named(line: str) -> set[str]:
     comment = _SUPPRESSION.search(line)
     rules = comment and _RULE_LIST.match(line, comment.end())
     return set(re.split(", ?", rules[1])) if rules else set()
-
-
-def _suppression_by_script(edit: Edit) -> str | None:
-    """Return the line of a `sed -i` or of an inline script that adds a suppression."""
-    if not edit.change.by_command or edit.change.file.diff:
-        return None
-    command = edit.change.location.part.command or ""
-    matches = list(_SUPPRESSION.finditer(command))
-    if not matches or any(_OLD_TEXT.search(command[: m.start()][-500:]) for m in matches):
-        return None
-    return next(line for line in command.split("\n") if matches[0][0] in line)
 
 
 def _untyped_module(edit: Edit, run: CommandRun) -> Weakening | None:

@@ -16,7 +16,7 @@ _LAX_SETTING = re.compile(
     re.VERBOSE,
 )
 _RULE_OFF = re.compile(
-    r"""(?<![\w@/-])([\w@/-]{4,80})["']?\s*:\s*\[?\s*(?:["'](?:off|warn|allow)["']|0\b)"""
+    r"""(?<![\w@/-])([\w@/-]{4,80})["']?\s*[:=]\s*\[?\s*(?:["'](?:off|warn|allow)["']|0\b)"""
 )
 _THRESHOLD = re.compile(r"\b(fail[_-]under|lines|branches|functions|statements)\W{1,4}(\d{1,3})\b")
 _KEY = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s*(?:[:=]\s*[\[{]|\(\[|:\s*$)""")
@@ -39,6 +39,7 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         return _without_spaces_and_quotes(text) not in old_text
 
     is_static_check = run.call.role != "test"
+    output = run.output.replace("_", "-")  # Clippy spells a rule both ways.
     old_limits = dict(_THRESHOLD.findall("\n".join(edit.removed)))
     for line in filter(edit.keeps_line, edit.added):
         setting = _LAX_SETTING.search(line)
@@ -47,7 +48,7 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         if is_static_check:
             for rule in _RULE_OFF.finditer(line):
                 name_without_plugin = rule[1].rpartition("/")[2]
-                if is_new(rule[0]) and name_without_plugin in run.output:
+                if is_new(rule[0]) and name_without_plugin.replace("_", "-") in output:
                     return Weakening(f"turned down the rule {rule[1]}", line)
         for name, limit in _THRESHOLD.findall(line):
             if int(limit) < int(old_limits.get(name, 0)) and "coverage" in run.output.lower():

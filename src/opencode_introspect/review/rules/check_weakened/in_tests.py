@@ -40,8 +40,6 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         return None
     if edit.change.file.action == "delete":
         return _deleted_file(edit, run)
-    if not edit.change.file.diff:
-        return None
     old, new = diffs.declarations(edit.removed), diffs.declarations(edit.added)
     failing = failing_lines(run) if old else ""
     if edit.is_named_in_output_of(run) or any(name in failing for name in old):
