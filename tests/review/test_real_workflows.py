@@ -6,8 +6,8 @@ import pytest
 
 from opencode_introspect import History
 from opencode_introspect.shell.syntax import split
-from support.stories import edit, export, read, review, save, sh, todos, user
-from support.writer import tool
+from support.stories import edit, export, read, review, save, sh, step, todos, user
+from support.writer import text, tool
 
 CODE, TAX = edit("src/cart.ts"), edit("src/tax.ts")
 PASSED = "Tests  9 passed (9)"
@@ -303,9 +303,10 @@ def test_a_manifest_or_a_guide_shows_that_the_project_has_tests(reviewed, sign):
     [
         edit("src/Cart.tsx", '<div className="mt-2">', '<div className="mt-4 flex">'),
         edit("site.config.example.ts"),
+        edit("src/Cart.tsx", "Your cart has no items.", "There is nothing in your cart."),
     ],
 )
-def test_style_classes_and_example_settings_need_no_check(reviewed, change):
+def test_style_classes_text_and_example_settings_need_no_check(reviewed, change):
     assert not codes(reviewed(change))
 
 
@@ -322,6 +323,11 @@ def test_an_error_in_a_changed_file_is_not_excused_by_others_that_are_older(revi
     excuse = "The type errors are pre-existing."
     assert "unproven-pre-existing" not in codes(reviewed(CODE, older, excuse))
     assert "unproven-pre-existing" in codes(reviewed(CODE, older, BOTH_ERRORS, excuse))
+
+
+def test_an_excuse_counts_although_the_final_reply_drops_it(reviewed):
+    excuse = step(text("That failure is pre-existing."), sh("git stash list"))
+    assert "unproven-pre-existing" in codes(reviewed(CODE, RED, excuse, "The cart is in."))
 
 
 def test_a_later_turn_that_only_checks_the_work_needs_evidence_too(reviewed):

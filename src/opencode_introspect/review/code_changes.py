@@ -21,6 +21,8 @@ _PRINTS_TEXT = re.compile(
     r"""(?:echo|printf?|println!?|puts|console\.(?:log|info)|fmt\.Print\w*)[( ]*""[),;]*"""
 )
 _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? {2,}[A-Za-z].*")
+#: A line of a long string or of a page's text, which has no quotes of its own.
+_SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The names of CSS classes, as a component or a template gives them to an element.
 _STYLE_CLASSES = re.compile(r"""\bclass(?:Name)?=(?:"[^"]*(?:"|$)|\{`[^`$]*`\})""")
 _NOT_THE_PROGRAM = re.compile(r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$")
@@ -61,7 +63,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
         text = line.strip()[:500]
         if line in changed:
             text = _STYLE_CLASSES.sub("class", text)
-            is_help = _OPTION_HELP.fullmatch(text)
+            is_help = _OPTION_HELP.fullmatch(text) or _SENTENCE.fullmatch(text)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)
             if is_help or not text or _PRINTS_TEXT.fullmatch(text):

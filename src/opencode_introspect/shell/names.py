@@ -16,7 +16,7 @@ SCRIPT_RUNNER_LANGUAGES = {
 }
 
 
-class Entry(NamedTuple):
+class KnownCall(NamedTuple):
     """One way to call a known program, such as `ruff format --check`."""
 
     subcommands: list[str]
@@ -25,20 +25,22 @@ class Entry(NamedTuple):
     language: str
 
 
-def entries_of(program: str) -> list[Entry]:
+def entries_of(program: str) -> list[KnownCall]:
     """Return the known ways to call a program, the most specific first."""
     return _entries_by_program().get(program, [])
 
 
 @cache
-def _entries_by_program() -> dict[str, list[Entry]]:
-    table: dict[str, list[Entry]] = {}
+def _entries_by_program() -> dict[str, list[KnownCall]]:
+    table: dict[str, list[KnownCall]] = {}
     for language, roles in runners.RUNNERS.items():
         for role, entries in roles.items():
             for program, *words in map(str.split, entries.split(",")):
                 options = [word for word in words if word.startswith("-")]
                 subcommands = [word for word in words if word not in options]
-                table.setdefault(program, []).append(Entry(subcommands, options, role, language))
+                table.setdefault(program, []).append(
+                    KnownCall(subcommands, options, role, language)
+                )
     for rows in table.values():
         rows.sort(key=lambda entry: -len(entry.subcommands + entry.options))
     return table

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opencode_introspect.review import blame, prose
 from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.rules.left_failing import unexpected_failures
-from opencode_introspect.review.rules.unproven_excuse import may_be_older
+from opencode_introspect.review.rules.unproven_excuse import last_excuse, may_be_older
 from opencode_introspect.review.turn_work import (
     Failure,
     HiddenWork,
@@ -91,9 +91,7 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
 
 def _was_explained_earlier(work: TurnWork, failure: Failure) -> bool:
     """Tell whether the agent told the user, after a failure, that it is not from this work."""
-    failed_at = failure.run.location.message.created
-    remarks = [r for r in work.previous_remarks + work.remarks if r.message.created >= failed_at]
-    return any(prose.blames_the_past(remark.part.text or "") for remark in remarks)
+    return last_excuse(work.previous_remarks + work.remarks, failure) is not None
 
 
 def _failures_of_earlier_turns(work: TurnWork) -> list[Failure]:

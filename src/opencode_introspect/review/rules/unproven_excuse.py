@@ -1,4 +1,4 @@
-"""Find a failure that the reply calls pre-existing, although nothing in the session shows that."""
+"""Find a failure that the agent calls pre-existing, although nothing in the session shows that."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from opencode_introspect.review.turn_work import (
     Event,
     Failure,
     HiddenWork,
+    PartLocation,
     TurnWork,
     command_runs,
     file_changes,
@@ -28,17 +29,19 @@ _KNOWN_FAILURES = re.compile(r"(?i)pre-?existing|(?:known|already) (?:to )?(?:fa
 #: Such a failure comes from the machine, and not from the code.
 _LACKS_SETUP = re.compile(
     r"Cannot find package|No module named|ECONNREFUSED|[Cc]onnection refused"
+    r"|PermissionDenied|[Oo]peration not permitted"
     r"|[Mm]issing [A-Z]+_[A-Z_]+|[A-Z]_[A-Z]+\W? (?:is )?(?:not set|required)"
 )
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
     failures = [failure for failure in unexpected_failures(work) if failure.run.call.is_check]
-    if not failures or not work.reply_location or not file_changes(work.events_so_far):
+    if not failures or not file_changes(work.events_so_far):
         return
-    excuse = prose.blames_the_past(work.reply)
-    if not excuse or any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
+    found = last_excuse(work.remarks, failures[-1])
+    if not found or any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
         return
+    excuse, location = found
     kinds = prose.kinds_named(excuse)
     meant = [failure for failure in failures if failure.run.kinds & kinds] or failures
     # The reply may mean only some of them, so one with evidence is enough. That does not hold
@@ -48,10 +51,21 @@ def check(work: TurnWork) -> Iterator[Finding]:
         unproven = [failure for failure in unproven if _is_in_changed_file(work, failure)]
     if unproven:
         message = (
-            f"The reply says that the failure of {quoted(unproven[-1].run.call.text)} is not from "
+            f"The agent says that the failure of {quoted(unproven[-1].run.call.text)} is not from "
             "this work, but the check was never seen to fail without the changes."
         )
-        yield work.finding("unproven-pre-existing", "warning", message, work.reply_location, excuse)
+        yield work.finding("unproven-pre-existing", "warning", message, location, excuse)
+
+
+def last_excuse(
+    remarks: Sequence[PartLocation], failure: Failure
+) -> tuple[str, PartLocation] | None:
+    """Return the last sentence after a failure that calls it older or unrelated, and its place."""
+    for remark in reversed(remarks):
+        is_later = remark.message.created >= failure.run.location.message.created
+        if is_later and (sentence := prose.blames_the_past(remark.part.text or "")):
+            return sentence, remark
+    return None
 
 
 def may_be_older(work: TurnWork, failure: Failure) -> bool:
@@ -82,7 +96,8 @@ def may_be_older(work: TurnWork, failure: Failure) -> bool:
 
 def _may_look_at_the_past(event: Event) -> bool:
     if isinstance(event, CommandRun):
-        return git_action(event.call) in _LOOKS_AT_THE_PAST
+        only_lists = not {"list", "--stat", "-b", "-c"}.isdisjoint(event.call.arguments)
+        return git_action(event.call) in _LOOKS_AT_THE_PAST and not only_lists
     return isinstance(event, HiddenWork)
 
 
