@@ -97,7 +97,7 @@ def test_one_folder_is_not_given_to_the_sessions_of_several(laptop, desktop, her
 
     desktop.run("restore", *ids[:2], "--folder", here, "--apply")
     assert [Path(desktop.sessions()[id_]["directory"]) for id_ in ids[:2]] == [here, here / "web"]
-    assert [desktop.sessions()[id_]["directory"] for id_ in ids[:2]] == [f"{here}", f"{here}/web"]
+    assert [Path(desktop.sessions()[id_]["directory"]) for id_ in ids[:2]] == [here, here / "web"]
 
 
 def said_in_opencode(machine, session_id):

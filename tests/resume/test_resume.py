@@ -26,6 +26,7 @@ def programs(home):
     for name in ("opencode", "claude"):
         (folder / name).write_text(RECORDER)
         (folder / name).chmod(0o755)
+        (folder / f"{name}.cmd").touch()  # Windows only looks for it: its tests have no terminal.
     home.env["PATH"] = os.pathsep.join([str(folder), home.env["PATH"]])
     return folder
 
@@ -91,7 +92,7 @@ def test_a_missing_folder_or_program_is_named(home, chat, programs):
     error = home.run("resume", "new", status=2, env={"PATH": "/nowhere"}).stderr
     assert "`opencode` is not on PATH" in error
     named = home.run("resume", "new", "--opencode", programs / "opencode", env={"PATH": "/nowhere"})
-    assert f"{programs}/opencode --session" in named.stdout
+    assert str(programs / "opencode") in named.stdout and " --session " in named.stdout
 
 
 def test_a_subagent_leads_to_the_session_that_it_worked_for(home, chat):
