@@ -302,7 +302,9 @@ def test_a_manifest_or_a_guide_shows_that_the_project_has_tests(reviewed, sign):
     "change",
     [
         edit("src/Cart.tsx", '<div className="mt-2">', '<div className="mt-4 flex">'),
+        edit("src/Cart.tsx", "<div>", '<div className="flex">'),
         edit("site.config.example.ts"),
+        edit("src/locales/fr.ts"),
         edit("src/Cart.tsx", "Your cart has no items.", "There is nothing in your cart."),
     ],
 )

@@ -24,8 +24,11 @@ _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? 
 #: A line of a long string or of a page's text, which has no quotes of its own.
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The names of CSS classes, as a component or a template gives them to an element.
-_STYLE_CLASSES = re.compile(r"""\bclass(?:Name)?=(?:"[^"]*(?:"|$)|\{`[^`$]*`\})""")
-_NOT_THE_PROGRAM = re.compile(r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$")
+_STYLE_CLASSES = re.compile(r""" ?\bclass(?:Name)?=(?:"[^"]*(?:"|$)|\{`[^`]*`\})""")
+#: Settings and translations, although they are written as code.
+_NOT_THE_PROGRAM = re.compile(
+    r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
+)
 _MAX_WORDING_LINES = 12
 
 
@@ -62,7 +65,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
     for line in lines:
         text = line.strip()[:500]
         if line in changed:
-            text = _STYLE_CLASSES.sub("class", text)
+            text = _STYLE_CLASSES.sub("", text)
             is_help = _OPTION_HELP.fullmatch(text) or _SENTENCE.fullmatch(text)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)
