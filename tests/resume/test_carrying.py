@@ -248,6 +248,23 @@ def test_a_secret_goes_to_the_other_apps_provider_only_on_request(home, writer):
         assert (token in path.read_text(encoding="utf-8")) == has_token
 
 
+def test_a_secret_in_a_pdf_or_in_the_title_is_masked_too(home, writer):
+    session_id = writer.session("Log in with Cobalt7095")
+    content, mime = pdf("Set DB_PASSWORD=Cobalt7095"), "application/pdf"
+    writer.prompt(
+        session_id, "Read.", {"type": "file", "mime": mime, "url": data_url(mime, content)}
+    )
+
+    def copy(*options):
+        [path] = home.claude.rglob(f"{carry(home, session_id, 'claude-code', *options)}.jsonl")
+        return path.read_text(encoding="utf-8")
+
+    masked = copy()
+    assert "Set DB_PASSWORD=[redacted password]" in masked
+    assert "Cobalt7095" not in masked and b64encode(content).decode() not in masked
+    assert b64encode(content).decode() in copy("--no-redact")
+
+
 def test_bad_requests_change_nothing(home, writer):
     empty = writer.session("Nothing yet")
     assert "no conversation" in home.run("resume", empty, "--in", "claude-code", status=2).stderr

@@ -6,7 +6,7 @@ Lone surrogates are replaced in every text, because a provider refuses a request
 import json
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opencode_introspect.model.session import Message, Part, Transcript
 from opencode_introspect.resume.images import as_image
@@ -14,18 +14,26 @@ from opencode_introspect.resume.omissions import Omissions
 from opencode_introspect.resume.pdfs import PDF, page_count, with_accepted_pdfs
 from opencode_introspect.support.surrogates import replace_surrogates
 
+if TYPE_CHECKING:
+    from opencode_introspect.secrets.masking import Masker
+
 UNFINISHED = "The call did not finish."
 # Both apps wrap their instructions to the model in this tag. Those would be wrong in the other.
 _REMINDER = "<system-reminder>"
 
 
-def portable_messages(transcript: Transcript, omissions: Omissions) -> list[Message]:
-    """List the prompts, replies, notes and summaries, in the order in which a model needs them."""
+def portable_messages(
+    transcript: Transcript, omissions: Omissions, masker: "Masker | None" = None
+) -> list[Message]:
+    """List the prompts, replies, notes and summaries, in the order in which a model needs them.
+
+    `masker` only finds the PDFs that have a secret. The result is not yet masked.
+    """
     omissions.queued += len(transcript.queued)
     messages: list[Message] = []
     position_of: dict[str | None, int] = {}
     keeps_from = None
-    for message in with_accepted_pdfs(_with_files_in_replies(transcript.messages)):
+    for message in with_accepted_pdfs(_with_files_in_replies(transcript.messages), masker):
         position_of[message.id] = len(messages)
         if message.reverted:
             omissions.undone += message.is_work

@@ -57,7 +57,7 @@ def copy_for(
     With `masker`, secrets are masked, because the copy may go to another provider.
     """
     original, omissions = transcript.session, Omissions()
-    messages = [m for m in portable_messages(transcript, omissions) if not _original_id(m)]
+    messages = [m for m in portable_messages(transcript, omissions, masker) if not _original_id(m)]
     if all(message.kind == "note" for message in messages):
         raise InvalidInputError(
             f"Session {original.short_id} has no conversation to carry over. Nothing was changed."
@@ -74,6 +74,7 @@ def copy_for(
     now = datetime.now(UTC)
     if masker:  # Before any text is shortened, because no rule recognises half a secret.
         messages = _masked(messages, masker)
+        original = original._replace(title=masker.mask(original.title))
     messages = _with_origin_notes(fit(messages, omissions), original)
     earlier = [session for session in copies_of(workspace, original) if session.resumable]
     session = Session(

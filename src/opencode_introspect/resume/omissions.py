@@ -41,7 +41,10 @@ class Omissions:
             notes.append(f"It marks {count(self.unfinished, 'unfinished tool call')} as failed.")
         if self.pdfs_as_text:
             pdfs = count(self.pdfs_as_text, "PDF")
-            notes.append(f"It keeps only the text of {pdfs}, which a provider could refuse.")
+            notes.append(
+                f"It keeps only the text of {pdfs}. A PDF stays only if it has no secret to mask, "
+                "and no provider would refuse it."
+            )
         if self.shortened:
             notes.append(f"To fit the context, it shortens {count(self.shortened, 'long text')}.")
         if self.summarized:

@@ -7,10 +7,13 @@ import io
 import logging
 from collections.abc import Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from opencode_introspect.model.session import Message, Part
 from opencode_introspect.resume.images import content_of, data_url
+
+if TYPE_CHECKING:
+    from opencode_introspect.secrets.masking import Masker
 
 PDF = "application/pdf"
 
@@ -29,16 +32,20 @@ class _Pdf(NamedTuple):
     text: str
 
 
-def with_accepted_pdfs(messages: Sequence[Message]) -> list[Message]:
+def with_accepted_pdfs(messages: Sequence[Message], masker: "Masker | None") -> list[Message]:
     """Keep the latest PDFs that one request may have. Each other one becomes a text file.
 
-    One that cannot be read, or has no text, loses its content.
+    One that cannot be read, or has no text, loses its content. With `masker`, one that has a secret
+    becomes a text file too, because only text can be masked.
     """
     kept: list[_Pdf] = []
 
+    def has_secret(pdf: _Pdf) -> bool:
+        return masker is not None and masker.mask(pdf.text) != pdf.text
+
     def converted(file: Part) -> Part:
         pdf = _read(file)
-        if pdf and _fit_one_request([*kept, pdf]):
+        if pdf and _fit_one_request([*kept, pdf]) and not has_secret(pdf):
             kept.append(pdf)
             return file._replace(url=data_url(PDF, pdf.content), extra={"pages": pdf.pages})
         return file._replace(url=None, text=pdf.text if pdf else None)
