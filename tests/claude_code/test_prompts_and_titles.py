@@ -82,6 +82,17 @@ def test_a_members_report_starts_no_turn_for_the_lead(file, history):
     assert (turns(history), history.session(file.id).agent) == (["Start a team."], None)
 
 
+def test_tags_that_people_put_around_their_own_words_stay_in_the_prompt(file, history):
+    prompts = [
+        "<project-context>A shop.</project-context>\nAdd a cart.",
+        "<current-task>Add the tax.</current-task>",
+        "<style-instructions>Be brief.</style-instructions>",
+    ]
+    for prompt in prompts:
+        file.turn(prompt)
+    assert sorted(typed(history)) == sorted(prompts)
+
+
 def test_a_person_who_writes_through_a_chat_app_starts_a_turn(file, history):
     for attributes, words in [('source="chat" user="dev"', "Add a cart."), ('source="ci"', "Red.")]:
         message = f"<channel {attributes}>\n{words}\n</channel>"

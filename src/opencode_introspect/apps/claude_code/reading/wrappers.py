@@ -7,14 +7,14 @@ from opencode_introspect.support.json_values import Json
 
 _OPENING_TAG = re.compile(r"\s*<([a-z][a-z_-]*)( [^>\n]*)?>")
 #: Each app has tags of its own, and names them for what they hold: `ci-monitor-event`,
-#: `create-pr-command`, `system-reminder`. Users write tags too, such as `<task>`, `<error_log>` or
-#: pasted markup. So a tag of any other form is the user's.
+#: `create-pr-command`, `system-reminder`. Users write tags too, such as `<project-context>`,
+#: `<current-task>` or pasted markup. So a tag of any other form is the user's.
 _APPS_TAG = re.compile(
-    r"[a-z-]+-(?:command|context|event|hook|instructions?|notification|reminder|task)"
-    r"|(?:agent|teammate)-message|system_instruction|ide_[a-z_]+"
+    r"[a-z-]+-(?:command|event|hook|notification|reminder)"
+    r"|(?:agent|teammate)-message|scheduled-task|system[_-]instruction|ide_[a-z_]+"
 )
 #: These tags hold a request, which the user made with a button or by attaching a file.
-_REQUEST_ENDINGS = ("command", "instruction", "instructions", "task")
+_REQUEST_ENDINGS = ("command", "instruction", "task")
 _FROM_TEAM_LEAD = 'teammate_id="team-lead"'
 _TEAM_SIGNAL = '{"type":'
 
