@@ -66,6 +66,17 @@ def test_what_is_passed_on_has_no_secret_and_says_how_many(home, keys, kind):
 
 
 @pytest.mark.parametrize("kind", ["jsonl", "opencode"])
+def test_an_agent_is_told_that_its_export_lacks_a_pdf(home, writer, kind):
+    url = "data:application/pdf;base64,JVBERi0xLjQK"
+    writer.prompt(
+        writer.session(), "Read.", {"type": "file", "mime": "application/pdf", "url": url}
+    )
+    for options, is_kept in (((), False), (("--no-redact",), True)):
+        done = home.run("export", "--format", kind, *options, env={"CLAUDECODE": "1"})
+        assert (url in done.stdout, "leaves out attached" in done.stderr) == (is_kept, not is_kept)
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "opencode"])
 def test_formats_for_moving_data_stay_whole_and_say_so(home, keys, kind):
     session, keys = keys
     done = home.run("export", session, "--format", kind)

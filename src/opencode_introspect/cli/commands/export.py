@@ -94,6 +94,8 @@ def _summary(result: Export) -> str:
         summary += f"Masked {words.count(result.masked, 'secret')}; --no-redact keeps them."
     else:
         summary += "Masked 0 secrets."
+    if result.masked is not None and result.format.startswith(("opencode", "jsonl")):
+        summary += "\nMasking leaves out attached files such as PDFs. To keep them: --no-redact"
     if result.format.startswith("opencode") and len(result.sessions) > max(len(result.files), 1):
         summary += "\nOpenCode imports only a file's first session. For the subagents: -o FOLDER/"
     if result.format == "claude-code" and len(result.sessions) > max(len(result.files), 1):
