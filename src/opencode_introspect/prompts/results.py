@@ -35,7 +35,3 @@ class CommandTemplate(NamedTuple):
     pieces: tuple[str, ...]
     #: For each gap, the position of its argument. None if it gets other text, such as an output.
     gaps: tuple[int | None, ...]
-
-    @property
-    def fixed_length(self) -> int:
-        return sum(map(len, self.pieces))
