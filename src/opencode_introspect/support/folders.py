@@ -56,6 +56,12 @@ def make_missing_folders(folder: str) -> list[str]:
     return [*created, folder]
 
 
+def is_local_folder(path: str) -> bool:
+    """Tell whether a session's folder is here. A network path could hang, so it is never tried."""
+    is_network_path = path.replace("\\", "/").startswith("//")
+    return not is_network_path and os.path.isabs(path) and os.path.isdir(path)
+
+
 def project_root(folder: str) -> str:
     """Return the root of the git work tree that contains a folder, or else the folder itself."""
     current = folder = os.path.realpath(folder)
