@@ -171,5 +171,7 @@ def test_a_transcript_that_claude_code_deleted_is_restored_and_resumed(home):
     [transcript] = home.path.glob(f".claude/projects/*/{session_id}.jsonl")
     transcript.unlink()
     command = home.run("resume", session_id[:8], "--apply").stdout
-    assert command == f"cd /home/dev/code/shop && claude --resume {session_id}\n"
+    shop = "/home/dev/code/shop"
+    cd = f"cd -LiteralPath '{shop}';" if os.name == "nt" else f"cd {shop} &&"
+    assert command == f"{cd} claude --resume {session_id}\n"
     assert transcript.exists()
