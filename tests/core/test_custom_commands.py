@@ -1,6 +1,7 @@
 """`prompts` lists a custom command or a skill of OpenCode as the user typed it."""
 
 import json
+import sys
 
 import pytest
 
@@ -40,6 +41,38 @@ def test_a_prompt_is_shown_as_the_command_whose_template_it_fits(
     writer.prompt(writer.session(directory=str(shop)), stored)
     writer.prompt(writer.session(directory=str(home.path / "other")), stored)
     assert typed(home) == [shown or stored, stored]
+
+
+@pytest.mark.parametrize(
+    ("content", "stored"),
+    [
+        (f"\ufeff---\r\nagent: x\r\n---\r\n{TESTS}\r\nNow.\r\n".encode(), f"{TESTS}\r\nNow."),
+        (f"{TESTS} Café".encode("cp1252"), f"{TESTS} Caf\ufffd"),
+    ],
+)
+def test_a_template_may_be_saved_on_windows(home, writer, content, stored):
+    (home.path / ".opencode/commands").mkdir(parents=True)
+    (home.path / ".opencode/commands/ship.md").write_bytes(content)
+    writer.prompt(writer.session(), stored)
+    assert typed(home) == ["/ship"]
+
+
+def test_a_relative_folder_or_a_network_path_is_not_opened(home, writer):
+    write(home.path / "shop/.opencode/commands/ship.md", TESTS)
+    for folder in ("shop", f"/{home.path.as_posix()}/shop"):
+        writer.prompt(writer.session(directory=folder), TESTS)
+    assert typed(home) == [TESTS, TESTS]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="A link needs a privilege.")
+def test_a_link_is_followed_only_to_markdown(home, writer):
+    commands = home.path / ".opencode/commands"
+    commands.mkdir(parents=True)
+    for name, target, content in (("ship", "dotfiles/a.md", TESTS), ("key", "id_rsa", "k" * 40)):
+        write(home.path / target, content)
+        (commands / f"{name}.md").symlink_to(home.path / target)
+        writer.prompt(writer.session(), content)
+    assert typed(home) == ["/ship", "k" * 40]
 
 
 def test_commands_are_recognized_in_what_real_opencode_stores(home):

@@ -55,8 +55,7 @@ def group_by_repository(index: Database, repository: str) -> None:
 @lru_cache(maxsize=4096)
 def _git_root(directory: str) -> str | None:
     """Return the root of the git work tree around a folder, if that is on a local disk."""
-    is_network_path = directory.replace("\\", "/").startswith("//")
-    if is_network_path or not (os.path.isabs(directory) and os.path.isdir(directory)):
+    if not folders.is_local_folder(directory):
         return None
     root = folders.project_root(directory)
     return root if os.path.exists(os.path.join(root, ".git")) else None

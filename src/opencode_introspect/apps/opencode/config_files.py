@@ -1,13 +1,15 @@
-"""Find OpenCode's config files and folders for a project, and read single settings from them."""
+"""Find OpenCode's config files and folders for a project, and read them."""
 
 import os
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
 
 from opencode_introspect.install import host_paths
+from opencode_introspect.support.json_values import Json, obj
 
 _PROJECT_FOLDER = ".opencode"
 _FILE_NAMES = ("opencode.jsonc", "opencode.json")
+_MAX_FILE_BYTES = 2_000_000
 
 
 def config_files(directory: str) -> list[str]:
@@ -45,14 +47,21 @@ def _up_to_project_root(directory: str) -> Iterator[str]:
         directory = parent
 
 
-def setting(path: str, key: str) -> Any:
-    """Return one value of a JSONC file, or None if the file is missing or not valid."""
-    if not os.path.isfile(path):
-        return None
-    from opencode_introspect.install.jsonc import JsoncDocument
+def text_of(path: str) -> str:
+    """Return a file's text. It is "" unless the path is an ordinary file of a sensible size."""
+    with suppress(OSError):
+        if os.path.isfile(path) and 0 < os.path.getsize(path) <= _MAX_FILE_BYTES:
+            # OpenCode keeps the line ends too, and replaces bytes that are not valid.
+            with open(path, encoding="utf-8-sig", errors="replace", newline="") as file:
+                return file.read()
+    return ""
 
-    try:
-        with open(path, encoding="utf-8-sig") as file:
-            return JsoncDocument(file.read()).get([key])
-    except (OSError, ValueError):
-        return None
+
+def settings(path: str) -> Json:
+    """Return the settings in a JSONC file. A file that is missing or not valid has none."""
+    if content := text_of(path):
+        from opencode_introspect.install.jsonc import JsoncDocument
+
+        with suppress(ValueError):
+            return obj(JsoncDocument(content).value)
+    return {}

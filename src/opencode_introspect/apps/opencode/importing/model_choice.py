@@ -7,7 +7,7 @@
 import os
 
 from opencode_introspect.apps.opencode import NAME
-from opencode_introspect.apps.opencode.config_files import config_files, setting
+from opencode_introspect.apps.opencode.config_files import config_files, settings
 from opencode_introspect.apps.opencode.reading.sessions import model_name
 from opencode_introspect.index import catalog
 from opencode_introspect.model.filters import Filters
@@ -22,13 +22,12 @@ _SESSIONS_TO_TRY = 20
 def default_model(workspace: Workspace, directory: str) -> str | None:
     """Return the model that a new session in a folder would get, or else the one last used."""
     for path in config_files(directory):
-        model = setting(path, "model")
+        model = settings(path).get("model")
         if isinstance(model, str) and "/" in model and "{" not in model:  # `{env:NAME}` is unknown.
             return model
     state = os.path.join(xdg("XDG_STATE_HOME", ".local/state"), "opencode", "model.json")
-    if recent := next(filter(None, map(model_name, objects(setting(state, "recent")))), None):
-        return recent
-    return _last_used(workspace)
+    recent = map(model_name, objects(settings(state).get("recent")))
+    return next(filter(None, recent), None) or _last_used(workspace)
 
 
 def _last_used(workspace: Workspace) -> str | None:
