@@ -4,7 +4,6 @@ import json
 import os
 import unicodedata
 from pathlib import Path
-from unittest import mock
 
 import pytest
 
@@ -438,29 +437,18 @@ def test_after_a_new_turn_only_the_written_sessions_are_checked_again(home, writ
     assert unreadable() == {broken}
 
 
-def test_after_a_checkpoint_only_the_changed_rows_are_checked(home, writer, folder, monkeypatch):
-    def check():
-        """Return the sessions with an invalid record, and how many blocks were read."""
-        home.sql("PRAGMA wal_checkpoint(TRUNCATE)")
-        spy = mock.patch.object(record_scan, "_scan_range", wraps=record_scan._scan_range)
-        with spy as scan, History.open() as history:
-            found = [f for f in history.doctor().findings if f.code == "unreadable-record"]
-        return {session for finding in found for session in finding.sessions}, scan.call_count
-
-    monkeypatch.setattr(record_scan, "_ROWS_PER_BLOCK", 4)
-    mended, broken, garbled, *_, last = talk(writer, folder, 12)
-    home.sql("UPDATE part SET data = '{' WHERE session_id = ?", mended)
-    invalid, all_blocks = check()
-    assert invalid == {mended}
+def test_damage_that_comes_with_a_new_turn_and_a_checkpoint_is_found(home, writer, folder):
+    garbled, *_, last = talk(writer, folder, 3)
+    # The new turn's rows will be far from the damaged ones.
+    home.sql("UPDATE part SET rowid = rowid + 100000 WHERE session_id = ?", last)
+    home.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+    home.run("doctor")
 
     writer.prompt(last, "One more")
-    assert check() == ({mended}, 2)
-
-    home.sql("DELETE FROM part WHERE session_id = ?", mended)
-    home.sql("UPDATE part SET data = '{' WHERE session_id = ?", broken)
-    invalid, blocks = check()
-    assert invalid == {broken} and blocks < all_blocks / 2
-
     # This keeps each row's length and time, as damage does.
     home.sql("UPDATE part SET data = replace(data, '{', '?') WHERE session_id = ?", garbled)
-    assert check()[0] == {broken, garbled}
+    home.sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    with History.open() as history:
+        found = [f for f in history.doctor().findings if f.code == "unreadable-record"]
+    assert [finding.sessions for finding in found] == [(garbled,)]

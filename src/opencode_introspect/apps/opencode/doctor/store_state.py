@@ -1,9 +1,11 @@
 """Gather the facts that checks and repair plans need. This never syncs the archive."""
 
 import os
+from contextlib import closing
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from opencode_introspect import __version__
 from opencode_introspect.apps.opencode import NAME, processes
 from opencode_introspect.apps.opencode.doctor.installed_program import InstalledProgram
 from opencode_introspect.apps.opencode.doctor.stuck.revivals import (
@@ -15,7 +17,6 @@ from opencode_introspect.apps.opencode.inspection import (
     database_facts,
     record_scan,
     row_validity,
-    scan_cache,
 )
 from opencode_introspect.apps.opencode.inspection.database_facts import DamageError, DatabaseFacts
 from opencode_introspect.apps.opencode.inspection.json_store import (
@@ -31,7 +32,7 @@ from opencode_introspect.apps.opencode.inspection.other_stores import (
 )
 from opencode_introspect.apps.opencode.program import Version, version_of
 from opencode_introspect.apps.opencode.projects import Folders
-from opencode_introspect.apps.opencode.sources import locate
+from opencode_introspect.apps.opencode.sources import locate, wal
 from opencode_introspect.apps.opencode.sources.database import DatabaseSource
 from opencode_introspect.apps.opencode.validation.records import is_newer_than_shapes
 from opencode_introspect.archive.packs import HEAD_PACK
@@ -142,20 +143,36 @@ class StoreState(AppState):
         if not (self.can_check_rows and self._scans_records):
             return nothing
 
+        source, schema = DatabaseSource(self.source_name, self.path), database.schema
+        rules = f"{__version__} {self.allow_unknown} {schema.generation} "
+
+        def run_scan() -> record_scan.RecordScan:
+            since, earlier = self.cache.last("record scan")
+            if since.startswith(rules) and not self._deep:
+                changed = self._written_since(source, since.removeprefix(rules))
+                if changed is not None:
+                    earlier = record_scan.RecordScan(*earlier)
+                    return record_scan.scan_again(
+                        self.path, schema, self.allow_unknown, earlier, changed
+                    )
+            return record_scan.scan(self.path, schema, self.allow_unknown, self.workspace.reporter)
+
         try:
-            scan = scan_cache.current_scan(
-                database,
-                self.cache,
-                self.workspace.reporter,
-                allow_unknown=self.allow_unknown,
-                deep=self._deep,
-            )
+            stamp = rules + source.stamp()
+            scan = record_scan.RecordScan(*self.cache.cached("record scan", stamp, run_scan))
         except DamageError as error:
             database.mark_corrupt(str(error))
             return nothing
         if database.schema.generation == 2:
             database.counts = database.counts._replace(parts=sum(scan.v2_part_counts.values()))
         return scan
+
+    def _written_since(self, source: DatabaseSource, since: str) -> set[str] | None:
+        """Return the sessions that may have changed after a stamp, or None if any may have."""
+        if not all(map(wal.can_find, (*self.database.sessions, *self.database.without_row))):
+            return None
+        with closing(source):
+            return source.written_since(since)
 
     @cached_property
     def newest_writer(self) -> Version:

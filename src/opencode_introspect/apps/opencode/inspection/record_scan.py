@@ -5,7 +5,7 @@ rows that the filter suspects.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -21,11 +21,9 @@ from opencode_introspect.support.json_outline import outline
 from opencode_introspect.support.json_values import Json, obj, objects
 from opencode_introspect.support.reporter import Reporter
 
-_ROWS_PER_BLOCK = 2048
-_BLOCKS_PER_TRANSACTION = 12
-# This reads no row's body. The remainder keeps the sum small enough for a float to hold exactly.
-_CHECKSUM = """printf('%d %d %d',
-    count(*), total(time_updated % 4294967296), total(octet_length(data)))"""
+_ROWS_PER_RANGE = 25_000
+# Row ids can have huge gaps, which must not become millions of empty ranges.
+_MAX_RANGES = 2000
 _UNFINISHED = ("pending", "running", "streaming")
 #: The columns that name a row in each table that is scanned.
 _KEY_COLUMNS = {
@@ -54,7 +52,7 @@ class RecordScan(NamedTuple):
 
 
 class _RowRange(NamedTuple):
-    """Some rows of one table."""
+    """The rows that one thread checks in one transaction."""
 
     table: str
     #: An SQL condition, and its parameters.
@@ -62,45 +60,20 @@ class _RowRange(NamedTuple):
     values: tuple[int | str, ...]
 
 
-class BlockScan(NamedTuple):
-    """The result for one block of rows, and a checksum that changes when OpenCode writes there."""
-
-    checksum: str
-    result: RecordScan
-
-
-def scan(
-    path: str,
-    schema: Schema,
-    allow_unknown: bool,
-    reporter: Reporter,
-    earlier: Mapping[str, BlockScan],
-) -> dict[str, BlockScan]:
-    """Check all messages and parts, in blocks. Raise `DamageError` at a bad page.
-
-    A block that has the same checksum as in the `earlier` result is not checked again.
-    """
+def scan(path: str, schema: Schema, allow_unknown: bool, reporter: Reporter) -> RecordScan:
+    """Check all messages and parts of a database. Raise `DamageError` at a bad page."""
     with read_transaction(path) as rows:
-        blocks = [block for table in _tables(rows, schema) for block in _blocks(rows, table)]
+        ranges = [one for table in _tables(rows, schema) for one in _split_into_ranges(rows, table)]
 
-    def check(batch: list[_RowRange]) -> dict[str, BlockScan]:
-        checked = {}
+    def check_range(row_range: _RowRange) -> RecordScan:
         with read_transaction(path) as rows:
-            for block in batch:
-                name = f"{block.table} {block.values[0]}"
-                known = earlier.get(name)
-                if known and known.checksum == _checksum(rows, block):
-                    checked[name] = known
-                else:
-                    checked[name] = _scan_range(rows, block, allow_unknown)
-        return checked
+            return _scan_range(rows, row_range, allow_unknown)
 
-    results: dict[str, BlockScan] = {}
-    batches = parallel.batched(blocks, lambda _: 1, _BLOCKS_PER_TRANSACTION)
-    for checked in parallel.in_threads(check, batches):
-        results |= checked
-        reporter.progress("Checking records", len(results), len(blocks))
-    return results
+    results = []
+    for result in parallel.in_threads(check_range, ranges):
+        results.append(result)
+        reporter.progress("Checking records", len(results), len(ranges))
+    return _combined(results)
 
 
 def scan_again(
@@ -122,8 +95,8 @@ def scan_again(
         for table in _tables(rows, schema):
             for session_id in changed:
                 own_rows = _RowRange(table, "session_id = ?", (session_id,))
-                results.append(_scan_range(rows, own_rows, allow_unknown).result)
-    return combined(results)
+                results.append(_scan_range(rows, own_rows, allow_unknown))
+    return _combined(results)
 
 
 def _tables(rows: Rows, schema: Schema) -> list[str]:
@@ -133,7 +106,7 @@ def _tables(rows: Rows, schema: Schema) -> list[str]:
     return [table for table in tables if table in rows.columns]
 
 
-def combined(results: Iterable[RecordScan]) -> RecordScan:
+def _combined(results: list[RecordScan]) -> RecordScan:
     invalid_rows: dict[str, list[tuple[str, Json]]] = {}
     unfinished: set[str] = set()
     v2_part_counts: Counter[str] = Counter()
@@ -148,19 +121,17 @@ def combined(results: Iterable[RecordScan]) -> RecordScan:
     return RecordScan(invalid_rows, sorted(unfinished), v2_part_counts, formatted)
 
 
-def _blocks(rows: Rows, table: str) -> Iterator[_RowRange]:
-    """Yield each block of row ids that is in use. New rows do not move a block's bounds."""
-    [(rowid,)] = rows.execute(f"SELECT min(rowid) FROM {table}")
-    while rowid is not None:
-        first = rowid - rowid % _ROWS_PER_BLOCK
-        last = first + _ROWS_PER_BLOCK - 1
-        yield _RowRange(table, "rowid BETWEEN ? AND ?", (first, last))
-        [(rowid,)] = rows.execute(f"SELECT min(rowid) FROM {table} WHERE rowid > ?", (last,))
-
-
-def _checksum(rows: Rows, row_range: _RowRange) -> str:
-    sql = f"SELECT {_CHECKSUM} FROM {row_range.table} WHERE {row_range.where}"
-    return str(rows.execute(sql, row_range.values)[0][0])
+def _split_into_ranges(rows: Rows, table: str) -> list[_RowRange]:
+    [(first, last)] = rows.execute(
+        f"SELECT (SELECT min(rowid) FROM {table}), (SELECT max(rowid) FROM {table})"
+    )
+    if first is None:
+        return []
+    step = max(_ROWS_PER_RANGE, (last - first) // _MAX_RANGES)
+    return [
+        _RowRange(table, "rowid BETWEEN ? AND ?", (start, min(start + step - 1, last)))
+        for start in range(first, last + 1, step)
+    ]
 
 
 def _without_unfinished_states(shape: Any) -> Any:
@@ -173,11 +144,11 @@ def _without_unfinished_states(shape: Any) -> Any:
     return list(map(_without_unfinished_states, shape)) if type(shape) is list else shape
 
 
-def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> BlockScan:
+def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> RecordScan:
     """Parse and check the rows of a range that the SQL filter suspects."""
     table = row_range.table
     type_column = f"{table}.type" if table == kinds.SESSION_MESSAGE else None
-    checksum, part_counts, suspects = _filter_in_sql(rows, row_range, type_column)
+    part_counts, suspects = _filter_in_sql(rows, row_range, type_column)
     sql = f"""SELECT session_id, {type_column or "NULL"}, typeof(data) = 'text',
         {", ".join(_KEY_COLUMNS[table])} FROM {table} WHERE rowid = ?"""
     is_valid = records.check_for(table, allow_unknown)
@@ -195,13 +166,13 @@ def _scan_range(rows: Rows, row_range: _RowRange, allow_unknown: bool) -> BlockS
             result.unfinished.append(session_id)
         elif table == kinds.MESSAGE and obj(data).get("format"):
             result.formatted.setdefault(session_id, []).append(key_values[0])
-    return BlockScan(checksum, result)
+    return result
 
 
 def _filter_in_sql(
     rows: Rows, row_range: _RowRange, type_column: str | None
-) -> tuple[str, Counter[str], list[int]]:
-    """Return a range's checksum, each session's 2.x parts, and the rows that need a closer look."""
+) -> tuple[Counter[str], list[int]]:
+    """Count each session's 2.x parts in a range, and list the rows that need a closer look."""
     table = row_range.table
     count_parts = "NULL"
     if parts := _V2_PARTS_IN_ROW.get(table):
@@ -216,8 +187,8 @@ def _filter_in_sql(
     is_suspect = f"iif({is_small_text}, iif(json_valid(data) AND {fits}, 0, 1), 1)"
     # Large rows are skipped when memory is short. Reading their session reports them.
     size_limit = f"AND octet_length(data) <= {memory.SMALL_BYTES}" if memory.is_short() else ""
-    [(checksum, counts, rowids)] = rows.execute(
-        f"""SELECT {_CHECKSUM}, {count_parts}, group_concat(rowid) FILTER (WHERE {is_suspect})
+    [(counts, rowids)] = rows.execute(
+        f"""SELECT {count_parts}, group_concat(rowid) FILTER (WHERE {is_suspect})
         FROM {table} WHERE {row_range.where} {size_limit}""",
         row_range.values,
     )
@@ -227,7 +198,7 @@ def _filter_in_sql(
         for item in counts.split(","):
             count, _, session_id = item.partition(" ")
             part_counts[bytes.fromhex(session_id).decode(errors="replace")] += int(count)
-    return checksum, part_counts, suspects
+    return part_counts, suspects
 
 
 def _has_unfinished_call(data: Json) -> bool:
