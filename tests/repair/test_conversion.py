@@ -66,10 +66,9 @@ def test_subtasks_todos_and_the_second_api_reach_2x(home):
     said = json.dumps(exported(second_api, WEATHER))
     for kept in ("def forecast(city)", "wren.txt", "All about wind.", "plot.png"):
         assert kept in said
-    assert "Use pigeons." not in said
 
     clinic.prompt(second_api, WEATHER, status=None)
-    assert "Use pigeons." in json.dumps(exported(second_api, WEATHER))
+    assert "Use pigeons." not in json.dumps(exported(second_api, WEATHER))
 
 
 def test_restore_adds_the_subtask_that_the_import_of_2x_dropped(home):
@@ -89,23 +88,25 @@ def test_restore_adds_the_subtask_that_the_import_of_2x_dropped(home):
     assert clinic.json("restore", session_id)["actions"] == []
 
 
+@pytest.mark.parametrize("is_cancelled", [False, True])
 @pytest.mark.parametrize("version", ["1.19.6", "2.2.5"])
-def test_a_queued_prompt_comes_back_unless_it_was_cancelled(home, version):
+def test_a_queued_prompt_is_named_and_shown_but_not_sent_again(home, version, is_cancelled):
     home.unpack(version)
     table, waiting = "session_inbox", "type = 'user'"
+    text = "payload ->> 'text'"
     if version == "1.19.6":
         add_to_second_api(home, home.scenario("second_api"))
-        table, waiting = "session_input", "promoted_seq IS NULL"
-    queue = f"SELECT * FROM {table} WHERE {waiting}"
-    [(_, session_id, *_)] = before = home.sql(queue)
+        table, waiting, text = "session_input", "promoted_seq IS NULL", "prompt ->> 'text'"
+    [(session_id, prompt)] = home.sql(f"SELECT session_id, {text} FROM {table} WHERE {waiting}")
     home.run("sync")
-
+    if is_cancelled:
+        home.sql(f"DELETE FROM {table} WHERE {waiting}")
+        home.run("sync")
     delete(home, session_id)
-    home.run("restore", session_id, "--apply")
-    assert home.sql(queue) == before
 
-    home.sql(f"DELETE FROM {table} WHERE {waiting}")
-    home.run("sync")
-    delete(home, session_id)
-    home.run("restore", session_id, "--apply")
-    assert home.sql(queue) == []
+    for options in ((), ("--apply",)):
+        notes = " ".join(home.json("restore", session_id, *options)["notes"])
+        assert ("not sent again" in notes) != is_cancelled
+
+    assert home.sql(f"SELECT * FROM {table} WHERE session_id = ?", session_id) == []
+    assert prompt in home.run("show", session_id).stdout

@@ -150,7 +150,7 @@ def test_a_delivered_prompt_whose_message_is_lost_is_still_a_prompt(home):
 
     shown = home.run("show", session_id).stdout
 
-    assert "Cancelled" not in shown
+    assert "No longer queued" not in shown
     for prompt in ("Add wind speed to the walnut forecast", "Thanks. Which unit is that?"):
         assert f"You\n  {prompt}" in whole
         assert f"You\n  {prompt}" in shown

@@ -94,6 +94,11 @@ def decode(data: bytes) -> list[Record]:
     return decode_with_listing(data)[1]
 
 
+def kinds_in(data: bytes) -> set[str]:
+    """Return the kinds of a pack's records. This reads only its start, so not its checksum."""
+    return {run["kind"] for run in jsonio.loads(compression.reader(data).readline())["runs"]}
+
+
 def decode_to_show(data: bytes) -> list[Record]:
     """Decode a pack only to show it. The result must never be stored.
 

@@ -110,4 +110,4 @@ def aside_details(part: Part) -> str:
 
 def queued_heading(message: Message) -> str:
     """Return the heading for a prompt that has not reached the model."""
-    return "Cancelled before delivery" if message.gone else "Queued, not sent yet"
+    return "No longer queued, never sent" if message.gone else "Queued, not sent yet"

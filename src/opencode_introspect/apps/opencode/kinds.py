@@ -38,6 +38,8 @@ SESSION_ID_PREFIX = "ses_"
 
 #: The kinds of a session's own record, the most reliable first.
 SESSIONS = (SESSION_V2, SESSION, SESSION_INFO_V2, SESSION_INFO)
+#: The tables of input that waits for its turn, in 1.19 and in 2.x.
+QUEUES = (SESSION_INPUT, SESSION_INBOX)
 #: The type of the `session_message` that records a new working directory. It goes in the head,
 #: because it affects how the paths in all other messages are read.
 MOVED = "location-switched"

@@ -14,9 +14,8 @@ from opencode_introspect.model.records import Record, Stored
 from opencode_introspect.support import jsonio
 from opencode_introspect.support.json_values import Json, integer
 
-_QUEUE_KINDS = (kinds.SESSION_INBOX, kinds.SESSION_INPUT)
 _PART_KINDS = (kinds.PART, kinds.SESSION_PART)
-_MESSAGE_KINDS = frozenset((kinds.MESSAGE, kinds.SESSION_MESSAGE, *_PART_KINDS, *_QUEUE_KINDS))
+_MESSAGE_KINDS = frozenset((kinds.MESSAGE, kinds.SESSION_MESSAGE, *_PART_KINDS, *kinds.QUEUES))
 
 
 class Merged(NamedTuple):
@@ -100,7 +99,7 @@ def _sort_into_messages(
     queued = []
     for chosen in records:
         kind = chosen.record.kind
-        if kind in _QUEUE_KINDS:
+        if kind in kinds.QUEUES:
             queued.append(chosen)
             continue
         message_id = chosen.record.group if kind in _PART_KINDS else chosen.record.key

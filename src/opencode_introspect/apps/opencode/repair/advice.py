@@ -2,12 +2,17 @@
 
 from collections.abc import Collection
 
+from opencode_introspect.apps.opencode import kinds
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection import row_history
+from opencode_introspect.apps.opencode.reading.transcript import transcript
 from opencode_introspect.apps.opencode.stored_paths import is_absolute
 from opencode_introspect.apps.opencode.writing.restorable import Restorable
-from opencode_introspect.recovery.phrases import count_sessions, restore_command
-from opencode_introspect.support import command_lines
+from opencode_introspect.archive import packs
+from opencode_introspect.archive.packs import Packed
+from opencode_introspect.model.names import short_id
+from opencode_introspect.recovery.phrases import count_sessions, list_short_ids, restore_command
+from opencode_introspect.support import command_lines, compression
 from opencode_introspect.support.words import count
 
 
@@ -38,6 +43,31 @@ def on_revivals(state: StoreState, session_ids: Collection[str]) -> list[str]:
     if not state.forgotten.isdisjoint(session_ids):
         kept += " Of a session that you told ocin to forget, only `ocin undo` has them."
     return [f"{kept} If the provider refuses the next prompt too, run `ocin doctor` again."]
+
+
+def on_queued_prompts(state: StoreState, session_ids: Collection[str]) -> list[str]:
+    """Name the sessions that come back without their queued prompts.
+
+    OpenCode would send such a prompt at the next run, when the user no longer expects it.
+    """
+    archived = filter(None, map(state.archive.packed, session_ids)) if state.archive else ()
+    ids = [packed.id for packed in archived if _has_queued_prompt(packed)]
+    if not ids:
+        return []
+    return [
+        f"The queued prompts of {count_sessions(ids)} ({list_short_ids(ids)}) are not sent again. "
+        f"To read them, run: ocin show {short_id(ids[0])}"
+    ]
+
+
+def _has_queued_prompt(packed: Packed) -> bool:
+    try:
+        # Few sessions ever had a queue, and the others need not be decoded.
+        if all(packs.kinds_in(pack.data).isdisjoint(kinds.QUEUES) for pack in packed.packs):
+            return False
+        return any(not prompt.gone for prompt in transcript(packed.unpack(to_show=True)).queued)
+    except (compression.DamagedError, ValueError, KeyError):
+        return False  # Writing the session reports the damage.
 
 
 def on_undone_turns(state: StoreState, session_ids: Collection[str]) -> list[str]:

@@ -9,7 +9,7 @@ from opencode_introspect.apps.opencode.doctor.deleted_while_open import deleted_
 from opencode_introspect.apps.opencode.doctor.losses import V1_ONLY, Losses, find_losses
 from opencode_introspect.apps.opencode.doctor.store_state import StoreState
 from opencode_introspect.apps.opencode.inspection.database_facts import DatabaseFacts
-from opencode_introspect.apps.opencode.repair import json_store, new_database, preflight
+from opencode_introspect.apps.opencode.repair import advice, json_store, new_database, preflight
 from opencode_introspect.apps.opencode.repair.executor import Executor
 from opencode_introspect.apps.opencode.repair.outcome import WriteOutcome
 from opencode_introspect.apps.opencode.repair.plans import Plan
@@ -51,7 +51,9 @@ def repair(
     """Make a plan with `planner`. Carry it out only if `apply` is set."""
     if not apply:
         state = StoreState(workspace, opencode, deep=deep, may_be_unused=may_be_unused)
-        plan = planner(state, find_losses(state))
+        losses = find_losses(state)
+        plan = planner(state, losses)
+        _note_queued_prompts(state, plan, losses)
         return Repair(
             applied=False, actions=plan.steps(state), notes=plan.notes + _requirements(state, plan)
         )
@@ -62,6 +64,12 @@ def repair(
         new_database.reverse_unfinished_swap(journal)
         state = StoreState(current, opencode, deep=deep, may_be_unused=may_be_unused)
         return _apply(state, planner, journal)
+
+
+def _note_queued_prompts(state: StoreState, plan: Plan, losses: Losses) -> None:
+    # A session that OpenCode still has keeps its own queue.
+    absent = [session_id for session_id in plan.restore if session_id not in losses.in_opencode]
+    plan.notes += advice.on_queued_prompts(state, absent)
 
 
 def _requirements(state: StoreState, plan: Plan) -> list[str]:
@@ -96,14 +104,14 @@ def _apply(state: StoreState, planner: Planner, journal: Journal) -> Repair:
     _archive_originals(state, plan)
     if state.json_store:
         return _apply_to_json_files(state, plan, journal)
+    archive = state.look_at_archive_again()
     if plan.salvage:  # Salvage may have found more sessions, so plan again.
-        state.look_at_archive_again()
         losses = find_losses(state)
         plan = dataclasses.replace(planner(state, losses), salvage=True, replace=plan.replace)
+    _note_queued_prompts(state, plan, losses)
     _sync_deeply(workspace, [*plan.rows_to_fix, *plan.revive])
 
     state.repair_notes.set_lost(losses.lost)
-    archive = workspace.storage.archive()
     with archive.db.writing():
         archive.damage.mark_restored(plan.restore)
     outcome = Executor(state, plan, journal, losses.lost).run()

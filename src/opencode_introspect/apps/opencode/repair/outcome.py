@@ -18,8 +18,6 @@ class WriteOutcome:
     partial: list[str] = field(default_factory=list)
     #: The sessions without any message.
     empty: list[str] = field(default_factory=list)
-    #: The sessions with a prompt that waits for its turn.
-    queued: list[str] = field(default_factory=list)
     #: How many records were changed, and how many left out, so that OpenCode accepts the rest.
     fixed_records: int = 0
     dropped_records: int = 0
@@ -28,8 +26,6 @@ class WriteOutcome:
         """Note what a session that is about to be written lacks."""
         if bundle.omitted_messages:
             self.omitted_messages[bundle.id] = bundle.omitted_messages
-        if bundle.has_queued_prompt:
-            self.queued.append(bundle.id)
         self.fixed_records += bundle.fixed_records
         self.dropped_records += bundle.dropped_records
         if bundle.is_partial and (bundle.is_damaged or not bundle.is_empty):
@@ -48,11 +44,6 @@ class WriteOutcome:
                 "To make OpenCode accept the sessions, ocin fixed "
                 f"{count(self.fixed_records, 'record')} and left out {self.dropped_records:,}. "
                 "The archive keeps the originals."
-            )
-        if ids := self._written(self.queued):
-            notes.append(
-                f"A prompt still waits in the queue of {_listed(ids)}. OpenCode sends it when you "
-                "continue there."
             )
         if ids := self._written(list(self.omitted_messages)):
             messages = count(

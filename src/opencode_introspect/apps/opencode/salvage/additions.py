@@ -12,7 +12,6 @@ from opencode_introspect.apps.opencode.salvage.column_orders import (
     CONVERSATION_TABLES,
     EVENT,
     KV,
-    QUEUE_TABLES,
     SESSION_TABLES,
 )
 from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow
@@ -125,7 +124,7 @@ class Additions:
             # OpenCode deletes old todos and queued prompts in normal use.
             elif record_id.kind == kinds.TODO:
                 outdated = liveness < self._session_liveness or version.updated < last_todo_list
-            elif record_id.kind in QUEUE_TABLES:
+            elif record_id.kind in kinds.QUEUES:
                 outdated = liveness < max(self._session_liveness, Liveness.RECENT)
             else:
                 outdated = False

@@ -10,7 +10,6 @@ from opencode_introspect.apps.opencode.salvage import events
 from opencode_introspect.apps.opencode.salvage.column_orders import (
     CONVERSATION_TABLES,
     EVENT,
-    QUEUE_TABLES,
     SESSION_TABLES,
 )
 from opencode_introspect.apps.opencode.salvage.row_versions import RecordId, Version
@@ -19,7 +18,7 @@ from opencode_introspect.sqlite_pages.cells import Cell
 from opencode_introspect.support.json_outline import outline
 from opencode_introspect.support.json_values import number
 
-_KINDS_WITH_JSON = CONVERSATION_TABLES | {kinds.SESSION_PART, *QUEUE_TABLES}
+_KINDS_WITH_JSON = CONVERSATION_TABLES | {kinds.SESSION_PART, *kinds.QUEUES}
 
 
 class AlreadyArchived:

@@ -63,5 +63,3 @@ COLUMN_ORDERS = {table: [order.split() for order in orders] for table, orders in
 #: The tables of messages and parts. A row that is missing from one can mean an undone turn.
 CONVERSATION_TABLES = frozenset((kinds.MESSAGE, kinds.PART, kinds.SESSION_MESSAGE))
 SESSION_TABLES = (kinds.SESSION, kinds.SESSION_V2)
-#: The tables of prompts that wait to be sent.
-QUEUE_TABLES = (kinds.SESSION_INPUT, kinds.SESSION_INBOX)

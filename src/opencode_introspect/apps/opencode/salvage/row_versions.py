@@ -13,7 +13,6 @@ from opencode_introspect.apps.opencode.salvage.column_orders import (
     CONVERSATION_TABLES,
     EVENT,
     KV,
-    QUEUE_TABLES,
     SESSION_TABLES,
 )
 from opencode_introspect.apps.opencode.salvage.row_shapes import SalvagedRow, last_written
@@ -31,7 +30,7 @@ _KEY_COLUMNS = {
     KV: "key",
 }
 # Each row of these tables starts a group of its own.
-_MESSAGE_TABLES = (kinds.MESSAGE, kinds.SESSION_MESSAGE, *QUEUE_TABLES)
+_MESSAGE_TABLES = (kinds.MESSAGE, kinds.SESSION_MESSAGE, *kinds.QUEUES)
 # These identify one state of a session. The last three can change without a new `time_updated`.
 _SESSION_STATE_COLUMNS = ("time_updated", "title", "time_archived", "revert")
 # After this many bytes in one session, bodies are dropped, and read again when they are needed.

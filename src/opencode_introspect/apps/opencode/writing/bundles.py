@@ -17,8 +17,6 @@ from opencode_introspect.support.json_values import Json, integer
 
 # About how much a row's other columns and its index entries take.
 _ROW_OVERHEAD_BYTES = 200
-#: The tables of input that waits for its turn, in 1.19 and in 2.x.
-QUEUES = (kinds.SESSION_INPUT, kinds.SESSION_INBOX)
 
 
 class UnfitSessionError(Exception):
@@ -66,7 +64,6 @@ class Bundle(NamedTuple):
     is_partial: bool
     #: It has no messages.
     is_empty: bool
-    has_queued_prompt: bool
     #: Some of it was lost to damage in the archive.
     is_damaged: bool
     #: It has messages that 2.x must convert first. The rows are then in the layout of 1.x.
@@ -125,11 +122,6 @@ def build_bundle(
         is_partial=content.is_partial or bool(content.stored.loss),
         is_damaged=bool(content.stored.loss),
         is_empty=not content.messages,
-        has_queued_prompt=any(
-            queued.get("type", "user") == "user"
-            for table in QUEUES
-            for queued in tables.get(table, ())
-        ),
         needs_conversion=needs_conversion,
     )
 

@@ -24,12 +24,9 @@ class OwnConversion:
     def message(self, message: MergedMessage) -> Json:
         """Return a message in the form of 2.x, or {} if it is not one to convert here."""
         if message.id in self._content.subtasks_to_convert or self._is_in_form_of_1x(message):
-            return self._convert(self._by_id[message.id])
+            writer = V2Writer(self._content.merged, self._transcript.session)
+            return next(iter(writer.convert(self._by_id[message.id])), {})
         return {}
-
-    def queued_prompt(self, queued_id: str) -> Json:
-        """Return a queued prompt as the message that it would become."""
-        return self._convert(self._by_id[queued_id]._replace(kind="prompt"))
 
     def _is_in_form_of_1x(self, message: MergedMessage) -> bool:
         """Return whether the second API wrote a message, and 2.x would refuse it as it is."""
@@ -37,15 +34,10 @@ class OwnConversion:
             return False
         return not check_for(kinds.SESSION_MESSAGE)(message.v2.data | {"type": message.v2_type})
 
-    def _convert(self, message: Message) -> Json:
-        writer = V2Writer(self._content.merged, self._transcript.session)
-        return next(iter(writer.convert(message)), {})
-
     @cached_property
     def _transcript(self) -> Transcript:
         return transcript(self._content.stored)
 
     @cached_property
     def _by_id(self) -> dict[str, Message]:
-        read = self._transcript
-        return {message.id: message for message in (*read.messages, *read.queued)}
+        return {message.id: message for message in self._transcript.messages}

@@ -247,18 +247,6 @@ class Restorable:
                 ]
         return []
 
-    def queued(self) -> list[ChosenRecord]:
-        """Return the input that still waited for its turn when the best copy was last seen."""
-        if is_salvaged(self.primary.copy.source):
-            return []  # Its rows may be those of prompts that the user cancelled.
-        waiting = {
-            record.key
-            for kind in (kinds.SESSION_INBOX, kinds.SESSION_INPUT)
-            for record in self.current(kind)
-            if record.source == self.primary.copy.source
-        }
-        return [q for q in self.merged.queued if q.record.key in waiting and q.data]
-
     def versions(self, record: Record) -> list[Record]:
         """Return all versions of a record in all copies, newest first."""
         return self._versions_by_record.get(record[:3], [record])[::-1]

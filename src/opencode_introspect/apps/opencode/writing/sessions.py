@@ -9,12 +9,7 @@ from opencode_introspect.apps.opencode.reading.copy_ranking import has_stand_in_
 from opencode_introspect.apps.opencode.reading.version_choice import COMPLETE, completeness
 from opencode_introspect.apps.opencode.values import column_object
 from opencode_introspect.apps.opencode.writing import numbering, projects, session_row
-from opencode_introspect.apps.opencode.writing.bundles import (
-    QUEUES,
-    Batch,
-    Bundle,
-    UnfitSessionError,
-)
+from opencode_introspect.apps.opencode.writing.bundles import Batch, Bundle, UnfitSessionError
 from opencode_introspect.apps.opencode.writing.database import Change, WritableDatabase
 from opencode_introspect.apps.opencode.writing.row_sql import insert_sql
 from opencode_introspect.support.json_values import Json, integer, number
@@ -119,8 +114,6 @@ def write_session(
     for batch in bundle.batches:
         if is_new and batch.table != kinds.BLOB:  # Another session may have the same blob.
             _add_all(target, bundle.id, batch)
-        elif batch.table in QUEUES:
-            continue  # OpenCode has the session, so its own queue is the current one.
         elif batch.table == kinds.TODO and target.row_access.exists(
             kinds.TODO, {"session_id": bundle.id}
         ):

@@ -22,7 +22,7 @@ def row_for(chosen: ChosenRecord | None, time: int, **values: object) -> Json:
 
 
 def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
-    """Return the session's messages, parts, todos and queued prompts, by table."""
+    """Return the session's messages, parts and todos, by table."""
     messages, parts = [], []
     v2_messages = []  # Late 1.x releases also write some messages in the layout of 2.x.
     for message in content.messages:
@@ -45,11 +45,6 @@ def tables(content: Restorable, bodies: Bodies) -> dict[str, list[Json]]:
         kinds.PART: parts,
         kinds.SESSION_MESSAGE: v2_messages,
         kinds.TODO: _todos(content),
-        kinds.SESSION_INPUT: [
-            queued.record.columns | {"prompt": queued.record.body.decode(errors="replace")}
-            for queued in content.queued()
-            if queued.record.kind == kinds.SESSION_INPUT
-        ],
     }
 
 

@@ -59,7 +59,7 @@ def needs_conversion(content: Restorable) -> bool:
 
 
 def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[str, list[Json]]:
-    """Return the session's messages, parts, blobs and queued input, by table."""
+    """Return the session's messages, parts and blobs, by table."""
     converted_rows = _group_by_original(converted, content)
     messages: list[Json] = []
     items: list[Json] = []
@@ -68,7 +68,7 @@ def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[st
         time = bodies.time_of(message)
         imported = converted_rows.get(message.id)
         if not imported and (fields := own_conversion.message(message)):
-            data = jsonio.dumps(_without(fields, "id", "type"))
+            data = jsonio.dumps({k: v for k, v in fields.items() if k not in ("id", "type")})
             ids = {"id": message.id, "session_id": content.id}
             messages.append(row_for(message.v2, time, **ids, type=fields["type"], data=data))
         elif _is_unconverted(message, content):
@@ -84,35 +84,8 @@ def tables(content: Restorable, bodies: Bodies, converted: Converted) -> dict[st
     for row in messages:  # A message keeps its own number, unless that would break the order.
         row["seq"] = max(integer(row.get("seq")) or 0, previous + 1)
         previous = row["seq"]
-    inbox = _inbox(content, own_conversion)
-    blob_tables = _blob_tables(content, {row["id"] for row in (*messages, *inbox)})
-    return {
-        kinds.SESSION_MESSAGE: messages,
-        kinds.SESSION_PART: items,
-        kinds.SESSION_INBOX: inbox,
-        **blob_tables,
-    }
-
-
-def _inbox(content: Restorable, own_conversion: OwnConversion) -> list[Json]:
-    """Build the rows of the prompts and notes that wait for the session's next turn."""
-    rows = []
-    for queued in content.queued():
-        record = queued.record
-        if record.kind == kinds.SESSION_INPUT:
-            payload = jsonio.dumps(
-                _without(own_conversion.queued_prompt(record.key), "id", "type", "time")
-            )
-            kept = _without(record.columns, "admitted_seq", "promoted_seq")
-            added = {"type": "user", "enqueued_seq": record.columns.get("admitted_seq")}
-            rows.append(kept | added | {"payload": payload.decode()})
-        elif record.columns.get("type") in ("user", "synthetic"):  # The others start an action.
-            rows.append(record.columns | {"payload": record.body.decode(errors="replace")})
-    return rows
-
-
-def _without(fields: Json, *names: str) -> Json:
-    return {name: value for name, value in fields.items() if name not in names}
+    blob_tables = _blob_tables(content, {row["id"] for row in messages})
+    return {kinds.SESSION_MESSAGE: messages, kinds.SESSION_PART: items, **blob_tables}
 
 
 def _group_by_original(converted: Converted, content: Restorable) -> dict[str, list[Json]]:
