@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from opencode_introspect.errors import InvalidInputError
 from opencode_introspect.render.terminal import Style, safe
+from opencode_introspect.support.terminals import is_terminal
 
 _MAX_WARNINGS = 3
 # Work that ends sooner than this needs no bar.
@@ -41,11 +42,9 @@ def _replace_with_ascii(error: UnicodeError) -> tuple[str, int]:
 
 def _style_of(stream: TextIO) -> Style:
     """Find out whether a stream is a terminal, how wide it is, and whether to use colour."""
-    if not stream.isatty():
+    if not is_terminal(stream):
         return Style()
     colour = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    if colour and os.name == "nt":
-        os.system("")  # This switches a Windows console to ANSI codes.
     return Style(colour=colour, width=terminal_size(stream)[0], terminal=True)
 
 
@@ -118,7 +117,7 @@ class Console:
                 words = [word.strip('"') for word in shlex.split(pager, posix=False)]
             else:
                 words = shlex.split(pager)
-            if not (words and sys.stdin.isatty()):
+            if not (words and is_terminal(sys.stdin)):
                 return False
             data = text.encode(sys.stdout.encoding, "ocin-ascii")
             options = f"{os.environ.get('LESS', '-FX')} -R"

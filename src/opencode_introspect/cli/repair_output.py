@@ -10,6 +10,7 @@ from opencode_introspect.errors import OcinError
 from opencode_introspect.recovery.results import Repair
 from opencode_introspect.render import recovery
 from opencode_introspect.render.terminal import one_line
+from opencode_introspect.support.terminals import is_terminal
 
 
 def add_opencode(parser: ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def add_folder(parser: ArgumentParser) -> None:
 
 def can_ask(args: Namespace) -> bool:
     """Tell whether a user is there to answer. An agent may have a terminal too."""
-    has_terminal = bool(sys.stdin and sys.stdin.isatty() and sys.stderr.isatty())
+    has_terminal = bool(sys.stdin and is_terminal(sys.stdin) and is_terminal(sys.stderr))
     return has_terminal and not (args.json or masking.is_run_by_agent())
 
 

@@ -13,6 +13,7 @@ from argparse import ArgumentParser, Namespace
 from opencode_introspect.cli import options
 from opencode_introspect.cli.console import Console
 from opencode_introspect.history import History
+from opencode_introspect.support.terminals import is_terminal
 
 EXAMPLES = ("ocin mcp", "ocin mcp --no-redact", "ocin mcp --demo")
 _DEFAULT_WAIT = 25
@@ -35,7 +36,7 @@ def run(args: Namespace, history: History, console: Console) -> int:
 
     # As an exception, Ctrl-C would wait for the SDK's thread that is reading stdin.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    if sys.stdin.isatty():
+    if is_terminal(sys.stdin):
         console.hint("This waits for an MCP client; Ctrl-D ends it. To set one up: ocin install")
     # The server opens a history of its own, whose warnings and progress go to the client.
     serve(args.source, demo=args.demo, redact=args.redact is not False, wait_seconds=args.wait)
