@@ -67,10 +67,12 @@ class Console:
         import codecs
 
         codecs.register_error("ocin-ascii", _replace_with_ascii)
+        # On Windows a pipe would get the ANSI code page, which lacks most scripts.
+        is_ansi = os.name == "nt" and not os.environ.get("PYTHONIOENCODING")
+        if is_ansi and isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(encoding="utf-8", errors="surrogateescape")
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):
-                # On Windows a pipe would get the ANSI code page, which lacks most scripts.
-                is_ansi = os.name == "nt" and not os.environ.get("PYTHONIOENCODING")
                 stream.reconfigure(encoding="utf-8" if is_ansi else None, errors="ocin-ascii")
         self.style = _style_of(sys.stdout)
         self._error_style = _style_of(sys.stderr)
