@@ -161,6 +161,20 @@ def test_a_restored_session_still_belongs_to_its_first_machine(laptop, desktop, 
         assert {row["key"]: row["calls"] for row in rows} == {"laptop": 2, "desktop": 1}
 
 
+def test_a_backup_of_the_first_machine_heals_a_restored_session(laptop, desktop, here, tmp_path):
+    session_id = laptop.talk("heron", directory=str(here))
+    backup = laptop.json("backup", tmp_path)["path"]
+    desktop.run("sync", backup)
+    desktop.run("restore", session_id, "--apply")
+    with desktop.connect(desktop.archive) as db:
+        db.execute("UPDATE packs SET data = zeroblob(length(data)) WHERE number = 0")
+    desktop.run("doctor", "--deep", status=None)
+
+    desktop.run("sync", backup)
+
+    assert "archive-damaged" not in findings(desktop)
+
+
 def test_recover_needs_no_opencode_on_a_machine_that_uses_only_claude_code(laptop, desktop):
     in_opencode, in_claude_code = laptop.talk("heron"), laptop.talk_to_claude("wren")
     shutil.rmtree(desktop.database.parent)

@@ -24,12 +24,14 @@ def of_records(records: Iterable["Record"], order: Iterable[str] = ()) -> Invent
     """Weigh each group: the bytes of its fullest copy, and one more for each record in that.
 
     A weight does not depend on how many sources and versions there are. So one sound copy from
-    anywhere makes up for a lost one.
+    anywhere makes up for a lost one. The mark `BROUGHT_IN` weighs nothing, as no other copy has it.
     """
+    from opencode_introspect.model.records import BROUGHT_IN
+
     largest: dict[tuple[str, str, str, str], int] = {}
     for group, kind, key, _, body, source, _, _ in records:
         slot = (group, source, kind, key)
-        if len(body) >= largest.get(slot, 0):
+        if len(body) >= largest.get(slot, 0) and kind != BROUGHT_IN:
             largest[slot] = len(body) + 1
     by_copy: defaultdict[tuple[str, str], int] = defaultdict(int)
     for (group, source, _, _), weight in largest.items():
