@@ -41,6 +41,16 @@ def add_to_second_api(home, session_id):
     home.sql("UPDATE event_sequence SET seq = 53 WHERE aggregate_id = ?", session_id)
 
 
+def imported_by_2x(home):
+    """Run OpenCode 2.x until it has imported the sessions of 1.x."""
+    clinic = Clinic(home, OpenCode("2.2.5"))
+    while not home.sql("SELECT 1 FROM sqlite_schema WHERE name = 'kv'") or not home.sql(
+        "SELECT 1 FROM kv WHERE value LIKE '%completed%'"
+    ):
+        clinic.listed()
+    return clinic
+
+
 def test_subtasks_todos_and_the_second_api_reach_2x(home):
     home.unpack("1.19.6")
     subtask, second_api = with_subtask(home), home.scenario("second_api")
@@ -73,11 +83,7 @@ def test_subtasks_todos_and_the_second_api_reach_2x(home):
 
 def test_restore_adds_the_subtask_that_the_import_of_2x_dropped(home):
     session_id = with_subtask(home.unpack("1.19.6"))
-    clinic = Clinic(home, OpenCode("2.2.5"))
-    while not home.sql("SELECT 1 FROM sqlite_schema WHERE name = 'kv'") or not home.sql(
-        "SELECT 1 FROM kv WHERE value LIKE '%completed%'"
-    ):
-        clinic.listed()
+    clinic = imported_by_2x(home)
     assert "kestrel" not in json.dumps(clinic.opencode.export(home, session_id))
     assert not any(message["reverted"] for message in home.json("show", session_id)["messages"])
 
@@ -86,6 +92,18 @@ def test_restore_adds_the_subtask_that_the_import_of_2x_dropped(home):
     said = json.dumps(clinic.opencode.export(home, session_id))
     assert said.index("Review.") < said.index("The kestrel is unused.") < said.index("Thanks.")
     assert clinic.json("restore", session_id)["actions"] == []
+
+
+def test_a_dropped_subtask_stays_out_if_an_undo_went_back_beyond_it(home):
+    session_id = with_subtask(home.unpack("1.19.6"))
+    clinic = imported_by_2x(home)
+    home.run("sync")
+    home.sql("DELETE FROM session_message WHERE session_id = ?", session_id)
+    clinic.prompt(session_id, NOTES, status=None)
+
+    assert clinic.json("restore", session_id)["actions"] == []
+    clinic.run("restore", session_id, "--undone", "--apply")
+    assert "kestrel" in json.dumps(clinic.opencode.export(home, session_id))
 
 
 @pytest.mark.parametrize("is_cancelled", [False, True])

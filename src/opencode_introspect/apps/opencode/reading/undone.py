@@ -29,8 +29,9 @@ def mark_deleted(
         following = runs[index + 1][0] if index + 1 < len(runs) else None
         _mark_by_position(run, following, copies)
         lost |= _proven_lost(run, following, evidence)
+        not_undone = lost | _left_out_before_any_undo(run, never_imported)
         for message in run:
-            if message.id in lost or (message.id in never_imported and _is_in_v1_tables(message)):
+            if message.id in not_undone:
                 message.reverted = False
             elif message.id in evidence.removed:
                 message.reverted = True
@@ -40,6 +41,17 @@ def mark_deleted(
         if index > 0 and run[0].reverted:
             _mark_last_parts(runs[index - 1][-1])
     return lost
+
+
+def _left_out_before_any_undo(run: list[MergedMessage], never_imported: set[str]) -> set[str]:
+    """Return the ids in a run of gone messages that only the import of 2.x has left out.
+
+    An undo takes back all from a prompt on, so also a later command that 2.x never showed.
+    """
+    before_undo = takewhile(
+        lambda m: m.id in never_imported or not (m.is_prompt and m.reverted), run
+    )
+    return {m.id for m in before_undo if m.id in never_imported and _is_in_v1_tables(m)}
 
 
 def _is_in_v1_tables(message: MergedMessage) -> bool:
