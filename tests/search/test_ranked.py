@@ -210,3 +210,10 @@ def test_workers_index_the_same_passages(home, monkeypatch):
     with History.open() as history:
         assert alone
         assert history.search("fix the discount test", ranked=True) == alone
+
+
+@pytest.mark.parametrize("question", ["use client", "one drive", "using statement"])
+def test_a_common_word_that_is_part_of_a_name_counts(writer, history, question):
+    about = said(writer, f"The {question} is missing here.")
+    said(writer, f"The {question.split()[1]} is missing.")
+    assert ranked(history, question)[0] == about

@@ -35,7 +35,6 @@ _STOP_WORDS = frozenset(
     that the their them then there these they this those though through to too under until up us ve
     very was wasn we were what when where whether which while who whom why will with without won
     would you your
-    one ones thing things use used uses using
     decide decided discuss discussed remember talked""".split()
 )
 
