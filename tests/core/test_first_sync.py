@@ -7,15 +7,22 @@ import apsw
 import pytest
 
 from opencode_introspect import History
-from opencode_introspect.archive import sync
+from opencode_introspect.apps.opencode.sources.database import DatabaseSource
+from opencode_introspect.archive import new_sessions, sync
 from opencode_introspect.errors import StorageError
 from opencode_introspect.index import update
+from opencode_introspect.index.follow_up import IndexingFollowUp
 from opencode_introspect.support import folders, parallel
 
 
 def use_workers(monkeypatch):
     monkeypatch.setattr(sync, "_SESSIONS_WORTH_PROCESSES", 0)
     monkeypatch.setattr(parallel, "cores", lambda: 2)
+
+
+def archived_ids():
+    with closing(apsw.Connection(f"{folders.archive_folder()}/archive.db")) as archive:
+        return archive.execute("SELECT id FROM sessions ORDER BY id").fetchall()
 
 
 def answers(history):
@@ -56,6 +63,52 @@ def test_all_is_archived_although_the_index_cannot_be_written(home, monkeypatch)
     with History.open() as history, pytest.raises(StorageError, match="Cannot write"):
         history.sync()
 
-    with closing(apsw.Connection(f"{folders.archive_folder()}/archive.db")) as archive:
-        archived = archive.execute("SELECT id FROM sessions ORDER BY id").fetchall()
-    assert archived == home.sql("SELECT id FROM session ORDER BY id")
+    assert archived_ids() == home.sql("SELECT id FROM session ORDER BY id")
+
+
+@pytest.mark.parametrize("with_workers", [False, True])
+@pytest.mark.parametrize("is_only_in_wal", [False, True])
+def test_new_subagents_of_a_forgotten_session_stay_out_at_any_depth(
+    writer, history, monkeypatch, with_workers, is_only_in_wal
+):
+    forgotten, kept = writer.session(), writer.session()
+    history.forget(forgotten)
+    if with_workers:
+        use_workers(monkeypatch)
+    family = {kept}
+    for _ in range(5):
+        forgotten, kept = writer.session(parent_id=forgotten), writer.session(parent_id=kept)
+        writer.prompt(forgotten, "A walnut.")
+        family.add(kept)
+    # A file that was written just now is never trusted to be unchanged.
+    monkeypatch.setattr(DatabaseSource, "changed_little", lambda *_: is_only_in_wal)
+    history.sync()
+    assert history.search("walnut") == []
+    assert {session.id for session in history.list(limit=0)} == family
+
+
+def test_a_worker_stops_indexing_once_its_job_is_large(home, monkeypatch):
+    home.unpack("1.19.6")
+    use_workers(monkeypatch)
+    monkeypatch.setattr(parallel, "in_processes", map)
+    monkeypatch.setattr(new_sessions, "_SESSIONS_PER_JOB", 1000)
+    monkeypatch.setattr(new_sessions, "_TYPICAL_JOB_BYTES", 1)
+    from_workers = []
+    monkeypatch.setattr(IndexingFollowUp, "store", lambda _, results: from_workers.extend(results))
+
+    with History.open() as history:
+        archived = history.sync().sessions
+        assert len(from_workers) == 1 < archived
+        assert len(history.list(limit=0)) == archived
+
+
+def test_all_is_archived_although_the_index_refuses_a_row(home, monkeypatch):
+    home.unpack("1.19.6")
+    use_workers(monkeypatch)
+    monkeypatch.setattr(sync, "_TRANSACTION_BYTES", 1)
+    monkeypatch.setattr(update, "_UPDATE_TOTALS", "SELECT ?1, ?2, ?3, ?4 FROM no_such_table")
+
+    with History.open() as history, pytest.raises(apsw.SQLError):
+        history.sync()
+
+    assert archived_ids() == home.sql("SELECT id FROM session ORDER BY id")

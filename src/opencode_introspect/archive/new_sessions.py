@@ -79,7 +79,7 @@ def _read(settings: _Settings, job: tuple[Source, list[str]]) -> list[NewSession
     """Read and prepare some sessions. This runs in a worker process."""
     source, session_ids = job
     jsonio.expect(_TYPICAL_JOB_BYTES)
-    sessions = []
+    sessions: list[NewSession] = []
     with (
         closing(source),
         compression.favouring_speed() if settings.favours_speed else nullcontext(),
@@ -88,6 +88,9 @@ def _read(settings: _Settings, job: tuple[Source, list[str]]) -> list[NewSession
             reading = source.read(session_id, {})
             if reading and not reading.read_more:
                 sessions.append(_prepare(settings, session_id, reading))
+            # The follow-up's results wait in memory, and about double a job's size.
+            if sum(session.expected.size for session in sessions) > _TYPICAL_JOB_BYTES:
+                settings = settings._replace(derive=None)
     return sessions
 
 

@@ -203,8 +203,10 @@ class _Copier:
         from opencode_introspect.archive.new_sessions import read_in_parallel
 
         archive = self.archive
-        new_ids = self.pending.keys() - archive.session_tokens().keys() - archive.forgotten().keys()
-        sessions = read_in_parallel(archive, self.source, sorted(new_ids), follow_up)
+        known = archive.session_tokens().keys() | archive.forgotten().keys()
+        # Keep the source's order, since `_forget_with_parent` needs a parent before its subagents.
+        new_ids = [session_id for session_id in self.pending if session_id not in known]
+        sessions = read_in_parallel(archive, self.source, new_ids, follow_up)
         for batch in parallel.batched(sessions, lambda new: new.expected.size, _TRANSACTION_BYTES):
             with archive.db.writing():
                 tokens = [self._store_new(new) for new in batch]

@@ -9,8 +9,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from opencode_introspect.errors import StorageError
-
 if TYPE_CHECKING:
     from opencode_introspect.archive.packs import Packed, ReadRecords
     from opencode_introspect.archive.store import Archive
@@ -37,5 +35,6 @@ class IndexingFollowUp:
         from opencode_introspect.index.update import store_sessions
 
         sessions = [session._replace(token=token) for token, session in results]
-        with suppress(StorageError):  # A fault in the index must not stop the archiving.
+        # No fault in the index may stop the archiving. `update_all` meets it again, and raises.
+        with suppress(Exception):
             store_sessions(self._open_index(), self._archive, sessions)

@@ -33,6 +33,7 @@ class Survey(NamedTuple):
     """The sessions that a source holds now."""
 
     #: Every session in a source, with a value that changes whenever the session does.
+    #: New sessions are archived in this order, so a subagent should follow its parent.
     fingerprints: dict[str, str]
     #: What could not be read. If there are any, missing sessions do not count as vanished.
     problems: tuple[str, ...] = ()

@@ -124,7 +124,7 @@ def _update_from_wal(rows: Rows, known: Mapping[str, str]) -> dict[str, str] | N
         if not (wal.can_find(session_id) and value.endswith(schema_suffix)):
             return None
     updated = dict(known)
-    for session_id in touched:
+    for session_id in sorted(touched, reverse=True):  # The oldest first, since ids descend.
         updated.pop(session_id, None)
         updated |= fingerprints(rows, session_id)
     # The WAL scan misses a new session with an unusual id, but that still changes the count.
