@@ -49,6 +49,13 @@ def test_it_is_archived_once_there_is_room(home, huge):
     assert len(home.hits("heron ", "--in", "output")) == 1
 
 
+def test_it_is_searched_once_there_is_room(home, huge):
+    home.run("sync")
+    home.index.unlink()
+    assert home.hits("heron ", "--in", "output", **limited(280)) == []
+    assert len(home.hits("heron ", "--in", "output")) == 1
+
+
 def test_what_was_archived_with_more_memory_stops_nothing_and_is_kept(home, huge):
     session_id, call = huge
     home.run("sync")

@@ -12,10 +12,12 @@ from opencode_introspect.model import outline
 from opencode_introspect.model.filters import UNKNOWN
 from opencode_introspect.model.session import Message, Session, Transcript, last_reply, tally
 from opencode_introspect.model.times import millis
-from opencode_introspect.support import compression, jsonio
+from opencode_introspect.support import compression, jsonio, memory
 
 #: Neither the packs nor the rows of a larger session are held in memory all at once.
 LARGE_SESSION_BYTES = 48_000_000
+# A record takes up to this many times its size while it is read.
+_MEMORY_FACTOR = 6
 _NO_HEAD = Pack(number=HEAD_PACK, token=0, size=0, data=b"")
 
 
@@ -134,9 +136,18 @@ def _rows(pack: Pack, contents: PackContents, problems: Sequence[str]) -> Indexe
         "activity": _activity(delivered),
         "pack_outlines": [_outline_row(pack, messages)] if messages else [],
         "problems": [(problem,) for problem in problems],
+        "short_of_memory": _short_of_memory(pack),
     }
     feature_rows = [feature.rows(contents) if feature.rows else {} for feature in features.load()]
     return IndexedPack(pack.number, catalog_rows, feature_rows)
+
+
+def _short_of_memory(pack: Pack) -> list[Row]:
+    """Return a row if a record of the pack may have been skipped for lack of memory."""
+    needed = pack.size * _MEMORY_FACTOR
+    if pack.size <= memory.SMALL_BYTES or memory.has_room(needed):
+        return []
+    return [(2 * needed,)]  # With less, the next try might end here again, at every command.
 
 
 def _models_and_agents(messages: Sequence[Message]) -> list[Row]:

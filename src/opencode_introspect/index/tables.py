@@ -32,6 +32,8 @@ _CATALOG_PACK_TABLES = {
     "pack_outlines": "first INTEGER NOT NULL, last INTEGER NOT NULL, runs BLOB",
     # What could not be read.
     "problems": "message TEXT NOT NULL",
+    # The pack was read with too little memory. It is read again once this many bytes are free.
+    "short_of_memory": "needed_bytes INTEGER NOT NULL",
 }
 
 # `state` has one row: the archive's name, its token at the last full update, and the page of it

@@ -73,6 +73,13 @@ def mark_outdated(index: Database, numbers: Iterable[int]) -> None:
     index.run("UPDATE state SET token = NULL")
 
 
+def retry_short_of_memory(index: Database, numbers: Collection[int]) -> None:
+    """Make the next update read some sessions again, without the notes of the failed try."""
+    with index.writing():
+        index.run_many("DELETE FROM pack_notes WHERE session = ?", [(n,) for n in numbers])
+        mark_outdated(index, numbers)
+
+
 def remove(index: Database, session_id: str) -> None:
     """Delete a session's rows. Call it inside `index.writing()`."""
     number = index.value("SELECT number FROM sessions WHERE id = ?", (session_id,))

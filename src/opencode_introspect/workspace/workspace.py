@@ -188,6 +188,11 @@ class Workspace:
     def update(self) -> None:
         """Bring the archive and the index up to date, without warning of unreadable records."""
         self.sync(will_index=True)
+        waiting = self.index.rows("SELECT session, needed_bytes FROM short_of_memory")
+        if fit_now := {number for number, needed in waiting if memory.has_room(needed)}:
+            from opencode_introspect.index.update import retry_short_of_memory
+
+            retry_short_of_memory(self.index, fit_now)
         if not self._index_is_current():
             from opencode_introspect.index.update import update_all
 
