@@ -1,5 +1,6 @@
 """`files`: who touched a file, when, after which prompt, and how."""
 
+import os
 import random
 
 import pytest
@@ -241,4 +242,4 @@ def test_any_question_gives_the_newest_of_a_plain_scan(writer, history, seed):
 def test_a_folder_that_nothing_touched_is_named(home):
     (folder := home.unpack("1.19.6").path / "quiet").mkdir()
     said = home.run("files", ".", cwd=folder).stderr
-    assert "No session read or changed a file in ~/quiet." in said
+    assert f"No session read or changed a file in ~{os.sep}quiet." in said

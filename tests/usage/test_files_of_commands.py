@@ -129,7 +129,7 @@ def test_the_history_follows_a_move(home, store):
     home.run("move", SHOP, new, "--apply")
 
     after = home.json("files", ".", "-n", "0", cwd=new)
-    assert {(e["handle"], e["path"].replace(SHOP, str(new))) for e in before} <= {
+    assert {(e["handle"], e["path"].replace(SHOP, new.as_posix())) for e in before} <= {
         (e["handle"], e["path"]) for e in after
     }
     assert before
