@@ -1,5 +1,6 @@
 """The first sync of many sessions, in which worker processes archive and index together."""
 
+import json
 import shutil
 from contextlib import closing
 
@@ -85,6 +86,24 @@ def test_new_subagents_of_a_forgotten_session_stay_out_at_any_depth(
     history.sync()
     assert history.search("walnut") == []
     assert {session.id for session in history.list(limit=0)} == family
+
+
+def test_a_later_subagent_of_a_forgotten_session_stays_out_in_a_json_store(home, history):
+    home.unpack("1.1.65")
+    parent = home.scenario("subagent")
+    files = home.path.rglob("storage/session/*/ses_*.json")
+    [subagent] = [file for file in files if json.loads(file.read_bytes()).get("parentID") == parent]
+    [messages] = home.path.rglob(f"message/{subagent.stem}")
+    for path in (subagent, messages):
+        path.rename(home.path / path.name)
+    history.sync()
+    history.forget(parent)
+
+    for path in (subagent, messages):
+        (home.path / path.name).rename(path)
+    history.sync()
+
+    assert subagent.stem not in {session.id for session in history.list(limit=0)}
 
 
 def test_a_worker_stops_indexing_once_its_job_is_large(home, monkeypatch):

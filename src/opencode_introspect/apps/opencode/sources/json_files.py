@@ -32,7 +32,7 @@ from opencode_introspect.model.session import Session
 from opencode_introspect.model.sources import SessionReading, Survey
 from opencode_introspect.support.file_stamps import digest, file_stamp
 from opencode_introspect.support.folders import tilde
-from opencode_introspect.support.json_values import label
+from opencode_introspect.support.json_values import label, parsed
 
 # The latest sessions are checked file by file, until they add up to this many messages.
 _WATCHED_MESSAGES = 400
@@ -175,7 +175,9 @@ class JsonSource:
                 for part_id in json_ids(folder):
                     add(message_id, kinds.PART, part_id, f"{folder}/{part_id}.json")
         records += read_spills(os.path.dirname(self.path), records, problems)
-        return SessionReading(stamps, records, tuple(problems))
+        info = next((parsed(r.body) for r in records if r.kind == kinds.SESSION_INFO), None)
+        parent_id = label(info.get("parentID")) if info else None
+        return SessionReading(stamps, records, tuple(problems), parent_id=parent_id)
 
     def portable(self, session_ids: list[str]) -> "JsonSource":
         copy = JsonSource(self.name, self.layout, in_use=self.in_use)
