@@ -93,13 +93,14 @@ def test_a_later_subagent_of_a_forgotten_session_stays_out_in_a_json_store(home,
     parent = home.scenario("subagent")
     files = home.path.rglob("storage/session/*/ses_*.json")
     [subagent] = [file for file in files if json.loads(file.read_bytes()).get("parentID") == parent]
-    [messages] = home.path.rglob(f"message/{subagent.stem}")
-    for path in (subagent, messages):
+    [messages] = home.path.rglob(f"storage/message/{subagent.stem}")
+    parts = [messages.parents[1] / "part" / message.stem for message in messages.iterdir()]
+    for path in (subagent, messages, *parts):
         path.rename(home.path / path.name)
     history.sync()
     history.forget(parent)
 
-    for path in (subagent, messages):
+    for path in (subagent, messages, *parts):
         (home.path / path.name).rename(path)
     history.sync()
 
