@@ -25,13 +25,13 @@ class KnownCall(NamedTuple):
     language: str
 
 
-def entries_of(program: str) -> list[KnownCall]:
+def known_calls_of(program: str) -> list[KnownCall]:
     """Return the known ways to call a program, the most specific first."""
-    return _entries_by_program().get(program, [])
+    return _known_calls_by_program().get(program, [])
 
 
 @cache
-def _entries_by_program() -> dict[str, list[KnownCall]]:
+def _known_calls_by_program() -> dict[str, list[KnownCall]]:
     table: dict[str, list[KnownCall]] = {}
     for language, roles in runners.RUNNERS.items():
         for role, entries in roles.items():
@@ -55,7 +55,7 @@ def program_name(word: str) -> str:
 def is_runner(word: str) -> bool:
     """Tell whether a word names a known checker, script runner or interpreter."""
     name = program_name(word)
-    is_checker = any(entry.language for entry in entries_of(name))
+    is_checker = any(entry.language for entry in known_calls_of(name))
     return is_checker or name in SCRIPT_RUNNER_LANGUAGES or name in (*runners.INTERPRETERS, "npx")
 
 

@@ -146,7 +146,7 @@ def _classify(call: Invocation, program_path: str) -> tuple[Invocation, Sequence
     """
     program, arguments = call.program, call.arguments
     positional = [arguments[index] for index in positional_indexes(arguments)]
-    for subcommands, options, role, language in names.entries_of(program):
+    for subcommands, options, role, language in names.known_calls_of(program):
         if positional[: len(subcommands)] == subcommands and set(options).issubset(arguments):
             call = call._replace(role=role, language=language)
             return with_scope(call, positional[len(subcommands) :]), ()
