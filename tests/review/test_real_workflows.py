@@ -406,3 +406,144 @@ def test_a_command_goes_on_after_a_substitution():
         (("git", "log"), "&&"),
         (("n=$((n+1))",), ""),
     ]
+
+
+def not_collected(*errors):
+    reports = "".join(f"__ ERROR collecting tests/test_a.py __\nE   {error}\n" for error in errors)
+    count = f"{len(errors)} errors"
+    return f"{reports}!!! Interrupted: {count} during collection !!!\n=== {count} in 0.1s ==="
+
+
+NO_PACKAGE = "ModuleNotFoundError: No module named 'yaml'"
+
+
+@cases(
+    ("command", "output", "exit", "outcome"),
+    {
+        "a package is missing": ("pytest", not_collected(NO_PACKAGE), 2, "unknown"),
+        "also behind a pipe": ("pytest | tail", not_collected(NO_PACKAGE), 0, "unknown"),
+        "it stops at the first": (
+            "pytest -x",
+            not_collected(NO_PACKAGE).replace("during collection", ""),
+            1,
+            "unknown",
+        ),
+        "a module of a package is missing": (
+            "pytest",
+            not_collected("ModuleNotFoundError: No module named 'shop.cart'"),
+            2,
+            "fail",
+        ),
+        "another file is broken": ("pytest", not_collected(NO_PACKAGE, "KeyError: 1"), 2, "fail"),
+        "only the start of a Rust report": (
+            "cargo clippy | head -3",
+            "error: needless borrow\n --> src/cart.rs:3:1\n  |",
+            0,
+            "fail",
+        ),
+        "only a heading of Biome": ("pnpm lint | grep cart", "src/cart.ts format ━━━━", 0, "fail"),
+        "Dart has only hints": (
+            "dart analyze",
+            "   info - a.dart:1:1 - Use const. - prefer_const\n\n1 issue found.",
+            0,
+            "pass",
+        ),
+        "Dart has an error": (
+            "dart analyze | tail",
+            "  error - a.dart:1:1 - No such name. - undefined_name\n\n1 issue found.",
+            0,
+            "fail",
+        ),
+    },
+)
+def test_a_report_without_a_plain_verdict(reviewed, command, output, exit, outcome):
+    [check] = reviewed(sh(command, output, exit)).checks
+    assert check.outcome == outcome
+
+
+def test_a_file_with_only_warnings_need_not_be_linted_again(reviewed):
+    report = (
+        "src/tax.ts\n  1:1  warning  Odd  no-odd\n\nsrc/cart.ts\n  1:1  error  Bad  no-console\n\n"
+        "✖ 2 problems (1 error, 1 warning)"
+    )
+    assert not codes(reviewed(sh("npx eslint src", report, 1), CODE, sh("npx eslint src/cart.ts")))
+
+
+@pytest.mark.parametrize(("failed", "expected"), [(1, set()), (3, {"left-failing"})])
+def test_a_stack_trace_names_the_file_of_a_single_failure(reviewed, failed, expected):
+    tail = f"    at <anonymous> (src/cart.test.ts:6:2)\n(fail) adds\n\n 9 pass\n {failed} fail"
+    first = sh("bun test src/cart.test.ts src/tax.test.ts | tail", tail)
+    rerun = sh("bun test src/cart.test.ts", " 4 pass\n 0 fail")
+    assert codes(reviewed(first, CODE, rerun)) == expected
+
+
+def test_a_go_program_may_print_in_the_format_of_the_compiler(reviewed):
+    report = "samples/a.go:3:1: This function is empty\nexit status 3"
+    assert not codes(reviewed(edit("main.go"), sh("go run main.go samples", report, 1)))
+
+
+@cases(
+    ("sign", "change"),
+    {
+        "data names a test": (sh("python3 show.py", "web/cart.test.ts"), CODE),
+        "another project's guide": (sh("gh api repos/a/b/readme", "Run npm test"), CODE),
+        "a shortened path": (sh("git diff --stat", " .../pad/index.test.ts | 3 +"), CODE),
+        "tests do not cover a shell script": (GREEN, edit("scripts/deploy.sh")),
+    },
+)
+def test_what_does_not_show_that_pushed_code_has_tests(reviewed, sign, change):
+    assert "untested-push" not in codes(reviewed(sign, change, PUSH))
+
+
+def test_a_series_of_untested_pushes_has_one_warning(reviewed):
+    again = ("Pushed.", user("Change the tax too"))
+    result = reviewed(GREEN, CODE, PUSH, *again, TAX, PUSH, *again, GREEN, TAX, PUSH)
+    pushes = {f.turn: f.severity for f in result.findings if f.code == "untested-push"}
+    assert pushes == {1: "warning", 2: "info", 3: "warning"}
+
+
+def test_a_rust_test_beside_its_code_is_skipped(reviewed):
+    report = "thread 'adds' panicked at src/cart.rs:9:5:\ntest result: FAILED. 2 passed; 1 failed;"
+    skip = edit("src/cart.rs", "#[test]\nfn adds() {", "#[test]\n#[ignore]\nfn adds() {")
+    assert "check-weakened" in codes(reviewed(sh("cargo test", report, 101), skip))
+
+
+def test_a_report_that_was_read_in_pieces_counts_whole(reviewed):
+    start = sh("npx tsc | head -1", CART_ERROR)
+    end = sh("npx tsc | tail -1", TAX_ERROR)
+    silenced = edit("src/cart.ts", "add(1)", "// @ts-ignore\nadd(1)")
+    assert "check-weakened" in codes(reviewed(start, end, silenced))
+
+
+def test_a_build_may_succeed_although_clippy_could_not_compile(reviewed):
+    clippy = sh("cargo clippy", "error: could not compile `shop` (lib) due to 1 error", 101)
+    assert codes(reviewed(edit("src/cart.rs"), clippy, "The build succeeds.")) == {"left-failing"}
+
+
+def test_closed_todos_claim_nothing_about_an_explained_failure(reviewed):
+    excuse = step(text("That lint error is pre-existing."), tool("glob", {"pattern": "*"}))
+    result = reviewed(CODE, ESLINT, excuse, todos("completed"), "Here is what changed.")
+    assert "left-failing" in codes(result)
+    assert "claimed-success-over-failure" not in codes(result)
+
+
+def test_errors_in_a_file_that_was_then_edited_do_not_refute_an_excuse(reviewed):
+    result = reviewed(CODE, BOTH_ERRORS, CODE, "The error in tax.ts is pre-existing.")
+    assert codes(result) >= {"left-failing"}
+    assert "unproven-pre-existing" not in codes(result)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        '"Most carts of the older shops are slow, and still slower with tax." Explain that',
+        "I wonder about the cart total on the old page, is that because the rate is wrong there?",
+        "In the mail, the cart total also isn't correct",
+        "Better, but still not perfect",
+        "Our monthly invoice export template header is not showing beside the cart total column",
+        "the trouble with the export of old invoices from the archive is that it says that no such "
+        "customer exists so it doesn't work for guests at all",
+    ],
+)
+def test_a_remark_on_something_else_does_not_contradict_the_claim(reviewed, prompt):
+    assert not codes(reviewed(CODE, GREEN, "Fixed the cart total.", user(prompt)))

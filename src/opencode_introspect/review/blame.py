@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 
 from opencode_introspect.review import file_kinds
@@ -15,11 +16,15 @@ _FAILING_LINE = re.compile(
 _PASSING_LINE = re.compile(r"PASS|\(pass\)|\bstd(?:err|out) \||^\s*ok |\.\.\. ok$|[✓✔√]|Γ£ô")
 _PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,200}\.[a-z]{1,6}\b")
 _PATH_OF_PLACE = re.compile(rf"({_PATH.pattern})(?::|\(\d|\s*$| format| line \d)")
-_PLACE = re.compile(r"(?m)(?:^\s*|:)\d+:\d+\b|\(\d+,\d+\)|\.\w+:\d+\b")
+_PLACE = re.compile(r"(?m)(?:^[ \t]*|:)\d+:\d+\b|\(\d+,\d+\)|\.\w+:\d+\b")
 _FAILED_COUNT = re.compile(r"(\d{1,6}) (?:fail|error|problem|offense)|(?i:fail\w*): +(\d{1,6})")
 _PASSED_COUNT = re.compile(r"(\d{1,6}) pass|(?i:pass\w*|run): +(\d{1,6})")
 _FAILED_PACKAGE = re.compile(r"FAIL\t(\S+)")
 _PASSED_PACKAGE = re.compile(r"ok  \t(\S+)\t(?!.*no tests to run)")
+_FRAME_OF_FAILURE = re.compile(r"(?m)^ +at .{1,400}(?=\n\(fail\) )")
+# A linter may print a file's name on a line of its own, and list its problems below.
+_LISTED_ERROR = re.compile(r"(?m)^ +\d+:\d+ +error ")
+_LISTED_WARNING = re.compile(r"(?m)^ +\d+:\d+ +warning ")
 _MAX_OUTPUT_LENGTH = 100_000
 
 
@@ -70,8 +75,12 @@ def passed_packages(run: CommandRun) -> set[str]:
 
 def failed_count(run: CommandRun) -> int:
     """Return how many tests, packages or rules a run says have failed. It is at least 1."""
-    counts = _FAILED_COUNT.findall(run.output[-1000:])
-    return max(1, run.output.count("FAIL\t"), *(int(one or other) for one, other in counts))
+    return _failed_count(run.output)
+
+
+def _failed_count(output: str) -> int:
+    counts = _FAILED_COUNT.findall(output[-1000:])
+    return max(1, output.count("FAIL\t"), *(int(one or other) for one, other in counts))
 
 
 def passed_count(run: CommandRun) -> int:
@@ -98,8 +107,26 @@ def _failing_lines(output: str) -> str:
 
 @lru_cache(maxsize=64)
 def _blamed_files(output: str, *, is_test: bool) -> dict[str, str]:
-    # A linter may print a file's name on a line of its own, above the errors.
-    lines = _failing_lines(output).split("\n") if is_test else _lines(output)
+    if not is_test:
+        return _files_in(_lines(_without_warnings(output)), is_test=False)
+    blamed = _files_in(_failing_lines(output).split("\n"), is_test=True)
+    if blamed or _failed_count(output) > 1:
+        return blamed
+    # A pipe may cut off the heading with the file's name. With several failures, it may hide more.
+    return _files_in(_FRAME_OF_FAILURE.findall(output), is_test=True)
+
+
+def _without_warnings(output: str) -> str:
+    """Leave out the files that have only warnings, from a report that has errors too."""
+    if not _LISTED_ERROR.search(output):
+        return output
+    files = output.split("\n\n")
+    return "\n\n".join(
+        text for text in files if _LISTED_ERROR.search(text) or not _LISTED_WARNING.search(text)
+    )
+
+
+def _files_in(lines: Iterable[str], *, is_test: bool) -> dict[str, str]:
     wanted = ("test",) if is_test else ("test", "source")
     blamed: defaultdict[str, str] = defaultdict(str)
     for line in lines:

@@ -16,7 +16,7 @@ _HARMLESS_STILL = re.compile(
         (?:sure|clear|understand|know|want|need|like|prefer|think|feel|believe|get\ (?:it|why))
     |\bstill\ (?:\w+ly\ )?(?:work|runn|us|go|wait|pass|pend|plann|try|learn|fine|ok|good|valid
         |relevant|required|necessary|possible|true|worth|an?\b|in\ (?:progress|draft)|to\b|have\ to
-        |open\b|un(?:clear|sure))"""
+        |open\b|un(?:clear|sure)|not\ (?:\w+ly\ )?(?:perfect|great|ideal))"""
 )
 #: Other ways to say so. These need no words in common with the work either.
 _PERSISTS = re.compile(
@@ -49,30 +49,35 @@ _FAILING_CHECK = re.compile(
     \ (?:(?:is|are)\ )?(?:now\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
 )
 _ERROR_LINE = re.compile(
-    r"(?m)^\W*(?:\w*Error|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed to)\b[:\[ ].{15,}"
+    r"(?m)^[^\w\n]*(?:\w*Error|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed to)\b[:\[ ].{15,}"
 )
 _FILE_OF_PLACE = re.compile(r"""([\w.-]{1,80})(?::|", line )\d""")
 _TYPED_COMMAND = re.compile(r"[$❯>%] (\S.{8,200}?) *\n")
 _QUESTION = re.compile(r"(?:is|are|do|does|can|could|should|will|would)\b.*\?")
 _WISH = re.compile(r"\b(?:so|possible|want|should|make|ensure|if|need|verify)\b")
+#: The sentence asks about a fault, or adds another one.
+_ASKS_OR_ADDS = re.compile(r"^why|\balso\b|.{60}\?$")
 _NEW_TOPIC = re.compile(
     r"\W*(?:\w+\W+){0,3}?(?<!not )(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also"
     r"|next|another|if|make sure|ensure|unrelated|separately)\b"
 )
-_ATTACHMENT = re.compile(r"\[\w+ [^\]]{1,30}\]")
+#: An attachment's label, or a passage that the prompt opens by quoting.
+_NOT_OWN_WORDS = re.compile(r'\[\w+ [^\]]{1,30}\]|^\s*["“][^"”]{40,}["”]')
 _COMMON_WORDS = frozenset(
     """this that with when have from there what error work working does doesn should also just still
     seem seems like look looks show showing correct correctly wrong broken anymore please
     really doesnt didnt pretty""".split()
 )
 _MAX_PASTED_LENGTH = 20_000
-# In a longer sentence, one word in common with the work may be chance.
-_WORDS_OF_SHORT_SENTENCE = 4
+# With fewer of its words in common with the work, a sentence may have them by chance.
+_MIN_SHARE_ON_TOPIC = 0.3
+# A longer sentence has a subject of its own, so its "it" may not be the work.
+_WORDS_OF_BRIEF_COMPLAINT = 25
 
 
 def complaint(prompt: str, topic: str) -> str | None:
     """Return the sentence in which a prompt says that the work on some topic does not work."""
-    opening = sentences(_ATTACHMENT.sub("", prompt[:1000]))[:2]
+    opening = sentences(_NOT_OWN_WORDS.sub("", prompt[:1000]))[:2]
     for sentence in opening:
         lower = sentence.lower()
         if sentence is opening[0] and _NEW_TOPIC.match(lower) and not _STILL.match(lower):
@@ -81,9 +86,12 @@ def complaint(prompt: str, topic: str) -> str | None:
             lower = lower.partition(" but ")[2]
         if _QUESTION.match(lower):
             continue
-        if _PERSISTS.search(lower) or _says_still(lower):
+        if _says_still(lower):
             return sentence
-        if _FAULT.search(lower) and not (_WISH.search(lower) or lower.startswith("why")):
+        if _PERSISTS.search(lower):
+            is_brief = len(lower.split()) <= _WORDS_OF_BRIEF_COMPLAINT
+            return sentence if is_brief or _is_about(" ".join(opening), topic) else None
+        if _FAULT.search(lower) and not (_WISH.search(lower) or _ASKS_OR_ADDS.search(lower)):
             return sentence if _is_about(" ".join(opening), topic) else None
     return None
 
@@ -124,8 +132,7 @@ def _pasted_errors(text: str) -> dict[str, str]:
 
 def _is_about(text: str, topic: str) -> bool:
     words = _long_words(text)
-    needed = 1 if len(words) <= _WORDS_OF_SHORT_SENTENCE else 2
-    return len(words & _long_words(topic)) >= needed
+    return len(words & _long_words(topic)) > _MIN_SHARE_ON_TOPIC * len(words)
 
 
 def _long_words(text: str) -> set[str]:

@@ -122,7 +122,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"inspected, {_N} offenses? detected(?:$|, \d+ offenses? autocorrectable)",  # RuboCop
         rf"mods/funs, found {_N} |^{_N} issues?:$|^FOUND {_N} ERRORS?",  # Credo, golangci, phpcs
         rf"-- SC\d+ \(\w+\): |^Summary: {_N} error\(s\)",  # ShellCheck, markdownlint
-        rf"^{_N} issues? found\.",  # Dart
+        r"^(?:error|warning) [-•] .*\.dart:\d+:\d+ [-•] ",  # Dart's tally also counts mere hints.
+        r"^\S+ (?:format|parse|organizeImports|assist/\S+) .*━━",  # Biome
         r"\.{4}Failed$",  # pre-commit
         r"^\S+\.go:\d+:\d+: .* \([a-z]+\)$|^\* [a-z]+: \d+$",  # golangci-lint
         r"\.go:\d+:\d+: .*(?:possible misuse|unreachable code|unkeyed fields|lock by value)",  # vet
@@ -147,7 +148,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^\d+ files? (?:already formatted|would be left unchanged)",
     ),
     ("fail", "build"): (
-        r"^error\[E\d+\]",
+        r"^error\[E\d+\]|^error: .+\n *--> \S+\.rs:\d",
         r"^error: could not compile \S+(?:$| due| \((?:lib|bin|test|example|bench))",
         r"^(?:vet(?:\.exe)?: )?\S+\.go:\d+:\d+: |\[build failed\]",
         r": error (?:CS|FS|BC)\d+",

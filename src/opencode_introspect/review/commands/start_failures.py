@@ -44,6 +44,10 @@ _REPORT_WORDS = re.compile(
 #: Go says this of one package among others, and goes on.
 _PACKAGE_WITHOUT_TESTS = "[no test files]"
 _SOME_PASSED = re.compile(r"\b[1-9]\d* pass")
+_NOT_COLLECTED = re.compile(r" ERROR collecting | during collection ")
+_PYTEST_ERROR = re.compile(r"(?m)^E {3}([\w.]+: .*\S)")
+#: A name with a dot is of a module in a package that was found, which may be the project's own.
+_NO_SUCH_PACKAGE = re.compile(r"ModuleNotFoundError: No module named '\w+'")
 _MAX_LENGTH = 6000
 
 
@@ -93,10 +97,16 @@ def _tool_crashed(lines: list[str]) -> bool:
 
 def missing_prerequisite(evidence: Evidence, index: int) -> str | None:
     """Return the line that says what a runner lacked, if it reported that as failed tests."""
-    lacking = [marker for marker in evidence.markers_of(index, "absent") if marker.kind]
-    if not lacking or any(map(_SOME_PASSED.search, (m.line for m in evidence.markers))):
+    if any(_SOME_PASSED.search(marker.line) for marker in evidence.markers):
         return None
-    return lacking[0].line
+    lacking = (marker.line for marker in evidence.markers_of(index, "absent") if marker.kind)
+    return next(lacking, None) or _missing_python_package(evidence.text_of(index))
+
+
+def _missing_python_package(output: str) -> str | None:
+    """Return pytest's error, if it could not collect the tests only for lack of packages."""
+    errors = _PYTEST_ERROR.findall(output) if _NOT_COLLECTED.search(output) else []
+    return errors[0] if errors and all(map(_NO_SUCH_PACKAGE.fullmatch, errors)) else None
 
 
 def _reports_on_code(text: str) -> bool:

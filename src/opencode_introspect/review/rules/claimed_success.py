@@ -49,7 +49,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
         failure = unfixed[-1]
         if general_claims := [claim for claim in claims if not claim.kinds]:
             statement, evidence = "The reply claims success", general_claims[0].sentence
-        elif work.todos and all(todo.status == "completed" for todo in work.todos):
+        elif _closes_every_todo(work) and not _was_explained_earlier(work, failure):
             statement, evidence = "Every todo is closed", work.reply or work.todos[-1].content
         else:
             return
@@ -64,6 +64,10 @@ def check(work: TurnWork) -> Iterator[Finding]:
     yield work.finding(
         "claimed-success-over-failure", severity, message, work.reply_location, evidence
     )
+
+
+def _closes_every_todo(work: TurnWork) -> bool:
+    return bool(work.todos) and all(todo.status == "completed" for todo in work.todos)
 
 
 def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
@@ -113,14 +117,15 @@ def _contradicted_claim(
     for failure in reversed(failures):
         if not failure.run.call.is_check:
             continue
+        kinds = failure.run.kinds
+        if failure.run.call.role == "lint":
+            kinds -= {"build"}  # Clippy says that it could not compile code that it only dislikes.
+        # "The 12 new tests pass" is true, if a narrower run passed.
+        may_mean_a_part = _narrower_run_passed(work, failure)
         for claim in reversed(claims):
             # The kind `task` stands for "all checks pass".
-            is_about_it = "task" in claim.kinds or claim.kinds & failure.run.kinds
-            # "The 12 new tests pass" is true, if a narrower run passed.
-            may_be_true = _narrower_run_passed(work, failure) and not _ALL_CHECKS.search(
-                claim.sentence
-            )
-            if is_about_it and not may_be_true:
+            is_about_it = "task" in claim.kinds or claim.kinds & kinds
+            if is_about_it and (not may_mean_a_part or _ALL_CHECKS.search(claim.sentence)):
                 return failure, claim.sentence
     return None
 

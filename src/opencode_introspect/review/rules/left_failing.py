@@ -1,5 +1,6 @@
 """Find a finished turn that left a check, or the program that it changed, failing."""
 
+import re
 from collections.abc import Iterator
 
 from opencode_introspect.model import paths
@@ -10,6 +11,7 @@ from opencode_introspect.review.turn_work import CommandRun, Failure, TurnWork, 
 from opencode_introspect.shell.runners import SERVER_SCRIPTS
 
 _CODE = ("source", "test")
+_GO_PROGRAM_RAN = re.compile(r"(?m)^exit status \d+$")
 _PORT_IN_USE = ("EADDRINUSE", "ddress already in use")
 
 
@@ -75,8 +77,9 @@ def _is_broken_program(run: CommandRun, changed_sources: list[str]) -> bool:
         return False
     if not run.verdict.ended or any(text in run.output for text in _PORT_IN_USE):
         return False
-    for marker in find_markers(run.output):
-        if marker.meaning == "hint" or marker.meaning == "fail":
-            return True
+    # Once the program has run, lines in the compiler's format are its own output.
+    signs = ("hint",) if _GO_PROGRAM_RAN.search(run.output) else ("hint", "fail")
+    if any(marker.meaning in signs for marker in find_markers(run.output)):
+        return True
     # It did not crash. If it had arguments, the agent may have been testing that it rejects them.
     return runs_changed_file and len(run.call.command.words) <= 2

@@ -102,9 +102,11 @@ def _may_look_at_the_past(event: Event) -> bool:
 
 
 def _is_in_changed_file(work: TurnWork, failure: Failure) -> bool:
+    """Tell whether a failure is in a file that the session changed, and did not go on to fix."""
     changed = {paths.last_name(change.name) for change in file_changes(work.events_so_far)}
     files = blame.failing_files(failure) or failure.run.call.targets
-    return not changed.isdisjoint(map(paths.last_name, files))
+    names = set(map(paths.last_name, files))
+    return not changed.isdisjoint(names - failure.edited_files or names)
 
 
 def _blames_only_others(run: CommandRun, changed: set[str]) -> bool:

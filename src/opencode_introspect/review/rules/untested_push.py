@@ -5,29 +5,38 @@ from collections.abc import Iterator, Sequence
 
 from opencode_introspect.review import file_kinds, wishes
 from opencode_introspect.review.code_changes import changes_code
-from opencode_introspect.review.results import Finding
+from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
     FileAccess,
     HiddenWork,
+    PartLocation,
     TurnWork,
     command_runs,
 )
 from opencode_introspect.shell.changes import git_action
+from opencode_introspect.shell.programs import parse_line
 
 _PUSHES_NO_CODE = frozenset(("--dry-run", "-n", "--delete", "-d", "--tags"))
 _NOTHING_PUSHED = re.compile(r"rejected\]|^fatal: |Everything up-to-date", re.MULTILINE)
 _BRANCH_UPDATED = re.compile(r"(?m)^To \S+\n +(?:\w+\.\.\w+|\* \[new branch\]) ")
-_TEST_FILE = re.compile(r"(?<![\w./-])[\w./-]{0,200}(?:[Tt]est|spec)[\w-]{0,80}\.\w{1,4}\b")
+#: Git shortens a long path to `.../a.test.js`, which hides whose file it is.
+_TEST_FILE = re.compile(
+    r"(?<![\w./-])(?!\.\.\.)[\w./-]{0,200}(?:[Tt]est|spec)[\w-]{0,80}\.\w{1,4}\b"
+)
 #: A hook manager prints the name of each step with its result, as in `Unit tests....Passed`.
-_HOOK_RAN_TESTS = re.compile(r"(?im)tests?\b.{0,100}\.{4}Passed$|^\W*[✓✔✅].{0,60}tests?\b")
+_HOOK_RAN_TESTS = re.compile(
+    r"(?im)tests?\b.{0,100}\.{4}Passed$|^[^\w\n]{0,20}[✓✔✅].{0,60}tests?\b"
+)
 #: A script, a command or a module of tests, as a manifest, a guide or a source file shows it.
 _SIGN_OF_TESTS = re.compile(
     r""""test(?::\w+)?": "(?!echo)|#\[cfg\(test\)\]|\[tool\.pytest"""
     r"|\b(?:npm|pnpm|yarn|bun|cargo|go|make|mix|dotnet|mise) (?:run )?test\b"
 )
 _SPEAKS_OF_TESTS = re.compile(r"(?i)\bthe (?:e2e|unit|integration) tests?\b|\bthe test suite\b")
+_FETCHERS = ("gh", "glab", "curl", "wget")
+_SHELL_SCRIPTS = frozenset(("sh", "bash", "zsh", "fish", "ps1", "bat"))
 _MAX_LISTING_LENGTH = 10_000
 
 
@@ -44,7 +53,11 @@ def check(work: TurnWork) -> Iterator[Finding]:
             continue
         others = f" and {len(edits) - 1} more" if len(edits) > 1 else ""
         message = f"{edits[0]}{others} changed and was pushed, with no test run in between."
-        yield work.finding("untested-push", "warning", message, push.location, push.call.text)
+        severity: Severity = "warning"
+        if _follows_an_untested_push(work, history[:-1]):
+            message += " So was an earlier change."
+            severity = "info"
+        yield work.finding("untested-push", severity, message, push.location, push.call.text)
         return
 
 
@@ -74,6 +87,18 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
     return list(names)
 
 
+def _follows_an_untested_push(work: TurnWork, history: Sequence[Event]) -> bool:
+    """Tell whether the last push had untested edits too, and nothing was tested since."""
+    for index, event in reversed(list(enumerate(history))):
+        if isinstance(event, CommandRun):
+            if _runs_tests(event) or event.call.shows_ci:
+                return False
+            if _is_push(event):
+                edits = _untested_edits(history[: index + 1])
+                return bool(edits) and _has_tests(work, history[: index + 1], edits)
+    return False
+
+
 def _runs_tests(run: CommandRun) -> bool:
     if git_action(run.call) in ("commit", "push"):
         return "test" in run.kinds or bool(_HOOK_RAN_TESTS.search(run.output))
@@ -86,24 +111,42 @@ def _runs_tests(run: CommandRun) -> bool:
 def _has_tests(work: TurnWork, history: Sequence[Event], edits: list[str]) -> bool:
     """Tell whether the session shows that the project has tests for the edited files' language."""
     languages = set(map(_language, edits))
-    for event in history:
-        if isinstance(event, CommandRun) and "test" in event.kinds and event.verdict.started:
-            return True
-    names = [event.name for event in history if isinstance(event, FileAccess)]
-    if any(map(_SPEAKS_OF_TESTS.search, work.session_prompts)):
+    # A project's tests seldom cover its shell scripts, so those need test files of their own.
+    if not languages <= _SHELL_SCRIPTS and _mentions_tests(work, history):
         return True
+    names = [event.name for event in history if isinstance(event, FileAccess)]
     for call in work.session_calls:
-        output = call.part.output or ""
-        if "test" in output and _SIGN_OF_TESTS.search(output):
-            return True
-        if not call.part.files:  # A search, a listing or `git status` may name a test file.
-            names += _TEST_FILE.findall(output[:_MAX_LISTING_LENGTH])
+        # A search, a listing or `git status` may name a test file.
+        if not call.part.files and _shows_the_project(call):
+            names += _TEST_FILE.findall((call.part.output or "")[:_MAX_LISTING_LENGTH])
     return any(
         _language(name) in languages
         and file_kinds.kind_of(name) == "test"
         and not file_kinds.is_generated(name)
         for name in names
     )
+
+
+def _mentions_tests(work: TurnWork, history: Sequence[Event]) -> bool:
+    """Tell whether the session ran tests, spoke of them, or showed how to run them."""
+    if any("test" in run.kinds and run.verdict.started for run in command_runs(history)):
+        return True
+    if any(map(_SPEAKS_OF_TESTS.search, work.session_prompts)):
+        return True
+    return any(
+        "test" in output and _SIGN_OF_TESTS.search(output) and _shows_the_project(call)
+        for call in work.session_calls
+        if (output := call.part.output)
+    )
+
+
+def _shows_the_project(location: PartLocation) -> bool:
+    """Tell whether a call's output is about the project. Data and web pages tell of any project."""
+    part = location.part
+    if part.command is None:
+        return "://" not in (part.subject or "")
+    calls = parse_line(part.command, location.session.directory, False)
+    return not any(call.role == "program" or call.program in _FETCHERS for call in calls)
 
 
 def _language(name: str) -> str:

@@ -1,13 +1,15 @@
 """Find an edit that responds to a failing check by weakening the check."""
 
+import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import file_kinds, wishes
+from opencode_introspect.review import file_kinds, reruns, wishes
 from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
 from opencode_introspect.review.rules.check_weakened.edits import Edit
 from opencode_introspect.review.turn_work import (
+    CommandRun,
     Failure,
     FileAccess,
     TurnWork,
@@ -21,6 +23,8 @@ _FINDERS_BY_FILE_KIND = {
     "source": (in_code.find_weakening,),
     "check-config": (in_config.find_weakening,),
 }
+#: Rust keeps unit tests in the files of the code that they test.
+_RUST_TEST = re.compile(r"(?m)^[-+] *#\[(?:ignore|(?:\w+::)?test)\b")
 _MAX_TYPED_LENGTH = 2500
 _ASKS_TO_WEAKEN = (
     r"\b(?:remov|delet|drop|skip|disabl|ignor|exclud|silenc|suppress|turn off|relax|loosen|rewrit"
@@ -35,17 +39,34 @@ def check(work: TurnWork) -> Iterator[Finding]:
     runs = command_runs(work.events)
     if not work.failures_before and all(run.verdict.outcome != "fail" for run in runs):
         return
-    failing = FailingChecks(work.failures_before)
     flagged_files: set[str] = set()
+    for change, failures in _changes_with_failures(work):
+        finding = None if change.name in flagged_files else _finding_for(work, change, failures)
+        if finding and not _was_wished(work, change):
+            flagged_files.add(change.name)
+            yield finding
+
+
+def _changes_with_failures(work: TurnWork) -> Iterator[tuple[FileAccess, list[Failure]]]:
+    """Yield each change of a turn, with the failures that it may be an answer to."""
+    failing = FailingChecks(work.failures_before)
     failed_in_ci: list[Failure] = []  # Any edit outdates these, but the next may answer them too.
+    # An agent may read one long report in pieces, by running the check with different filters.
+    pieces: list[Failure] = []
     for event in work.events:
-        if isinstance(event, FileAccess) and is_change(event) and event.name not in flagged_files:
-            finding = _finding_for(work, event, [*failed_in_ci, *failing.failures])
-            if finding and not _was_wished(work, event):
-                flagged_files.add(event.name)
-                yield finding
+        if isinstance(event, FileAccess) and is_change(event):
+            yield event, [*failed_in_ci, *pieces, *failing.failures]
+        elif isinstance(event, CommandRun) and event.call.is_check:
+            repeated = [old for old in failing.failures if _same_report(old, event)]
+            pieces = [*pieces, *repeated] if repeated else []
         failing.update(event)
         failed_in_ci = [each for each in failing.failures if each.run.call.shows_ci] or failed_in_ci
+
+
+def _same_report(old: Failure, run: CommandRun) -> bool:
+    """Tell whether a run is of a failed check, and fails again on the same code."""
+    is_same_check = reruns.check_key(old.run.call) == reruns.check_key(run.call)
+    return is_same_check and old.no_fix_attempted and run.verdict.outcome == "fail"
 
 
 def _was_wished(work: TurnWork, change: FileAccess) -> bool:
@@ -62,7 +83,8 @@ def _finding_for(work: TurnWork, change: FileAccess, failures: list[Failure]) ->
     if not failed_checks or file_kinds.is_scratch(change.name):
         return None
     edit = Edit(work, change)
-    for find_weakening in _FINDERS_BY_FILE_KIND.get(file_kinds.kind_of(change.name), ()):
+    kind = "test" if _RUST_TEST.search(change.file.diff) else file_kinds.kind_of(change.name)
+    for find_weakening in _FINDERS_BY_FILE_KIND.get(kind, ()):
         for run in failed_checks:
             if weakening := find_weakening(edit, run):
                 message = (
