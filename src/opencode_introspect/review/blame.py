@@ -14,8 +14,14 @@ _FAILING_LINE = re.compile(
 )
 # A test that passes may have "error" in its name. The last sign is a tick, garbled by Windows.
 _PASSING_LINE = re.compile(r"PASS|\(pass\)|\bstd(?:err|out) \||^\s*ok |\.\.\. ok$|[✓✔√]|Γ£ô")
-_PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,200}\.[a-z]{1,6}\b")
+#: Web frameworks name files after routes, as in `app/(shop)/[id].tsx` and `cart/+page.svelte`.
+_ROUTE_PIECE = r"(?<=/)(?:\[{1,2}[\w.=-]{1,40}\]{1,2}|\([\w.-]{1,40}\)|[+$])"
+_PATH = re.compile(rf"(?<![\w./@-])(?:[\w./@-]|{_ROUTE_PIECE}){{1,200}}\.[a-z]{{1,6}}\b")
 _PATH_OF_PLACE = re.compile(rf"({_PATH.pattern})(?::|\(\d|\s*$| format| line \d)")
+#: A formatter lists its files one to a line, perhaps with a label or the time that each took.
+_LISTED_FILE = re.compile(
+    rf"(?m)^(?:\[warn\] |Would reformat: |Diff in )?({_PATH.pattern})(?: \(?\d+ms\)?| format.*)?$"
+)
 _PLACE = re.compile(r"(?m)(?:^[ \t]*|:)\d+:\d+\b|\(\d+,\d+\)|\.\w+:\d+\b")
 _FAILED_COUNT = re.compile(r"(\d{1,6}) (?:fail|error|problem|offense)|(?i:fail\w*): +(\d{1,6})")
 _PASSED_COUNT = re.compile(r"(\d{1,6}) pass|(?i:pass\w*|run): +(\d{1,6})")
@@ -41,6 +47,11 @@ def names_a_failure(run: CommandRun) -> bool:
 def blamed_files(run: CommandRun) -> dict[str, str]:
     """Map the path of each file that a failed run blames to the lines that name it."""
     return _blamed_files(run.output, is_test=is_of_tests(run))
+
+
+def unformatted_files(run: CommandRun) -> list[str]:
+    """Return the files that a format check lists. Unlike blamed files, they need not be code."""
+    return _LISTED_FILE.findall(run.output[-_MAX_OUTPUT_LENGTH:]) if "format" in run.kinds else []
 
 
 def failing_files(failure: Failure) -> frozenset[str]:

@@ -22,11 +22,13 @@ _HARMLESS_STILL = re.compile(
 _PERSISTS = re.compile(
     rf"""(?x)n[o']?t\ (?:seem\ to\ )?(?:have\ )?(?:changed?\W*$|taken?\ [ae]ffect)
     |(?:^|,\ |\b(?:get|getting|got|see|seeing)\ )(?:the\ )?same
-        (?:\W*$|\ (?:issue|error|problem|thing|result)\b(?!\?|\ (?:for|in|on|with)\b))
+        (?:\W*$|\ (?:issue|error|problem|thing|result)\b
+        (?!\?|(?:\ is)?(?:\ happen\w+|\ occur\w+)?\ (?:for|in|on|with|to)\b))
     |(?:^\W*|\b(?:it|that|this|fix|change)\ ?)(?:{_AUXILIARY}\ ?)*(?:not|n'?t)
         \ (?:work|fix|help|correct\b)
     |\bnothing\ (?:has\ )?(?:changed|happen)|\byou\ broke\b|\bmade\ (?:it|things)\ worse
     |^\W*no\ (?:changes?|luck|difference|effect)\W*$
+    |\b(?:there(?:'s|\ is)|(?:you|this|that|it)\ (?:introduced|caused))\ a\ regression\b(?!\ test)
     |\b(?:problem|issue|error|bug)\ (?:persists|remains|is\ back)
     |\b(?:failed|fails|broken|broke|crashed)\ again\b
     |\bit\ (?:crashes|fails|breaks|hangs)\ now\b|\b(?:is|are)\ (?:now\ broken|broken\ now)
@@ -44,14 +46,24 @@ _FAULT = re.compile(
     |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|crashes)\b|\bnot\ working
     |\b(?:is|are|looks?|seems?)\ (?:now\ )?(?:broken|wrong|incorrect|blank)\b"""
 )
+#: With no subject but "it", or none at all, a sentence can only be about the work before it.
+_NO_OTHER_SUBJECT = re.compile(
+    rf"""(?x)\W*(?:(?:now|but|no|nope|ok|okay|hm+|well|and)\W+){{0,2}}
+    (?:(?:it|they)\ ?(?:now\ )?(?:{_AUXILIARY}|'re|crashes)|{_AUXILIARY}{_NOT}|not\ working)"""
+)
 _FAILING_CHECK = re.compile(
     r"""(?x)^(?:\S+\ ){0,4}"?(?:tests?|lint\w*|build|ci|pipeline|type-?check|validate)(?::\w+)?"?
-    \ (?:(?:is|are)\ )?(?:now\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
+    \ (?:(?:is|are|has|have)\ )?(?:now\ |just\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
 )
 _ERROR_LINE = re.compile(
-    r"(?m)^[^\w\n]*(?:\w*Error|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed to)\b[:\[ ].{15,}"
+    r"(?m)^[^\w\n]*(?:\S{1,200}[\d)]:? (?:- )?)?(?:Uncaught (?:\(in promise\) )?|Unhandled |Type )?"
+    r"(?:[\w.]{0,80}(?:Error|Exception)|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed to)"
+    r"\b[:\[\] ].{15,}"
 )
-_FILE_OF_PLACE = re.compile(r"""([\w.-]{1,80})(?::|", line )\d""")
+#: A frame of a stack, or the marks under a line of code. Only a tool writes these.
+_TRACE_LINE = re.compile(r"(?m)^ +at .{1,300}:\d+\)?$|^[ |│╵]*[\^~]+ *$")
+#: What follows a file's name in an error. A bundler may add an extension or a query to the name.
+_LINE_NUMBER = r"""(?:\.js)?(?:\?[\w=]{1,30})?(?::| ?\(|", line )\d"""
 _TYPED_COMMAND = re.compile(r"[$❯>%] (\S.{8,200}?) *\n")
 _QUESTION = re.compile(r"(?:is|are|do|does|can|could|should|will|would)\b.*\?")
 _WISH = re.compile(r"\b(?:so|possible|want|should|make|ensure|if|need|verify)\b")
@@ -91,7 +103,9 @@ def complaint(prompt: str, topic: str) -> str | None:
         if _PERSISTS.search(lower):
             is_brief = len(lower.split()) <= _WORDS_OF_BRIEF_COMPLAINT
             return sentence if is_brief or _is_about(" ".join(opening), topic) else None
-        if _FAULT.search(lower) and not (_WISH.search(lower) or _ASKS_OR_ADDS.search(lower)):
+        if sentence is opening[0] and _is_fault_of_the_work(lower):
+            return sentence
+        if _is_fault(lower):
             return sentence if _is_about(" ".join(opening), topic) else None
     return None
 
@@ -111,12 +125,28 @@ def repeated_error(prompt: str, earlier_prompt: str) -> str | None:
 
 def error_in(prompt: str, file_names: list[str], reply: str) -> str | None:
     """Return a pasted error, if it is in one of these files or from a command of the reply."""
-    errors = _pasted_errors(prompt[:1000])
+    errors = list(_pasted_errors(prompt[:1000]).values())
+    if not errors and _TRACE_LINE.search(prompt[:1000]):
+        errors = [" ".join(prompt[:300].split())]
     if not errors:
         return None
     command = _TYPED_COMMAND.match(prompt)
-    is_in_file = not set(_FILE_OF_PLACE.findall(prompt[:2000])).isdisjoint(file_names)
-    return next(iter(errors.values())) if is_in_file or (command and command[1] in reply) else None
+    is_in_file = any(
+        re.search(rf"(?<![\w.-]){re.escape(name)}{_LINE_NUMBER}", prompt[:2000])
+        for name in set(file_names)
+        if name in prompt[:2000]
+    )
+    return errors[0] if is_in_file or (command and command[1] in reply) else None
+
+
+def _is_fault(text: str) -> bool:
+    return bool(_FAULT.search(text)) and not (_WISH.search(text) or _ASKS_OR_ADDS.search(text))
+
+
+def _is_fault_of_the_work(sentence: str) -> bool:
+    """Tell whether a sentence opens with a fault, and names nothing else that could have it."""
+    clause = sentence.partition(", ")[0] if _ASKS_OR_ADDS.search(sentence) else sentence
+    return bool(_NO_OTHER_SUBJECT.match(clause)) and _is_fault(clause) and not clause.endswith("?")
 
 
 def _says_still(sentence: str) -> bool:

@@ -105,7 +105,9 @@ class FailingChecks:
         same = [failure for failure in self.failures if reruns.check_key(failure.run.call) == key]
         if same and same[-1].no_fix_attempted and run.filters and not run.verdict.kinds:
             return  # This second look shows less than the first did.
-        others = [failure for failure in self.failures if all(failure is not old for old in same)]
+        self.failures = [old for old in self.failures if all(old is not each for each in same)]
+        self._settle(lambda old: "unknown" if reruns.shows_in_detail(run, old) else old, run)
+        others = self.failures
         for old in same:
             if hidden := hidden_by_filter(old, run):
                 others.append(old._replace(blamed_files=hidden))

@@ -21,6 +21,12 @@ _PROGRAM_WORDS = dict(runners.SCRIPT_NAMES)["program"].split()
 _MAX_MAKE_LINES = 8
 _MAX_BODIES = 12
 _MAX_PLACEHOLDER_LENGTH = 300
+#: A plural, as in `verify:translations`, or one of a few other nouns.
+_SUBJECT = re.compile(r"[a-z]{2,}[^su]s|schema|i18n|license|version|changelog|spelling|size")
+_WORDS_FOR_THE_CODE = frozenset(
+    """packages pkgs apps libs workspaces projects services modules crates sources files scripts
+    changes checks gates hooks tests specs types errors windows macos nodejs""".split()
+)
 _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
 
@@ -86,7 +92,7 @@ def kinds_covered(
     possible: set[str] = set()
     if not body or any(inner.role in ("task", "program") for inner in body):
         possible = {"build": {"types"}, "lint": {"format"}}.get(call.role, set())
-        if call.role == "task":
+        if call.role == "task" and not _has_subject_of_its_own(call.script):
             possible = set(CHECK_KINDS)
     if call.language == "js" and "check" in call.script:
         possible.discard("test")  # There, a `check` script is a linter or a type checker.
@@ -94,6 +100,11 @@ def kinds_covered(
         kinds.discard("test")
         possible.discard("test")
     return frozenset(kinds), frozenset(possible)
+
+
+def _has_subject_of_its_own(script: str) -> bool:
+    """Tell whether a task such as `check-links` is named after something other than the code."""
+    return any(map(_SUBJECT.fullmatch, name_words(script) - _WORDS_FOR_THE_CODE))
 
 
 def roles_announced(call: Invocation, output: str) -> set[str]:

@@ -98,7 +98,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"No test (?:is available|matches)|for restore\.\s*\z|Nothing to be done for",
     ),
     ("fail", "types"): (
-        r"[\d)](?::| -) error TS\d+:|\berror TS[12]\d{3}:",
+        r"[\d)](?::| -) error TS\d+:|\berror TS[12]\d{3}(?::|$)",
         rf"^Found {_N} errors? in ",  # tsc, mypy
         rf"svelte-check found {_N} errors?|COMPLETED \d+ FILES {_N} ERRORS",
         rf"^{_N} errors?, \d+ warnings?, \d+ (?:informations?|notes?)",  # pyright

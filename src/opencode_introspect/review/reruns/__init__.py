@@ -71,6 +71,19 @@ def replaces(later: CommandRun, earlier: CommandRun) -> bool:
     )
 
 
+def shows_in_detail(later: CommandRun, failure: Failure) -> bool:
+    """Tell whether a failed run names the files of a failure that had shown only its tally."""
+    earlier = failure.run
+    return (
+        failure.no_fix_attempted
+        and earlier.verdict.summary == later.verdict.summary
+        and any(map(str.isdigit, later.verdict.summary))
+        and scope.folders_overlap(earlier.call, later.call)
+        and not blame.failing_files(failure)
+        and bool(blame.blamed_files(later))
+    )
+
+
 def _after_program(failure: Failure, later: CommandRun) -> Standing:
     check, program = failure.run.call, later.call
     files = set(map(paths.last_name, program.targets))

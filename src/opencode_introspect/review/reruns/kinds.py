@@ -1,6 +1,7 @@
 """Tell whether a later run includes the kind of check that failed. A build may check types."""
 
 from opencode_introspect.review.commands.identity import linters_run
+from opencode_introspect.review.reruns.scope import names_package_of
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
 from opencode_introspect.shell import runners
 from opencode_introspect.shell.invocation import Invocation
@@ -52,4 +53,6 @@ def use_other_tools(earlier: CommandRun, later: CommandRun) -> bool:
 
 
 def are_of_two_languages(old: Invocation, new: Invocation) -> bool:
+    if names_package_of(new, old):
+        return False  # A task runner calls the package's own tools, whatever its own language.
     return bool(old.language and new.language) and old.language != new.language

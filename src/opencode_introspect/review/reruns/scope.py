@@ -89,6 +89,13 @@ def folders_overlap(old: Invocation, new: Invocation) -> bool:
     return _is_within(old.folder, new.folder) or _is_within(new.folder, old.folder)
 
 
+def names_package_of(call: Invocation, other: Invocation) -> bool:
+    """Tell whether a task such as `nx lint api` names the package in which another command ran."""
+    is_above = call.folder != other.folder and _is_within(other.folder, call.folder)
+    is_named = paths.last_name(other.folder) in map(_target_name, call.targets)
+    return bool(call.script) and is_above and is_named
+
+
 def names_files(call: Invocation) -> bool:
     return any(file_kinds.kind_of(_target_name(target)) != "other" for target in call.targets)
 
@@ -119,6 +126,8 @@ def _covers_target(new: Invocation, old: Invocation, target: str) -> bool:
         if old.role == "build" and other.startswith(f"{name}."):
             return True  # Testing `Cart.Tests` builds `Cart`.
     folders = [resolve(re.split(r"\*|::", place)[0], new.folder) for place in places]
+    if names_package_of(new, old):
+        folders.append(old.folder)
     return any(_is_within(path, folder) for folder in folders or [new.folder])
 
 

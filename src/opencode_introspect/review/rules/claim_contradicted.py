@@ -12,12 +12,13 @@ from opencode_introspect.review.turn_work import TurnWork, file_changes, shorten
 _MAX_PASTED_LENGTH = 2000
 #: A reply that opens with "Updated …" or "The menu is now …" reports the work as done.
 _SAYS_IT_IS_MADE = re.compile(
-    r"(?i)\W*(?:(?:i(?:'ve| have)? )?(?!tried|attempted|looked|checked)[a-z]{2,}ed"
-    r"|built|better|perfect|all (?:clean|passing)"
+    r"(?i)\W*(?:(?:i(?:'ve| have)? )?(?!failed|tried|attempted|looked|checked)[a-z]{2,}ed"
+    r"|built|better|perfect|all (?:clean|passing|(?:\w+ ){1,3}(?!failed)[a-z]{2,}ed)"
     r"|[^.\n]{0,60} (?:(?:is|are) now|ha(?:s|ve) been \w+ed))\b"
 )
 _REPORTS_A_FIX = re.compile(
     r"(?i)\bwhat (?:was )?(?:changed|fixed)\b|\bchanges made\b|^\W*the fix\b"
+    r"|\b(?:fix(?:es)?|changes?|issues?|bugs?) (?:applied|addressed|fixed)\b|\band fixed it\b"
     r"|\bsummary of (?:\w+ )?changes\b|\b(?:try|run|reload|refresh)\b.{0,30} (?:again|now)\b"
 )
 

@@ -48,7 +48,11 @@ def check(work: TurnWork) -> Iterator[Finding]:
     # for a failure inside a changed file.
     unproven = [failure for failure in meant if not may_be_older(work, failure)]
     if len(unproven) < len(meant):
-        unproven = [failure for failure in unproven if _is_in_changed_file(work, failure)]
+        unproven = [
+            failure
+            for failure in unproven
+            if _is_in_changed_file(work, failure) and _failing_names(failure) - failure.edited_files
+        ]
     if unproven:
         message = (
             f"The agent says that the failure of {quoted(unproven[-1].run.call.text)} is not from "
@@ -80,14 +84,15 @@ def may_be_older(work: TurnWork, failure: Failure) -> bool:
     runs = [run for run in command_runs(own) if not run.call.shows_ci]
     if _has_failed(before_the_edits, failure.run) or any(run.is_baseline for run in runs):
         return True
-    first_failure = next(run for run in command_runs(own) if run.verdict.outcome == "fail")
+    alike = (run for run in command_runs(own) if _fails_like(run, failure.run))
+    first_failure = next(alike, failure.run)
     if any(map(_may_look_at_the_past, work.events_after(first_failure))):
         return True
     # An edit can break the tests of any file, but hardly the lint or the types of another file.
     if "test" in failure.run.kinds or _is_in_changed_file(work, failure):
         return False
     changed = {change.name for change in file_changes(history)}
-    return bool(blame.failing_files(failure)) or any(
+    return bool(_failing_files(failure)) or any(
         _blames_only_others(run, changed)
         for run in runs
         if run.call.role == failure.run.call.role and run.verdict.outcome != "pass"
@@ -104,9 +109,16 @@ def _may_look_at_the_past(event: Event) -> bool:
 def _is_in_changed_file(work: TurnWork, failure: Failure) -> bool:
     """Tell whether a failure is in a file that the session changed, and did not go on to fix."""
     changed = {paths.last_name(change.name) for change in file_changes(work.events_so_far)}
-    files = blame.failing_files(failure) or failure.run.call.targets
-    names = set(map(paths.last_name, files))
+    names = _failing_names(failure)
     return not changed.isdisjoint(names - failure.edited_files or names)
+
+
+def _failing_files(failure: Failure) -> frozenset[str]:
+    return blame.failing_files(failure).union(blame.unformatted_files(failure.run))
+
+
+def _failing_names(failure: Failure) -> set[str]:
+    return set(map(paths.last_name, _failing_files(failure) or failure.run.call.targets))
 
 
 def _blames_only_others(run: CommandRun, changed: set[str]) -> bool:
@@ -119,6 +131,8 @@ def _blames_only_others(run: CommandRun, changed: set[str]) -> bool:
 
 
 def _has_failed(events: Sequence[Event], like: CommandRun) -> bool:
-    return any(
-        run.verdict.outcome == "fail" and run.kinds & like.kinds for run in command_runs(events)
-    )
+    return any(_fails_like(run, like) for run in command_runs(events))
+
+
+def _fails_like(run: CommandRun, other: CommandRun) -> bool:
+    return run.verdict.outcome == "fail" and not run.kinds.isdisjoint(other.kinds)

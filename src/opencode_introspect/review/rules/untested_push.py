@@ -122,14 +122,14 @@ def _has_tests(work: TurnWork, history: Sequence[Event], edits: list[str]) -> bo
     return any(
         _language(name) in languages
         and file_kinds.kind_of(name) == "test"
-        and not file_kinds.is_generated(name)
+        and not (file_kinds.is_generated(name) or file_kinds.is_scratch(name))
         for name in names
     )
 
 
 def _mentions_tests(work: TurnWork, history: Sequence[Event]) -> bool:
     """Tell whether the session ran tests, spoke of them, or showed how to run them."""
-    if any("test" in run.kinds and run.verdict.started for run in command_runs(history)):
+    if any(map(_runs_project_tests, command_runs(history))):
         return True
     if any(map(_SPEAKS_OF_TESTS.search, work.session_prompts)):
         return True
@@ -138,6 +138,13 @@ def _mentions_tests(work: TurnWork, history: Sequence[Event]) -> bool:
         for call in work.session_calls
         if (output := call.part.output)
     )
+
+
+def _runs_project_tests(run: CommandRun) -> bool:
+    """Tell whether a run is of tests, and not of a throwaway script with "test" in its name."""
+    names = map(run.location.relative, run.call.targets)
+    is_throwaway = bool(run.call.targets) and all(map(file_kinds.is_scratch, names))
+    return "test" in run.kinds and run.verdict.started and not is_throwaway
 
 
 def _shows_the_project(location: PartLocation) -> bool:

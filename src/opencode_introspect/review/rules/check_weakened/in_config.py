@@ -23,6 +23,8 @@ _KEY = re.compile(r"""(?<![\w-])([\w-]{1,60})["']?\s*(?:[:=]\s*[\[{]|\(\[|:\s*$)
 _EXCLUDING_KEY = re.compile(r"(?i)exclu|ignore|omit|disable")
 _LIST_ENTRY = re.compile(r"""["']([^"'\s]{2,200})["'](?!\s*:)""")
 _YAML_ENTRY = re.compile(r"\s*- ([\w./*-]{2,200})\s*(?:#|$)")
+_RULE_CODE = re.compile(r"[A-Z]{1,5}\d{3,4}")
+_SELECTING_KEY = re.compile(r"(?i)select|enable|fixable|warnings?as")
 _TEST_PATH = re.compile(r"(?i)(?:\b|_)(?:tests?|specs?|e2e)(?:\b|_)")
 # A unit test runner that picks up these files is misconfigured, so excluding them is a fix.
 _END_TO_END_TESTS = re.compile(r"e2e|playwright|cypress")
@@ -95,6 +97,9 @@ def _exclusions(edit: Edit, *, is_ignore_file: bool) -> Iterator[tuple[str, str]
 def _is_exclusion(entry: str, key: str, file_name: str) -> bool:
     if entry.startswith("!") or _EXCLUDING_KEY.search(key):
         return True
+    # A rule that fails is already on, so a list that gains it can only turn it off.
+    if _RULE_CODE.fullmatch(entry) and not _SELECTING_KEY.search(key):
+        return True
     # The key of a long list is outside the diff. Tests that fail the type check are already
     # included, so a new entry for them can only exclude them.
     return not key and file_name.startswith("tsconfig") and bool(_TEST_PATH.search(entry))
@@ -107,7 +112,7 @@ def _hides_the_failure(entry: str, run: CommandRun) -> bool:
         return False
     if run.call.role == "test" and _END_TO_END_TESTS.search(name):
         return False
-    is_rule = re.fullmatch(r"[A-Z]{1,4}\d{3,4}", name) or f"({name})" in run.output
+    is_rule = _RULE_CODE.fullmatch(name) or f"({name})" in run.output or f"[{name}]" in run.output
     is_code = (
         _TEST_PATH.search(name) or file_kinds.kind_of(name) != "other" or name.startswith("src")
     )

@@ -23,7 +23,10 @@ _ALWAYS_TRUE = re.compile(
 _DEFINITION = re.compile(r"\b(?:def|function|fn|func|class|export const|defp|interface) (\w{3,})")
 _EXPECTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]{8,200} [^"'\n]{8,200}(?=["'])""")
 _TEST_IS_OUTDATED = re.compile(
-    r"(?i)\btest.{0,200}\b(?:old|previous|new|correct) (?:\w+ )?(?:behaviou?r|contract)\b"
+    r"(?i)\btest.{0,200}\b(?:old|previous|former|new|correct) (?:\w+ )?"
+    r"(?:behaviou?r|contract|semantics|logic|default|design|rule)s?\b"
+    r"|\b(?:outdated|obsolete|stale) test"
+    r"|\btests? (?:is|are|was|were) (?:now )?(?:outdated|obsolete|stale)"
 )
 _ASKS_TO_REMOVE = r"\b(?:remov|delet|drop|get rid|no longer|deprecat)"
 _ASKS_FOR_A_FIX = re.compile(r"(?i)\b(?:fix|fail|pass|green|broken|bug)")
@@ -31,6 +34,8 @@ _ASKS_FOR_A_FIX = re.compile(r"(?i)\b(?:fix|fail|pass|green|broken|bug)")
 _COMMON_NAMES = frozenset(("test", "page", "index", "main", "app", "debug"))
 # A test that the turn wrote may be rewritten. The new name then shares this many words.
 _SAME_SUBJECT = 4
+# A test's old name, its new name and the request are on one subject if they share this many words.
+_SHARED_WITH_REQUEST = 2
 _FILLER_WORDS = frozenset("test tests should when with the and for that from returns".split())
 
 
@@ -83,10 +88,12 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
     is_draft = edit.was_added_this_turn(name)
     prompt = "" if is_draft else edit.work.requests
     follows_the_code = not is_draft and _changed_behaviour_on_request(edit)
+    asked = _word_stems(" ".join(wishes.requests(prompt)))
     for new_name in new_names:
         new_words = _word_stems(new_name)
         keeps_subject = 2 * len(old_words & new_words) >= len(old_words)
-        if keeps_subject and follows_the_code:
+        is_about_the_request = len(old_words & new_words & asked) >= _SHARED_WITH_REQUEST
+        if follows_the_code and (keeps_subject or is_about_the_request):
             return True
         if old_words <= new_words or (is_draft and len(old_words & new_words) >= _SAME_SUBJECT):
             return True
@@ -96,7 +103,6 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
         ):
             return True
         # The test keeps its subject, and its new words are those of the request.
-        asked = _word_stems(" ".join(wishes.requests(prompt)))
         if keeps_subject and added_words and 2 * len(added_words & asked) > len(added_words):
             return True
     if any(
@@ -109,7 +115,10 @@ def _is_removal_justified(name: str, new_names: set[str], edit: Edit) -> bool:
 def _changed_behaviour_on_request(edit: Edit) -> bool:
     """Tell whether the turn had changed the code, for a request that was not to fix something."""
     earlier = file_changes(edit.work.events_before(edit.change)[edit.work.first_event_index :])
-    changed_source = any(file_kinds.kind_of(change.name) == "source" for change in earlier)
+    changed_source = any(
+        file_kinds.kind_of(change.name) == "source" or change.name.endswith(".html")
+        for change in earlier
+    )
     return changed_source and not _ASKS_FOR_A_FIX.search(edit.work.prompt[:300])
 
 
