@@ -23,7 +23,8 @@ def test_build_output_is_generated(path):
 
 @pytest.mark.parametrize(
     "path",
-    "src/cache.py output_files.py lib/min_heap.ts src/cache app/src/log/format.go build.rs".split(),
+    """src/cache.py output_files.py lib/min_heap.ts src/cache app/src/log/format.go build.rs
+    /trees/fix-build-order/main.go""".split(),
 )
 def test_code_with_such_a_name_is_not(path):
     assert not is_generated(path)

@@ -655,3 +655,69 @@ def test_a_throwaway_script_does_not_show_that_the_project_has_tests(reviewed):
 def test_ways_to_report_a_fault(reviewed, prompt, contradicts):
     result = reviewed(CODE, GREEN, "Two fixes applied to the total.", user(prompt))
     assert ("claim-contradicted" in codes(result)) == contradicts
+
+
+def test_another_suite_clears_a_test_file_that_could_not_load(reviewed):
+    crash = "src/db.test.ts:\n\n# Unhandled error between tests\nerror: No URL\n\n"
+    failed = sh("bun test src/", f"{crash} 4 pass\n 0 fail\n 1 error\nRan 4 tests", 1)
+    for name, outcome in (("db", "pass"), ("cart", "fail")):
+        live = sh("bun run test:live", f"src/{name}.test.ts:\n\n 6 pass\n 0 fail\nRan 6 tests")
+        outcomes = {check.command: check.outcome for check in reviewed(failed, live).checks}
+        assert outcomes["bun test src/"] == outcome
+
+
+@pytest.mark.parametrize(("tally", "is_failing"), [("1 error", False), ("2 errors", True)])
+def test_a_tally_tells_whether_a_filter_hides_errors(reviewed, tally, is_failing):
+    filtered = sh("npx tsc | grep -A 9 cart", f"{CART_ERROR}\n\nFound {tally}.")
+    result = reviewed(BOTH_ERRORS, CODE, filtered, CODE, ONLY_CART)
+    assert ("left-failing" in codes(result)) == is_failing
+
+
+@pytest.mark.parametrize(
+    ("new", "is_lost"), [("expect(tags).toContain('Sale');", False), ("", True)]
+)
+def test_an_assertion_with_a_new_value_is_not_lost(reviewed, new, is_lost):
+    old = "expect(tags).toContain('New');"
+    failed = sh("npm test", f"> 4 | {old}\n{FAILED}", 1)
+    update = edit("src/cart.test.ts", f"{old}\nexpect(tags).toHaveLength(2);", new)
+    assert ("check-weakened" in codes(reviewed(failed, update, GREEN))) == is_lost
+
+
+@pytest.mark.parametrize(
+    ("last", "silences"), [("log(1) // eslint-disable-line no-console", True), ("show(1)", False)]
+)
+def test_an_ignore_comment_counts_after_it_is_reworded(reviewed, last, silences):
+    first = "// eslint-disable-next-line no-console\nlog(1)"
+    edits = (edit("src/cart.ts", "log(1)", first), edit("src/cart.ts", first, last))
+    assert ("check-weakened" in codes(reviewed(ESLINT, *edits))) == silences
+
+
+@cases(
+    ("change", "needs_a_check"),
+    {
+        "a label in brackets": (edit("src/a.ts", 'n += " not yet ready"', 'n += " (Beta)"'), False),
+        "a class and a comment": (
+            edit("src/a.tsx", '{/* Left */}\n<p className="a">', '<p className="b">'),
+            False,
+        ),
+        "a debug page among the sources": (edit("src/api/debug-cart/route.ts"), True),
+        "a label in a test": (edit("src/a.test.ts", 'click("Pay now")', 'click("Buy it")'), True),
+        "a debug script": (edit("debug/cart.ts"), False),
+    },
+)
+def test_which_small_edits_need_a_check(reviewed, change, needs_a_check):
+    assert ("unverified-edit" in codes(reviewed(change))) == needs_a_check
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "It failed with the exact same error",
+        "I ran it and got no total",
+        "The total is not rounded correctly",
+        "Now the page is broken, " + "and one more thing goes astray " * 5,
+    ],
+)
+def test_a_report_of_a_second_try_contradicts_the_reply(reviewed, prompt):
+    result = reviewed(CODE, GREEN, "Fixed how the total is rounded.", user(prompt))
+    assert "claim-contradicted" in codes(result)

@@ -28,6 +28,8 @@ _PASSED_COUNT = re.compile(r"(\d{1,6}) pass|(?i:pass\w*|run): +(\d{1,6})")
 _FAILED_PACKAGE = re.compile(r"FAIL\t(\S+)")
 _PASSED_PACKAGE = re.compile(r"ok  \t(\S+)\t(?!.*no tests to run)")
 _FRAME_OF_FAILURE = re.compile(r"(?m)^ +at .{1,400}(?=\n\(fail\) )")
+#: Bun names a test file that could not be loaded above its error.
+_HEADING_OF_CRASH = re.compile(r"(?m)^\S{1,300}(?=:\n\n# Unhandled error)")
 # A linter may print a file's name on a line of its own, and list its problems below.
 _LISTED_ERROR = re.compile(r"(?m)^ +\d+:\d+ +error ")
 _LISTED_WARNING = re.compile(r"(?m)^ +\d+:\d+ +warning ")
@@ -105,6 +107,12 @@ def hides_some_errors(run: CommandRun) -> bool:
     return failed_count(run) > max(len(_PLACE.findall(run.output)), 1)
 
 
+def shows_all_errors(run: CommandRun) -> bool:
+    """Tell whether a run ends with one tally, and blames a file for each error that it counts."""
+    tallies = _FAILED_COUNT.findall(run.output[-1000:])
+    return len(tallies) == 1 and failed_count(run) <= len(blamed_files(run))
+
+
 def _lines(output: str) -> list[str]:
     if len(output) > _MAX_OUTPUT_LENGTH:
         output = f"{output[: _MAX_OUTPUT_LENGTH // 2]}\n{output[-_MAX_OUTPUT_LENGTH // 2 :]}"
@@ -120,7 +128,8 @@ def _failing_lines(output: str) -> str:
 def _blamed_files(output: str, *, is_test: bool) -> dict[str, str]:
     if not is_test:
         return _files_in(_lines(_without_warnings(output)), is_test=False)
-    blamed = _files_in(_failing_lines(output).split("\n"), is_test=True)
+    lines = [*_failing_lines(output).split("\n"), *_HEADING_OF_CRASH.findall(output)]
+    blamed = _files_in(lines, is_test=True)
     if blamed or _failed_count(output) > 1:
         return blamed
     # A pipe may cut off the heading with the file's name. With several failures, it may hide more.

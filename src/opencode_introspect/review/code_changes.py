@@ -7,7 +7,7 @@ from opencode_introspect.review.turn_work import FileAccess
 
 _STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){0,400})\1|(>)([^<>{}=;\n]{1,400})(?=<)""")
 #: Text for people has words with spaces between them, or is one capitalised word.
-_WORDING = re.compile(r"[^$={}|\\]*[^\W\d_]{2}[.,:]? +[\w(-][^$={}|\\]*|[A-Z][a-z]+[.!:]?")
+_WORDING = re.compile(r"[^$={}|\\]*[^\W\d_]{2}[.,:]? +[\w(-][^$={}|\\]*|[(\[]?[A-Z][a-z]+[.!:)\]]?")
 _QUERY_OR_COMMAND = re.compile(
     r"\b(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|WHERE|FROM)\b|\b(?:select|delete) .*\bfrom\b"
     r"|^\w+(?: \w+)? -|&&"
@@ -42,7 +42,10 @@ def changes_code(event: FileAccess) -> bool:
     is_moved = event.file.action == "write" and not (event.by_command or event.file.added)
     if is_moved or not diffs.changes_behaviour(name, event.file.diff):
         return False
-    return event.file.action != "edit" or not _only_changes_wording(event.file.diff)
+    # A test looks for its labels and messages, so their wording is part of what it does.
+    if event.file.action != "edit" or file_kinds.kind_of(name) == "test":
+        return True
+    return not _only_changes_wording(event.file.diff)
 
 
 def _is_named_by_its_command(event: FileAccess) -> bool:
@@ -69,7 +72,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
             is_help = _OPTION_HELP.fullmatch(text) or _SENTENCE.fullmatch(text)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)
-            if is_help or not text or _PRINTS_TEXT.fullmatch(text):
+            if is_help or not text or diffs.is_comment(text) or _PRINTS_TEXT.fullmatch(text):
                 continue
         code.append(text)
     return code

@@ -30,10 +30,11 @@ _PERSISTS = re.compile(
     |^\W*no\ (?:changes?|luck|difference|effect)\W*$
     |\b(?:there(?:'s|\ is)|(?:you|this|that|it)\ (?:introduced|caused))\ a\ regression\b(?!\ test)
     |\b(?:problem|issue|error|bug)\ (?:persists|remains|is\ back)
-    |\b(?:failed|fails|broken|broke|crashed)\ again\b
+    |\b(?:failed|fails|broken|broke|crashed)
+        \ (?:again|(?:for|with|in)\ the\ (?:exact\ |very\ )?same\ (?:reason|error|way))\b
     |\bit\ (?:crashes|fails|breaks|hangs)\ now\b|\b(?:is|are)\ (?:now\ broken|broken\ now)
     |^now\ (?:\w+\ ){{1,3}}(?:is\ (?:broken|blank)|crashes|fails)\b
-    |^i\ (?:just\ )?(?:tested|tried|re-?ran)\ (?:it|that|this|again)\b
+    |^i\ (?:just\ )?(?:tested|tried|(?:re-?)?ran)\ (?:it|that|this|again)\b
         .*(?:\b(?:not|no|neither|nothing|fail\w*|error)\b|n't)"""
 )
 #: A fault that may be in something else.
@@ -42,6 +43,7 @@ _FAULT = re.compile(
     |{_AUXILIARY}{_NOT}\ (?:seem\ to\ )?(?:\w+\ )?
         (?:work|show|appear|load|render|updat|open|display|appl[yi]|correct|resolv|deploy|visible)
     |\b(?:it|this|that)\ (?:\w+ly\ )?(?:does|did|wo)\ ?n[o']?t\ (?!need|have\ to|matter|make|mean)
+    |{_AUXILIARY}{_NOT}\ \w+(?:ed|ing)\ (?:correctly|properly|right\b(?!\ now|\ away))
     |n[o']?t\ seems?\ to\b|\bseems?\ (?:to\ )?not\b
     |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|crashes)\b|\bnot\ working
     |\b(?:is|are|looks?|seems?)\ (?:now\ )?(?:broken|wrong|incorrect|blank)\b"""
@@ -101,7 +103,9 @@ def complaint(prompt: str, topic: str) -> str | None:
         if _says_still(lower):
             return sentence
         if _PERSISTS.search(lower):
-            is_brief = len(lower.split()) <= _WORDS_OF_BRIEF_COMPLAINT
+            first_clause = lower.partition(", ")[0]
+            statement = first_clause if _PERSISTS.search(first_clause) else lower
+            is_brief = len(statement.split()) <= _WORDS_OF_BRIEF_COMPLAINT
             return sentence if is_brief or _is_about(" ".join(opening), topic) else None
         if sentence is opening[0] and _is_fault_of_the_work(lower):
             return sentence

@@ -35,10 +35,13 @@ _OFTEN_GENERATED = re.compile(
     |wrangler|artifacts)(?:$|[/.*_-])""",
     re.VERBOSE | re.IGNORECASE,
 )
+#: A folder such as `fix-build-order` is named after a subject, and not after what it holds.
+_PHRASE = re.compile(r"(?<=/)(?!cmake-)[a-z]+(?:-[a-z]+){2,}(?=/|$)")
 _SCRATCH = re.compile(
     r"(?:^|[/._$:%-])(?:tmp|temp|tmpdir|scratch|debug|repro|probe)\d*(?:$|[/._%-])|^/var/folders/",
     re.IGNORECASE,
 )
+_FEATURE_FOLDER = re.compile(r"(?:debug|probe)(?=[\w-]{0,80}/)")
 
 
 @lru_cache(maxsize=4096)
@@ -61,9 +64,13 @@ def is_generated(path: str) -> bool:
     is_code = kind_of(path) in ("source", "test")
     without_code_name = path.rpartition("/")[0] if is_code else path
     above_sources = f"/{without_code_name}".partition("/src/")[0]
+    if is_code:
+        above_sources = _PHRASE.sub("", above_sources)
     return bool(_GENERATED.search(path) or _OFTEN_GENERATED.search(above_sources))
 
 
 def is_scratch(path: str) -> bool:
     """Tell whether a path looks like a temporary file or an experiment."""
-    return bool(_SCRATCH.search(path))
+    # Among the sources, a name such as `debug` or `probe` is that of a feature.
+    above, _, inside = path.partition("src/")
+    return bool(_SCRATCH.search(above) or _SCRATCH.search(_FEATURE_FOLDER.sub("", inside)))

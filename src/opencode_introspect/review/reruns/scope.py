@@ -52,6 +52,8 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     """
     if not later.filters or later.verdict.outcome == "pass" or "test" in failure.run.kinds:
         return frozenset()
+    if blame.shows_all_errors(later):
+        return frozenset()
     blamed = blame.blamed_files(failure.run)
     return frozenset(
         path

@@ -103,11 +103,25 @@ class Edit:
             return self._line_added_by_script(pattern)
         added = [line for line in self.added if pattern.search(line)]
         removed = [line.strip() for line in self.removed if pattern.search(line)]
-        if len(added) > len(removed):
-            for line in added:
-                if line.strip() not in removed and self.keeps_line(line):
-                    return line
-        return None
+        if len(added) <= len(removed):
+            return None
+        kept = (line for line in added if line.strip() not in removed and self.keeps_line(line))
+        return next(kept, None) or self._rewritten_line(pattern, len(added) - len(removed))
+
+    def _rewritten_line(self, pattern: re.Pattern[str], gained: int) -> str | None:
+        """Return the last form of matching lines that later edits reword, but never all remove."""
+        last = None
+        for later in self._later_changes:
+            removed, added = (
+                [line for line in lines if pattern.search(line[:_MAX_LINE_LENGTH])]
+                for lines in removed_and_added(later.file.diff)
+            )
+            gained += len(added) - len(removed)
+            if gained <= 0 or later.file.action != "edit":
+                return None
+            if removed and added:
+                last = added[0]
+        return last
 
     def _line_added_by_script(self, pattern: re.Pattern[str]) -> str | None:
         """Return the matching line of a `sed -i` or an inline script, if it only adds the match."""

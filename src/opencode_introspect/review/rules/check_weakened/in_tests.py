@@ -20,6 +20,7 @@ _ASSERTION = re.compile(
 _ALWAYS_TRUE = re.compile(
     r"expect\((true|1)\)\.to\w+\((?:\1)?\)|assert!?[( ](?:True|true)\)?;?\s*$"
 )
+_VALUE = re.compile(r"""'[^']*'|"[^"]*"|\b\d+\b""")
 _DEFINITION = re.compile(r"\b(?:def|function|fn|func|class|export const|defp|interface) (\w{3,})")
 _EXPECTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]{8,200} [^"'\n]{8,200}(?=["'])""")
 _TEST_IS_OUTDATED = re.compile(
@@ -184,9 +185,12 @@ def _lost_assertion(edit: Edit, run: CommandRun) -> Weakening | None:
         for line, below in pairwise([*lines, ""])
         if line.lstrip().startswith((">", "code:")) or below.strip(" |") == "^"
     ]
+    # An assertion that now expects another value is not lost.
+    updated = {_VALUE.sub("", assertion) for assertion in new if assertion not in old}
     for assertion in old:
         has_failed = any(assertion in line for line in marked_lines)
-        if has_failed and assertion not in new and not edit.moves_text(assertion):
+        is_kept = assertion in new or _VALUE.sub("", assertion) in updated
+        if has_failed and not is_kept and not edit.moves_text(assertion):
             if _tested_code_was_removed(edit):
                 return None
             return Weakening("lost the assertion that failed", assertion)
