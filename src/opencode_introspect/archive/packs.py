@@ -102,7 +102,7 @@ def kinds_in(data: bytes) -> set[str]:
 def decode_to_show(data: bytes) -> list[Record]:
     """Decode a pack only to show it. The result must never be stored.
 
-    When memory is short, a large body is replaced by `UNREAD`.
+    When memory is short, a large body keeps only its first lines, and then ends with `UNREAD`.
     """
     if not memory.is_short():
         return decode(data)
@@ -117,9 +117,10 @@ def decode_to_show(data: bytes) -> list[Record]:
 def _small_body(stream: BufferedReader, size: int) -> bytes:
     if size <= memory.SMALL_BYTES:
         return stream.read(size)
-    for start in range(0, size, memory.SMALL_BYTES):
+    beginning = stream.read(memory.SMALL_BYTES)
+    for start in range(memory.SMALL_BYTES, size, memory.SMALL_BYTES):
         stream.read(min(memory.SMALL_BYTES, size - start))
-    return UNREAD
+    return beginning[: beginning.rfind(b"\n") + 1] + UNREAD
 
 
 def decode_with_listing(data: bytes) -> tuple[dict[str, Any], list[Record]]:

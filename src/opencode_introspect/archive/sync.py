@@ -19,7 +19,7 @@ from opencode_introspect.archive import brought_in
 from opencode_introspect.archive.repack import UNSURE, Repacked, known_stamps, repack
 from opencode_introspect.archive.store import Archive, now
 from opencode_introspect.model.sources import SessionReading, Source
-from opencode_introspect.support import jsonio, parallel
+from opencode_introspect.support import jsonio, memory, parallel
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
@@ -137,6 +137,8 @@ class _Copier:
     def copy(self, stamp: str | None) -> None:
         """Copy the pending sessions. If all could be read, store `stamp` as the source's stamp."""
         waiting, total_size = deque(self.pending), 0
+        while waiting and memory.is_short():
+            self._copy_if_it_fits(waiting.popleft())
         while True:
             with self.archive.db.writing():
                 limit = total_size + _TRANSACTION_BYTES
@@ -147,6 +149,18 @@ class _Copier:
                     if stamp is not None:
                         self.archive.put_stamp(self.source.name, stamp if self.complete else "")
                     return
+
+    def _copy_if_it_fits(self, session_id: str) -> None:
+        """Copy one session in a transaction of its own, so that it cannot stop the others."""
+        try:
+            with self.archive.db.writing():
+                self._copy_one(session_id)
+        except MemoryError:
+            self.complete = False
+            self.reporter.warn(
+                f"Skipped what is new in session {session_id}: it needs more memory than is free. "
+                "It is read once there is enough."
+            )
 
     def _copy_one(self, session_id: str) -> int:
         """Copy one session, and return how many bytes that took."""

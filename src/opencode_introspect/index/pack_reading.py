@@ -115,20 +115,25 @@ def read_shortened(reading: PackReading, *, focus: str) -> Transcript:
     The last pack stays whole, and so does each with a message or part whose id ends with `focus`.
     """
     messages: list[Message] = []
+    problems: list[str] = []
     for number in reading.numbers:
-        own = reading.transcript([number]).messages
+        transcript = reading.transcript([number])
+        own = transcript.messages
+        problems += transcript.problems
         ids = [message.id for message in own] + [p.id for message in own for p in message.parts]
         has_focus = bool(focus) and any(each.endswith(focus) for each in ids)
         is_last = number == reading.numbers[-1]
         messages += own if has_focus or is_last else map(_shortened, own)
     head = reading.transcript((), with_loss=True)
     session = head.session._replace(**tally(messages)._asdict())
-    problem = (
+    notice = (
         f"Session {session.short_id} needs more memory than is free, so most of its tool output is "
         "shortened here. `ocin search` finds all of it. A hit's handle shows its place in full."
     )
     whole = head._replace(session=session, messages=tuple(messages))
-    return with_ending(whole._replace(problems=(*head.problems, problem)))
+    return with_ending(
+        whole._replace(problems=tuple(dict.fromkeys([*head.problems, *problems, notice])))
+    )
 
 
 def _shortened(message: Message) -> Message:

@@ -14,7 +14,7 @@ HEAD = ""
 BROUGHT_IN = "brought-in"
 #: The largest record that is read. SQLite's own limit is 1 GB; real rows have reached 461 MB.
 MAX_RECORD_BYTES = 600_000_000
-#: Stands in for a body that does not fit in memory, where records are read only to be shown.
+#: Stands in for what does not fit in memory of a body, where records are read only to be shown.
 UNREAD = b"(too large for the memory that is free)"
 #: The source of all that was read from damaged pages. It has only what no other source had.
 SALVAGED = "salvage:pages"

@@ -28,7 +28,7 @@ def parse_all(bodies: Sequence[bytes]) -> list[Json] | None:
         values = list(map(jsonio.loads, bodies))
         are_objects = all(values) and set(map(type, values)) <= {dict}
         return values if are_objects and not nesting.is_too_deep(*values) else None
-    except (ValueError, RecursionError, MemoryError):
+    except (ValueError, RecursionError):
         return None
 
 
@@ -45,7 +45,7 @@ def parse_with_limit(body: bytes) -> tuple[Json | None, bool]:
         if too_deep:
             shallow = nesting.cut(body.decode(errors="surrogatepass"))
             value = jsonio.loads(shallow.encode(errors="surrogatepass"))
-    except (ValueError, RecursionError, MemoryError):
+    except (ValueError, RecursionError):
         return None, False
     return (value, too_deep) if type(value) is dict else (None, False)
 

@@ -23,6 +23,7 @@ class PackMessages(NamedTuple):
     helper_calls: list[Message]
     queued: list[Message]
     unreadable_lines: int
+    lacks_memory: bool
 
 
 def draft(records: Sequence[Record]) -> Draft:
@@ -54,6 +55,7 @@ def draft(records: Sequence[Record]) -> Draft:
         helper_calls=helper_calls,
         queued=conversation.queued(),
         unreadable_lines=entries.unreadable_lines + helper_entries.unreadable_lines,
+        lacks_memory=entries.lacks_memory or helper_entries.lacks_memory,
     )
     return Draft(content, note_taker.notes)
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from opencode_introspect.apps.claude_code.sources.layout import is_old_version
 from opencode_introspect.archive.versions import REPAIR_FIELD
-from opencode_introspect.model.records import Record
+from opencode_introspect.model.records import UNREAD, Record
+from opencode_introspect.support import memory
 from opencode_introspect.support.json_values import (
     Json,
     integer,
@@ -47,6 +48,8 @@ class Entries:
         #: The key is an entry's `uuid`. It is complete once all entries were read.
         self.holders: dict[str, Holders] = {}
         self.unreadable_lines = 0
+        #: Some lines were skipped, because they do not fit in memory.
+        self.lacks_memory = False
 
     def __iter__(self) -> Iterator[Json]:
         holders_by_uuid = self.holders
@@ -69,6 +72,9 @@ class Entries:
 
     def _rescue(self, line: bytes) -> Json | None:
         """Count a line that is no JSON object, and return what can still be read of it."""
+        if line == UNREAD or not memory.has_room(len(line)):
+            self.lacks_memory = True
+            return None
         if line.strip(b"\r\n\t {}"):
             if entry := parsed(line.decode(errors="replace").encode()):
                 return entry

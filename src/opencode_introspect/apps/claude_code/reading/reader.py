@@ -54,12 +54,13 @@ class TranscriptReader:
         messages: list[Message] = []
         helper_calls: dict[str, Message] = {}
         queued: list[Message] = []
-        unreadable_lines = 0
+        unreadable_lines, lacks_memory = 0, False
         for pack, _ in drafts:
             repeats = self._marks.repeats
             messages += [self._marked(m) for m in pack.messages if (pack.name, m.id) not in repeats]
             helper_calls |= {message.id: message for message in pack.helper_calls}
             unreadable_lines += pack.unreadable_lines
+            lacks_memory |= pack.lacks_memory
             if pack.name == self._last_pack:
                 queued = pack.queued
         messages = _with_helper_calls(messages, helper_calls.values())
@@ -67,16 +68,20 @@ class TranscriptReader:
         session = self._session._replace(**tally(messages)._asdict())
         if reply := last_reply(messages):
             session = session._replace(model=reply.model, agent=reply.agent)
-        problems: tuple[str, ...] = ()
+        problems = []
         if unreadable_lines:
             lines = count(unreadable_lines, "line")
-            problems = (f"Skipped {lines} of session {session.short_id}: not valid JSON.",)
+            problems.append(f"Skipped {lines} of session {session.short_id}: not valid JSON.")
+        if lacks_memory:
+            problems.append(
+                f"Skipped a part of session {session.short_id}: it needs more memory than is free."
+            )
         cost_states = [state for notes in self._notes for state in notes["cost_states"]]
         return Transcript(
             session=session,
             messages=tuple(messages),
             queued=tuple(queued),
-            problems=problems,
+            problems=tuple(problems),
             running_totals=usage.running_totals(cost_states),
         )
 

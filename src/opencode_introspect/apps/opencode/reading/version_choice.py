@@ -124,7 +124,7 @@ class VersionChooser:
         """Add a problem, unless another version replaces the record and its source has lost it."""
         if has_replacement and record.vanished:
             return
-        if record.body == UNREAD:
+        if record.body.endswith(UNREAD):
             fault = "needs more memory than is free"
         elif len(record.body) > memory.SMALL_BYTES:
             fault = f"has {len(record.body) // 10**6} MB, and is damaged or does not fit in memory"
