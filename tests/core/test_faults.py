@@ -251,3 +251,21 @@ def test_a_data_folder_that_cannot_be_entered_is_not_taken_for_a_wipe(home):
     home.data.chmod(0o700)
     assert "Permission denied" in done.stderr
     assert {session["state"] for session in json.loads(done.stdout)} == {"live", "archived"}
+
+
+@posix_only
+@pytest.mark.parametrize(("file", "step"), [("index", "Indexing"), ("archive", "Archiving")])
+def test_a_file_that_is_deleted_during_a_sync_is_made_again(home, writer, file, step):
+    writer.prompt(writer.session(), "A pelican")
+    home.run("sync")
+    writer.prompt(writer.session(), "Another pelican")
+    to_delete = [getattr(home, file)]
+
+    def delete_once(task, *_):
+        if task == step and to_delete:
+            to_delete.pop().unlink()
+
+    with History.open(on_progress=delete_once) as history:
+        assert history.sync().sessions == 2
+        assert not to_delete and "read-only" not in " ".join(history.warnings)
+    assert len(home.hits("pelican")) == 2

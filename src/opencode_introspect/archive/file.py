@@ -11,7 +11,7 @@ from opencode_introspect.archive.machines import Machine
 from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import StorageError
 from opencode_introspect.support import page_checksums
-from opencode_introspect.support.database import CorruptError, Database, translate_error
+from opencode_introspect.support.database import CorruptError, Database, MovedError, translate_error
 from opencode_introspect.support.folders import tilde
 
 # Offsets in SQLite's file header.
@@ -38,7 +38,9 @@ def raw_file(path: str, *, writable: bool = False) -> Iterator[apsw.VFSFile]:
     try:
         file = apsw.VFSFile("", os.path.realpath(path), [access | apsw.SQLITE_OPEN_MAIN_DB, 0])
     except apsw.Error as error:
-        raise translate_error(path, error) from error
+        raise (
+            translate_error(path, error) if os.path.exists(path) else MovedError(path)
+        ) from error
     try:
         yield file
     finally:

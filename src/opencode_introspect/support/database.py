@@ -43,6 +43,16 @@ class CorruptError(StorageError):
         self.path = path
 
 
+class MovedError(StorageError):
+    """A file was moved or deleted while it was open, for example by a cache cleaner."""
+
+    def __init__(self, path: str) -> None:
+        super().__init__(
+            f"{tilde(path)} was moved or deleted while it was in use. Run the command again."
+        )
+        self.path = path
+
+
 def keep_waiting(tries: int) -> bool:
     """Sleep briefly, and return whether to try a lock again. This is SQLite's busy handler."""
     # A short, constant delay catches the gaps between another process's transactions.
@@ -58,6 +68,8 @@ def translate_error(path: str, error: Exception) -> Exception:
         return MemoryError()
     if isinstance(error, apsw.FullError):
         return UnwritableError(path, "the disk is full")
+    if getattr(error, "extendedresult", None) == apsw.SQLITE_READONLY_DBMOVED:
+        return MovedError(path)
     if isinstance(error, apsw.ReadOnlyError | apsw.CantOpenError | apsw.PermissionsError):
         return UnwritableError(path, "it is read-only, or permission is denied")
     if isinstance(error, apsw.IOError):

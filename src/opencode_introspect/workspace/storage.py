@@ -11,7 +11,7 @@ from opencode_introspect.archive.store import Archive
 from opencode_introspect.errors import StorageError
 from opencode_introspect.index import schema as index_schema
 from opencode_introspect.support import folders
-from opencode_introspect.support.database import CorruptError, Database, UnwritableError
+from opencode_introspect.support.database import CorruptError, Database, MovedError, UnwritableError
 from opencode_introspect.support.reporter import Reporter
 
 if TYPE_CHECKING:
@@ -161,6 +161,8 @@ class Storage:
         elif isinstance(error, CorruptError) and path == self.index_path:
             self._delete_index()
             reporter.warn(f"{error} It holds nothing of its own, and is being built anew.")
+        elif isinstance(error, MovedError):
+            self.close()  # The next try opens what is at the path now.
         elif isinstance(error, UnwritableError) and allow_temporary:
             self._close_index()
             # The index of a temporary archive must be temporary too.
