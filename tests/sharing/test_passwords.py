@@ -116,6 +116,12 @@ def test_every_row_of_an_insert_is_masked():
     readFile('/etc/passwd', 'utf8')
     pass "all checks done"
     Total: 2  Pass: 1  Fail: 1
+    --- PASS: TestParseV2 (0.00s)
+    --- PASS: TestLogin/user_with_2_roles (0.01s)
+    PASS: test_user_login_2
+    login failed: AxiosError
+    It redirects to /login or /i/flow/login
+    PASSWORD="-p $DB_PASSWORD"
     deploy ALL=(ALL) NOPASSWD: /usr/bin/systemctl
     arn:aws:secretsmanager:us-west-2:123456789012:secret:shop-a1b2c3
     new TextEncoder().encode('bundle bytes')

@@ -48,6 +48,8 @@ _HARMLESS_NAME = re.compile(
 )
 # `pass` is also a test's result, `pwd` a folder, and `secret` the name of a stored secret.
 _AMBIGUOUS_NAME = re.compile(rb"(?:[a-z]+[_-])?(?:pass|Pass)|PASS|(?i:pwd?|secret)")
+# A test's name as runners print it: with its time, as a subtest, or in several words.
+_TEST_NAME = re.compile(rb"\S+ \(\d+(?:\.\d+)? ?m?s\)|Test[A-Z_]\w*/|test_\w+_\w")
 _ACCOUNT_PREFIX = re.compile(
     rb"(?i)admin|auth|become|bind|db|default|ftp|imap|mail|proxy|root|smtp|sql|ssh|user"
 )
@@ -145,6 +147,8 @@ def _is_password(data: bytes, assignment: _Assignment) -> bool:
     """Tell whether a value that is assigned to a password's name is a password, and not code."""
     name, operator, start, value, is_quoted = assignment
     if not values.is_password(value) or _repeats_name(name, value):
+        return False
+    if name == b"PASS" and _TEST_NAME.match(data, start):
         return False
     is_ambiguous = bool(_AMBIGUOUS_NAME.fullmatch(name)) and not _ACCOUNT_PREFIX.match(name)
     if is_ambiguous and (len(value) < 6 or value.isdigit()):

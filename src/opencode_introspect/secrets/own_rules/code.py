@@ -2,6 +2,7 @@
 
 from opencode_introspect.secrets.own_rules import values
 from opencode_introspect.secrets.own_rules.syntax import (
+    ACCOUNT,
     GAP,
     PASSWORD_NAME,
     QUOTED,
@@ -28,7 +29,6 @@ _PASSWORD_KEY = rf"""["'][^"'\s/]*(?:{PASSWORD_NAME}|[\w.](?i:secret)|SECRET_KEY
 _TOKEN_KEY = r"""["'][\w.-]*(?i:token|(?:api|access|auth)[_-]?key|_salt)["']"""
 _LOGS_IN = r"(?i:auth|bind|client|connect|credential|log_?[io]n|password|register|sign_?(?:in|up))"
 _ENDS_WITH_PASSWORD = r"(?i:log_?in|sign_?in|authenticate|password)"
-_ACCOUNT = r"(?:[\w.+-]+@[\w.-]+|admin|root|sa|postgres|user(?:name)?)"
 _OR_ELSE = r"(?:unwrap_or(?:_else)?|orElse|getOrElse|default)"
 _TYPES_INTO = r"(?:fill|type|send_?[kK]eys|setValue)"
 
@@ -56,7 +56,7 @@ RULES = (
     ),
     # In any call that logs in: the argument after an email address or a well-known account.
     Rule(
-        rf"""{_LOGS_IN}\w*\({GAP}(?:{_ARGUMENT})*?["']{_ACCOUNT}["'],{GAP}{QUOTED}""",
+        rf"""{_LOGS_IN}\w*\({GAP}(?:{_ARGUMENT})*?["']{ACCOUNT}["'],{GAP}{QUOTED}""",
         _is_password_argument,
     ),
     Rule(rf"{_ENDS_WITH_PASSWORD}\((?:{_ARGUMENT})+{STRING}, ?{QUOTED}\)", _is_password_argument),

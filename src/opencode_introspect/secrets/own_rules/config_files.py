@@ -2,6 +2,7 @@
 
 from opencode_introspect.secrets.own_rules import values
 from opencode_introspect.secrets.own_rules.syntax import (
+    ACCOUNT,
     BARE,
     GAP,
     LINE_END,
@@ -21,6 +22,7 @@ _NAME = rf"[\w.:/-]*(?:{PASSWORD_NAME}|(?i:secret))"
 _DIRECTIVES = r"requirepass|masterauth|sentinel auth-pass \S+|rootpw|wpa-psk|auth_pass|bindpw"
 _WHOSE = r"(?: for| of)(?: [\w.@-]+){1,3}"
 _IN_SENTENCE = rf"(?i:\bpass(?:word|phrase)(?:(?:{_WHOSE})?(?: is| was| to):?|{_WHOSE}:) (?:now )?)"
+_LOGIN = r"(?i)\b(?:credentials|creds|log ?in(?: with| as)?):? `?"
 
 
 def _is_setting_value(value: bytes) -> bool:
@@ -110,8 +112,7 @@ RULES = (
     Rule(
         rf"(?:{_IN_SENTENCE}|\b(?:with|and) password )(\w+)(?:[.,]|{LINE_END})", values.is_rare_word
     ),
-    Rule(
-        rf"(?i)\b(?:credentials|creds|log ?in(?: with| as)?):? `?[\w.@-]+`? ?[/:] ?`?{BARE}",
-        _is_password_in_sentence,
-    ),
+    Rule(rf"{_LOGIN}[\w.@-]+`?(?:/ ?| [/:] |:)`?{BARE}", _is_password_in_sentence),
+    # After any other word, a colon and a space start a message, as in "login failed: TypeError".
+    Rule(rf"{_LOGIN}{ACCOUNT}`? ?[/:] ?`?{BARE}", _is_password_in_sentence),
 )

@@ -32,6 +32,9 @@ STRING = r"""(?:"[^"\r\n]*"|'[^'\r\n]*')"""
 BARE = r"""([^\s"'`]+)"""
 VALUE = rf"""(?:{QUOTED}|["']?{BARE})"""
 
+#: An email address, or the name of a well-known account.
+ACCOUNT = r"(?:[\w.+-]+@[\w.-]+|admin|root|sa|postgres|user(?:name)?)"
+
 _SHORT_NAME = r"pass|pwd?|psk"
 _OWNER = r"admin|app|auth|bind|db|ftp|key|ldap|mail|new|proxy|root|smtp|sql|ssh|store|user|wifi"
 #: If a name ends like this, its value is a password.

@@ -76,6 +76,8 @@ def is_password(value: bytes) -> bool:
 
 def _is_passphrase(value: bytes) -> bool:
     """Tell whether several words are a password, and not a message or the label of a field."""
+    if re.fullmatch(rb"--?[a-z-]+ \$\S+", value):  # An option with a variable, as in `-p $PASS`.
+        return False
     is_fragment = value != value.strip() or value.endswith((b":", b"?", b"."))
     is_message = value.count(b" ") >= _MAX_WORDS or not _MESSAGE_WORDS.isdisjoint(words(value))
     starts_like_a_label = value[:1].isupper() or value.startswith((b"a ", b"the ", b"passw"))
