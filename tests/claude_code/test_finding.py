@@ -29,6 +29,10 @@ def ids(source):
         return {session.id for session in history.list(limit=0)}
 
 
+def as_array(lines, indent=None):
+    return json.dumps([json.loads(line) for line in lines.splitlines()], indent=indent)
+
+
 def test_one_history_has_both_apps_and_a_filter_narrows_it(home):
     home.unpack("1.19.6")
     of_opencode = home.sessions().keys()
@@ -71,8 +75,12 @@ def test_a_folder_may_mix_exports_and_transcripts_of_any_name(home, tmp_path):
         lambda text: text.rstrip().encode(),
         lambda text: f"Saved on Monday\n{text}".encode(),
         lambda text: "".join(f"{json.dumps(json.loads(x))}\n" for x in text.splitlines()).encode(),
+        lambda text: as_array(text).encode(),
+        lambda text: as_array(text, indent=2).encode("utf-8-sig"),
+        lambda text: as_array(text, indent=4).replace("\n", "\r\n").encode("utf-16"),
     ],
-    ids=["bom", "crlf", "utf-16", "cr", "text-numbers", "no-last-newline", "banner", "spaces"],
+    ids="""bom crlf utf-16 cr text-numbers no-last-newline banner spaces array indented-array
+    utf-16-array""".split(),
 )
 def test_a_transcript_reads_the_same_however_it_was_saved(file, tmp_path, history, saved):
     file.turn("Grüße, 世界.")
@@ -80,6 +88,28 @@ def test_a_transcript_reads_the_same_however_it_was_saved(file, tmp_path, histor
     copy.write_bytes(saved(file.path.read_text(encoding="utf-8")))
     with History.open(copy) as other:
         assert other.show().messages == history.show().messages
+
+
+def test_a_damaged_record_of_an_array_hides_no_other(file, tmp_path):
+    for prompt in ("First.", "Second.", "Third."):
+        file.turn(prompt)
+    array = as_array(file.path.read_text(encoding="utf-8"), indent=2)
+    copy = tmp_path / "chat.json"
+    copy.write_text(array.replace('"Second."', "REDACTED")[:-20], encoding="utf-8")
+    with History.open(copy) as history:
+        transcript = history.show()
+    prompts = [message.text for message in transcript.messages if message.opens_turn]
+    assert prompts == ["First.", "Third."]
+    assert "not valid JSON" in " ".join(transcript.problems)
+
+
+def test_an_array_adds_nothing_to_the_transcript_that_it_copies(file, tmp_path, history):
+    file.turn("Grüße.")
+    before = history.show().messages
+    copy = tmp_path / "chat.json"
+    copy.write_text(as_array(file.path.read_text(encoding="utf-8"), indent=2), encoding="utf-8")
+    history.sync([copy])
+    assert history.show().messages == before
 
 
 def test_each_root_that_was_used_stays_watched(home, file):

@@ -7,9 +7,10 @@ from io import BytesIO
 from json import detect_encoding
 from typing import BinaryIO
 
-from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.apps.claude_code.sources import layout, record_arrays
 
 _PEEK_BYTES = 64 * 1024
+_ARRAY_PEEK_BYTES = 100
 _SESSION_ID = rb'"sessionId": ?"([\w-]{1,100})"'
 _VERSION = rb'"version": ?"([\d.]+)'
 _OWN_FIELDS = rb'"(?:parentUuid|leafUuid|isSnapshotUpdate)": ?|"type": ?"queue-operation"'
@@ -20,17 +21,24 @@ LONGEST_LINE_BYTES = 100_000_000
 
 
 def open_transcript(path: str, *, in_root: bool = False, to_sample: bool = False) -> BinaryIO:
-    """Open a file of JSON lines. A copy that was saved as UTF-16 is read as UTF-8.
+    """Open a file of JSON lines. A copy in UTF-16, or one that is a JSON array, is converted.
 
     With `to_sample`, little is read ahead, since only a few lines are wanted.
     """
     file = open(path, "rb", buffering=-1 if to_sample else _BUFFER_BYTES)  # noqa: SIM115
-    encoding = "utf-8" if in_root else detect_encoding(file.read(4))
+    start = b"" if in_root else file.read(_ARRAY_PEEK_BYTES)
     file.seek(0)
-    if encoding not in ("utf-16", "utf-32"):
+    encoding, is_array = detect_encoding(start), _is_array(start)
+    if not is_array and encoding not in ("utf-16", "utf-32"):
         return file
     with file:
-        return BytesIO(file.read().decode(encoding, errors="replace").encode())
+        text = file.read().decode(encoding, errors="replace")
+    return BytesIO(b"".join(record_arrays.as_lines(text)) if is_array else text.encode())
+
+
+def _is_array(start: bytes) -> bool:
+    letters = start[:_ARRAY_PEEK_BYTES].replace(b"\0", b"").decode("ascii", errors="ignore")
+    return re.match(record_arrays.ARRAY_START, letters) is not None
 
 
 def lines_of(file: BinaryIO) -> Iterator[bytes]:
@@ -49,10 +57,13 @@ def start_of(path: str) -> bytes:
 
 
 def is_transcript(start: bytes) -> bool:
-    """Tell whether a line at the start of a file is one of Claude Code's records."""
-    own_line = rb'(?m)^[^\n{"]{0,3}\{(?=")[^\n]*?(?<!\\)(?:%s)' % _OWN_FIELDS
+    """Tell whether the start of a file has one of Claude Code's records."""
+    own_field = rb"(?<!\\)(?:%s)" % _OWN_FIELDS
+    own_line = rb'(?m)^[^\n{"]{0,3}\{(?=")[^\n]*?' + own_field
     is_export = re.match(rb'[^{]{0,200}\{\s*"(?:info|messages)"', start)
-    return not is_export and re.search(own_line, start) is not None
+    return (
+        not is_export and re.search(own_field if _is_array(start) else own_line, start) is not None
+    )
 
 
 def session_id_in(path: str) -> str | None:

@@ -60,7 +60,7 @@ def find_exports(content: str, file_name: str) -> Iterator[Json]:
         raise NotAnExportError(
             f"{file_name} is neither an OpenCode database nor an export, which is a JSON object "
             "with `info` and `messages`. Make one with: opencode export SESSION_ID > session.json\n"
-            "Nor is it a Claude Code transcript, which has one JSON object on each line."
+            "Nor is it a Claude Code transcript, which is JSON lines or an array of records."
         )
 
 
