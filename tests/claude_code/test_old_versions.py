@@ -125,6 +125,15 @@ def test_a_recap_starts_from_the_summary_and_not_from_its_scratch_work(file, his
     assert history.recap().goal == "1. Prices are cents."
 
 
+def test_a_summary_with_no_boundary_and_no_parent_undoes_nothing(home, history):
+    file = TranscriptFile(home, version="1.0.56")
+    file.turn("First.", "One.")
+    file.prompt("Prices are cents.", isCompactSummary=True, parentUuid=None)
+    file.turn("Second.", "Two.")
+    assert said(history.show(), reverted=False) == ["First.", "One.", "Second.", "Two."]
+    assert history.recap().goal == "Prices are cents."
+
+
 def test_an_inline_subagent_is_found_after_its_parent_was_shown_alone(home, history):
     home.unpack("claude-1.0.128")
     history.show(home.scenario("subagent"))

@@ -146,6 +146,8 @@ class NoteTaker:
 def _parent_of(entry: Json) -> str | None:
     if parent := label(entry.get("parentUuid") or entry.get("logicalParentUuid")):
         return parent
+    if entry.get("isCompactSummary"):  # Early versions link a summary to nothing.
+        return PREVIOUS
     starts_anew = entry.get("type") == "user" and "parentUuid" in entry
     return None if starts_anew else PREVIOUS
 
