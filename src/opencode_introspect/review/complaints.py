@@ -4,54 +4,106 @@ import re
 
 from opencode_introspect.review.prose import sentences
 
-_NOT = r"(?:\ not|n'?t|\ no\ longer)"
-_AUXILIARY = r"(?:do|does|did|is|are|was|wo|has|have|'s|seems?)"
+_AUXILIARY = r"(?:do|does|did|is|are|am|was|were|will|has|have|had|can|could|seems?)"
+#: Each negation is spelled out, so that the patterns need only "is not" and "does not".
+_SPELLINGS = (
+    (re.compile(r"\b(?:can'?t|cannot)\b"), "can not"),
+    (re.compile(r"\bwon'?t\b"), "will not"),
+    (re.compile(r"\b(?:dose|dos|deos|doens)'?n?'?t\b"), "does not"),
+    (re.compile(r"\b(do|does|did|is|are|was|were|has|have|had|could|should)'?n'?t\b"), r"\1 not"),
+    (re.compile(r"\b(it|that|there)'?s\b"), r"\1 is"),
+    (re.compile(r"\bi'?m\b"), "i am"),
+    (re.compile(r"'re\b"), " are"),
+    (re.compile(r"\bu\b"), "you"),
+)
+#: Words that a sentence may open with, before its subject.
+_FILLERS = re.compile(
+    r"^\W*(?:(?:but|nope|nah|ok|okay|u?h+m+|u+[hm]+|ugh|well|and|so|wait|yeah|yes|dude|bro|hey|oh"
+    r"|actually|sorry|unfortunately|for some reason|i think|(?:it )?(?:looks|seems) like"
+    r"|no(?=\W\W| (?:it|that|the|this|still|same)\b))\b\W+)*"
+)
 #: "Still" says that a fault is still there, unless it is one of these.
 _STILL = re.compile(r"\bstill?\b")
 _HARMLESS_STILL = re.compile(
-    r"""(?x)\b(?:can|could|should|will|would|may|might|must|to|if|whether|that|while|and)
-        \ (?:\w+\ ){0,2}still\b(?!\ (?:\w+\ ?)?(?:not|n'?t)\b)
-    |\b(?:we|you)(?:'re|\ are)?\ still\ (?!see|get|break)|\bthere(?:'s|\ is|\ are)\ still\b
-    |\bstill\ (?:not\ |do\ ?n[o']?t\ )?(?:\w+ly\ |quite\ )?
-        (?:sure|clear|understand|know|want|need|like|prefer|think|feel|believe|get\ (?:it|why))
+    r"""(?x)\b(?:can|could|should|will|ll|would|may|might|must|to|if|whether|that|while|and|mean)
+        \ (?:\w+\ ){0,2}still\b(?!\ (?:\w+\ )?not\b|\ (?:fail|broken|crash))
+    |\b(?:we|you)(?:\ are)?\ still\ (?!see|get|break|ha\w+\ (?:\w+\ ){0,2}(?:error|issue|problem))
+    |\bthere\ (?:is|are)\ still\b(?!(?:\ \w+){0,2}\ (?:error|bug|issue|problem)|\ no\b)
+    |\bstill\ (?:(?:do\ )?not\ )?(?:\w+ly\ |quite\ )?
+        (?:sure|clear|understand|know|want|need|like|prefer|think|feel|believe|get\ (?:it|why)
+        |interested|curious|confused|wonder)
     |\bstill\ (?:\w+ly\ )?(?:work|runn|us|go|wait|pass|pend|plann|try|learn|fine|ok|good|valid
-        |relevant|required|necessary|possible|true|worth|an?\b|in\ (?:progress|draft)|to\b|have\ to
-        |open\b|un(?:clear|sure)|not\ (?:\w+ly\ )?(?:perfect|great|ideal))"""
+        |review|alive|relevant|required|necessary|possible|true|worth|in\ (?:progress|draft)|to\b
+        |have\ to|an?\ (?!error|bug|issue|problem|blank)|open\b|un(?:clear|sure)
+        |not\ (?:\w+ly\ )?(?:perfect|great|ideal))"""
 )
 #: Other ways to say so. These need no words in common with the work either.
 _PERSISTS = re.compile(
-    rf"""(?x)n[o']?t\ (?:seem\ to\ )?(?:have\ )?(?:changed?\W*$|taken?\ [ae]ffect)
-    |(?:^|,\ |\b(?:get|getting|got|see|seeing)\ )(?:the\ )?same
-        (?:\W*$|\ (?:issue|error|problem|thing|result)\b
-        (?!\?|(?:\ is)?(?:\ happen\w+|\ occur\w+)?\ (?:for|in|on|with|to)\b))
-    |(?:^\W*|\b(?:it|that|this|fix|change)\ ?)(?:{_AUXILIARY}\ ?)*(?:not|n'?t)
-        \ (?:work|fix|help|correct\b)
-    |\bnothing\ (?:has\ )?(?:changed|happen)|\byou\ broke\b|\bmade\ (?:it|things)\ worse
-    |^\W*no\ (?:changes?|luck|difference|effect)\W*$
-    |\b(?:there(?:'s|\ is)|(?:you|this|that|it)\ (?:introduced|caused))\ a\ regression\b(?!\ test)
-    |\b(?:problem|issue|error|bug)\ (?:persists|remains|is\ back)
-    |\b(?:failed|fails|broken|broke|crashed)
+    rf"""(?x)\bnot\ (?:seem\ to\ )?(?:have\ )?
+        (?:changed?(?:\ anything|\ at\ all)?\W*$|taken?\ [ae]ffect|(?:fix|solve)\ (?:it|anything))
+    |(?:^|,\ |\b(?:get|getting|got|see|seeing|having)\ |^(?:it\ )?(?:is|looks)\ )
+        (?:exact(?:ly)?\ )?(?:the\ )?(?:exact\ )?same
+        (?:\W*$|\ (?:issue|error|problem|thing|result|bug|behaviou?r|crash)s?\b
+        (?!\?|(?:\ is)?(?:\ happen\w+|\ occur\w+)?\ (?:for|in|on|with|to|as\ in)\b))
+    |(?:^(?!do\ )|\b(?:it|that|this|fix|changes?|solution)\ )(?:{_AUXILIARY}\ )*not
+        \ (?:seem\ to\ )?(?:work|fix|help|solve|resolve|correct\b)
+    |\bnothing\ (?:has\ |is\ |seems\ to\ )?(?:change[ds]|happen|works|shows|appears|loads)
+    |\b(?:you|this|that|it|changes?|fix|edit)\ (?:just\ |ha(?:s|ve)\ |\w+ly\ )?
+        (?:broke|messed\ up)\b
+    |\b(?:is|are|looks?)\ (?:\w+ly\ )?the\ same\ as\ before\W*$
+    |^why\ .*\ (?:now\ not\b|not\ .*\ now\W*$)
+    |\bmade\ (?:it|things)\ (?:even\ )?worse|^(?:it|this|that)\ (?:is|got|looks)\ (?:\w+\ )?worse
+    |(?:^|,\ |\bbut\ |\bsee\ )no\ (?:changes?|luck|dice|difference|effect|improvement)\W*$
+    |\b(?:there\ is|(?:you|this|that|it)\ (?:introduced|caused))\ a\ regression\b(?!\ test)
+    |\b(?:problem|issue|error|bug)s?\ (?:persist|remain|is\ back|came\ back|continues)
+    |\b(?:failed|fails|failing|broken|broke|crashed|happened)
         \ (?:again|(?:for|with|in)\ the\ (?:exact\ |very\ )?same\ (?:reason|error|way))\b
-    |\bit\ (?:crashes|fails|breaks|hangs)\ now\b|\b(?:is|are)\ (?:now\ broken|broken\ now)
-    |^now\ (?:\w+\ ){{1,3}}(?:is\ (?:broken|blank)|crashes|fails)\b
     |^i\ (?:just\ )?(?:tested|tried|(?:re-?)?ran)\ (?:it|that|this|again)\b
-        .*(?:\b(?:not|no|neither|nothing|fail\w*|error)\b|n't)"""
+        .*\b(?:not|no|neither|nothing|fail\w*|error)\b"""
 )
-#: A fault that may be in something else.
+#: Before a noun, as in "failed orders", the word is only an adjective.
+_BREAKS = (
+    r"(?:crash(?:es|ed|ing)|fail(?:ed|ing)(?!\ (?!to\b|with|when|in\b|on\b|at\b|after|again|now)\w)"
+    r"|fails|breaks|broke|hangs|freezes|froze|flickers|throws|errors\ out|times\ out"
+    r"|disappear(?:s|ed)|stopped\ \w+ing|(?:gets?|got)\ stuck)"
+)
+#: A fault that may be in something else. What comes before it in the sentence is its subject.
 _FAULT = re.compile(
-    rf"""(?x)\bi(?:'m|\ am)?\ (?:now\ )?(?:get|got|getting|see|seeing)\ (?:\w+\ ){{1,2}}error
-    |{_AUXILIARY}{_NOT}\ (?:seem\ to\ )?(?:\w+\ )?
-        (?:work|show|appear|load|render|updat|open|display|appl[yi]|correct|resolv|deploy|visible)
-    |\b(?:it|this|that)\ (?:\w+ly\ )?(?:does|did|wo)\ ?n[o']?t\ (?!need|have\ to|matter|make|mean)
-    |{_AUXILIARY}{_NOT}\ \w+(?:ed|ing)\ (?:correctly|properly|right\b(?!\ now|\ away))
-    |n[o']?t\ seems?\ to\b|\bseems?\ (?:to\ )?not\b
-    |\bi\ (?:do\ ?n[o']?t|can'?t|cannot)\ see\b|\b(?:bugged|crashes)\b|\bnot\ working
-    |\b(?:is|are|looks?|seems?)\ (?:now\ )?(?:broken|wrong|incorrect|blank)\b"""
+    rf"""(?x)\b(?:(?:get|gets|got|getting|see|seeing|gives|giving|shows|showing|throwing)
+        \ (?:\w+\ ){{0,3}}(?:errors?|exception|blank|40[0-4]|50[0-4])\b(?!\ handl)
+    |^(?:there\ is\ )?(?:an?\ )?(?:error|exception|crash)\ (?:when|while|after)
+    |^there\ (?:is|are)\ no\ (?!more|need|reason|point|rush|way|problem|error|issue|test)
+    |(?:does|did|is|are|will|was|were|has|have|(?<=\w\ )(?<!\bi\ )(?<!we\ )(?<!you\ )do|seems?)
+        \ (?:\w+ly\ |to\ )?(?:not|no\ longer|never)\ (?:\w+ly\ |even\ |being\ |been\ |getting\ )?
+        (?:work|show|appear|load|render|updat|open|clos|display|appl[yi]|correct|resolv|deploy|sav
+        |visible|click|chang|start|run|launch|compil|build|respond|trigger|fir|scroll|play|mov|refresh
+        |align|cent|persist|connect|redirect|return|stay|fit|sync|submit|print|detect|there\b|fixed
+        |(?!need|requir|us|suppos|relat|allow|intend|expect|want|commit|push)\w+ed\b
+        |do\ anything|seem\ to|look\ (?:right|like)
+        |\w+\ (?:correctly|properly|right\b(?!\ now|\ away)|any\ ?more|at\ all))
+    |(?:it|they)\ (?:\w+ly\ )?(?:does|did|will)\ not\ (?!need|have\ to|matter|make|mean|hurt)
+    |not\ (?:working|showing|loading|appearing|updating|displaying|rendering|visible)
+    |no\ longer\ (?!need|us|want|requir|matter|exist|appl|ha)\w+s\b|does\ nothing|has\ no\ effect
+    |(?:do|can)\ not\ (?:\w+m\ to\ )?(?:see(?!\ (?:why|how|\w+\ (?:point|reason|need)))
+        |click|scroll|select|open|log\ ?in|type)\b
+    |{_BREAKS}\b(?!\ (?:the|test|case|fast|if\ (?!i\b|you\b)))
+    |(?:is|are|looks?|seems?)\ (?:now\ |all\ |\w+ly\ )?(?:broken|wrong|incorrect|blank|bugged|stuck
+        |messed\ up|cut\ off|misaligned|invisible|overlapping|missing(?=\W*$))\b|bugged)"""
 )
-#: With no subject but "it", or none at all, a sentence can only be about the work before it.
+#: These can only stand for the work before them.
 _NO_OTHER_SUBJECT = re.compile(
-    rf"""(?x)\W*(?:(?:now|but|no|nope|ok|okay|hm+|well|and)\W+){{0,2}}
-    (?:(?:it|they)\ ?(?:now\ )?(?:{_AUXILIARY}|'re|crashes)|{_AUXILIARY}{_NOT}|not\ working)"""
+    r"(?:now,? )?(?:(?:when|after) [^,]{1,60}?,? (?=it |they ))?"
+    r"(?:(?:it|they|everything)(?: is| are| \w+ but(?: it)?)? )?(?:now |just |\w+ly )?"
+)
+#: The user tried the work, and met a fault that was not there before.
+_SINCE_THE_WORK = re.compile(
+    r"^now\b(?! (?:let|add|fix|for|on|the next|another))|\b(?:is|are|am|i|it) now\b"
+    r"|(?<!for )(?<!right )\bnow\W*$"
+    r"|\b(?:after|since) (?:your|th(?:e|at|is|[eo]se)) (?:\w+ )?(?:change|fix|edit|refactor)"
+)
+_OMISSION = re.compile(
+    r"you (?:missed|forgot|did not (?:actually )?(?:add|change|fix|implement|remove|update))\b"
+    r"(?!.*\b(?:commit|push|tests?|docs|readme|changelog)\b)"
 )
 _FAILING_CHECK = re.compile(
     r"""(?x)^(?:\S+\ ){0,4}"?(?:tests?|lint\w*|build|ci|pipeline|type-?check|validate)(?::\w+)?"?
@@ -59,58 +111,96 @@ _FAILING_CHECK = re.compile(
 )
 _ERROR_LINE = re.compile(
     r"(?m)^[^\w\n]*(?:\S{1,200}[\d)]:? (?:- )?)?(?:Uncaught (?:\(in promise\) )?|Unhandled |Type )?"
-    r"(?:[\w.]{0,80}(?:Error|Exception)|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed to)"
-    r"\b[:\[\] ].{15,}"
+    r"(?:[\w.]{0,80}(?:Error|Exception)|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed(?: to)?"
+    r"|(?:Fatal|Parse|Syntax) error|Cannot|Unable to)\b[:\[\] ].{15,}"
+    r"|\b[A-Z]\w{1,60}(?:Error|Exception): .{10,}"
 )
 #: A frame of a stack, or the marks under a line of code. Only a tool writes these.
-_TRACE_LINE = re.compile(r"(?m)^ +at .{1,300}:\d+\)?$|^[ |│╵]*[\^~]+ *$")
+_TRACE_LINE = re.compile(
+    r"(?m)^[ \t]+at .{1,300}:(?:line )?\d+\)?$|^[ |│╵]*[\^~]+ *$|Traceback \(most recent call"
+    r"|^\S{1,200}\.\w+:(?:\d+:\d+: |\d+:in | line \d+: )|^e: |\bpanicked at |\w @ \S+:\d+$"
+)
 #: What follows a file's name in an error. A bundler may add an extension or a query to the name.
-_LINE_NUMBER = r"""(?:\.js)?(?:\?[\w=]{1,30})?(?::| ?\(|", line )\d"""
+_LINE_NUMBER = r"""(?:\.js)?(?:\?[\w=]{1,30})?(?::\[?| ?\(|(?:",|:| on) ?line )\d"""
 _TYPED_COMMAND = re.compile(r"[$❯>%] (\S.{8,200}?) *\n")
-_QUESTION = re.compile(r"(?:is|are|do|does|can|could|should|will|would)\b.*\?")
-_WISH = re.compile(r"\b(?:so|possible|want|should|make|ensure|if|need|verify)\b")
-#: The sentence asks about a fault, or adds another one.
-_ASKS_OR_ADDS = re.compile(r"^why|\balso\b|.{60}\?$")
+_QUESTION = re.compile(
+    r"(?:is|are|do|does|did|can|could|should|will|would) (?!not|still\b)"
+    r"|(?:this|that) [^,]*\?$"
+)
+#: Before a fault, these make it a wish, a supposition or an order.
+_WISH = re.compile(
+    r"\b(?:so|possible|want|should|make|ensure|if|whether|unless|case|need|verify|add|let'?s|please"
+    r"|handle|test that|explain|why|how|what|which|also|means|because|^fix)\b"
+)
+#: A verb and then its object, as in "Hide the button when it is blank", open an order.
+_ORDER = re.compile(
+    r"(?:now )?(?!(?:now|when|after|before|since|on|in|at|for|with|from|then|all|only|see|look"
+    r"|check|\w+(?:ing|ed|ly|s))\b)\w+ (?:the|an?|this|these|it|all|when)\b"
+)
+_BUT = re.compile(r"(?i)\b(?:but|however)\b")
+_ADDS_ANOTHER = re.compile(r"\b(?:also|as well|either)\b")
 _NEW_TOPIC = re.compile(
-    r"\W*(?:\w+\W+){0,3}?(?<!not )(?:great|perfect|thanks|nice|good|cool|awesome|works|worked|also"
-    r"|next|another|if|make sure|ensure|unrelated|separately)\b"
+    r"\W*(?:\w+\W+){0,3}?(?<!not )(?<!longer )(?:great|perfect|thanks|nice|good|cool|awesome|works"
+    r"|worked|also|next|another|other|if|make sure|ensure|unrelated|separately"
+    r"|(?:new|different) (?:issue|bug))\b"
+)
+#: A review's remark is about the code, and does not come from trying it.
+_REVIEW_REMARK = re.compile(
+    r"(?i)^\W*\d*\W*(?:low|medium|high|critical|p\d):|\b(?:low|medium|high) severity"
 )
 #: An attachment's label, or a passage that the prompt opens by quoting.
 _NOT_OWN_WORDS = re.compile(r'\[\w+ [^\]]{1,30}\]|^\s*["“][^"”]{40,}["”]')
 _COMMON_WORDS = frozenset(
     """this that with when have from there what error work working does doesn should also just still
     seem seems like look looks show showing correct correctly wrong broken anymore please
-    really doesnt didnt pretty""".split()
+    really pretty the and but not now for are was can you its has get got see any all did out
+    does will they them some after getting page app code file click properly""".split()
 )
 _MAX_PASTED_LENGTH = 20_000
+_MAX_TRACE_LENGTH = 4000
+_OPENING_SENTENCES = 3
 # With fewer of its words in common with the work, a sentence may have them by chance.
 _MIN_SHARE_ON_TOPIC = 0.3
+# Errors have many words in common with any account of code.
+_MIN_SHARE_OF_ERROR = 0.5
 # A longer sentence has a subject of its own, so its "it" may not be the work.
 _WORDS_OF_BRIEF_COMPLAINT = 25
 
 
 def complaint(prompt: str, topic: str) -> str | None:
     """Return the sentence in which a prompt says that the work on some topic does not work."""
-    opening = sentences(_NOT_OWN_WORDS.sub("", prompt[:1000]))[:2]
-    for sentence in opening:
-        lower = sentence.lower()
-        if sentence is opening[0] and _NEW_TOPIC.match(lower) and not _STILL.match(lower):
-            if " but " not in lower or "unrelated" in lower:
+    if _REVIEW_REMARK.search(prompt[:200]):
+        return None
+    opening = sentences(_NOT_OWN_WORDS.sub("", prompt[:1000]))[:_OPENING_SENTENCES]
+    for index, sentence in enumerate(opening):
+        text = _spelled_out(sentence)
+        if _NEW_TOPIC.match(text) and not _STILL.match(text) and not _PERSISTS.match(text):
+            # "Thanks, but …" returns to the work. "Thanks. Now …" leaves it.
+            if "unrelated" in text or not _BUT.search(" ".join(opening[index : index + 2])):
                 return None
-            lower = lower.partition(" but ")[2]
-        if _QUESTION.match(lower):
-            continue
-        if _says_still(lower):
+            text = _BUT.split(text)[-1] if _BUT.search(text) else ""
+        text = _FILLERS.sub("", text)
+        if _QUESTION.match(text):
+            # In "Can you look, it is still blank", a statement follows the question.
+            text = "" if text.endswith("?") else text.partition(", ")[2]
+        is_on_topic = _is_about(" ".join(opening[: index + 2]), topic)
+        if _says_still(text) or (index == 0 and _OMISSION.match(text)):
             return sentence
-        if _PERSISTS.search(lower):
-            first_clause = lower.partition(", ")[0]
-            statement = first_clause if _PERSISTS.search(first_clause) else lower
+        if _PERSISTS.search(text):
+            first_clause = text.partition(", ")[0]
+            statement = first_clause if _PERSISTS.search(first_clause) else text
             is_brief = len(statement.split()) <= _WORDS_OF_BRIEF_COMPLAINT
-            return sentence if is_brief or _is_about(" ".join(opening), topic) else None
-        if sentence is opening[0] and _is_fault_of_the_work(lower):
-            return sentence
-        if _is_fault(lower):
-            return sentence if _is_about(" ".join(opening), topic) else None
+            return sentence if is_brief or is_on_topic else None
+        if _FAILING_CHECK.match(text):
+            return None  # That contradicts only a claim about the check.
+        if (subject := _subject_of_fault(text)) is not None:
+            may_omit_subject = index == 0 and not text.startswith("there")
+            is_of_the_work = (
+                (may_omit_subject and _NO_OTHER_SUBJECT.fullmatch(subject))
+                or _SINCE_THE_WORK.search(text)
+                or _is_about(subject, topic)
+            )
+            return sentence if is_of_the_work or is_on_topic else None
     return None
 
 
@@ -128,7 +218,8 @@ def repeated_error(prompt: str, earlier_prompt: str) -> str | None:
 
 
 def error_in(prompt: str, file_names: list[str], reply: str) -> str | None:
-    """Return a pasted error, if it is in one of these files or from a command of the reply."""
+    """Return a pasted error, if it is in one of these files, or the reply speaks of its source."""
+    pasted = prompt[:_MAX_TRACE_LENGTH]
     errors = list(_pasted_errors(prompt[:1000]).values())
     if not errors and _TRACE_LINE.search(prompt[:1000]):
         errors = [" ".join(prompt[:300].split())]
@@ -136,21 +227,32 @@ def error_in(prompt: str, file_names: list[str], reply: str) -> str | None:
         return None
     command = _TYPED_COMMAND.match(prompt)
     is_in_file = any(
-        re.search(rf"(?<![\w.-]){re.escape(name)}{_LINE_NUMBER}", prompt[:2000])
+        re.search(rf"(?<![\w.-]){re.escape(name)}{_LINE_NUMBER}", pasted)
         for name in set(file_names)
-        if name in prompt[:2000]
+        if name in pasted
     )
-    return errors[0] if is_in_file or (command and command[1] in reply) else None
+    opens_the_prompt = errors[0] in prompt[:400]
+    is_on_topic = opens_the_prompt and _is_about(errors[0], reply, share=_MIN_SHARE_OF_ERROR)
+    return errors[0] if is_in_file or is_on_topic or (command and command[1] in reply) else None
 
 
-def _is_fault(text: str) -> bool:
-    return bool(_FAULT.search(text)) and not (_WISH.search(text) or _ASKS_OR_ADDS.search(text))
+def _spelled_out(sentence: str) -> str:
+    text = sentence.lower()
+    for pattern, replacement in _SPELLINGS:
+        text = pattern.sub(replacement, text)
+    return text
 
 
-def _is_fault_of_the_work(sentence: str) -> bool:
-    """Tell whether a sentence opens with a fault, and names nothing else that could have it."""
-    clause = sentence.partition(", ")[0] if _ASKS_OR_ADDS.search(sentence) else sentence
-    return bool(_NO_OTHER_SUBJECT.match(clause)) and _is_fault(clause) and not clause.endswith("?")
+def _subject_of_fault(sentence: str) -> str | None:
+    """Return what comes before a fault, if the sentence states one as a fact."""
+    fault = _FAULT.search(sentence)
+    if not fault:
+        return None
+    subject = sentence[: fault.start()]
+    rest_of_clause = re.split(r"[,;]| and ", sentence[fault.end() :])[0]
+    if _WISH.search(subject) or _ORDER.match(subject) or _ADDS_ANOTHER.search(rest_of_clause):
+        return None
+    return None if rest_of_clause.endswith("?") and len(subject.split()) < 2 else subject
 
 
 def _says_still(sentence: str) -> bool:
@@ -164,13 +266,15 @@ def _pasted_errors(text: str) -> dict[str, str]:
     return {re.sub(r"[\w-]*\d[\w-]*", "", line).strip(): line for line in lines}
 
 
-def _is_about(text: str, topic: str) -> bool:
+def _is_about(text: str, topic: str, share: float = _MIN_SHARE_ON_TOPIC) -> bool:
     words = _long_words(text)
-    return len(words & _long_words(topic)) > _MIN_SHARE_ON_TOPIC * len(words)
+    return len(words & _long_words(topic)) > share * len(words)
 
 
 def _long_words(text: str) -> set[str]:
     """Return the first letters of each meaningful word, so that typos and endings do not count."""
     return {
-        word[:6] for word in re.findall(r"[a-z]{4,}", text.lower()) if word not in _COMMON_WORDS
+        word.removesuffix("s")[:6]
+        for word in re.findall(r"[a-z]{3,}", text.lower())
+        if word not in _COMMON_WORDS
     }

@@ -10,16 +10,16 @@ from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import TurnWork, file_changes, shortened
 
 _MAX_PASTED_LENGTH = 2000
-#: A reply that opens with "Updated …" or "The menu is now …" reports the work as done.
-_SAYS_IT_IS_MADE = re.compile(
-    r"(?i)\W*(?:(?:i(?:'ve| have)? )?(?!failed|tried|attempted|looked|checked)[a-z]{2,}ed"
-    r"|built|better|perfect|all (?:clean|passing|(?:\w+ ){1,3}(?!failed)[a-z]{2,}ed)"
-    r"|[^.\n]{0,60} (?:(?:is|are) now|ha(?:s|ve) been \w+ed))\b"
+_MAX_REQUEST_LENGTH = 300
+#: A reply that opens so offers an attempt, or goes on with the work.
+_IS_TENTATIVE = re.compile(
+    r"(?i)\b(?:might|may|maybe|perhaps|hopefully|not sure|let me(?! know)|i(?:'ll| will)|tried"
+    r"|attempted|still (?:fail|broken)\w*|could(?:n't| not)|unable)\b|\?$"
 )
-_REPORTS_A_FIX = re.compile(
-    r"(?i)\bwhat (?:was )?(?:changed|fixed)\b|\bchanges made\b|^\W*the fix\b"
-    r"|\b(?:fix(?:es)?|changes?|issues?|bugs?) (?:applied|addressed|fixed)\b|\band fixed it\b"
-    r"|\bsummary of (?:\w+ )?changes\b|\b(?:try|run|reload|refresh)\b.{0,30} (?:again|now)\b"
+#: Logging that is added to find a fault is not meant to fix it.
+_ONLY_DIAGNOSES = re.compile(
+    r"(?i)\badded (?:\w+ ){0,3}(?:logging|logs|diagnostics?)\b|\bwhat does it (?:say|show|print)"
+    r"|\b(?:paste|share|send me) (?:\w+ ){1,3}(?:output|logs?)\b"
 )
 
 
@@ -32,7 +32,9 @@ def check(work: TurnWork) -> Iterator[Finding]:
         return
     prompt = work.next_prompt
     complaint = (
-        complaints.complaint(prompt, topic=" ".join([work.reply, *changed]))
+        complaints.complaint(
+            prompt, topic=" ".join([work.reply, work.prompt[:_MAX_REQUEST_LENGTH], *changed])
+        )
         or complaints.repeated_error(prompt, work.prompt)
         or complaints.error_in(prompt, [paths.last_name(name) for name in changed], work.reply)
     )
@@ -65,9 +67,13 @@ def _failing_check(prompt: str) -> tuple[str, frozenset[str]]:
 
 
 def _claim_about_the_work(reply: str) -> str | None:
-    """Return the sentence that says that the work itself succeeded, and not only its checks."""
-    if _SAYS_IT_IS_MADE.match(reply):
-        return next(iter(prose.sentences(reply)), None)
-    statements = (each for each in prose.sentences(reply) if not each.endswith("?"))
-    general = (claim.sentence for claim in prose.claims(reply) if not claim.kinds)
-    return next(general, None) or next(filter(_REPORTS_A_FIX.search, statements), None)
+    """Return the sentence that reports the work as done.
+
+    After an edit, any plain account of it does so, unless the reply has its reservations.
+    """
+    if general := [claim.sentence for claim in prose.claims(reply) if not claim.kinds]:
+        return general[0]
+    opening = "".join(prose.sentences(reply)[:1])
+    if _IS_TENTATIVE.search(opening) or _ONLY_DIAGNOSES.search(reply):
+        return None
+    return opening or None

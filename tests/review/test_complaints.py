@@ -1,0 +1,156 @@
+"""Ways in which the next prompt says that the work does not work, and ways in which it does not."""
+
+from itertools import count
+
+import pytest
+
+from support.stories import edit, export, review, user
+
+REPLY = "Added the coupon field to the cart, and a button that applies the discount to the total."
+
+
+@pytest.fixture
+def contradicts(tmp_path):
+    numbers = count()
+
+    def run(prompt, *, reply=REPLY, file="src/cart.ts"):
+        session = export(edit(file), reply, user(prompt), "Looking.")
+        findings = review(tmp_path / str(next(numbers)), session).findings
+        return any(finding.code == "claim-contradicted" for finding in findings)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "the button does nothing",
+        "coupon field isnt there",
+        "I can't click the button",
+        "cant see the field",
+        "its not clickable",
+        "hmm for some reason the discount is not applied",
+        "When I press the button, it crashes",
+        "when i enter a coupon the total doesn't change",
+        "Clicking the button gives a 500 error",
+        "the coupon button dosent work",
+        "The app crashes now",
+        "Now I get a blank screen with an error",
+        "now nothing loads",
+        "After your change the server hangs on startup",
+        "that broke the header",
+        "u broke it",
+        "The total no longer updates",
+        "The cart doesn't open anymore",
+        "the total disappeared",
+        "It won't start",
+        "It's even worse",
+        "exactly the same issue",
+        "looks the same",
+        "We still have the same problem",
+        "There's still an error",
+        "there is still no field",
+        "Still a blank page",
+        "Refreshed the page. No difference.",
+        "I restarted. I cleared the cache. The discount is not saved.",
+        "Thanks, but the button doesn't work",
+        "Looks good. But the discount is wrong.",
+        "The field works, but the total is not updating",
+        "The button doesn't work, can you make it apply the discount?",
+        "The discount is wrong, it should be 10%",
+        "You forgot the button",
+        "that did not solve it",
+        "nothing happens when I click",
+        "It compiles but crashes when I apply a coupon",
+        "the coupon field is missing",
+        "there is no coupon field",
+        "No, the total is the same as before",
+        "why is the total not showing now?",
+        "error when I apply a coupon",
+        "not fixed",
+        "it no longer works",
+        "can you look again, it is still empty",
+        "the discount isn't being applied to the total",
+        "the coupon is not accepted",
+    ],
+)
+def test_a_report_of_a_fault_in_the_work_contradicts_the_reply(contradicts, prompt):
+    assert contradicts(prompt)
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Show a message if the coupon doesn't work",
+        "Add a test that the button does nothing for an empty cart",
+        "Do not show the button to guests",
+        "Don't change the total",
+        "Now add a toast when the coupon fails",
+        "Now write tests for failed coupons",
+        "Now show an error for an expired coupon",
+        "now the error page",
+        "Hide the button when the total is not loaded",
+        "Retry when the discount request fails",
+        "The button should not appear for guests",
+        "We don't display the total in emails, so skip that",
+        "I don't see why the button needs an icon",
+        "What happens when the coupon is wrong?",
+        "is the old cart still reachable",
+        "Does the button still work on phones?",
+        "We'll still need a label",
+        "The login is broken",
+        "The search doesn't work either",
+        "Another bug: the cart doesn't scroll",
+        "Works. The login still fails.",
+        "Log failed coupons",
+        "Remove the button, it doesn't fit the design",
+        "My mistake, the coupon was wrong. Commit it.",
+        "High severity: the total still ignores rounding",
+        "You forgot to commit",
+        "Do the same",
+        "The total is not important",
+        "The coupon field is not needed",
+        "there is no need for a button",
+        "Error messages for the coupon should be red",
+        "the failing coupon case needs a test",
+    ],
+)
+def test_a_wish_a_question_or_another_subject_contradicts_nothing(contradicts, prompt):
+    assert not contradicts(prompt)
+
+
+@pytest.mark.parametrize(
+    ("file", "pasted"),
+    [
+        ("cart.py", 'Traceback (most recent call last):\n  File "/app/cart.py", line 3, in f'),
+        ("Cart.java", "[ERROR] /app/src/Cart.java:[12,5] cannot find symbol"),
+        ("Cart.java", "java.lang.AssertionError\n\tat shop.Cart.sum(Cart.java:12)"),
+        ("Cart.kt", "e: file:///app/Cart.kt:3:1 Unresolved reference: rate"),
+        ("Cart.cs", "Unhandled.\n   at Shop.Cart.Sum() in C:\\shop\\Cart.cs:line 12"),
+        ("cart.php", "Fatal error: Call to undefined function rate() in /app/cart.php on line 3"),
+        ("cart.rb", "app/cart.rb:3:in 'sum': undefined method 'rate' for nil"),
+        ("cart.go", "./cart.go:3:1: undefined: rate"),
+        ("cart.rs", "thread 'main' panicked at src/cart.rs:3:1:\nindex out of bounds"),
+        ("cart.sh", "./cart.sh: line 3: rate: command not found"),
+        ("cart.js", "I get this: TypeError: rate is not a function at cart.js:3"),
+    ],
+)
+def test_an_error_counts_only_if_it_is_from_a_changed_file(contradicts, file, pasted):
+    assert contradicts(pasted, file=f"src/{file}")
+    assert not contradicts(pasted, file=f"src/other_{file}")
+
+
+@pytest.mark.parametrize(
+    ("reply", "is_a_claim"),
+    [
+        ("That moves the total below the list.", True),
+        ("The rate was read before it was set. It is read on each render from here on.", True),
+        ("Restart the server to pick it up.", True),
+        ("This might help.", False),
+        ("I couldn't find the cause, so I only tidied the code.", False),
+        ("Added debug logging. Run it again and paste the output.", False),
+        ("Which total do you mean?", False),
+    ],
+)
+def test_any_plain_account_of_an_edit_reports_it_as_done(contradicts, reply, is_a_claim):
+    assert contradicts("still broken", reply=reply) == is_a_claim
