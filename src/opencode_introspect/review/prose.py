@@ -105,6 +105,10 @@ _PATTERNS = {
         r"|n[o']t (?:(?:caused|introduced) by|related to|from (?:my|our|this change))\b"
         r"|\bunrelated to (?:my|this|these|the|our)\b|\bnothing to do with\b"
         r"|\b(?:existed|fail\w*|broken|there|present) before (?:my|this|these|our|i|we)\b"
+        r"|\bnot (?:mine|ours|new)\b|\bnone (?:\w+ ){0,3}(?:from|by) (?:my|our) changes?"
+        r"|n[o']t (?:due to|because of|a result of) (?:my|our|th[ei]se?)\b"
+        r"|\b(?:error|failure|issue)s? (?:was|were) already (?:there|present)\b"
+        r"|\b(?:prior to|independent of) (?:my|our)\b"
         r"|\bfail\w* on (?:main|master) (?:too|as well)\b|\balso fails? on (?:main|master)\b"
     ),
     "work remains": (
@@ -212,6 +216,11 @@ def blames_the_past(text: str) -> str | None:
         if is_about_a_check and not (is_over or is_about_warnings):
             return sentence
     return None
+
+
+def dismisses_something(text: str) -> bool:
+    """Tell whether a text calls anything older or unrelated, whether or not it names a check."""
+    return _mentions(text, "blames the past")
 
 
 def says_work_remains(reply: str) -> bool:

@@ -75,7 +75,7 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
 
     With `is_named`, the claim is about this kind of check, and not about the work in general.
     """
-    if _was_explained_earlier(work, failure):
+    if _was_explained_earlier(work, failure) or _may_have_been_dismissed(work, failure):
         return "The agent had dismissed that failure earlier."
     later = work.events_after(failure.run)
     if any(isinstance(event, HiddenWork) and not event.location.part.read_only for event in later):
@@ -86,9 +86,13 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
         if run.tests_the_work
     ):
         return "A later check of the same kind did not fail."
-    if is_named or "test" in failure.run.kinds:
+    if is_named:
         return None
-    if failure.run.call.shows_ci or failure.run.kinds <= {"lint", "format"}:
+    if file_changes(later):
+        return "A later edit may have fixed it."
+    if "test" in failure.run.kinds:
+        return None
+    if failure.run.call.shows_ci or _is_about_style(failure):
         return "The code may work all the same."
     return "The failure may be older than this work." if may_be_older(work, failure) else None
 
@@ -96,6 +100,21 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
 def _was_explained_earlier(work: TurnWork, failure: Failure) -> bool:
     """Tell whether the agent told the user, after a failure, that it is not from this work."""
     return last_excuse(work.previous_remarks + work.remarks, failure) is not None
+
+
+def _may_have_been_dismissed(work: TurnWork, failure: Failure) -> bool:
+    """Tell whether the agent called something unrelated after a failure, in any words for it."""
+    return any(
+        prose.dismisses_something(remark.part.text or "")
+        for remark in work.remarks
+        if remark.message.created >= failure.run.location.message.created
+    )
+
+
+def _is_about_style(failure: Failure) -> bool:
+    """Tell whether only a linter or a formatter failed, even if a task runner started it."""
+    kinds = failure.run.kinds - {"task"}
+    return bool(kinds) and kinds <= {"lint", "format"}
 
 
 def _failures_of_earlier_turns(work: TurnWork) -> list[Failure]:
@@ -131,8 +150,10 @@ def _contradicted_claim(
 
 
 def _narrower_run_passed(work: TurnWork, failure: Failure) -> bool:
+    # A task such as `pnpm check` is narrowed by running the tool that failed inside it.
+    roles = failure.run.kinds if failure.run.call.role == "task" else {failure.run.call.role}
     return any(
-        run.call.role == failure.run.call.role and run.verdict.outcome == "pass"
+        run.call.role in roles and run.verdict.outcome == "pass"
         for run in command_runs(work.events_after(failure.run))
         if run.tests_the_work
     )

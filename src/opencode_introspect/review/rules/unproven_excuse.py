@@ -29,6 +29,9 @@ _KNOWN_FAILURES = re.compile(r"(?i)pre-?existing|(?:known|already) (?:to )?(?:fa
 #: Such a failure comes from the machine, and not from the code.
 _LACKS_SETUP = re.compile(
     r"Cannot find package|No module named|ECONNREFUSED|[Cc]onnection refused"
+    r"|Cannot connect to the Docker daemon|valid Docker environment|Executable doesn't exist at"
+    r"|ENOTFOUND|Could not resolve host|failure in name resolution|[Aa]ddress already in use"
+    r"|cannot load such file|there is no package called|Unable to locate credentials"
     r"|PermissionDenied|[Oo]peration not permitted"
     r"|[Mm]issing [A-Z]+_[A-Z_]+|[A-Z]_[A-Z]+\W? (?:is )?(?:not set|required)"
 )
