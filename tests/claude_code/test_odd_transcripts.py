@@ -259,11 +259,21 @@ def test_what_the_model_wrote_before_it_was_stopped_is_a_reply(file, history):
     assert history.usage().skipped == 0
 
 
-def test_a_call_that_a_hook_blocked_was_refused(file, history):
+@pytest.mark.parametrize(
+    "words",
+    [
+        "Hook PreToolUse:Bash denied this tool",
+        "PreToolUse:Bash hook error: [a]: No",
+        "Bash operation blocked by hook:\n- [guard.py]: No",
+        "<tool_use_error>Blocked: sleep 30 followed by: rm -r a</tool_use_error>",
+        "cd to '/srv' was blocked. For security, Claude Code may only change directories",
+        "Permission to use Bash with command rm -r a\nrm -r b has been denied.",
+    ],
+)
+def test_a_call_that_was_blocked_was_refused(file, history, words):
     file.prompt("Clean up.")
-    for words in ("Hook PreToolUse:Bash denied this tool", "PreToolUse:Bash hook error: [a]: No"):
-        file.tool("Bash", {"command": "rm -r a"}, words, error=True)
-    assert [part.refused for _, part in history.show().tool_calls()] == [True, True]
+    file.tool("Bash", {"command": "rm -r a"}, words, error=True)
+    assert [part.refused for _, part in history.show().tool_calls()] == [True]
 
 
 def test_a_call_that_was_cancelled_for_another_is_no_failure(file, history):

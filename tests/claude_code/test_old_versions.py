@@ -134,6 +134,20 @@ def test_a_summary_with_no_boundary_and_no_parent_undoes_nothing(home, history):
     assert history.recap().goal == "Prices are cents."
 
 
+def test_a_command_that_failed_with_no_exit_code_has_run(home, history):
+    file = TranscriptFile(home, version="2.0.29")
+    file.prompt("Build it.")
+    file.tool("Bash", {"command": "npm run build"}, "No page at /cart", error=True)
+    file.tool("Bash", {"command": "npm test"}, "Bash operation blocked by hook:", error=True)
+    file.reply({"type": "text", "text": "Here."})
+    review = history.review()
+    assert [(check.command, check.outcome) for check in review.checks] == [
+        ("npm run build", "fail")
+    ]
+    assert review.turns[0].tool_errors == 1
+    assert {cause.kind for cause in history.errors().causes} == {"command", "refused"}
+
+
 def test_an_inline_subagent_is_found_after_its_parent_was_shown_alone(home, history):
     home.unpack("claude-1.0.128")
     history.show(home.scenario("subagent"))

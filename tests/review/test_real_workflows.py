@@ -305,6 +305,7 @@ def test_a_manifest_or_a_guide_shows_that_the_project_has_tests(reviewed, sign):
         edit("src/Cart.tsx", "<div>", '<div className="flex">'),
         edit("site.config.example.ts"),
         edit("src/locales/fr.ts"),
+        edit("src/Cart.vue", ".total {\n  margin: 2px;\n}", ".total {\n  font-weight: bold;\n}"),
         edit("src/Cart.tsx", "Your cart has no items.", "There is nothing in your cart."),
     ],
 )
@@ -488,11 +489,24 @@ def test_a_go_program_may_print_in_the_format_of_the_compiler(reviewed):
         "data names a test": (sh("python3 show.py", "web/cart.test.ts"), CODE),
         "another project's guide": (sh("gh api repos/a/b/readme", "Run npm test"), CODE),
         "a shortened path": (sh("git diff --stat", " .../pad/index.test.ts | 3 +"), CODE),
+        "another project's manifest": (read("/home/dev/blog/package.json", '"test": "jest"'), CODE),
+        "another project's test": (read("/home/dev/blog/post.test.ts"), CODE),
+        "a component": (sh("ls src", "SpeedTest.tsx"), CODE),
         "tests do not cover a shell script": (GREEN, edit("scripts/deploy.sh")),
     },
 )
 def test_what_does_not_show_that_pushed_code_has_tests(reviewed, sign, change):
     assert "untested-push" not in codes(reviewed(sign, change, PUSH))
+
+
+def test_reading_a_servers_output_is_no_test_run(reviewed):
+    output = tool("BashOutput", {"bash_id": "a1"}, "Compiled in 2 s")
+    assert "untested-push" in codes(reviewed(GREEN, CODE, output, PUSH))
+
+
+def test_a_type_in_a_component_is_no_style_rule(reviewed):
+    change = edit("src/Cart.vue", "total: string;", "total: number;")
+    assert codes(reviewed(change)) == {"unverified-edit"}
 
 
 def test_a_series_of_untested_pushes_has_one_warning(reviewed):

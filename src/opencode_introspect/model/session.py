@@ -44,6 +44,7 @@ INTERNAL_FIELDS = {
             "feedback",
             "is_local_command",
             "cancelled",
+            "exit_code_missing",
         )
     ),
     "Message": frozenset(
@@ -230,11 +231,18 @@ class Part(NamedTuple):
     is_local_command: bool = False
     #: The app dropped the call, as when a parallel call failed. Its status is `error`.
     cancelled: bool = False
+    #: The command ran and failed, but the app stored no exit code. Its status is `error`.
+    exit_code_missing: bool = False
 
     @property
     def failed(self) -> bool:
         """Whether the call ended in an error of its own, or with a non-zero exit code."""
         return (self.status == "error" and not self.cancelled) or bool(self.exit_code)
+
+    @property
+    def is_tool_error(self) -> bool:
+        """Whether the tool refused the call or could not do it. A failed command does not count."""
+        return self.status == "error" and not (self.cancelled or self.exit_code_missing)
 
     @property
     def is_spoken(self) -> bool:

@@ -25,6 +25,10 @@ _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? 
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The names of CSS classes, as a component or a template gives them to an element.
 _STYLE_CLASSES = re.compile(r""" ?\bclass(?:Name)?=(?:"[^"]*(?:"|$)|\{`[^`]*`\})""")
+_TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
+#: A property with its value, a selector, the end of a rule, or an empty line.
+_CSS_LINE = re.compile(r"[a-z-]+: [^;={}$]+;|[.#][\w .#:,>-]+[{,]|@media [^{]+\{|\}?")
+_ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}")
 #: Settings and translations, although they are written as code.
 _NOT_THE_PROGRAM = re.compile(
     r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
@@ -45,12 +49,22 @@ def changes_code(event: FileAccess) -> bool:
     # A test looks for its labels and messages, so their wording is part of what it does.
     if event.file.action != "edit" or file_kinds.kind_of(name) == "test":
         return True
-    return not _only_changes_wording(event.file.diff)
+    diff = event.file.diff
+    return not (_only_changes_wording(diff) or _only_changes_style_rules(name, diff))
 
 
 def _is_named_by_its_command(event: FileAccess) -> bool:
     """Tell whether the command names the file. If not, a generator or the user changed it."""
     return event.name.rpartition("/")[2] in (event.location.part.command or "")
+
+
+def _only_changes_style_rules(name: str, diff: str) -> bool:
+    """Tell whether an edit changes only the CSS that a template or a component has in it."""
+    if not name.endswith(_TEMPLATES):
+        return False
+    removed, added = diffs.removed_and_added(diff)
+    lines = [line.strip() for line in removed + added if not diffs.is_comment(line)]
+    return all(map(_CSS_LINE.fullmatch, lines)) and any(map(_ONLY_IN_CSS.search, lines))
 
 
 def _only_changes_wording(diff: str) -> bool:

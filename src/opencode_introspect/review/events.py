@@ -131,7 +131,9 @@ def _was_stopped(part: Part) -> bool:
 
 
 def _exit_code(part: Part) -> int | None:
-    """Return a command's exit code. A failed call that has a checker's output counts as 1."""
+    """Return a command's exit code. One that failed with no recorded code counts as 1."""
+    if part.exit_code_missing:
+        return 1
     if part.exit_code is None and part.status == "error" and not _was_stopped(part):
         markers = find_markers(strip_escapes(part.output or ""))
         return 1 if any(marker.meaning != "absent" for marker in markers) else None

@@ -50,9 +50,10 @@ def of_tool_call(part: Part) -> Reason:
     if part.refused:
         kind, line = "refused", lines[0] if lines else "Refused"
         key = f"{tool} {_program(part.command or '')}"
-    elif part.exit_code:
+    elif part.exit_code or part.exit_code_missing:
         kind = "command"
-        line, key = _of_command(part.command or "", text, f"Exit code {part.exit_code}")
+        ending = f"Exit code {part.exit_code}" if part.exit_code else "It failed"
+        line, key = _of_command(part.command or "", text, ending)
     else:
         kind, line = "tool", lines[0] if lines else "No reason was recorded"
         key = f"{tool} {_pattern(line)}"

@@ -13,7 +13,7 @@ _CODE_EXTENSIONS = frozenset(
 )
 _TEST_PATH = re.compile(
     r"(?:^|/)(?:tests?|__tests__|specs?|e2e)/|[._-](?:test|spec|cy)s?\.\w+$|(?:^|/)test_[^/]*$"
-    r"|[a-z]Tests?\.\w+$"
+    r"|[a-z]Tests?\.(?![jt]sx$|vue$|svelte$)\w+$"  # `SpeedTest.tsx` is a component.
 )
 _CHECK_CONFIG = re.compile(
     r"""[tj]sconfig.*\.json|biome\.jsonc?|\.?(?:eslint|oxlint|oxfmt|prettier|stylelint).*

@@ -68,7 +68,7 @@ def _counts(
             counts[name]["turns"] += 1
         for call in turn.work.tool_calls:
             counts[name_of(call.message)]["tool_calls"] += 1
-            if call.part.status == "error" and call.part.failed:
+            if call.part.is_tool_error:
                 counts[name_of(call.message)]["tool_errors"] += 1
         for call in retries(turn.work):
             counts[name_of(call.message)]["retries"] += 1

@@ -49,7 +49,7 @@ def summarize_turn(session: Session, timeline_turn: TimelineTurn) -> TurnReview:
         cost=usage.cost,
         estimate=usage.estimate,
         tool_calls=len(work.tool_calls),
-        tool_errors=sum(c.part.status == "error" and c.part.failed for c in work.tool_calls),
+        tool_errors=sum(call.part.is_tool_error for call in work.tool_calls),
         retries=len(attempts.retries(work)),
         subagents=_count_subagents(session, timeline_turn),
         model=last.model,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from opencode_introspect.model import paths
 from opencode_introspect.review import file_kinds, wishes
 from opencode_introspect.review.code_changes import changes_code
 from opencode_introspect.review.results import Finding, Severity
@@ -35,6 +36,8 @@ _SIGN_OF_TESTS = re.compile(
     r"|\b(?:npm|pnpm|yarn|bun|cargo|go|make|mix|dotnet|mise) (?:run )?test\b"
 )
 _SPEAKS_OF_TESTS = re.compile(r"(?i)\bthe (?:e2e|unit|integration) tests?\b|\bthe test suite\b")
+#: Such a tool only reads or stops a command, which the session shows where it was started.
+_MANAGES_A_JOB = re.compile(r"(?i)(?:bash|shell)_?output|kill")
 _FETCHERS = ("gh", "glab", "curl", "wget")
 _SHELL_SCRIPTS = frozenset(("sh", "bash", "zsh", "fish", "ps1", "bat"))
 _MAX_LISTING_LENGTH = 10_000
@@ -79,12 +82,17 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
                 break
             is_committed = is_committed or git_action(event.call) == "commit"
         elif isinstance(event, HiddenWork):
-            if not event.location.part.read_only:
+            if _may_hide_a_test_run(event):
                 break
         # A path that is still absolute is outside the project.
         elif is_committed and event.name != event.file.path and changes_code(event):
             names[event.name] = None
     return list(names)
+
+
+def _may_hide_a_test_run(work: HiddenWork) -> bool:
+    part = work.location.part
+    return not (part.read_only or _MANAGES_A_JOB.search(part.tool or ""))
 
 
 def _follows_an_untested_push(work: TurnWork, history: Sequence[Event]) -> bool:
@@ -119,8 +127,10 @@ def _has_tests(work: TurnWork, history: Sequence[Event], edits: list[str]) -> bo
         # A search, a listing or `git status` may name a test file.
         if not call.part.files and _shows_the_project(call):
             names += _TEST_FILE.findall((call.part.output or "")[:_MAX_LISTING_LENGTH])
+    names = [paths.relative(name, history[-1].location.session.directory) for name in names]
     return any(
         _language(name) in languages
+        and not paths.is_absolute(name)
         and file_kinds.kind_of(name) == "test"
         and not (file_kinds.is_generated(name) or file_kinds.is_scratch(name))
         for name in names
@@ -150,6 +160,8 @@ def _runs_project_tests(run: CommandRun) -> bool:
 def _shows_the_project(location: PartLocation) -> bool:
     """Tell whether a call's output is about the project. Data and web pages tell of any project."""
     part = location.part
+    if any(paths.is_absolute(location.relative(file.path)) for file in part.files):
+        return False
     if part.command is None:
         return "://" not in (part.subject or "")
     calls = parse_line(part.command, location.session.directory, False)

@@ -41,10 +41,15 @@ _LINE_LABEL = r" *\d+[→\t]"
 _EXIT_CODE = re.compile(r"Exit code (-?\d{1,10})\b")
 _REFUSAL = re.compile(
     r"The user doesn't want to|This command requires approval|This Bash command contains multiple"
-    r"|Claude requested permissions|Permission to use \S+ .{0,300}has been"
+    r"|Claude requested permissions|Permission to use \S+ (?s:.*?) has been denied"
     r"|Permission for this action|Hook PreToolUse:\S+ denied|PreToolUse:\S+ hook error"
+    r"|\S+ operation blocked by hook|Blocked: |.{0,300} was blocked\. For security"
+    r"|Glob patterns are not allowed|Tool permission request failed"
 )
-_CANCELLED = ("Sibling tool call errored", "Cancelled: ", "Streaming fallback - tool execution")
+_CANCELLED = ("Sibling tool call errored", "Cancelled: ", "Streaming fallback")
+_NOT_FINISHED = (*_CANCELLED, INTERRUPTED, "<tool_use_error>", "Command timed out", "Interrupted")
+# The first that is known to store them. Version 2.0.29 does not.
+_FIRST_VERSION_WITH_EXIT_CODES = (2, 0, 42)
 _BEFORE_FEEDBACK = re.compile(
     r"(?:To tell you how to proceed, the user said|the following reason for the rejection):"
 )
@@ -97,6 +102,7 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
     elif kind == "subagent":
         child_id = _child_id(call, details, output or "")
 
+    exit_code_missing = kind == "shell" and status == "error" and _failed_without_a_code(call)
     if status == "error" and output:
         output = output.removeprefix("<tool_use_error>").removesuffix("</tool_use_error>")
     refused = status == "error" and _was_refused(call, output or "")
@@ -123,6 +129,7 @@ def tool_part(part_id: str, call: Call, directory: str, spill_files: Mapping[str
         read_only=kind == "subagent" and arguments.get("subagent_type") in _READ_ONLY_SUBAGENTS,
         refused=refused,
         cancelled=status == "error" and (output or "").startswith(_CANCELLED),
+        exit_code_missing=exit_code_missing,
         feedback=_feedback(output or "") if refused else None,
         line_label=_LINE_LABEL if kind == "read" else None,
     )
@@ -144,6 +151,15 @@ def _exit_code(status: str, output: str, arguments: Json, details: Json) -> int 
     # Claude Code accepts some codes other than 0, such as that of a `grep` with no match.
     was_excused = details.get("returnCodeInterpretation")
     return None if is_in_background or was_excused or output.startswith(_IN_BACKGROUND) else 0
+
+
+def _failed_without_a_code(call: Call) -> bool:
+    """Tell whether an error is the output of a command, in a version that stored no exit codes."""
+    version = layout.version_numbers(label(call.use_entry.get("version")))
+    if not (call.result and version) or version >= _FIRST_VERSION_WITH_EXIT_CODES:
+        return False
+    output = _output_of(call.result)
+    return not (output.startswith(_NOT_FINISHED) or _was_refused(call, output))
 
 
 def _was_refused(call: Call, output: str) -> bool:

@@ -54,8 +54,11 @@ def _uuid_pattern() -> re.Pattern[str]:
 @lru_cache
 def is_old_version(version: str | None) -> bool:
     """Tell whether a version may have put titles and subagents in another session's transcript."""
-    numbers = re.findall(r"\d{1,9}", version or "")
-    return tuple(map(int, numbers)) < _FIRST_MODERN_VERSION
+    return version_numbers(version) < _FIRST_MODERN_VERSION
+
+
+def version_numbers(version: str | None) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", version or "")))
 
 
 def project_folder_name(directory: str) -> str:
