@@ -106,7 +106,7 @@ class FailingChecks:
         if same and same[-1].no_fix_attempted and run.filters and not run.verdict.kinds:
             return  # This second look shows less than the first did.
         self.failures = [old for old in self.failures if all(old is not each for each in same)]
-        self._settle(lambda old: "unknown" if reruns.shows_in_detail(run, old) else old, run)
+        self._settle(lambda old: "unknown" if reruns.takes_the_place_of(run, old) else old, run)
         others = self.failures
         for old in same:
             if hidden := hidden_by_filter(old, run):

@@ -14,6 +14,7 @@ _OPTIONS_WITH_VALUE = (
     | runners.FILTER_OPTIONS
     | runners.EXCLUDING_OPTIONS
 )
+_JAVA_PACKAGE = re.compile(r"^(?:[a-z*]\w*\.)+(?=[A-Z])")
 _PROJECT_FILE = re.compile(r"(?:tsconfig[\w.-]{0,40}\.json|[\w.-]{1,80}\.(?:slnx?|[cf]sproj))$")
 
 
@@ -37,16 +38,20 @@ def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
     targets = [*call.targets, *positional]
     test_names = [target.rpartition("::")[2] for target in targets if "::" in target]
     for word, following in pairwise([*call.arguments, ""]):
-        option, equals, attached = word.partition("=")
+        option, equals, attached = word.partition(":" if word.startswith("-only-") else "=")
         value = attached if equals else following
         if option == "-p" and call.language == "python":
             continue  # There it names a plugin or a version, and no package.
         if option in runners.FOLDER_OPTIONS and value:
             folder = resolve(value.removesuffix("Cargo.toml"), folder)
-        elif option in runners.PACKAGE_OPTIONS or option in runners.FILTER_OPTIONS:
+        elif option in runners.PACKAGE_OPTIONS:
             targets.append(value)
-            if option in runners.FILTER_OPTIONS or call.program == "dotnet":
+            if call.program == "dotnet":
                 test_names.append(value)
+        elif option in runners.FILTER_OPTIONS and call.language != "docker":  # There `-t` is a tag.
+            name = _as_reported(value, call.language)
+            targets.append(name)
+            test_names.append(name)
         elif option in runners.EXCLUDING_OPTIONS:
             exclusions.append(value)
         elif option in runners.PARTIAL_OPTIONS and call.role in ("test", "task", "build"):
@@ -58,6 +63,13 @@ def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
         test_names=tuple(test_names),
         exclusions=tuple(exclusions),
     )
+
+
+def _as_reported(test_name: str, language: str) -> str:
+    """Drop the package or the bundle from a test's name, as Gradle's and Xcode's reports do."""
+    if language == "jvm":
+        return _JAVA_PACKAGE.sub("", test_name)
+    return test_name.rpartition("/")[2] if language == "native" else test_name
 
 
 def _plain_target(target: str) -> str:

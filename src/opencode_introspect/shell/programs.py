@@ -172,10 +172,11 @@ def _runner_among_arguments(call: Invocation, positional: list[str]) -> Sequence
         runner = re.sub(r"\.[cm]?js$", "", file) if "node_modules" in file else file
         if names.is_runner(runner):
             return (runner, *arguments[arguments.index(file) + 1 :])
-    if call.program in ("docker", "docker-compose") and {"exec", "run"} & set(positional[:2]):
-        starts: Sequence[int] = range(2, len(arguments))
-    else:  # As in `doppler run -- pytest`.
-        starts = [arguments.index("--") + 1] if "--" in arguments[:-1] else []
+    starts: Sequence[int] = ()
+    if call.program in runners.LAUNCHERS or not runners.LAUNCHING_VERBS.isdisjoint(positional[:2]):
+        starts = range(len(arguments))
+    elif "--" in arguments[:-1]:  # As in `dotenvx -- pytest`.
+        starts = [arguments.index("--") + 1]
     return next((arguments[start:] for start in starts if names.is_runner(arguments[start])), ())
 
 

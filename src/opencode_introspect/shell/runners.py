@@ -18,7 +18,8 @@ Role = CheckKind | Literal["program", "inspect", "setup", "reformat"]
 #: or options that it must have. A pass in one language never clears a failure in another.
 RUNNERS: dict[str, dict[Role, str]] = {
     "python": {
-        "test": "pytest, py.test, unittest, nose2, manage.py test, django-admin test, hatch test",
+        "test": """pytest, py.test, unittest, nose2, manage.py test, django-admin test, hatch test,
+            setup.py test, behave""",
         "lint": "ruff, ruff check, flake8, pylint, pyflakes, pycodestyle, bandit, manage.py check",
         "format": """ruff format --check, ruff format --diff, black --check, isort --check,
             isort --check-only""",
@@ -30,7 +31,8 @@ RUNNERS: dict[str, dict[Role, str]] = {
     },
     "js": {
         "test": """vitest, jest, mocha, ava, tap, jasmine, playwright test, cypress run, bun test,
-            node --test, tsx --test, deno test, ng test, react-scripts test, karma start""",
+            node --test, tsx --test, deno test, ng test, react-scripts test, karma start,
+            cucumber-js, hardhat test""",
         "lint": """eslint, oxlint, biome check, biome lint, biome ci, stylelint, next lint, knip,
             ng lint, deno lint, expo lint, ultracite check""",
         "format": """prettier --check, prettier -c, oxfmt --check, biome format, dprint check,
@@ -38,24 +40,26 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "types": """tsc, tsgo, vue-tsc, svelte-check, astro check, deno check, nuxi typecheck,
             nuxt typecheck, node --check, node -c""",
         "build": """next build, vite build, astro build, nuxt build, nuxi build, ng build, webpack,
-            nest build, rollup, esbuild, tsup, tsdown, bun build, react-scripts build""",
+            nest build, rollup, esbuild, tsup, tsdown, bun build, react-scripts build,
+            docusaurus build, vitepress build, vue-cli-service build, expo export""",
         "reformat": "prettier, oxfmt, biome format --write, dprint fmt, deno fmt",
         "inspect": "vitest list",
         "setup": """playwright install, shadcn, prisma generate, svelte-kit sync, corepack enable,
             corepack prepare, corepack use, corepack install""",
     },
     "rust": {
-        "test": "cargo test, cargo t, cargo nextest",
+        "test": """cargo test, cargo t, cargo nextest, cargo llvm-cov, cargo tarpaulin,
+            cargo insta test, cargo xtask test""",
         "lint": "cargo clippy",
         "format": "cargo fmt --check, rustfmt --check",
         "types": "cargo check",
-        "build": "cargo build, cargo b, cargo test --no-run, rustc",
+        "build": "cargo build, cargo b, cargo test --no-run, rustc, wasm-pack build",
         "reformat": "cargo fmt, rustfmt",
     },
     "go": {
         "test": "go test, gotestsum, ginkgo",
         "lint": "go vet, golangci-lint run, staticcheck",
-        "build": "go build",
+        "build": "go build, go test -c",
         "reformat": "go fmt, gofmt, goimports, gofumpt, golangci-lint fmt",
     },
     "dotnet": {
@@ -66,7 +70,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
     },
     "jvm": {"lint": "ktlint, detekt", "build": "javac, kotlinc, scalac"},
     "php": {
-        "test": "phpunit, pest, paratest, artisan test, codecept run, behat",
+        "test": "phpunit, pest, paratest, artisan test, sail test, codecept run, behat",
         "lint": "phpcs",
         "format": "pint --test, php-cs-fixer check, php-cs-fixer fix --dry-run",
         "types": "phpstan, psalm, php -l",
@@ -87,10 +91,17 @@ RUNNERS: dict[str, dict[Role, str]] = {
     },
     "native": {
         "test": """ctest, swift test, flutter test, dart test, zig test, xcodebuild test,
-            zig build test, meson test, stack test, cabal test, dune test, dune runtest""",
+            zig build test, meson test, stack test, cabal test, dune test, dune runtest,
+            xcodebuild clean test, xcodebuild build test, ninja test, pio test, gleam test,
+            rebar3 eunit, rebar3 ct, crystal spec, nimble test, forge test""",
         "lint": "flutter analyze, dart analyze, swiftlint, clang-tidy, cppcheck",
+        "format": """dart format --set-exit-if-changed, swiftformat --lint, zig fmt --check,
+            clang-format --dry-run""",
         "build": """gcc, g++, clang, clang++, cmake --build, ninja, swift build, flutter build,
-            zig build, xcodebuild""",
+            zig build, xcodebuild, cc, c++, nvcc, gfortran, swiftc, meson compile, stack build,
+            cabal build, dune build, lake build, gleam build, rebar3 compile, forge build, pio run,
+            idf.py build, colcon build""",
+        "reformat": "dart format, swiftformat, zig fmt, clang-format",
     },
     "shell": {
         "test": "bats, invoke-pester",
@@ -99,13 +110,23 @@ RUNNERS: dict[str, dict[Role, str]] = {
     },
     "docker": {
         "lint": "hadolint",
-        "build": "docker build, docker buildx build, docker compose build, docker-compose build",
+        "build": """docker build, docker buildx build, docker compose build, docker-compose build,
+            podman build""",
     },
-    "markdown": {"lint": "markdownlint, markdownlint-cli, markdownlint-cli2"},
+    "markdown": {
+        "lint": "markdownlint, markdownlint-cli, markdownlint-cli2",
+        "build": "jekyll build, mdbook build, zola build",
+    },
+    "nix": {"build": "nix build, nix-build", "task": "nix flake check"},
+    "perl": {"test": "prove"},
+    "protobuf": {"lint": "buf lint"},
+    "sql": {"test": "dbt test", "lint": "sqlfluff lint"},
     "yaml": {"lint": "yamllint, actionlint, ansible-lint, helm lint"},
     "terraform": {
         "test": "terraform test, tofu test",
         "lint": "tflint",
+        "format": "terraform fmt -check, tofu fmt -check",
+        "reformat": "terraform fmt, tofu fmt",
         "types": "terraform validate, tofu validate",
     },
     "lua": {"test": "busted", "lint": "luacheck, selene", "format": "stylua --check"},
@@ -142,15 +163,15 @@ INSPECTING_VERBS = tuple(
 #: Programs that run named scripts or goals, with their language. The name tells the kind of check.
 SCRIPT_RUNNERS = {
     "js": "npm pnpm yarn bun deno turbo nx lerna vp",
-    "jvm": "mvn mvnw gradle gradlew sbt ant lein",
-    "python": "uv poetry pdm hatch pipenv poe pixi conda",
+    "jvm": "mvn mvnw gradle gradlew sbt mill ant lein",
+    "python": "uv poetry pdm hatch pipenv poe pixi conda rye",
     "php": "composer",
     "ruby": "rake bundle",
     "elixir": "mix",
     "rust": "cargo",
     "go": "go",
     "dotnet": "dotnet",
-    "": "make just task mise moon bazel",
+    "": "make gmake just task mise moon bazel bazelisk buck2 mage melos",
 }
 #: The script runners' built-in subcommands, which are not names of scripts.
 SETUP_SUBCOMMANDS = frozenset(
@@ -205,6 +226,10 @@ WRAPPERS = {
     ),
     **dict.fromkeys(("gtimeout", "rtk", "c8", "nyc", "call", "corepack", *KEYWORDS), ""),
 }
+#: These start another command after words of their own, such as the name of a container.
+LAUNCHERS = frozenset("xcrun fvm caffeinate arch taskset flock wsl sail ddev lando".split())
+#: With one of these subcommands, any program may do so, as in `podman exec web pytest`.
+LAUNCHING_VERBS = frozenset(("run", "exec", "develop"))
 #: Each runs a file, a module after `-m`, or text after one of `INLINE_CODE_OPTIONS`.
 INTERPRETERS = frozenset("python py node tsx ts-node php ruby perl".split())
 INLINE_CODE_OPTIONS = frozenset(("-c", "-e", "-r", "-p", "--eval", "-"))
@@ -212,10 +237,20 @@ SHELLS = frozenset("bash sh zsh dash cmd powershell pwsh wsl".split())
 
 #: Options whose value is the folder to work in, a package of the project, or a filter on tests.
 FOLDER_OPTIONS = frozenset(
-    "-C --prefix --cwd --dir --directory --manifest-path --root --package-path".split()
+    "-C --prefix --cwd --dir --directory --manifest-path --root --package-path --test-dir".split()
 )
-PACKAGE_OPTIONS = frozenset("--filter -F --workspace -p --package --project -pl workspace".split())
-FILTER_OPTIONS = frozenset("-k -t -g -run --grep --testNamePattern --tests -Dtest".split())
+PACKAGE_OPTIONS = frozenset(
+    """--filter -F --workspace -p --package --project -pl workspace --testPathPattern
+    --testPathPatterns""".split()
+)
+FILTER_OPTIONS = frozenset(
+    """-k -t -g -run --grep --testNamePattern --test-name-pattern --tests -Dtest --plain-name
+    --gtest_filter -only-testing""".split()
+)
+#: With one of these options, a runner does not go on after a failure.
+STOPPING_OPTIONS = frozenset(
+    "-x --exitfirst --maxfail --bail --failfast -failfast --fail-fast".split()
+)
 #: Options whose value names what a check leaves out.
 EXCLUDING_OPTIONS = frozenset(
     """--deselect --ignore --ignore-glob --ignore-pattern --exclude --skip -skip --grep-invert
@@ -232,7 +267,8 @@ VALUE_OPTIONS = frozenset(
     --pool --environment --mode --ext --configuration --import --require --env-file --outDir --lib
     --module --moduleResolution --jsx --threshold --output --seed --retries --verbosity --logger
     --cov --maxfail -m -count -timeout -tags -parallel -coverprofile --test-threads -scheme
-    -destination -configuration -project -workspace""".split()
+    -destination -configuration -project -workspace -sdk -derivedDataPath -resultBundlePath --tag
+    --build-arg --platform""".split()
 )
 #: With one of these options, a runner only prints information.
 HELP_OPTIONS = frozenset(
@@ -259,4 +295,4 @@ LINTERS_INCLUDED = {
 #: Builds that check no types.
 BUNDLERS = ("vite", "esbuild", "rollup", "webpack", "bun", "astro", "tsup", "tsdown")
 #: Builds that print nothing when all is well.
-QUIET_COMPILERS = ("go", "javac", "gcc", "g++", "clang", "clang++", "rustc")
+QUIET_COMPILERS = ("go", "javac", "gcc", "g++", "cc", "c++", "clang", "clang++", "rustc", "swiftc")

@@ -11,7 +11,7 @@ from opencode_introspect.review.commands.runner_output import Marker, Meaning
 from opencode_introspect.review.commands.sections import echoed_text, sections
 from opencode_introspect.shell.invocation import Invocation
 
-_KILLED_CODES = (124, 130, 137, 141, 143)
+_KILLED_CODES = (124, 129, 130, 137, 141, 143, 144)
 _KILLED_MESSAGE = re.compile(
     r"(?:code:?|status) (?:124|130|137|141|143)\b|SIG(?:TERM|KILL|INT|PIPE)"
 )
@@ -73,7 +73,13 @@ class Evidence:
         script = self.calls[index].script
         if not script or sum(call.script == script for call in self.calls) > 1:
             return False
-        names = (f'"{script}"', f"`{script}`", f" {script}: `", f" {script}] Error")
+        names = (
+            f'"{script}"',
+            f"`{script}`",
+            f" {script}: `",
+            f" {script}] Error",
+            f" {script} for ",
+        )
         return any(name in marker.line for marker in self.having("exit") for name in names)
 
     def shows_end_of(self, index: int) -> bool:

@@ -18,6 +18,7 @@ _CANNOT_FAIL = frozenset(
 _FOLDER_IS_MISSING = re.compile(r"cd:.*(?:[Nn]o such file|can't cd)|Cannot find path")
 _TALLY = re.compile(r"(?i)\b\d+ (?:\w+ )?(?:fail|errors?\b|problem)|fail\w*[:= ]+\d")
 _TESTS_DO_NOT_COMPILE = re.compile(r'\[build failed\]| test\) due to|\(test "')
+_A_SCRIPT_FAILED = re.compile(r"(?i)lifecycle|^g?make\b")
 _ERROR_WORD = re.compile(r"(?i)error|fail")
 
 
@@ -95,6 +96,8 @@ def _suspects(evidence: Evidence, marker: Marker) -> list[int]:
     kind = marker.kind
     if kind == "build" and _TESTS_DO_NOT_COMPILE.search(evidence.output):
         kind = "test"
+    elif marker.line.startswith("vet: "):  # `go vet` compiles the tests too, unlike `go build`.
+        kind = "lint"
     suspects = _prefer(suspects, [i for i in suspects if calls[i].role == kind])
     suspects = _prefer(suspects, [i for i in suspects if evidence.codes.get(i) != 0])
     suspects = _prefer(suspects, [i for i in suspects if evidence.is_in_section(marker, i)])
@@ -104,6 +107,10 @@ def _suspects(evidence: Evidence, marker: Marker) -> list[int]:
         suspects = _prefer(suspects, [i for i in suspects if calls[i].is_check])
     if marker.kind not in ("", "test"):
         suspects = _prefer(suspects, [i for i in suspects if calls[i].role != "test"])
+    if marker.kind in ("lint", "format"):
+        suspects = _prefer(suspects, [i for i in suspects if calls[i].role != "types"])
+    if _A_SCRIPT_FAILED.search(marker.line):
+        suspects = _prefer(suspects, [i for i in suspects if calls[i].script])
     return _narrow_down(evidence, suspects, marker)
 
 

@@ -90,9 +90,10 @@ def kinds_covered(
     for inner in body:
         kinds |= _kinds_of_tool(inner)
     possible: set[str] = set()
-    if not body or any(inner.role in ("task", "program") for inner in body):
+    has_unseen_steps = not body or any(inner.role in ("task", "program") for inner in body)
+    if has_unseen_steps and not _has_subject_of_its_own(call.script):
         possible = {"build": {"types"}, "lint": {"format"}}.get(call.role, set())
-        if call.role == "task" and not _has_subject_of_its_own(call.script):
+        if call.role == "task":
             possible = set(CHECK_KINDS)
     if call.language == "js" and "check" in call.script:
         possible.discard("test")  # There, a `check` script is a linter or a type checker.
@@ -103,7 +104,7 @@ def kinds_covered(
 
 
 def _has_subject_of_its_own(script: str) -> bool:
-    """Tell whether a task such as `check-links` is named after something other than the code."""
+    """Tell whether a script such as `check-links` is named after something other than the code."""
     return any(map(_SUBJECT.fullmatch, name_words(script) - _WORDS_FOR_THE_CODE))
 
 

@@ -19,6 +19,9 @@ Meaning = Literal["fail", "hint", "pass", "step", "exit", "absent", "empty"]
 _N = r"[1-9]\d*"  # A number other than 0.
 _PASSED = r"(?:[Pp]ass(?:ed)?|PASS(?:ED)?)"
 _FAILED = r"(?:[Ff]ail(?:ed|ures)?|FAIL(?:ED)?)"
+#: What a project's own script may print before its tally, as in `=== Test results: ✅ `.
+_LEAD = r"^(?:\S+ )?(?:\w+(?: \w+)?: +)?(?:(?:✅|✓) )?"
+_SO_MANY_PASSED = rf"(?:/\d+)? (?:\w+ )?{_PASSED}[,;|/ ]+(?:(?:❌|✗) )?"
 # A counted repeat here would multiply the automaton's states, and make the pass 50 times slower.
 _AFTER_LABEL = r"^(?:[\w@./:#-]+(?: [\w:-]+)?(?::| +\|) |\[[\w@./: -]+\] )?[ \t]*"
 
@@ -26,7 +29,7 @@ _AFTER_LABEL = r"^(?:[\w@./:#-]+(?: [\w:-]+)?(?::| +\|) |\[[\w@./: -]+\] )?[ \t]
 _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ("fail", "test"): (
         rf"^(?:Tests?|Test Files|Test Suites|Tasks):? +(?:\d+ \w+(?:,| \|) )*{_N} failed",
-        rf"^=* ?(?:\d+ \w+, )*{_N} (?:failed|errors?)(?:, \d+ \w+)* in [\d.]+s",  # pytest
+        rf"^=* ?(?:\d+ [\w ]+, )*{_N} (?:failed|errors?)(?:, \d+ [\w ]+)* in [\d.]+s",  # pytest
         rf"^(?:\d+ passed(?:,| \|) )?{_N} (?:failed|failing|fail)(?:$|, \d| \| \d| \()",
         r"^FAILED (?:\S+::|\((?:failures|errors)=|\| \d)",  # pytest, unittest, deno
         rf"Interrupted: {_N} errors? during collection",
@@ -39,8 +42,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^\d+ tests? completed, {_N} failed|\*\*\* {_N} TESTS? FAILED",  # Gradle, sbt
         r"^(?:FAILURES|ERRORS)!$",  # PHPUnit
         rf"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),.* {_N} (?:failures?|errors?)\b",
-        rf"^Failed: {_N} tests?|^Result: \d+/\d+ passed",  # ExUnit
-        rf"tests passed, {_N} tests? failed|Some tests failed\.",  # CTest, Dart
+        rf"^Failed: {_N} tests?",  # ExUnit
+        rf"tests passed, {_N} tests? failed|Some tests failed\.|SOME TESTS FAILED",  # CTest, Dart
         rf"\(\d+ tests? \| {_N} failed",  # vitest
         rf"Startup Error|Failed (?:Suites|Tests) {_N}|^Errors +{_N} errors?$",  # vitest
         r"^Error: (?:Timed out waiting \d+ms|Process) from config\.webServer",  # Playwright
@@ -48,11 +51,18 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^\*\* TEST FAILED|Test run with \d+ tests? .*failed after",  # Xcode, Swift Testing
         rf"^DONE \d+ tests?,.* {_N} (?:failures?|errors?)",  # gotestsum
         rf"tests passed; {_N} failed|^Executed \d+ out of \d+ tests?:.* {_N} fails?",  # Zig, Bazel
+        r"^FAIL Required test coverage|^evaluation failed :\(",  # pytest-cov, tox
+        rf"tests? run: \d+ passed.*, {_N} (?:failed|timed out)",  # nextest
+        rf"^\[  FAILED  \] {_N} tests?|^test cases: .*\| +{_N} failed",  # GoogleTest, Catch2
+        rf"^TOTAL: {_N} FAILED|^\S+ +{_N} of \d+ failed \(\d+%\)",  # Karma, Cypress
+        rf"^\d+ scenarios? \({_N} failed|^Failed: Total \d+, Failed",  # Cucumber, sbt
+        rf"^Result: FAIL$|PASS=\d+ WARN=\d+ ERROR={_N}",  # prove, dbt
+        rf"^(?:\d+ success(?:es)? / )?(?:{_N} failures?(?:,| /) \d+|0 failures(?:,| /) {_N}) error",
         # The tallies that projects' own scripts print.
-        rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N}$",
+        rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N} *$",
         rf"^(?:❌|✗|✖) {_N} (?:tests? |checks? )?failed$",
         rf"^(?:Ran )?\d+ (?:tests|checks|cases), {_N} {_FAILED}\b",
-        rf"^(?:\S+ )?(?:\w+: +)?\d+ (?:\w+ )?{_PASSED}[,;|/ ]+{_N} (?:\w+ )?{_FAILED}\b",
+        rf"{_LEAD}\d+{_SO_MANY_PASSED}{_N}(?:/\d+)? (?:\w+ )?{_FAILED}\b",
     ),
     ("hint", "test"): (
         r"^FAIL(?:ED)?[ :]|^FAILED$",
@@ -67,18 +77,23 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^=* ?{_N} (?:passed|passing|pass)(?:$|, \d| in [\d.]| \(| \| )",
         rf"^Ran {_N} tests? in .*\n\nOK",
         r"^(?:#|ℹ) fail 0|^0 fail$",
-        r"^test result: ok\.|^ok \| \d+ passed",
+        r"^test result: ok\.|^ok \| \d+ passed|^\d+ passed, no failures",
         r"^Passed! +- Failed: +0|^Test Run Successful|^Test summary: total: \d+, failed: 0",
         rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
         r"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
-        r"^(?:\S+ )?\d+/\d+ (?:tests|checks) passed",  # It is a failure if the numbers differ.
-        r"100% tests passed|tests? run: [1-9]\d* passed(?:, \d+ skipped)?$",
+        rf"{_LEAD}\d+/\d+ (?:(?:tests|checks) passed|passed[ =!.]*$)",  # See `_SCORE`.
+        r"100% tests passed|tests? run: [1-9]\d* passed(?: \(.*\))?(?:, \d+ skipped)?$",
+        rf"^congratulations :\)|^\[  PASSED  \] {_N} tests?",  # tox, GoogleTest
+        rf"^Ok: +{_N} *\n(?:Expected.*\n)?Fail: +0",  # Meson
+        rf"^TOTAL: {_N} SUCCESS|All specs passed!|^\d+ scenarios? \(\d+ passed\)",
+        rf"^Passed: Total {_N}, Failed 0|^Result: PASS$|PASS={_N} WARN=\d+ ERROR=0",
+        r"^(?:\d+ success(?:es)? / )?0 failures(?:,| /) 0 errors",  # clojure.test, Busted
         rf"^\*\* TEST SUCCEEDED|Test run with {_N} tests? .*passed after",
         rf"^DONE {_N} tests?(?:, \d+ skipped)? in |\+{_N}(?: ~\d+)?: All tests passed",
-        rf"^(?:\S+ )?All (?:\w+ )*tests passed\b|Executed {_N} tests?, with 0 failures",
+        rf"^(?:\S+ )?(?i:all (?:[\w-]+ )*tests passed)\b|Executed {_N} tests?, with 0 failures",
         rf"{_PASSED}[:= ]+{_N}[\s,;|]+{_FAILED}[:= ]+0\b",
-        rf"^(?:\S+ )?(?:\w+: +)?{_N} (?:tests? )?{_PASSED}[,;| ]+0 (?:tests? )?{_FAILED}\b",
+        rf"{_LEAD}{_N}{_SO_MANY_PASSED}0(?:/\d+)? (?:tests? )?{_FAILED}\b",
     ),
     ("step", "test"): (
         r"^ok +\t\S+\s+(?:[\d.]+s|\(cached\))(?:\s+coverage.*)?$|^PASS(?: |$)",
@@ -103,13 +118,14 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"svelte-check found {_N} errors?|COMPLETED \d+ FILES {_N} ERRORS",
         rf"^{_N} errors?, \d+ warnings?, \d+ (?:informations?|notes?)",  # pyright
         rf"^error\[[a-z]+-[a-z-]+\]|^Found {_N} diagnostics?$",  # ty
+        rf"^- {_N} errors?\n- \d+ warnings?",  # Astro
         r"^Type error: |^Failed to type check",  # Next.js
         r"^\S+\.pyi?:\d+(?::\d+)?: error: ",
         rf"^Errors parsing |\[ERROR\] Found {_N} errors?",  # PHP
     ),
     ("hint", "types"): (r"^(?:Syntax|Indentation)Error: |^(?:PHP )?Parse error: ",),
     ("pass", "types"): (
-        r"[Ff]ound 0 errors|COMPLETED \d+ FILES 0 ERRORS|^0 errors, \d+ warnings?",
+        r"[Ff]ound 0 errors|COMPLETED \d+ FILES 0 ERRORS|^0 errors, \d+ warnings?|^- 0 errors$",
         r"^Success: no issues found|^Success! The configuration is valid",
         r"^No syntax errors detected|^Syntax OK|\[OK\] No errors|^done \(passed successfully\)",
     ),
@@ -119,11 +135,13 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"Some errors were emitted while|ESLint found too many warnings",
         r"^\S+\.[cm]?[jt]sx?:\d+:\d+: error\b",  # oxlint
         r"^\S+\.py:\d+:\d+: [A-Z]{1,4}\d{3,4}\b",  # flake8, pylint
+        r"^[A-Z]+\d+ .*\n *--> \S+\.pyi?:\d",  # ruff
         rf"inspected, {_N} offenses? detected(?:$|, \d+ offenses? autocorrectable)",  # RuboCop
         rf"mods/funs, found {_N} |^{_N} issues?:$|^FOUND {_N} ERRORS?",  # Credo, golangci, phpcs
         rf"-- SC\d+ \(\w+\): |^Summary: {_N} error\(s\)",  # ShellCheck, markdownlint
         r"^(?:error|warning) [-•] .*\.dart:\d+:\d+ [-•] ",  # Dart's tally also counts mere hints.
         r"^\S+ (?:format|parse|organizeImports|assist/\S+) .*━━",  # Biome
+        rf"Done linting! Found \d+ violations?, {_N} serious",  # SwiftLint
         r"\.{4}Failed$",  # pre-commit
         r"^\S+\.go:\d+:\d+: .* \([a-z]+\)$|^\* [a-z]+: \d+$",  # golangci-lint
         r"\.go:\d+:\d+: .*(?:possible misuse|unreachable code|unkeyed fields|lock by value)",  # vet
@@ -135,7 +153,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^All checks passed!|^Checked [1-9]\d* files?|^Found \d+ warnings? and 0 errors",
         r"problems? \(0 errors|No ESLint warnings or errors|\(\d+ fixed, 0 remaining\)",
         r"no offenses detected|found no issues|^0 issues\.|^No issues found!",
-        r"^Summary: 0 error\(s\)|^No vulnerabilities found",
+        r"^Summary: 0 error\(s\)|^No vulnerabilities found|violations?, 0 serious in",
     ),
     ("fail", "format"): (
         r"Format issues found|Code style issues found|Formatter would have printed",
@@ -157,7 +175,9 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"Build failed (?:in|with \d|because)",
         rf"compiled with {_N} errors?|^ERROR: failed to (?:solve|build)",
         r"^== Compilation error|\*\* \((?:Compile|Syntax|TokenMissing)Error\)",
-        r"^\S+\.(?:c|cc|cpp|h|hpp|swift|zig):\d+:\d+: (?:fatal )?error: ",
+        r"^\S+\.(?:c|cc|cpp|cxx|cu|h|hpp|mm?|hs|swift|zig):\d+:\d+: (?:fatal )?error:",
+        r"ld returned 1 exit status|linker command failed with exit code",
+        r"Compiler run failed|bundle generation failed|^Aborted with \d+ warnings? in strict mode",
     ),
     ("pass", "build"): (
         r"^Finished (?:`\w+` profile|dev|release|test) ",
@@ -165,7 +185,9 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"\bbuilt in [\d.]+ ?m?s|^Route \((?:app|pages)\)|\(Static\) +prerendered",
         r"\(Dynamic\) +server-rendered|webpack .*compiled successfully|^Compiled successfully\.",
         r"Build success in |Build complete|^Successfully built |^Generated \w+ app$",
-        r"Generated static files in ",
+        r"Generated static files in |\[build\] Complete!|bundle generation complete",
+        r"^\[100%\] Built target |Compiler run successful|= \[SUCCESS\] Took |^✓ Built build/",
+        r"Documentation built in |^(?:#\d+|=> =>) naming to \S+",
     ),
     ("exit", ""): (
         r"^Build FAILED|: error (?:MSB|NU|NETSDK)\d+|BUILD FAIL(?:URE|ED)|\[Help 1\]|^FAIL$",
@@ -174,6 +196,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^g?make(?:\[\d+\])?: \*\*\* |^error: Recipe \S+ failed|^task: Failed to run task",
         r"ERROR +(?:task failed|run failed)|task_runner::run_failed|\*\* \(Mix\)",
         r"^error: failed to run custom build command|^warning: build failed, waiting",
+        r"^ninja: build stopped|^error: build failed$|^FAILURE: Build failed|= \[FAILED\] Took ",
+        r"Running targets? .* failed$",  # Nx
         rf"[Bb]uild worker exited with code: {_N}",
     ),
     ("hint", ""): (
@@ -222,7 +246,8 @@ _ROWS = [
 ]
 # With the default of 8 MB, RE2 keeps discarding the states that it has built.
 _AUTOMATON_BYTES = 64 << 20
-_SCORE = re.compile(r"(\d+)/(\d+) (?:tests|checks) passed")
+#: A score is a failure if its numbers differ.
+_SCORE = re.compile(r"(\d+)/(\d+) (?:tests |checks )?passed(?!.*skipped)")
 _MAX_LINE_LENGTH = 300
 _MAX_MARKERS_OF_A_PATTERN = 12
 

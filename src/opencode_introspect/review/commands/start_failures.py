@@ -11,7 +11,7 @@ _LACKS_SOMETHING = re.compile(
     r"""(?imx)
     ^\W*(?:error:\ )?usage:|\bnot\ (?:found|installed|available|supported|running|trusted)
     |\bun(?:supported|recogni[sz]ed)|incompatible\ (?:env|with\ this)
-    |unsupported_|\bno\ such\ |\bENOENT\b|\bEACCES\b
+    |unsupported_|no\ matches\ found:|\bno\ such\ |\bENOENT\b|\bEACCES\b
     |\b(?:unknown|invalid|unexpected)\ (?:\w+\ )?
         (?:option|flag|argument|(?:sub)?command|group|suite|target|task|lifecycle)
     |\b(?:cannot|can't|could\ ?n[o']t|unable\ to|failed\ to|did\ not)

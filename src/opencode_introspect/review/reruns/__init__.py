@@ -10,6 +10,7 @@ from opencode_introspect.model import paths
 from opencode_introspect.review import blame
 from opencode_introspect.review.reruns import kinds, scope, suites
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
+from opencode_introspect.shell import runners
 from opencode_introspect.shell.invocation import Invocation
 
 CheckKey = tuple[object, ...]
@@ -71,7 +72,28 @@ def replaces(later: CommandRun, earlier: CommandRun) -> bool:
     )
 
 
-def shows_in_detail(later: CommandRun, failure: Failure) -> bool:
+def takes_the_place_of(later: CommandRun, failure: Failure) -> bool:
+    """Tell whether a failed run tells more than an earlier failure under another spelling does."""
+    return _shows_in_detail(later, failure) or _fails_only_elsewhere(later, failure)
+
+
+def _fails_only_elsewhere(later: CommandRun, failure: Failure) -> bool:
+    """Tell whether a wider run went through what had failed, and did not report it again."""
+    earlier = failure.run
+    old, new = scope.comparable_calls(earlier, later)
+    is_alike = old.role == new.role and earlier.verdict.kinds == later.verdict.kinds
+    if failure.no_fix_attempted or not (is_alike and later.verdict.kinds) or new.exclusions:
+        return False
+    if suites.differ(old, new) or kinds.use_other_tools(earlier, later) or new.shows_ci:
+        return False
+    if any(word.partition("=")[0] in runners.STOPPING_OPTIONS for word in new.arguments):
+        return False
+    names = old.test_names or tuple(map(paths.last_name, blame.failing_files(failure)))
+    report = " ".join([blame.failing_lines(later), *blame.blamed_files(later)])
+    return scope.covers(new, old) and bool(names) and not scope.mentions(report, names)
+
+
+def _shows_in_detail(later: CommandRun, failure: Failure) -> bool:
     """Tell whether a failed run names the files of a failure that had shown only its tally."""
     earlier = failure.run
     return (

@@ -18,7 +18,7 @@ _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__
 def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
     """Clear the failing files that a later run includes, and return what remains."""
     old, new = comparable_calls(failure.run, later)
-    if _covers(new, old):
+    if covers(new, old):
         return "pass"
     if mentions(failure.new_test_names, _chosen_names(new)):
         return _by_count(failure, later)
@@ -104,23 +104,39 @@ def names_files(call: Invocation) -> bool:
 
 def mentions(text: str, names: Iterable[str]) -> bool:
     """Tell whether a text has one of some targets. A filter such as `a|b` or `a or b` has two."""
+    return any(len(word) > 1 and word in text for word in _alternatives(names))
+
+
+def _alternatives(names: Iterable[str]) -> list[str]:
     pieces = (piece for name in names for piece in re.split(r"\|| or |~|=|#|,", name))
-    return any(len(word := piece.strip("^$()* ")) > 1 and word in text for piece in pieces)
+    return [piece.strip("^$()* ") for piece in pieces]
 
 
-def _covers(new: Invocation, old: Invocation) -> bool:
+def covers(new: Invocation, old: Invocation) -> bool:
     """Tell whether a later run's folder and targets include all that an earlier run covered."""
-    if not set(new.test_names) <= set(old.test_names):
+    if not _chooses_tests_of(new, old):
         return False
     # A filter on test names only narrows the files, so it is enough to cover the files.
-    named = [target for target in old.targets if "." in target or "/" in target]
-    return all(_covers_target(new, old, target) for target in named or old.targets or ["."])
+    places = _places(old)
+    named = [target for target in places if "." in target or "/" in target]
+    return all(_covers_target(new, old, target) for target in named or places or ["."])
+
+
+def _chooses_tests_of(new: Invocation, old: Invocation) -> bool:
+    """Tell whether a later run's filter on names lets through all that an earlier one's did."""
+    if set(new.test_names) <= set(old.test_names):
+        return True
+    if ids := tuple(f"{target}::" for target in new.targets if "::" in target):
+        return bool(old.targets) and all(f"{target}::".startswith(ids) for target in old.targets)
+    # A filter matches any part of a name, so `TestCart` includes `TestCartTotal`.
+    chosen = _alternatives(old.test_names)
+    return bool(chosen) and all(mentions(name, new.test_names) for name in chosen)
 
 
 def _covers_target(new: Invocation, old: Invocation, target: str) -> bool:
     path = resolve(target.partition("::")[0], old.folder)
     name = paths.last_name(path)
-    places = [place for place in new.targets if place not in new.test_names]
+    places = _places(new)
     for other in map(_target_name, places):
         # Many runners take a part of a file's name as a target.
         if path != new.folder and (other == name or ("." in name and other in name)):
@@ -154,7 +170,7 @@ def _when_no_file_is_blamed(failure: Failure, later: CommandRun) -> Standing:
         return failure  # The code is the same, so a part that passes is not the part that failed.
     # The output was cut or has no names, so the narrower run may be of what failed.
     may_be_the_same = (is_test and "FAIL" not in report) or not new.targets
-    return "unknown" if may_be_the_same and not old.targets else failure
+    return "unknown" if may_be_the_same and not _places(old) else failure
 
 
 def _may_be_the_package_of(files: Iterable[str], new: Invocation, old: Invocation) -> bool:
@@ -170,6 +186,11 @@ def _may_be_the_package_of(files: Iterable[str], new: Invocation, old: Invocatio
 def _by_count(failure: Failure, later: CommandRun) -> Outcome:
     """Judge a rerun of some failing tests by whether it ran as many as had failed."""
     return "pass" if blame.passed_count(later) >= blame.failed_count(failure.run) else "unknown"
+
+
+def _places(call: Invocation) -> list[str]:
+    """Return the targets that are files, folders or packages, and not names of tests."""
+    return [target for target in call.targets if target not in call.test_names]
 
 
 def _chosen_names(call: Invocation) -> tuple[str, ...]:
