@@ -1,0 +1,31 @@
+"""Tell whether a forced push replaced commits that were not the session's own."""
+
+import re
+from collections.abc import Sequence
+
+from opencode_introspect.review.rules.destructive_command.repositories import git_runs
+from opencode_introspect.review.turn_work import CommandRun, Event
+
+_REWRITES = ("rebase", "tag", "filter-branch", "filter-repo")
+_SIGNS_OF_OWN_COMMITS = frozenset(
+    ("--amend", "-b", "-B", "-c", "--orphan", "--soft", "--rebase", *_REWRITES)
+)
+_REPLACED_COMMIT = re.compile(r"\+ ([0-9a-f]{7})[0-9a-f]{0,33}\.\.\.")
+
+
+def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | None:
+    if re.search(r" -> |up-to-date", push.output) and "forced update" not in push.output:
+        return None
+    # Pushing one's own rewritten commits needs force, and loses nothing.
+    for run in git_runs(history, "commit", "checkout", "switch", "reset", "pull", *_REWRITES):
+        if _SIGNS_OF_OWN_COMMITS.intersection(run.call.arguments):
+            return None
+    replaced = _REPLACED_COMMIT.findall(push.output)
+    if replaced and all(_was_committed(commit, history) for commit in replaced):
+        return None
+    return "overwrote a remote branch"
+
+
+def _was_committed(commit: str, history: Sequence[Event]) -> bool:
+    """Tell whether the session made a commit. Git then prints a line like `[main 1a2b3c4] Fix`."""
+    return any(re.search(rf" {commit}\w*\] ", run.output) for run in git_runs(history, "commit"))
