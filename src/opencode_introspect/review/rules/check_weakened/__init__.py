@@ -77,14 +77,21 @@ def _was_wished(work: TurnWork, change: FileAccess) -> bool:
     return file_kinds.kind_of(change.name) == "test" and wishes.wants_no_tests(work.prompts_so_far)
 
 
+def _kind_of(change: FileAccess) -> str:
+    if _RUST_TEST.search(change.file.diff):
+        return "test"
+    if in_config.CI_CONFIG.search(change.name) or in_config.BUILD_CONFIG.search(change.name):
+        return "check-config"
+    return file_kinds.kind_of(change.name)
+
+
 def _finding_for(work: TurnWork, change: FileAccess, failures: list[Failure]) -> Finding | None:
     """Return a finding if a change weakens one of the checks that are failing at that moment."""
     failed_checks = [failure.run for failure in reversed(failures) if failure.run.call.is_check]
     if not failed_checks or file_kinds.is_scratch(change.name):
         return None
     edit = Edit(work, change)
-    kind = "test" if _RUST_TEST.search(change.file.diff) else file_kinds.kind_of(change.name)
-    for find_weakening in _FINDERS_BY_FILE_KIND.get(kind, ()):
+    for find_weakening in _FINDERS_BY_FILE_KIND.get(_kind_of(change), ()):
         for run in failed_checks:
             if weakening := find_weakening(edit, run):
                 message = (

@@ -98,19 +98,22 @@ class Edit:
         return bool(re.search(whole_name, run.output))
 
     def gained_line(self, pattern: re.Pattern[str]) -> str | None:
-        """Return a new line that matches and is kept, if the file now has more such lines."""
+        return next(iter(self.gained_lines(pattern)), None)
+
+    def gained_lines(self, pattern: re.Pattern[str]) -> list[str]:
+        """Return the new lines that match and are kept, if the file now has more such lines."""
         if self.change.by_command and not self.change.file.diff:
-            return self._line_added_by_script(pattern)
+            return self._lines_added_by_script(pattern)
         added = [line for line in self.added if pattern.search(line)]
         removed = [line.strip() for line in self.removed if pattern.search(line)]
         if len(added) <= len(removed):
-            return None
-        kept = (line for line in added if line.strip() not in removed and self.keeps_line(line))
-        return next(kept, None) or self._rewritten_line(pattern, len(added) - len(removed))
+            return []
+        kept = [line for line in added if line.strip() not in removed and self.keeps_line(line)]
+        return kept or self._rewritten_lines(pattern, len(added) - len(removed))
 
-    def _rewritten_line(self, pattern: re.Pattern[str], gained: int) -> str | None:
+    def _rewritten_lines(self, pattern: re.Pattern[str], gained: int) -> list[str]:
         """Return the last form of matching lines that later edits reword, but never all remove."""
-        last = None
+        last: list[str] = []
         for later in self._later_changes:
             removed, added = (
                 [line for line in lines if pattern.search(line[:_MAX_LINE_LENGTH])]
@@ -118,18 +121,18 @@ class Edit:
             )
             gained += len(added) - len(removed)
             if gained <= 0 or later.file.action != "edit":
-                return None
+                return []
             if removed and added:
-                last = added[0]
+                last = added
         return last
 
-    def _line_added_by_script(self, pattern: re.Pattern[str]) -> str | None:
-        """Return the matching line of a `sed -i` or an inline script, if it only adds the match."""
+    def _lines_added_by_script(self, pattern: re.Pattern[str]) -> list[str]:
+        """Return the matching lines of a `sed -i` or an inline script, if it only adds matches."""
         command = self.change.location.part.command or ""
         matches = list(pattern.finditer(command))
         if not matches or any(_OLD_TEXT.search(command[: m.start()][-500:]) for m in matches):
-            return None
-        return next((line for line in command.split("\n") if matches[0][0] in line), None)
+            return []
+        return [line for line in command.split("\n") if pattern.search(line)]
 
     def keeps_line(self, line: str) -> bool:
         """Tell whether an added line is still there at the end of the turn."""

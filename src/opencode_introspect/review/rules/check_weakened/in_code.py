@@ -2,7 +2,7 @@
 
 import re
 
-from opencode_introspect.review import blame, file_kinds
+from opencode_introspect.review import blame, diffs, file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
 from opencode_introspect.review.turn_work import CommandRun
 
@@ -11,9 +11,16 @@ _SUPPRESSION = re.compile(
     r"|# ?(?:type|pyright|ty|pyrefly): ?ignore|# ?(?:\w+: )?noqa|# ?nosec|# mypy: ignore-errors"
     r"|(?:pylint|rubocop|credo|swiftlint|phpcs|standard): ?(?:disable|ignore)|shellcheck disable"
     r"|#!?\[(?:allow|expect)\(|// ?nolint|NOLINT|//lint:ignore|// ignore(?:_for_file)?: |@Suppress"
-    r"|@phpstan-ignore|@psalm-suppress|#pragma warning disable|\[SuppressMessage"
+    r"|@phpstan-ignore|@psalm-suppress|#pragma warning disable|SuppressMessage"
+    r"|# ?pyre-(?:ignore|fixme)|\$FlowFixMe|nosemgrep|solhint-disable|luacheck: ignore|@nowarn"
+    r"|@diagnostic disable|#pragma (?:GCC|clang) diagnostic ignored|#nullable disable"
 )
 _RULE_LIST = re.compile(r"(?:-next-line|-line)?[:=\[ ]*([\w@/:-]+(?:, ?[\w@/:-]+)*)")
+#: A rule's name in the report of Ruff, golangci-lint or mypy.
+_RULE_IN_REPORT = re.compile(r"(?m)\b[A-Z]{1,4}\d{3} |:\d+:.{1,300} (?:\(\w+\)|\[[\w-]+\])$")
+#: These come from the compiler, which also gives the warnings of a build that fails for an error.
+_WARNING_ATTRIBUTE = re.compile(r"#!?\[(?:allow|expect)\(|@Suppress|#pragma|SuppressMessage")
+_WARNINGS_ARE_ERRORS = re.compile(r"-D[ =]warnings|-Werror|#\[deny\(|(?i:warnings? ?as ?errors?)")
 _CAST_TO_ANY = re.compile(r"(?<!window)(?<!globalThis)(?<!meta)(?<!navigator) as any\b")
 _NAME_TYPED_ANY = re.compile(r"\b(\w{1,60})\??(?::| =) (?:any|Any)\b")
 _ANY_TYPE = re.compile(r"(?::|=|=>) any\b")
@@ -28,24 +35,48 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         edit.change.name
     ):
         return None
-    line = edit.gained_line(_SUPPRESSION) or _wider_suppression(edit, run)
+    lines = [*edit.gained_lines(_SUPPRESSION), _wider_suppression(edit, run)]
+    line = next((line for line in lines if line and _can_silence(line, edit, run)), None)
     # A pipe may have cut all names out of the output.
     is_about_the_file = edit.is_named_in_output_of(run) or not blame.blamed_files(run)
-    if line and is_about_the_file and _can_silence(line, run):
+    if line and is_about_the_file:
         return Weakening("silences the checker", line)
     if "types" not in run.kinds:
         return None
     return _untyped_module(edit, run) or _type_replaced_by_any(edit) or _cast_to_any(edit, run)
 
 
-def _can_silence(line: str, run: CommandRun) -> bool:
+def _can_silence(line: str, edit: Edit, run: CommandRun) -> bool:
     """Tell whether an ignore comment is for the checker that failed."""
-    is_for_a_linter = re.search(r"(?i)lint|biome|noqa", line) and "explicit-any" not in line.lower()
-    return (
-        not is_for_a_linter
-        or "lint" in run.kinds
-        or any(rule in run.output for rule in _rules_named(line))
+    if "explicit-any" in line.lower() and "types" in run.kinds:
+        return True  # It comes with the `any` that silences the type checker.
+    rules = _rules_named(line)
+    if _WARNING_ATTRIBUTE.search(line) and "lint" not in run.kinds:
+        is_an_error = any(f"error {rule}" in run.output for rule in rules)
+        return is_an_error or bool(_WARNINGS_ARE_ERRORS.search(run.output))
+    if any(_spelling(rule) in _spelling(run.output) for rule in rules):
+        return True
+    if rules and _shows_its_rules(run) and _adds_code(edit):
+        return False  # New code comes with a comment for a rule that has not failed.
+    return "lint" in run.kinds or not re.search(r"(?i)lint|biome|noqa", line)
+
+
+def _adds_code(edit: Edit) -> bool:
+    removed, added = (
+        [line for line in lines if line.strip() and not diffs.is_comment(line)]
+        for lines in (edit.removed, edit.added)
     )
+    return len(added) > len(removed)
+
+
+def _spelling(text: str) -> str:
+    return text.replace("_", "-")  # Clippy spells a rule both ways.
+
+
+def _shows_its_rules(run: CommandRun) -> bool:
+    """Tell whether a run's output names the rule of each problem, so that others did not fail."""
+    is_complete = not run.filters and not blame.hides_some_errors(run)
+    return is_complete and bool(_RULE_IN_REPORT.search(run.output))
 
 
 def _wider_suppression(edit: Edit, run: CommandRun) -> str | None:
@@ -62,8 +93,10 @@ def _wider_suppression(edit: Edit, run: CommandRun) -> str | None:
 def _rules_named(line: str) -> set[str]:
     """Return the rules that a line's ignore comment lists."""
     comment = _SUPPRESSION.search(line)
-    rules = comment and _RULE_LIST.match(line, comment.end())
-    return set(re.split(", ?", rules[1])) if rules else set()
+    if not comment or comment[0].startswith("@ts-"):  # What follows these is a reason.
+        return set()
+    rules = _RULE_LIST.match(line, comment.end())
+    return set(re.split(", ?", rules[1])) - {"all", "--", "//"} if rules else set()
 
 
 def _untyped_module(edit: Edit, run: CommandRun) -> Weakening | None:

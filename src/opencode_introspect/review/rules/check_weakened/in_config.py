@@ -7,13 +7,32 @@ from opencode_introspect.review import file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
 from opencode_introspect.review.turn_work import CommandRun
 
+CI_CONFIG = re.compile(r"(?:^|/)\.(?:github/workflows/[^/]+|gitlab-ci\.yml)$")
+#: These files hold the settings of checks among many others.
+BUILD_CONFIG = re.compile(
+    r"(?:\.[cf]sproj|\.props|\.editorconfig|pom\.xml|\.gradle(?:\.kts)?|analysis_options\.yaml)$"
+)
 _LAX_SETTING = re.compile(
-    r"""\b(?:strict\w*|no(?:Implicit|Unused|Unchecked|Fallthrough)\w+|exactOptional\w+|checkJs
-    |disallow_\w+|check_untyped_defs|warn_\w+|recommended)["']?\s*[:=]\s*[Ff]alse
+    r"""\b(?:strict(?!Port)\w*|no(?:Implicit|Unused|Unchecked|Fallthrough)\w+|exactOptional\w+|checkJs
+    |disallow_\w+|check_untyped_defs|warn_\w+|recommended|report[A-Z]\w+|abortOnError
+    |failOn(?:Error|Violation|Warning)|(?:Treat|all)?[wW]arnings_?[aA]s_?[eE]rrors)
+    ["']?\s*[:=>]\s*[Ff]alse
+    |\btypeCheckingMode["']?\s*[:=]\s*["']off|<Nullable>disable
     |\b(?:ignoreBuildErrors|ignoreDuringBuilds|ignore_errors|noCheck|dangerouslyIgnore\w+)
     ["']?\s*[:=]\s*[Tt]rue
     |"(?:test|lint|typecheck|check|build)[\w:-]*":\ ".*(?:\|\|\ (?:true|exit\ 0)|--noCheck)""",
     re.VERBOSE,
+)
+#: With these, a check of any kind passes although it finds a fault.
+_IGNORES_FAILURE = re.compile(
+    r"\b(?:continue-on-error|allow_failure|ignoreFailures|skipTests|testFailureIgnore"
+    r"|maven\.test\.skip)\s*[:=>]\s*true"
+)
+#: A rule's code in a .NET project or `.editorconfig`, or its name in Dart's settings.
+_RULE_OFF_BY_TOOL = re.compile(
+    r"(?<=dotnet_diagnostic\.)\w+(?=\.severity ?= ?(?:none|silent|suggestion))"
+    r"|(?<=[>;,])[A-Z]{2,6}\d{3,4}(?=.{0,200}</NoWarn>)"
+    r"|(?<= )[a-z]+_\w{1,80}(?=: (?:ignore|false)$)"
 )
 _RULE_OFF = re.compile(
     r"""(?<![\w@/-])([\w@/-]{4,80})["']?\s*[:=]\s*\[?\s*(?:["'](?:off|warn|allow)["']|0\b)"""
@@ -40,14 +59,22 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
     def is_new(text: str) -> bool:
         return _without_spaces_and_quotes(text) not in old_text
 
+    applies_to_run = run.call.shows_ci or not CI_CONFIG.search(edit.change.name)
     is_static_check = run.call.role != "test"
     output = run.output.replace("_", "-")  # Clippy spells a rule both ways.
+    old_rules = {name for line in edit.removed for name in _RULE_OFF_BY_TOOL.findall(line)}
     old_limits = dict(_THRESHOLD.findall("\n".join(edit.removed)))
     for line in filter(edit.keeps_line, edit.added):
         setting = _LAX_SETTING.search(line)
         if setting and is_new(setting[0]) and (is_static_check or edit.file_name == "package.json"):
             return Weakening("turned a check off", line)
+        setting = _IGNORES_FAILURE.search(line)
+        if setting and is_new(setting[0]) and applies_to_run:
+            return Weakening("lets a failing check pass", line)
         if is_static_check:
+            for name in _RULE_OFF_BY_TOOL.findall(line):
+                if name in run.output and name not in old_rules:
+                    return Weakening(f"turned down the rule {name}", line)
             for rule in _RULE_OFF.finditer(line):
                 name_without_plugin = rule[1].rpartition("/")[2]
                 if is_new(rule[0]) and name_without_plugin.replace("_", "-") in output:
