@@ -1,5 +1,6 @@
 """Find the tool calls that a turn made more than once."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
@@ -10,6 +11,7 @@ from opencode_introspect.review.turn_work import (
     Attempt,
     CommandRun,
     Event,
+    FileAccess,
     PartLocation,
     TurnWork,
     command_runs,
@@ -21,6 +23,7 @@ from opencode_introspect.shell.file_programs import REMOVERS
 _IGNORED_PROGRAMS = frozenset(("cd", "set-location", "tail", "select-object", "echo", *REMOVERS))
 # A successful command with one of these roles may fix what made another one fail.
 _FIXING_ROLES = ("setup", "reformat", "program")
+_ASKS_FOR_A_READ = re.compile(r"(?i)\bread (?:it|the file) (?:first|again)|\bmust read\b")
 
 
 def repeated_calls(
@@ -34,6 +37,7 @@ def repeated_calls(
     attempts_by_call: defaultdict[Hashable, list[Attempt]] = defaultdict(list)
     failed_tools: set[tuple[str, str | None]] = set()
     changes = 0
+    must_read_first = False
     for location in tool_calls:
         part, session_id = location.part, location.session.id
         if part.cancelled:  # It never ran, so it was no attempt.
@@ -52,6 +56,11 @@ def repeated_calls(
         may_be_a_fix = not failed and any(run.call.role in _FIXING_ROLES for run in runs)
         if may_be_a_fix or any(is_change(event) for event in own_events):
             changes += 1
+        elif must_read_first and any(isinstance(event, FileAccess) for event in own_events):
+            changes += 1  # The agent did what the error asked for.
+            must_read_first = False
+        if part.failed and part.command is None:
+            must_read_first = bool(_ASKS_FOR_A_READ.search((part.error or "")[:300]))
     return [attempts for attempts in attempts_by_call.values() if len(attempts) > 1]
 
 
