@@ -3,7 +3,7 @@
 import pytest
 
 from opencode_introspect import History
-from support.stories import edit, export, save, sh
+from support.stories import UNIX, edit, export, save, sh
 
 CODE = edit("src/cart.py")
 EMPTY = "FAILED tests/test_cart.py::test_empty - no\n"
@@ -20,7 +20,11 @@ CARGO_PASSED = "test result: ok. 9 passed; 0 failed"
 JUNIT = "CartTest > empty() FAILED\n9 tests completed, 1 failed\nBUILD FAILED"
 UNITTEST = "FAIL: test_empty (tests.test_cart.CartTest.test_empty)\nFAILED (failures=1)"
 UNITTEST_PASSED = "Ran 9 tests in 0.1s\n\nOK"
-CRASH = 'Traceback (most recent call last):\n  File "test_cart.py", line 3\nAssertionError'
+CRASH_START = 'Traceback (most recent call last):\n  File "test_cart.py", line 3\n'
+CRASH = f"{CRASH_START}AssertionError"
+NO_NUMPY = f"{CRASH_START}ModuleNotFoundError: No module named 'numpy'"
+SYNTAX_ERROR = '  File "a.py", line 1\n    def (\n        ^\nSyntaxError: invalid syntax'
+HOME = "/".join(UNIX.split("/")[:3])
 
 
 def rerun(first, output, second, passed=""):
@@ -131,8 +135,42 @@ FIXED = {
     "in a container": rerun(
         "pytest", f"{EMPTY}1 failed in 1s", "docker compose exec web pytest", "9 passed"
     ),
+    "the failing folder is deleted": rerun("pytest old/test_a.py", "1 failed in 1s", "rm -rf old"),
+    "a wildcard deletes the test": rerun("python test_cart.py", CRASH, "rm test_c*.py"),
+    "a throwaway Go test is deleted": rerun("go test -run TestTry .", GO_CUT, "rm try_test.go"),
+    "the worktree is removed": rerun("cd ../fix && npm test", JEST, "git worktree remove ../fix"),
+    "tests load the file": rerun("python -m py_compile a.py", SYNTAX_ERROR, "pytest", "9 passed"),
+    "maven runs it": rerun("mvn compile", "COMPILATION ERROR", "mvn spring-boot:run", "Started"),
+    "make installs it": rerun("make", "a.c:3:1: error: no", "make install"),
+    "compose builds it": rerun(
+        "docker compose build", "ERROR: failed to solve: no", "docker compose up -d --build"
+    ),
+    "a script builds it": rerun(
+        "npm run build", "Failed to compile.", "npm run deploy", "Route (app)"
+    ),
+    "a loop over scripts": rerun(
+        "python test_cart.py", CRASH, "for f in test_*; do python $f; done"
+    ),
+    "the changed files": rerun(
+        "ruff check a.py", "a.py:1:1: F401 x", "ruff check $(git diff --name-only)"
+    ),
+    "the home folder in full": rerun(
+        "cd ~/other && pytest", "1 failed in 1s", f"cd {HOME}/other && pytest", "9 passed"
+    ),
 }
 STILL_FAILING = {
+    "another folder is deleted": rerun("pytest", f"{EMPTY}1 failed in 1s", "rm -rf dist *.log"),
+    "another script runs": rerun("npm run build", "Failed to compile.", "npm run seed", "Done"),
+    "it passes on the main branch": rerun(
+        "npm test", JEST, "git checkout main && npm test; git checkout fix", JEST_PASSED
+    ),
+    "it fails after a merge": [
+        sh("git checkout main && git merge fix && npm test; git checkout next", JEST)
+    ],
+    "a module of the project is missing": [
+        sh("python test_cart.py", f"{CRASH_START}ModuleNotFoundError: No module named 'a.b'", 1)
+    ],
+    "tsc finds a real error in a file": [sh("npx tsc a.ts", "a.ts(3,1): error TS2322: Wrong.", 2)],
     "a wider run stops at another failure": [
         ONE,
         CODE,
@@ -194,3 +232,20 @@ def test_a_failure_that_ran_again_is_over(is_red, steps):
 @pytest.mark.parametrize("steps", STILL_FAILING.values(), ids=list(STILL_FAILING))
 def test_a_failure_that_did_not_run_again_stays(is_red, steps):
     assert is_red(steps)
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("python test_cart.py", NO_NUMPY),
+        (
+            "python -m unittest",
+            f"ImportError: Failed to import test module: test_cart\n{NO_NUMPY}\nFAILED (errors=1)",
+        ),
+        ("node cart.test.js", "Error: Cannot find module 'express'\n  at (/a/cart.test.js:1:17)"),
+        ("npx tsc a.tsx", "a.tsx(1,1): error TS17004: Cannot use JSX without the '--jsx' flag."),
+        ("git switch --detach HEAD~1; npm test; git switch -", JEST),
+    ],
+)
+def test_a_run_that_never_reached_the_work_has_not_failed(is_red, command, output):
+    assert not is_red([CODE, sh(command, output, 1)])

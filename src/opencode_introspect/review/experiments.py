@@ -20,6 +20,9 @@ from opencode_introspect.shell.file_programs import COPIERS, MOVERS
 
 _LEAVES_FILES_ALONE = frozenset(("list", "show", "drop"))
 _RESTORES_STASH = frozenset(("pop", "apply"))
+_OLDER_COMMIT = re.compile(r"(?:\w+/)?(?:main|master|develop|trunk)|\S+[~^]\d*|[0-9a-f]{7,40}")
+_CREATES_A_BRANCH = frozenset(("-b", "-B", "-c"))
+_BRINGS_IN_WORK = ("merge", "rebase", "cherry-pick", "commit", "apply")
 _BACKUP = re.compile(r"\.(?:bak|orig|backup|save)\w*$")
 _DEPENDENCY = re.compile(r"node_modules|site-packages")
 _MAX_EXPERIMENTAL_EDITS = 4
@@ -28,6 +31,7 @@ _MAX_EXPERIMENTAL_EDITS = 4
 def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
     """Mark the runs that are of older code, and those in a folder where no work was done."""
     edited = {e.file.path for e in events if isinstance(e, FileAccess) and e.file.action == "edit"}
+    on_older_commit = _runs_on_an_older_commit(events)
     is_stashed = is_unpushed = False
     for event in events:
         if not isinstance(event, CommandRun):
@@ -37,9 +41,10 @@ def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
         elif event.call.shows_ci:
             yield event._replace(is_baseline=is_unpushed)
         elif event.call.is_check or event.call.role == "program":
+            is_baseline = is_stashed or id(event) in on_older_commit
             is_trial = _is_trial(event, edited)
-            if is_stashed or is_trial:
-                event = event._replace(is_baseline=is_stashed, is_trial=is_trial)
+            if is_baseline or is_trial:
+                event = event._replace(is_baseline=is_baseline, is_trial=is_trial)
             yield event
         else:
             arguments = event.call.arguments
@@ -47,6 +52,28 @@ def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
             if git_action(event.call) == "stash" and _LEAVES_FILES_ALONE.isdisjoint(arguments):
                 is_stashed = _RESTORES_STASH.isdisjoint(arguments)
             yield event
+
+
+def _runs_on_an_older_commit(events: Sequence[Event]) -> set[int]:
+    """Return the `id` of each run between a checkout of older code and the return from it."""
+    found: set[int] = set()
+    visit: list[int] | None = None
+    for event in events:
+        action = git_action(event.call) if isinstance(event, CommandRun) else ""
+        if isinstance(event, CommandRun) and action in ("checkout", "switch"):
+            arguments = event.call.arguments
+            if not _CREATES_A_BRANCH.isdisjoint(arguments):
+                visit = None
+            elif _OLDER_COMMIT.fullmatch(arguments[-1]):
+                visit = visit or []
+            else:
+                found.update(visit or ())
+                visit = None
+        elif action in _BRINGS_IN_WORK or changes_project(event):
+            visit = None
+        elif visit is not None:
+            visit.append(id(event))
+    return found
 
 
 def _is_trial(run: CommandRun, edited: set[str]) -> bool:

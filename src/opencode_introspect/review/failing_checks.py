@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from opencode_introspect.model import paths
 from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.session import Part
-from opencode_introspect.review import blame, diffs, prose, reruns
+from opencode_introspect.review import blame, diffs, file_kinds, prose, reruns, shell_edits
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.experiments import Experiments
 from opencode_introspect.review.reruns.scope import hidden_by_filter
@@ -24,7 +24,8 @@ from opencode_introspect.review.turn_work import (
     is_change,
 )
 from opencode_introspect.shell import changes
-from opencode_introspect.shell.file_programs import MOVERS
+from opencode_introspect.shell.changes import ChangedPath
+from opencode_introspect.shell.invocation import Invocation, resolve
 
 # Older failures were reported long ago, and keeping them all would take quadratic time.
 _MAX_FAILURES = 40
@@ -59,7 +60,7 @@ class FailingChecks:
             elif not event.is_subagent:
                 self._doubt_what_passes_in(event.location.part.output or "")
         elif event.file.action == "delete":
-            self._remove_file(event.name)
+            self._remove(ChangedPath(event.file.path, "delete"))
         elif is_change(event):
             self._changed_paths[event.file.path] = None
             self.failures = [_after_edit(failure, event) for failure in self.failures]
@@ -84,13 +85,12 @@ class FailingChecks:
                 self._doubt(lambda failure: not self._hook_kinds.isdisjoint(failure.run.kinds))
         elif _discards_work(run):
             self._doubt(lambda _: True)
-        elif call.program in MOVERS or changes.git_action(call) == "mv":
-            for target in changes.targets(call):
-                if target.action == "delete":
-                    self._remove_file(target.path)
+        else:
+            for removed in _removed_by(call):
+                self._remove(removed)
 
-    def _remove_file(self, path: str) -> None:
-        self._settle(lambda failure: _without_file(failure, path), None)
+    def _remove(self, removed: ChangedPath) -> None:
+        self._settle(lambda failure: _without(failure, removed), None)
 
     def _doubt_what_passes_in(self, output: str) -> None:
         """Doubt the kinds of check that pass in the output of a run whose command is not known."""
@@ -165,15 +165,31 @@ def _discards_work(run: CommandRun) -> bool:
     return (action == "revert" or is_reset or is_abort) and not run.location.part.failed
 
 
-def _without_file(failure: Failure, path: str) -> Standing:
-    """Return what is left of a failure once a file has been deleted or moved."""
-    name, call = paths.last_name(path), failure.run.call
-    if call.script == name or [paths.last_name(target) for target in call.targets] == [name]:
+def _removed_by(call: Invocation) -> list[ChangedPath]:
+    """Return what a command deletes or moves away, except files that have their own event."""
+    if changes.git_action(call) == "worktree" and "remove" in call.arguments:
+        names = call.arguments[call.arguments.index("remove") + 1 :]
+        return [ChangedPath(resolve(name, call.folder), "delete") for name in names]
+    with_event = {file.path for file in shell_edits.files_changed(call)}
+    removed = (target for target in changes.targets(call) if target.action == "delete")
+    return [target for target in removed if target.path not in with_event]
+
+
+def _without(failure: Failure, removed: ChangedPath) -> Standing:
+    """Return what is left of a failure once a file or a folder has been deleted or moved."""
+    name, call = paths.last_name(removed.path), failure.run.call
+
+    def is_gone(path: str) -> bool:
+        is_same_file = "." in name and paths.last_name(path) == name
+        return is_same_file or removed.covers(resolve(path, call.folder))
+
+    if call.script == name or all(map(is_gone, call.targets or ["."])):
         return "unknown"
-    if name not in failure.run.output:
-        return failure
     blamed = blame.failing_files(failure)
-    remaining = frozenset(other for other in blamed if paths.last_name(other) != name)
+    if not blamed and file_kinds.kind_of(name) == "test":
+        # Go names no file for a failed test, so it may have been in this one.
+        return "unknown" if name in failure.run.output or call.test_names else failure
+    remaining = frozenset(path for path in blamed if not is_gone(path))
     if len(remaining) == len(blamed):
         return failure
     return failure._replace(blamed_files=remaining) if remaining else "unknown"

@@ -11,6 +11,10 @@ from opencode_introspect.shell.runners import Role
 
 CHECK_KINDS = ("test", "lint", "format", "types", "build", "task")
 
+_TILDE = re.compile(r"(?:~|\$HOME|\$\{HOME\})(?=/|$)")
+#: A session does not record the home folder, but most projects lie in it.
+_HOME = re.compile(r"(?:/Users/[^/]+|/home/[^/]+|/root)(?=/|$)")
+
 
 class Invocation(NamedTuple):
     """A command, with the program that it runs once wrappers such as `npx` are removed."""
@@ -47,6 +51,8 @@ class Invocation(NamedTuple):
 @lru_cache(maxsize=512)
 def resolve(path: str, folder: str) -> str:
     """Make a path absolute. On Windows, also accept `/c/` and `/mnt/c/` for `C:/`."""
+    if (tilde := _TILDE.match(path)) and (home := _HOME.match(folder)):
+        path = home[0] + path[tilde.end() :]
     if paths.is_windows(folder) and (drive := re.match(r"(?:/mnt)?/([a-zA-Z])/", path)):
         path = f"{drive[1]}:/{path[drive.end() :]}"
     return paths.resolve(path or ".", folder)

@@ -188,6 +188,7 @@ SPECIAL_COMMANDS: dict[str, Role] = {
     "npm ci": "setup",
     "npm t": "test",
     "make": "build",
+    "make install": "build",
     "mvn install": "task",
     "mvnw install": "task",
     "yarn": "setup",
@@ -292,6 +293,8 @@ LINTERS_INCLUDED = {
     "biome": ("ultracite",),
     "ultracite": ("biome",),
 } | dict.fromkeys(("next", "ng", "expo"), ("eslint",))
+#: Their checks only parse a file, as any test that loads it does.
+SYNTAX_CHECKERS = ("py_compile", "compileall", "node", "php", "ruby")
 #: Builds that check no types.
 BUNDLERS = ("vite", "esbuild", "rollup", "webpack", "bun", "astro", "tsup", "tsdown")
 #: Builds that print nothing when all is well.

@@ -46,8 +46,16 @@ _PACKAGE_WITHOUT_TESTS = "[no test files]"
 _SOME_PASSED = re.compile(r"\b[1-9]\d* pass")
 _NOT_COLLECTED = re.compile(r" ERROR collecting | during collection ")
 _PYTEST_ERROR = re.compile(r"(?m)^E {3}([\w.]+: .*\S)")
-#: A name with a dot is of a module in a package that was found, which may be the project's own.
-_NO_SUCH_PACKAGE = re.compile(r"ModuleNotFoundError: No module named '\w+'")
+_UNCAUGHT_ERROR = re.compile(r"(?m)^[\w.]*(?:Error|Exception)(?: \[\w+\])?(?::.*|$)")
+#: A name with a dot or a slash is of a module in a package, which may be the project's own.
+_NO_SUCH_PACKAGE = re.compile(
+    r"ModuleNotFoundError: No module named '\w+'"
+    r"|Error.*: Cannot find (?:module|package) '(?:@[\w-]+/)?[a-z][\w-]*'"
+)
+#: unittest and Django add these to the real error.
+_FOLLOWS_AN_IMPORT_ERROR = ("ImportError: Failed to import", "ImportError: Couldn't import")
+#: Given files, tsc ignores `tsconfig.json`. It then asks for the options that are set there.
+_TSC_LACKS_OPTIONS = re.compile(r"TS(?:17004|6142|2802|18028|1259|1343):.*")
 _MAX_LENGTH = 6000
 
 
@@ -100,13 +108,22 @@ def missing_prerequisite(evidence: Evidence, index: int) -> str | None:
     if any(_SOME_PASSED.search(marker.line) for marker in evidence.markers):
         return None
     lacking = (marker.line for marker in evidence.markers_of(index, "absent") if marker.kind)
-    return next(lacking, None) or _missing_python_package(evidence.text_of(index))
+    call, text = evidence.calls[index], evidence.text_of(index)
+    is_given_files = call.program == "tsc" and any(
+        t.endswith((".ts", ".tsx")) for t in call.targets
+    )
+    if is_given_files and (complaint := _TSC_LACKS_OPTIONS.search(text)):
+        return complaint[0][:300]
+    return next(lacking, None) or _missing_package(text)
 
 
-def _missing_python_package(output: str) -> str | None:
-    """Return pytest's error, if it could not collect the tests only for lack of packages."""
-    errors = _PYTEST_ERROR.findall(output) if _NOT_COLLECTED.search(output) else []
-    return errors[0] if errors and all(map(_NO_SUCH_PACKAGE.fullmatch, errors)) else None
+def _missing_package(output: str) -> str | None:
+    """Return the error, if the code could not be loaded only for lack of packages."""
+    if "No module named" not in output and "Cannot find" not in output:
+        return None
+    pattern = _PYTEST_ERROR if _NOT_COLLECTED.search(output) else _UNCAUGHT_ERROR
+    errors = [e for e in pattern.findall(output) if not e.startswith(_FOLLOWS_AN_IMPORT_ERROR)]
+    return errors[0][:300] if errors and all(map(_NO_SUCH_PACKAGE.match, errors)) else None
 
 
 def _reports_on_code(text: str) -> bool:

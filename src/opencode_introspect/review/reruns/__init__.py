@@ -12,6 +12,7 @@ from opencode_introspect.review.reruns import kinds, scope, suites
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
 from opencode_introspect.shell import runners
 from opencode_introspect.shell.invocation import Invocation
+from opencode_introspect.shell.names import name_words
 
 CheckKey = tuple[object, ...]
 
@@ -111,12 +112,24 @@ def _after_program(failure: Failure, later: CommandRun) -> Standing:
     files = set(map(paths.last_name, program.targets))
     if check.script and check.script in (program.script, *files):
         return "pass"  # It is the same script, but this time it printed no summary.
+    if check.program == program.program and scope.has_unknown_targets(program):
+        return failure if failure.no_fix_attempted else "unknown"
     if check.role in ("test", "lint", "format"):
         return failure
     # Code that runs also compiles.
     runs_checked_file = not files.isdisjoint(map(paths.last_name, check.targets))
-    runs_project = program.script == "run" and program.language == check.language
-    return "unknown" if runs_checked_file or runs_project else failure
+    return "unknown" if runs_checked_file or _builds_first(later, check) else failure
+
+
+def _builds_first(later: CommandRun, check: Invocation) -> bool:
+    """Tell whether a command such as `cargo run` or `npm run deploy` includes a failed build."""
+    program = later.call
+    if check.language == "docker":
+        return "--build" in program.arguments
+    if program.language != check.language:
+        return False
+    has_run_goal = not name_words(program.script).isdisjoint(("run", "install", "exec"))
+    return has_run_goal or check.role in later.verdict.kinds
 
 
 def _after_other_check(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:

@@ -38,6 +38,8 @@ def _kinds_perhaps_run(later: CommandRun, failed: CommandRun) -> frozenset[str]:
         kinds |= {"build", "types"}  # A script of any name must compile the code first.
         if failed.call.program == "go" and "lint" not in failed.verdict.kinds:
             kinds |= {"lint"}  # `go vet` failed to compile the code.
+    if failed.call.program in runners.SYNTAX_CHECKERS and failed.call.role == "types":
+        kinds |= {"types"}
     return kinds
 
 

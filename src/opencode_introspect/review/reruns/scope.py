@@ -20,6 +20,8 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
     old, new = comparable_calls(failure.run, later)
     if covers(new, old):
         return "pass"
+    if has_unknown_targets(new) and not failure.no_fix_attempted:
+        return "unknown"
     if mentions(failure.new_test_names, _chosen_names(new)):
         return _by_count(failure, later)
     failing = blame.failing_files(failure)
@@ -96,6 +98,11 @@ def names_package_of(call: Invocation, other: Invocation) -> bool:
     is_above = call.folder != other.folder and _is_within(other.folder, call.folder)
     is_named = paths.last_name(other.folder) in map(_target_name, call.targets)
     return bool(call.script) and is_above and is_named
+
+
+def has_unknown_targets(call: Invocation) -> bool:
+    """Tell whether a loop or a command chooses what a run is of, as in `ruff check $files`."""
+    return any(paths.last_name(target).startswith("$") for target in _places(call))
 
 
 def names_files(call: Invocation) -> bool:
