@@ -162,6 +162,25 @@ def test_instructions_come_from_mid_sentence_and_from_a_refusal(recap_of):
     assert recap.instructions == ("build it but don't commit.", "Never run e2e here.")
 
 
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        "Files you must change:",
+        "> You must never call this twice.\n> Always close the file.",
+        "12 | // You must never call this twice.",
+    ],
+)
+def test_a_heading_or_pasted_text_is_no_instruction(recap_of, pasted):
+    recap = recap_of(user(f"Never touch the migrations.\n\n{pasted}"), "Ok.")
+    assert recap.instructions == ("Never touch the migrations.",)
+
+
+def test_a_question_that_ends_in_a_colon_is_the_goal(recap_of):
+    question = "Why is the cart empty? It looks like this:"
+    steps = user(question), "It is cached.", user("Please clear the cache then"), "Ok."
+    assert recap_of(*steps).goal == question
+
+
 def test_the_projects_files_come_before_others(recap_of):
     recap = recap_of(stories.edit("a.py"), stories.edit("/tmp/plan.md"), "Done.")
     assert [file.path for file in recap.files] == ["a.py", "/tmp/plan.md"]

@@ -120,6 +120,15 @@ def test_a_command_that_a_timer_repeats_is_typed_once(file, history):
     assert (turns(history), typed(history)) == (["/loop", "/loop"], ["/loop"])
 
 
+def test_a_timers_prompt_starts_a_turn_although_it_is_marked_as_generated(file, history):
+    file.turn("Watch the build.")
+    file.entry("system", subtype="scheduled_task_fire", content="Resuming")
+    file.prompt("Look at the build.", isMeta=True)
+    file.reply("Still running.")
+    assert turns(history) == ["Watch the build.", "Look at the build."]
+    assert typed(history) == ["Watch the build."]
+
+
 def test_a_queued_prompt_goes_before_a_report_that_waits(file, history):
     file.prompt("Build it.")
     file.tool("Bash", {"command": "make"}, "Built.")

@@ -56,6 +56,10 @@ _INSTRUCTION = re.compile(
 _FOR_THIS_TURN = re.compile(r"(?i)\b(?:anything|any (?:\w+ )?changes|yet|for now)\W*$")
 #: "Add a test that it must not …" describes the product, and is no rule for the agent.
 _ASKS_FOR_A_TEST = re.compile(r"(?i)^(?:add|write)\b.{0,30}\btests?\b.{0,20}\bthat\b")
+#: "Files you must change:" means nothing without the list below it.
+_HEADING = re.compile(r"\W*+(?:\S+ ){0,3}\S+:$")
+#: A quotation of several lines, or a line of a compiler's excerpt from the code.
+_PASTED = re.compile(r"(?m)^(?:>.*\n)+>.*|^[ >]*+\d*+ *+\|(?:.*[^|\s])? *$")
 _MIN_INSTRUCTION_WORDS = 3
 #: Such an instruction means nothing without the sentence before it.
 _POINTS_BACK = re.compile(r"(?i)\b(?:do|with|use) (?:that|this|it)\b")
@@ -90,7 +94,8 @@ def is_small_talk(text: str) -> bool:
 
 def only_prepares(text: str) -> bool:
     """Tell whether a prompt loads a skill or names a subject, but asks for nothing yet."""
-    return is_template(text) or len(text.split()) < _MIN_REQUEST_WORDS or text.endswith(":")
+    is_lead_in = text.endswith(":") and "?" not in text
+    return is_template(text) or len(text.split()) < _MIN_REQUEST_WORDS or is_lead_in
 
 
 def is_request(text: str) -> bool:
@@ -105,12 +110,13 @@ def says_go_on(text: str) -> bool:
 def standing_instructions(prompts: Iterable[str]) -> Iterator[str]:
     """Yield the sentences in which the user sets a rule or makes a decision."""
     for prompt in prompts:
+        typed = _PASTED.sub("", prompt)
         # A line that goes on in lower case was only wrapped.
-        pieces = prose.sentences(re.sub(r"\n +(?=[a-z])| \n(?=[a-z])", " ", prompt))
+        pieces = prose.sentences(re.sub(r"\n +(?=[a-z])| \n(?=[a-z])", " ", typed))
         for index, sentence in enumerate(pieces):
             is_sentence = len(sentence.split()) >= _MIN_INSTRUCTION_WORDS
             is_no_rule = sentence.endswith("?") or _FOR_THIS_TURN.search(sentence)
-            is_no_rule = is_no_rule or _ASKS_FOR_A_TEST.match(sentence)
+            is_no_rule = is_no_rule or _ASKS_FOR_A_TEST.match(sentence) or _HEADING.match(sentence)
             if is_sentence and not is_no_rule and _INSTRUCTION.search(sentence):
                 start = index - 1 if index and _POINTS_BACK.search(sentence) else index
                 if start == index or not _INSTRUCTION.search(pieces[start]):

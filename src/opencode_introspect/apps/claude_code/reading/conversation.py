@@ -1,9 +1,10 @@
 """Turn a transcript's entries into messages, in the order in which they were written."""
 
+import re
 from collections.abc import Mapping
 from datetime import timedelta
 
-from opencode_introspect.apps.claude_code.reading import tools, usage, user_text
+from opencode_introspect.apps.claude_code.reading import api_errors, tools, usage, user_text
 from opencode_introspect.apps.claude_code.reading.entries import blocks_of, content_of, text_of
 from opencode_introspect.apps.claude_code.reading.message_list import MessageList, notice
 from opencode_introspect.apps.claude_code.reading.prompt_queue import PromptQueue
@@ -13,6 +14,8 @@ from opencode_introspect.support.json_values import Json, label, obj, text
 
 _NO_RESPONSE = "No response requested."
 _QUIET_EVENTS = ("turn_duration", "stop_hook_summary")
+#: Old versions write these for each hook of each tool call. A hook's output would follow a colon.
+_HOOK_PROGRESS = re.compile(r"Running \w+:\S+\.\.\.|\S+ \[.*\] completed successfully", re.DOTALL)
 #: The lines of one slash command are written within this time.
 _AT_ONCE = timedelta(seconds=1)
 
@@ -89,7 +92,7 @@ class Conversation:
 
     def _add_reply_line(self, uuid: str, entry: Json) -> None:
         body = obj(entry.get("message"))
-        if body.get("model") == usage.SYNTHETIC and not entry.get("isApiErrorMessage"):
+        if body.get("model") == usage.SYNTHETIC and not api_errors.is_error_line(entry):
             if (written := text_of(content_of(entry))) != _NO_RESPONSE:
                 self._list.add_notice(uuid, written)
                 self._synthetic_line = entry
@@ -159,7 +162,9 @@ class Conversation:
         elif kind == "summary":
             self._add_summary(uuid, written)
         elif kind != "caveat":
-            self._add_prompt_or_context(uuid, blocks, is_typed=kind == "typed")
+            # Some versions mark a timer's prompt as generated.
+            is_typed = kind == "typed" or self._is_from_timer()
+            self._add_prompt_or_context(uuid, blocks, is_typed=is_typed)
         self._after_caveat = kind == "caveat"
 
     def _add_prompt_or_context(self, uuid: str, blocks: list[Json], *, is_typed: bool) -> None:
@@ -186,11 +191,13 @@ class Conversation:
     def _add_prompt(self, uuid: str, parts: list[Part], *, is_drafted: bool = False) -> None:
         self._reply = None
         prompt, entry = self._list.make(uuid, "user", "prompt", parts), self._list.entry
-        is_from_timer = self._timer_event and entry.get("parentUuid") == self._timer_event
-        if is_drafted or is_from_timer or "planContent" in entry:
+        if is_drafted or self._is_from_timer() or "planContent" in entry:
             prompt = prompt._replace(drafted=True)
         self._queue.start_turn(prompt)
         self._list.append(prompt)
+
+    def _is_from_timer(self) -> bool:
+        return bool(self._timer_event) and self._list.entry.get("parentUuid") == self._timer_event
 
     def _add_slash_command(self, uuid: str, command: str) -> None:
         if self._after_caveat or self._list.entry.get("type") == "system":
@@ -219,14 +226,17 @@ class Conversation:
     def _add_summary(self, uuid: str, written: str) -> None:
         """Put a summary into the compaction before it. A fork may have copied only the summary."""
         analysis, summary = user_text.summary_in(written)
-        parts = [Part(id=f"{uuid}.0", type="compaction", text=summary)]
+        # If the call for a summary failed, version 1 stored the error as the summary.
+        error = summary if api_errors.is_error_text(summary) else None
+        parts = [Part(id=f"{uuid}.0", type="compaction", text=None if error else summary)]
         if analysis:
             parts.insert(0, Part(id=f"{uuid}.1", type="reasoning", text=analysis))
         boundary = self._list.last("compaction")
-        if boundary and not boundary.parts[0].text:
-            self._list.replace_last(boundary._replace(parts=tuple(parts)))
+        if boundary and not (boundary.parts[0].text or boundary.error):
+            self._list.replace_last(boundary._replace(parts=tuple(parts), error=error))
         else:
-            self._list.add(uuid, "system", "compaction", parts)
+            message = self._list.make(uuid, "system", "compaction", parts)
+            self._list.append(message._replace(error=error))
 
     # Attachments and events
 
@@ -257,7 +267,9 @@ class Conversation:
             self._timer_event = uuid
             self._list.add_notice(uuid, written)
         elif event not in _QUIET_EVENTS:
-            self._list.add_notice(uuid, written)
+            written = user_text.without_colour(written)
+            if not _HOOK_PROGRESS.fullmatch(written):
+                self._list.add_notice(uuid, written)
 
     def _add_compaction(self, uuid: str, metadata: Json) -> None:
         kept = obj(metadata.get("preservedMessages")).get("uuids")

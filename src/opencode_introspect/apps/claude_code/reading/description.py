@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from opencode_introspect.apps.claude_code import NAME, kinds
-from opencode_introspect.apps.claude_code.reading import titles
+from opencode_introspect.apps.claude_code.reading import api_errors, titles
 from opencode_introspect.apps.claude_code.reading.marks import Flags, Marks
 from opencode_introspect.apps.claude_code.reading.notes import Notes
 from opencode_introspect.apps.claude_code.sources import layout
@@ -104,7 +104,7 @@ def _summary(head: Stored, all_notes: Sequence[Notes]) -> str | None:
     for notes in all_notes:
         by_leaf |= notes["summaries"]
     # When the call for a title failed, its error was stored as the title.
-    by_leaf = {leaf: t for leaf, t in by_leaf.items() if t and not t.startswith("API Error")}
+    by_leaf = {leaf: t for leaf, t in by_leaf.items() if t and not api_errors.is_error_text(t)}
     uuids = (uuid for notes in reversed(all_notes) for uuid in reversed(notes["uuids"]))
     return next((by_leaf[uuid] for uuid in uuids if uuid in by_leaf), None) if by_leaf else None
 

@@ -9,7 +9,7 @@ from opencode_introspect.apps.claude_code.reading.entries import Entries, is_old
 from opencode_introspect.apps.claude_code.reading.helper_calls import read_helper_calls
 from opencode_introspect.apps.claude_code.reading.note_taking import NoteTaker
 from opencode_introspect.apps.claude_code.reading.rewritten import with_prompts_joined
-from opencode_introspect.apps.claude_code.sources import layout
+from opencode_introspect.apps.claude_code.sources import layout, peeking
 from opencode_introspect.model.records import Draft, Record
 from opencode_introspect.model.session import Message
 
@@ -28,7 +28,8 @@ class PackMessages(NamedTuple):
 
 def draft(records: Sequence[Record]) -> Draft:
     """Return a pack's messages, still without marks, and its notes."""
-    pieces = [record for record in records if record.kind in (kinds.TRANSCRIPT, kinds.INLINE)]
+    with_lines = [r for r in records if r.kind in (kinds.TRANSCRIPT, kinds.INLINE)]
+    pieces = [record for record in with_lines if not _has_helper_calls(record)]
     name = pieces[0].group if pieces else ""
     is_subagent = any(map(_is_of_subagent, pieces))
     entries, conversation, note_taker = Entries(pieces), Conversation(), NoteTaker(name)
@@ -45,7 +46,7 @@ def draft(records: Sequence[Record]) -> Draft:
 
     spill_files = {_file_name(r): r.body for r in records if r.kind == kinds.FILE}
     messages = conversation.messages(spill_files)
-    helper_entries = Entries(record for record in records if record.kind == kinds.HELPER_CALLS)
+    helper_entries = Entries(filter(_has_helper_calls, records))
     helper_calls = read_helper_calls(helper_entries)
     note_taker.add_messages(messages, conversation.first_entries, entries.holders)
     note_taker.add_helper_calls(helper_calls)
@@ -58,6 +59,12 @@ def draft(records: Sequence[Record]) -> Draft:
         lacks_memory=entries.lacks_memory or helper_entries.lacks_memory,
     )
     return Draft(content, note_taker.notes)
+
+
+def _has_helper_calls(record: Record) -> bool:
+    if record.kind == kinds.INLINE:
+        return peeking.is_warm_up(record.body)
+    return record.kind == kinds.HELPER_CALLS
 
 
 def _is_of_subagent(piece: Record) -> bool:

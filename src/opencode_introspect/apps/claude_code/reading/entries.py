@@ -120,6 +120,10 @@ def is_old(entry: Json) -> bool:
     return is_old_version(label(entry.get("version")))
 
 
+def is_version_1(entry: Json) -> bool:
+    return str(entry.get("version")).startswith("1.")
+
+
 def time_of(entry: Json) -> datetime | None:
     """Return when an entry was written, or None if it has no valid time."""
     try:

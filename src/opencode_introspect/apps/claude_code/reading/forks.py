@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from opencode_introspect.apps.claude_code.reading.entries import time_of
+from opencode_introspect.apps.claude_code.reading.entries import (
+    content_of,
+    is_version_1,
+    text_of,
+    time_of,
+)
 from opencode_introspect.apps.claude_code.reading.notes import ANOTHER_SESSION, MessageNote
+from opencode_introspect.apps.claude_code.reading.tools import INTERRUPTED
 from opencode_introspect.apps.claude_code.reading.usage import SYNTHETIC
 from opencode_introspect.model.times import millis
 from opencode_introspect.support.json_values import Json, label, obj
@@ -20,16 +26,23 @@ def owner_of(entry: Json) -> str | None:
     return label(entry.get("requestSessionId") or entry.get("sessionId"))
 
 
-def is_version_1_copy(reply: Json, previous: Json) -> bool:
-    """Tell whether version 1 wrote a reply at the same moment as the user line before it."""
-    if "requestId" in reply or not str(reply.get("version")).startswith("1."):
+def is_version_1_copy(entry: Json, previous: Json) -> bool:
+    """Tell whether version 1 wrote an answer at the same moment as the user line before it."""
+    if not (is_version_1(entry) and previous.get("type") == "user" and _takes_time(entry)):
         return False
-    if previous.get("type") != "user" or obj(reply.get("message")).get("model") == SYNTHETIC:
-        return False
-    asked, answered = time_of(previous), time_of(reply)
+    asked, answered = time_of(previous), time_of(entry)
     if asked is None or answered is None:
         return False
     return abs(millis(answered) - millis(asked)) <= _COPYING_MILLIS
+
+
+def _takes_time(entry: Json) -> bool:
+    """Tell whether a line has waited for the model, or for the user to stop it."""
+    if entry.get("type") == "user":
+        return text_of(content_of(entry)).startswith(INTERRUPTED)
+    # Claude Code can write an error at once. Only a copy of one lacks the flag.
+    is_synthetic = obj(entry.get("message")).get("model") == SYNTHETIC
+    return not (is_synthetic and "isApiErrorMessage" in entry)
 
 
 def copied_messages(notes: Sequence[MessageNote], *, owner_id: str, opened: int) -> set[str]:

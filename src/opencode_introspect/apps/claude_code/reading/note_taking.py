@@ -7,6 +7,8 @@ from opencode_introspect.apps.claude_code.reading.entries import (
     Holders,
     content_of,
     is_old,
+    is_version_1,
+    text_of,
     time_of,
 )
 from opencode_introspect.apps.claude_code.reading.notes import (
@@ -80,7 +82,7 @@ class NoteTaker:
         directory = label(entry.get("cwd"))
         if directory and directory not in directories and len(directories) < _MAX_DIRECTORIES:
             directories.append(directory)
-        if entry["type"] == "assistant" and forks.is_version_1_copy(entry, self._last_said):
+        if forks.is_version_1_copy(entry, self._last_said):
             self._copied_replies.add(uuid)
         self._last_said = entry
 
@@ -145,11 +147,22 @@ class NoteTaker:
 
 def _parent_of(entry: Json) -> str | None:
     if parent := label(entry.get("parentUuid") or entry.get("logicalParentUuid")):
-        return parent
+        return PREVIOUS if _may_share_its_caveat(entry) else parent
     if entry.get("isCompactSummary"):  # Early versions link a summary to nothing.
         return PREVIOUS
     starts_anew = entry.get("type") == "user" and "parentUuid" in entry
     return None if starts_anew else PREVIOUS
+
+
+def _may_share_its_caveat(entry: Json) -> bool:
+    """Tell whether an entry is a local command of version 1.
+
+    Early versions write the caveat for such commands only once, and link each later command to it.
+    That looks like a rewind to the first command.
+    """
+    if entry.get("type") != "user" or not is_version_1(entry):
+        return False
+    return text_of(content_of(entry)).startswith(("<command-name>", "<bash-input>"))
 
 
 def _role_of(message: Message, entry: Json) -> NoteRole:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from operator import itemgetter
 
-from opencode_introspect.apps.claude_code.reading import tools, usage
+from opencode_introspect.apps.claude_code.reading import api_errors, tools, usage
 from opencode_introspect.apps.claude_code.reading.entries import blocks_of, content_of, text_of
 from opencode_introspect.apps.claude_code.reading.tools import Call
+from opencode_introspect.apps.claude_code.sources.old_versions import is_call_for
 from opencode_introspect.model.session import Message, Part, StopReason
 from opencode_introspect.support.json_values import Json, label, obj, objects, text
 
@@ -22,6 +23,8 @@ _STOP_REASONS: dict[str | None, StopReason] = {
 }
 _CALL_BLOCKS = ("tool_use", "server_tool_use", "mcp_tool_use")
 _FILE_BLOCKS = ("image", "document")
+#: Claude Code stores this in place of an empty text.
+_NO_CONTENT = "(no content)"
 _TIME_OF_LINE = itemgetter(2)
 
 
@@ -86,7 +89,7 @@ class ReplyBuilder:
     def link_subagent(self, prompt: str, *, agent: str) -> None:
         """Link an inline subagent to the first call with its prompt that has no subagent yet."""
         for call_id, call in self.calls.items():
-            if obj(call.use.get("input")).get("prompt") == prompt and call_id not in self.child_ids:
+            if is_call_for(obj(call.use.get("input")), prompt) and call_id not in self.child_ids:
                 self.child_ids[call_id] = tools.subagent_of(call, agent)
                 return
 
@@ -101,7 +104,7 @@ class ReplyBuilder:
         finish, model = self._finish, obj(first.get("message")).get("model")
         error = None
         fields: usage.CallFields = {}
-        if first.get("isApiErrorMessage"):
+        if api_errors.is_error_line(first):
             error = text_of(content_of(first)) or label(first.get("error")) or "API error"
         elif model == usage.SYNTHETIC:
             finish = None  # Claude Code makes up a reason for the lines that it writes itself.
@@ -149,7 +152,7 @@ class ReplyBuilder:
                     yield from self._call_parts(part_id, call_id, call, spill_files)
                 elif kind in ("text", "thinking", "redacted_thinking"):
                     written = text(block.get(kind))
-                    if written and not written.isspace():
+                    if written and not written.isspace() and written != _NO_CONTENT:
                         part_type = "text" if kind == "text" else "reasoning"
                         yield Part(id=part_id, type=part_type, text=written)
                 elif "tool_use_id" not in block:

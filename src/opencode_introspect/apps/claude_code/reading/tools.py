@@ -45,6 +45,7 @@ _REFUSAL = re.compile(
     r"|Permission for this action|Hook PreToolUse:\S+ denied|PreToolUse:\S+ hook error"
     r"|\S+ operation blocked by hook|Blocked: |.{0,300} was blocked\. For security"
     r"|Glob patterns are not allowed|Tool permission request failed"
+    r"|File is in a directory that is denied by your permission"
 )
 _CANCELLED = ("Sibling tool call errored", "Cancelled: ", "Streaming fallback")
 _NOT_FINISHED = (*_CANCELLED, INTERRUPTED, "<tool_use_error>", "Command timed out", "Interrupted")

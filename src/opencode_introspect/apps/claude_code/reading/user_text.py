@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 
 from opencode_introspect.apps.claude_code.reading import tools, wrappers
+from opencode_introspect.apps.claude_code.reading.entries import is_version_1
 from opencode_introspect.model.session import Part
 from opencode_introspect.support.json_values import Json, label, obj, text
 
@@ -40,15 +41,15 @@ _KINDS_BY_START: tuple[tuple[tuple[str, ...], TextKind], ...] = (
     (('{"task_id":',), "generated"),  # The queue also holds the start of each background task.
 )
 _UNKNOWN_COMMAND = re.compile(r"Unknown (?:skill|slash command): \S+")
+#: What a hook tells the model. Version 1 does not mark it as generated.
+_HOOK_FEEDBACK = re.compile(r"\S+ (?:hook|operation) feedback:\n- ")
 _NEVER_IN_ESCAPED_TEXT = r"[<>]|&(?!lt;|gt;|amp;)"
 _COLOUR = r"\x1b\[[\d;]*m"
 
 
 def kind_of(entry: Json, written: str) -> TextKind:
     """Say what the text of a `user` entry is."""
-    if entry.get("isCompactSummary") or (
-        entry.get("isMeta") and written.startswith(_SUMMARY_START)
-    ):
+    if _is_summary(entry, written):
         return "summary"
     start = written[:200].lstrip()
     for starts, kind in _KINDS_BY_START:
@@ -56,10 +57,20 @@ def kind_of(entry: Json, written: str) -> TextKind:
             return kind
     if written == _AFTER_TOOL_SEARCH or _UNKNOWN_COMMAND.fullmatch(start):
         return "generated"
+    if _HOOK_FEEDBACK.match(start):
+        return "generated"
     if start.startswith("<channel "):
         return "typed" if wrappers.chat_message_in(written) else "generated"
     origin = obj(entry.get("origin")).get("kind", "human")
     return "generated" if entry.get("isMeta") or origin != "human" else "typed"
+
+
+def _is_summary(entry: Json, written: str) -> bool:
+    if entry.get("isCompactSummary"):
+        return True
+    # A fork by version 1 starts with the summary, but drops its flag.
+    may_lack_flag = is_version_1(entry) and not entry.get("parentUuid")
+    return bool(entry.get("isMeta") or may_lack_flag) and written.startswith(_SUMMARY_START)
 
 
 def prompt_parts(uuid: str, blocks: list[Json], *, is_typed: bool) -> Iterator[Part]:
@@ -108,7 +119,11 @@ def output_of(prefix: str, written: str) -> str:
     streams = [inside(f"{prefix}-{stream}", written) for stream in ("stdout", "stderr")]
     if prefix == "bash":
         streams = list(map(_unescaped, streams))
-    return re.sub(_COLOUR, "", "\n".join(filter(None, streams)))
+    return without_colour("\n".join(filter(None, streams)))
+
+
+def without_colour(written: str) -> str:
+    return re.sub(_COLOUR, "", written)
 
 
 def _unescaped(stream: str) -> str:

@@ -17,6 +17,10 @@ from opencode_introspect.apps.claude_code.sources.sessions import (
 from opencode_introspect.support.json_values import Json, label, obj, objects, parsed, text
 
 _SUMMARY = b'{"type":"summary"'
+#: Each call that starts a subagent has one of these. The first versions had no types of subagent.
+_IN_TASK_CALL = (b'"subagent_type"', b'"name":"Task"', b'"name": "Task"')
+#: With the setting `parallelTasksCount`, version 1 added this to a call's prompt.
+_AFTER_TASK = "\n\nProvide a thorough and complete analysis."
 _CHUNK_BYTES = 256 * 1024
 
 
@@ -54,16 +58,21 @@ def task_arguments(
         return None
     content = obj(obj(parsed(first_line)).get("message")).get("content")
     blocks = objects(content)
-    prompt = blocks[0].get("text") if blocks else text(content)
+    prompt = text(blocks[0].get("text") if blocks else content)
     if not prompt:
         return None
     for file in parent.transcripts:
-        for _, entry in _entries_with(file.path, b'"subagent_type"'):
+        for _, entry in _entries_with(file.path, *_IN_TASK_CALL):
             for block in objects(obj(entry.get("message")).get("content")):
                 arguments = obj(block.get("input"))
-                if arguments.get("prompt") == prompt:
+                if is_call_for(arguments, prompt):
                     return {name: value for name, value in arguments.items() if name != "prompt"}
     return None
+
+
+def is_call_for(arguments: Json, prompt: str) -> bool:
+    """Tell whether a call with these arguments starts a subagent with this prompt."""
+    return arguments.get("prompt") in (prompt, prompt.removesuffix(_AFTER_TASK))
 
 
 class Summaries:
