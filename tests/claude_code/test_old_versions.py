@@ -155,14 +155,6 @@ def test_an_inline_subagent_is_found_after_its_parent_was_shown_alone(home, hist
     assert history.sync().changed == 0
 
 
-def made_up_reply(file, text, **fields):
-    """Add a reply that Claude Code wrote itself."""
-    message = {"model": "<synthetic>", "id": file.new_uuid(), "role": "assistant"}
-    file.entry(
-        "assistant", message=message | {"content": [{"type": "text", "text": text}]}, **fields
-    )
-
-
 def test_a_hooks_feedback_starts_no_turn_and_its_progress_is_not_shown(home, history):
     file = TranscriptFile(home, version="1.0.45")
     file.prompt("Build it.")
@@ -194,7 +186,8 @@ def test_a_usage_limit_is_neither_a_title_nor_a_summary(home, history):
 def test_a_copied_error_is_an_error_without_its_flag(home, history):
     file = TranscriptFile(home, version="1.0.56")
     file.prompt("Build it.")
-    made_up_reply(file, "API Error: 529 Overloaded")
+    content = [{"type": "text", "text": "API Error: 529 Overloaded"}]
+    file.entry("assistant", message={"model": "<synthetic>", "id": "1", "content": content})
     assert history.show().messages[-1].error == "API Error: 529 Overloaded"
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from opencode_introspect import History
-from support.stories import UNIX, edit, export, save, sh
+from support.stories import edit, export, save, sh
 
 CODE = edit("src/cart.py")
 EMPTY = "FAILED tests/test_cart.py::test_empty - no\n"
@@ -24,7 +24,6 @@ CRASH_START = 'Traceback (most recent call last):\n  File "test_cart.py", line 3
 CRASH = f"{CRASH_START}AssertionError"
 NO_NUMPY = f"{CRASH_START}ModuleNotFoundError: No module named 'numpy'"
 SYNTAX_ERROR = '  File "a.py", line 1\n    def (\n        ^\nSyntaxError: invalid syntax'
-HOME = "/".join(UNIX.split("/")[:3])
 
 
 def rerun(first, output, second, passed=""):
@@ -155,7 +154,7 @@ FIXED = {
         "ruff check a.py", "a.py:1:1: F401 x", "ruff check $(git diff --name-only)"
     ),
     "the home folder in full": rerun(
-        "cd ~/other && pytest", "1 failed in 1s", f"cd {HOME}/other && pytest", "9 passed"
+        "cd ~/other && pytest", "1 failed in 1s", "cd /home/dev/other && pytest", "9 passed"
     ),
 }
 STILL_FAILING = {

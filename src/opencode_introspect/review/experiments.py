@@ -31,9 +31,9 @@ _MAX_EXPERIMENTAL_EDITS = 4
 def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
     """Mark the runs that are of older code, and those in a folder where no work was done."""
     edited = {e.file.path for e in events if isinstance(e, FileAccess) and e.file.action == "edit"}
-    on_older_commit = _runs_on_an_older_commit(events)
+    on_older_commit = _positions_on_older_commits(events)
     is_stashed = is_unpushed = False
-    for event in events:
+    for position, event in enumerate(events):
         if not isinstance(event, CommandRun):
             is_stashed = is_stashed and not is_change(event)
             is_unpushed = is_unpushed or changes_project(event)
@@ -41,7 +41,7 @@ def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
         elif event.call.shows_ci:
             yield event._replace(is_baseline=is_unpushed)
         elif event.call.is_check or event.call.role == "program":
-            is_baseline = is_stashed or id(event) in on_older_commit
+            is_baseline = is_stashed or position in on_older_commit
             is_trial = _is_trial(event, edited)
             if is_baseline or is_trial:
                 event = event._replace(is_baseline=is_baseline, is_trial=is_trial)
@@ -54,25 +54,27 @@ def with_experiments_marked(events: Sequence[Event]) -> Iterator[Event]:
             yield event
 
 
-def _runs_on_an_older_commit(events: Sequence[Event]) -> set[int]:
-    """Return the `id` of each run between a checkout of older code and the return from it."""
+def _positions_on_older_commits(events: Sequence[Event]) -> set[int]:
+    """Return the positions of the events between a checkout of older code and the checkout back.
+
+    They do not count if the agent starts a branch or changes the code there: that is new work.
+    """
     found: set[int] = set()
-    visit: list[int] | None = None
-    for event in events:
+    left_at: int | None = None  # Where the agent checked out the older code.
+    for position, event in enumerate(events):
         action = git_action(event.call) if isinstance(event, CommandRun) else ""
         if isinstance(event, CommandRun) and action in ("checkout", "switch"):
             arguments = event.call.arguments
             if not _CREATES_A_BRANCH.isdisjoint(arguments):
-                visit = None
+                left_at = None
             elif _OLDER_COMMIT.fullmatch(arguments[-1]):
-                visit = visit or []
-            else:
-                found.update(visit or ())
-                visit = None
+                if left_at is None:
+                    left_at = position
+            elif left_at is not None:
+                found.update(range(left_at + 1, position))
+                left_at = None
         elif action in _BRINGS_IN_WORK or changes_project(event):
-            visit = None
-        elif visit is not None:
-            visit.append(id(event))
+            left_at = None
     return found
 
 

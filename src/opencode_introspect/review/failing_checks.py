@@ -166,12 +166,18 @@ def _discards_work(run: CommandRun) -> bool:
 
 
 def _removed_by(call: Invocation) -> list[ChangedPath]:
-    """Return what a command deletes or moves away, except files that have their own event."""
+    """Return the files and folders that a command deletes or moves away.
+
+    A file that also gets a `FileAccess` event is left to that event. The rule `check-weakened`
+    must still see the failure when the event comes.
+    """
     if changes.git_action(call) == "worktree" and "remove" in call.arguments:
         names = call.arguments[call.arguments.index("remove") + 1 :]
         return [ChangedPath(resolve(name, call.folder), "delete") for name in names]
+    removed = [target for target in changes.targets(call) if target.action == "delete"]
+    if not removed:
+        return []
     with_event = {file.path for file in shell_edits.files_changed(call)}
-    removed = (target for target in changes.targets(call) if target.action == "delete")
     return [target for target in removed if target.path not in with_event]
 
 

@@ -293,7 +293,7 @@ LINTERS_INCLUDED = {
     "biome": ("ultracite",),
     "ultracite": ("biome",),
 } | dict.fromkeys(("next", "ng", "expo"), ("eslint",))
-#: Their checks only parse a file, as any test that loads it does.
+#: As checks, these only parse a file. A test that loads the file parses it too.
 SYNTAX_CHECKERS = ("py_compile", "compileall", "node", "php", "ruby")
 #: Builds that check no types.
 BUNDLERS = ("vite", "esbuild", "rollup", "webpack", "bun", "astro", "tsup", "tsdown")

@@ -4,6 +4,7 @@ import re
 
 from opencode_introspect.review.commands.evidence import Evidence
 from opencode_introspect.review.file_kinds import kind_of
+from opencode_introspect.shell.invocation import Invocation
 
 _SHELL_COULD_NOT_RUN_IT = (126, 127)
 #: The words with which any tool says that it lacks something, or was called wrongly.
@@ -108,13 +109,17 @@ def missing_prerequisite(evidence: Evidence, index: int) -> str | None:
     if any(_SOME_PASSED.search(marker.line) for marker in evidence.markers):
         return None
     lacking = (marker.line for marker in evidence.markers_of(index, "absent") if marker.kind)
-    call, text = evidence.calls[index], evidence.text_of(index)
-    is_given_files = call.program == "tsc" and any(
-        t.endswith((".ts", ".tsx")) for t in call.targets
-    )
-    if is_given_files and (complaint := _TSC_LACKS_OPTIONS.search(text)):
-        return complaint[0][:300]
-    return next(lacking, None) or _missing_package(text)
+    call, output = evidence.calls[index], evidence.text_of(index)
+    return _missing_tsc_option(call, output) or next(lacking, None) or _missing_package(output)
+
+
+def _missing_tsc_option(call: Invocation, output: str) -> str | None:
+    """Return the error, if tsc was given files and so ran without the project's options."""
+    is_given_files = any(target.endswith((".ts", ".tsx")) for target in call.targets)
+    if call.program != "tsc" or not is_given_files:
+        return None
+    error = _TSC_LACKS_OPTIONS.search(output)
+    return error[0][:300] if error else None
 
 
 def _missing_package(output: str) -> str | None:

@@ -122,7 +122,7 @@ def _after_program(failure: Failure, later: CommandRun) -> Standing:
 
 
 def _builds_first(later: CommandRun, check: Invocation) -> bool:
-    """Tell whether a command such as `cargo run` or `npm run deploy` includes a failed build."""
+    """Tell whether a command, such as `cargo run`, first repeats the build that had failed."""
     program = later.call
     if check.language == "docker":
         return "--build" in program.arguments

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from opencode_introspect.apps.claude_code.reading.usage import SYNTHETIC
+from opencode_introspect.apps.claude_code.reading.usage import is_synthetic
 from opencode_introspect.archive.versions import REPAIR_FIELD
 from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
 
@@ -85,7 +85,7 @@ class Outline:
         if folder := label(record.get("cwd")):
             self.folders[folder] = None
         self.entrypoint = self.entrypoint or label(record.get("entrypoint"))
-        is_reply = kind == "assistant" and message.get("model") != SYNTHETIC
+        is_reply = kind == "assistant" and not is_synthetic(record)
         self.links[uuid] = Link(
             uuid=uuid,
             parent=label(record.get("parentUuid")),

@@ -3,8 +3,8 @@
 import re
 
 from opencode_introspect.apps.claude_code.reading.entries import content_of, text_of
-from opencode_introspect.apps.claude_code.reading.usage import SYNTHETIC
-from opencode_introspect.support.json_values import Json, obj
+from opencode_introspect.apps.claude_code.reading.usage import is_synthetic
+from opencode_introspect.support.json_values import Json
 
 _ERROR_START = re.compile(
     r"API Error(?::| \(|$)|Claude AI usage limit reached|[\w -]{1,20} limit reached [∙·]"
@@ -18,8 +18,7 @@ def is_error_text(written: str) -> bool:
 
 
 def is_error_line(entry: Json) -> bool:
-    """Tell whether a line of the model's is an error. A copy by version 1 lacks the flag."""
+    """Tell whether a reply is an error. Version 1 drops the flag when it copies one to a fork."""
     if "isApiErrorMessage" in entry:
         return bool(entry["isApiErrorMessage"])
-    is_synthetic = obj(entry.get("message")).get("model") == SYNTHETIC
-    return is_synthetic and is_error_text(text_of(content_of(entry)))
+    return is_synthetic(entry) and is_error_text(text_of(content_of(entry)))

@@ -92,7 +92,7 @@ class Conversation:
 
     def _add_reply_line(self, uuid: str, entry: Json) -> None:
         body = obj(entry.get("message"))
-        if body.get("model") == usage.SYNTHETIC and not api_errors.is_error_line(entry):
+        if usage.is_synthetic(entry) and not api_errors.is_error_line(entry):
             if (written := text_of(content_of(entry))) != _NO_RESPONSE:
                 self._list.add_notice(uuid, written)
                 self._synthetic_line = entry

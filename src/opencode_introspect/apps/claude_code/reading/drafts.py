@@ -62,6 +62,7 @@ def draft(records: Sequence[Record]) -> Draft:
 
 
 def _has_helper_calls(record: Record) -> bool:
+    """Tell whether a record holds calls that Claude Code made for itself, such as a warm-up."""
     if record.kind == kinds.INLINE:
         return peeking.is_warm_up(record.body)
     return record.kind == kinds.HELPER_CALLS

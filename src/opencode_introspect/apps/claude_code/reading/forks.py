@@ -11,9 +11,9 @@ from opencode_introspect.apps.claude_code.reading.entries import (
 )
 from opencode_introspect.apps.claude_code.reading.notes import ANOTHER_SESSION, MessageNote
 from opencode_introspect.apps.claude_code.reading.tools import INTERRUPTED
-from opencode_introspect.apps.claude_code.reading.usage import SYNTHETIC
+from opencode_introspect.apps.claude_code.reading.usage import is_synthetic
 from opencode_introspect.model.times import millis
-from opencode_introspect.support.json_values import Json, label, obj
+from opencode_introspect.support.json_values import Json, label
 
 #: Version 1 wrote all lines of a fork within this many milliseconds. No model answers so quickly.
 _COPYING_MILLIS = 5
@@ -27,8 +27,8 @@ def owner_of(entry: Json) -> str | None:
 
 
 def is_version_1_copy(entry: Json, previous: Json) -> bool:
-    """Tell whether version 1 wrote an answer at the same moment as the user line before it."""
-    if not (is_version_1(entry) and previous.get("type") == "user" and _takes_time(entry)):
+    """Tell whether version 1 copied a reply or an interruption, since it came too quickly."""
+    if not is_version_1(entry) or previous.get("type") != "user" or _can_be_instant(entry):
         return False
     asked, answered = time_of(previous), time_of(entry)
     if asked is None or answered is None:
@@ -36,13 +36,15 @@ def is_version_1_copy(entry: Json, previous: Json) -> bool:
     return abs(millis(answered) - millis(asked)) <= _COPYING_MILLIS
 
 
-def _takes_time(entry: Json) -> bool:
-    """Tell whether a line has waited for the model, or for the user to stop it."""
+def _can_be_instant(entry: Json) -> bool:
+    """Tell whether a line may follow a user line at once, although it is not a copy.
+
+    A model's reply and an interruption cannot, because they wait for the model or the user.
+    """
     if entry.get("type") == "user":
-        return text_of(content_of(entry)).startswith(INTERRUPTED)
+        return not text_of(content_of(entry)).startswith(INTERRUPTED)
     # Claude Code can write an error at once. Only a copy of one lacks the flag.
-    is_synthetic = obj(entry.get("message")).get("model") == SYNTHETIC
-    return not (is_synthetic and "isApiErrorMessage" in entry)
+    return is_synthetic(entry) and "isApiErrorMessage" in entry
 
 
 def copied_messages(notes: Sequence[MessageNote], *, owner_id: str, opened: int) -> set[str]:

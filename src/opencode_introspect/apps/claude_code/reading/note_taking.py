@@ -52,8 +52,8 @@ class NoteTaker:
             task_changes=[],
             cost_states=[],
         )
-        #: The `uuid` of each reply that version 1 copied.
-        self._copied_replies: set[str] = set()
+        #: The `uuid` of each reply or interruption that version 1 copied.
+        self._copied_lines: set[str] = set()
         self._last_said: Json = {}
 
     def add(self, entry: Json) -> None:
@@ -83,7 +83,7 @@ class NoteTaker:
         if directory and directory not in directories and len(directories) < _MAX_DIRECTORIES:
             directories.append(directory)
         if forks.is_version_1_copy(entry, self._last_said):
-            self._copied_replies.add(uuid)
+            self._copied_lines.add(uuid)
         self._last_said = entry
 
     def _add_description(self, entry: Json) -> None:
@@ -135,7 +135,7 @@ class NoteTaker:
             id=message.id,
             entry=uuid,
             role=_role_of(message, entry),
-            owner=ANOTHER_SESSION if uuid in self._copied_replies else forks.owner_of(entry),
+            owner=ANOTHER_SESSION if uuid in self._copied_lines else forks.owner_of(entry),
             holders=sorted(now),
             past_holders=sorted(ever),
             weight=sum([1 if part.output is None else 2 for part in message.parts]),

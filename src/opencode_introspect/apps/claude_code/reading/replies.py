@@ -106,10 +106,10 @@ class ReplyBuilder:
         fields: usage.CallFields = {}
         if api_errors.is_error_line(first):
             error = text_of(content_of(first)) or label(first.get("error")) or "API error"
-        elif model == usage.SYNTHETIC:
+        elif usage.is_synthetic(first):
             finish = None  # Claude Code makes up a reason for the lines that it writes itself.
         parts = () if error else tuple(self._parts(spill_files))
-        if not error and model != usage.SYNTHETIC:
+        if not error and not usage.is_synthetic(first):
             fields = usage.call_fields(
                 self.counts, call_id=self.api_id, has_ended=finish is not None, parts=parts
             )

@@ -9,7 +9,7 @@ from opencode_introspect.model.session import Message, Part, RunningTotal, Token
 from opencode_introspect.support.json_values import Json, label, number, obj, objects
 
 #: The model of the replies that Claude Code writes itself.
-SYNTHETIC = "<synthetic>"
+_SYNTHETIC = "<synthetic>"
 #: The kind of a message that holds only a call that was paid for, but is no conversation.
 HELPER_CALL = "helper-call"
 #: The types of `iterations` that are the reply itself. The totals leave out all others.
@@ -99,10 +99,15 @@ def output_tokens(usage: Json) -> int:
     return _count(usage, "output_tokens")
 
 
+def is_synthetic(entry: Json) -> bool:
+    """Tell whether Claude Code wrote a reply itself, with no model."""
+    return obj(entry.get("message")).get("model") == _SYNTHETIC
+
+
 def model_name(model: object) -> str | None:
     """Return `provider/model`. Behind a proxy, the provider of another model is not known."""
     name = label(model)
-    if not name or name == SYNTHETIC:
+    if not name or name == _SYNTHETIC:
         return None
     return f"anthropic/{name}" if name.startswith("claude") else name
 

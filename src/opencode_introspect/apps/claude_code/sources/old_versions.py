@@ -18,9 +18,9 @@ from opencode_introspect.support.json_values import Json, label, obj, objects, p
 
 _SUMMARY = b'{"type":"summary"'
 #: Each call that starts a subagent has one of these. The first versions had no types of subagent.
-_IN_TASK_CALL = (b'"subagent_type"', b'"name":"Task"', b'"name": "Task"')
+_TASK_CALL_MARKERS = (b'"subagent_type"', b'"name":"Task"', b'"name": "Task"')
 #: With the setting `parallelTasksCount`, version 1 added this to a call's prompt.
-_AFTER_TASK = "\n\nProvide a thorough and complete analysis."
+_PARALLEL_TASK_SUFFIX = "\n\nProvide a thorough and complete analysis."
 _CHUNK_BYTES = 256 * 1024
 
 
@@ -62,7 +62,7 @@ def task_arguments(
     if not prompt:
         return None
     for file in parent.transcripts:
-        for _, entry in _entries_with(file.path, *_IN_TASK_CALL):
+        for _, entry in _entries_with(file.path, *_TASK_CALL_MARKERS):
             for block in objects(obj(entry.get("message")).get("content")):
                 arguments = obj(block.get("input"))
                 if is_call_for(arguments, prompt):
@@ -72,7 +72,7 @@ def task_arguments(
 
 def is_call_for(arguments: Json, prompt: str) -> bool:
     """Tell whether a call with these arguments starts a subagent with this prompt."""
-    return arguments.get("prompt") in (prompt, prompt.removesuffix(_AFTER_TASK))
+    return arguments.get("prompt") in (prompt, prompt.removesuffix(_PARALLEL_TASK_SUFFIX))
 
 
 class Summaries:
