@@ -125,6 +125,14 @@ def test_a_command_with_no_known_end_has_no_exit_code(file, history):
     assert [part.exit_code for _, part in history.show().tool_calls()] == [None] * 4
 
 
+def test_a_file_that_the_settings_deny_is_a_refusal(file, history):
+    file.prompt("Read the keys.")
+    denied = "File is in a directory that is denied by your permission settings."
+    file.tool("Read", {"file_path": "/keys"}, denied, error=True)
+    file.tool("Read", {"file_path": "/gone"}, "File does not exist.", error=True)
+    assert [part.refused for _, part in history.show().tool_calls()] == [True, False]
+
+
 def test_a_transcript_that_was_renamed_is_no_fork(file, history):
     file.turn("First.")
     file.path.rename(file.path.with_stem(file.new_uuid()))

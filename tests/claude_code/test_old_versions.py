@@ -183,6 +183,13 @@ def test_a_usage_limit_is_neither_a_title_nor_a_summary(home, history):
     assert [message.error for message in history.show().messages if message.error] == [limit]
 
 
+def test_a_title_may_be_about_an_error(home, history):
+    file = TranscriptFile(home, version="1.0.56")
+    leaf = file.turn("Why does the summary fail?")
+    file.raw({"type": "summary", "summary": "Prompt is too long in the summary", "leafUuid": leaf})
+    assert history.list()[0].title == "Prompt is too long in the summary"
+
+
 def test_a_copied_error_is_an_error_without_its_flag(home, history):
     file = TranscriptFile(home, version="1.0.56")
     file.prompt("Build it.")

@@ -9,7 +9,8 @@ from opencode_introspect.support.json_values import Json
 _ERROR_START = re.compile(
     r"API Error(?::| \(|$)|Claude AI usage limit reached|[\w -]{1,20} limit reached [∙·]"
     r"|You've hit your [\w ]{0,20}limit|You're out of extra usage"
-    r"|Prompt is too long|Credit balance is too low|Invalid API key ·"
+    # A title may start with these words too, but goes on with words of its own.
+    r"|(?:Prompt is too long|Credit balance is too low)(?! \w)|Invalid API key ·"
 )
 
 
