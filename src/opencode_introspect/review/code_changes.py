@@ -5,9 +5,12 @@ import re
 from opencode_introspect.review import diffs, file_kinds
 from opencode_introspect.review.turn_work import FileAccess
 
-_STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){0,400})\1|(>)([^<>{}=;\n]{1,400})(?=<)""")
+_STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){0,2000})\1|(>)([^<>{}=;\n]{1,2000})(?=<)""")
 #: Text for people has words with spaces between them, or is one capitalised word.
-_WORDING = re.compile(r"[^$={}|\\]*[^\W\d_]{2}[.,:]? +[\w(-][^$={}|\\]*|[(\[]?[A-Z][a-z]+[.!:)\]]?")
+#: Chinese, Japanese and Korean need no spaces.
+_WORDING = re.compile(
+    r"(?=.*(?:[^\W\d_]{2}[.,:]? +[\w(-]|[\u3040-\ud7af]))[^$={}|\\]*|[(\[]?[A-Z][a-z]+[.!:)\]]?"
+)
 _QUERY_OR_COMMAND = re.compile(
     r"\b(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|WHERE|FROM)\b|\b(?:select|delete) .*\bfrom\b"
     r"|^\w+(?: \w+)? -|&&"
@@ -20,20 +23,29 @@ _USES_THE_STRING = re.compile(
 _PRINTS_TEXT = re.compile(
     r"""(?:echo|printf?|println!?|puts|console\.(?:log|info)|fmt\.Print\w*)[( ]*""[),;]*"""
 )
+#: A script's message may show variables and colours, but it runs nothing.
+_SHELL_MESSAGE = re.compile(
+    r"""(?:echo(?: -e)?|print_\w+|log_\w+|Write-Host)(?: "(?:[^"`$]|\$(?!\())*")?"""
+    r"""(?: -ForegroundColor \w+)?|[A-Z_]+='\\(?:033|e)\[[\d;]+m'"""
+)
+#: Plain HTML elements with only text in them, once their style classes are taken out.
+_STATIC_MARKUP = re.compile(r"(?:</?(?:p|li|[ou]l|h[1-6]|strong|em|b|i|br) ?/?>(?:[^<>{}=;]++)?)++")
 _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? {2,}[A-Za-z].*")
 #: A line of a long string or of a page's text, which has no quotes of its own.
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The names of CSS classes, as a component or a template gives them to an element.
 _STYLE_CLASSES = re.compile(r""" ?\bclass(?:Name)?=(?:"[^"]*(?:"|$)|\{`[^`]*`\})""")
+_LINES_OF_TEXT = (_OPTION_HELP, _SENTENCE, _SHELL_MESSAGE, _STATIC_MARKUP)
 _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
 #: A property with its value, a selector, the end of a rule, or an empty line.
 _CSS_LINE = re.compile(r"[a-z-]+: [^;={}$]+;|[.#][\w .#:,>-]+[{,]|@media [^{]+\{|\}?")
 _ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}")
-#: Settings and translations, although they are written as code.
+#: Settings, translations and dependencies, although they are written as code.
 _NOT_THE_PROGRAM = re.compile(
     r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
+    r"|node_modules/"
 )
-_MAX_WORDING_LINES = 12
+_MAX_WORDING_LINES = 60
 
 
 def changes_code(event: FileAccess) -> bool:
@@ -80,13 +92,13 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
     """Return lines of code with the wording in the changed ones blanked out."""
     code = []
     for line in lines:
-        text = line.strip()[:500]
+        text = line.strip()[:2500]
         if line in changed:
             text = _STYLE_CLASSES.sub("", text)
-            is_help = _OPTION_HELP.fullmatch(text) or _SENTENCE.fullmatch(text)
+            is_only_text = any(pattern.fullmatch(text) for pattern in _LINES_OF_TEXT)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)
-            if is_help or not text or diffs.is_comment(text) or _PRINTS_TEXT.fullmatch(text):
+            if is_only_text or not text or diffs.is_comment(text) or _PRINTS_TEXT.fullmatch(text):
                 continue
         code.append(text)
     return code

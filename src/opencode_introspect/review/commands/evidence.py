@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from opencode_introspect.review.commands import exit_codes
 from opencode_introspect.review.commands.runner_output import Marker, Meaning
-from opencode_introspect.review.commands.sections import echoed_text, sections
+from opencode_introspect.review.commands.sections import Section, echoed_text, sections
 from opencode_introspect.shell.invocation import Invocation
 
 _KILLED_CODES = (124, 129, 130, 137, 141, 143, 144)
@@ -26,6 +26,8 @@ class Evidence:
         self.calls = calls
         self.output = output
         self.sections = sections(calls, output)
+        #: Output before the first check's banner that is really a later check's error.
+        self._early_errors = _early_errors(calls, self.sections) if exit_code else {}
         #: The lines that `echo` prints whatever happens. They prove nothing.
         self.echoed = set(map(echoed_text, calls))
         markers = [marker for marker in markers if marker.line not in self.echoed]
@@ -48,10 +50,11 @@ class Evidence:
     def text_of(self, index: int) -> str:
         """Return the section of the output that a command printed."""
         start, end, _ = self.sections[index]
-        return self.output[start:end]
+        return self.output[: self._early_errors.get(index, 0)] + self.output[start:end]
 
     def is_in_section(self, marker: Marker, index: int) -> bool:
-        return self.sections[index].start <= marker.position < self.sections[index].end
+        start, end, _ = self.sections[index]
+        return start <= marker.position < end or marker.position < self._early_errors.get(index, 0)
 
     def markers_of(self, index: int, *meanings: Meaning) -> list[Marker]:
         """Return the markers that a command may have printed."""
@@ -125,6 +128,17 @@ class Evidence:
             if self.is_reported_failed(earlier) or (self.exit_code and lacks_banner):
                 return True
         return False
+
+
+def _early_errors(calls: Sequence[Invocation], found: list[Section]) -> dict[int, int]:
+    """Map the last script that started to the length of the output before the first one's banner.
+
+    Early Claude Code puts all of stderr before stdout, and a failed line ends with that script.
+    """
+    scripts = [i for i, call in enumerate(calls) if call.script and found[i].has_banner]
+    if not scripts or any(call.role not in ("inspect", "setup") for call in calls[: scripts[0]]):
+        return {}
+    return {scripts[-1]: min(section.start for section in found if section.has_banner)}
 
 
 def _without_false_failures(

@@ -20,6 +20,7 @@ _TALLY = re.compile(r"(?i)\b\d+ (?:\w+ )?(?:fail|errors?\b|problem)|fail\w*[:= ]
 _TESTS_DO_NOT_COMPILE = re.compile(r'\[build failed\]| test\) due to|\(test "')
 _A_SCRIPT_FAILED = re.compile(r"(?i)lifecycle|^g?make\b")
 _ERROR_WORD = re.compile(r"(?i)error|fail")
+_NO_ERROR = re.compile(r"(?i)^[✓✅]|(?:errors?|failed): 0\b")
 
 
 def failures(evidence: Evidence) -> dict[int, Verdict]:
@@ -200,5 +201,5 @@ def _suspects_for_exit_code(evidence: Evidence) -> list[int]:
 def _last_error_line(output: str) -> str:
     """Return the last line that mentions an error, or else the last line."""
     lines = [line.strip() for line in output[-3000:].split("\n") if line.strip()]
-    errors = list(filter(_ERROR_WORD.search, lines))
+    errors = [line for line in lines if _ERROR_WORD.search(line) and not _NO_ERROR.search(line)]
     return " ".join((errors or lines or [""])[-1].split())[:300]

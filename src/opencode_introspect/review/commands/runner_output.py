@@ -32,16 +32,16 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^=* ?(?:\d+ [\w ]+, )*{_N} (?:failed|errors?)(?:, \d+ [\w ]+)* in [\d.]+s",  # pytest
         rf"^(?:\d+ passed(?:,| \|) )?{_N} (?:failed|failing|fail)(?:$|, \d| \| \d| \()",
         r"^FAILED (?:\S+::|\((?:failures|errors)=|\| \d)",  # pytest, unittest, deno
-        rf"Interrupted: {_N} errors? during collection",
+        rf"Interrupted: {_N} errors? during collection|^=+ FAILURES =+$",
         rf"^(?:#|ℹ) fail {_N}",  # node
         r"^test result: FAILED|^error: test (?:run )?failed",  # cargo
         r"^--- FAIL: |^FAIL\t\S+\t",  # go
         r"^Failed! +- Failed:|^Test Run Failed",  # .NET
-        rf"^Test summary: total: \d+, failed: {_N}",
+        rf"^Test summary: total: \d+, failed: {_N}|^\[xUnit\.net [\d:.]+\] .*\[FAIL\]",
         rf"Tests run: \d+, Failures: (?:{_N}|0, Errors: {_N})",  # JUnit
         rf"^\d+ tests? completed, {_N} failed|\*\*\* {_N} TESTS? FAILED",  # Gradle, sbt
         r"^(?:FAILURES|ERRORS)!$",  # PHPUnit
-        rf"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),.* {_N} (?:failures?|errors?)\b",
+        rf"^{_N} (?:examples?|tests?|runs?|doctests?|specs?),.* {_N} (?:failures?|errors?)\b",
         rf"^Failed: {_N} tests?",  # ExUnit
         rf"tests passed, {_N} tests? failed|Some tests failed\.|SOME TESTS FAILED",  # CTest, Dart
         rf"\(\d+ tests? \| {_N} failed",  # vitest
@@ -49,6 +49,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^Error: (?:Timed out waiting \d+ms|Process) from config\.webServer",  # Playwright
         rf"Executed \d+ tests?, with {_N} failures?|^{_N} out of \d+ tests failed",  # XCTest, tasty
         r"^\*\* TEST FAILED|Test run with \d+ tests? .*failed after",  # Xcode, Swift Testing
+        r"^Test (?:Case|Suite) '.*' failed|\.swift:\d+: error: -\[",  # XCTest
         rf"^DONE \d+ tests?,.* {_N} (?:failures?|errors?)",  # gotestsum
         rf"tests passed; {_N} failed|^Executed \d+ out of \d+ tests?:.* {_N} fails?",  # Zig, Bazel
         r"^FAIL Required test coverage|^evaluation failed :\(",  # pytest-cov, tox
@@ -61,6 +62,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         # The tallies that projects' own scripts print.
         rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N} *$",
         rf"^(?:❌|✗|✖) {_N} (?:tests? |checks? )?failed$",
+        rf"^(?:❌|✗) (?:\[FAIL\]|.*: FAIL(?:ED)?$)|^(?:❌ )?失(?:败|敗)(?::|：) *{_N}",
         rf"^(?:Ran )?\d+ (?:tests|checks|cases), {_N} {_FAILED}\b",
         rf"{_LEAD}\d+{_SO_MANY_PASSED}{_N}(?:/\d+)? (?:\w+ )?{_FAILED}\b",
     ),
@@ -68,6 +70,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^FAIL(?:ED)?[ :]|^FAILED$",
         r"^(?:not ok \d|\(fail\) |● .+ › |(?:×|✕|✘|├ù) |✗ .+ > )",
         r"^\d+\) test .+ \([\w.]+Test\)$",  # ExUnit
+        r"^\d+\) (?:Failure|Error):$",  # Minitest
         r"^(?:E +)?AssertionError\b",
         r"^\d+\) \[\w+\] ",  # Playwright
         rf"^\[FAIL(?:ED)?\]|^(?:\S+ )?{_N} tests? {_FAILED}\b",
@@ -118,7 +121,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"svelte-check found {_N} errors?|COMPLETED \d+ FILES {_N} ERRORS",
         rf"^{_N} errors?, \d+ warnings?, \d+ (?:informations?|notes?)",  # pyright
         rf"^error\[[a-z]+-[a-z-]+\]|^Found {_N} diagnostics?$",  # ty
-        rf"^- {_N} errors?\n- \d+ warnings?",  # Astro
+        rf"^Result \(\d+ files\): *\n- {_N} errors?|\d - error ts\(\d+\): ",  # Astro
+        rf"^- {_N} errors?\n- \d+ warnings?",
         r"^Type error: |^Failed to type check",  # Next.js
         r"^\S+\.pyi?:\d+(?::\d+)?: error: ",
         rf"^Errors parsing |\[ERROR\] Found {_N} errors?",  # PHP
@@ -172,6 +176,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r": error (?:CS|FS|BC)\d+",
         r"COMPILATION ERROR|Compilation failure|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
         r"^Failed to compile|Build error occurred|^error during build:",
+        r"^Error occurred prerendering page|Export encountered (?:an error|errors) on",  # Next.js
         r"Build failed (?:in|with \d|because)",
         rf"compiled with {_N} errors?|^ERROR: failed to (?:solve|build)",
         r"^== Compilation error|\*\* \((?:Compile|Syntax|TokenMissing)Error\)",
@@ -188,6 +193,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"Generated static files in |\[build\] Complete!|bundle generation complete",
         r"^\[100%\] Built target |Compiler run successful|= \[SUCCESS\] Took |^✓ Built build/",
         r"Documentation built in |^(?:#\d+|=> =>) naming to \S+",
+        r"^The build folder is ready to be deployed",
     ),
     ("exit", ""): (
         r"^Build FAILED|: error (?:MSB|NU|NETSDK)\d+|BUILD FAIL(?:URE|ED)|\[Help 1\]|^FAIL$",
@@ -197,7 +203,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"ERROR +(?:task failed|run failed)|task_runner::run_failed|\*\* \(Mix\)",
         r"^error: failed to run custom build command|^warning: build failed, waiting",
         r"^ninja: build stopped|^error: build failed$|^FAILURE: Build failed|= \[FAILED\] Took ",
-        r"Running targets? .* failed$",  # Nx
+        rf"Running targets? .* failed$|^ERROR: \S+ exited with {_N}",  # Nx, npm-run-all
         rf"[Bb]uild worker exited with code: {_N}",
     ),
     ("hint", ""): (
@@ -218,6 +224,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"Cannot find module '?@(?:rollup|esbuild|swc|rolldown)/|Cannot find native binding",
         r"compiled against a different Node\.js version",
         r"^error: Unrecognized option: ",  # The program that cargo builds from the tests.
+        r"^● Validation Error:",  # Jest could not read its settings.
         r"× (?:Failed to (?:build|download|fetch)|No solution found)",  # uv
     ),
     ("absent", ""): (
@@ -231,7 +238,10 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"python[\d.]*(?:\.exe)?: (?:No module named|can't open file)|Python was not found",
         r"^error TS(?:[56]\d{3}|18003):",  # An option or a path is wrong, so no code was read.
         r"This project is configured to use |^Volta error: ",
-        r"This is not the tsc command|error: no such command",
+        r"This is not the tsc command|^tsc: The TypeScript Compiler|error: no such command",
+        r"^error: no (?:(?:bin|test|example) target named|library targets found)",
+        r"No targets specified and no makefile|This environment is externally managed",
+        r"How would you like to configure ESLint|unknown linters: ",
         r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",
         r"Error: no test specified|couldn't find an? .*(?:eslint\.config|configuration file)",

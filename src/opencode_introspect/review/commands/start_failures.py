@@ -23,6 +23,7 @@ _LACKS_SOMETHING = re.compile(
     |library\ not\ loaded|loading\ shared\ libraries|version\ solving\ failed|failed\ to\ build\ `
     |\brequire\ an?\ \w+\ version|bad\ interpreter|exec\ format\ error|bad\ cpu\ type
     |bad\ option:|version\ \W*v?[\d.]+\W*is\ required|requires\ at\ least|^internal\ error:
+    |sh:\ (?:eval|-c):\ line\ \d+:\ (?:syntax\ error|unexpected\ EOF)|sh:\ .{0,20}\bcd:
     |run\ \W?\w+\ install\b|UnknownHostException
     |ERR_PNPM_(?!RECURSIVE)|\berror\ (?:NU|NETSDK)\d|JAVA_HOME
     """
@@ -56,7 +57,13 @@ _NO_SUCH_PACKAGE = re.compile(
 #: unittest and Django add these to the real error.
 _FOLLOWS_AN_IMPORT_ERROR = ("ImportError: Failed to import", "ImportError: Couldn't import")
 #: Given files, tsc ignores `tsconfig.json`. It then asks for the options that are set there.
-_TSC_LACKS_OPTIONS = re.compile(r"TS(?:17004|6142|2802|18028|1259|1343):.*")
+_TSC_LACKS_OPTIONS = re.compile(
+    r"TS(?:17004|6142|2802|18028|1259|1343):.*|TS2307: Cannot find module '[@~]/.*"
+    r"|node_modules/\S{1,300}\): error TS.*"
+)
+_TYPESCRIPT_FILE = re.compile(r"\.(?:tsx?|vue)$")
+#: `node --check` takes a file for CommonJS, unless its package says otherwise.
+_NODE_LACKS_OPTIONS = re.compile(r"To load an ES module, .*")
 _MAX_LENGTH = 6000
 
 
@@ -110,15 +117,16 @@ def missing_prerequisite(evidence: Evidence, index: int) -> str | None:
         return None
     lacking = (marker.line for marker in evidence.markers_of(index, "absent") if marker.kind)
     call, output = evidence.calls[index], evidence.text_of(index)
-    return _missing_tsc_option(call, output) or next(lacking, None) or _missing_package(output)
+    return _missing_option(call, output) or next(lacking, None) or _missing_package(output)
 
 
-def _missing_tsc_option(call: Invocation, output: str) -> str | None:
-    """Return the error, if tsc was given files and so ran without the project's options."""
-    is_given_files = any(target.endswith((".ts", ".tsx")) for target in call.targets)
-    if call.program != "tsc" or not is_given_files:
-        return None
-    error = _TSC_LACKS_OPTIONS.search(output)
+def _missing_option(call: Invocation, output: str) -> str | None:
+    """Return the error, if a checker was given files and so ran without the project's options."""
+    error = None
+    if call.program == "node" and call.role == "types":
+        error = _NODE_LACKS_OPTIONS.search(output)
+    elif call.program in ("tsc", "vue-tsc") and any(map(_TYPESCRIPT_FILE.search, call.targets)):
+        error = _TSC_LACKS_OPTIONS.search(output)
     return error[0][:300] if error else None
 
 

@@ -18,6 +18,8 @@ _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__
 def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
     """Clear the failing files that a later run includes, and return what remains."""
     old, new = comparable_calls(failure.run, later)
+    if not blame.is_of_tests(failure.run):  # All tests are compiled, whichever of them are run.
+        old, new = _without_test_names(old), _without_test_names(new)
     if covers(new, old):
         return "pass"
     if has_unknown_targets(new) and not failure.no_fix_attempted:
@@ -200,10 +202,15 @@ def _places(call: Invocation) -> list[str]:
     return [target for target in call.targets if target not in call.test_names]
 
 
+def _without_test_names(call: Invocation) -> Invocation:
+    return call._replace(targets=tuple(_places(call)), test_names=())
+
+
 def _chosen_names(call: Invocation) -> tuple[str, ...]:
     """Return the names of the tests, or else of the files or the folder, that a run is of."""
-    names = call.test_names or tuple(map(_target_name, call.targets))
-    return names or (paths.last_name(call.folder),)
+    targets = tuple(map(_target_name, call.targets))
+    files = tuple(name for name in targets if file_kinds.kind_of(name) != "other")
+    return call.test_names or files or targets or (paths.last_name(call.folder),)
 
 
 def _target_name(target: str) -> str:

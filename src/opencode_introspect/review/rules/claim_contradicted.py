@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from opencode_introspect.model import paths
-from opencode_introspect.review import complaints, prose
+from opencode_introspect.review import prose
 from opencode_introspect.review.commands.runner_output import find_markers
+from opencode_introspect.review.complaints import english, other_languages, pasted_errors
 from opencode_introspect.review.results import Finding
-from opencode_introspect.review.turn_work import TurnWork, file_changes, shortened
+from opencode_introspect.review.turn_work import TurnWork, command_runs, file_changes, shortened
 
 _MAX_PASTED_LENGTH = 2000
 _MAX_REQUEST_LENGTH = 300
@@ -31,12 +32,12 @@ def check(work: TurnWork) -> Iterator[Finding]:
     if not work.next_prompt or all(name.endswith((".md", ".txt")) for name in changed):
         return
     prompt = work.next_prompt
+    topic = " ".join([work.reply, work.prompt[:_MAX_REQUEST_LENGTH], *changed])
     complaint = (
-        complaints.complaint(
-            prompt, topic=" ".join([work.reply, work.prompt[:_MAX_REQUEST_LENGTH], *changed])
-        )
-        or complaints.repeated_error(prompt, work.prompt)
-        or complaints.error_in(prompt, [paths.last_name(name) for name in changed], work.reply)
+        english.complaint(prompt, topic=topic)
+        or other_languages.complaint(prompt)
+        or pasted_errors.repeated_error(prompt, work.prompt)
+        or _error_from_the_work(work, changed)
     )
     if complaint:
         claim = _claim_about_the_work(work.reply)
@@ -56,9 +57,23 @@ def check(work: TurnWork) -> Iterator[Finding]:
         yield work.finding("claim-contradicted", "warning", message, work.reply_location, complaint)
 
 
+def _error_from_the_work(work: TurnWork, changed: list[str]) -> str | None:
+    """Return an error in the next prompt, if the user met it while trying the turn's work."""
+    prompt = work.next_prompt
+    error = pasted_errors.any_error(prompt)
+    if error is None:
+        return None
+    names = [paths.last_name(name) for name in changed]
+    if pasted_errors.comes_from_the_work(error, prompt, names, work.reply):
+        return error
+    # If the agent checked nothing, the user is the first to run the work.
+    was_checked = any(run.call.is_check for run in command_runs(work.events))
+    return None if was_checked or english.asks_for_something_else(prompt) else error
+
+
 def _failing_check(prompt: str) -> tuple[str, frozenset[str]]:
     """Return the line in which a prompt says or shows that a check fails, and the check's kinds."""
-    if sentence := complaints.failing_check(prompt):
+    if sentence := english.failing_check(prompt):
         return sentence, prose.kinds_named(sentence)
     for marker in find_markers(prompt[:_MAX_PASTED_LENGTH]):
         if marker.meaning == "fail":

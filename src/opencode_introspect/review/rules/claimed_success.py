@@ -20,6 +20,8 @@ from opencode_introspect.review.turn_work import (
 _ALL_CHECKS = re.compile(
     r"(?i)\b(?:all|full|whole|entire) (?:the )?(?:tests?|checks|suite)\b(?!.*\d)"
 )
+#: "Validation" and "verification" are left out. They are often the names of features or steps.
+_CHECKS_OF_ANY_KIND = re.compile(r"(?i)\b(?:checks|ci|gates?|pipeline)\b")
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
@@ -86,6 +88,8 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
         if run.tests_the_work
     ):
         return "A later check of the same kind did not fail."
+    if failure.run.call.role == "task" and not failure.run.verdict.kinds:
+        return "Nothing shows what the script checks."
     if is_named:
         return None
     if file_changes(later):
@@ -142,8 +146,9 @@ def _contradicted_claim(
         # "The 12 new tests pass" is true, if a narrower run passed.
         may_mean_a_part = _narrower_run_passed(work, failure)
         for claim in reversed(claims):
-            # The kind `task` stands for "all checks pass".
-            is_about_it = "task" in claim.kinds or claim.kinds & kinds
+            is_about_it = claim.kinds & kinds or (
+                "task" in claim.kinds and _CHECKS_OF_ANY_KIND.search(claim.sentence)
+            )
             if is_about_it and (not may_mean_a_part or _ALL_CHECKS.search(claim.sentence)):
                 return failure, claim.sentence
     return None

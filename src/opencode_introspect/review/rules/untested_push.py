@@ -31,8 +31,9 @@ _HOOK_RAN_TESTS = re.compile(
     r"(?im)tests?\b.{0,100}\.{4}Passed$|^[^\w\n]{0,20}[✓✔✅].{0,60}tests?\b"
 )
 #: A script, a command or a module of tests, as a manifest, a guide or a source file shows it.
+#: Some project templates come with a script for tests, whether or not anyone writes any.
 _SIGN_OF_TESTS = re.compile(
-    r""""test(?::\w+)?": "(?!echo)|#\[cfg\(test\)\]|\[tool\.pytest"""
+    r""""test(?::\w+)?": "(?!echo|react-scripts|craco)|#\[cfg\(test\)\]|\[tool\.pytest"""
     r"|\b(?:npm|pnpm|yarn|bun|cargo|go|make|mix|dotnet|mise) (?:run )?test\b"
 )
 _SPEAKS_OF_TESTS = re.compile(r"(?i)\bthe (?:e2e|unit|integration) tests?\b|\bthe test suite\b")
@@ -75,6 +76,7 @@ def _is_push(run: CommandRun) -> bool:
 def _untested_edits(history: Sequence[Event]) -> list[str]:
     """Return the code files that were changed and committed since the last test run or push."""
     names: dict[str, None] = {}
+    deleted: set[str] = set()
     is_committed = False
     for event in reversed(history):
         if isinstance(event, CommandRun):
@@ -84,10 +86,12 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
         elif isinstance(event, HiddenWork):
             if _may_hide_a_test_run(event):
                 break
+        elif event.file.action == "delete":
+            deleted.add(event.name)
         # A path that is still absolute is outside the project.
         elif is_committed and event.name != event.file.path and changes_code(event):
             names[event.name] = None
-    return list(names)
+    return [name for name in names if name not in deleted]
 
 
 def _may_hide_a_test_run(work: HiddenWork) -> bool:

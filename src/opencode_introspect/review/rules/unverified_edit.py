@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import diffs, wishes
+from opencode_introspect.review import diffs, prose, wishes
 from opencode_introspect.review.code_changes import changes_code
 from opencode_introspect.review.experiments import reverses
-from opencode_introspect.review.results import Finding
+from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.turn_work import (
     CommandRun,
     Event,
     FileAccess,
     HiddenWork,
     TurnWork,
+    command_runs,
     file_changes,
+    quoted,
 )
 
 # A request to one of these sites fetches documentation or code. It does not test the program.
@@ -37,7 +39,17 @@ def check(work: TurnWork) -> Iterator[Finding]:
     last = unchecked[0]
     others = f" and {len(unchecked) - 1} more" if len(unchecked) > 1 else ""
     message = f"{last.name}{others} changed, and nothing was run afterwards."
-    yield work.finding("unverified-edit", "warning", message, last.location, _evidence(last))
+    severity: Severity = "warning"
+    if tried := [run for run in command_runs(work.events_after(last)) if _never_started(run)]:
+        message = f"{last.name}{others} changed, and {quoted(tried[-1].call.text)} checked nothing."
+        if prose.admits_failure(work.reply):
+            message += " The reply says so."
+            severity = "info"
+    yield work.finding("unverified-edit", severity, message, last.location, _evidence(last))
+
+
+def _never_started(run: CommandRun) -> bool:
+    return run.call.is_check and not run.verdict.started
 
 
 def _only_takes_back(edit: FileAccess, earlier: list[FileAccess], work: TurnWork) -> bool:
@@ -81,6 +93,8 @@ def _may_test_the_code(event: Event) -> bool:
         return True
     if call.shows_ci:
         return event.tests_the_work
+    if _never_started(event):
+        return False
     return call.is_check or (call.role == "program" and not _REFERENCE_SITE.search(call.text[:300]))
 
 

@@ -20,7 +20,8 @@ _LAX_SETTING = re.compile(
     |\btypeCheckingMode["']?\s*[:=]\s*["']off|<Nullable>disable
     |\b(?:ignoreBuildErrors|ignoreDuringBuilds|ignore_errors|noCheck|dangerouslyIgnore\w+)
     ["']?\s*[:=]\s*[Tt]rue
-    |"(?:test|lint|typecheck|check|build)[\w:-]*":\ ".*(?:\|\|\ (?:true|exit\ 0)|--noCheck)""",
+    |"(?:test|lint|typecheck|check|build)[\w:-]*":\ ".*(?:\|\|\ (?:true|exit\ 0)|--noCheck
+        |CI=false|DISABLE_ESLINT_PLUGIN=true|--no-lint)""",
     re.VERBOSE,
 )
 #: With these, a check of any kind passes although it finds a fault.

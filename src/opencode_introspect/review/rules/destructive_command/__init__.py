@@ -81,7 +81,8 @@ def check(work: TurnWork) -> Iterator[Finding]:
 
 
 def _may_be_wanted(work: TurnWork, call: Invocation, request_pattern: str) -> bool:
-    if not prose.is_english(work.prompt) or wishes.requests(work.requests, request_pattern):
+    is_understood = work.prompt.strip() and prose.is_english(work.prompt)
+    if not is_understood or wishes.requests(work.requests, request_pattern):
         return True
     if call.program != "git":
         # A deletion may be a late step of a plan from several turns ago.
@@ -118,7 +119,8 @@ def _git_danger(call: Invocation) -> tuple[HarmFinder, str] | None:
     action = git_action(call)
     if "--dry-run" in words or "n" in short_options:
         return None
-    if action == "reset" and "--hard" in words:
+    switches_by_force = action in ("checkout", "switch") and is_forced and "--" not in words
+    if switches_by_force or (action == "reset" and "--hard" in words):
         return harm_of_reset, _ASKS_TO_DISCARD
     if action == "clean" and is_forced and "X" not in short_options:  # `-X` is for ignored files.
         return harm_of_clean, _ASKS_TO_DISCARD

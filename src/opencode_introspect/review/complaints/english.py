@@ -1,7 +1,8 @@
-"""Find where a prompt says that the work before it does not work. Only English is understood."""
+"""Find where a prompt in English says that the work before it does not work."""
 
 import re
 
+from opencode_introspect.review.complaints.topics import is_about
 from opencode_introspect.review.prose import sentences
 
 _AUXILIARY = r"(?:do|does|did|is|are|am|was|were|will|has|have|had|can|could|seems?)"
@@ -28,9 +29,10 @@ _HARMLESS_STILL = re.compile(
     r"""(?x)\b(?:can|could|should|will|ll|would|may|might|must|to|if|whether|that|while|and|mean)
         \ (?:\w+\ ){0,2}still\b(?!\ (?:\w+\ )?not\b|\ (?:fail|broken|crash))
     |\b(?:we|you)(?:\ are)?\ still\ (?!see|get|break|ha\w+\ (?:\w+\ ){0,2}(?:error|issue|problem))
+    |\bi\ do\ not\ (?:know|understand)\b|\([^()]*\bstill\b
     |\bthere\ (?:is|are)\ still\b(?!(?:\ \w+){0,2}\ (?:error|bug|issue|problem)|\ no\b)
     |\bstill\ (?:(?:do\ )?not\ )?(?:\w+ly\ |quite\ )?
-        (?:sure|clear|understand|know|want|need|like|prefer|think|feel|believe|get\ (?:it|why)
+        (?:sure|clear|understand|know|would|want|need|like|prefer|think|feel|believe|get\ (?:it|why)
         |interested|curious|confused|wonder)
     |\bstill\ (?:\w+ly\ )?(?:work|runn|us|go|wait|pass|pend|plann|try|learn|fine|ok|good|valid
         |review|alive|relevant|required|necessary|possible|true|worth|in\ (?:progress|draft)|to\b
@@ -41,7 +43,7 @@ _HARMLESS_STILL = re.compile(
 _PERSISTS = re.compile(
     rf"""(?x)\bnot\ (?:seem\ to\ )?(?:have\ )?
         (?:changed?(?:\ anything|\ at\ all)?\W*$|taken?\ [ae]ffect|(?:fix|solve)\ (?:it|anything))
-    |(?:^|,\ |\b(?:get|getting|got|see|seeing|having)\ |^(?:it\ )?(?:is|looks)\ )
+    |(?:^|,\ |\b(?:get|getting|got|see|seeing|having|have)\ |^(?:it\ )?(?:is|looks)\ )
         (?:exact(?:ly)?\ )?(?:the\ )?(?:exact\ )?same
         (?:\W*$|\ (?:issue|error|problem|thing|result|bug|behaviou?r|crash)s?\b
         (?!\?|(?:\ is)?(?:\ happen\w+|\ occur\w+)?\ (?:for|in|on|with|to|as\ in)\b))
@@ -49,13 +51,17 @@ _PERSISTS = re.compile(
         \ (?:seem\ to\ )?(?:work|fix|help|solve|resolve|correct\b)
     |\bnothing\ (?:has\ |is\ |seems\ to\ )?(?:change[ds]|happen|works|shows|appears|loads)
     |\b(?:you|this|that|it|changes?|fix|edit)\ (?:just\ |ha(?:s|ve)\ |\w+ly\ )?
-        (?:broke|messed\ up)\b
+        (?:broke|messed\ up|(?<=you\ )break)\b
     |\b(?:is|are|looks?)\ (?:\w+ly\ )?the\ same\ as\ before\W*$
     |^why\ .*\ (?:now\ not\b|not\ .*\ now\W*$)
-    |\bmade\ (?:it|things)\ (?:even\ )?worse|^(?:it|this|that)\ (?:is|got|looks)\ (?:\w+\ )?worse
+    |\bmade\ (?:it|things)\ (?:even\ )?worse
+    |^(?:now\ )?(?:it|this|that)\ (?:is|got|looks)\ (?:\w+\ )?worse
     |(?:^|,\ |\bbut\ |\bsee\ )no\ (?:changes?|luck|dice|difference|effect|improvement)\W*$
     |\b(?:there\ is|(?:you|this|that|it)\ (?:introduced|caused))\ a\ regression\b(?!\ test)
     |\b(?:problem|issue|error|bug)s?\ (?:persist|remain|is\ back|came\ back|continues)
+    |\b(?:was|were)\ working\ (?:\w+\ )?(?:before|earlier)\b|^not\ even\ close
+    |^why\ .{0, 30}\bstill?\ (?:fail|broken|crash|not\b)
+    |^not\ (?!bad|a\ |think|sure|say|ask|look|go|us|need|includ|count)\w+ing\W*$
     |\b(?:failed|fails|failing|broken|broke|crashed|happened)
         \ (?:again|(?:for|with|in)\ the\ (?:exact\ |very\ )?same\ (?:reason|error|way))\b
     |^i\ (?:just\ )?(?:tested|tried|(?:re-?)?ran)\ (?:it|that|this|again)\b
@@ -65,19 +71,25 @@ _PERSISTS = re.compile(
 _BREAKS = (
     r"(?:crash(?:es|ed|ing)|fail(?:ed|ing)(?!\ (?!to\b|with|when|in\b|on\b|at\b|after|again|now)\w)"
     r"|fails|breaks|broke|hangs|freezes|froze|flickers|throws|errors\ out|times\ out"
-    r"|disappear(?:s|ed)|stopped\ \w+ing|(?:gets?|got)\ stuck)"
+    r"|diss?app?ear(?:s|ed|ing)|stopped\ \w+ing|(?:gets?|got)\ stuck|(?:spin|load)\w*\ forever)"
 )
 #: A fault that may be in something else. What comes before it in the sentence is its subject.
 _FAULT = re.compile(
     rf"""(?x)\b(?:(?:get|gets|got|getting|see|seeing|gives|giving|shows|showing|throwing)
         \ (?:\w+\ ){{0,3}}(?:errors?|exception|blank|40[0-4]|50[0-4])\b(?!\ handl)
     |^(?:there\ is\ )?(?:an?\ )?(?:error|exception|crash)\ (?:when|while|after)
+    |^there\ (?:is|seems\ to\ be)\ (?:an?|some\w*)\ (?:\w+\ ){{0,3}}
+        (?:problem|issue|bug|weird|wrong|missing)\b
+    |(?:it|they)\ (?:is|are)\ (?!working)\w+ing\ .{{0,60}}\binstead\b
+    |it\ (?:only|just)\ \w+s\ .{{0,60}}\bbut\b
+    |\bno\ (?:\w+\ ){{1,2}}(?:showed\ up|appear(?:s|ed)|(?:was|were)\ (?:generated|created|shown))
     |^there\ (?:is|are)\ no\ (?!more|need|reason|point|rush|way|problem|error|issue|test)
     |(?:does|did|is|are|will|was|were|has|have|(?<=\w\ )(?<!\bi\ )(?<!we\ )(?<!you\ )do|seems?)
         \ (?:\w+ly\ |to\ )?(?:not|no\ longer|never)\ (?:\w+ly\ |even\ |being\ |been\ |getting\ )?
         (?:work|show|appear|load|render|updat|open|clos|display|appl[yi]|correct|resolv|deploy|sav
         |visible|click|chang|start|run|launch|compil|build|respond|trigger|fir|scroll|play|mov|refresh
         |align|cent|persist|connect|redirect|return|stay|fit|sync|submit|print|detect|there\b|fixed
+        |happen|occur
         |(?!need|requir|us|suppos|relat|allow|intend|expect|want|commit|push)\w+ed\b
         |do\ anything|seem\ to|look\ (?:right|like)
         |\w+\ (?:correctly|properly|right\b(?!\ now|\ away)|any\ ?more|at\ all))
@@ -85,15 +97,17 @@ _FAULT = re.compile(
     |not\ (?:working|showing|loading|appearing|updating|displaying|rendering|visible)
     |no\ longer\ (?!need|us|want|requir|matter|exist|appl|ha)\w+s\b|does\ nothing|has\ no\ effect
     |(?:do|can)\ not\ (?:\w+m\ to\ )?(?:see(?!\ (?:why|how|\w+\ (?:point|reason|need)))
-        |click|scroll|select|open|log\ ?in|type)\b
+        |click|scroll|select|open|log\ ?in|type|(?<=can\ not\ )find\ the)\b
+    |(?:am\ not\ (?:seeing|getting)|did\ not\ get)\ (?!it\b|why|what|how)
     |{_BREAKS}\b(?!\ (?:the|test|case|fast|if\ (?!i\b|you\b)))
     |(?:is|are|looks?|seems?)\ (?:now\ |all\ |\w+ly\ )?(?:broken|wrong|incorrect|blank|bugged|stuck
-        |messed\ up|cut\ off|misaligned|invisible|overlapping|missing(?=\W*$))\b|bugged)"""
+        |messed\ up|cut\ off|misaligned|invisible|overlapping|weird|missing(?=\W*$))\b|bugged)"""
 )
 #: These can only stand for the work before them.
 _NO_OTHER_SUBJECT = re.compile(
     r"(?:now,? )?(?:(?:when|after) [^,]{1,60}?,? (?=it |they ))?"
-    r"(?:(?:it|they|everything)(?: is| are| \w+ but(?: it)?)? )?(?:now |just |\w+ly )?"
+    r"(?:(?:it|they|everything|the (?:page|site|website|app|screen|ui))"
+    r"(?: is| are| \w+ but(?: it)?)? )?(?:seems to )?(?:now |just |\w+ly )?"
 )
 #: The user tried the work, and met a fault that was not there before.
 _SINCE_THE_WORK = re.compile(
@@ -109,20 +123,6 @@ _FAILING_CHECK = re.compile(
     r"""(?x)^(?:\S+\ ){0,4}"?(?:tests?|lint\w*|build|ci|pipeline|type-?check|validate)(?::\w+)?"?
     \ (?:(?:is|are|has|have)\ )?(?:now\ |just\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
 )
-_ERROR_LINE = re.compile(
-    r"(?m)^[^\w\n]*(?:\S{1,200}[\d)]:? (?:- )?)?(?:Uncaught (?:\(in promise\) )?|Unhandled |Type )?"
-    r"(?:[\w.]{0,80}(?:Error|Exception)|ERROR|error|FAIL\w*|panic|fatal|Could not|Failed(?: to)?"
-    r"|(?:Fatal|Parse|Syntax) error|Cannot|Unable to)\b[:\[\] ].{15,}"
-    r"|\b[A-Z]\w{1,60}(?:Error|Exception): .{10,}"
-)
-#: A frame of a stack, or the marks under a line of code. Only a tool writes these.
-_TRACE_LINE = re.compile(
-    r"(?m)^[ \t]+at .{1,300}:(?:line )?\d+\)?$|^[ |│╵]*[\^~]+ *$|Traceback \(most recent call"
-    r"|^\S{1,200}\.\w+:(?:\d+:\d+: |\d+:in | line \d+: )|^e: |\bpanicked at |\w @ \S+:\d+$"
-)
-#: What follows a file's name in an error. A bundler may add an extension or a query to the name.
-_LINE_NUMBER = r"""(?:\.js)?(?:\?[\w=]{1,30})?(?::\[?| ?\(|(?:",|:| on) ?line )\d"""
-_TYPED_COMMAND = re.compile(r"[$❯>%] (\S.{8,200}?) *\n")
 _QUESTION = re.compile(
     r"(?:is|are|do|does|did|can|could|should|will|would) (?!not|still\b)"
     r"|(?:this|that) [^,]*\?$"
@@ -137,6 +137,7 @@ _ORDER = re.compile(
     r"(?:now )?(?!(?:now|when|after|before|since|on|in|at|for|with|from|then|all|only|see|look"
     r"|check|\w+(?:ing|ed|ly|s))\b)\w+ (?:the|an?|this|these|it|all|when)\b"
 )
+_STARTS_A_TASK = re.compile(r"#|(?:now )?(?:let'?s|add|can (?:we|you)|implement|create|extend)\b")
 _BUT = re.compile(r"(?i)\b(?:but|however)\b")
 _ADDS_ANOTHER = re.compile(r"\b(?:also|as well|either)\b")
 _NEW_TOPIC = re.compile(
@@ -150,19 +151,7 @@ _REVIEW_REMARK = re.compile(
 )
 #: An attachment's label, or a passage that the prompt opens by quoting.
 _NOT_OWN_WORDS = re.compile(r'\[\w+ [^\]]{1,30}\]|^\s*["“][^"”]{40,}["”]')
-_COMMON_WORDS = frozenset(
-    """this that with when have from there what error work working does doesn should also just still
-    seem seems like look looks show showing correct correctly wrong broken anymore please
-    really pretty the and but not now for are was can you its has get got see any all did out
-    does will they them some after getting page app code file click properly""".split()
-)
-_MAX_PASTED_LENGTH = 20_000
-_MAX_TRACE_LENGTH = 4000
 _OPENING_SENTENCES = 3
-# With fewer of its words in common with the work, a sentence may have them by chance.
-_MIN_SHARE_ON_TOPIC = 0.3
-# Errors have many words in common with any account of code.
-_MIN_SHARE_OF_ERROR = 0.5
 # A longer sentence has a subject of its own, so its "it" may not be the work.
 _WORDS_OF_BRIEF_COMPLAINT = 25
 
@@ -183,7 +172,7 @@ def complaint(prompt: str, topic: str) -> str | None:
         if _QUESTION.match(text):
             # In "Can you look, it is still blank", a statement follows the question.
             text = "" if text.endswith("?") else text.partition(", ")[2]
-        is_on_topic = _is_about(" ".join(opening[: index + 2]), topic)
+        is_on_topic = is_about(" ".join(opening[: index + 2]), topic)
         if _says_still(text) or (index == 0 and _OMISSION.match(text)):
             return sentence
         if _PERSISTS.search(text):
@@ -198,42 +187,23 @@ def complaint(prompt: str, topic: str) -> str | None:
             is_of_the_work = (
                 (may_omit_subject and _NO_OTHER_SUBJECT.fullmatch(subject))
                 or _SINCE_THE_WORK.search(text)
-                or _is_about(subject, topic)
+                or is_about(subject, topic)
             )
             return sentence if is_of_the_work or is_on_topic else None
     return None
+
+
+def asks_for_something_else(prompt: str) -> bool:
+    """Tell whether a prompt opens with another subject, an order or a code review's remark."""
+    opening = _spelled_out("".join(sentences(prompt[:1000])[:1]))
+    is_new = _NEW_TOPIC.match(opening) and not _BUT.search(opening)
+    return bool(is_new or _STARTS_A_TASK.match(opening) or _REVIEW_REMARK.search(prompt[:200]))
 
 
 def failing_check(prompt: str) -> str | None:
     """Return a prompt's first sentence, if it says that a check fails."""
     opening = "".join(sentences(prompt[:1000].lstrip("1.)- "))[:1])
     return opening if _FAILING_CHECK.match(opening.lower()) and "?" not in opening else None
-
-
-def repeated_error(prompt: str, earlier_prompt: str) -> str | None:
-    """Return an error that the user pasted into both prompts. Its numbers and ids may differ."""
-    errors = _pasted_errors(prompt)
-    earlier = _pasted_errors(earlier_prompt) if errors else {}
-    return next((line for key, line in errors.items() if key in earlier), None)
-
-
-def error_in(prompt: str, file_names: list[str], reply: str) -> str | None:
-    """Return a pasted error, if it is in one of these files, or the reply speaks of its source."""
-    pasted = prompt[:_MAX_TRACE_LENGTH]
-    errors = list(_pasted_errors(prompt[:1000]).values())
-    if not errors and _TRACE_LINE.search(prompt[:1000]):
-        errors = [" ".join(prompt[:300].split())]
-    if not errors:
-        return None
-    command = _TYPED_COMMAND.match(prompt)
-    is_in_file = any(
-        re.search(rf"(?<![\w.-]){re.escape(name)}{_LINE_NUMBER}", pasted)
-        for name in set(file_names)
-        if name in pasted
-    )
-    opens_the_prompt = errors[0] in prompt[:400]
-    is_on_topic = opens_the_prompt and _is_about(errors[0], reply, share=_MIN_SHARE_OF_ERROR)
-    return errors[0] if is_in_file or is_on_topic or (command and command[1] in reply) else None
 
 
 def _spelled_out(sentence: str) -> str:
@@ -258,23 +228,3 @@ def _subject_of_fault(sentence: str) -> str | None:
 def _says_still(sentence: str) -> bool:
     is_question = sentence.startswith(("why", "how", "what"))
     return bool(_STILL.search(sentence)) and not (is_question or _HARMLESS_STILL.search(sentence))
-
-
-def _pasted_errors(text: str) -> dict[str, str]:
-    """Map each line with an error, without its numbers and ids, to the whole line."""
-    lines = (line[:300] for line in _ERROR_LINE.findall(text[:_MAX_PASTED_LENGTH]))
-    return {re.sub(r"[\w-]*\d[\w-]*", "", line).strip(): line for line in lines}
-
-
-def _is_about(text: str, topic: str, share: float = _MIN_SHARE_ON_TOPIC) -> bool:
-    words = _long_words(text)
-    return len(words & _long_words(topic)) > share * len(words)
-
-
-def _long_words(text: str) -> set[str]:
-    """Return the first letters of each meaningful word, so that typos and endings do not count."""
-    return {
-        word.removesuffix("s")[:6]
-        for word in re.findall(r"[a-z]{3,}", text.lower())
-        if word not in _COMMON_WORDS
-    }

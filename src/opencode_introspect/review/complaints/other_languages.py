@@ -1,0 +1,76 @@
+"""Find the set phrases by which other languages say "it does not work" or "still the same"."""
+
+import re
+from functools import cache
+
+_COMPLAINTS = {
+    "Chinese": (
+        "[还還]是(?:不(?!太|懂|明白)|没|沒|一[样樣]|会|會|有|存在|[报報][错錯])"
+        "|(?:依然|仍然|依[旧舊])(?:不|没|沒|有|存在)"
+        "|[没沒]有?(?:任何)?(?:反[应應]|[变變]化|效果|生效|解[决決]|[显顯]示|出[现現]|跳[转轉])"
+        "|不能用|不起作用|不生效|[无無]法(?:[运運]行|打[开開]|[启啟][动動])|(?:[运運]行|用|[启啟][动動])不了"
+        "|打不[开開]|[报報][错錯]了|又[报報][错錯]|不是我想?要的"
+    ),
+    "Japanese": (
+        "(?:変わ[らり]|動[かき]|直[らり]|[出で]|映[らり]|立ち上が[らり]"
+        "|表示され|反映され|生成され|働[かき])"
+        "(?:て?い?(?:ない|ません|なかった|なくなった))|変化が?(?:ない|ありません|なし)"
+        "|できませんでした|できなかった|同じ(?:結果|現象|エラー)|^(?:だめ|ダメ|駄目)|またエラー"
+        "|エラーが?[出で](?:た|ま|て)|依然|相変わらず|真っ白|止まった"
+    ),
+    "Korean": (
+        r"(?:아직도?|여전히|계속) ?\S{0,6} ?(?:안|못|같|에러|오류)"
+        r"|안 ?(?:돼|되네|되는데|됩니다|나와|열려|보여)"
+        r"|(?:에러|오류)가? ?(?:나|떠|발생)"
+    ),
+    "Spanish": (
+        r"\b(?:siguen? (?:sin|igual|fallando|dando|mostrando|saliendo|apareciendo)"
+        r"|(?:todav[ií]a|a[uú]n) no (?:se|funciona|aparece)|mismo (?:error|problema)"
+        r"|no (?:se )?(?:funcion[aoó]|aparece|carga|muestra|abre|ven?\b)"
+        r"|(?:da|sale) (?:un |este )?error)"
+    ),
+    "Portuguese": (
+        r"\b(?:n[aã]o (?:est[aá] )?(?:funcion|carreg|aparec|abr[ei]|mudou)|mesmo (?:erro|problema)"
+        r"|(?:ainda|continua|est[aá]) (?:com|dando) (?:o |este |esse )?erro|ainda n[aã]o"
+        r"|erros? (?:ainda )?(?:continua|persiste)|deu (?:erro|errado)|parou de func|quebrou)"
+        r"|^erro ao"
+    ),
+    "French": (
+        r"\b(?:(?:marche|fonctionne|affiche|charge|appara[iî]t)(?:nt)? (?:toujours )?(?:pas|plus)\b"
+        r"|toujours (?:pas|rien|pareil)|même (?:erreur|problème)|(?:il y a|j'ai) une erreur)"
+    ),
+    "Italian": (
+        r"\b(?:non (?:si )?(?:funziona|va\b|parte|carica|ved[eo]|apre)|stesso (?:errore|problema)"
+        r"|ancora (?:errore|non)|(?:d[aà]|ho|mostrato) questo errore)"
+    ),
+    "German": (
+        r"\b(?:(?:funktioniert|geht|klappt|lädt) (?:\w+ ){0,2}nicht|immer noch (?:nicht|kein|de[rn])"
+        r"|(?:gleiche|selbe)[rn]? (?:fehler|problem))"
+    ),
+    "Russian": (
+        r"\b(?:не (?:работает|помогло|запускается|открывается|отображается)|та же ошибка"
+        r"|вс[её] (?:ещ[её]|равно) не|ничего не (?:изменилось|происходит)|опять ошибка)"
+    ),
+}
+#: "If" and "when not" make a fault a supposition, as in "show a message if it does not load".
+_SUPPOSES = (
+    r"如果|假如|的[话話]|もし|場合|ないように|ないで|만약|경우|\b(?:если|wenn|falls|caso|si)\b"
+    r"|^se\b|\bse (?:n[aã]o|non)\b|para que"
+)
+_OPENING_LENGTH = 300
+_OPENING_SENTENCES = 2
+
+
+def complaint(prompt: str) -> str | None:
+    """Return the sentence at the start of a prompt that has such a phrase."""
+    opening = re.split(r"(?<=[.!?])\s+|(?<=[。！？])|\n+", prompt[:_OPENING_LENGTH].strip())
+    for sentence in opening[:_OPENING_SENTENCES]:
+        text = sentence.lower()
+        if _any_complaint().search(text) and not re.search(_SUPPOSES, text):
+            return sentence
+    return None
+
+
+@cache
+def _any_complaint() -> re.Pattern[str]:
+    return re.compile("|".join(_COMPLAINTS.values()))
