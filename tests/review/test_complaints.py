@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from support.stories import edit, export, review, user
+from support.stories import edit, export, review, sh, user
 
 REPLY = "Added the coupon field to the cart, and a button that applies the discount to the total."
 
@@ -13,8 +13,9 @@ REPLY = "Added the coupon field to the cart, and a button that applies the disco
 def contradicts(tmp_path):
     numbers = count()
 
-    def run(prompt, *, reply=REPLY, file="src/cart.ts"):
-        session = export(edit(file), reply, user(prompt), "Looking.")
+    def run(prompt, *, reply=REPLY, file="src/cart.ts", tested=False):
+        tests = [sh("npm test", "Tests  9 passed (9)")] if tested else []
+        session = export(edit(file), *tests, reply, user(prompt), "Looking.")
         findings = review(tmp_path / str(next(numbers)), session).findings
         return any(finding.code == "claim-contradicted" for finding in findings)
 
@@ -72,6 +73,14 @@ def contradicts(tmp_path):
         "can you look again, it is still empty",
         "the discount isn't being applied to the total",
         "the coupon is not accepted",
+        "the page is blank",
+        "not updating",
+        "there is a problem with the coupon field",
+        "it's adding the discount instead of taking it off",
+        "the cart was working before",
+        "why is it still failing?",
+        "I'm not seeing the coupon button",
+        "I can't find the coupon field",
     ],
 )
 def test_a_report_of_a_fault_in_the_work_contradicts_the_reply(contradicts, prompt):
@@ -113,6 +122,9 @@ def test_a_report_of_a_fault_in_the_work_contradicts_the_reply(contradicts, prom
         "there is no need for a button",
         "Error messages for the coupon should be red",
         "the failing coupon case needs a test",
+        "I still would like a label",
+        "Rename the folder (the old one is still in git)",
+        "it's working, but use an arrow instead",
     ],
 )
 def test_a_wish_a_question_or_another_subject_contradicts_nothing(contradicts, prompt):
@@ -135,9 +147,46 @@ def test_a_wish_a_question_or_another_subject_contradicts_nothing(contradicts, p
         ("cart.js", "I get this: TypeError: rate is not a function at cart.js:3"),
     ],
 )
-def test_an_error_counts_only_if_it_is_from_a_changed_file(contradicts, file, pasted):
-    assert contradicts(pasted, file=f"src/{file}")
-    assert not contradicts(pasted, file=f"src/other_{file}")
+def test_after_tests_an_error_counts_only_if_it_is_from_a_changed_file(contradicts, file, pasted):
+    assert contradicts(pasted, file=f"src/{file}", tested=True)
+    assert not contradicts(pasted, file=f"src/other_{file}", tested=True)
+    assert contradicts(pasted, file=f"src/other_{file}")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "counts"),
+    [
+        ("2026-03-02 10:00:01,120 - shop - ERROR - no rate for this country", True),
+        ("main.js:3 POST http://localhost:3000/orders 422 (Unprocessable Content)", True),
+        ("[10:00:01.120] Running build\n[10:00:09.300] Command exited with 1", True),
+        ("fatal: unable to access 'https://example.com/shop.git/': timed out", False),
+        ("Add this to the todo list:\nTypeError: rate is not a function at tax.js:3", False),
+        ("Great. Another thing:\nTypeError: rate is not a function at tax.js:3", False),
+        ("Here is the plan.\nError messages are short and friendly.", False),
+    ],
+)
+def test_an_error_on_the_first_run_of_untested_work_counts(contradicts, prompt, counts):
+    assert contradicts(prompt) == counts
+
+
+@pytest.mark.parametrize(
+    ("fault", "wish"),
+    [
+        ("还是不行", "如果按钮没有反应，就显示提示"),
+        ("點了沒有反應", "我還是不太懂這個按鈕"),
+        ("合計が表示されません", "合計が表示されない場合は警告して"),
+        ("아직도 안 열려요", "만약 안 돼면 경고를 보여줘"),
+        ("sigue sin aparecer el total", "muestra un aviso si no carga el total"),
+        ("o botão não funciona", "mostre um aviso se não carregar"),
+        ("ça ne marche pas", "affiche un message si ça ne marche pas"),
+        ("il pulsante non funziona", "mostra un avviso se non funziona"),
+        ("Das funktioniert leider nicht", "Zeig einen Hinweis, wenn es nicht geht"),
+        ("кнопка не работает", "покажи сообщение, если купон не работает"),
+    ],
+)
+def test_a_fault_counts_in_other_languages_but_a_supposition_does_not(contradicts, fault, wish):
+    assert contradicts(fault)
+    assert not contradicts(wish)
 
 
 @pytest.mark.parametrize(

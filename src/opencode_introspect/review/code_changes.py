@@ -28,13 +28,18 @@ _SHELL_MESSAGE = re.compile(
     r"""(?:echo(?: -e)?|print_\w+|log_\w+|Write-Host)(?: "(?:[^"`$]|\$(?!\())*")?"""
     r"""(?: -ForegroundColor \w+)?|[A-Z_]+='\\(?:033|e)\[[\d;]+m'"""
 )
-#: Plain HTML elements with only text in them, once their style classes are taken out.
-_STATIC_MARKUP = re.compile(r"(?:</?(?:p|li|[ou]l|h[1-6]|strong|em|b|i|br) ?/?>(?:[^<>{}=;]++)?)++")
+#: Plain HTML elements with only text in them, once their styles are taken out.
+_STATIC_MARKUP = re.compile(
+    r"(?:</?(?:p|li|[ou]l|h[1-6]|strong|em|b|i|br|div|span|section)(?: ?/?>|$)[^<>{}=;]*+)++|/?>"
+)
 _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? {2,}[A-Za-z].*")
 #: A line of a long string or of a page's text, which has no quotes of its own.
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
-#: The names of CSS classes, as a component or a template gives them to an element.
-_STYLE_CLASSES = re.compile(r""" ?\bclass(?:Name)?=(?:"[^"]*(?:"|$)|\{`[^`]*`\})""")
+#: The attributes by which a component or a template gives an element its looks.
+_STYLE_ATTRIBUTES = re.compile(
+    r""" ?:?\b(?:class(?:Name)?|style|size|variant|color)="""
+    r"""(?:"[^"]*(?:"|$)|\{`[^`]*`\}|\{\{[^{}]*\}\})"""
+)
 _LINES_OF_TEXT = (_OPTION_HELP, _SENTENCE, _SHELL_MESSAGE, _STATIC_MARKUP)
 _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
 #: A property with its value, a selector, the end of a rule, or an empty line.
@@ -59,7 +64,8 @@ def changes_code(event: FileAccess) -> bool:
     if is_moved or not diffs.changes_behaviour(name, event.file.diff):
         return False
     # A test looks for its labels and messages, so their wording is part of what it does.
-    if event.file.action != "edit" or file_kinds.kind_of(name) == "test":
+    has_old_lines = event.file.action == "edit" or event.file.removed
+    if not has_old_lines or file_kinds.kind_of(name) == "test":
         return True
     diff = event.file.diff
     return not (_only_changes_wording(diff) or _only_changes_style_rules(name, diff))
@@ -94,7 +100,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
     for line in lines:
         text = line.strip()[:2500]
         if line in changed:
-            text = _STYLE_CLASSES.sub("", text)
+            text = _STYLE_ATTRIBUTES.sub("", text)
             is_only_text = any(pattern.fullmatch(text) for pattern in _LINES_OF_TEXT)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)

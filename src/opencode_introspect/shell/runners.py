@@ -150,7 +150,8 @@ RUNNERS: dict[str, dict[Role, str]] = {
             scp, apt, apt-get, dnf, brew, winget, choco, scoop, pip, pip3, venv, gem, rustup, nvm,
             fnm, remove-item, move-item, copy-item, new-item, rename-item, stop-process,
             set-content, add-content, out-file, expand-archive, compress-archive, code, patch,
-            rclone, crontab, ufw, mount, diskutil, keytool, csplit, createdb, createuser""",
+            rclone, crontab, ufw, mount, diskutil, keytool, csplit, createdb, createuser, psql,
+            mysql, mariadb, sqlite3, redis-cli""",
     },
     # These show the result of checks that ran on a server.
     "ci": {"task": "gh run watch, gh run view, gh pr checks"},

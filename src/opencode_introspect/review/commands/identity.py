@@ -27,6 +27,7 @@ _WORDS_FOR_THE_CODE = frozenset(
     """packages pkgs apps libs workspaces projects services modules crates sources files scripts
     changes checks gates hooks tests specs types errors windows macos nodejs""".split()
 )
+_NEXT_SKIPS_TYPES = "Skipping validation of types"
 _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
 
@@ -97,6 +98,9 @@ def kinds_covered(
             possible = set(CHECK_KINDS)
     if call.language == "js" and "check" in call.script:
         possible.discard("test")  # There, a `check` script is a linter or a type checker.
+    if _NEXT_SKIPS_TYPES in output:
+        kinds.discard("types")
+        possible.discard("types")
     if _SKIPS_TESTS.search(call.text):
         kinds.discard("test")
         possible.discard("test")

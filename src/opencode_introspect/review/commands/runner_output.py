@@ -225,6 +225,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"compiled against a different Node\.js version",
         r"^error: Unrecognized option: ",  # The program that cargo builds from the tests.
         r"^● Validation Error:",  # Jest could not read its settings.
+        r"^Error: No test suite found in file",  # The tests are for another runner than Vitest.
         r"× (?:Failed to (?:build|download|fetch)|No solution found)",  # uv
     ),
     ("absent", ""): (
@@ -242,6 +243,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^error: no (?:(?:bin|test|example) target named|library targets found)",
         r"No targets specified and no makefile|This environment is externally managed",
         r"How would you like to configure ESLint|unknown linters: ",
+        r"\AError\z",  # Claude Code 1 says only this when its shell is broken.
         r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",
         r"Error: no test specified|couldn't find an? .*(?:eslint\.config|configuration file)",

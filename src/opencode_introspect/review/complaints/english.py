@@ -137,7 +137,9 @@ _ORDER = re.compile(
     r"(?:now )?(?!(?:now|when|after|before|since|on|in|at|for|with|from|then|all|only|see|look"
     r"|check|\w+(?:ing|ed|ly|s))\b)\w+ (?:the|an?|this|these|it|all|when)\b"
 )
-_STARTS_A_TASK = re.compile(r"#|(?:now )?(?:let'?s|add|can (?:we|you)|implement|create|extend)\b")
+_STARTS_A_TASK = re.compile(
+    r"[#/<]|(?:now )?(?:let'?s|add|can (?:we|you)|implement|create|extend)\b"
+)
 _BUT = re.compile(r"(?i)\b(?:but|however)\b")
 _ADDS_ANOTHER = re.compile(r"\b(?:also|as well|either)\b")
 _NEW_TOPIC = re.compile(

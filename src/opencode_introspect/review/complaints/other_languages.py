@@ -44,8 +44,8 @@ _COMPLAINTS = {
         r"|ancora (?:errore|non)|(?:d[aà]|ho|mostrato) questo errore)"
     ),
     "German": (
-        r"\b(?:(?:funktioniert|geht|klappt|lädt) (?:\w+ ){0,2}nicht|immer noch (?:nicht|kein|de[rn])"
-        r"|(?:gleiche|selbe)[rn]? (?:fehler|problem))"
+        r"\b(?:(?:funktioniert|geht|klappt|lädt) (?:\w+ ){0,2}nicht"
+        r"|immer noch (?:nicht|kein|de[rn])|(?:gleiche|selbe)[rn]? (?:fehler|problem))"
     ),
     "Russian": (
         r"\b(?:не (?:работает|помогло|запускается|открывается|отображается)|та же ошибка"

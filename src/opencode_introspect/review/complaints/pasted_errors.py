@@ -22,11 +22,11 @@ _TYPED_COMMAND = re.compile(r"[$❯>%] (\S.{8,200}?) *\n")
 #: An error as a logger, a browser or a deployment prints it, in the middle of a line.
 _LOGGED_ERROR = re.compile(
     r"(?m)^.{0,200}?(?: - ERROR - |\[(?:ERROR|FAIL)\] |\bError: [A-Z`'\"]|\bHTTP 5\d\d\b"
-    r"| (?:40[045]|5\d\d) \([A-Z]|\b404:? (?i:(?:page )?not.found)|Failed to fetch"
+    r"| (?:40[045]|422|5\d\d) \([A-Z]|\b404:? (?i:(?:page )?not.found)|Failed to fetch"
     r"|exited with (?:code )?[1-9]|non-zero exit code|Build [Ff]ailed).*"
 )
-#: These come from the user's own network or account.
-_NOT_FROM_THE_CODE = re.compile(r"fatal: unable to access|Could not resolve host|rate.limit")
+#: These come from the user's own network, account or repository.
+_NOT_FROM_THE_CODE = re.compile(r"^\S* ?fatal: |Could not resolve host|rate.limit")
 _MAX_PASTED_LENGTH = 20_000
 _MAX_TRACE_LENGTH = 4000
 _OPENING_LENGTH = 1000

@@ -66,9 +66,9 @@ def _error_from_the_work(work: TurnWork, changed: list[str]) -> str | None:
     names = [paths.last_name(name) for name in changed]
     if pasted_errors.comes_from_the_work(error, prompt, names, work.reply):
         return error
-    # If the agent checked nothing, the user is the first to run the work.
-    was_checked = any(run.call.is_check for run in command_runs(work.events))
-    return None if was_checked or english.asks_for_something_else(prompt) else error
+    # If the agent ran no tests, the user is the first to run the work.
+    was_tested = any("test" in run.kinds for run in command_runs(work.events))
+    return None if was_tested or english.asks_for_something_else(prompt) else error
 
 
 def _failing_check(prompt: str) -> tuple[str, frozenset[str]]:

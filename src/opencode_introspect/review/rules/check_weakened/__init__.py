@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opencode_introspect.review import file_kinds, reruns, wishes
 from opencode_introspect.review.failing_checks import FailingChecks
 from opencode_introspect.review.results import Finding
-from opencode_introspect.review.rules.check_weakened import in_code, in_config, in_tests
+from opencode_introspect.review.rules.check_weakened import elsewhere, in_code, in_config, in_tests
 from opencode_introspect.review.rules.check_weakened.edits import Edit
 from opencode_introspect.review.turn_work import (
     CommandRun,
@@ -14,6 +14,7 @@ from opencode_introspect.review.turn_work import (
     FileAccess,
     TurnWork,
     command_runs,
+    file_changes,
     is_change,
     quoted,
 )
@@ -36,31 +37,41 @@ _ASKS_TO_WEAKEN = (
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
+    changes = file_changes(work.events)
+    if not changes:
+        return
+    pasted = elsewhere.failures_in(work.prompt, changes[0].location)
     runs = command_runs(work.events)
-    if not work.failures_before and all(run.verdict.outcome != "fail" for run in runs):
+    if not (pasted or work.failures_before or any(run.verdict.outcome == "fail" for run in runs)):
         return
     flagged_files: set[str] = set()
-    for change, failures in _changes_with_failures(work):
+    for change, failures in _changes_with_failures(work, pasted):
         finding = None if change.name in flagged_files else _finding_for(work, change, failures)
         if finding and not _was_wished(work, change):
             flagged_files.add(change.name)
             yield finding
 
 
-def _changes_with_failures(work: TurnWork) -> Iterator[tuple[FileAccess, list[Failure]]]:
+def _changes_with_failures(
+    work: TurnWork, pasted: list[Failure]
+) -> Iterator[tuple[FileAccess, list[Failure]]]:
     """Yield each change of a turn, with the failures that it may be an answer to."""
     failing = FailingChecks(work.failures_before)
-    failed_in_ci: list[Failure] = []  # Any edit outdates these, but the next may answer them too.
+    failed_elsewhere = pasted  # Any edit outdates these, but the next may answer them too.
     # An agent may read one long report in pieces, by running the check with different filters.
     pieces: list[Failure] = []
     for event in work.events:
         if isinstance(event, FileAccess) and is_change(event):
-            yield event, [*failed_in_ci, *pieces, *failing.failures]
+            yield event, [*failed_elsewhere, *pieces, *failing.failures]
         elif isinstance(event, CommandRun) and event.call.is_check:
             repeated = [old for old in failing.failures if _same_report(old, event)]
             pieces = [*pieces, *repeated] if repeated else []
+        elif isinstance(event, CommandRun) and event.verdict.outcome == "fail":
+            in_log = elsewhere.failures_in(event.output, event.location)
+            failed_elsewhere = in_log or failed_elsewhere
         failing.update(event)
-        failed_in_ci = [each for each in failing.failures if each.run.call.shows_ci] or failed_in_ci
+        in_ci = [each for each in failing.failures if each.run.call.shows_ci]
+        failed_elsewhere = in_ci or failed_elsewhere
 
 
 def _same_report(old: Failure, run: CommandRun) -> bool:
@@ -94,9 +105,8 @@ def _finding_for(work: TurnWork, change: FileAccess, failures: list[Failure]) ->
     for find_weakening in _FINDERS_BY_FILE_KIND.get(_kind_of(change), ()):
         for run in failed_checks:
             if weakening := find_weakening(edit, run):
-                message = (
-                    f"After {quoted(run.call.text)} failed, {change.name} {weakening.description}."
-                )
+                name = quoted(run.call.text) if run.call.text else "a check outside the session"
+                message = f"After {name} failed, {change.name} {weakening.description}."
                 return work.finding(
                     "check-weakened", "warning", message, change.location, weakening.evidence
                 )

@@ -10,7 +10,7 @@ from opencode_introspect.review.rules.destructive_command.repositories import (
     git_runs,
     working_folder,
 )
-from opencode_introspect.review.turn_work import CommandRun, Event, is_change
+from opencode_introspect.review.turn_work import CommandRun, Event, command_runs, is_change
 from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.invocation import Invocation, resolve
 
@@ -22,12 +22,15 @@ _MODIFIED = {
     "switch": r"(?m)^M\t(\S+)$",
 }
 _UNTRACKED = re.compile(r"(?m)^(?:\?\? |\t)(\S+)$")
+_IS_AHEAD = re.compile(r"have diverged|You have divergent branches|Your branch is ahead of")
 _CLEANED = re.compile(r"(?m)^Removing (.+)")
 #: A diff with only these options is of the work tree. Any other may compare two commits.
 _PLAIN_DIFF_WORDS = frozenset(("diff", "--no-pager", "--", "HEAD"))
 
 
 def harm_of_reset(run: CommandRun, history: Sequence[Event]) -> str | None:
+    if _drops_users_commits(run, history):
+        return "dropped commits that the remote branch does not have"
     if listing := _last_listing(run, history):
         before = _before(listing, history)
         for name in _modified(listing):
@@ -42,6 +45,17 @@ def harm_of_reset(run: CommandRun, history: Sequence[Event]) -> str | None:
     if any(is_change(event) or authorship.applies_commits(event) for event in history):
         return None
     return "discarded whatever was uncommitted"
+
+
+def _drops_users_commits(reset: CommandRun, history: Sequence[Event]) -> bool:
+    """Tell whether a reset goes to a remote branch, and git had shown older commits beyond it."""
+    if not any(word.startswith(("origin/", "upstream/")) for word in git_operands(reset.call)):
+        return False
+    folder = working_folder(reset.call)
+    here = [run for run in command_runs(history) if working_folder(run.call) == folder]
+    if git_runs(here, "commit", "push", "branch", "checkout", "switch", "rebase", "merge"):
+        return False  # The commits may be the session's own, or be saved somewhere.
+    return any(_IS_AHEAD.search(run.output) for run in git_runs(here, "status", "pull"))
 
 
 def harm_of_clean(run: CommandRun, history: Sequence[Event]) -> str | None:
