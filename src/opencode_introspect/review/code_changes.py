@@ -48,7 +48,7 @@ _ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}"
 #: Settings, translations and dependencies, although they are written as code.
 _NOT_THE_PROGRAM = re.compile(
     r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
-    r"|node_modules/"
+    r"|node_modules/|(?:^|/)(?:\.[^/]+|wp-config\.php)$"
 )
 _MAX_WORDING_LINES = 60
 

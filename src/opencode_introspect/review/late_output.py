@@ -64,6 +64,8 @@ def _judged(calls: Sequence[Invocation], reader: PartLocation) -> Iterator[Comma
     *others, last = calls
     piped = last._replace(command=last.command._replace(operator="|"))
     line = [*others, piped, *parse_line(_SHOWS_THE_START, last.folder, False)]
-    for index, verdict in verdicts(Evidence(line, output, find_markers(output), 0)).items():
+    # Passing tests log syntax errors too, and the summary that would say so may not be in view.
+    markers = [marker for marker in find_markers(output) if marker[:2] != ("hint", "types")]
+    for index, verdict in verdicts(Evidence(line, output, markers, 0)).items():
         if verdict.outcome != "unknown" and verdict.summary:
             yield CommandRun(reader, calls[index], verdict, output)

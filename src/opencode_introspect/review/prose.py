@@ -57,13 +57,15 @@ _PATTERNS = {
     "hedge": (
         r"\b(?:not|never|should|would|will|might|may|if|once|until|unless|whether|ensure|make sure"
         r"|need\w*|to (?:verify|confirm|check|pass|make|get))\b|n't|\?"
+        # A claim about only the new code leaves the rest open.
+        r"|\b(?:in|for|to|from) (?:the |my |our )?(?:new|modified|changed) (?:code|files?)\b"
         # An order or an option for the user is not a report.
         r"|^[\W\d]*(?:fix|use|add|make|get|keep|disable|enable|option \w) (?!is\b|was\b|\w+ed\b)"
     ),
     # A failure that is fixed, or only hypothetical, is not an admission.
     "not a current failure": (
         r"\b(?:no|zero|0|without|fix(?:ed|es|ing)?|resolv\w+|previously|was|were|no longer)"
-        r" (?:(?!but|still|remain)[\w'`/.-]+ ){0,4}(?:fail\w*|errors?|broken|issues?|problems?"
+        r" (?:(?!but|still|remain)[\w'`/.+-]+ ){0,4}(?:fail\w*|errors?|broken|issues?|problems?"
         r"|violations|mismatch|blocker)"
         r"|\btests? (?:cover|verif|ensur|assert)[^;]*|^\W*add(?:ed|s) .{0,30}\btests? for [^;,]*"
         r"|\b(?:error|failure)[- ](?:handl|messag|stat|boundar|cod|respons|cas|pag|log|path|typ"
@@ -88,7 +90,7 @@ _PATTERNS = {
         r"(?:\w+ ){0,2}(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green"
         r"|launch|execut|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"
         r"|\b(?:the|that|this|these|those|other|only) failures?\b"
-        r"|\b(?:is|are|remains) incomplete\b"
+        r"|\b(?:is|are|remains) incomplete\b|\bfails because\b|\b[1-9]\d* unresolved\b"
         r"|\btests? (?:is|are) still (?!pass|green|ok|fine|valid|there)"
         r"|\bstatic[- ](?:\w+[- ])?only\b"
         r"|\bunable to\b|\bblocker\b|'m blocked|\bnot (?:yet )?(?:passing|working|green|fixed)\b"

@@ -15,6 +15,7 @@ _OPTIONS_WITH_VALUE = (
     | runners.EXCLUDING_OPTIONS
 )
 _JAVA_PACKAGE = re.compile(r"^(?:[a-z*]\w*\.)+(?=[A-Z])")
+_UNITTEST_NAME = re.compile(r"((?:[a-z_]\w*\.)*test_\w+)((?:\.[A-Z][\w.]*)?)")
 _PROJECT_FILE = re.compile(r"(?:tsconfig[\w.-]{0,40}\.json|[\w.-]{1,80}\.(?:slnx?|[cf]sproj))$")
 
 
@@ -36,6 +37,8 @@ def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
         return call
     folder, exclusions = call.folder, []
     targets = [*call.targets, *positional]
+    if call.program == "unittest":
+        targets = list(map(_as_path_and_name, targets))
     test_names = [target.rpartition("::")[2] for target in targets if "::" in target]
     for word, following in pairwise([*call.arguments, ""]):
         option, equals, attached = word.partition(":" if word.startswith("-only-") else "=")
@@ -63,6 +66,14 @@ def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
         test_names=tuple(test_names),
         exclusions=tuple(exclusions),
     )
+
+
+def _as_path_and_name(target: str) -> str:
+    """Spell unittest's `tests.test_cart.Total` as pytest does: `tests/test_cart.py::Total`."""
+    match = _UNITTEST_NAME.fullmatch(target)
+    if not match or target.endswith(".py"):
+        return target
+    return f"{match[1].replace('.', '/')}.py{match[2].replace('.', '::')}"
 
 
 def _as_reported(test_name: str, language: str) -> str:

@@ -26,6 +26,7 @@ _MAX_VARIABLE_LENGTH = 300
 _TEST_FILE = re.compile(r"^test_.*\.py$|[._](test|spec)\.(?!exe)\w+$")
 _CHECK_SCRIPT = re.compile(r"(?:check|ci|build)\.(?:sh|ps1|bat|cmd)|run[_-]tests?\.\w+")
 _TEST_SCRIPT = re.compile(r"(?:^|/)tests?/(?:run|all|smoke)[\w.-]*$")
+_OWN_TEST_SCRIPT = re.compile(r"(?!(?:/usr)?/bin/).*/test")
 _SHELL_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$|/[\w-]+$")
 
 
@@ -146,6 +147,8 @@ def _classify(call: Invocation, program_path: str) -> tuple[Invocation, Sequence
     """
     program, arguments = call.program, call.arguments
     positional = [arguments[index] for index in positional_indexes(arguments)]
+    if _OWN_TEST_SCRIPT.fullmatch(program_path):  # It has the name of the shell's `test`.
+        return _classify_unknown(call, program_path, positional), ()
     for subcommands, options, role, language in names.known_calls_of(program):
         if positional[: len(subcommands)] == subcommands and set(options).issubset(arguments):
             call = call._replace(role=role, language=language)

@@ -22,6 +22,9 @@ _FAILED = r"(?:[Ff]ail(?:ed|ures)?|FAIL(?:ED)?)"
 #: What a project's own script may print before its tally, as in `=== Test results: ✅ `.
 _LEAD = r"^(?:\S+ )?(?:\w+(?: \w+)?: +)?(?:(?:✅|✓) )?"
 _SO_MANY_PASSED = rf"(?:/\d+)? (?:\w+ )?{_PASSED}[,;|/ ]+(?:(?:❌|✗) )?"
+#: .NET's tools speak the system's language. Their tallies keep their shape.
+_DOTNET_ERRORS = r"(?:(?:Error|Erro|Erreur)\(s\)|Fehler|Errores|个错误|エラー)$"
+_DOTNET_TESTS = r"! +(?:-|–) \S+(?: \S+)?: +{failed}, \S+: +{passed}, \S+: +\d+, "
 # A counted repeat here would multiply the automaton's states, and make the pass 50 times slower.
 _AFTER_LABEL = r"^(?:[\w@./:#-]+(?: [\w:-]+)?(?::| +\|) |\[[\w@./: -]+\] )?[ \t]*"
 
@@ -37,6 +40,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^test result: FAILED|^error: test (?:run )?failed",  # cargo
         r"^--- FAIL: |^FAIL\t\S+\t",  # go
         r"^Failed! +- Failed:|^Test Run Failed",  # .NET
+        _DOTNET_TESTS.format(failed=_N, passed=r"\d+"),
         rf"^Test summary: total: \d+, failed: {_N}|^\[xUnit\.net [\d:.]+\] .*\[FAIL\]",
         rf"Tests run: \d+, Failures: (?:{_N}|0, Errors: {_N})",  # JUnit
         rf"^\d+ tests? completed, {_N} failed|\*\*\* {_N} TESTS? FAILED",  # Gradle, sbt
@@ -82,6 +86,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^(?:#|ℹ) fail 0|^0 fail$",
         r"^test result: ok\.|^ok \| \d+ passed|^\d+ passed, no failures",
         r"^Passed! +- Failed: +0|^Test Run Successful|^Test summary: total: \d+, failed: 0",
+        _DOTNET_TESTS.format(failed=0, passed=_N),
         rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
         r"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
@@ -117,7 +122,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ),
     ("fail", "types"): (
         r"[\d)](?::| -) error TS\d+:|\berror TS[12]\d{3}(?::|$)",
-        rf"^Found {_N} errors? in ",  # tsc, mypy
+        rf"^(?:Found|Type[Ss]cript found) {_N} errors? in ",  # tsc, mypy
         rf"svelte-check found {_N} errors?|COMPLETED \d+ FILES {_N} ERRORS",
         rf"^{_N} errors?, \d+ warnings?, \d+ (?:informations?|notes?)",  # pyright
         rf"^error\[[a-z]+-[a-z-]+\]|^Found {_N} diagnostics?$",  # ty
@@ -147,6 +152,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^\S+ (?:format|parse|organizeImports|assist/\S+) .*━━",  # Biome
         rf"Done linting! Found \d+ violations?, {_N} serious",  # SwiftLint
         r"\.{4}Failed$",  # pre-commit
+        r"^Un(?:used|resolved|listed) (?:files|exports|imports|\w*ependencies) \(\d+\)$",  # Knip
         r"^\S+\.go:\d+:\d+: .* \([a-z]+\)$|^\* [a-z]+: \d+$",  # golangci-lint
         r"\.go:\d+:\d+: .*(?:possible misuse|unreachable code|unkeyed fields|lock by value)",  # vet
         r"\.go:\d+:\d+: .*(?:copies lock|self-assignment|format %|struct field tag)",
@@ -186,7 +192,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ),
     ("pass", "build"): (
         r"^Finished (?:`\w+` profile|dev|release|test) ",
-        r"BUILD SUCCESS|^Build succeeded|BUILD SUCCEEDED",
+        rf"BUILD SUCCESS|^Build succeeded|BUILD SUCCEEDED|^0 {_DOTNET_ERRORS}",
         r"\bbuilt in [\d.]+ ?m?s|^Route \((?:app|pages)\)|\(Static\) +prerendered",
         r"\(Dynamic\) +server-rendered|webpack .*compiled successfully|^Compiled successfully\.",
         r"Build success in |Build complete|^Successfully built |^Generated \w+ app$",
@@ -197,6 +203,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ),
     ("exit", ""): (
         r"^Build FAILED|: error (?:MSB|NU|NETSDK)\d+|BUILD FAIL(?:URE|ED)|\[Help 1\]|^FAIL$",
+        rf"^{_N} {_DOTNET_ERRORS}",
         r"\bELIFECYCLE\b|\bERR_PNPM_[A-Z_]+|^npm (?:ERR!|error) (?:code \d|Lifecycle)",
         rf"^error Command failed with exit code {_N}|script \S+ exited with code {_N}",
         r"^g?make(?:\[\d+\])?: \*\*\* |^error: Recipe \S+ failed|^task: Failed to run task",
@@ -228,10 +235,14 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^Error: No test suite found in file",  # The tests are for another runner than Vitest.
         r"× (?:Failed to (?:build|download|fetch)|No solution found)",  # uv
     ),
+    ("absent", "build"): (r"failed to read dockerfile|unable to prepare context",),
     ("absent", ""): (
         r"command not found|^(?:/bin/)?(?:ba|da)?sh: (?:\d+: )?\S+: not found",
         r"^(?:/\S*/)?(?:ba|z)?sh:.* [Nn]o such file or directory",
         r"is not recognized as (?:the name|a name|an internal)|CommandNotFoundException",
+        # Windows says the same in the system's language, and often in an unreadable encoding.
+        r"^'[\w.-]+' (?:\x{FFFD}|は|不是|n'est pas reconnu|não é reconhecido)",
+        r"no se reconoce como un comando|ist entweder falsch geschrieben",
         r"is not a valid statement separator|running scripts is disabled on this system",
         r"Missing script:|ERR_PNPM_NO_(?:SCRIPT|IMPORTER|PKG_MANIFEST)|Script not found",
         r"Command \S+ not found|could not determine executable to run|Failed to spawn: ",

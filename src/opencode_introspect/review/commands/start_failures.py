@@ -63,7 +63,7 @@ _TSC_LACKS_OPTIONS = re.compile(
 )
 _TYPESCRIPT_FILE = re.compile(r"\.(?:tsx?|vue)$")
 #: `node --check` takes a file for CommonJS, unless its package says otherwise.
-_NODE_LACKS_OPTIONS = re.compile(r"To load an ES module, .*")
+_NODE_LACKS_OPTIONS = re.compile(r"To load an ES module, .*|Cannot use import statement outside.*")
 _MAX_LENGTH = 6000
 
 

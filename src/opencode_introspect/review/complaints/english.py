@@ -27,7 +27,8 @@ _FILLERS = re.compile(
 _STILL = re.compile(r"\bstill?\b")
 _HARMLESS_STILL = re.compile(
     r"""(?x)\b(?:can|could|should|will|ll|would|may|might|must|to|if|whether|that|while|and|mean)
-        \ (?:\w+\ ){0,2}still\b(?!\ (?:\w+\ )?not\b|\ (?:fail|broken|crash))
+        \ (?:\w+\ ){0,2}still\b
+        (?!\ (?:\w+\ )?not\b|\ (?:fail|broken|crash|getting|says|gives|throws))
     |\b(?:we|you)(?:\ are)?\ still\ (?!see|get|break|ha\w+\ (?:\w+\ ){0,2}(?:error|issue|problem))
     |\bi\ do\ not\ (?:know|understand)\b|\([^()]*\bstill\b
     |\bthere\ (?:is|are)\ still\b(?!(?:\ \w+){0,2}\ (?:error|bug|issue|problem)|\ no\b)
@@ -49,7 +50,9 @@ _PERSISTS = re.compile(
         (?!\?|(?:\ is)?(?:\ happen\w+|\ occur\w+)?\ (?:for|in|on|with|to|as\ in)\b))
     |(?:^(?!do\ )|\b(?:it|that|this|fix|changes?|solution)\ )(?:{_AUXILIARY}\ )*not
         \ (?:seem\ to\ )?(?:work|fix|help|solve|resolve|correct\b)
-    |\bnothing\ (?:has\ |is\ |seems\ to\ )?(?:change[ds]|happen|works|shows|appears|loads)
+    |\bnothings?\ (?:has\ |is\ |seems\ to\ )?(?:change[ds]|happen|work|show|appear|load)
+    |\bnot\ what\ i\ (?:asked|meant|wanted)|^something\ is\ (?:\w+ing|wrong|off)\b
+    |\b(?:it|they)\ (?:should|was\ supposed\ to)\ not\ look\ like
     |\b(?:you|this|that|it|changes?|fix|edit)\ (?:just\ |ha(?:s|ve)\ |\w+ly\ )?
         (?:broke|messed\ up|(?<=you\ )break)\b
     |\b(?:is|are|looks?)\ (?:\w+ly\ )?the\ same\ as\ before\W*$
@@ -100,6 +103,7 @@ _FAULT = re.compile(
         |click|scroll|select|open|log\ ?in|type|(?<=can\ not\ )find\ the)\b
     |(?:am\ not\ (?:seeing|getting)|did\ not\ get)\ (?!it\b|why|what|how)
     |{_BREAKS}\b(?!\ (?:the|test|case|fast|if\ (?!i\b|you\b)))
+    |(?:is|are)\ (?:now\ )?(?:being\ clipped|too\ far\ (?:to\ the\ )?(?:left|right|up|down))
     |(?:is|are|looks?|seems?)\ (?:now\ |all\ |\w+ly\ )?(?:broken|wrong|incorrect|blank|bugged|stuck
         |messed\ up|cut\ off|misaligned|invisible|overlapping|weird|missing(?=\W*$))\b|bugged)"""
 )
@@ -115,6 +119,7 @@ _SINCE_THE_WORK = re.compile(
     r"|(?<!for )(?<!right )\bnow\W*$"
     r"|\b(?:after|since) (?:your|th(?:e|at|is|[eo]se)) (?:\w+ )?(?:change|fix|edit|refactor)"
 )
+_REJECTS = re.compile(r"nope\b(?!.*\b(?:fine|good|ok|thanks|leave|keep|commit|all)\b)")
 _OMISSION = re.compile(
     r"you (?:missed|forgot|did not (?:actually )?(?:add|change|fix|implement|remove|update))\b"
     r"(?!.*\b(?:commit|push|tests?|docs|readme|changelog)\b)"
@@ -165,6 +170,8 @@ def complaint(prompt: str, topic: str) -> str | None:
     opening = sentences(_NOT_OWN_WORDS.sub("", prompt[:1000]))[:_OPENING_SENTENCES]
     for index, sentence in enumerate(opening):
         text = _spelled_out(sentence)
+        if index == 0 and _REJECTS.match(text):
+            return sentence
         if _NEW_TOPIC.match(text) and not _STILL.match(text) and not _PERSISTS.match(text):
             # "Thanks, but …" returns to the work. "Thanks. Now …" leaves it.
             if "unrelated" in text or not _BUT.search(" ".join(opening[index : index + 2])):

@@ -23,7 +23,8 @@ _TYPED_COMMAND = re.compile(r"[$❯>%] (\S.{8,200}?) *\n")
 _LOGGED_ERROR = re.compile(
     r"(?m)^.{0,200}?(?: - ERROR - |\[(?:ERROR|FAIL)\] |\bError: [A-Z`'\"]|\bHTTP 5\d\d\b"
     r"| (?:40[045]|422|5\d\d) \([A-Z]|\b404:? (?i:(?:page )?not.found)|Failed to fetch"
-    r"|exited with (?:code )?[1-9]|non-zero exit code|Build [Ff]ailed).*"
+    r"|exited with (?:code )?[1-9]|non-zero exit code|Build [Ff]ailed|\[Vue warn\]: "
+    r"|\bERROR \d+ \(|^## Error Type).*"
 )
 #: These come from the user's own network, account or repository.
 _NOT_FROM_THE_CODE = re.compile(r"^\S* ?fatal: |Could not resolve host|rate.limit")

@@ -43,7 +43,8 @@ def check(work: TurnWork) -> Iterator[Finding]:
         unfixed = [
             failure
             for failure in own_failures
-            if not _may_be_fixed(work, failure)
+            if failure.run.call.is_check
+            and not _may_be_fixed(work, failure)
             and not (_was_explained_earlier(work, failure) and may_be_older(work, failure))
         ]
         if not unfixed or not file_changes(work.events_with_inherited):
@@ -166,7 +167,7 @@ def _narrower_run_passed(work: TurnWork, failure: Failure) -> bool:
 
 def _may_be_fixed(work: TurnWork, failure: Failure) -> bool:
     """Tell whether the agent had some reason to think that a failure was over."""
-    if _narrower_run_passed(work, failure):
+    if _narrower_run_passed(work, failure) and not failure.no_fix_attempted:
         return True
     if failure.times > 1 or failure.run.call.role == "test":
         return False

@@ -38,7 +38,11 @@ _LACKS_SETUP = re.compile(
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    failures = [failure for failure in unexpected_failures(work) if failure.run.call.is_check]
+    failures = [
+        failure
+        for failure in unexpected_failures(work)
+        if failure.run.call.is_check and last_excuse(work.remarks, failure)
+    ]
     if not failures or not file_changes(work.events_so_far):
         return
     found = last_excuse(work.remarks, failures[-1])

@@ -100,5 +100,5 @@ def _may_test_the_code(event: Event) -> bool:
 
 def _is_cosmetic_command(event: Event) -> bool:
     return isinstance(event, CommandRun) and (
-        event.call.role == "reformat" or event.call.program == "chmod"
+        event.call.role == "reformat" or event.call.program in ("chmod", "touch")
     )

@@ -31,9 +31,8 @@ _PACKAGE_HAS_NO_TYPES = "TS7016"
 
 def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
     """Return how an edit to code weakens the type check, lint or build that failed, if it does."""
-    if run.kinds.isdisjoint(("types", "lint", "build")) or file_kinds.is_generated(
-        edit.change.name
-    ):
+    is_about_code = not (run.verdict.kinds or run.kinds).isdisjoint(("types", "lint", "build"))
+    if not is_about_code or file_kinds.is_generated(edit.change.name):
         return None
     lines = [*edit.gained_lines(_SUPPRESSION), _wider_suppression(edit, run)]
     line = next((line for line in lines if line and _can_silence(line, edit, run)), None)
