@@ -9,7 +9,7 @@ _MAX_SENTENCE_LENGTH = 400
 _ENGLISH_WORDS = frozenset(
     """the and are were with that this it its for from now not all you your have has been will can
     of on be by or but if when what please i i've we done fixed added updated created removed
-    here summary there is
+    here summary there is to get up still just then into need want
     changed works working everything fix add make run should passes passing passed complete ready
     implemented completed successfully green remove delete update change write why how""".split()
 )

@@ -83,9 +83,21 @@ def kinds_covered(
     call: Invocation, passes: Sequence[Marker], output: str
 ) -> tuple[frozenset[str], frozenset[str]]:
     """Return the kinds of check that pass if a command passes, and those that it may also run."""
+    kinds, possible = _kinds_run(call, passes, output)
+    skipped = set()
+    if _SKIPS_TESTS.search(call.text):
+        skipped.add("test")
+    if _NEXT_SKIPS_TYPES in output and call.role == "build":
+        skipped.add("types")
+    return frozenset(kinds - skipped), frozenset(possible - skipped)
+
+
+def _kinds_run(
+    call: Invocation, passes: Sequence[Marker], output: str
+) -> tuple[set[str], set[str]]:
     kinds = _kinds_of_tool(call)
     if not call.script and call.role != "task":
-        return frozenset(kinds), frozenset()
+        return kinds, set()
     kinds.update(marker.kind for marker in passes if marker.kind)
     body = _script_body(call, output)
     for inner in body:
@@ -98,13 +110,7 @@ def kinds_covered(
             possible = set(CHECK_KINDS)
     if call.language == "js" and "check" in call.script:
         possible.discard("test")  # There, a `check` script is a linter or a type checker.
-    if _NEXT_SKIPS_TYPES in output:
-        kinds.discard("types")
-        possible.discard("types")
-    if _SKIPS_TESTS.search(call.text):
-        kinds.discard("test")
-        possible.discard("test")
-    return frozenset(kinds), frozenset(possible)
+    return kinds, possible
 
 
 def _has_subject_of_its_own(script: str) -> bool:

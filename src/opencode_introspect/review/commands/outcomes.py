@@ -27,7 +27,7 @@ _NOISE = re.compile(
 # These kinds of check usually print nothing when they pass.
 _QUIET_KINDS = ("types", "lint", "format")
 _MAX_QUIET_OUTPUT_LENGTH = 2000
-_COUNTS_NOTHING = re.compile(r"\b0 passed|fail 0$|^0 fail$|^0 \w+, |^All checks passed!")
+_COUNTS_NOTHING = re.compile(r"\b0 passed|fail 0$|^0 fail$|^All checks passed!")
 #: A workspace runner puts a label such as `web:test: ` before each package's lines.
 _OF_ONE_PACKAGE = re.compile(r"[a-z@][\w@./-]*[: ](?!result)[a-z][\w:-]*: ")
 #: Cargo and Go say so of each suite that has no tests. A pipe may have cut off the other suites.

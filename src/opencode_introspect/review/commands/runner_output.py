@@ -89,7 +89,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         _DOTNET_TESTS.format(failed=0, passed=_N),
         rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
-        r"^\d+ (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
+        rf"^{_N} (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
         rf"{_LEAD}\d+/\d+ (?:(?:tests|checks) passed|passed[ =!.]*$)",  # See `_SCORE`.
         r"100% tests passed|tests? run: [1-9]\d* passed(?: \(.*\))?(?:, \d+ skipped)?$",
         rf"^congratulations :\)|^\[  PASSED  \] {_N} tests?",  # tox, GoogleTest

@@ -63,7 +63,7 @@ _PERSISTS = re.compile(
     |\b(?:there\ is|(?:you|this|that|it)\ (?:introduced|caused))\ a\ regression\b(?!\ test)
     |\b(?:problem|issue|error|bug)s?\ (?:persist|remain|is\ back|came\ back|continues)
     |\b(?:was|were)\ working\ (?:\w+\ )?(?:before|earlier)\b|^not\ even\ close
-    |^why\ .{0, 30}\bstill?\ (?:fail|broken|crash|not\b)
+    |^why\ .{{0,30}}\bstill?\ (?:fail|broken|crash|not\b)
     |^not\ (?!bad|a\ |think|sure|say|ask|look|go|us|need|includ|count)\w+ing\W*$
     |\b(?:failed|fails|failing|broken|broke|crashed|happened)
         \ (?:again|(?:for|with|in)\ the\ (?:exact\ |very\ )?same\ (?:reason|error|way))\b

@@ -18,7 +18,7 @@ _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__
 def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
     """Clear the failing files that a later run includes, and return what remains."""
     old, new = comparable_calls(failure.run, later)
-    if not blame.is_of_tests(failure.run):  # All tests are compiled, whichever of them are run.
+    if "build" in failure.run.verdict.kinds:  # All tests are compiled, whichever of them are run.
         old, new = _without_test_names(old), _without_test_names(new)
     if covers(new, old):
         return "pass"
@@ -137,6 +137,8 @@ def _chooses_tests_of(new: Invocation, old: Invocation) -> bool:
         return True
     if ids := tuple(f"{target}::" for target in new.targets if "::" in target):
         return bool(old.targets) and all(f"{target}::".startswith(ids) for target in old.targets)
+    if any(f"-only-testing:{bundle}/" in old.text for bundle in new.test_names):
+        return True  # Xcode runs a whole bundle, and the earlier run was of a class in it.
     # A filter matches any part of a name, so `TestCart` includes `TestCartTotal`.
     chosen = _alternatives(old.test_names)
     return bool(chosen) and all(mentions(name, new.test_names) for name in chosen)
@@ -209,6 +211,8 @@ def _without_test_names(call: Invocation) -> Invocation:
 def _chosen_names(call: Invocation) -> tuple[str, ...]:
     """Return the names of the tests, or else of the files or the folder, that a run is of."""
     targets = tuple(map(_target_name, call.targets))
+    if call.program == "unittest":  # It reports modules, and not files.
+        targets = tuple(name.removesuffix(".py") for name in targets)
     files = tuple(name for name in targets if file_kinds.kind_of(name) != "other")
     return call.test_names or files or targets or (paths.last_name(call.folder),)
 

@@ -167,7 +167,7 @@ def _narrower_run_passed(work: TurnWork, failure: Failure) -> bool:
 
 def _may_be_fixed(work: TurnWork, failure: Failure) -> bool:
     """Tell whether the agent had some reason to think that a failure was over."""
-    if _narrower_run_passed(work, failure) and not failure.no_fix_attempted:
+    if _narrower_run_passed(work, failure):
         return True
     if failure.times > 1 or failure.run.call.role == "test":
         return False
