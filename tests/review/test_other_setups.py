@@ -79,6 +79,13 @@ def severities(result):
             "ERROR: failed to build: failed to solve: failed to read dockerfile: open Dockerfile",
             1,
         ),
+        "zsh cannot read the line": ("npm run build", "(eval):1: parse error near `then'", 1),
+        "Flutter finds no test": ("flutter test --name total", "No tests ran.", 79),
+        "a broken Taskfile": (
+            "task lint",
+            "task: Failed to parse Taskfile.yml:\nyaml: line 6",
+            109,
+        ),
         "no such cargo target": ("cargo test --bin Shop", "error: no bin target named `Shop`", 101),
     },
 )
@@ -105,8 +112,19 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
         "Next.js": ("npm run build", 'Error occurred prerendering page "/cart".', "fail"),
         "Create React App": ("npm run build", "The build folder is ready to be deployed.", "pass"),
         "XCTest": (XCODE, "Test Case '-[ShopTests.Cart testTotal]' failed (0.1 seconds).", "fail"),
+        "a cut list of pytest's": ("pytest -v", "test_cart.py::test_total FAILED [ 57%]", "fail"),
         "Knip": ("npx knip", "Unused files (7)\nsrc/old.ts", "fail"),
         "a script's own mark": ("python test_cart.py", "✅ Empty: PASS\n❌ Total: FAIL", "fail"),
+        "a script that only lints": (
+            "mise analyze",
+            "[analyze] $ flutter analyze lib\n4 issues found.\n[analyze] ERROR task failed",
+            "fail",
+        ),
+        "tests in a container": (
+            "docker compose -f ci.yml exec web python -m pytest",
+            "1 failed, 3 passed in 0.1s",
+            "fail",
+        ),
         "the project's test script": ("script/test", "4 examples, 0 failures", "pass"),
     },
 )
@@ -158,6 +176,12 @@ def test_a_later_pass_clears_only_what_it_includes(reviewed, failed, later, stay
         "Chinese text": ("src/Home.tsx", "<Title>初冬</Title>", "<Title>初春</Title>", False),
         "another paragraph": ("src/Home.tsx", "<ul>", "<ul>\n<li><b>New</b> in May</li>", False),
         "a size": ("src/Cart.vue", '<v-btn size="small">', '<v-btn size="large">', False),
+        "a class in data": (
+            "src/tabs.ts",
+            '{ tint: "bg-red-500" }',
+            '{ tint: "bg-primary" }',
+            False,
+        ),
         "a handler": ("src/Cart.tsx", "<div>", "<div onClick={pay}>", True),
         "a shell's settings": (".fzf.zsh", "PATH=/a", "PATH=/b", False),
         "a dependency": ("node_modules/tax/index.js", "rate = 1", "rate = 2", False),

@@ -40,6 +40,10 @@ _STYLE_ATTRIBUTES = re.compile(
     r""" ?:?\b(?:class(?:Name)?|style|size|variant|color)="""
     r"""(?:"[^"]*(?:"|$)|\{`[^`]*`\}|\{\{[^{}]*\}\})"""
 )
+#: The start of a list of Tailwind's classes, which code may keep in any string.
+_UTILITY_CLASS = re.compile(
+    r"(?:\w+:)*(?:bg|border|rounded|shadow|from|text(?=-\w+-\d)|[pm][xytblr]?(?=-\d)|gap)-\w"
+)
 _LINES_OF_TEXT = (_OPTION_HELP, _SENTENCE, _SHELL_MESSAGE, _STATIC_MARKUP)
 _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
 #: A property with its value, a selector, the end of a rule, or an empty line.
@@ -113,4 +117,4 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
 def _blanked(match: re.Match[str]) -> str:
     text = match[2] or match[4] or ""
     is_wording = _WORDING.fullmatch(text.strip()) and not _QUERY_OR_COMMAND.search(text)
-    return '""' if is_wording else match[0]
+    return '""' if is_wording or _UTILITY_CLASS.match(text) else match[0]

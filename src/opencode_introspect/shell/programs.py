@@ -176,7 +176,9 @@ def _runner_among_arguments(call: Invocation, positional: list[str]) -> Sequence
         if names.is_runner(runner):
             return (runner, *arguments[arguments.index(file) + 1 :])
     starts: Sequence[int] = ()
-    if call.program in runners.LAUNCHERS or not runners.LAUNCHING_VERBS.isdisjoint(positional[:2]):
+    # Compose's files come before its verb, as in `docker compose -f ci.yml exec web pytest`.
+    verbs = [word for word in positional if not word.endswith((".yml", ".yaml"))][:2]
+    if call.program in runners.LAUNCHERS or not runners.LAUNCHING_VERBS.isdisjoint(verbs):
         starts = range(len(arguments))
     elif "--" in arguments[:-1]:  # As in `dotenvx -- pytest`.
         starts = [arguments.index("--") + 1]

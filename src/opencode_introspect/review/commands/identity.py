@@ -31,6 +31,16 @@ _NEXT_SKIPS_TYPES = "Skipping validation of types"
 _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
 
+def with_role_from_body(call: Invocation, output: str) -> Invocation:
+    """Make a check of a script such as `analyze`, if it was seen to run checks and nothing else."""
+    if not (call.script and _may_run_checks(call)):
+        return call
+    roles = {inner.role for inner in _script_body(call, output)}
+    if not roles or "program" in roles or roles == {"build"}:
+        return call
+    return call._replace(role=roles.pop() if len(roles) == 1 else "task")
+
+
 def with_roles_from_output(calls: list[Invocation], markers: list[Marker]) -> list[Invocation]:
     """Make a check of the one command that can have printed a checker's verdict.
 

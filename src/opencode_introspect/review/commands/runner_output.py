@@ -36,6 +36,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^(?:\d+ passed(?:,| \|) )?{_N} (?:failed|failing|fail)(?:$|, \d| \| \d| \()",
         r"^FAILED (?:\S+::|\((?:failures|errors)=|\| \d)",  # pytest, unittest, deno
         rf"Interrupted: {_N} errors? during collection|^=+ FAILURES =+$",
+        r"\.py::.* (?:FAILED|ERROR) +\[ *\d+%\]$",
         rf"^(?:#|ℹ) fail {_N}",  # node
         r"^test result: FAILED|^error: test (?:run )?failed",  # cargo
         r"^--- FAIL: |^FAIL\t\S+\t",  # go
@@ -115,7 +116,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^Tests:? +\d+ skipped(?: \(|, \d+ total)|^(?:#|ℹ) tests 0$|^0 (?:examples|tests|runs),",
         r"ok\. 0 passed;|\[no test files\]|\[no tests to run\]|^no packages to test",
         r"Tests run: 0, Failures: 0, Errors: 0",
-        r"^No tests executed|No matching test cases were run",
+        r"^No tests (?:executed|ran\.)|No matching test cases were run",
         r"^error: no tests to run|matched 0 tests",
         r"No tests to run|Tests are skipped|No tests were (?:executed|found)|:test NO-SOURCE",
         r"No test (?:is available|matches)|for restore\.\s*\z|Nothing to be done for",
@@ -253,7 +254,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"This is not the tsc command|^tsc: The TypeScript Compiler|error: no such command",
         r"^error: no (?:(?:bin|test|example) target named|library targets found)",
         r"No targets specified and no makefile|This environment is externally managed",
-        r"How would you like to configure ESLint|unknown linters: ",
+        r"How would you like to configure ESLint|unknown linters: |Failed to parse Taskfile",
         r"\AError\z",  # Claude Code 1 says only this when its shell is broken.
         r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",

@@ -24,6 +24,7 @@ _LACKS_SOMETHING = re.compile(
     |\brequire\ an?\ \w+\ version|bad\ interpreter|exec\ format\ error|bad\ cpu\ type
     |bad\ option:|version\ \W*v?[\d.]+\W*is\ required|requires\ at\ least|^internal\ error:
     |sh:\ (?:eval|-c):\ line\ \d+:\ (?:syntax\ error|unexpected\ EOF)|sh:\ .{0,20}\bcd:
+    |^\(eval\):\d+:\ parse\ error|is\ not\ expected\ in\ this\ context
     |run\ \W?\w+\ install\b|UnknownHostException
     |ERR_PNPM_(?!RECURSIVE)|\berror\ (?:NU|NETSDK)\d|JAVA_HOME
     """

@@ -9,7 +9,7 @@ _COMPLAINTS = {
         "|(?:依然|仍然|依[旧舊])(?:不|没|沒|有|存在)"
         "|[没沒]有?(?:任何)?(?:反[应應]|[变變]化|效果|生效|解[决決]|[显顯]示|出[现現]|跳[转轉])"
         "|不能用|不起作用|不生效|[无無]法(?:[运運]行|打[开開]|[启啟][动動])|(?:[运運]行|用|[启啟][动動])不了"
-        "|打不[开開]|[报報][错錯]了|又[报報][错錯]|不是我想?要的"
+        "|打不[开開]|[报報][错錯]了|又[报報][错錯]|不是我想?要的|未(?:生效|[显顯]示|更[换換新])"
     ),
     "Japanese": (
         "(?:変わ[らり]|動[かき]|直[らり]|[出で]|映[らり]|立ち上が[らり]"
@@ -47,6 +47,11 @@ _COMPLAINTS = {
         r"\b(?:(?:funktioniert|geht|klappt|lädt) (?:\w+ ){0,2}nicht"
         r"|immer noch (?:nicht|kein|de[rn])|(?:gleiche|selbe)[rn]? (?:fehler|problem))"
     ),
+    "Polish": r"\b(?:nie działa|(?:nadal|dalej|wciąż) nie|ten sam błąd)",
+    "Turkish": r"\b(?:çalışmıyor|çalışmadı|olmadı|açılmıyor|görünmüyor|aynı hata|hata veriyor)",
+    "Indonesian": r"\b(?:masih (?:error|sama|tidak|belum)|tidak (?:muncul|berfungsi|jalan))",
+    "Vietnamese": r"\b(?:vẫn (?:bị|lỗi|không|chưa)|không (?:hoạt động|chạy được|hiển thị))",
+    "Hindi": r"\b(?:na?hi (?:ho|aa?|chal|dikh) ?r(?:a?h[aie])|abhi bhi|error aa? ?r(?:a?h[ai]))",
     "Russian": (
         r"\b(?:не (?:работает|помогло|запускается|открывается|отображается)|та же ошибка"
         r"|вс[её] (?:ещ[её]|равно) не|ничего не (?:изменилось|происходит)|опять ошибка)"
@@ -55,7 +60,7 @@ _COMPLAINTS = {
 #: "If" and "when not" make a fault a supposition, as in "show a message if it does not load".
 _SUPPOSES = (
     r"如果|假如|的[话話]|もし|場合|ないように|ないで|만약|경우|\b(?:если|wenn|falls|caso|si)\b"
-    r"|^se\b|\bse (?:n[aã]o|non)\b|para que"
+    r"|\b(?:jeśli|eğer|jika|kalau|nếu|agar)\b|^se\b|\bse (?:n[aã]o|non)\b|para que"
 )
 _OPENING_LENGTH = 300
 _OPENING_SENTENCES = 2

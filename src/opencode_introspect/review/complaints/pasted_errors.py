@@ -27,9 +27,8 @@ _LOGGED_ERROR = re.compile(
     r"|\bERROR \d+ \(|^## Error Type).*"
 )
 #: These come from the user's own network, account or repository.
-_NOT_FROM_THE_CODE = re.compile(r"^\S* ?fatal: |Could not resolve host|rate.limit")
+_NOT_FROM_THE_CODE = re.compile(r"^\S* ?fatal: |Could not resolve host|rate.limit|\bquota\b")
 _MAX_PASTED_LENGTH = 20_000
-_MAX_TRACE_LENGTH = 4000
 _OPENING_LENGTH = 1000
 # Errors have many words in common with any account of code.
 _MIN_SHARE_OF_ERROR = 0.5
@@ -42,7 +41,9 @@ def any_error(prompt: str) -> str | None:
     lines += [marker.line for marker in find_markers(pasted) if marker.meaning in ("fail", "exit")]
     if not lines and _TRACE_LINE.search(prompt[:_OPENING_LENGTH]):
         return " ".join(prompt[:300].split())
-    return lines[0] if lines and not _NOT_FROM_THE_CODE.search(lines[0]) else None
+    if not lines or _NOT_FROM_THE_CODE.search(f"{lines[0]}\n{prompt[:_OPENING_LENGTH]}"):
+        return None
+    return lines[0]
 
 
 def repeated_error(prompt: str, earlier_prompt: str) -> str | None:
@@ -54,7 +55,7 @@ def repeated_error(prompt: str, earlier_prompt: str) -> str | None:
 
 def comes_from_the_work(error: str, prompt: str, file_names: list[str], reply: str) -> bool:
     """Tell whether a prompt's error is in one of these files, or the reply speaks of its source."""
-    pasted = prompt[:_MAX_TRACE_LENGTH]
+    pasted = prompt[:_MAX_PASTED_LENGTH]
     for name in set(file_names):
         if name in pasted and re.search(rf"(?<![\w.-]){re.escape(name)}{_LINE_NUMBER}", pasted):
             return True
