@@ -113,6 +113,10 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
         "Create React App": ("npm run build", "The build folder is ready to be deployed.", "pass"),
         "XCTest": (XCODE, "Test Case '-[ShopTests.Cart testTotal]' failed (0.1 seconds).", "fail"),
         "a cut list of pytest's": ("pytest -v", "test_cart.py::test_total FAILED [ 57%]", "fail"),
+        "a build script": ("./build-native.sh", "error: could not compile `shop` (lib)", "fail"),
+        "Tauri": ("npm run tauri build", "error: could not compile `shop` (lib)", "fail"),
+        "a formatter told to check": ("pnpm fmt --check", "Code style issues found", "fail"),
+        "tests of a report": ("pnpm test:report-ui", "Tests  6 passed (6)", "pass"),
         "Knip": ("npx knip", "Unused files (7)\nsrc/old.ts", "fail"),
         "a script's own mark": ("python test_cart.py", "✅ Empty: PASS\n❌ Total: FAIL", "fail"),
         "a script that only lints": (
@@ -131,6 +135,20 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
 def test_the_output_gives_the_outcome_behind_a_pipe(reviewed, command, output, outcome):
     result = reviewed(sh(f"{command} 2>&1 | tail -20", output))
     assert [check.outcome for check in result.checks] == [outcome]
+
+
+@pytest.mark.parametrize(
+    "command", ["pytest -v", "python -m unittest -v", "./test.sh -v", "ctest -V", "mvn -V test"]
+)
+def test_a_verbose_run_is_a_check(reviewed, command):
+    assert [check.outcome for check in reviewed(sh(command, "AssertionError", 1)).checks] == [
+        "fail"
+    ]
+
+
+@pytest.mark.parametrize("command", ["tsc -v", "npx jest -v", "pytest -V", "mvn -V", "npm -v"])
+def test_a_request_for_the_version_is_no_check(reviewed, command):
+    assert not reviewed(sh(command, "5.9.3")).checks
 
 
 @cases(

@@ -126,13 +126,22 @@ def identify(command: syntax.Command, words: Sequence[str], folder: str) -> Invo
         call, words = _classify(call, words[0])
         if not words:
             break
-    asks_version = call.arguments in (("-v",), ("version",))
-    asks_for_help = asks_version or not runners.HELP_OPTIONS.isdisjoint(call.arguments)
+    arguments = [word for word in call.arguments if not _means_verbose(word, call)]
+    asks_version = arguments in (["-v"], ["version"])
+    asks_for_help = asks_version or not runners.HELP_OPTIONS.isdisjoint(arguments)
     # The user's own program does start, even if only to print its help.
     is_users_program = call.role == "program" and (
         call.script or any("." in target for target in call.targets)
     )
     return call._replace(role="inspect") if asks_for_help and not is_users_program else call
+
+
+def _means_verbose(option: str, call: Invocation) -> bool:
+    """Tell whether an option that asks most programs for their version only makes this one talk."""
+    if option == "-v":
+        return call.language == "python" or bool(call.script) or call.program in ("ninja", "ginkgo")
+    is_maven_goal = call.language == "jvm" and bool(call.script)
+    return option == "-V" and (call.program == "ctest" or is_maven_goal)
 
 
 def _assigned_command(words: Sequence[str]) -> Sequence[str]:
@@ -201,7 +210,8 @@ def _classify_unknown(call: Invocation, program_path: str, positional: list[str]
     role: Role = "test" if _TEST_SCRIPT.search(path) else names.script_role(name)
     # A program that was just built into a temporary folder may have any name.
     is_script = bool(_SHELL_SCRIPT.search(path)) and not path.startswith("/tmp/")
-    if _CHECK_SCRIPT.fullmatch(name) or (is_script and role in _NAMED_KINDS):
+    is_named_a_check = role in _NAMED_KINDS or (role == "build" and name.startswith("build"))
+    if _CHECK_SCRIPT.fullmatch(name) or (is_script and is_named_a_check):
         call = call._replace(role=role, script=name)
         return with_scope(call, positional[1:] if runs_a_file else positional)
     role = "test" if _TEST_FILE.search(name) else "program"

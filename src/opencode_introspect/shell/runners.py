@@ -53,7 +53,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "lint": "cargo clippy",
         "format": "cargo fmt --check, rustfmt --check",
         "types": "cargo check",
-        "build": "cargo build, cargo b, cargo test --no-run, rustc, wasm-pack build",
+        "build": "cargo build, cargo b, cargo test --no-run, rustc, wasm-pack build, tauri build",
         "reformat": "cargo fmt, rustfmt",
     },
     "go": {

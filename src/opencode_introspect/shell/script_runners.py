@@ -73,6 +73,8 @@ def _classify_goals(call: Invocation, verb: str, positional: list[str]) -> Invoc
         check_goals = [word for word in positional if script_role(word) in CHECK_KINDS]
     roles = {script_role(goal) for goal in check_goals or [name]}
     role: Role = roles.pop() if len(roles) == 1 else "task"
+    if role == "reformat" and "--check" in call.arguments:
+        role = "format"
     targets = [word for word in positional[1:] if "=" not in word and word not in check_goals]
     if call.program in ("moon", "nx") and ":" in name:
         targets.append(name.partition(":")[0])

@@ -85,7 +85,10 @@ def _may_run_checks(call: Invocation) -> bool:
         call.role == "program"
         and not is_inline
         and call.program not in runners.LOG_READERS
-        and name_words(call.script).isdisjoint((*runners.SERVER_SCRIPTS, *_PROGRAM_WORDS))
+        and (
+            call.script.startswith("test")  # As in `test:report-ui`.
+            or name_words(call.script).isdisjoint((*runners.SERVER_SCRIPTS, *_PROGRAM_WORDS))
+        )
     )
 
 

@@ -24,11 +24,13 @@ _LACKS_SOMETHING = re.compile(
     |\brequire\ an?\ \w+\ version|bad\ interpreter|exec\ format\ error|bad\ cpu\ type
     |bad\ option:|version\ \W*v?[\d.]+\W*is\ required|requires\ at\ least|^internal\ error:
     |sh:\ (?:eval|-c):\ line\ \d+:\ (?:syntax\ error|unexpected\ EOF)|sh:\ .{0,20}\bcd:
-    |^\(eval\):\d+:\ parse\ error|is\ not\ expected\ in\ this\ context
+    |is\ not\ expected\ in\ this\ context
     |run\ \W?\w+\ install\b|UnknownHostException
     |ERR_PNPM_(?!RECURSIVE)|\berror\ (?:NU|NETSDK)\d|JAVA_HOME
     """
 )
+#: A broken shell profile prints this too, but then the command's own output follows.
+_ZSH_PARSE_ERROR = re.compile(r"\(eval\):\d+: parse error")
 _PLACE_IN_CODE = re.compile(
     r"""\w\.(?!json|ya?ml|toml|xml|targets|props|com|org|net|io)[a-z]{1,6}(?::\[?|\(|", line )\d"""
     r"|\.ya?ml:\d+:\d+: .*\]$|\.tf line \d|find module '(?:\.|/.* imported from)"
@@ -87,6 +89,8 @@ def start_failure(evidence: Evidence, index: int, exit_code: int | None) -> str 
     lines = [line for line in lines if not _NO_REASON.search(line)]
     if exit_code in _SHELL_COULD_NOT_RUN_IT:
         return lines[-1] if lines else ""
+    if lines and _ZSH_PARSE_ERROR.match(lines[-1]):
+        return lines[-1]
     # To point at a line of the project's code, it must have read or run that code.
     if any(_PLACE_IN_CODE.search(line) and not _TOOLS_OWN_CODE.search(line) for line in lines):
         return None
