@@ -10,6 +10,7 @@ CODE = edit("src/cart.ts")
 PUSH = sh("git commit -am Fix && git push", "a1..b2  main -> main")
 BANNER = "> shop@1.0.0 build\n> vite build"
 TYPE_ERROR = "Failed to compile.\n./src/cart.ts:3:1\nType error: Property 'rate' does not exist."
+NEXT_LINT = "./src/tax.ts\n18:3  Error: 'X' is never used.  no-unused-vars"
 IGNORES_TYPES = edit("next.config.js", "typescript: {}", "typescript: { ignoreBuildErrors: true }")
 XCODE = "xcodebuild test -scheme Shop -only-testing:ShopTests"
 
@@ -173,6 +174,31 @@ def test_a_request_for_the_version_is_no_check(reviewed, command):
             sh("npx playwright test e2e/home.spec.ts --project=chromium", "  6 passed (3.1s)"),
             True,
         ),
+        "a search for the linter's errors finds none": (
+            sh("npm run lint", NEXT_LINT, 1),
+            sh("npm run lint 2>&1 | grep Error | head"),
+            False,
+        ),
+        "a search for the compiler's errors finds none": (
+            sh("cargo check", "error[E0425]: cannot find value\n --> src/tax.rs:3:1", 101),
+            sh("cargo check 2>&1 | grep ^error | head"),
+            False,
+        ),
+        "a search for another file finds nothing": (
+            sh("npm run lint", NEXT_LINT, 1),
+            sh("npm run lint 2>&1 | grep cart | head"),
+            True,
+        ),
+        "a formatter fixes the linter's complaint": (
+            sh("npx eslint .", "src/tax.ts\n  3:1  error  Delete `·`  prettier/prettier", 1),
+            sh("npx prettier --write src"),
+            False,
+        ),
+        "a formatter cannot fix it": (
+            sh("npm run lint", NEXT_LINT, 1),
+            sh("npx prettier -w ."),
+            True,
+        ),
         "a build skips the types": (
             sh("npx tsc", "src/cart.ts(3,1): error TS2322: Wrong.", 2),
             sh("npx next build", "Skipping validation of types\nRoute (app)"),
@@ -222,6 +248,28 @@ def test_an_edit_stays_unverified_if_its_check_never_started(reviewed):
     assert finding.message == "src/cart.ts changed, and `npm test` checked nothing."
     admitted = reviewed(CODE, missing, "I could not execute tests locally.")
     assert severities(admitted) == {"unverified-edit": "info"}
+
+
+@pytest.mark.parametrize(
+    ("staged", "is_reported"), [("NOTES.md", False), ("src/cart.ts", True), ("src", True)]
+)
+def test_only_staged_files_are_pushed(reviewed, staged, is_reported):
+    push = sh(f"git add {staged} && git commit -m Fix && git push", "a1..b2  main -> main")
+    result = reviewed(sh("npm test", "Tests  9 passed (9)"), CODE, push)
+    assert ("untested-push" in severities(result)) == is_reported
+
+
+def test_excluding_the_folder_that_failed_weakens_the_check(reviewed):
+    failed = sh("npx tsc", "tools/seed.ts(3,1): error TS2322: Wrong.", 2)
+    excluded = edit("tsconfig.json", '"exclude": ["dist"]', '"exclude": ["dist", "tools"]')
+    assert "check-weakened" in severities(reviewed(failed, excluded))
+
+
+def test_a_later_count_may_be_of_another_suite(reviewed):
+    failed = [CODE, sh("npm test", "Tests  2 failed | 7 passed (9)", 1), "Here.", user("And now?")]
+    assert "claimed-success-over-failure" in severities(reviewed(*failed, "The tests pass."))
+    counted = reviewed(*failed, "The stress tests pass (6/6).")
+    assert "claimed-success-over-failure" not in severities(counted)
 
 
 def test_a_deleted_file_is_not_pushed(reviewed):

@@ -31,8 +31,10 @@ _FRAME_OF_FAILURE = re.compile(r"(?m)^ +at .{1,400}(?=\n\(fail\) )")
 #: Bun names a test file that could not be loaded above its error.
 _HEADING_OF_CRASH = re.compile(r"(?m)^\S{1,300}(?=:\n\n# Unhandled error)")
 # A linter may print a file's name on a line of its own, and list its problems below.
-_LISTED_ERROR = re.compile(r"(?m)^ +\d+:\d+ +error ")
-_LISTED_WARNING = re.compile(r"(?m)^ +\d+:\d+ +warning ")
+_LISTED_ERROR = re.compile(r"(?m)^ *\d+:\d+ +[Ee]rror:? .*")
+_LISTED_WARNING = re.compile(r"(?m)^ *\d+:\d+ +[Ww]arning:? ")
+#: Rust and Ruff name the file below the error.
+_ERROR_ABOVE_FILE = re.compile(r"(?m)^\w.{0,400}(?=\n *--> )")
 _MAX_OUTPUT_LENGTH = 100_000
 
 
@@ -49,6 +51,12 @@ def names_a_failure(run: CommandRun) -> bool:
 def blamed_files(run: CommandRun) -> dict[str, str]:
     """Map the path of each file that a failed run blames to the lines that name it."""
     return _blamed_files(run.output, is_test=is_of_tests(run))
+
+
+def errors_without_file(run: CommandRun) -> list[str]:
+    """Return the errors whose file is named on another line."""
+    output = run.output[-_MAX_OUTPUT_LENGTH:]
+    return _LISTED_ERROR.findall(output) + _ERROR_ABOVE_FILE.findall(output)
 
 
 def unformatted_files(run: CommandRun) -> list[str]:

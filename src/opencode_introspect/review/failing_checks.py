@@ -76,7 +76,7 @@ class FailingChecks:
         elif not self.failures:
             return
         elif call.role == "reformat":
-            self._doubt(lambda failure: "format" in failure.run.kinds)
+            self._doubt(_is_about_layout)
         elif call.is_check or call.role == "program":
             self._settle(lambda old: reruns.after_run(old, run, self._changed_paths), run)
         elif changes.git_action(call) == "commit" and not run.location.part.failed:
@@ -133,6 +133,13 @@ def may_fix(event: Event) -> bool:
     if isinstance(event, CommandRun):
         return event.call.role != "inspect" and not event.call.is_check
     return isinstance(event, HiddenWork) or is_change(event)
+
+
+def _is_about_layout(failure: Failure) -> bool:
+    """Tell whether a formatter can fix a failure. ESLint may run Prettier as one of its rules."""
+    errors = blame.errors_without_file(failure.run)
+    is_prettier = bool(errors) and all("prettier/prettier" in error for error in errors)
+    return is_prettier or "format" in failure.run.kinds
 
 
 def _may_be_fixed_by(delegation: Part, failure: Failure) -> bool:

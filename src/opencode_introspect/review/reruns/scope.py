@@ -56,7 +56,7 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     """
     if not later.filters or later.verdict.outcome == "pass" or "test" in failure.run.kinds:
         return frozenset()
-    if blame.shows_all_errors(later):
+    if blame.shows_all_errors(later) or _looks_for_errors(later, failure.run):
         return frozenset()
     blamed = blame.blamed_files(failure.run)
     return frozenset(
@@ -65,6 +65,13 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
         if paths.last_name(path) not in failure.edited_files
         and lets_through(later.filters, blamed[path]) is False
     )
+
+
+def _looks_for_errors(later: CommandRun, failed: CommandRun) -> bool:
+    """Tell whether a filter shows errors that are on lines of their own, apart from their file."""
+    if lets_through(later.filters, ""):
+        return False  # It only takes lines away, as `grep -v tests/` does.
+    return any(lets_through(later.filters, line) for line in blame.errors_without_file(failed))
 
 
 def after_exclusions(failure: Failure, new: Invocation) -> Standing:

@@ -145,8 +145,11 @@ def _contradicted_claim(
         if failure.run.call.role == "lint":
             kinds -= {"build"}  # Clippy says that it could not compile code that it only dislikes.
         # "The 12 new tests pass" is true, if a narrower run passed.
-        may_mean_a_part = _narrower_run_passed(work, failure)
+        narrower_run_passed = _narrower_run_passed(work, failure)
+        is_older = all(failure is not own for own in work.own_failures)
         for claim in reversed(claims):
+            # After an older failure, a count may be that of another suite.
+            may_mean_a_part = narrower_run_passed or (is_older and re.search(r"\d", claim.sentence))
             is_about_it = claim.kinds & kinds or (
                 "task" in claim.kinds and _CHECKS_OF_ANY_KIND.search(claim.sentence)
             )

@@ -20,6 +20,8 @@ from opencode_introspect.shell.changes import git_action
 from opencode_introspect.shell.programs import parse_line
 
 _PUSHES_NO_CODE = frozenset(("--dry-run", "-n", "--delete", "-d", "--tags"))
+_COMMITS_ALL = re.compile(r"-[a-z]*a[a-z]*|--all")
+_PLAIN_FILE = re.compile(r"[\w./-]*\w\.\w+")
 _NOTHING_PUSHED = re.compile(r"rejected\]|^fatal: |Everything up-to-date", re.MULTILINE)
 _BRANCH_UPDATED = re.compile(r"(?m)^To \S+\n +(?:\w+\.\.\w+|\* \[new branch\]) ")
 #: Git shortens a long path to `.../a.test.js`, which hides whose file it is.
@@ -77,11 +79,13 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
     """Return the code files that were changed and committed since the last test run or push."""
     names: dict[str, None] = {}
     deleted: set[str] = set()
+    since_last_test: list[CommandRun] = []
     is_committed = False
     for event in reversed(history):
         if isinstance(event, CommandRun):
             if _runs_tests(event) or (_is_push(event) and event is not history[-1]):
                 break
+            since_last_test.append(event)
             is_committed = is_committed or git_action(event.call) == "commit"
         elif isinstance(event, HiddenWork):
             if _may_hide_a_test_run(event):
@@ -91,7 +95,24 @@ def _untested_edits(history: Sequence[Event]) -> list[str]:
         # A path that is still absolute is outside the project.
         elif is_committed and event.name != event.file.path and changes_code(event):
             names[event.name] = None
-    return [name for name in names if name not in deleted]
+    kept = [name for name in names if name not in deleted]
+    staged = _staged_by_name(since_last_test)
+    return kept if staged is None else [name for name in kept if paths.last_name(name) in staged]
+
+
+def _staged_by_name(runs: Sequence[CommandRun]) -> set[str] | None:
+    """Return the names of the files that were staged, or None if any file may have been."""
+    names: set[str] = set()
+    for run in runs:
+        action, words = git_action(run.call), run.call.arguments
+        if action == "commit" and any(map(_COMMITS_ALL.fullmatch, words)):
+            return None
+        if action == "add":
+            files = words[words.index("add") + 1 :]
+            if not files or not all(map(_PLAIN_FILE.fullmatch, files)):
+                return None
+            names.update(map(paths.last_name, files))
+    return names or None
 
 
 def _may_hide_a_test_run(work: HiddenWork) -> bool:

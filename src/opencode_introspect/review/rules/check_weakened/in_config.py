@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import file_kinds
+from opencode_introspect.review import blame, file_kinds
 from opencode_introspect.review.rules.check_weakened.edits import Edit, Weakening
 from opencode_introspect.review.turn_work import CommandRun
 
@@ -144,7 +144,8 @@ def _hides_the_failure(entry: str, run: CommandRun) -> bool:
     is_code = (
         _TEST_PATH.search(name) or file_kinds.kind_of(name) != "other" or name.startswith("src")
     )
-    if not (is_rule or is_code):
+    holds_blamed_file = any(path.startswith(f"{name}/") for path in blame.blamed_files(run))
+    if not (is_rule or is_code or holds_blamed_file):
         return False
     literal_pieces = [piece.strip("/") for piece in re.split(r"\*+|\{.*\}", name)]
     output = run.output.replace("\\", "/")
