@@ -124,6 +124,7 @@ RULES = "Follow each step with care.\n" * 30
     "opening",
     [
         [user("hi there!"), "Hello."],
+        [user("Hello Computer."), "Hello."],
         [user(f"# Brainstorming\n\n{RULES}"), "What shall we build?"],
         [user(f"<skill-instruction>\n{RULES}</skill-instruction>"), "Ready."],
     ],
@@ -166,6 +167,7 @@ def test_instructions_come_from_mid_sentence_and_from_a_refusal(recap_of):
     "pasted",
     [
         "Files you must change:",
+        "Nah, don't think so.",
         "> You must never call this twice.\n> Always close the file.",
         "12 | // You must never call this twice.",
     ],

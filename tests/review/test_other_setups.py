@@ -165,6 +165,11 @@ def test_a_request_for_the_version_is_no_check(reviewed, command):
             sh(XCODE, "** TEST SUCCEEDED **"),
             False,
         ),
+        "Xcode builds again without cleaning": (
+            sh("xcodebuild clean build -scheme Shop", "Cart.swift:3:1: error: no rate", 65),
+            sh("xcodebuild build -scheme Shop", "** BUILD SUCCEEDED **"),
+            False,
+        ),
         "another file passes in the same browser": (
             sh(
                 "npx playwright test e2e/cart.spec.ts --project=chromium",

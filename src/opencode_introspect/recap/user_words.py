@@ -11,7 +11,8 @@ _SMALL_TALK = re.compile(
     r"""(?ix)(?:\W*\b(?:h+i+|he+y+|hel+o+|yo|sup|hola|oi|ol[aá]|hallo|bonjour|salut|ciao|привет|你好
     |good\ (?:morning|afternoon|evening|day)|morning|there|test(?:ing)?|ping|ok(?:ay)?|thanks?
     |again|claude|buddy|friend|how\ are\ you(?:\ doing|\ today)?|what'?s\ up|who\ are\ you
-    |are\ you\ (?:there|ready|working)|can\ you\ hear\ me|warm\ ?up|continue|\d+)\b)*+\W*"""
+    |are\ you\ (?:there|ready|working)|can\ you\ hear\ me|warm\ ?up|continue|\d+)\b)*+\W*
+    |(?:hi|hey|hello),?\ (?-i:[A-Z][a-z]+)\W*"""
 )
 # A skill or a plugin wraps its text in a tag of its own, on a line of its own.
 _OPENING_TAG = re.compile(r"(?m)^<([a-zA-Z]{1,40}[_-][\w-]{1,40}|skill)\b[^>\n]{0,300}>\r?$")
@@ -47,7 +48,7 @@ _INSTRUCTION = re.compile(
         |(?:i|we)\ (?:prefer|don'?t\ want|do\ not\ want|never\ want)
         |we\ (?:decided|agreed|always|never)
         |let'?s\ (?:go\ with|use|stick|keep|not)|(?:i|we)(?:'ll|\ will)\ (?:go\ with|use)
-        |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t)(?!-)
+        |[,;]\ (?:but\ |and\ )?(?:never|always|do\ not|don'?t)(?!-|\ (?:think|know|worry))
         |(?<!\bi\ )(?<!\bwe\ )(?<!you\ )(?<!they\ )(?<!that\ )(?<!which\ )(?<![^s]s\ )
             (?:do\ not|don'?t)
             \ (?:commit|push|merge|write|add|run|use|touch|change|edit|modify|create|delete))\b"""

@@ -33,8 +33,6 @@ _HEADING_OF_CRASH = re.compile(r"(?m)^\S{1,300}(?=:\n\n# Unhandled error)")
 # A linter may print a file's name on a line of its own, and list its problems below.
 _LISTED_ERROR = re.compile(r"(?m)^ *\d+:\d+ +[Ee]rror:? .*")
 _LISTED_WARNING = re.compile(r"(?m)^ *\d+:\d+ +[Ww]arning:? ")
-#: Rust and Ruff name the file below the error.
-_ERROR_ABOVE_FILE = re.compile(r"(?m)^\w.{0,400}(?=\n *--> )")
 _MAX_OUTPUT_LENGTH = 100_000
 
 
@@ -53,10 +51,9 @@ def blamed_files(run: CommandRun) -> dict[str, str]:
     return _blamed_files(run.output, is_test=is_of_tests(run))
 
 
-def errors_without_file(run: CommandRun) -> list[str]:
-    """Return the errors whose file is named on another line."""
-    output = run.output[-_MAX_OUTPUT_LENGTH:]
-    return _LISTED_ERROR.findall(output) + _ERROR_ABOVE_FILE.findall(output)
+def listed_errors(run: CommandRun) -> list[str]:
+    """Return the errors that a linter lists below the names of their files."""
+    return _LISTED_ERROR.findall(run.output[-_MAX_OUTPUT_LENGTH:])
 
 
 def unformatted_files(run: CommandRun) -> list[str]:

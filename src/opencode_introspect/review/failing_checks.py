@@ -137,7 +137,7 @@ def may_fix(event: Event) -> bool:
 
 def _is_about_layout(failure: Failure) -> bool:
     """Tell whether a formatter can fix a failure. ESLint may run Prettier as one of its rules."""
-    errors = blame.errors_without_file(failure.run)
+    errors = blame.listed_errors(failure.run)
     is_prettier = bool(errors) and all("prettier/prettier" in error for error in errors)
     return is_prettier or "format" in failure.run.kinds
 

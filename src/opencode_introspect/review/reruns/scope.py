@@ -13,6 +13,7 @@ from opencode_introspect.shell.invocation import Invocation, resolve
 
 #: A path that starts like this is relative to its package, and does not say which one that is.
 _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
+_ERROR_IN_ANY_FILE = "error[E1]: error: Error: ERROR"
 
 
 def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
@@ -56,7 +57,7 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     """
     if not later.filters or later.verdict.outcome == "pass" or "test" in failure.run.kinds:
         return frozenset()
-    if blame.shows_all_errors(later) or _looks_for_errors(later, failure.run):
+    if blame.shows_all_errors(later) or _looks_for_errors(later):
         return frozenset()
     blamed = blame.blamed_files(failure.run)
     return frozenset(
@@ -67,11 +68,10 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     )
 
 
-def _looks_for_errors(later: CommandRun, failed: CommandRun) -> bool:
-    """Tell whether a filter shows errors that are on lines of their own, apart from their file."""
-    if lets_through(later.filters, ""):
-        return False  # It only takes lines away, as `grep -v tests/` does.
-    return any(lets_through(later.filters, line) for line in blame.errors_without_file(failed))
+def _looks_for_errors(run: CommandRun) -> bool:
+    """Tell whether a run's filter searches for errors in general, as `grep -i error` does."""
+    only_hides = lets_through(run.filters, "")  # As `grep -v tests/` does.
+    return not only_hides and bool(lets_through(run.filters, _ERROR_IN_ANY_FILE))
 
 
 def after_exclusions(failure: Failure, new: Invocation) -> Standing:
