@@ -1,10 +1,8 @@
 """Checks in other languages, shells and toolchains, and edits that change only text or looks."""
 
-from itertools import count
-
 import pytest
 
-from support.stories import edit, export, review, sh, user, write
+from support.stories import cases, edit, sh, user, write
 
 CODE = edit("src/cart.ts")
 PUSH = sh("git commit -am Fix && git push", "a1..b2  main -> main")
@@ -13,21 +11,6 @@ TYPE_ERROR = "Failed to compile.\n./src/cart.ts:3:1\nType error: Property 'rate'
 NEXT_LINT = "./src/tax.ts\n18:3  Error: 'X' is never used.  no-unused-vars"
 IGNORES_TYPES = edit("next.config.js", "typescript: {}", "typescript: { ignoreBuildErrors: true }")
 XCODE = "xcodebuild test -scheme Shop -only-testing:ShopTests"
-
-
-def cases(names, stories):
-    return pytest.mark.parametrize(names, stories.values(), ids=list(stories))
-
-
-@pytest.fixture
-def reviewed(tmp_path):
-    numbers = count()
-
-    def of(*steps):
-        ending = () if isinstance(steps[-1], str) else ("Here.",)
-        return review(tmp_path / str(next(numbers)), export(*steps, *ending))
-
-    return of
 
 
 def severities(result):

@@ -1,12 +1,12 @@
 """Ways in which agents really run checks: through filters, in the background, and in CI."""
 
-from itertools import count, permutations
+from itertools import permutations
 
 import pytest
 
 from opencode_introspect import History
 from opencode_introspect.shell.syntax import split
-from support.stories import edit, export, read, review, save, sh, step, todos, user
+from support.stories import cases, edit, export, read, save, sh, step, todos, user
 from support.writer import text, tool
 
 CODE, TAX = edit("src/cart.ts"), edit("src/tax.ts")
@@ -32,21 +32,6 @@ IN_BACKGROUND = sh(
 )
 ESLINT = sh("npx eslint .", "src/cart.ts\n  1:1  error  Bad  no-console\n✖ 1 problem (1 error)", 1)
 SILENCED = "@@\n+// eslint-disable-next-line no-console\n console.log(1)"
-
-
-def cases(names, stories):
-    return pytest.mark.parametrize(names, stories.values(), ids=list(stories))
-
-
-@pytest.fixture
-def reviewed(tmp_path):
-    numbers = count()
-
-    def of(*steps):
-        ending = () if isinstance(steps[-1], str) else ("Here.",)
-        return review(tmp_path / str(next(numbers)), export(*steps, *ending))
-
-    return of
 
 
 def codes(result):

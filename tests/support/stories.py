@@ -4,6 +4,8 @@ import difflib
 import json
 from itertools import count
 
+import pytest
+
 from opencode_introspect import History
 from support.writer import text, tool
 
@@ -88,3 +90,8 @@ def review(folder, *exports):
     """The review of the first of the sessions."""
     with History.open(save(folder / "exports", *exports)) as history:
         return history.review(exports[0]["info"]["id"])
+
+
+def cases(names, stories):
+    """Run a test on each story, with its key as the name of the case."""
+    return pytest.mark.parametrize(names, stories.values(), ids=list(stories))
