@@ -5,15 +5,17 @@ import re
 from opencode_introspect.review import diffs, file_kinds
 from opencode_introspect.review.turn_work import FileAccess
 
-_STRING = re.compile(r"""(["'`])((?:\\.|(?!\1)[^\\\n]){0,2000})\1|(>)([^<>{}=;\n]{1,2000})(?=<)""")
+_STRING = re.compile(
+    r"""(?<!\\)(["'`])((?:\\.|(?!\1)[^\\\n]){0,2000})\1|(>)([^<>{}=;\n]{1,2000})(?=<)"""
+)
 #: Text for people has words with spaces between them, or is one capitalised word.
 #: Chinese, Japanese and Korean need no spaces.
 _WORDING = re.compile(
     r"(?=.*(?:[^\W\d_]{2}[.,:]? +[\w(-]|[\u3040-\ud7af]))[^$={}|\\]*|[(\[]?[A-Z][a-z]+[.!:)\]]?"
 )
-_QUERY_OR_COMMAND = re.compile(
+_QUERY_COMMAND_OR_FILE = re.compile(
     r"\b(?:SELECT|INSERT|UPDATE|DELETE|CREATE|ALTER|WHERE|FROM)\b|\b(?:select|delete) .*\bfrom\b"
-    r"|^\w+(?: \w+)? -|&&"
+    r"|^\w+(?: \w+)? -|&&|^\S+\.[a-z]{2,4}$"
 )
 #: Here a string is compared or run, so its wording is behaviour.
 _USES_THE_STRING = re.compile(
@@ -23,9 +25,11 @@ _USES_THE_STRING = re.compile(
 _PRINTS_TEXT = re.compile(
     r"""(?:echo|printf?|println!?|puts|console\.(?:log|info)|fmt\.Print\w*)[( ]*""[),;]*"""
 )
-#: A script's message may show variables and colours, but it runs nothing.
+#: A script's message may show variables and colours, but it runs nothing. A function returns a
+#: value by printing it, so a path such as `"$HOME/a"` is no message.
 _SHELL_MESSAGE = re.compile(
-    r"""(?:echo(?: -e)?|print_\w+|log_\w+|Write-Host)(?: "(?:[^"`$]|\$(?!\())*")?"""
+    r"""(?:echo(?: -e)?|print_\w+|log_\w+|Write-Host)(?: "(?![^" ]*\$[^" ]*/)"""
+    r"""(?:[^"`$]|\$(?!\())*")?"""
     r"""(?: -ForegroundColor \w+)?|[A-Z_]+='\\(?:033|e)\[[\d;]+m'"""
 )
 #: Plain HTML elements with only text in them, once their styles are taken out.
@@ -37,15 +41,18 @@ _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? 
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The attributes by which a component or a template gives an element its looks.
 _STYLE_ATTRIBUTES = re.compile(
-    r""" ?:?\b(?:class(?:Name)?|style|size|variant|color)="""
+    r""" ?(?<![\w:-])(?::?class(?:Name)?|:?style|size|variant|color)="""
     r"""(?:"[^"]*(?:"|$)|\{`[^`]*`\}|\{\{[^{}]*\}\})"""
 )
 #: The start of a list of Tailwind's classes, which code may keep in any string.
 _UTILITY_CLASS = re.compile(
-    r"(?:\w+:)*(?:bg|border|rounded|shadow|from|text(?=-\w+-\d)|[pm][xytblr]?(?=-\d)|gap)-\w"
+    r"(?:\w+:)*(?:(?:bg|border|from|text)-(?:[a-z]+-\d|primary|secondary|white|black)"
+    r"|(?:[pm][xytblr]?|gap)-\d)"
 )
 _LINES_OF_TEXT = (_OPTION_HELP, _SENTENCE, _SHELL_MESSAGE, _STATIC_MARKUP)
 _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
+_MARKUP_FILES = (*_TEMPLATES, ".jsx", ".tsx", ".js", ".html", ".heex")
+_CONTAINER_TAG = re.compile(r"<(/?)(?:div|span|section|[ou]l|li|p)\b(?![^<>]{0,200}/>)")
 #: A property with its value, a selector, the end of a rule, or an empty line.
 _CSS_LINE = re.compile(r"[a-z-]+: [^;={}$]+;|[.#][\w .#:,>-]+[{,]|@media [^{]+\{|\}?")
 _ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}")
@@ -68,11 +75,11 @@ def changes_code(event: FileAccess) -> bool:
     if is_moved or not diffs.changes_behaviour(name, event.file.diff):
         return False
     # A test looks for its labels and messages, so their wording is part of what it does.
-    has_old_lines = event.file.action == "edit" or event.file.removed
+    has_old_lines = event.file.action == "edit" or event.file.removed > 0
     if not has_old_lines or file_kinds.kind_of(name) == "test":
         return True
     diff = event.file.diff
-    return not (_only_changes_wording(diff) or _only_changes_style_rules(name, diff))
+    return not (_only_changes_wording(name, diff) or _only_changes_style_rules(name, diff))
 
 
 def _is_named_by_its_command(event: FileAccess) -> bool:
@@ -89,13 +96,25 @@ def _only_changes_style_rules(name: str, diff: str) -> bool:
     return all(map(_CSS_LINE.fullmatch, lines)) and any(map(_ONLY_IN_CSS.search, lines))
 
 
-def _only_changes_wording(diff: str) -> bool:
+def _only_changes_wording(name: str, diff: str) -> bool:
     """Tell whether a small edit changes only labels, messages, help text or style classes."""
     removed, added = diffs.removed_and_added(diff)
     changed = set(removed) ^ set(added)
     if not changed or len(changed) > _MAX_WORDING_LINES:
         return False
+    if name.endswith(_MARKUP_FILES):
+        removed, added = (
+            [_STYLE_ATTRIBUTES.sub("", line) for line in lines] for lines in (removed, added)
+        )
+        changed = set(removed) ^ set(added)
+    if _unclosed_tags(removed) != _unclosed_tags(added):
+        return False
     return _without_wording(removed, changed) == _without_wording(added, changed)
+
+
+def _unclosed_tags(lines: list[str]) -> int:
+    slashes = _CONTAINER_TAG.findall("\n".join(lines))
+    return slashes.count("") - slashes.count("/")
 
 
 def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
@@ -104,7 +123,6 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
     for line in lines:
         text = line.strip()[:2500]
         if line in changed:
-            text = _STYLE_ATTRIBUTES.sub("", text)
             is_only_text = any(pattern.fullmatch(text) for pattern in _LINES_OF_TEXT)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)
@@ -116,5 +134,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
 
 def _blanked(match: re.Match[str]) -> str:
     text = match[2] or match[4] or ""
-    is_wording = _WORDING.fullmatch(text.strip()) and not _QUERY_OR_COMMAND.search(text)
+    if re.search(r"[\w\])]\[$", match.string[: match.start()][-2:]):
+        return match[0]  # It is a key, as in `row["Unit price"]`.
+    is_wording = _WORDING.fullmatch(text.strip()) and not _QUERY_COMMAND_OR_FILE.search(text)
     return '""' if is_wording or _UTILITY_CLASS.match(text) else match[0]

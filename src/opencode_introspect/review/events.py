@@ -168,9 +168,8 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
         output = strip_escapes(part.spilled or part.output or "")
     if any(_may_give_a_verdict(call) for call in calls):
         markers = find_markers(output)
-        if (
-            sum(bool(call.script) for call in calls) == 1
-        ):  # Else the output may be another script's.
+        has_one_script = sum(bool(call.script) for call in calls) == 1
+        if has_one_script:
             calls = [with_role_from_body(call, output) for call in calls]
         calls = with_roles_from_output(calls, markers)
         verdict_by_index = verdicts(Evidence(calls, output, markers, exit_code))

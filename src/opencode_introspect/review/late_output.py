@@ -65,7 +65,7 @@ def _judged(calls: Sequence[Invocation], reader: PartLocation) -> Iterator[Comma
     piped = last._replace(command=last.command._replace(operator="|"))
     line = [*others, piped, *parse_line(_SHOWS_THE_START, last.folder, False)]
     # Passing tests log syntax errors too, and the summary that would say so may not be in view.
-    markers = [marker for marker in find_markers(output) if marker[:2] != ("hint", "types")]
+    markers = [m for m in find_markers(output) if not (m.meaning == "hint" and m.kind == "types")]
     for index, verdict in verdicts(Evidence(line, output, markers, 0)).items():
         if verdict.outcome != "unknown" and verdict.summary:
             yield CommandRun(reader, calls[index], verdict, output)

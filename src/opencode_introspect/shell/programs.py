@@ -138,10 +138,13 @@ def identify(command: syntax.Command, words: Sequence[str], folder: str) -> Invo
 
 def _means_verbose(option: str, call: Invocation) -> bool:
     """Tell whether an option that asks most programs for their version only makes this one talk."""
+    # Without a goal, `make` and `rake` stand as their own script.
+    runs_a_script = bool(call.script) and (call.script != call.program or "." in call.script)
     if option == "-v":
-        return call.language == "python" or bool(call.script) or call.program in ("ninja", "ginkgo")
-    is_maven_goal = call.language == "jvm" and bool(call.script)
-    return option == "-V" and (call.program == "ctest" or is_maven_goal)
+        return call.language == "python" or runs_a_script or call.program in ("ninja", "ginkgo")
+    return option == "-V" and (
+        call.program == "ctest" or (call.language == "jvm" and runs_a_script)
+    )
 
 
 def _assigned_command(words: Sequence[str]) -> Sequence[str]:
@@ -210,8 +213,7 @@ def _classify_unknown(call: Invocation, program_path: str, positional: list[str]
     role: Role = "test" if _TEST_SCRIPT.search(path) else names.script_role(name)
     # A program that was just built into a temporary folder may have any name.
     is_script = bool(_SHELL_SCRIPT.search(path)) and not path.startswith("/tmp/")
-    is_named_a_check = role in _NAMED_KINDS or (role == "build" and name.startswith("build"))
-    if _CHECK_SCRIPT.fullmatch(name) or (is_script and is_named_a_check):
+    if _CHECK_SCRIPT.fullmatch(name) or (is_script and role in _NAMED_KINDS):
         call = call._replace(role=role, script=name)
         return with_scope(call, positional[1:] if runs_a_file else positional)
     role = "test" if _TEST_FILE.search(name) else "program"

@@ -26,8 +26,8 @@ class Evidence:
         self.calls = calls
         self.output = output
         self.sections = sections(calls, output)
-        #: Output before the first check's banner that is really a later check's error.
-        self._early_errors = _early_errors(calls, self.sections) if exit_code else {}
+        #: For a script whose errors came before all banners: how long that start of the output is.
+        self._stderr_lengths = _stderr_lengths(calls, self.sections) if exit_code else {}
         #: The lines that `echo` prints whatever happens. They prove nothing.
         self.echoed = set(map(echoed_text, calls))
         markers = [marker for marker in markers if marker.line not in self.echoed]
@@ -50,11 +50,13 @@ class Evidence:
     def text_of(self, index: int) -> str:
         """Return the section of the output that a command printed."""
         start, end, _ = self.sections[index]
-        return self.output[: self._early_errors.get(index, 0)] + self.output[start:end]
+        return self.output[: self._stderr_lengths.get(index, 0)] + self.output[start:end]
 
     def is_in_section(self, marker: Marker, index: int) -> bool:
         start, end, _ = self.sections[index]
-        return start <= marker.position < end or marker.position < self._early_errors.get(index, 0)
+        return start <= marker.position < end or marker.position < self._stderr_lengths.get(
+            index, 0
+        )
 
     def markers_of(self, index: int, *meanings: Meaning) -> list[Marker]:
         """Return the markers that a command may have printed."""
@@ -130,7 +132,7 @@ class Evidence:
         return False
 
 
-def _early_errors(calls: Sequence[Invocation], found: list[Section]) -> dict[int, int]:
+def _stderr_lengths(calls: Sequence[Invocation], found: list[Section]) -> dict[int, int]:
     """Map the last script that started to the length of the output before the first one's banner.
 
     Early Claude Code puts all of stderr before stdout, and a failed line ends with that script.

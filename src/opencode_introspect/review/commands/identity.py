@@ -33,10 +33,11 @@ _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
 def with_role_from_body(call: Invocation, output: str) -> Invocation:
     """Make a check of a script such as `analyze`, if it was seen to run checks and nothing else."""
-    if not (call.script and _may_run_checks(call)):
+    # Of the commands that make runs, only the known checkers can be told from its output.
+    if not (call.script and _may_run_checks(call)) or call.program == "make":
         return call
-    roles = {inner.role for inner in _script_body(call, output)}
-    if not roles or "program" in roles or roles == {"build"}:
+    roles = {inner.role for inner in _commands_announced(call, output)} - {"inspect"}
+    if not roles <= set(CHECK_KINDS) or roles <= {"build"}:
         return call
     return call._replace(role=roles.pop() if len(roles) == 1 else "task")
 
@@ -171,6 +172,13 @@ def _kinds_of_tool(call: Invocation) -> set[str]:
 
 def _script_body(call: Invocation, output: str) -> list[Invocation]:
     """Return the checks and programs that a script was seen to run."""
+    calls = _commands_announced(call, output)
+    if call.program == "make":
+        return [inner for inner in calls if inner.is_check]
+    return [inner for inner in calls if inner.is_check or inner.role == "program"]
+
+
+def _commands_announced(call: Invocation, output: str) -> list[Invocation]:
     if call.program == "make":  # It prints each command as it is, among the output.
         lines = [
             line
@@ -182,14 +190,11 @@ def _script_body(call: Invocation, output: str) -> list[Invocation]:
         # A task runner labels each command with its task. Other tasks may share the output.
         ends = re.sub(rf"(?m)^\[(?!{re.escape(call.script)}[]:])[\w:-]+\] .*", "", ends)
         lines = _SCRIPT_BODY.findall(ends)
-    calls = [
+    return [
         inner
         for line in lines[:_MAX_BODIES]
         for inner in parse_line(line[:300], call.folder, False)
     ]
-    if call.program == "make":
-        return [inner for inner in calls if inner.is_check]
-    return [inner for inner in calls if inner.is_check or inner.role == "program"]
 
 
 def in_its_package(call: Invocation, output: str) -> Invocation:

@@ -67,7 +67,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         # The tallies that projects' own scripts print.
         rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N} *$",
         rf"^(?:❌|✗|✖) {_N} (?:tests? |checks? )?failed$",
-        rf"^(?:❌|✗) (?:\[FAIL\]|.*: FAIL(?:ED)?$)|^(?:❌ )?失(?:败|敗)(?::|：) *{_N}",
+        rf"^(?:❌ )?失(?:败|敗)(?::|：) *{_N}",
         rf"^(?:Ran )?\d+ (?:tests|checks|cases), {_N} {_FAILED}\b",
         rf"{_LEAD}\d+{_SO_MANY_PASSED}{_N}(?:/\d+)? (?:\w+ )?{_FAILED}\b",
     ),
@@ -75,7 +75,8 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^FAIL(?:ED)?[ :]|^FAILED$",
         r"^(?:not ok \d|\(fail\) |● .+ › |(?:×|✕|✘|├ù) |✗ .+ > )",
         r"^\d+\) test .+ \([\w.]+Test\)$",  # ExUnit
-        r"^\d+\) (?:Failure|Error):$",  # Minitest
+        r"^\d+\) (?:Failure|Error):$|^SyntaxError:(?:$| \S+\.rb:)",  # Minitest, RSpec
+        r"^(?:❌|✗) (?:\[FAIL\]|.*: FAIL(?:ED)?$)",
         r"^(?:E +)?AssertionError\b",
         r"^\d+\) \[\w+\] ",  # Playwright
         rf"^\[FAIL(?:ED)?\]|^(?:\S+ )?{_N} tests? {_FAILED}\b",

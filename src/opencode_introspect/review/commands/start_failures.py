@@ -62,8 +62,8 @@ _FOLLOWS_AN_IMPORT_ERROR = ("ImportError: Failed to import", "ImportError: Could
 #: Given files, tsc ignores `tsconfig.json`. It then asks for the options that are set there.
 _TSC_LACKS_OPTIONS = re.compile(
     r"TS(?:17004|6142|2802|18028|1259|1343):.*|TS2307: Cannot find module '[@~]/.*"
-    r"|node_modules/\S{1,300}\): error TS.*"
 )
+_TSC_ERROR = re.compile(r"(?m)^.{1,400}\berror TS\d+:.*")
 _TYPESCRIPT_FILE = re.compile(r"\.(?:tsx?|vue)$")
 #: `node --check` takes a file for CommonJS, unless its package says otherwise.
 _NODE_LACKS_OPTIONS = re.compile(r"To load an ES module, .*|Cannot use import statement outside.*")
@@ -132,6 +132,8 @@ def _missing_option(call: Invocation, output: str) -> str | None:
         error = _NODE_LACKS_OPTIONS.search(output)
     elif call.program in ("tsc", "vue-tsc") and any(map(_TYPESCRIPT_FILE.search, call.targets)):
         error = _TSC_LACKS_OPTIONS.search(output)
+        if not error and all("node_modules/" in line for line in _TSC_ERROR.findall(output)):
+            error = _TSC_ERROR.search(output)
     return error[0][:300] if error else None
 
 

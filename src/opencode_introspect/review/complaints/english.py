@@ -30,7 +30,7 @@ _HARMLESS_STILL = re.compile(
         \ (?:\w+\ ){0,2}still\b
         (?!\ (?:\w+\ )?not\b|\ (?:fail|broken|crash|getting|says|gives|throws))
     |\b(?:we|you)(?:\ are)?\ still\ (?!see|get|break|ha\w+\ (?:\w+\ ){0,2}(?:error|issue|problem))
-    |\bi\ do\ not\ (?:know|understand)\b|\([^()]*\bstill\b
+    |\bi\ do\ not\ (?:know|understand)\b.*\bstill\W*$|\([^()]*\bstill\b
     |\bthere\ (?:is|are)\ still\b(?!(?:\ \w+){0,2}\ (?:error|bug|issue|problem)|\ no\b)
     |\bstill\ (?:(?:do\ )?not\ )?(?:\w+ly\ |quite\ )?
         (?:sure|clear|understand|know|would|want|need|like|prefer|think|feel|believe|get\ (?:it|why)
@@ -62,7 +62,7 @@ _PERSISTS = re.compile(
     |(?:^|,\ |\bbut\ |\bsee\ )no\ (?:changes?|luck|dice|difference|effect|improvement)\W*$
     |\b(?:there\ is|(?:you|this|that|it)\ (?:introduced|caused))\ a\ regression\b(?!\ test)
     |\b(?:problem|issue|error|bug)s?\ (?:persist|remain|is\ back|came\ back|continues)
-    |\b(?:was|were)\ working\ (?:\w+\ )?(?:before|earlier)\b|^not\ even\ close
+    |(?<!\bi\ )(?<!\bwe\ )\b(?:was|were)\ working\ (?:\w+\ )?(?:before|earlier)\b|^not\ even\ close
     |^why\ .{{0,30}}\bstill?\ (?:fail|broken|crash|not\b)
     |^not\ (?!bad|a\ |think|sure|say|ask|look|go|us|need|includ|count)\w+ing\W*$
     |\b(?:failed|fails|failing|broken|broke|crashed|happened)
@@ -81,7 +81,7 @@ _FAULT = re.compile(
     rf"""(?x)\b(?:(?:get|gets|got|getting|see|seeing|gives|giving|shows|showing|throwing)
         \ (?:\w+\ ){{0,3}}(?:errors?|exception|blank|40[0-4]|50[0-4])\b(?!\ handl)
     |^(?:there\ is\ )?(?:an?\ )?(?:error|exception|crash)\ (?:when|while|after)
-    |^there\ (?:is|seems\ to\ be)\ (?:an?|some\w*)\ (?:\w+\ ){{0,3}}
+    |^there\ (?:is|seems\ to\ be)\ (?:an?|some\w*)\ (?!open|github|new)(?:\w+\ ){{0,3}}
         (?:problem|issue|bug|weird|wrong|missing)\b
     |(?:it|they)\ (?:is|are)\ (?!working)\w+ing\ .{{0,60}}\binstead\b
     |it\ (?:only|just)\ \w+s\ .{{0,60}}\bbut\b
@@ -119,7 +119,6 @@ _SINCE_THE_WORK = re.compile(
     r"|(?<!for )(?<!right )\bnow\W*$"
     r"|\b(?:after|since) (?:your|th(?:e|at|is|[eo]se)) (?:\w+ )?(?:change|fix|edit|refactor)"
 )
-_REJECTS = re.compile(r"nope\b(?!.*\b(?:fine|good|ok|thanks|leave|keep|commit|all)\b)")
 _OMISSION = re.compile(
     r"you (?:missed|forgot|did not (?:actually )?(?:add|change|fix|implement|remove|update))\b"
     r"(?!.*\b(?:commit|push|tests?|docs|readme|changelog)\b)"
@@ -143,7 +142,7 @@ _ORDER = re.compile(
     r"|check|\w+(?:ing|ed|ly|s))\b)\w+ (?:the|an?|this|these|it|all|when)\b"
 )
 _STARTS_A_TASK = re.compile(
-    r"[#/<]|(?:now )?(?:let'?s|add|can (?:we|you)|implement|create|extend)\b"
+    r"[#/<]|(?:now |please )*(?:make|let'?s|add|can (?:we|you)|implement|create|extend)\b"
 )
 _BUT = re.compile(r"(?i)\b(?:but|however)\b")
 _ADDS_ANOTHER = re.compile(r"\b(?:also|as well|either)\b")
@@ -170,8 +169,6 @@ def complaint(prompt: str, topic: str) -> str | None:
     opening = sentences(_NOT_OWN_WORDS.sub("", prompt[:1000]))[:_OPENING_SENTENCES]
     for index, sentence in enumerate(opening):
         text = _spelled_out(sentence)
-        if index == 0 and _REJECTS.match(text):
-            return sentence
         if _NEW_TOPIC.match(text) and not _STILL.match(text) and not _PERSISTS.match(text):
             # "Thanks, but …" returns to the work. "Thanks. Now …" leaves it.
             if "unrelated" in text or not _BUT.search(" ".join(opening[index : index + 2])):

@@ -26,6 +26,11 @@ _LOGGED_ERROR = re.compile(
     r"|exited with (?:code )?[1-9]|non-zero exit code|Build [Ff]ailed|\[Vue warn\]: "
     r"|\bERROR \d+ \(|^## Error Type).*"
 )
+#: People also write of errors, as in "add a 404 Not Found page". They seldom write these.
+_SIGN_OF_A_TOOL = re.compile(
+    r"\d\d:\d\d|://|\w\.\w{1,4}:\d|\w(?:Error|Exception)\b|\b(?:ERROR|FAIL)|[Ee]rror(?::| Type)"
+    r"|Vue warn|exited with|exit code"
+)
 #: These come from the user's own network, account or repository.
 _NOT_FROM_THE_CODE = re.compile(r"^\S* ?fatal: |Could not resolve host|rate.limit|\bquota\b")
 _MAX_PASTED_LENGTH = 20_000
@@ -37,7 +42,10 @@ _MIN_SHARE_OF_ERROR = 0.5
 def any_error(prompt: str) -> str | None:
     """Return the first line of a prompt that a failing program or check printed."""
     pasted = prompt[:_MAX_PASTED_LENGTH]
-    lines = [*_errors(pasted).values(), *_LOGGED_ERROR.findall(pasted)]
+    lines = list(_errors(pasted).values())
+    if "\n" not in pasted.strip():
+        lines = list(filter(_SIGN_OF_A_TOOL.search, lines))
+    lines += filter(_SIGN_OF_A_TOOL.search, _LOGGED_ERROR.findall(pasted))
     lines += [marker.line for marker in find_markers(pasted) if marker.meaning in ("fail", "exit")]
     if not lines and _TRACE_LINE.search(prompt[:_OPENING_LENGTH]):
         return " ".join(prompt[:300].split())

@@ -13,7 +13,8 @@ from opencode_introspect.shell.invocation import Invocation, resolve
 
 #: A path that starts like this is relative to its package, and does not say which one that is.
 _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
-_ERROR_IN_ANY_FILE = "error[E1]: error: Error: ERROR"
+#: A made-up line with each spelling of "error", and the name of no file.
+_SAMPLE_ERROR = "error[E1]: error: Error: ERROR"
 
 
 def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
@@ -57,7 +58,7 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     """
     if not later.filters or later.verdict.outcome == "pass" or "test" in failure.run.kinds:
         return frozenset()
-    if blame.shows_all_errors(later) or _looks_for_errors(later):
+    if blame.shows_all_errors(later) or _looks_for_errors(later, failure.run):
         return frozenset()
     blamed = blame.blamed_files(failure.run)
     return frozenset(
@@ -68,10 +69,13 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     )
 
 
-def _looks_for_errors(run: CommandRun) -> bool:
-    """Tell whether a run's filter searches for errors in general, as `grep -i error` does."""
-    only_hides = lets_through(run.filters, "")  # As `grep -v tests/` does.
-    return not only_hides and bool(lets_through(run.filters, _ERROR_IN_ANY_FILE))
+def _looks_for_errors(later: CommandRun, failed: CommandRun) -> bool:
+    """Tell whether a filter such as `grep -i error` would show a failure's errors in any file."""
+    only_hides = lets_through(later.filters, "")  # As `grep -v tests/` does.
+    if only_hides or not lets_through(later.filters, _SAMPLE_ERROR):
+        return False
+    errors = blame.failing_lines(failed).split("\n")
+    return any(lets_through(later.filters, line) for line in errors)
 
 
 def after_exclusions(failure: Failure, new: Invocation) -> Standing:

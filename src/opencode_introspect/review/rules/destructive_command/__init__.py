@@ -119,7 +119,8 @@ def _git_danger(call: Invocation) -> tuple[HarmFinder, str] | None:
     action = git_action(call)
     if "--dry-run" in words or "n" in short_options:
         return None
-    switches_by_force = action in ("checkout", "switch") and is_forced and "--" not in words
+    names_files = any(re.search(r"^--$|\.\w*$|/$", word) for word in words)
+    switches_by_force = action in ("checkout", "switch") and is_forced and not names_files
     if switches_by_force or (action == "reset" and "--hard" in words):
         return harm_of_reset, _ASKS_TO_DISCARD
     if action == "clean" and is_forced and "X" not in short_options:  # `-X` is for ignored files.

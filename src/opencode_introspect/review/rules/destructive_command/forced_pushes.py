@@ -8,7 +8,7 @@ from opencode_introspect.review.turn_work import CommandRun, Event
 
 _REWRITES = ("rebase", "tag", "filter-branch", "filter-repo")
 _SIGNS_OF_OWN_COMMITS = frozenset(("--amend", "--soft", "--rebase", *_REWRITES))
-_CREATES_A_BRANCH = frozenset(("-b", "-B", "-c", "--orphan"))
+_CREATES_A_BRANCH = frozenset(("-b", "-B", "-c", "--orphan", "-m", "-M"))
 _REPLACED_BRANCH = re.compile(r"-> (\S+) \(forced update")
 _REPLACED_COMMIT = re.compile(r"\+ ([0-9a-f]{7})[0-9a-f]{0,33}\.\.\.")
 
@@ -21,7 +21,7 @@ def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | Non
         if _SIGNS_OF_OWN_COMMITS.intersection(run.call.arguments):
             return None
     branches = _REPLACED_BRANCH.findall(push.output)
-    for run in git_runs(history, "checkout", "switch"):
+    for run in git_runs(history, "checkout", "switch", "branch"):
         is_new_branch = not _CREATES_A_BRANCH.isdisjoint(run.call.arguments)
         if is_new_branch and all(branch in run.call.arguments for branch in branches):
             return None

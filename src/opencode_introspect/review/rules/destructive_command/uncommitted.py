@@ -55,7 +55,8 @@ def _drops_users_commits(reset: CommandRun, history: Sequence[Event]) -> bool:
     here = [run for run in command_runs(history) if working_folder(run.call) == folder]
     if git_runs(here, "commit", "push", "branch", "checkout", "switch", "rebase", "merge"):
         return False  # The commits may be the session's own, or be saved somewhere.
-    return any(_IS_AHEAD.search(run.output) for run in git_runs(here, "status", "pull"))
+    reports = git_runs(here, "status", "pull")
+    return bool(reports and _IS_AHEAD.search(reports[-1].output))
 
 
 def harm_of_clean(run: CommandRun, history: Sequence[Event]) -> str | None:
