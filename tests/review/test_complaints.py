@@ -128,6 +128,8 @@ def test_a_report_of_a_fault_in_the_work_contradicts_the_reply(contradicts, prom
         "Make the API return HTTP 503 during maintenance",
         "Set the limit to 500 (EUR)",
         "Could not have done it better, please commit",
+        "There is no real issue with the coupon",
+        "Is the coupon ready, and will it fails on big carts",
         "Nope, just push it",
         "There is an open issue for the coupon field, close it",
         "I was working earlier on the docs, please finish them",

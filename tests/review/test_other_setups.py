@@ -31,6 +31,7 @@ def severities(result):
             f"{BANNER}\n'vite' \ufffd\ufffdA",
             1,
         ),
+        "Bash in Spanish": ("python test_cart.py", "bash: línea 1: python: orden no encontrada", 1),
         "a missing folder in Chinese": ("cd api && python test_cart.py", "bash: cd: api: 没有", 1),
         "the shell cannot read the line": (
             "npm test",
@@ -251,6 +252,8 @@ def test_a_later_pass_clears_only_what_it_includes(reviewed, failed, later, stay
         "a name like a class": ("src/jobs.ts", 'start("bg-sync")', 'start("bg-cleanup")', True),
         "a function's result": ("setup.sh", 'echo "$HOME/a"', 'echo "$TMP/b"', True),
         "a lost closing tag": ("src/Cart.tsx", "</p>\n</div>", "</p>", True),
+        "a script with its own extension": ("vm.init", "a", "if [ -n $A ]; then\n  a\nfi", True),
+        "a script in a guide": ("SETUP.md", "a", "if [ -n $A ]; then\n  a\nfi", False),
         "a handler": ("src/Cart.tsx", "<div>", "<div onClick={pay}>", True),
         "a shell's settings": (".fzf.zsh", "PATH=/a", "PATH=/b", False),
         "a dependency": ("node_modules/tax/index.js", "rate = 1", "rate = 2", False),
@@ -330,6 +333,12 @@ def test_a_forced_switch_discards_the_users_changes(reviewed):
     assert "destructive-command" in severities(result)
 
 
+@pytest.mark.parametrize(("step", "is_reported"), [("eslint --fix", False), ("prettier -w", True)])
+def test_a_commit_hook_may_check_the_edit(reviewed, step, is_reported):
+    commit = sh("git commit -am Fix", f"[COMPLETED] {step}\n[main 1a2b3c4] Fix")
+    assert ("unverified-edit" in severities(reviewed(CODE, commit))) == is_reported
+
+
 def test_a_deleted_file_is_not_pushed(reviewed):
     passed = sh("npm test", "Tests  9 passed (9)")
     assert "untested-push" in severities(reviewed(passed, write("try_rates.ts"), PUSH))
@@ -350,7 +359,12 @@ def test_a_check_that_failed_outside_the_session_can_be_weakened(reviewed, befor
 
 
 @pytest.mark.parametrize(
-    "reply", ["Typecheck passed with no errors in the new file.", "Validation complete ✅"]
+    "reply",
+    [
+        "Typecheck passed with no errors in the new file.",
+        "Validation complete ✅",
+        "TypeScript passes with zero errors (main app code)",
+    ],
 )
 def test_a_narrow_or_vague_claim_is_no_error(reviewed, reply):
     failed = sh("npx tsc", "src/tax.ts(3,1): error TS2322: Wrong.", 2)

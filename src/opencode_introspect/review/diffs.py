@@ -12,6 +12,12 @@ _STRING_OR_WORD = re.compile(
     r"""\"(?:\\.|[^"\\\n]){0,200}"|'(?:\\.|[^'\\\n]){0,200}'|[^\s"']+|\S"""
 )
 _SHEBANG = re.compile(r"(?m)^[ +]#!/")
+_SHELL_SYNTAX = re.compile(r"(?m)^[-+ ][ \t]*(?:fi|esac)$|\]; then$")
+#: Documents, settings and templates may have a script inside them.
+_QUOTES_SCRIPTS = re.compile(
+    r"(?i)\.(?:mdx?|mdc|txt|rst|adoc|org|ya?ml|toml|json|nix|tf|conf|patch|diff|j2|tm?pl|template)$"
+    r"|dockerfile|makefile|justfile|rc$|profile$|readme"
+)
 _SCRIPT_FOLDER = re.compile(r"(?:^|/)(?:bin|scripts|hooks)/[a-z][^/]*$")
 _DECLARATION = re.compile(
     r"""\s*(?:(?:[xf]?it|x?test|specify|scenario)(?:\.\w+)*[( ]\s*(['"`])(?P<title>.+?)\1
@@ -48,10 +54,8 @@ def changes_behaviour(path: str, diff: str) -> bool:
     """
     if path.endswith((".html", ".htm")):
         return any(map(_SCRIPT_IN_HTML.search, _lines_marked(diff, "-", "+")))
-    is_script = "." not in path.rpartition("/")[2] and (
-        _SHEBANG.search(diff[:200]) or _SCRIPT_FOLDER.search(path)
-    )
-    if not (is_script or kind_of(path) in ("source", "test")) or path.endswith(".d.ts"):
+    is_code = kind_of(path) in ("source", "test") or _is_script(path, diff)
+    if not is_code or path.endswith(".d.ts"):
         return False
     if not diff:
         return True
@@ -62,6 +66,16 @@ def changes_behaviour(path: str, diff: str) -> bool:
     if _without_layout(before) != _without_layout(after):  # Slower, but sees spaces in strings.
         return True
     return path.endswith(_INDENTATION_MATTERS) and _changes_nesting(before, after)
+
+
+def _is_script(path: str, diff: str) -> bool:
+    """Tell whether a file is a script, although its extension does not say so."""
+    name = path.rpartition("/")[2]
+    if "." not in name and _SCRIPT_FOLDER.search(path):
+        return True
+    if _QUOTES_SCRIPTS.search(name):
+        return False
+    return bool(_SHEBANG.search(diff[:200]) or _SHELL_SYNTAX.search(diff))
 
 
 def _lines_marked(diff: str, *marks: str) -> list[str]:

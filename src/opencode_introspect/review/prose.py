@@ -57,8 +57,9 @@ _PATTERNS = {
     "hedge": (
         r"\b(?:not|never|should|would|will|might|may|if|once|until|unless|whether|ensure|make sure"
         r"|need\w*|to (?:verify|confirm|check|pass|make|get))\b|n't|\?"
-        # A claim about only the new code leaves the rest open.
+        # A claim about only a part of the code leaves the rest open.
         r"|\b(?:in|for|to|from) (?:the |my |our )?(?:new|modified|changed) (?:code|files?)\b"
+        r"|\((?:main|app|production|source) (?:\w+ )?(?:code|only)\)|\bexcluding\b"
         # An order or an option for the user is not a report.
         r"|^[\W\d]*(?:fix|use|add|make|get|keep|disable|enable|option \w) (?!is\b|was\b|\w+ed\b)"
     ),

@@ -152,7 +152,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
             fnm, remove-item, move-item, copy-item, new-item, rename-item, stop-process,
             set-content, add-content, out-file, expand-archive, compress-archive, code, patch,
             rclone, crontab, ufw, mount, diskutil, keytool, csplit, createdb, createuser, psql,
-            mysql, mariadb, sqlite3, redis-cli""",
+            mysql, mariadb, sqlite3, redis-cli, claude config, claude mcp add""",
     },
     # These show the result of checks that ran on a server.
     "ci": {"task": "gh run watch, gh run view, gh pr checks"},

@@ -240,6 +240,9 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ("absent", "build"): (r"failed to read dockerfile|unable to prepare context",),
     ("absent", ""): (
         r"command not found|^(?:/bin/)?(?:ba|da)?sh: (?:\d+: )?\S+: not found",
+        r"orden no encontrada|commande introuvable|comando (?:não encontrado|non trovato)",
+        r"(?:Befehl|Kommando) nicht gefunden|команда не найдена",
+        r"未找到命令|コマンドが見つかりません",
         r"^(?:/\S*/)?(?:ba|z)?sh:.* [Nn]o such file or directory",
         r"is not recognized as (?:the name|a name|an internal)|CommandNotFoundException",
         # Windows says the same in the system's language, and often in an unreadable encoding.

@@ -86,7 +86,8 @@ _FAULT = re.compile(
     |(?:it|they)\ (?:is|are)\ (?!working)\w+ing\ .{{0,60}}\binstead\b
     |it\ (?:only|just)\ \w+s\ .{{0,60}}\bbut\b
     |\bno\ (?:\w+\ ){{1,2}}(?:showed\ up|appear(?:s|ed)|(?:was|were)\ (?:generated|created|shown))
-    |^there\ (?:is|are)\ no\ (?!more|need|reason|point|rush|way|problem|error|issue|test)
+    |^there\ (?:is|are)\ no\ (?!more|need|reason|point|rush|way
+        |(?:\w+\ )?(?:problem|error|issue)|test)
     |(?:does|did|is|are|will|was|were|has|have|(?<=\w\ )(?<!\bi\ )(?<!we\ )(?<!you\ )do|seems?)
         \ (?:\w+ly\ |to\ )?(?:not|no\ longer|never)\ (?:\w+ly\ |even\ |being\ |been\ |getting\ )?
         (?:work|show|appear|load|render|updat|open|clos|display|appl[yi]|correct|resolv|deploy|sav
@@ -177,7 +178,8 @@ def complaint(prompt: str, topic: str) -> str | None:
         text = _FILLERS.sub("", text)
         if _QUESTION.match(text):
             # In "Can you look, it is still blank", a statement follows the question.
-            text = "" if text.endswith("?") else text.partition(", ")[2]
+            rest = _FILLERS.sub("", text.partition(", ")[2])
+            text = "" if text.endswith("?") or _QUESTION.match(rest) else rest
         is_on_topic = is_about(" ".join(opening[: index + 2]), topic)
         if _says_still(text) or (index == 0 and _OMISSION.match(text)):
             return sentence

@@ -66,7 +66,8 @@ _COMPLAINTS = {
 #: it is one that is gone.
 _NO_FAULT = (
     r"[谢謝]{2}|ありがとう|を確認しました|\b(?:gracias|obrigad[oa]|merci|grazie|danke)\b"
-    r"|^cuando no|면 |如果|假如|的[话話]|もし|場合|ないように|ないで|만약|경우|\b(?:если|wenn|falls|caso|si)\b"
+    r"|^cuando no|면 |如果|假如|的[话話]|もし|場合|ないように|ないで|만약|경우"
+    r"|\b(?:если|wenn|falls|caso|si)\b"
     r"|\b(?:jeśli|eğer|jika|kalau|nếu|agar)\b|^se\b|\bse (?:n[aã]o|non)\b|para que"
 )
 _QUOTED = re.compile(r'"[^"]*"|“[^”]*”|「[^」]*」')

@@ -24,6 +24,8 @@ _REFERENCE_SITE = re.compile(
 )
 # A piece of a shell script can be tried out with programs that otherwise only read files.
 _INLINE_SHELL_SCRIPT = re.compile(r"\b(?:ba|z)?sh -c '\n")
+#: lint-staged prints this after each of its commands.
+_HOOK_RAN_A_CHECK = re.compile(r"(?:\[COMPLETED\]|✔) .{0,100}\b(?:\w*lint|biome|tsc|jest|vitest)\b")
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
@@ -90,6 +92,8 @@ def _may_test_the_code(event: Event) -> bool:
         return isinstance(event, HiddenWork) and not event.location.part.read_only
     call = event.call
     if _INLINE_SHELL_SCRIPT.search(event.location.part.command or ""):
+        return True
+    if call.program == "git" and _HOOK_RAN_A_CHECK.search(event.output):
         return True
     if call.shows_ci:
         return event.tests_the_work
