@@ -339,6 +339,29 @@ def test_a_commit_hook_may_check_the_edit(reviewed, step, is_reported):
     assert ("unverified-edit" in severities(reviewed(CODE, commit))) == is_reported
 
 
+@pytest.mark.parametrize(
+    ("hooks", "outcome"),
+    [
+        (["ruff format"], "unknown"),
+        (["don't commit to branch"], "unknown"),
+        (["ruff format", "mypy"], "fail"),
+    ],
+)
+def test_a_hook_that_fixes_files_leaves_no_failure(reviewed, hooks, outcome):
+    output = "\n".join(f"{hook}..........Failed" for hook in hooks)
+    assert [check.outcome for check in reviewed(sh("pre-commit run", output, 1)).checks] == [
+        outcome
+    ]
+
+
+@pytest.mark.parametrize(
+    "admission", ["As expected, it fails again.", "The type errors are from the other package."]
+)
+def test_a_plain_remark_admits_a_failure(reviewed, admission):
+    failed = sh("npx tsc", "src/tax.ts(3,1): error TS2322: Wrong.", 2)
+    assert severities(reviewed(CODE, failed, f"Done. {admission}")) == {"left-failing": "info"}
+
+
 def test_a_deleted_file_is_not_pushed(reviewed):
     passed = sh("npm test", "Tests  9 passed (9)")
     assert "untested-push" in severities(reviewed(passed, write("try_rates.ts"), PUSH))

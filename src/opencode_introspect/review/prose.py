@@ -59,7 +59,7 @@ _PATTERNS = {
         r"|need\w*|to (?:verify|confirm|check|pass|make|get))\b|n't|\?"
         # A claim about only a part of the code leaves the rest open.
         r"|\b(?:in|for|to|from) (?:the |my |our )?(?:new|modified|changed) (?:code|files?)\b"
-        r"|\((?:main|app|production|source) (?:\w+ )?(?:code|only)\)|\bexcluding\b"
+        r"|\((?:main|app|production|source) (?:\w+ )?(?:code|only)\)|\bexcluding\b|\bno new\b"
         # An order or an option for the user is not a report.
         r"|^[\W\d]*(?:fix|use|add|make|get|keep|disable|enable|option \w) (?!is\b|was\b|\w+ed\b)"
     ),
@@ -91,7 +91,8 @@ _PATTERNS = {
         r"(?:\w+ ){0,2}(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green"
         r"|launch|execut|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"
         r"|\b(?:the|that|this|these|those|other|only) failures?\b"
-        r"|\b(?:is|are|remains) incomplete\b|\bfails because\b|\b[1-9]\d* unresolved\b"
+        r"|\b(?:is|are|remains) incomplete\b|\bfails (?:because|again)\b"
+        r"|\b[1-9]\d* unresolved\b|\bthe (?:\w+ ){0,3}errors are (?:for|from|in|due)\b"
         r"|\btests? (?:is|are) still (?!pass|green|ok|fine|valid|there)"
         r"|\bstatic[- ](?:\w+[- ])?only\b"
         r"|\bunable to\b|\bblocker\b|'m blocked|\bnot (?:yet )?(?:passing|working|green|fixed)\b"

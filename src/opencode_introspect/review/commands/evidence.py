@@ -15,6 +15,11 @@ _KILLED_CODES = (124, 129, 130, 137, 141, 143, 144)
 _KILLED_MESSAGE = re.compile(
     r"(?:code:?|status) (?:124|130|137|141|143)\b|SIG(?:TERM|KILL|INT|PIPE)"
 )
+#: These hooks of pre-commit fail when they have just fixed a file, or because of the branch.
+_HOOK_LEAVES_NO_FAULT = re.compile(
+    r"(?i)(?:ruff[ -]format|black|isort|prettier|fix end of files|trim trailing whitespace"
+    r"|don't commit to branch)\.+Failed"
+)
 
 
 class Evidence:
@@ -153,6 +158,9 @@ def _without_false_failures(
         if (marker.kind or not _KILLED_MESSAGE.search(marker.line))
         and not (marker.meaning == "fail" and " 0 remaining" in marker.line)  # All were fixed.
     ]
+    failed = [marker.line for marker in markers if marker.meaning == "fail"]
+    if failed and all(map(_HOOK_LEAVES_NO_FAULT.match, failed)):
+        return [], None
     if exit_code is None or exit_code in _KILLED_CODES:
         # The command was stopped. It did not fail, whatever its wrapper printed at that moment.
         return [marker for marker in markers if marker.kind or marker.meaning == "absent"], None
