@@ -1,10 +1,11 @@
 #!/usr/bin/env python3
 """Score `review` and the recap's verdicts against the labels in review_labels.tsv.
 
-    benchmarks/review_accuracy.py FOLDER... [--set NAME] [--mistakes]
+    benchmarks/review_accuracy.py FOLDER... --set NAME [--mistakes]
 
 The folders hold the public sessions that the labels name: OpenCode exports and Claude Code
-transcripts. review_sources.tsv says in which repository, commit and path each one is.
+transcripts. review_sources.tsv says in which repository, commit and path each one is,
+except for those whose `repository` is `-`.
 
 The labels are model-labelled. Each row lists every finding that its session should have, as
 `TURN:CODE`, so any other finding is false. `checks_at_end` is `red` if a check is failing at the
@@ -31,7 +32,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folders", nargs="+", type=Path)
-    parser.add_argument("--set", choices=sets, default=sets[-1], help="default: %(default)s")
+    parser.add_argument("--set", choices=sets, required=True)
     parser.add_argument("--mistakes", action="store_true", help="list each disagreement")
     args = parser.parse_args()
     rows = [row for row in labels if row["set"] == args.set]

@@ -213,6 +213,16 @@ def test_a_request_for_the_version_is_no_check(reviewed, command):
             sh("npx prettier -w ."),
             True,
         ),
+        "another script runs only some tests": (
+            sh("yarn test:e2e", "  1) [chromium] › e2e/cart.spec.ts:3:1 › total\n  1 failed", 1),
+            sh("yarn test:e2e:core", "$ playwright test --grep=@core\n  7 passed (3.1s)"),
+            True,
+        ),
+        "another script runs another file": (
+            sh("yarn test:e2e", "  1) [chromium] › e2e/cart.spec.ts:3:1 › total\n  1 failed", 1),
+            sh("yarn test:e2e:home", "$ playwright test e2e/home.spec.ts\n  7 passed (3.1s)"),
+            True,
+        ),
         "a build skips the types": (
             sh("npx tsc", "src/cart.ts(3,1): error TS2322: Wrong.", 2),
             sh("npx next build", "Skipping validation of types\nRoute (app)"),

@@ -197,6 +197,16 @@ def _commands_announced(call: Invocation, output: str) -> list[Invocation]:
     ]
 
 
+def with_scope_of_body(call: Invocation, output: str) -> Invocation:
+    """Give a script the files and the filters that it was seen to pass to its test runner."""
+    if call.role != "test" or not call.script or call.targets:
+        return call
+    body = _script_body(call, output)
+    if len(body) != 1 or body[0].role != "test" or body[0].script:
+        return call
+    return call._replace(targets=body[0].targets, test_names=body[0].test_names)
+
+
 def in_its_package(call: Invocation, output: str) -> Invocation:
     """Give a script the folder that its banner names, in place of a filter on packages."""
     banners = {

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from opencode_introspect.model import paths
 from opencode_introspect.review import blame, file_kinds
-from opencode_introspect.review.commands.identity import in_its_package
+from opencode_introspect.review.commands.identity import in_its_package, with_scope_of_body
 from opencode_introspect.review.results import Outcome
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
 from opencode_introspect.shell.filters import lets_through
@@ -95,8 +95,13 @@ def after_exclusions(failure: Failure, new: Invocation) -> Standing:
 
 
 def comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation, Invocation]:
-    """Return the commands of two runs, each with its package's folder where that is known."""
+    """Return the commands of two runs, each with the scope that its output shows."""
     old, new = earlier.call, later.call
+    if old.script != new.script:
+        old, new = (
+            with_scope_of_body(old, earlier.output),
+            with_scope_of_body(new, later.output),
+        )
     if old.folder == new.folder and set(old.targets) & set(new.targets):
         return old, new  # A pipe may have cut off the banner of one of them.
     return in_its_package(old, earlier.output), in_its_package(new, later.output)
