@@ -140,7 +140,7 @@ class Evidence:
 def _stderr_lengths(calls: Sequence[Invocation], found: list[Section]) -> dict[int, int]:
     """Map the last script that started to the length of the output before the first one's banner.
 
-    Early Claude Code puts all of stderr before stdout, and a failed line ends with that script.
+    An app may put all of stderr before stdout, and a failed line ends with that script.
     """
     scripts = [i for i, call in enumerate(calls) if call.script and found[i].has_banner]
     if not scripts or any(call.role not in ("inspect", "setup") for call in calls[: scripts[0]]):

@@ -260,7 +260,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"No targets specified and no makefile|This environment is externally managed",
         r"How would you like to configure ESLint|unknown linters: |Failed to parse Taskfile",
         r"Getting requirements to build wheel did not run|No hooks found after filtering",
-        r"\AError\z",  # Claude Code 1 says only this when its shell is broken.
+        r"\AError\z",  # No checker prints only this word. A broken shell does.
         r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",
         r"Error: no test specified|couldn't find an? .*(?:eslint\.config|configuration file)",
