@@ -47,6 +47,7 @@ def test_typing_searches_and_a_hit_opens_unfolded_at_its_place(page, demo):
     page.keyboard.type("City=063 status")
     expect(page.locator(".hit mark")).to_have_text(["city=063 status"] * 2)
     page.locator(".hit").first.click()
+    page.wait_for_url("**/session/**")  # The page's scripts have then run.
     expect(page.locator(".tool.focus[open] .output")).to_be_in_viewport()
     assert page.evaluate("[...CSS.highlights.get('match')].map(String)") == ["city=063 status"]
 
