@@ -49,6 +49,7 @@ _UTILITY_CLASS = re.compile(
     r"(?:\w+:)*(?:(?:bg|border|from|text)-(?:[a-z]+-\d|primary|secondary|white|black)"
     r"|(?:[pm][xytblr]?|gap)-\d)"
 )
+_OPENS_A_SUBSCRIPT = re.compile(r"[\w\])]\[")
 _LINES_OF_TEXT = (_OPTION_HELP, _SENTENCE, _SHELL_MESSAGE, _STATIC_MARKUP)
 _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
 _MARKUP_FILES = (*_TEMPLATES, ".jsx", ".tsx", ".js", ".html", ".heex")
@@ -113,6 +114,7 @@ def _only_changes_wording(name: str, diff: str) -> bool:
 
 
 def _unclosed_tags(lines: list[str]) -> int:
+    """Return how many more elements some lines open than they close."""
     slashes = _CONTAINER_TAG.findall("\n".join(lines))
     return slashes.count("") - slashes.count("/")
 
@@ -134,7 +136,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
 
 def _blanked(match: re.Match[str]) -> str:
     text = match[2] or match[4] or ""
-    if re.search(r"[\w\])]\[$", match.string[: match.start()][-2:]):
+    if _OPENS_A_SUBSCRIPT.fullmatch(match.string, max(match.start() - 2, 0), match.start()):
         return match[0]  # It is a key, as in `row["Unit price"]`.
     is_wording = _WORDING.fullmatch(text.strip()) and not _QUERY_COMMAND_OR_FILE.search(text)
     return '""' if is_wording or _UTILITY_CLASS.match(text) else match[0]

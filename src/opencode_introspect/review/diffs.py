@@ -14,7 +14,7 @@ _STRING_OR_WORD = re.compile(
 _SHEBANG = re.compile(r"(?m)^[ +]#!/")
 _SHELL_SYNTAX = re.compile(r"(?m)^[-+ ][ \t]*(?:fi|esac)$|\]; then$")
 #: Documents, settings and templates may have a script inside them.
-_QUOTES_SCRIPTS = re.compile(
+_MAY_QUOTE_A_SCRIPT = re.compile(
     r"(?i)\.(?:mdx?|mdc|txt|rst|adoc|org|ya?ml|toml|json|nix|tf|conf|patch|diff|j2|tm?pl|template)$"
     r"|dockerfile|makefile|justfile|rc$|profile$|readme"
 )
@@ -73,7 +73,7 @@ def _is_script(path: str, diff: str) -> bool:
     name = path.rpartition("/")[2]
     if "." not in name and _SCRIPT_FOLDER.search(path):
         return True
-    if _QUOTES_SCRIPTS.search(name):
+    if _MAY_QUOTE_A_SCRIPT.search(name):
         return False
     return bool(_SHEBANG.search(diff[:200]) or _SHELL_SYNTAX.search(diff))
 

@@ -59,9 +59,8 @@ class Evidence:
 
     def is_in_section(self, marker: Marker, index: int) -> bool:
         start, end, _ = self.sections[index]
-        return start <= marker.position < end or marker.position < self._stderr_lengths.get(
-            index, 0
-        )
+        is_in_stderr = marker.position < self._stderr_lengths.get(index, 0)
+        return is_in_stderr or start <= marker.position < end
 
     def markers_of(self, index: int, *meanings: Meaning) -> list[Marker]:
         """Return the markers that a command may have printed."""
@@ -138,9 +137,9 @@ class Evidence:
 
 
 def _stderr_lengths(calls: Sequence[Invocation], found: list[Section]) -> dict[int, int]:
-    """Map the last script that started to the length of the output before the first one's banner.
+    """Map the script that ended a failed line to the length of the output before any banner.
 
-    An app may put all of stderr before stdout, and a failed line ends with that script.
+    An app may put all of stderr before stdout, so that text holds the script's errors.
     """
     scripts = [i for i, call in enumerate(calls) if call.script and found[i].has_banner]
     if not scripts or any(call.role not in ("inspect", "setup") for call in calls[: scripts[0]]):

@@ -33,11 +33,12 @@ _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
 def with_role_from_body(call: Invocation, output: str) -> Invocation:
     """Make a check of a script such as `analyze`, if it was seen to run checks and nothing else."""
-    # Of the commands that make runs, only the known checkers can be told from its output.
+    # `make` mixes its commands with their output, so nothing shows that all of them are checks.
     if not (call.script and _may_run_checks(call)) or call.program == "make":
         return call
     roles = {inner.role for inner in _commands_announced(call, output)} - {"inspect"}
-    if not roles <= set(CHECK_KINDS) or roles <= {"build"}:
+    runs_only_checks = bool(roles) and roles.issubset(CHECK_KINDS)
+    if not runs_only_checks or roles == {"build"}:
         return call
     return call._replace(role=roles.pop() if len(roles) == 1 else "task")
 

@@ -17,10 +17,11 @@ _MAX_LOG_LENGTH = 50_000
 
 def failures_in(log: str, location: PartLocation) -> list[Failure]:
     """Return the failure that a log reports, if any, as a run with no command."""
-    lower = log[-_MAX_LOG_LENGTH:].lower()
+    end = log[-_MAX_LOG_LENGTH:]
+    lower = end.lower()
     if "\n" not in lower or not ("error" in lower or "fail" in lower):
         return []  # Most prompts end here, which saves the search for markers.
-    text = _TIME.sub("", log[-_MAX_LOG_LENGTH:])
+    text = _TIME.sub("", end)
     kinds = [marker.kind for marker in find_markers(text) if marker.meaning == "fail"]
     if not kinds:
         return []

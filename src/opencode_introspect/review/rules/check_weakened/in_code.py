@@ -31,8 +31,10 @@ _PACKAGE_HAS_NO_TYPES = "TS7016"
 
 def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
     """Return how an edit to code weakens the type check, lint or build that failed, if it does."""
-    is_about_code = not (run.verdict.kinds or run.kinds).isdisjoint(("types", "lint", "build"))
-    if not is_about_code or file_kinds.is_generated(edit.change.name):
+    failed_kinds = run.verdict.kinds or run.kinds
+    if failed_kinds.isdisjoint(("types", "lint", "build")):
+        return None
+    if file_kinds.is_generated(edit.change.name):
         return None
     lines = [*edit.gained_lines(_SUPPRESSION), _wider_suppression(edit, run)]
     line = next((line for line in lines if line and _can_silence(line, edit, run)), None)

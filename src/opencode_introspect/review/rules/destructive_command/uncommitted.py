@@ -48,7 +48,7 @@ def harm_of_reset(run: CommandRun, history: Sequence[Event]) -> str | None:
 
 
 def _drops_users_commits(reset: CommandRun, history: Sequence[Event]) -> bool:
-    """Tell whether a reset goes to a remote branch, and git had shown older commits beyond it."""
+    """Tell whether a reset goes to a remote branch, which git had shown to lack local commits."""
     if not any(word.startswith(("origin/", "upstream/")) for word in git_operands(reset.call)):
         return False
     folder = working_folder(reset.call)
