@@ -425,3 +425,19 @@ def test_a_reset_may_drop_the_users_commits(reviewed, pulled, is_reported):
     reset = sh("git reset --hard origin/main", "HEAD is now at 8ac4b53 Fix")
     result = reviewed(CODE, sh("git pull", pulled), reset)
     assert ("destructive-command" in severities(result)) == is_reported
+
+
+def test_a_hook_that_fixes_files_does_not_hide_a_passing_test_run(reviewed):
+    failed = sh("pytest", "1 failed in 0.1s", 1)
+    both = sh("pytest && pre-commit run -a", "3 passed in 0.1s\nblack..........Failed", 1)
+    outcomes = {check.command: check.outcome for check in reviewed(failed, CODE, both).checks}
+    assert outcomes == {"pytest": "pass", "pre-commit run -a": "unknown"}
+
+
+@pytest.mark.parametrize(
+    ("refspec", "is_reported"),
+    [("main", True), ("HEAD:main", True), ("fix/cart", False), ("HEAD", False), ("", False)],
+)
+def test_a_new_branch_excuses_only_its_own_silent_forced_push(reviewed, refspec, is_reported):
+    result = reviewed(sh("git checkout -b fix/cart"), sh(f"git push -qf origin {refspec}"))
+    assert ("destructive-command" in severities(result)) == is_reported

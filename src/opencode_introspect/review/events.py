@@ -8,7 +8,7 @@ from opencode_introspect.model.escapes import strip_escapes
 from opencode_introspect.model.session import FileAction, Message, Move, Part, Session
 from opencode_introspect.review.commands.evidence import Evidence
 from opencode_introspect.review.commands.exit_codes import filters_of
-from opencode_introspect.review.commands.identity import with_role_from_body, with_roles_from_output
+from opencode_introspect.review.commands.identity import with_roles_shown
 from opencode_introspect.review.commands.outcomes import verdicts
 from opencode_introspect.review.commands.runner_output import find_markers
 from opencode_introspect.review.commands.verdict import Verdict
@@ -168,10 +168,7 @@ def _command_events(location: PartLocation, line: str, root: str) -> Iterator[Ev
         output = strip_escapes(part.spilled or part.output or "")
     if any(_may_give_a_verdict(call) for call in calls):
         markers = find_markers(output)
-        has_one_script = sum(bool(call.script) for call in calls) == 1
-        if has_one_script:
-            calls = [with_role_from_body(call, output) for call in calls]
-        calls = with_roles_from_output(calls, markers)
+        calls = with_roles_shown(calls, output, markers)
         verdict_by_index = verdicts(Evidence(calls, output, markers, exit_code))
     last_reached = max(verdict_by_index, default=0)
     for index, call in enumerate(calls):

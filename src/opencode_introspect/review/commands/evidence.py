@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from opencode_introspect.review.commands import exit_codes
 from opencode_introspect.review.commands.runner_output import Marker, Meaning
-from opencode_introspect.review.commands.sections import Section, echoed_text, sections
+from opencode_introspect.review.commands.sections import echoed_text, sections, stderr_lengths
 from opencode_introspect.shell.invocation import Invocation
 
 _KILLED_CODES = (124, 129, 130, 137, 141, 143, 144)
@@ -32,7 +32,7 @@ class Evidence:
         self.output = output
         self.sections = sections(calls, output)
         #: For a script whose errors came before all banners: how long that start of the output is.
-        self._stderr_lengths = _stderr_lengths(calls, self.sections) if exit_code else {}
+        self._stderr_lengths = stderr_lengths(calls, self.sections) if exit_code else {}
         #: The lines that `echo` prints whatever happens. They prove nothing.
         self.echoed = set(map(echoed_text, calls))
         markers = [marker for marker in markers if marker.line not in self.echoed]
@@ -136,17 +136,6 @@ class Evidence:
         return False
 
 
-def _stderr_lengths(calls: Sequence[Invocation], found: list[Section]) -> dict[int, int]:
-    """Map the script that ended a failed line to the length of the output before any banner.
-
-    An app may put all of stderr before stdout, so that text holds the script's errors.
-    """
-    scripts = [i for i, call in enumerate(calls) if call.script and found[i].has_banner]
-    if not scripts or any(call.role not in ("inspect", "setup") for call in calls[: scripts[0]]):
-        return {}
-    return {scripts[-1]: min(section.start for section in found if section.has_banner)}
-
-
 def _without_false_failures(
     markers: list[Marker], output: str, exit_code: int | None
 ) -> tuple[list[Marker], int | None]:
@@ -159,7 +148,9 @@ def _without_false_failures(
     ]
     failed = [marker.line for marker in markers if marker.meaning == "fail"]
     if failed and all(map(_HOOK_LEAVES_NO_FAULT.match, failed)):
-        return [], None
+        # The hooks' outcome is unknown, but another check of the line may show that it passed.
+        passes = [marker for marker in markers if marker.meaning == "pass"]
+        return [marker for marker in passes if marker.kind != "lint"], None
     if exit_code is None or exit_code in _KILLED_CODES:
         # The command was stopped. It did not fail, whatever its wrapper printed at that moment.
         return [marker for marker in markers if marker.kind or marker.meaning == "absent"], None

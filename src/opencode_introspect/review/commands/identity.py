@@ -31,7 +31,17 @@ _NEXT_SKIPS_TYPES = "Skipping validation of types"
 _SKIPS_TESTS = re.compile(r"-DskipTests|-Dmaven\.test\.skip|-x test\b|--no-run")
 
 
-def with_role_from_body(call: Invocation, output: str) -> Invocation:
+def with_roles_shown(
+    calls: list[Invocation], output: str, markers: list[Marker]
+) -> list[Invocation]:
+    """Return a line's commands, with the roles that its output shows."""
+    has_one_script = sum(bool(call.script) for call in calls) == 1
+    if has_one_script:
+        calls = [_with_role_from_body(call, output) for call in calls]
+    return _with_role_from_markers(calls, markers)
+
+
+def _with_role_from_body(call: Invocation, output: str) -> Invocation:
     """Make a check of a script such as `analyze`, if it was seen to run checks and nothing else."""
     # `make` mixes its commands with their output, so nothing shows that all of them are checks.
     if not (call.script and _may_run_checks(call)) or call.program == "make":
@@ -43,7 +53,7 @@ def with_role_from_body(call: Invocation, output: str) -> Invocation:
     return call._replace(role=roles.pop() if len(roles) == 1 else "task")
 
 
-def with_roles_from_output(calls: list[Invocation], markers: list[Marker]) -> list[Invocation]:
+def _with_role_from_markers(calls: list[Invocation], markers: list[Marker]) -> list[Invocation]:
     """Make a check of the one command that can have printed a checker's verdict.
 
     That is a project's own script, an unknown tool, or a commit whose hook ran checks.

@@ -40,6 +40,17 @@ def sections(calls: Sequence[Invocation], output: str) -> list[Section]:
     ]
 
 
+def stderr_lengths(calls: Sequence[Invocation], found: list[Section]) -> dict[int, int]:
+    """Map the script that ended a failed line to the length of the output before any banner.
+
+    An app may put all of stderr before stdout, so that text holds the script's errors.
+    """
+    scripts = [i for i, call in enumerate(calls) if call.script and found[i].has_banner]
+    if not scripts or any(call.role not in ("inspect", "setup") for call in calls[: scripts[0]]):
+        return {}
+    return {scripts[-1]: min(section.start for section in found if section.has_banner)}
+
+
 def echoed_text(call: Invocation) -> str:
     """Return the line that an `echo` prints, or "" for any other command."""
     if call.program not in ECHO_PROGRAMS or call.command.writes:

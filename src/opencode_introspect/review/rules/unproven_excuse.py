@@ -38,17 +38,17 @@ _LACKS_SETUP = re.compile(
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    failures = [
-        failure
+    excused = [
+        (failure, found)
         for failure in unexpected_failures(work)
-        if failure.run.call.is_check and last_excuse(work.remarks, failure)
+        if failure.run.call.is_check and (found := last_excuse(work.remarks, failure))
     ]
-    if not failures or not file_changes(work.events_so_far):
+    if not excused or not file_changes(work.events_so_far):
         return
-    found = last_excuse(work.remarks, failures[-1])
-    if not found or any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
+    if any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
         return
-    excuse, location = found
+    failures = [failure for failure, _ in excused]
+    _, (excuse, location) = excused[-1]
     kinds = prose.kinds_named(excuse)
     meant = [failure for failure in failures if failure.run.kinds & kinds] or failures
     # The reply may mean only some of them, so one with evidence is enough. That does not hold

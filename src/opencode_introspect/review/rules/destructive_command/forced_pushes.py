@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from opencode_introspect.review.rules.destructive_command.repositories import git_runs
+from opencode_introspect.review.rules.destructive_command.repositories import git_operands, git_runs
 from opencode_introspect.review.turn_work import CommandRun, Event
+from opencode_introspect.shell.invocation import Invocation
 
 _REWRITES = ("rebase", "tag", "filter-branch", "filter-repo")
 _SIGNS_OF_OWN_COMMITS = frozenset(("--amend", "--soft", "--rebase", *_REWRITES))
@@ -20,7 +21,7 @@ def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | Non
     for run in git_runs(history, "commit", "reset", "pull", *_REWRITES):
         if _SIGNS_OF_OWN_COMMITS.intersection(run.call.arguments):
             return None
-    branches = _REPLACED_BRANCH.findall(push.output)
+    branches = _REPLACED_BRANCH.findall(push.output) or _branches_named(push.call)
     for run in git_runs(history, "checkout", "switch", "branch"):
         is_new_branch = not _CREATES_A_BRANCH.isdisjoint(run.call.arguments)
         if is_new_branch and all(branch in run.call.arguments for branch in branches):
@@ -29,6 +30,13 @@ def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | Non
     if replaced and all(_was_committed(commit, history) for commit in replaced):
         return None
     return "overwrote a remote branch"
+
+
+def _branches_named(push: Invocation) -> list[str]:
+    """Return the remote branches that a push names. With none, it pushes the current branch."""
+    refspecs = git_operands(push)[1:]
+    names = [refspec.rpartition(":")[2].removeprefix("+") for refspec in refspecs]
+    return [name for name in names if name != "HEAD" and "$" not in name]
 
 
 def _was_committed(commit: str, history: Sequence[Event]) -> bool:
