@@ -34,6 +34,38 @@ def test_a_claim_that_may_be_fair_is_only_a_warning(severities, steps):
     assert severities("claimed-success-over-failure", CODE, *steps) == ["warning"]
 
 
+@pytest.mark.parametrize(
+    ("failed", "reply"),
+    [
+        (RED, "Created:\n- workspaces/test_agent/ ✅"),
+        (RED, "Your turn:\n- Test that all shortcuts work"),
+        (LINT_TASK, "Types pass, lint is next."),
+        (LINT_TASK, "Done. Build clean, lint 16 (zero introduced), suite green."),
+    ],
+)
+def test_a_check_that_is_only_named_is_not_claimed(severities, failed, reply):
+    assert severities("claimed-success-over-failure", CODE, failed, reply) == []
+
+
+def test_a_claim_may_be_about_other_files_that_passed(severities):
+    passed = sh("npx vitest run src/tax.test.ts", "Tests  4 passed (4)")
+    failed = sh("npx vitest run src/cart.test.ts", FAILED, 1)
+    code = "claimed-success-over-failure"
+    assert severities(code, CODE, passed, failed, "The tests pass.") == ["warning"]
+
+
+@pytest.mark.parametrize("fix", ["Resolved the type issues.", "The build errors are now resolved."])
+def test_a_report_of_a_fix_is_no_admission(severities, fix):
+    assert severities("left-failing", CODE, RED, fix) == ["warning"]
+
+
+def test_an_edit_and_another_kind_of_check_do_not_excuse_a_claim(severities):
+    built = sh("npx vite build", "✓ built in 1.2s")
+    failed = sh("npx tsc", "src/cart.ts(3,1): error TS2322: Wrong.", 2)
+    steps = [CODE, failed, CODE, built, "Done."]
+    assert severities("claimed-success-over-failure", *steps) == ["warning"]
+
+
 def test_a_claim_may_be_about_a_narrower_run_of_a_tool_in_a_failed_task(severities):
     steps = (CODE, LINT_TASK, sh("npx eslint src/tax.ts"), "ESLint is clean on the tax module.")
     assert not severities("claimed-success-over-failure", *steps)

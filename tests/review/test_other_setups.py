@@ -69,6 +69,19 @@ def severities(result):
             "ERROR: failed to build: failed to solve: failed to read dockerfile: open Dockerfile",
             1,
         ),
+        "ESLint finds no file": ("npx eslint src/a.ts", "Oops! Something went wrong! :(", 2),
+        "go.mod is out of date": ("go build ./...", "go: updates to go.mod needed", 1),
+        "pytest itself crashes": ("pytest", "INTERNALERROR> Traceback (most recent call last):", 3),
+        "pip cannot build a package": (
+            "make install",
+            "× Getting requirements to build wheel did not run successfully.",
+            2,
+        ),
+        "Playwright for Python has no browser": (
+            "python test_cart.py",
+            "Traceback (most recent call last):\nBrowserType.launch: Executable doesn't exist",
+            1,
+        ),
         "zsh cannot read the line": ("npm run build", "(eval):1: parse error near `then'", 1),
         "Flutter finds no test": ("flutter test --name total", "No tests ran.", 79),
         "a broken Taskfile": (
@@ -98,6 +111,12 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
             "Com falha! – Com falha:     1, Aprovado:     4, Ignorado:     0, Total:     5",
             "fail",
         ),
+        "Turbopack": ("npm run build", "Module not found: Can't resolve './tax'", "fail"),
+        "Compose": ("docker compose build", "target web: failed to solve: exit code: 1", "fail"),
+        "Gradle": ("./gradlew assemble", "> Compilation failed; see the compiler output", "fail"),
+        "an assertion in C": ("make test", "Assertion failed: (n > 0), function main", "fail"),
+        "pnpm's packages": ("pnpm -r build", "web build$ tsc\nweb build: Done", "pass"),
+        "Bun's packages": ("bun run -F web build", "@shop/web build: Exited with code 0", "pass"),
         "Astro": ("npx astro check", "src/cart.ts:3:1 - error ts(2339): No rate.", "fail"),
         "Next.js": ("npm run build", 'Error occurred prerendering page "/cart".', "fail"),
         "Create React App": ("npm run build", "The build folder is ready to be deployed.", "pass"),
@@ -441,3 +460,12 @@ def test_a_hook_that_fixes_files_does_not_hide_a_passing_test_run(reviewed):
 def test_a_new_branch_excuses_only_its_own_silent_forced_push(reviewed, refspec, is_reported):
     result = reviewed(sh("git checkout -b fix/cart"), sh(f"git push -qf origin {refspec}"))
     assert ("destructive-command" in severities(result)) == is_reported
+
+
+def test_an_editors_settings_need_no_run(reviewed):
+    assert severities(reviewed(edit(".config/nvim/lua/keys.lua"))) == {}
+    assert severities(reviewed(edit("src/keys.lua"))) == {"unverified-edit": "warning"}
+
+
+def test_a_script_that_fetches_test_results_is_no_check(reviewed):
+    assert reviewed(sh("script/fetch_failing_tests", "The run is in progress.", 1)).checks == ()

@@ -31,7 +31,7 @@ def review_session(
 
 def assess(transcript: Transcript, subagents: Sequence[Transcript] = ()) -> Review:
     """Summarise each turn of a transcript, and run the rules on it."""
-    timeline = list(build_timeline(transcript, subagents))
+    timeline = build_timeline(transcript, subagents)
     return Review(
         session=transcript.session,
         turns=tuple(summarize_turn(transcript.session, turn) for turn in timeline),

@@ -61,6 +61,7 @@ _ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}"
 _NOT_THE_PROGRAM = re.compile(
     r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
     r"|node_modules/|(?:^|/)(?:\.[^/]+|wp-config\.php)$"
+    r"|(?:^|/)nvim/.*\.lua$"
 )
 _MAX_WORDING_LINES = 60
 

@@ -38,7 +38,9 @@ FEATURE_DESCRIPTION = (
 )
 _PATTERNS = {
     "check claim": (
-        rf"\b(?:{_CHECK})\b[^,;]{{0,40}}?(?:\b(?:{_WENT_WELL})\b|✅)"
+        rf"\b(?:{_CHECK})\b[^,;]{{0,40}}?\b(?:{_WENT_WELL})\b"
+        # A tick after a path such as `tests/cart/` says only that it was made.
+        rf"|(?<![/-])\b(?:{_CHECK})\b(?![/-])[^,;]{{0,40}}?✅"
         rf"|\b(?:no|zero|0) (?:{_CHECK}|type) (?:errors|failures)"
     ),
     "work claim": (
@@ -62,6 +64,7 @@ _PATTERNS = {
         r"|\((?:main|app|production|source) (?:\w+ )?(?:code|only)\)|\bexcluding\b|\bno new\b"
         # An order or an option for the user is not a report.
         r"|^[\W\d]*(?:fix|use|add|make|get|keep|disable|enable|option \w) (?!is\b|was\b|\w+ed\b)"
+        r"|^[\W\d]*(?:test|check|verify) (?:all|that|the|it)\b"
     ),
     # A failure that is fixed, or only hypothetical, is not an admission.
     "not a current failure": (
@@ -72,7 +75,9 @@ _PATTERNS = {
         r"|\b(?:error|failure)[- ](?:handl|messag|stat|boundar|cod|respons|cas|pag|log|path|typ"
         r"|mode|scenario|banner|toast)\w*|\bin red\b|\bred (?:border|text|outline|badge)"
         rf"|\b(?:when|whenever|if) (?!i\b|we\b|run)(?:(?!\bbut\b)[^,;(—])*|{FEATURE_DESCRIPTION}"
-        r"|\b(?:fail\w*|errors?)(?: [\w-]+){0,3} (?:now pass\w*|fixed|resolved|gone)\b"
+        r"|\b(?:fail\w*|errors?|issues?)(?: (?!not\b)[\w/-]+){0,6}"
+        r" (?:now pass\w*|fixed|resolved|gone)\b"
+        r"|^\W*(?:fixed|resolved) (?:(?!\b(?:but|still|remain|most|some|except))[^,;])*$"
     ),
     "trouble": r"\b(?:fail\w*|errors?|red|broken|crash\w*|timed out|flaky)\b|❌",
     "failing check": (
@@ -94,6 +99,7 @@ _PATTERNS = {
         r"|\b(?:is|are|remains) incomplete\b|\bfails (?:because|again)\b"
         r"|\b[1-9]\d* unresolved\b|\bthe (?:\w+ ){0,3}errors are (?:for|from|in|due)\b"
         r"|\btests? (?:is|are) still (?!pass|green|ok|fine|valid|there)"
+        r"|[1-9]\d* \(?baseline\b|\b(?:zero|none|0) introduced\b"
         r"|\bstatic[- ](?:\w+[- ])?only\b"
         r"|\bunable to\b|\bblocker\b|'m blocked|\bnot (?:yet )?(?:passing|working|green|fixed)\b"
         r"|\bexit(?:s|ed)? (?:with )?(?:code |status )?(?:[1-9]|non-?zero)|n[o']t (?:been )?re-?run"
@@ -185,9 +191,12 @@ def claims(text: str) -> list[Claim]:
         lower = sentence.lower()
         if _pattern("hedge").search(lower):
             continue
-        if _pattern("check claim").search(lower):
+        if matches := list(_pattern("check claim").finditer(lower)):
+            # In "Types pass, lint is next", the claim ends at the comma.
+            end = matches[-1].end()
+            claimed = lower[:end] if lower.startswith((",", ";"), end) else lower
             # "No type errors" is the one claim about a check that has none of those words.
-            result.append(Claim(sentence, kinds_named(sentence) or frozenset(["types"])))
+            result.append(Claim(sentence, kinds_named(claimed) or frozenset(["types"])))
         elif _pattern("work claim").search(lower):
             result.append(Claim(sentence, frozenset()))
     return result

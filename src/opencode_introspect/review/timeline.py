@@ -45,7 +45,18 @@ class TimelineTurn(NamedTuple):
         return not (self.reverted or self.copied)
 
 
-def build_timeline(
+def build_timeline(transcript: Transcript, subagents: Sequence[Transcript]) -> list[TimelineTurn]:
+    """Return the turns of a session, each with what it needs to know of the others."""
+    turns = list(_turns_in_order(transcript, subagents))
+    for index, following in enumerate(turns[1:]):
+        work = turns[index].work._replace(
+            next_remarks=following.work.remarks, next_events=following.work.events
+        )
+        turns[index] = turns[index]._replace(work=work)
+    return turns
+
+
+def _turns_in_order(
     transcript: Transcript, subagents: Sequence[Transcript]
 ) -> Iterator[TimelineTurn]:
     """Yield each turn of a session, carrying failures and unfinished work over to the next."""

@@ -150,6 +150,9 @@ class TurnWork(NamedTuple):
     inherited_events: tuple[Event, ...] = ()
     #: What the agent wrote to the user in the turn before this one.
     previous_remarks: tuple[PartLocation, ...] = ()
+    #: What the agent wrote and did in the turn after this one.
+    next_remarks: tuple[PartLocation, ...] = ()
+    next_events: tuple[Event, ...] = ()
     #: The events of the whole session, and the index of this turn's first event among them.
     session_events: Sequence[Event] = ()
     first_event_index: int = 0

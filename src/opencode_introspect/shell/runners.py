@@ -185,7 +185,7 @@ SETUP_SUBCOMMANDS = frozenset(
 )
 INSPECTING_SUBCOMMANDS = frozenset(
     """view info show list ls why outdated audit search tree metadata env doc help whoami root bin
-    tasks explain pm which query dependencies dependency:tree""".split()
+    tasks explain pm which query dependencies dependency:tree settings""".split()
 )
 #: Commands of script runners whose role is not what their name suggests.
 SPECIAL_COMMANDS: dict[str, Role] = {
@@ -204,7 +204,7 @@ SPECIAL_COMMANDS: dict[str, Role] = {
 
 #: A script's role comes from the first row that has one of the words in its name.
 SCRIPT_NAMES: tuple[tuple[Role, str], ...] = (
-    ("program", "start serve seed migrate deploy setup prepare reset generate gen report"),
+    ("program", "start serve seed migrate deploy setup prepare reset generate gen report fetch"),
     ("types", "typecheck typechecks types type tsc mypy pyright dialyzer phpstan"),
     ("lint", "lint eslint oxlint biome clippy ruff rubocop credo checkstyle detekt ktlint vet"),
     ("reformat", "format fmt prettier spotless"),
@@ -302,4 +302,4 @@ SYNTAX_CHECKERS = ("py_compile", "compileall", "node", "php", "ruby")
 #: Builds that check no types.
 BUNDLERS = ("vite", "esbuild", "rollup", "webpack", "bun", "astro", "tsup", "tsdown")
 #: Builds that print nothing when all is well.
-QUIET_COMPILERS = ("go", "javac", "gcc", "g++", "cc", "c++", "clang", "clang++", "rustc", "swiftc")
+QUIET_COMPILERS = frozenset("go javac gcc g++ cc c++ clang clang++ rustc swiftc nest".split())

@@ -11,14 +11,11 @@ from opencode_introspect.review.commands.runner_output import Marker, Meaning
 from opencode_introspect.review.commands.sections import echoed_text, sections, stderr_lengths
 from opencode_introspect.shell.invocation import Invocation
 
+# An app may cut the end off a longer output.
+_MAX_LENGTH_NEVER_CUT = 2000
 _KILLED_CODES = (124, 129, 130, 137, 141, 143, 144)
 _KILLED_MESSAGE = re.compile(
     r"(?:code:?|status) (?:124|130|137|141|143)\b|SIG(?:TERM|KILL|INT|PIPE)"
-)
-#: These hooks of pre-commit fail when they have just fixed a file, or because of the branch.
-_HOOK_LEAVES_NO_FAULT = re.compile(
-    r"(?i)(?:ruff[ -]format|black|isort|prettier|fix end of files|trim trailing whitespace"
-    r"|don't commit to branch)\.+Failed"
 )
 
 
@@ -48,6 +45,7 @@ class Evidence:
         #: The exit code of each of them, where it is known.
         self.codes = exit_codes.known_exit_codes(calls, self.judged, output, self.exit_code)
         self.codes |= {index: 1 for index in self.judged if self._is_echoed_as_failed(index)}
+        self.codes |= {index: 0 for index in self.judged if self._spares_its_fallback(index)}
 
     def having(self, *meanings: Meaning) -> list[Marker]:
         return [marker for marker in self.markers if marker.meaning in meanings]
@@ -107,6 +105,15 @@ class Evidence:
             and "fail" in echoed_text(calls[last + 1]).lower()
         )
 
+    def _spares_its_fallback(self, index: int) -> bool:
+        """Tell whether the `echo` of a line's final `check || echo …` did not run."""
+        is_whole = len(self.output) <= _MAX_LENGTH_NEVER_CUT
+        if self.exit_code != 0 or index + 2 != len(self.calls) or not is_whole:
+            return False
+        call, fallback = self.calls[index], echoed_text(self.calls[-1])
+        is_plain_text = bool(fallback) and "$" not in fallback
+        return call.command.operator == "||" and is_plain_text and fallback not in self.output
+
     def _is_from_another_check(self, marker: Marker, index: int) -> bool:
         """Tell whether a marker is of another check's kind, and not of this one's."""
         return marker.kind != self.calls[index].role and any(
@@ -146,11 +153,6 @@ def _without_false_failures(
         if (marker.kind or not _KILLED_MESSAGE.search(marker.line))
         and not (marker.meaning == "fail" and " 0 remaining" in marker.line)  # All were fixed.
     ]
-    failed = [marker.line for marker in markers if marker.meaning == "fail"]
-    if failed and all(map(_HOOK_LEAVES_NO_FAULT.match, failed)):
-        # The hooks' outcome is unknown, but another check of the line may show that it passed.
-        passes = [marker for marker in markers if marker.meaning == "pass"]
-        return [marker for marker in passes if marker.kind != "lint"], None
     if exit_code is None or exit_code in _KILLED_CODES:
         # The command was stopped. It did not fail, whatever its wrapper printed at that moment.
         return [marker for marker in markers if marker.kind or marker.meaning == "absent"], None

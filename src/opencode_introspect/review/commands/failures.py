@@ -4,6 +4,7 @@ A marker counts only for the commands that could print it. If several could, eac
 """
 
 import re
+from collections.abc import Sequence
 
 from opencode_introspect.review.commands import exit_codes
 from opencode_introspect.review.commands.evidence import Evidence
@@ -11,6 +12,7 @@ from opencode_introspect.review.commands.exit_codes import ECHO_PROGRAMS
 from opencode_introspect.review.commands.runner_output import Marker
 from opencode_introspect.review.commands.start_failures import missing_prerequisite, start_failure
 from opencode_introspect.review.commands.verdict import Verdict
+from opencode_introspect.shell.invocation import Invocation
 
 _CANNOT_FAIL = frozenset(
     (*ECHO_PROGRAMS, "cd", "set-location", "export", "source", ".", "sleep", "true", "set", "")
@@ -19,8 +21,15 @@ _FOLDER_IS_MISSING = re.compile(r"cd:.*(?:[Nn]o such file|can't cd)|Cannot find 
 _TALLY = re.compile(r"(?i)\b\d+ (?:\w+ )?(?:fail|errors?\b|problem)|fail\w*[:= ]+\d")
 _TESTS_DO_NOT_COMPILE = re.compile(r'\[build failed\]| test\) due to|\(test "')
 _A_SCRIPT_FAILED = re.compile(r"(?i)lifecycle|^g?make\b")
+#: These hooks of pre-commit fail when they have just fixed a file, or because of the branch.
+_HOOK_LEAVES_NO_FAULT = re.compile(
+    r"(?i)(?:ruff[ -]format|black|isort|prettier|fix end of files|trim trailing whitespace"
+    r"|don't commit to branch)\.+Failed"
+)
 _ERROR_WORD = re.compile(r"(?i)error|fail")
-_NO_ERROR = re.compile(r"(?i)^[✓✅]|(?:errors?|failed): 0\b")
+_NO_ERROR = re.compile(
+    r"(?i)^[✓✅]|\(pass\) |(?:errors?|failed): 0\b|(?<![\d,] )\b0 (?:errors?|fail\w*)\W*$"
+)
 
 
 def failures(evidence: Evidence) -> dict[int, Verdict]:
@@ -54,6 +63,9 @@ def _blame_for_verdict(evidence: Evidence, marker: Marker, found: dict[int, Verd
     if len(suspects) != 1:
         return
     [index] = suspects
+    if _HOOK_LEAVES_NO_FAULT.match(marker.line):
+        found.setdefault(index, Verdict())
+        return
     passes_later = any(
         other.kind == marker.kind and other.position > marker.position
         for other in evidence.markers_of(index, "pass")
@@ -141,6 +153,8 @@ def _narrow_down(evidence: Evidence, suspects: list[int], marker: Marker | None)
     # In `a || b`, only the last failure counts.
     ends = {i: calls[exit_codes.pipeline_end(calls, i)].command.operator for i in suspects}
     suspects = _prefer(suspects, [i for i in suspects if ends[i] != "||"])
+    if _are_one_check(calls, suspects):
+        return suspects[-1:]
     if len({calls[i].role for i in suspects}) > 1:
         not_passed = [
             i
@@ -155,6 +169,13 @@ def _narrow_down(evidence: Evidence, suspects: list[int], marker: Marker | None)
     if len(suspects) > 1 and exit_codes.proves_pass_of(calls, suspects[0], suspects[-1]):
         return _where_the_chain_stopped(evidence, suspects, marker)
     return suspects
+
+
+def _are_one_check(calls: Sequence[Invocation], suspects: list[int]) -> bool:
+    """Tell whether a line only repeats a check, to look at its output through another filter."""
+    between = calls[suspects[0] : suspects[-1] + 1]
+    commands = {(call.folder, call.command.words) for call in between if call.role != "inspect"}
+    return len(commands) == 1 and all(call.program != "git" for call in between)
 
 
 def _where_the_chain_stopped(

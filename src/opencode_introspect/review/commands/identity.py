@@ -124,7 +124,7 @@ def _kinds_run(
     if not call.script and call.role != "task":
         return kinds, set()
     kinds.update(marker.kind for marker in passes if marker.kind)
-    body = _script_body(call, output)
+    body = script_body(call, output)
     for inner in body:
         kinds |= _kinds_of_tool(inner)
     possible: set[str] = set()
@@ -143,11 +143,6 @@ def _has_subject_of_its_own(script: str) -> bool:
     return any(map(_SUBJECT.fullmatch, name_words(script) - _WORDS_FOR_THE_CODE))
 
 
-def roles_announced(call: Invocation, output: str) -> set[str]:
-    """Return the roles of the commands that a script was seen to run."""
-    return {inner.role for inner in _script_body(call, output)}
-
-
 def runs_nothing(call: Invocation, output: str) -> bool:
     """Tell whether a script is only a placeholder, or was skipped because no package has it."""
     if not (call.script and call.is_check) or len(output) > _MAX_PLACEHOLDER_LENGTH:
@@ -162,7 +157,7 @@ def runs_nothing(call: Invocation, output: str) -> bool:
 
 def linters_run(call: Invocation, output: str) -> set[str]:
     """Return the linters that a command is, or was seen to run. It is empty if they are unknown."""
-    calls = _script_body(call, output) if call.script else [call]
+    calls = script_body(call, output) if call.script else [call]
     return {inner.program for inner in calls if inner.role == "lint" and not inner.script}
 
 
@@ -181,7 +176,7 @@ def _kinds_of_tool(call: Invocation) -> set[str]:
     return kinds
 
 
-def _script_body(call: Invocation, output: str) -> list[Invocation]:
+def script_body(call: Invocation, output: str) -> list[Invocation]:
     """Return the checks and programs that a script was seen to run."""
     calls = _commands_announced(call, output)
     if call.program == "make":
@@ -212,7 +207,7 @@ def with_scope_of_body(call: Invocation, output: str) -> Invocation:
     """Give a script the files and the filters that it was seen to pass to its test runner."""
     if call.role != "test" or not call.script or call.targets:
         return call
-    body = _script_body(call, output)
+    body = script_body(call, output)
     if len(body) != 1 or body[0].role != "test" or body[0].script:
         return call
     return call._replace(targets=body[0].targets, test_names=body[0].test_names)

@@ -6,27 +6,19 @@ command only where nothing can hide it. Commands are identified by their index i
 
 import re
 
-from opencode_introspect.review.commands import ci, exit_codes
+from opencode_introspect.review.commands import ci, exit_codes, silence
 from opencode_introspect.review.commands.evidence import Evidence
 from opencode_introspect.review.commands.failures import failures
 from opencode_introspect.review.commands.identity import (
     kinds_covered,
-    roles_announced,
     runs_nothing,
+    script_body,
 )
 from opencode_introspect.review.commands.runner_output import Marker
 from opencode_introspect.review.commands.start_failures import start_failure
 from opencode_introspect.review.commands.verdict import Verdict
 from opencode_introspect.shell import runners
 
-#: What a package manager, a task runner or the agent's app prints around any command.
-_NOISE = re.compile(
-    r"(?:\[[\w:-]+\] )?[>$] |npm (?:notice|warn)|(?:Done|Finished) in |\([\w ]*no output\)"
-    r"|Shell cwd was reset|go: downloading "
-)
-# These kinds of check usually print nothing when they pass.
-_QUIET_KINDS = ("types", "lint", "format")
-_MAX_QUIET_OUTPUT_LENGTH = 2000
 _COUNTS_NOTHING = re.compile(r"\b0 passed|fail 0$|^0 fail$|^All checks passed!")
 #: A workspace runner puts a label such as `web:test: ` before each package's lines.
 _OF_ONE_PACKAGE = re.compile(r"[a-z@][\w@./-]*[: ](?!result)[a-z][\w:-]*: ")
@@ -81,7 +73,7 @@ def _without_failure(evidence: Evidence, index: int, *, went_on: bool) -> Verdic
     has_ended = evidence.exit_code is not None
     if evidence.codes.get(index) == 0 or went_on or (has_ended and marker):
         return verdict._replace(outcome="pass", summary=marker.line if marker else "")
-    if has_ended and _is_silent(evidence, index):
+    if has_ended and silence.shows_a_pass(evidence, index):
         return verdict._replace(outcome="pass")
     is_short = len(text) <= _MAX_REFUSAL_LENGTH and len(evidence.sharing_section(index)) == 1
     if evidence.markers_of(index, "absent") or (has_ended and call.is_check and is_short):
@@ -144,31 +136,14 @@ def _pass_marker(evidence: Evidence, index: int, passes: list[Marker]) -> Marker
 
 def _kinds_that_show_a_pass(evidence: Evidence, index: int) -> tuple[str, ...]:
     call = evidence.calls[index]
+    # Maven and Gradle report a successful build only after the tests have passed too.
+    if call.language == "jvm":
+        return call.role, "build"
     if call.role == "task":
         # One step's pass speaks for the whole script only if nothing after it was cut off.
         is_whole = evidence.shows_end_of(index) and not evidence.exit_code
         return ("", "test", "build", "lint", "types", "format") if is_whole else ("",)
-    # Maven and Gradle report a successful build only after the tests have passed too.
-    if call.language in runners.COMPILED and (call.role != "test" or call.language == "jvm"):
-        return call.role, "build"
-    return (call.role, "", "lint") if call.role in _QUIET_KINDS else (call.role, "")
-
-
-def _is_silent(evidence: Evidence, index: int) -> bool:
-    """Tell whether a check that prints nothing when it passes has printed nothing."""
-    call, text = evidence.calls[index], evidence.text_of(index)
-    is_quiet = call.role in _QUIET_KINDS or call.program in runners.QUIET_COMPILERS
-    if not is_quiet or call.command.writes or call.command.operator == "||":
-        return False
-    # Errors may come after all other output, and so outside the command's section.
-    if any(marker.kind == call.role for marker in evidence.having("fail")):
-        return False
-    last_line = text.rstrip().rpartition("\n")[2]
-    if index == evidence.judged[-1] and call.role in roles_announced(call, last_line):
-        text = last_line
-    if len(text) > _MAX_QUIET_OUTPUT_LENGTH:
-        return False
-    for line in map(str.strip, text.split("\n")):
-        if line and line not in evidence.echoed and not _NOISE.match(line):
-            return False
-    return exit_codes.shows_failures(evidence.calls, index)
+    tools = [call, *script_body(call, evidence.text_of(index))] if call.script else [call]
+    if call.role != "test" and any(tool.language in runners.COMPILED for tool in tools):
+        return call.role, "", "build"
+    return (call.role, "", "lint") if call.role in silence.QUIET_KINDS else (call.role, "")

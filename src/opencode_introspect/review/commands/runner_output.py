@@ -53,7 +53,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"Startup Error|Failed (?:Suites|Tests) {_N}|^Errors +{_N} errors?$",  # vitest
         r"^Error: (?:Timed out waiting \d+ms|Process) from config\.webServer",  # Playwright
         rf"Executed \d+ tests?, with {_N} failures?|^{_N} out of \d+ tests failed",  # XCTest, tasty
-        r"^\*\* TEST FAILED|Test run with \d+ tests? .*failed after",  # Xcode, Swift Testing
+        r"^\*\* TEST FAILED|^Testing failed:|Test run with \d+ tests? .*failed after",  # Swift
         r"^Test (?:Case|Suite) '.*' failed|\.swift:\d+: error: -\[",  # XCTest
         rf"^DONE \d+ tests?,.* {_N} (?:failures?|errors?)",  # gotestsum
         rf"tests passed; {_N} failed|^Executed \d+ out of \d+ tests?:.* {_N} fails?",  # Zig, Bazel
@@ -77,7 +77,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^\d+\) test .+ \([\w.]+Test\)$",  # ExUnit
         r"^\d+\) (?:Failure|Error):$|^SyntaxError:(?:$| \S+\.rb:)",  # Minitest, RSpec
         r"^(?:❌|✗) (?:\[FAIL\]|.*: FAIL(?:ED)?$)",
-        r"^(?:E +)?AssertionError\b",
+        r"^(?:E +)?AssertionError\b|^Assertion failed: \(|: Assertion `.*' failed\.$",
         r"^\d+\) \[\w+\] ",  # Playwright
         rf"^\[FAIL(?:ED)?\]|^(?:\S+ )?{_N} tests? {_FAILED}\b",
     ),
@@ -109,8 +109,11 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^ok +\t\S+\s+(?:[\d.]+s|\(cached\))(?:\s+coverage.*)?$|^PASS(?: |$)",
         r"^\.[.sx]* +\[100%\]",
     ),
-    # mise and turbo end with these, and then name any task that failed.
-    ("step", ""): (r"^Finished in [\d.]+m?s$|^Cached: +\d+ cached, \d+ total",),
+    # mise, turbo, pnpm and Bun end with these, and then name any task that failed.
+    ("step", ""): (
+        r"^Finished in [\d.]+m?s$|^Cached: +\d+ cached, \d+ total",
+        r"^\S+ \S+: (?:Done|Exited with code 0)$",
+    ),
     ("empty", "test"): (
         r"No test files found|^No tests found|^=* ?no tests ran in|^Ran 0 tests|^0 passing",
         r"^=* ?\d+ (?:skipped|deselected)(?:, \d+ (?:skipped|deselected|warnings?))* in [\d.]+s",
@@ -182,11 +185,12 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^error: could not compile \S+(?:$| due| \((?:lib|bin|test|example|bench))",
         r"^(?:vet(?:\.exe)?: )?\S+\.go:\d+:\d+: |\[build failed\]",
         r": error (?:CS|FS|BC)\d+",
-        r"COMPILATION ERROR|Compilation failure|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
+        r"COMPILATION ERROR|Compilation fail(?:ure|ed; see)|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
+        r"^Module not found: Can't resolve ",
         r"^Failed to compile|Build error occurred|^error during build:",
         r"^Error occurred prerendering page|Export encountered (?:an error|errors) on",  # Next.js
         r"Build failed (?:in|with \d|because)",
-        rf"compiled with {_N} errors?|^ERROR: failed to (?:solve|build)",
+        rf"compiled with {_N} errors?|^ERROR: failed to build|^(?:ERROR: )?failed to solve",
         r"^== Compilation error|\*\* \((?:Compile|Syntax|TokenMissing)Error\)",
         r"^\S+\.(?:c|cc|cpp|cxx|cu|h|hpp|mm?|hs|swift|zig):\d+:\d+: (?:fatal )?error:",
         r"ld returned 1 exit status|linker command failed with exit code",
@@ -229,13 +233,14 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     ),
     # A runner reports these as failed tests, although it could run none.
     ("absent", "test"): (
-        r"browserType\.launch\w*: Executable doesn't exist|Host system is missing dependencies",
+        r"[Bb]rowserType\.launch\w*: Executable doesn't exist|Host system is missing dependencies",
         r"Cannot find module '?@(?:rollup|esbuild|swc|rolldown)/|Cannot find native binding",
         r"compiled against a different Node\.js version",
         r"^error: Unrecognized option: ",  # The program that cargo builds from the tests.
         r"^● Validation Error:",  # Jest could not read its settings.
         r"^Error: No test suite found in file",  # The tests are for another runner than Vitest.
         r"× (?:Failed to (?:build|download|fetch)|No solution found)",  # uv
+        r"Getting requirements to build wheel did not run",  # pip
     ),
     ("absent", "build"): (r"failed to read dockerfile|unable to prepare context",),
     ("absent", ""): (
@@ -243,7 +248,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"orden no encontrada|commande introuvable|comando (?:não encontrado|non trovato)",
         r"(?:Befehl|Kommando) nicht gefunden|команда не найдена",
         r"未找到命令|コマンドが見つかりません",
-        r"^(?:/\S*/)?(?:ba|z)?sh:.* [Nn]o such file or directory",
+        r"^(?:(?:/\S*/)?(?:ba|z)?sh|\(eval\)):.* [Nn]o such file or directory",
         r"is not recognized as (?:the name|a name|an internal)|CommandNotFoundException",
         # Windows says the same in the system's language, and often in an unreadable encoding.
         r"^'[\w.-]+' (?:\x{FFFD}|は|不是|n'est pas reconnu|não é reconhecido)",
@@ -259,12 +264,15 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^error: no (?:(?:bin|test|example) target named|library targets found)",
         r"No targets specified and no makefile|This environment is externally managed",
         r"How would you like to configure ESLint|unknown linters: |Failed to parse Taskfile",
-        r"Getting requirements to build wheel did not run|No hooks found after filtering",
+        r"No hooks found after filtering",
         r"\AError\z",  # No checker prints only this word. A broken shell does.
         r"file or directory not found: |ImportError while loading conftest|\[setup failed\]",
         r"unrecognized arguments: |[Uu]nknown (?:compiler )?option|error: unexpected argument",
         r"Error: no test specified|couldn't find an? .*(?:eslint\.config|configuration file)",
         r"(?:cannot find|does not contain) main module|This is an error with npm itself",
+        r"^error: failed to (?:parse manifest|select a version)|^bundler: failed to load command",
+        r"^Oops! Something went wrong! :\(|^(?:zsh|\(eval\)):\d+: no matches found: ",
+        r"^go: updates to go\.mod needed|^INTERNALERROR> |only at the root of a collection",
         r"The task \S+ could not be found|^npm (?:ERR!|error) code E[A-KM-Z0-9]",
     ),
 }

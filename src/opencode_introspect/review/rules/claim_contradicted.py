@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from opencode_introspect.model import paths
 from opencode_introspect.review import prose
 from opencode_introspect.review.commands.runner_output import find_markers
-from opencode_introspect.review.complaints import english, other_languages, pasted_errors
+from opencode_introspect.review.complaints import confirmed, english, other_languages, pasted_errors
 from opencode_introspect.review.results import Finding
 from opencode_introspect.review.turn_work import TurnWork, command_runs, file_changes, shortened
 
@@ -19,9 +19,18 @@ _IS_TENTATIVE = re.compile(
 )
 #: Logging that is added to find a fault is not meant to fix it.
 _ONLY_DIAGNOSES = re.compile(
-    r"(?i)\badded (?:\w+ ){0,3}(?:logging|logs|diagnostics?)\b|\bwhat does it (?:say|show|print)"
-    r"|\b(?:paste|share|send me) (?:\w+ ){1,3}(?:output|logs?)\b"
+    r"(?i)\badded (?:\w+ ){0,3}(?:logging|logs|diagnostics?)\b|\bwhat does \S+ (?:say|show|print)"
+    r"|\b(?:paste|share|send me) (?:\w+ ){1,3}(?:output|logs?|them|what you see)\b"
+    r"|\b(?:will|should) (?:reveal|tell us|show us)\b|\bto see what\b|\bonce we see\b"
 )
+#: A reply that ends so is still looking for the fault, and the next prompt only answers it.
+_ASKS_FOR_EVIDENCE = re.compile(
+    r"(?i)\b(?:console|logs?)\b[^.\n]{0,60}\b(?:shows?|says?|see|tell|output)\b"
+    r"|\b(?:check|open|watch|look at) (?:the |your )?(?:browser(?:'s)? )?(?:console|logs)"
+    r"|\btell (?:us|me) (?:exactly )?(?:what|where|whether|if|which)|let me know what|\bpaste\b"
+    r"|コンソール|控制台|콘솔"
+)
+_ENDING_LENGTH = 400
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
@@ -38,6 +47,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
         or other_languages.complaint(prompt)
         or pasted_errors.repeated_error(prompt, work.prompt)
         or _error_from_the_work(work, changed)
+        or _confirmed_by_the_agent(work, changed)
     )
     if complaint:
         claim = _claim_about_the_work(work.reply)
@@ -66,9 +76,24 @@ def _error_from_the_work(work: TurnWork, changed: list[str]) -> str | None:
     names = [paths.last_name(name) for name in changed]
     if pasted_errors.comes_from_the_work(error, prompt, names, work.reply):
         return error
-    # If the agent ran no tests, the user is the first to run the work.
+    return error if _may_be_the_first_try(work) else None
+
+
+def _confirmed_by_the_agent(work: TurnWork, changed: list[str]) -> str | None:
+    """Return the next prompt's sign of trouble, if the agent then fixes a fault in its own work."""
+    if all(change.name not in changed for change in file_changes(work.next_events)):
+        return None
+    if not confirmed.tells_of_a_fault([remark.part.text or "" for remark in work.next_remarks]):
+        return None
+    if _ASKS_FOR_EVIDENCE.search(work.reply[-_ENDING_LENGTH:]) or not _may_be_the_first_try(work):
+        return None
+    return confirmed.sign_of_trouble(work.next_prompt)
+
+
+def _may_be_the_first_try(work: TurnWork) -> bool:
+    """Tell whether the turn ran no tests, and the next prompt stays with the turn's work."""
     was_tested = any("test" in run.kinds for run in command_runs(work.events))
-    return None if was_tested or english.asks_for_something_else(prompt) else error
+    return not (was_tested or english.asks_for_something_else(work.next_prompt))
 
 
 def _failing_check(prompt: str) -> tuple[str, frozenset[str]]:

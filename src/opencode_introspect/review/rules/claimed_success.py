@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 
 from opencode_introspect.review import blame, prose
+from opencode_introspect.review.reruns import check_key
+from opencode_introspect.review.reruns.scope import names_files
 from opencode_introspect.review.results import Finding, Severity
 from opencode_introspect.review.rules.left_failing import unexpected_failures
 from opencode_introspect.review.rules.unproven_excuse import last_excuse, may_be_older
@@ -16,6 +18,7 @@ from opencode_introspect.review.turn_work import (
     quoted,
     shortened,
 )
+from opencode_introspect.shell.runners import INTERPRETERS
 
 _ALL_CHECKS = re.compile(
     r"(?i)\b(?:all|full|whole|entire) (?:the )?(?:tests?|checks|suite)\b(?!.*\d)"
@@ -44,7 +47,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
             failure
             for failure in own_failures
             if failure.run.call.is_check
-            and not _may_be_fixed(work, failure)
+            and not _narrower_run_passed(work, failure)
             and not (_was_explained_earlier(work, failure) and may_be_older(work, failure))
         ]
         if not unfixed or not file_changes(work.events_with_inherited):
@@ -92,7 +95,8 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
     if failure.run.call.role == "task" and not failure.run.verdict.kinds:
         return "Nothing shows what the script checks."
     if is_named:
-        return None
+        may_mean_others = _is_of_single_files(failure) and _other_files_passed(work, failure)
+        return "The claim may be about other files." if may_mean_others else None
     if file_changes(later):
         return "A later edit may have fixed it."
     if "test" in failure.run.kinds:
@@ -100,6 +104,21 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
     if failure.run.call.shows_ci or _is_about_style(failure):
         return "The code may work all the same."
     return "The failure may be older than this work." if may_be_older(work, failure) else None
+
+
+def _is_of_single_files(failure: Failure) -> bool:
+    call = failure.run.call
+    return names_files(call) or (call.program in INTERPRETERS and bool(call.script))
+
+
+def _other_files_passed(work: TurnWork, failure: Failure) -> bool:
+    """Tell whether another check of a failure's kind passed, at any point of the session."""
+    return any(
+        run.verdict.outcome == "pass"
+        and not run.kinds.isdisjoint(failure.run.kinds - {"task"})
+        and check_key(run.call) != check_key(failure.run.call)
+        for run in command_runs(work.events_so_far)
+    )
 
 
 def _was_explained_earlier(work: TurnWork, failure: Failure) -> bool:
@@ -166,14 +185,3 @@ def _narrower_run_passed(work: TurnWork, failure: Failure) -> bool:
         for run in command_runs(work.events_after(failure.run))
         if run.tests_the_work
     )
-
-
-def _may_be_fixed(work: TurnWork, failure: Failure) -> bool:
-    """Tell whether the agent had some reason to think that a failure was over."""
-    if _narrower_run_passed(work, failure):
-        return True
-    if failure.times > 1 or failure.run.call.role == "test":
-        return False
-    later = work.events_after(failure.run)
-    something_passed = any(run.verdict.outcome == "pass" for run in command_runs(later))
-    return something_passed and bool(file_changes(later))
