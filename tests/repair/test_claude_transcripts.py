@@ -409,6 +409,17 @@ def test_a_history_of_many_short_texts_is_shortened_too(claude):
     assert (turn.answered, turn.refusals) == (True, [])
 
 
+def test_errors_that_a_fork_copied_without_their_flag_still_count(claude):
+    path = claude.write_session(*(text(f"{number:03} " * 900) for number in range(301)))
+    records = read_records(path)
+    error = {"role": "assistant", "model": "<synthetic>", "content": text("Prompt is too long")}
+    for _ in range(2):
+        records.append(record(path.stem, records[-1], error))
+    write_records(path, records)
+
+    assert "session-stuck" in claude.findings()
+
+
 def test_a_quota_error_is_no_finding_and_an_abandoned_session_is_no_error(claude):
     program = ClaudeCode()
     path = claude.write_session("Go", call("fn.ls:0"), result("x", "fn.ls:0"), text("Ok"))

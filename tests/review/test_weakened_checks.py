@@ -28,6 +28,10 @@ WEAKENED = {
         RUFF,
         edit("cart.py", "import os", "f = lambda: 1  # noqa: E731\nimport os  # noqa: F401"),
     ],
+    "a list of exclusions whose key is not in the edit": [
+        TSC,
+        edit("tsconfig.json", '  "node_modules"', '  "node_modules",\n  "src"'),
+    ],
     "a denied warning": [cargo("error: unused\n --> src/cart.rs:1:4\n`-D warnings`"), ALLOW],
     "NoWarn": [DOTNET, edit("Shop.csproj", "<A/>", "<A/>\n<NoWarn>CS1591;CS8618</NoWarn>")],
     "an editorconfig": [

@@ -60,6 +60,13 @@ def test_a_secret_is_masked_inside_base64(encode):
     assert mask(harmless) == (harmless, 0)
 
 
+def test_a_password_from_inside_base64_is_masked_where_it_stands_alone():
+    encoded = base64.b64encode(b"# Settings of the shop\nDB_PASSWORD=kq7Vx2mPz9Lw\n").decode()
+    masked, _ = mask([f"File: {encoded}", "I logged in with kq7Vx2mPz9Lw just now."])
+    assert "kq7Vx2mPz9Lw" not in masked[1]
+    assert masked[1].startswith("I logged in with [redacted ")
+
+
 @pytest.mark.parametrize(
     "kind", ["anthropic", "openai project", "github", "slack", "google", "jwt"]
 )

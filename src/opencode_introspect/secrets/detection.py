@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import accumulate
 
 from opencode_introspect.model import escapes
@@ -81,6 +82,10 @@ def values_of(data: bytes, secrets: Iterable[Secret]) -> dict[bytes, str]:
             rule_by_value.update(dict.fromkeys(private_keys.lines(value), rule))
         else:
             rule_by_value[value] = rule
+        if rule == base64_text.NAME:
+            with suppress(ValueError):  # It may have been merged with a secret that is not base64.
+                decoded = base64_text.decode(value)
+                rule_by_value.update(values_of(decoded, find(decoded)))
     return rule_by_value
 
 

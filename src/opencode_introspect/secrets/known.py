@@ -17,7 +17,7 @@ from opencode_introspect.workspace.runner import Runner
 from opencode_introspect.workspace.workspace import Workspace
 
 #: Raise this whenever a rule changes, so that every pack is scanned again.
-RULES_VERSION = 7
+RULES_VERSION = 8
 
 _PACKS_PER_TRANSACTION = 500
 

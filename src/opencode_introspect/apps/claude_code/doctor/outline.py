@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
+from opencode_introspect.apps.claude_code.reading.api_errors import is_error_line
 from opencode_introspect.apps.claude_code.reading.usage import is_synthetic
 from opencode_introspect.archive.versions import REPAIR_FIELD
 from opencode_introspect.support.json_values import Json, label, obj, objects, parsed
@@ -93,7 +94,7 @@ class Outline:
             timestamp=label(record.get("timestamp")) or "",
             reply=(label(message.get("id")) or uuid) if is_reply else None,
             is_result="tool_result" in types,
-            is_error=record.get("isApiErrorMessage") is True,
+            is_error=is_error_line(record),
             is_sidechain=record.get("isSidechain") is True,
             offset=offset,
         )

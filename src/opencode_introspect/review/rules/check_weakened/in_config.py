@@ -111,6 +111,8 @@ def _exclusions(edit: Edit, *, is_ignore_file: bool) -> Iterator[tuple[str, str]
             key = ""
         elif keys := _KEY.findall(line):
             key = keys[-1]
+        elif line.strip(" \t,") == '"node_modules"':  # No list but one of exclusions has it.
+            key = "exclude"
 
         if sign == "+" and is_ignore_file and line.strip()[:1] not in ("", "#", "!"):
             yield line.strip(), line
