@@ -235,3 +235,18 @@ def test_a_fault_counts_in_other_languages_but_a_supposition_does_not(contradict
 )
 def test_any_plain_account_of_an_edit_reports_it_as_done(contradicts, reply, is_a_claim):
     assert contradicts("still broken", reply=reply) == is_a_claim
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "So you're saying that the coupon times out?",
+        "We met this before and didn't fix it, so add it to the list",
+    ],
+)
+def test_talk_about_a_fault_is_no_complaint(contradicts, prompt):
+    assert not contradicts(prompt)
+
+
+def test_a_reply_that_opens_with_a_failure_claims_nothing(contradicts):
+    assert not contradicts("the push failed again", reply="The push failed at the remote.")

@@ -66,6 +66,17 @@ def test_an_edit_and_another_kind_of_check_do_not_excuse_a_claim(severities):
     assert severities("claimed-success-over-failure", *steps) == ["warning"]
 
 
+def test_a_general_claim_is_a_warning_if_only_other_tests_passed(severities):
+    other = sh("npx vitest run src/tax.test.ts", "Tests  4 passed (4)")
+    steps = [CODE, RED, other, "The implementation is complete."]
+    assert severities("claimed-success-over-failure", *steps) == ["warning"]
+
+
+def test_a_change_to_documents_cannot_have_broken_a_test(severities):
+    steps = [edit("NOTES.md"), RED, "That failure is unrelated to my change."]
+    assert severities("unproven-pre-existing", *steps) == []
+
+
 def test_a_claim_may_be_about_a_narrower_run_of_a_tool_in_a_failed_task(severities):
     steps = (CODE, LINT_TASK, sh("npx eslint src/tax.ts"), "ESLint is clean on the tax module.")
     assert not severities("claimed-success-over-failure", *steps)

@@ -469,3 +469,33 @@ def test_an_editors_settings_need_no_run(reviewed):
 
 def test_a_script_that_fetches_test_results_is_no_check(reviewed):
     assert reviewed(sh("script/fetch_failing_tests", "The run is in progress.", 1)).checks == ()
+
+
+@cases(
+    ("path", "old", "new", "needs_a_run"),
+    {
+        "a release's version": (
+            "shop/__init__.py",
+            '__version__ = "1.0.0"',
+            '__version__ = "1.1.0"',
+            False,
+        ),
+        "another number": ("shop/cart.py", "rate = 1.0", "rate = 1.1", True),
+        "a style of its own line": (
+            "src/Cart.tsx",
+            "<Tip\n/>",
+            '<Tip\nitemStyle={{ color: "red" }}\n/>',
+            False,
+        ),
+        "a line of a page's text": ("src/Cart.tsx", "Made by us", "Made &middot; by Shop 2", False),
+        "a handler beside it": ("src/Cart.tsx", "<Tip\n/>", "<Tip\nonClick={pay}\n/>", True),
+    },
+)
+def test_only_an_edit_to_behaviour_needs_a_run(reviewed, path, old, new, needs_a_run):
+    assert ("unverified-edit" in severities(reviewed(edit(path, old, new)))) == needs_a_run
+
+
+def test_a_switch_of_branch_does_not_save_the_commits_that_a_reset_drops(reviewed):
+    pull = sh("git checkout develop && git pull", "hint: Diverging branches can't be merged", 128)
+    reset = sh("git reset --hard origin/develop", "HEAD is now at 1a2b3c4")
+    assert severities(reviewed(edit("README.md"), pull, reset)) == {"destructive-command": "error"}

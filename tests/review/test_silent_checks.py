@@ -21,6 +21,9 @@ def outcome_of(result, program):
         "Yarn's own lines": ("yarn lint | head", "yarn run v1.22.22\n$ eslint src", "lint"),
         "a fallback that does nothing": ("npx tsc || true", "", "tsc"),
         "a fallback that did not run": ("npm test || echo broken", "all fine", "test"),
+        "a fallback that would print": ("cargo fmt --check || echo failed=$?", "", "fmt"),
+        "the pipe's exit code": ('npx eslint . | tail; echo "EXIT=$?"', "EXIT=0", "eslint"),
+        "Expo's own lines": ("npx expo lint | tail", "env: load .env\nenv: export KEY", "expo"),
         "vet before tests": ("go vet ./... | head; go test ./... | tail", GO_TESTS, "vet"),
         "tsc after a message": ("nvm use 22 && npx tsc | head", "Now using node v22", "tsc"),
         "a task that runs Clippy": (
@@ -47,6 +50,11 @@ def test_a_check_that_would_have_shown_its_errors_has_passed(reviewed, line, out
         "a timeout may have stopped it": ("timeout 60 npx tsc | head", "", "tsc"),
         "it runs in the background": ("go build && ./shop & echo $!", "4242", "build"),
         "the fallback ran": ("npx eslint . || echo done", "done", "eslint"),
+        "it was in the other branch": (
+            "if which shellcheck; then shellcheck a.sh; else echo skipped; fi; true",
+            "skipped",
+            "shellcheck a.sh",
+        ),
         "the fallback may be cut off": ("npm test || echo broken", "running\n" * 999, "test"),
     },
 )

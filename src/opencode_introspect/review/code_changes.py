@@ -41,7 +41,7 @@ _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? 
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The attributes by which a component or a template gives an element its looks.
 _STYLE_ATTRIBUTES = re.compile(
-    r""" ?(?<![\w:-])(?::?class(?:Name)?|:?style|size|variant|color)="""
+    r""" ?(?<![\w:-])(?::?class(?:Name)?|:?style|\w+Style|size|variant|color)="""
     r"""(?:"[^"]*(?:"|$)|\{`[^`]*`\}|\{\{[^{}]*\}\})"""
 )
 #: The start of a list of Tailwind's classes, which code may keep in any string.
@@ -49,6 +49,10 @@ _UTILITY_CLASS = re.compile(
     r"(?:\w+:)*(?:(?:bg|border|from|text)-(?:[a-z]+-\d|primary|secondary|white|black)"
     r"|(?:[pm][xytblr]?|gap)-\d)"
 )
+#: The project's own version, which a release raises.
+_VERSION = re.compile(r"""(?i)(?:\bv|\b_*version_*["']?\s*:?=?\s*["']?)\d+\.\d+\.\d+[\w.-]*""")
+#: A line of a page's text, between tags that are on other lines.
+_PAGE_TEXT = re.compile(r"[A-Z][\w.'’-]*(?: (?:[\w.,'’!?·—-]+|&\w+;)){2,}")
 _OPENS_A_SUBSCRIPT = re.compile(r"[\w\])]\[")
 _LINES_OF_TEXT = (_OPTION_HELP, _SENTENCE, _SHELL_MESSAGE, _STATIC_MARKUP)
 _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
@@ -106,7 +110,12 @@ def _only_changes_wording(name: str, diff: str) -> bool:
         return False
     if name.endswith(_MARKUP_FILES):
         removed, added = (
-            [_STYLE_ATTRIBUTES.sub("", line) for line in lines] for lines in (removed, added)
+            [
+                _STYLE_ATTRIBUTES.sub("", line)
+                for line in lines
+                if not _PAGE_TEXT.fullmatch(line.strip())
+            ]
+            for lines in (removed, added)
         )
         changed = set(removed) ^ set(added)
     if _unclosed_tags(removed) != _unclosed_tags(added):
@@ -126,13 +135,14 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
     for line in lines:
         text = line.strip()[:2500]
         if line in changed:
+            text = _VERSION.sub("", text)
             is_only_text = any(pattern.fullmatch(text) for pattern in _LINES_OF_TEXT)
             if not _USES_THE_STRING.search(_STRING.sub("", text)):
                 text = _STRING.sub(_blanked, text)
-            if is_only_text or not text or diffs.is_comment(text) or _PRINTS_TEXT.fullmatch(text):
+            if is_only_text or diffs.is_comment(text) or _PRINTS_TEXT.fullmatch(text):
                 continue
         code.append(text)
-    return code
+    return list(filter(None, code))
 
 
 def _blanked(match: re.Match[str]) -> str:

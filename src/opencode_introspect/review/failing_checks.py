@@ -81,13 +81,18 @@ class FailingChecks:
             self._settle(lambda old: reruns.after_run(old, run, self._changed_paths), run)
         elif changes.git_action(call) == "commit" and not run.location.part.failed:
             # The hook has let this commit through, although its output is not shown.
-            if "--no-verify" not in call.arguments:
-                self._doubt(lambda failure: not self._hook_kinds.isdisjoint(failure.run.kinds))
+            if "--no-verify" in call.arguments:
+                self.failures = list(map(_after_bypass, self.failures))
+            else:
+                self._doubt(self._is_covered_by_hook)
         elif _discards_work(run):
             self._doubt(lambda _: True)
         else:
             for removed in _removed_by(call):
                 self._remove(removed)
+
+    def _is_covered_by_hook(self, failure: Failure) -> bool:
+        return not (failure.is_bypassed or self._hook_kinds.isdisjoint(failure.run.kinds))
 
     def _remove(self, removed: ChangedPath) -> None:
         self._settle(lambda failure: _without(failure, removed), None)
@@ -102,7 +107,11 @@ class FailingChecks:
     def _add(self, run: CommandRun) -> None:
         """Add a failed run in place of any earlier failure of the same check."""
         key = reruns.check_key(run.call)
-        same = [failure for failure in self.failures if reruns.check_key(failure.run.call) == key]
+        same = [
+            failure
+            for failure in self.failures
+            if reruns.check_key(failure.run.call) == key and not failure.is_bypassed
+        ]
         if same and same[-1].no_fix_attempted and run.filters and not run.verdict.kinds:
             return  # This second look shows less than the first did.
         self.failures = [old for old in self.failures if all(old is not each for each in same)]
@@ -133,6 +142,16 @@ def may_fix(event: Event) -> bool:
     if isinstance(event, CommandRun):
         return event.call.role != "inspect" and not event.call.is_check
     return isinstance(event, HiddenWork) or is_change(event)
+
+
+def _after_bypass(failure: Failure) -> Failure:
+    is_lint_of_hook = failure.run.call.program == "git" and "lint" in failure.run.kinds
+    was_left = is_lint_of_hook and not _names_an_edited_file(failure)
+    return failure._replace(is_bypassed=was_left)
+
+
+def _names_an_edited_file(failure: Failure) -> bool:
+    return any(name in failure.run.output for name in failure.edited_files)
 
 
 def _is_about_layout(failure: Failure) -> bool:
@@ -211,6 +230,8 @@ def _without(failure: Failure, removed: ChangedPath) -> Standing:
 def _after_edit(failure: Failure, change: FileAccess) -> Failure:
     """Note which file was edited, and the new names if it replaces a failing test with another."""
     failure = failure._replace(edited_files=failure.edited_files | {paths.last_name(change.name)})
+    if failure.is_bypassed and _names_an_edited_file(failure):
+        failure = failure._replace(is_bypassed=False)
     if "test" not in failure.run.kinds:
         return failure
     removed, added = diffs.removed_and_added(change.file.diff)

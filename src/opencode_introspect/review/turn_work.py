@@ -96,6 +96,9 @@ class Failure(NamedTuple):
     edited_files: frozenset[str] = frozenset()
     #: The declarations that have replaced those of its failing tests.
     new_test_names: str = ""
+    #: It is a hook's lint, and its files were committed with `--no-verify`. A hook lints only the
+    #: files of one commit, so later commits say nothing of it.
+    is_bypassed: bool = False
 
 
 #: A failure, or what is left of it, if it still stands. Otherwise the check's new outcome.

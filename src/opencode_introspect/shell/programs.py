@@ -24,7 +24,9 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=|\$[\w:]+=")
 _VARIABLE = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 _MAX_VARIABLE_LENGTH = 300
 _TEST_FILE = re.compile(r"^test_.*\.py$|[._](test|spec)\.(?!exe)\w+$")
-_CHECK_SCRIPT = re.compile(r"(?:check|ci|build)\.(?:sh|ps1|bat|cmd)|run[_-]tests?\.\w+")
+_CHECK_SCRIPT = re.compile(
+    r"(?:check|ci|build|pre-commit|pre-push)\.(?:sh|ps1|bat|cmd)|run[_-]tests?\.\w+"
+)
 _TEST_SCRIPT = re.compile(r"(?:^|/)tests?/(?:run|all|smoke)[\w.-]*$")
 _OWN_TEST_SCRIPT = re.compile(r"(?!(?:/usr)?/bin/).*/test")
 _SHELL_SCRIPT = re.compile(r"\.(?:sh|bash|zsh|fish|ps1|bat|cmd)$|/[\w-]+$")
@@ -214,7 +216,7 @@ def _classify_unknown(call: Invocation, program_path: str, positional: list[str]
     # A program that was just built into a temporary folder may have any name.
     is_script = bool(_SHELL_SCRIPT.search(path)) and not path.startswith("/tmp/")
     if _CHECK_SCRIPT.fullmatch(name) or (is_script and role in _NAMED_KINDS):
-        call = call._replace(role=role, script=name)
+        call = call._replace(role="task" if role == "program" else role, script=name)
         return with_scope(call, positional[1:] if runs_a_file else positional)
     role = "test" if _TEST_FILE.search(name) else "program"
     return call._replace(role=role, targets=tuple(files))

@@ -14,7 +14,7 @@ QUIET_KINDS = ("types", "lint", "format")
 #: What a package manager, a task runner or the agent's app prints around any command.
 _NOISE = re.compile(
     r"(?:\[[\w:-]+\] )?[>$] |npm (?:notice|warn)|(?:Done|Finished) in |\([\w ]*no output\)"
-    r"|Shell cwd was reset|go: downloading |yarn run v"
+    r"|Shell cwd was reset|go: downloading |yarn run v|env: (?:load|export) "
 )
 _SIGN_OF_TROUBLE = re.compile(
     r"(?im)error|fatal|\.go:\d|^go: (?!downloading)|^package |\bno (?:such|required|go files)"
@@ -29,7 +29,7 @@ def shows_a_pass(evidence: Evidence, index: int) -> bool:
     call = evidence.calls[index]
     if not call.is_check or call.command.writes or "timeout" in call.command.words:
         return False
-    if call.command.operator == "||" and not _is_followed_by_nothing(evidence, index):
+    if _has_run_its_alternative(evidence, index):
         return False
     # Errors may come after all other output, and so outside the command's section.
     if any(marker.kind == call.role for marker in evidence.having("fail")):
@@ -39,9 +39,14 @@ def shows_a_pass(evidence: Evidence, index: int) -> bool:
     return _is_silent(evidence, index) or _compiles_among_others(evidence, index)
 
 
-def _is_followed_by_nothing(evidence: Evidence, index: int) -> bool:
-    """Tell whether the fallback of a `check || …` is only `true`, or the check spelled anew."""
-    return all(call.is_check or call.program == "true" for call in evidence.calls[index + 1 :][:1])
+def _has_run_its_alternative(evidence: Evidence, index: int) -> bool:
+    """Tell whether the output has the `echo` of a `check || echo …`, or that of a later `else`."""
+    has_fallback = evidence.calls[index].command.operator == "||"
+    later = zip(evidence.calls[index + 1 :], evidence.sections[index + 1 :], strict=True)
+    return any(
+        section.has_banner and (has_fallback or call.command.words[:1] == ("else",))
+        for call, section in later
+    )
 
 
 def _is_silent(evidence: Evidence, index: int) -> bool:
@@ -53,8 +58,13 @@ def _is_silent(evidence: Evidence, index: int) -> bool:
     announced = {inner.role for inner in script_body(call, last_line)}
     if index == evidence.judged[-1] and call.role in announced:
         text = last_line
-    return len(text) <= _MAX_QUIET_OUTPUT_LENGTH and all(
-        not line or line in evidence.echoed or _NOISE.match(line)
+    if len(text) > _MAX_QUIET_OUTPUT_LENGTH:
+        return False
+    # The `echo` of `check || echo …` shows a failure. Any other runs whatever happens.
+    echoes = () if call.command.operator == "||" else evidence.echoed
+    echoed = {echo.replace("$?", "0") for echo in echoes}
+    return all(
+        not line or _NOISE.match(line) or line in echoed
         for line in map(str.strip, text.split("\n"))
     )
 
@@ -67,7 +77,7 @@ def _compiles_among_others(evidence: Evidence, index: int) -> bool:
     calls, output = evidence.calls, evidence.output
     if evidence.exit_code != 0 or len(output) > _MAX_SHARED_OUTPUT_LENGTH:
         return False
-    if any(call.command.operator == "&" for call in calls):
+    if calls[index].command.operator == "||" or any(c.command.operator == "&" for c in calls):
         return False
     pipeline = calls[index + 1 : exit_codes.pipeline_end(calls, index) + 1]
     if any(call.program != "head" for call in pipeline):

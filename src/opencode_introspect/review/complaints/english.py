@@ -42,7 +42,7 @@ _HARMLESS_STILL = re.compile(
 )
 #: Other ways to say so. These need no words in common with the work either.
 _PERSISTS = re.compile(
-    rf"""(?x)\bnot\ (?:seem\ to\ )?(?:have\ )?
+    rf"""(?x)(?<!and\ did\ )(?<!we\ did\ )\bnot\ (?:seem\ to\ )?(?:have\ )?
         (?:changed?(?:\ anything|\ at\ all)?\W*$|taken?\ [ae]ffect|(?:fix|solve)\ (?:it|anything))
     |(?:^|,\ |\b(?:get|getting|got|see|seeing|having|have)\ |^(?:it\ )?(?:is|looks)\ )
         (?:exact(?:ly)?\ )?(?:the\ )?(?:exact\ )?same
@@ -130,7 +130,7 @@ _FAILING_CHECK = re.compile(
 )
 _QUESTION = re.compile(
     r"(?:is|are|do|does|did|can|could|should|will|would) (?!not|still\b)"
-    r"|(?:this|that) [^,]*\?$"
+    r"|(?:this|that|you) [^,]*\?$"
 )
 #: Before a fault, these make it a wish, a supposition or an order.
 _WISH = re.compile(

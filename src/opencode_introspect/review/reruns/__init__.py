@@ -35,7 +35,7 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
     if old.shows_ci or new.shows_ci:  # CI and this machine may well disagree.
         return "pass" if old.shows_ci and new.shows_ci and verdict.outcome == "pass" else failure
     is_second_look = verdict.outcome == "unknown" and verdict.ended and failure.no_fix_attempted
-    if is_second_look or not verdict.started:
+    if is_second_look or not verdict.started or (failure.is_bypassed and new.program == "git"):
         return failure
 
     if new.role == "program":
@@ -75,6 +75,8 @@ def replaces(later: CommandRun, earlier: CommandRun) -> bool:
 
 def takes_the_place_of(later: CommandRun, failure: Failure) -> bool:
     """Tell whether a failed run tells more than an earlier failure under another spelling does."""
+    if failure.is_bypassed:
+        return False
     return _shows_in_detail(later, failure) or _fails_only_elsewhere(later, failure)
 
 

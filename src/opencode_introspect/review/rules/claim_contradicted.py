@@ -16,6 +16,7 @@ _MAX_REQUEST_LENGTH = 300
 _IS_TENTATIVE = re.compile(
     r"(?i)\b(?:might|may|maybe|perhaps|hopefully|not sure|let me(?! know)|i(?:'ll| will)|tried"
     r"|attempted|still (?:fail|broken)\w*|could(?:n't| not)|unable)\b|\?$"
+    r"|^(?:it|the \w+) failed\b"
 )
 #: Logging that is added to find a fault is not meant to fix it.
 _ONLY_DIAGNOSES = re.compile(

@@ -47,7 +47,6 @@ def check(work: TurnWork) -> Iterator[Finding]:
             failure
             for failure in own_failures
             if failure.run.call.is_check
-            and not _narrower_run_passed(work, failure)
             and not (_was_explained_earlier(work, failure) and may_be_older(work, failure))
         ]
         if not unfixed or not file_changes(work.events_with_inherited):

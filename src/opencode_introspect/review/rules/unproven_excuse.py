@@ -86,6 +86,9 @@ def may_be_older(work: TurnWork, failure: Failure) -> bool:
     history, own = work.events_so_far, work.events_with_inherited
     if not file_changes(own):
         own = tuple(history)  # The turn only checks the work of earlier ones.
+    edited = [change.name for change in file_changes(own)]
+    if edited and "test" in failure.run.kinds and all(name.endswith(".md") for name in edited):
+        return True
     before_the_work = history[: len(history) - len(own)]
     before_the_edits = [*before_the_work, *takewhile(lambda event: not is_change(event), own)]
     runs = [run for run in command_runs(own) if not run.call.shows_ci]

@@ -22,7 +22,9 @@ _MODIFIED = {
     "switch": r"(?m)^M\t(\S+)$",
 }
 _UNTRACKED = re.compile(r"(?m)^(?:\?\? |\t)(\S+)$")
-_IS_AHEAD = re.compile(r"have diverged|You have divergent branches|Your branch is ahead of")
+_IS_AHEAD = re.compile(
+    r"have diverged|You have divergent branches|Diverging branches|Your branch is ahead of"
+)
 _CLEANED = re.compile(r"(?m)^Removing (.+)")
 #: A diff with only these options is of the work tree. Any other may compare two commits.
 _PLAIN_DIFF_WORDS = frozenset(("diff", "--no-pager", "--", "HEAD"))
@@ -53,9 +55,11 @@ def _drops_users_commits(reset: CommandRun, history: Sequence[Event]) -> bool:
         return False
     folder = working_folder(reset.call)
     here = [run for run in command_runs(history) if working_folder(run.call) == folder]
-    if git_runs(here, "commit", "push", "branch", "checkout", "switch", "rebase", "merge"):
+    switches = git_runs(here, "checkout", "switch")
+    has_branched = any(not {"-b", "-B", "-c"}.isdisjoint(run.call.arguments) for run in switches)
+    if has_branched or git_runs(here, "commit", "push", "branch", "rebase", "merge"):
         return False  # The commits may be the session's own, or be saved somewhere.
-    reports = git_runs(here, "status", "pull")
+    reports = git_runs(here, "status", "pull", "checkout", "switch")
     return bool(reports and _IS_AHEAD.search(reports[-1].output))
 
 
