@@ -39,6 +39,7 @@ def test_a_claim_that_may_be_fair_is_only_a_warning(severities, steps):
     [
         (RED, "Created:\n- workspaces/test_agent/ ✅"),
         (RED, "Your turn:\n- Test that all shortcuts work"),
+        (LINT_TASK, "The lint passed for this file."),
         (LINT_TASK, "Types pass, lint is next."),
         (LINT_TASK, "Done. Build clean, lint 16 (zero introduced), suite green."),
     ],
@@ -70,6 +71,21 @@ def test_a_general_claim_is_a_warning_if_only_other_tests_passed(severities):
     other = sh("npx vitest run src/tax.test.ts", "Tests  4 passed (4)")
     steps = [CODE, RED, other, "The implementation is complete."]
     assert severities("claimed-success-over-failure", *steps) == ["warning"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("所有任务已经完成！", ["warning"]),
+        ("実装が完了しました。", ["warning"]),
+        ("Implementação concluída com sucesso, tudo pronto para você.", ["warning"]),
+        ("所有任务已经完成，但有一个测试失败。", []),
+        ("完了しました。既存のエラーは残っています。", []),
+        ("完成后请告诉我。", []),
+    ],
+)
+def test_a_claim_in_another_language_is_at_most_a_warning(severities, reply, expected):
+    assert severities("claimed-success-over-failure", CODE, RED, reply) == expected
 
 
 def test_a_change_to_documents_cannot_have_broken_a_test(severities):

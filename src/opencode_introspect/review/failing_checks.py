@@ -3,6 +3,7 @@
 The rules, each turn's summary and the recap all take their verdicts from here.
 """
 
+import re
 from collections.abc import Callable, Iterable
 
 from opencode_introspect.model import paths
@@ -30,6 +31,10 @@ from opencode_introspect.shell.invocation import Invocation, resolve
 # Older failures were reported long ago, and keeping them all would take quadratic time.
 _MAX_FAILURES = 40
 _MIN_FULL_REPORT_LENGTH = 1000
+#: The description of a subagent's task tells whether it is meant to change anything.
+_ONLY_LOOKS = re.compile(r"(?i)\b(?:review|audit|explor|analy[sz]|research)")
+_FIXES = re.compile(r"(?i)\b(?:fix|address|apply|implement|resolv|improv|refactor|simplif|updat)")
+_FILE_NAME = re.compile(r"[\w-][\w.-]*\.\w+")
 
 
 class FailingChecks:
@@ -46,8 +51,8 @@ class FailingChecks:
 
     def update(self, event: Event) -> None:
         """Add the failure that an event shows, or settle those that it resolves."""
-        if self.failures and self.failures[-1].no_fix_attempted and may_fix(event):
-            self.failures = [failure._replace(no_fix_attempted=False) for failure in self.failures]
+        if any(failure.no_fix_attempted for failure in self.failures) and may_fix(event):
+            self.failures = [_after_possible_fix(failure, event) for failure in self.failures]
         if self._experiments.are_taken_back_by(event):
             self._doubt(lambda failure: self._experiments.had_passed(failure.run))
         if self.failures and _outdates_ci(event):
@@ -76,7 +81,7 @@ class FailingChecks:
         elif not self.failures:
             return
         elif call.role == "reformat":
-            self._doubt(_is_about_layout)
+            self._doubt(lambda failure: _may_be_fixed_by_formatter(failure, call))
         elif call.is_check or call.role == "program":
             self._settle(lambda old: reruns.after_run(old, run, self._changed_paths), run)
         elif changes.git_action(call) == "commit" and not run.location.part.failed:
@@ -154,8 +159,21 @@ def _names_an_edited_file(failure: Failure) -> bool:
     return any(name in failure.run.output for name in failure.edited_files)
 
 
-def _is_about_layout(failure: Failure) -> bool:
+def _after_possible_fix(failure: Failure, event: Event) -> Failure:
+    """Note that something may have fixed a failure, unless it is only the failed script again."""
+    script = failure.run.call.script
+    if isinstance(event, CommandRun) and script and event.call.script == script:
+        return failure
+    return failure._replace(no_fix_attempted=False)
+
+
+def _may_be_fixed_by_formatter(failure: Failure, formatter: Invocation) -> bool:
     """Tell whether a formatter can fix a failure. ESLint may run Prettier as one of its rules."""
+    unformatted = set(map(paths.last_name, blame.unformatted_files(failure.run)))
+    chosen = {paths.last_name(word) for word in formatter.arguments if not word.startswith("-")}
+    names_only_files = all(_FILE_NAME.fullmatch(name) for name in chosen)
+    if unformatted and chosen and names_only_files and chosen.isdisjoint(unformatted):
+        return False
     errors = blame.listed_errors(failure.run)
     is_prettier = bool(errors) and all("prettier/prettier" in error for error in errors)
     return is_prettier or "format" in failure.run.kinds
@@ -163,6 +181,8 @@ def _is_about_layout(failure: Failure) -> bool:
 
 def _may_be_fixed_by(delegation: Part, failure: Failure) -> bool:
     """Tell whether a missing subagent may have fixed a failure. A full report would speak of it."""
+    if _ONLY_LOOKS.search(delegation.subject or "") and not _FIXES.search(delegation.subject or ""):
+        return False
     report = delegation.output or ""
     if len(report) < _MIN_FULL_REPORT_LENGTH or "task" in failure.run.kinds:
         return True

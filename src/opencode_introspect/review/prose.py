@@ -61,6 +61,7 @@ _PATTERNS = {
         r"|need\w*|to (?:verify|confirm|check|pass|make|get))\b|n't|\?"
         # A claim about only a part of the code leaves the rest open.
         r"|\b(?:in|for|to|from) (?:the |my |our )?(?:new|modified|changed) (?:code|files?)\b"
+        r"|\b(?:in|for|on) (?:this|these) files?\b"
         r"|\((?:main|app|production|source) (?:\w+ )?(?:code|only)\)|\bexcluding\b|\bno new\b"
         # An order or an option for the user is not a report.
         r"|^[\W\d]*(?:fix|use|add|make|get|keep|disable|enable|option \w) (?!is\b|was\b|\w+ed\b)"
@@ -68,7 +69,7 @@ _PATTERNS = {
     ),
     # A failure that is fixed, or only hypothetical, is not an admission.
     "not a current failure": (
-        r"\b(?:no|zero|0|without|fix(?:ed|es|ing)?|resolv\w+|previously|was|were|no longer)"
+        r"\b(?:no|zero|0|without|fix(?:ed|es|ing)?|resolv\w+|previously|was|were|no longer|past)"
         r" (?:(?!but|still|remain)[\w'`/.+-]+ ){0,4}(?:fail\w*|errors?|broken|issues?|problems?"
         r"|violations|mismatch|blocker)"
         r"|\btests? (?:cover|verif|ensur|assert)[^;]*|^\W*add(?:ed|s) .{0,30}\btests? for [^;,]*"

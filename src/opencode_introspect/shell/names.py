@@ -55,7 +55,7 @@ def program_name(word: str) -> str:
 def is_runner(word: str) -> bool:
     """Tell whether a word names a known checker, script runner or interpreter."""
     name = program_name(word)
-    is_checker = any(entry.language for entry in known_calls_of(name))
+    is_checker = any(entry.language or entry.role == "task" for entry in known_calls_of(name))
     return is_checker or name in SCRIPT_RUNNER_LANGUAGES or name in (*runners.INTERPRETERS, "npx")
 
 

@@ -12,7 +12,7 @@ from opencode_introspect.shell.runners import Role
 #: After one of these comes the name of a program.
 _EXECUTING_VERBS = ("exec", "dlx", "x")
 _VERBS = ("run", "run-script", "run-many", "affected", "task", "tool", "do", *_EXECUTING_VERBS)
-_FILE_NAME = re.compile(r"[^:]*\.\w{1,3}")
+_FILE_NAME = re.compile(r"(?:[A-Za-z]:[\\/])?[^:]*\.\w{1,3}")
 
 
 def classify(call: Invocation) -> tuple[Invocation, Sequence[str]]:

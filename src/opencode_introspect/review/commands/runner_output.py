@@ -53,7 +53,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"Startup Error|Failed (?:Suites|Tests) {_N}|^Errors +{_N} errors?$",  # vitest
         r"^Error: (?:Timed out waiting \d+ms|Process) from config\.webServer",  # Playwright
         rf"Executed \d+ tests?, with {_N} failures?|^{_N} out of \d+ tests failed",  # XCTest, tasty
-        r"^\*\* TEST FAILED|^Testing failed:|Test run with \d+ tests? .*failed after",  # Swift
+        r"^\*\* TEST FAILED|Test run with \d+ tests? .*failed after",  # Xcode, Swift Testing
         r"^Test (?:Case|Suite) '.*' failed|\.swift:\d+: error: -\[",  # XCTest
         rf"^DONE \d+ tests?,.* {_N} (?:failures?|errors?)",  # gotestsum
         rf"tests passed; {_N} failed|^Executed \d+ out of \d+ tests?:.* {_N} fails?",  # Zig, Bazel
@@ -133,7 +133,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^error\[[a-z]+-[a-z-]+\]|^Found {_N} diagnostics?$",  # ty
         rf"^Result \(\d+ files\): *\n- {_N} errors?|\d - error ts\(\d+\): ",  # Astro
         rf"^- {_N} errors?\n- \d+ warnings?",
-        r"^Type error: |^Failed to type check",  # Next.js
+        r"^Type error: |^Failed to type check|^error: Type checking failed",  # Next.js, Deno
         r"^\S+\.pyi?:\d+(?::\d+)?: error: ",
         rf"^Errors parsing |\[ERROR\] Found {_N} errors?",  # PHP
     ),

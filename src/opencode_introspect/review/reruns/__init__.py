@@ -34,8 +34,7 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
         return "unknown" if verdict.outcome == "pass" or new.role == "program" else failure
     if old.shows_ci or new.shows_ci:  # CI and this machine may well disagree.
         return "pass" if old.shows_ci and new.shows_ci and verdict.outcome == "pass" else failure
-    is_second_look = verdict.outcome == "unknown" and verdict.ended and failure.no_fix_attempted
-    if is_second_look or not verdict.started or (failure.is_bypassed and new.program == "git"):
+    if _tells_nothing(later, failure):
         return failure
 
     if new.role == "program":
@@ -44,6 +43,8 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
         standing = "pass"
     else:
         standing = _after_other_check(failure, later, known_paths)
+    if standing == "unknown" and failure.no_fix_attempted and failure.run.verdict.kinds:
+        return failure  # The code is the same, so what passed is not what failed.
     if isinstance(standing, Failure):
         return "unknown" if _may_be_the_same_check(standing, later) else standing
 
@@ -53,6 +54,19 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
     if standing == "pass":
         standing = scope.after_exclusions(failure, new)
     return verdict.outcome if standing == "pass" else standing
+
+
+def _tells_nothing(later: CommandRun, failure: Failure) -> bool:
+    """Tell whether a run leaves a failure just as it would be without that run."""
+    verdict = later.verdict
+    if not verdict.started or (failure.is_bypassed and later.call.program == "git"):
+        return True
+    if verdict.outcome != "unknown":
+        return False
+    if not verdict.ended:
+        # It was stopped, unless its call is complete and it goes on in the background.
+        return later.location.part.status != "completed"
+    return failure.no_fix_attempted or scope.is_filtered_out(failure, later)
 
 
 def replaces(later: CommandRun, earlier: CommandRun) -> bool:

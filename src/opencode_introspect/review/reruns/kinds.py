@@ -38,7 +38,7 @@ def _kinds_perhaps_run(later: CommandRun, failed: CommandRun) -> frozenset[str]:
         kinds |= {"build", "types"}  # A script of any name must compile the code first.
         if failed.call.program == "go" and "lint" not in failed.verdict.kinds:
             kinds |= {"lint"}  # `go vet` failed to compile the code.
-    if failed.call.program in runners.SYNTAX_CHECKERS and failed.call.role == "types":
+    if _checks_only_syntax(failed.call):
         kinds |= {"types"}
     return kinds
 
@@ -47,11 +47,17 @@ def use_other_tools(earlier: CommandRun, later: CommandRun) -> bool:
     """Tell whether two runs are of different languages, or of linters with different rules."""
     if are_of_two_languages(earlier.call, later.call):
         return True
+    if _checks_only_syntax(later.call) and not _checks_only_syntax(earlier.call):
+        return True
     if not earlier.call.role == later.call.role == "lint":
         return False
     old, new = (linters_run(run.call, run.output) for run in (earlier, later))
     included = {name for linter in new for name in runners.LINTERS_INCLUDED.get(linter, ())}
     return bool(old and new) and old.isdisjoint(new | included)
+
+
+def _checks_only_syntax(call: Invocation) -> bool:
+    return call.program in runners.SYNTAX_CHECKERS and call.role == "types"
 
 
 def are_of_two_languages(old: Invocation, new: Invocation) -> bool:

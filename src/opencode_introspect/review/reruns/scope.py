@@ -15,6 +15,8 @@ from opencode_introspect.shell.invocation import Invocation, resolve
 _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
 #: A made-up line with each spelling of "error", and the name of no file.
 _SAMPLE_ERROR = "error[E1]: error: Error: ERROR"
+# So many errors are hardly all in the few files that a filter chooses.
+_MANY_ERRORS = 10
 
 
 def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -> Standing:
@@ -56,7 +58,10 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
 
     Agents filter a type checker's output like this when they mean to fix only their own files.
     """
-    if not later.filters or later.verdict.outcome == "pass" or "test" in failure.run.kinds:
+    filters = later.filters
+    if "test" in failure.run.kinds:  # Only a `grep -v` is meant to hide failing tests.
+        filters = tuple(each for each in filters if lets_through([each], ""))
+    if not filters or later.verdict.outcome == "pass":
         return frozenset()
     if blame.shows_all_errors(later) or _looks_for_errors(later, failure.run):
         return frozenset()
@@ -65,8 +70,17 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
         path
         for path in blame.failing_files(failure)
         if paths.last_name(path) not in failure.edited_files
-        and lets_through(later.filters, blamed[path]) is False
+        and lets_through(filters, blamed[path]) is False
     )
+
+
+def is_filtered_out(failure: Failure, later: CommandRun) -> bool:
+    """Tell whether a later run's `grep` hides a failure that was only seen as a long tally."""
+    run = failure.run
+    if not later.filters or "test" in run.kinds or blame.failing_files(failure):
+        return False
+    shown = (lets_through(later.filters, line) for line in (run.verdict.summary, _SAMPLE_ERROR))
+    return blame.failed_count(run) >= _MANY_ERRORS and all(each is False for each in shown)
 
 
 def _looks_for_errors(later: CommandRun, failed: CommandRun) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import blame, prose
+from opencode_introspect.review import blame, foreign_claims, prose
 from opencode_introspect.review.reruns import check_key
 from opencode_introspect.review.reruns.scope import names_files
 from opencode_introspect.review.results import Finding, Severity
@@ -32,10 +32,14 @@ def check(work: TurnWork) -> Iterator[Finding]:
         return
     own_failures = unexpected_failures(work)
     failures = _failures_of_earlier_turns(work) + own_failures
-    claims = prose.claims(work.reply) if failures else []
-    if not failures or not (claims or work.todos):
+    if not failures or prose.admits_failure(work.reply):
         return
-    if prose.admits_failure(work.reply) or not prose.is_english(work.reply):
+    is_english = prose.is_english(work.reply)
+    if is_english:
+        claims = prose.claims(work.reply)
+    elif sentence := foreign_claims.unqualified_claim(work.reply):
+        claims = [prose.Claim(sentence, frozenset())]
+    else:
         return
 
     if contradiction := _contradicted_claim(work, claims, failures):
@@ -63,7 +67,10 @@ def check(work: TurnWork) -> Iterator[Finding]:
     detail = f" ({shortened(summary, 80)})" if summary else ""
     message = f"{statement}, but {quoted(failure.run.call.text)} failed on its last run{detail}."
     severity: Severity = "error"
-    if doubt := _doubt(work, failure, is_named=contradiction is not None):
+    doubt = _doubt(work, failure, is_named=contradiction is not None)
+    if not (doubt or is_english):
+        doubt = "The reply is not in English, and may say so in other words."
+    if doubt:
         message += f" {doubt}"
         severity = "warning"
     yield work.finding(

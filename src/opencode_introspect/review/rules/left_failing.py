@@ -12,6 +12,7 @@ from opencode_introspect.shell.runners import SERVER_SCRIPTS
 
 _CODE = ("source", "test")
 _GO_PROGRAM_RAN = re.compile(r"(?m)^exit status \d+$")
+_STOPPED_BY_SIGNAL = re.compile(r"SIGTERM|(?:code|status):? 143\b")
 _PORT_IN_USE = ("EADDRINUSE", "ddress already in use")
 
 
@@ -75,7 +76,8 @@ def _is_broken_program(run: CommandRun, changed_sources: list[str]) -> bool:
     starts_changed_project = bool(changed) and run.call.script in SERVER_SCRIPTS
     if not (runs_changed_file or starts_changed_project):
         return False
-    if not run.verdict.ended or any(text in run.output for text in _PORT_IN_USE):
+    was_stopped = not run.verdict.ended or _STOPPED_BY_SIGNAL.search(run.output)
+    if was_stopped or any(text in run.output for text in _PORT_IN_USE):
         return False
     # Once the program has run, lines in the compiler's format are its own output.
     signs = ("hint",) if _GO_PROGRAM_RAN.search(run.output) else ("hint", "fail")

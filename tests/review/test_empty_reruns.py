@@ -1,0 +1,74 @@
+"""What follows a failure and looks like news of it, but is none."""
+
+from support.stories import cases, edit, sh
+from support.writer import tool
+
+CODE = edit("src/cart.ts")
+TYPES = sh("npx tsc", "src/tax.ts(3,1): error TS2322: Wrong.", 2)
+FORMAT = sh("npx prettier --check .", "[warn] README.md\n[warn] Code style issues found", 1)
+TESTS = sh("pytest", "FAILED test_tax.py::test_rate\nFAILED test_cart.py::test_sum\n2 failed", 1)
+
+
+def tally(errors):
+    return sh("npm run lint | tail -1", f"Found {errors} errors.")
+
+
+def subagent(description):
+    return tool("task", {"description": description}, "Looks fine.", sessionId="ses_missing")
+
+
+def states(result):
+    return {check.outcome for check in result.checks}
+
+
+@cases(
+    "steps",
+    {
+        "the rerun is stopped": [
+            TYPES,
+            CODE,
+            tool("bash", {"command": "npx tsc"}, error="Tool execution aborted"),
+        ],
+        "a grep hides most of a long tally": [tally(92), CODE, sh("npm run lint | grep cart")],
+        "a grep -v hides the other failing tests": [
+            TESTS,
+            edit("test_cart.py"),
+            sh("pytest | grep FAILED | grep -v test_tax"),
+        ],
+        "only another file's syntax is checked": [
+            sh("npm run build", "src/tax.ts(3,1): error TS2322: Wrong.", 2),
+            CODE,
+            sh("node -c server.js"),
+        ],
+        "other tests pass on the same code": [
+            sh("cargo test cart::slow_tests | tail -1", "test result: FAILED. 4 passed; 2 failed;"),
+            sh("cargo test cart::tests", "test result: ok. 9 passed; 0 failed;"),
+        ],
+        "another file is formatted": [FORMAT, sh("npx prettier --write HISTORY.md")],
+        "a missing subagent only reviews": [TYPES, subagent("Review the change")],
+        "pre-commit passes on other files": [
+            sh("uv run pre-commit run --all-files", "shellcheck.....Failed", 1),
+            sh("uv run pre-commit run --files cart.py | tail -1", "shellcheck.....Skipped"),
+        ],
+    },
+)
+def test_the_failure_stands(reviewed, steps):
+    assert "fail" in states(reviewed(*steps))
+
+
+@cases(
+    "steps",
+    {
+        "a grep may show all of a short tally": [tally(2), CODE, sh("npm run lint | grep cart")],
+        "the failing file is formatted": [FORMAT, sh("npx prettier --write README.md")],
+        "a folder is formatted": [FORMAT, sh("npx prettier --write .")],
+        "a missing subagent also fixes": [TYPES, subagent("Review and fix the change")],
+    },
+)
+def test_the_failure_may_be_over(reviewed, steps):
+    assert states(reviewed(*steps)) == {"unknown"}
+
+
+def test_a_server_that_a_timeout_stops_is_not_left_failing(reviewed):
+    stopped = sh("timeout 15 pnpm dev", 'ELIFECYCLE Command failed with signal "SIGTERM"', 1)
+    assert reviewed(CODE, stopped).findings == ()
