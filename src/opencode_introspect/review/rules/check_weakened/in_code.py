@@ -44,7 +44,8 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         return Weakening("silences the checker", line)
     if "types" not in run.kinds:
         return None
-    return _untyped_module(edit, run) or _type_replaced_by_any(edit) or _cast_to_any(edit, run)
+    cast = _cast_to_any(edit) if is_about_the_file else None
+    return _untyped_module(edit, run) or _type_replaced_by_any(edit) or cast
 
 
 def _can_silence(line: str, edit: Edit, run: CommandRun) -> bool:
@@ -123,9 +124,9 @@ def _type_replaced_by_any(edit: Edit) -> Weakening | None:
     return None
 
 
-def _cast_to_any(edit: Edit, run: CommandRun) -> Weakening | None:
+def _cast_to_any(edit: Edit) -> Weakening | None:
     # In a test, such a cast is usually for a mock.
-    if file_kinds.kind_of(edit.change.name) != "source" or not edit.is_named_in_output_of(run):
+    if file_kinds.kind_of(edit.change.name) != "source":
         return None
     line = edit.gained_line(_CAST_TO_ANY)
     return Weakening("casts to `any`", line) if line else None

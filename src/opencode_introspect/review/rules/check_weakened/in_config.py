@@ -29,6 +29,7 @@ _IGNORES_FAILURE = re.compile(
     r"\b(?:continue-on-error|allow_failure|ignoreFailures|skipTests|testFailureIgnore"
     r"|maven\.test\.skip)\s*[:=>]\s*true"
 )
+_EXITS_0 = re.compile(r"\s*exit 0\b")
 #: A rule's code in a .NET project or `.editorconfig`, or its name in Dart's settings.
 _RULE_OFF_BY_TOOL = re.compile(
     r"(?<=dotnet_diagnostic\.)\w+(?=\.severity ?= ?(?:none|silent|suggestion))"
@@ -71,6 +72,8 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
             return Weakening("turned a check off", line)
         setting = _IGNORES_FAILURE.search(line)
         if setting and is_new(setting[0]) and applies_to_run:
+            return Weakening("lets a failing check pass", line)
+        if run.call.shows_ci and _EXITS_0.match(line) and "exit1" in old_text and is_new("exit 0"):
             return Weakening("lets a failing check pass", line)
         if is_static_check:
             for name in _RULE_OFF_BY_TOOL.findall(line):

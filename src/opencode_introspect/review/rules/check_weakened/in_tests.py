@@ -24,6 +24,7 @@ _ALWAYS_TRUE = re.compile(
     r"expect\((true|1)\)\.to\w+\((?:\1)?\)|assert!?[( ](?:True|true)\)?;?\s*$"
 )
 _VALUE = re.compile(r"""'[^']*'|"[^"]*"|\b\d+\b""")
+_LINE_OF_FRAME = re.compile(r'(?m)^  File ".{1,400}", line \d+.*\n    (.+)')
 _DEFINITION = re.compile(r"\b(?:def|function|fn|func|class|export const|defp|interface) (\w{3,})")
 _EXPECTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]{8,200} [^"'\n]{8,200}(?=["'])""")
 _TEST_IS_OUTDATED = re.compile(
@@ -200,6 +201,8 @@ def _lost_assertion(edit: Edit, run: CommandRun) -> Weakening | None:
         for line, below in pairwise([*lines, ""])
         if line.lstrip().startswith((">", "code:")) or below.strip(" |") == "^"
     ]
+    if "AssertionError" in run.output:  # Python's own traceback ends with the failing line.
+        marked_lines += _LINE_OF_FRAME.findall(run.output)[-1:]
     # An assertion that now expects another value is not lost.
     updated = {_VALUE.sub("", assertion) for assertion in new if assertion not in old}
     for assertion in old:
