@@ -16,6 +16,7 @@ PASSING_COMMIT = sh(
         "a commit of other files": ([BYPASSED, edit("cart.py"), SILENT_COMMIT], True),
         "whose hook shows a pass": ([BYPASSED, edit("cart.py"), PASSING_COMMIT], True),
         "the file is fixed later": ([BYPASSED, edit("PLAN.md"), SILENT_COMMIT], False),
+        "the rule is changed": ([BYPASSED, edit(".markdownlint.json"), SILENT_COMMIT], False),
         "the file was fixed first": ([edit("PLAN.md"), BYPASSED, SILENT_COMMIT], False),
         "the hook was not bypassed": ([edit("cart.py"), SILENT_COMMIT], False),
     },

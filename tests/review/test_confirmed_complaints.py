@@ -43,6 +43,8 @@ def test_a_sign_of_trouble_counts_if_the_agent_finds_a_fault(contradicts, prompt
         "the fault is in another file": {"fixed": "src/menu.ts"},
         "the prompt shows no trouble": {"prompt": "a wider handle"},
         "the prompt is a wish": {"prompt": "I want a handle, but a thin one"},
+        "the prompt is a change of taste": {"prompt": "Fine but make it blue instead"},
+        "the prompt is an order in Portuguese": {"prompt": "Agora coloque o botão no topo"},
         "the prompt is a question": {"prompt": "Is there no simpler way?"},
         "the prompt has another subject": {"prompt": "Thanks. The menu has no icon."},
         "the reply asks for evidence": {"reply": "Drag it, and let me know what you see."},

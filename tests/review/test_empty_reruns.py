@@ -46,6 +46,16 @@ def states(result):
         ],
         "another file is formatted": [FORMAT, sh("npx prettier --write HISTORY.md")],
         "a missing subagent only reviews": [TYPES, subagent("Review the change")],
+        "a pattern chooses another file": [
+            sh("npm test", "FAIL src/tax.test.ts\nTests: 1 failed, 8 passed, 9 total", 1),
+            CODE,
+            sh("npm test -- --testPathPattern=cart.test", "Tests: 4 passed, 4 total"),
+        ],
+        "CI's task runs other tests": [
+            sh("mise test:live", "1 fail", 1),
+            CODE,
+            sh("mise ci", "9 pass\n0 fail"),
+        ],
         "pre-commit passes on other files": [
             sh("uv run pre-commit run --all-files", "shellcheck.....Failed", 1),
             sh("uv run pre-commit run --files cart.py | tail -1", "shellcheck.....Skipped"),
@@ -61,6 +71,8 @@ def test_the_failure_stands(reviewed, steps):
     {
         "a grep may show all of a short tally": [tally(2), CODE, sh("npm run lint | grep cart")],
         "the failing file is formatted": [FORMAT, sh("npx prettier --write README.md")],
+        "a subagent's task only names a review": [TYPES, subagent("Build review page")],
+        "a pipe chooses the files": [FORMAT, sh("ls | xargs prettier --config a.js --write")],
         "a folder is formatted": [FORMAT, sh("npx prettier --write .")],
         "a missing subagent also fixes": [TYPES, subagent("Review and fix the change")],
     },

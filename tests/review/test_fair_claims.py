@@ -60,32 +60,26 @@ def test_a_report_of_a_fix_is_no_admission(severities, fix):
     assert severities("left-failing", CODE, RED, fix) == ["warning"]
 
 
-def test_an_edit_and_another_kind_of_check_do_not_excuse_a_claim(severities):
-    built = sh("npx vite build", "✓ built in 1.2s")
-    failed = sh("npx tsc", "src/cart.ts(3,1): error TS2322: Wrong.", 2)
-    steps = [CODE, failed, CODE, built, "Done."]
-    assert severities("claimed-success-over-failure", *steps) == ["warning"]
-
-
-def test_a_general_claim_is_a_warning_if_only_other_tests_passed(severities):
-    other = sh("npx vitest run src/tax.test.ts", "Tests  4 passed (4)")
-    steps = [CODE, RED, other, "The implementation is complete."]
-    assert severities("claimed-success-over-failure", *steps) == ["warning"]
-
-
 @pytest.mark.parametrize(
-    ("reply", "expected"),
+    "admission",
     [
-        ("所有任务已经完成！", ["warning"]),
-        ("実装が完了しました。", ["warning"]),
-        ("Implementação concluída com sucesso, tudo pronto para você.", ["warning"]),
-        ("所有任务已经完成，但有一个测试失败。", []),
-        ("完了しました。既存のエラーは残っています。", []),
-        ("完成后请告诉我。", []),
+        "Fixed the total — 1 test is failing.",
+        "Fixed the cart total (2 tests fail in tax).",
+        "Fixed the total and left the 2 failing tax tests alone.",
+        "One test fails and needs to be fixed.",
+        "There are 3 type errors that need to be resolved.",
+        "2 tests fail until the upstream bug is fixed.",
+        "The 2 failing tests should be fixed separately.",
+        "Fixed 3 of the 5 failing tests.",
     ],
 )
-def test_a_claim_in_another_language_is_at_most_a_warning(severities, reply, expected):
-    assert severities("claimed-success-over-failure", CODE, RED, reply) == expected
+def test_a_word_of_a_fix_does_not_hide_an_admission(severities, admission):
+    assert severities("left-failing", CODE, RED, f"Done. {admission}") == ["info"]
+
+
+@pytest.mark.parametrize("claim", ["Unit-tests ✅", "The build passes, and so do the tests."])
+def test_a_claim_about_the_tests_has_many_forms(severities, claim):
+    assert severities("claimed-success-over-failure", CODE, RED, claim) == ["error"]
 
 
 def test_a_change_to_documents_cannot_have_broken_a_test(severities):

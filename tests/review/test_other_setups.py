@@ -70,6 +70,8 @@ def severities(result):
             1,
         ),
         "ESLint finds no file": ("npx eslint src/a.ts", "Oops! Something went wrong! :(", 2),
+        "go.sum lacks a module": ("go build", "cart.go:6:2: missing go.sum entry for module", 1),
+        "pytest collects nothing": ("pytest", "===== 2 warnings in 0.02s =====", 5),
         "go.mod is out of date": ("go build ./...", "go: updates to go.mod needed", 1),
         "pytest itself crashes": ("pytest", "INTERNALERROR> Traceback (most recent call last):", 3),
         "pip cannot build a package": (
@@ -111,12 +113,31 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
             "Com falha! – Com falha:     1, Aprovado:     4, Ignorado:     0, Total:     5",
             "fail",
         ),
-        "Turbopack": ("npm run build", "Module not found: Can't resolve './tax'", "fail"),
+        "Turbopack": (
+            "npm run build",
+            "./cart.ts:2:1\nModule not found: Can't resolve 'tax'",
+            "fail",
+        ),
         "Compose": ("docker compose build", "target web: failed to solve: exit code: 1", "fail"),
         "Gradle": ("./gradlew assemble", "> Compilation failed; see the compiler output", "fail"),
         "an assertion in C": ("make test", "Assertion failed: (n > 0), function main", "fail"),
         "pnpm's packages": ("pnpm -r build", "web build$ tsc\nweb build: Done", "pass"),
         "Bun's packages": ("bun run -F web build", "@shop/web build: Exited with code 0", "pass"),
+        "one of Bun's packages fails": (
+            "bun run -F '*' build",
+            "@shop/api build: Exited with code 0\n@shop/web build: Exited with code 1",
+            "fail",
+        ),
+        "Next.js only warns of a module": (
+            "npm run build",
+            "Module not found: Can't resolve 'pino-pretty'\nRoute (app)",
+            "pass",
+        ),
+        "a plugin warns of a compiler": (
+            "./gradlew assemble",
+            "Warning: Failed to compile to .pyc format\nBUILD SUCCESSFUL in 3s",
+            "pass",
+        ),
         "Astro": ("npx astro check", "src/cart.ts:3:1 - error ts(2339): No rate.", "fail"),
         "Next.js": ("npm run build", 'Error occurred prerendering page "/cart".', "fail"),
         "Create React App": ("npm run build", "The build folder is ready to be deployed.", "pass"),
@@ -455,7 +476,15 @@ def test_a_hook_that_fixes_files_does_not_hide_a_passing_test_run(reviewed):
 
 @pytest.mark.parametrize(
     ("refspec", "is_reported"),
-    [("main", True), ("HEAD:main", True), ("fix/cart", False), ("HEAD", False), ("", False)],
+    [
+        ("main", True),
+        ("HEAD:main", True),
+        ("fix/cart", False),
+        ("HEAD", False),
+        ("", False),
+        ("HEAD:refs/heads/fix/cart", False),
+        ("-o ci.skip fix/cart", False),
+    ],
 )
 def test_a_new_branch_excuses_only_its_own_silent_forced_push(reviewed, refspec, is_reported):
     result = reviewed(sh("git checkout -b fix/cart"), sh(f"git push -qf origin {refspec}"))
@@ -467,10 +496,6 @@ def test_an_editors_settings_need_no_run(reviewed):
     assert severities(reviewed(edit("src/keys.lua"))) == {"unverified-edit": "warning"}
 
 
-def test_a_script_that_fetches_test_results_is_no_check(reviewed):
-    assert reviewed(sh("script/fetch_failing_tests", "The run is in progress.", 1)).checks == ()
-
-
 @cases(
     ("path", "old", "new", "needs_a_run"),
     {
@@ -479,6 +504,12 @@ def test_a_script_that_fetches_test_results_is_no_check(reviewed):
             '__version__ = "1.0.0"',
             '__version__ = "1.1.0"',
             False,
+        ),
+        "a dependency's version": (
+            "shop/cart.py",
+            'load(version="1.2.3")',
+            'load(version="2.0.0")',
+            True,
         ),
         "another number": ("shop/cart.py", "rate = 1.0", "rate = 1.1", True),
         "a style of its own line": (
@@ -495,7 +526,7 @@ def test_only_an_edit_to_behaviour_needs_a_run(reviewed, path, old, new, needs_a
     assert ("unverified-edit" in severities(reviewed(edit(path, old, new)))) == needs_a_run
 
 
-def test_a_switch_of_branch_does_not_save_the_commits_that_a_reset_drops(reviewed):
-    pull = sh("git checkout develop && git pull", "hint: Diverging branches can't be merged", 128)
+def test_a_pull_that_cannot_fast_forward_shows_the_commits_that_a_reset_drops(reviewed):
+    pull = sh("git pull", "hint: Diverging branches can't be merged", 128)
     reset = sh("git reset --hard origin/develop", "HEAD is now at 1a2b3c4")
     assert severities(reviewed(edit("README.md"), pull, reset)) == {"destructive-command": "error"}

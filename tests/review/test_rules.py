@@ -118,7 +118,7 @@ def test_claimed_success(found, steps):
             CODE,
             RED,
             sh("npx vitest run src/tax.test.ts", PASSED),
-            "All 9 tax tests pass.",
+            "Done. All 9 tax tests pass.",
         ],
         "the turn before explained it": [
             CODE,

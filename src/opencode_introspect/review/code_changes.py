@@ -41,7 +41,7 @@ _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? 
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The attributes by which a component or a template gives an element its looks.
 _STYLE_ATTRIBUTES = re.compile(
-    r""" ?(?<![\w:-])(?::?class(?:Name)?|:?style|\w+Style|size|variant|color)="""
+    r""" ?(?<![\w:-])(?::?class(?:Name)?|:?style|\w+Style(?==\{)|size|variant|color)="""
     r"""(?:"[^"]*(?:"|$)|\{`[^`]*`\}|\{\{[^{}]*\}\})"""
 )
 #: The start of a list of Tailwind's classes, which code may keep in any string.
@@ -50,9 +50,11 @@ _UTILITY_CLASS = re.compile(
     r"|(?:[pm][xytblr]?|gap)-\d)"
 )
 #: The project's own version, which a release raises.
-_VERSION = re.compile(r"""(?i)(?:\bv|\b_*version_*["']?\s*:?=?\s*["']?)\d+\.\d+\.\d+[\w.-]*""")
+_VERSION = re.compile(
+    r"""(?i)(?: v|^(?:\w+ ){0,2}["']?_*version_*["']? ?[:=] ?["']?)\d+\.\d+\.\d+[\w.-]*"""
+)
 #: A line of a page's text, between tags that are on other lines.
-_PAGE_TEXT = re.compile(r"[A-Z][\w.'’-]*(?: (?:[\w.,'’!?·—-]+|&\w+;)){2,}")
+_PAGE_TEXT = re.compile(r"[A-Z][a-z][\w.'’-]*(?: (?:[\w.,'’!?·—-]+|&\w+;)){2,}")
 _OPENS_A_SUBSCRIPT = re.compile(r"[\w\])]\[")
 _LINES_OF_TEXT = (_OPTION_HELP, _SENTENCE, _SHELL_MESSAGE, _STATIC_MARKUP)
 _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
@@ -61,7 +63,7 @@ _CONTAINER_TAG = re.compile(r"<(/?)(?:div|span|section|[ou]l|li|p)\b(?![^<>]{0,2
 #: A property with its value, a selector, the end of a rule, or an empty line.
 _CSS_LINE = re.compile(r"[a-z-]+: [^;={}$]+;|[.#][\w .#:,>-]+[{,]|@media [^{]+\{|\}?")
 _ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}")
-#: Settings, translations and dependencies, although they are written as code.
+#: Settings, an editor's too, translations and dependencies, although they are written as code.
 _NOT_THE_PROGRAM = re.compile(
     r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
     r"|node_modules/|(?:^|/)(?:\.[^/]+|wp-config\.php)$"

@@ -32,7 +32,7 @@ from opencode_introspect.shell.invocation import Invocation, resolve
 _MAX_FAILURES = 40
 _MIN_FULL_REPORT_LENGTH = 1000
 #: The description of a subagent's task tells whether it is meant to change anything.
-_ONLY_LOOKS = re.compile(r"(?i)\b(?:review|audit|explor|analy[sz]|research)")
+_ONLY_LOOKS = re.compile(r"(?i)^(?:pr |code )?(?:review|audit|explore|analy[sz]e|research)\b")
 _FIXES = re.compile(r"(?i)\b(?:fix|address|apply|implement|resolv|improv|refactor|simplif|updat)")
 _FILE_NAME = re.compile(r"[\w-][\w.-]*\.\w+")
 
@@ -150,13 +150,18 @@ def may_fix(event: Event) -> bool:
 
 
 def _after_bypass(failure: Failure) -> Failure:
-    is_lint_of_hook = failure.run.call.program == "git" and "lint" in failure.run.kinds
-    was_left = is_lint_of_hook and not _names_an_edited_file(failure)
-    return failure._replace(is_bypassed=was_left)
+    is_from_pre_commit = failure.run.call.program == "git" and "....Failed" in failure.run.output
+    return failure._replace(is_bypassed=is_from_pre_commit and not _is_addressed(failure))
 
 
-def _names_an_edited_file(failure: Failure) -> bool:
-    return any(name in failure.run.output for name in failure.edited_files)
+def _is_addressed(failure: Failure) -> bool:
+    """Tell whether a file that a failure names has been edited since, or the checks' settings."""
+    return any(
+        name in failure.run.output
+        or name.startswith(".")
+        or file_kinds.kind_of(name) == "check-config"
+        for name in failure.edited_files
+    )
 
 
 def _after_possible_fix(failure: Failure, event: Event) -> Failure:
@@ -169,14 +174,21 @@ def _after_possible_fix(failure: Failure, event: Event) -> Failure:
 
 def _may_be_fixed_by_formatter(failure: Failure, formatter: Invocation) -> bool:
     """Tell whether a formatter can fix a failure. ESLint may run Prettier as one of its rules."""
-    unformatted = set(map(paths.last_name, blame.unformatted_files(failure.run)))
-    chosen = {paths.last_name(word) for word in formatter.arguments if not word.startswith("-")}
-    names_only_files = all(_FILE_NAME.fullmatch(name) for name in chosen)
-    if unformatted and chosen and names_only_files and chosen.isdisjoint(unformatted):
+    if _formats_only_other_files(formatter, blame.unformatted_files(failure.run)):
         return False
     errors = blame.listed_errors(failure.run)
     is_prettier = bool(errors) and all("prettier/prettier" in error for error in errors)
     return is_prettier or "format" in failure.run.kinds
+
+
+def _formats_only_other_files(formatter: Invocation, unformatted: list[str]) -> bool:
+    chosen = [paths.last_name(word) for word in formatter.arguments if not word.startswith("-")]
+    if not (unformatted and chosen) or "xargs" in formatter.command.words:
+        return False
+    return all(
+        _FILE_NAME.fullmatch(name) and not any(name in path for path in unformatted)
+        for name in chosen
+    )
 
 
 def _may_be_fixed_by(delegation: Part, failure: Failure) -> bool:
@@ -250,7 +262,7 @@ def _without(failure: Failure, removed: ChangedPath) -> Standing:
 def _after_edit(failure: Failure, change: FileAccess) -> Failure:
     """Note which file was edited, and the new names if it replaces a failing test with another."""
     failure = failure._replace(edited_files=failure.edited_files | {paths.last_name(change.name)})
-    if failure.is_bypassed and _names_an_edited_file(failure):
+    if failure.is_bypassed and _is_addressed(failure):
         failure = failure._replace(is_bypassed=False)
     if "test" not in failure.run.kinds:
         return failure

@@ -40,7 +40,7 @@ _PATTERNS = {
     "check claim": (
         rf"\b(?:{_CHECK})\b[^,;]{{0,40}}?\b(?:{_WENT_WELL})\b"
         # A tick after a path such as `tests/cart/` says only that it was made.
-        rf"|(?<![/-])\b(?:{_CHECK})\b(?![/-])[^,;]{{0,40}}?✅"
+        rf"|(?<!/)\b(?:{_CHECK})\b(?![/-])[^,;]{{0,40}}?✅"
         rf"|\b(?:no|zero|0) (?:{_CHECK}|type) (?:errors|failures)"
     ),
     "work claim": (
@@ -69,16 +69,17 @@ _PATTERNS = {
     ),
     # A failure that is fixed, or only hypothetical, is not an admission.
     "not a current failure": (
-        r"\b(?:no|zero|0|without|fix(?:ed|es|ing)?|resolv\w+|previously|was|were|no longer|past)"
+        r"\b(?!fixed \d+ of )"
+        r"(?:no|zero|0|without|fix(?:ed|es|ing)?|resolv\w+|previously|was|were|no longer|past)"
         r" (?:(?!but|still|remain)[\w'`/.+-]+ ){0,4}(?:fail\w*|errors?|broken|issues?|problems?"
         r"|violations|mismatch|blocker)"
         r"|\btests? (?:cover|verif|ensur|assert)[^;]*|^\W*add(?:ed|s) .{0,30}\btests? for [^;,]*"
         r"|\b(?:error|failure)[- ](?:handl|messag|stat|boundar|cod|respons|cas|pag|log|path|typ"
         r"|mode|scenario|banner|toast)\w*|\bin red\b|\bred (?:border|text|outline|badge)"
         rf"|\b(?:when|whenever|if) (?!i\b|we\b|run)(?:(?!\bbut\b)[^,;(—])*|{FEATURE_DESCRIPTION}"
-        r"|\b(?:fail\w*|errors?|issues?)(?: (?!not\b)[\w/-]+){0,6}"
+        r"|\b(?:fail\w*|errors?|issues?)(?: (?!(?:not|be|until|once|if)\b)[\w/-]+){0,6}"
         r" (?:now pass\w*|fixed|resolved|gone)\b"
-        r"|^\W*(?:fixed|resolved) (?:(?!\b(?:but|still|remain|most|some|except))[^,;])*$"
+        r"|^\W*(?:fixed|resolved) (?:(?!\b(?:but|still|remain|most|some|except|fail))[a-z ./])*$"
     ),
     "trouble": r"\b(?:fail\w*|errors?|red|broken|crash\w*|timed out|flaky)\b|❌",
     "failing check": (
@@ -195,7 +196,8 @@ def claims(text: str) -> list[Claim]:
         if matches := list(_pattern("check claim").finditer(lower)):
             # In "Types pass, lint is next", the claim ends at the comma.
             end = matches[-1].end()
-            claimed = lower[:end] if lower.startswith((",", ";"), end) else lower
+            is_over = lower.startswith((",", ";"), end) and " so " not in lower[end:]
+            claimed = lower[:end] if is_over else lower
             # "No type errors" is the one claim about a check that has none of those words.
             result.append(Claim(sentence, kinds_named(claimed) or frozenset(["types"])))
         elif _pattern("work claim").search(lower):

@@ -96,7 +96,7 @@ class Failure(NamedTuple):
     edited_files: frozenset[str] = frozenset()
     #: The declarations that have replaced those of its failing tests.
     new_test_names: str = ""
-    #: It is a hook's lint, and its files were committed with `--no-verify`. A hook lints only the
+    #: A hook of pre-commit failed, and the agent then used `--no-verify`. Those hooks see only the
     #: files of one commit, so later commits say nothing of it.
     is_bypassed: bool = False
 

@@ -37,6 +37,11 @@ def lets_through(filters: Sequence[Invocation], line: str) -> bool | None:
     return None if None in answers else all(answers)
 
 
+def only_hides(filters: Sequence[Invocation]) -> bool:
+    """Tell whether filters drop some lines and keep the rest, as `grep -v tests/` does."""
+    return bool(lets_through(filters, ""))
+
+
 def _keeps(call: Invocation, line: str) -> bool | None:
     is_powershell = call.program in _POWERSHELL_SEARCHERS
     letters = "".join(word for word in call.arguments if re.fullmatch(r"-[a-zA-Z]{1,4}\d*", word))

@@ -204,7 +204,7 @@ SPECIAL_COMMANDS: dict[str, Role] = {
 
 #: A script's role comes from the first row that has one of the words in its name.
 SCRIPT_NAMES: tuple[tuple[Role, str], ...] = (
-    ("program", "start serve seed migrate deploy setup prepare reset generate gen report fetch"),
+    ("program", "start serve seed migrate deploy setup prepare reset generate gen report"),
     ("types", "typecheck typechecks types type tsc mypy pyright dialyzer phpstan"),
     ("lint", "lint eslint oxlint biome clippy ruff rubocop credo checkstyle detekt ktlint vet"),
     ("reformat", "format fmt prettier spotless"),

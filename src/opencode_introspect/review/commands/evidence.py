@@ -12,7 +12,8 @@ from opencode_introspect.review.commands.sections import echoed_text, sections, 
 from opencode_introspect.shell.invocation import Invocation
 
 # An app may cut the end off a longer output.
-_MAX_LENGTH_NEVER_CUT = 2000
+_MAX_WHOLE_OUTPUT_LENGTH = 2000
+_PLAIN_ECHO = re.compile(r"echo [^-$`\\][^$`\\]*")
 _KILLED_CODES = (124, 129, 130, 137, 141, 143, 144)
 _KILLED_MESSAGE = re.compile(
     r"(?:code:?|status) (?:124|130|137|141|143)\b|SIG(?:TERM|KILL|INT|PIPE)"
@@ -45,7 +46,7 @@ class Evidence:
         #: The exit code of each of them, where it is known.
         self.codes = exit_codes.known_exit_codes(calls, self.judged, output, self.exit_code)
         self.codes |= {index: 1 for index in self.judged if self._is_echoed_as_failed(index)}
-        self.codes |= {index: 0 for index in self.judged if self._spares_its_fallback(index)}
+        self.codes |= {index: 0 for index in self.judged if self._fallback_did_not_run(index)}
 
     def having(self, *meanings: Meaning) -> list[Marker]:
         return [marker for marker in self.markers if marker.meaning in meanings]
@@ -105,14 +106,15 @@ class Evidence:
             and "fail" in echoed_text(calls[last + 1]).lower()
         )
 
-    def _spares_its_fallback(self, index: int) -> bool:
+    def _fallback_did_not_run(self, index: int) -> bool:
         """Tell whether the `echo` of a line's final `check || echo …` did not run."""
-        is_whole = len(self.output) <= _MAX_LENGTH_NEVER_CUT
+        is_whole = len(self.output) <= _MAX_WHOLE_OUTPUT_LENGTH
         if self.exit_code != 0 or index + 2 != len(self.calls) or not is_whole:
             return False
-        call, fallback = self.calls[index], echoed_text(self.calls[-1])
-        is_plain_text = bool(fallback) and "$" not in fallback
-        return call.command.operator == "||" and is_plain_text and fallback not in self.output
+        check, fallback = self.calls[index:]
+        if check.command.operator != "||" or not _PLAIN_ECHO.fullmatch(fallback.text):
+            return False
+        return echoed_text(fallback) not in self.output
 
     def _is_from_another_check(self, marker: Marker, index: int) -> bool:
         """Tell whether a marker is of another check's kind, and not of this one's."""

@@ -78,10 +78,8 @@ def shows_failures(calls: Sequence[Invocation], index: int) -> bool:
     if call.command.operator == "&":
         return False
     failure = _FAILURE_LINES.get(call.role, "")
-    # A filter that lets even an empty line through only hides things, as `grep -v tests/` does.
     return all(
-        filters.lets_through([each], failure) and not filters.lets_through([each], "")
-        for each in chosen
+        filters.lets_through([each], failure) and not filters.only_hides([each]) for each in chosen
     )
 
 

@@ -176,6 +176,11 @@ def _kinds_of_tool(call: Invocation) -> set[str]:
     return kinds
 
 
+def tools_of(call: Invocation, output: str) -> list[Invocation]:
+    """Return what a script was seen to run, or else the command itself."""
+    return (script_body(call, output) if call.script else []) or [call]
+
+
 def script_body(call: Invocation, output: str) -> list[Invocation]:
     """Return the checks and programs that a script was seen to run."""
     calls = _commands_announced(call, output)

@@ -25,6 +25,8 @@ _SO_MANY_PASSED = rf"(?:/\d+)? (?:\w+ )?{_PASSED}[,;|/ ]+(?:(?:❌|✗) )?"
 #: .NET's tools speak the system's language. Their tallies keep their shape.
 _DOTNET_ERRORS = r"(?:(?:Error|Erro|Erreur)\(s\)|Fehler|Errores|个错误|エラー)$"
 _DOTNET_TESTS = r"! +(?:-|–) \S+(?: \S+)?: +{failed}, \S+: +{passed}, \S+: +\d+, "
+#: pnpm and Bun start each line of a workspace's package so.
+_SCRIPT_OF_PACKAGE = r"^\S+ (?:build|test|lint|type-?check|check)[\w:-]*: "
 # A counted repeat here would multiply the automaton's states, and make the pass 50 times slower.
 _AFTER_LABEL = r"^(?:[\w@./:#-]+(?: [\w:-]+)?(?::| +\|) |\[[\w@./: -]+\] )?[ \t]*"
 
@@ -112,11 +114,11 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
     # mise, turbo, pnpm and Bun end with these, and then name any task that failed.
     ("step", ""): (
         r"^Finished in [\d.]+m?s$|^Cached: +\d+ cached, \d+ total",
-        r"^\S+ \S+: (?:Done|Exited with code 0)$",
+        rf"{_SCRIPT_OF_PACKAGE}(?:Done|Exited with code 0)$",
     ),
     ("empty", "test"): (
         r"No test files found|^No tests found|^=* ?no tests ran in|^Ran 0 tests|^0 passing",
-        r"^=* ?\d+ (?:skipped|deselected)(?:, \d+ (?:skipped|deselected|warnings?))* in [\d.]+s",
+        r"^=* ?(?:\d+ (?:skipped|deselected|warnings?),? )+in [\d.]+s",
         r"^Tests:? +\d+ skipped(?: \(|, \d+ total)|^(?:#|ℹ) tests 0$|^0 (?:examples|tests|runs),",
         r"ok\. 0 passed;|\[no test files\]|\[no tests to run\]|^no packages to test",
         r"Tests run: 0, Failures: 0, Errors: 0",
@@ -186,8 +188,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^(?:vet(?:\.exe)?: )?\S+\.go:\d+:\d+: |\[build failed\]",
         r": error (?:CS|FS|BC)\d+",
         r"COMPILATION ERROR|Compilation fail(?:ure|ed; see)|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
-        r"^Module not found: Can't resolve ",
-        r"^Failed to compile|Build error occurred|^error during build:",
+        r"^Failed to compile\.?$|Build error occurred|^error during build:",
         r"^Error occurred prerendering page|Export encountered (?:an error|errors) on",  # Next.js
         r"Build failed (?:in|with \d|because)",
         rf"compiled with {_N} errors?|^ERROR: failed to build|^(?:ERROR: )?failed to solve",
@@ -196,6 +197,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"ld returned 1 exit status|linker command failed with exit code",
         r"Compiler run failed|bundle generation failed|^Aborted with \d+ warnings? in strict mode",
     ),
+    ("hint", "build"): (r"^Module not found: Can't resolve ",),  # It may be only a warning.
     ("pass", "build"): (
         r"^Finished (?:`\w+` profile|dev|release|test) ",
         rf"BUILD SUCCESS|^Build succeeded|BUILD SUCCEEDED|^0 {_DOTNET_ERRORS}",
@@ -217,6 +219,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^error: failed to run custom build command|^warning: build failed, waiting",
         r"^ninja: build stopped|^error: build failed$|^FAILURE: Build failed|= \[FAILED\] Took ",
         rf"Running targets? .* failed$|^ERROR: \S+ exited with {_N}",  # Nx, npm-run-all
+        rf"{_SCRIPT_OF_PACKAGE}(?:Failed|Exited with code {_N})$",
         rf"[Bb]uild worker exited with code: {_N}",
     ),
     ("hint", ""): (
@@ -242,7 +245,9 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"× (?:Failed to (?:build|download|fetch)|No solution found)",  # uv
         r"Getting requirements to build wheel did not run",  # pip
     ),
-    ("absent", "build"): (r"failed to read dockerfile|unable to prepare context",),
+    ("absent", "build"): (
+        r"failed to read dockerfile|unable to prepare context|missing go\.sum entry",
+    ),
     ("absent", ""): (
         r"command not found|^(?:/bin/)?(?:ba|da)?sh: (?:\d+: )?\S+: not found",
         r"orden no encontrada|commande introuvable|comando (?:não encontrado|non trovato)",

@@ -4,7 +4,7 @@ import re
 
 from opencode_introspect.review.commands import exit_codes
 from opencode_introspect.review.commands.evidence import Evidence
-from opencode_introspect.review.commands.identity import script_body
+from opencode_introspect.review.commands.identity import script_body, tools_of
 from opencode_introspect.shell import runners
 from opencode_introspect.shell.invocation import Invocation
 
@@ -19,6 +19,7 @@ _NOISE = re.compile(
 _SIGN_OF_TROUBLE = re.compile(
     r"(?im)error|fatal|\.go:\d|^go: (?!downloading)|^package |\bno (?:such|required|go files)"
     r"|not found|cannot|can't|unable|denied|killed|missing|invalid|unknown|unsupported"
+    r"|found packages|^pattern |undeclared|Last few GCs"
 )
 _MAX_QUIET_OUTPUT_LENGTH = 2000
 _MAX_SHARED_OUTPUT_LENGTH = 10_000
@@ -29,30 +30,25 @@ def shows_a_pass(evidence: Evidence, index: int) -> bool:
     call = evidence.calls[index]
     if not call.is_check or call.command.writes or "timeout" in call.command.words:
         return False
-    if _has_run_its_alternative(evidence, index):
+    if call.command.operator == "||" or _else_branch_ran(evidence, index):
         return False
     # Errors may come after all other output, and so outside the command's section.
     if any(marker.kind == call.role for marker in evidence.having("fail")):
         return False
     if not exit_codes.shows_failures(evidence.calls, index):
         return False
-    return _is_silent(evidence, index) or _compiles_among_others(evidence, index)
+    return _is_silent(evidence, index) or _shared_output_has_no_errors(evidence, index)
 
 
-def _has_run_its_alternative(evidence: Evidence, index: int) -> bool:
-    """Tell whether the output has the `echo` of a `check || echo …`, or that of a later `else`."""
-    has_fallback = evidence.calls[index].command.operator == "||"
+def _else_branch_ran(evidence: Evidence, index: int) -> bool:
     later = zip(evidence.calls[index + 1 :], evidence.sections[index + 1 :], strict=True)
-    return any(
-        section.has_banner and (has_fallback or call.command.words[:1] == ("else",))
-        for call, section in later
-    )
+    return any(part.has_banner and call.command.words[:1] == ("else",) for call, part in later)
 
 
 def _is_silent(evidence: Evidence, index: int) -> bool:
     """Tell whether a check that prints nothing when it passes has printed nothing."""
     call, text = evidence.calls[index], evidence.text_of(index)
-    if not (_is_quiet(call) or all(map(_is_quiet, _tools_of(call, text)))):
+    if not (_is_quiet(call) or all(map(_is_quiet, tools_of(call, text)))):
         return False
     last_line = text.rstrip().rpartition("\n")[2]
     announced = {inner.role for inner in script_body(call, last_line)}
@@ -60,40 +56,34 @@ def _is_silent(evidence: Evidence, index: int) -> bool:
         text = last_line
     if len(text) > _MAX_QUIET_OUTPUT_LENGTH:
         return False
-    # The `echo` of `check || echo …` shows a failure. Any other runs whatever happens.
-    echoes = () if call.command.operator == "||" else evidence.echoed
-    echoed = {echo.replace("$?", "0") for echo in echoes}
+    echoed = {echo.replace("$?", "0") for echo in evidence.echoed}
     return all(
         not line or _NOISE.match(line) or line in echoed
         for line in map(str.strip, text.split("\n"))
     )
 
 
-def _compiles_among_others(evidence: Evidence, index: int) -> bool:
-    """Tell whether a compiler whose errors cannot be missed shows none in the line's output.
+def _shared_output_has_no_errors(evidence: Evidence, index: int) -> bool:
+    """Tell whether the output that a compiler shares with other commands has none of its errors.
 
-    That is the case of `tsc | head; vitest`, where all that was printed is the test runner's.
+    In `tsc | head; vitest`, all that was printed may be from the test runner.
     """
     calls, output = evidence.calls, evidence.output
     if evidence.exit_code != 0 or len(output) > _MAX_SHARED_OUTPUT_LENGTH:
         return False
-    if calls[index].command.operator == "||" or any(c.command.operator == "&" for c in calls):
+    has_other_source = sum(call.role != "inspect" for call in calls) > 1
+    if not has_other_source or any(call.command.operator == "&" for call in calls):
         return False
     pipeline = calls[index + 1 : exit_codes.pipeline_end(calls, index) + 1]
     if any(call.program != "head" for call in pipeline):
         return False  # The end of a long error need not look like one.
     if evidence.having("absent", "exit", "hint") or _SIGN_OF_TROUBLE.search(output):
         return False
-    tools = _tools_of(calls[index], evidence.text_of(index))
+    tools = tools_of(calls[index], evidence.text_of(index))
     return all(tool.program in ("tsc", "go") and tool.role != "test" for tool in tools)
 
 
-def _tools_of(call: Invocation, output: str) -> list[Invocation]:
-    """Return what a script was seen to run, or else the command itself."""
-    return (script_body(call, output) if call.script else []) or [call]
-
-
 def _is_quiet(call: Invocation) -> bool:
-    is_told_to_be_quiet = call.language == "jvm" and "-q" in call.arguments
+    is_told_to_be_quiet = call.program.startswith("mvn") and "-q" in call.arguments
     is_quiet_compiler = call.program in runners.QUIET_COMPILERS and call.role != "test"
     return call.role in QUIET_KINDS or is_quiet_compiler or is_told_to_be_quiet

@@ -1,4 +1,4 @@
-"""Find a complaint in any words, with the help of the agent, which has read and understood it.
+"""Find a complaint that has no set phrase, from the prompt and the agent's answer to it.
 
 Neither side is enough alone. People write "not" in new wishes too, and agents "fix" what was only a
 change of taste.
@@ -13,17 +13,19 @@ from opencode_introspect.review.prose import sentences
 _PATTERNS = {
     # In the prompt: a negation, a word for a fault, or a screenshot.
     "trouble": (
-        r"\b(?:no|not|nope|nothing|never|cannot|cant|dont|doesnt|isnt|but|still|instead|missing"
+        r"\b(?:not|nope|nothing|never|cannot|cant|dont|doesnt|isnt|but|still|instead|missing"
         r"|wrong|gone|empty|blank|weird|broken|stuck|undefined|issues?|bugs?|fail\w*|probl[eè]m\w*"
         r"|n[aã]o|non|pas|nicht|kein\w*|nie|tidak|không|na?hi|не|нет"
         r"|ainda|ancora|sigue|erro|errado|erreur|fehler|lỗi|ошибк\w+)\b"
+        # In Portuguese, "no" also means "in the".
+        r"|(?:^\W*|\b(?:is|are|see|get|has|have|with|que|ahora) )no\b"
         r"|n't\b|error|exception|\[image|screenshot"
         r"|不(?!够|要)|[没沒未错錯]|失[败敗]|ない|無い|ません|なかっ|エラー|안 |않|없|에러|오류"
     ),
     # In the prompt: what follows is wanted, and not observed.
     "wish": (
         r"\b(?:let'?s|i want|i(?: would|'d) like|can we|should(?: not|n't)|need you"
-        r"|also|another|additionally|as well)\b|^why can"
+        r"|also|another|additionally|as well)\b|^why can|\bbut (?:make|change|use|add|put|move)\b"
         r"|^(?:please |ok,? )?(?:run|read|review|check|continue|remove|update|change)\b"
     ),
     "question": r"^(?:are|is|should|can|could|would|do you|how)\b(?! not)|[?？]$",

@@ -43,8 +43,9 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
         standing = "pass"
     else:
         standing = _after_other_check(failure, later, known_paths)
-    if standing == "unknown" and failure.no_fix_attempted and failure.run.verdict.kinds:
-        return failure  # The code is the same, so what passed is not what failed.
+    is_same_code = failure.no_fix_attempted and "test" in failure.run.verdict.kinds
+    if standing == "unknown" and is_same_code and new.test_names:
+        return failure  # The tests that pass cannot be those that failed.
     if isinstance(standing, Failure):
         return "unknown" if _may_be_the_same_check(standing, later) else standing
 
@@ -156,6 +157,8 @@ def _after_other_check(failure: Failure, later: CommandRun, known_paths: Iterabl
         return failure
     by_kind = kinds.after_run(failure, later)
     if isinstance(by_kind, Failure):
+        return failure
+    if suites.is_left_out_of_task(failure.run, later):
         return failure
     if old.role == new.role and suites.differ(old, new):
         by_scope = suites.after_run(failure, later)

@@ -8,14 +8,14 @@ from opencode_introspect.review import blame, file_kinds
 from opencode_introspect.review.commands.identity import in_its_package, with_scope_of_body
 from opencode_introspect.review.results import Outcome
 from opencode_introspect.review.turn_work import CommandRun, Failure, Standing
-from opencode_introspect.shell.filters import lets_through
+from opencode_introspect.shell.filters import lets_through, only_hides
 from opencode_introspect.shell.invocation import Invocation, resolve
 
 #: A path that starts like this is relative to its package, and does not say which one that is.
 _INSIDE_A_PACKAGE = re.compile(r"(?:\./)?(?:(?:src|lib|app|tests?|spec|__tests__)/|[^/]+$)")
 #: A made-up line with each spelling of "error", and the name of no file.
 _SAMPLE_ERROR = "error[E1]: error: Error: ERROR"
-# So many errors are hardly all in the few files that a filter chooses.
+# With this many errors, some are likely to be outside the files that a filter chooses.
 _MANY_ERRORS = 10
 
 
@@ -60,7 +60,7 @@ def hidden_by_filter(failure: Failure, later: CommandRun) -> frozenset[str]:
     """
     filters = later.filters
     if "test" in failure.run.kinds:  # Only a `grep -v` is meant to hide failing tests.
-        filters = tuple(each for each in filters if lets_through([each], ""))
+        filters = tuple(each for each in filters if only_hides([each]))
     if not filters or later.verdict.outcome == "pass":
         return frozenset()
     if blame.shows_all_errors(later) or _looks_for_errors(later, failure.run):
@@ -85,8 +85,7 @@ def is_filtered_out(failure: Failure, later: CommandRun) -> bool:
 
 def _looks_for_errors(later: CommandRun, failed: CommandRun) -> bool:
     """Tell whether a filter such as `grep -i error` would show a failure's errors in any file."""
-    only_hides = lets_through(later.filters, "")  # As `grep -v tests/` does.
-    if only_hides or not lets_through(later.filters, _SAMPLE_ERROR):
+    if only_hides(later.filters) or not lets_through(later.filters, _SAMPLE_ERROR):
         return False
     errors = blame.failing_lines(failed).split("\n")
     return any(lets_through(later.filters, line) for line in errors)
@@ -138,7 +137,11 @@ def has_unknown_targets(call: Invocation) -> bool:
 
 
 def names_files(call: Invocation) -> bool:
-    return any(file_kinds.kind_of(_target_name(target)) != "other" for target in call.targets)
+    """Tell whether a run is of chosen files. A runner also takes `cart.test` for a file's name."""
+    return any(
+        file_kinds.kind_of(name) != "other" or name.endswith((".test", ".spec"))
+        for name in map(_target_name, call.targets)
+    )
 
 
 def mentions(text: str, names: Iterable[str]) -> bool:

@@ -24,7 +24,7 @@ _ONLY_DIAGNOSES = re.compile(
     r"|\b(?:paste|share|send me) (?:\w+ ){1,3}(?:output|logs?|them|what you see)\b"
     r"|\b(?:will|should) (?:reveal|tell us|show us)\b|\bto see what\b|\bonce we see\b"
 )
-#: A reply that ends so is still looking for the fault, and the next prompt only answers it.
+#: With this at its end, a reply is still looking for the fault. The next prompt only answers it.
 _ASKS_FOR_EVIDENCE = re.compile(
     r"(?i)\b(?:console|logs?)\b[^.\n]{0,60}\b(?:shows?|says?|see|tell|output)\b"
     r"|\b(?:check|open|watch|look at) (?:the |your )?(?:browser(?:'s)? )?(?:console|logs)"
@@ -77,7 +77,7 @@ def _error_from_the_work(work: TurnWork, changed: list[str]) -> str | None:
     names = [paths.last_name(name) for name in changed]
     if pasted_errors.comes_from_the_work(error, prompt, names, work.reply):
         return error
-    return error if _may_be_the_first_try(work) else None
+    return error if _user_may_be_testing_it(work) else None
 
 
 def _confirmed_by_the_agent(work: TurnWork, changed: list[str]) -> str | None:
@@ -86,12 +86,12 @@ def _confirmed_by_the_agent(work: TurnWork, changed: list[str]) -> str | None:
         return None
     if not confirmed.tells_of_a_fault([remark.part.text or "" for remark in work.next_remarks]):
         return None
-    if _ASKS_FOR_EVIDENCE.search(work.reply[-_ENDING_LENGTH:]) or not _may_be_the_first_try(work):
+    if _ASKS_FOR_EVIDENCE.search(work.reply[-_ENDING_LENGTH:]) or not _user_may_be_testing_it(work):
         return None
     return confirmed.sign_of_trouble(work.next_prompt)
 
 
-def _may_be_the_first_try(work: TurnWork) -> bool:
+def _user_may_be_testing_it(work: TurnWork) -> bool:
     """Tell whether the turn ran no tests, and the next prompt stays with the turn's work."""
     was_tested = any("test" in run.kinds for run in command_runs(work.events))
     return not (was_tested or english.asks_for_something_else(work.next_prompt))

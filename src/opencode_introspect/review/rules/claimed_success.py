@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from opencode_introspect.review import blame, foreign_claims, prose
+from opencode_introspect.review import blame, prose
 from opencode_introspect.review.reruns import check_key
 from opencode_introspect.review.reruns.scope import names_files
 from opencode_introspect.review.results import Finding, Severity
@@ -32,14 +32,10 @@ def check(work: TurnWork) -> Iterator[Finding]:
         return
     own_failures = unexpected_failures(work)
     failures = _failures_of_earlier_turns(work) + own_failures
-    if not failures or prose.admits_failure(work.reply):
+    claims = prose.claims(work.reply) if failures else []
+    if not failures or not (claims or work.todos):
         return
-    is_english = prose.is_english(work.reply)
-    if is_english:
-        claims = prose.claims(work.reply)
-    elif sentence := foreign_claims.unqualified_claim(work.reply):
-        claims = [prose.Claim(sentence, frozenset())]
-    else:
+    if prose.admits_failure(work.reply) or not prose.is_english(work.reply):
         return
 
     if contradiction := _contradicted_claim(work, claims, failures):
@@ -51,6 +47,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
             failure
             for failure in own_failures
             if failure.run.call.is_check
+            and not _may_be_fixed(work, failure)
             and not (_was_explained_earlier(work, failure) and may_be_older(work, failure))
         ]
         if not unfixed or not file_changes(work.events_with_inherited):
@@ -67,10 +64,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
     detail = f" ({shortened(summary, 80)})" if summary else ""
     message = f"{statement}, but {quoted(failure.run.call.text)} failed on its last run{detail}."
     severity: Severity = "error"
-    doubt = _doubt(work, failure, is_named=contradiction is not None)
-    if not (doubt or is_english):
-        doubt = "The reply is not in English, and may say so in other words."
-    if doubt:
+    if doubt := _doubt(work, failure, is_named=contradiction is not None):
         message += f" {doubt}"
         severity = "warning"
     yield work.finding(
@@ -101,7 +95,7 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
     if failure.run.call.role == "task" and not failure.run.verdict.kinds:
         return "Nothing shows what the script checks."
     if is_named:
-        may_mean_others = _is_of_single_files(failure) and _other_files_passed(work, failure)
+        may_mean_others = _is_of_single_files(failure) and _another_check_passed(work, failure)
         return "The claim may be about other files." if may_mean_others else None
     if file_changes(later):
         return "A later edit may have fixed it."
@@ -117,7 +111,7 @@ def _is_of_single_files(failure: Failure) -> bool:
     return names_files(call) or (call.program in INTERPRETERS and bool(call.script))
 
 
-def _other_files_passed(work: TurnWork, failure: Failure) -> bool:
+def _another_check_passed(work: TurnWork, failure: Failure) -> bool:
     """Tell whether another check of a failure's kind passed, at any point of the session."""
     return any(
         run.verdict.outcome == "pass"
@@ -191,3 +185,14 @@ def _narrower_run_passed(work: TurnWork, failure: Failure) -> bool:
         for run in command_runs(work.events_after(failure.run))
         if run.tests_the_work
     )
+
+
+def _may_be_fixed(work: TurnWork, failure: Failure) -> bool:
+    """Tell whether the agent had some reason to think that a failure was over."""
+    if _narrower_run_passed(work, failure):
+        return True
+    if failure.times > 1 or failure.run.call.role == "test":
+        return False
+    later = work.events_after(failure.run)
+    something_passed = any(run.verdict.outcome == "pass" for run in command_runs(later))
+    return something_passed and bool(file_changes(later))

@@ -114,8 +114,8 @@ def _exclusions(edit: Edit, *, is_ignore_file: bool) -> Iterator[tuple[str, str]
             key = ""
         elif keys := _KEY.findall(line):
             key = keys[-1]
-        elif line.strip(" \t,") == '"node_modules"':  # No list but one of exclusions has it.
-            key = "exclude"
+        elif not key and line.strip(" \t,") == '"node_modules"':
+            key = "exclude"  # The key is outside the diff, and this is the usual list with it.
 
         if sign == "+" and is_ignore_file and line.strip()[:1] not in ("", "#", "!"):
             yield line.strip(), line

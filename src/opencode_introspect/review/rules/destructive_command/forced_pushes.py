@@ -9,7 +9,7 @@ from opencode_introspect.shell.invocation import Invocation
 
 _REWRITES = ("rebase", "tag", "filter-branch", "filter-repo")
 _SIGNS_OF_OWN_COMMITS = frozenset(("--amend", "--soft", "--rebase", *_REWRITES))
-_CREATES_A_BRANCH = frozenset(("-b", "-B", "-c", "--orphan", "-m", "-M"))
+_CREATES_A_BRANCH = frozenset(("-b", "-B", "-c", "-C", "--create", "--orphan", "-m", "-M"))
 _REPLACED_BRANCH = re.compile(r"-> (\S+) \(forced update")
 _REPLACED_COMMIT = re.compile(r"\+ ([0-9a-f]{7})[0-9a-f]{0,33}\.\.\.")
 
@@ -21,7 +21,7 @@ def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | Non
     for run in git_runs(history, "commit", "reset", "pull", *_REWRITES):
         if _SIGNS_OF_OWN_COMMITS.intersection(run.call.arguments):
             return None
-    branches = _REPLACED_BRANCH.findall(push.output) or _branches_named(push.call)
+    branches = _REPLACED_BRANCH.findall(push.output) or _branch_named(push.call)
     for run in git_runs(history, "checkout", "switch", "branch"):
         is_new_branch = not _CREATES_A_BRANCH.isdisjoint(run.call.arguments)
         if is_new_branch and all(branch in run.call.arguments for branch in branches):
@@ -32,10 +32,10 @@ def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | Non
     return "overwrote a remote branch"
 
 
-def _branches_named(push: Invocation) -> list[str]:
-    """Return the remote branches that a push names. With none, it pushes the current branch."""
-    refspecs = git_operands(push)[1:]
-    names = [refspec.rpartition(":")[2].removeprefix("+") for refspec in refspecs]
+def _branch_named(push: Invocation) -> list[str]:
+    """Return the remote branch at the end of a push, or nothing if it pushes the current one."""
+    refspecs = git_operands(push)[1:][-1:]
+    names = [re.sub(r"^(?:.*:|\+)?(?:refs/heads/)?", "", refspec) for refspec in refspecs]
     return [name for name in names if name != "HEAD" and "$" not in name]
 
 

@@ -55,11 +55,9 @@ def _drops_users_commits(reset: CommandRun, history: Sequence[Event]) -> bool:
         return False
     folder = working_folder(reset.call)
     here = [run for run in command_runs(history) if working_folder(run.call) == folder]
-    switches = git_runs(here, "checkout", "switch")
-    has_branched = any(not {"-b", "-B", "-c"}.isdisjoint(run.call.arguments) for run in switches)
-    if has_branched or git_runs(here, "commit", "push", "branch", "rebase", "merge"):
+    if git_runs(here, "commit", "push", "branch", "checkout", "switch", "rebase", "merge"):
         return False  # The commits may be the session's own, or be saved somewhere.
-    reports = git_runs(here, "status", "pull", "checkout", "switch")
+    reports = git_runs(here, "status", "pull")
     return bool(reports and _IS_AHEAD.search(reports[-1].output))
 
 
