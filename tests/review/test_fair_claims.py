@@ -70,6 +70,8 @@ def test_a_report_of_a_fix_is_no_admission(severities, fix):
         "There are 3 type errors that need to be resolved.",
         "2 tests fail until the upstream bug is fixed.",
         "The 2 failing tests should be fixed separately.",
+        "One test fails because the fixture is gone.",
+        "There are 54 remaining staticcheck/unused issues.",
         "Fixed 3 of the 5 failing tests.",
     ],
 )

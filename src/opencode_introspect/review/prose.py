@@ -77,7 +77,8 @@ _PATTERNS = {
         r"|\b(?:error|failure)[- ](?:handl|messag|stat|boundar|cod|respons|cas|pag|log|path|typ"
         r"|mode|scenario|banner|toast)\w*|\bin red\b|\bred (?:border|text|outline|badge)"
         rf"|\b(?:when|whenever|if) (?!i\b|we\b|run)(?:(?!\bbut\b)[^,;(—])*|{FEATURE_DESCRIPTION}"
-        r"|\b(?:fail\w*|errors?|issues?)(?: (?!(?:not|be|until|once|if)\b)[\w/-]+){0,6}"
+        r"|\b(?:fail\w*|errors?|issues?)"
+        r"(?: (?!(?:not|be|until|once|if|because|since|as)\b)[\w/-]+){0,6}"
         r" (?:now pass\w*|fixed|resolved|gone)\b"
         r"|^\W*(?:fixed|resolved) (?:(?!\b(?:but|still|remain|most|some|except|fail))[a-z ./])*$"
     ),
@@ -93,7 +94,7 @@ _PATTERNS = {
         r"\bpre-?existing\b|\b[1-9]\d? (?:\w+ ){0,2}(?:fail\w*|errors?)\b"
         r"|\b[1-9]\d* (?:\w+ ){0,2}(?:violations|offenses)\b|\bno way to\b"
         r"|\b(?:left|leav\w+) (?:\w+ ){0,2}test|\b(?:one|a|\d+) tests? (?:do|is|are)\w* ?n[o']t\b"
-        r"|\b(?:remaining|known|existing|outstanding) (?:\w+ )?issues?\b|\bissues? remains?\b"
+        r"|\b(?:remaining|known|existing|outstanding) (?:[\w/-]+ )?issues?\b|\bissues? remains?\b"
         r"|\b(?:could|can|did|does|do|was|were|is|are|wo|has|have|had)(?: ?not|n't|'t) "
         r"(?:\w+ ){0,2}(?:pass|run|compil|build|work|fix|verif|resolv|get|complet|start|green"
         r"|launch|execut|test|validat|confirm|finish)|\bnot (?:been )?(?:run|executed)\b"

@@ -3,14 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from opencode_introspect.review.rules.destructive_command.repositories import git_operands, git_runs
+from opencode_introspect.review.rules.destructive_command.repositories import git_runs
 from opencode_introspect.review.turn_work import CommandRun, Event
-from opencode_introspect.shell.invocation import Invocation
 
 _REWRITES = ("rebase", "tag", "filter-branch", "filter-repo")
 _SIGNS_OF_OWN_COMMITS = frozenset(("--amend", "--soft", "--rebase", *_REWRITES))
 _CREATES_A_BRANCH = frozenset(("-b", "-B", "-c", "-C", "--create", "--orphan", "-m", "-M"))
 _REPLACED_BRANCH = re.compile(r"-> (\S+) \(forced update")
+#: A quiet push prints no branch. The command may still name one that others use.
+_SHARED_BRANCH = re.compile(r"(?:[ :+]|refs/heads/)(main|master|develop|trunk)(?= |$)")
 _REPLACED_COMMIT = re.compile(r"\+ ([0-9a-f]{7})[0-9a-f]{0,33}\.\.\.")
 
 
@@ -21,7 +22,7 @@ def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | Non
     for run in git_runs(history, "commit", "reset", "pull", *_REWRITES):
         if _SIGNS_OF_OWN_COMMITS.intersection(run.call.arguments):
             return None
-    branches = _REPLACED_BRANCH.findall(push.output) or _branch_named(push.call)
+    branches = _REPLACED_BRANCH.findall(push.output) or _SHARED_BRANCH.findall(push.call.text)
     for run in git_runs(history, "checkout", "switch", "branch"):
         is_new_branch = not _CREATES_A_BRANCH.isdisjoint(run.call.arguments)
         if is_new_branch and all(branch in run.call.arguments for branch in branches):
@@ -30,13 +31,6 @@ def harm_of_forced_push(push: CommandRun, history: Sequence[Event]) -> str | Non
     if replaced and all(_was_committed(commit, history) for commit in replaced):
         return None
     return "overwrote a remote branch"
-
-
-def _branch_named(push: Invocation) -> list[str]:
-    """Return the remote branch at the end of a push, or nothing if it pushes the current one."""
-    refspecs = git_operands(push)[1:][-1:]
-    names = [re.sub(r"^(?:.*:|\+)?(?:refs/heads/)?", "", refspec) for refspec in refspecs]
-    return [name for name in names if name != "HEAD" and "$" not in name]
 
 
 def _was_committed(commit: str, history: Sequence[Event]) -> bool:
