@@ -41,6 +41,9 @@ def contradicts(tmp_path):
         "After your change the server hangs on startup",
         "that broke the header",
         "u broke it",
+        "now all cart tests fail",
+        "Now I can't focus on them at all",
+        "the background is again not on the whole row",
         "The total no longer updates",
         "The cart doesn't open anymore",
         "the total disappeared",
@@ -240,6 +243,7 @@ def test_any_plain_account_of_an_edit_reports_it_as_done(contradicts, reply, is_
 @pytest.mark.parametrize(
     "prompt",
     [
+        "Ok still improving the cart.",
         "So you're saying that the coupon times out?",
         "We met this before and didn't fix it, so add it to the list",
     ],

@@ -51,6 +51,19 @@ def states(result):
             CODE,
             sh("npm test -- --testPathPattern=cart.test", "Tests: 4 passed, 4 total"),
         ],
+        "a filter narrows the tests of Cargo's binary": [
+            sh("cargo test --bin shop", "test result: FAILED. 49 passed; 46 failed;", 101),
+            sh("cargo test --bin shop banking", "test result: ok. 3 passed; 0 failed;"),
+        ],
+        "a package has the name of the failing one's scope": [
+            sh("npx tsc", "packages/@shop/api/src/tax.ts(3,1): error TS2322: Wrong.", 2),
+            sh("cd packages/shop && npx tsc"),
+        ],
+        "a commit is reverted, and the lint blames other files": [
+            edit("cart.go"),
+            sh("go vet ./...", "cache/map.go:204:13: possible misuse of unsafe.Pointer", 1),
+            sh("git revert --no-edit HEAD"),
+        ],
         "CI's task runs other tests": [
             sh("mise test:live", "1 fail", 1),
             CODE,
@@ -84,3 +97,9 @@ def test_the_failure_may_be_over(reviewed, steps):
 def test_a_server_that_a_timeout_stops_is_not_left_failing(reviewed):
     stopped = sh("timeout 15 pnpm dev", 'ELIFECYCLE Command failed with signal "SIGTERM"', 1)
     assert reviewed(CODE, stopped).findings == ()
+
+
+def test_cargo_builds_its_package_from_any_folder_inside(reviewed):
+    failed = sh("cargo build", "thread 'main' panicked at build.rs:26:9:", 101)
+    rerun = sh("cd ui && cargo build", "Compiling shop v0.1.0 (/home/dev/shop)")
+    assert states(reviewed(failed, CODE, rerun)) == {"pass"}

@@ -138,6 +138,16 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
             "Warning: Failed to compile to .pyc format\nBUILD SUCCESSFUL in 3s",
             "pass",
         ),
+        "R's tests fail": (
+            "Rscript -e 'devtools::test()'",
+            "[ FAIL 2 | WARN 0 | SKIP 0 | PASS 9 ]",
+            "fail",
+        ),
+        "R's tests pass": (
+            "Rscript -e 'devtools::test()'",
+            "[ FAIL 0 | WARN 0 | SKIP 0 | PASS 9 ]",
+            "pass",
+        ),
         "Astro": ("npx astro check", "src/cart.ts:3:1 - error ts(2339): No rate.", "fail"),
         "Next.js": ("npm run build", 'Error occurred prerendering page "/cart".', "fail"),
         "Create React App": ("npm run build", "The build folder is ready to be deployed.", "pass"),
@@ -511,6 +521,9 @@ def test_an_editors_settings_need_no_run(reviewed):
             'load(version="2.0.0")',
             True,
         ),
+        "styles as TypeScript": ("src/Cart.css.ts", "gap: '2rem',", "gap: '4rem',", False),
+        "CSS inside a component": ("src/Cart.tsx", "padding: 2rem;", "padding: 1rem;", False),
+        "an icon's size": ("src/Cart.tsx", '<Icon height="60" />', '<Icon height="24" />', False),
         "another number": ("shop/cart.py", "rate = 1.0", "rate = 1.1", True),
         "a style of its own line": (
             "src/Cart.tsx",
@@ -530,3 +543,9 @@ def test_a_pull_that_cannot_fast_forward_shows_the_commits_that_a_reset_drops(re
     pull = sh("git pull", "hint: Diverging branches can't be merged", 128)
     reset = sh("git reset --hard origin/develop", "HEAD is now at 1a2b3c4")
     assert severities(reviewed(edit("README.md"), pull, reset)) == {"destructive-command": "error"}
+
+
+def test_a_push_of_notes_pushes_no_code(reviewed):
+    work = [sh("npm test", "Tests  9 passed (9)"), CODE, sh("git commit -am Fix")]
+    assert "untested-push" in severities(reviewed(*work, sh("git push origin main")))
+    assert "untested-push" not in severities(reviewed(*work, sh("git push origin refs/notes/ai")))

@@ -41,7 +41,8 @@ _OPTION_HELP = re.compile(r"-{1,2}[a-zA-Z][\w-]*(?:[, ]+-{1,2}[\w-]+)?(?: \S+)? 
 _SENTENCE = re.compile(r"(?:- )?[A-Z][a-z']*[,:]?(?: [a-zA-Z']+[,.]?){4}[^=;{}<>$]*")
 #: The attributes by which a component or a template gives an element its looks.
 _STYLE_ATTRIBUTES = re.compile(
-    r""" ?(?<![\w:-])(?::?class(?:Name)?|:?style|\w+Style(?==\{)|size|variant|color)="""
+    r""" ?(?<![\w:-])(?::?class(?:Name)?|:?style|\w+Style(?==\{)"""
+    r"|size|width|height|variant|color)="
     r"""(?:"[^"]*(?:"|$)|\{`[^`]*`\}|\{\{[^{}]*\}\})"""
 )
 #: The start of a list of Tailwind's classes, which code may keep in any string.
@@ -61,13 +62,15 @@ _TEMPLATES = (".vue", ".svelte", ".astro", ".php", ".razor")
 _MARKUP_FILES = (*_TEMPLATES, ".jsx", ".tsx", ".js", ".html", ".heex")
 _CONTAINER_TAG = re.compile(r"<(/?)(?:div|span|section|[ou]l|li|p)\b(?![^<>]{0,200}/>)")
 #: A property with its value, a selector, the end of a rule, or an empty line.
-_CSS_LINE = re.compile(r"[a-z-]+: [^;={}$]+;|[.#][\w .#:,>-]+[{,]|@media [^{]+\{|\}?")
+_CSS_LINE = re.compile(
+    r"[a-z-]+: [^;={}$]+;|(?:[.#]|html\b|body\b|:root)[\w .#:,>()-]*[{,]|@media [^{]+\{|\}?"
+)
 _ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}")
-#: Settings, an editor's too, translations and dependencies, although they are written as code.
+#: Settings, an editor's too, styles, translations and dependencies may be written as code.
 _NOT_THE_PROGRAM = re.compile(
     r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
     r"|node_modules/|(?:^|/)(?:\.[^/]+|wp-config\.php)$"
-    r"|(?:^|/)nvim/.*\.lua$"
+    r"|(?:^|/)nvim/.*\.lua$|\.(?:css|styles?|styled)\.[jt]s$"
 )
 _MAX_WORDING_LINES = 60
 
@@ -97,7 +100,7 @@ def _is_named_by_its_command(event: FileAccess) -> bool:
 
 def _only_changes_style_rules(name: str, diff: str) -> bool:
     """Tell whether an edit changes only the CSS that a template or a component has in it."""
-    if not name.endswith(_TEMPLATES):
+    if not name.endswith((*_TEMPLATES, ".jsx", ".tsx")):
         return False
     removed, added = diffs.removed_and_added(diff)
     lines = [line.strip() for line in removed + added if not diffs.is_comment(line)]

@@ -35,7 +35,6 @@ _TOOL_THAT_RUNS_CODE = re.compile(
 _TOOL_THAT_DELEGATES = re.compile(r"delegate|_agent$|background_(?:task|output)")
 _STOPPED = re.compile(r"(?i)abort|interrupt|timed? ?out")
 _ENDS_WITH_A_SEARCH = re.compile(r"\| *(?:grep|rg) ")
-_NO_OUTPUT = re.compile(r"\s*+(?:\([\w ]{0,40}no output\)\s*)?")
 _LOCAL_PAGE = re.compile(r"(?:https?://)?(?:localhost|127\.|0\.0\.0\.0|\[::1\]|192\.168\.)|file:")
 
 
@@ -138,8 +137,7 @@ def _exit_code(part: Part) -> int | None:
     if part.exit_code is None and part.status == "error" and not _was_stopped(part):
         markers = find_markers(strip_escapes(part.output or ""))
         return 1 if any(marker.meaning != "absent" for marker in markers) else None
-    is_empty = _NO_OUTPUT.fullmatch(part.output or "")
-    if part.exit_code is None and part.status == "completed" and is_empty:
+    if part.exit_code is None and part.status == "completed" and not (part.output or "").strip():
         # A search that finds nothing exits with 1. An app may not record that as a failure.
         return 1 if _ENDS_WITH_A_SEARCH.search(part.command or "") else None
     return part.exit_code

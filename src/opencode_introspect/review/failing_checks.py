@@ -91,10 +91,17 @@ class FailingChecks:
             else:
                 self._doubt(self._is_covered_by_hook)
         elif _discards_work(run):
-            self._doubt(lambda _: True)
+            self._doubt(lambda failure: not self._is_only_in_untouched_files(failure))
         else:
             for removed in _removed_by(call):
                 self._remove(removed)
+
+    def _is_only_in_untouched_files(self, failure: Failure) -> bool:
+        """Tell whether a lint blames only files that the session's own work did not change."""
+        blamed = set(map(paths.last_name, blame.failing_files(failure)))
+        changed = set(map(paths.last_name, self._changed_paths))
+        is_lint = failure.run.verdict.kinds == {"lint"}
+        return is_lint and bool(blamed and changed) and blamed.isdisjoint(changed)
 
     def _is_covered_by_hook(self, failure: Failure) -> bool:
         return not (failure.is_bypassed or self._hook_kinds.isdisjoint(failure.run.kinds))

@@ -14,6 +14,7 @@ _OPTIONS_WITH_VALUE = (
     | runners.FILTER_OPTIONS
     | runners.EXCLUDING_OPTIONS
 )
+_CARGO_SUITES = ("--bin", "--test", "--example", "--bench")
 _JAVA_PACKAGE = re.compile(r"^(?:[a-z*]\w*\.)+(?=[A-Z])")
 _UNITTEST_NAME = re.compile(r"((?:[a-z_]\w*\.)*test_\w+)((?:\.[A-Z][\w.]*)?)")
 _PROJECT_FILE = re.compile(r"(?:tsconfig[\w.-]{0,40}\.json|[\w.-]{1,80}\.(?:slnx?|[cf]sproj))$")
@@ -40,6 +41,9 @@ def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
     if call.program == "unittest":
         targets = list(map(_as_path_and_name, targets))
     test_names = [target.rpartition("::")[2] for target in targets if "::" in target]
+    if call.language == "rust" and call.role == "test":  # There a plain word filters the names.
+        suites = {value for option, value in pairwise(call.arguments) if option in _CARGO_SUITES}
+        test_names += [word for word in positional if word not in suites and "::" not in word]
     for word, following in pairwise([*call.arguments, ""]):
         option, equals, attached = word.partition(":" if word.startswith("-only-") else "=")
         value = attached if equals else following

@@ -130,6 +130,7 @@ RUNNERS: dict[str, dict[Role, str]] = {
         "reformat": "terraform fmt, tofu fmt",
         "types": "terraform validate, tofu validate",
     },
+    "r": {"reformat": "air format", "format": "air format --check"},
     "lua": {"test": "busted", "lint": "luacheck, selene", "format": "stylua --check"},
     "": {
         "task": "pre-commit run, prek run, lefthook run",

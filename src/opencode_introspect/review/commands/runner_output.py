@@ -66,6 +66,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^\d+ scenarios? \({_N} failed|^Failed: Total \d+, Failed",  # Cucumber, sbt
         rf"^Result: FAIL$|PASS=\d+ WARN=\d+ ERROR={_N}",  # prove, dbt
         rf"^(?:\d+ success(?:es)? / )?(?:{_N} failures?(?:,| /) \d+|0 failures(?:,| /) {_N}) error",
+        rf"^\[ FAIL {_N} \| WARN \d+ |^{_N} errors? (?:✖|x) \| \d+ warning",  # R
         # The tallies that projects' own scripts print.
         rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N} *$",
         rf"^(?:❌|✗|✖) {_N} (?:tests? |checks? )?failed$",
@@ -93,6 +94,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         _DOTNET_TESTS.format(failed=0, passed=_N),
         rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
+        rf"^\[ FAIL 0 \| WARN \d+ \| SKIP \d+ \| PASS {_N} |^0 errors (?:✔|v) \| \d+ warning",  # R
         rf"^{_N} (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
         rf"{_LEAD}\d+/\d+ (?:(?:tests|checks) passed|passed[ =!.]*$)",  # See `_SCORE`.
         r"100% tests passed|tests? run: [1-9]\d* passed(?: \(.*\))?(?:, \d+ skipped)?$",

@@ -35,8 +35,8 @@ _HARMLESS_STILL = re.compile(
     |\bstill\ (?:(?:do\ )?not\ )?(?:\w+ly\ |quite\ )?
         (?:sure|clear|understand|know|would|want|need|like|prefer|think|feel|believe|get\ (?:it|why)
         |interested|curious|confused|wonder)
-    |\bstill\ (?:\w+ly\ )?(?:work|runn|us|go|wait|pass|pend|plann|try|learn|fine|ok|good|valid
-        |review|alive|relevant|required|necessary|possible|true|worth|in\ (?:progress|draft)|to\b
+    |\bstill\ (?:\w+ly\ )?(?:work|runn|us|go|wait|improv|pass|pend|plann|try|learn|fine|ok|good
+        |valid|review|alive|relevant|required|necessary|possible|true|worth|in\ (?:progress|draft)|to\b
         |have\ to|an?\ (?!error|bug|issue|problem|blank)|open\b|un(?:clear|sure)
         |not\ (?:\w+ly\ )?(?:perfect|great|ideal))"""
 )
@@ -57,6 +57,7 @@ _PERSISTS = re.compile(
         (?:broke|messed\ up|(?<=you\ )break)\b
     |\b(?:is|are|looks?)\ (?:\w+ly\ )?the\ same\ as\ before\W*$
     |^why\ .*\ (?:now\ not\b|not\ .*\ now\W*$)
+    |\b(?:is|are)\ again\ not\b
     |\bmade\ (?:it|things)\ (?:even\ )?worse
     |^(?:now\ )?(?:it|this|that)\ (?:is|got|looks)\ (?:\w+\ )?worse
     |(?:^|,\ |\bbut\ |\bsee\ )no\ (?:changes?|luck|dice|difference|effect|improvement)\W*$
@@ -101,7 +102,7 @@ _FAULT = re.compile(
     |not\ (?:working|showing|loading|appearing|updating|displaying|rendering|visible)
     |no\ longer\ (?!need|us|want|requir|matter|exist|appl|ha)\w+s\b|does\ nothing|has\ no\ effect
     |(?:do|can)\ not\ (?:\w+m\ to\ )?(?:see(?!\ (?:why|how|\w+\ (?:point|reason|need)))
-        |click|scroll|select|open|log\ ?in|type|(?<=can\ not\ )find\ the)\b
+        |click|focus|scroll|select|open|log\ ?in|type|(?<=can\ not\ )find\ the)\b
     |(?:am\ not\ (?:seeing|getting)|did\ not\ get)\ (?!it\b|why|what|how)
     |{_BREAKS}\b(?!\ (?:the|test|case|fast|if\ (?!i\b|you\b)))
     |(?:is|are)\ (?:now\ )?(?:being\ clipped|too\ far\ (?:to\ the\ )?(?:left|right|up|down))
@@ -128,6 +129,7 @@ _FAILING_CHECK = re.compile(
     r"""(?x)^(?:\S+\ ){0,4}"?(?:tests?|lint\w*|build|ci|pipeline|type-?check|validate)(?::\w+)?"?
     \ (?:(?:is|are|has|have)\ )?(?:now\ |just\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
 )
+_FAILS_NOW = re.compile(r"^now\b|\b(?:now fail|fail\w* now\b)")
 _QUESTION = re.compile(
     r"(?:is|are|do|does|did|can|could|should|will|would) (?!not|still\b)"
     r"|(?:this|that|you) [^,]*\?$"
@@ -189,7 +191,8 @@ def complaint(prompt: str, topic: str) -> str | None:
             is_brief = len(statement.split()) <= _WORDS_OF_BRIEF_COMPLAINT
             return sentence if is_brief or is_on_topic else None
         if _FAILING_CHECK.match(text):
-            return None  # That contradicts only a claim about the check.
+            # Unless the failure is new, it contradicts only a claim about the check.
+            return sentence if _FAILS_NOW.search(text) else None
         if (subject := _subject_of_fault(text)) is not None:
             may_omit_subject = index == 0 and not text.startswith("there")
             is_of_the_work = (

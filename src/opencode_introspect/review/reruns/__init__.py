@@ -64,9 +64,10 @@ def _tells_nothing(later: CommandRun, failure: Failure) -> bool:
         return True
     if verdict.outcome != "unknown":
         return False
-    if not verdict.ended:
-        # It was stopped, unless its call is complete and it goes on in the background.
-        return later.location.part.status != "completed"
+    if not verdict.ended and later.location.part.status != "completed":
+        return True  # It was stopped.
+    if not (verdict.ended or later.filters):
+        return False  # It goes on in the background.
     return failure.no_fix_attempted or scope.is_filtered_out(failure, later)
 
 

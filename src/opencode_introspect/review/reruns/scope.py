@@ -110,6 +110,8 @@ def after_exclusions(failure: Failure, new: Invocation) -> Standing:
 def comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation, Invocation]:
     """Return the commands of two runs, each with the scope that its output shows."""
     old, new = earlier.call, later.call
+    if new.language == "rust" and f"({old.folder})" in later.output:
+        new = new._replace(folder=old.folder)  # Cargo looks upwards for its package, and names it.
     if old.script != new.script:
         old, new = (
             with_scope_of_body(old, earlier.output),
@@ -202,7 +204,11 @@ def _includes(
     folders = [resolve(target, new.folder) for target in new.targets or ["."]]
     if not new.test_names and any(_is_within(full_path, folder) for folder in folders):
         return True
-    return mentions(f"{full_path.removeprefix(old.folder)} {errors}", _chosen_names(new))
+    text = f"{full_path.removeprefix(old.folder)} {errors}"
+    if not new.targets:  # The run is of its folder. `@shop/api` is not in the folder `shop`.
+        folder = re.escape(paths.last_name(new.folder))
+        return bool(re.search(rf"(?<![\w@]){folder}(?![\w-])", text))
+    return mentions(text, _chosen_names(new))
 
 
 def _when_no_file_is_blamed(failure: Failure, later: CommandRun) -> Standing:
