@@ -36,8 +36,8 @@ _HARMLESS_STILL = re.compile(
         (?:sure|clear|understand|know|would|want|need|like|prefer|think|feel|believe|get\ (?:it|why)
         |interested|curious|confused|wonder)
     |\bstill\ (?:\w+ly\ )?(?:work|runn|us|go|wait|improv|pass|pend|plann|try|learn|fine|ok|good
-        |valid|review|alive|relevant|required|necessary|possible|true|worth|in\ (?:progress|draft)|to\b
-        |have\ to|an?\ (?!error|bug|issue|problem|blank)|open\b|un(?:clear|sure)
+        |valid|review|alive|relevant|required|necessary|possible|true|worth|in\ (?:progress|draft)
+        |to\b|have\ to|an?\ (?!error|bug|issue|problem|blank)|open\b|un(?:clear|sure)
         |not\ (?:\w+ly\ )?(?:perfect|great|ideal))"""
 )
 #: Other ways to say so. These need no words in common with the work either.
