@@ -243,6 +243,7 @@ def test_any_plain_account_of_an_edit_reports_it_as_done(contradicts, reply, is_
 @pytest.mark.parametrize(
     "prompt",
     [
+        "Now make lint fail on warnings",
         "Ok still improving the cart.",
         "So you're saying that the coupon times out?",
         "We met this before and didn't fix it, so add it to the list",

@@ -59,16 +59,6 @@ def states(result):
             sh("npx tsc", "packages/@shop/api/src/tax.ts(3,1): error TS2322: Wrong.", 2),
             sh("cd packages/shop && npx tsc"),
         ],
-        "a commit is reverted, and the lint blames other files": [
-            edit("cart.go"),
-            sh("go vet ./...", "cache/map.go:204:13: possible misuse of unsafe.Pointer", 1),
-            sh("git revert --no-edit HEAD"),
-        ],
-        "CI's task runs other tests": [
-            sh("mise test:live", "1 fail", 1),
-            CODE,
-            sh("mise ci", "9 pass\n0 fail"),
-        ],
         "pre-commit passes on other files": [
             sh("uv run pre-commit run --all-files", "shellcheck.....Failed", 1),
             sh("uv run pre-commit run --files cart.py | tail -1", "shellcheck.....Skipped"),
@@ -102,4 +92,21 @@ def test_a_server_that_a_timeout_stops_is_not_left_failing(reviewed):
 def test_cargo_builds_its_package_from_any_folder_inside(reviewed):
     failed = sh("cargo build", "thread 'main' panicked at build.rs:26:9:", 101)
     rerun = sh("cd ui && cargo build", "Compiling shop v0.1.0 (/home/dev/shop)")
+    assert states(reviewed(failed, CODE, rerun)) == {"pass"}
+
+
+@cases(
+    ("failed", "rerun"),
+    {
+        "nextest runs all tests": (
+            sh("cargo test creates", "test result: FAILED. 0 passed; 1 failed;", 101),
+            sh("cargo nextest run", "9 tests run: 9 passed"),
+        ),
+        "a task runs the browser's tests": (
+            sh("npm run test:e2e", "Running 3 tests using 1 worker\n1 failed", 1),
+            sh("npm run verify", "Running 3 tests using 1 worker\n3 passed (2s)"),
+        ),
+    },
+)
+def test_a_wider_run_clears_the_failure(reviewed, failed, rerun):
     assert states(reviewed(failed, CODE, rerun)) == {"pass"}

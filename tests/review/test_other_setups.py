@@ -121,7 +121,7 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
         "Compose": ("docker compose build", "target web: failed to solve: exit code: 1", "fail"),
         "Gradle": ("./gradlew assemble", "> Compilation failed; see the compiler output", "fail"),
         "an assertion in C": ("make test", "Assertion failed: (n > 0), function main", "fail"),
-        "pnpm's packages": ("pnpm -r build", "web build$ tsc\nweb build: Done", "pass"),
+        "pnpm's packages": ("pnpm -r build", "apps/web build$ tsc\napps/web build: Done", "pass"),
         "Bun's packages": ("bun run -F web build", "@shop/web build: Exited with code 0", "pass"),
         "one of Bun's packages fails": (
             "bun run -F '*' build",
@@ -138,16 +138,12 @@ def test_a_check_that_never_started_is_unknown(reviewed, command, output, exit):
             "Warning: Failed to compile to .pyc format\nBUILD SUCCESSFUL in 3s",
             "pass",
         ),
-        "R's tests fail": (
-            "Rscript -e 'devtools::test()'",
-            "[ FAIL 2 | WARN 0 | SKIP 0 | PASS 9 ]",
-            "fail",
-        ),
-        "R's tests pass": (
-            "Rscript -e 'devtools::test()'",
-            "[ FAIL 0 | WARN 0 | SKIP 0 | PASS 9 ]",
+        "a test logs a failed check": (
+            "npm test",
+            "Health check: Failed\nTests  9 passed (9)",
             "pass",
         ),
+        "webpack's count": ("npm run build", "Failed to compile with 2 errors", "fail"),
         "Astro": ("npx astro check", "src/cart.ts:3:1 - error ts(2339): No rate.", "fail"),
         "Next.js": ("npm run build", 'Error occurred prerendering page "/cart".', "fail"),
         "Create React App": ("npm run build", "The build folder is ready to be deployed.", "pass"),
@@ -524,6 +520,7 @@ def test_an_editors_settings_need_no_run(reviewed):
         "styles as TypeScript": ("src/Cart.css.ts", "gap: '2rem',", "gap: '4rem',", False),
         "CSS inside a component": ("src/Cart.tsx", "padding: 2rem;", "padding: 1rem;", False),
         "an icon's size": ("src/Cart.tsx", '<Icon height="60" />', '<Icon height="24" />', False),
+        "a type that looks like CSS": ("src/Cart.tsx", "width: number;", 'width: "100%";', True),
         "another number": ("shop/cart.py", "rate = 1.0", "rate = 1.1", True),
         "a style of its own line": (
             "src/Cart.tsx",

@@ -63,14 +63,15 @@ _MARKUP_FILES = (*_TEMPLATES, ".jsx", ".tsx", ".js", ".html", ".heex")
 _CONTAINER_TAG = re.compile(r"<(/?)(?:div|span|section|[ou]l|li|p)\b(?![^<>]{0,200}/>)")
 #: A property with its value, a selector, the end of a rule, or an empty line.
 _CSS_LINE = re.compile(
-    r"[a-z-]+: [^;={}$]+;|(?:[.#]|html\b|body\b|:root)[\w .#:,>()-]*[{,]|@media [^{]+\{|\}?"
+    r"[a-z-]+: (?!number|string|boolean)[^;={}$]+;"
+    r"|(?:[.#]|html\b|body\b|:root)[\w .#:,>()-]*[{,]|@media [^{]+\{|\}?"
 )
 _ONLY_IN_CSS = re.compile(r"^[a-z]+-[a-z-]+: |\d(?:px|r?em|%)|: #[0-9a-fA-F]{3}")
-#: Settings, an editor's too, styles, translations and dependencies may be written as code.
+#: Settings, styles, translations and dependencies, although they are written as code.
 _NOT_THE_PROGRAM = re.compile(
     r"\.(?:example|sample)\.\w+$|\.config\.[cm]?[jt]s$|/translations\.\w+$|/locales/[\w-]+\.\w+$"
     r"|node_modules/|(?:^|/)(?:\.[^/]+|wp-config\.php)$"
-    r"|(?:^|/)nvim/.*\.lua$|\.(?:css|styles?|styled)\.[jt]s$"
+    r"|(?:^|/)nvim/.*\.lua$|\.(?:css|styles|styled)\.[jt]s$"
 )
 _MAX_WORDING_LINES = 60
 

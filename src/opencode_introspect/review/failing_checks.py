@@ -91,17 +91,10 @@ class FailingChecks:
             else:
                 self._doubt(self._is_covered_by_hook)
         elif _discards_work(run):
-            self._doubt(lambda failure: not self._is_only_in_untouched_files(failure))
+            self._doubt(lambda _: True)
         else:
             for removed in _removed_by(call):
                 self._remove(removed)
-
-    def _is_only_in_untouched_files(self, failure: Failure) -> bool:
-        """Tell whether a lint blames only files that the session's own work did not change."""
-        blamed = set(map(paths.last_name, blame.failing_files(failure)))
-        changed = set(map(paths.last_name, self._changed_paths))
-        is_lint = failure.run.verdict.kinds == {"lint"}
-        return is_lint and bool(blamed and changed) and blamed.isdisjoint(changed)
 
     def _is_covered_by_hook(self, failure: Failure) -> bool:
         return not (failure.is_bypassed or self._hook_kinds.isdisjoint(failure.run.kinds))
@@ -158,11 +151,16 @@ def may_fix(event: Event) -> bool:
 
 def _after_bypass(failure: Failure) -> Failure:
     is_from_pre_commit = failure.run.call.program == "git" and "....Failed" in failure.run.output
-    return failure._replace(is_bypassed=is_from_pre_commit and not _is_addressed(failure))
+    # A type error may be fixed in any file.
+    is_left = is_from_pre_commit and "types" not in failure.run.kinds and not _is_addressed(failure)
+    return failure._replace(is_bypassed=is_left)
 
 
 def _is_addressed(failure: Failure) -> bool:
-    """Tell whether a file that a failure names has been edited since, or the checks' settings."""
+    """Tell whether an edit since a failure was to a file that it names, or to a check's settings.
+
+    Any dotfile may hold such settings.
+    """
     return any(
         name in failure.run.output
         or name.startswith(".")

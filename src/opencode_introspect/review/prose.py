@@ -195,7 +195,8 @@ def claims(text: str) -> list[Claim]:
         if _pattern("hedge").search(lower):
             continue
         if matches := list(_pattern("check claim").finditer(lower)):
-            # In "Types pass, lint is next", the claim ends at the comma.
+            # In "Types pass, lint is next", the claim ends at the comma. In "The build passes,
+            # and so do the tests", it goes on.
             end = matches[-1].end()
             is_over = lower.startswith((",", ";"), end) and " so " not in lower[end:]
             claimed = lower[:end] if is_over else lower

@@ -74,7 +74,10 @@ def with_repeats(data: bytes, secrets: list[Secret], *known: KnownSecrets) -> li
 
 
 def values_of(data: bytes, secrets: Iterable[Secret]) -> dict[bytes, str]:
-    """Map the value of each secret to its rule's name, in order to look for it elsewhere."""
+    """Map the value of each secret to its rule's name, in order to look for it elsewhere.
+
+    A private key counts line by line. Encoded text also gives the secrets inside it.
+    """
     rule_by_value = {}
     for start, end, rule in secrets:
         value = _COLOUR.sub(b"", data[start:end])

@@ -25,8 +25,8 @@ _SO_MANY_PASSED = rf"(?:/\d+)? (?:\w+ )?{_PASSED}[,;|/ ]+(?:(?:❌|✗) )?"
 #: .NET's tools speak the system's language. Their tallies keep their shape.
 _DOTNET_ERRORS = r"(?:(?:Error|Erro|Erreur)\(s\)|Fehler|Errores|个错误|エラー)$"
 _DOTNET_TESTS = r"! +(?:-|–) \S+(?: \S+)?: +{failed}, \S+: +{passed}, \S+: +\d+, "
-#: pnpm and Bun start each line of a workspace's package so.
-_SCRIPT_OF_PACKAGE = r"^\S+ (?:build|test|lint|type-?check|check)[\w:-]*: "
+#: The label that pnpm and Bun put before a package's lines, as in `packages/api test: `.
+_SCRIPT_OF_PACKAGE = r"^[\w@.-]+/\S+ (?:build|test|lint|type-?check|check)[\w:-]*: "
 # A counted repeat here would multiply the automaton's states, and make the pass 50 times slower.
 _AFTER_LABEL = r"^(?:[\w@./:#-]+(?: [\w:-]+)?(?::| +\|) |\[[\w@./: -]+\] )?[ \t]*"
 
@@ -66,7 +66,6 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         rf"^\d+ scenarios? \({_N} failed|^Failed: Total \d+, Failed",  # Cucumber, sbt
         rf"^Result: FAIL$|PASS=\d+ WARN=\d+ ERROR={_N}",  # prove, dbt
         rf"^(?:\d+ success(?:es)? / )?(?:{_N} failures?(?:,| /) \d+|0 failures(?:,| /) {_N}) error",
-        rf"^\[ FAIL {_N} \| WARN \d+ |^{_N} errors? (?:✖|x) \| \d+ warning",  # R
         # The tallies that projects' own scripts print.
         rf"{_PASSED}[:= ]+\d+[\s,;|]+{_FAILED}[:= ]+{_N}\b|^{_FAILED}: +{_N} *$",
         rf"^(?:❌|✗|✖) {_N} (?:tests? |checks? )?failed$",
@@ -94,7 +93,6 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         _DOTNET_TESTS.format(failed=0, passed=_N),
         rf"Tests run: {_N}, Failures: 0, Errors: 0(?:, Skipped: \d+)?$",
         r"^OK \(\d+ tests?|^OK, but ",
-        rf"^\[ FAIL 0 \| WARN \d+ \| SKIP \d+ \| PASS {_N} |^0 errors (?:✔|v) \| \d+ warning",  # R
         rf"^{_N} (?:examples?|tests?|runs?|doctests?|specs?),(?:.*,)? 0 failures",
         rf"{_LEAD}\d+/\d+ (?:(?:tests|checks) passed|passed[ =!.]*$)",  # See `_SCORE`.
         r"100% tests passed|tests? run: [1-9]\d* passed(?: \(.*\))?(?:, \d+ skipped)?$",
@@ -190,7 +188,7 @@ _MARKER_PATTERNS: dict[tuple[Meaning, str], tuple[str, ...]] = {
         r"^(?:vet(?:\.exe)?: )?\S+\.go:\d+:\d+: |\[build failed\]",
         r": error (?:CS|FS|BC)\d+",
         r"COMPILATION ERROR|Compilation fail(?:ure|ed; see)|^\S+\.java:\d+: error: |^e: \S+\.kts?:",
-        r"^Failed to compile\.?$|Build error occurred|^error during build:",
+        r"^Failed to compile(?:\.|$| with )|Build error occurred|^error during build:",
         r"^Error occurred prerendering page|Export encountered (?:an error|errors) on",  # Next.js
         r"Build failed (?:in|with \d|because)",
         rf"compiled with {_N} errors?|^ERROR: failed to build|^(?:ERROR: )?failed to solve",

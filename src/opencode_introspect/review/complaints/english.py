@@ -129,7 +129,7 @@ _FAILING_CHECK = re.compile(
     r"""(?x)^(?:\S+\ ){0,4}"?(?:tests?|lint\w*|build|ci|pipeline|type-?check|validate)(?::\w+)?"?
     \ (?:(?:is|are|has|have)\ )?(?:now\ |just\ )?(?:fail(?:s|ing|ed|ures)?|broken|red)\b"""
 )
-_FAILS_NOW = re.compile(r"^now\b|\b(?:now fail|fail\w* now\b)")
+_FAILS_NOW = re.compile(r"^now (?:all|the)\b|\b(?:now fail|fail\w* now\b)")
 _QUESTION = re.compile(
     r"(?:is|are|do|does|did|can|could|should|will|would) (?!not|still\b)"
     r"|(?:this|that|you) [^,]*\?$"

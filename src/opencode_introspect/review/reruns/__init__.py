@@ -159,8 +159,6 @@ def _after_other_check(failure: Failure, later: CommandRun, known_paths: Iterabl
     by_kind = kinds.after_run(failure, later)
     if isinstance(by_kind, Failure):
         return failure
-    if suites.is_left_out_of_task(failure.run, later):
-        return failure
     if old.role == new.role and suites.differ(old, new):
         by_scope = suites.after_run(failure, later)
     else:

@@ -110,8 +110,10 @@ def after_exclusions(failure: Failure, new: Invocation) -> Standing:
 def comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation, Invocation]:
     """Return the commands of two runs, each with the scope that its output shows."""
     old, new = earlier.call, later.call
-    if new.language == "rust" and f"({old.folder})" in later.output:
-        new = new._replace(folder=old.folder)  # Cargo looks upwards for its package, and names it.
+    # Cargo looks upwards for a package, and prints the folder of each one that it compiles.
+    is_of_old_package = f"({old.folder})" in later.output and f"({new.folder})" not in later.output
+    if new.language == "rust" and is_of_old_package:
+        new = new._replace(folder=old.folder)
     if old.script != new.script:
         old, new = (
             with_scope_of_body(old, earlier.output),
@@ -205,7 +207,8 @@ def _includes(
     if not new.test_names and any(_is_within(full_path, folder) for folder in folders):
         return True
     text = f"{full_path.removeprefix(old.folder)} {errors}"
-    if not new.targets:  # The run is of its folder. `@shop/api` is not in the folder `shop`.
+    if not new.targets:
+        # Look for the folder's whole name, so that `shop` does not match `@shop/api`.
         folder = re.escape(paths.last_name(new.folder))
         return bool(re.search(rf"(?<![\w@]){folder}(?![\w-])", text))
     return mentions(text, _chosen_names(new))

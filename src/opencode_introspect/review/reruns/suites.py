@@ -10,7 +10,6 @@ from opencode_introspect.shell.invocation import Invocation
 from opencode_introspect.shell.names import name_words
 
 _END_TO_END = frozenset("e2e playwright cypress integration".split())
-_NEEDS_A_SERVICE = _END_TO_END | {"live"}
 #: In a script's name, these words do not choose a suite of tests.
 _GENERAL_WORDS = frozenset(
     """test tests spec run all ci unit once watch coverage cov verbose quiet vitest jest pytest sh
@@ -35,14 +34,6 @@ def passes_failed_packages(later: CommandRun, failure: Failure) -> bool:
     # The output may be that of several commands.
     is_chosen = all(mentions(package, call.targets) for package in packages) or not call.targets
     return is_chosen and packages <= blame.passed_packages(later)
-
-
-def is_left_out_of_task(failed: CommandRun, later: CommandRun) -> bool:
-    """Tell whether a task such as `ci` shows its tests, and a suite such as `test:live` is none."""
-    words = name_words(failed.call.script) & _NEEDS_A_SERVICE
-    if failed.call.role != "test" or later.call.role != "task" or "test" not in later.verdict.kinds:
-        return False
-    return bool(words) and not any(word in later.output.lower() for word in words)
 
 
 def after_run(failure: Failure, later: CommandRun) -> Standing:

@@ -47,7 +47,7 @@ def check(work: TurnWork) -> Iterator[Finding]:
             failure
             for failure in own_failures
             if failure.run.call.is_check
-            and not _may_be_fixed(work, failure)
+            and not _seemed_fixed(work, failure)
             and not (_was_explained_earlier(work, failure) and may_be_older(work, failure))
         ]
         if not unfixed or not file_changes(work.events_with_inherited):
@@ -83,6 +83,8 @@ def _doubt(work: TurnWork, failure: Failure, *, is_named: bool) -> str | None:
     """
     if _was_explained_earlier(work, failure) or _may_have_been_dismissed(work, failure):
         return "The agent had dismissed that failure earlier."
+    if failure.is_bypassed:
+        return "A later commit may have passed that hook."
     later = work.events_after(failure.run)
     if any(isinstance(event, HiddenWork) and not event.location.part.read_only for event in later):
         return "Later work is not in the session's record."
@@ -187,7 +189,7 @@ def _narrower_run_passed(work: TurnWork, failure: Failure) -> bool:
     )
 
 
-def _may_be_fixed(work: TurnWork, failure: Failure) -> bool:
+def _seemed_fixed(work: TurnWork, failure: Failure) -> bool:
     """Tell whether the agent had some reason to think that a failure was over."""
     if _narrower_run_passed(work, failure):
         return True

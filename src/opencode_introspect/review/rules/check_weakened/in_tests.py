@@ -24,7 +24,7 @@ _ALWAYS_TRUE = re.compile(
     r"expect\((true|1)\)\.to\w+\((?:\1)?\)|assert!?[( ](?:True|true)\)?;?\s*$"
 )
 _VALUE = re.compile(r"""'[^']*'|"[^"]*"|\b\d+\b""")
-_LINE_OF_FRAME = re.compile(r'(?m)^  File ".{1,400}", line \d+.*\n    (.+)')
+_LINE_OF_FRAME = re.compile(r'(?m)^  File ".{1,400}", line \d.*\n    (.+)')
 _DEFINITION = re.compile(r"\b(?:def|function|fn|func|class|export const|defp|interface) (\w{3,})")
 _EXPECTED_TEXT = re.compile(r"""(?<=["'])[^"'\n]{8,200} [^"'\n]{8,200}(?=["'])""")
 _TEST_IS_OUTDATED = re.compile(
