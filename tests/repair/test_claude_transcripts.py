@@ -395,13 +395,18 @@ def test_a_result_that_was_written_before_its_call_is_no_fault(claude):
     assert "session-stuck" not in claude.findings()
 
 
-def test_a_history_of_many_short_texts_is_shortened_too(claude):
+def write_history_refused_as_too_long(claude, **error_fields):
     path = claude.write_session(*(text(f"{number:03} " * 900) for number in range(301)))
     records = read_records(path)
     error = {"role": "assistant", "model": "<synthetic>", "content": text("Prompt is too long")}
     for _ in range(2):
-        records.append(record(path.stem, records[-1], error, isApiErrorMessage=True))
+        records.append(record(path.stem, records[-1], error, **error_fields))
     write_records(path, records)
+    return path
+
+
+def test_a_history_of_many_short_texts_is_shortened_too(claude):
+    path = write_history_refused_as_too_long(claude, isApiErrorMessage=True)
 
     apply_fix(claude, claude.findings()["session-stuck"])
 
@@ -410,12 +415,7 @@ def test_a_history_of_many_short_texts_is_shortened_too(claude):
 
 
 def test_errors_that_a_fork_copied_without_their_flag_still_count(claude):
-    path = claude.write_session(*(text(f"{number:03} " * 900) for number in range(301)))
-    records = read_records(path)
-    error = {"role": "assistant", "model": "<synthetic>", "content": text("Prompt is too long")}
-    for _ in range(2):
-        records.append(record(path.stem, records[-1], error))
-    write_records(path, records)
+    write_history_refused_as_too_long(claude)
 
     assert "session-stuck" in claude.findings()
 

@@ -45,6 +45,16 @@ def test_a_check_that_would_have_shown_its_errors_has_passed(reviewed, line, out
         ),
         "Go lacks a module": ("go build | head; ls", "no required module provides a", "build"),
         "only the end of an error": ("npx tsc | tail -1; ls", "  Type 'a' is wrong.", "tsc"),
+        "Go lacks a module, and a program runs": (
+            "go build | head; node a.js",
+            "no required module provides a",
+            "build",
+        ),
+        "the end of an error, and a program runs": (
+            "npx tsc | tail -1; node a.js",
+            "  Type 'a' is wrong.",
+            "tsc",
+        ),
         "a timeout may have stopped it": ("timeout 60 npx tsc | head", "", "tsc"),
         "it runs in the background": ("go build && ./shop & echo $!", "4242", "build"),
         "the fallback ran": ("npx eslint . || echo done", "done", "eslint"),

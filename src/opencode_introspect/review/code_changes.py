@@ -115,18 +115,17 @@ def _only_changes_wording(name: str, diff: str) -> bool:
     if not changed or len(changed) > _MAX_WORDING_LINES:
         return False
     if name.endswith(_MARKUP_FILES):
-        removed, added = (
-            [
-                _STYLE_ATTRIBUTES.sub("", line)
-                for line in lines
-                if not _PAGE_TEXT.fullmatch(line.strip())
-            ]
-            for lines in (removed, added)
-        )
+        removed, added = _without_styles_and_text(removed), _without_styles_and_text(added)
         changed = set(removed) ^ set(added)
     if _unclosed_tags(removed) != _unclosed_tags(added):
         return False
     return _without_wording(removed, changed) == _without_wording(added, changed)
+
+
+def _without_styles_and_text(lines: list[str]) -> list[str]:
+    """Return lines of markup without their style attributes, and drop those that are only text."""
+    markup = [line for line in lines if not _PAGE_TEXT.fullmatch(line.strip())]
+    return [_STYLE_ATTRIBUTES.sub("", line) for line in markup]
 
 
 def _unclosed_tags(lines: list[str]) -> int:
@@ -148,7 +147,7 @@ def _without_wording(lines: list[str], changed: set[str]) -> list[str]:
             if is_only_text or diffs.is_comment(text) or _PRINTS_TEXT.fullmatch(text):
                 continue
         code.append(text)
-    return list(filter(None, code))
+    return [text for text in code if text]
 
 
 def _blanked(match: re.Match[str]) -> str:

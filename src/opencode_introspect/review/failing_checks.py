@@ -150,10 +150,13 @@ def may_fix(event: Event) -> bool:
 
 
 def _after_bypass(failure: Failure) -> Failure:
+    """Mark a hook's failure as bypassed by `--no-verify`, unless an edit may have fixed it."""
     is_from_pre_commit = failure.run.call.program == "git" and "....Failed" in failure.run.output
     # A type error may be fixed in any file.
-    is_left = is_from_pre_commit and "types" not in failure.run.kinds and not _is_addressed(failure)
-    return failure._replace(is_bypassed=is_left)
+    is_bypassed = (
+        is_from_pre_commit and "types" not in failure.run.kinds and not _is_addressed(failure)
+    )
+    return failure._replace(is_bypassed=is_bypassed)
 
 
 def _is_addressed(failure: Failure) -> bool:
@@ -187,6 +190,7 @@ def _may_be_fixed_by_formatter(failure: Failure, formatter: Invocation) -> bool:
 
 
 def _formats_only_other_files(formatter: Invocation, unformatted: list[str]) -> bool:
+    """Tell whether a formatter was given single files, and none of them is one that failed."""
     chosen = [paths.last_name(word) for word in formatter.arguments if not word.startswith("-")]
     if not (unformatted and chosen) or "xargs" in formatter.command.words:
         return False
@@ -198,7 +202,8 @@ def _formats_only_other_files(formatter: Invocation, unformatted: list[str]) -> 
 
 def _may_be_fixed_by(delegation: Part, failure: Failure) -> bool:
     """Tell whether a missing subagent may have fixed a failure. A full report would speak of it."""
-    if _ONLY_LOOKS.search(delegation.subject or "") and not _FIXES.search(delegation.subject or ""):
+    description = delegation.subject or ""
+    if _ONLY_LOOKS.search(description) and not _FIXES.search(description):
         return False
     report = delegation.output or ""
     if len(report) < _MIN_FULL_REPORT_LENGTH or "task" in failure.run.kinds:

@@ -48,11 +48,12 @@ class TimelineTurn(NamedTuple):
 def build_timeline(transcript: Transcript, subagents: Sequence[Transcript]) -> list[TimelineTurn]:
     """Return the turns of a session, each with what it needs to know of the others."""
     turns = list(_turns_in_order(transcript, subagents))
-    for index, following in enumerate(turns[1:]):
-        work = turns[index].work._replace(
+    for index in range(len(turns) - 1):
+        turn, following = turns[index], turns[index + 1]
+        work = turn.work._replace(
             next_remarks=following.work.remarks, next_events=following.work.events
         )
-        turns[index] = turns[index]._replace(work=work)
+        turns[index] = turn._replace(work=work)
     return turns
 
 

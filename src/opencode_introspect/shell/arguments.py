@@ -43,6 +43,7 @@ def with_scope(call: Invocation, positional: Sequence[str] = ()) -> Invocation:
     test_names = [target.rpartition("::")[2] for target in targets if "::" in target]
     if call.language == "rust" and call.role == "test":  # There a plain word filters the names.
         suites = {value for option, value in pairwise(call.arguments) if option in _CARGO_SUITES}
+        # "run" is the subcommand of `cargo nextest run`.
         words = [word for word in positional if word not in suites and word != "run"]
         test_names += [word for word in words if word.isidentifier()]
     for word, following in pairwise([*call.arguments, ""]):

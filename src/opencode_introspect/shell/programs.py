@@ -216,6 +216,7 @@ def _classify_unknown(call: Invocation, program_path: str, positional: list[str]
     # A program that was just built into a temporary folder may have any name.
     is_script = bool(_SHELL_SCRIPT.search(path)) and not path.startswith("/tmp/")
     if _CHECK_SCRIPT.fullmatch(name) or (is_script and role in _NAMED_KINDS):
+        # A name such as `pre-push.sh` shows that it is a check, but not of which kind.
         call = call._replace(role="task" if role == "program" else role, script=name)
         return with_scope(call, positional[1:] if runs_a_file else positional)
     role = "test" if _TEST_FILE.search(name) else "program"

@@ -13,6 +13,7 @@ from opencode_introspect.shell.invocation import Invocation
 
 # An app may cut the end off a longer output.
 _MAX_WHOLE_OUTPUT_LENGTH = 2000
+#: An `echo` with no option, variable or escape, so that what it prints is known.
 _PLAIN_ECHO = re.compile(r"echo [^-$`\\][^$`\\]*")
 _KILLED_CODES = (124, 129, 130, 137, 141, 143, 144)
 _KILLED_MESSAGE = re.compile(

@@ -143,7 +143,8 @@ def _kinds_that_show_a_pass(evidence: Evidence, index: int) -> tuple[str, ...]:
         # One step's pass speaks for the whole script only if nothing after it was cut off.
         is_whole = evidence.shows_end_of(index) and not evidence.exit_code
         return ("", "test", "build", "lint", "types", "format") if is_whole else ("",)
-    tools = [call, *tools_of(call, evidence.text_of(index))]
-    if call.role != "test" and any(tool.language in runners.COMPILED for tool in tools):
-        return call.role, "", "build"
+    if call.role != "test":
+        tools = [call, *tools_of(call, evidence.text_of(index))]
+        if any(tool.language in runners.COMPILED for tool in tools):
+            return call.role, "", "build"
     return (call.role, "", "lint") if call.role in silence.QUIET_KINDS else (call.role, "")

@@ -41,8 +41,11 @@ def shows_a_pass(evidence: Evidence, index: int) -> bool:
 
 
 def _else_branch_ran(evidence: Evidence, index: int) -> bool:
+    """Tell whether an `else` after a check printed its message, so the check may not have run."""
     later = zip(evidence.calls[index + 1 :], evidence.sections[index + 1 :], strict=True)
-    return any(part.has_banner and call.command.words[:1] == ("else",) for call, part in later)
+    return any(
+        section.has_banner and call.command.words[:1] == ("else",) for call, section in later
+    )
 
 
 def _is_silent(evidence: Evidence, index: int) -> bool:
@@ -56,6 +59,7 @@ def _is_silent(evidence: Evidence, index: int) -> bool:
         text = last_line
     if len(text) > _MAX_QUIET_OUTPUT_LENGTH:
         return False
+    # `echo "EXIT=$?"` prints `EXIT=0` after a pipe.
     echoed = {echo.replace("$?", "0") for echo in evidence.echoed}
     return all(
         not line or _NOISE.match(line) or line in echoed

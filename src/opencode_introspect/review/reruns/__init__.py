@@ -34,7 +34,7 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
         return "unknown" if verdict.outcome == "pass" or new.role == "program" else failure
     if old.shows_ci or new.shows_ci:  # CI and this machine may well disagree.
         return "pass" if old.shows_ci and new.shows_ci and verdict.outcome == "pass" else failure
-    if _tells_nothing(later, failure):
+    if _tells_nothing_about(failure, later):
         return failure
 
     if new.role == "program":
@@ -57,7 +57,7 @@ def after_run(failure: Failure, later: CommandRun, known_paths: Iterable[str]) -
     return verdict.outcome if standing == "pass" else standing
 
 
-def _tells_nothing(later: CommandRun, failure: Failure) -> bool:
+def _tells_nothing_about(failure: Failure, later: CommandRun) -> bool:
     """Tell whether a run leaves a failure just as it would be without that run."""
     verdict = later.verdict
     if not verdict.started or (failure.is_bypassed and later.call.program == "git"):

@@ -44,7 +44,10 @@ def _kinds_perhaps_run(later: CommandRun, failed: CommandRun) -> frozenset[str]:
 
 
 def use_other_tools(earlier: CommandRun, later: CommandRun) -> bool:
-    """Tell whether two runs are of different languages, or of linters with different rules."""
+    """Tell whether a later run's tool cannot find what an earlier run's did.
+
+    It may be for another language, check only the syntax, or be a linter with other rules.
+    """
     if are_of_two_languages(earlier.call, later.call):
         return True
     if _checks_only_syntax(later.call) and not _checks_only_syntax(earlier.call):

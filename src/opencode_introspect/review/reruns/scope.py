@@ -79,8 +79,10 @@ def is_filtered_out(failure: Failure, later: CommandRun) -> bool:
     run = failure.run
     if not later.filters or "test" in run.kinds or blame.failing_files(failure):
         return False
-    shown = (lets_through(later.filters, line) for line in (run.verdict.summary, _SAMPLE_ERROR))
-    return blame.failed_count(run) >= _MANY_ERRORS and all(each is False for each in shown)
+    if blame.failed_count(run) < _MANY_ERRORS:
+        return False
+    lines = (run.verdict.summary, _SAMPLE_ERROR)
+    return all(lets_through(later.filters, line) is False for line in lines)
 
 
 def _looks_for_errors(later: CommandRun, failed: CommandRun) -> bool:
@@ -110,9 +112,7 @@ def after_exclusions(failure: Failure, new: Invocation) -> Standing:
 def comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation, Invocation]:
     """Return the commands of two runs, each with the scope that its output shows."""
     old, new = earlier.call, later.call
-    # Cargo looks upwards for a package, and prints the folder of each one that it compiles.
-    is_of_old_package = f"({old.folder})" in later.output and f"({new.folder})" not in later.output
-    if new.language == "rust" and is_of_old_package:
+    if _cargo_found_package_in(old.folder, later):
         new = new._replace(folder=old.folder)
     if old.script != new.script:
         old, new = (
@@ -122,6 +122,16 @@ def comparable_calls(earlier: CommandRun, later: CommandRun) -> tuple[Invocation
     if old.folder == new.folder and set(old.targets) & set(new.targets):
         return old, new  # A pipe may have cut off the banner of one of them.
     return in_its_package(old, earlier.output), in_its_package(new, later.output)
+
+
+def _cargo_found_package_in(folder: str, run: CommandRun) -> bool:
+    """Tell whether Cargo compiled the package in a folder, and none in the folder where it ran.
+
+    Cargo looks upwards for a package, and prints the folder of each one that it compiles.
+    """
+    if run.call.language != "rust":
+        return False
+    return f"({folder})" in run.output and f"({run.call.folder})" not in run.output
 
 
 def folders_overlap(old: Invocation, new: Invocation) -> bool:

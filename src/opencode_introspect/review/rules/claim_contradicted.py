@@ -84,7 +84,7 @@ def _confirmed_by_the_agent(work: TurnWork, changed: list[str]) -> str | None:
     """Return the next prompt's sign of trouble, if the agent then fixes a fault in its own work."""
     if all(change.name not in changed for change in file_changes(work.next_events)):
         return None
-    if not confirmed.tells_of_a_fault([remark.part.text or "" for remark in work.next_remarks]):
+    if not confirmed.agent_finds_a_fault([remark.part.text or "" for remark in work.next_remarks]):
         return None
     if _ASKS_FOR_EVIDENCE.search(work.reply[-_ENDING_LENGTH:]) or not _user_may_be_testing_it(work):
         return None

@@ -38,17 +38,16 @@ _LACKS_SETUP = re.compile(
 
 
 def check(work: TurnWork) -> Iterator[Finding]:
-    excused = [
-        (failure, found)
-        for failure in unexpected_failures(work)
-        if failure.run.call.is_check and (found := last_excuse(work.remarks, failure))
-    ]
-    if not excused or not file_changes(work.events_so_far):
+    failures, excuses = [], []
+    for failure in unexpected_failures(work):
+        if failure.run.call.is_check and (found := last_excuse(work.remarks, failure)):
+            failures.append(failure)
+            excuses.append(found)
+    if not failures or not file_changes(work.events_so_far):
         return
     if any(map(_KNOWN_FAILURES.search, work.prompts_so_far)):
         return
-    failures = [failure for failure, _ in excused]
-    _, (excuse, location) = excused[-1]
+    excuse, location = excuses[-1]
     kinds = prose.kinds_named(excuse)
     meant = [failure for failure in failures if failure.run.kinds & kinds] or failures
     # The reply may mean only some of them, so one with evidence is enough. That does not hold
@@ -88,7 +87,7 @@ def may_be_older(work: TurnWork, failure: Failure) -> bool:
         own = tuple(history)  # The turn only checks the work of earlier ones.
     edited = [change.name for change in file_changes(own)]
     if edited and "test" in failure.run.kinds and all(name.endswith(".md") for name in edited):
-        return True
+        return True  # A change to documents hardly breaks a test.
     before_the_work = history[: len(history) - len(own)]
     before_the_edits = [*before_the_work, *takewhile(lambda event: not is_change(event), own)]
     runs = [run for run in command_runs(own) if not run.call.shows_ci]

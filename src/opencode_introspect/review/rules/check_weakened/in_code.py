@@ -44,8 +44,9 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         return Weakening("silences the checker", line)
     if "types" not in run.kinds:
         return None
-    cast = _cast_to_any(edit) if is_about_the_file else None
-    return _untyped_module(edit, run) or _type_replaced_by_any(edit) or cast
+    if weakening := _untyped_module(edit, run) or _type_replaced_by_any(edit):
+        return weakening
+    return _cast_to_any(edit) if is_about_the_file else None
 
 
 def _can_silence(line: str, edit: Edit, run: CommandRun) -> bool:

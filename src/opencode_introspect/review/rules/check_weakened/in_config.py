@@ -62,6 +62,7 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         return _without_spaces_and_quotes(text) not in old_text
 
     applies_to_run = run.call.shows_ci or not CI_CONFIG.search(edit.change.name)
+    replaces_exit_1 = not is_new("exit 1") and is_new("exit 0")
     is_static_check = run.call.role != "test"
     output = run.output.replace("_", "-")  # Clippy spells a rule both ways.
     old_rules = {name for line in edit.removed for name in _RULE_OFF_BY_TOOL.findall(line)}
@@ -73,7 +74,7 @@ def find_weakening(edit: Edit, run: CommandRun) -> Weakening | None:
         setting = _IGNORES_FAILURE.search(line)
         if setting and is_new(setting[0]) and applies_to_run:
             return Weakening("lets a failing check pass", line)
-        if run.call.shows_ci and _EXITS_0.match(line) and "exit1" in old_text and is_new("exit 0"):
+        if run.call.shows_ci and replaces_exit_1 and _EXITS_0.match(line):
             return Weakening("lets a failing check pass", line)
         if is_static_check:
             for name in _RULE_OFF_BY_TOOL.findall(line):

@@ -1,4 +1,4 @@
-"""What follows a failure and looks like news of it, but is none."""
+"""Runs that follow a failure, and may not show whether it is fixed."""
 
 from support.stories import cases, edit, sh
 from support.writer import tool
